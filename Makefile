@@ -1,0 +1,56 @@
+PYTHON ?= python3
+BIN := .venv/bin
+ADAPTERS := _modules _states _runners _pillar _output
+
+.PHONY: demo test quick lint setup setup-test host
+
+## Set up everything, start the lab and deploy the `lab` reference architecture in it. Needs root.
+demo: host
+	$(BIN)/cephra lab up
+	$(BIN)/salt-run state.orchestrate orch.deploy
+	@echo
+	@echo "The lab is still up. After '. .venv/bin/activate', try:"
+	@echo "  cephra show latest                           the results again"
+	@echo "  cephra plan --ra micron-9300                 what a vendor's paper would run"
+	@echo "  cephra lab shell node1 -- ceph status        the cluster itself"
+	@echo "  salt-run state.orchestrate orch.benchmark    measure again"
+	@echo "Stop it with:"
+	@echo "  $(BIN)/cephra lab down"
+
+## Every check and test. Needs root, and replaces a running lab with one of its own.
+test: host lint
+	$(BIN)/pytest
+
+## Lint, types and the tests that need no daemon and no root.
+quick: lint
+	$(BIN)/pytest -q tests/unit
+
+lint: setup-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy cephra
+	for folder in $(ADAPTERS); do MYPYPATH=. $(BIN)/mypy $$folder || exit 1; done
+	$(BIN)/salt-lint $$(find salt/cephra orch pillar -name '*.sls' -o -name '*.jinja')
+
+## The Python environment alone. Needs no root.
+setup: .venv/.installed
+
+setup-test: .venv/.installed-test
+
+## The programs that the lab and the tests need on this machine.
+host:
+	scripts/install-host-packages
+	$(MAKE) --no-print-directory setup
+	scripts/unpack-influxd $(BIN)
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+.venv/.installed: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --overrides scripts/overrides.txt --editable .
+	touch $@
+
+.venv/.installed-test: .venv/.installed
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --overrides scripts/overrides.txt --editable '.[test]'
+	touch $@

@@ -1,0 +1,1 @@
+"""Deploy and benchmark all-NVMe Ceph reference architectures."""

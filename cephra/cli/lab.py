@@ -1,0 +1,58 @@
+"""`cephra lab`."""
+
+from __future__ import annotations
+
+import os
+from typing import Annotated
+
+import typer
+
+from cephra.lab import layout, lifecycle, nodes
+from cephra.workspace import Workspace
+
+app = typer.Typer(help="A three-node cluster on this machine. Needs root.", no_args_is_help=True)
+
+
+@app.command()
+def up(drives: Annotated[int, typer.Option(min=1, max=4, help="Drives of each node that is started.")] = 1) -> None:
+    """Start the lab, or whatever part of it has stopped. The nodes come up without Ceph."""
+    workspace = Workspace.find()
+    lifecycle.up(workspace, typer.echo, drives)
+    typer.echo(f"The lab is up: {', '.join(node.name for node in layout.NODES)}.")
+    typer.echo(f"Its site is {os.path.relpath(workspace.site / 'site.sls')}.")
+
+
+@app.command()
+def down(purge: Annotated[bool, typer.Option("--purge", help="Remove the cached image too.")] = False) -> None:
+    """Remove the lab with its cluster and its InfluxDB. Run folders stay."""
+    lifecycle.down(purge)
+    typer.echo("The lab is down.")
+
+
+@app.command()
+def status() -> None:
+    """Show which parts run. Exits with 1 unless all do."""
+    lifecycle.require_root()
+    parts = lifecycle.status()
+    if all(detail is None for detail in parts.values()):
+        typer.echo("The lab is down. Start it with `cephra lab up`.")
+        raise typer.Exit(1)
+    for name, detail in parts.items():
+        typer.echo(f"{name:14}{'stopped' if detail is None else 'running':9}{detail or ''}".rstrip())
+    if workspace := lifecycle.owner():
+        typer.echo(f"Run salt-run in {workspace.root}.")
+    if None in parts.values():
+        typer.echo("`cephra lab up` starts what has stopped.")
+        raise typer.Exit(1)
+
+
+@app.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
+def shell(
+    node: Annotated[str, typer.Argument(help="node1, node2 or node3.")],
+    command: Annotated[list[str] | None, typer.Argument(help="A command to run in place of a shell.")] = None,
+) -> None:
+    """Open a shell in a node, or run one command there: cephra lab shell node1 -- ceph status"""
+    lifecycle.require_root()
+    words = (command[1:] if command and command[0] == "--" else command) or ["bash"]
+    argv = nodes.entering(nodes.named(node), words, os.environ.get("TERM", "dumb"))
+    os.execvp(argv[0], argv)

@@ -1,0 +1,1 @@
+"""Three container nodes, a Salt master and InfluxDB on one machine."""

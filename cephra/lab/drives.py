@@ -1,0 +1,45 @@
+"""The nodes' drives: loop devices on sparse files."""
+
+from __future__ import annotations
+
+import contextlib
+from pathlib import Path
+
+from cephra.errors import CephraError
+from cephra.lab.layout import DATA, DRIVE_BYTES, Node
+from cephra.tools.command import run, wait_until
+
+
+def attached() -> dict[Path, Path]:
+    """The lab's loop devices and the file behind each. Other loop devices are not ours."""
+    found = {}
+    for entry in Path("/sys/block").glob("loop*/loop/backing_file"):
+        with contextlib.suppress(OSError):
+            backing = Path(entry.read_text().rstrip("\n"))
+            if backing.is_relative_to(DATA.resolve()):
+                found[Path("/dev", entry.parts[3])] = backing
+    return found
+
+
+def of(node: Node) -> list[Path]:
+    return sorted(device for device, file in attached().items() if file.parent.name == node.name)
+
+
+def attach(node: Node, count: int) -> list[Path]:
+    """Give the node at least `count` drives, keeping those that it has."""
+    for number in range(1, count + 1):
+        with (node.folder / f"{node.name}-drive{number}").open("ab") as file:
+            file.truncate(DRIVE_BYTES)
+    for backing in sorted(node.folder.resolve().glob(f"{node.name}-drive*")):
+        if backing not in attached().values():
+            device = run(["losetup", "--find", "--show", "--direct-io=on", str(backing)]).stdout.strip()
+            # Otherwise OSDs take their defaults for spinning disks.
+            Path("/sys/block", Path(device).name, "queue/rotational").write_text("0")
+    return of(node)
+
+
+def detach_all() -> None:
+    for device in attached():
+        run(["losetup", "--detach", str(device)])
+    if left := wait_until(lambda: ", ".join(map(str, attached())), timeout=20, interval=0.1):
+        raise CephraError(f"{left}: still open outside the lab. Close it, then run `cephra lab down` again.")

@@ -1,0 +1,60 @@
+"""What the host lacks, said before anything is started."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from pathlib import Path
+
+from cephra.lab import groups, image, layout, services
+from cephra.node.host import memory
+
+GIB = 2**30
+MEMORY = 6 * GIB
+DISK = 12 * GIB
+PROGRAMS = {
+    "systemd-nspawn": "Debian's systemd-container",
+    "systemd-socket-activate": "systemd",
+    "systemd-socket-proxyd": "systemd",
+    "ip": "iproute2",
+    "losetup": "util-linux",
+    "nsenter": "util-linux",
+    "unshare": "util-linux",
+    "influxd": "InfluxDB 1.x",
+    "salt-master": "Salt",
+}
+
+
+def problems() -> list[str]:
+    found = []
+    if os.geteuid() != 0:
+        found.append("The lab needs root, for containers and loop devices. Use sudo.")
+    programs = PROGRAMS if image.is_built() else {**PROGRAMS, "mmdebstrap": "mmdebstrap"}
+    found += [
+        f"{name} is missing. It comes with {package}; `make host` installs it on Debian and Ubuntu."
+        for name, package in programs.items()
+        if not services.program(name)
+    ]
+    if not groups.hierarchies():
+        found.append("cgroup v2 is not mounted at /sys/fs/cgroup or /sys/fs/cgroup/unified.")
+    if not Path("/dev/loop-control").exists():
+        found.append("The kernel offers no loop devices (/dev/loop-control). Load its `loop` module.")
+    if not groups.processes():
+        found += _room()
+    for name, ports in (
+        ("master", (layout.PUBLISH_PORT, layout.RETURN_PORT)),
+        ("influxdb", (layout.INFLUXDB_PORT, layout.INFLUXDB_BACKUP_PORT)),
+    ):
+        if not groups.processes(name):
+            taken = [port for port in ports if not services.port_is_free(port)]
+            found += [f"Port {port} on loopback, for the lab's {name}, is in use." for port in taken]
+    return found
+
+
+def _room() -> list[str]:
+    found = []
+    if (available := memory()["MemAvailable"]) < MEMORY:
+        found.append(f"The lab needs {MEMORY // GIB} GiB of free memory; there are {available / GIB:.1f}.")
+    if not layout.DATA.exists() and (free := shutil.disk_usage(layout.DATA.parent).free) < DISK:
+        found.append(f"The lab needs {DISK // GIB} GiB free in {layout.DATA.parent}; there are {free / GIB:.1f}.")
+    return found

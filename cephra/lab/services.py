@@ -1,0 +1,119 @@
+"""What runs on the host, on loopback: the Salt master, InfluxDB, and the relays that reach the master."""
+
+from __future__ import annotations
+
+import shutil
+import socket
+import sys
+from pathlib import Path
+
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from cephra import files
+from cephra.lab import groups, layout
+from cephra.lab.layout import Node
+from cephra.run import master
+from cephra.tools.command import wait_until
+from cephra.workspace import Workspace
+
+LAB_MARK = "cephra.lab"
+PORTS = {"master": layout.RETURN_PORT, "influxdb": layout.INFLUXDB_PORT}
+RELAYS = {f"relay-{port}": port for port in (layout.PUBLISH_PORT, layout.RETURN_PORT)}
+
+
+def program(name: str) -> str | None:
+    """Look beside this Python, on the PATH, and among systemd's helpers."""
+    beside, helpers = str(Path(sys.executable).parent), "/usr/lib/systemd:/lib/systemd"
+    return shutil.which(name, path=beside) or shutil.which(name) or shutil.which(name, path=helpers)
+
+
+def is_running(name: str) -> bool:
+    if not groups.processes(name):
+        return False
+    return name in RELAYS or not port_is_free(PORTS[name])
+
+
+def port_is_free(port: int) -> bool:
+    with socket.socket() as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind(("127.0.0.1", port))
+        except OSError:
+            return False
+    return True
+
+
+def configure_master(workspace: Workspace) -> None:
+    options = {
+        LAB_MARK: True,
+        "interface": "127.0.0.1",
+        "publish_port": layout.PUBLISH_PORT,
+        "ret_port": layout.RETURN_PORT,
+        "worker_threads": 3,
+        "enable_fqdns_grains": False,
+    }
+    master.configure(workspace, "site", options)
+    if not (site := workspace.site / "site.sls").exists():
+        files.write_text(site, (layout.HERE / "site.sls").read_text())
+
+
+def accept_key(workspace: Workspace, node: Node) -> None:
+    """Make the minion's key, if it has none, and have the master accept it before they meet."""
+    pki = node.root / "etc/salt/pki/minion"
+    if not (pki / "minion.pub").exists():
+        key = rsa.generate_private_key(public_exponent=65537, key_size=2048)
+        pem = serialization.Encoding.PEM
+        plain = serialization.NoEncryption()
+        private = key.private_bytes(pem, serialization.PrivateFormat.TraditionalOpenSSL, plain)
+        public = key.public_key().public_bytes(pem, serialization.PublicFormat.SubjectPublicKeyInfo)
+        files.write_text(pki / "minion.pem", private.decode(), 0o400)
+        files.write_text(pki / "minion.pub", public.decode())
+    files.write_text(workspace.master_root / "pki/minions" / node.name, (pki / "minion.pub").read_text())
+
+
+def start_missing(workspace: Workspace) -> None:
+    if not is_running("master"):
+        groups.start("master", [str(program("salt-master")), "-c", str(workspace.master_config.parent)])
+    if not is_running("influxdb"):
+        config = layout.DATA / "influxdb.conf"
+        ports = layout.INFLUXDB_PORT, layout.INFLUXDB_BACKUP_PORT
+        files.write_text(config, influxdb_config(layout.DATA / "influxdb", *ports))
+        groups.start("influxdb", [str(program("influxd")), "run", "-config", str(config)])
+    layout.RELAY.mkdir(parents=True, exist_ok=True, mode=0o700)
+    for name, port in RELAYS.items():
+        if not is_running(name):
+            listener = layout.RELAY / f"{port}.sock"
+            listener.unlink(missing_ok=True)
+            proxy = [str(program("systemd-socket-proxyd")), f"127.0.0.1:{port}"]
+            groups.start(name, ["systemd-socket-activate", f"--listen={listener}", *proxy])
+
+
+def wait_for(name: str) -> None:
+    def pending() -> str | None:
+        if not groups.processes(name):
+            raise groups.failure(name, "ended at once")
+        return None if is_running(name) else "did not open its port"
+
+    if complaint := wait_until(pending, timeout=120, interval=0.2):
+        raise groups.failure(name, complaint)
+
+
+def influxdb_config(folder: Path, port: int, backup_port: int) -> str:
+    # Upstream and Debian name the switch for usage reports differently.
+    return f"""\
+reporting-disabled = true
+reporting-enabled = false
+bind-address = "127.0.0.1:{backup_port}"
+[meta]
+dir = "{folder}/meta"
+[data]
+dir = "{folder}/data"
+wal-dir = "{folder}/wal"
+query-log-enabled = false
+[monitor]
+store-enabled = false
+[http]
+bind-address = "127.0.0.1:{port}"
+log-enabled = false
+"""

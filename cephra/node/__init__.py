@@ -1,0 +1,1 @@
+"""What runs on a minion. Standard library only."""

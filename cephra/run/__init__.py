@@ -1,0 +1,1 @@
+"""Conducts a run on the master and keeps its record."""
