@@ -31,6 +31,10 @@ class Workspace:
         return self.root / "site"
 
     @property
+    def site_file(self) -> Path:
+        return self.site / "site.sls"
+
+    @property
     def master_config(self) -> Path:
         return self.root / ".cephra" / "etc" / "master"
 

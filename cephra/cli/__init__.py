@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from cephra.cli import lab
+from cephra.cli import init, lab, plans, results
 from cephra.errors import CephraError
 
 app = typer.Typer(
@@ -15,6 +15,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     add_completion=False,
 )
+for command in (plans.plan, results.runs, results.show, init.init):
+    app.command()(command)
+app.add_typer(plans.ra, name="ra")
 app.add_typer(lab.app, name="lab")
 
 
@@ -23,3 +26,5 @@ def main() -> None:
         app()
     except CephraError as error:
         sys.exit(f"cephra: {error}")
+    except OSError as error:
+        sys.exit(f"cephra: {error.filename}: {error.strerror}" if error.filename else f"cephra: {error}")

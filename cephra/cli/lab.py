@@ -14,16 +14,20 @@ app = typer.Typer(help="A three-node cluster on this machine. Needs root.", no_a
 
 
 @app.command()
-def up(drives: Annotated[int, typer.Option(min=1, max=4, help="Drives of each node that is started.")] = 1) -> None:
+def up(
+    drives: Annotated[int, typer.Option(min=1, max=4, help="Drives of each node that is started.")] = 1,
+) -> None:
     """Start the lab, or whatever part of it has stopped. The nodes come up without Ceph."""
     workspace = Workspace.find()
     lifecycle.up(workspace, typer.echo, drives)
     typer.echo(f"The lab is up: {', '.join(node.name for node in layout.NODES)}.")
-    typer.echo(f"Its site is {os.path.relpath(workspace.site / 'site.sls')}.")
+    typer.echo(f"Its site is {os.path.relpath(workspace.site_file)}.")
 
 
 @app.command()
-def down(purge: Annotated[bool, typer.Option("--purge", help="Remove the cached image too.")] = False) -> None:
+def down(
+    purge: Annotated[bool, typer.Option("--purge", help="Remove the cached image too.")] = False,
+) -> None:
     """Remove the lab with its cluster and its InfluxDB. Run folders stay."""
     lifecycle.down(purge)
     typer.echo("The lab is down.")

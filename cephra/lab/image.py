@@ -38,6 +38,8 @@ ENABLED_UNITS = ("salt-minion.service", "master-relay@14505.socket", "master-rel
 MASKED_UNITS = (
     *("systemd-binfmt.service", "systemd-modules-load.service", "systemd-sysctl.service"),
     *("systemd-udevd.service", "systemd-udev-trigger.service", "console-getty.service"),
+    *("sys-kernel-debug.mount", "sys-kernel-tracing.mount", "sys-kernel-config.mount"),
+    *("sys-fs-fuse-connections.mount", "proc-sys-fs-binfmt_misc.automount", "dev-hugepages.mount"),
 )
 
 
@@ -45,7 +47,9 @@ MASKED_UNITS = (
 def folder() -> Path:
     """Where this recipe's image is cached. A changed recipe or Salt version makes a new one."""
     digest = hashlib.sha256(importlib.metadata.version("salt").encode())
-    for path in sorted([Path(__file__), HERE / "enter-image", *(p for p in (HERE / "rootfs").rglob("*") if p.is_file())]):
+    for path in sorted(
+        [Path(__file__), HERE / "enter-image", *(p for p in (HERE / "rootfs").rglob("*") if p.is_file())]
+    ):
         digest.update(path.read_bytes())
     return CACHE / digest.hexdigest()[:12]
 

@@ -14,7 +14,13 @@ from cephra.lab import drives, groups, image, mounts
 from cephra.lab.layout import NODES, RELAY, Node
 from cephra.tools.command import run
 
-NSPAWN_ENV = {"SYSTEMD_NSPAWN_UNIFIED_HIERARCHY": "1", "SYSTEMD_SECCOMP": "0", "SYSTEMD_NSPAWN_LOCK": "0"}
+NSPAWN_ENV = {
+    "SYSTEMD_NSPAWN_UNIFIED_HIERARCHY": "1",
+    "SYSTEMD_NSPAWN_LOCK": "0",
+    "SYSTEMD_SECCOMP": "0",
+    # /sys and /proc/sys are the host's and stay read-only, but for the node's own network namespace.
+    "SYSTEMD_NSPAWN_API_VFS_WRITABLE": "network",
+}
 NSPAWN_RUNTIME = Path("/run/systemd/nspawn")
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin"
 

@@ -53,9 +53,9 @@ def configure_master(workspace: Workspace) -> None:
         "worker_threads": 3,
         "enable_fqdns_grains": False,
     }
-    master.configure(workspace, "site", options)
-    if not (site := workspace.site / "site.sls").exists():
-        files.write_text(site, (layout.HERE / "site.sls").read_text())
+    master.configure(workspace, options)
+    if not workspace.site_file.exists():
+        files.write_text(workspace.site_file, (layout.HERE / "site.sls").read_text())
 
 
 def accept_key(workspace: Workspace, node: Node) -> None:

@@ -26,21 +26,26 @@ def cephra_options(site: Path, runs: Path, state: Path) -> dict[str, Any]:
         "file_ignore_glob": ["*/__pycache__/*"],
         "pillar_roots": {"base": [str(site)]},
         "module_dirs": [str(TREE)],
+        "pillar_dirs": [str(TREE / "_pillar")],
         "ext_pillar": [{"cephra": {}}],
         "reactor": [{"cephra/run/*": [str(TREE / "reactor" / "influxdb.sls")]}],
         # Salt silently drops larger events, and a job's return is one.
         "max_event_size": 64 * 2**20,
         # A site that does not render should say where.
         "pillar_safe_render_error": False,
-        # The summary gives each failure once; Salt would log it a second time.
-        "log_granular_levels": {"salt.state": "critical"},
+        "log_granular_levels": {
+            # The summary gives each failure once; Salt would log it a second time.
+            "salt.state": "critical",
+            # salt-run 3008 warns about its own unclosed objects each time it exits.
+            **dict.fromkeys(("salt.runner", "salt.minion", "salt.utils.asynchronous"), "error"),
+        },
         "cephra.runs": str(runs),
         "cephra.state": str(state),
     }
 
 
-def configure(workspace: Workspace, top: str, extra: Mapping[str, Any]) -> None:
-    """Write the Saltfile, a pillar top file that serves `top`, and a master that keeps to the workspace."""
+def configure(workspace: Workspace, extra: Mapping[str, Any]) -> None:
+    """Write the Saltfile, a pillar top file, and a master that keeps to the workspace."""
     root = workspace.master_root
     options = {
         "root_dir": str(root),
@@ -58,7 +63,7 @@ def configure(workspace: Workspace, top: str, extra: Mapping[str, Any]) -> None:
     files.write_text(workspace.master_config, header + yaml.safe_dump(options, sort_keys=False))
     for path, text in (
         (workspace.root / "Saltfile", (TREE / "Saltfile").read_text()),
-        (workspace.site / "top.sls", f"base:\n  '*':\n    - {top}\n"),
+        (workspace.site / "top.sls", "base:\n  '*':\n    - site\n"),
     ):
         if not path.exists():
             files.write_text(path, text)

@@ -1,0 +1,28 @@
+"""Replaces the site under the pillar key ``cephra`` with the merged settings and this minion's share.
+
+List it last under ``ext_pillar``, so that a site can come from any other source::
+
+    ext_pillar:
+      - cephra: {}
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from cephra.run.pillar import for_minion
+
+if TYPE_CHECKING:
+    from cephra.node.dunders import __opts__
+
+
+def ext_pillar(minion_id: str, pillar: dict[str, Any]) -> dict[str, Any]:
+    """Change ``pillar`` in place: Salt merges what is returned, which could take no secret away.
+
+    The master has no role, so in an orchestration ``cephra`` holds exactly what ``pillar=`` gave.
+    """
+    own = {} if minion_id.endswith("_master") else for_minion(__opts__, minion_id, pillar)
+    for key in [key for key in pillar if str(key).lower() == "cephra"]:
+        pillar[key] = {}
+    pillar["cephra"] = own
+    return {}

@@ -1,0 +1,128 @@
+"""The conductor's steps.
+
+The ``orch.*`` orchestrations put these in order. Called alone, each does the check first. All take
+``pillar`` and ``test`` as ``state.orchestrate`` does; ``step`` is for ``cephra_step`` states.
+"""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from cephra.errors import CephraError
+from cephra.metrics.relay import Relay
+from cephra.report import stage as reporting
+from cephra.run import benchmark as benchmarking
+from cephra.run import check as checking
+from cephra.run import converge
+from cephra.run import drive_baseline as drives
+from cephra.run import network_baseline as network
+from cephra.run import wipe as wiping
+from cephra.run.session import MEASURING, Outcome, Session, Step
+from cephra.run.store import Store
+
+if TYPE_CHECKING:
+    from cephra.node.dunders import __context__, __opts__
+
+log = logging.getLogger(__name__)
+
+Pillar = dict[str, Any] | None
+Place = tuple[Session, Step] | None
+
+
+def _perform(name: str, work: Callable[[Session], Outcome], pillar: Pillar, test: bool, step: Place) -> dict[str, Any]:
+    if step:
+        return step[0].perform(step[1], work)
+    todo = {"report": work} if name == "report" else {"check": checking.check, name: work}
+    if f"cephra.{name}" in MEASURING:
+        todo["report"] = reporting.report
+    steps = [Step(each, each, f"cephra.{each}") for each in todo]
+    session = Session(__opts__, steps, (pillar or {}).get("cephra"), test)
+    done = {each.title: session.perform(each, todo[each.title]) for each in steps}
+    __context__["retcode"] = int(any(ret["result"] is False for ret in done.values()))
+    return {"steps": done, "retcode": __context__["retcode"]}
+
+
+def check(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
+    """Validate the settings and survey every host, listing all problems at once.
+
+    CLI Example::
+
+        salt-run cephra.check pillar='{cephra: {ra: micron-9300}}'
+    """
+    return _perform("check", checking.check, pillar, test, step)
+
+
+def apply(role: str, sls: str, pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
+    """Apply an SLS on every minion with a role, and fail if any of them does not answer.
+
+    CLI Example::
+
+        salt-run cephra.apply osd cephra.node
+    """
+    return _perform("apply", lambda session: converge.apply(session, role, sls), pillar, test, step)
+
+
+def wipe(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
+    """Erase the drives in ``cephra:drives:wipe`` whose consent is not yet spent.
+
+    CLI Example::
+
+        salt-run cephra.wipe test=True
+    """
+    return _perform("wipe", wiping.wipe, pillar, test, step)
+
+
+def drive_baseline(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
+    """Run fio on the selected drives that are blank. This writes to them.
+
+    CLI Example::
+
+        salt-run cephra.drive_baseline
+    """
+    return _perform("drive_baseline", drives.measure, pillar, test, step)
+
+
+def network_baseline(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
+    """Run iperf3 between the hosts.
+
+    CLI Example::
+
+        salt-run cephra.network_baseline
+    """
+    return _perform("network_baseline", network.measure, pillar, test, step)
+
+
+def benchmark(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
+    """Measure the Ceph points of the plan.
+
+    CLI Example::
+
+        salt-run cephra.benchmark
+    """
+    return _perform("benchmark", benchmarking.measure, pillar, test, step)
+
+
+def report(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
+    """Show the results of the latest run.
+
+    CLI Example::
+
+        salt-run cephra.report
+    """
+    return _perform("report", reporting.report, pillar, test, step)
+
+
+def record(event: dict[str, Any]) -> int:
+    """Write the points of a conductor's event to InfluxDB. The reactor calls this; others' events are ignored.
+
+    CLI Example::
+
+        salt-run cephra.record '{points: [], signature: ""}'
+    """
+    try:
+        return Relay(Store(__opts__).folder).deliver(event)
+    except CephraError as error:
+        log.warning("cephra: %s", error)
+        return 0

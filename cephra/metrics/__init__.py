@@ -1,0 +1,1 @@
+"""Series for InfluxDB: a view of the run folder, fed through the reactor."""

@@ -1,0 +1,1 @@
+"""Builds the cluster from its admin host. Each module compares one part with the plan."""

@@ -1,0 +1,38 @@
+"""The `ceph` command, aimed at one cluster."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from cephra.errors import CephraError
+from cephra.node.host import read
+from cephra.tools.command import run
+
+CONF = Path("/etc/ceph/ceph.conf")
+MARK = Path("/var/lib/cephra/bootstrapping")
+"""Exists from the start of a bootstrap until it succeeds."""
+
+
+class Ceph:
+    def __init__(self, fsid: str, test: bool = False) -> None:
+        self.fsid = fsid
+        self.exists = fsid in read(CONF) and not MARK.exists()
+        self._test = test
+
+    def do(self, *words: str, stdin: str = "") -> str:
+        if not self.exists:
+            raise CephraError(f"this host has no cluster {self.fsid}. Run orch.cluster")
+        return run(["ceph", "--conf", str(CONF), "--connect-timeout=30", *words], timeout=300, stdin=stdin).stdout
+
+    def get(self, *words: str, before_bootstrap: Any = None) -> Any:
+        """A command's JSON. A dry run on a bare node gets `before_bootstrap`, so it can list what would be made."""
+        if self._test and not self.exists:
+            return before_bootstrap
+        text = self.do("--format=json", *words).strip()
+        # `orch ls` answers in prose when it has nothing to list.
+        return json.loads(text) if text.startswith(("[", "{")) else before_bootstrap
+
+    def apply(self, *specs: dict[str, Any]) -> None:
+        self.do("orch", "apply", "-i", "-", stdin="\n---\n".join(map(json.dumps, specs)))

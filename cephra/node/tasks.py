@@ -1,0 +1,59 @@
+"""From what the conductor asks for to the commands that do it. The node builds every command itself."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from cephra.errors import CephraError
+from cephra.node import client, guard
+from cephra.tools import fio, iperf, rados
+
+
+class Reader(Protocol):
+    rates: dict[str, Any]
+
+    def feed(self, line: str) -> None: ...
+
+    def output(self) -> str: ...
+
+
+class PlainReader:
+    def __init__(self) -> None:
+        self.rates: dict[str, Any] = {}
+        self._lines: list[str] = []
+
+    def feed(self, line: str) -> None:
+        self._lines.append(line)
+
+    def output(self) -> str:
+        return "".join(self._lines)
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    argv: list[str]
+    reader: Reader = field(default_factory=PlainReader)
+    is_server: bool = False
+    """A server starts at once, so that it listens by the agreed time."""
+
+
+def prepare(request: Mapping[str, Any]) -> Task:
+    kind, name, test = request["kind"], request["name"], request.get("test", {})
+    if kind == "rbd":
+        images = [client.image_name(number) for number in request["clients"]]
+        return Task(name, fio.on_images(test, client.USER, request["pool"], images), fio.Reader())
+    if kind == "rados":
+        return Task(name, rados.bench(test, client.USER, request["pool"], request["client"]), rados.Reader(test))
+    if kind == "drive":
+        drive = guard.find(request["path"], request["id"], request["fsid"])
+        guard.require_blank(drive)
+        region = guard.baseline_region(drive["size"], request["span"])
+        return Task(name, fio.on_drive(test, drive["path"], *region), fio.Reader())
+    if kind == "iperf-server":
+        return Task(name, iperf.server(request["address"]), is_server=True)
+    if kind == "iperf-client":
+        return Task(name, iperf.client(request["source"], request["target"], test["runtime_s"], test["streams"]))
+    raise CephraError(f"unknown kind of load: {kind}")

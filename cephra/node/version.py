@@ -1,0 +1,27 @@
+"""Lets the master tell whether a minion runs the same code as itself."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+
+
+def digest(paths: Iterable[Path]) -> str:
+    return hashlib.sha256(b"".join(sorted(hashlib.sha256(path.read_bytes()).digest() for path in paths))).hexdigest()
+
+
+def adapters(*folders: Path) -> str:
+    return digest(path for folder in folders for path in folder.glob("cephra*.py"))
+
+
+_PACKAGE = Path(__file__).parents[1]
+LIBRARY = digest(
+    [
+        _PACKAGE / "errors.py",
+        _PACKAGE / "files.py",
+        *_PACKAGE.glob("node/**/*.py"),
+        *_PACKAGE.glob("tools/*.py"),
+    ]
+)
+"""Taken on import, so it also shows a process that still holds older code."""

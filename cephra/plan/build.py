@@ -1,0 +1,130 @@
+"""Puts the plan together."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from cephra.plan import differences, options, paths, points, shape, sizing
+from cephra.plan.deviation import Deviation
+from cephra.plan.points import Point
+from cephra.plan.shape import Shape
+from cephra.plan.survey import Survey
+from cephra.ra.resolve import Resolved
+from cephra.ra.schema import Layout, Pool, Settings
+
+OVERHEAD_S = 3
+"""Starting the tools and collecting their output, for each measurement."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    ra: str
+    settings: Settings
+    shape: Shape
+    layout: Layout
+    osds: int
+    pools: dict[str, Pool]
+    config: options.Config
+    data: sizing.Data
+    points: list[Point]
+    network_rounds: list[list[paths.NetworkPath]]
+    published: list[dict[str, Any]]
+    deviations: list[Deviation]
+
+    @property
+    def drive_baseline_s(self) -> float:
+        drives = self.settings.baseline.drives
+        return len(drives.tests) * (drives.ramp + drives.runtime + OVERHEAD_S)
+
+    @property
+    def network_baseline_s(self) -> float:
+        return len(self.network_rounds) * (self.settings.baseline.network.runtime + OVERHEAD_S)
+
+    @property
+    def benchmark_s(self) -> float:
+        return self.settings.benchmark.iterations * sum(point.seconds + OVERHEAD_S for point in self.points)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "ra": self.ra,
+            "about": self.settings.about.model_dump(),
+            "hosts": {
+                "osd": self.shape.osd_hosts,
+                "mon": self.shape.mon_hosts,
+                "client": self.shape.client_hosts,
+            },
+            "drives": sum(self.shape.drives),
+            "osds": self.osds,
+            "layout": self.layout.model_dump(),
+            "pools": {name: pool.model_dump() for name, pool in self.pools.items()},
+            "os": self.settings.os.model_dump(),
+            "config": self.config,
+            "data": asdict(self.data),
+            "iterations": self.settings.benchmark.iterations,
+            "points": [asdict(point) for point in self.points],
+            "seconds": self.drive_baseline_s + self.network_baseline_s + self.benchmark_s,
+            "benchmark_seconds": self.benchmark_s,
+            "deviations": [asdict(deviation) for deviation in self.deviations],
+            "published": self.published,
+        }
+
+
+def build(resolved: Resolved, survey: Survey | None = None) -> Plan:
+    """Without a survey, what the site leaves out is taken from the paper. A survey must be of fit hosts."""
+    settings = resolved.settings
+    size = shape.surveyed(survey) if survey else shape.assumed(settings)
+    deviations: list[Deviation] = []
+    if settings.ra is not None:
+        deviations += differences.of_shape(resolved.paper, size)
+        deviations += differences.of_hardware(resolved, survey) if survey else ()
+        deviations += differences.of_settings(resolved)
+    deviations += differences.of_tuning(settings, survey) if survey else ()
+
+    layout = sizing.layout(settings.layout, deviations)
+    osds = sum(size.drives) * layout.osds_per_drive
+    pools = sizing.pools(resolved, size, osds, deviations)
+    expanded = points.expand(settings)
+    data = sizing.data(resolved, size, pools, expanded, deviations)
+    memory = size.memory_per_drive and size.memory_per_drive // layout.osds_per_drive
+    config = options.applied(resolved, memory, deviations)
+    rounds = _network_rounds(settings, size, survey)
+    return Plan(
+        resolved.name,
+        settings,
+        size,
+        layout,
+        osds,
+        pools,
+        config,
+        data,
+        expanded,
+        rounds,
+        _published(resolved),
+        deviations,
+    )
+
+
+def _network_rounds(settings: Settings, size: Shape, survey: Survey | None) -> list[list[paths.NetworkPath]]:
+    if not settings.baseline.network.enabled:
+        return []
+    if survey:
+        daemons, osds, clients = (survey.hosts(role) for role in ("cluster", "osd", "client"))
+    else:
+        osds = [f"osd{n}" for n in range(size.osd_hosts)]
+        daemons = osds + [f"mon{n}" for n in range(size.mon_hosts)]
+        clients = [f"client{n}" for n in range(size.client_hosts)]
+    return paths.rounds(daemons, osds, clients, settings.networks.cluster is not None)
+
+
+def _published(resolved: Resolved) -> list[dict[str, Any]]:
+    """The paper's rows, each with the whole test that it measured, so that no other test is set beside it."""
+    rows = []
+    for name, table in resolved.settings.published.items():
+        test: dict[str, Any] = {}
+        if workload := resolved.paper.benchmark.workloads.get(name):
+            test = workload.model_dump(include={"tool", "mode", "read_percent"}, exclude_none=True)
+            sweeps = workload.model_dump(include={"block_size", "clients", "queue_depth"})
+            test |= {key: values[0] for key, values in sweeps.items() if len(values) == 1}
+        rows += [{"workload": name, **test, **row.model_dump(exclude_none=True)} for row in table]
+    return rows

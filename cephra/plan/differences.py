@@ -1,0 +1,107 @@
+"""How a site and its hardware differ from the paper."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from cephra.plan.deviation import Deviation
+from cephra.plan.shape import Shape
+from cephra.plan.survey import Survey
+from cephra.ra.resolve import Resolved
+from cephra.ra.schema import Settings
+from cephra.ra.units import rate_text, size_text, time_text
+
+COMPARED = {"layout", "os", "ceph", "pools", "baseline", "benchmark"}
+OTHER_HARDWARE = "other hardware"
+TOLERANCE = 0.05
+"""Firmware and the kernel keep some of a machine's memory, and a drive is never exactly its nominal size."""
+
+
+def of_settings(resolved: Resolved) -> Iterator[Deviation]:
+    paper, ours = (settings.model_dump(include=COMPARED) for settings in (resolved.paper, resolved.settings))
+    yield from _changes((), paper, ours)
+
+
+def _changes(path: tuple[str, ...], paper: Any, ours: Any) -> Iterator[Deviation]:
+    if path[:1] == ("ceph",) and len(path) == 3:
+        paper, ours = paper or {}, ours or {}
+    if isinstance(paper, dict) and isinstance(ours, dict):
+        for key in {**paper, **ours}:
+            yield from _changes((*path, key), paper.get(key), ours.get(key))
+    elif paper != ours:
+        yield Deviation(".".join(path), _text(path, paper), _text(path, ours), "set by the site or the command line")
+
+
+def _text(path: tuple[str, ...], value: Any) -> str:
+    if value is None or isinstance(value, dict):
+        return "not set" if value is None else "defined"
+    if isinstance(value, list):
+        return ", ".join(_text(path, item) for item in value)
+    if path[0] in ("baseline", "benchmark") and path[-1] in ("size", "block_size", "span"):
+        return size_text(value)
+    if path[0] in ("baseline", "benchmark") and path[-1] in ("ramp", "runtime"):
+        return time_text(value)
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def of_shape(paper: Settings, shape: Shape) -> Iterator[Deviation]:
+    for key, counts in (
+        ("osd_hosts", {shape.osd_hosts}),
+        ("drives_per_host", set(shape.drives)),
+        ("mon_hosts", {shape.mon_hosts}),
+        ("client_hosts", {shape.client_hosts}),
+    ):
+        if counts != {published := getattr(paper.hardware, key)}:
+            yield Deviation(f"hardware.{key}", str(published), _joined(map(str, sorted(counts))), OTHER_HARDWARE)
+
+
+def of_hardware(resolved: Resolved, survey: Survey) -> Iterator[Deviation]:
+    paper = resolved.paper.hardware
+    hosts = [survey.inventory[host] for host in survey.hosts("osd")]
+    drives = [drive for host in survey.hosts("osd") for drive in survey.drives(host)]
+    links = [survey.links(host, resolved.settings.networks.public)[0] for host in survey.hosts("osd")]
+    for key, found, text in (
+        ("threads", [host["threads"] for host in hosts], str),
+        ("memory", [host["memory"] for host in hosts], size_text),
+        ("drive_size", [drive["size"] for drive in drives], size_text),
+        ("link", [link["bits_per_s"] for link in links], rate_text),
+    ):
+        published = getattr(paper, key)
+        if published and any(abs((value or 0) / published - 1) > TOLERANCE for value in found):
+            actual = _joined(text(value) if value else "unknown" for value in found)
+            yield Deviation(f"hardware.{key}", text(published), actual, OTHER_HARDWARE)
+    for key, names in (
+        ("cpu", [host["cpu"] for host in hosts]),
+        ("drive", [drive["model"] for drive in drives]),
+    ):
+        # Papers and devices word a model differently, but agree on its number.
+        numbers = re.findall(r"\d{3,}", published := getattr(paper, key) or "")
+        if published and not all(number in name for name in names for number in numbers or [published]):
+            actual = _joined(name or "unnamed" for name in names)
+            yield Deviation(f"hardware.{key}", published, actual, OTHER_HARDWARE)
+    if software := resolved.paper.about.software:
+        actual = _joined(f"cephadm on {host['os']}" for host in hosts)
+        yield Deviation("about.software", software, actual, "today's software; the run records its versions")
+
+
+def of_tuning(settings: Settings, survey: Survey) -> Iterator[Deviation]:
+    """Tuning that some kernel lacks or will not let a node set."""
+    wanted = {f"sysctl.{name}": value for name, value in settings.os.sysctl.items()}
+    if settings.os.transparent_hugepages:
+        wanted["transparent_hugepages"] = settings.os.transparent_hugepages
+    for key, value in wanted.items():
+        hosts = defaultdict(list)
+        for host in survey.hosts("all"):
+            knob = survey.inventory[host]["tuning"].get(key)
+            if knob and not knob["writable"] and knob["value"] != " ".join(value.split()):
+                hosts[knob["value"]].append(host)
+        for found, names in hosts.items():
+            reason = f"{'no such setting' if found is None else 'read-only'} on {', '.join(names)}"
+            yield Deviation(f"os.{key}", value, found or "not set", reason)
+
+
+def _joined(values: Iterable[str]) -> str:
+    return ", ".join(dict.fromkeys(values))

@@ -1,0 +1,116 @@
+"""Whether the surveyed hosts can be built on. Every fault is listed, none is mended."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from cephra.plan.survey import Survey
+from cephra.ra.schema import Settings
+from cephra.ra.units import size_text, time_text
+
+SMALLEST_OSD = 5 * 2**30
+"""cephadm passes over smaller devices without a word."""
+OS_FAMILIES = ("Debian", "RedHat")
+
+
+def of_site(settings: Settings) -> Iterator[str]:
+    if settings.networks.public is None:
+        yield "cephra.networks.public: is required; give the network of the monitors and clients, like 192.0.2.0/24"
+    if not settings.drives.selector():
+        yield "cephra.drives: selects nothing; give paths, models, serials or a size"
+
+
+def of_hosts(settings: Settings, survey: Survey, spent: Collection[str]) -> Iterator[str]:
+    """`spent` holds the serial numbers whose consent to wiping has been used."""
+    yield from _names(survey)
+    yield from of_networks(settings, survey)
+    yield from _listed_drives(settings, survey)
+    for host, facts in survey.inventory.items():
+        yield from (f"{host}: {fault}" for fault in _system(settings, survey, host, facts))
+    for host in survey.hosts("osd") if settings.drives.selector() else ():
+        yield from (f"{host}: {fault}" for fault in _drives(settings, survey, host, spent))
+
+
+def _system(settings: Settings, survey: Survey, host: str, facts: dict[str, Any]) -> Iterator[str]:
+    if facts["os_family"] not in OS_FAMILIES:
+        yield f"runs {facts['os']}; cephra knows the packages of {' and '.join(OS_FAMILIES)} families only"
+    if abs(facts["clock_offset_s"]) > settings.time.max_offset:
+        side = "ahead of" if facts["clock_offset_s"] > 0 else "behind"
+        yield (
+            f"its clock is at least {time_text(abs(facts['clock_offset_s']))} {side} the master's. "
+            "Set it (`chronyc makestep`), or raise cephra.time.max_offset"
+        )
+    if host in survey.hosts("cluster"):
+        if not facts["systemd"]:
+            yield "does not run systemd, which cephadm needs"
+        for fsid in sorted(set(facts["clusters"]) - {survey.fsid}):
+            yield f"runs daemons of Ceph cluster {fsid}, which this master did not build"
+    if host == survey.admin and survey.fsid not in facts["clusters"]:
+        built = [other for other in survey.hosts("cluster") if survey.fsid in survey.inventory[other]["clusters"]]
+        if built:
+            yield f"is not part of the cluster on {', '.join(built)}; set cephra.roles.admin to its first monitor"
+
+
+def _names(survey: Survey) -> Iterator[str]:
+    by_name = defaultdict(list)
+    for host, facts in survey.inventory.items():
+        by_name[facts["hostname"].partition(".")[0].lower()].append(host)
+    for name, hosts in by_name.items():
+        if name == "localhost":
+            yield f"{', '.join(hosts)}: the host name is localhost; set a name with `hostnamectl`"
+        elif len(hosts) > 1:
+            yield f"{', '.join(hosts)}: share the host name {name}; Ceph needs one each"
+
+
+def of_networks(settings: Settings, survey: Survey) -> Iterator[str]:
+    for key, role in (("public", "all"), ("cluster", "osd")):
+        if (network := getattr(settings.networks, key)) is None:
+            continue
+        users, mtus = defaultdict(list), defaultdict(list)
+        for host in survey.hosts(role):
+            if links := survey.links(host, network):
+                users[links[0]["address"]].append(host)
+                mtus[links[0]["mtu"]].append(host)
+            else:
+                has = ", ".join(link["address"] for link in survey.inventory[host]["addresses"])
+                yield f"{host}: no address in cephra.networks.{key} ({network}); it has {has}"
+        for address, hosts in users.items():
+            if len(hosts) > 1:
+                yield f"{', '.join(hosts)}: share the address {address}"
+        if len(mtus) > 1:
+            sizes = "; ".join(f"{mtu} on {', '.join(hosts)}" for mtu, hosts in mtus.items())
+            yield f"cephra.networks.{key}: the MTU differs, which stalls large transfers: {sizes}"
+
+
+def _listed_drives(settings: Settings, survey: Survey) -> Iterator[str]:
+    if len(survey.hosts("osd")) < len(survey.members["osd"]):
+        return
+    serials = [drive["serial"] for host in survey.hosts("osd") for drive in survey.drives(host)]
+    for key in ("serials", "wipe"):
+        for serial in getattr(settings.drives, key):
+            if serial not in serials:
+                yield f"cephra.drives.{key}: no selected drive has the serial number {serial}"
+            elif serials.count(serial) > 1:
+                yield f"cephra.drives.{key}: {serials.count(serial)} drives have the serial number {serial}"
+
+
+def _drives(settings: Settings, survey: Survey, host: str, spent: Collection[str]) -> Iterator[str]:
+    if not survey.drives(host):
+        others = ", ".join(survey.inventory[host]["other_drives"]) or "none"
+        yield f"cephra.drives selects none of its drives; it has {others}"
+    for drive in survey.new_drives(host):
+        name = f"{drive['path']} (serial {drive['serial']})" if drive["serial"] else drive["path"]
+        if drive["in_use"]:
+            yield f"{name} is {', '.join(drive['in_use'])}. Leave it out of cephra.drives"
+        elif drive["contents"] and drive["serial"] in spent:
+            yield (
+                f"{name} holds {', '.join(drive['contents'])}, and the consent to wipe it was used before. "
+                "To give it anew, run orch.check without it in cephra.drives.wipe, then list it again"
+            )
+        elif drive["contents"] and drive["serial"] not in settings.drives.wipe:
+            mend = ", or list its serial in cephra.drives.wipe to destroy that" if drive["serial"] else ""
+            yield f"{name} holds {', '.join(drive['contents'])}. Leave it out of cephra.drives{mend}"
+        elif drive["size"] < SMALLEST_OSD:
+            yield f"{name} has {size_text(drive['size'])}; cephadm needs {size_text(SMALLEST_OSD)}"

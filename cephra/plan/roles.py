@@ -1,0 +1,53 @@
+"""Which minion does what."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from cephra.errors import Problems
+from cephra.ra.schema import Roles
+
+Members = Mapping[str, Sequence[str]]
+"""Minion ids by role."""
+
+REQUIRED = ("mon", "osd", "client")
+IN_CLUSTER = ("admin", "mon", "mgr", "osd")
+
+
+def in_order(names: Iterable[str]) -> list[str]:
+    """Sorted as people count: node2 before node10."""
+    return sorted(set(names), key=lambda name: (re.sub(r"\d+", lambda run: run[0].zfill(12), name), name))
+
+
+def assign(roles: Roles, accepted: Sequence[str], match: Callable[[str], Sequence[str]]) -> dict[str, list[str]]:
+    """Resolve the site's targets. `match` gives the accepted minions that a compound target names."""
+    problems = []
+    members = {}
+    for role, target in roles:
+        if target is None:
+            if role in REQUIRED:
+                problems.append(f"cephra.roles.{role}: is required; give a Salt target or a list of minions")
+            continue
+        members[role] = in_order(match(target) if isinstance(target, str) else target)
+        if not members[role]:
+            problems.append(f"cephra.roles.{role}: {target!r} matches no accepted minion; see `salt-key -L`")
+        if unknown := [name for name in members[role] if name not in accepted]:
+            problems.append(f"cephra.roles.{role}: no accepted key for {', '.join(unknown)}; see `salt-key -L`")
+    if problems:
+        raise Problems(problems)
+    members.setdefault("admin", members["mon"][:1])
+    members.setdefault("mgr", members["mon"][:2])
+    if len(members["admin"]) > 1 or members["admin"][0] not in members["mon"]:
+        raise Problems([f"cephra.roles.admin: should be one of the monitors, not {', '.join(members['admin'])}"])
+    return members
+
+
+def holders(members: Members, role: str) -> list[str]:
+    """The minions with a role. `cluster` is all that run Ceph daemons, and `all` adds the load hosts."""
+    groups = {"all": tuple(members), "cluster": IN_CLUSTER}
+    return in_order(name for each in groups.get(role, (role,)) for name in members[each])
+
+
+def of(members: Members, minion: str) -> list[str]:
+    return sorted(role for role, names in members.items() if minion in names)

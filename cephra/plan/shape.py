@@ -1,0 +1,59 @@
+"""The size of a cluster: as surveyed, or else as far as the site and the paper tell."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from cephra.plan.survey import Survey
+from cephra.ra.schema import Settings
+
+
+@dataclass(frozen=True)
+class Shape:
+    mon_hosts: int
+    client_hosts: int
+    drives: tuple[int, ...]
+    """How many each OSD host has."""
+    capacity: int | None
+    """Raw bytes, counting every drive as the smallest: that one fills first."""
+    memory_per_drive: int | None
+    """On the OSD host that has least."""
+
+    @property
+    def osd_hosts(self) -> int:
+        return len(self.drives)
+
+
+def surveyed(survey: Survey) -> Shape:
+    hosts = survey.hosts("osd")
+    sizes = [drive["size"] for host in hosts for drive in survey.drives(host)]
+    return Shape(
+        mon_hosts=len(survey.hosts("mon")),
+        client_hosts=len(survey.hosts("client")),
+        drives=tuple(len(survey.drives(host)) for host in hosts),
+        capacity=min(sizes) * len(sizes),
+        memory_per_drive=min(survey.inventory[host]["memory"] // len(survey.drives(host)) for host in hosts),
+    )
+
+
+def assumed(settings: Settings) -> Shape:
+    """Lists of minions and of plain paths can be counted without a master; targets and wildcards cannot."""
+    paper = settings.hardware
+
+    def count(target: str | list[str] | None, otherwise: int) -> int:
+        return len(set(target)) if isinstance(target, list) else otherwise
+
+    hosts = count(settings.roles.osd, paper.osd_hosts)
+    paths, serials = set(settings.drives.paths), set(settings.drives.serials)
+    drives = (paper.drives_per_host,) * hosts
+    if serials:
+        drives = tuple(len(range(host, len(serials), hosts)) for host in range(hosts))
+    elif paths and not any(wildcard in path for path in paths for wildcard in "*?["):
+        drives = (len(paths),) * hosts
+    return Shape(
+        mon_hosts=count(settings.roles.mon, paper.mon_hosts),
+        client_hosts=count(settings.roles.client, paper.client_hosts),
+        drives=drives,
+        capacity=paper.drive_size and paper.drive_size * sum(drives),
+        memory_per_drive=paper.memory and paper.memory // max(drives),
+    )

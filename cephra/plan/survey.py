@@ -1,0 +1,41 @@
+"""What `check` found: the minions of each role and the inventory of each."""
+
+from __future__ import annotations
+
+import ipaddress
+from dataclasses import dataclass
+from typing import Any
+
+from cephra.plan import roles
+
+Network = ipaddress.IPv4Network | ipaddress.IPv6Network
+
+
+@dataclass(frozen=True)
+class Survey:
+    fsid: str
+    """Of the cluster that this master builds."""
+    members: dict[str, list[str]]
+    inventory: dict[str, dict[str, Any]]
+
+    def hosts(self, role: str) -> list[str]:
+        return [name for name in roles.holders(self.members, role) if name in self.inventory]
+
+    @property
+    def admin(self) -> str:
+        return self.members["admin"][0]
+
+    def links(self, host: str, network: Network | None) -> list[dict[str, Any]]:
+        addresses = self.inventory[host]["addresses"]
+        return [link for link in addresses if network and ipaddress.ip_address(link["address"]) in network]
+
+    def address(self, host: str, network: Network | None) -> str:
+        return str(self.links(host, network)[0]["address"])
+
+    def drives(self, host: str) -> list[dict[str, Any]]:
+        """The drives that the site selects."""
+        return list(self.inventory[host]["drives"]) if host in self.members["osd"] else []
+
+    def new_drives(self, host: str) -> list[dict[str, Any]]:
+        """Those of them that are not yet OSDs of this cluster."""
+        return [drive for drive in self.drives(host) if drive["osd_of"] != self.fsid]

@@ -1,0 +1,1 @@
+"""The settings: their schema, their layers, and how the layers merge."""

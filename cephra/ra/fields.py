@@ -1,0 +1,84 @@
+"""The kinds of value that settings are made of."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from cephra.ra import units
+
+T = TypeVar("T")
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
+
+
+def _matching(pattern: str, rule: str) -> Callable[[str], str]:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(f"{value!r} {rule}")
+        return value
+
+    return check
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _distinct(values: list[T]) -> list[T]:
+    if len(set(values)) < len(values):
+        raise ValueError("lists a value twice")
+    return values
+
+
+def _no_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("should be a number, not true or false")
+    return value
+
+
+def _percent(value: Any) -> Any:
+    return _no_boolean(value.strip().removesuffix("%").strip() if isinstance(value, str) else value)
+
+
+def _whole(seconds: float) -> float:
+    if seconds != int(seconds):
+        raise ValueError("should be whole seconds, which is all that the load tools take")
+    return seconds
+
+
+def _one_line(value: Any) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, int | float | str) or not str(value).replace("\t", " ").isprintable():
+        raise ValueError("should be a number or one line of text")
+    return str(value).strip()
+
+
+def lowered(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+AnyCase = BeforeValidator(lowered)
+Size = Annotated[int, BeforeValidator(units.parse_size), Field(gt=0)]
+Time = Annotated[float, BeforeValidator(units.parse_time), Field(ge=0, le=30 * 86400)]
+Ramp = Annotated[Time, AfterValidator(_whole)]
+Runtime = Annotated[Ramp, Field(ge=1)]
+Rate = Annotated[int, BeforeValidator(units.parse_rate), Field(gt=0)]
+Count = Annotated[int, BeforeValidator(_no_boolean), Field(ge=1, le=2**20)]
+Percent = Annotated[float, BeforeValidator(_percent), Field(gt=0, lt=100)]
+Text = Annotated[str, AfterValidator(_one_line), Field(min_length=1)]
+Value = Annotated[str, BeforeValidator(_one_line)]
+Name = Annotated[
+    str,
+    AfterValidator(_matching(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", "should be up to 64 letters, digits, _ . or -")),
+]
+OptionName = Annotated[str, AfterValidator(_matching(r"[A-Za-z0-9][\w./:@-]*", "is not the name of a setting"))]
+Sweep = Annotated[list[T], BeforeValidator(_listed), Field(min_length=1), AfterValidator(_distinct)]
+"""One value, or a list of values that are each tested."""
+Several = Annotated[list[T], BeforeValidator(_listed)]

@@ -1,0 +1,30 @@
+"""Finds what the paper measured for a point."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from cephra.run import figures
+from cephra.tools.results import DIRECTIONS
+
+TEST = ("workload", "tool", "mode", "read_percent", "block_size", "clients", "queue_depth")
+
+
+def row_for(point: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> Mapping[str, Any]:
+    """The row of the very same test, or nothing."""
+    return next((row for row in rows if all(row[key] == point[key] for key in TEST if key in row)), {})
+
+
+def headline(row: Mapping[str, Any]) -> str:
+    if "iops" in row:
+        return f"{figures.count(row['iops'])} IOPS"
+    return figures.throughput(row["bytes_per_s"]) if "bytes_per_s" in row else ""
+
+
+def share(result: Mapping[str, Any], row: Mapping[str, Any]) -> float | None:
+    """The result over the paper's figure, reads and writes together as the papers count them."""
+    for key in ("iops", "bytes_per_s"):
+        if row.get(key):
+            return float(sum(result[way][key] for way in DIRECTIONS if result[way]) / row[key])
+    return None

@@ -1,0 +1,106 @@
+"""A run's results as tables."""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from cephra.ra.units import rate_text, size_text, time_text
+from cephra.report import layout, published
+from cephra.run import figures
+from cephra.tools.results import DIRECTIONS
+
+Result = Mapping[str, Any]
+
+
+def title(run: Mapping[str, Any]) -> str:
+    facts = [run["status"], f"{run['osds']} OSDs"]
+    if cluster := run.get("cluster"):
+        releases = [f"Ceph {version.split()[2]}" for version in cluster["versions"]["overall"]]
+        facts += [*releases, cluster["health"]["status"]]
+    if run.get("ended"):
+        facts.append(time_text(run["ended"] - run["started"]))
+    return f"Run {run['id']}: {', '.join(facts)}"
+
+
+def lines(run: Mapping[str, Any]) -> list[str]:
+    """`run` is what `cephra show --json` prints. Invalid results are listed, and are in no figure."""
+    text = [title(run), *([f"Error: {run['error']}"] if run.get("error") else [])]
+    for key, section in (("drives", _drives), ("network", _network)):
+        if results := [result for result in run[key] if result["valid"]]:
+            text += ["", *section(results)]
+    if results := [result for result in run["points"] if result["valid"]]:
+        text += ["", *_points(results, run["published"])]
+    if invalid := [each for key in ("drives", "network", "points") for each in run[key] if not each["valid"]]:
+        text += ["", "Invalid", *(f"  {each['name']}: {'; '.join(each['problems'])}" for each in invalid)]
+    return [*text, "", *layout.deviations(run["deviations"])]
+
+
+def _grouped(results: Sequence[Result], key: str) -> dict[str, list[Result]]:
+    groups: dict[str, list[Result]] = {}
+    for result in results:
+        groups.setdefault(result[key], []).append(result)
+    return groups
+
+
+def _drives(results: Sequence[Result]) -> list[str]:
+    rows = []
+    for name, group in _grouped(results, "workload").items():
+        flows = [(result["read"] or result["write"], result) for result in group]
+        mean = _mean([flow for flow, _ in flows])
+        slowest, where = min(flows, key=lambda pair: pair[0]["iops"])
+        worst = f"{figures.count(slowest['iops'])} on {where['host']} {where['path']}"
+        rows.append([name, str(len(group)), *_cells(mean), worst])
+    header = ("test", "drives", "IOPS", "throughput", "mean", "p99", "slowest drive")
+    sources = sorted({result["reused_from"] for result in results if "reused_from" in result})
+    origin = f" (recorded in {', '.join(sources)})" if sources else ""
+    return [f"Bare drives, mean of one drive{origin}", *layout.table(header, rows)]
+
+
+def _network(results: Sequence[Result]) -> list[str]:
+    text = ["Network"]
+    for name, group in _grouped(results, "workload").items():
+        slowest = min(group, key=lambda result: result["bits_per_s"])
+        mean = statistics.fmean(result["bits_per_s"] for result in group)
+        text.append(
+            f"  {name}: {len(group)} paths, mean {rate_text(mean)}; slowest {rate_text(slowest['bits_per_s'])}, "
+            f"{slowest['source']} to {slowest['target']}"
+        )
+    return text
+
+
+def _points(results: Sequence[Result], paper: Sequence[Mapping[str, Any]]) -> list[str]:
+    groups = _grouped(results, "name")
+    header = ("workload", "", "block", "clients", "qd", "IOPS", "throughput", "mean", "p99", "paper", "share")
+    rows = [row for group in groups.values() for row in _point_rows(group, paper)]
+    notes = dict.fromkeys(f"  * {result['workload']}: {note}" for result in results for note in result["notes"])
+    iterations = max(map(len, groups.values()))
+    heading = "Ceph" + (f", mean of {iterations} iterations" if iterations > 1 else "")
+    return [heading, *layout.table(header, rows, left=2), *notes]
+
+
+def _point_rows(group: Sequence[Result], paper: Sequence[Mapping[str, Any]]) -> Iterator[list[str]]:
+    point = group[0]
+    means = {way: _mean([result[way] for result in group if result[way]]) for way in DIRECTIONS}
+    row = published.row_for(point, paper)
+    share = published.share(means, row)
+    name = point["workload"] + (" *" if any(result["notes"] for result in group) else "")
+    test = [size_text(point["block_size"]), str(point["clients"]), str(point["queue_depth"])]
+    beside = [published.headline(row), "" if share is None else f"{share:.1%}"]
+    for way, mean in means.items():
+        if mean:
+            yield [name, way, *test, *_cells(mean), *beside]
+            name, test, beside = "", [""] * 3, [""] * 2
+
+
+def _mean(flows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    return {
+        key: None if any(flow[key] is None for flow in flows) else statistics.fmean(flow[key] for flow in flows)
+        for key in (flows[0] if flows else ())
+    }
+
+
+def _cells(flow: Mapping[str, Any]) -> list[str]:
+    latencies = [figures.latency(flow[key]) for key in ("lat_mean_s", "lat_p99_s")]
+    return [figures.count(flow["iops"]), figures.throughput(flow["bytes_per_s"]), *latencies]

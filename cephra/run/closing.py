@@ -1,0 +1,21 @@
+"""Ends a run: records what it ran on, and makes sure that InfluxDB has it."""
+
+from __future__ import annotations
+
+from cephra.run import record
+from cephra.run.session import Session
+
+
+def close(session: Session) -> tuple[record.Run, list[str]]:
+    """The finished run, and warnings about it."""
+    assert session.recorder and session.reporter
+    survey, warnings = session.survey, []
+    session.recorder.update(versions=session.fleet.call(survey.hosts("all"), "cephra_node.versions"))
+    if session.has("cephra.benchmark") and session.plan.points:
+        cluster = session.fleet.call([survey.admin], "cephra_cluster.snapshot", fsid=survey.fsid)[survey.admin]
+        session.recorder.update(cluster=cluster)
+        warnings += [f"{code}: {check['summary']['message']}" for code, check in cluster["health"]["checks"].items()]
+    warnings += session.reporter.confirm()
+    run = session.finish_run()
+    assert run
+    return run, warnings

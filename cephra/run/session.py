@@ -1,0 +1,165 @@
+"""One orchestration from its first step to its last: what the steps share, and what ends with them."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from cephra.errors import CephraError
+from cephra.metrics.relay import Relay
+from cephra.plan.build import Plan
+from cephra.plan.survey import Survey
+from cephra.ra.schema import Settings
+from cephra.run import record
+from cephra.run.fleet import Fleet
+from cephra.run.progress import Progress
+from cephra.run.reporter import Reporter
+from cephra.run.store import Store
+
+MEASURING = ("cephra.drive_baseline", "cephra.network_baseline", "cephra.benchmark")
+STEP_S, BOOTSTRAP_S, OSDS_S = 3, 60, 90
+"""Rough times for the steps that no plan can foretell."""
+
+
+@dataclass(frozen=True)
+class Step:
+    stage: str
+    title: str
+    action: str
+    """The runner, or the SLS that minions apply."""
+
+
+@dataclass
+class Outcome:
+    comment: str
+    changes: dict[str, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    details: list[str] = field(default_factory=list)
+    """Lines that follow the comment in the summary."""
+
+
+class Session:
+    # `check` sets these, and every other step but the report comes after it.
+    fleet: Fleet
+    plan: Plan
+    survey: Survey
+
+    def __init__(self, opts: Mapping[str, Any], steps: Sequence[Step], overrides: Any, test: bool) -> None:
+        self.opts, self.steps, self.overrides, self.test = opts, list(steps), overrides, test
+        # With --out=json and the like, standard output is for Salt's return alone.
+        self.progress = Progress(sys.stdout if opts.get("output") == "cephra" else sys.stderr)
+        self.step = self.steps[0]
+        self.started = time.time()
+        self.run_id = ""
+        self.reporter: Reporter | None = None
+        self.recorder: record.Recorder | None = None
+        self._failed = False
+        self._resources = contextlib.ExitStack()
+
+    @property
+    def store(self) -> Store:
+        return Store(self.opts)
+
+    @property
+    def runs(self) -> Path:
+        return Path(self.opts["cephra.runs"])
+
+    def has(self, action: str) -> bool:
+        return any(step.action == action for step in self.steps)
+
+    def connect(self, settings: Settings, ra: str) -> list[str]:
+        """Take the cluster's lock and reach the master and InfluxDB. Returns warnings."""
+        self.fleet = self._resources.enter_context(contextlib.closing(Fleet(self.opts)))
+        self._resources.enter_context(self.store.lock())
+        if self.test:
+            return []
+        self.run_id = record.new_id(self.runs, ra, self.started)
+        self.reporter = Reporter(self.fleet, Relay(self.store.folder), settings.influxdb, self.run_id, ra)
+        warnings = self.reporter.connect()
+        self.reporter.step(self.step.stage, self.step.title, self.started)
+        return warnings
+
+    def adopt(self, plan: Plan, survey: Survey) -> None:
+        """Take up a checked plan, and start its run folder if this orchestration measures anything."""
+        self.plan, self.survey = plan, survey
+        if not self.test and any(map(self.has, MEASURING)):
+            stages = list(dict.fromkeys(step.stage for step in self.steps))
+            head = {"ra": plan.ra, "started": self.started, "stages": stages, "fsid": survey.fsid}
+            frozen = {
+                "settings.json": plan.settings.model_dump(mode="json", exclude={"influxdb": {"password"}}),
+                "inventory.json": {"roles": survey.members, "hosts": survey.inventory},
+                "plan.json": plan.as_json(),
+            }
+            self.recorder = record.Recorder(self.runs / self.run_id, head, frozen)
+
+    def keep(self, *results: tuple[Mapping[str, Any], Mapping[str, str]]) -> None:
+        """Store results, each with its raw output, and then send them on."""
+        assert self.recorder and self.reporter
+        self.reporter.results([self.recorder.add(result, raw) for result, raw in results])
+
+    def finish_run(self) -> record.Run | None:
+        run, self.recorder = self.recorder, None
+        if run:
+            run.close("complete")
+        return run
+
+    def perform(self, step: Step, work: Callable[[Session], Outcome]) -> dict[str, Any]:
+        """Do one step, and answer as a state does."""
+        ret: dict[str, Any] = {"name": step.title, "result": False, "changes": {}, "stage": step.stage}
+        if self._failed:
+            return {**ret, "comment": "Not run, as an earlier step failed", "skipped": True}
+        self.step, began = step, time.time()
+        later = self.steps[self.steps.index(step) + 1 :]
+        self.progress.begin(step.stage, step.title, self._estimate(step), sum(map(self._estimate, later)))
+        try:
+            if self.reporter:
+                self.reporter.step(step.stage, step.title, began)
+            outcome = work(self)
+        except (CephraError, OSError) as error:
+            self.progress.line(f"{step.title}: failed", "red")
+            where = f"\nThe run so far is in {self.recorder.folder}" if self.recorder else ""
+            self._end_step(began, "failed", str(error))
+            return {**ret, "comment": f"{error}{where}"}
+        except BaseException as error:
+            self._end_step(began, "failed" if isinstance(error, Exception) else "interrupted", repr(error))
+            raise
+        self.progress.line(f"{step.title}: {outcome.comment}", "green" if outcome.changes else "")
+        self._end_step(began, None if later else "complete")
+        return {
+            **ret,
+            "result": None if self.test and outcome.changes else True,
+            "changes": outcome.changes,
+            "comment": "\n".join([outcome.comment, *outcome.details]),
+            **({"warnings": outcome.warnings} if outcome.warnings else {}),
+        }
+
+    def _end_step(self, began: float, status: str | None, error: str | None = None) -> None:
+        """With a `status`, the session ends too."""
+        self._failed = error is not None
+        self.progress.end()
+        if self.reporter:
+            end = {"ok": not self._failed, "seconds": time.time() - began}
+            self.reporter.step(self.step.stage, self.step.title, time.time(), end)
+        if status:
+            # On a full disk the run stays marked as running, which reads as interrupted.
+            with self._resources, contextlib.suppress(OSError):
+                if self.recorder:
+                    self.recorder.close(status, error)
+
+    def _estimate(self, step: Step) -> float:
+        if self.test or not hasattr(self, "plan"):
+            return 0
+        bare = any(self.survey.new_drives(host) for host in self.survey.hosts("osd"))
+        built = self.survey.fsid in self.survey.inventory[self.survey.admin]["clusters"]
+        return {
+            "cephra.drive_baseline": self.plan.drive_baseline_s if bare else 0,
+            "cephra.network_baseline": self.plan.network_baseline_s,
+            "cephra.benchmark": self.plan.benchmark_s,
+            "cephra.ceph.cluster": STEP_S if built else BOOTSTRAP_S,
+            "cephra.ceph.storage": OSDS_S if bare else STEP_S,
+        }.get(step.action, STEP_S)

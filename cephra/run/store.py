@@ -1,0 +1,72 @@
+"""What the master remembers between commands: the cluster's identity, the last survey, and spent consent."""
+
+from __future__ import annotations
+
+import base64
+import fcntl
+import secrets
+import struct
+import time
+import uuid
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import IO, Any
+
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ed25519
+
+from cephra import files
+from cephra.errors import CephraError
+from cephra.plan.share import Identity
+from cephra.plan.survey import Survey
+
+
+class Store:
+    def __init__(self, opts: Mapping[str, Any]) -> None:
+        if "cephra.state" not in opts:
+            raise CephraError("This master is not set up for cephra. Run `cephra lab up` or `cephra init`.")
+        self.folder = Path(opts["cephra.state"])
+
+    def lock(self) -> IO[str]:
+        """Held until closed, or until the process ends."""
+        self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        lock = (self.folder / "lock").open("w")
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            lock.close()
+            raise CephraError("Another cephra orchestration is at work on this cluster. Wait for it to end.") from None
+        return lock
+
+    def identity(self) -> Identity:
+        path = self.folder / "identity.json"
+        if not path.exists():
+            files.write_json(path, asdict(_new_identity()), 0o600)
+        return Identity(**files.read_json(path))
+
+    def survey(self) -> Survey | None:
+        """As of the last check that passed."""
+        path = self.folder / "survey.json"
+        return Survey(**files.read_json(path)) if path.exists() else None
+
+    def keep_survey(self, survey: Survey) -> None:
+        files.write_json(self.folder / "survey.json", asdict(survey))
+
+    def spent(self) -> set[str]:
+        path = self.folder / "spent-consent.json"
+        return set(files.read_json(path)) if path.exists() else set()
+
+    def keep_spent(self, serials: Iterable[str]) -> None:
+        files.write_json(self.folder / "spent-consent.json", sorted(serials))
+
+
+def _new_identity() -> Identity:
+    key = ed25519.Ed25519PrivateKey.generate()
+    private = key.private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.OpenSSH, serialization.NoEncryption()
+    )
+    public = key.public_key().public_bytes(serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH)
+    # A cephx key: its type (1, AES), the time in seconds and nanoseconds, and 16 bytes after their length.
+    cephx = struct.pack("<HIIH", 1, int(time.time()), 0, 16) + secrets.token_bytes(16)
+    return Identity(str(uuid.uuid4()), private.decode(), f"{public.decode()} cephra", base64.b64encode(cephx).decode())

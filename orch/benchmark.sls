@@ -1,0 +1,8 @@
+include:
+  - orch.check
+  - orch.report
+
+workloads:
+  cephra_step.runner:
+    - name: cephra.benchmark
+    - failhard: true

@@ -1,0 +1,8 @@
+# From bare nodes to results. The first failure ends it.
+include:
+  - orch.check
+  - orch.prepare
+  - orch.baseline
+  - orch.cluster
+  - orch.benchmark
+  - orch.report

@@ -1,0 +1,37 @@
+# Your site: what is local to your servers. docs/settings.md describes every key.
+# This is pillar, so Jinja and GPG work here.
+cephra:
+  # `cephra ra list` shows the choice. Without this line, Ceph runs untuned under a general test plan.
+  ra: micron-9300
+
+  # Each role is a Salt target or a list of minion ids. A host may have several.
+  roles:
+    mon: mon*
+    osd: osd*
+    client: [load1, load2]
+
+  networks:
+    public: 192.0.2.0/24
+    # cluster: 198.51.100.0/24
+
+  # Only drives that fit every key here are written, and only while they are blank.
+  drives:
+    models: [Micron_9300*]
+    # min_size: 3TB
+    # Serial numbers of drives whose contents may be destroyed, once:
+    # wipe: ["19162187C0DE"]
+
+  # influxdb:
+  #   url: http://metrics.example.com:8086
+
+  # time:
+  #   servers: [ntp.example.com]
+
+  # Settings that trade integrity for speed stay off until they are named here.
+  # allow_risky: [bluestore_csum_type]
+
+  # Changes to one RA.
+  overrides:
+    micron-9300:
+      benchmark:
+        iterations: 1

@@ -1,0 +1,21 @@
+{%- from 'cephra/map.jinja' import needs, share with context %}
+{{- needs('client') }}
+
+# Apart from /etc/ceph, which belongs to cephadm or to whatever else this host does.
+cephra client config:
+  file.managed:
+    - name: /etc/cephra/ceph.conf
+    - makedirs: true
+    - contents: |
+        [global]
+        fsid = {{ share.fsid }}
+        mon_host = {{ share.client.mon_host }}
+        keyring = /etc/cephra/keyring
+
+cephra client key:
+  file.managed:
+    - name: /etc/cephra/keyring
+    - makedirs: true
+    - mode: '0600'
+    - contents_pillar: cephra:minion:client:keyring
+    - show_changes: false

@@ -1,0 +1,11 @@
+{%- from 'cephra/map.jinja' import needs, share with context %}
+{{- needs('drives') }}
+
+{%- for drive in share.drives %}
+cephra drive {{ drive.path }}:
+  cephra_node.drive_usable:
+    - name: {{ drive.path | json }}
+    - identity: {{ drive.id | json }}
+    - fsid: {{ share.fsid | json }}
+    - to_be_wiped: {{ drive.to_be_wiped | json }}
+{%- endfor %}

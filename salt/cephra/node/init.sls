@@ -1,0 +1,4 @@
+include:
+  - .packages
+  - .time
+  - .tuning

@@ -1,0 +1,7 @@
+{%- from 'cephra/map.jinja' import share, system with context %}
+
+{%- for set in share.package_sets %}
+cephra packages for {{ set }}:
+  pkg.installed:
+    - pkgs: {{ system.packages[set] | json }}
+{%- endfor %}

@@ -1,0 +1,21 @@
+# The names of packages, services and files, by the os_family grain.
+Debian:
+  packages:
+    all: [chrony, iperf3]
+    cluster: [podman, catatonit, lvm2, openssh-server, python3]
+    admin: [cephadm, ceph-common]
+    osd: [fio, nvme-cli]
+    client: [fio, ceph-common]
+  chrony_service: chrony
+  chrony_config: /etc/chrony/chrony.conf
+  ssh_service: ssh
+RedHat:
+  packages:
+    all: [chrony, iperf3]
+    cluster: [podman, lvm2, openssh-server, python3]
+    admin: [cephadm, ceph-common]
+    osd: [fio, fio-engine-libaio, nvme-cli]
+    client: [fio, fio-engine-rbd, ceph-common]
+  chrony_service: chronyd
+  chrony_config: /etc/chrony.conf
+  ssh_service: sshd
