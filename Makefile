@@ -48,9 +48,9 @@ $(BIN)/uv:
 	$(BIN)/pip install --quiet uv
 
 .venv/.installed: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --overrides scripts/overrides.txt --editable .
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --overrides scripts/overrides.txt --editable .
 	touch $@
 
 .venv/.installed-test: .venv/.installed
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --overrides scripts/overrides.txt --editable '.[test]'
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --overrides scripts/overrides.txt --editable '.[test]'
 	touch $@

@@ -5,19 +5,31 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING, Any
 
+from cephra.errors import CephraError
 from cephra.report import summary
+from cephra.run.pillar import render_site
 
 if TYPE_CHECKING:
-    from cephra.node.dunders import __salt__
+    from cephra.node.dunders import __opts__, __salt__
+
+
+def _site_errors() -> list[str]:
+    """Salt's own message for a site that does not render only points to the log."""
+    try:
+        render_site(__opts__)
+    except CephraError as error:
+        return [str(error)]
+    return []
 
 
 def output(data: Any, **kwargs: Any) -> str:
     """Return the summary, and print warnings and failures to standard error."""
     if not isinstance(data, dict) or data.get("outputter") != "highstate":
         return str(__salt__["nested"](data, **kwargs))
+    out: list[str]
     (states,) = data["data"].values()
     if isinstance(states, list):
-        out, err = [], [str(error) for error in states]
+        out, err = [], _site_errors() or [str(error) for error in states]
     elif summary.is_ours(states):
         out, err = summary.summarise(states)
     else:

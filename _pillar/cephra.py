@@ -21,7 +21,7 @@ def ext_pillar(minion_id: str, pillar: dict[str, Any]) -> dict[str, Any]:
 
     The master has no role, so in an orchestration ``cephra`` holds exactly what ``pillar=`` gave.
     """
-    own = {} if minion_id.endswith("_master") else for_minion(__opts__, minion_id, pillar)
+    own = {} if minion_id == __opts__["id"] else for_minion(__opts__, minion_id, pillar)
     for key in [key for key in pillar if str(key).lower() == "cephra"]:
         pillar[key] = {}
     pillar["cephra"] = own

@@ -38,7 +38,7 @@ def _perform(name: str, work: Callable[[Session], Outcome], pillar: Pillar, test
     if f"cephra.{name}" in MEASURING:
         todo["report"] = reporting.report
     steps = [Step(each, each, f"cephra.{each}") for each in todo]
-    session = Session(__opts__, steps, (pillar or {}).get("cephra"), test)
+    session = Session(__opts__, steps, pillar or {}, test)
     done = {each.title: session.perform(each, todo[each.title]) for each in steps}
     __context__["retcode"] = int(any(ret["result"] is False for ret in done.values()))
     return {"steps": done, "retcode": __context__["retcode"]}

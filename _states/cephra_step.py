@@ -33,8 +33,7 @@ def _step(low: Mapping[str, Any]) -> Step:
 def _perform(function: str, **arguments: Any) -> dict[str, Any]:
     if "cephra.session" not in __context__:
         steps = [_step(low) for low in __lowstate__ if low["state"] == "cephra_step"]
-        overrides = __pillar__.get("cephra")
-        __context__["cephra.session"] = Session(__opts__, steps, overrides, bool(__opts__["test"]))
+        __context__["cephra.session"] = Session(__opts__, steps, dict(__pillar__), bool(__opts__["test"]))
         __context__["cephra.runners"] = salt.loader.runner(__opts__)
     step = __context__["cephra.session"], _step(__low__)
     return dict(__context__["cephra.runners"][function](step=step, **arguments))

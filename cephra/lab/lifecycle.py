@@ -103,7 +103,7 @@ def _claim(workspace: Workspace, say: Callable[[str], None]) -> None:
     if (previous := owner()) is not None:
         same_image = IMAGE_USED.exists() and IMAGE_USED.read_text() == str(image.folder()) and image.is_built()
         # The master's keys and the cluster's secrets are in the workspace: without them the nodes are lost.
-        if previous != workspace or not same_image or not workspace.master_root.exists():
+        if previous != workspace or not same_image or not (workspace.master_root / "pki").exists():
             if groups.processes():
                 raise CephraError(
                     f"A lab from {previous.root} is running, which this command cannot take over. "
@@ -122,10 +122,13 @@ def _remove() -> None:
         nodes.stop(node)
     network.remove()
     drives.detach_all()
-    folders = [layout.RUNTIME, layout.DATA]
     if (workspace := owner()) is not None and _is_for_lab(workspace):
-        sockets = Path((master.configured(workspace) or {})["sock_dir"])
-        folders = [sockets, workspace.master_root, *folders]
+        _delete(Path((master.configured(workspace) or {})["sock_dir"]), workspace.master_root)
+        master.make_root(workspace)
+    _delete(layout.RUNTIME, layout.DATA)
+
+
+def _delete(*folders: Path) -> None:
     for folder in folders:
         mounts.unmount_below(folder)
         if folder.exists():

@@ -79,3 +79,7 @@ def time_text(seconds: float) -> str:
 
 def rate_text(bits_per_s: float) -> str:
     return f"{bits_per_s / 1e9:.3g} Gb/s" if bits_per_s >= 1e9 else f"{bits_per_s / 1e6:.3g} Mb/s"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -11,6 +11,7 @@ from cephra.node import version
 from cephra.plan import build, fitness, roles
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
+from cephra.ra.units import counted
 from cephra.run import pillar
 from cephra.run.fleet import Fleet
 from cephra.run.session import Outcome, Session
@@ -21,7 +22,7 @@ ANSWER_S = 15
 
 def check(session: Session) -> Outcome:
     store = session.store
-    resolved = pillar.on_master(session.opts, session.overrides)
+    resolved = pillar.on_master(session.opts, session.pillar)
     settings = resolved.settings
     warnings = session.connect(settings, resolved.name)
     problems = list(fitness.of_site(settings))
@@ -52,8 +53,8 @@ def check(session: Session) -> Outcome:
             session.fleet.tell(survey.hosts("all"), "saltutil.refresh_pillar")
     session.adopt(plan, survey)
     return Outcome(
-        f"RA {plan.ra} fits {len(survey.inventory)} hosts and {sum(plan.shape.drives)} drives, "
-        f"with {len(plan.deviations)} deviations",
+        f"RA {plan.ra} fits {counted(len(survey.inventory), 'host')} and {counted(sum(plan.shape.drives), 'drive')}, "
+        f"with {counted(len(plan.deviations), 'deviation')}",
         warnings=warnings,
     )
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from cephra.errors import Problems
 from cephra.ra.keys import folded
-from cephra.run.pillar import FORWARDED
+from cephra.ra.units import counted
+from cephra.run.pillar import FORWARDED, settings_in
 from cephra.run.session import Outcome, Session
 
 SPARE_S = 600
@@ -17,7 +18,8 @@ def apply(session: Session, role: str, sls: str, test: bool = False) -> Outcome:
     """Apply `sls`; only as a dry run if `test` or the session says so."""
     test = test or session.test
     # Job arguments are public, and no minion needs InfluxDB's login.
-    overrides = {key: value for key, value in (session.overrides or {}).items() if folded(key) != "influxdb"}
+    given = settings_in(session.pillar) or {}
+    overrides = {key: value for key, value in given.items() if folded(key) != "influxdb"}
     arguments = {"mods": sls, "test": test, "queue": True, "pillar": {FORWARDED: {"overrides": overrides}}}
 
     def listen(tag: str, minion: str, data: Mapping[str, Any]) -> None:
@@ -28,6 +30,7 @@ def apply(session: Session, role: str, sls: str, test: bool = False) -> Outcome:
     answers = session.fleet.ask(session.survey.hosts(role), "state.apply", arguments, deadline, listen)
     problems = [f"{minion}: {fault}" for minion, fault in answers.silent.items()]
     outcome = Outcome("")
+    pending: dict[str, list[str]] = {}
     for minion, states in sorted({**answers.returned, **answers.failed}.items()):
         if not isinstance(states, dict) or not states:
             problems.append(f"{minion}: {_first_lines(states) or f'{sls} returned nothing'}")
@@ -40,14 +43,19 @@ def apply(session: Session, role: str, sls: str, test: bool = False) -> Outcome:
                     problems.append(f"{minion}: {name}: {comment}")
             elif state["changes"] or state["result"] is None:
                 outcome.changes.setdefault(minion, {})[name] = state["changes"] or comment
-                outcome.details += [f"{minion}: {comment.splitlines()[0] if comment else name}"] if test else []
+                pending.setdefault(comment.splitlines()[0] if comment else name, []).append(minion)
     if problems:
         raise Problems(problems)
-    count, hosts = sum(map(len, outcome.changes.values())), ", ".join(outcome.changes)
-    hosts = hosts if len(outcome.changes) <= 4 else f"{len(outcome.changes)} hosts"
-    changed = f"{count} state{'s' * (count != 1)} {'would change' if test else 'changed'} on {hosts}"
+    if test:
+        outcome.details = [f"{_named(minions)}: {what}" for what, minions in pending.items()]
+    count = sum(map(len, outcome.changes.values()))
+    changed = f"{counted(count, 'state')} {'would change' if test else 'changed'} on {_named(outcome.changes)}"
     outcome.comment = changed if count else "no change"
     return outcome
+
+
+def _named(minions: Collection[str]) -> str:
+    return ", ".join(minions) if len(minions) <= 4 else f"{len(minions)} hosts"
 
 
 def _first_lines(text: Any) -> str:

@@ -31,11 +31,11 @@ def cephra_options(site: Path, runs: Path, state: Path) -> dict[str, Any]:
         "reactor": [{"cephra/run/*": [str(TREE / "reactor" / "influxdb.sls")]}],
         # Salt silently drops larger events, and a job's return is one.
         "max_event_size": 64 * 2**20,
-        # A site that does not render should say where.
-        "pillar_safe_render_error": False,
         "log_granular_levels": {
             # The summary gives each failure once; Salt would log it a second time.
             "salt.state": "critical",
+            # So it does for a site that does not render, where Salt would log a traceback and lines of the site.
+            **dict.fromkeys(("salt.pillar", "salt.utils.templates"), "quiet"),
             # salt-run 3008 warns about its own unclosed objects each time it exits.
             **dict.fromkeys(("salt.runner", "salt.minion", "salt.utils.asynchronous"), "error"),
         },
@@ -46,6 +46,7 @@ def cephra_options(site: Path, runs: Path, state: Path) -> dict[str, Any]:
 
 def configure(workspace: Workspace, extra: Mapping[str, Any]) -> None:
     """Write the Saltfile, a pillar top file, and a master that keeps to the workspace."""
+    make_root(workspace)
     root = workspace.master_root
     options = {
         "root_dir": str(root),
@@ -67,6 +68,12 @@ def configure(workspace: Workspace, extra: Mapping[str, Any]) -> None:
     ):
         if not path.exists():
             files.write_text(path, text)
+
+
+def make_root(workspace: Workspace) -> None:
+    """Without this folder, which a master makes as it starts, `salt-run` ends in a traceback."""
+    workspace.master_root.mkdir(parents=True, exist_ok=True, mode=0o700)
+    (workspace.master_root / "cache" / "proc").mkdir(parents=True, exist_ok=True)
 
 
 def configured(workspace: Workspace) -> dict[str, Any] | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ import salt.utils.minions
 from cephra.errors import CephraError, Problems
 from cephra.plan import build, fitness, roles, share
 from cephra.ra.resolve import Layer, Resolved, resolve
-from cephra.ra.schema import Roles
+from cephra.ra.schema import Roles, Settings
 from cephra.run.store import Store
 
 FORWARDED = "cephra_orch"
@@ -29,18 +30,36 @@ def _site_origin(opts: Mapping[str, Any]) -> str:
 
 
 def _resolved(opts: Mapping[str, Any], pillar: Mapping[str, Any], overrides: Any) -> Resolved:
-    site = next((value for key, value in pillar.items() if str(key).lower() == "cephra"), None)
-    return resolve(Layer(_site_origin(opts), site), [Layer(COMMAND_LINE, overrides)])
+    return resolve(Layer(_site_origin(opts), settings_in(pillar)), [Layer(COMMAND_LINE, overrides)])
 
 
-def on_master(opts: Mapping[str, Any], overrides: Any) -> Resolved:
-    """Render the site as the master sees it, and resolve it."""
-    raw = {**opts, "file_client": "local", "exclude_ext_pillar": ["cephra"], "pillar_cache": False}
+def render_site(opts: Mapping[str, Any]) -> dict[str, Any]:
+    """The master's own pillar as the user wrote it, without `pillar=` and without cephra's part."""
+    raw = {**opts, "file_client": "local", "exclude_ext_pillar": ["cephra"], "pillar": {}, "pillar_cache": False}
+    # Here the errors reach the user alone, so they may say more than those that minions get.
+    raw["pillar_safe_render_error"] = False
     grains = opts.get("grains") or salt.loader.grains(dict(opts))
-    pillar = salt.pillar.get_pillar(raw, grains, opts["id"], "base").compile_pillar()
-    if pillar.get("_errors"):
-        raise Problems(pillar["_errors"])
-    return _resolved(opts, pillar, overrides)
+    pillar: dict[str, Any] = salt.pillar.get_pillar(raw, grains, opts["id"], "base").compile_pillar()
+    if errors := pillar.get("_errors"):
+        # Without the lines that Salt quotes, which may hold a password.
+        said = (error.partition("\n---\n")[0].replace('in "<unicode string>",', "at") for error in errors)
+        raise Problems(f"{_site_origin(opts)}: {' '.join(error.split())}" for error in said)
+    return pillar
+
+
+def settings_in(pillar: Mapping[str, Any]) -> Any:
+    """What stands under `cephra`. In an orchestration's own pillar that is what `pillar=` gave."""
+    return next((value for key, value in pillar.items() if str(key).lower() == "cephra" and value), None)
+
+
+def on_master(opts: Mapping[str, Any], given: Mapping[str, Any]) -> Resolved:
+    """Resolve the site and `given`, the orchestration's pillar."""
+    site = render_site(opts)
+    # Ignoring these would deploy something other than what was asked for.
+    for key in (str(key).lower() for key in given if key not in site):
+        if key != "cephra" and (key in Settings.model_fields or difflib.get_close_matches(key, ["cephra"], 1, 0.8)):
+            raise CephraError(f"{COMMAND_LINE}: {key}: settings go under `cephra`, as in {{cephra: {{ra: lab}}}}")
+    return _resolved(opts, site, settings_in(given))
 
 
 def members(opts: Mapping[str, Any], targets: Roles) -> dict[str, list[str]]:

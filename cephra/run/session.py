@@ -49,8 +49,8 @@ class Session:
     plan: Plan
     survey: Survey
 
-    def __init__(self, opts: Mapping[str, Any], steps: Sequence[Step], overrides: Any, test: bool) -> None:
-        self.opts, self.steps, self.overrides, self.test = opts, list(steps), overrides, test
+    def __init__(self, opts: Mapping[str, Any], steps: Sequence[Step], pillar: Mapping[str, Any], test: bool) -> None:
+        self.opts, self.steps, self.pillar, self.test = opts, list(steps), pillar, test
         # With --out=json and the like, standard output is for Salt's return alone.
         self.progress = Progress(sys.stdout if opts.get("output") == "cephra" else sys.stderr)
         self.step = self.steps[0]
@@ -114,6 +114,7 @@ class Session:
         if self._failed:
             return {**ret, "comment": "Not run, as an earlier step failed", "skipped": True}
         self.step, began = step, time.time()
+        label = "" if step.title == step.stage else f"{step.title}: "
         later = self.steps[self.steps.index(step) + 1 :]
         self.progress.begin(step.stage, step.title, self._estimate(step), sum(map(self._estimate, later)))
         try:
@@ -121,14 +122,14 @@ class Session:
                 self.reporter.step(step.stage, step.title, began)
             outcome = work(self)
         except (CephraError, OSError) as error:
-            self.progress.line(f"{step.title}: failed", "red")
+            self.progress.line(f"{label}failed", "red")
             where = f"\nThe run so far is in {self.recorder.folder}" if self.recorder else ""
             self._end_step(began, "failed", str(error))
             return {**ret, "comment": f"{error}{where}"}
         except BaseException as error:
             self._end_step(began, "failed" if isinstance(error, Exception) else "interrupted", repr(error))
             raise
-        self.progress.line(f"{step.title}: {outcome.comment}", "green" if outcome.changes else "")
+        self.progress.line(f"{label}{outcome.comment}", "green" if outcome.changes else "")
         self._end_step(began, None if later else "complete")
         return {
             **ret,

@@ -8,6 +8,7 @@ Debian:
     client: [fio, ceph-common]
   chrony_service: chrony
   chrony_config: /etc/chrony/chrony.conf
+  chrony_servers: /etc/chrony/cephra.conf
   ssh_service: ssh
 RedHat:
   packages:
@@ -18,4 +19,5 @@ RedHat:
     client: [fio, fio-engine-rbd, ceph-common]
   chrony_service: chronyd
   chrony_config: /etc/chrony.conf
+  chrony_servers: /etc/chrony-cephra.conf
   ssh_service: sshd

@@ -11,17 +11,23 @@ cephra time sync:
 
 {%- if share.time_servers %}
 cephra time servers:
-  file.blockreplace:
-    - name: {{ system.chrony_config }}
-    - marker_start: '# cephra: start'
-    - marker_end: '# cephra: end'
-    - append_if_not_found: true
-    - content: |
+  file.managed:
+    - name: {{ system.chrony_servers }}
+    - contents:
 {%- for server in share.time_servers %}
-        server {{ server }} iburst prefer
+      - server {{ server }} iburst prefer
 {%- endfor %}
     - require:
       - sls: cephra.node.packages
+    - watch_in:
+      - service: cephra time sync
+
+cephra time servers in use:
+  file.append:
+    - name: {{ system.chrony_config }}
+    - text: include {{ system.chrony_servers }}
+    - require:
+      - file: cephra time servers
     - watch_in:
       - service: cephra time sync
 {%- endif %}

@@ -1,0 +1,119 @@
+"""A real master, two minions, the reactor and InfluxDB, on loopback.
+
+The minions run on this host, so no test here applies a state that changes it. The one drive is a loop device.
+"""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from pytestshellutils.utils.ports import get_unused_localhost_port
+from support import command, succeeds
+
+from cephra.lab import services
+from cephra.metrics.influx import Database
+from cephra.run.master import cephra_options
+from cephra.tools.command import wait_until
+
+PASSWORD = "pässword-of-influxdb"
+
+
+@pytest.fixture(scope="package")
+def influxdb(tmp_path_factory):
+    folder, port = tmp_path_factory.mktemp("influxdb"), get_unused_localhost_port()
+    config = services.influxdb_config(folder, port, get_unused_localhost_port()) + "auth-enabled = true\n"
+    (folder / "conf").write_text(config)
+    with (folder / "log").open("w") as log:
+        process = subprocess.Popen([services.program("influxd"), "run", "-config", folder / "conf"], stderr=log)
+    try:
+        assert not wait_until(lambda: services.port_is_free(port) and "not listening", 60, 0.1)
+        url = f"http://127.0.0.1:{port}"
+        Database(url, "cephra").query(f"CREATE USER writer WITH PASSWORD '{PASSWORD}' WITH ALL PRIVILEGES")
+        yield Database(url, "cephra", "writer", PASSWORD)
+    finally:
+        process.kill()
+        process.wait()
+
+
+@pytest.fixture(scope="package")
+def home(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("workspace")
+    (folder / "site").mkdir()
+    (folder / "site/top.sls").write_text("base: {'*': [site]}")
+    (folder / "site/site.sls").write_text("{}")
+    return folder
+
+
+@pytest.fixture(scope="package")
+def master(root, salt_factories, home):
+    options = cephra_options(home / "site", home / "runs", home / "state")
+    daemon = salt_factories.salt_master_daemon("master", overrides={**options, "worker_threads": 3, "open_mode": True})
+    (home / "Saltfile").write_text(json.dumps({"salt-run": {"config_dir": str(daemon.config_dir), "output": "cephra"}}))
+    with daemon.started():
+        yield daemon
+
+
+@pytest.fixture(scope="package")
+def minion(master, home):
+    """Has every role. It gets a /run of its own, in which it looks as if systemd had started it."""
+    python = home / "python"
+    inside = 'mount -t tmpfs tmpfs /run && mkdir -p /run/systemd/system && exec "$@"'
+    python.write_text(f"#!/bin/sh\nexec unshare --mount sh -c '{inside}' sh '{sys.executable}' \"$@\"\n")
+    python.chmod(0o755)
+    daemon = master.salt_minion_daemon("one")
+    daemon.python_executable = str(python)
+    with daemon.started():
+        yield daemon
+
+
+@pytest.fixture(scope="package")
+def stranger(master):
+    """Has no role."""
+    daemon = master.salt_minion_daemon("two")
+    with daemon.started():
+        yield daemon
+
+
+@pytest.fixture
+def device(root, tmp_path):
+    """A blank loop device whose serial number is `SERIAL-1`."""
+    with (tmp_path / "SERIAL-1").open("wb") as backing:
+        backing.truncate(6 * 2**30)
+    path = subprocess.check_output(["losetup", "--find", "--show", backing.name], text=True).strip()
+    yield path
+    subprocess.run(["partx", "--delete", path], capture_output=True)
+    subprocess.check_call(["losetup", "--detach", path])
+
+
+class Site:
+    def __init__(self, home: Path, settings):
+        self.home, self.settings, self.file = home, settings, home / "site/site.sls"
+        self.write()
+
+    def write(self, **changes):
+        self.file.write_text(yaml.safe_dump({"cephra": {**self.settings, **changes}}))
+
+    def orchestrate(self, stage, *arguments, **overrides):
+        pillar = [f"pillar={json.dumps({'cephra': overrides})}"] if overrides else []
+        return command("salt-run", "state.orchestrate", f"orch.{stage}", *pillar, *arguments, cwd=self.home)
+
+    def latest(self):
+        return json.loads(succeeds(command("cephra", "show", "latest", "--json", cwd=self.home)))
+
+
+@pytest.fixture
+def site(home, minion, influxdb, device):
+    (home / "state/spent-consent.json").unlink(missing_ok=True)
+    settings = {
+        "ra": "lab",
+        "roles": {"mon": "one", "osd": "o*", "client": ["one"]},
+        "networks": {"public": "127.0.0.0/8"},
+        "drives": {"paths": [device]},
+        "influxdb": {"url": influxdb.url, "username": "writer", "password": PASSWORD},
+        "pools": {"cephra": {"size": 1}},
+        "baseline": {"drives": {"ramp": 0, "runtime": 2, "span": "64MiB", "tests": {"4k-random-read": None}}},
+    }
+    return Site(home, settings)

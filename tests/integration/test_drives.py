@@ -1,0 +1,110 @@
+"""Never someone's data."""
+
+import struct
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import FSID, refused, succeeds
+
+from cephra.errors import CephraError
+from cephra.node import drives, guard, tasks
+
+
+def make_file_system(device):
+    subprocess.check_call(["mkfs.ext4", "-q", "-F", "-E", "lazy_itable_init=1,lazy_journal_init=1", device])
+
+
+def is_intact(device):
+    return subprocess.run(["e2fsck", "-n", "-f", device], capture_output=True).returncode == 0
+
+
+def write(device, data):
+    with Path(device).open("r+b") as stream:
+        stream.write(data)
+
+
+def inspected(device):
+    return guard.find(device, "SERIAL-1", FSID)
+
+
+def test_a_file_system_is_refused_and_intact(site, device):
+    make_file_system(device)
+    refused(site.orchestrate("baseline"), f"one: {device} (serial SERIAL-1) holds a signature of ext4")
+    assert is_intact(device)
+
+
+def test_consent_wipes_once(site, device):
+    consent = {"drives": {"wipe": ["SERIAL-1"]}}
+    make_file_system(device)
+    assert "would wipe" in succeeds(site.orchestrate("baseline", "test=True", **consent))
+    assert is_intact(device)
+    assert "wiped one" in succeeds(site.orchestrate("baseline", **consent))
+    assert inspected(device)["contents"] == []
+    make_file_system(device)
+    refused(site.orchestrate("baseline", **consent), "the consent to wipe it was used before")
+    assert is_intact(device)
+
+
+def test_a_drive_is_checked_again_just_before_the_write(device):
+    request = {"kind": "drive", "name": "x", "path": device, "id": "SERIAL-1", "fsid": FSID, "span": None}
+    request["test"] = {"mode": "write", "block_size": 4096, "queue_depth": 1}
+    assert f"--offset={guard.MARGIN}" in tasks.prepare(request).argv
+    with pytest.raises(CephraError, match="is no longer drive OTHER"):
+        tasks.prepare({**request, "id": "OTHER"})
+    make_file_system(device)
+    with pytest.raises(CephraError, match="holds a signature of ext4"):
+        tasks.prepare(request)
+
+
+def test_a_mounted_drive_is_not_wiped(device, tmp_path):
+    make_file_system(device)
+    (point := tmp_path / "mounted").mkdir()
+    subprocess.check_call(["mount", device, point])
+    try:
+        with pytest.raises(CephraError, match=f"mounted at {point}"):
+            guard.wipe(device, "SERIAL-1", FSID)
+    finally:
+        subprocess.check_call(["umount", point])
+    assert is_intact(device)
+
+
+def test_a_drive_that_a_program_writes_is_not_wiped(device):
+    with Path(device).open("r+b"), pytest.raises(CephraError, match="open for writing in process"):
+        guard.wipe(device, "SERIAL-1", FSID)
+
+
+def test_partitions_are_contents_and_go_with_a_wipe(device):
+    entry = struct.pack("<B3sB3sII", 0, b"\0\0\0", 0x83, b"\0\0\0", 2048, 204800)
+    write(device, bytes(446) + entry + bytes(48) + b"\x55\xaa")
+    subprocess.check_call(["partx", "--add", device])
+    assert inspected(device)["contents"] == [f"partition {Path(device).name}p1", "a signature of dos"]
+    guard.wipe(device, "SERIAL-1", FSID)
+    assert inspected(device)["contents"] == []
+
+
+def test_our_osds_are_never_wiped_and_others_need_consent(device):
+    def label(fsid):
+        write(device, b"bluestore block device\n" + bytes(60) + b"ceph_fsid\x24\0\0\0" + fsid.encode())
+
+    label(FSID)
+    with pytest.raises(CephraError, match="is an OSD of this cluster"):
+        guard.wipe(device, "SERIAL-1", FSID)
+    label(FSID.replace("0", "1"))
+    with pytest.raises(CephraError, match="holds an OSD of Ceph cluster 1e9b"):
+        guard.require_blank(inspected(device))
+
+
+@pytest.mark.parametrize(
+    ("selector", "selected"),
+    [
+        ({}, False),
+        ({"serials": ["SERIAL-1"]}, True),
+        ({"serials": ["SERIAL-1"], "min_size": 7 * 2**30}, False),
+        ({"serials": ["SERIAL-1"], "models": ["Micron*"]}, False),
+        ({"paths": ["/dev/loop*"], "max_size": 6 * 2**30}, True),
+    ],
+)
+def test_a_drive_must_fit_every_key(device, selector, selected):
+    (drive,) = (drive for drive in drives.listing() if drive["path"] == device)
+    assert drives.selects(selector, drive) is selected

@@ -1,0 +1,91 @@
+import json
+
+import pytest
+from support import command, succeeds
+
+from cephra.ra.resolve import file_layer, resolve
+from cephra.workspace import TREE
+
+STATES = sorted(
+    ".".join(path.relative_to(TREE / "salt").with_suffix("").parts).removesuffix(".init")
+    for path in (TREE / "salt/cephra").rglob("*.sls")
+)
+
+
+@pytest.fixture
+def salt(master):
+    def call(minion, *arguments, **keywords):
+        return master.salt_cli(timeout=120).run(*arguments, minion_tgt=minion, **keywords)
+
+    return call
+
+
+def pillar_of(salt, minion, **keywords):
+    return salt(minion, "pillar.items", unmask=True, **keywords).data["cephra"]
+
+
+def test_salt_and_the_command_agree(site, salt):
+    site.write(overrides={"lab": {"os": {"sysctl": {"net.ipv4.tcp_wmem": None}}, "benchmark": {"runtime": "1m"}}})
+    offline = resolve(file_layer(site.file)).settings.model_dump(mode="json", exclude={"influxdb", "published"})
+    served = pillar_of(salt, "one")
+    assert {key: served[key] for key in offline} == offline
+    assert (served["benchmark"]["runtime"], list(served["os"]["sysctl"])) == (60, ["net.ipv4.tcp_rmem"])
+
+
+def test_the_command_line_beats_overrides_and_merges_into_the_test_plan(site):
+    site.write(overrides={"lab": {"benchmark": {"runtime": 9}}})
+    succeeds(site.orchestrate("baseline", benchmark={"runtime": 7, "workloads": {"4k-random-read": None}}))
+    frozen = json.loads((site.home / "runs" / site.latest()["id"] / "plan.json").read_text())
+    settings = ["--set", "benchmark.runtime=7", "--set", "benchmark.workloads.4k-random-read=null"]
+    offline = json.loads(succeeds(command("cephra", "plan", "--site", site.file, *settings, "--json")))
+    assert frozen["points"] == offline["points"]
+    assert [point["runtime_s"] for point in frozen["points"]] == [7] * 7
+
+
+def test_jinja_works_in_a_site(site, salt):
+    site.file.write_text(site.file.read_text() + "  benchmark: {iterations: {{ 2 + 3 }}}\n")
+    assert pillar_of(salt, "one")["benchmark"]["iterations"] == 5
+
+
+def test_no_minion_gets_anothers_secrets_even_by_asking(site, salt, stranger, influxdb):
+    succeeds(site.orchestrate("check"))
+    own = pillar_of(salt, "one")
+    assert "PRIVATE KEY" in own["minion"]["admin"]["ssh_private_key"]
+    assert influxdb.password not in json.dumps(own, ensure_ascii=False)
+    assert pillar_of(salt, "two") == {}
+    claimed = pillar_of(salt, "two", pillar={"cephra": {"roles": {"mon": "two", "osd": "two", "client": "two"}}})
+    assert "admin" in claimed["minion"]["roles"]
+    assert not {"admin", "client"} & claimed["minion"].keys()
+
+
+def test_only_the_state_tree_is_served(site, salt):
+    served = salt("one", "cp.list_master").data
+    assert "cephra/node/init.sls" in served
+    assert {path.split("/")[0] for path in served} == {"cephra", "orch", "_modules", "_states", "_utils"}
+
+
+@pytest.mark.parametrize("family", ["Debian", "RedHat"])
+def test_every_state_renders(site, salt, family):
+    site.write(ra="micron-9300", time={"servers": ["ntp.example.com"]}, baseline={})
+    succeeds(site.orchestrate("check"))
+    salt("one", "grains.setval", "os_family", family)
+    try:
+        rendered = salt("one", "state.show_sls", ",".join(STATES), pillar={"any": "override"}).data
+    finally:
+        salt("one", "grains.delkey", "os_family")
+    assert isinstance(rendered, dict), rendered
+    assert {state["__sls__"] for state in rendered.values()} == set(STATES) - {"cephra.node", "cephra.ceph"}
+    assert {"name": {"Debian": "chrony", "RedHat": "chronyd"}[family]} in rendered["cephra time sync"]["service"]
+    assert "PRIVATE KEY" not in json.dumps(rendered)
+
+
+def test_a_minion_without_a_role_is_told_so(site, salt, stranger):
+    assert "no role" in str(salt("two", "state.show_sls", "cephra.node", pillar={"any": "override"}).data)
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in (TREE / "orch").glob("*.sls")))
+def test_every_orchestration_renders(site, name):
+    shown = command("salt-run", "--out=json", "state.orchestrate_show_sls", f"orch.{name}", cwd=site.home)
+    (steps,) = json.loads(succeeds(shown)).values()
+    assert steps
+    assert all("cephra_step" in step for step in steps.values())

@@ -1,0 +1,107 @@
+"""What several tiers of tests share."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from cephra.plan.build import build
+from cephra.plan.survey import Survey
+from cephra.ra.resolve import Layer, resolve
+
+BIN = Path(sys.executable).parent
+FIXTURES = Path(__file__).parent / "fixtures"
+FSID = "0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11"
+GIB = 2**30
+SITE = {"networks": {"public": "192.0.2.0/24"}, "drives": {"paths": ["/dev/nvme*"]}}
+
+
+def command(program, *arguments, cwd=None, timeout=900):
+    return subprocess.run(
+        [str(BIN / program), *map(str, arguments)], cwd=cwd, capture_output=True, text=True, timeout=timeout
+    )
+
+
+def succeeds(finished):
+    assert finished.returncode == 0, finished.stdout + finished.stderr
+    return finished.stdout
+
+
+def refused(finished, *words):
+    assert finished.returncode != 0, finished.stdout
+    assert "Traceback" not in finished.stdout + finished.stderr
+    for word in words:
+        assert word in finished.stderr, finished.stderr
+
+
+def resolved(site=None, **command_line):
+    return resolve(Layer("site.sls", site or {}), [Layer("command line", command_line)])
+
+
+def planned(survey=None, **command_line):
+    return build(resolved(SITE, **command_line), survey)
+
+
+def drive(number=0, **facts):
+    identity = {"path": f"/dev/nvme{number}n1", "id": f"S{number}", "serial": f"S{number}", "model": "Drive"}
+    return {**identity, "size": 1000 * GIB, "in_use": [], "contents": [], "osd_of": None, **facts}
+
+
+def surveyed(count=3, drives=1, **first_host):
+    """Made-up hosts h1, h2, ... that each have every role. Keywords change the inventory of the first."""
+    inventory = {
+        f"h{n}": {
+            "hostname": f"h{n}",
+            "os": "Debian 13",
+            "os_family": "Debian",
+            "systemd": True,
+            "cpu": "A processor",
+            "threads": 8,
+            "memory": 64 * GIB,
+            "clock_offset_s": 0.0,
+            "clusters": [],
+            "tuning": {},
+            "addresses": [{"interface": "eth0", "address": f"192.0.2.{n}", "mtu": 1500, "bits_per_s": 10**10}],
+            "drives": [drive(n * 100 + each) for each in range(drives)],
+            "other_drives": ["/dev/sda"],
+        }
+        for n in range(1, count + 1)
+    }
+    inventory["h1"].update(first_host)
+    hosts = list(inventory)
+    return Survey(FSID, {"admin": hosts[:1], "mgr": hosts[:2], "mon": hosts, "osd": hosts, "client": hosts}, inventory)
+
+
+def assert_influxdb_equals(database, run):
+    """Every result of a run, as `cephra show --json` gives it, is in InfluxDB with the very same figures."""
+    results = run["drives"] + run["network"] + run["points"]
+    assert results
+    assert database.count_results(run["id"]) == len(results)
+    for result in results:
+        text = 'SELECT * FROM cephra_result WHERE "run" = $run AND "point" = $point'
+        (row,) = database.query(text, run=run["id"], point=result["name"])
+        assert row["valid"] is result["valid"]
+        assert row.get("bits_per_s") == result.get("bits_per_s")
+        for way in ("read", "write"):
+            stored = {key: value for key, value in row.items() if key.startswith(f"{way}_") and value is not None}
+            figures = (result.get(way) or {}).items()
+            assert stored == {f"{way}_{key}": value for key, value in figures if value is not None}
+
+
+def assert_follows_from_fio(run, result):
+    """Against the rates and means that fio worked out itself, which cephra does not read."""
+    texts = [Path(run["folder"], path).read_text() for path in result["raw"] if path.endswith(".json")]
+    jobs = [job for text in texts for job in json.loads(text[text.index("{") :])["jobs"]]
+    assert len(jobs) == (result.get("clients") or result["jobs"])
+    for way in ("read", "write"):
+        if flows := [job[way] for job in jobs if job[way]["total_ios"]]:
+            assert result[way]["iops"] == pytest.approx(sum(flow["iops"] for flow in flows), rel=1e-4)
+            assert result[way]["bytes_per_s"] == pytest.approx(sum(flow["bw_bytes"] for flow in flows), rel=1e-4)
+            means = [flow["lat_ns"]["mean"] / 1e9 for flow in flows]
+            tails = [flow["lat_ns"]["percentile"]["99.000000"] / 1e9 for flow in flows]
+            assert min(means) * 0.9999 <= result[way]["lat_mean_s"] <= max(means) * 1.0001
+            assert min(tails) <= result[way]["lat_p99_s"] <= max(tails)
+        else:
+            assert result[way] is None

@@ -1,0 +1,69 @@
+"""Decisions about a cluster, from made-up answers of `ceph`. The lab test has the real one."""
+
+import pytest
+
+from cephra.errors import CephraError
+from cephra.node.ceph import health, hosts, osds, pools
+
+SERVICES = {"mon": ["a"], "mgr": ["a"]}
+STATUS = {
+    "quorum_names": ["a"],
+    "mgrmap": {"available": True, "num_standbys": 0},
+    "osdmap": {"num_osds": 2, "num_up_osds": 2, "num_in_osds": 2},
+    "pgmap": {"num_pgs": 4, "pgs_by_state": [{"state_name": "active+clean+scrubbing", "count": 4}]},
+}
+HOST = {"name": "a", "osds": 2, "spec": {"spec": {"data_devices": {"paths": ["/dev/x"]}}}}
+
+
+class Answers:
+    def __init__(self, **by_first_word):
+        self.answers, self.applied = by_first_word, []
+
+    def get(self, *words, **_):
+        return self.answers[words[0]]
+
+    def apply(self, *specs):
+        self.applied += specs
+
+
+@pytest.mark.parametrize(
+    ("change", "complaint"),
+    [
+        ({}, None),
+        ({"quorum_names": []}, "0 of 1 monitors in quorum"),
+        ({"mgrmap": {"available": False, "num_standbys": 0}}, "0 of 1 managers running"),
+        ({"osdmap": {"num_osds": 2, "num_up_osds": 1, "num_in_osds": 2}}, "1 of 2 OSDs up, 2 in, 2 known"),
+        (
+            {"pgmap": {"num_pgs": 4, "pgs_by_state": [{"state_name": "active+clean+laggy", "count": 4}]}},
+            "0 of 4 placement groups active and clean",
+        ),
+    ],
+)
+def test_what_a_cluster_lacks(change, complaint):
+    assert health.shortfall({**STATUS, **change}, 2, SERVICES) == complaint
+
+
+def test_osds_that_never_come_give_cephadms_reason_and_leave_no_spec_managed():
+    failure = {"summary": {"message": "Failed to apply 1 service(s)"}, "detail": [{"message": "device is busy"}]}
+    ceph = Answers(node={"a": [0]}, health={"checks": {"CEPHADM_APPLY_SPEC_FAIL": failure}})
+    (change,) = osds.compare(ceph, [HOST], True, 0, print)
+    with pytest.raises(CephraError, match=r"(?s)a has 1 of 2 after 0 s.*device is busy"):
+        change.apply()
+    assert [spec.get("unmanaged") for spec in ceph.applied] == [None, True]
+
+
+def test_no_osd_is_made_on_drives_that_were_not_just_checked():
+    ceph = Answers(node={})
+    with pytest.raises(CephraError, match="looks at the drives first"):
+        osds.compare(ceph, [HOST], False, 0, print)[0].apply()
+    assert ceph.applied == []
+
+
+def test_nothing_is_removed_or_taken_over():
+    with pytest.raises(CephraError, match="removes no OSD"):
+        osds.compare(Answers(node={"a": [0, 1, 2]}), [HOST], True, 0, print)
+    with pytest.raises(CephraError, match="removes no host"):
+        hosts.compare(Answers(orch=[{"hostname": "b", "labels": []}]), [])
+    theirs = {"pool_name": "data", "application_metadata": {"rbd": {}}}
+    with pytest.raises(CephraError, match="cephra did not make it"):
+        pools.compare(Answers(osd=[theirs]), {"data": {"size": 1, "pg_num": 1}})

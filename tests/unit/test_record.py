@@ -1,0 +1,61 @@
+import json
+
+import pytest
+from support import planned
+
+from cephra.errors import CephraError
+from cephra.report import run_text
+from cephra.run import record
+
+
+@pytest.fixture
+def recorder(tmp_path):
+    head = {"ra": "micron-9300", "started": 0}
+    return record.Recorder(tmp_path / "20260101-000000-m", head, {"plan.json": planned(ra="micron-9300").as_json()})
+
+
+def point(iops, **changes):
+    flow = {"iops": iops, "bytes_per_s": iops * 4096, "lat_mean_s": 0.001, "lat_p99_s": None}
+    test = planned(ra="micron-9300").as_json()["points"][14]
+    return {"kind": "ceph", **test, "valid": True, "problems": [], "notes": [], "read": flow, "write": None, **changes}
+
+
+def test_a_run_whose_conductor_is_gone_reads_as_interrupted(recorder):
+    assert record.Run(recorder.folder).head()["status"] == "running"
+    recorder._lock.close()
+    assert record.Run(recorder.folder).head()["status"] == "interrupted"
+
+
+def test_names_cannot_leave_the_run_folder(recorder):
+    stored = recorder.add(point(1, name="../../x"), {"../../y": "text"})
+    assert (recorder.folder / stored["raw"][0]).resolve().parents[1] == recorder.folder / "raw"
+
+
+def test_a_newer_format_is_refused_by_name(recorder):
+    (recorder.folder / "run.json").write_text(json.dumps({**recorder.head(), "format": 2}))
+    with pytest.raises(CephraError, match="has format 2"):
+        recorder.as_json()
+
+
+def test_runs_are_found_by_the_start_of_their_id(recorder, tmp_path):
+    assert record.find(tmp_path, "2026").id == record.find(tmp_path, "latest").id == recorder.id
+    with pytest.raises(CephraError, match="No runs"):
+        record.find(tmp_path, "1999")
+
+
+def test_two_runs_in_one_second_get_two_ids(recorder, tmp_path):
+    assert record.new_id(tmp_path, "lab", 1767225600) == "20260101-000001-lab"
+
+
+def test_the_table_averages_valid_iterations_and_sets_the_paper_beside_them(recorder):
+    for result in (point(1_000_000), point(1_099_444), point(5, valid=False, problems=["osd.1 did not stay up"])):
+        recorder.add(result, {})
+    text = "\n".join(run_text.lines(recorder.as_json()))
+    assert "1,049,722" in text
+    assert "2,099,444 IOPS  50.0%" in text
+    assert "osd.1 did not stay up" in text
+
+
+def test_the_paper_is_not_set_beside_another_test(recorder):
+    recorder.add(point(1000, block_size=8192), {})
+    assert "2,099,444" not in "\n".join(run_text.lines(recorder.as_json()))
