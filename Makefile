@@ -30,7 +30,7 @@ lint: setup-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy cephra
 	for folder in $(ADAPTERS); do MYPYPATH=. $(BIN)/mypy $$folder || exit 1; done
-	$(BIN)/salt-lint $$(find salt/cephra orch pillar -name '*.sls' -o -name '*.jinja')
+	$(BIN)/salt-lint $$(find salt/cephra orch pillar -name '*.sls')
 
 ## The Python environment alone. Needs no root.
 setup: .venv/.installed

@@ -22,7 +22,7 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
         raise CephraError(f"{workspace.root} is set up for the lab. Choose another folder.")
     master.configure(workspace, {})
     if not workspace.site_file.exists():
-        files.write_text(workspace.site_file, (PILLAR / "site.example.sls").read_text(), 0o600)
+        files.write_text(workspace.site_file, (PILLAR / "site-example.sls").read_text(), 0o600)
     typer.echo(f"Edit {folder / 'site/site.sls'}. Then, in {folder}:")
     typer.echo("  salt-master --daemon")
     typer.echo("  salt-key --accept-all     once your minions have called in")

@@ -90,4 +90,4 @@ def test_a_login_is_never_repeated_in_an_error():
 
 
 def test_the_example_site_is_valid():
-    assert resolve(file_layer(catalog.PILLAR / "site.example.sls")).settings.benchmark.iterations == 1
+    assert resolve(file_layer(catalog.PILLAR / "site-example.sls")).settings.benchmark.iterations == 1
