@@ -75,7 +75,7 @@ class Fleet:
         arguments: Mapping[str, Any],
         deadline: float,
         listener: Listener | None = None,
-        on_return: Callable[[str, bool], None] | None = None,
+        on_return: Callable[[str, Answers], None] | None = None,
     ) -> Answers:
         answers = Answers()
         if not minions:
@@ -99,7 +99,7 @@ class Fleet:
                 ok = data.get("success", True) and not data.get("retcode")
                 (answers.returned if ok else answers.failed)[minion] = data.get("return")
                 if on_return:
-                    on_return(minion, ok)
+                    on_return(minion, answers)
             elif data.get("fun") == "saltutil.find_job" and _is_about(data.get("return"), jid):
                 missed[minion] = 0
             elif listener and tag.startswith("cephra/") and isinstance(data.get("data"), dict):

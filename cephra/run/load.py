@@ -12,6 +12,7 @@ from typing import Any
 from cephra.errors import CephraError
 from cephra.node.load import unpack
 from cephra.run import figures
+from cephra.run.fleet import Answers
 from cephra.run.session import Session
 from cephra.tools.command import last_lines
 from cephra.tools.results import Client, NoResult, add_rates
@@ -110,9 +111,9 @@ def run(session: Session, label: str, requests: Requests, seconds: float) -> Loa
             if session.reporter:
                 session.reporter.live(session.step.stage, label, total)
 
-    def returned(host: str, ok: bool) -> None:
+    def returned(host: str, answers: Answers) -> None:
         running.discard(host)
-        if not ok:
+        if host in answers.failed or any(report["status"] for report in answers.returned[host]):
             stop()
 
     limit = seconds + GRACE_S

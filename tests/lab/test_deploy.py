@@ -166,7 +166,9 @@ def test_a_killed_fio_fails_the_point_by_name(lab):
     refused(lab.orchestrate("check"), "Another cephra orchestration is at work")
     for pid in running_fio("node2"):
         os.kill(pid, signal.SIGKILL)
-    assert "node2: fio was killed by signal 9" in process.communicate(timeout=120)[1]
+    said = process.communicate(timeout=120)[1]
+    assert "node2: fio was killed by signal 9" in said
+    assert "node1: fio stopped by the master" in said
     assert process.returncode != 0
     run = lab.latest()
     assert (run["status"], [point["valid"] for point in run["points"]]) == ("failed", [False])
