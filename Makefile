@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 ADAPTERS := _modules _states _runners _pillar _output
 
-.PHONY: demo test quick lint setup setup-test host
+.PHONY: demo test test-ras test-vm quick lint setup setup-test host
 
 ## Set up everything, start the lab and deploy the `lab` reference architecture in it. Needs root.
 demo: host
@@ -20,6 +20,16 @@ demo: host
 ## Every check and test. Needs root, and replaces a running lab with one of its own.
 test: host lint
 	$(BIN)/pytest
+
+## Deploy every reference architecture in the lab, shortened. Not part of CI.
+test-ras: host setup-test
+	$(BIN)/pytest tests/ras
+
+## The states on a virtual machine with NVMe drives, LVM and a kernel of its own. Slow, and not part of CI.
+test-vm: host setup-test
+	scripts/install-host-packages qemu
+	$(BIN)/python tests/vm/disk.py
+	unshare --net sh -c 'ip link set lo up && exec $(BIN)/pytest tests/vm'
 
 ## Lint, types and the tests that need no daemon and no root.
 quick: lint

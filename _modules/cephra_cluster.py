@@ -1,11 +1,11 @@
-"""The state of the cluster, from its admin host."""
+"""The cluster: its state from the admin host, and its daemons on any host."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from cephra.node.answers import plainly
-from cephra.node.ceph import health
+from cephra.node.ceph import health, removal, restart
 from cephra.node.ceph.cli import Ceph
 
 
@@ -29,3 +29,48 @@ def osd_lives(fsid: str) -> dict[str, int | None]:
     """
     with plainly():
         return health.osd_lives(Ceph(fsid))
+
+
+def stale_osds(fsid: str) -> dict[str, list[str]]:
+    """Return, by host name, the OSDs that have not come up since their options changed.
+
+    CLI Example::
+
+        salt node1 cephra_cluster.stale_osds 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
+    """
+    with plainly():
+        return restart.stale(Ceph(fsid))
+
+
+def restart_osds(fsid: str, names: list[str]) -> bool:
+    """Restart OSDs of this host.
+
+    CLI Example::
+
+        salt node2 cephra_cluster.restart_osds 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 '[osd.3]'
+    """
+    with plainly():
+        restart.restart(fsid, names)
+    return True
+
+
+def halt_cephadm(fsid: str) -> bool:
+    """Turn the cephadm module off, before the cluster is removed.
+
+    CLI Example::
+
+        salt node1 cephra_cluster.halt_cephadm 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
+    """
+    removal.halt_cephadm(fsid)
+    return True
+
+
+def remove(fsid: str, test: bool = False) -> bool:
+    """Remove every daemon and file of this cluster from this host. Returns whether there were any.
+
+    CLI Example::
+
+        salt node1 cephra_cluster.remove 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 test=True
+    """
+    with plainly():
+        return removal.remove(fsid, test)

@@ -44,7 +44,7 @@ def stop(token: str) -> bool:
     return True
 
 
-def make_images(pool: str, clients: dict[str, list[int]], size: int) -> list[int]:
+def make_images(pool: str, clients: dict[str, list[int]], size: int, data_pool: str | None = None) -> list[int]:
     """Make an RBD image for each of this minion's clients. Returns those that are still to be filled.
 
     CLI Example::
@@ -52,7 +52,7 @@ def make_images(pool: str, clients: dict[str, list[int]], size: int) -> list[int
         salt node1 cephra_load.make_images cephra '{node1: [0, 3]}' 1073741824
     """
     with plainly():
-        return client.make_images(pool, clients[__opts__["id"]], size)
+        return client.make_images(pool, clients[__opts__["id"]], size, data_pool)
 
 
 def mark_filled(pool: str, clients: dict[str, list[int]], size: int) -> bool:

@@ -18,6 +18,8 @@ from cephra.run import check as checking
 from cephra.run import converge
 from cephra.run import drive_baseline as drives
 from cephra.run import network_baseline as network
+from cephra.run import restart as restarting
+from cephra.run import teardown as tearing
 from cephra.run import wipe as wiping
 from cephra.run.session import MEASURING, Outcome, Session, Step
 from cephra.run.store import Store
@@ -34,7 +36,7 @@ Place = tuple[Session, Step] | None
 def _perform(name: str, work: Callable[[Session], Outcome], pillar: Pillar, test: bool, step: Place) -> dict[str, Any]:
     if step:
         return step[0].perform(step[1], work)
-    todo = {"report": work} if name == "report" else {"check": checking.check, name: work}
+    todo = {name: work} if name in ("report", "teardown") else {"check": checking.check, name: work}
     if f"cephra.{name}" in MEASURING:
         todo["report"] = reporting.report
     steps = [Step(each, each, f"cephra.{each}") for each in todo]
@@ -62,6 +64,36 @@ def apply(role: str, sls: str, pillar: Pillar = None, test: bool = False, step: 
         salt-run cephra.apply osd cephra.node
     """
     return _perform("apply", lambda session: converge.apply(session, role, sls), pillar, test, step)
+
+
+def look_again(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
+    """Survey the hosts and plan anew, if a step has changed them since the check.
+
+    CLI Example::
+
+        salt-run cephra.look_again
+    """
+    return _perform("look_again", checking.look_again, pillar, test, step)
+
+
+def restart(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
+    """Restart the OSDs whose options changed, a host at a time.
+
+    CLI Example::
+
+        salt-run cephra.restart
+    """
+    return _perform("restart", restarting.restart, pillar, test, step)
+
+
+def teardown(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
+    """Remove the cluster and all its data, return its drives to blank, and undo the tuning.
+
+    CLI Example::
+
+        salt-run cephra.teardown pillar='{cephra: {confirm: 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11}}'
+    """
+    return _perform("teardown", tearing.teardown, pillar, test, step)
 
 
 def wipe(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:

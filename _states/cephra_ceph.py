@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from cephra.errors import CephraError
-from cephra.node.ceph import bootstrap, config, health, hosts, keys, osds, pools, services
+from cephra.node.ceph import bootstrap, config, health, hosts, keys, osds, pools, restart, services
 from cephra.node.ceph.cli import Ceph
 from cephra.node.outcome import Change, converge
 
@@ -28,6 +28,11 @@ def _ceph() -> Ceph:
 
 def _say(text: str) -> None:
     __salt__["event.fire_master"]({"text": text}, "cephra/progress")
+
+
+def _unready() -> str | None:
+    admin = _share()["admin"]
+    return health.shortfall(health.status(_ceph()), admin["osds"], admin["services"])
 
 
 def _state(name: str, subject: str, compare: Callable[[Any], list[Change]]) -> dict[str, Any]:
@@ -48,14 +53,31 @@ def bootstrapped(name: str) -> dict[str, Any]:
 def configured(name: str) -> dict[str, Any]:
     """Set the planned options, and remove those that cephra set before and the plan no longer has."""
     options = config.Options(_ceph())
-    ret = _state(name, "options", lambda admin: options.compare(admin["config"]))
+    ret = _state(name, "options", lambda admin: options.compare(admin["config"], admin["own_options"]))
     try:
         options.record()
-        if waiting := options.awaiting_restart():
-            ret["warnings"] = [f"The OSDs take up {', '.join(waiting)} only when they are restarted."]
     except CephraError as error:
         ret.update(result=False, comment=str(error))
+    if options.for_monitors:
+        ret["warnings"] = [f"Monitors and managers take up {', '.join(options.for_monitors)} at their next start."]
+    reason = "this release of Ceph has no such option"
+    ret["deviations"] = [
+        {"key": f"ceph.config.{key.replace(' ', '.')}", "paper": value, "actual": "not set", "reason": reason}
+        for key, value in options.unknown.items()
+    ]
     return ret
+
+
+def osds_current(name: str) -> dict[str, Any]:
+    """Fail if an OSD still runs with older options. ``orch.cluster`` restarts those, a host at a time."""
+
+    def refuse() -> None:
+        raise CephraError("OSDs have not been restarted since their options changed. Run orch.cluster")
+
+    def compare(admin: Any) -> list[Change]:
+        return [Change(f"on {host}", names, "restarted", refuse) for host, names in restart.stale(_ceph()).items()]
+
+    return _state(name, "OSDs' options in effect", compare)
 
 
 def hosts_present(name: str) -> dict[str, Any]:
@@ -96,13 +118,10 @@ def ready(name: str) -> dict[str, Any]:
     ceph, admin = _ceph(), _share()["admin"]
     ret = {"name": name, "result": True, "changes": {}, "comment": f"{admin['osds']} OSDs up, all PGs clean"}
 
-    def pending() -> str | None:
-        return health.shortfall(health.status(ceph), admin["osds"], admin["services"])
-
     try:
         if not __opts__["test"]:
-            health.wait(ceph, pending, admin["cephadm"]["deadline"], _say)
-        elif complaint := pending() if ceph.exists else "there is no cluster yet":
+            health.wait(ceph, _unready, admin["cephadm"]["deadline"], _say)
+        elif complaint := _unready() if ceph.exists else "there is no cluster yet":
             ret.update(result=None, comment=f"would wait for the cluster: {complaint}")
     except CephraError as error:
         ret.update(result=False, comment=str(error))

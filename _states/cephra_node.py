@@ -1,39 +1,76 @@
-"""What Salt has no state for on a node: drives that are safe to use, and transparent huge pages."""
+"""What Salt has no state for on a node: drives that are safe to use, and tuning that can be undone."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from cephra.node import guard, tuning
+from cephra.errors import CephraError
+from cephra.node import guard
+from cephra.node.disks import divide
 from cephra.node.outcome import Change, converge
+from cephra.node.tuning import ledger, path_mtu
 
 if TYPE_CHECKING:
     from cephra.node.dunders import __opts__
 
 
-def drive_usable(name: str, identity: str, fsid: str, to_be_wiped: bool = False) -> dict[str, Any]:
-    """Fail unless the drive at ``name`` is blank or an OSD of cluster ``fsid``. Never changes anything.
+def drive_ready(
+    name: str, identity: str, fsid: str, division: str, osds: int, db_percent: float = 0, to_be_wiped: bool = False
+) -> dict[str, Any]:
+    """Divide a blank drive for its OSDs. Fail if it is neither blank nor already a drive of cluster ``fsid``.
 
     identity
         The drive's serial number, or its path if it has none.
+    division
+        ``whole``, ``partitions``, ``volumes`` or ``namespaces``.
     to_be_wiped
         Lets a dry run pass over contents that the real run erases first.
     """
 
     def compare() -> list[Change]:
         drive = guard.find(name, identity, fsid)
-        if drive["osd_of"] != fsid:
-            guard.require_blank({**drive, "contents": []} if to_be_wiped and __opts__["test"] else drive)
-        return []
+        if drive["osd_of"] == fsid:
+            return []
+        guard.require_blank({**drive, "contents": []} if to_be_wiped and __opts__["test"] else drive)
+        if divide.is_divided(drive, division, count := osds * (2 if db_percent else 1)):
+            return []
+        return [
+            Change(
+                f"into {count} {division}", None, count, lambda: divide.divide(drive, division, osds, db_percent, fsid)
+            )
+        ]
 
     return converge(name, name, compare, __opts__["test"])
 
 
-def hugepages(name: str) -> dict[str, Any]:
-    """Set transparent huge pages to ``always``, ``madvise`` or ``never`` in the running kernel."""
+def tuned(name: str, knobs: dict[str, str]) -> dict[str, Any]:
+    """Turn the running system's knobs, and turn back those that cephra turned and ``knobs`` no longer has.
+
+    knobs
+        Values by ``sysctl:NAME``, ``file:PATTERN``, ``mtu:LINK``, ``service:NAME``, ``interrupts:LINK`` or
+        ``argument:TEXT``.
+    """
 
     def compare() -> list[Change]:
-        found = tuning.hugepages()
-        return [] if found == name else [Change("mode", found, name, lambda: tuning.HUGEPAGES.write_text(name))]
+        # A benchmark that was cut off may have left its own.
+        return [*ledger.Ledger(ledger.FOR_A_TEST).compare({}), *ledger.Ledger(ledger.LASTING).compare(knobs)]
 
-    return converge(name, "transparent huge pages", compare, __opts__["test"])
+    ret = converge(name, "tuning", compare, __opts__["test"])
+    arguments = [knob.partition(":")[2] for knob in ret["changes"] if knob.startswith("argument:")]
+    if arguments and not __opts__["test"]:
+        ret["warnings"] = [f"A reboot is due, for the kernel arguments {', '.join(arguments)}."]
+    return ret
+
+
+def paths_carry(name: str, mtus: dict[str, int]) -> dict[str, Any]:
+    """Fail unless a packet of each MTU reaches its address and comes back. A dry run has set no MTU, and skips this."""
+
+    def compare() -> list[Change]:
+        if lost := [peer for peer, mtu in mtus.items() if not __opts__["test"] and not path_mtu.carries(peer, mtu)]:
+            raise CephraError(
+                f"packets of {mtus[lost[0]]} bytes do not reach {', '.join(lost)}. "
+                "Raise the MTU of the switches, or set cephra.os.mtu to null and run orch.prepare"
+            )
+        return []
+
+    return converge(name, "paths", compare, __opts__["test"])

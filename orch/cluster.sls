@@ -18,14 +18,42 @@ wipe for OSDs:
     - name: cephra.wipe
     - failhard: true
 
-# Right before the step that writes them.
-drives still blank:
+# Each drive is looked at once more, right before it is divided.
+drives:
   cephra_step.states:
     - role: osd
     - sls: cephra.drives
     - failhard: true
 
-OSDs, pools and key:
+volumes:
+  cephra_step.runner:
+    - name: cephra.look_again
+    - failhard: true
+
+OSDs:
+  cephra_step.states:
+    - role: admin
+    - sls: cephra.ceph.osds
+    - failhard: true
+
+# A symmetric layout needs the new OSDs' numbers.
+OSD numbers:
+  cephra_step.runner:
+    - name: cephra.look_again
+    - failhard: true
+
+options of each OSD:
+  cephra_step.states:
+    - role: admin
+    - sls: cephra.ceph.options
+    - failhard: true
+
+restarts:
+  cephra_step.runner:
+    - name: cephra.restart
+    - failhard: true
+
+pools, key and health:
   cephra_step.states:
     - role: admin
     - sls: cephra.ceph.storage

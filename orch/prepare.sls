@@ -6,3 +6,16 @@ packages, time and tuning:
     - role: all
     - sls: cephra.node
     - failhard: true
+
+# With nvme-cli installed, the drives can tell their wear and whether they manage namespaces.
+drives in detail:
+  cephra_step.runner:
+    - name: cephra.look_again
+    - failhard: true
+
+# Only once every host has its MTU.
+paths:
+  cephra_step.states:
+    - role: all
+    - sls: cephra.node.paths
+    - failhard: true

@@ -6,6 +6,10 @@ import salt._logging
 from hypothesis import settings
 from saltfactories.plugins.event_listener import EventListener
 
+pytest.register_assert_rewrite("support")
+
+from support import Lab, succeeds  # noqa: E402
+
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -40,3 +44,15 @@ def event_listener():
     listener.host, listener.address = LOOPBACK, f"tcp://{LOOPBACK}:{listener.port}"
     with listener:
         yield listener
+
+
+@pytest.fixture(scope="module")
+def lab(root, tmp_path_factory):
+    """A lab of its own, in place of any that runs."""
+    lab = Lab(tmp_path_factory.mktemp("lab"))
+    succeeds(lab.cephra("lab", "down"))
+    try:
+        succeeds(lab.cephra("lab", "up"))
+        yield lab
+    finally:
+        lab.cephra("lab", "down")

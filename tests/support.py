@@ -1,6 +1,7 @@
 """What several tiers of tests share."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -44,9 +45,19 @@ def planned(survey=None, **command_line):
     return build(resolved(SITE, **command_line), survey)
 
 
-def drive(number=0, **facts):
-    identity = {"path": f"/dev/nvme{number}n1", "id": f"S{number}", "serial": f"S{number}", "model": "Drive"}
-    return {**identity, "size": 1000 * GIB, "in_use": [], "contents": [], "osd_of": None, **facts}
+def volume(path, size=1000 * GIB, **facts):
+    return {"path": path, "size": size, "role": None, "osd": None, "lvm": False, "contents": [], **facts}
+
+
+def drive(number=0, size=1000 * GIB, **facts):
+    path = f"/dev/nvme{number}n1"
+    return {
+        **{"path": path, "id": f"S{number}", "serial": f"S{number}", "model": "Drive", "firmware": "1"},
+        **{"size": size, "capacity": size, "devices": [path[5:]], "max_namespaces": 0, "numa_node": None},
+        **{"pcie": "8.0 GT/s x4", "pcie_at_best": "8.0 GT/s x4", "wear_percent": 0},
+        **{"in_use": [], "contents": [], "osd_of": None, "division": "whole", "volumes": [volume(path, size)]},
+        **facts,
+    }
 
 
 def surveyed(count=3, drives=1, **first_host):
@@ -59,11 +70,17 @@ def surveyed(count=3, drives=1, **first_host):
             "systemd": True,
             "cpu": "A processor",
             "threads": 8,
+            "cores": 4,
+            "numa_nodes": 1,
+            "kernel": "6.12",
+            **dict.fromkeys(("iommu", "c_states", "mitigations", "device_mapper"), True),
             "memory": 64 * GIB,
             "clock_offset_s": 0.0,
             "clusters": [],
             "tuning": {},
-            "addresses": [{"interface": "eth0", "address": f"192.0.2.{n}", "mtu": 1500, "bits_per_s": 10**10}],
+            "addresses": [
+                {"interface": "eth0", "address": f"192.0.2.{n}", "mtu": 1500, "bits_per_s": 10**10, "numa_node": None}
+            ],
             "drives": [drive(n * 100 + each) for each in range(drives)],
             "other_drives": ["/dev/sda"],
         }
@@ -105,3 +122,39 @@ def assert_follows_from_fio(run, result):
             assert min(tails) <= result[way]["lat_p99_s"] <= max(tails)
         else:
             assert result[way] is None
+
+
+def pillar(settings):
+    return f"pillar={json.dumps({'cephra': settings})}"
+
+
+class Lab:
+    def __init__(self, home):
+        self.home = home
+
+    def cephra(self, *arguments):
+        return command("cephra", *arguments, cwd=self.home, timeout=1500)
+
+    def shell(self, node, *argv):
+        return self.cephra("lab", "shell", node, "--", *argv)
+
+    def ceph(self, *words):
+        return json.loads(succeeds(self.shell("node1", "ceph", "--format=json", *words)))
+
+    def orchestrate(self, stage, *arguments):
+        return command("salt-run", "state.orchestrate", f"orch.{stage}", *arguments, cwd=self.home, timeout=5400)
+
+    def latest(self):
+        return json.loads(succeeds(self.cephra("show", "latest", "--json")))
+
+    def tear_down(self):
+        fsid = json.loads((self.home / ".cephra/master/cephra/identity.json").read_text())["fsid"]
+        succeeds(self.orchestrate("teardown", pillar({"confirm": fsid})))
+
+    def assert_dbs_are_beside_their_osds(self, count):
+        osds = self.ceph("osd", "metadata")
+        assert [osd["bluefs_dedicated_db"] for osd in osds] == ["1"] * count
+        for osd in osds:
+            on = [re.sub(r"^(nvme\d+)n\d+$", r"\1", osd[f"{part}_devices"]) for part in ("bluefs_db", "bluestore_bdev")]
+            assert on[0] == on[1] != ""
+            assert int(osd["bluefs_db_size"]) < int(osd["bluestore_bdev_size"])

@@ -9,10 +9,12 @@ from typing import Annotated
 import typer
 
 from cephra.plan.build import build
-from cephra.ra import catalog, reading
+from cephra.ra import json_schema, reading
+from cephra.ra.catalog import Catalog
 from cephra.ra.resolve import Layer, file_layer, resolve
 from cephra.ra.units import time_text
 from cephra.report import layout, plan_text
+from cephra.workspace import Workspace
 
 ra = typer.Typer(help="The reference architectures.", no_args_is_help=True)
 
@@ -20,7 +22,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, in bytes and s
 
 
 def plan(
-    ra: Annotated[str | None, typer.Option(metavar="NAME", help="The RA, in place of the site's.")] = None,
+    ra: Annotated[str | None, typer.Option(metavar="NAME", help="An RA or its file, in place of the site's.")] = None,
     site: Annotated[Path | None, typer.Option(metavar="FILE", help="YAML with the top key cephra.")] = None,
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Such as benchmark.runtime=1m.")
@@ -30,14 +32,16 @@ def plan(
     """Show what would be built and measured, and how that differs from the paper. Needs no master."""
     layers = [Layer("--ra", {"ra": ra})] if ra is not None else []
     layers += [Layer("--set", reading.assignment(text)) for text in settings or []]
-    planned = build(resolve(file_layer(site) if site else None, layers))
+    known = Catalog(site.parent if site else Workspace.find().site)
+    planned = build(resolve(file_layer(site) if site else None, layers, known))
     typer.echo(json.dumps(planned.as_json(), indent=1) if as_json else "\n".join(plan_text.lines(planned)))
 
 
 @ra.command("list")
 def list_ras(as_json: AsJson = False) -> None:
-    """List the reference architectures that ship with cephra."""
-    plans = [build(resolve(None, [Layer("--ra", {"ra": name})])) for name in catalog.shipped()]
+    """List the reference architectures: cephra's, and your own in site/ra."""
+    known = Catalog(Workspace.find().site)
+    plans = [build(resolve(None, [Layer("--ra", {"ra": name})], known)) for name in known.names()]
     found = [
         {"name": each.ra, "title": each.settings.about.title, "osds": each.osds, "points": len(each.points)}
         for each in plans
@@ -47,3 +51,9 @@ def list_ras(as_json: AsJson = False) -> None:
         return
     rows = [[*map(str, facts.values()), time_text(each.benchmark_s)] for facts, each in zip(found, plans, strict=True)]
     typer.echo("\n".join(layout.table(("name", "title", "OSDs", "points", "benchmarks"), rows, left=2)))
+
+
+@ra.command()
+def schema() -> None:
+    """Print the JSON Schema of site and RA files, for editors."""
+    typer.echo(json.dumps(json_schema.generate(), indent=1))

@@ -35,11 +35,14 @@ def attach(node: Node, count: int) -> list[Path]:
             device = run(["losetup", "--find", "--show", "--direct-io=on", str(backing)]).stdout.strip()
             # Otherwise OSDs take their defaults for spinning disks.
             Path("/sys/block", Path(device).name, "queue/rotational").write_text("0")
+            # The partitions of a drive from before a reboot, which not every kernel looks for.
+            run(["partx", "--update", device], check=False)
     return of(node)
 
 
 def detach_all() -> None:
     for device in attached():
+        run(["partx", "--delete", str(device)], check=False)
         run(["losetup", "--detach", str(device)])
     if left := wait_until(lambda: ", ".join(map(str, attached())), timeout=20, interval=0.1):
         raise CephraError(f"{left}: still open outside the lab. Close it, then run `cephra lab down` again.")

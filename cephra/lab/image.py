@@ -23,7 +23,7 @@ SHARED_STORE = "var/lib/shared-containers"
 PACKAGES = (
     *("systemd", "systemd-sysv", "dbus", "udev", "iproute2", "procps", "ca-certificates", "chrony"),
     *("ceph-common", "ceph-mon", "ceph-mgr", "ceph-mgr-cephadm", "ceph-osd", "ceph-volume", "cephadm"),
-    *("podman", "crun", "catatonit", "lvm2", "openssh-server", "fio", "iperf3", "nvme-cli"),
+    *("podman", "crun", "catatonit", "lvm2", "openssh-server", "fio", "iperf3", "nvme-cli", "fdisk"),
 )
 # Debian's builds use PyO3, which cannot load in the mgr's sub-interpreters. These releases predate it.
 MGR_LIBRARIES = {
@@ -34,7 +34,12 @@ MGR_LIBRARIES = {
 }
 NOT_FOR_MINIONS = {"timelib", "apache-libcloud", "cherrypy", "cheroot", "virtualenv", "gitpython"}
 # Anything else that Debian enables would idle, or reach for the host's kernel.
-ENABLED_UNITS = ("salt-minion.service", "master-relay@14505.socket", "master-relay@14506.socket")
+ENABLED_UNITS = (
+    "device-nodes.service",
+    "salt-minion.service",
+    "master-relay@14505.socket",
+    "master-relay@14506.socket",
+)
 MASKED_UNITS = (
     *("systemd-binfmt.service", "systemd-modules-load.service", "systemd-sysctl.service"),
     *("systemd-udevd.service", "systemd-udev-trigger.service", "console-getty.service"),
@@ -153,6 +158,8 @@ def _make_node(root: Path) -> None:
         program.chmod(0o755)
     # cephadm's SSH sessions search the sbin folders first.
     (root / "usr/local/sbin/sysctl").symlink_to("../bin/sysctl")
+    # With their aliases, which would make them count as enabled. Enabling them is the states' work.
+    _inside(root, "systemctl", "disable", "chrony", "ssh")
     units = root / "etc/systemd/system"
     for wanted in units.glob("*.target.wants"):
         shutil.rmtree(wanted)

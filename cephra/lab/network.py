@@ -25,7 +25,7 @@ def create() -> None:
         _namespace(node.namespace)
         peer = ("peer", "name", "eth0", "netns", str(node.namespace))
         _ip(SWITCH, "link", "add", node.name, "type", "veth", *peer)
-        _ip(SWITCH, "link", "set", node.name, "master", "switch", "up")
+        _ip(SWITCH, "link", "set", node.name, "mtu", "9000", "master", "switch", "up")
         _ip(node.namespace, "address", "add", node.address, "dev", "eth0")
         _ip(node.namespace, "link", "set", "eth0", "up")
         _ip(node.namespace, "link", "set", "lo", "up")

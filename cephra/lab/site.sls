@@ -30,23 +30,28 @@ cephra:
       osd:
         osd_memory_target: 1GiB
 
+  # Each paper's test plan, cut down to a minute or so.
   overrides:
-    micron-9300:
+    micron-9300: &shortened
       pools:
         cephra: {pg_num: 32}
       baseline:
-        drives: {ramp: 1s, runtime: 2s, span: 256MiB}
+        drives: {ramp: 0s, runtime: 1s, span: 256MiB}
         network: {runtime: 1s}
       benchmark:
         iterations: 1
-        images: {count: 3, size: 256MiB}
-        objects: {size: 512MiB}
         ramp: 1s
         runtime: 4s
-        workloads:
-          4k-random-write: {clients: [1, 3]}
-          4k-random-read: {clients: 3, queue_depth: [1, 32]}
-          4k-random-70-30: {clients: 3, queue_depth: [1, 32]}
-          4m-object-write: {clients: 2, queue_depth: 4}
-          4m-object-random-read: {clients: 2, queue_depth: 4}
-          4m-object-sequential-read: {clients: 2, queue_depth: 4}
+        limits: {clients: 3, queue_depth: 8, points: 1}
+        images: {size: 128MiB}
+        objects: {size: 384MiB}
+    micron-9200: *shortened
+    supermicro-ultra: *shortened
+    supermicro-ultra-3x: *shortened
+    samsung-pm953-iops: *shortened
+    samsung-pm953-throughput: *shortened
+    ceph-1tibps:
+      <<: *shortened
+      pools:
+        cephra: {pg_num: 32}
+        cephra-ec: {pg_num: 16}

@@ -23,7 +23,7 @@ def image_name(client: int) -> str:
     return f"cephra-{client}"
 
 
-def make_images(pool: str, clients: Sequence[int], size: int) -> list[int]:
+def make_images(pool: str, clients: Sequence[int], size: int, data_pool: str | None = None) -> list[int]:
     """Give each client an image of this size. Returns the clients whose image is not yet filled."""
     existing = json.loads(_rbd(pool, "ls", "--format=json"))
     unfilled = []
@@ -36,7 +36,7 @@ def make_images(pool: str, clients: Sequence[int], size: int) -> list[int]:
             if marks[STATE] == f"filled {size}":
                 continue
             _rbd(pool, "rm", "--no-progress", name, timeout=DELETION_S)
-        _rbd(pool, "create", name, f"--size={size // 2**20}M")
+        _rbd(pool, "create", name, f"--size={size // 2**20}M", *([f"--data-pool={data_pool}"] if data_pool else []))
         _rbd(pool, "image-meta", "set", name, STATE, "made")
         unfilled.append(client)
     return unfilled

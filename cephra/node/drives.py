@@ -14,7 +14,8 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from cephra.node.host import read
+from cephra.node.disks import labels, nvme
+from cephra.node.host import numa_node, read
 from cephra.tools.command import run
 
 BLOCK = Path("/sys/block")
@@ -29,6 +30,7 @@ def listing() -> list[dict[str, Any]]:
             devices.setdefault(re.sub(r"^(nvme\d+)n\d+$", r"\1", entry.name), []).append(entry)
     drives = []
     for entries in devices.values():
+        entries.sort(key=lambda entry: (len(entry.name), entry.name))
         main = max(entries, key=_size)
         serial = _serial(main)
         drives.append(
@@ -38,6 +40,7 @@ def listing() -> list[dict[str, Any]]:
                 "serial": serial,
                 "model": read(main / "device/model"),
                 "size": _size(main),
+                "capacity": sum(map(_size, entries)),
                 "devices": [entry.name for entry in entries],
             }
         )
@@ -84,18 +87,79 @@ def parts(drive: Mapping[str, Any]) -> list[Path]:
     return [*(found.parent for entry in whole for found in sorted(entry.glob("*/partition"))), *whole]
 
 
+def hardware(drive: Mapping[str, Any]) -> dict[str, Any]:
+    entry = BLOCK / Path(drive["path"]).name
+    controller = nvme.controller(entry)
+    pci = (controller or entry) / "device"
+
+    def link(which: str) -> str | None:
+        speed, width = (read(pci / f"{which}_link_{part}") for part in ("speed", "width"))
+        return f"{speed.removesuffix(' PCIe')} x{width}" if speed[:1].isdigit() else None
+
+    return {
+        "controller": controller and f"/dev/{controller.name}",
+        "firmware": read(entry / "device/firmware_rev") or read(entry / "device/rev"),
+        "pcie": link("current"),
+        "pcie_at_best": link("max"),
+        "numa_node": numa_node(pci.resolve()),
+        "max_namespaces": 0,
+        "wear_percent": None,
+        **(nvme.abilities(f"/dev/{controller.name}") if controller else {}),
+    }
+
+
 def inspect(drive: Mapping[str, Any], fsid: str) -> dict[str, Any]:
-    """The drive with `in_use` (never to be written), `contents` (only by consent) and `osd_of` (an fsid)."""
-    entries = parts(drive)
-    owner = next(filter(None, (_osd_of(entry) for entry in entries)), None)
-    if owner is not None and owner == fsid:
-        return {**drive, "in_use": ["an OSD of this cluster"], "contents": [], "osd_of": owner}
-    in_use = [reason for entry in entries for reason in _uses(entry)]
+    """The drive with `in_use` (never to be written), `contents` (only by consent), `osd_of` (an fsid) and `volumes`."""
+    division, entries = _division(drive, fsid)
+    found = {path: _label(entry) for path, entry in entries.items()}
+    owners = [label["fsid"] for label in found.values() if label and label["fsid"]]
+    divided_by_us = division == "volumes" or labels.has_our_partitions(Path(drive["path"]), fsid)
+    owner = fsid if divided_by_us or fsid in owners else next(iter(owners), None)
+    ours = {label["uuid"] for label in found.values() if label and label["fsid"] == fsid}
+    volumes = [_volume(path, entry, found[path], ours, owner == fsid) for path, entry in entries.items()]
+    described = {**drive, **hardware(drive), "osd_of": owner, "division": division, "volumes": volumes}
+    if owner == fsid:
+        return {**described, "in_use": ["an OSD of this cluster"], "contents": []}
+
+    in_use = [reason for entry in parts(drive) for reason in _uses(entry)]
     if not in_use and any(_is_claimed(_device(BLOCK / name)) for name in drive["devices"]):
         in_use = ["in use by the kernel or a program"]
     contents = [f"an OSD of Ceph cluster {owner}"] if owner else []
-    contents += [found for entry in entries for found in _contents(entry)]
-    return {**drive, "in_use": in_use, "contents": list(dict.fromkeys(contents)), "osd_of": owner}
+    for entry in parts(drive):
+        contents += [f"partition {entry.name}"] if (entry / "partition").exists() else []
+        contents += _signatures(entry)
+    return {**described, "in_use": in_use, "contents": list(dict.fromkeys(contents))}
+
+
+def _division(drive: Mapping[str, Any], fsid: str) -> tuple[str, dict[str, Path]]:
+    """How the drive is divided, and the sysfs entry of each volume by its path."""
+    main, group = BLOCK / Path(drive["path"]).name, labels.group_name(fsid, drive["id"])
+    if partitions := sorted(main.glob("*/partition"), key=lambda number: int(read(number))):
+        return "partitions", {str(_device(number.parent)): number.parent for number in partitions}
+    held = {labels.logical_volume(BLOCK / holder.name): BLOCK / holder.name for holder in main.glob("holders/*")}
+    if own := {f"/dev/{group}/{name[1]}": entry for name, entry in held.items() if name and name[0] == group}:
+        return "volumes", dict(sorted(own.items()))
+    namespaces = {f"/dev/{name}": BLOCK / name for name in drive["devices"]}
+    return "namespaces" if len(namespaces) > 1 else "whole", namespaces
+
+
+def _label(entry: Path) -> dict[str, Any] | None:
+    """BlueStore's label on a volume, or on the logical volume that ceph-volume put on it."""
+    devices = (_device(each) for each in (entry, *entry.glob("holders/*")))
+    return next(filter(None, (labels.bluestore(labels.head(device, 4096)) for device in devices)), None)
+
+
+def _volume(path: str, entry: Path, label: dict[str, Any] | None, ours: set[str], owned: bool) -> dict[str, Any]:
+    """`contents` is what is not this cluster's on one of this cluster's drives."""
+    label = label if label and label["uuid"] in ours else None
+    return {
+        "path": path,
+        "size": _size(entry),
+        "role": label and ("data" if label["fsid"] else "db"),
+        "osd": label and label["osd"],
+        "lvm": entry.name.startswith("dm-") or any(entry.glob("holders/*")),
+        "contents": [*_uses(entry), *_signatures(entry)] if owned and not label else [],
+    }
 
 
 def _uses(entry: Path) -> Iterator[str]:
@@ -155,24 +219,6 @@ def _is_claimed(device: Path) -> bool:
     return bool(_persistently(busy))
 
 
-def _contents(entry: Path) -> Iterator[str]:
-    if (entry / "partition").exists():
-        yield f"partition {entry.name}"
-    if _device(entry).exists():
-        found = run(["wipefs", "--no-act", "--json", str(_device(entry))]).stdout.strip()
-        for signature in json.loads(found)["signatures"] if found else ():
-            yield f"a signature of {signature['type']}"
-
-
-def _osd_of(entry: Path) -> str | None:
-    """The cluster named in a BlueStore label, on the device itself or on a logical volume that holds it."""
-    for device in (_device(entry), *(_device(holder) for holder in entry.glob("holders/*"))):
-        with contextlib.suppress(FileNotFoundError), device.open("rb") as stream:
-            if fsid := label_fsid(stream.read(4096)):
-                return fsid
-    return None
-
-
-def label_fsid(block: bytes) -> str | None:
-    match = re.search(rb"ceph_fsid\x24\0\0\0([0-9a-f-]{36})", block)
-    return match[1].decode() if match and block.startswith(b"bluestore block device\n") else None
+def _signatures(entry: Path) -> list[str]:
+    found = run(["wipefs", "--no-act", "--json", str(_device(entry))]).stdout.strip() if _device(entry).exists() else ""
+    return [f"a signature of {signature['type']}" for signature in json.loads(found)["signatures"]] if found else []

@@ -1,4 +1,4 @@
-"""The last look at a drive before it is written, and the one function that destroys what a drive holds."""
+"""The last look at a drive before it is written, and the erasing of what it holds."""
 
 from __future__ import annotations
 
@@ -16,10 +16,10 @@ BLUESTORE_LABELS = (0, 2**30, 10 * 2**30, 100 * 2**30, 1000 * 2**30)
 
 
 def find(path: str, identity: str, fsid: str) -> dict[str, Any]:
-    """The drive at `path`, freshly inspected, if it still is the one that was checked."""
-    for drive in drives.listing():
-        if drive["path"] == path and drive["id"] == identity:
-            return drives.inspect(drive, fsid)
+    """The drive that was at `path`, freshly inspected. It is followed by its serial number: names move."""
+    found = [drive for drive in drives.listing() if drive["id"] == identity]
+    if found := found if len(found) == 1 else [drive for drive in found if drive["path"] == path]:
+        return drives.inspect(found[0], fsid)
     raise CephraError(f"{path} is no longer drive {identity}. Run orch.check again")
 
 
@@ -46,17 +46,20 @@ def wipe(path: str, serial: str, fsid: str) -> list[str]:
     _require_idle(drive)
     for device in (Path("/dev", entry.name) for entry in drives.parts(drive)):
         if device.exists():
-            # Idleness is established above; without --force, wipefs passes over partition tables.
-            run(["wipefs", "--all", "--force", str(device)])
-            _erase_labels(device)
+            erase(device)
     for name in drive["devices"]:
         run(["partx", "--delete", f"/dev/{name}"], check=False)
     require_blank(find(path, serial, fsid))
     return list(drive["contents"])
 
 
-def _erase_labels(device: Path) -> None:
-    """Newer BlueStore keeps copies of its label, which wipefs does not know."""
+def erase(device: Path) -> None:
+    """Remove a device's signatures. The caller has established that it may."""
+    # Exclusively, so that this fails on a device that is mounted or that an OSD still has.
+    os.close(os.open(device, os.O_RDONLY | os.O_EXCL))
+    # Without --force, wipefs passes over partition tables.
+    run(["wipefs", "--all", "--force", str(device)])
+    # Newer BlueStore keeps copies of its label, which wipefs does not know.
     with device.open("r+b", buffering=0) as stream:
         size = stream.seek(0, os.SEEK_END)
         for offset in (offset for offset in BLUESTORE_LABELS if offset + 4096 <= size):

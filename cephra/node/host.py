@@ -12,6 +12,7 @@ from typing import Any
 
 from cephra.tools.command import run
 
+CPUS = Path("/sys/devices/system/cpu")
 VERSIONED_PROGRAMS = ("ceph", "fio", "iperf3", "podman")
 
 
@@ -35,20 +36,43 @@ def describe() -> dict[str, Any]:
         "kernel": platform.release(),
         "cpu": models[0].partition(":")[2].strip() if models else platform.machine(),
         "threads": os.cpu_count(),
+        "cores": len({read(path) for path in CPUS.glob("cpu[0-9]*/topology/thread_siblings_list")}) or os.cpu_count(),
+        "numa_nodes": len(list(Path("/sys/devices/system/node").glob("node[0-9]*"))) or 1,
+        "iommu": any(Path("/sys/kernel/iommu_groups").glob("*")),
+        # State 0 is polling and state 1 a plain halt; it is the deeper ones that cost latency.
+        "c_states": any(read(path) == "0" for path in CPUS.glob("cpu0/cpuidle/state[2-9]/disable")),
+        "mitigations": not all(_is_unprotected(flaw) for flaw in ("meltdown", "spectre_v2")),
+        "device_mapper": "device-mapper" in read(Path("/proc/misc")) or _has_module("dm-mod"),
         "memory": memory()["MemTotal"],
         "systemd": Path("/run/systemd/system").is_dir(),
         "addresses": addresses(),
     }
 
 
+def _is_unprotected(flaw: str) -> bool:
+    return not read(CPUS / "vulnerabilities" / flaw).startswith("Mitigation")
+
+
+def _has_module(name: str) -> bool:
+    return f"/{name}.ko" in read(Path("/lib/modules", platform.release(), "modules.dep"))
+
+
+def numa_node(device: Path) -> int | None:
+    """Of a device in sysfs, or of the nearest of its parents that has one."""
+    found = next(filter(None, (read(path / "numa_node") for path in (device, *device.parents))), "")
+    return int(found) if found.isdigit() else None
+
+
 def addresses() -> list[dict[str, Any]]:
     found = []
     for link in json.loads(run(["ip", "-json", "address", "show", "up"]).stdout):
-        speed = read(Path("/sys/class/net", link.get("ifname", ""), "speed"))
+        entry = Path("/sys/class/net", link.get("ifname", ""))
+        speed = read(entry / "speed")
         found += [
             {
                 "interface": link["ifname"],
                 "address": address["local"],
+                "numa_node": numa_node((entry / "device").resolve()),
                 "mtu": link.get("mtu"),
                 "bits_per_s": int(speed) * 10**6 if speed.isdigit() else None,
             }

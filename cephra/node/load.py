@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import resource
 import subprocess
 import threading
 import time
@@ -73,6 +74,8 @@ def run(
     sample: Callable[[dict[str, Any]], object],
 ) -> list[dict[str, Any]]:
     """Run all requests until they end, one fails, `seconds` pass or `stop_file` appears. Nothing outlives this."""
+    # Each client has a socket to each OSD.
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     prepared = [tasks.prepare(request) for request in requests]
     running: list[_Running] = []
     try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -9,6 +10,7 @@ from typing import Any, Protocol
 from cephra.errors import CephraError
 from cephra.node import client, guard
 from cephra.tools import fio, iperf, rados
+from cephra.tools.command import run
 
 
 class Reader(Protocol):
@@ -53,6 +55,9 @@ def prepare(request: Mapping[str, Any]) -> Task:
         region = guard.baseline_region(drive["size"], request["span"])
         return Task(name, fio.on_drive(test, drive["path"], *region), fio.Reader())
     if kind == "iperf-server":
+        if shutil.which("firewall-cmd"):
+            opening = [f"--add-port={iperf.PORT}/tcp", f"--timeout={test['runtime_s'] + 60}"]
+            run(["firewall-cmd", *opening], check=False)
         return Task(name, iperf.server(request["address"]), is_server=True)
     if kind == "iperf-client":
         return Task(name, iperf.client(request["source"], request["target"], test["runtime_s"], test["streams"]))

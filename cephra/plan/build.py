@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from cephra.plan import differences, options, paths, points, shape, sizing
+from cephra.errors import Problems
+from cephra.plan import advice, differences, layout, options, paths, points, shape, sizing, tuning
 from cephra.plan.deviation import Deviation
 from cephra.plan.points import Point
 from cephra.plan.shape import Shape
@@ -31,6 +32,9 @@ class Plan:
     network_rounds: list[list[paths.NetworkPath]]
     published: list[dict[str, Any]]
     deviations: list[Deviation]
+    advice: list[str]
+    own_options: list[str]
+    """The Ceph options that the site set, not the RA. If Ceph does not know one, that is an error."""
 
     @property
     def drive_baseline_s(self) -> float:
@@ -44,6 +48,10 @@ class Plan:
     @property
     def benchmark_s(self) -> float:
         return self.settings.benchmark.iterations * sum(point.seconds + OVERHEAD_S for point in self.points)
+
+    def images_in(self, pool: str) -> str:
+        """An erasure-coded pool holds only the data of RBD images; the images themselves need a replicated one."""
+        return f"{pool}-images" if self.pools[pool].erasure else pool
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -67,41 +75,52 @@ class Plan:
             "benchmark_seconds": self.benchmark_s,
             "deviations": [asdict(deviation) for deviation in self.deviations],
             "published": self.published,
+            "advice": self.advice,
         }
 
 
 def build(resolved: Resolved, survey: Survey | None = None) -> Plan:
     """Without a survey, what the site leaves out is taken from the paper. A survey must be of fit hosts."""
     settings = resolved.settings
-    size = shape.surveyed(survey) if survey else shape.assumed(settings)
+    size = shape.surveyed(settings, survey) if survey else shape.assumed(settings)
     deviations: list[Deviation] = []
     if settings.ra is not None:
         deviations += differences.of_shape(resolved.paper, size)
         deviations += differences.of_hardware(resolved, survey) if survey else ()
         deviations += differences.of_settings(resolved)
-    deviations += differences.of_tuning(settings, survey) if survey else ()
+    tuning.wanted(settings, deviations)
+    deviations += tuning.out_of_reach(settings, survey) if survey else ()
 
-    layout = sizing.layout(settings.layout, deviations)
-    osds = sum(size.drives) * layout.osds_per_drive
+    laid_out = layout.fitted(settings.layout, size, survey, deviations)
+    if conflicts := list(layout.conflicts(laid_out, survey)) if survey else []:
+        raise Problems(conflicts)
+    osds = sum(size.drives) * laid_out.osds_per_drive
     pools = sizing.pools(resolved, size, osds, deviations)
     expanded = points.expand(settings)
     data = sizing.data(resolved, size, pools, expanded, deviations)
-    memory = size.memory_per_drive and size.memory_per_drive // layout.osds_per_drive
+    memory = size.memory_per_drive and size.memory_per_drive // laid_out.osds_per_drive
     config = options.applied(resolved, memory, deviations)
-    rounds = _network_rounds(settings, size, survey)
+    options.allow_pools(config, pools, osds, deviations)
+    options.allow_few_hosts(config, size.osd_hosts)
+    from_paper = {name for names in resolved.paper.ceph.config.values() for name in names}
     return Plan(
-        resolved.name,
-        settings,
-        size,
-        layout,
-        osds,
-        pools,
-        config,
-        data,
-        expanded,
-        rounds,
-        _published(resolved),
-        deviations,
+        ra=resolved.name,
+        settings=settings,
+        shape=size,
+        layout=laid_out,
+        osds=osds,
+        pools=pools,
+        config=config,
+        data=data,
+        points=expanded,
+        network_rounds=_network_rounds(settings, size, survey),
+        published=_published(resolved),
+        deviations=deviations,
+        advice=[
+            *advice.of_shape(resolved.paper, size, data.raw_size),
+            *(advice.of_hosts(settings, survey) if survey else ()),
+        ],
+        own_options=sorted({name for names in settings.ceph.config.values() for name in names} - from_paper),
     )
 
 
@@ -112,8 +131,9 @@ def _network_rounds(settings: Settings, size: Shape, survey: Survey | None) -> l
         daemons, osds, clients = (survey.hosts(role) for role in ("cluster", "osd", "client"))
     else:
         osds = [f"osd{n}" for n in range(size.osd_hosts)]
-        daemons = osds + [f"mon{n}" for n in range(size.mon_hosts)]
-        clients = [f"client{n}" for n in range(size.client_hosts)]
+        apart = not settings.hardware.colocated
+        daemons = osds + [f"mon{n}" for n in range(size.mon_hosts * apart)]
+        clients = [f"client{n}" for n in range(size.client_hosts * apart)]
     return paths.rounds(daemons, osds, clients, settings.networks.cluster is not None)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -16,6 +15,7 @@ from cephra.ra.units import rate_text, size_text, time_text
 
 COMPARED = {"layout", "os", "ceph", "pools", "baseline", "benchmark"}
 OTHER_HARDWARE = "other hardware"
+_ON = {True: "on", False: "off"}
 TOLERANCE = 0.05
 """Firmware and the kernel keep some of a machine's memory, and a drive is never exactly its nominal size."""
 
@@ -40,7 +40,7 @@ def _text(path: tuple[str, ...], value: Any) -> str:
         return "not set" if value is None else "defined"
     if isinstance(value, list):
         return ", ".join(_text(path, item) for item in value)
-    if path[0] in ("baseline", "benchmark") and path[-1] in ("size", "block_size", "span"):
+    if path[0] in ("baseline", "benchmark") and path[-1] in ("size", "block_size", "span", "read_ahead"):
         return size_text(value)
     if path[0] in ("baseline", "benchmark") and path[-1] in ("ramp", "runtime"):
         return time_text(value)
@@ -64,9 +64,11 @@ def of_hardware(resolved: Resolved, survey: Survey) -> Iterator[Deviation]:
     drives = [drive for host in survey.hosts("osd") for drive in survey.drives(host)]
     links = [survey.links(host, resolved.settings.networks.public)[0] for host in survey.hosts("osd")]
     for key, found, text in (
+        ("cores", [host["cores"] for host in hosts], str),
+        ("numa_nodes", [host["numa_nodes"] for host in hosts], str),
         ("threads", [host["threads"] for host in hosts], str),
         ("memory", [host["memory"] for host in hosts], size_text),
-        ("drive_size", [drive["size"] for drive in drives], size_text),
+        ("drive_size", [drive["capacity"] for drive in drives], size_text),
         ("link", [link["bits_per_s"] for link in links], rate_text),
     ):
         published = getattr(paper, key)
@@ -82,25 +84,17 @@ def of_hardware(resolved: Resolved, survey: Survey) -> Iterator[Deviation]:
         if published and not all(number in name for name in names for number in numbers or [published]):
             actual = _joined(name or "unnamed" for name in names)
             yield Deviation(f"hardware.{key}", published, actual, OTHER_HARDWARE)
+    for key in ("iommu", "c_states", "mitigations"):
+        if (state := getattr(paper, key)) is not None and any(host[key] != state for host in hosts):
+            yield Deviation(f"hardware.{key}", _ON[state], _ON[not state], OTHER_HARDWARE)
+    if paper.colocated != bool(set(survey.hosts("client")) & set(survey.hosts("osd"))):
+        where = {True: "on the OSD hosts", False: "on hosts of its own"}
+        yield Deviation(
+            "hardware.colocated", f"load {where[paper.colocated]}", where[not paper.colocated], OTHER_HARDWARE
+        )
     if software := resolved.paper.about.software:
         actual = _joined(f"cephadm on {host['os']}" for host in hosts)
         yield Deviation("about.software", software, actual, "today's software; the run records its versions")
-
-
-def of_tuning(settings: Settings, survey: Survey) -> Iterator[Deviation]:
-    """Tuning that some kernel lacks or will not let a node set."""
-    wanted = {f"sysctl.{name}": value for name, value in settings.os.sysctl.items()}
-    if settings.os.transparent_hugepages:
-        wanted["transparent_hugepages"] = settings.os.transparent_hugepages
-    for key, value in wanted.items():
-        hosts = defaultdict(list)
-        for host in survey.hosts("all"):
-            knob = survey.inventory[host]["tuning"].get(key)
-            if knob and not knob["writable"] and knob["value"] != " ".join(value.split()):
-                hosts[knob["value"]].append(host)
-        for found, names in hosts.items():
-            reason = f"{'no such setting' if found is None else 'read-only'} on {', '.join(names)}"
-            yield Deviation(f"os.{key}", value, found or "not set", reason)
 
 
 def _joined(values: Iterable[str]) -> str:

@@ -6,12 +6,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from cephra.plan.layout import SMALLEST_OSD
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
 from cephra.ra.units import size_text, time_text
 
-SMALLEST_OSD = 5 * 2**30
-"""cephadm passes over smaller devices without a word."""
 OS_FAMILIES = ("Debian", "RedHat")
 
 
@@ -79,7 +78,7 @@ def of_networks(settings: Settings, survey: Survey) -> Iterator[str]:
         for address, hosts in users.items():
             if len(hosts) > 1:
                 yield f"{', '.join(hosts)}: share the address {address}"
-        if len(mtus) > 1:
+        if len(mtus) > 1 and settings.os.mtu is None:
             sizes = "; ".join(f"{mtu} on {', '.join(hosts)}" for mtu, hosts in mtus.items())
             yield f"cephra.networks.{key}: the MTU differs, which stalls large transfers: {sizes}"
 

@@ -26,6 +26,7 @@ class Point:
     pool: str
     ramp_s: int
     runtime_s: int
+    read_ahead: int | None = None
 
     @property
     def seconds(self) -> int:
@@ -35,14 +36,17 @@ class Point:
 def expand(settings: Settings) -> list[Point]:
     """Workloads in their written order; within one, block size varies slowest and queue depth fastest."""
     plan = settings.benchmark
-    sweeps = {name: (w.block_size, w.clients, w.queue_depth) for name, w in plan.workloads.items()}
+    sweeps = {
+        name: (w.block_size, _capped(w.clients, plan.limits.clients), _capped(w.queue_depth, plan.limits.queue_depth))
+        for name, w in plan.workloads.items()
+    }
     count = sum(math.prod(map(len, lists)) for lists in sweeps.values())
     if count > MAX_POINTS:
         raise CephraError(f"cephra.benchmark.workloads: {count:,} points; the limit is {MAX_POINTS:,}")
     points = []
     for name, workload in plan.workloads.items():
         ramp = plan.ramp if workload.ramp is None else workload.ramp
-        for block_size, clients, depth in itertools.product(*sweeps[name]):
+        for block_size, clients, depth in list(itertools.product(*sweeps[name]))[-(plan.limits.points or count) :]:
             size = f" bs={block_size}" if len(workload.block_size) > 1 else ""
             points.append(
                 Point(
@@ -57,9 +61,14 @@ def expand(settings: Settings) -> list[Point]:
                     pool=workload.pool or next(iter(settings.pools)),
                     ramp_s=int(ramp) if workload.tool == "rbd" else 0,
                     runtime_s=int(workload.runtime or plan.runtime),
+                    read_ahead=workload.read_ahead,
                 )
             )
     return points
+
+
+def _capped(values: list[int], limit: int | None) -> list[int]:
+    return list(dict.fromkeys(min(value, limit or value) for value in values))
 
 
 def spread(clients: int, hosts: Sequence[str]) -> dict[str, list[int]]:

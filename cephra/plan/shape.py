@@ -14,24 +14,32 @@ class Shape:
     client_hosts: int
     drives: tuple[int, ...]
     """How many each OSD host has."""
-    capacity: int | None
-    """Raw bytes, counting every drive as the smallest: that one fills first."""
+    smallest_drive: int | None
     memory_per_drive: int | None
     """On the OSD host that has least."""
+    cores_per_drive: float | None
+
+    @property
+    def capacity(self) -> int | None:
+        """Raw bytes, counting every drive as the smallest: that one fills first."""
+        return self.smallest_drive and self.smallest_drive * sum(self.drives)
 
     @property
     def osd_hosts(self) -> int:
         return len(self.drives)
 
 
-def surveyed(survey: Survey) -> Shape:
+def surveyed(settings: Settings, survey: Survey) -> Shape:
     hosts = survey.hosts("osd")
-    sizes = [drive["size"] for host in hosts for drive in survey.drives(host)]
+    # Other layouts use the largest namespace only.
+    usable = "capacity" if settings.layout.method == "namespaces" else "size"
+    sizes = [drive[usable] for host in hosts for drive in survey.drives(host)]
     return Shape(
         mon_hosts=len(survey.hosts("mon")),
         client_hosts=len(survey.hosts("client")),
         drives=tuple(len(survey.drives(host)) for host in hosts),
-        capacity=min(sizes) * len(sizes),
+        smallest_drive=min(sizes),
+        cores_per_drive=min(survey.inventory[host]["cores"] / len(survey.drives(host)) for host in hosts),
         memory_per_drive=min(survey.inventory[host]["memory"] // len(survey.drives(host)) for host in hosts),
     )
 
@@ -54,6 +62,7 @@ def assumed(settings: Settings) -> Shape:
         mon_hosts=count(settings.roles.mon, paper.mon_hosts),
         client_hosts=count(settings.roles.client, paper.client_hosts),
         drives=drives,
-        capacity=paper.drive_size and paper.drive_size * sum(drives),
+        smallest_drive=paper.drive_size,
+        cores_per_drive=paper.cores and paper.cores / max(drives),
         memory_per_drive=paper.memory and paper.memory // max(drives),
     )

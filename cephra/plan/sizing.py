@@ -13,7 +13,7 @@ from cephra.plan.deviation import Deviation
 from cephra.plan.points import Point
 from cephra.plan.shape import Shape
 from cephra.ra.resolve import Resolved
-from cephra.ra.schema import Layout, Pool
+from cephra.ra.schema import Erasure, Pool
 from cephra.ra.units import size_text
 
 PGS_PER_OSD = 100
@@ -30,20 +30,7 @@ class Data:
     objects_size: int
     write_limit: int | None
     """Raw bytes that a point of object writes may fill."""
-
-
-def layout(wanted: Layout, deviations: list[Deviation]) -> Layout:
-    method = "lvm" if wanted.method == "namespaces" else wanted.method
-    per_drive = 1 if method == "raw" else wanted.osds_per_drive
-    if method != wanted.method:
-        deviations.append(Deviation("layout.method", wanted.method, method, "cephra does not make NVMe namespaces"))
-    if per_drive != wanted.osds_per_drive:
-        reason = "the raw method gives an OSD the whole drive"
-        deviations.append(Deviation("layout.osds_per_drive", str(wanted.osds_per_drive), "1", reason))
-    if wanted.db_percent:
-        reason = "cephra does not make separate DB devices"
-        deviations.append(Deviation("layout.db_percent", f"{wanted.db_percent:g}", "within the OSD", reason))
-    return Layout(method=method, osds_per_drive=per_drive)
+    raw_size: int
 
 
 def power_of_two(near: float) -> int:
@@ -56,25 +43,37 @@ def pools(resolved: Resolved, shape: Shape, osds: int, deviations: list[Deviatio
     sized = {}
     for name, pool in resolved.settings.pools.items():
         as_published = paper.pools.get(name)
-        size, pg_num = pool.size, pool.pg_num
-        if size > shape.osd_hosts:
-            if as_published is None or as_published.size != size or shape.osd_hosts < 2:
-                raise CephraError(
-                    f"cephra.pools.{name}.size: {size} copies need {size} OSD hosts, and the site has "
-                    f"{shape.osd_hosts}. Add hosts or lower the size"
-                )
-            size = shape.osd_hosts
-            deviations.append(Deviation(f"pools.{name}.size", str(pool.size), str(size), "one copy a host"))
+        pool = _narrowed(name, pool, as_published, shape.osd_hosts, deviations)
+        pg_num = pool.pg_num
         if pg_num is None:
-            pg_num = power_of_two(PGS_PER_OSD * osds / size / len(resolved.settings.pools))
+            pg_num = power_of_two(PGS_PER_OSD * osds / pool.width / len(resolved.settings.pools))
         elif as_published and pg_num == as_published.pg_num and osds != paper_osds:
             # Rounded down, so that no OSD holds more than in the paper.
             pg_num = power_of_two(2 ** math.floor(math.log2(pg_num * osds / paper_osds)))
             if pg_num != pool.pg_num:
                 reason = f"scaled from {paper_osds} OSDs to {osds}"
                 deviations.append(Deviation(f"pools.{name}.pg_num", str(pool.pg_num), str(pg_num), reason))
-        sized[name] = Pool(size=size, pg_num=pg_num)
+        sized[name] = pool.model_copy(update={"pg_num": pg_num})
     return sized
+
+
+def _narrowed(name: str, pool: Pool, as_published: Pool | None, hosts: int, deviations: list[Deviation]) -> Pool:
+    """Each copy, or each chunk, needs a host of its own."""
+    size, erasure = min(pool.size, hosts), pool.erasure
+    if pool.width > hosts:
+        key = f"pools.{name}.{'erasure' if erasure else 'size'}"
+        if as_published is None or as_published.width != pool.width or hosts < (3 if erasure else 2):
+            raise CephraError(
+                f"cephra.{key}: {pool.width} {'chunks' if erasure else 'copies'} need {pool.width} OSD hosts, "
+                f"and the site has {hosts}. Add hosts, or lower it"
+            )
+        before, after = str(pool.size), str(size)
+        if erasure:
+            parity = min(erasure.m, hosts - 2)
+            before, after = f"{erasure.k}+{erasure.m}", f"{hosts - parity}+{parity}"
+            erasure = Erasure(k=hosts - parity, m=parity)
+        deviations.append(Deviation(key, before, after, "at most one copy or chunk a host"))
+    return pool.model_copy(update={"size": size, "erasure": erasure})
 
 
 def data(
@@ -85,29 +84,34 @@ def data(
     objects = [point for point in points if point.tool == "rados"]
     clients = max((point.clients for point in block), default=0)
     images = (wanted.images.count or clients) if block else 0
+    images = min(images, wanted.limits.clients or images)
     if images < clients:
         raise CephraError(f"cephra.benchmark.images.count: {clients} clients need an image each, not {images}")
 
     room = None if shape.capacity is None else int(shape.capacity * FILL_LIMIT)
 
-    def fit(key: str, size: int, from_paper: bool, copies: int, space: int | None) -> int:
+    def fit(key: str, size: int, from_paper: bool, copies: float, space: int | None) -> int:
         if space is None or size * copies <= space:
             return size
-        fitting = space // copies // OBJECT * OBJECT
+        fitting = int(space // copies) // OBJECT * OBJECT
         reason = f"data may fill {FILL_LIMIT:.0%} of the cluster's {size_text(shape.capacity or 0)}"
         if not from_paper or fitting <= 0:
             raise CephraError(f"cephra.{key}: {size_text(size)} does not fit, {size_text(fitting)} would: {reason}")
         deviations.append(Deviation(key, size_text(size), size_text(fitting), reason))
         return fitting
 
-    # Images stay between runs, so they leave half of the room to objects unless the site sized them.
+    # Images stay between runs, so unless the site sized them they leave a fifth to a half of the room to objects.
     from_paper = wanted.images.size == paper.images.size
-    copies = images * sum(pools[name].size for name in {point.pool for point in block})
-    space = room // 2 if room and objects and from_paper else room
+    copies = images * sum(pools[name].overhead for name in {point.pool for point in block})
+    space = room
+    if room and objects and from_paper:
+        to_read = wanted.objects.size * max(pools[point.pool].overhead for point in objects)
+        space = int(room - min(max(to_read, room / 5), room / 2))
     image_size = fit("benchmark.images.size", wanted.images.size // OBJECT * OBJECT, from_paper, copies, space)
 
-    left = None if room is None else room - image_size * copies
+    in_images = image_size * copies
+    left = None if room is None else int(room - in_images)
     from_paper = wanted.objects.size == paper.objects.size
-    copies = max((pools[point.pool].size for point in objects if point.mode != "write"), default=0)
+    copies = max((pools[point.pool].overhead for point in objects if point.mode != "write"), default=0)
     objects_size = fit("benchmark.objects.size", wanted.objects.size, from_paper, copies, left) if copies else 0
-    return Data(images, image_size, objects_size, left)
+    return Data(images, image_size, objects_size, left, int(in_images + objects_size * copies))

@@ -17,6 +17,7 @@ class Survey:
     """Of the cluster that this master builds."""
     members: dict[str, list[str]]
     inventory: dict[str, dict[str, Any]]
+    ra_file: str | None = None
 
     def hosts(self, role: str) -> list[str]:
         return [name for name in roles.holders(self.members, role) if name in self.inventory]
@@ -37,5 +38,5 @@ class Survey:
         return list(self.inventory[host]["drives"]) if host in self.members["osd"] else []
 
     def new_drives(self, host: str) -> list[dict[str, Any]]:
-        """Those of them that are not yet OSDs of this cluster."""
+        """Those of them that are not yet this cluster's."""
         return [drive for drive in self.drives(host) if drive["osd_of"] != self.fsid]

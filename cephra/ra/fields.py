@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from cephra.ra import units
 
 T = TypeVar("T")
+CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 class Section(BaseModel):
@@ -55,7 +56,7 @@ def _whole(seconds: float) -> float:
 def _one_line(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
-    if not isinstance(value, int | float | str) or not str(value).replace("\t", " ").isprintable():
+    if not isinstance(value, int | float | str) or CONTROL.search(str(value)):
         raise ValueError("should be a number or one line of text")
     return str(value).strip()
 
@@ -66,6 +67,7 @@ def lowered(value: Any) -> Any:
 
 AnyCase = BeforeValidator(lowered)
 Size = Annotated[int, BeforeValidator(units.parse_size), Field(gt=0)]
+Bytes = Annotated[int, BeforeValidator(units.parse_size), Field(ge=0)]
 Time = Annotated[float, BeforeValidator(units.parse_time), Field(ge=0, le=30 * 86400)]
 Ramp = Annotated[Time, AfterValidator(_whole)]
 Runtime = Annotated[Ramp, Field(ge=1)]
@@ -79,6 +81,7 @@ Name = Annotated[
     AfterValidator(_matching(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", "should be up to 64 letters, digits, _ . or -")),
 ]
 OptionName = Annotated[str, AfterValidator(_matching(r"[A-Za-z0-9][\w./:@-]*", "is not the name of a setting"))]
+KernelArgument = Annotated[str, AfterValidator(_matching(r"\w[\w.-]*(=[\w.,:/-]+)?", "should be like amd_iommu=off"))]
 Sweep = Annotated[list[T], BeforeValidator(_listed), Field(min_length=1), AfterValidator(_distinct)]
 """One value, or a list of values that are each tested."""
 Several = Annotated[list[T], BeforeValidator(_listed)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import re
+import types
 import typing
 from collections.abc import Iterable
 from typing import Any
@@ -27,6 +28,8 @@ def folded(key: str) -> str:
 
 def spell(data: Any, unknown: list[tuple[Path, str]], kind: Any = Settings, path: Path = ()) -> Any:
     """`data` with its keys in the schema's spelling. Faulty keys are left out, and added to `unknown`."""
+    if isinstance(kind, types.UnionType):
+        kind = typing.get_args(kind)[0]
     inner = typing.get_args(kind)[-1] if typing.get_origin(kind) in (dict, list) else None
     if isinstance(data, list) and typing.get_origin(kind) is list:
         return [spell(item, unknown, inner, (*path, str(index))) for index, item in enumerate(data)]

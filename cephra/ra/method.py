@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
-from cephra.ra.fields import AnyCase, Count, Name, Percent, Ramp, Runtime, Section, Size, Sweep, Time
+from cephra.ra.fields import AnyCase, Bytes, Count, Name, Percent, Ramp, Rate, Runtime, Section, Size, Sweep, Time
 
 BlockMode = Literal["read", "write", "randread", "randwrite", "randrw"]
 OBJECT_MODES = ("write", "read", "randread")
@@ -50,6 +50,8 @@ class Workload(Section):
     pool: Name | None = None
     ramp: Ramp | None = None
     runtime: Runtime | None = None
+    read_ahead: Annotated[Bytes, Field(multiple_of=1024)] | None = None
+    """Of the OSDs' drives, while this workload runs."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Workload:
@@ -75,7 +77,16 @@ class Objects(Section):
     """What is written for the object reads, over all clients, before replication."""
 
 
+class Limits(Section):
+    """Shortens any test plan: larger values are lowered to these, and each workload keeps its last points."""
+
+    clients: Count | None = None
+    queue_depth: Count | None = None
+    points: Count | None = None
+
+
 class Benchmark(Section):
+    limits: Limits = Limits()
     iterations: Annotated[Count, Field(le=100)]
     ramp: Ramp
     runtime: Runtime
@@ -94,7 +105,14 @@ class Published(Section):
     iops: float | None = None
     bytes_per_s: Size | None = None
     lat_mean_s: Time | None = None
+    lat_p95_s: Time | None = None
+    lat_p9999_s: Time | None = None
     read_lat_mean_s: Time | None = None
+    read_lat_p9999_s: Time | None = None
     write_lat_mean_s: Time | None = None
+    write_lat_p9999_s: Time | None = None
+    bits_per_s: Rate | None = None
+    of: str | None = None
+    """What a baseline's row is of, such as one node."""
     cpu_percent: Percent | None = None
     note: str | None = None

@@ -61,6 +61,8 @@ def parse(text: str, origin: str) -> Any:
             reason = f"line {error.problem_mark.line + 1}: {error.problem}"
         if re.search(r"\{[{%#]", text):
             reason += ". Only Salt renders Jinja; see such a site's plan with `orch.check`"
+        if "'\\t'" in reason:
+            reason += ". Indent with spaces, not tabs"
         raise CephraError(f"{origin}: {reason}") from None
 
 
@@ -77,6 +79,10 @@ def read(path: Path) -> Any:
         text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
     except UnicodeDecodeError as error:
         raise CephraError(f"{path}: byte {error.start} is not UTF-8; save the file as UTF-8") from None
+    # As text pasted from a web page has it. YAML would take it for part of a word.
+    if pasted := re.search(r"^ *(?:[\w.-]+:)?\xa0", text, re.MULTILINE):
+        line = text.count("\n", 0, pasted.end()) + 1
+        raise CephraError(f"{path}: line {line}: has a no-break space; replace it with a plain one")
     document = parse(text, str(path))
     keys = [key for key in document if key.lower() == "cephra"] if isinstance(document, dict) else []
     if len(keys) != 1:

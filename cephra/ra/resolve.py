@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,14 +10,17 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from cephra.errors import Problems
+from cephra.errors import CephraError, Problems
 from cephra.ra import catalog, keys, reading
+from cephra.ra.catalog import Catalog
 from cephra.ra.fields import lowered
 from cephra.ra.merge import merge
 from cephra.ra.schema import Settings
 from cephra.workspace import TREE
 
 NO_RA = "neutral"
+MAX_EXTENDS = 8
+SITE_ONLY = ("ra", "confirm", "roles", "networks", "drives", "cephadm", "time", "influxdb", "allow_risky")
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Resolved:
     """The RA as published, on the defaults."""
     settings: Settings
     """The same with the site and the command line on top."""
+    ra_file: Path | None = None
 
     @property
     def name(self) -> str:
@@ -43,16 +48,19 @@ def file_layer(path: Path) -> Layer:
     return Layer(str(path.relative_to(TREE) if path.is_relative_to(TREE) else path), reading.read(path))
 
 
-def resolve(site: Layer | None = None, command_line: Sequence[Layer] = ()) -> Resolved:
-    """Later wins: defaults, the RA, the site, its overrides for that RA, the command line."""
+def resolve(site: Layer | None = None, command_line: Sequence[Layer] = (), known: Catalog | None = None) -> Resolved:
+    """Later wins: defaults, the RA on those that it extends, the site, its overrides for that RA, the command line."""
+    known = known or Catalog()
     problems: list[str] = []
     own, overrides = _split(site or Layer("no site", {}), problems)
     given = [_spelt(layer, problems) for layer in command_line]
-    name = _chosen_ra([own, *given], problems)
+    ra_file = _chosen_ra([own, *given], known, problems)
+    name = ra_file and ra_file.stem.lower()
+    for other in overrides.keys() - {name, *known.names()}:
+        problems.append(f"{own.origin}: cephra.overrides.{other}: {known.unknown(other)}")
 
-    ra_file = catalog.NEUTRAL if name is None else catalog.shipped()[name]
-    base = [_spelt(file_layer(path), problems) for path in (catalog.DEFAULTS, ra_file)]
-    paper = merge(merge(base[0].data, base[1].data), {"ra": name})
+    base = [_spelt(file_layer(catalog.DEFAULTS), problems), *_lineage(ra_file or catalog.NEUTRAL, known, problems)]
+    paper = merge(functools.reduce(merge, (layer.data for layer in base), dict[str, Any]()), {"ra": name})
     merged = paper
     if isinstance(own.data.get("benchmark"), dict) and "workloads" in own.data["benchmark"]:
         merged = merge(merged, {"benchmark": {"workloads": None}})
@@ -63,7 +71,36 @@ def resolve(site: Layer | None = None, command_line: Sequence[Layer] = ()) -> Re
     settings = _validated(merge(merged, {"ra": name}), [*base, *local], problems)
     if settings is None or problems:
         raise Problems(problems)
-    return Resolved(Settings.model_validate(paper), settings)
+    # An RA must be whole without the site, or there is nothing to deviate from.
+    if (as_published := _validated(paper, base, problems)) is None:
+        raise Problems(problems)
+    return Resolved(as_published, settings, ra_file)
+
+
+def _lineage(path: Path, known: Catalog, problems: list[str], children: tuple[Path, ...] = ()) -> list[Layer]:
+    """An RA's layers: those of the files that it extends, in their order, and then its own."""
+    layer = file_layer(path)
+    if path in children or len(children) >= MAX_EXTENDS:
+        raise Problems([f"{layer.origin}: cephra.extends: goes in a circle, or deeper than {MAX_EXTENDS} files"])
+    data = _as_map(layer.data, f"{layer.origin}: cephra", problems)
+    parents = _take(data, "extends") or []
+    layers = []
+    for parent in (parents if isinstance(parents, list) else [parents])[: MAX_EXTENDS + 1]:
+        try:
+            found = known.parent(str(parent), path)
+        except CephraError as error:
+            raise Problems([f"{layer.origin}: cephra.extends: {error}"]) from None
+        layers += _lineage(found, known, problems, (*children, path))
+        if len(layers) > MAX_EXTENDS:
+            raise Problems([f"{layer.origin}: cephra.extends: brings in more than {MAX_EXTENDS} files"])
+    own = _spelt(Layer(layer.origin, data), problems)
+    # Someone else's RA must not choose your drives, or give itself your consent.
+    problems += [f"{own.origin}: cephra.{key}: belongs in a site, not in an RA" for key in own.data if key in SITE_ONLY]
+    return [*layers, own]
+
+
+def _take(data: dict[str, Any], name: str) -> Any:
+    return data.pop(next((key for key in data if keys.folded(key) == name), name), None)
 
 
 def _as_map(data: Any, where: str, problems: list[str]) -> dict[str, Any]:
@@ -83,28 +120,21 @@ def _spelt(layer: Layer, problems: list[str]) -> Layer:
 def _split(site: Layer, problems: list[str]) -> tuple[Layer, dict[str, Layer]]:
     """The site's own settings, and its overrides by RA. Those for other RAs are spell-checked too."""
     data = _as_map(reading.plain(site.data, site.origin), f"{site.origin}: cephra", problems)
-    key = next((key for key in data if keys.folded(key) == "overrides"), "")
     overrides = {}
-    for written, settings in _as_map(data.pop(key, None), f"{site.origin}: cephra.overrides", problems).items():
+    for written, settings in _as_map(_take(data, "overrides"), f"{site.origin}: cephra.overrides", problems).items():
         prefix = f"cephra.overrides.{written}"
-        if lowered(written) not in catalog.shipped():
-            problems.append(f"{site.origin}: {prefix}: {_unknown_ra(written)}")
         overrides[lowered(written)] = _spelt(Layer(site.origin, settings, prefix), problems)
     return _spelt(Layer(site.origin, data), problems), overrides
 
 
-def _chosen_ra(layers: list[Layer], problems: list[str]) -> str | None:
+def _chosen_ra(layers: list[Layer], known: Catalog, problems: list[str]) -> Path | None:
     layer = next((layer for layer in reversed(layers) if "ra" in layer.data), None)
     if layer is None or layer.data["ra"] is None:
         return None
-    name = str(lowered(layer.data["ra"]))
-    if name not in catalog.shipped():
-        raise Problems([*problems, f"{layer.origin}: cephra.ra: {_unknown_ra(name)}"])
-    return name
-
-
-def _unknown_ra(name: str) -> str:
-    return f"unknown RA {name!r}; {keys.suggestion(name, catalog.shipped())}"
+    try:
+        return known.find(str(layer.data["ra"]))
+    except CephraError as error:
+        raise Problems([*problems, f"{layer.origin}: cephra.ra: {error}"]) from None
 
 
 def _validated(data: dict[str, Any], layers: list[Layer], problems: list[str]) -> Settings | None:
@@ -137,7 +167,7 @@ def _depth_reached(data: Any, path: list[str]) -> int:
 
 def _reworded(kind: str, message: str) -> str:
     plainer = {
-        "missing": "is required",
+        "missing": "is required, and a key left empty counts as removed",
         "string_type": "should be text; put it in quotes",
         "model_type": "should be a map of keys",
         "dict_type": "should be a map of keys",

@@ -10,6 +10,7 @@ from pydantic import Field, IPvAnyNetwork, SecretStr, field_validator, model_val
 from cephra.ra.fields import (
     AnyCase,
     Count,
+    KernelArgument,
     Name,
     OptionName,
     Percent,
@@ -58,7 +59,15 @@ class Drives(Section):
         return self.model_dump(exclude={"wipe"}, exclude_defaults=True)
 
 
+class Registry(Section):
+    url: Text
+    username: Text
+    password: SecretStr
+
+
 class Cephadm(Section):
+    registry: Registry | None = None
+    """The login for a private registry that serves `image`."""
     image: Text | None = None
     pull: bool
     bootstrap_arguments: list[Text] = []
@@ -90,6 +99,8 @@ class About(Section):
     source: Text | None = None
     software: Text | None = None
     assumptions: list[str] = []
+    figures: dict[str, Value] = {}
+    """What else the paper reports, that no test here measures."""
 
 
 class Hardware(Section):
@@ -99,7 +110,14 @@ class Hardware(Section):
     drives_per_host: Count
     mon_hosts: Count
     client_hosts: Count
+    colocated: bool = False
+    """Whether monitors and load ran on the OSD hosts."""
     cpu: Text | None = None
+    cores: Count | None = None
+    numa_nodes: Count | None = None
+    iommu: bool | None = None
+    c_states: bool | None = None
+    mitigations: bool | None = None
     threads: Count | None = None
     memory: Size | None = None
     drive: Text | None = None
@@ -110,12 +128,25 @@ class Hardware(Section):
 class Layout(Section):
     method: Annotated[Literal["lvm", "raw", "namespaces"], AnyCase]
     osds_per_drive: Annotated[Count, Field(le=16)]
-    db_percent: Percent | None = None
+    db_percent: Annotated[Percent, Field(lt=50)] | None = None
+    """Of each OSD's part of the drive, for a separate DB on that drive."""
+    symmetric: bool = False
+    """Binds each OSD to the NUMA node and the address next to its drive, and to ports of its own."""
 
 
 class System(Section):
     sysctl: dict[OptionName, Value] = {}
     transparent_hugepages: Annotated[Literal["always", "madvise", "never"], AnyCase] | None = None
+    cpu_governor: Annotated[Name, AnyCase] | None = None
+    interrupts: Annotated[Literal["irqbalance", "pinned"], AnyCase] | None = None
+    rq_affinity: Literal[0, 1, 2] | None = None
+    tcmalloc_cache: Size | None = None
+    open_files: Count | None = None
+    mtu: Annotated[Count, Field(ge=1280, le=65535)] | None = None
+    firewall: bool | None = None
+    """`false` stops it, if `allow_risky` names `firewall`."""
+    kernel_arguments: list[KernelArgument] = []
+    """Each is added only if `allow_risky` has its name."""
 
 
 class Ceph(Section):
@@ -123,16 +154,36 @@ class Ceph(Section):
     """Options by whom they are for: global, mon, mgr, osd, client, osd.3, osd/class:ssd."""
 
 
+class Erasure(Section):
+    k: Annotated[Count, Field(ge=2, le=32)]
+    m: Annotated[Count, Field(le=8)]
+
+
 class Pool(Section):
-    size: Annotated[Count, Field(le=10)]
+    size: Annotated[Count, Field(le=10)] = 3
+    """Copies. With `erasure`, those of the small pool that holds the RBD images' metadata."""
+    erasure: Erasure | None = None
     pg_num: Count | None = None
     """By default, about 100 placement groups an OSD."""
+
+    @property
+    def width(self) -> int:
+        """How many OSDs hold a part of each placement group."""
+        return self.erasure.k + self.erasure.m if self.erasure else self.size
+
+    @property
+    def overhead(self) -> float:
+        """Raw bytes for each byte stored."""
+        return self.width / self.erasure.k if self.erasure else self.size
 
 
 class Settings(Section):
     """The defaults, an RA and a site, merged."""
 
-    ra: Name | None = None
+    ra: Text | None = None
+    """The name of an RA, or the path of its file."""
+    confirm: Text | None = None
+    """The cluster's fsid, for orch.teardown."""
 
     roles: Roles = Roles()
     networks: Networks = Networks()

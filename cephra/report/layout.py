@@ -35,5 +35,9 @@ def deviations(found: Sequence[Mapping[str, str]]) -> list[str]:
     return lines
 
 
+def listed(heading: str, items: Sequence[str]) -> list[str]:
+    return ["", f"{heading}:", *(f"  {item}" for item in items)] if items else []
+
+
 def _short(value: str) -> str:
     return value if len(value) <= LONGEST_VALUE else value[: LONGEST_VALUE - 3] + "..."

@@ -5,34 +5,43 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import asdict
 
+from cephra.plan import tuning
 from cephra.plan.build import Plan
 from cephra.plan.points import Point
-from cephra.ra.units import size_text, time_text
+from cephra.ra.schema import Hardware, Pool
+from cephra.ra.units import counted, rate_text, size_text, time_text
 from cephra.report import layout, published
 
 
 def lines(plan: Plan) -> list[str]:
     about, shape, settings = plan.settings.about, plan.shape, plan.settings
     text = [f"{plan.ra}: {about.title}", *([about.source] if about.source else []), ""]
-    pools = [f"{name}, {pool.size} copies, {pool.pg_num:,} PGs" for name, pool in plan.pools.items()]
+    pools = [f"{name}, {_protection(pool)}, {pool.pg_num:,} PGs" for name, pool in plan.pools.items()]
+    osds = [f"{plan.osds} on {sum(shape.drives)} drives, by {plan.layout.method}"]
+    osds += [f"each with {plan.layout.db_percent:g}% for its DB"] if plan.layout.db_percent else []
+    osds += ["bound to NUMA node, address and ports"] if plan.layout.symmetric else []
     data = [f"{plan.data.images} images of {size_text(plan.data.image_size)}"] if plan.data.images else []
     data += [f"{size_text(plan.data.objects_size)} of objects"] if plan.data.objects_size else []
-    tuning = [f"{len(settings.os.sysctl)} sysctls", f"{sum(map(len, plan.config.values()))} Ceph options"]
-    tuning += [f"huge pages {settings.os.transparent_hugepages}"] if settings.os.transparent_hugepages else []
+    system = tuning.wanted(settings)
+    tuned = [counted(sum(map(len, plan.config.values())), "Ceph option")]
+    tuned += [counted(sum(key.startswith("sysctl.") for key in system), "sysctl")]
+    tuned += [f"{key} {value}" for key, value in system.items() if not key.startswith("sysctl.")]
+    iterations = counted(settings.benchmark.iterations, "iteration")
     baseline = [*settings.baseline.drives.tests, f"{sum(map(len, plan.network_rounds))} network paths"]
     for label, value in (
         (
             "Hosts",
             f"{shape.osd_hosts} for OSDs, {shape.mon_hosts} for monitors, {shape.client_hosts} for load",
         ),
-        ("OSDs", f"{plan.osds} on {sum(shape.drives)} drives, by {plan.layout.method}"),
+        *([("Paper", _hardware(settings.hardware))] if settings.hardware.drive else []),
+        ("OSDs", ", ".join(osds)),
         ("Pools", "; ".join(pools)),
         ("Data", ", ".join(data) or "none"),
-        ("Tuning", ", ".join(tuning)),
+        ("Tuning", ", ".join(tuned)),
         ("Baseline", f"{', '.join(baseline)}: {time_text(plan.drive_baseline_s + plan.network_baseline_s)}"),
         (
             "Points",
-            f"{len(plan.points)} x {settings.benchmark.iterations} iterations: {time_text(plan.benchmark_s)}",
+            f"{len(plan.points)} x {iterations}: {time_text(plan.benchmark_s)}",
         ),
     ):
         text.append(f"{label:10}{value}")
@@ -41,9 +50,22 @@ def lines(plan: Plan) -> list[str]:
         rows = [_row(plan, name) for name in settings.benchmark.workloads]
         text += ["", *layout.table(header, rows, left=6)]
     text += ["", *layout.deviations([asdict(deviation) for deviation in plan.deviations])]
-    if about.assumptions:
-        text += ["", "Assumed:", *(f"  {assumption}" for assumption in about.assumptions)]
+    also = [f"{subject}: {figure}" for subject, figure in about.figures.items()]
+    for heading, items in (("Advice", plan.advice), ("Assumed", about.assumptions), ("Also published", also)):
+        text += layout.listed(heading, items)
     return text
+
+
+def _protection(pool: Pool) -> str:
+    return f"erasure-coded {pool.erasure.k}+{pool.erasure.m}" if pool.erasure else f"{pool.size} copies"
+
+
+def _hardware(paper: Hardware) -> str:
+    drives = f"{paper.drives_per_host} x {paper.drive}" + (
+        f" {size_text(paper.drive_size)}" if paper.drive_size else ""
+    )
+    facts = (paper.cpu, paper.memory and size_text(paper.memory), drives, paper.link and rate_text(paper.link))
+    return "OSD host: " + ", ".join(str(fact) for fact in facts if fact)
 
 
 def _distinct(values: Iterable[object]) -> str:

@@ -17,9 +17,13 @@ def row_for(point: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> Mapp
 
 
 def headline(row: Mapping[str, Any]) -> str:
+    """In the paper's own units. A row that does not say at which load it was measured is the paper's best."""
+    best = "" if {"clients", "queue_depth"} <= row.keys() else "up to "
     if "iops" in row:
-        return f"{figures.count(row['iops'])} IOPS"
-    return figures.throughput(row["bytes_per_s"]) if "bytes_per_s" in row else ""
+        return f"{best}{figures.count(row['iops'])} IOPS"
+    if not (rate := row.get("bytes_per_s")):
+        return ""
+    return best + (f"{rate / 10**9:g} GB/s" if rate % 10**7 == 0 else figures.throughput(rate))
 
 
 def share(result: Mapping[str, Any], row: Mapping[str, Any]) -> float | None:

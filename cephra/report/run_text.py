@@ -34,7 +34,7 @@ def lines(run: Mapping[str, Any]) -> list[str]:
         text += ["", *_points(results, run["published"])]
     if invalid := [each for key in ("drives", "network", "points") for each in run[key] if not each["valid"]]:
         text += ["", "Invalid", *(f"  {each['name']}: {'; '.join(each['problems'])}" for each in invalid)]
-    return [*text, "", *layout.deviations(run["deviations"])]
+    return [*text, "", *layout.deviations(run["deviations"]), *layout.listed("Advice", run["advice"])]
 
 
 def _grouped(results: Sequence[Result], key: str) -> dict[str, list[Result]]:

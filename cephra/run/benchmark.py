@@ -10,7 +10,7 @@ from cephra.errors import CephraError, Problems
 from cephra.plan.build import OVERHEAD_S
 from cephra.plan.deviation import Deviation
 from cephra.plan.points import Point
-from cephra.ra.units import time_text
+from cephra.ra.units import size_text, time_text
 from cephra.run import converge, figures, load
 from cephra.run.dataset import DataSet
 from cephra.run.session import Outcome, Session
@@ -33,8 +33,11 @@ def measure(session: Session) -> Outcome:
 
     data, left = DataSet(session), plan.benchmark_s
     lives = _osd_lives(session)
+    read_ahead = None
     try:
         for point in plan.points:
+            if point.read_ahead != read_ahead:
+                _set_read_ahead(session, read_ahead := point.read_ahead)
             for iteration in range(1, iterations + 1):
                 _measure(session, data, point, iteration, lives, left)
                 left -= point.seconds + OVERHEAD_S
@@ -44,6 +47,11 @@ def measure(session: Session) -> Outcome:
             if _osd_lives(session) == lives:
                 data.clean()
         raise
+    finally:
+        # What a silent host keeps, its next orch.prepare puts back.
+        if read_ahead is not None:
+            with contextlib.suppress(CephraError):
+                _set_read_ahead(session, None)
     data.clean()
     return Outcome(f"measured {len(plan.points)} points", {"points": len(plan.points) * iterations})
 
@@ -76,8 +84,17 @@ def _drop_caches(session: Session) -> None:
     hosts = sorted({*session.survey.hosts("osd"), *session.survey.hosts("client")})
     done = session.fleet.call(hosts, "cephra_node.drop_caches", 600)
     if refused := [host for host in hosts if not done[host]]:
-        reason = f"the kernel does not allow it on {', '.join(refused)}"
+        reason = f"cannot be set on {', '.join(refused)}"
         session.recorder.deviate(asdict(Deviation("benchmark.drop_caches", "true", "false", reason)))
+
+
+def _set_read_ahead(session: Session, size: int | None) -> None:
+    assert session.recorder
+    drive_ids = {host: [drive["id"] for drive in session.survey.drives(host)] for host in session.survey.hosts("osd")}
+    done = session.fleet.call(list(drive_ids), "cephra_node.read_ahead", drive_ids=drive_ids, size=size)
+    if size is not None and (refused := [host for host in drive_ids if not done[host]]):
+        reason = f"cannot be set on {', '.join(refused)}"
+        session.recorder.deviate(asdict(Deviation("benchmark.read_ahead", size_text(size), "as found", reason)))
 
 
 def _measure(

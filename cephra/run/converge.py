@@ -14,19 +14,19 @@ from cephra.run.session import Outcome, Session
 SPARE_S = 600
 
 
-def apply(session: Session, role: str, sls: str, test: bool = False) -> Outcome:
-    """Apply `sls`; only as a dry run if `test` or the session says so."""
+def apply(session: Session, role: str, sls: str, test: bool = False, **extra: Any) -> Outcome:
+    """Apply `sls`; only as a dry run if `test` or the session says so. `extra` joins the forwarded pillar."""
     test = test or session.test
     # Job arguments are public, and no minion needs InfluxDB's login.
     given = settings_in(session.pillar) or {}
     overrides = {key: value for key, value in given.items() if folded(key) != "influxdb"}
-    arguments = {"mods": sls, "test": test, "queue": True, "pillar": {FORWARDED: {"overrides": overrides}}}
+    arguments = {"mods": sls, "test": test, "queue": True, "pillar": {FORWARDED: {"overrides": overrides, **extra}}}
 
     def listen(tag: str, minion: str, data: Mapping[str, Any]) -> None:
         if tag == "cephra/progress":
             session.progress.doing(str(data.get("text")))
 
-    deadline = 2 * session.plan.settings.cephadm.deadline + SPARE_S
+    deadline = 2 * session.resolved.settings.cephadm.deadline + SPARE_S
     answers = session.fleet.ask(session.survey.hosts(role), "state.apply", arguments, deadline, listen)
     problems = [f"{minion}: {fault}" for minion, fault in answers.silent.items()]
     outcome = Outcome("")
@@ -38,6 +38,9 @@ def apply(session: Session, role: str, sls: str, test: bool = False) -> Outcome:
         for state in sorted(states.values(), key=lambda state: state.get("__run_num__", 0)):
             name, comment = state.get("__id__", ""), _first_lines(state.get("comment"))
             outcome.warnings += [f"{minion}: {warning}" for warning in state.get("warnings", [])]
+            if session.recorder:
+                for deviation in state.get("deviations", []):
+                    session.recorder.deviate(deviation)
             if state["result"] is False:
                 if not comment.startswith("One or more requisite failed"):
                     problems.append(f"{minion}: {name}: {comment}")
@@ -46,6 +49,7 @@ def apply(session: Session, role: str, sls: str, test: bool = False) -> Outcome:
                 pending.setdefault(comment.splitlines()[0] if comment else name, []).append(minion)
     if problems:
         raise Problems(problems)
+    session.nodes_changed |= bool(outcome.changes) and not test
     if test:
         outcome.details = [f"{_named(minions)}: {what}" for what, minions in pending.items()]
     count = sum(map(len, outcome.changes.values()))

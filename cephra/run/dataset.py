@@ -28,7 +28,9 @@ class DataSet:
         """Put the point's data in place, and say what each load host is to run on it."""
         if point.tool == "rbd":
             self._fill_images(point.pool)
-            return _on_images(point.pool, asdict(point), spread(point.clients, self._hosts))
+            return _on_images(
+                self._session.plan.images_in(point.pool), asdict(point), spread(point.clients, self._hosts)
+            )
         if point.mode != "write":
             self._write_objects(point)
             return self._on_objects(point, asdict(point))
@@ -39,8 +41,8 @@ class DataSet:
     def write_limit(self, point: Point) -> int:
         """How many objects each client may write before the cluster would be too full."""
         plan = self._session.plan
-        copies = plan.pools[point.pool].size * point.clients
-        return max((plan.data.write_limit or 0) // copies // point.block_size, 1)
+        copies = plan.pools[point.pool].overhead * point.clients
+        return max(int((plan.data.write_limit or 0) / copies) // point.block_size, 1)
 
     def clean(self) -> None:
         self._readable = None
@@ -81,11 +83,19 @@ class DataSet:
         session, data = self._session, self._session.plan.data
         session.progress.doing("making images")
         clients = spread(data.images, self._hosts)
-        images = {"pool": pool, "size": data.image_size}
-        made = session.fleet.call(list(clients), "cephra_load.make_images", DELETION_S, clients=clients, **images)
+        home = session.plan.images_in(pool)
+        images = {"pool": home, "size": data.image_size}
+        made = session.fleet.call(
+            list(clients),
+            "cephra_load.make_images",
+            DELETION_S,
+            clients=clients,
+            data_pool=None if home == pool else pool,
+            **images,
+        )
         # An image that was never written reads back as zeros, at a speed that no drive has.
         if unfilled := {host: own for host, own in made.items() if own}:
-            filling = load.run(session, "filling images", _on_images(pool, fio.FILL, unfilled), load.FILL_S)
+            filling = load.run(session, "filling images", _on_images(home, fio.FILL, unfilled), load.FILL_S)
             jobs, problems = filling.clients(fio.parse)
             whole = [job for job in jobs if job.write and job.write.size >= data.image_size]
             if problems or len(whole) != sum(map(len, unfilled.values())):

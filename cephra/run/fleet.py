@@ -15,9 +15,9 @@ import salt.utils.event
 
 from cephra.errors import CephraError, Problems
 
-PROBE_S = 15
-"""How often a minion that has not returned is asked whether it still works on the job."""
+ANSWER_S = 15
 MISSED_PROBES = 4
+"""A minion that has not returned is asked now and then whether it still works on the job."""
 
 Listener = Callable[[str, str, Mapping[str, Any]], None]
 """Takes the tag, the minion and the data of an event from one of the minions called."""
@@ -41,6 +41,8 @@ class Answers:
 class Fleet:
     def __init__(self, opts: Mapping[str, Any]) -> None:
         _require_master(opts)
+        self.patience = max(ANSWER_S, opts["timeout"])
+        """How long a minion may take to answer at all. The master's `timeout` raises it, for slow hosts."""
         self._client = salt.client.get_local_client(opts["conf_file"], listen=False)
         self._bus = salt.utils.event.get_master_event(dict(opts), opts["sock_dir"], listen=True)
 
@@ -87,7 +89,7 @@ class Fleet:
             if time.monotonic() - started > deadline:
                 answers.silent |= dict.fromkeys(missed, f"no answer to {function} within {deadline:.0f} s")
                 break
-            if time.monotonic() - probed > PROBE_S:
+            if time.monotonic() - probed > self.patience:
                 probed = time.monotonic()
                 self._probe(jid, function, missed, answers)
             event = self._bus.get_event(wait=0.25, full=True, auto_reconnect=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ import salt.utils.minions
 
 from cephra.errors import CephraError, Problems
 from cephra.plan import build, fitness, roles, share
+from cephra.ra.catalog import Catalog
 from cephra.ra.resolve import Layer, Resolved, resolve
 from cephra.ra.schema import Roles, Settings
 from cephra.run.store import Store
@@ -29,8 +31,12 @@ def _site_origin(opts: Mapping[str, Any]) -> str:
     return f"{found[0].parent.name}/{found[0].name}" if len(found) == 1 else "the site's pillar"
 
 
-def _resolved(opts: Mapping[str, Any], pillar: Mapping[str, Any], overrides: Any) -> Resolved:
-    return resolve(Layer(_site_origin(opts), settings_in(pillar)), [Layer(COMMAND_LINE, overrides)])
+def _resolved(
+    opts: Mapping[str, Any], pillar: Mapping[str, Any], overrides: Any, allowed: list[Path] | None = None
+) -> Resolved:
+    root = Path(next(iter(opts.get("pillar_roots", {}).get("base", [])), "."))
+    known = Catalog(root, root.parent, allowed)
+    return resolve(Layer(_site_origin(opts), settings_in(pillar)), [Layer(COMMAND_LINE, overrides)], known)
 
 
 def render_site(opts: Mapping[str, Any]) -> dict[str, Any]:
@@ -59,7 +65,11 @@ def on_master(opts: Mapping[str, Any], given: Mapping[str, Any]) -> Resolved:
     for key in (str(key).lower() for key in given if key not in site):
         if key != "cephra" and (key in Settings.model_fields or difflib.get_close_matches(key, ["cephra"], 1, 0.8)):
             raise CephraError(f"{COMMAND_LINE}: {key}: settings go under `cephra`, as in {{cephra: {{ra: lab}}}}")
-    return _resolved(opts, site, settings_in(given))
+    resolved = _resolved(opts, site, settings_in(given))
+    login = resolved.settings.cephadm.registry
+    if login and login.password.get_secret_value() in json.dumps(settings_in(given), ensure_ascii=False, default=str):
+        raise CephraError(f"{COMMAND_LINE}: cephra.cephadm.registry: put its password in the site; minions see pillar=")
+    return resolved
 
 
 def members(opts: Mapping[str, Any], targets: Roles) -> dict[str, list[str]]:
@@ -75,16 +85,16 @@ def for_minion(opts: Mapping[str, Any], minion: str, pillar: Mapping[str, Any]) 
     """The merged settings without secrets, and the minion's own share. Never raises: other formulas go on."""
     settings: dict[str, Any] = {}
     try:
-        resolved = _resolved(opts, pillar, (pillar.get(FORWARDED) or {}).get("overrides"))
-        if not (held := roles.of(members(opts, resolved.settings.roles), minion)):
-            return {}
         store = Store(opts)
         survey = store.survey()
-        facts = survey.inventory.get(minion, {}) if survey else {}
+        allowed = [Path(survey.ra_file)] if survey and survey.ra_file else []
+        resolved = _resolved(opts, pillar, (pillar.get(FORWARDED) or {}).get("overrides"), allowed)
+        if not (held := roles.of(members(opts, resolved.settings.roles), minion)):
+            return {}
         settings = resolved.settings.model_dump(mode="json", exclude={"influxdb", "published"})
-        settings["minion"] = share.for_node(resolved.settings, held, facts.get("tuning", {}))
+        settings["minion"] = share.for_node(resolved.settings, held, survey, minion)
         # A minion can ask for its pillar with any override. So secrets follow the roles that `check` recorded.
-        if survey and facts:
+        if survey and minion in survey.inventory:
             if problems := [
                 *fitness.of_site(resolved.settings),
                 *fitness.of_networks(resolved.settings, survey),

@@ -50,6 +50,7 @@ class Run:
             "osds": plan["osds"],
             "deviations": plan["deviations"] + head.get("deviations", []),
             "published": plan["published"],
+            "advice": plan.get("advice", []),
             **{key: [each for each in results if each["kind"] == kind] for kind, key in KINDS.items()},
         }
 
@@ -69,7 +70,7 @@ class Recorder(Run):
     """A run that is being written."""
 
     def __init__(self, folder: Path, head: Mapping[str, Any], frozen: Mapping[str, Any]) -> None:
-        """`frozen` holds the files that never change, by name."""
+        """`frozen` holds the settings, inventory and plan, by the name of their file."""
         super().__init__(folder)
         folder.mkdir(parents=True)
         self._lock: IO[str] = (folder / ".lock").open("w")
@@ -82,9 +83,12 @@ class Recorder(Run):
             "deviations": [],
             **head,
         }
-        for name, data in frozen.items():
-            files.write_json(folder / name, data)
+        self.freeze(frozen)
         self.update()
+
+    def freeze(self, frozen: Mapping[str, Any]) -> None:
+        for name, data in frozen.items():
+            files.write_json(self.folder / name, data)
 
     def update(self, **values: Any) -> None:
         self._head.update(values)

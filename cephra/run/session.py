@@ -14,6 +14,7 @@ from cephra.errors import CephraError
 from cephra.metrics.relay import Relay
 from cephra.plan.build import Plan
 from cephra.plan.survey import Survey
+from cephra.ra.resolve import Resolved
 from cephra.ra.schema import Settings
 from cephra.run import record
 from cephra.run.fleet import Fleet
@@ -41,11 +42,14 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
     details: list[str] = field(default_factory=list)
     """Lines that follow the comment in the summary."""
+    quiet: bool = False
+    """Not worth a line of progress."""
 
 
 class Session:
     # `check` sets these, and every other step but the report comes after it.
     fleet: Fleet
+    resolved: Resolved
     plan: Plan
     survey: Survey
 
@@ -58,6 +62,8 @@ class Session:
         self.run_id = ""
         self.reporter: Reporter | None = None
         self.recorder: record.Recorder | None = None
+        self.nodes_changed = False
+        """Since the last survey."""
         self._failed = False
         self._resources = contextlib.ExitStack()
 
@@ -85,16 +91,20 @@ class Session:
         return warnings
 
     def adopt(self, plan: Plan, survey: Survey) -> None:
-        """Take up a checked plan, and start its run folder if this orchestration measures anything."""
-        self.plan, self.survey = plan, survey
-        if not self.test and any(map(self.has, MEASURING)):
+        """Take up a checked plan, and record it if this orchestration measures anything."""
+        self.plan, self.survey, self.nodes_changed = plan, survey, False
+        if self.test or not any(map(self.has, MEASURING)):
+            return
+        frozen = {
+            "settings.json": plan.settings.model_dump(mode="json"),
+            "inventory.json": {"roles": survey.members, "hosts": survey.inventory},
+            "plan.json": plan.as_json(),
+        }
+        if self.recorder:
+            self.recorder.freeze(frozen)
+        else:
             stages = list(dict.fromkeys(step.stage for step in self.steps))
             head = {"ra": plan.ra, "started": self.started, "stages": stages, "fsid": survey.fsid}
-            frozen = {
-                "settings.json": plan.settings.model_dump(mode="json", exclude={"influxdb": {"password"}}),
-                "inventory.json": {"roles": survey.members, "hosts": survey.inventory},
-                "plan.json": plan.as_json(),
-            }
             self.recorder = record.Recorder(self.runs / self.run_id, head, frozen)
 
     def keep(self, *results: tuple[Mapping[str, Any], Mapping[str, str]]) -> None:
@@ -127,9 +137,11 @@ class Session:
             self._end_step(began, "failed", str(error))
             return {**ret, "comment": f"{error}{where}"}
         except BaseException as error:
-            self._end_step(began, "failed" if isinstance(error, Exception) else "interrupted", repr(error))
+            ending = ("failed", repr(error)) if isinstance(error, Exception) else ("interrupted", "Stopped by a signal")
+            self._end_step(began, *ending)
             raise
-        self.progress.line(f"{label}{outcome.comment}", "green" if outcome.changes else "")
+        if not outcome.quiet:
+            self.progress.line(f"{label}{outcome.comment}", "green" if outcome.changes else "")
         self._end_step(began, None if later else "complete")
         return {
             **ret,
@@ -162,5 +174,5 @@ class Session:
             "cephra.network_baseline": self.plan.network_baseline_s,
             "cephra.benchmark": self.plan.benchmark_s,
             "cephra.ceph.cluster": STEP_S if built else BOOTSTRAP_S,
-            "cephra.ceph.storage": OSDS_S if bare else STEP_S,
+            "cephra.ceph.osds": OSDS_S if bare else STEP_S,
         }.get(step.action, STEP_S)

@@ -52,6 +52,24 @@ class Store:
 
     def keep_survey(self, survey: Survey) -> None:
         files.write_json(self.folder / "survey.json", asdict(survey))
+        used = self._drives_used()
+        for host in survey.hosts("osd"):
+            owned = (drive["id"] for drive in survey.drives(host) if drive["osd_of"] == survey.fsid)
+            used[host] = sorted({*used.get(host, []), *owned})
+        files.write_json(self.folder / "drives.json", used)
+
+    def _drives_used(self) -> dict[str, list[str]]:
+        path = self.folder / "drives.json"
+        return dict(files.read_json(path)) if path.exists() else {}
+
+    def drives_used(self, host: str) -> list[str]:
+        """Every drive ever seen to be this cluster's, also those that the site no longer selects."""
+        return self._drives_used().get(host, [])
+
+    def forget_cluster(self) -> None:
+        """After a teardown. The next cluster gets another fsid and other keys; spent consent stays spent."""
+        for name in ("survey.json", "drives.json", "identity.json"):
+            (self.folder / name).unlink(missing_ok=True)
 
     def spent(self) -> set[str]:
         path = self.folder / "spent-consent.json"

@@ -20,5 +20,6 @@ def wipe(session: Session) -> Outcome:
                 if not session.test:
                     target = {"path": drive["path"], "serial": drive["serial"], "fsid": survey.fsid}
                     session.fleet.call([host], "cephra_node.wipe", **target)
+                    session.nodes_changed = True
     verb = "would wipe" if session.test else "wiped"
-    return Outcome(f"{verb} {', '.join(changes)}" if changes else "nothing to wipe", changes)
+    return Outcome(f"{verb} {', '.join(changes)}" if changes else "nothing to wipe", changes, quiet=not changes)

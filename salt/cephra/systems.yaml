@@ -2,9 +2,10 @@
 Debian:
   packages:
     all: [chrony, iperf3]
-    cluster: [podman, catatonit, lvm2, openssh-server, python3]
-    admin: [cephadm, ceph-common]
-    osd: [fio, nvme-cli]
+    cluster: [podman, catatonit, lvm2, openssh-server, python3, cephadm]
+    admin: [ceph-common]
+    osd: [fio, nvme-cli, fdisk]
+    irqbalance: [irqbalance]
     client: [fio, ceph-common]
   chrony_service: chrony
   chrony_config: /etc/chrony/chrony.conf
@@ -13,9 +14,10 @@ Debian:
 RedHat:
   packages:
     all: [chrony, iperf3]
-    cluster: [podman, lvm2, openssh-server, python3]
-    admin: [cephadm, ceph-common]
-    osd: [fio, fio-engine-libaio, nvme-cli]
+    cluster: [podman, lvm2, openssh-server, python3, cephadm]
+    admin: [ceph-common]
+    osd: [fio, fio-engine-libaio, nvme-cli, util-linux]
+    irqbalance: [irqbalance]
     client: [fio, fio-engine-rbd, ceph-common]
   chrony_service: chronyd
   chrony_config: /etc/chrony.conf

@@ -9,6 +9,7 @@ from support import FSID, refused, succeeds
 
 from cephra.errors import CephraError
 from cephra.node import drives, guard, tasks
+from cephra.node.disks import divide, release
 
 
 def make_file_system(device):
@@ -85,7 +86,7 @@ def test_partitions_are_contents_and_go_with_a_wipe(device):
 
 def test_our_osds_are_never_wiped_and_others_need_consent(device):
     def label(fsid):
-        write(device, b"bluestore block device\n" + bytes(60) + b"ceph_fsid\x24\0\0\0" + fsid.encode())
+        write(device, b"bluestore block device\n" + bytes(60) + b"\x09\0\0\0ceph_fsid\x24\0\0\0" + fsid.encode())
 
     label(FSID)
     with pytest.raises(CephraError, match="is an OSD of this cluster"):
@@ -108,3 +109,17 @@ def test_our_osds_are_never_wiped_and_others_need_consent(device):
 def test_a_drive_must_fit_every_key(device, selector, selected):
     (drive,) = (drive for drive in drives.listing() if drive["path"] == device)
     assert drives.selects(selector, drive) is selected
+
+
+def test_our_partitions_are_ours_and_are_released_unless_they_hold_something_else(device):
+    divide.divide(inspected(device), "partitions", 2, 4, FSID)
+    drive = inspected(device)
+    assert (drive["osd_of"], [volume["size"] // 2**20 for volume in drive["volumes"]]) == (FSID, [2947, 123] * 2)
+    assert release.release(["SERIAL-1"], FSID.replace("0", "1"), test=False) == []
+    make_file_system(partition := drive["volumes"][0]["path"])
+    with pytest.raises(CephraError, match="holds a signature of ext4, which is not Ceph's"):
+        release.release(["SERIAL-1"], FSID, test=False)
+    assert is_intact(partition)
+    guard.erase(Path(partition))
+    assert release.release(["SERIAL-1"], FSID, test=False) == [device]
+    guard.require_blank(inspected(device))

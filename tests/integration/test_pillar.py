@@ -66,15 +66,19 @@ def test_only_the_state_tree_is_served(site, salt):
 
 @pytest.mark.parametrize("family", ["Debian", "RedHat"])
 def test_every_state_renders(site, salt, family):
-    site.write(ra="micron-9300", time={"servers": ["ntp.example.com"]}, baseline={})
+    site.write(ra="samsung-pm953-iops", time={"servers": ["ntp.example.com"]}, baseline={}, os={"open_files": 4096})
     succeeds(site.orchestrate("check"))
     salt("one", "grains.setval", "os_family", family)
     try:
-        rendered = salt("one", "state.show_sls", ",".join(STATES), pillar={"any": "override"}).data
+        rendered = salt("one", "state.show_sls", ",".join(STATES), pillar={"cephra_orch": {"ssh_public_key": "k"}}).data
     finally:
         salt("one", "grains.delkey", "os_family")
     assert isinstance(rendered, dict), rendered
-    assert {state["__sls__"] for state in rendered.values()} == set(STATES) - {"cephra.node", "cephra.ceph"}
+    assert {state["__sls__"] for state in rendered.values()} == set(STATES) - {
+        "cephra.node",
+        "cephra.ceph",
+        "cephra.clean",
+    }
     assert {"name": {"Debian": "chrony", "RedHat": "chronyd"}[family]} in rendered["cephra time sync"]["service"]
     assert "PRIVATE KEY" not in json.dumps(rendered)
 
@@ -89,3 +93,13 @@ def test_every_orchestration_renders(site, name):
     (steps,) = json.loads(succeeds(shown)).values()
     assert steps
     assert all("cephra_step" in step for step in steps.values())
+
+
+def test_an_ra_of_ones_own_is_one_file_and_a_minion_cannot_name_another(site, salt, tmp_path):
+    for name in ("mine", "other"):
+        (tmp_path / f"{name}.sls").write_text("cephra: {extends: lab, benchmark: {iterations: 4}}")
+    site.write(ra=str(tmp_path / "mine.sls"))
+    assert "RA mine fits" in succeeds(site.orchestrate("check"))
+    assert pillar_of(salt, "one")["benchmark"]["iterations"] == 4
+    asked = pillar_of(salt, "one", pillar={"cephra": {"ra": str(tmp_path / "other.sls")}})
+    assert "must pass orch.check first" in asked["error"]

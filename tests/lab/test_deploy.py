@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import BIN, assert_follows_from_fio, assert_influxdb_equals, command, refused, succeeds
+from support import BIN, assert_follows_from_fio, assert_influxdb_equals, pillar, refused, succeeds
 
 from cephra.lab import drives, groups, layout
 from cephra.metrics.influx import Database
@@ -20,34 +20,11 @@ OTHERS = ["4k-random-write", "4k-random-70-30", "1m-object-write", "1m-object-se
 ONE_LONG_POINT = {"benchmark": {"runtime": "5m", "workloads": dict.fromkeys(OTHERS)}}
 
 
-class Lab:
-    def __init__(self, home):
-        self.home = home
-
-    def cephra(self, *arguments):
-        return command("cephra", *arguments, cwd=self.home, timeout=1500)
-
-    def shell(self, node, *argv):
-        return self.cephra("lab", "shell", node, "--", *argv)
-
-    def ceph(self, *words):
-        return json.loads(succeeds(self.shell("node1", "ceph", "--format=json", *words)))
-
-    def orchestrate(self, stage, *arguments):
-        return command("salt-run", "state.orchestrate", f"orch.{stage}", *arguments, cwd=self.home)
-
-    def latest(self):
-        return json.loads(succeeds(self.cephra("show", "latest", "--json")))
-
-    def start_long_point(self):
-        argv = [BIN / "salt-run", "state.orchestrate", "orch.benchmark", pillar(ONE_LONG_POINT)]
-        process = subprocess.Popen(argv, cwd=self.home, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-        assert not wait_until(lambda: not all(map(running_fio, NODES)) and "fio did not start", 180, 0.5)
-        return process
-
-
-def pillar(settings):
-    return f"pillar={json.dumps({'cephra': settings})}"
+def start_long_point(lab):
+    argv = [BIN / "salt-run", "state.orchestrate", "orch.benchmark", pillar(ONE_LONG_POINT)]
+    process = subprocess.Popen(argv, cwd=lab.home, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    assert not wait_until(lambda: not all(map(running_fio, NODES)) and "fio did not start", 180, 0.5)
+    return process
 
 
 def running_fio(node):
@@ -62,17 +39,6 @@ def changed_files():
         path for node in layout.NODES for top in ("etc", "root") for path in node.folder.glob(f"changes/{top}/**/*")
     ]
     return {path: path.lstat().st_mtime_ns for path in paths}
-
-
-@pytest.fixture(scope="module")
-def lab(root, tmp_path_factory):
-    lab = Lab(tmp_path_factory.mktemp("lab"))
-    succeeds(lab.cephra("lab", "down"))
-    try:
-        succeeds(lab.cephra("lab", "up"))
-        yield lab
-    finally:
-        lab.cephra("lab", "down")
 
 
 def test_a_dry_run_on_bare_nodes_tells_all_and_changes_nothing(lab):
@@ -141,14 +107,14 @@ def test_converging_again_changes_nothing(lab, stage):
 
 
 def test_an_option_from_the_command_line_is_applied_and_then_removed(lab):
-    extra = pillar({"ceph": {"config": {"osd": {"osd max write size": 91}}}})
+    extra = pillar({"ceph": {"config": {"osd": {"debug osd": "0/0"}}}})
 
     def is_set():
-        return "osd_max_write_size" in [row["name"] for row in lab.ceph("config", "dump")]
+        return "debug_osd" in [row["name"] for row in lab.ceph("config", "dump")]
 
-    assert "osd_max_write_size" in succeeds(lab.orchestrate("cluster", extra, "test=True"))
+    assert "debug_osd" in succeeds(lab.orchestrate("cluster", extra, "test=True"))
     assert not is_set()
-    refused(lab.orchestrate("benchmark", extra), "not as planned", "osd_max_write_size")
+    refused(lab.orchestrate("benchmark", extra), "not as planned", "debug_osd")
     succeeds(lab.orchestrate("cluster", extra))
     assert is_set()
     succeeds(lab.orchestrate("cluster"))
@@ -162,7 +128,7 @@ def test_osds_keep_their_recorded_baseline(lab):
 
 
 def test_a_killed_fio_fails_the_point_by_name(lab):
-    process = lab.start_long_point()
+    process = start_long_point(lab)
     refused(lab.orchestrate("check"), "Another cephra orchestration is at work")
     for pid in running_fio("node2"):
         os.kill(pid, signal.SIGKILL)
@@ -175,7 +141,7 @@ def test_a_killed_fio_fails_the_point_by_name(lab):
 
 
 def test_ctrl_c_stops_the_load_on_every_host(lab):
-    process = lab.start_long_point()
+    process = start_long_point(lab)
     process.send_signal(signal.SIGINT)
     assert "Traceback" not in process.communicate(timeout=120)[1]
     assert process.returncode != 0
@@ -187,7 +153,34 @@ def test_up_brings_a_killed_lab_back_with_its_cluster(lab):
     groups.stop()
     succeeds(lab.cephra("lab", "up"))
     succeeds(lab.cephra("lab", "status"))
-    assert "nothing changed" in succeeds(lab.orchestrate("cluster"))
+    output = succeeds(lab.orchestrate("cluster"))
+    assert "nothing changed" in output, output
+
+
+def test_a_layout_that_would_destroy_osds_is_refused(lab):
+    refused(lab.orchestrate("cluster", pillar({"ra": "micron-9300"})), "would destroy its OSDs", "orch.teardown")
+
+
+def test_teardown_needs_the_fsid_and_leaves_bare_nodes(lab):
+    fsid = lab.ceph("fsid")["fsid"]
+    refused(lab.orchestrate("teardown"), f"confirm: {fsid}")
+    refused(lab.orchestrate("teardown", pillar({"confirm": "another"})), f"confirm: {fsid}")
+    assert "from 3 hosts and 3 drives" in succeeds(lab.orchestrate("teardown", "test=True"))
+    assert lab.ceph("osd", "stat")["num_up_osds"] == 3
+    lab.tear_down()
+    assert succeeds(lab.shell("node2", "podman", "ps", "--quiet")) == ""
+    assert succeeds(lab.shell("node2", "sysctl", "-n", "net.ipv4.tcp_rmem")).split()[2] != "16777216"
+    assert "cephra" not in succeeds(lab.shell("node2", "cat", "/root/.ssh/authorized_keys"))
+    assert subprocess.check_output(["wipefs", *drives.attached()]) == b""
+
+
+def test_then_micron_deploys_and_grows_by_a_host_with_two_osds_a_drive_each_beside_its_db(lab):
+    for stage in ("prepare", "cluster"):
+        succeeds(lab.orchestrate(stage, pillar({"ra": "micron-9300", "roles": {"osd": ["node1", "node2"]}})))
+    assert lab.ceph("osd", "stat")["num_up_osds"] == 4
+    succeeds(lab.orchestrate("deploy", pillar({"ra": "micron-9300", "baseline": {"network": {"enabled": False}}})))
+    assert (lab.latest()["status"], lab.latest()["osds"]) == ("complete", 6)
+    lab.assert_dbs_are_beside_their_osds(6)
 
 
 def test_down_leaves_nothing_but_the_runs(lab):

@@ -12,7 +12,7 @@ STATUS = {
     "osdmap": {"num_osds": 2, "num_up_osds": 2, "num_in_osds": 2},
     "pgmap": {"num_pgs": 4, "pgs_by_state": [{"state_name": "active+clean+scrubbing", "count": 4}]},
 }
-HOST = {"name": "a", "osds": 2, "spec": {"spec": {"data_devices": {"paths": ["/dev/x"]}}}}
+HOST = {"name": "a", "osds": 2, "specs": [{"service_type": "osd"}]}
 
 
 class Answers:

@@ -19,10 +19,8 @@ def test_plan_reads_like_the_paper():
 
 
 def test_ra_list():
-    assert [ra["name"] for ra in json.loads(succeeds(command("cephra", "ra", "list", "--json")))] == [
-        "lab",
-        "micron-9300",
-    ]
+    listed = json.loads(succeeds(command("cephra", "ra", "list", "--json")))
+    assert {ra["name"]: ra["osds"] for ra in listed}.items() >= {"lab": 3, "micron-9300": 80}.items()
 
 
 def test_errors_are_a_few_lines(tmp_path):

@@ -1,10 +1,15 @@
+from dataclasses import asdict
+
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import GIB, drive, planned, surveyed
 
 from cephra.errors import CephraError
 from cephra.plan import paths, points, sizing
+from cephra.ra import catalog
+from cephra.report import published
+from cephra.workspace import TREE
 
 
 def deviations(plan):
@@ -15,16 +20,100 @@ def test_micron_is_the_papers_cluster_and_plan():
     plan = planned(ra="micron-9300")
     assert (plan.osds, len(plan.points), plan.pools["cephra"].pg_num) == (80, 33, 8192)
     assert 3 * sum(point.seconds for point in plan.points) == 18.5 * 3600
-    assert len(plan.published) == 33
+    assert sum(row["workload"].startswith("4") for row in plan.published) == 33
 
 
-def test_microns_figures_fit_the_io_in_flight():
+@pytest.mark.parametrize(
+    ("ra", "osds", "read_iops"),
+    [
+        ("micron-9300", 80, 2_099_444),
+        ("supermicro-ultra", 80, 2_099_444),
+        ("supermicro-ultra-3x", 80, None),
+        ("micron-9200", 48, 1_300_000),
+        ("samsung-pm953-iops", 48, 579_000),
+        ("samsung-pm953-throughput", 72, 693_000),
+        ("ceph-1tibps", 630, 25_500_000),
+    ],
+)
+def test_each_ra_has_its_papers_osds_and_headline_at_a_point_that_it_runs(ra, osds, read_iops):
+    plan = planned(ra=ra)
+    rows = [row for row in plan.published if "tool" in row]
+    assert plan.osds == osds
+    assert max((row.get("iops", 0) for row in rows), default=None) == read_iops
+    for row in rows:
+        assert any(published.row_for(asdict(point), [row]) for point in plan.points), row
+    assert not [each for each in plan.deviations if each.key.startswith(("hardware", "layout", "pools"))]
+
+
+@pytest.mark.parametrize("ra", ["micron-9300", "supermicro-ultra", "micron-9200"])
+def test_published_figures_fit_the_io_in_flight(ra):
     """Catches a mistyped figure, or swapped columns."""
-    for row in planned(ra="micron-9300").published:
+    for row in (row for row in planned(ra=ra).published if "tool" in row):
         mixed = 0.7 * row.get("read_lat_mean_s", 0) + 0.3 * row.get("write_lat_mean_s", 0)
         if latency := row.get("lat_mean_s", mixed):
             iops = row.get("iops") or row["bytes_per_s"] / row["block_size"]
-            assert iops * latency == pytest.approx(row["clients"] * row["queue_depth"], rel=0.02), row
+            rounded = 0.1 if "note" in row else 0.02
+            assert iops * latency == pytest.approx(row["clients"] * row["queue_depth"], rel=rounded), row
+
+
+@pytest.mark.parametrize("ra", catalog.shipped())
+def test_every_applied_option_exists_in_ceph_20(ra):
+    reference = TREE.parent / "shared/corpus/reference/ceph-20.2.4-option-defaults.txt"
+    if not reference.exists():
+        pytest.skip("the list of Ceph's options is not beside the checkout")
+    known = {line.partition(" =")[0] for line in reference.read_text().splitlines()}
+    assert {name for options in planned(ra=ra).config.values() for name in options} <= known
+
+
+@pytest.mark.parametrize("ra", catalog.shipped())
+@given(hosts=st.integers(3, 9), drives=st.integers(1, 3), size=st.integers(12, 4000), memory=st.integers(8, 512))
+@settings(max_examples=5)
+def test_any_ra_fits_any_site(ra, hosts, drives, size, memory):
+    survey = surveyed(hosts, drives, memory=memory * GIB)
+    survey.inventory["h1"]["drives"][0] = drive(size=size * GIB)
+    plan = planned(survey, ra=ra)
+    assert plan.data.raw_size <= plan.shape.capacity * sizing.FILL_LIMIT
+    assert size / plan.layout.osds_per_drive >= 5
+    assert all(pool.width <= hosts for pool in plan.pools.values())
+    limit = int(plan.config.get("global", {}).get("mon_max_pg_per_osd", 250))
+    assert sum(pool.pg_num * pool.width for pool in plan.pools.values()) / plan.osds < limit
+
+
+def test_samsungs_old_settings_are_sorted():
+    plan = planned(ra="samsung-pm953-iops")
+    reasons = {key.rpartition(".")[2]: each.reason for key, each in deviations(plan).items()}
+    assert plan.config["global"]["mon_max_pg_per_osd"] == "32768"
+    assert plan.config["osd"]["osd_mclock_override_recovery_settings"] == "true"
+    for name, word in {
+        "mon_pg_warn_max_per_osd": "renamed",
+        "filestore_op_threads": "FileStore",
+        "osd_crush_update_on_start": "CRUSH",
+        "osd_pool_default_size": "allow_risky",
+        "tcp_rmem": "allow_risky",
+        "firewall": "allow_risky",
+        "tcp_tw_recycle": "no such",
+    }.items():
+        assert word in reasons[name]
+
+
+def test_erasure_coding_narrows_to_the_hosts():
+    assert deviations(planned(surveyed(5), ra="ceph-1tibps"))["pools.cephra-ec.erasure"].actual == "3+2"
+
+
+def test_limits_shorten_a_plan_to_its_heaviest_points():
+    plan = planned(ra="micron-9300", benchmark={"limits": {"clients": 3, "queue_depth": 8, "points": 1}})
+    assert [(point.clients, point.queue_depth) for point in plan.points] == [(3, 8)] * 6
+    assert plan.data.images == 3
+
+
+def test_the_host_that_differs_is_flagged():
+    narrow = drive(pcie="8.0 GT/s x2")
+    survey = surveyed(iommu=False)
+    survey.inventory["h1"]["drives"] = [narrow]
+    advice = "\n".join(planned(survey, ra="micron-9300").advice)
+    assert "h1 differs from its siblings in iommu" in advice
+    assert "PCIe link of 8.0 GT/s x2, and can do 8.0 GT/s x4" in advice
+    assert "h2" not in advice
 
 
 def test_unsafe_options_stay_off_and_show_as_deviations():
@@ -55,11 +144,11 @@ def test_an_override_is_a_deviation():
 
 def test_tuning_that_a_node_cannot_set_is_a_deviation():
     survey = surveyed(tuning={"sysctl.vm.swappiness": {"value": "60", "writable": False}})
-    assert deviations(planned(survey, ra="micron-9300"))["os.sysctl.vm.swappiness"].reason == "read-only on h1"
+    assert deviations(planned(survey, ra="micron-9300"))["os.sysctl.vm.swappiness"].reason == "cannot be set on h1"
 
 
 @pytest.mark.parametrize(
-    ("settings", "message"),
+    ("changes", "message"),
     [
         ({"benchmark": {"images": {"size": "1TiB"}}}, "images.size: 1 TiB does not fit"),
         ({"benchmark": {"images": {"count": 2}}}, "3 clients need an image each"),
@@ -74,9 +163,9 @@ def test_tuning_that_a_node_cannot_set_is_a_deviation():
         ),
     ],
 )
-def test_what_the_site_set_is_refused_if_it_cannot_be(settings, message):
+def test_what_the_site_set_is_refused_if_it_cannot_be(changes, message):
     with pytest.raises(CephraError, match=message):
-        planned(surveyed(), ra="lab", **settings)
+        planned(surveyed(), ra="lab", **changes)
 
 
 def test_without_a_master_lists_are_counted():

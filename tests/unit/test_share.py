@@ -1,6 +1,6 @@
 import json
 
-from support import FSID, drive, planned, surveyed
+from support import FSID, planned, surveyed
 
 from cephra.plan import share
 
@@ -16,17 +16,30 @@ def test_a_minion_gets_only_the_secrets_of_its_roles():
     assert [host for host, text in texts.items() if "CEPHX-SECRET" in text] == ["h1", "h3"]
 
 
-def test_a_spec_lists_only_the_drives_that_are_not_osds_yet():
-    survey = surveyed()
-    survey.inventory["h1"]["drives"] = [drive(0, osd_of=FSID), drive(1)]
-    host = share.for_cluster(planned(survey, ra="micron-9300"), survey, IDENTITY, "h1")["admin"]["osd_hosts"][0]
-    assert host["osds"] == 4
-    assert host["spec"]["spec"] == {"data_devices": {"paths": ["/dev/nvme1n1"]}, "method": "lvm", "osds_per_device": 2}
-
-
 def test_knobs_out_of_reach_are_not_tried():
-    knobs = {key: {"writable": False} for key in ("sysctl.vm.swappiness", "transparent_hugepages")}
-    own = share.for_node(planned(ra="micron-9300").settings, ["osd"], knobs)
-    assert own["transparent_hugepages"] is None
-    assert "vm.swappiness" not in own["sysctl"]
-    assert "kernel.pid_max" in own["sysctl"]
+    survey = surveyed(tuning={key: {"writable": False} for key in ("sysctl.vm.swappiness", "transparent_hugepages")})
+    knobs = share.for_node(planned(ra="micron-9300").settings, ["osd"], survey, "h1")["tuning"]["knobs"]
+    assert knobs["sysctl:kernel.pid_max"] == "4194303"
+    assert not [knob for knob in knobs if "swappiness" in knob or "hugepage" in knob]
+
+
+def test_kernel_arguments_and_the_firewall_wait_for_consent():
+    def knobs(ra, *allowed):
+        return share.for_node(planned(ra=ra, allow_risky=list(allowed)).settings, ["osd"], surveyed(), "h1")["tuning"][
+            "knobs"
+        ]
+
+    assert knobs("ceph-1tibps") == {}
+    assert knobs("ceph-1tibps", "amd_iommu") == {"argument:amd_iommu=off": "on"}
+    assert "service:firewalld" not in knobs("samsung-pm953-iops")
+    assert knobs("samsung-pm953-iops", "firewall")["service:firewalld"] == "off"
+
+
+def test_the_registrys_password_reaches_the_admin_host_only():
+    survey = surveyed()
+    plan = planned(
+        survey, ra="lab", cephadm={"registry": {"url": "r.example.com", "username": "u", "password": "hunter2"}}
+    )
+    assert share.for_cluster(plan, survey, IDENTITY, "h1")["admin"]["registry"]["password"] == "hunter2"
+    assert "hunter2" not in json.dumps([share.for_cluster(plan, survey, IDENTITY, "h2"), plan.as_json()])
+    assert "hunter2" not in plan.settings.model_dump_json()

@@ -42,10 +42,12 @@ def _bootstrap(fsid: str, public_key: str, admin: Mapping[str, Any]) -> None:
         files.write_text(private, admin["ssh_private_key"], 0o600)
         files.write_text(public, public_key + "\n")
         files.write_text(conf, _first_config(admin["config"]))
+        files.write_json(login := Path(folder, "registry.json"), admin["registry"], 0o600)
         argv = [
             *("cephadm", *(["--image", cephadm["image"]] if cephadm["image"] else []), "bootstrap", *ALWAYS),
             *("--fsid", fsid, "--mon-ip", admin["address"], "--config", str(conf)),
             *("--ssh-private-key", str(private), "--ssh-public-key", str(public)),
+            *(["--registry-json", str(login)] if admin["registry"] else []),
             *([] if cephadm["pull"] else ["--skip-pull"]),
             *(["--allow-fqdn-hostname"] if "." in socket.gethostname() else []),
             *cephadm["bootstrap_arguments"],

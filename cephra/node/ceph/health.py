@@ -84,10 +84,15 @@ def _gave_up(ceph: Ceph, what: str) -> CephraError:
 
 def snapshot(ceph: Ceph) -> dict[str, Any]:
     """What a run records of the cluster."""
+    config = ceph.get("config", "dump")
+    # mClock measures each OSD at its first start, and keeps a default if it does not believe the result.
+    measured = {row["section"]: float(row["value"]) for row in config if "osd_mclock_max_capacity_iops" in row["name"]}
     return {
         "health": ceph.get("health"),
         "versions": ceph.get("versions"),
-        "config": ceph.get("config", "dump"),
+        "config": config,
+        "scheduler": ceph.do("config", "get", "osd", "osd_op_queue").strip(),
+        "mclock_capacity_iops": {name: measured.get(name) for name in osd_lives(ceph)},
     }
 
 

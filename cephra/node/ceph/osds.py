@@ -1,4 +1,4 @@
-"""OSDs, from one spec a host.
+"""OSDs, from specs that list their volumes.
 
 A spec is managed only while its OSDs are being made. Left so, cephadm would take any blank drive that
 turns up under one of its paths, and paths move between boots.
@@ -59,7 +59,7 @@ def _create(ceph: Ceph, hosts: Sequence[Host], verified: bool, deadline: float, 
         short = ", ".join(f"{name} has {count} of {wanted}" for name, count, wanted in counts if count < wanted)
         return short and f"waiting for OSDs: {short}"
 
-    specs = [host["spec"] for host in hosts if host["spec"]["spec"]["data_devices"]["paths"]]
+    specs = [spec for host in hosts for spec in host["specs"]]
     if specs:
         ceph.apply(*specs)
     try:

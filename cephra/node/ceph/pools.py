@@ -22,9 +22,11 @@ def compare(ceph: Ceph, wanted: Mapping[str, Mapping[str, Any]]) -> list[Change]
             continue
         if MARK not in pool["application_metadata"].get("rbd", {}):
             raise CephraError(f"pool {name} exists, but cephra did not make it. Use another name in cephra.pools")
+        if pool["erasure_code_profile"] != _profile(plan):
+            raise CephraError(f"pool {name} has another erasure coding, which cannot be changed. Run orch.teardown")
         for key, found, value in (
             ("pg_autoscale_mode", pool["pg_autoscale_mode"], "off"),
-            ("size", pool["size"], plan["size"]),
+            ("size", pool["size"], pool["size"] if plan["erasure"] else plan["size"]),
             ("pg_num", pool["pg_num_target"], plan["pg_num"]),
         ):
             if found != value:
@@ -33,18 +35,18 @@ def compare(ceph: Ceph, wanted: Mapping[str, Mapping[str, Any]]) -> list[Change]
     return changes
 
 
+def _profile(plan: Mapping[str, Any]) -> str:
+    return "cephra-{k}-{m}".format(**plan["erasure"]) if plan["erasure"] else ""
+
+
 def _create(ceph: Ceph, name: str, plan: Mapping[str, Any]) -> None:
-    count = str(plan["pg_num"])
-    ceph.do(
-        "osd",
-        "pool",
-        "create",
-        name,
-        count,
-        count,
-        "replicated",
-        f"--size={plan['size']}",
-        "--autoscale-mode=off",
-    )
+    create = ("osd", "pool", "create", name, str(plan["pg_num"]), str(plan["pg_num"]))
+    if erasure := plan["erasure"]:
+        shape = (f"k={erasure['k']}", f"m={erasure['m']}", "crush-failure-domain=host")
+        ceph.do("osd", "erasure-code-profile", "set", _profile(plan), *shape)
+        ceph.do(*create, "erasure", _profile(plan), "--autoscale-mode=off")
+        ceph.do("osd", "pool", "set", name, "allow_ec_overwrites", "true")
+    else:
+        ceph.do(*create, "replicated", f"--size={plan['size']}", "--autoscale-mode=off")
     ceph.do("osd", "pool", "application", "enable", name, "rbd")
     ceph.do("osd", "pool", "application", "set", name, "rbd", MARK, "true")

@@ -1,18 +1,18 @@
 {%- from 'cephra/map.jinja' import needs with context %}
 {{- needs('admin') }}
 
-cephra OSDs:
-  cephra_ceph.osds_present:
-    - drives_verified: {{ ('cephra_orch' in pillar) | json }}
+include:
+  - .ready
+
+cephra options in effect:
+  cephra_ceph.osds_current: []
 
 cephra pools:
   cephra_ceph.pools_present:
-    - require: [cephra OSDs]
+    - require: [cephra options in effect]
 
 cephra key for load hosts:
   cephra_ceph.key_present:
     - require: [cephra pools]
-
-cephra cluster ready:
-  cephra_ceph.ready:
-    - require: [cephra key for load hosts]
+    - require_in:
+      - cephra_ceph: cephra cluster ready

@@ -2,3 +2,4 @@ include:
   - .packages
   - .time
   - .tuning
+  - .boot

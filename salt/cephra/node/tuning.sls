@@ -1,20 +1,20 @@
 {%- from 'cephra/map.jinja' import share with context %}
+include:
+  - .packages
 
-{%- for name, value in share.sysctl.items() %}
-cephra sysctl {{ name }}:
-  sysctl.present:
-    - name: {{ name | json }}
-    - value: {{ value | json }}
-    - config: /etc/sysctl.d/95-cephra.conf
-{%- endfor %}
-
-{%- if share.transparent_hugepages %}
-cephra huge pages:
-  cephra_node.hugepages:
-    - name: {{ share.transparent_hugepages }}
-
-cephra huge pages at boot:
+{%- if share.tuning.pinned %}
+cephra pinning of interrupts:
   file.managed:
-    - name: /etc/tmpfiles.d/cephra-hugepages.conf
-    - contents: w /sys/kernel/mm/transparent_hugepage/enabled - - - - {{ share.transparent_hugepages }}
+    - name: /etc/cephra/pin-interrupts
+    - source: salt://cephra/node/files/pin-interrupts
+    - mode: '0755'
+    - makedirs: true
+    - require_in:
+      - cephra_node: cephra tuning
 {%- endif %}
+
+cephra tuning:
+  cephra_node.tuned:
+    - knobs: {{ share.tuning.knobs | json }}
+    - require:
+      - sls: cephra.node.packages

@@ -1,0 +1,47 @@
+"""Keeps track of OSDs that run with options older than the cluster's, and restarts them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+
+from cephra.node.ceph import health
+from cephra.node.ceph.cli import Ceph
+from cephra.tools.command import run
+
+DUE = "cephra/restart"
+"""In the cluster, so that a restart that was cut off is not forgotten: each OSD, and the epoch in which it started."""
+
+
+def _due(ceph: Ceph) -> dict[str, int | None]:
+    return dict(json.loads(ceph.get("config-key", "dump", DUE, before_bootstrap={}).get(DUE, "{}")))
+
+
+def require(ceph: Ceph, whom: Iterable[str]) -> None:
+    """Note that options changed for `whom`: `global`, `osd`, `osd/mask` or `osd.N`."""
+    lives = health.osd_lives(ceph)
+    names = {name for who in whom for name in lives if name == who or not who.startswith("osd.")}
+    if names:
+        due = {**_due(ceph), **{name: lives[name] for name in names}}
+        ceph.do("config-key", "set", DUE, "-i", "-", stdin=json.dumps(due))
+
+
+def stale(ceph: Ceph) -> dict[str, list[str]]:
+    """By short host name, the OSDs that have not come up since their options changed."""
+    if not (due := _due(ceph)):
+        return {}
+    lives = health.osd_lives(ceph)
+    waiting = {name for name in due.keys() & lives.keys() if lives[name] in (None, due[name])}
+    by_host = {
+        host.partition(".")[0]: [name for number in numbers if (name := f"osd.{number}") in waiting]
+        for host, numbers in ceph.get("node", "ls", "osd").items()
+    }
+    return {host: names for host, names in by_host.items() if names}
+
+
+def restart(fsid: str, names: Iterable[str]) -> None:
+    """On the OSDs' own host: cephadm never carries out a restart in an unmanaged service."""
+    units = [f"ceph-{fsid}@{name}.service" for name in names]
+    # cephadm's units give up after five starts in half an hour.
+    run(["systemctl", "reset-failed", *units], check=False)
+    run(["systemctl", "restart", *units], timeout=1800)

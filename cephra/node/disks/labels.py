@@ -1,0 +1,55 @@
+"""Reads whose a volume is from the volume itself: BlueStore's label, and the names that cephra gives."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import re
+import struct
+from pathlib import Path
+from typing import Any
+
+from cephra.node.host import read
+
+MAGIC = b"bluestore block device\n"
+
+
+def head(device: Path, size: int) -> bytes:
+    with contextlib.suppress(FileNotFoundError), device.open("rb") as stream:
+        return stream.read(size)
+    return b""
+
+
+def bluestore(block: bytes) -> dict[str, Any] | None:
+    """The OSD's `uuid`; a data volume also names its cluster's `fsid` and, once made, its `osd` number."""
+    if not block.startswith(MAGIC):
+        return None
+
+    def meta(key: bytes) -> str | None:
+        start = block.find(struct.pack("<I", len(key)) + key) + 8 + len(key)
+        if start < 8 + len(key):
+            return None
+        return block[start : start + int.from_bytes(block[start - 4 : start], "little")].decode(errors="replace")
+
+    number = meta(b"whoami") or ""
+    uuid = block[len(MAGIC) : len(MAGIC) + 36].decode(errors="replace")
+    return {"uuid": uuid, "fsid": meta(b"ceph_fsid"), "osd": int(number) if number.isdigit() else None}
+
+
+def has_our_partitions(device: Path, fsid: str) -> bool:
+    """cephra names each of its GPT partitions with the fsid, which just fits."""
+    start = head(device, 2**15)
+    return bool(fsid) and b"EFI PART" in start and fsid.encode("utf-16-le") in start
+
+
+def group_name(fsid: str, drive_id: str) -> str:
+    """Of the LVM volume group that cephra makes on a drive. It has no dash, which device-mapper would double."""
+    return f"cephra_{fsid.replace('-', '')}_{hashlib.sha256(drive_id.encode()).hexdigest()[:12]}"
+
+
+def logical_volume(holder: Path) -> tuple[str, str] | None:
+    """The group and the name of a device-mapper device, if it is LVM's."""
+    names = re.fullmatch(r"((?:[^-]|--)+)-((?:[^-]|--)+)", read(holder / "dm/name"))
+    if not names or not read(holder / "dm/uuid").startswith("LVM-"):
+        return None
+    return names[1].replace("--", "-"), names[2].replace("--", "-")

@@ -1,0 +1,46 @@
+"""What each key under `os` is set to on this node, and whether the node may set it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from cephra.node.host import read
+from cephra.node.tuning import knobs
+
+FILES = {
+    "transparent_hugepages": "/sys/kernel/mm/transparent_hugepage/enabled",
+    "cpu_governor": "/sys/devices/system/cpu/cpufreq/policy*/scaling_governor",
+    # Under NVMe multipath the queue is not that of nvme0n1 but of the hidden nvme0c0n1, which this matches too.
+    "rq_affinity": "/sys/block/nvme*/queue/rq_affinity",
+}
+
+
+def describe(wanted: Mapping[str, str]) -> dict[str, dict[str, Any]]:
+    """Keys that any node can set are left out."""
+    found: dict[str, dict[str, Any]] = {}
+    for key, value in wanted.items():
+        kind, _, name = key.partition(".")
+        if kind == "sysctl" or key in FILES:
+            paths = [knobs.sysctl_path(name)] if kind == "sysctl" else knobs.expand(FILES[key])
+            values = sorted({knobs.file_value(path) for path in paths if path.is_file()})
+            writable = bool(values) and all(os.access(path, os.W_OK) for path in paths)
+            found[key] = {"value": ", ".join(values) if values else None, "writable": writable}
+        elif kind == "kernel_arguments":
+            present = value in read(Path("/proc/cmdline")).split()
+            found[key] = {"value": value if present else "", "writable": knobs.boot_loader() is not None}
+        elif kind == "interrupts":
+            found[key] = {"value": "", "writable": os.access("/proc/irq/default_smp_affinity", os.W_OK)}
+    return found
+
+
+def drop_caches() -> bool:
+    """Drop the page cache, if this node may."""
+    knob = Path("/proc/sys/vm/drop_caches")
+    if not os.access(knob, os.W_OK):
+        return False
+    os.sync()
+    knob.write_text("3")
+    return True

@@ -1,0 +1,58 @@
+"""What a planner would point out: the papers' rules of thumb, and a host that differs from its siblings."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from cephra.plan.shape import Shape
+from cephra.plan.survey import Survey
+from cephra.ra.schema import Settings
+
+HOST_SHARE = 0.1
+NEAR_FULL = 0.85
+WORN = 80
+
+
+def of_shape(paper: Settings, shape: Shape, stored: float) -> Iterator[str]:
+    """`stored` is the raw size of the data set."""
+    if shape.osd_hosts < 3:
+        yield f"The papers ask for 3 OSD hosts or more; there are {shape.osd_hosts}."
+    if shape.mon_hosts < 3 or shape.mon_hosts % 2 == 0:
+        yield f"The papers ask for an odd number of monitors, 3 or more; there are {shape.mon_hosts}."
+    if (share := max(shape.drives) / sum(shape.drives)) > HOST_SHARE:
+        yield f"One host holds {share:.0%} of the drives. For production the papers advise {HOST_SHARE:.0%} at most."
+    if shape.capacity and share < 1 and stored > NEAR_FULL * shape.capacity * (1 - share):
+        yield f"The data fills {stored / shape.capacity:.0%} of the cluster: too much to heal the loss of a host."
+    if paper.hardware.cores and shape.cores_per_drive:
+        published = paper.hardware.cores / paper.hardware.drives_per_host
+        if shape.cores_per_drive < published:
+            yield f"A drive has {shape.cores_per_drive:.2g} cores, and {published:.2g} in the paper: expect fewer IOPS."
+
+
+def of_hosts(settings: Settings, survey: Survey) -> Iterator[str]:
+    def of_drives(key: str) -> Callable[[str], object]:
+        return lambda host: ", ".join(sorted({str(drive[key] or "unknown") for drive in survey.drives(host)}))
+
+    def fact(key: str) -> Callable[[str], object]:
+        return lambda host: survey.inventory[host][key]
+
+    traits: dict[str, Callable[[str], object]] = {
+        **{key: fact(key) for key in ("cpu", "threads", "numa_nodes", "kernel", "iommu", "c_states", "mitigations")},
+        "GiB of memory": lambda host: round(survey.inventory[host]["memory"] / 2**30),
+        "link speed": lambda host: survey.links(host, settings.networks.public)[0]["bits_per_s"],
+        "number of drives": lambda host: len(survey.drives(host)),
+        **{f"drive {key}": of_drives(key) for key in ("model", "firmware", "pcie")},
+    }
+    hosts = survey.hosts("osd")
+    for trait, look in traits.items():
+        values = {host: look(host) for host in hosts}
+        usual = Counter(values.values()).most_common(1)[0][0]
+        for host in (host for host in hosts if values[host] != usual):
+            yield f"{host} differs from its siblings in {trait}: {values[host]}, not {usual}."
+    for host in hosts:
+        for drive in survey.drives(host):
+            if drive["pcie"] != drive["pcie_at_best"]:
+                yield f"{host} {drive['path']} has a PCIe link of {drive['pcie']}, and can do {drive['pcie_at_best']}."
+            if (drive["wear_percent"] or 0) >= WORN:
+                yield f"{host} {drive['path']} has used {drive['wear_percent']}% of its rated life."

@@ -1,0 +1,63 @@
+"""Removes the cluster, returns its drives to blank and undoes the tuning. Cut off, it can be run again."""
+
+from __future__ import annotations
+
+from cephra.errors import CephraError, Problems
+from cephra.plan import roles
+from cephra.ra.units import counted
+from cephra.run import converge, pillar, surveying
+from cephra.run.session import Outcome, Session
+
+REMOVAL_S = 4000
+
+
+def teardown(session: Session) -> Outcome:
+    store = session.store
+    session.resolved = resolved = pillar.on_master(session.opts, session.pillar)
+    warnings = session.connect(resolved.settings, resolved.name)
+    if (last := store.survey()) is None:
+        return Outcome("this master has no cluster")
+    # A dry run shows what would go, and so helps to decide.
+    if not session.test and (resolved.settings.confirm or "").lower() != last.fsid:
+        raise CephraError(
+            f"This destroys cluster {last.fsid} on {', '.join(last.hosts('cluster'))}, with all its data. To go on:\n"
+            f"  salt-run state.orchestrate orch.teardown pillar='{{cephra: {{confirm: {last.fsid}}}}}'"
+        )
+
+    # The site may have changed since the cluster was built, so what it had counts as well as what it has.
+    now = pillar.members(session.opts, resolved.settings.roles)
+    members = {role: roles.in_order([*now[role], *last.members[role]]) for role in now} | {"admin": [last.admin]}
+    problems: list[str] = []
+    session.survey = survey = surveying.survey(session.fleet, resolved, last.fsid, members, problems)
+    if problems:
+        raise Problems(problems)
+    drive_ids = {
+        host: sorted({*store.drives_used(host), *(d["id"] for d in survey.drives(host))})
+        for host in survey.hosts("osd")
+    }
+
+    def release(test: bool) -> dict[str, list[str]]:
+        arguments = {"drive_ids": drive_ids, "fsid": survey.fsid, "test": test}
+        return session.fleet.call(list(drive_ids), "cephra_node.release", REMOVAL_S, **arguments)
+
+    # First as a dry run: a drive that cannot be released should show before the daemons are gone.
+    drives = [f"{host} {path}" for host, paths in sorted(release(test=True).items()) for path in paths]
+    if not session.test:
+        session.progress.doing("removing the daemons")
+        session.fleet.call([survey.admin], "cephra_cluster.halt_cephadm", 300, fsid=survey.fsid)
+    removed = session.fleet.call(
+        survey.hosts("cluster"), "cephra_cluster.remove", REMOVAL_S, fsid=survey.fsid, test=session.test
+    )
+    if not session.test:
+        session.progress.doing("blanking the drives")
+        release(test=False)
+    cleaned = converge.apply(session, "all", "cephra.clean", ssh_public_key=store.identity().ssh_public_key)
+    if not session.test:
+        store.forget_cluster()
+
+    hosts = [host for host in survey.hosts("cluster") if removed[host]]
+    changes = {key: value for key, value in (("hosts", hosts), ("drives", drives), ("nodes", cleaned.changes)) if value}
+    what = f"cluster {survey.fsid} from {counted(len(hosts), 'host')} and {counted(len(drives), 'drive')}"
+    if session.test:
+        return Outcome(f"would remove {what}", changes, warnings, [*drives, *cleaned.details])
+    return Outcome(f"removed {what}", changes, warnings + cleaned.warnings)

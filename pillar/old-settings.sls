@@ -1,0 +1,63 @@
+# What becomes of the papers' settings on today's Ceph and Linux. Whatever is in no list here is applied as
+# written, unless the running cluster or the node's kernel does not know it. Names may hold wildcards.
+cephra:
+  ceph:
+    gone:
+      FileStore is gone, and BlueStore takes its place:
+        [filestore_*, journal_*, osd_journal*, osd_mkfs_*, osd_mount_options_*]
+      today's Ceph has no such option:
+        - auth_supported
+        - crushtool
+        - debug_hadoop
+        - debug_log
+        - debug_objectcatcher
+        - debug_zs
+        - mon_osd_max_split_count
+        - ms_nocrc
+        - mutex_perf_counter
+        - osd_op_threads
+        - osd_recovery_max_start
+      cephra and cephadm set it, from the site:
+        [fsid, mon_host, mon_data, osd_data, public_network, cluster_network, container_image, log_file, admin_socket]
+
+    renamed:
+      mon_pg_warn_max_per_osd: mon_max_pg_per_osd
+
+    # Only this value is applied.
+    fixed:
+      osd_objectstore: [bluestore, "FileStore is gone, and BlueStore takes its place"]
+      osd_crush_update_on_start: ["true", "cephadm's OSDs would stay out of the CRUSH map"]
+      # A client needs these before it can read the monitors' database.
+      auth_client_required: [cephx, &lock_out "in the monitors' database it would lock new clients out"]
+      auth_cluster_required: [cephx, *lock_out]
+      auth_service_required: [cephx, *lock_out]
+      ms_crc_data: ["true", *lock_out]
+      ms_crc_header: ["true", *lock_out]
+
+    # Off until `allow_risky` names them.
+    risky:
+      bluestore_csum_type: {is: none, because: corrupt data would go unnoticed}
+      cephx_sign_messages: {is: "false", because: messages could be forged}
+      osd_crush_chooseleaf_type: {is: "0", because: all copies could sit on one host}
+      osd_pool_default_size: {below: 2, because: a single copy would be enough}
+      osd_pool_default_min_size: {is: "1", because: a single copy would be enough}
+      osd_max_pg_log_entries: &short_log
+        {below: 250, because: a short PG log turns recovery into backfill and can repeat writes}
+      osd_min_pg_log_entries: *short_log
+      osd_pg_log_dups_tracked: *short_log
+
+    # Without the option on the left, Ceph would override those on the right.
+    overridden:
+      osd_memory_target_autotune: ["false", [osd_memory_target]]
+      osd_mclock_override_recovery_settings: ["true", [osd_max_backfills, osd_recovery_max_active*]]
+
+  sysctl:
+    gone:
+      today's Linux has no such setting: [net.ipv4.tcp_tw_recycle]
+      it does nothing on today's Linux: [net.ipv4.tcp_low_latency, net.ipv4.tcp_adv_win_scale]
+    # Compared by their first number.
+    risky:
+      net.core.rmem_default: &huge_buffers {above: 16777216, because: every socket could take this much memory}
+      net.core.wmem_default: *huge_buffers
+      net.ipv4.tcp_rmem: *huge_buffers
+      net.ipv4.tcp_wmem: *huge_buffers

@@ -1,0 +1,13 @@
+{%- import_yaml 'cephra/boot-files.yaml' as boot_files %}
+# Undoes the tuning. Packages and time sync stay.
+
+cephra tuning undone:
+  cephra_node.tuned:
+    - knobs: {}
+
+{%- for path in boot_files.values() %}
+cephra no {{ path }}:
+  file.absent:
+    - name: {{ path }}
+    - require: [cephra tuning undone]
+{%- endfor %}
