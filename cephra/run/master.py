@@ -49,10 +49,11 @@ def configure(workspace: Workspace, extra: Mapping[str, Any]) -> None:
     make_root(workspace)
     root = workspace.master_root
     options = {
-        "root_dir": str(root),
+        # Each folder by name: with `root_dir`, Salt would put the sockets below it, however long the path.
         "user": pwd.getpwuid(os.geteuid()).pw_name,
         "pki_dir": str(root / "pki"),
         "cachedir": str(root / "cache"),
+        **{f"{name}_dir": str(root / "cache" / name) for name in ("token", "syndic", "sqlite_queue")},
         "sock_dir": str(_socket_dir(root)),
         "log_file": str(root / "master.log"),
         "key_logfile": str(root / "key.log"),
