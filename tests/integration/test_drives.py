@@ -123,3 +123,13 @@ def test_our_partitions_are_ours_and_are_released_unless_they_hold_something_els
     guard.erase(Path(partition))
     assert release.release(["SERIAL-1"], FSID, test=False) == [device]
     guard.require_blank(inspected(device))
+
+
+def test_a_drive_whose_namespaces_we_made_is_not_released_once_it_holds_something_else(device, monkeypatch, tmp_path):
+    monkeypatch.setattr(divide, "NOTES", tmp_path)
+    divide.note(inspected(device), FSID).write_text('{"block_format": 0}')
+    assert release.release(["SERIAL-1"], FSID, test=True) == [device]
+    make_file_system(device)
+    with pytest.raises(CephraError, match="holds a signature of ext4"):
+        release.release(["SERIAL-1"], FSID, test=False)
+    assert is_intact(device)

@@ -58,10 +58,14 @@ def _logical_volumes(drive: Drive, osds: int, db_percent: float, fsid: str) -> N
 
 def _namespaces(drive: Drive, osds: int, db_percent: float, fsid: str) -> None:
     block_format = nvme.block_format(drive["path"])
-    files.write_json(note(drive, fsid), {"serial": drive["serial"], "block_format": block_format})
-    nvme.replace_namespaces(
-        drive["controller"], block_format, lambda capacity, grain: geometry.split(capacity, osds, db_percent, grain)
-    )
+
+    def sizes(capacity: int, grain: int) -> list[int]:
+        planned = geometry.split(capacity, osds, db_percent, grain)
+        # Only now is it certain that the namespaces will be replaced.
+        files.write_json(note(drive, fsid), {"serial": drive["serial"], "block_format": block_format})
+        return planned
+
+    nvme.replace_namespaces(drive["controller"], block_format, sizes)
 
 
 def note(drive: Drive, fsid: str) -> Path:

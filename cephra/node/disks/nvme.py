@@ -54,10 +54,10 @@ def replace_namespaces(device: str, block_format: int, sizes_for: Callable[[int,
     identity = _json("id-ctrl", device)
     # Namespace -1 answers with what all namespaces of the controller could be.
     block = 1 << _json("id-ns", device, "--namespace-id=0xffffffff")["lbafs"][block_format]["ds"]
-    sizes = sizes_for(int(identity["tnvmcap"]), max(_grain(device, identity), block))
     attached = _ids(device)
     if hidden := sorted(set(_ids(device, "--all")) - set(attached)):
         raise CephraError(f"{device} has namespaces {hidden} that are not attached, so they cannot be seen to be blank")
+    sizes = sizes_for(int(identity["tnvmcap"]), max(_grain(device, identity), block))
     ours = f"--controllers={identity['cntlid']}"
     for number in attached:
         _nvme("detach-ns", device, f"--namespace-id={number}", ours)

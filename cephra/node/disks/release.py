@@ -18,6 +18,9 @@ def release(identities: Collection[str], fsid: str, test: bool) -> list[str]:
     found = [drives.inspect(drive, fsid) for drive in drives.listing() if drive["id"] in identities]
     ours = [drive for drive in found if drive["osd_of"] == fsid or divide.note(drive, fsid).exists()]
     for drive in ours:
+        if drive["osd_of"] != fsid:
+            # cephra made its namespaces but no OSD, and someone may have used them since.
+            guard.require_blank(drive)
         ours_to_undo = drive["division"] in ("partitions", "volumes") or divide.note(drive, fsid).exists()
         for volume in drive["volumes"]:
             if ours_to_undo and volume["contents"]:
