@@ -1,10 +1,15 @@
 {%- from 'cephra/map.jinja' import needs, share, system with context %}
 {{- needs('ssh_public_key') }}
 
+# Enabled first. That gives the unit an alias, and systemd can lose track of a running unit that gains one.
+cephra ssh server enabled:
+  service.enabled:
+    - name: {{ system.ssh_service }}
+
 cephra ssh server:
   service.running:
     - name: {{ system.ssh_service }}
-    - enable: true
+    - require: [cephra ssh server enabled]
 
 cephra key of cephadm:
   ssh_auth.present:

@@ -2,12 +2,17 @@
 include:
   - .packages
 
+# Enabled first. That gives the unit an alias, and systemd can lose track of a running unit that gains one.
+cephra time sync enabled:
+  service.enabled:
+    - name: {{ system.chrony_service }}
+    - require:
+      - sls: cephra.node.packages
+
 cephra time sync:
   service.running:
     - name: {{ system.chrony_service }}
-    - enable: true
-    - require:
-      - sls: cephra.node.packages
+    - require: [cephra time sync enabled]
 
 {%- if share.time_servers %}
 cephra time servers:
