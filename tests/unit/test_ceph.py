@@ -3,7 +3,7 @@
 import pytest
 
 from cephra.errors import CephraError
-from cephra.node.ceph import health, hosts, osds, pools
+from cephra.node.ceph import health, hosts, osds, pools, restart
 
 SERVICES = {"mon": ["a"], "mgr": ["a"]}
 STATUS = {
@@ -67,3 +67,10 @@ def test_nothing_is_removed_or_taken_over():
     theirs = {"pool_name": "data", "application_metadata": {"rbd": {}}}
     with pytest.raises(CephraError, match="cephra did not make it"):
         pools.compare(Answers(osd=[theirs]), {"data": {"size": 1, "pg_num": 1}})
+
+
+def test_an_osd_that_was_restarted_and_later_went_down_is_not_due_again():
+    dump = [{"osd": 0, "up_from": 9, "up": 0}, {"osd": 1, "up_from": 5, "up": 0}, {"osd": 2, "up_from": 5, "up": 1}]
+    ceph = Answers(osd={"osds": dump}, node={"a.example": [0, 1, 2]})
+    ceph.kept = lambda key: {"osd.0": 5, "osd.1": 5, "osd.2": 5}
+    assert restart.stale(ceph) == {"a": ["osd.1", "osd.2"]}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,13 @@ class Ceph:
         text = self.do("--format=json", *words).strip()
         # `orch ls` answers in prose when it has nothing to list.
         return json.loads(text) if text.startswith(("[", "{")) else before_bootstrap
+
+    def kept(self, key: str) -> dict[str, Any]:
+        """What cephra has noted in the cluster under this key."""
+        return dict(json.loads(self.get("config-key", "dump", key, before_bootstrap={}).get(key, "{}")))
+
+    def keep(self, key: str, note: Mapping[str, Any]) -> None:
+        self.do("config-key", "set", key, "-i", "-", stdin=json.dumps(note))
 
     def apply(self, *specs: dict[str, Any]) -> None:
         self.do("orch", "apply", "-i", "-", stdin="\n---\n".join(map(json.dumps, specs)))

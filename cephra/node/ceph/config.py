@@ -6,7 +6,6 @@ A ledger in the cluster holds each option that cephra set: what it asked for, an
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Collection, Mapping
 from functools import partial
@@ -39,7 +38,7 @@ class Options:
         """`own` names the options that the site set, which Ceph must know."""
         wanted = {f"{who} {name}": value for who, options in config.items() for name, value in options.items()}
         stored = self._stored()
-        self._ledger = json.loads(self._ceph.get("config-key", "dump", LEDGER, before_bootstrap={}).get(LEDGER, "{}"))
+        self._ledger = self._ceph.kept(LEDGER)
         differing = {
             key: value
             for key, value in wanted.items()
@@ -71,7 +70,7 @@ class Options:
         stored = self._stored()
         for key in self._ledger.keys() & self._touched:
             self._ledger[key]["stored"] = stored.get(key, "")
-        self._ceph.do("config-key", "set", LEDGER, "-i", "-", stdin=json.dumps(self._ledger))
+        self._ceph.keep(LEDGER, self._ledger)
 
     def _needs_restart(self, name: str) -> bool:
         return not self._ceph.get("config", "help", name)["can_update_at_runtime"]

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable
 
-from cephra.node.ceph import health
 from cephra.node.ceph.cli import Ceph
 from cephra.tools.command import run
 
@@ -13,25 +11,23 @@ DUE = "cephra/restart"
 """In the cluster, so that a restart that was cut off is not forgotten: each OSD, and the epoch in which it started."""
 
 
-def _due(ceph: Ceph) -> dict[str, int | None]:
-    return dict(json.loads(ceph.get("config-key", "dump", DUE, before_bootstrap={}).get(DUE, "{}")))
+def _starts(ceph: Ceph) -> dict[str, int]:
+    """The epoch in which each OSD last came up, whether or not it still is."""
+    return {f"osd.{osd['osd']}": osd["up_from"] for osd in ceph.get("osd", "dump")["osds"]}
 
 
 def require(ceph: Ceph, whom: Iterable[str]) -> None:
     """Note that options changed for `whom`: `global`, `osd`, `osd/mask` or `osd.N`."""
-    lives = health.osd_lives(ceph)
-    names = {name for who in whom for name in lives if name == who or not who.startswith("osd.")}
-    if names:
-        due = {**_due(ceph), **{name: lives[name] for name in names}}
-        ceph.do("config-key", "set", DUE, "-i", "-", stdin=json.dumps(due))
+    starts = _starts(ceph)
+    if names := {name for who in whom for name in starts if name == who or not who.startswith("osd.")}:
+        ceph.keep(DUE, {**ceph.kept(DUE), **{name: starts[name] for name in names}})
 
 
 def stale(ceph: Ceph) -> dict[str, list[str]]:
     """By short host name, the OSDs that have not come up since their options changed."""
-    if not (due := _due(ceph)):
+    if not (due := ceph.kept(DUE)):
         return {}
-    lives = health.osd_lives(ceph)
-    waiting = {name for name in due.keys() & lives.keys() if lives[name] in (None, due[name])}
+    waiting = {name for name, epoch in _starts(ceph).items() if due.get(name) == epoch}
     by_host = {
         host.partition(".")[0]: [name for number in numbers if (name := f"osd.{number}") in waiting]
         for host, numbers in ceph.get("node", "ls", "osd").items()
