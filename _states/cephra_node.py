@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from cephra.errors import CephraError
 from cephra.node import guard
-from cephra.node.disks import divide
+from cephra.node.disks import divide, geometry
 from cephra.node.outcome import Change, converge
 from cephra.node.tuning import ledger, path_mtu
 
@@ -32,7 +32,7 @@ def drive_ready(
         if drive["osd_of"] == fsid:
             return []
         guard.require_blank({**drive, "contents": []} if to_be_wiped and __opts__["test"] else drive)
-        if divide.is_divided(drive, division, count := osds * (2 if db_percent else 1)):
+        if divide.is_divided(drive, division, count := geometry.volume_count(osds, db_percent)):
             return []
         return [
             Change(

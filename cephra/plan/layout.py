@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from cephra.node.disks import geometry
 from cephra.plan.deviation import Deviation
 from cephra.plan.options import MEMORY_SHARE, SMALLEST_MEMORY_TARGET
 from cephra.plan.shape import Shape
@@ -15,7 +16,7 @@ from cephra.ra.schema import Layout
 from cephra.ra.units import size_text
 
 SMALLEST_OSD = 5 * 2**30
-"""cephadm passes over smaller devices without a word."""
+"""cephadm passes over smaller devices without a word, also those meant for a DB. Not so logical volumes."""
 SLACK = 64 * 2**20
 """For a partition table or LVM's own data, and for rounding."""
 
@@ -56,16 +57,18 @@ def _stand_ins(layout: Layout, survey: Survey) -> Iterator[Deviation]:
     hosts = defaultdict(list)
     for host in survey.hosts("osd"):
         drives = survey.drives(host)
-        if layout.method == "namespaces" and any(division(layout, drive, survey.fsid) == "volumes" for drive in drives):
-            hosts["layout.method", "namespaces", "logical volumes", "drives cannot manage namespaces"].append(host)
+        for drive in drives if layout.method == "namespaces" else ():
+            if division(layout, drive, survey.fsid) == "volumes":
+                reason = _against_namespaces(layout, drive) or "drives were divided so"
+                hosts["layout.method", "namespaces", "logical volumes", reason].append(host)
         if layout.symmetric and any(drive["numa_node"] is None for drive in drives):
             hosts["layout.symmetric", "true", "ports only", "drives belong to no NUMA node"].append(host)
     for (key, paper, actual, reason), names in hosts.items():
-        yield Deviation(key, paper, actual, f"{reason} on {', '.join(names)}")
+        yield Deviation(key, paper, actual, f"{reason} on {', '.join(dict.fromkeys(names))}")
 
 
 def volume_count(layout: Layout) -> int:
-    return layout.osds_per_drive * (2 if layout.db_percent else 1)
+    return geometry.volume_count(layout.osds_per_drive, layout.db_percent)
 
 
 def division(layout: Layout, drive: Drive, fsid: str) -> str:
@@ -77,7 +80,17 @@ def division(layout: Layout, drive: Drive, fsid: str) -> str:
         return "partitions"
     if layout.method == "lvm" or (drive["osd_of"] == fsid and drive["division"] == "volumes"):
         return "volumes"
-    return "namespaces" if len(drive["devices"]) == count or drive["max_namespaces"] >= count else "volumes"
+    return "volumes" if _against_namespaces(layout, drive) else "namespaces"
+
+
+def _against_namespaces(layout: Layout, drive: Drive) -> str | None:
+    if len(drive["devices"]) == volume_count(layout):
+        smallest = min(volume["size"] for volume in drive["volumes"])
+    elif drive["max_namespaces"] >= volume_count(layout):
+        smallest = drive["capacity"] / layout.osds_per_drive * (layout.db_percent or 100) / 100
+    else:
+        return "drives cannot manage namespaces"
+    return f"cephadm takes no namespace under {size_text(SMALLEST_OSD)}" if smallest < SMALLEST_OSD else None
 
 
 def slots(layout: Layout, drive: Drive, fsid: str) -> list[Slot] | None:

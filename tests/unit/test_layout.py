@@ -52,6 +52,8 @@ def test_volumes_fill_the_drive_evenly_in_whole_grains(capacity, osds, db_percen
         ({"max_namespaces": 32}, "namespaces"),
         ({"devices": list("abcd")}, "namespaces"),
         ({"max_namespaces": 2}, "volumes"),
+        ({"max_namespaces": 32, "size": 200 * GIB}, "volumes"),
+        ({"devices": list("abcd"), "volumes": [volume("/dev/a", 4 * GIB)]}, "volumes"),
     ],
 )
 def test_logical_volumes_stand_in_for_namespaces(facts, division):

@@ -19,7 +19,7 @@ from cephra.workspace import Workspace
 
 GIB = 2**30
 # QEMU cannot make namespaces, so PAIR comes with its two, and SINGLE stands for a drive that cannot manage them.
-DRIVES = {"PAIR": [7, 1], "SINGLE": [8], "MOUNTED": [6], "PARTED": [6, 6], "HELD": [6]}
+DRIVES = {"PAIR": [7, 6], "SINGLE": [8], "MOUNTED": [6], "PARTED": [6, 6], "HELD": [6]}
 SITE = {
     "ra": "lab",
     "roles": dict.fromkeys(("mon", "osd", "client"), "vm"),
@@ -121,7 +121,7 @@ def test_the_inventory_sees_the_hardware(vm):
     host, drives = vm.surveyed()
     assert (host["numa_nodes"], host["cores"], host["mitigations"], host["device_mapper"]) == (2, 2, False, True)
     assert host["tuning"]["cpu_governor"] == {"value": None, "writable": False}
-    assert (drives["PAIR"]["capacity"], len(drives["PAIR"]["devices"])) == (8 * GIB, 2)
+    assert (drives["PAIR"]["capacity"], len(drives["PAIR"]["devices"])) == (13 * GIB, 2)
     single = drives["SINGLE"]
     assert (single["model"], single["numa_node"], single["wear_percent"]) == ("QEMU NVMe Ctrl", 1, 0)
     assert single["max_namespaces"] == 0
@@ -181,3 +181,12 @@ def test_teardown_blanks_our_drives_only_and_undoes_the_tuning(vm):
     assert vm.run(TUNING).split() == UNTUNED
     succeeds(vm.orchestrate("check"))
     assert [(drive["contents"], drive["in_use"]) for drive in vm.surveyed()[1].values()] == [([], [])] * 2
+
+
+def test_the_same_node_then_takes_one_osd_on_a_whole_drive(vm):
+    whole = {"layout": {"method": "lvm", "db_percent": None}, "drives": {"serials": ["SINGLE"]}}
+    succeeds(vm.orchestrate("cluster", pillar(whole)))
+    (osd,) = vm.ceph("osd", "metadata")
+    assert (osd["bluefs_dedicated_db"], osd["bluestore_bdev_dev_node"][:8]) == ("0", "/dev/dm-")
+    vm.tear_down()
+    assert vm.run("vgs --noheadings --options=name").split() == ["theirs"]

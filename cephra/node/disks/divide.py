@@ -28,7 +28,7 @@ def divide(drive: Drive, division: str, osds: int, db_percent: float, fsid: str)
     {"partitions": _partitions, "volumes": _logical_volumes, "namespaces": _namespaces}[division](
         drive, osds, db_percent, fsid
     )
-    await_volumes(drive, osds * (2 if db_percent else 1), fsid)
+    await_volumes(drive, geometry.volume_count(osds, db_percent), fsid)
 
 
 def await_volumes(drive: Drive, count: int, fsid: str) -> None:

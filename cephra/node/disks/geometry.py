@@ -7,6 +7,10 @@ import math
 from cephra.errors import CephraError
 
 
+def volume_count(osds: int, db_percent: float | None) -> int:
+    return osds * (2 if db_percent else 1)
+
+
 def split(capacity: int, osds: int, db_percent: float, grain: int) -> list[int]:
     """Equal parts for the OSDs, each as data and then DB if it has one, in multiples of `grain`."""
     each = capacity // grain // osds
