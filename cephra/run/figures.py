@@ -14,6 +14,8 @@ def count(iops: float) -> str:
 
 
 def throughput(bytes_per_s: float) -> str:
+    if bytes_per_s < 2**20:
+        return f"{bytes_per_s / 2**10:.0f} KiB/s"
     return f"{bytes_per_s / 2**30:.2f} GiB/s" if bytes_per_s >= 2**30 else f"{bytes_per_s / 2**20:.1f} MiB/s"
 
 

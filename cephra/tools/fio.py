@@ -1,13 +1,15 @@
-"""fio: its arguments, its result and its live figures."""
+"""fio: its arguments and its live figures."""
 
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from cephra.tools.results import DIRECTIONS, Client, Flow, NoResult, add_rates
+from cephra.tools.fio_json import parse
+from cephra.tools.results import DIRECTIONS, add_rates
+
+__all__ = ["COMMON", "FILL", "Reader", "on_drive", "on_images", "parse"]
 
 COMMON = (
     *("--output-format=json+", "--status-interval=1", "--eta=never", "--direct=1", "--lat_percentiles=1"),
@@ -22,6 +24,11 @@ def _pattern(test: Mapping[str, Any]) -> list[str]:
     options = [f"--rw={test['mode']}", f"--bs={test['block_size']}", f"--iodepth={test['queue_depth']}"]
     if test.get("read_percent") is not None:
         options.append(f"--rwmixread={test['read_percent']}")
+    if rate := test.get("rate_iops"):
+        reads = max(round(rate * (test.get("read_percent") or 100) / 100), 1)
+        options.append(
+            f"--rate_iops={reads},{max(rate - reads, 1)}" if test.get("read_percent") else f"--rate_iops={rate}"
+        )
     if test.get("runtime_s"):
         options += ["--time_based", f"--runtime={test['runtime_s']}", f"--ramp_time={test['ramp_s']}"]
     return options
@@ -53,6 +60,8 @@ def on_drive(test: Mapping[str, Any], path: str, offset: int, size: int) -> list
         "fio",
         *COMMON,
         "--ioengine=libaio",
+        # As processes, its jobs would outlive a killed fio.
+        "--thread",
         *_pattern(test),
         "--name=drive",
         f"--numjobs={jobs}",
@@ -60,83 +69,56 @@ def on_drive(test: Mapping[str, Any], path: str, offset: int, size: int) -> list
     ]
 
 
-def parse(text: str) -> list[Client]:
-    """The jobs of the last JSON document in `text`, which may have messages around it."""
-    starts = [match.start() for match in re.finditer(r'\{\s*"fio version"', text)]
-    if not starts:
-        raise NoResult("fio printed no JSON")
-    try:
-        jobs = json.JSONDecoder().raw_decode(text, starts[-1])[0]["jobs"]
-        for job in jobs:
-            if job["error"]:
-                raise NoResult(f"fio's job {job['jobname']} ended with error {job['error']}")
-        return [Client(job["jobname"], _flow(job["read"]), _flow(job["write"])) for job in jobs]
-    except (ValueError, KeyError) as error:
-        raise NoResult(f"fio's JSON is cut short or not of fio 3: {error}") from error
-
-
-def _flow(figures: Mapping[str, Any]) -> Flow | None:
-    if not figures["total_ios"] or not figures["runtime"]:
-        return None
-    bins = figures["lat_ns"].get("bins") or figures["clat_ns"].get("bins") or {}
-    return Flow(
-        ios=figures["total_ios"],
-        size=figures["io_bytes"],
-        seconds=figures["runtime"] / 1000,
-        lat_mean_s=figures["lat_ns"]["mean"] / 1e9,
-        histogram={int(latency): count for latency, count in bins.items()},
-    )
-
-
 class Reader:
-    """Follows fio's output line by line. It holds one cumulative document a second; the last is the result."""
+    """Follows fio's output. It holds one cumulative document a second; the last is the result."""
 
     def __init__(self) -> None:
-        self._messages: list[str] = []
-        self._lines: list[str] = []
-        self._document = ""
-        self._before: list[Client] = []
+        self._messages = self._document = self._rest = ""
+        self._before: dict[tuple[int, str], Totals] = {}
         self.rates: dict[str, Any] = {}
 
-    def feed(self, line: str) -> None:
-        if self._lines or line == "{\n":
-            self._lines.append(line)
-        else:
-            self._messages.append(line)
-        if line == "}\n" and self._lines:
-            self._document, self._lines = "".join(self._lines), []
+    def feed(self, text: str) -> None:
+        *whole, self._rest = (self._rest + text).split("\n}\n")
+        for piece in whole:
+            start = f"\n{piece}".find("\n{\n")
+            self._messages += piece[:start] if start >= 0 else f"{piece}\n}}\n"
+            self._document = f"{piece[start:]}\n}}\n" if start >= 0 else self._document
+        if whole:
             self._update()
 
     def output(self) -> str:
-        return "".join([*self._messages, self._document, *self._lines])
+        return self._messages + self._document + self._rest
 
     def _update(self) -> None:
         try:
-            clients = parse(self._document)
-        except NoResult:
+            jobs = json.loads(self._document)["jobs"]
+            now = {(n, way): _totals(job[way]) for n, job in enumerate(jobs) for way in DIRECTIONS}
+        except (ValueError, KeyError):
             return
-        before = self._before if len(self._before) == len(clients) else [Client("")] * len(clients)
-        self.rates = add_rates(
-            [
-                {way: _since(getattr(old, way), getattr(new, way)) for way in DIRECTIONS}
-                for old, new in zip(before, clients, strict=True)
-            ]
-        )
-        self._before = clients
+        self.rates = add_rates([{key[1]: _since(self._before.get(key, NOTHING), new)} for key, new in now.items()])
+        self._before = now
 
 
-def _since(old: Flow | None, new: Flow | None) -> dict[str, Any] | None:
-    if new is None:
-        return None
+class Totals(NamedTuple):
+    ios: int
+    size: int
+    seconds: float
+    waited_s: float
+
+
+NOTHING = Totals(0, 0, 0, 0)
+
+
+def _totals(figures: Mapping[str, Any]) -> Totals:
+    ios = figures["total_ios"]
+    return Totals(ios, figures["io_bytes"], figures["runtime"] / 1000, ios * figures["lat_ns"]["mean"] / 1e9)
+
+
+def _since(old: Totals, new: Totals) -> dict[str, Any] | None:
     # fio starts counting anew when the ramp ends.
-    if old is None or new.ios < old.ios or new.seconds < old.seconds:
-        old = Flow(0, 0, 0, 0)
-    ios, seconds = new.ios - old.ios, new.seconds - old.seconds
-    if seconds <= 0:
+    if new.ios < old.ios or new.seconds < old.seconds:
+        old = NOTHING
+    ios, size, seconds, waited = (after - before for after, before in zip(new, old, strict=True))
+    if not new.ios or seconds <= 0:
         return None
-    waited = new.lat_mean_s * new.ios - old.lat_mean_s * old.ios
-    return {
-        "iops": ios / seconds,
-        "bytes_per_s": (new.size - old.size) / seconds,
-        "lat_mean_s": waited / ios if ios else None,
-    }
+    return {"iops": ios / seconds, "bytes_per_s": size / seconds, "lat_mean_s": max(waited, 0) / ios if ios else None}

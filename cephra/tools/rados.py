@@ -6,13 +6,15 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from cephra.tools.results import Client, Flow, NoResult
+from cephra.tools.results import Client, Flow, NoResult, plausible
 
 NAMESPACE = "cephra"
 """cephra's objects live apart from all else in a pool, so cleaning up can reach nothing else."""
 PREFIX = "benchmark_data"
 MODES = {"write": "write", "read": "seq", "randread": "rand"}
 _TICK = re.compile(r"\s*(\d+)\s+\d+\s+\d+\s+(\d+)\s+\S+\s+\S+\s+\S+\s+([\d.e+-]+)\s*")
+
+_SUMMARY = re.compile(r"total[ _]time[ _]run", re.IGNORECASE)
 
 
 def _base(user: str, pool: str) -> list[str]:
@@ -33,19 +35,36 @@ def cleanup(user: str, pool: str) -> list[str]:
 
 
 def parse(text: str, name: str = "rados") -> Client:
-    """The summary of rados bench's text output. Its own IOPS figure is rounded, so the totals are used."""
+    """The last summary in rados bench's output."""
+    return parts(text, name)[-1]
+
+
+def parts(text: str, name: str = "rados") -> list[Client]:
+    """Every summary, as text or as JSON. The JSON is not decoded: rados bench prints other lines into it."""
+    starts = [match.start() for match in _SUMMARY.finditer(text)]
+    if not starts:
+        errors = [line.strip() for line in text.splitlines() if re.match(r"\s*(error|must)", line, re.IGNORECASE)]
+        raise NoResult("rados bench printed no summary" + (f". It said: {errors[0][:200]}" if errors else ""))
+    with plausible("rados bench"):
+        return [_summary(text[start:end], name) for start, end in zip(starts, [*starts[1:], None], strict=True)]
+
+
+def _summary(text: str, name: str) -> Client:
+    """Its own IOPS and bandwidth are rounded, so the totals are used."""
 
     def figure(label: str) -> float:
-        if not (match := re.search(rf"^{label}:\s+([\d.e+-]+)\s*$", text, re.MULTILINE)):
-            raise NoResult("rados bench printed no summary")
+        # What must follow the number shows that it was not cut off.
+        pattern = label.replace(" ", "[ _]") + r'(?:\(s\))?"?\s*:\s*"?([\d.e+-]+)["\s,}]'
+        if not (match := re.search(pattern, text, re.IGNORECASE)):
+            raise NoResult(f"rados bench's summary lacks its {label}")
         return float(match[1])
 
-    direction = "write" if "Total writes made" in text else "read"
-    ios, seconds = int(figure(f"Total {direction}s made")), figure("Total time run")
+    direction = "write" if re.search(r"total[ _]writes[ _]made", text, re.IGNORECASE) else "read"
+    ios, seconds = int(figure(f"total {direction}s made")), figure("total time run")
     if not ios or not seconds:
         raise NoResult("rados bench completed no operation")
-    size = ios * int(figure(f"{direction.title()} size"))
-    return Client(name, **{direction: Flow(ios, size, seconds, figure(r"Average Latency\(s\)"))})
+    flow = Flow(ios, ios * int(figure(f"{direction} size")), seconds, figure("average latency"))
+    return Client(name, write=flow) if direction == "write" else Client(name, read=flow)
 
 
 class Reader:
@@ -55,10 +74,16 @@ class Reader:
         self._direction = "write" if test["mode"] == "write" else "read"
         self._size = test["block_size"]
         self._lines: list[str] = []
+        self._rest = ""
         self._before = (0, 0, 0.0)
         self.rates: dict[str, Any] = {}
 
-    def feed(self, line: str) -> None:
+    def feed(self, text: str) -> None:
+        *whole, self._rest = (self._rest + text).split("\n")
+        for line in whole:
+            self._take(f"{line}\n")
+
+    def _take(self, line: str) -> None:
         self._lines.append(line)
         if not (tick := _TICK.fullmatch(line)):
             return
@@ -70,4 +95,4 @@ class Reader:
             self.rates = {self._direction: {**rate, "lat_mean_s": max(waited, 0) / ios if ios else None}}
 
     def output(self) -> str:
-        return "".join(self._lines)
+        return "".join(self._lines) + self._rest

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
+import math
+import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
@@ -24,6 +28,32 @@ class NoResult(CephraError):
     """A tool's output holds no measurement. The message says why."""
 
 
+@contextlib.contextmanager
+def plausible(tool: str) -> Iterator[None]:
+    """Around the reading of output that may be cut off, edited or of another shape."""
+    try:
+        yield
+    except KeyError as error:
+        raise NoResult(f"{tool}'s output lacks {error}") from error
+    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+        raise NoResult(f"{tool}'s output is cut short or damaged: {error}") from error
+
+
+def documents(text: str, start: re.Pattern[str]) -> list[Any]:
+    """Each JSON document that begins like `start`, whatever stands between them."""
+    found, position = [], 0
+    while match := start.search(text, position):
+        document, position = json.JSONDecoder().raw_decode(text, match.start())
+        found.append(document)
+    return found
+
+
+def measured(value: Any) -> float:
+    if isinstance(value, bool) or not 0 <= value < math.inf:
+        raise ValueError(f"{value!r} is no measurement")
+    return float(value)
+
+
 @dataclass(frozen=True)
 class Flow:
     """One client's reads, or its writes."""
@@ -32,9 +62,15 @@ class Flow:
     size: int
     """Bytes moved."""
     seconds: float
-    lat_mean_s: float
+    lat_mean_s: float | None
     histogram: dict[int, int] = field(default_factory=dict)
     """How many I/Os took each latency, in nanoseconds. Empty where the tool gives none."""
+    percentiles: dict[str, float] = field(default_factory=dict)
+    """Those that the tool printed. They hold for this flow alone, and cannot be merged."""
+
+    def __post_init__(self) -> None:
+        for value in (self.ios, self.size, self.seconds, self.lat_mean_s or 0, *self.percentiles.values()):
+            measured(value)
 
 
 @dataclass(frozen=True)
@@ -42,10 +78,16 @@ class Client:
     name: str
     read: Flow | None = None
     write: Flow | None = None
+    started: float | None = None
+    """When its measuring began, where the tool says so."""
+
+    @property
+    def flows(self) -> list[Flow]:
+        return [flow for flow in (self.read, self.write) if flow]
 
     @property
     def seconds(self) -> float:
-        return max((flow.seconds for flow in (self.read, self.write) if flow), default=0)
+        return max((flow.seconds for flow in self.flows), default=0)
 
 
 def combine(clients: Sequence[Client], over_s: float | None = None) -> dict[str, Any]:
@@ -68,12 +110,14 @@ def _combine(flows: Sequence[Flow], over_s: float | None) -> dict[str, Any] | No
     if all(flow.histogram for flow in flows):
         for flow in flows:
             histogram.update(flow.histogram)
+    printed = flows[0].percentiles if len(flows) == 1 else {}
+    waited = [flow.lat_mean_s * flow.ios for flow in flows if flow.lat_mean_s is not None]
     return {
         "ios": ios,
         "iops": sum(flow.ios / (over_s or flow.seconds) for flow in flows),
         "bytes_per_s": sum(flow.size / (over_s or flow.seconds) for flow in flows),
-        "lat_mean_s": sum(flow.lat_mean_s * flow.ios for flow in flows) / ios,
-        **{key: percentile(histogram, share) for key, share in PERCENTILES.items()},
+        "lat_mean_s": sum(waited) / ios if len(waited) == len(flows) else None,
+        **{key: percentile(histogram, share) if histogram else printed.get(key) for key, share in PERCENTILES.items()},
     }
 
 
