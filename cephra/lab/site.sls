@@ -11,6 +11,9 @@ cephra:
     paths: [/dev/loop*]
   influxdb:
     url: http://127.0.0.1:18086
+  run:
+    patience: 2m
+    settle: 20s
 
   # The image is made locally and shared with the nodes, so there is nothing to pull and no digest.
   cephadm:
@@ -36,7 +39,7 @@ cephra:
       pools:
         cephra: {pg_num: 32}
       baseline:
-        drives: {ramp: 0s, runtime: 1s, span: 256MiB}
+        drives: {ramp: 0s, runtime: 1s, span: 256MiB, precondition: false}
         network: {runtime: 1s}
       benchmark:
         iterations: 1

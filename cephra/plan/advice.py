@@ -6,12 +6,16 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from cephra.plan.shape import Shape
+from cephra.plan.sizing import Data
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
+from cephra.ra.units import size_text
 
 HOST_SHARE = 0.1
 NEAR_FULL = 0.85
 WORN = 80
+CACHED_SHARE = 0.5
+"""Memory over the data set before replication. In Micron's paper it is 0.22."""
 
 
 def of_shape(paper: Settings, shape: Shape, stored: float) -> Iterator[str]:
@@ -28,6 +32,17 @@ def of_shape(paper: Settings, shape: Shape, stored: float) -> Iterator[str]:
         published = paper.hardware.cores / paper.hardware.drives_per_host
         if shape.cores_per_drive < published:
             yield f"A drive has {shape.cores_per_drive:.2g} cores, and {published:.2g} in the paper: expect fewer IOPS."
+
+
+def of_data(shape: Shape, data: Data) -> Iterator[str]:
+    """Reads are served from one copy, so it is the size before replication that competes for memory."""
+    memory = (shape.memory_per_drive or 0) * sum(shape.drives)
+    for kind, size in (("images", data.images * data.image_size), ("objects to read", data.objects_size)):
+        if size and memory > CACHED_SHARE * size:
+            yield (
+                f"The {kind} hold {size_text(size)}, beside {size_text(memory)} of memory in the OSD hosts: "
+                "caches will flatter the figures."
+            )
 
 
 def of_hosts(settings: Settings, survey: Survey) -> Iterator[str]:

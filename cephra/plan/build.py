@@ -14,7 +14,7 @@ from cephra.plan.survey import Survey
 from cephra.ra.resolve import Resolved
 from cephra.ra.schema import Layout, Pool, Settings
 
-OVERHEAD_S = 3
+OVERHEAD_S = 2
 """Starting the tools and collecting their output, for each measurement."""
 
 
@@ -39,7 +39,8 @@ class Plan:
     @property
     def drive_baseline_s(self) -> float:
         drives = self.settings.baseline.drives
-        return len(drives.tests) * (drives.ramp + drives.runtime + OVERHEAD_S)
+        alone = max(self.shape.drives) if drives.alone and max(self.shape.drives) > 1 else 0
+        return len(points.drive_tests(self.settings)) * (1 + alone) * (drives.ramp + drives.runtime + OVERHEAD_S)
 
     @property
     def network_baseline_s(self) -> float:
@@ -118,6 +119,7 @@ def build(resolved: Resolved, survey: Survey | None = None) -> Plan:
         deviations=deviations,
         advice=[
             *advice.of_shape(resolved.paper, size, data.raw_size),
+            *advice.of_data(size, data),
             *(advice.of_hosts(settings, survey) if survey else ()),
         ],
         own_options=sorted({name for names in settings.ceph.config.values() for name in names} - from_paper),
@@ -134,7 +136,13 @@ def _network_rounds(settings: Settings, size: Shape, survey: Survey | None) -> l
         apart = not settings.hardware.colocated
         daemons = osds + [f"mon{n}" for n in range(size.mon_hosts * apart)]
         clients = [f"client{n}" for n in range(size.client_hosts * apart)]
-    return paths.rounds(daemons, osds, clients, settings.networks.cluster is not None)
+    ports = {
+        (host, name): len(survey.links(host, network))
+        for name, network in settings.networks
+        for host in (survey.inventory if survey else ())
+        if survey
+    }
+    return paths.rounds(daemons, osds, clients, settings.networks.cluster is not None, ports)
 
 
 def _published(resolved: Resolved) -> list[dict[str, Any]]:

@@ -79,9 +79,7 @@ def of_hardware(resolved: Resolved, survey: Survey) -> Iterator[Deviation]:
         ("cpu", [host["cpu"] for host in hosts]),
         ("drive", [drive["model"] for drive in drives]),
     ):
-        # Papers and devices word a model differently, but agree on its number.
-        numbers = re.findall(r"\d{3,}", published := getattr(paper, key) or "")
-        if published and not all(number in name for name in names for number in numbers or [published]):
+        if (published := getattr(paper, key)) and not all(is_model(name, published) for name in names):
             actual = _joined(name or "unnamed" for name in names)
             yield Deviation(f"hardware.{key}", published, actual, OTHER_HARDWARE)
     for key in ("iommu", "c_states", "mitigations"):
@@ -95,6 +93,11 @@ def of_hardware(resolved: Resolved, survey: Survey) -> Iterator[Deviation]:
     if software := resolved.paper.about.software:
         actual = _joined(f"cephadm on {host['os']}" for host in hosts)
         yield Deviation("about.software", software, actual, "today's software; the run records its versions")
+
+
+def is_model(found: str, published: str) -> bool:
+    """Papers and devices word a model differently, but agree on its number."""
+    return all(number in found for number in re.findall(r"\d{3,}", published) or [published])
 
 
 def _joined(values: Iterable[str]) -> str:

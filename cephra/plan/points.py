@@ -6,11 +6,13 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from cephra.errors import CephraError
 from cephra.ra.schema import Settings
 
 MAX_POINTS = 10_000
+SHORT = {"block_size": "bs", "jobs": "jobs", "queue_depth": "qd"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Point:
     ramp_s: int
     runtime_s: int
     read_ahead: int | None = None
+    rate_iops: int | None = None
 
     @property
     def seconds(self) -> int:
@@ -62,9 +65,30 @@ def expand(settings: Settings) -> list[Point]:
                     ramp_s=int(ramp) if workload.tool == "rbd" else 0,
                     runtime_s=int(workload.runtime or plan.runtime),
                     read_ahead=workload.read_ahead,
+                    rate_iops=workload.rate_iops,
                 )
             )
     return points
+
+
+def drive_tests(settings: Settings) -> dict[str, dict[str, Any]]:
+    """By a name that tells the values of a sweep apart."""
+    baseline = settings.baseline.drives
+    tests: dict[str, dict[str, Any]] = {}
+    for name, test in baseline.tests.items():
+        sweeps = {key: value for key, value in test.model_dump().items() if isinstance(value, list)}
+        if (count := len(tests) + math.prod(map(len, sweeps.values()))) > MAX_POINTS:
+            raise CephraError(f"cephra.baseline.drives.tests: {count:,} tests or more; the limit is {MAX_POINTS:,}")
+        timed = {
+            "workload": name,
+            **test.model_dump(),
+            "ramp_s": int(baseline.ramp),
+            "runtime_s": int(baseline.runtime),
+        }
+        for values in itertools.product(*sweeps.values()):
+            chosen = dict(zip(sweeps, values, strict=True))
+            tests[" ".join([name, *(f"{SHORT[key]}={value}" for key, value in chosen.items())])] = timed | chosen
+    return tests
 
 
 def _capped(values: list[int], limit: int | None) -> list[int]:

@@ -37,6 +37,9 @@ class Survey:
         """The drives that the site selects."""
         return list(self.inventory[host]["drives"]) if host in self.members["osd"] else []
 
+    def drive_ids(self) -> dict[str, list[str]]:
+        return {host: [drive["id"] for drive in self.drives(host)] for host in self.hosts("osd")}
+
     def new_drives(self, host: str) -> list[dict[str, Any]]:
         """Those of them that are not yet this cluster's."""
         return [drive for drive in self.drives(host) if drive["osd_of"] != self.fsid]

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag
 
 from cephra.ra import units
 
@@ -85,3 +85,8 @@ KernelArgument = Annotated[str, AfterValidator(_matching(r"\w[\w.-]*(=[\w.,:/-]+
 Sweep = Annotated[list[T], BeforeValidator(_listed), Field(min_length=1), AfterValidator(_distinct)]
 """One value, or a list of values that are each tested."""
 Several = Annotated[list[T], BeforeValidator(_listed)]
+OneOrSweep = Annotated[
+    Annotated[T, Tag("one")] | Annotated[Sweep[T], Tag("sweep")],
+    Discriminator(lambda value: "sweep" if isinstance(value, list) else "one"),
+]
+"""The same, where one value stays one value."""

@@ -39,7 +39,9 @@ def _section(model: dict[str, Any]) -> dict[str, Any]:
 
 
 def _field(field: dict[str, Any]) -> dict[str, Any]:
-    choices = [choice for kind in field.get("anyOf", [field]) for choice in _as_written(kind)]
+    choices = [
+        choice for kind in field.get("anyOf") or field.get("oneOf", [field])[-1:] for choice in _as_written(kind)
+    ]
     described = {"description": field["description"]} if "description" in field else {}
     return {**described, "anyOf": [*(choice for choice in choices if choice != {"type": "null"}), {"type": "null"}]}
 

@@ -6,7 +6,21 @@ from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
-from cephra.ra.fields import AnyCase, Bytes, Count, Name, Percent, Ramp, Rate, Runtime, Section, Size, Sweep, Time
+from cephra.ra.fields import (
+    AnyCase,
+    Bytes,
+    Count,
+    Name,
+    OneOrSweep,
+    Percent,
+    Ramp,
+    Rate,
+    Runtime,
+    Section,
+    Size,
+    Sweep,
+    Time,
+)
 
 BlockMode = Literal["read", "write", "randread", "randwrite", "randrw"]
 OBJECT_MODES = ("write", "read", "randread")
@@ -14,9 +28,9 @@ OBJECT_MODES = ("write", "read", "randread")
 
 class DriveTest(Section):
     mode: Annotated[Literal["read", "write", "randread", "randwrite"], AnyCase]
-    block_size: Annotated[Size, Field(multiple_of=512)]
-    jobs: Count = 1
-    queue_depth: Count
+    block_size: OneOrSweep[Annotated[Size, Field(multiple_of=512)]]
+    jobs: OneOrSweep[Count] = 1
+    queue_depth: OneOrSweep[Count]
 
 
 class DriveBaseline(Section):
@@ -24,6 +38,10 @@ class DriveBaseline(Section):
     runtime: Runtime
     span: Annotated[Size, Field(ge=2**26)] | None = None
     """How much of each drive is filled and then tested. By default, all of it."""
+    precondition: bool = False
+    """Fills each drive twice, and repeats each write test until its figure is steady before measuring it."""
+    alone: bool = True
+    """Also tests each drive while the others of its host rest."""
     tests: dict[Name, DriveTest] = {}
 
 
@@ -52,6 +70,8 @@ class Workload(Section):
     runtime: Runtime | None = None
     read_ahead: Annotated[Bytes, Field(multiple_of=1024)] | None = None
     """Of the OSDs' drives, while this workload runs."""
+    rate_iops: Count | None = None
+    """Holds each RBD client to this rate."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Workload:
@@ -59,6 +79,8 @@ class Workload(Section):
             raise ValueError(f"rados bench has no mode {self.mode}; use {', '.join(OBJECT_MODES)}")
         if self.tool == "rados" and self.ramp:
             raise ValueError("rados bench has no ramp; remove `ramp`")
+        if self.tool == "rados" and self.rate_iops:
+            raise ValueError("rados bench cannot hold a rate; remove `rate_iops`")
         if (self.mode == "randrw") != (self.read_percent is not None):
             raise ValueError("`read_percent` goes with mode randrw, and with no other")
         if self.read_percent is not None and self.read_percent != int(self.read_percent):

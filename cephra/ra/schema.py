@@ -79,6 +79,17 @@ class Clock(Section):
     max_offset: Time
 
 
+class Running(Section):
+    fresh: bool = False
+    """Starts a new run where an unfinished one would be resumed."""
+    retries: Annotated[int, Field(ge=0, le=10, strict=True)] = 2
+    """How often an invalid measurement is tried again."""
+    patience: Time = 600
+    """How long a run waits for a master, minion or OSD to come back, and for clean placement groups."""
+    settle: Time = 300
+    """How long a point waits for the OSDs' drives to go quiet after data was written or removed."""
+
+
 class InfluxDB(Section):
     url: Text | None = None
     database: Name
@@ -103,6 +114,15 @@ class About(Section):
     """What else the paper reports, that no test here measures."""
 
 
+class DataSheet(Section):
+    """One drive's rating: IOPS for random 4 KiB, and throughput for large sequential blocks."""
+
+    read_iops: Annotated[float, Field(gt=0)] | None = None
+    write_iops: Annotated[float, Field(gt=0)] | None = None
+    read_bytes_per_s: Size | None = None
+    write_bytes_per_s: Size | None = None
+
+
 class Hardware(Section):
     """What the paper used. Processor, memory and link are those of an OSD host."""
 
@@ -122,6 +142,8 @@ class Hardware(Section):
     memory: Size | None = None
     drive: Text | None = None
     drive_size: Size | None = None
+    data_sheet: DataSheet = DataSheet()
+    """Of the model in `drive`."""
     link: Rate | None = None
 
 
@@ -191,6 +213,7 @@ class Settings(Section):
     cephadm: Cephadm
     time: Clock
     influxdb: InfluxDB
+    run: Running = Running()
     allow_risky: Several[OptionName] = []
 
     about: About

@@ -8,7 +8,7 @@ cephra:
       - That file has other read-ahead values than the prose, and a pool per process. The prose is followed.
       - It has 16K PGs for block tests and 8K for objects. One pool with 16K serves both.
       - The block results are given without their clients and depth, and the object results without their clients.
-      - Its baseline ran on XFS. Here it runs on the bare drives, for cephra's default times.
+      - Its baseline ran on XFS. Here it runs on the bare drives, with cephra's default times and preconditioning.
       - The table of throughput calls the 1 MB tests random; the text and the method say sequential.
   hardware:
     osd_hosts: 3
@@ -20,6 +20,7 @@ cephra:
     numa_nodes: 2
     memory: 256GiB
     drive: Samsung PM953
+    data_sheet: {read_iops: 240000, write_iops: 19000, read_bytes_per_s: 1000MB, write_bytes_per_s: 870MB}
     drive_size: 960GB
     link: 40Gb/s
   layout:
@@ -153,6 +154,7 @@ cephra:
 
   baseline:
     drives:
+      precondition: true
       tests:
         4k-random-read: {mode: randread, block_size: 4KiB, jobs: 4, queue_depth: 32}
         4k-random-write: {mode: randwrite, block_size: 4KiB, jobs: 4, queue_depth: 32}

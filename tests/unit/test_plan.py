@@ -195,7 +195,30 @@ def test_every_path_is_measured_once_and_alone_on_its_hosts(osd_count, client_co
     osds, clients = [f"o{n}" for n in range(osd_count)], [f"c{n}" for n in range(client_count)]
     rounds = paths.rounds(osds, osds, clients, cluster_network)
     measured = [path for together in rounds for path in together]
-    expected = osd_count * (osd_count - 1) * (1 + cluster_network) + client_count * osd_count
+    expected = osd_count * (osd_count - 1) * (1 + cluster_network) + 2 * client_count * osd_count
+    assert len(rounds) <= 2 * (osd_count + client_count) + 2 * osd_count * cluster_network
     assert len(measured) == len(set(measured)) == expected
     for together in rounds:
         assert len({host for path in together for host in (path.source, path.target)}) == 2 * len(together)
+
+
+def test_each_address_of_a_host_is_tested():
+    rounds = paths.rounds(["a", "b"], ["a", "b"], [], False, {("a", "public"): 2})
+    assert [(path.source, path.port) for (path,) in rounds] == [("a", 0), ("b", 0), ("a", 1), ("b", 1)]
+
+
+def test_a_list_in_a_drive_test_is_a_sweep():
+    test = {"mode": "read", "block_size": "4k", "jobs": [1, 2], "queue_depth": [8]}
+    tests = points.drive_tests(planned(baseline={"drives": {"tests": {"t": test}}}).settings)
+    assert [(name, each["jobs"], each["block_size"]) for name, each in tests.items() if each["workload"] == "t"] == [
+        ("t jobs=1 qd=8", 1, 4096),
+        ("t jobs=2 qd=8", 2, 4096),
+    ]
+    with pytest.raises(CephraError, match=r"tests\.t\.jobs: should be greater"):
+        planned(baseline={"drives": {"tests": {"t": {**test, "jobs": [0]}}}})
+
+
+def test_a_data_set_that_memory_could_hold_is_warned_of():
+    assert not any("caches" in line for line in planned(ra="micron-9300").advice)
+    small = planned(ra="micron-9300", benchmark={"images": {"size": "10GB"}})
+    assert sum("The images hold" in line for line in small.advice) == 1
