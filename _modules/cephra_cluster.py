@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from cephra.node.answers import plainly
-from cephra.node.ceph import health, removal, restart
+from cephra.node.ceph import health, hold, removal, restart
 from cephra.node.ceph.cli import Ceph
 
 
@@ -29,6 +29,40 @@ def osd_lives(fsid: str) -> dict[str, int | None]:
     """
     with plainly():
         return health.osd_lives(Ceph(fsid))
+
+
+def hold_still(fsid: str) -> dict[str, Any]:
+    """Turn scrubbing, the balancer and the autoscaler off for a test.
+
+    CLI Example::
+
+        salt node1 cephra_cluster.hold_still 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
+    """
+    with plainly():
+        return hold.hold(Ceph(fsid))
+
+
+def release(fsid: str) -> dict[str, Any]:
+    """Turn back on what ``hold_still`` turned off, and nothing else.
+
+    CLI Example::
+
+        salt node1 cephra_cluster.release 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
+    """
+    with plainly():
+        return hold.release(Ceph(fsid))
+
+
+def drop_caches(fsid: str) -> bool:
+    """Empty the OSDs' own caches. BlueStore does not keep its data in the page cache.
+
+    CLI Example::
+
+        salt node1 cephra_cluster.drop_caches 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
+    """
+    with plainly():
+        Ceph(fsid).do("tell", "osd.*", "cache", "drop")
+    return True
 
 
 def stale_osds(fsid: str) -> dict[str, list[str]]:

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cephra.node import client, load
+from cephra.node import client, load, observer
 from cephra.node.answers import plainly
+from cephra.node.ceph.counters import Counters
+from cephra.node.control import LOAD, Control
+from cephra.node.usage import Meter
 
 if TYPE_CHECKING:
     from cephra.node.dunders import __opts__, __salt__
@@ -16,10 +21,23 @@ def _stop_file(token: str) -> Path:
     return Path(__opts__["cachedir"], f"cephra-stop-{Path(token).name}")
 
 
-def run(requests: dict[str, Any], start_at: float, seconds: float, token: str) -> list[dict[str, Any]]:
+def _control() -> Control:
+    return Control(Path(__opts__["cachedir"], "cephra"))
+
+
+def run(
+    requests: dict[str, Any],
+    start_at: float,
+    seconds: float,
+    token: str,
+    lease_s: float | None = None,
+    clock_offsets: dict[str, float] | None = None,
+) -> list[dict[str, Any]]:
     """Run this minion's entry in ``requests`` from the epoch time ``start_at``, for at most ``seconds``.
 
     Figures go out each second as ``cephra/sample/<token>``. The tools' output is in the return.
+    With ``lease_s`` it starts on time or not at all, and ends when ``renew`` has not been called for that long.
+    ``clock_offsets`` says how far each minion's clock is ahead.
 
     CLI Example::
 
@@ -29,8 +47,51 @@ def run(requests: dict[str, Any], start_at: float, seconds: float, token: str) -
     def sample(rates: dict[str, Any]) -> None:
         __salt__["event.fire_master"](rates, f"cephra/sample/{token}")
 
+    start_at += (clock_offsets or {}).get(__opts__["id"], 0)
+    with plainly(), _control().sole(LOAD, lease_s) as ended:
+        return load.run(requests[__opts__["id"]], start_at, seconds, _stop_file(token), sample, ended, bool(lease_s))
+
+
+def observe(watched: dict[str, Any], token: str, lease_s: float) -> str:
+    """Send this minion's use each second as ``cephra/use/<token>``, until ``halt`` or the end of the lease.
+
+    Its entry in ``watched`` names ``drives`` and ``interfaces``, and on the admin host ``pools``.
+
+    CLI Example::
+
+        salt node1 cephra_load.observe '{node1: {drives: [], interfaces: [eth0]}}' t 10
+    """
+
+    def send(samples: list[dict[str, Any]]) -> None:
+        __salt__["event.fire_master"]({"samples": samples, "sent": time.time()}, f"cephra/use/{token}")
+
+    own = watched[__opts__["id"]]
+    with plainly(), contextlib.ExitStack() as stack:
+        counters = stack.enter_context(contextlib.closing(Counters(own["pools"]))) if own.get("pools") else None
+        return observer.observe(_control(), lease_s, Meter(own["drives"], own["interfaces"]), counters, send)
+
+
+def renew(resend: dict[str, list[int]] | None = None) -> bool:
+    """Tell ``run`` and ``observe`` that the conductor lives, and which seconds' samples it lacks of each minion.
+
+    CLI Example::
+
+        salt '*' cephra_load.renew
+    """
+    _control().renew((resend or {}).get(__opts__["id"], ()))
+    return True
+
+
+def halt() -> bool:
+    """End all load and observing on this minion, and wait until they have ended.
+
+    CLI Example::
+
+        salt '*' cephra_load.halt
+    """
     with plainly():
-        return load.run(requests[__opts__["id"]], start_at, seconds, _stop_file(token), sample)
+        _control().halt()
+    return True
 
 
 def stop(token: str) -> bool:

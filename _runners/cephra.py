@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from cephra.errors import CephraError
 from cephra.metrics.relay import Relay
 from cephra.report import stage as reporting
+from cephra.run import abort as aborting
 from cephra.run import benchmark as benchmarking
 from cephra.run import check as checking
 from cephra.run import converge
@@ -36,7 +37,7 @@ Place = tuple[Session, Step] | None
 def _perform(name: str, work: Callable[[Session], Outcome], pillar: Pillar, test: bool, step: Place) -> dict[str, Any]:
     if step:
         return step[0].perform(step[1], work)
-    todo = {name: work} if name in ("report", "teardown") else {"check": checking.check, name: work}
+    todo = {name: work} if name in ("report", "teardown", "abort") else {"check": checking.check, name: work}
     if f"cephra.{name}" in MEASURING:
         todo["report"] = reporting.report
     steps = [Step(each, each, f"cephra.{each}") for each in todo]
@@ -94,6 +95,16 @@ def teardown(pillar: Pillar = None, test: bool = False, step: Place = None) -> d
         salt-run cephra.teardown pillar='{cephra: {confirm: 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11}}'
     """
     return _perform("teardown", tearing.teardown, pillar, test, step)
+
+
+def abort(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
+    """End the orchestration that is at work, stop the load on every host, and restore the cluster.
+
+    CLI Example::
+
+        salt-run cephra.abort
+    """
+    return _perform("abort", aborting.abort, pillar, test, step)
 
 
 def wipe(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:

@@ -14,6 +14,8 @@ import threading
 import time
 from pathlib import Path
 
+from targets import Row, report
+
 ROOT = Path(__file__).resolve().parents[1]
 CEPHRA = str(ROOT / ".venv/bin/cephra")
 ORCHESTRATE = [str(ROOT / ".venv/bin/salt-run"), "state.orchestrate"]
@@ -54,15 +56,12 @@ def main() -> int:
     cached = timed(["make", "demo"])
     timed([CEPHRA, "lab", "down"])
 
-    rows = [
-        ("make demo, building the image (s)", cold, 720),
-        ("make demo, image cached (s)", cached, 360),
-        ("orch.prepare and orch.cluster again (s)", again, 30),
-        ("peak memory (GiB)", (at_rest - lowest) / GIB, 8),
-    ]
-    for name, value, target in rows:
-        print(f"{name:42}{value:7.1f}   target {target:<4}{'' if value <= target else 'MISSED'}")
-    return int(any(value > target for _, value, target in rows))
+    return report(
+        Row("make demo, building the image (s)", cold, most=720),
+        Row("make demo, image cached (s)", cached, most=360),
+        Row("orch.prepare and orch.cluster again (s)", again, most=30),
+        Row("peak memory (GiB)", (at_rest - lowest) / GIB, most=8),
+    )
 
 
 if __name__ == "__main__":

@@ -31,6 +31,19 @@ def write_json(path: Path, data: Any, mode: int = 0o644) -> None:
     write_text(path, json.dumps(data, indent=1, ensure_ascii=False, allow_nan=False) + "\n", mode)
 
 
+def append(path: Path, data: bytes) -> None:
+    """All of `data`, or nothing of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("ab", buffering=0) as stream:
+        size = stream.tell()
+        try:
+            while data:
+                data = data[stream.write(data) :]
+        except OSError:
+            stream.truncate(size)
+            raise
+
+
 def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_text(encoding="utf-8-sig"))

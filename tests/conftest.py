@@ -46,7 +46,7 @@ def event_listener():
         yield listener
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def lab(root, tmp_path_factory):
     """A lab of its own, in place of any that runs."""
     lab = Lab(tmp_path_factory.mktemp("lab"))

@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -93,12 +94,12 @@ def surveyed(count=3, drives=1, **first_host):
 
 def assert_influxdb_equals(database, run):
     """Every result of a run, as `cephra show --json` gives it, is in InfluxDB with the very same figures."""
-    results = run["drives"] + run["network"] + run["points"]
+    results = run["drives"] + run["network"] + run["points"] + run["retried"]
     assert results
     assert database.count_results(run["id"]) == len(results)
+    rows = database.query('SELECT * FROM cephra_result WHERE "run" = $run', run=run["id"])
     for result in results:
-        text = 'SELECT * FROM cephra_result WHERE "run" = $run AND "point" = $point'
-        (row,) = database.query(text, run=run["id"], point=result["name"])
+        (row,) = (row for row in rows if (row["point"], row["time"]) == (result["name"], round(result["ended"] * 1000)))
         assert row["valid"] is result["valid"]
         assert row.get("bits_per_s") == result.get("bits_per_s")
         for way in ("read", "write"):
@@ -132,6 +133,9 @@ class Lab:
     def __init__(self, home):
         self.home = home
 
+    def argv(self, *arguments):
+        return [BIN / "cephra", *arguments]
+
     def cephra(self, *arguments):
         return command("cephra", *arguments, cwd=self.home, timeout=1500)
 
@@ -143,6 +147,17 @@ class Lab:
 
     def orchestrate(self, stage, *arguments):
         return command("salt-run", "state.orchestrate", f"orch.{stage}", *arguments, cwd=self.home, timeout=5400)
+
+    def start(self, stage, *arguments, **options):
+        """In the background, and as from a terminal even if this process ignores Ctrl-C."""
+
+        def listen():
+            for number in (signal.SIGINT, signal.SIGHUP):
+                signal.signal(number, signal.SIG_DFL)
+
+        argv = [BIN / "salt-run", "state.orchestrate", f"orch.{stage}", *arguments]
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "preexec_fn": listen, **options}
+        return subprocess.Popen(argv, cwd=self.home, text=True, **streams)
 
     def latest(self):
         return json.loads(succeeds(self.cephra("show", "latest", "--json")))

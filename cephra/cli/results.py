@@ -11,7 +11,7 @@ import typer
 from cephra.cli.plans import AsJson
 from cephra.errors import CephraError
 from cephra.report import layout, run_text
-from cephra.run import record
+from cephra.run import iterations, record
 from cephra.workspace import Workspace
 
 
@@ -31,7 +31,7 @@ def runs(as_json: AsJson = False) -> None:
 def _overview(run: record.Run) -> dict[str, Any]:
     """One run that cannot be read must not hide the others; `show` says what is wrong with it."""
     try:
-        head, points = run.head(), sum(result["kind"] == "ceph" for result in run.results())
+        head, points = run.head(), sum(result["kind"] == "ceph" for result in iterations.split(run.results())[0])
     except CephraError:
         return {"id": run.id, "ra": None, "status": "unreadable", "started": None, "points": 0}
     return {

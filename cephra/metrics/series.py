@@ -13,6 +13,7 @@ Sample = dict[str, Any]
 RESULT = "cephra_result"
 LIVE = "cephra_live"
 STEP = "cephra_step"
+HOST, DRIVE, NIC, POOL, CLUSTER = (f"cephra_{name}" for name in ("host", "drive", "nic", "pool", "cluster"))
 SETTINGS = ("block_size", "clients", "queue_depth")
 
 
@@ -41,11 +42,24 @@ def live(run: Mapping[str, str], stage: str, point: str, rates: Mapping[str, Any
     return _sample(LIVE, {**run, "stage": stage, "point": point}, _figures(rates), at)
 
 
+def use(run: Mapping[str, str], host: str, sample: Mapping[str, Any]) -> list[Sample]:
+    """One second of a host, and from the admin host of the cluster."""
+    tags, at = {**run, "host": host}, sample["time"]
+    found = [_sample(HOST, tags, {key: sample[key] for key in ("cpu", "memory_bytes")}, at)]
+    found += [_sample(DRIVE, {**tags, "drive": name}, rates, at) for name, rates in sample["drives"].items()]
+    found += [_sample(NIC, {**tags, "nic": name}, rates, at) for name, rates in sample["nics"].items()]
+    if "pools" in (ceph := sample.get("ceph") or {}):
+        unclean = sum(count for states in ceph["unclean"].values() for count in states.values())
+        found += [_sample(POOL, {**run, "pool": name}, totals, at) for name, totals in ceph["pools"].items()]
+        found += [_sample(CLUSTER, run, {"osds_down": len(ceph["down"]), "pgs_unclean": unclean}, at)]
+    return found
+
+
 def result(run: Mapping[str, str], record: Mapping[str, Any]) -> Sample:
     tags = {
         **run,
         "point": record["name"],
         **{key: record.get(key) for key in ("kind", "workload", "iteration")},
     }
-    fields = {key: record.get(key) for key in ("valid", "start_skew_s", "bits_per_s", *SETTINGS)}
+    fields = {key: record.get(key) for key in ("valid", "attempt", "start_skew_s", "bits_per_s", *SETTINGS)}
     return _sample(RESULT, tags, {**fields, **_figures(record)}, record["ended"])

@@ -33,6 +33,7 @@ def make_images(pool: str, clients: Sequence[int], size: int, data_pool: str | N
             marks = json.loads(_rbd(pool, "image-meta", "list", name, "--format=json").strip() or "{}")
             if STATE not in marks:
                 raise CephraError(f"image {pool}/{name} exists, but cephra did not make it. Rename or remove it")
+            _break_locks(pool, name)
             if marks[STATE] == f"filled {size}":
                 continue
             _rbd(pool, "rm", "--no-progress", name, timeout=DELETION_S)
@@ -40,6 +41,13 @@ def make_images(pool: str, clients: Sequence[int], size: int, data_pool: str | N
         _rbd(pool, "image-meta", "set", name, STATE, "made")
         unfilled.append(client)
     return unfilled
+
+
+def _break_locks(pool: str, image: str) -> None:
+    """A killed fio leaves its lock, and the next writer would stall on it for half a minute."""
+    for lock in json.loads(_rbd(pool, "lock", "ls", image, "--format=json").strip() or "[]"):
+        if lock["id"].startswith("auto "):
+            _rbd(pool, "lock", "rm", image, lock["id"], lock["locker"])
 
 
 def mark_filled(pool: str, clients: Sequence[int], size: int) -> None:

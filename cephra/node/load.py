@@ -3,24 +3,32 @@
 from __future__ import annotations
 
 import base64
+import codecs
+import contextlib
+import os
 import resource
-import subprocess
-import threading
+import selectors
 import time
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from cephra.node import client, tasks
+from cephra.node.control import Ended
+from cephra.node.gate import Gate
 from cephra.tools import command
 from cephra.tools.results import add_rates
 
-MAX_MESSAGES = 200
+MAX_MESSAGES = 16_000
+LATE = "was not started, as the order came late"
+LOOK_S = 0.2
+FAREWELL_S = 3
+"""Asked to end, fio gives up its images' locks. Killed, it leaves them for the next client to wait on."""
 
 
 def pack(text: str) -> str:
-    return base64.b64encode(zlib.compress(text.encode())).decode()
+    return base64.b64encode(zlib.compress(text.encode(), 1)).decode()
 
 
 def unpack(packed: str) -> str:
@@ -28,41 +36,46 @@ def unpack(packed: str) -> str:
 
 
 class _Running:
-    def __init__(self, task: tasks.Task) -> None:
+    def __init__(self, task: tasks.Task, gate: Gate, pipes: selectors.BaseSelector) -> None:
         self.task = task
-        self.started = self.ended = time.time()
-        self.messages: list[str] = []
-        self.process = command.spawn(task.argv, client.ENV, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-        self.threads = [
-            threading.Thread(target=self._follow, args=pipe, daemon=True)
-            for pipe in ((self.process.stdout, task.reader.feed), (self.process.stderr, self._note))
-        ]
-        for thread in self.threads:
-            thread.start()
+        self.process = gate.spawn(task.argv, client.ENV, wait=not task.is_server)
+        self.ready = self.started = self.ended = time.time()
+        self.messages = ""
+        self.cut_short: str | None = None
+        self.open_pipes = 2
+        self.progressed: float | None = None
+        self.stalled_s = 0.0
+        for pipe, take in ((self.process.stdout, self._read), (self.process.stderr, self._note)):
+            assert pipe
+            pipes.register(pipe, selectors.EVENT_READ, (self, take, codecs.getincrementaldecoder("utf-8")("replace")))
 
-    def _follow(self, pipe: IO[bytes], take: Callable[[str], None]) -> None:
-        with pipe:
-            for line in pipe:
-                take(line.decode(errors="replace"))
-        self.ended = time.time()
+    def _read(self, text: str) -> None:
+        reader, before = self.task.reader, self.task.reader.rates
+        reader.feed(text)
+        if reader.rates is not before and any(rate["iops"] for rate in reader.rates.values()):
+            self.note_progress()
 
-    def _note(self, line: str) -> None:
-        self.messages = [*self.messages[-MAX_MESSAGES:], line]
+    def note_progress(self) -> None:
+        now = time.time()
+        if self.progressed:
+            self.stalled_s = max(self.stalled_s, now - max(self.progressed, self.started + self.task.ramp_s))
+        self.progressed = now
 
-    def report(self, cut_short: str | None) -> dict[str, Any]:
-        running = self.process.poll() is None
-        command.kill(self.process)
-        for thread in self.threads:
-            thread.join(5)
+    def _note(self, text: str) -> None:
+        self.messages = (self.messages + text)[-MAX_MESSAGES:]
+
+    def report(self) -> dict[str, Any]:
         return {
             "name": self.task.name,
             "argv": self.task.argv,
             "status": self.process.returncode,
-            "cut_short": cut_short if running else None,
+            "cut_short": self.cut_short,
+            "ready": self.ready,
             "started": self.started,
             "ended": self.ended,
+            "stalled_s": self.stalled_s,
             "output": pack(self.task.reader.output()),
-            "messages": "".join(self.messages),
+            "messages": self.messages,
         }
 
 
@@ -72,38 +85,99 @@ def run(
     seconds: float,
     stop_file: Path,
     sample: Callable[[dict[str, Any]], object],
+    ended: Ended = lambda: None,
+    punctual: bool = False,
 ) -> list[dict[str, Any]]:
-    """Run all requests until they end, one fails, `seconds` pass or `stop_file` appears. Nothing outlives this."""
+    """Run all requests until they end, one fails, `seconds` pass, `stop_file` appears or `ended` says so.
+
+    Nothing outlives this. If `punctual`, nothing is started after `start_at`.
+    """
     # Each client has a socket to each OSD.
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     prepared = [tasks.prepare(request) for request in requests]
     running: list[_Running] = []
+    gate, pipes = Gate(), selectors.DefaultSelector()
+
+    def stopped() -> str | None:
+        return "stopped by the master" if stop_file.exists() else ended()
+
     try:
-        running.extend(_Running(task) for task in prepared if task.is_server)
-        time.sleep(max(0, start_at - time.time()))
-        running.extend(_Running(task) for task in prepared if not task.is_server)
-        cut_short = _watch(running, time.monotonic() + seconds, stop_file, sample)
-        return [each.report(cut_short) for each in running]
+        running.extend(_Running(task, gate, pipes) for task in prepared)
+        reason = LATE if punctual and time.time() > start_at else _await(start_at, stopped)
+        if not reason:
+            for each in running:
+                each.started = time.time()
+            gate.open()
+            reason = _watch(running, pipes, seconds, stopped, sample)
+        _end(running, pipes, reason)
+        return [each.report() for each in running]
     finally:
         for each in running:
             command.kill(each.process)
+        gate.open()
+        pipes.close()
         stop_file.unlink(missing_ok=True)
 
 
+def _await(start_at: float, stopped: Ended) -> str | None:
+    while not (reason := stopped()):
+        if (left := start_at - time.time()) <= LOOK_S:
+            time.sleep(max(left, 0))
+            break
+        time.sleep(LOOK_S / 2)
+    return reason
+
+
+def _drain(pipes: selectors.BaseSelector, wait_s: float) -> None:
+    for key, _ in pipes.select(wait_s):
+        each, take, decoder = key.data
+        if data := os.read(key.fd, 2**20):
+            take(decoder.decode(data))
+            continue
+        pipes.unregister(key.fileobj)
+        each.open_pipes -= 1
+        if not each.open_pipes:
+            each.ended = time.time()
+            each.note_progress()
+            command.reap(each.process)
+
+
 def _watch(
-    running: list[_Running], deadline: float, stop_file: Path, sample: Callable[[dict[str, Any]], object]
+    running: list[_Running],
+    pipes: selectors.BaseSelector,
+    seconds: float,
+    stopped: Ended,
+    sample: Callable[[dict[str, Any]], object],
 ) -> str | None:
-    next_sample = time.monotonic() + 1
-    while live := [each for each in running if each.process.poll() is None]:
+    began = time.monotonic()
+    sampled = looked = 0.0
+    while live := [each for each in running if each.process.returncode is None]:
         if any(each.process.returncode for each in running):
             return "stopped, as another tool on this host failed"
-        if stop_file.exists():
-            return "stopped by the master"
-        if time.monotonic() > deadline:
+        if (elapsed := time.monotonic() - began) > seconds:
             return "hung, and was killed at its deadline"
-        if time.monotonic() >= next_sample:
-            next_sample = max(next_sample + 1, time.monotonic() + 0.5)
-            if rates := add_rates([each.task.reader.rates for each in live]):
-                sample(rates)
-        time.sleep(0.05)
+        if elapsed - looked > LOOK_S:
+            looked = elapsed
+            if reason := stopped():
+                return reason
+        # Also without figures: it tells the conductor that this job lives.
+        if int(elapsed) > sampled:
+            sampled = int(elapsed)
+            fresh = [each for each in live if time.time() - (each.progressed or 0) < 2]
+            sample({**add_rates([each.task.reader.rates for each in fresh]), "second": sampled})
+        _drain(pipes, LOOK_S)
     return None
+
+
+def _end(running: list[_Running], pipes: selectors.BaseSelector, reason: str | None) -> None:
+    live = [each for each in running if each.process.poll() is None]
+    for each in live:
+        each.cut_short = reason
+        with contextlib.suppress(ProcessLookupError):
+            each.process.terminate()
+    deadline = time.monotonic() + FAREWELL_S
+    while pipes.get_map() and time.monotonic() < deadline:
+        _drain(pipes, LOOK_S)
+    for each in live:
+        command.kill(each.process)
+        each.ended = time.time()

@@ -16,7 +16,7 @@ from cephra.tools.command import run
 class Reader(Protocol):
     rates: dict[str, Any]
 
-    def feed(self, line: str) -> None: ...
+    def feed(self, text: str) -> None: ...
 
     def output(self) -> str: ...
 
@@ -24,13 +24,13 @@ class Reader(Protocol):
 class PlainReader:
     def __init__(self) -> None:
         self.rates: dict[str, Any] = {}
-        self._lines: list[str] = []
+        self._pieces: list[str] = []
 
-    def feed(self, line: str) -> None:
-        self._lines.append(line)
+    def feed(self, text: str) -> None:
+        self._pieces.append(text)
 
     def output(self) -> str:
-        return "".join(self._lines)
+        return "".join(self._pieces)
 
 
 @dataclass(frozen=True)
@@ -40,20 +40,22 @@ class Task:
     reader: Reader = field(default_factory=PlainReader)
     is_server: bool = False
     """A server starts at once, so that it listens by the agreed time."""
+    ramp_s: float = 0
 
 
 def prepare(request: Mapping[str, Any]) -> Task:
     kind, name, test = request["kind"], request["name"], request.get("test", {})
+    ramp_s = test.get("ramp_s", 0)
     if kind == "rbd":
         images = [client.image_name(number) for number in request["clients"]]
-        return Task(name, fio.on_images(test, client.USER, request["pool"], images), fio.Reader())
+        return Task(name, fio.on_images(test, client.USER, request["pool"], images), fio.Reader(), ramp_s=ramp_s)
     if kind == "rados":
         return Task(name, rados.bench(test, client.USER, request["pool"], request["client"]), rados.Reader(test))
     if kind == "drive":
         drive = guard.find(request["path"], request["id"], request["fsid"])
         guard.require_blank(drive)
         region = guard.baseline_region(drive["size"], request["span"])
-        return Task(name, fio.on_drive(test, drive["path"], *region), fio.Reader())
+        return Task(name, fio.on_drive(test, drive["path"], *region), fio.Reader(), ramp_s=ramp_s)
     if kind == "iperf-server":
         if shutil.which("firewall-cmd"):
             opening = [f"--add-port={iperf.PORT}/tcp", f"--timeout={test['runtime_s'] + 60}"]

@@ -30,10 +30,14 @@ def lines(run: Mapping[str, Any]) -> list[str]:
     for key, section in (("drives", _drives), ("network", _network)):
         if results := [result for result in run[key] if result["valid"]]:
             text += ["", *section(results)]
-    if results := [result for result in run["points"] if result["valid"]]:
-        text += ["", *_points(results, run["published"])]
-    if invalid := [each for key in ("drives", "network", "points") for each in run[key] if not each["valid"]]:
-        text += ["", "Invalid", *(f"  {each['name']}: {'; '.join(each['problems'])}" for each in invalid)]
+    if run["findings"]:
+        text += ["", "Slow", *(f"  {finding['text']}" for finding in run["findings"])]
+    if run["summary"]:
+        text += ["", *_points(run["summary"], run["published"])]
+    invalid = [each for key in ("drives", "network", "points") for each in run[key] if not each["valid"]]
+    for heading, results in (("Invalid", invalid), ("Invalid at first, and tried again", run["retried"])):
+        if faults := [f"  {each['name']}: {'; '.join(each['problems'])}" for each in results if each["problems"]]:
+            text += ["", heading, *faults]
     return [*text, "", *layout.deviations(run["deviations"]), *layout.listed("Advice", run["advice"])]
 
 
@@ -46,7 +50,8 @@ def _grouped(results: Sequence[Result], key: str) -> dict[str, list[Result]]:
 
 def _drives(results: Sequence[Result]) -> list[str]:
     rows = []
-    for name, group in _grouped(results, "workload").items():
+    named = [{**each, "test": each["name"].replace(f" {each['host']} {each['path']}", "")} for each in results]
+    for name, group in _grouped(named, "test").items():
         flows = [(result["read"] or result["write"], result) for result in group]
         mean = _mean([flow for flow, _ in flows])
         slowest, where = min(flows, key=lambda pair: pair[0]["iops"])
@@ -55,7 +60,8 @@ def _drives(results: Sequence[Result]) -> list[str]:
     header = ("test", "drives", "IOPS", "throughput", "mean", "p99", "slowest drive")
     sources = sorted({result["reused_from"] for result in results if "reused_from" in result})
     origin = f" (recorded in {', '.join(sources)})" if sources else ""
-    return [f"Bare drives, mean of one drive{origin}", *layout.table(header, rows)]
+    notes = [f"  * {each['name']}: {note}" for each in results for note in each.get("notes", ())]
+    return [f"Bare drives, mean of one drive{origin}", *layout.table(header, rows), *notes]
 
 
 def _network(results: Sequence[Result]) -> list[str]:
@@ -63,34 +69,46 @@ def _network(results: Sequence[Result]) -> list[str]:
     for name, group in _grouped(results, "workload").items():
         slowest = min(group, key=lambda result: result["bits_per_s"])
         mean = statistics.fmean(result["bits_per_s"] for result in group)
+        share = f" ({slowest['share_of_link']:.0%} of its link)" if slowest.get("share_of_link") else ""
         text.append(
             f"  {name}: {len(group)} paths, mean {rate_text(mean)}; slowest {rate_text(slowest['bits_per_s'])}, "
-            f"{slowest['source']} to {slowest['target']}"
+            f"{slowest['source']} to {slowest['target']}{share}"
         )
     return text
 
 
-def _points(results: Sequence[Result], paper: Sequence[Mapping[str, Any]]) -> list[str]:
-    groups = _grouped(results, "name")
-    header = ("workload", "", "block", "clients", "qd", "IOPS", "throughput", "mean", "p99", "paper", "share")
-    rows = [row for group in groups.values() for row in _point_rows(group, paper)]
-    notes = dict.fromkeys(f"  * {result['workload']}: {note}" for result in results for note in result["notes"])
-    iterations = max(map(len, groups.values()))
-    heading = "Ceph" + (f", mean of {iterations} iterations" if iterations > 1 else "")
+def _points(summary: Sequence[Result], paper: Sequence[Mapping[str, Any]]) -> list[str]:
+    header = ("workload", "", "block", "clients", "qd", "IOPS", "95% CI", "throughput", "mean", "p99", "paper", "share")
+    everywhere = [note for note in summary[0]["notes"] if all(note in point["notes"] for point in summary)]
+    own = {point["name"]: [note for note in point["notes"] if note not in everywhere] for point in summary}
+    rows = [row for point in summary for row in _point_rows(point, paper, bool(own[point["name"]]))]
+    notes = [f"  * {name}: {'; '.join(notes)}" for name, notes in own.items() if notes]
+    notes += [f"  Every point: {note}" for note in everywhere]
+    fewest, most = (pick(point["iterations"] for point in summary) for pick in (min, max))
+    heading = "Ceph" + (f", mean of {f'{fewest} to ' * (fewest < most)}{most} iterations" if most > 1 else "")
     return [heading, *layout.table(header, rows, left=2), *notes]
 
 
-def _point_rows(group: Sequence[Result], paper: Sequence[Mapping[str, Any]]) -> Iterator[list[str]]:
-    point = group[0]
-    means = {way: _mean([result[way] for result in group if result[way]]) for way in DIRECTIONS}
+def _point_rows(point: Result, paper: Sequence[Mapping[str, Any]], noted: bool) -> Iterator[list[str]]:
+    means = {way: {key: value and value["mean"] for key, value in (point[way] or {}).items()} for way in DIRECTIONS}
     row = published.row_for(point, paper)
     share = published.share(means, row)
-    name = point["workload"] + (" *" if any(result["notes"] for result in group) else "")
+    name = point["workload"] + " *" * noted
     test = [size_text(point["block_size"]), str(point["clients"]), str(point["queue_depth"])]
     beside = [published.headline(row), "" if share is None else f"{share:.1%}"]
     for way, mean in means.items():
         if mean:
-            yield [name, way, *test, *_cells(mean), *beside]
+            iops, *rest = _cells(mean)
+            interval = point[way]["iops"]["ci95"]
+            yield [
+                name,
+                way,
+                *test,
+                iops,
+                "" if interval is None else f"±{interval / mean['iops']:.1%}",
+                *rest,
+                *beside,
+            ]
             name, test, beside = "", [""] * 3, [""] * 2
 
 

@@ -31,7 +31,7 @@ def check(session: Session) -> Outcome:
     return Outcome(
         f"RA {plan.ra} fits {counted(len(session.survey.inventory), 'host')} and "
         f"{counted(sum(plan.shape.drives), 'drive')}, with {counted(len(plan.deviations), 'deviation')}",
-        warnings=warnings + list(advice.of_hosts(resolved.settings, session.survey)),
+        warnings=[*warnings, *advice.of_hosts(resolved.settings, session.survey)],
     )
 
 

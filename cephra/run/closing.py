@@ -12,10 +12,10 @@ def close(session: Session) -> tuple[record.Run, list[str]]:
     survey, warnings = session.survey, []
     session.recorder.update(versions=session.fleet.call(survey.hosts("all"), "cephra_node.versions"))
     if session.has("cephra.benchmark") and session.plan.points:
-        cluster = session.fleet.call([survey.admin], "cephra_cluster.snapshot", fsid=survey.fsid)[survey.admin]
+        cluster = session.on_admin("snapshot")
         session.recorder.update(cluster=cluster)
         warnings += [f"{code}: {check['summary']['message']}" for code, check in cluster["health"]["checks"].items()]
-    warnings += session.reporter.confirm()
+    warnings += session.reporter.confirm(session.recorder.each_result)
     run = session.finish_run()
     assert run
     return run, warnings

@@ -21,6 +21,8 @@ class DataSet:
         self._hosts = session.survey.hosts("client")
         self._filled: set[str] = set()
         self._readable: tuple[str, int, int] | None = None
+        self.stirred = False
+        """Whether data was written or removed since this was last reset."""
         # Until cleaned, a pool may hold the objects of a run that was cut off.
         self._littered = {point.pool for point in session.plan.points if point.tool == "rados"}
 
@@ -38,6 +40,15 @@ class DataSet:
         self._littered.add(point.pool)
         return self._on_objects(point, {**asdict(point), "max_objects": self.write_limit(point)})
 
+    def would_lose_objects(self, point: Point) -> bool:
+        """Whether this point does away with objects that were written for reading."""
+        keeps = point.tool == "rbd" or (point.mode != "write" and self._readable == _objects_of(point))
+        return self._readable is not None and not keeps
+
+    def recheck(self) -> None:
+        """After a fault. A killed client may have left its image locked."""
+        self._filled.clear()
+
     def write_limit(self, point: Point) -> int:
         """How many objects each client may write before the cluster would be too full."""
         plan = self._session.plan
@@ -46,11 +57,11 @@ class DataSet:
 
     def clean(self) -> None:
         self._readable = None
-        while self._littered:
+        for pool in sorted(self._littered):
+            self.stirred = True
             self._session.progress.doing("removing objects")
-            self._session.fleet.call(
-                self._hosts[:1], "cephra_load.remove_objects", DELETION_S, pool=self._littered.pop()
-            )
+            self._session.fleet.call(self._hosts[:1], "cephra_load.remove_objects", DELETION_S, pool=pool)
+            self._littered.remove(pool)
 
     def _on_objects(self, point: Point, test: dict[str, Any]) -> load.Requests:
         return {
@@ -59,7 +70,7 @@ class DataSet:
         }
 
     def _write_objects(self, point: Point) -> None:
-        if self._readable == (wanted := (point.pool, point.block_size, point.clients)):
+        if self._readable == (wanted := _objects_of(point)):
             return
         self.clean()
         self._littered.add(point.pool)
@@ -75,7 +86,7 @@ class DataSet:
         written = load.run(self._session, "writing objects to read", self._on_objects(point, test), load.FILL_S)
         if problems := written.clients(lambda text: [rados.parse(text)])[1]:
             raise Problems(problems)
-        self._readable = wanted
+        self._readable, self.stirred = wanted, True
 
     def _fill_images(self, pool: str) -> None:
         if pool in self._filled:
@@ -95,6 +106,7 @@ class DataSet:
         )
         # An image that was never written reads back as zeros, at a speed that no drive has.
         if unfilled := {host: own for host, own in made.items() if own}:
+            self.stirred = True
             filling = load.run(session, "filling images", _on_images(home, fio.FILL, unfilled), load.FILL_S)
             jobs, problems = filling.clients(fio.parse)
             whole = [job for job in jobs if job.write and job.write.size >= data.image_size]
@@ -102,6 +114,10 @@ class DataSet:
                 raise Problems(problems or [f"fio filled only {len(whole)} of the images completely"])
             session.fleet.call(list(unfilled), "cephra_load.mark_filled", 600, clients=unfilled, **images)
         self._filled.add(pool)
+
+
+def _objects_of(point: Point) -> tuple[str, int, int]:
+    return point.pool, point.block_size, point.clients
 
 
 def _on_images(pool: str, test: dict[str, Any], clients: dict[str, list[int]]) -> load.Requests:

@@ -1,14 +1,18 @@
-"""fio on the bare drives, all at once. Drives that have become OSDs keep the figures they had when bare."""
+"""fio on the bare drives, all at once and each alone. Drives that have become OSDs keep their earlier figures."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from cephra.errors import CephraError, Problems
+from cephra.plan import points
 from cephra.plan.deviation import Deviation
-from cephra.run import figures, load, record
+from cephra.ra.units import counted
+from cephra.run import checks, figures, findings, iterations, load, measuring, record, steady
 from cephra.run.session import Outcome, Session
 from cephra.tools import fio
 from cephra.tools.results import add_rates, combine
@@ -27,14 +31,20 @@ def measure(session: Session) -> Outcome:
         listed = [f"{host} {drive['path']}" for host, drive in bare]
         return Outcome(f"would write to and measure {len(bare)} drives", {"drives": listed} if bare else {}, [], listed)
 
-    reused = _reuse(session, in_use)
+    assert session.recorder
+    done = {name: result for (name, _), result in measuring.finished(session, "drive").items()}
+    known = {(result["host"], result["drive"]) for result in done.values()}
+    reused = len(in_use) - _reuse(
+        session, [(host, drive) for host, drive in in_use if (host, drive["id"]) not in known]
+    )
     if bare:
-        # A block that was never written reads back from the controller, not from flash.
-        if problems := _run(session, "filling the drives", fio.FILL, bare).problems:
-            raise Problems(problems)
-        for name, test in baseline.tests.items():
-            timed = {**test.model_dump(), "ramp_s": int(baseline.ramp), "runtime_s": int(baseline.runtime)}
-            _test(session, name, timed, bare)
+        with measuring.observed(session):
+            _fill(session, bare)
+            for name, test in points.drive_tests(session.plan.settings).items():
+                _test(session, name, test, bare, set(done))
+    slow = list(findings.of_drives(measuring.finished(session, "drive").values(), session.resolved))
+    session.recorder.note("findings", *slow)
+    session.warnings += findings.in_short(slow)
     said = [f"measured {len(bare)} drives"] * bool(bare)
     said += [f"{len(in_use)} drives are OSDs, so {reused} of them keep their recorded figures"] * bool(in_use)
     return Outcome("; ".join(said), {"measured": len(bare)} if bare else {})
@@ -54,35 +64,101 @@ def _run(session: Session, label: str, test: Mapping[str, Any], drives: Drives) 
             "span": session.plan.settings.baseline.drives.span,
         }
         requests.setdefault(host, []).append({**common, **target, "name": _process(drive)})
-    seconds = test["ramp_s"] + test["runtime_s"] if "runtime_s" in test else load.FILL_S
-    return load.run(session, label, requests, seconds)
+    ramp_s = test.get("ramp_s", 0)
+    return load.run(session, label, requests, ramp_s + test.get("runtime_s", load.FILL_S), ramp_s)
 
 
-def _test(session: Session, name: str, test: Mapping[str, Any], drives: Drives) -> None:
+def _fill(session: Session, drives: Drives) -> None:
+    """A block that was never written reads back from the controller, not from flash."""
+    assert session.recorder
+
+    def fill() -> measuring.Results:
+        if problems := _run(session, "filling the drives", fio.FILL, drives).problems:
+            raise Problems(problems)
+        return []
+
+    for number in range(1 + session.plan.settings.baseline.drives.precondition):
+        if (mark := f"drives, pass {number + 1}") not in session.recorder.noted("filled"):
+            measuring.until_valid(session, "filling the drives", fill)
+            session.recorder.note("filled", mark)
+
+
+def _turns(session: Session, drives: Drives) -> Iterator[tuple[bool, Drives]]:
+    """All at once; then one drive of each host at a time, since hosts do not hold each other up."""
+    yield False, drives
+    by_host = [list(own) for _, own in itertools.groupby(drives, key=lambda pair: pair[0])]
+    if session.plan.settings.baseline.drives.alone:
+        for turn in itertools.zip_longest(*(own for own in by_host if len(own) > 1)):
+            yield True, [pair for pair in turn if pair]
+
+
+def _name(test: str, alone: bool, host: str, drive: Mapping[str, Any]) -> str:
+    return f"{test} {host} {drive['path']}{' alone' * alone}"
+
+
+def _test(session: Session, name: str, test: Mapping[str, Any], drives: Drives, done: set[str]) -> None:
+    turns = [(alone, some) for alone, some in _turns(session, drives) if {_name(name, alone, *p) for p in some} - done]
+    rounds: dict[tuple[str, str], list[float]] = {}
+    if turns and session.plan.settings.baseline.drives.precondition and "write" in test["mode"]:
+        measuring.until_valid(
+            session, f"preconditioning for {name}", partial(_precondition, session, name, test, drives, rounds)
+        )
+    for alone, some in turns:
+        results = measuring.until_valid(session, name, partial(_measure, session, name, test, some, alone, rounds))
+        which = f"{', '.join(sorted({_process(drive) for _, drive in some}))} alone" if alone else "together"
+        session.progress.line(f"{name}, {counted(len(some), 'drive')} {which}: {figures.line(add_rates(results))}")
+
+
+def _precondition(
+    session: Session, name: str, test: Mapping[str, Any], drives: Drives, rounds: dict[tuple[str, str], list[float]]
+) -> measuring.Results:
+    short = {**test, "ramp_s": 0, "runtime_s": min(test["runtime_s"], steady.LONGEST_ROUND_S)}
+    for number in range(1, steady.MOST_ROUNDS + 1):
+        everything = _run(session, f"preconditioning for {name}, round {number}", short, drives)
+        for host, drive in drives:
+            jobs, problems = everything.only((host, _process(drive))).clients(fio.parse)
+            if problems or not (written := combine(jobs)["write"]):
+                raise Problems(problems or [f"{host}: fio wrote nothing to {drive['path']}"])
+            rounds.setdefault((host, drive["id"]), []).append(written["iops"])
+        if all(map(steady.is_steady, rounds.values())):
+            break
+    return []
+
+
+def _measure(
+    session: Session,
+    name: str,
+    test: Mapping[str, Any],
+    drives: Drives,
+    alone: bool,
+    rounds: Mapping[tuple[str, str], list[float]],
+) -> measuring.Results:
     everything = _run(session, name, test, drives)
-    results = []
+    use, results = everything.window.means(), []
     for host, drive in drives:
         own = everything.only((host, _process(drive)))
         jobs, problems = own.clients(fio.parse)
-        problems = problems or load.short_of(jobs, test["jobs"], test["runtime_s"])
-        where = {"host": host, "drive": drive["id"], "path": drive["path"], "model": drive["model"]}
+        found = own.timed_checks(jobs, problems, test["jobs"], test["runtime_s"])
+        found += [checks.in_flight(jobs, test["queue_depth"])] if all(check.passed for check in found) else []
+        rates = rounds.get((host, drive["id"]))
+        notes = [f"not steady after {len(rates)} rounds"] if rates and not steady.is_steady(rates) else []
         result = {
             "kind": "drive",
-            "name": f"{name} {host} {drive['path']}",
-            "workload": name,
-            **where,
+            "name": _name(name, alone, host, drive),
+            **{"host": host, "drive": drive["id"], "path": drive["path"], "model": drive["model"], "alone": alone},
             **test,
+            **own.as_result([]),
+            **checks.verdict(found, notes),
+            "preconditioning_iops": rates,
+            "use": {host: use[host]} if host in use else {},
+            **combine(jobs),
         }
-        results.append(({**result, **own.as_result(problems), **combine(jobs)}, own.files()))
-    session.keep(*results)
-    if faults := [problem for result, _ in results for problem in result["problems"]]:
-        raise Problems(dict.fromkeys(faults))
-    total = add_rates([result for result, _ in results])
-    session.progress.line(f"{name}, {len(drives)} drives together: {figures.line(total)}")
+        results.append((result, own.files()))
+    return results
 
 
 def _reuse(session: Session, drives: Drives) -> int:
-    """Copy each drive's newest baseline on this cluster into the run. Returns how many had one."""
+    """Copy each drive's newest baseline on this cluster into the run. Returns how many had none."""
     assert session.recorder
     wanted = {(host, drive["id"]) for host, drive in drives}
     for run in record.newest_first(session.runs):
@@ -91,7 +167,7 @@ def _reuse(session: Session, drives: Drives) -> int:
         try:
             if run.head().get("fsid") != session.survey.fsid:
                 continue
-            results = [each for each in run.results() if each["kind"] == "drive" and each["valid"]]
+            results = [each for each in iterations.split(run.results())[0] if each["kind"] == "drive" and each["valid"]]
             copies = [_copy(run, each) for each in results if (each["host"], each["drive"]) in wanted]
         except (CephraError, OSError):
             continue  # a damaged run holds nothing to rely on
@@ -101,9 +177,9 @@ def _reuse(session: Session, drives: Drives) -> int:
         names = ", ".join(f"{host} {drive}" for host, drive in sorted(wanted))
         missing = Deviation("baseline.drives", "measured", "none", f"OSDs without a recorded baseline: {names}")
         session.recorder.deviate(asdict(missing))
-    return len(drives) - len(wanted)
+    return len(wanted)
 
 
 def _copy(run: record.Run, result: dict[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
     raw = {path.rpartition("/")[2]: (run.folder / path).read_text() for path in result["raw"]}
-    return {"reused_from": run.id, **result}, raw
+    return {"reused_from": run.id, **result, "samples": None}, raw

@@ -2,25 +2,33 @@
 
 from __future__ import annotations
 
-import socket
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import salt.client
 import salt.exceptions
-import salt.utils.event
 
 from cephra.errors import CephraError, Problems
+from cephra.run.bus import Bus, Event, MasterGone, master_life
+from cephra.tools.command import wait_until
 
 ANSWER_S = 15
 MISSED_PROBES = 4
 """A minion that has not returned is asked now and then whether it still works on the job."""
+TICK_S = 0.25
 
 Listener = Callable[[str, str, Mapping[str, Any]], None]
 """Takes the tag, the minion and the data of an event from one of the minions called."""
+
+
+class Watcher(Protocol):
+    """Is served whenever the conductor waits, whatever for."""
+
+    def hear(self, event: Event) -> None: ...
+
+    def tick(self) -> None: ...
 
 
 @dataclass
@@ -39,24 +47,66 @@ class Answers:
 
 
 class Fleet:
-    def __init__(self, opts: Mapping[str, Any]) -> None:
-        _require_master(opts)
+    def __init__(self, opts: Mapping[str, Any], interrupt: Callable[[], None] = lambda: None) -> None:
+        """`interrupt` is called often, and may raise."""
         self.patience = max(ANSWER_S, opts["timeout"])
         """How long a minion may take to answer at all. The master's `timeout` raises it, for slow hosts."""
-        self._client = salt.client.get_local_client(opts["conf_file"], listen=False)
-        self._bus = salt.utils.event.get_master_event(dict(opts), opts["sock_dir"], listen=True)
+        self.watchers: list[Watcher] = []
+        self._opts, self._interrupt, self._ticked = opts, interrupt, 0.0
+        self._connect()
+
+    def _connect(self) -> None:
+        self._bus = Bus(self._opts)
+        self._client = salt.client.get_local_client(self._opts["conf_file"], listen=False)
 
     def close(self) -> None:
         self._client.destroy()
-        self._bus.destroy()
+        self._bus.close()
+
+    def has_master(self) -> bool:
+        try:
+            self._bus.require_master()
+        except MasterGone:
+            return False
+        return True
+
+    def await_master(self, seconds: float) -> None:
+        def absent() -> str | None:
+            self._interrupt()
+            return "gone" if master_life(self._opts) is None else None
+
+        if wait_until(absent, seconds, TICK_S):
+            raise MasterGone(f"the Salt master did not come back within {seconds:.0f} s (cephra.run.patience)")
+        self.close()
+        self._connect()
 
     def fire(self, tag: str, data: Mapping[str, Any]) -> None:
-        self._bus.fire_event(dict(data), tag)
+        self._bus.fire(tag, data)
+
+    def wait(self, pending: Callable[[], str | None], seconds: float) -> str | None:
+        """Serve the watchers until `pending` has nothing to report. Returns its last complaint if time runs out."""
+        deadline = time.monotonic() + seconds
+        while (complaint := pending()) and time.monotonic() < deadline:
+            self._next()
+        return complaint or None
+
+    def _next(self) -> Event | None:
+        self._interrupt()
+        if time.monotonic() - self._ticked > TICK_S:
+            self._ticked = time.monotonic()
+            self._bus.require_master()
+            for watcher in list(self.watchers):
+                watcher.tick()
+        if event := self._bus.next(TICK_S):
+            for watcher in self.watchers:
+                watcher.hear(event)
+        return event
 
     def tell(self, minions: Sequence[str], function: str, **arguments: Any) -> str:
         """Publish a job without waiting for it."""
+        self._bus.require_master()
         try:
-            job = self._client.run_job(list(minions), function, tgt_type="list", kwarg=arguments, timeout=30)
+            job = self._client.run_job(list(minions), function, tgt_type="list", kwarg=arguments, timeout=self.patience)
         except salt.exceptions.SaltException as error:
             raise CephraError(f"The Salt master did not take {function}: {error}") from None
         if not job:
@@ -78,56 +128,45 @@ class Fleet:
         deadline: float,
         listener: Listener | None = None,
         on_return: Callable[[str, Answers], None] | None = None,
+        heartbeat: str | None = None,
     ) -> Answers:
+        """If the job sends events with the tag `heartbeat` all the time, nobody is asked whether it lives."""
         answers = Answers()
         if not minions:
             return answers
         jid = self.tell(minions, function, **arguments)
         started = probed = time.monotonic()
-        missed = dict.fromkeys(minions, 0)
-        while missed:
-            if time.monotonic() - started > deadline:
-                answers.silent |= dict.fromkeys(missed, f"no answer to {function} within {deadline:.0f} s")
+        heard = dict.fromkeys(minions, started)
+        bearable = self.patience * (2 if heartbeat else MISSED_PROBES + 1)
+        while heard:
+            if (now := time.monotonic()) - started > deadline:
+                answers.silent |= dict.fromkeys(heard, f"no answer to {function} within {deadline:.0f} s")
                 break
-            if time.monotonic() - probed > self.patience:
-                probed = time.monotonic()
-                self._probe(jid, function, missed, answers)
-            event = self._bus.get_event(wait=0.25, full=True, auto_reconnect=True)
-            tag, data = (event["tag"], event["data"]) if event else ("", {})
-            if not isinstance(data, dict) or not isinstance(minion := data.get("id"), str) or minion not in missed:
+            if now - probed > (1 if heartbeat else self.patience):
+                probed = now
+                for minion in [minion for minion, when in heard.items() if now - when > bearable]:
+                    del heard[minion]
+                    answers.silent[minion] = f"went silent during {function}; is its salt-minion still running?"
+                    if on_return:
+                        on_return(minion, answers)
+                if heard and not heartbeat:
+                    self.tell(list(heard), "saltutil.find_job", jid=jid)
+            if (event := self._next()) is None or event.minion not in heard:
                 continue
+            tag, minion, data, _ = event
             if tag == f"salt/job/{jid}/ret/{minion}":
-                del missed[minion]
+                del heard[minion]
                 ok = data.get("success", True) and not data.get("retcode")
                 (answers.returned if ok else answers.failed)[minion] = data.get("return")
                 if on_return:
                     on_return(minion, answers)
             elif data.get("fun") == "saltutil.find_job" and _is_about(data.get("return"), jid):
-                missed[minion] = 0
-            elif listener and tag.startswith("cephra/") and isinstance(data.get("data"), dict):
-                missed[minion] = 0
+                heard[minion] = time.monotonic()
+            elif listener and tag.startswith(heartbeat or "cephra/") and isinstance(data.get("data"), dict):
+                heard[minion] = time.monotonic()
                 listener(tag, minion, data["data"])
         return answers
-
-    def _probe(self, jid: str, function: str, missed: dict[str, int], answers: Answers) -> None:
-        for minion in list(missed):
-            missed[minion] += 1
-            if missed[minion] > MISSED_PROBES:
-                del missed[minion]
-                answers.silent[minion] = f"went silent during {function}; is its salt-minion still running?"
-        if missed:
-            self.tell(list(missed), "saltutil.find_job", jid=jid)
 
 
 def _is_about(found: Any, jid: str) -> bool:
     return isinstance(found, dict) and found.get("jid") == jid
-
-
-def _require_master(opts: Mapping[str, Any]) -> None:
-    """Salt itself takes a minute to find out."""
-    if opts.get("ipc_mode", "ipc") != "ipc":
-        return
-    with socket.socket(socket.AF_UNIX) as probe:
-        if probe.connect_ex(str(Path(opts["sock_dir"], "master_event_pub.ipc"))) != 0:
-            start = "cephra lab up" if opts.get("cephra.lab") else "salt-master"
-            raise CephraError(f"The Salt master is not running. Start it with `{start}`.")

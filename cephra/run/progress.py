@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import contextlib
 import time
+from pathlib import Path
 from typing import TextIO
 
 from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from cephra import files
 from cephra.ra.units import time_text
 
 PLAIN_INTERVAL_S = 10
+LOG, STATUS = "progress.log", ".status"
+"""In the run folder, for `cephra watch`: the lines that stay, and what is going on now."""
 
 
 class Progress:
@@ -23,6 +27,11 @@ class Progress:
         self._stage = self._step = self._doing = self._figures = ""
         self._started = self._printed = self._step_due = time.monotonic()
         self._later_s = 0.0
+        self._folder: Path | None = None
+        self._unlogged = ""
+
+    def mirror(self, folder: Path) -> None:
+        self._folder = folder
 
     def begin(self, stage: str, step: str, seconds: float, later_s: float) -> None:
         """`seconds` is the estimate for this step, and `later_s` for all after it."""
@@ -30,6 +39,7 @@ class Progress:
         self._later_s = later_s
         self.expect(seconds)
         self._printed = time.monotonic()
+        self._publish()
         if self._stream.isatty() and not self._console.is_dumb_terminal:
             self._live = Live(
                 console=self._console,
@@ -53,15 +63,21 @@ class Progress:
     def doing(self, what: str) -> None:
         if what != self._doing:
             self._doing, self._figures = what, ""
+            self._publish()
             self._plain()
 
     def figures(self, text: str) -> None:
         self._figures = text
+        self._publish()
         if time.monotonic() - self._printed > PLAIN_INTERVAL_S:
             self._plain()
 
     def line(self, text: str, style: str = "") -> None:
         """A line that stays."""
+        self._unlogged += f"{self._print(text, style)}{text}\n"
+        self._publish()
+
+    def _print(self, text: str, style: str = "") -> str:
         self._printed = time.monotonic()
         minutes, seconds = divmod(int(self._printed - self._started), 60)
         clock = f"{minutes // 60}:{minutes % 60:02}:{seconds:02} {self._stage:<9} "
@@ -71,6 +87,16 @@ class Progress:
                 self._console.print(Text.assemble((clock, "dim"), (text, style)))
             else:
                 print(clock + text, file=self._stream, flush=True)
+        return clock
+
+    def _publish(self) -> None:
+        if not self._folder:
+            return
+        with contextlib.suppress(OSError):
+            if self._unlogged:
+                files.append(self._folder / LOG, self._unlogged.encode())
+                self._unlogged = ""
+            (self._folder / STATUS).write_text(self._status().plain, encoding="utf-8")
 
     def _left(self) -> str:
         seconds = max(self._step_due - time.monotonic(), 0) + self._later_s
@@ -79,7 +105,7 @@ class Progress:
     def _plain(self) -> None:
         if not self._live:
             left = self._left()
-            self.line(f"  {self._doing}{self._figures and ': '}{self._figures} ...{left and f' ({left})'}")
+            self._print(f"  {self._doing}{self._figures and ': '}{self._figures} ...{left and f' ({left})'}")
 
     def _status(self) -> Text:
         head = Text.assemble((self._stage, "bold cyan"), f"  {self._doing or self._step}  ", (self._left(), "dim"))

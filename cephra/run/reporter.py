@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from cephra.errors import CephraError
@@ -14,7 +14,9 @@ from cephra.ra.schema import InfluxDB
 from cephra.run.fleet import Fleet
 from cephra.tools.command import wait_until
 
-CATCH_UP_S = 15
+CATCH_UP_S = 10
+BATCH = 5000
+"""Points in one event."""
 
 
 class Reporter:
@@ -25,6 +27,7 @@ class Reporter:
             self.database = Database(settings.url, settings.database, settings.username, password or None)
         self._fleet, self._relay, self._tags = fleet, relay, {"run": run, "ra": ra}
         self._results = 0
+        self._tick: list[series.Sample] = []
         relay.aim(self.database)
 
     def connect(self) -> list[str]:
@@ -39,15 +42,25 @@ class Reporter:
     def step(self, stage: str, name: str, at: float, end: Mapping[str, Any] | None = None) -> None:
         self._fire("step/end" if end else "step/start", series.step(self._tags, stage, name, at, end))
 
-    def live(self, stage: str, point: str, rates: Mapping[str, Any]) -> None:
-        self._fire("live", series.live(self._tags, stage, point, rates, time.time()))
+    def live(self, stage: str, point: str, rates: Mapping[str, Any], at: float | None = None) -> None:
+        self._tick.append(series.live(self._tags, stage, point, rates, at or time.time()))
 
-    def results(self, records: list[dict[str, Any]]) -> None:
-        self._results += len(records)
-        self._fire("result", *(series.result(self._tags, record) for record in records))
+    def use(self, host: str, sample: Mapping[str, Any]) -> None:
+        self._tick += series.use(self._tags, host, sample) if self.database else ()
 
-    def confirm(self) -> list[str]:
-        """Warnings unless InfluxDB has every result. The bus and the reactor lose things without a word."""
+    def flush(self) -> None:
+        """One event for all that `live` and `use` were given, whatever the number of hosts."""
+        samples, self._tick = self._tick, []
+        self._fire("live", *samples)
+
+    def results(self, records: Iterable[Mapping[str, Any]], again: bool = False) -> None:
+        """`again` for results that were sent before. Writing a point twice is harmless."""
+        samples = [series.result(self._tags, record) for record in records]
+        self._results += 0 if again else len(samples)
+        self._fire("result", *samples)
+
+    def confirm(self, stored: Callable[[], Iterable[Mapping[str, Any]]] = list) -> list[str]:
+        """Warnings unless InfluxDB has every result. The bus loses things without a word; then `stored` go again."""
         if (database := self.database) is None:
             return []
 
@@ -56,11 +69,14 @@ class Reporter:
             return f"InfluxDB has {count} of this run's {self._results} results" if count < self._results else None
 
         try:
-            complaint = wait_until(missing, CATCH_UP_S, 0.3)
+            if complaint := wait_until(missing, 2, 0.3):
+                self.results(stored(), again=True)
+                complaint = wait_until(missing, CATCH_UP_S, 0.3)
         except CephraError as error:
             complaint = str(error)
         return [f"{complaint}. The run folder has them all."] if complaint else []
 
     def _fire(self, kind: str, *samples: series.Sample) -> None:
-        if samples:
-            self._fleet.fire(f"cephra/run/{self._tags['run']}/{kind}", self._relay.seal(list(samples)))
+        for first in range(0, len(samples), BATCH):
+            batch = list(samples[first : first + BATCH])
+            self._fleet.fire(f"cephra/run/{self._tags['run']}/{kind}", self._relay.seal(batch))

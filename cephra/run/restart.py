@@ -18,14 +18,14 @@ def restart(session: Session) -> Outcome:
 
 def _stale(session: Session) -> dict[str, list[str]]:
     survey = session.survey
-    stale = session.fleet.call([survey.admin], "cephra_cluster.stale_osds", 600, fsid=survey.fsid)[survey.admin]
+    stale = session.on_admin("stale_osds")
     names = {host: survey.inventory[host]["hostname"].partition(".")[0] for host in survey.hosts("osd")}
     return {host: stale[name] for host, name in names.items() if name in stale}
 
 
 def _restart(session: Session, host: str, names: list[str]) -> None:
     deadline, survey = session.plan.settings.cephadm.deadline, session.survey
-    lives = session.fleet.call([survey.admin], "cephra_cluster.osd_lives", 600, fsid=survey.fsid)[survey.admin]
+    lives = session.on_admin("osd_lives")
     # An OSD that an option keeps from starting must be able to get the mended one.
     if all(lives[name] is not None for name in names):
         converge.apply(session, "admin", "cephra.ceph.ready")

@@ -16,11 +16,15 @@ from cephra.plan.build import Plan
 from cephra.plan.survey import Survey
 from cephra.ra.resolve import Resolved
 from cephra.ra.schema import Settings
-from cephra.run import record
+from cephra.run import record, restore, resume
+from cephra.run.bus import MasterGone
 from cephra.run.fleet import Fleet
+from cephra.run.lead import Lead
 from cephra.run.progress import Progress
 from cephra.run.reporter import Reporter
+from cephra.run.signals import Interrupted, Signals
 from cephra.run.store import Store
+from cephra.run.telemetry import Telemetry
 
 MEASURING = ("cephra.drive_baseline", "cephra.network_baseline", "cephra.benchmark")
 STEP_S, BOOTSTRAP_S, OSDS_S = 3, 60, 90
@@ -62,9 +66,16 @@ class Session:
         self.run_id = ""
         self.reporter: Reporter | None = None
         self.recorder: record.Recorder | None = None
+        self.telemetry: Telemetry | None = None
+        """While a step measures."""
+        self.lead = Lead()
+        self.warnings: list[str] = []
+        """Of the current step, shown however it ends."""
         self.nodes_changed = False
         """Since the last survey."""
         self._failed = False
+        self._resumed: record.Run | None = None
+        self._signals = Signals()
         self._resources = contextlib.ExitStack()
 
     @property
@@ -78,22 +89,45 @@ class Session:
     def has(self, action: str) -> bool:
         return any(step.action == action for step in self.steps)
 
+    @property
+    def measures(self) -> list[str]:
+        return [action for action in MEASURING if self.has(action)]
+
     def connect(self, settings: Settings, ra: str) -> list[str]:
-        """Take the cluster's lock and reach the master and InfluxDB. Returns warnings."""
-        self.fleet = self._resources.enter_context(contextlib.closing(Fleet(self.opts)))
-        self._resources.enter_context(self.store.lock())
+        """Take the cluster's lock, undo what a crash left, and reach the master and InfluxDB. Returns warnings."""
+        warnings = self.take_over()
+        self._resumed = resume.unfinished(self.runs, self.store.identity().fsid, self.measures, settings)
+        if self._resumed:
+            self.progress.line(f"{'would resume' if self.test else 'resuming'} run {self._resumed.id}")
         if self.test:
-            return []
-        self.run_id = record.new_id(self.runs, ra, self.started)
+            return warnings
+        self.run_id = self._resumed.id if self._resumed else record.new_id(self.runs, ra, self.started)
         self.reporter = Reporter(self.fleet, Relay(self.store.folder), settings.influxdb, self.run_id, ra)
-        warnings = self.reporter.connect()
+        warnings += self.reporter.connect()
         self.reporter.step(self.step.stage, self.step.title, self.started)
         return warnings
+
+    def take_over(self) -> list[str]:
+        """The part of `connect` that needs no settings."""
+        self._resources.enter_context(self.store.lock())
+        self._resources.enter_context(self._signals.caught())
+        self.fleet = self._resources.enter_context(contextlib.closing(Fleet(self.opts, self._signals.check)))
+        if self.test or not self.store.leftovers():
+            return []
+        self.progress.doing("undoing what an earlier run left")
+        return restore.restore(self.fleet, self.store)
+
+    def on_admin(self, function: str, deadline: float = 600) -> Any:
+        """The answer of a function of `cephra_cluster`."""
+        admin = self.survey.admin
+        return self.fleet.call([admin], f"cephra_cluster.{function}", deadline, fsid=self.survey.fsid)[admin]
 
     def adopt(self, plan: Plan, survey: Survey) -> None:
         """Take up a checked plan, and record it if this orchestration measures anything."""
         self.plan, self.survey, self.nodes_changed = plan, survey, False
-        if self.test or not any(map(self.has, MEASURING)):
+        if self._resumed and not self.recorder:
+            resume.require_same_hardware(self._resumed, survey)
+        if self.test or not self.measures:
             return
         frozen = {
             "settings.json": plan.settings.model_dump(mode="json"),
@@ -102,15 +136,23 @@ class Session:
         }
         if self.recorder:
             self.recorder.freeze(frozen)
-        else:
-            stages = list(dict.fromkeys(step.stage for step in self.steps))
-            head = {"ra": plan.ra, "started": self.started, "stages": stages, "fsid": survey.fsid}
-            self.recorder = record.Recorder(self.runs / self.run_id, head, frozen)
+            return
+        assert self.reporter
+        head = {} if self._resumed else {"ra": plan.ra, "started": self.started, "fsid": survey.fsid}
+        self.recorder = record.Recorder(self.runs / self.run_id, head, frozen)
+        self.recorder.note("stages", *dict.fromkeys(step.stage for step in self.steps))
+        self.recorder.note("measures", *self.measures)
+        self.progress.mirror(self.recorder.folder)
+        if self._resumed:
+            self.recorder.note("resumed", self.started)
+            self.reporter.results(self.recorder.each_result())
 
-    def keep(self, *results: tuple[Mapping[str, Any], Mapping[str, str]]) -> None:
+    def keep(self, *results: tuple[Mapping[str, Any], Mapping[str, str]]) -> list[dict[str, Any]]:
         """Store results, each with its raw output, and then send them on."""
         assert self.recorder and self.reporter
-        self.reporter.results([self.recorder.add(result, raw) for result, raw in results])
+        stored = [self.recorder.add(result, raw) for result, raw in results]
+        self.reporter.results(stored)
+        return stored
 
     def finish_run(self) -> record.Run | None:
         run, self.recorder = self.recorder, None
@@ -130,16 +172,23 @@ class Session:
         try:
             if self.reporter:
                 self.reporter.step(step.stage, step.title, began)
-            outcome = work(self)
-        except (CephraError, OSError) as error:
-            self.progress.line(f"{label}failed", "red")
-            where = f"\nThe run so far is in {self.recorder.folder}" if self.recorder else ""
-            self._end_step(began, "failed", str(error))
-            return {**ret, "comment": f"{error}{where}"}
+            outcome = self._work(work)
+        except (CephraError, OSError, Interrupted) as error:
+            status = "interrupted" if isinstance(error, Interrupted | MasterGone) else "failed"
+            said = (
+                f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+            )
+            self.progress.line(f"{label}{status}", "red")
+            where = (
+                f"\nThe run so far is in {self.recorder.folder}. The same command resumes it." if self.recorder else ""
+            )
+            self._end_step(began, status, said)
+            return {**ret, "comment": f"{said}{where}", **({"warnings": self.warnings} if self.warnings else {})}
         except BaseException as error:
             ending = ("failed", repr(error)) if isinstance(error, Exception) else ("interrupted", "Stopped by a signal")
             self._end_step(began, *ending)
             raise
+        outcome.warnings += self.warnings
         if not outcome.quiet:
             self.progress.line(f"{label}{outcome.comment}", "green" if outcome.changes else "")
         self._end_step(began, None if later else "complete")
@@ -150,6 +199,16 @@ class Session:
             "comment": "\n".join([outcome.comment, *outcome.details]),
             **({"warnings": outcome.warnings} if outcome.warnings else {}),
         }
+
+    def _work(self, work: Callable[[Session], Outcome]) -> Outcome:
+        self.warnings = []
+        self._signals.check()
+        if self.recorder and self.step.action in self.recorder.noted("measured"):
+            return Outcome("measured before the run was resumed")
+        outcome = work(self)
+        if self.recorder and self.step.action in MEASURING:
+            self.recorder.note("measured", self.step.action)
+        return outcome
 
     def _end_step(self, began: float, status: str | None, error: str | None = None) -> None:
         """With a `status`, the session ends too."""

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import fcntl
+import os
 import secrets
 import struct
 import time
@@ -22,6 +24,10 @@ from cephra.plan.share import Identity
 from cephra.plan.survey import Survey
 
 
+class Busy(CephraError):
+    """Another orchestration has the cluster."""
+
+
 class Store:
     def __init__(self, opts: Mapping[str, Any]) -> None:
         if "cephra.state" not in opts:
@@ -31,13 +37,36 @@ class Store:
     def lock(self) -> IO[str]:
         """Held until closed, or until the process ends."""
         self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-        lock = (self.folder / "lock").open("w")
+        lock = (self.folder / "lock").open("a")
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             lock.close()
-            raise CephraError("Another cephra orchestration is at work on this cluster. Wait for it to end.") from None
+            raise Busy(
+                "Another cephra orchestration is at work on this cluster. "
+                "`cephra watch` follows a run, and orch.abort ends it."
+            ) from None
+        # Emptied first, so that on a full disk no earlier holder's id is left.
+        lock.truncate(0)
+        with contextlib.suppress(OSError):
+            os.write(lock.fileno(), str(os.getpid()).encode())
         return lock
+
+    def holder(self) -> int | None:
+        """The process that has the lock, which the caller has just found taken."""
+        text = (self.folder / "lock").read_text()
+        return int(text) if text.isdigit() else None
+
+    def leftovers(self) -> dict[str, Any] | None:
+        """Where a measuring step may have left load, flags or settings, until it has put all back."""
+        path = self.folder / "leftovers.json"
+        return dict(files.read_json(path)) if path.exists() else None
+
+    def keep_leftovers(self, where: Mapping[str, Any] | None) -> None:
+        if where is None:
+            (self.folder / "leftovers.json").unlink(missing_ok=True)
+        else:
+            files.write_json(self.folder / "leftovers.json", where)
 
     def identity(self) -> Identity:
         path = self.folder / "identity.json"
@@ -68,7 +97,7 @@ class Store:
 
     def forget_cluster(self) -> None:
         """After a teardown. The next cluster gets another fsid and other keys; spent consent stays spent."""
-        for name in ("survey.json", "drives.json", "identity.json"):
+        for name in ("survey.json", "drives.json", "identity.json", "leftovers.json"):
             (self.folder / name).unlink(missing_ok=True)
 
     def spent(self) -> set[str]:

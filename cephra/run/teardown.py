@@ -44,7 +44,7 @@ def teardown(session: Session) -> Outcome:
     drives = [f"{host} {path}" for host, paths in sorted(release(test=True).items()) for path in paths]
     if not session.test:
         session.progress.doing("removing the daemons")
-        session.fleet.call([survey.admin], "cephra_cluster.halt_cephadm", 300, fsid=survey.fsid)
+        session.on_admin("halt_cephadm")
     removed = session.fleet.call(
         survey.hosts("cluster"), "cephra_cluster.remove", REMOVAL_S, fsid=survey.fsid, test=session.test
     )

@@ -58,6 +58,13 @@ def kill(process: subprocess.Popen[bytes]) -> None:
             process.wait(10)
 
 
+def reap(process: subprocess.Popen[bytes]) -> None:
+    """Collect a process that has closed its output, and so is about to end."""
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.wait(5)
+    kill(process)
+
+
 def run(
     argv: Sequence[str],
     *,

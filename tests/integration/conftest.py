@@ -1,6 +1,6 @@
 """A real master, two minions, the reactor and InfluxDB, on loopback.
 
-The minions run on this host, so no test here applies a state that changes it. The one drive is a loop device.
+The minions run on this host, so no test here applies a state that changes it. The drives are loop devices.
 """
 
 import json
@@ -77,15 +77,24 @@ def stranger(master):
         yield daemon
 
 
-@pytest.fixture
-def device(root, tmp_path):
-    """A blank loop device whose serial number is `SERIAL-1`."""
-    with (tmp_path / "SERIAL-1").open("wb") as backing:
+def loop_device(file):
+    with file.open("wb") as backing:
         backing.truncate(6 * 2**30)
     path = subprocess.check_output(["losetup", "--find", "--show", backing.name], text=True).strip()
     yield path
     subprocess.run(["partx", "--delete", path], capture_output=True)
     subprocess.check_call(["losetup", "--detach", path])
+
+
+@pytest.fixture
+def device(root, tmp_path):
+    """A blank loop device whose serial number is `SERIAL-1`."""
+    yield from loop_device(tmp_path / "SERIAL-1")
+
+
+@pytest.fixture
+def second_device(root, tmp_path):
+    yield from loop_device(tmp_path / "SERIAL-2")
 
 
 class Site:

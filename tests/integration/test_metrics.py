@@ -1,3 +1,4 @@
+import gzip
 import json
 import time
 
@@ -26,7 +27,8 @@ def test_a_run_reaches_influxdb_through_the_reactor(site, influxdb, event_listen
 
     events = event_listener.get_events([(master.id, "*")], after_time=started)
     assert any(event.tag == f"cephra/run/{run['id']}/result" for event in events)
-    stored = [path.read_text() for path in site.home.glob("runs/**/*") if path.is_file()]
+    paths = [path for path in site.home.glob("runs/**/*") if path.is_file()]
+    stored = [(gzip.decompress if path.suffix == ".gz" else bytes)(path.read_bytes()).decode() for path in paths]
     public = "".join([output, *stored, *(repr(event.data) for event in events)])
     identity = json.loads((site.home / "state/identity.json").read_text())
     for secret in (influxdb.password, identity["client_key"], identity["ssh_private_key"].splitlines()[2]):

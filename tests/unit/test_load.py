@@ -1,18 +1,29 @@
 """The node's load runner, with small shell programs in place of the tools."""
 
+import subprocess
+import sys
+import threading
 import time
+from pathlib import Path
 
 import pytest
 
 from cephra.node import load, tasks
+from cephra.node.control import LOAD, Control
+from cephra.node.host import read
 from cephra.run.load import short_of
+from cephra.tools.command import wait_until
 from cephra.tools.results import Client, Flow
 
 
 @pytest.fixture
 def run(monkeypatch, tmp_path):
     monkeypatch.setattr(tasks, "prepare", lambda request: tasks.Task("task", ["sh", "-c", request]))
-    return lambda *scripts, start_at=0, seconds=60: load.run(scripts, start_at, seconds, tmp_path / "stop", print)
+
+    def run(*scripts, start_at=0, seconds=60, **options):
+        return load.run(scripts, start_at, seconds, tmp_path / "stop", print, **options)
+
+    return run
 
 
 def test_tools_wait_for_the_agreed_time(run):
@@ -23,18 +34,61 @@ def test_tools_wait_for_the_agreed_time(run):
 
 
 def test_a_hung_tool_is_killed(run):
-    (report,) = run("sleep 600", seconds=0.1)
-    assert (report["status"], report["cut_short"]) == (-9, "hung, and was killed at its deadline")
+    (report,) = run("exec sleep 600", seconds=0.1)
+    assert (report["status"], report["cut_short"]) == (-15, "hung, and was killed at its deadline")
+
+
+def test_a_tool_that_ignores_the_request_to_end_is_killed(run, monkeypatch):
+    monkeypatch.setattr(load, "FAREWELL_S", 0.1)
+    assert run("trap '' TERM; sleep 600", seconds=0.5)[0]["status"] == -9
+
+
+def test_a_late_order_starts_nothing(run, tmp_path):
+    (report,) = run(f"touch {tmp_path}/ran", start_at=time.time() - 1, punctual=True)
+    assert report["cut_short"] == load.LATE
+    assert not (tmp_path / "ran").exists()
+
+
+def test_load_ends_when_its_lease_is_not_renewed(run, tmp_path):
+    with Control(tmp_path).sole(LOAD, 0.2) as ended:
+        assert run("exec sleep 600", ended=ended)[0]["cut_short"] == "ended, as the master fell silent"
+        Control(tmp_path).renew()
+        assert ended() is None
+
+
+def test_halt_returns_once_the_load_has_ended(run, tmp_path):
+    reports, running = [], threading.Event()
+
+    def job():
+        with Control(tmp_path).sole(LOAD) as ended:
+            running.set()
+            reports.extend(run("exec sleep 600", ended=ended))
+
+    threading.Thread(target=job).start()
+    assert running.wait(30)
+    Control(tmp_path).halt()
+    assert reports[0]["cut_short"] == "stopped by the master"
+
+
+def test_a_tool_dies_with_its_job():
+    script = (
+        "from cephra.node.gate import Gate; print(Gate().spawn(['sleep', '600'], {}, False).pid, flush=True); input()"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:
+        tool = Path(f"/proc/{int(job.stdout.readline())}/cmdline")
+        assert not wait_until(lambda: not read(tool).startswith("sleep") and "not started", 30, 0.02)
+        job.kill()
+    assert not wait_until(lambda: read(tool), 30, 0.02)
 
 
 def test_one_failure_stops_the_others(run):
-    failed, other = run("exit 3", "sleep 600")
-    assert (failed["status"], failed["cut_short"], other["status"]) == (3, None, -9)
+    failed, other = run("exit 3", "exec sleep 600")
+    assert (failed["status"], failed["cut_short"], other["status"]) == (3, None, -15)
 
 
 def test_the_master_can_stop_the_load(run, tmp_path):
     (tmp_path / "stop").touch()
-    assert run("sleep 600")[0]["cut_short"] == "stopped by the master"
+    assert run("exec sleep 600")[0]["cut_short"] == "stopped by the master"
 
 
 def test_a_missing_idle_or_early_client_is_a_fault():

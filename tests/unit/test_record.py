@@ -1,3 +1,4 @@
+import gzip
 import json
 
 import pytest
@@ -59,3 +60,34 @@ def test_the_table_averages_valid_iterations_and_sets_the_paper_beside_them(reco
 def test_the_paper_is_not_set_beside_another_test(recorder):
     recorder.add(point(1000, block_size=8192), {})
     assert "2,099,444" not in "\n".join(run_text.lines(recorder.as_json()))
+
+
+def test_only_the_last_attempt_stands(recorder):
+    for attempt, result in enumerate((point(5, valid=False, problems=["fio was killed"]), point(1000)), 1):
+        recorder.add({**result, "iteration": 1, "attempt": attempt}, {})
+    shown = recorder.as_json()
+    assert ([each["attempt"] for each in shown["points"]], [each["attempt"] for each in shown["retried"]]) == ([2], [1])
+    assert "fio was killed" in "\n".join(run_text.lines(shown))
+
+
+def test_iterations_give_mean_spread_and_interval(recorder):
+    for number, iops in enumerate((90, 100, 110), 1):
+        recorder.add(point(iops, iteration=number, attempt=1), {})
+    (summary,) = recorder.as_json()["summary"]
+    # With two degrees of freedom, t is 4.303.
+    expected = {"mean": 100, "min": 90, "max": 110, "stdev": 10, "ci95": 4.303 * 10 / 3**0.5}
+    assert summary["read"]["iops"] == pytest.approx(expected, rel=1e-3)
+    assert (summary["iterations"], summary["read"]["lat_p99_s"], summary["write"]) == (3, None, None)
+    assert "±24.8%" in "\n".join(run_text.lines(recorder.as_json()))
+
+
+def test_a_resumed_run_keeps_its_head_results_and_samples(recorder):
+    recorder.add(point(1), {"out": "text"})
+    recorder.add_samples("samples/1.jsonl.gz", [{"time": 1}])
+    recorder.close("interrupted", "Ctrl-C")
+    again = record.Recorder(recorder.folder, {}, {})
+    again.add(point(2), {})
+    again.add_samples("samples/1.jsonl.gz", [{"time": 2}])
+    assert [each["read"]["iops"] for each in again.results()] == [1, 2]
+    assert (again.head()["status"], again.head()["error"], again.head()["ra"]) == ("running", None, "micron-9300")
+    assert gzip.decompress((again.folder / "samples/1.jsonl.gz").read_bytes()) == b'{"time":1}\n{"time":2}\n'

@@ -1,5 +1,6 @@
 """The fixtures are output of fio 3.39, Ceph 18.2.7 and iperf 3.18, captured in the lab."""
 
+import itertools
 import json
 import math
 import re
@@ -100,3 +101,16 @@ def test_merged_clients_equal_all_their_io_taken_together(latencies):
 def test_clients_that_end_apart_are_not_overstated():
     clients = [Client("a", read=Flow(100, 100, 1, 0.1)), Client("b", read=Flow(100, 100, 4, 0.1))]
     assert combine(clients, over_s=4)["read"]["iops"] == 50
+
+
+@given(st.lists(st.integers(0, 3 * len(FIO)), max_size=8))
+def test_fios_output_reads_the_same_in_any_pieces(cuts):
+    text, reader = f"a warning\n{FIO}another\n{FIO}farewell", fio.Reader()
+    for start, end in itertools.pairwise([0, *sorted(cuts), None]):
+        reader.feed(text[start:end])
+    assert reader.output() == f"a warning\nanother\n{FIO}farewell"
+
+
+def test_a_rate_is_shared_between_reads_and_writes():
+    test = {"mode": "randrw", "read_percent": 70, "block_size": 4096, "queue_depth": 1, "rate_iops": 200}
+    assert "--rate_iops=140,60" in fio.on_images(test, "user", "pool", ["image"])

@@ -30,13 +30,13 @@ def shortfall(status: Mapping[str, Any], osds: int, services: Mapping[str, Seque
     if not osdmap["num_osds"] == osdmap["num_up_osds"] == osdmap["num_in_osds"] == osds:
         return f"{osdmap['num_up_osds']} of {osds} OSDs up, {osdmap['num_in_osds']} in, {osdmap['num_osds']} known"
     states = status["pgmap"].get("pgs_by_state", [])
-    clean = sum(state["count"] for state in states if _is_clean(state["state_name"]))
+    clean = sum(state["count"] for state in states if is_clean(state["state_name"]))
     if clean < status["pgmap"]["num_pgs"]:
         return f"{clean} of {status['pgmap']['num_pgs']} placement groups active and clean"
     return None
 
 
-def _is_clean(state: str) -> bool:
+def is_clean(state: str) -> bool:
     words = set(state.split("+"))
     return {"active", "clean"} <= words and not words & {"stale", "laggy", "inconsistent"}
 

@@ -1,36 +1,18 @@
-"""The whole road, in the lab, by the commands that a user types. The tests follow one lab in order."""
+"""The whole road, in the lab, by the commands that a user types. The tests of this folder follow one lab in order."""
 
+import gzip
 import json
-import os
 import re
-import signal
 import subprocess
 from pathlib import Path
 
 import pytest
-from support import BIN, assert_follows_from_fio, assert_influxdb_equals, pillar, refused, succeeds
+from support import assert_follows_from_fio, assert_influxdb_equals, pillar, refused, succeeds
 
-from cephra.lab import drives, groups, layout
+from cephra.lab import drives, layout
 from cephra.metrics.influx import Database
-from cephra.node.host import read
-from cephra.tools.command import wait_until
 
 NODES = [node.name for node in layout.NODES]
-OTHERS = ["4k-random-write", "4k-random-70-30", "1m-object-write", "1m-object-sequential-read", "1m-object-random-read"]
-ONE_LONG_POINT = {"benchmark": {"runtime": "5m", "workloads": dict.fromkeys(OTHERS)}}
-
-
-def start_long_point(lab):
-    argv = [BIN / "salt-run", "state.orchestrate", "orch.benchmark", pillar(ONE_LONG_POINT)]
-    process = subprocess.Popen(argv, cwd=lab.home, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-    assert not wait_until(lambda: not all(map(running_fio, NODES)) and "fio did not start", 180, 0.5)
-    return process
-
-
-def running_fio(node):
-    """The ids, on the host, of a node's fio processes."""
-    stats = {pid: Path(f"/proc/{pid}/comm") for pid in groups.processes(node)}
-    return [pid for pid, comm in stats.items() if read(comm) == "fio"]
 
 
 def changed_files():
@@ -77,6 +59,8 @@ def test_deploy_ends_in_results_from_a_healthy_cluster(lab):
         assert point["valid"]
         assert sorted(each["host"] for each in point["commands"]) == NODES
         assert point["ended"] > point["started"]
+        assert [check for check in point["checks"] if check["name"] == "counters" and check["passed"]]
+        assert sorted(point["clock_offsets_s"]) == NODES
     assert run["id"] in succeeds(lab.cephra("runs"))
     assert "4k-random-70-30" in succeeds(lab.orchestrate("report"))
 
@@ -90,6 +74,20 @@ def test_influxdb_equals_the_run_folder_which_follows_from_the_tools(lab):
         texts = "".join(Path(run["folder"], path).read_text() for path in point["raw"])
         printed = sum(map(float, re.findall(r"^Bandwidth \(MB/sec\):\s+(\S+)", texts, re.MULTILINE)))
         assert (point["read"] or point["write"])["bytes_per_s"] == pytest.approx(printed * 2**20, rel=1e-3)
+
+
+def test_every_second_of_a_point_has_each_hosts_use_and_cephs_counters(lab):
+    run = lab.latest()
+    point = next(point for point in run["points"] if point["name"] == "4k-random-write clients=3 qd=16")
+    rows = list(map(json.loads, gzip.decompress(Path(run["folder"], point["samples"]).read_bytes()).splitlines()))
+    seconds = set(range(int(point["started"]) + 1, int(point["ended"])))
+    for node in NODES:
+        assert seconds <= {row["time"] for row in rows if row.get("host") == node}
+        assert min(point["use"][node][key] for key in ("cpu", "drive_write_iops", "rx_bytes_per_s")) > 0
+    assert any(row["ceph"]["pools"]["cephra"]["writes"] for row in rows if row.get("ceph"))
+    database = Database(f"http://127.0.0.1:{layout.INFLUXDB_PORT}", "cephra")
+    for name in ("host", "drive", "nic", "pool", "cluster"):
+        assert database.query(f'SELECT * FROM cephra_{name} WHERE "run" = $run LIMIT 1', run=run["id"])
 
 
 def test_the_nodes_are_tuned_and_the_load_key_reaches_its_pool_only(lab):
@@ -125,69 +123,3 @@ def test_osds_keep_their_recorded_baseline(lab):
     first = json.loads(succeeds(lab.cephra("runs", "--json")))[-1]["id"]
     succeeds(lab.orchestrate("baseline", pillar({"baseline": {"network": {"enabled": False}}})))
     assert [result["reused_from"] for result in lab.latest()["drives"]] == [first] * 6
-
-
-def test_a_killed_fio_fails_the_point_by_name(lab):
-    process = start_long_point(lab)
-    refused(lab.orchestrate("check"), "Another cephra orchestration is at work")
-    for pid in running_fio("node2"):
-        os.kill(pid, signal.SIGKILL)
-    said = process.communicate(timeout=120)[1]
-    assert "node2: fio was killed by signal 9" in said
-    assert "node1: fio stopped by the master" in said
-    assert process.returncode != 0
-    run = lab.latest()
-    assert (run["status"], [point["valid"] for point in run["points"]]) == ("failed", [False])
-
-
-def test_ctrl_c_stops_the_load_on_every_host(lab):
-    process = start_long_point(lab)
-    process.send_signal(signal.SIGINT)
-    assert "Traceback" not in process.communicate(timeout=120)[1]
-    assert process.returncode != 0
-    assert not wait_until(lambda: any(map(running_fio, NODES)) and "fio still runs", 60, 0.5)
-    assert lab.latest()["status"] == "interrupted"
-
-
-def test_up_brings_a_killed_lab_back_with_its_cluster(lab):
-    groups.stop()
-    succeeds(lab.cephra("lab", "up"))
-    succeeds(lab.cephra("lab", "status"))
-    output = succeeds(lab.orchestrate("cluster"))
-    assert "nothing changed" in output, output
-
-
-def test_a_layout_that_would_destroy_osds_is_refused(lab):
-    refused(lab.orchestrate("cluster", pillar({"ra": "micron-9300"})), "would destroy its OSDs", "orch.teardown")
-
-
-def test_teardown_needs_the_fsid_and_leaves_bare_nodes(lab):
-    fsid = lab.ceph("fsid")["fsid"]
-    refused(lab.orchestrate("teardown"), f"confirm: {fsid}")
-    refused(lab.orchestrate("teardown", pillar({"confirm": "another"})), f"confirm: {fsid}")
-    assert "from 3 hosts and 3 drives" in succeeds(lab.orchestrate("teardown", "test=True"))
-    assert lab.ceph("osd", "stat")["num_up_osds"] == 3
-    lab.tear_down()
-    assert succeeds(lab.shell("node2", "podman", "ps", "--quiet")) == ""
-    assert succeeds(lab.shell("node2", "sysctl", "-n", "net.ipv4.tcp_rmem")).split()[2] != "16777216"
-    assert "cephra" not in succeeds(lab.shell("node2", "cat", "/root/.ssh/authorized_keys"))
-    assert subprocess.check_output(["wipefs", *drives.attached()]) == b""
-
-
-def test_then_micron_deploys_and_grows_by_a_host_with_two_osds_a_drive_each_beside_its_db(lab):
-    for stage in ("prepare", "cluster"):
-        succeeds(lab.orchestrate(stage, pillar({"ra": "micron-9300", "roles": {"osd": ["node1", "node2"]}})))
-    assert lab.ceph("osd", "stat")["num_up_osds"] == 4
-    succeeds(lab.orchestrate("deploy", pillar({"ra": "micron-9300", "baseline": {"network": {"enabled": False}}})))
-    assert (lab.latest()["status"], lab.latest()["osds"]) == ("complete", 6)
-    lab.assert_dbs_are_beside_their_osds(6)
-
-
-def test_down_leaves_nothing_but_the_runs(lab):
-    pids = groups.processes()
-    succeeds(lab.cephra("lab", "down"))
-    assert [pid for pid in pids if read(Path(f"/proc/{pid}/cmdline"))] == []
-    assert "cephra-lab" not in Path("/proc/mounts").read_text()
-    assert "cephra-lab" not in subprocess.check_output(["losetup", "--all"], text=True)
-    assert [path for path in (*groups.folders(), layout.DATA, layout.RUNTIME) if path.exists()] == []
-    assert "complete" in succeeds(lab.cephra("runs"))

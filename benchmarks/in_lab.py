@@ -1,0 +1,42 @@
+"""Drives the lab that runs in the current folder."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from cephra.lab import nodes
+from cephra.run import record
+from cephra.workspace import Workspace
+
+SALT_RUN = str(Path(sys.executable).parent / "salt-run")
+LAB_WORKLOADS = (
+    *("4k-random-read", "4k-random-write", "4k-random-70-30"),
+    *("1m-object-write", "1m-object-sequential-read", "1m-object-random-read"),
+)
+
+
+def orchestration(stage: str, **settings: Any) -> list[str]:
+    return [SALT_RUN, "state.orchestrate", f"orch.{stage}", f"pillar={json.dumps({'cephra': settings})}"]
+
+
+def sweep(workload: dict[str, Any], benchmark: dict[str, Any], **settings: Any) -> list[str]:
+    """The command that runs this one workload."""
+    own = {"tool": "rbd", "block_size": "4KiB", **workload}
+    plan = {**benchmark, "workloads": {**dict.fromkeys(LAB_WORKLOADS), "own": own}}
+    return orchestration("benchmark", benchmark=plan, run={"fresh": True}, **settings)
+
+
+def carry_out(argv: list[str]) -> None:
+    subprocess.run(argv, check=True, stdout=subprocess.DEVNULL)
+
+
+def latest() -> dict[str, Any]:
+    return record.find(Workspace.find().runs, "latest").as_json()
+
+
+def on(node: str, *argv: str) -> list[str]:
+    return nodes.entering(nodes.named(node), argv)

@@ -1,0 +1,57 @@
+"""IOPS under cephra over those of the same fio jobs run bare, in turns. Run it after `make demo`.
+
+.venv/bin/python benchmarks/overhead.py [PAIRS]
+"""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+from typing import Any
+
+import in_lab
+from targets import Row, report
+
+from cephra.node import client
+from cephra.run.iterations import spread
+from cephra.tools import fio
+from cephra.tools.results import combine
+
+OURS = ("--output-format", "--status-interval", "--lat_percentiles")
+
+
+def conducted() -> dict[str, Any]:
+    in_lab.carry_out(in_lab.sweep({"mode": "randread", "clients": 3, "queue_depth": 16}, {"ramp": 3, "runtime": 15}))
+    return dict(in_lab.latest()["points"][0])
+
+
+def bare(point: dict[str, Any]) -> float:
+    """Without the options that are there for cephra's sake."""
+    environment = [f"{key}={value}" for key, value in client.ENV.items()]
+    processes = []
+    for command in point["commands"]:
+        argv = [*(word for word in command["argv"] if not word.startswith(OURS)), "--output-format=json"]
+        started = in_lab.on(command["host"], "env", *environment, *argv)
+        processes.append(subprocess.Popen(started, stdout=subprocess.PIPE, text=True))
+    jobs = [job for process in processes for job in fio.parse(process.communicate()[0])]
+    return float(combine(jobs)["read"]["iops"])
+
+
+def main(pairs: int) -> int:
+    point, ratios = conducted(), []
+    for pair in range(pairs):
+        # Each goes first in every other pair, so that a drift favours neither.
+        ours, theirs = (conducted(), bare(point)) if pair % 2 else (bare(point), conducted())[::-1]
+        assert isinstance(ours, dict) and isinstance(theirs, float)
+        ratios.append(ours["read"]["iops"] / theirs)
+        print(f"{ours['read']['iops']:8.0f} IOPS under cephra, {theirs:8.0f} bare", flush=True)
+    found = spread(ratios)
+    assert found and found["mean"] and found["ci95"]
+    return report(
+        Row("IOPS under cephra over bare, mean", found["mean"], least=0.97),
+        Row("half of its 95% confidence interval", found["ci95"]),
+    )
+
+
+if __name__ == "__main__":
+    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 8))

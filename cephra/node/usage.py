@@ -1,0 +1,83 @@
+"""What a host's processors, memory, drives and NICs are doing, from the kernel's counters."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from cephra.node import drives, host
+from cephra.node.host import read
+
+NET = Path("/sys/class/net")
+DRIVE_FIELDS = {
+    "read_iops": (0, 1),
+    "read_bytes_per_s": (2, 512),
+    "write_iops": (4, 1),
+    "write_bytes_per_s": (6, 512),
+    "busy": (9, 0.001),
+}
+"""Each one's place in a block device's `stat`, and its unit."""
+NIC_FILES = {"rx_bytes_per_s": "statistics/rx_bytes", "tx_bytes_per_s": "statistics/tx_bytes"}
+
+Counters = dict[str, dict[str, float]]
+
+
+class Meter:
+    def __init__(self, drive_ids: Collection[str], interfaces: Collection[str]) -> None:
+        own = [drive for drive in drives.listing() if drive["id"] in drive_ids]
+        self._stats = {drive["id"]: [path for name in drive["devices"] for path in _stats(name)] for drive in own}
+        self._interfaces = interfaces
+        self._before = self._counters()
+
+    def sample(self) -> dict[str, Any]:
+        """Rates since the last sample. `cpu` and `busy` are shares of 1."""
+        before, now = self._before, self._counters()
+        self._before = now
+        seconds, ticks, idle = (now[key] - before[key] for key in ("time", "ticks", "idle"))
+        memory = host.memory()
+        found = {key: _rates(before[key], now[key], seconds) for key in ("drives", "nics")}
+        for rates in found["drives"].values():
+            rates["busy"] = min(rates["busy"], 1)
+        return {
+            "cpu": round(min(max(1 - idle / ticks, 0), 1), 4) if ticks > 0 else 0,
+            "memory_bytes": memory["MemTotal"] - memory["MemAvailable"],
+            **found,
+            "flapped": [name for name in self._interfaces if now["flaps"][name] != before["flaps"][name]],
+        }
+
+    def _counters(self) -> dict[str, Any]:
+        with Path("/proc/stat").open() as stream:
+            # Guests' time, after these eight, is already in the first two.
+            ticks = list(map(int, stream.readline().split()[1:9]))
+        return {
+            "time": time.monotonic(),
+            "ticks": sum(ticks),
+            "idle": ticks[3] + ticks[4],
+            "drives": {name: _drive(paths) for name, paths in self._stats.items()},
+            "nics": {
+                name: {key: int(read(NET / name / file) or 0) for key, file in NIC_FILES.items()}
+                for name in self._interfaces
+            },
+            "flaps": {name: read(NET / name / "carrier_changes") for name in self._interfaces},
+        }
+
+
+def _stats(device: str) -> list[Path]:
+    """Under NVMe multipath, older kernels count only on the hidden path devices."""
+    hidden = re.sub(r"^(nvme\d+)(n\d+)$", r"\1c*\2", device)
+    return list(drives.BLOCK.glob(f"{hidden}/stat")) or [drives.BLOCK / device / "stat"]
+
+
+def _drive(paths: list[Path]) -> dict[str, float]:
+    rows = [row for path in paths if (row := read(path).split())]
+    return {key: sum(int(row[place]) for row in rows) * unit for key, (place, unit) in DRIVE_FIELDS.items()}
+
+
+def _rates(before: Counters, now: Counters, seconds: float) -> Counters:
+    return {
+        name: {key: round(max(value - before[name][key], 0) / seconds, 3) for key, value in counters.items()}
+        for name, counters in now.items()
+    }

@@ -1,0 +1,45 @@
+"""Ends whatever orchestration is at work on the cluster, and puts back what a run left."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+
+from cephra.errors import CephraError
+from cephra.run import resume
+from cephra.run.session import Outcome, Session
+from cephra.run.store import Busy, Store
+from cephra.tools.command import wait_until
+
+ORDERLY_S = 180
+
+
+def abort(session: Session) -> Outcome:
+    store = session.store
+    holder = store.holder() if _is_busy(store) else None
+    changes: dict[str, object] = {"stopped": holder} if holder else {}
+    changes |= {"restored": left["hosts"]} if (left := store.leftovers()) else {}
+    if session.test:
+        return Outcome("would stop the run and restore the cluster" if changes else "nothing to abort", changes)
+    if holder:
+        session.progress.doing("waiting for the run to stop")
+        for number in (signal.SIGTERM, signal.SIGKILL):
+            if _is_busy(store) and store.holder() == holder:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(holder, number)
+                wait_until(lambda: "busy" if _is_busy(store) else None, ORDERLY_S, 0.2)
+    if warnings := session.take_over():
+        raise CephraError(warnings[0])
+    if aborted := resume.give_up(session.runs, store.identity().fsid):
+        changes["aborted"] = aborted
+    what = f"run {', '.join(aborted)} is aborted; " if aborted else ""
+    return Outcome(f"{what}no load runs, and the cluster is as before" if changes else "nothing to abort", changes)
+
+
+def _is_busy(store: Store) -> bool:
+    try:
+        store.lock().close()
+    except Busy:
+        return True
+    return False

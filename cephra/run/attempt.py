@@ -1,0 +1,95 @@
+"""One attempt at one iteration of a Ceph point. It is stored at once, and judged again when Ceph's figures are in."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import asdict
+from typing import Any
+
+from cephra.plan.points import Point
+from cephra.run import checks, load
+from cephra.run.conditions import Conditions
+from cephra.run.session import Session
+from cephra.tools import fio, rados
+from cephra.tools.results import DIRECTIONS, Client, combine
+
+OVERDUE_S = 10
+
+
+class Attempt:
+    def __init__(self, session: Session, conditions: Conditions, point: Point, iteration: int, number: int) -> None:
+        assert session.telemetry
+        self.point, self.iteration = point, iteration
+        self._session, self._states = session, session.telemetry.cluster
+        requests, before = conditions.establish(point)
+        self._notes, self._lag_s = before["notes"], conditions.lag_s
+        measured = load.run(session, point.name, requests, point.seconds, point.ramp_s, self._doomed)
+        self._window = measured.window
+        clients, problems = measured.clients(fio.parse if point.tool == "rbd" else lambda text: [rados.parse(text)])
+
+        early = None if problems else _early_end(point, clients, conditions.data.write_limit(point))
+        self._checks = measured.timed_checks(clients, problems, point.clients, 0 if early else point.runtime_s)
+        self._ran = all(check.passed for check in self._checks)
+        if self._ran:
+            limited = point.rate_iops and f"each client was held to {point.rate_iops} IOPS"
+            self._checks.append(checks.in_flight(clients, point.queue_depth, early or limited or None))
+            self._span = _span(point, measured, clients)
+            self._moved = {way: sum(f.size for c in clients if (f := getattr(c, way))) for way in DIRECTIONS}
+        self.result: dict[str, Any] = {
+            "kind": "ceph",
+            **asdict(point),
+            "iteration": iteration,
+            "attempt": number,
+            **before,
+            **measured.as_result([]),
+            "io_skew_s": load.io_skew(clients),
+            **combine(clients, max(client.seconds for client in clients) if early else None),
+        }
+        (self.result,) = session.keep(({**self.result, **self._verdict()}, measured.files()))
+
+    def is_due(self) -> bool:
+        due = self.result["ended"] + self._lag_s
+        return bool((self._states and self._states[-1]["time"] >= due) or time.time() > due + OVERDUE_S)
+
+    def conclude(self) -> None:
+        assert self._session.recorder and self._session.reporter
+        was_valid = self.result["valid"]
+        self.result = self._session.recorder.amend({**self.result, **self._verdict()})
+        if self.result["valid"] != was_valid:
+            self._session.reporter.results([self.result], again=True)
+
+    def _doomed(self, start: float) -> str | None:
+        return checks.disturbance(list(self._states)[-3:], start, time.time())
+
+    def _verdict(self) -> dict[str, Any]:
+        point, states = self.point, list(self._states)
+        started, ended = self.result["started"], self.result["ended"]
+        osds = checks.osds(states, started, ended)
+        found = [*self._checks, *checks.links(self._window.flapped)]
+        if self._ran:
+            pools = {point.pool, self._session.plan.images_in(point.pool)}
+            found += [osds, *checks.placement(states, pools, started, ended, self._lag_s)]
+            found += checks.counters(states, point.pool, self._moved, self._span, self._lag_s, point.block_size)
+        elif osds.passed is False:
+            found.insert(0, osds)
+        return {**checks.verdict(found, self._notes), "use": self._window.means()}
+
+
+def _span(point: Point, measured: load.Load, clients: list[Client]) -> checks.Span:
+    """A tool takes a moment to start and to end, and only the sum of the two is known."""
+    starts, ends = zip(*((output.started, output.ended) for output in measured.outputs), strict=True)
+    shortest, earliest = min(client.seconds for client in clients), min(starts) + point.ramp_s
+    return checks.Span((earliest, max(ends)), (max(ends) - shortest, earliest + shortest))
+
+
+def _early_end(point: Point, clients: list[Client], write_limit: int) -> str | None:
+    """Why rados bench ended before its time, where that is planned for."""
+    short = [client for client in clients if client.seconds < point.runtime_s]
+    if point.tool != "rados" or not short:
+        return None
+    after = f"after {min(client.seconds for client in short):.1f} of {point.runtime_s} s"
+    if point.mode == "read":
+        return f"ran out of objects {after}"
+    if point.mode == "write" and all(client.write and client.write.ios >= write_limit for client in short):
+        return f"stopped {after}, before the cluster was too full"
+    return None

@@ -1,0 +1,123 @@
+"""Puts the cluster in the state in which a point is measured: held still, clean, quiet, and with cold caches."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import asdict
+from typing import Any
+
+from cephra.errors import CephraError
+from cephra.plan.deviation import Deviation
+from cephra.plan.points import Point
+from cephra.ra.units import size_text
+from cephra.run.dataset import DataSet
+from cephra.run.load import Requests
+from cephra.run.session import Session
+from cephra.run.telemetry import Telemetry
+
+QUIET_BYTES_PER_S = 4 * 2**20
+FRESH_S = 5
+UNKNOWN = -1
+
+
+class Unhealthy(CephraError):
+    """The cluster did not recover in time, so no further point is tried."""
+
+
+class Conditions:
+    def __init__(self, session: Session, telemetry: Telemetry) -> None:
+        self._session, self._telemetry = session, telemetry
+        self._read_ahead: int | None = None
+        self._undroppable: list[str] = []
+        self._lag_s: float | None = None
+        self.data = DataSet(session)
+
+    @property
+    def lag_s(self) -> float:
+        """How old Ceph's counters and PG states can be."""
+        assert self._lag_s is not None
+        return self._lag_s
+
+    def recheck(self) -> None:
+        """After a fault, in which a host may have rebooted."""
+        self.data.recheck()
+        self._read_ahead = None if self._read_ahead is None else UNKNOWN
+
+    def establish(self, point: Point) -> tuple[Requests, dict[str, Any]]:
+        """What the load hosts are to run, and the keys of the result that say what came before it."""
+        session, began, notes = self._session, time.monotonic(), []
+        if self._lag_s is None:
+            self._lag_s = session.on_admin("hold_still")["lag_s"]
+        self._await_health()
+        if point.read_ahead != self._read_ahead:
+            self._set_read_ahead(point.read_ahead)
+        requests = self.data.requests(point)
+        if self.data.stirred:
+            self.data.stirred = False
+            notes += self._await_quiet()
+            self._await_health()
+        settled = time.monotonic()
+        notes += self._drop_caches() if session.plan.settings.benchmark.drop_caches else ()
+        return requests, {"settle_s": settled - began, "drop_caches_s": time.monotonic() - settled, "notes": notes}
+
+    def _await_health(self) -> None:
+        def pending() -> str | None:
+            if complaint := self._ailment():
+                self._session.progress.doing(f"waiting: {complaint}")
+                if self._telemetry.silent(FRESH_S):
+                    self._telemetry.revive()
+            return complaint
+
+        patience = self._session.plan.settings.run.patience
+        if complaint := self._session.fleet.wait(pending, max(patience, 2 * FRESH_S)):
+            raise Unhealthy(f"{complaint} after {patience:.0f} s (cephra.run.patience). See `ceph health detail`")
+
+    def _ailment(self) -> str | None:
+        telemetry = self._telemetry
+        if silent := telemetry.silent(FRESH_S):
+            return f"no word from {', '.join(silent)}"
+        if not telemetry.cluster or time.time() - (state := telemetry.cluster[-1])["time"] > FRESH_S:
+            return telemetry.cluster_error or "no word from the cluster"
+        if state["down"]:
+            return f"{', '.join(state['down'])} down or out"
+        unclean = sum(count for states in state["unclean"].values() for count in states.values())
+        return f"{unclean} placement groups not active+clean" if unclean else None
+
+    def _await_quiet(self) -> list[str]:
+        """Deleted objects keep the OSDs compacting, and written ones flushing."""
+        session, since = self._session, time.time()
+
+        def busy() -> str | None:
+            for host in session.survey.hosts("osd"):
+                samples = self._telemetry.latest[host]
+                rates = [d["read_bytes_per_s"] + d["write_bytes_per_s"] for s in samples for d in s["drives"].values()]
+                if time.time() < since + 1 or max(rates, default=0) > QUIET_BYTES_PER_S:
+                    return host
+            return None
+
+        session.progress.doing("waiting for quiet")
+        host = session.fleet.wait(busy, seconds := session.plan.settings.run.settle)
+        return [f"the drives of {host} were not quiet after {seconds:.0f} s"] if host and seconds else []
+
+    def _drop_caches(self) -> list[str]:
+        session = self._session
+        hosts = {*session.survey.hosts("osd"), *session.survey.hosts("client")} - set(self._undroppable)
+        done = session.fleet.call(sorted(hosts), "cephra_node.drop_caches", 600)
+        session.on_admin("drop_caches")
+        self._undroppable += self._refused("benchmark.drop_caches", "true", "false", done)
+        return [f"the page cache of {', '.join(self._undroppable)} could not be dropped"] if self._undroppable else []
+
+    def _set_read_ahead(self, size: int | None) -> None:
+        drive_ids = self._session.survey.drive_ids()
+        done = self._session.fleet.call(list(drive_ids), "cephra_node.read_ahead", drive_ids=drive_ids, size=size)
+        self._read_ahead = size
+        if size is not None:
+            self._refused("benchmark.read_ahead", size_text(size), "as found", done)
+
+    def _refused(self, key: str, paper: str, actual: str, done: dict[str, bool]) -> list[str]:
+        assert self._session.recorder
+        if refused := sorted(host for host, ok in done.items() if not ok):
+            self._session.recorder.deviate(
+                asdict(Deviation(key, paper, actual, f"cannot be set on {', '.join(refused)}"))
+            )
+        return refused

@@ -1,0 +1,85 @@
+"""Decides whether an orchestration goes on with an earlier run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from cephra import files
+from cephra.errors import CephraError
+from cephra.plan.survey import Survey
+from cephra.ra.schema import Settings
+from cephra.run import record
+
+FREE = ("run", "influxdb", "confirm", "time", "roles", "drives", "cephadm", "about", "published")
+"""Settings that change no figure, or that count by their outcome: which hosts and drives there are."""
+AFRESH = "Undo that to resume it, or start a new run: add pillar='{cephra: {run: {fresh: true}}}', or run orch.abort."
+
+
+def unfinished(runs: Path, fsid: str, measures: Sequence[str], settings: Settings) -> record.Run | None:
+    """The run that these measuring steps would complete, if the newest of its kind on this cluster is one."""
+    if not measures or settings.run.fresh:
+        return None
+    for run, head in _heads(runs):
+        if head.get("fsid") != fsid or measures[-1] not in head.get("measures", ()):
+            continue
+        if head["status"] == "complete" or not set(head["measures"]) <= {*measures, *head.get("measured", ())}:
+            return None
+        changed = list(_changes(files.read_json(run.folder / "settings.json"), settings.model_dump(mode="json")))
+        if changed and _is_worth_keeping(run, head):
+            raise CephraError(f"Run {run.id} is unfinished, and its settings differ: {_some(changed)}. {AFRESH}")
+        return None if changed or (head["status"] != "interrupted" and not run.results()) else run
+    return None
+
+
+def require_same_hardware(run: record.Run, survey: Survey) -> None:
+    before = files.read_json(run.folder / "inventory.json")
+    earlier = Survey(survey.fsid, before["roles"], before["hosts"])
+    if changed := list(_changes(_hardware(earlier), _hardware(survey))):
+        raise CephraError(f"Run {run.id} is unfinished, and its hosts or drives differ: {_some(changed)}. {AFRESH}")
+
+
+def give_up(runs: Path, fsid: str) -> list[str]:
+    """Mark the unfinished runs that a command could resume as aborted. The caller has the cluster's lock."""
+    aborted, seen = [], set[str]()
+    for run, head in _heads(runs):
+        if head.get("fsid") == fsid and not seen.issuperset(measures := head.get("measures", ())):
+            seen.update(measures)
+            if head["status"] in ("interrupted", "failed"):
+                record.Recorder(run.folder, {}, {}).close("aborted", head.get("error"))
+                aborted.append(run.id)
+    return aborted
+
+
+def _heads(runs: Path) -> Iterator[tuple[record.Run, dict[str, Any]]]:
+    for run in record.newest_first(runs):
+        try:
+            yield run, run.head()
+        except CephraError:
+            continue
+
+
+def _is_worth_keeping(run: record.Run, head: Mapping[str, Any]) -> bool:
+    """A run that failed before its first point is usually mended by changing its settings."""
+    if head["status"] == "failed":
+        return any(result["kind"] == "ceph" and result["valid"] for result in run.each_result())
+    return bool(head["status"] != "aborted")
+
+
+def _hardware(survey: Survey) -> dict[str, Any]:
+    return {"hosts": survey.members, "drives_of": {host: sorted(ids) for host, ids in survey.drive_ids().items()}}
+
+
+def _changes(old: Any, new: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in {**old, **new}:
+            if path or key not in FREE:
+                yield from _changes(old.get(key), new.get(key), (*path, key))
+    elif old != new:
+        values = "" if isinstance(old, dict) or isinstance(new, dict) else f" was {old} and is {new}"
+        yield ".".join(path) + values
+
+
+def _some(changes: Sequence[str]) -> str:
+    return "; ".join(changes[:5]) + (f" and {len(changes) - 5} more" if len(changes) > 5 else "")

@@ -1,0 +1,102 @@
+"""Works through the Ceph points that a run still lacks, and tries the invalid ones again."""
+
+from __future__ import annotations
+
+import collections
+import math
+
+from cephra.errors import CephraError, Problems
+from cephra.plan.build import OVERHEAD_S
+from cephra.plan.points import Point
+from cephra.run import figures, measuring
+from cephra.run.attempt import Attempt
+from cephra.run.bus import Event
+from cephra.run.conditions import Conditions, Unhealthy
+from cephra.run.session import Session
+
+LOST_IN_A_ROW = 3
+"""So many given up one after the other have a cause that the next would meet too."""
+
+Task = tuple[Point, int]
+
+
+class Sweep:
+    def __init__(self, session: Session, conditions: Conditions, todo: list[Task]) -> None:
+        self.lost: list[str] = []
+        """Why each point that was given up is invalid."""
+        self._session, self._conditions = session, conditions
+        self._todo = collections.deque(todo)
+        self._pending: collections.deque[Attempt] = collections.deque()
+        self._tries: collections.Counter[Task] = collections.Counter()
+        self._lost_in_a_row = 0
+        self._shaken = False
+
+    def run(self) -> None:
+        session = self._session
+        assert session.recorder
+        session.fleet.watchers.append(self)
+        while self._todo or self._pending:
+            session.recorder.require_room()
+            if self._lost_in_a_row >= LOST_IN_A_ROW:
+                raise Problems([*self.lost, f"{len(self._todo)} measurements were not tried after that"])
+            if self._shaken:
+                self._shaken = False
+                measuring.recover(session)
+                self._conditions.recheck()
+            # A point that turns out invalid should find its objects still there.
+            if self._pending and (not self._todo or self._conditions.data.would_lose_objects(self._todo[0][0])):
+                self._await_verdicts()
+            else:
+                session.progress.expect(sum(point.seconds + OVERHEAD_S for point, _ in self._todo))
+                self._attempt(self._todo.popleft())
+
+    def hear(self, event: Event) -> None:
+        """Verdicts come with time alone."""
+
+    def tick(self) -> None:
+        while self._pending and self._pending[0].is_due():
+            attempt = self._pending.popleft()
+            attempt.conclude()
+            if attempt.result["valid"]:
+                self._lost_in_a_row = 0
+            else:
+                self._failed((attempt.point, attempt.iteration), attempt.result["problems"])
+
+    def _await_verdicts(self) -> None:
+        self._session.progress.doing("waiting for Ceph's counters")
+        try:
+            self._session.fleet.wait(lambda: "pending" if self._pending else None, math.inf)
+        except CephraError:
+            self._shaken = True
+
+    def _attempt(self, task: Task) -> None:
+        self._tries[task] += 1
+        try:
+            attempt = Attempt(self._session, self._conditions, *task, self._tries[task])
+        except Unhealthy as error:
+            raise Problems([*self.lost, str(error)]) from None
+        except CephraError as error:
+            # Nothing was measured, so the cause lies with all points alike.
+            if self._tries[task] > self._session.plan.settings.run.retries:
+                raise
+            self._failed(task, [str(error)])
+            return
+        if attempt.result["valid"]:
+            self._pending.append(attempt)
+            self._session.progress.line(f"{self._name(task)}: {figures.line(attempt.result)}")
+        else:
+            self._failed(task, attempt.result["problems"])
+
+    def _failed(self, task: Task, problems: list[str]) -> None:
+        name, again = self._name(task), self._tries[task] <= self._session.plan.settings.run.retries
+        fate = "is tried again" if again else "is given up"
+        self._session.progress.line(f"{name} is invalid, and {fate}: {'; '.join(problems)}", "yellow")
+        if again:
+            self._todo.appendleft(task)
+        else:
+            self.lost += [f"{name}: {problem}" for problem in problems]
+            self._lost_in_a_row += 1
+        self._shaken = True
+
+    def _name(self, task: Task) -> str:
+        return task[0].name + (f" #{task[1]}" if self._session.plan.settings.benchmark.iterations > 1 else "")

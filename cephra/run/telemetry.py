@@ -1,0 +1,133 @@
+"""Keeps an observer running on every host during a measuring step, and takes in what they send."""
+
+from __future__ import annotations
+
+import collections
+import time
+import uuid
+from collections.abc import Mapping
+from typing import Any
+
+from cephra.errors import Problems
+from cephra.run.bus import Event
+from cephra.run.clocks import Clocks
+from cephra.run.fleet import Fleet
+from cephra.run.record import Recorder
+from cephra.run.reporter import Reporter
+from cephra.run.window import Window
+
+LEASES = 3
+"""Hosts end their load after so many renewals were due and did not come."""
+LONGEST_GAP = 120
+HISTORY_S = 60
+
+
+class Telemetry:
+    def __init__(self, fleet: Fleet, recorder: Recorder, reporter: Reporter, watched: Mapping[str, Any]) -> None:
+        """`watched` is the argument of `cephra_load.observe`."""
+        self.lease_s = LEASES * fleet.patience
+        self.clocks = Clocks()
+        self.latest: dict[str, collections.deque[Mapping[str, Any]]] = {h: collections.deque(maxlen=2) for h in watched}
+        self.cluster: collections.deque[Mapping[str, Any]] = collections.deque()
+        """The cluster's state each second, back to before the last measurements."""
+        self.cluster_error = ""
+        self._fleet, self._recorder, self._reporter, self._watched = fleet, recorder, reporter, watched
+        self._token = uuid.uuid4().hex
+        self._heard = dict.fromkeys(watched, 0.0)
+        self._missing: dict[str, set[int]] = {}
+        self._asked: dict[str, set[int]] = {}
+        """The seconds that were skipped: not yet asked for again, and asked for at the last renewal."""
+        self._corrections: dict[str, float] = {}
+        self._windows = collections.deque([Window(time.time(), 0, 0)])
+        self._unwritten: dict[str, list[Mapping[str, Any]]] = {}
+        self._flushed = self._renewed = time.time()
+
+    def silent(self, seconds: float) -> list[str]:
+        return [host for host, when in self._heard.items() if time.time() - when > seconds]
+
+    def revive(self) -> None:
+        """Start an observer wherever none is heard, and wait for its first sample."""
+        if not (hosts := self.silent(3)):
+            return
+        asked, own = time.time(), {host: self._watched[host] for host in hosts}
+        self._fleet.tell(hosts, "cephra_load.observe", watched=own, token=self._token, lease_s=self.lease_s)
+        waited = 2 * self._fleet.patience
+        if mute := self._fleet.wait(lambda: ", ".join(host for host in hosts if self._heard[host] < asked), waited):
+            raise Problems([f"{mute}: no samples of the host's use arrive; is its salt-minion running?"])
+
+    def open(self, start: float, ramp_s: float, runtime_s: float) -> Window:
+        self._corrections = self.clocks.corrections()
+        self._windows.append(Window(start, start + ramp_s, start + ramp_s + runtime_s))
+        return self._windows[-1]
+
+    def live(self, stage: str, point: str, rates: Mapping[str, Any], at: float) -> None:
+        self._store({"time": at, "point": point, **rates}, at)
+        self._reporter.live(stage, point, rates, at)
+
+    def hear(self, event: Event) -> None:
+        if event.tag != f"cephra/use/{self._token}" or (host := event.minion) not in self._heard:
+            return
+        self._heard[host] = event.received
+        self.clocks.read(host, event.data["data"]["sent"], event.received)
+        for sample in event.data["data"]["samples"]:
+            if self._is_new(host, sample):
+                self._take(host, sample)
+
+    def tick(self) -> None:
+        now = time.time()
+        if now - self._flushed >= 1:
+            self._flushed = max(self._flushed + 1, now - 0.5)
+            self.flush()
+            self._forget(now)
+        # Not around a start: each job that a minion takes costs it a fork.
+        due = now - self._renewed > (2 if self._missing else self._fleet.patience)
+        if due and (now > self._windows[-1].begun + 0.5 or now - self._renewed > 2 * self._fleet.patience):
+            self._renew(now)
+
+    def flush(self) -> None:
+        self._reporter.flush()
+        unwritten, self._unwritten = self._unwritten, {}
+        for name, samples in unwritten.items():
+            self._recorder.add_samples(name, samples)
+
+    def _renew(self, now: float) -> None:
+        self._renewed = now
+        resend = {host: sorted(seconds) for host, seconds in self._missing.items()}
+        self._asked, self._missing = self._missing, {}
+        self._fleet.tell(list(self._watched), "cephra_load.renew", resend=resend)
+
+    def _is_new(self, host: str, sample: Mapping[str, Any]) -> bool:
+        second, latest = sample["time"], self.latest[host]
+        if latest and second <= latest[-1]["time"]:
+            gaps = [
+                seconds for lacking in (self._missing, self._asked) if second in (seconds := lacking.get(host, set()))
+            ]
+            for seconds in gaps:
+                seconds.remove(second)
+            return bool(gaps)
+        if latest and (skipped := range(max(latest[-1]["time"] + 1, second - LONGEST_GAP), second)):
+            self._missing.setdefault(host, set()).update(skipped)
+        latest.append(sample)
+        return True
+
+    def _take(self, host: str, sample: Mapping[str, Any]) -> None:
+        at = sample["time"] - self._corrections.get(host, 0)
+        self._store({"host": host, **sample}, at)
+        self._reporter.use(host, sample)
+        for window in self._windows:
+            window.add(host, sample, at)
+        if state := sample.get("ceph"):
+            self.cluster_error = state.get("error", "")
+            if not self.cluster_error:
+                self.cluster.append({**state, "time": state["time"] - self._corrections.get(host, 0)})
+
+    def _store(self, row: Mapping[str, Any], at: float) -> None:
+        window = next((window for window in reversed(self._windows) if window.begun < at), self._windows[0])
+        self._unwritten.setdefault(window.file, []).append(row)
+
+    def _forget(self, now: float) -> None:
+        while len(self._windows) > 1 and self._windows[1].begun < now - LONGEST_GAP:
+            self._windows.popleft()
+        timed = [window.first for window in self._windows if window.last > window.first]
+        while len(self.cluster) > 1 and self.cluster[0]["time"] < min([*timed, now]) - HISTORY_S:
+            self.cluster.popleft()

@@ -1,0 +1,65 @@
+"""Finding and harming the lab's processes, by their ids."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+from cephra.lab import groups, layout, network
+from cephra.node.host import read
+from cephra.tools.command import wait_until
+
+NODES = [node.name for node in layout.NODES]
+
+
+def processes(node, name):
+    return [pid for pid in groups.processes(node) if read(Path(f"/proc/{pid}/comm")) == name]
+
+
+def minion(node):
+    """The minion and all its jobs."""
+    return [pid for pid in groups.processes(node) if "salt-minion" in read(Path(f"/proc/{pid}/cgroup"))]
+
+
+def load():
+    return [pid for node in NODES for tool in ("fio", "rados") for pid in processes(node, tool)]
+
+
+def jobs():
+    """Salt jobs that still run, cephra's observers among them."""
+    return [
+        path
+        for node in layout.NODES
+        for path in node.root.glob("var/cache/salt/minion/cephra/*.lock")
+        if _is_locked(path)
+    ]
+
+
+def _is_locked(path):
+    return subprocess.run(["flock", "--nonblock", "--shared", path, "true"]).returncode != 0
+
+
+def kill(pids):
+    assert pids
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+
+
+def link(node, state):
+    subprocess.check_call(["nsenter", f"--net={network.SWITCH}", "ip", "link", "set", node, state])
+
+
+def until(condition, what, seconds=240):
+    assert not wait_until(lambda: not condition() and what, seconds, 0.1)
+
+
+def middle_of_a_point(conductor):
+    def running():
+        assert conductor.poll() is None, conductor.communicate()[0]
+        return all(processes(node, "fio") for node in NODES)
+
+    until(running, "no point started")
+    time.sleep(1.5)

@@ -1,0 +1,106 @@
+"""Each check passes what it should, and can fail."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cephra.run import checks
+from cephra.tools.results import Client, Flow
+
+LAG, RATE = 9, 10**6
+SPAN = checks.Span((100, 400), (100, 400))
+
+
+def states(counted=lambda time: 0, at=range(0, 500), **changes):
+    """`changes` maps a key of the state to a function of the time."""
+    calm = {"down": [], "newest_start": 7, "scrubbing": False, "unclean": {}}
+    return [
+        {
+            **calm,
+            "time": time,
+            "pools": {"p": {"read_bytes": counted(time), "write_bytes": 0}},
+            **{key: value(time) or calm[key] for key, value in changes.items()},
+        }
+        for time in at
+    ]
+
+
+def passed(found):
+    return [check.passed for check in (found if isinstance(found, list) else [found])]
+
+
+def counted(seen, read=300 * RATE, block_size=4096):
+    return passed(checks.counters(seen, "p", {"read": read, "write": 0}, SPAN, LAG, block_size))
+
+
+@given(st.integers(0, LAG), st.integers(0, 5 * RATE), st.integers(0, 5 * RATE))
+def test_true_counters_pass_whatever_their_lag_and_the_points_around(lag, before, after):
+    def done(time):
+        return before * min(time, 100) + RATE * min(max(time - 100, 0), 300) + after * max(time - 400, 0)
+
+    assert counted(states(lambda time: done(max(time - lag, 0)))) == [True]
+
+
+@pytest.mark.parametrize("share", [0, 0.9, 1.1])
+def test_io_that_ceph_did_not_see_fails_and_so_does_someone_elses(share):
+    assert counted(states(lambda time: int(share * RATE * time))) == [False]
+
+
+def test_ceph_rounds_small_ios_up():
+    assert counted(states(lambda time: 2 * RATE * time), block_size=512) == [True]
+
+
+def test_counters_that_never_came_are_a_note():
+    assert counted(states(at=range(405))) == [None]
+    verdict = checks.verdict(checks.counters([], "p", {"read": 1, "write": 0}, SPAN, LAG, 4096))
+    assert (verdict["valid"], len(verdict["notes"])) == (True, 1)
+
+
+@pytest.mark.parametrize(
+    ("iops", "held_back", "outcome"),
+    [
+        (31_000, None, True),
+        (20_000, None, False),
+        (40_000, None, False),
+        (100, "a limit", None),
+        (40_000, "a limit", False),
+    ],
+)
+def test_iops_times_latency_must_match_the_queue(iops, held_back, outcome):
+    client = Client("c", Flow(iops * 30, 1, 60, 0.0005), Flow(iops * 30, 1, 60, 0.0015))
+    assert checks.in_flight([client, client], 32, held_back).passed is outcome
+
+
+@pytest.mark.parametrize(
+    ("changes", "outcome"),
+    [
+        ({}, [True]),
+        ({"unclean": lambda time: time == 405 and {"p": {"active+clean+laggy": 1}}}, [False]),
+        ({"unclean": lambda time: {"another": {"peering": 1}}}, [True]),
+        ({"unclean": lambda time: time > 420 and {"p": {"peering": 1}}}, [True]),
+        ({"scrubbing": lambda time: time == 200}, [True, None]),
+        ({"at": [*range(200), *range(230, 500)]}, [None]),
+    ],
+)
+def test_placement_groups(changes, outcome):
+    assert passed(checks.placement(states(**changes), {"p"}, 100, 400, LAG)) == outcome
+
+
+@pytest.mark.parametrize(
+    ("changes", "outcome"),
+    [
+        ({}, True),
+        ({"down": lambda time: time == 200 and ["osd.1"]}, False),
+        ({"down": lambda time: time == 420 and ["osd.1"]}, True),
+        ({"at": [90, 450], "newest_start": lambda time: time}, False),
+        ({"at": [90]}, None),
+    ],
+)
+def test_osds(changes, outcome):
+    assert checks.osds(states(**changes), 100, 400).passed is outcome
+
+
+def test_starts_and_stalls_are_judged_against_the_latency():
+    assert passed([checks.together(skew, 600, 0.001) for skew in (29, 31)]) == [True, False]
+    assert passed(checks.flowing({"a": 1.1, "b": 6}, 0.001)) == [False]
+    assert passed(checks.flowing({"a": 1.1, "b": 6}, 2)) == [True]

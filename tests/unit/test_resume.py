@@ -1,0 +1,77 @@
+import pytest
+from support import FSID, SITE, resolved, surveyed
+
+from cephra.errors import CephraError
+from cephra.run import record, resume
+from cephra.run.session import MEASURING
+
+BASELINE, BENCHMARK = MEASURING[:2], MEASURING[2:]
+SHORTER = {"benchmark": {"runtime": "1m"}}
+
+
+@pytest.fixture
+def earlier(tmp_path):
+    def make(status, measures=BENCHMARK, measured=(), kind="ceph"):
+        head = {"ra": "x", "started": 0, "fsid": FSID, "measures": measures, "measured": measured}
+        survey = surveyed()
+        frozen = {
+            "settings.json": resolved(SITE).settings.model_dump(mode="json"),
+            "inventory.json": {"roles": survey.members, "hosts": survey.inventory},
+        }
+        recorder = record.Recorder(tmp_path / record.new_id(tmp_path, "x", 0), head, frozen)
+        recorder.add({"kind": kind, "name": "a", "valid": True}, {})
+        recorder.close(status)
+        return recorder
+
+    return make
+
+
+@pytest.fixture
+def chosen(tmp_path):
+    def choose(measures=BENCHMARK, fsid=FSID, **changes):
+        run = resume.unfinished(tmp_path, fsid, measures, resolved(SITE, **changes).settings)
+        return run and run.id
+
+    return choose
+
+
+@pytest.mark.parametrize("status", ["interrupted", "failed", "aborted"])
+def test_an_unfinished_run_is_resumed_unless_told_otherwise(earlier, chosen, status):
+    run = earlier(status)
+    assert chosen() == chosen(MEASURING) == chosen(run={"retries": 5}, influxdb={"url": "http://x"}) == run.id
+    assert chosen(run={"fresh": True}) is chosen(fsid="another") is chosen(()) is None
+
+
+def test_a_complete_run_ends_the_line(earlier, chosen):
+    earlier("interrupted")
+    earlier("complete")
+    assert chosen() is None
+
+
+@pytest.mark.parametrize("status", ["interrupted", "failed"])
+def test_changed_settings_are_refused_by_name_until_the_run_is_aborted(earlier, chosen, tmp_path, status):
+    run = earlier(status)
+    with pytest.raises(CephraError, match=r"benchmark\.runtime was 120\.0 and is 60\.0.*fresh: true"):
+        chosen(**SHORTER)
+    assert resume.give_up(tmp_path, FSID) == [run.id]
+    assert chosen(**SHORTER) is None
+
+
+def test_a_run_that_failed_before_its_points_may_be_mended_by_its_settings(earlier, chosen):
+    earlier("failed", MEASURING, kind="drive")
+    assert chosen(MEASURING, **SHORTER) is None
+
+
+def test_only_steps_that_would_complete_a_run_resume_it(earlier, chosen):
+    earlier("interrupted", MEASURING)
+    assert chosen(BASELINE) is chosen(BENCHMARK) is None
+    run = earlier("interrupted", MEASURING, measured=BASELINE)
+    earlier("complete", BASELINE)
+    assert chosen(BENCHMARK) == run.id
+
+
+def test_other_drives_are_refused(earlier):
+    run = earlier("interrupted")
+    resume.require_same_hardware(run, surveyed(clock_offset_s=0.1))
+    with pytest.raises(CephraError, match="hosts or drives differ: drives_of"):
+        resume.require_same_hardware(run, surveyed(drives=2))
