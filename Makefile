@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 ADAPTERS := _modules _states _runners _pillar _output
 
-.PHONY: demo test test-ras test-vm quick lint setup setup-test host
+.PHONY: demo test test-ras test-vm quick lint dashboards setup setup-test host
 
 ## Set up everything, start the lab and deploy the `lab` reference architecture in it. Needs root.
 demo: host
@@ -19,6 +19,7 @@ demo: host
 
 ## Every check and test. Needs root, and replaces a running lab with one of its own.
 test: host lint
+	scripts/install-host-packages browser
 	$(BIN)/pytest
 
 ## Deploy every reference architecture in the lab, shortened. Not part of CI.
@@ -38,9 +39,13 @@ quick: lint
 lint: setup-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy cephra
+	$(BIN)/mypy cephra grafana/build.py
 	for folder in $(ADAPTERS); do MYPYPATH=. $(BIN)/mypy $$folder || exit 1; done
 	$(BIN)/salt-lint $$(find salt/cephra orch pillar -name '*.sls')
+
+## Write the dashboards' JSON anew, after a change to grafana/build.py.
+dashboards: setup-test
+	$(BIN)/python grafana/build.py
 
 ## The Python environment alone. Needs no root.
 setup: .venv/.installed

@@ -12,6 +12,7 @@ from cephra.node.answers import plainly
 from cephra.node.ceph.counters import Counters
 from cephra.node.control import LOAD, Control
 from cephra.node.usage import Meter
+from cephra.tools.signing import signed
 
 if TYPE_CHECKING:
     from cephra.node.dunders import __opts__, __salt__
@@ -44,12 +45,15 @@ def run(
         salt node1 cephra_load.run '{node1: [{kind: iperf-server, name: s, address: 192.0.2.11}]}' 0 60 t
     """
 
+    key = _control().key()
+
     def sample(rates: dict[str, Any]) -> None:
-        __salt__["event.fire_master"](rates, f"cephra/sample/{token}")
+        __salt__["event.fire_master"](signed(key, token, rates), f"cephra/sample/{token}")
 
     start_at += (clock_offsets or {}).get(__opts__["id"], 0)
     with plainly(), _control().sole(LOAD, lease_s) as ended:
-        return load.run(requests[__opts__["id"]], start_at, seconds, _stop_file(token), sample, ended, bool(lease_s))
+        reports = load.run(requests[__opts__["id"]], start_at, seconds, _stop_file(token), sample, ended, bool(lease_s))
+    return [signed(key, token, report) for report in reports]
 
 
 def observe(watched: dict[str, Any], token: str, lease_s: float) -> str:
@@ -62,8 +66,14 @@ def observe(watched: dict[str, Any], token: str, lease_s: float) -> str:
         salt node1 cephra_load.observe '{node1: {drives: [], interfaces: [eth0]}}' t 10
     """
 
+    # Compiled anew, as the pillar in the minion's memory may be older than the master's keys.
+    share = __salt__["pillar.items"](unmask=True).get("cephra", {}).get("minion", {})
+    _control().keep_key(key := share.get("signing_key", ""))
+
     def send(samples: list[dict[str, Any]]) -> None:
-        __salt__["event.fire_master"]({"samples": samples, "sent": time.time()}, f"cephra/use/{token}")
+        __salt__["event.fire_master"](
+            signed(key, token, {"samples": samples, "sent": time.time()}), f"cephra/use/{token}"
+        )
 
     own = watched[__opts__["id"]]
     with plainly(), contextlib.ExitStack() as stack:

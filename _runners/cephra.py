@@ -18,6 +18,7 @@ from cephra.run import benchmark as benchmarking
 from cephra.run import check as checking
 from cephra.run import converge
 from cephra.run import drive_baseline as drives
+from cephra.run import monitoring as watching
 from cephra.run import network_baseline as network
 from cephra.run import restart as restarting
 from cephra.run import teardown as tearing
@@ -65,6 +66,16 @@ def apply(role: str, sls: str, pillar: Pillar = None, test: bool = False, step: 
         salt-run cephra.apply osd cephra.node
     """
     return _perform("apply", lambda session: converge.apply(session, role, sls), pillar, test, step)
+
+
+def monitoring(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
+    """Install InfluxDB and Grafana on the monitoring host, or give the site's own Grafana the dashboards.
+
+    CLI Example::
+
+        salt-run cephra.monitoring
+    """
+    return _perform("monitoring", watching.provide, pillar, test, step)
 
 
 def look_again(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
@@ -158,7 +169,7 @@ def report(pillar: Pillar = None, test: bool = False, step: Place = None) -> dic
 
 
 def record(event: dict[str, Any]) -> int:
-    """Write the points of a conductor's event to InfluxDB. The reactor calls this; others' events are ignored.
+    """Write the points of a conductor's event to InfluxDB, as the reactor does. Others' events are ignored.
 
     CLI Example::
 

@@ -1,6 +1,7 @@
 # From bare nodes to results. The first failure ends it.
 include:
   - orch.check
+  - orch.monitoring
   - orch.prepare
   - orch.baseline
   - orch.cluster

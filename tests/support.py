@@ -1,5 +1,6 @@
 """What several tiers of tests share."""
 
+import dataclasses
 import json
 import re
 import signal
@@ -106,6 +107,19 @@ def assert_influxdb_equals(database, run):
             stored = {key: value for key, value in row.items() if key.startswith(f"{way}_") and value is not None}
             figures = (result.get(way) or {}).items()
             assert stored == {f"{way}_{key}": value for key, value in figures if value is not None}
+
+
+def assert_replay_equals(database, home, run):
+    """`cephra replay` fills an empty database with the very series that the run left in this one."""
+    empty = dataclasses.replace(database, database=f"replay-{run['id']}")
+    succeeds(command("cephra", "replay", run["id"], "--database", empty.database, cwd=home))
+    for name in (row["name"] for row in database.query("SHOW MEASUREMENTS")):
+        text = f'SELECT * FROM {name} WHERE "run" = $run'
+        sent, replayed = (
+            sorted(json.dumps({k: v for k, v in row.items() if v is not None}, sort_keys=True) for row in rows)
+            for rows in (database.query(text, run=run["id"]), empty.query(text, run=run["id"]))
+        )
+        assert sent == replayed, name
 
 
 def assert_follows_from_fio(run, result):

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from cephra.cli import init, lab, plans, read, results, watch
+from cephra.cli import init, lab, plans, read, replay, reports, results, watch
 from cephra.errors import CephraError
 
 app = typer.Typer(
@@ -15,7 +15,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     add_completion=False,
 )
-for command in (plans.plan, results.runs, results.show, watch.watch, read.read, init.init):
+for command in (
+    plans.plan,
+    results.runs,
+    results.show,
+    watch.watch,
+    reports.report,
+    reports.compare,
+    replay.replay,
+    read.read,
+    init.init,
+):
     app.command()(command)
 app.add_typer(plans.ra, name="ra")
 app.add_typer(lab.app, name="lab")

@@ -14,6 +14,8 @@ from cephra.report import layout, run_text
 from cephra.run import iterations, record
 from cephra.workspace import Workspace
 
+RunName = Annotated[str, typer.Argument(help="An id or its start, a run's folder, or latest.")]
+
 
 def runs(as_json: AsJson = False) -> None:
     """List the runs, newest first."""
@@ -48,7 +50,7 @@ def _when(started: float | None) -> str:
 
 
 def show(
-    run: Annotated[str, typer.Argument(help="An id or its start, a run's folder, or latest.")] = "latest",
+    run: RunName = "latest",
     as_json: AsJson = False,
 ) -> None:
     """Show a run's results."""

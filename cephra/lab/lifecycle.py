@@ -11,7 +11,7 @@ from pathlib import Path
 
 from cephra import files
 from cephra.errors import CephraError, Problems
-from cephra.lab import drives, groups, image, layout, mounts, network, nodes, preflight, services
+from cephra.lab import drives, grafana, groups, image, layout, mounts, network, nodes, preflight, services
 from cephra.lab.layout import NODES
 from cephra.run import master
 from cephra.tools.command import run, wait_until
@@ -47,6 +47,8 @@ def up(workspace: Workspace, say: Callable[[str], None], drive_count: int = 1) -
             else:
                 run(nodes.entering(node, ["systemctl", "start", "salt-minion"]))
         _wait_for_minions(workspace)
+        if "grafana" in services.PORTS:
+            say(f"Grafana is at {grafana.URL}; the password of admin is in {layout.DATA}/grafana/password")
 
 
 def down(purge: bool = False) -> None:

@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from cephra import files
-from cephra.lab import groups, layout
+from cephra.lab import grafana, groups, layout
 from cephra.lab.layout import Node
 from cephra.run import master
 from cephra.tools.command import wait_until
@@ -19,6 +19,7 @@ from cephra.workspace import Workspace
 
 LAB_MARK = "cephra.lab"
 PORTS = {"master": layout.RETURN_PORT, "influxdb": layout.INFLUXDB_PORT}
+PORTS |= {"grafana": layout.GRAFANA_PORT} if grafana.command() else {}
 RELAYS = {f"relay-{port}": port for port in (layout.PUBLISH_PORT, layout.RETURN_PORT)}
 
 
@@ -52,6 +53,7 @@ def configure_master(workspace: Workspace) -> None:
         "ret_port": layout.RETURN_PORT,
         "worker_threads": 3,
         "enable_fqdns_grains": False,
+        **({"cephra.grafana": grafana.URL} if grafana.command() else {}),
     }
     master.configure(workspace, options)
     if not workspace.site_file.exists():
@@ -80,6 +82,8 @@ def start_missing(workspace: Workspace) -> None:
         ports = layout.INFLUXDB_PORT, layout.INFLUXDB_BACKUP_PORT
         files.write_text(config, influxdb_config(layout.DATA / "influxdb", *ports))
         groups.start("influxdb", [str(program("influxd")), "run", "-config", str(config)])
+    if (argv := grafana.command()) and not is_running("grafana"):
+        groups.start("grafana", argv, grafana.configure(layout.DATA / "grafana", layout.GRAFANA_PORT))
     layout.RELAY.mkdir(parents=True, exist_ok=True, mode=0o700)
     for name, port in RELAYS.items():
         if not is_running(name):

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from cephra.tools.results import DIRECTIONS
+from cephra.plan import published
+from cephra.tools.results import DIRECTIONS, add_rates
 
 Sample = dict[str, Any]
 """One InfluxDB point, as `influxdb_client.Point.from_dict` takes it. Times are in milliseconds."""
@@ -14,7 +15,9 @@ RESULT = "cephra_result"
 LIVE = "cephra_live"
 STEP = "cephra_step"
 HOST, DRIVE, NIC, POOL, CLUSTER = (f"cephra_{name}" for name in ("host", "drive", "nic", "pool", "cluster"))
+PROGRESS = "cephra_progress"
 SETTINGS = ("block_size", "clients", "queue_depth")
+PLAIN = ("valid", "attempt", "start_skew_s", "bits_per_s", "share_of_link", "share_of_data_sheet", *SETTINGS)
 
 
 def _sample(measurement: str, tags: Mapping[str, Any], fields: Mapping[str, Any], seconds: float) -> Sample:
@@ -29,7 +32,23 @@ def _sample(measurement: str, tags: Mapping[str, Any], fields: Mapping[str, Any]
 
 
 def _figures(result: Mapping[str, Any]) -> dict[str, Any]:
-    return {f"{way}_{key}": value for way in DIRECTIONS for key, value in (result.get(way) or {}).items()}
+    """Each direction's, and without a prefix both together."""
+    both = add_rates([{"read": result.get(way)} for way in DIRECTIONS]).get("read", {})
+    return {**both, **{f"{way}_{key}": value for way in DIRECTIONS for key, value in (result.get(way) or {}).items()}}
+
+
+def paper(point: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> dict[str, float]:
+    iops = published.iops(point, rows)
+    return {"paper_iops": iops, "paper_bytes_per_s": iops * point["block_size"]} if iops else {}
+
+
+def of_row(run: Mapping[str, str], row: Mapping[str, Any]) -> list[Sample]:
+    """For a line of a run's samples."""
+    if "host" in row:
+        return use(run, row["host"], row)
+    if "point" in row:
+        return [live(run, row.get("stage", "benchmark"), row["point"], row, row["time"])]
+    return [_sample(PROGRESS, run, row["progress"], row["time"])]
 
 
 def step(run: Mapping[str, str], stage: str, name: str, at: float, end: Mapping[str, Any] | None = None) -> Sample:
@@ -38,8 +57,14 @@ def step(run: Mapping[str, str], stage: str, name: str, at: float, end: Mapping[
     return _sample(STEP, tags, {"text": f"{stage}: {name}", **(end or {})}, at)
 
 
+def of_step(run: Mapping[str, str], row: Mapping[str, Any]) -> list[Sample]:
+    """For a line of a run's steps."""
+    progress = [_sample(PROGRESS, run, row["progress"], row["at"])] if row["progress"] else []
+    return [step(run, row["stage"], row["name"], row["at"], row["end"]), *progress]
+
+
 def live(run: Mapping[str, str], stage: str, point: str, rates: Mapping[str, Any], at: float) -> Sample:
-    return _sample(LIVE, {**run, "stage": stage, "point": point}, _figures(rates), at)
+    return _sample(LIVE, {**run, "stage": stage, "point": point}, {**_figures(rates), **rates.get("paper", {})}, at)
 
 
 def use(run: Mapping[str, str], host: str, sample: Mapping[str, Any]) -> list[Sample]:
@@ -55,11 +80,13 @@ def use(run: Mapping[str, str], host: str, sample: Mapping[str, Any]) -> list[Sa
     return found
 
 
-def result(run: Mapping[str, str], record: Mapping[str, Any]) -> Sample:
+def result(run: Mapping[str, str], record: Mapping[str, Any], rows: Sequence[Mapping[str, Any]] = ()) -> Sample:
     tags = {
         **run,
         "point": record["name"],
         **{key: record.get(key) for key in ("kind", "workload", "iteration")},
     }
-    fields = {key: record.get(key) for key in ("valid", "attempt", "start_skew_s", "bits_per_s", *SETTINGS)}
+    fields = {key: record.get(key) for key in PLAIN}
+    if record["kind"] == "ceph":
+        fields |= {"in_flight": record["clients"] * record["queue_depth"], **paper(record, rows)}
     return _sample(RESULT, tags, {**fields, **_figures(record)}, record["ended"])

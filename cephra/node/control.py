@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from cephra import files
 from cephra.errors import CephraError
 from cephra.node.host import read
 from cephra.tools.command import wait_until
@@ -25,6 +26,13 @@ class Control:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder = folder
         self._lease = folder / "lease"
+
+    def keep_key(self, key: str) -> None:
+        files.write_text(self._folder / "key", key, 0o600)
+
+    def key(self) -> str:
+        """With which this host signs what it measures."""
+        return read(self._folder / "key")
 
     def renew(self, resend: Sequence[int] = ()) -> None:
         """The conductor still lives. It lacks the samples of these seconds."""

@@ -10,7 +10,7 @@ import resource
 import selectors
 import time
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -103,12 +103,12 @@ def run(
 
     try:
         running.extend(_Running(task, gate, pipes) for task in prepared)
-        reason = LATE if punctual and time.time() > start_at else _await(start_at, stopped)
-        if not reason:
-            for each in running:
-                each.started = time.time()
-            gate.open()
-            reason = _watch(running, pipes, seconds, stopped, sample)
+        with _urgently():
+            if not (reason := LATE if punctual and time.time() > start_at else _await(start_at, stopped)):
+                for each in running:
+                    each.started = time.time()
+                gate.open()
+        reason = reason or _watch(running, pipes, seconds, stopped, sample)
         _end(running, pipes, reason)
         return [each.report() for each in running]
     finally:
@@ -117,6 +117,19 @@ def run(
         gate.open()
         pipes.close()
         stop_file.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def _urgently() -> Iterator[None]:
+    """To wake on time on a busy host. The tools are forked by now, and do not inherit this."""
+    before = os.sched_getscheduler(0), os.sched_getparam(0)
+    with contextlib.suppress(OSError):
+        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
+    try:
+        yield
+    finally:
+        with contextlib.suppress(OSError):
+            os.sched_setscheduler(0, *before)
 
 
 def _await(start_at: float, stopped: Ended) -> str | None:

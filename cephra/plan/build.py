@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from cephra.errors import Problems
-from cephra.plan import advice, differences, layout, options, paths, points, shape, sizing, tuning
+from cephra.plan import advice, differences, layout, options, paths, points, published, shape, sizing, tuning
 from cephra.plan.deviation import Deviation
 from cephra.plan.points import Point
 from cephra.plan.shape import Shape
@@ -35,6 +36,8 @@ class Plan:
     advice: list[str]
     own_options: list[str]
     """The Ceph options that the site set, not the RA. If Ceph does not know one, that is an error."""
+    paper: dict[str, Any] = field(default_factory=dict)
+    """Its `hardware` and `pools`, whatever the site says."""
 
     @property
     def drive_baseline_s(self) -> float:
@@ -77,6 +80,7 @@ class Plan:
             "deviations": [asdict(deviation) for deviation in self.deviations],
             "published": self.published,
             "advice": self.advice,
+            "paper": self.paper,
         }
 
 
@@ -103,6 +107,9 @@ def build(resolved: Resolved, survey: Survey | None = None) -> Plan:
     config = options.applied(resolved, memory, deviations)
     options.allow_pools(config, pools, osds, deviations)
     options.allow_few_hosts(config, size.osd_hosts)
+    rows = _published(resolved)
+    if idle := list(_idle_thresholds(settings, expanded, rows)):
+        raise Problems(idle)
     from_paper = {name for names in resolved.paper.ceph.config.values() for name in names}
     return Plan(
         ra=resolved.name,
@@ -115,7 +122,8 @@ def build(resolved: Resolved, survey: Survey | None = None) -> Plan:
         data=data,
         points=expanded,
         network_rounds=_network_rounds(settings, size, survey),
-        published=_published(resolved),
+        published=rows,
+        paper=resolved.paper.model_dump(mode="json", include={"hardware", "pools"}),
         deviations=deviations,
         advice=[
             *advice.of_shape(resolved.paper, size, data.raw_size),
@@ -124,6 +132,17 @@ def build(resolved: Resolved, survey: Survey | None = None) -> Plan:
         ],
         own_options=sorted({name for names in settings.ceph.config.values() for name in names} - from_paper),
     )
+
+
+def _idle_thresholds(settings: Settings, planned: list[Point], rows: list[dict[str, Any]]) -> Iterator[str]:
+    """Better told now than after the run."""
+    for number, threshold in enumerate(settings.acceptance, 1):
+        if not (selected := [point for point in map(asdict, planned) if threshold.selects(point)]):
+            yield f"cephra.acceptance: threshold {number} fits no point of the plan; `cephra plan` lists them"
+        elif threshold.min_percent_of_paper and not any(published.iops(point, rows) for point in selected):
+            yield f"cephra.acceptance: threshold {number}: the paper has no figure for its points"
+        elif any(key.startswith("max_lat_p") for key in threshold.limits) and "rados" in {p["tool"] for p in selected}:
+            yield f"cephra.acceptance: threshold {number}: rados bench gives no percentiles; name a workload"
 
 
 def _network_rounds(settings: Settings, size: Shape, survey: Survey | None) -> list[list[paths.NetworkPath]]:

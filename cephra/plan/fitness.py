@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from pathlib import Path
 from typing import Any
 
 from cephra.plan.layout import SMALLEST_OSD
@@ -19,6 +20,22 @@ def of_site(settings: Settings) -> Iterator[str]:
         yield "cephra.networks.public: is required; give the network of the monitors and clients, like 192.0.2.0/24"
     if not settings.drives.selector():
         yield "cephra.drives: selects nothing; give paths, models, serials or a size"
+
+
+def of_monitoring(settings: Settings) -> Iterator[str]:
+    if settings.grafana.url and not settings.influxdb.url:
+        yield "cephra.influxdb.url: is required with cephra.grafana, whose dashboards read from it"
+    for name, server in (("influxdb", settings.influxdb), ("grafana", settings.grafana)):
+        if server.ca_file and not Path(server.ca_file).is_file():
+            yield f"cephra.{name}.ca_file: there is no file {server.ca_file} on the master"
+        if settings.roles.monitoring is None or not server.install:
+            continue
+        if not (server.url or "").startswith("http://"):
+            yield f"cephra.{name}.url: should be http:// and the monitoring host; or set install: false"
+        if not (server.username and server.password and server.password.get_secret_value()):
+            yield f"cephra.{name}: needs a username and a password, as cephra installs it with no default"
+    if settings.roles.monitoring and settings.influxdb.install and settings.influxdb.version > 1:
+        yield "cephra.influxdb.version: cephra installs version 1 only; set install: false for a server of your own"
 
 
 def of_hosts(settings: Settings, survey: Survey, spent: Collection[str]) -> Iterator[str]:

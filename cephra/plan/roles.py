@@ -40,13 +40,15 @@ def assign(roles: Roles, accepted: Sequence[str], match: Callable[[str], Sequenc
     members.setdefault("mgr", members["mon"][:2])
     if len(members["admin"]) > 1 or members["admin"][0] not in members["mon"]:
         raise Problems([f"cephra.roles.admin: should be one of the monitors, not {', '.join(members['admin'])}"])
+    if len(members.get("monitoring", ())) > 1:
+        raise Problems([f"cephra.roles.monitoring: should be one host, not {', '.join(members['monitoring'])}"])
     return members
 
 
 def holders(members: Members, role: str) -> list[str]:
     """The minions with a role. `cluster` is all that run Ceph daemons, and `all` adds the load hosts."""
-    groups = {"all": tuple(members), "cluster": IN_CLUSTER}
-    return in_order(name for each in groups.get(role, (role,)) for name in members[each])
+    groups = {"all": tuple(each for each in members if each != "monitoring"), "cluster": IN_CLUSTER}
+    return in_order(name for each in groups.get(role, (role,)) for name in members.get(each, ()))
 
 
 def of(members: Members, minion: str) -> list[str]:

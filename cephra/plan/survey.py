@@ -20,7 +20,7 @@ class Survey:
     ra_file: str | None = None
 
     def hosts(self, role: str) -> list[str]:
-        return [name for name in roles.holders(self.members, role) if name in self.inventory]
+        return [name for name in roles.holders(self.members, role) if name in self.inventory or role == "monitoring"]
 
     @property
     def admin(self) -> str:

@@ -74,6 +74,8 @@ Runtime = Annotated[Ramp, Field(ge=1)]
 Rate = Annotated[int, BeforeValidator(units.parse_rate), Field(gt=0)]
 Count = Annotated[int, BeforeValidator(_no_boolean), Field(ge=1, le=2**20)]
 Percent = Annotated[float, BeforeValidator(_percent), Field(gt=0, lt=100)]
+Share = Annotated[float, BeforeValidator(_percent), Field(gt=0)]
+"""In percent, and may pass 100."""
 Text = Annotated[str, AfterValidator(_one_line), Field(min_length=1)]
 Value = Annotated[str, BeforeValidator(_one_line)]
 Name = Annotated[

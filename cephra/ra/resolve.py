@@ -20,7 +20,20 @@ from cephra.workspace import TREE
 
 NO_RA = "neutral"
 MAX_EXTENDS = 8
-SITE_ONLY = ("ra", "confirm", "roles", "networks", "drives", "cephadm", "time", "influxdb", "run", "allow_risky")
+SITE_ONLY = (
+    "ra",
+    "confirm",
+    "roles",
+    "networks",
+    "drives",
+    "cephadm",
+    "time",
+    "influxdb",
+    "grafana",
+    "run",
+    "acceptance",
+    "allow_risky",
+)
 
 
 @dataclass(frozen=True)

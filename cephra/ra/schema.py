@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 import urllib.parse
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, IPvAnyNetwork, SecretStr, field_validator, model_validator
 
+from cephra.ra.acceptance import Threshold
 from cephra.ra.fields import (
     AnyCase,
     Count,
@@ -37,6 +39,8 @@ class Roles(Section):
     """By default, the first two monitors."""
     admin: Target | None = None
     """The monitor that is bootstrapped and runs Ceph's commands. By default, the first."""
+    monitoring: Target | None = None
+    """One host, which gets InfluxDB and Grafana."""
 
 
 class Networks(Section):
@@ -90,19 +94,53 @@ class Running(Section):
     """How long a point waits for the OSDs' drives to go quiet after data was written or removed."""
 
 
-class InfluxDB(Section):
+class Server(Section):
     url: Text | None = None
-    database: Name
     username: Text | None = None
     password: SecretStr | None = None
+    token: SecretStr | None = None
+    ca_file: Text | None = None
+    """On the master: the certificate that signed the server's, if the system does not trust it."""
+    verify_tls: bool = True
+    install: bool = True
+    """Whether the host with the role `monitoring` runs it."""
 
     @field_validator("url")
     @classmethod
     def _plain_url(cls, url: str | None) -> str | None:
         parts = urllib.parse.urlsplit(url or "")
-        if url and (parts.scheme not in ("http", "https") or not parts.hostname or "@" in url or parts.query):
+        if url and (
+            parts.scheme not in ("http", "https") or not parts.hostname or "@" in url or parts.query or parts.port == 0
+        ):
             raise ValueError("should be like http://host:8086; a login goes in `username` and `password`")
         return url and url.rstrip("/")
+
+    @field_validator("token")
+    @classmethod
+    def _fits_a_header(cls, token: SecretStr | None) -> SecretStr | None:
+        if token and not re.fullmatch(r"[!-~]+", token.get_secret_value().strip()):
+            raise ValueError("should be one word of ASCII")
+        return token and SecretStr(token.get_secret_value().strip())
+
+
+class InfluxDB(Server):
+    database: Name
+    """From version 2 on, the bucket."""
+    version: Annotated[int, Field(ge=1, le=3)] = 1
+    org: Text | None = None
+
+    @model_validator(mode="after")
+    def _fits_its_version(self) -> InfluxDB:
+        if self.version == 2 and not (self.org and self.token):
+            raise ValueError("InfluxDB 2 needs `org` and `token`")
+        if self.version == 1 and (self.org or self.token):
+            raise ValueError("`org` and `token` go with `version: 2` or `version: 3`")
+        return self
+
+
+class Grafana(Server):
+    influxdb_url: Text | None = None
+    """Where Grafana reaches InfluxDB, if not at `influxdb.url`."""
 
 
 class About(Section):
@@ -213,7 +251,9 @@ class Settings(Section):
     cephadm: Cephadm
     time: Clock
     influxdb: InfluxDB
+    grafana: Grafana = Grafana()
     run: Running = Running()
+    acceptance: list[Threshold] = []
     allow_risky: Several[OptionName] = []
 
     about: About

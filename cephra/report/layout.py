@@ -28,7 +28,7 @@ def deviations(found: Sequence[Mapping[str, str]]) -> list[str]:
     for reason in dict.fromkeys(deviation["reason"] for deviation in found):
         lines.append(f"  {reason}:")
         lines += [
-            f"    {each['key']}: {_short(each['paper'])} -> {_short(each['actual'])}"
+            f"    {each['key']}: {short(each['paper'])} -> {short(each['actual'])}"
             for each in found
             if each["reason"] == reason
         ]
@@ -39,5 +39,5 @@ def listed(heading: str, items: Sequence[str]) -> list[str]:
     return ["", f"{heading}:", *(f"  {item}" for item in items)] if items else []
 
 
-def _short(value: str) -> str:
+def short(value: str) -> str:
     return value if len(value) <= LONGEST_VALUE else value[: LONGEST_VALUE - 3] + "..."

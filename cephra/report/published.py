@@ -1,21 +1,15 @@
-"""Finds what the paper measured for a point."""
+"""A point beside what the paper measured."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
+from cephra.plan.published import TEST, row_for
 from cephra.run import figures
 from cephra.tools.results import DIRECTIONS
 
-TEST = ("workload", "tool", "mode", "read_percent", "block_size", "clients", "queue_depth")
-
-
-def row_for(point: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> Mapping[str, Any]:
-    """The row of the very same test, or nothing."""
-    if point.get("rate_iops"):
-        return {}
-    return next((row for row in rows if all(row[key] == point[key] for key in TEST if key in row)), {})
+__all__ = ["TEST", "headline", "row_for", "share"]
 
 
 def headline(row: Mapping[str, Any]) -> str:

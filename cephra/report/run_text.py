@@ -34,6 +34,8 @@ def lines(run: Mapping[str, Any]) -> list[str]:
         text += ["", "Slow", *(f"  {finding['text']}" for finding in run["findings"])]
     if run["summary"]:
         text += ["", *_points(run["summary"], run["published"])]
+    judged = [f"{'met   ' if each['met'] else 'MISSED'}  {each['text']}" for each in run["acceptance"]]
+    text += layout.listed("Acceptance", judged)
     invalid = [each for key in ("drives", "network", "points") for each in run[key] if not each["valid"]]
     for heading, results in (("Invalid", invalid), ("Invalid at first, and tried again", run["retried"])):
         if faults := [f"  {each['name']}: {'; '.join(each['problems'])}" for each in results if each["problems"]]:
@@ -41,17 +43,22 @@ def lines(run: Mapping[str, Any]) -> list[str]:
     return [*text, "", *layout.deviations(run["deviations"]), *layout.listed("Advice", run["advice"])]
 
 
-def _grouped(results: Sequence[Result], key: str) -> dict[str, list[Result]]:
+def grouped(results: Sequence[Result], key: str) -> dict[str, list[Result]]:
     groups: dict[str, list[Result]] = {}
     for result in results:
         groups.setdefault(result[key], []).append(result)
     return groups
 
 
+def by_drive_test(results: Sequence[Result]) -> dict[str, list[Result]]:
+    return grouped(
+        [{**each, "test": each["name"].replace(f" {each['host']} {each['path']}", "")} for each in results], "test"
+    )
+
+
 def _drives(results: Sequence[Result]) -> list[str]:
     rows = []
-    named = [{**each, "test": each["name"].replace(f" {each['host']} {each['path']}", "")} for each in results]
-    for name, group in _grouped(named, "test").items():
+    for name, group in by_drive_test(results).items():
         flows = [(result["read"] or result["write"], result) for result in group]
         mean = _mean([flow for flow, _ in flows])
         slowest, where = min(flows, key=lambda pair: pair[0]["iops"])
@@ -66,7 +73,7 @@ def _drives(results: Sequence[Result]) -> list[str]:
 
 def _network(results: Sequence[Result]) -> list[str]:
     text = ["Network"]
-    for name, group in _grouped(results, "workload").items():
+    for name, group in grouped(results, "workload").items():
         slowest = min(group, key=lambda result: result["bits_per_s"])
         mean = statistics.fmean(result["bits_per_s"] for result in group)
         share = f" ({slowest['share_of_link']:.0%} of its link)" if slowest.get("share_of_link") else ""

@@ -16,7 +16,10 @@ def summarise(states: Mapping[str, Any]) -> tuple[list[str], list[str]]:
         first, _, details = step["comment"].partition("\n")
         label = step.get("stage", step.get("__id__", ""))
         err += [f"Warning: {warning}" for warning in step.get("warnings", [])]
-        if step["result"] is False and not step.get("skipped"):
+        if step.get("failure"):
+            out.append(details)
+            err.append(step["failure"])
+        elif step["result"] is False and not step.get("skipped"):
             err.append(f"{label} failed: {step['comment']}")
         elif step["result"] is None:
             out += [f"{label}, {step['name']}: {first}", *(f"  {line}" for line in details.splitlines())]

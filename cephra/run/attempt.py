@@ -6,6 +6,7 @@ import time
 from dataclasses import asdict
 from typing import Any
 
+from cephra.metrics import series
 from cephra.plan.points import Point
 from cephra.run import checks, load
 from cephra.run.conditions import Conditions
@@ -23,7 +24,15 @@ class Attempt:
         self._session, self._states = session, session.telemetry.cluster
         requests, before = conditions.establish(point)
         self._notes, self._lag_s = before["notes"], conditions.lag_s
-        measured = load.run(session, point.name, requests, point.seconds, point.ramp_s, self._doomed)
+        measured = load.run(
+            session,
+            point.name,
+            requests,
+            point.seconds,
+            point.ramp_s,
+            self._doomed,
+            series.paper(asdict(point), session.plan.published),
+        )
         self._window = measured.window
         clients, problems = measured.clients(fio.parse if point.tool == "rbd" else lambda text: [rados.parse(text)])
 

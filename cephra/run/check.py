@@ -7,14 +7,19 @@ from cephra.plan import advice, build, fitness, roles
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
 from cephra.ra.units import counted
-from cephra.run import pillar, surveying
+from cephra.run import pillar, record, surveying
 from cephra.run.session import Outcome, Session
 
 
 def check(session: Session) -> Outcome:
     session.resolved = resolved = pillar.on_master(session.opts, session.pillar)
     warnings = session.connect(resolved.settings, resolved.name)
-    problems = list(fitness.of_site(resolved.settings))
+    problems = [*fitness.of_site(resolved.settings), *fitness.of_monitoring(resolved.settings)]
+    for name in dict.fromkeys(filter(None, (threshold.run for threshold in resolved.settings.acceptance))):
+        try:
+            record.find(session.runs, name).head()
+        except CephraError as error:
+            problems.append(f"cephra.acceptance: {error}")
     try:
         members = pillar.members(session.opts, resolved.settings.roles)
     except Problems as unassigned:

@@ -1,4 +1,4 @@
-"""Ends a run: records what it ran on, and makes sure that InfluxDB has it."""
+"""Ends a run: records what it ran on."""
 
 from __future__ import annotations
 
@@ -8,14 +8,13 @@ from cephra.run.session import Session
 
 def close(session: Session) -> tuple[record.Run, list[str]]:
     """The finished run, and warnings about it."""
-    assert session.recorder and session.reporter
+    assert session.recorder
     survey, warnings = session.survey, []
     session.recorder.update(versions=session.fleet.call(survey.hosts("all"), "cephra_node.versions"))
     if session.has("cephra.benchmark") and session.plan.points:
         cluster = session.on_admin("snapshot")
         session.recorder.update(cluster=cluster)
         warnings += [f"{code}: {check['summary']['message']}" for code, check in cluster["health"]["checks"].items()]
-    warnings += session.reporter.confirm(session.recorder.each_result)
     run = session.finish_run()
     assert run
     return run, warnings

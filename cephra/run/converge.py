@@ -17,9 +17,9 @@ SPARE_S = 600
 def apply(session: Session, role: str, sls: str, test: bool = False, **extra: Any) -> Outcome:
     """Apply `sls`; only as a dry run if `test` or the session says so. `extra` joins the forwarded pillar."""
     test = test or session.test
-    # Job arguments are public, and no minion needs InfluxDB's login.
+    # Job arguments are public, and these hold logins.
     given = settings_in(session.pillar) or {}
-    overrides = {key: value for key, value in given.items() if folded(key) != "influxdb"}
+    overrides = {key: value for key, value in given.items() if folded(key) not in ("influxdb", "grafana")}
     arguments = {"mods": sls, "test": test, "queue": True, "pillar": {FORWARDED: {"overrides": overrides, **extra}}}
 
     def listen(tag: str, minion: str, data: Mapping[str, Any]) -> None:

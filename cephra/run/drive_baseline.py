@@ -153,6 +153,7 @@ def _measure(
             "use": {host: use[host]} if host in use else {},
             **combine(jobs),
         }
+        result["share_of_data_sheet"] = findings.share_of_rating(result, session.resolved) if result["valid"] else None
         results.append((result, own.files()))
     return results
 

@@ -28,7 +28,7 @@ def of_drives(results: Iterable[Result], resolved: Resolved) -> Iterator[dict[st
             others = [_flow(other)["iops"] for other in group if other is not result]
             if others and (share := _flow(result)["iops"] / statistics.median(others)) < OF_SIBLINGS:
                 yield _finding(result, "siblings", share, "the median of its siblings")
-            if (rated := _share_of_rating(result, resolved)) is not None and rated < OF_DATA_SHEET:
+            if (rated := share_of_rating(result, resolved)) is not None and rated < OF_DATA_SHEET:
                 yield _finding(result, "data_sheet", rated, "its data sheet")
 
 
@@ -53,7 +53,7 @@ def _flow(result: Result) -> Mapping[str, float]:
     return dict(result["read"] or result["write"])
 
 
-def _share_of_rating(result: Result, resolved: Resolved) -> float | None:
+def share_of_rating(result: Result, resolved: Resolved) -> float | None:
     """Only for the kinds of test that data sheets rate, and for the model that the sheet is of."""
     hardware = resolved.settings.hardware
     is_own_sheet = hardware.data_sheet != resolved.paper.hardware.data_sheet

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import shutil
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol
 
 import salt.client
 import salt.exceptions
+import salt.utils.jid
 
 from cephra.errors import CephraError, Problems
 from cephra.run.bus import Bus, Event, MasterGone, master_life
@@ -18,6 +21,7 @@ ANSWER_S = 15
 MISSED_PROBES = 4
 """A minion that has not returned is asked now and then whether it still works on the job."""
 TICK_S = 0.25
+KEPT_NUDGES = 8
 
 Listener = Callable[[str, str, Mapping[str, Any]], None]
 """Takes the tag, the minion and the data of an event from one of the minions called."""
@@ -52,6 +56,7 @@ class Fleet:
         self.patience = max(ANSWER_S, opts["timeout"])
         """How long a minion may take to answer at all. The master's `timeout` raises it, for slow hosts."""
         self.watchers: list[Watcher] = []
+        self._nudges: list[str] = []
         self._opts, self._interrupt, self._ticked = opts, interrupt, 0.0
         self._connect()
 
@@ -112,6 +117,15 @@ class Fleet:
         if not job:
             raise CephraError(f"The Salt master did not take {function} for {', '.join(minions)}")
         return str(job["jid"])
+
+    def nudge(self, minions: Sequence[str], function: str, **arguments: Any) -> None:
+        """`tell`, for a job that recurs all day and whose answers nobody reads: it soon leaves the job cache."""
+        self._nudges.append(self.tell(minions, function, **arguments))
+        if len(self._nudges) > KEPT_NUDGES:
+            cache = str(Path(self._opts["cachedir"], "jobs"))
+            shutil.rmtree(
+                salt.utils.jid.jid_dir(self._nudges.pop(0), cache, self._opts["hash_type"]), ignore_errors=True
+            )
 
     def call(self, minions: Sequence[str], function: str, deadline: float = 120, /, **arguments: Any) -> dict[str, Any]:
         """Every minion's return, or an error."""

@@ -19,6 +19,11 @@ def key(result: Mapping[str, Any]) -> tuple[str, str, int]:
     return result["kind"], result["name"], result.get("iteration", 1)
 
 
+def same_test(point: Mapping[str, Any]) -> tuple[Any, ...]:
+    """The same for one point in two runs, even if its name differs."""
+    return tuple(point.get(name) for name in TEST if name != "name")
+
+
 def split(results: Sequence[Result]) -> tuple[list[Result], list[Result]]:
     """The last attempt at each measurement, and the attempts that those replaced."""
     last = {key(result): result for result in results if "attempt" in result}

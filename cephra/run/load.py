@@ -17,8 +17,9 @@ from cephra.run.checks import Check, short_of
 from cephra.run.fleet import Answers
 from cephra.run.session import Session
 from cephra.run.window import Window
+from cephra.tools import signing
 from cephra.tools.command import last_lines
-from cephra.tools.results import Client, NoResult, add_rates
+from cephra.tools.results import Client, NoResult, add_rates, with_tails
 
 __all__ = ["FILL_S", "GRACE_S", "LEAD_S", "Load", "Output", "Requests", "run", "short_of"]
 
@@ -130,14 +131,16 @@ def run(
     seconds: float,
     ramp_s: float = 0,
     doomed: Callable[[float], str | None] = lambda start: None,
+    paper: Mapping[str, float] | None = None,
 ) -> Load:
     """`seconds` is how long the load should take, ramp included; tools that take much longer are killed.
 
     `doomed` is given the start, and ends the load early by saying why it can no longer be valid.
+    `paper` goes with the live figures.
     """
     session.progress.doing(label)
     for _ in range(ORDERS):
-        order = _Order(session, label, requests, doomed)
+        order = _Order(session, label, requests, doomed, paper or {})
         load = order.carry_out(ramp_s, seconds)
         if not order.late:
             break
@@ -145,7 +148,14 @@ def run(
 
 
 class _Order:
-    def __init__(self, session: Session, label: str, requests: Requests, doomed: Callable[[float], str | None]) -> None:
+    def __init__(
+        self,
+        session: Session,
+        label: str,
+        requests: Requests,
+        doomed: Callable[[float], str | None],
+        paper: Mapping[str, float],
+    ) -> None:
         assert session.telemetry
         self.late = False
         self._session, self._label, self._requests, self._doomed = session, label, requests, doomed
@@ -153,7 +163,7 @@ class _Order:
         self._kind = next(iter(requests.values()))[0]["kind"].partition("-")[0]
         self._running, self._stopped = set(requests), False
         self._seconds: dict[int, dict[str, Mapping[str, Any]]] = {}
-        self._start = 0.0
+        self._start, self._paper = 0.0, paper
 
     def carry_out(self, ramp_s: float, seconds: float) -> Load:
         session, telemetry, hosts = self._session, self._telemetry, list(self._requests)
@@ -195,19 +205,32 @@ class _Order:
                 self._session.fleet.tell(sorted(self._running), "cephra_load.stop", token=self._token)
 
     def _hear(self, tag: str, host: str, rates: Mapping[str, Any]) -> None:
+        if not self._is_from(host, rates):
+            return
         second = rates["second"]
         hosts = self._seconds.setdefault(second, {})
         hosts[host] = rates
         # A total that lacked a host would read as a drop.
         if hosts.keys() >= self._running:
             self._seconds = {later: found for later, found in self._seconds.items() if later > second}
-            if total := add_rates(list(hosts.values())):
+            if total := with_tails(add_rates(list(hosts.values()))):
                 self._session.progress.figures(figures.line(total))
-                self._telemetry.live(self._session.step.stage, self._label, total, self._start + second)
+                self._telemetry.live(
+                    self._session.step.stage, self._label, {**total, "paper": self._paper}, self._start + second
+                )
             if self._doomed(self._start):
                 self._stop()
 
+    def _is_from(self, host: str, data: Any) -> bool:
+        return signing.is_signed(self._telemetry.keys[host], self._token, data)
+
     def _returned(self, host: str, answers: Answers) -> None:
+        reports = answers.returned.get(host)
+        if host in answers.returned and not (
+            isinstance(reports, list) and reports and all(self._is_from(host, each) for each in reports)
+        ):
+            del answers.returned[host]
+            answers.silent[host] = "an answer in its name lacks its signature"
         if host not in answers.silent:
             self._running.discard(host)
         reports = answers.returned.get(host)

@@ -35,13 +35,13 @@ def observed(session: Session, points: Sequence[Point] = ()) -> Iterator[Telemet
         for host in survey.hosts("all")
     }
     session.store.keep_leftovers(restore.places(survey, points))
-    session.telemetry = telemetry = Telemetry(fleet, session.recorder, session.reporter, watched)
-    fleet.watchers.append(telemetry)
+    session.telemetry = telemetry = Telemetry(fleet, session.recorder, session.reporter, watched, session.progress.now)
+    lasting, fleet.watchers = fleet.watchers, [telemetry, *fleet.watchers]
     try:
         telemetry.revive()
         yield telemetry
     finally:
-        fleet.watchers.clear()
+        fleet.watchers = lasting
         session.telemetry = None
         with contextlib.suppress(OSError):
             telemetry.flush()

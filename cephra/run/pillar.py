@@ -13,6 +13,8 @@ import salt.pillar
 import salt.utils.minions
 
 from cephra.errors import CephraError, Problems
+from cephra.metrics import monitoring
+from cephra.metrics.relay import Relay
 from cephra.plan import build, fitness, roles, share
 from cephra.ra.catalog import Catalog
 from cephra.ra.resolve import Layer, Resolved, resolve
@@ -91,9 +93,16 @@ def for_minion(opts: Mapping[str, Any], minion: str, pillar: Mapping[str, Any]) 
         resolved = _resolved(opts, pillar, (pillar.get(FORWARDED) or {}).get("overrides"), allowed)
         if not (held := roles.of(members(opts, resolved.settings.roles), minion)):
             return {}
-        settings = resolved.settings.model_dump(mode="json", exclude={"influxdb", "published"})
+        settings = resolved.settings.model_dump(mode="json", exclude={"influxdb", "grafana", "published"})
         settings["minion"] = share.for_node(resolved.settings, held, survey, minion)
+        relay = Relay(store.folder)
+        settings["minion"]["signing_key"] = relay.key_of(minion) or ""
         # A minion can ask for its pillar with any override. So secrets follow the roles that `check` recorded.
+        if survey and minion in survey.members.get("monitoring", ()):
+            # Its contents go into the share, so an override must not choose the file.
+            if resolved.settings.influxdb.ca_file not in (None, (last := relay.database()) and last.ca_file):
+                raise CephraError("cephra.influxdb.ca_file: has changed. Run orch.check first")
+            settings["minion"]["monitoring"] = monitoring.share(resolved.settings)
         if survey and minion in survey.inventory:
             if problems := [
                 *fitness.of_site(resolved.settings),

@@ -98,8 +98,20 @@ class Progress:
                 self._unlogged = ""
             (self._folder / STATUS).write_text(self._status().plain, encoding="utf-8")
 
+    def now(self) -> dict[str, str | float]:
+        left, spent = self._left_s(), time.monotonic() - self._started
+        return {
+            "stage": self._stage,
+            "doing": self._doing or self._step,
+            "left_s": left,
+            "done": spent / (spent + left),
+        }
+
+    def _left_s(self) -> float:
+        return max(self._step_due - time.monotonic(), 0) + self._later_s
+
     def _left(self) -> str:
-        seconds = max(self._step_due - time.monotonic(), 0) + self._later_s
+        seconds = self._left_s()
         return f"about {time_text(round(seconds))} left" if seconds >= 1 else ""
 
     def _plain(self) -> None:

@@ -22,6 +22,7 @@ from cephra.run import iterations
 FORMAT = 1
 KINDS = {"ceph": "points", "drive": "drives", "network": "network"}
 """Each kind of result, and its key in `cephra show --json`."""
+PAGE = "report.html"
 RESERVE = 32 * 2**20
 """Set aside in the run folder, so that a disk that fills up still takes the point at hand and the run's status."""
 
@@ -63,6 +64,7 @@ class Run:
             "deviations": plan["deviations"] + head.get("deviations", []),
             "published": plan["published"],
             "advice": plan.get("advice", []),
+            "acceptance": head.get("acceptance", []),
             "findings": head.get("findings", []),
             **{key: [each for each in standing if each["kind"] == kind] for kind, key in KINDS.items()},
             "retried": retried,

@@ -2,33 +2,50 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
+from cephra import files
 from cephra.errors import CephraError
 from cephra.metrics import series
 from cephra.metrics.influx import Database
 from cephra.metrics.relay import Relay
 from cephra.ra.schema import InfluxDB
+from cephra.run import replay
+from cephra.run.bus import Event
+from cephra.run.delivery import Delivery
 from cephra.run.fleet import Fleet
-from cephra.tools.command import wait_until
+from cephra.run.signals import Interrupted
 
-CATCH_UP_S = 10
-BATCH = 5000
-"""Points in one event."""
+CATCH_UP_S = 120
 
 
 class Reporter:
-    def __init__(self, fleet: Fleet, relay: Relay, settings: InfluxDB, run: str, ra: str) -> None:
-        password = settings.password and settings.password.get_secret_value()
-        self.database = None
-        if settings.url:
-            self.database = Database(settings.url, settings.database, settings.username, password or None)
-        self._fleet, self._relay, self._tags = fleet, relay, {"run": run, "ra": ra}
+    def __init__(
+        self,
+        fleet: Fleet,
+        relay: Relay,
+        settings: InfluxDB,
+        run: str,
+        ra: str,
+        runs: Path = Path(),
+        say: Callable[[str], None] = lambda text: None,
+    ) -> None:
+        self.database = Database.of(settings)
+        self.published: Sequence[Mapping[str, Any]] = ()
+        self._fleet, self._relay, self._tags, self._folder = fleet, relay, {"run": run, "ra": ra}, runs / run
+        self._delivery = Delivery(fleet, relay, say)
         self._results = 0
         self._tick: list[series.Sample] = []
+        self._unstored_steps = ""
         relay.aim(self.database)
+
+    def key_of(self, minion: str) -> str:
+        return self._relay.key_of(minion) or ""
 
     def connect(self) -> list[str]:
         """Warnings, if any: InfluxDB is a view, and its absence stops nothing."""
@@ -36,47 +53,81 @@ class Reporter:
             if self.database:
                 self.database.ensure()
         except CephraError as error:
-            return [f"{error}. The run folder will have every result, and InfluxDB will not."]
+            return [str(error)]
         return []
 
-    def step(self, stage: str, name: str, at: float, end: Mapping[str, Any] | None = None) -> None:
-        self._fire("step/end" if end else "step/start", series.step(self._tags, stage, name, at, end))
+    def resume(self, results: Iterable[Mapping[str, Any]]) -> None:
+        """A crash may have lost what was on its way."""
+        starts = [result["started"] for result in results]
+        self._results += len(starts)
+        if self.database:
+            self._delivery.lack(self._folder, max(starts, default=0))
+
+    def step(
+        self,
+        stage: str,
+        name: str,
+        at: float,
+        end: Mapping[str, Any] | None = None,
+        progress: Mapping[str, Any] | None = None,
+    ) -> None:
+        row = {"stage": stage, "name": name, "at": at, "end": end, "progress": progress}
+        self._unstored_steps += json.dumps(row) + "\n"
+        if (self._folder / "run.json").exists():
+            with contextlib.suppress(OSError):
+                files.append(self._folder / replay.STEPS, self._unstored_steps.encode())
+                self._unstored_steps = ""
+        self._fire("step/end" if end else "step/start", *series.of_step(self._tags, row))
 
     def live(self, stage: str, point: str, rates: Mapping[str, Any], at: float | None = None) -> None:
-        self._tick.append(series.live(self._tags, stage, point, rates, at or time.time()))
+        self.row({"time": at or time.time(), "stage": stage, "point": point, **rates})
 
-    def use(self, host: str, sample: Mapping[str, Any]) -> None:
-        self._tick += series.use(self._tags, host, sample) if self.database else ()
+    def row(self, row: Mapping[str, Any]) -> None:
+        """A line of the run's samples."""
+        self._tick += series.of_row(self._tags, row) if self.database or "point" in row else ()
 
     def flush(self) -> None:
-        """One event for all that `live` and `use` were given, whatever the number of hosts."""
+        """One event for all rows since the last, whatever the number of hosts."""
         samples, self._tick = self._tick, []
         self._fire("live", *samples)
 
     def results(self, records: Iterable[Mapping[str, Any]], again: bool = False) -> None:
         """`again` for results that were sent before. Writing a point twice is harmless."""
-        samples = [series.result(self._tags, record) for record in records]
+        samples = [series.result(self._tags, record, self.published) for record in records]
         self._results += 0 if again else len(samples)
         self._fire("result", *samples)
 
-    def confirm(self, stored: Callable[[], Iterable[Mapping[str, Any]]] = list) -> list[str]:
-        """Warnings unless InfluxDB has every result. The bus loses things without a word; then `stored` go again."""
+    def hear(self, event: Event) -> None:
+        """Receipts come as files, which no minion can forge."""
+
+    def tick(self) -> None:
+        if self.database:
+            self._delivery.tick()
+
+    def confirm(self) -> list[str]:
+        """Waits for the receipts and for gaps to fill. Warnings unless InfluxDB then has every result."""
         if (database := self.database) is None:
             return []
-
-        def missing() -> str | None:
-            count = database.count_results(self._tags["run"])
-            return f"InfluxDB has {count} of this run's {self._results} results" if count < self._results else None
-
+        delivery = self._delivery
+        with contextlib.suppress(CephraError, Interrupted, OSError):
+            self._fleet.wait(delivery.unfinished, CATCH_UP_S)
+        delivery.give_up()
+        mend = f"`cephra replay {self._tags['run']}`"
+        if delivery.lacks(self._folder):
+            cause = delivery.trouble or "there was no time to send all"
+            return [f"InfluxDB lacks part of this run: {cause}. The next orchestration sends it, or {mend}."]
         try:
-            if complaint := wait_until(missing, 2, 0.3):
-                self.results(stored(), again=True)
-                complaint = wait_until(missing, CATCH_UP_S, 0.3)
+            if self._results and (count := database.count_results(self._tags["run"])) < self._results:
+                return [f"InfluxDB has {count} of this run's {self._results} results. {mend} sends them again."]
         except CephraError as error:
-            complaint = str(error)
-        return [f"{complaint}. The run folder has them all."] if complaint else []
+            return [f"{error}, so what it holds of this run was not counted"]
+        return []
 
     def _fire(self, kind: str, *samples: series.Sample) -> None:
-        for first in range(0, len(samples), BATCH):
-            batch = list(samples[first : first + BATCH])
-            self._fleet.fire(f"cephra/run/{self._tags['run']}/{kind}", self._relay.seal(batch))
+        tag = f"cephra/run/{self._tags['run']}/{kind}"
+        for first in range(0, len(samples), replay.BATCH):
+            batch = list(samples[first : first + replay.BATCH])
+            if self.database:
+                self._delivery.send(tag, batch, self._folder)
+            else:
+                self._fleet.fire(tag, self._relay.seal(batch))

@@ -12,7 +12,19 @@ from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
 from cephra.run import record
 
-FREE = ("run", "influxdb", "confirm", "time", "roles", "drives", "cephadm", "about", "published")
+FREE = (
+    "run",
+    "influxdb",
+    "grafana",
+    "acceptance",
+    "confirm",
+    "time",
+    "roles",
+    "drives",
+    "cephadm",
+    "about",
+    "published",
+)
 """Settings that change no figure, or that count by their outcome: which hosts and drives there are."""
 AFRESH = "Undo that to resume it, or start a new run: add pillar='{cephra: {run: {fresh: true}}}', or run orch.abort."
 
@@ -68,7 +80,10 @@ def _is_worth_keeping(run: record.Run, head: Mapping[str, Any]) -> bool:
 
 
 def _hardware(survey: Survey) -> dict[str, Any]:
-    return {"hosts": survey.members, "drives_of": {host: sorted(ids) for host, ids in survey.drive_ids().items()}}
+    return {
+        "hosts": {role: names for role, names in survey.members.items() if role != "monitoring"},
+        "drives_of": {host: sorted(ids) for host, ids in survey.drive_ids().items()},
+    }
 
 
 def _changes(old: Any, new: Any, path: tuple[str, ...] = ()) -> Iterator[str]:

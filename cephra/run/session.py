@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import contextlib
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from cephra.errors import CephraError
+from cephra.metrics import grafana
 from cephra.metrics.relay import Relay
 from cephra.plan.build import Plan
 from cephra.plan.survey import Survey
@@ -25,6 +28,7 @@ from cephra.run.reporter import Reporter
 from cephra.run.signals import Interrupted, Signals
 from cephra.run.store import Store
 from cephra.run.telemetry import Telemetry
+from cephra.tools import command
 
 MEASURING = ("cephra.drive_baseline", "cephra.network_baseline", "cephra.benchmark")
 STEP_S, BOOTSTRAP_S, OSDS_S = 3, 60, 90
@@ -48,6 +52,8 @@ class Outcome:
     """Lines that follow the comment in the summary."""
     quiet: bool = False
     """Not worth a line of progress."""
+    failure: str | None = None
+    """The step did its work, but what it found must fail the orchestration."""
 
 
 class Session:
@@ -75,6 +81,8 @@ class Session:
         """Since the last survey."""
         self._failed = False
         self._resumed: record.Run | None = None
+        self._page: subprocess.Popen[bytes] | None = None
+        """Keeps the run's page current. If the run does not end well, it writes the last one."""
         self._signals = Signals()
         self._resources = contextlib.ExitStack()
 
@@ -102,7 +110,16 @@ class Session:
         if self.test:
             return warnings
         self.run_id = self._resumed.id if self._resumed else record.new_id(self.runs, ra, self.started)
-        self.reporter = Reporter(self.fleet, Relay(self.store.folder), settings.influxdb, self.run_id, ra)
+        self.reporter = Reporter(
+            self.fleet,
+            Relay(self.store.folder),
+            settings.influxdb,
+            self.run_id,
+            ra,
+            self.runs,
+            partial(self.progress.line, style="yellow"),
+        )
+        self.fleet.watchers.append(self.reporter)
         warnings += self.reporter.connect()
         self.reporter.step(self.step.stage, self.step.title, self.started)
         return warnings
@@ -138,14 +155,30 @@ class Session:
             self.recorder.freeze(frozen)
             return
         assert self.reporter
-        head = {} if self._resumed else {"ra": plan.ra, "started": self.started, "fsid": survey.fsid}
+        head = (
+            {}
+            if self._resumed
+            else {"ra": plan.ra, "started": self.started, "fsid": survey.fsid, "lab": bool(self.opts.get("cephra.lab"))}
+        )
         self.recorder = record.Recorder(self.runs / self.run_id, head, frozen)
         self.recorder.note("stages", *dict.fromkeys(step.stage for step in self.steps))
         self.recorder.note("measures", *self.measures)
         self.progress.mirror(self.recorder.folder)
+        self.reporter.published = plan.published
+        follow = [sys.executable, "-m", "cephra.report.follow", str(self.recorder.folder)]
+        self._page = command.spawn(follow, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        self.progress.line(f"live page: {self.recorder.folder / record.PAGE}")
+        if link := self.dashboard():
+            self.progress.line(f"Grafana: {link}")
         if self._resumed:
             self.recorder.note("resumed", self.started)
-            self.reporter.results(self.recorder.each_result())
+            self.reporter.resume(self.recorder.each_result())
+
+    def dashboard(self, until: float | None = None) -> str | None:
+        """The link to this run in Grafana."""
+        url = self.plan.settings.grafana.url or self.opts.get("cephra.grafana")
+        started = self._resumed.head()["started"] if self._resumed else self.started
+        return grafana.link(url, self.run_id, started, until) if url else None
 
     def keep(self, *results: tuple[Mapping[str, Any], Mapping[str, str]]) -> list[dict[str, Any]]:
         """Store results, each with its raw output, and then send them on."""
@@ -156,6 +189,8 @@ class Session:
 
     def finish_run(self) -> record.Run | None:
         run, self.recorder = self.recorder, None
+        if self._page:
+            command.kill(self._page)
         if run:
             run.close("complete")
         return run
@@ -171,7 +206,9 @@ class Session:
         self.progress.begin(step.stage, step.title, self._estimate(step), sum(map(self._estimate, later)))
         try:
             if self.reporter:
-                self.reporter.step(step.stage, step.title, began)
+                self.reporter.step(
+                    step.stage, step.title, began, progress=self.progress.now() if self.measures else None
+                )
             outcome = self._work(work)
         except (CephraError, OSError, Interrupted) as error:
             status = "interrupted" if isinstance(error, Interrupted | MasterGone) else "failed"
@@ -182,7 +219,7 @@ class Session:
             where = (
                 f"\nThe run so far is in {self.recorder.folder}. The same command resumes it." if self.recorder else ""
             )
-            self._end_step(began, status, said)
+            self.warnings += self._end_step(began, status, said)
             return {**ret, "comment": f"{said}{where}", **({"warnings": self.warnings} if self.warnings else {})}
         except BaseException as error:
             ending = ("failed", repr(error)) if isinstance(error, Exception) else ("interrupted", "Stopped by a signal")
@@ -191,10 +228,11 @@ class Session:
         outcome.warnings += self.warnings
         if not outcome.quiet:
             self.progress.line(f"{label}{outcome.comment}", "green" if outcome.changes else "")
-        self._end_step(began, None if later else "complete")
+        outcome.warnings += self._end_step(began, None if later else "complete")
         return {
             **ret,
-            "result": None if self.test and outcome.changes else True,
+            "result": None if self.test and outcome.changes else not outcome.failure,
+            **({"failure": outcome.failure} if outcome.failure else {}),
             "changes": outcome.changes,
             "comment": "\n".join([outcome.comment, *outcome.details]),
             **({"warnings": outcome.warnings} if outcome.warnings else {}),
@@ -210,18 +248,22 @@ class Session:
             self.recorder.note("measured", self.step.action)
         return outcome
 
-    def _end_step(self, began: float, status: str | None, error: str | None = None) -> None:
-        """With a `status`, the session ends too."""
+    def _end_step(self, began: float, status: str | None, error: str | None = None) -> list[str]:
+        """With a `status`, the session ends too. Returns warnings."""
         self._failed = error is not None
         self.progress.end()
         if self.reporter:
             end = {"ok": not self._failed, "seconds": time.time() - began}
-            self.reporter.step(self.step.stage, self.step.title, time.time(), end)
-        if status:
+            last = {"doing": status, "left_s": 0, **({} if error else {"done": 1})} if status and self._page else None
+            self.reporter.step(self.step.stage, self.step.title, time.time(), end, last)
+        if not status:
+            return []
+        with self._resources:
             # On a full disk the run stays marked as running, which reads as interrupted.
-            with self._resources, contextlib.suppress(OSError):
+            with contextlib.suppress(OSError):
                 if self.recorder:
                     self.recorder.close(status, error)
+            return self.reporter.confirm() if self.reporter else []
 
     def _estimate(self, step: Step) -> float:
         if self.test or not hasattr(self, "plan"):

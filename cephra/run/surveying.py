@@ -16,13 +16,14 @@ from cephra.workspace import TREE
 
 def survey(fleet: Fleet, resolved: Resolved, fsid: str, members: dict[str, list[str]], problems: list[str]) -> Survey:
     """Minions that give no inventory are left out of it, and named in `problems`."""
-    offsets = _greet(fleet, roles.holders(members, "all"), problems)
+    hosts = roles.holders(members, "all")
+    offsets = _greet(fleet, roles.in_order([*hosts, *roles.holders(members, "monitoring")]), problems)
     arguments: dict[str, Any] = {
         "selectors": dict.fromkeys(members["osd"], resolved.settings.drives.selector()),
         "tuning": tuning.wanted(resolved.settings),
         "fsid": fsid,
     }
-    answers = fleet.ask(list(offsets), "cephra_node.inventory", arguments, 300)
+    answers = fleet.ask([name for name in offsets if name in hosts], "cephra_node.inventory", arguments, 300)
     problems += answers.problems()
     inventory = {
         name: {**answers.returned[name], "clock_offset_s": offsets[name]} for name in roles.in_order(answers.returned)

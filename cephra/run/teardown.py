@@ -26,7 +26,9 @@ def teardown(session: Session) -> Outcome:
 
     # The site may have changed since the cluster was built, so what it had counts as well as what it has.
     now = pillar.members(session.opts, resolved.settings.roles)
-    members = {role: roles.in_order([*now[role], *last.members[role]]) for role in now} | {"admin": [last.admin]}
+    members = {role: roles.in_order([*now[role], *last.members.get(role, ())]) for role in now} | {
+        "admin": [last.admin]
+    }
     problems: list[str] = []
     session.survey = survey = surveying.survey(session.fleet, resolved, last.fsid, members, problems)
     if problems:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from cephra.errors import Problems
@@ -15,6 +15,7 @@ from cephra.run.fleet import Fleet
 from cephra.run.record import Recorder
 from cephra.run.reporter import Reporter
 from cephra.run.window import Window
+from cephra.tools import signing
 
 LEASES = 3
 """Hosts end their load after so many renewals were due and did not come."""
@@ -23,7 +24,14 @@ HISTORY_S = 60
 
 
 class Telemetry:
-    def __init__(self, fleet: Fleet, recorder: Recorder, reporter: Reporter, watched: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        fleet: Fleet,
+        recorder: Recorder,
+        reporter: Reporter,
+        watched: Mapping[str, Any],
+        progress: Callable[[], Mapping[str, Any]] = dict,
+    ) -> None:
         """`watched` is the argument of `cephra_load.observe`."""
         self.lease_s = LEASES * fleet.patience
         self.clocks = Clocks()
@@ -32,6 +40,8 @@ class Telemetry:
         """The cluster's state each second, back to before the last measurements."""
         self.cluster_error = ""
         self._fleet, self._recorder, self._reporter, self._watched = fleet, recorder, reporter, watched
+        self.keys = {host: reporter.key_of(host) for host in watched}
+        self._progress = progress
         self._token = uuid.uuid4().hex
         self._heard = dict.fromkeys(watched, 0.0)
         self._missing: dict[str, set[int]] = {}
@@ -61,11 +71,12 @@ class Telemetry:
         return self._windows[-1]
 
     def live(self, stage: str, point: str, rates: Mapping[str, Any], at: float) -> None:
-        self._store({"time": at, "point": point, **rates}, at)
-        self._reporter.live(stage, point, rates, at)
+        self._store({"time": at, "stage": stage, "point": point, **rates}, at)
 
     def hear(self, event: Event) -> None:
         if event.tag != f"cephra/use/{self._token}" or (host := event.minion) not in self._heard:
+            return
+        if not signing.is_signed(self.keys[host], self._token, event.data.get("data")):
             return
         self._heard[host] = event.received
         self.clocks.read(host, event.data["data"]["sent"], event.received)
@@ -77,6 +88,8 @@ class Telemetry:
         now = time.time()
         if now - self._flushed >= 1:
             self._flushed = max(self._flushed + 1, now - 0.5)
+            if progress := self._progress():
+                self._store({"time": now, "progress": progress}, now)
             self.flush()
             self._forget(now)
         # Not around a start: each job that a minion takes costs it a fork.
@@ -94,7 +107,7 @@ class Telemetry:
         self._renewed = now
         resend = {host: sorted(seconds) for host, seconds in self._missing.items()}
         self._asked, self._missing = self._missing, {}
-        self._fleet.tell(list(self._watched), "cephra_load.renew", resend=resend)
+        self._fleet.nudge(list(self._watched), "cephra_load.renew", resend=resend)
 
     def _is_new(self, host: str, sample: Mapping[str, Any]) -> bool:
         second, latest = sample["time"], self.latest[host]
@@ -113,7 +126,6 @@ class Telemetry:
     def _take(self, host: str, sample: Mapping[str, Any]) -> None:
         at = sample["time"] - self._corrections.get(host, 0)
         self._store({"host": host, **sample}, at)
-        self._reporter.use(host, sample)
         for window in self._windows:
             window.add(host, sample, at)
         if state := sample.get("ceph"):
@@ -124,6 +136,7 @@ class Telemetry:
     def _store(self, row: Mapping[str, Any], at: float) -> None:
         window = next((window for window in reversed(self._windows) if window.begun < at), self._windows[0])
         self._unwritten.setdefault(window.file, []).append(row)
+        self._reporter.row(row)
 
     def _forget(self, now: float) -> None:
         while len(self._windows) > 1 and self._windows[1].begun < now - LONGEST_GAP:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -104,21 +106,39 @@ class Totals(NamedTuple):
     size: int
     seconds: float
     waited_s: float
+    bins: Mapping[str, int]
 
 
-NOTHING = Totals(0, 0, 0, 0)
+NOTHING = Totals(0, 0, 0, 0, {})
 
 
 def _totals(figures: Mapping[str, Any]) -> Totals:
-    ios = figures["total_ios"]
-    return Totals(ios, figures["io_bytes"], figures["runtime"] / 1000, ios * figures["lat_ns"]["mean"] / 1e9)
+    ios, latency = figures["total_ios"], figures["lat_ns"]
+    bins = latency.get("bins") or figures["clat_ns"].get("bins") or {}
+    return Totals(ios, figures["io_bytes"], figures["runtime"] / 1000, ios * latency["mean"] / 1e9, bins)
+
+
+@functools.cache
+def _coarse(nanoseconds: str) -> str:
+    """The middle of one of eight bins to each doubling, where fio has 64."""
+    spare = max(int(nanoseconds).bit_length() - 4, 0)
+    return str((int(nanoseconds) >> spare << spare) + (1 << spare) // 2)
 
 
 def _since(old: Totals, new: Totals) -> dict[str, Any] | None:
     # fio starts counting anew when the ramp ends.
     if new.ios < old.ios or new.seconds < old.seconds:
         old = NOTHING
-    ios, size, seconds, waited = (after - before for after, before in zip(new, old, strict=True))
+    ios, size, seconds, waited = (
+        new.ios - old.ios,
+        new.size - old.size,
+        new.seconds - old.seconds,
+        new.waited_s - old.waited_s,
+    )
     if not new.ios or seconds <= 0:
         return None
-    return {"iops": ios / seconds, "bytes_per_s": size / seconds, "lat_mean_s": max(waited, 0) / ios if ios else None}
+    histogram: Counter[str] = Counter()
+    for latency, count in new.bins.items() - old.bins.items():
+        histogram[_coarse(latency)] += count - old.bins.get(latency, 0)
+    mean = max(waited, 0) / ios if ios else None
+    return {"iops": ios / seconds, "bytes_per_s": size / seconds, "lat_mean_s": mean, "histogram": histogram}

@@ -144,4 +144,16 @@ def add_rates(samples: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
                 "bytes_per_s": sum(rate["bytes_per_s"] for rate in rates),
                 "lat_mean_s": waiting / iops if iops else None,
             }
+            if histograms := [rate["histogram"] for rate in rates if rate.get("histogram")]:
+                total[direction]["histogram"] = dict(sum(map(Counter, histograms), Counter[str]()))
     return total
+
+
+def with_tails(rates: Mapping[str, Any]) -> dict[str, Any]:
+    """Live rates with a 99th percentile in place of their coarse histogram."""
+    found = {}
+    for direction, rate in rates.items():
+        found[direction] = {key: value for key, value in rate.items() if key != "histogram"}
+        if histogram := {int(latency): count for latency, count in rate.get("histogram", {}).items()}:
+            found[direction]["lat_p99_s"] = percentile(histogram, PERCENTILES["lat_p99_s"])
+    return found

@@ -9,33 +9,22 @@ import sys
 from pathlib import Path
 
 import pytest
+import servers
 import yaml
-from pytestshellutils.utils.ports import get_unused_localhost_port
 from support import command, succeeds
 
-from cephra.lab import services
 from cephra.metrics.influx import Database
 from cephra.run.master import cephra_options
-from cephra.tools.command import wait_until
 
 PASSWORD = "pässword-of-influxdb"
 
 
 @pytest.fixture(scope="package")
 def influxdb(tmp_path_factory):
-    folder, port = tmp_path_factory.mktemp("influxdb"), get_unused_localhost_port()
-    config = services.influxdb_config(folder, port, get_unused_localhost_port()) + "auth-enabled = true\n"
-    (folder / "conf").write_text(config)
-    with (folder / "log").open("w") as log:
-        process = subprocess.Popen([services.program("influxd"), "run", "-config", folder / "conf"], stderr=log)
-    try:
-        assert not wait_until(lambda: services.port_is_free(port) and "not listening", 60, 0.1)
+    with servers.influxd(tmp_path_factory.mktemp("influxdb"), "auth-enabled = true\n") as port:
         url = f"http://127.0.0.1:{port}"
         Database(url, "cephra").query(f"CREATE USER writer WITH PASSWORD '{PASSWORD}' WITH ALL PRIVILEGES")
         yield Database(url, "cephra", "writer", PASSWORD)
-    finally:
-        process.kill()
-        process.wait()
 
 
 @pytest.fixture(scope="package")
@@ -108,6 +97,10 @@ class Site:
     def orchestrate(self, stage, *arguments, **overrides):
         pillar = [f"pillar={json.dumps({'cephra': overrides})}"] if overrides else []
         return command("salt-run", "state.orchestrate", f"orch.{stage}", *pillar, *arguments, cwd=self.home)
+
+    def with_monitoring(self, host="one"):
+        grafana = {"url": "http://127.0.0.1:3000", "username": "admin", "password": "pa$$ of grafana"}
+        return {"roles": {**self.settings["roles"], "monitoring": host}, "grafana": grafana}
 
     def latest(self):
         return json.loads(succeeds(command("cephra", "show", "latest", "--json", cwd=self.home)))

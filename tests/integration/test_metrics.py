@@ -1,9 +1,19 @@
 import gzip
 import json
+import subprocess
 import time
+from pathlib import Path
 
 from pytestshellutils.utils.ports import get_unused_localhost_port
-from support import assert_follows_from_fio, assert_influxdb_equals, succeeds
+from support import (
+    BIN,
+    assert_follows_from_fio,
+    assert_influxdb_equals,
+    assert_replay_equals,
+    command,
+    pillar,
+    succeeds,
+)
 
 from cephra.metrics import series
 from cephra.metrics.relay import Relay
@@ -21,7 +31,9 @@ def test_a_run_reaches_influxdb_through_the_reactor(site, influxdb, event_listen
     def rows(measurement):
         return influxdb.query(f'SELECT * FROM {measurement} WHERE "run" = $run', run=run["id"])
 
-    assert not wait_until(lambda: len(rows("cephra_step")) < 10 and "steps are missing", 30, 0.2)
+    assert len(rows("cephra_step")) == 10
+    jobs = json.loads(succeeds(command("salt-run", "--out=json", "jobs.list_jobs", cwd=site.home)))
+    assert "runner.cephra.record" not in {job["Function"] for job in jobs.values()}
     assert [row["event"] for row in rows("cephra_step") if row["step"] == "drives, bare"] == ["start", "end"]
     assert any(row["write_iops"] for row in rows("cephra_live"))
 
@@ -31,7 +43,12 @@ def test_a_run_reaches_influxdb_through_the_reactor(site, influxdb, event_listen
     stored = [(gzip.decompress if path.suffix == ".gz" else bytes)(path.read_bytes()).decode() for path in paths]
     public = "".join([output, *stored, *(repr(event.data) for event in events)])
     identity = json.loads((site.home / "state/identity.json").read_text())
-    for secret in (influxdb.password, identity["client_key"], identity["ssh_private_key"].splitlines()[2]):
+    for secret in (
+        influxdb.password,
+        identity["client_key"],
+        Relay(site.home / "state").key_of("one"),
+        identity["ssh_private_key"].splitlines()[2],
+    ):
         assert secret not in public
 
 
@@ -52,12 +69,30 @@ def test_text_arrives_unchanged_and_only_from_the_conductor(site, influxdb, mast
     assert rows("forged") == []
 
 
-def test_an_absent_influxdb_is_said_and_stops_nothing(site):
+def test_an_absent_influxdb_is_said_stops_nothing_and_gets_the_run_later(site, influxdb):
     finished = site.orchestrate("baseline", influxdb={"url": f"http://127.0.0.1:{get_unused_localhost_port()}"})
     succeeds(finished)
     assert "cannot be reached" in finished.stderr
-    assert site.latest()["status"] == "complete"
+    assert "cephra replay" in finished.stderr
+    run = site.latest()
+    assert (run["status"], influxdb.count_results(run["id"])) == ("complete", 0)
+    assert "InfluxDB" not in site.orchestrate("check").stderr
+    assert_influxdb_equals(influxdb, run)
+    assert_replay_equals(influxdb, site.home, run)
 
 
 def test_a_wrong_password_is_said(site):
     assert "answered 401" in site.orchestrate("check", influxdb={"password": "wrong"}).stderr
+
+
+def test_only_what_a_host_signed_is_taken_for_its_result(site, minion):
+    """The minion is given another key than the conductor expects, as one that speaks for another would have."""
+    argv = [BIN / "salt-run", "state.orchestrate", "orch.baseline", pillar({"run": {"retries": 0, "fresh": True}})]
+    with subprocess.Popen(
+        argv, cwd=site.home, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as conductor:
+        next(line for line in conductor.stdout if "filling the drives" in line)
+        Path(minion.config["cachedir"], "cephra/key").write_text("another")
+        said = conductor.stdout.read()
+    assert "one: an answer in its name lacks its signature" in said
+    assert not [result for result in site.latest()["drives"] if result["valid"]]

@@ -26,7 +26,9 @@ def pillar_of(salt, minion, **keywords):
 
 def test_salt_and_the_command_agree(site, salt):
     site.write(overrides={"lab": {"os": {"sysctl": {"net.ipv4.tcp_wmem": None}}, "benchmark": {"runtime": "1m"}}})
-    offline = resolve(file_layer(site.file)).settings.model_dump(mode="json", exclude={"influxdb", "published"})
+    offline = resolve(file_layer(site.file)).settings.model_dump(
+        mode="json", exclude={"influxdb", "grafana", "published"}
+    )
     served = pillar_of(salt, "one")
     assert {key: served[key] for key in offline} == offline
     assert (served["benchmark"]["runtime"], list(served["os"]["sysctl"])) == (60, ["net.ipv4.tcp_rmem"])
@@ -53,9 +55,12 @@ def test_no_minion_gets_anothers_secrets_even_by_asking(site, salt, stranger, in
     assert "PRIVATE KEY" in own["minion"]["admin"]["ssh_private_key"]
     assert influxdb.password not in json.dumps(own, ensure_ascii=False)
     assert pillar_of(salt, "two") == {}
-    claimed = pillar_of(salt, "two", pillar={"cephra": {"roles": {"mon": "two", "osd": "two", "client": "two"}}})
+    claimed = pillar_of(
+        salt, "two", pillar={"cephra": {"roles": dict.fromkeys(("mon", "osd", "client", "monitoring"), "two")}}
+    )
     assert "admin" in claimed["minion"]["roles"]
-    assert not {"admin", "client"} & claimed["minion"].keys()
+    assert claimed["minion"]["signing_key"] != own["minion"]["signing_key"]
+    assert not {"admin", "client", "monitoring"} & claimed["minion"].keys()
 
 
 def test_only_the_state_tree_is_served(site, salt):
@@ -66,6 +71,7 @@ def test_only_the_state_tree_is_served(site, salt):
 
 @pytest.mark.parametrize("family", ["Debian", "RedHat"])
 def test_every_state_renders(site, salt, family):
+    site.settings |= site.with_monitoring()
     site.write(ra="samsung-pm953-iops", time={"servers": ["ntp.example.com"]}, baseline={}, os={"open_files": 4096})
     succeeds(site.orchestrate("check"))
     salt("one", "grains.setval", "os_family", family)
@@ -78,9 +84,11 @@ def test_every_state_renders(site, salt, family):
         "cephra.node",
         "cephra.ceph",
         "cephra.clean",
+        "cephra.monitoring",
     }
     assert {"name": {"Debian": "chrony", "RedHat": "chronyd"}[family]} in rendered["cephra time sync"]["service"]
-    assert "PRIVATE KEY" not in json.dumps(rendered)
+    for secret in ("PRIVATE KEY", site.settings["grafana"]["password"], site.settings["influxdb"]["password"]):
+        assert secret not in json.dumps(rendered, ensure_ascii=False)
 
 
 def test_a_minion_without_a_role_is_told_so(site, salt, stranger):

@@ -7,11 +7,14 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from browser import opened
+from dashboards import assert_every_query_has_data
 from support import assert_follows_from_fio, assert_influxdb_equals, pillar, refused, succeeds
 
 from cephra.lab import drives, layout
 from cephra.metrics.influx import Database
 
+DATABASE = Database(f"http://127.0.0.1:{layout.INFLUXDB_PORT}", "cephra")
 NODES = [node.name for node in layout.NODES]
 
 
@@ -50,7 +53,21 @@ def test_a_file_system_and_a_stopped_minion_stop_it_until_mended(lab):
 
 
 def test_deploy_ends_in_results_from_a_healthy_cluster(lab):
-    output = succeeds(lab.orchestrate("deploy", pillar({"drives": {"wipe": ["node2-drive1"]}})))
+    # A paper and a data sheet of sorts, so that every panel has something to show.
+    told = {"published": {"4k-random-read": [{"iops": 9000}]}, "hardware": {"data_sheet": {"read_iops": 10**4}}}
+    deep = {"drives": {"tests": {"4k-random-read": {"jobs": 2}}}}
+    accepted = [{"workload": "4k-random-read", "best": True, "min_percent_of_paper": 0.1}]
+    conductor = lab.start(
+        "deploy", pillar({"drives": {"wipe": ["node2-drive1"]}, **told, "baseline": deep, "acceptance": accepted})
+    )
+    output = ""
+    while "4k-random-70-30 clients=3 qd=1: " not in output:
+        assert (line := conductor.stdout.readline()), output
+        output += line
+    assert_every_query_has_data(DATABASE, run := lab.latest(), "live", "hosts")
+    assert 'http-equiv="refresh"' in Path(run["folder"], "report.html").read_text()
+    output += conductor.stdout.read()
+    assert conductor.wait() == 0, output
     assert "\x1b" not in output
     run = lab.latest()
     assert (run["status"], run["cluster"]["health"]["status"]) == ("complete", "HEALTH_OK")
@@ -67,7 +84,8 @@ def test_deploy_ends_in_results_from_a_healthy_cluster(lab):
 
 def test_influxdb_equals_the_run_folder_which_follows_from_the_tools(lab):
     run = lab.latest()
-    assert_influxdb_equals(Database(f"http://127.0.0.1:{layout.INFLUXDB_PORT}", "cephra"), run)
+    assert_influxdb_equals(DATABASE, run)
+    assert_every_query_has_data(DATABASE, run, "live", "hosts", "results")
     for result in run["drives"] + [point for point in run["points"] if point["tool"] == "rbd"]:
         assert_follows_from_fio(run, result)
     for point in (point for point in run["points"] if point["tool"] == "rados" and not point["notes"]):
@@ -85,9 +103,13 @@ def test_every_second_of_a_point_has_each_hosts_use_and_cephs_counters(lab):
         assert seconds <= {row["time"] for row in rows if row.get("host") == node}
         assert min(point["use"][node][key] for key in ("cpu", "drive_write_iops", "rx_bytes_per_s")) > 0
     assert any(row["ceph"]["pools"]["cephra"]["writes"] for row in rows if row.get("ceph"))
-    database = Database(f"http://127.0.0.1:{layout.INFLUXDB_PORT}", "cephra")
-    for name in ("host", "drive", "nic", "pool", "cluster"):
-        assert database.query(f'SELECT * FROM cephra_{name} WHERE "run" = $run LIMIT 1', run=run["id"])
+
+
+def test_the_report_opens_in_a_browser(lab):
+    with opened(Path(succeeds(lab.cephra("report", "latest")).strip())) as page:
+        assert page.locator(".badge").all_inner_texts() == ["complete", "accepted"]
+        assert (page.locator(".tile").count(), page.locator("#workloads ~ section svg").count()) == (6, 3)
+        assert "From cephra's lab" in page.inner_text("header")
 
 
 def test_the_nodes_are_tuned_and_the_load_key_reaches_its_pool_only(lab):

@@ -11,11 +11,12 @@ from pathlib import Path
 import faults
 import pytest
 from faults import middle_of_a_point, until
-from support import assert_influxdb_equals, pillar, refused, succeeds
+from support import assert_influxdb_equals, assert_replay_equals, pillar, refused, succeeds
 
-from cephra.lab import groups, layout
+from cephra.lab import groups, layout, services
 from cephra.metrics.influx import Database
 from cephra.run import record
+from cephra.workspace import Workspace
 
 OTHERS = ["4k-random-read", "4k-random-70-30", "1m-object-write", "1m-object-sequential-read", "1m-object-random-read"]
 
@@ -56,7 +57,7 @@ def ended(conductor):
     return said
 
 
-def test_a_run_outlives_its_terminal_a_killed_fio_minion_osd_and_master_and_a_cut_network(lab):
+def test_a_run_outlives_its_terminal_a_killed_influxdb_fio_minion_osd_and_master_and_a_cut_network(lab):
     terminal, attached = pty.openpty()
     conductor = lab.start("benchmark", plan(7, run={"retries": 5}), stdout=attached, stderr=attached)
     os.close(attached)
@@ -66,6 +67,8 @@ def test_a_run_outlives_its_terminal_a_killed_fio_minion_osd_and_master_and_a_cu
     watcher = subprocess.Popen(lab.argv("watch"), cwd=lab.home, stdout=subprocess.PIPE, text=True)
 
     after_a_valid_point(lab, conductor)
+    groups.stop("influxdb")
+    outage_ends = time.time() + 60
     faults.kill(faults.processes("node2", "fio"))
 
     after_a_valid_point(lab, conductor)
@@ -76,6 +79,8 @@ def test_a_run_outlives_its_terminal_a_killed_fio_minion_osd_and_master_and_a_cu
     faults.kill(faults.processes("node2", "ceph-osd"))
 
     after_a_valid_point(lab, conductor)
+    assert time.time() > outage_ends
+    services.start_missing(Workspace(lab.home))
     faults.link("node3", "down")
     time.sleep(2)
     faults.link("node3", "up")
@@ -99,11 +104,13 @@ def test_a_run_outlives_its_terminal_a_killed_fio_minion_osd_and_master_and_a_cu
     ):
         assert reason in reasons
         assert reason in watched
-    assert_influxdb_equals(Database(f"http://127.0.0.1:{layout.INFLUXDB_PORT}", "cephra"), run)
+    assert "cannot be reached. The run goes on" in watched
+    assert_influxdb_equals(database := Database(f"http://127.0.0.1:{layout.INFLUXDB_PORT}", "cephra"), run)
+    assert_replay_equals(database, lab.home, run)
     assert_nothing_is_left(lab)
 
 
-def test_a_point_that_stays_invalid_fails_the_run_and_is_all_that_is_resumed(lab):
+def test_a_point_that_stays_invalid_fails_the_run_and_is_all_that_is_resumed_and_a_threshold_fails_the_command(lab):
     conductor = lab.start("benchmark", plan(2, 3, run={"retries": 0}))
     middle_of_a_point(conductor)
     faults.kill(faults.processes("node2", "fio"))
@@ -111,7 +118,10 @@ def test_a_point_that_stays_invalid_fails_the_run_and_is_all_that_is_resumed(lab
     failed = lab.latest()
     assert (conductor.returncode, failed["status"]) == (1, "failed")
     assert ([point["valid"] for point in failed["points"]], len(failed["summary"])) == ([False, True], 1)
-    succeeds(lab.orchestrate("benchmark", plan(2, 3)))
+    too_much = [{"queue_depth": 2, "min_iops": 10**9}]
+    refused(
+        lab.orchestrate("benchmark", plan(2, 3, acceptance=too_much)), "missed 1 threshold", "at least 1,000,000,000"
+    )
     run = lab.latest()
     assert (run["id"], run["status"], run["points"][0]) == (failed["id"], "complete", failed["points"][1])
 

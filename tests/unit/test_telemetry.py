@@ -11,6 +11,7 @@ from cephra.run import record
 from cephra.run.bus import Event
 from cephra.run.clocks import Clocks
 from cephra.run.telemetry import Telemetry
+from cephra.tools import signing
 
 NOW = int(time.time())
 
@@ -23,19 +24,21 @@ def sample(second, cpu=0.5):
 @pytest.fixture
 def rig(tmp_path):
     fleet = mock.Mock(patience=15, **{"wait.return_value": None})
-    telemetry = Telemetry(fleet, record.Recorder(tmp_path / "run", {}, {}), mock.Mock(), {"h1": {}})
+    telemetry = Telemetry(fleet, record.Recorder(tmp_path / "run", {}, {}), mock.Mock(key_of=str.upper), {"h1": {}})
     telemetry.revive()
-    tag = f"cephra/use/{fleet.tell.call_args.kwargs['token']}"
+    token = fleet.tell.call_args.kwargs["token"]
 
-    def send(*samples, host="h1"):
-        telemetry.hear(Event(tag, host, {"data": {"samples": samples, "sent": 0}}, 0))
+    def send(*samples, host="h1", key="H1"):
+        data = signing.signed(key, token, {"samples": samples, "sent": 0})
+        telemetry.hear(Event(f"cephra/use/{token}", host, {"data": data}, 0))
 
     return telemetry, fleet, send
 
 
-def test_means_are_of_the_measured_seconds_only(rig):
+def test_means_are_of_the_measured_seconds_and_of_what_the_host_signed(rig):
     telemetry, _, send = rig
     window = telemetry.open(NOW, 2, 3)
+    send(sample(3, cpu=1), key="H2")
     send(*(sample(second, cpu=second / 10) for second in range(1, 8)))
     send(sample(4, cpu=1), host="a stranger")
     expected = {"samples": 3, "cpu": 0.4, "memory_bytes": 1, "drive_read_iops": 20, "drive_busy": 0.9}
@@ -48,7 +51,7 @@ def test_a_lost_sample_is_asked_for_again_and_kept_once(rig, tmp_path, monkeypat
     send(sample(1), sample(4))
     monkeypatch.setattr(time, "time", lambda: NOW + 10**4)
     telemetry.tick()
-    assert fleet.tell.call_args.kwargs["resend"] == {"h1": [NOW + 2, NOW + 3]}
+    assert fleet.nudge.call_args.kwargs["resend"] == {"h1": [NOW + 2, NOW + 3]}
     for _ in range(2):
         send(sample(2), sample(3), sample(5))
     telemetry.flush()

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from support import FIXTURES
 
 from cephra.tools import fio, iperf, rados
-from cephra.tools.results import Client, Flow, NoResult, combine
+from cephra.tools.results import Client, Flow, NoResult, add_rates, combine, with_tails
 
 FIO = (FIXTURES / "fio-rbd-mixed.json").read_text()
 WRITE = (FIXTURES / "rados-write.txt").read_text()
@@ -114,3 +114,11 @@ def test_fios_output_reads_the_same_in_any_pieces(cuts):
 def test_a_rate_is_shared_between_reads_and_writes():
     test = {"mode": "randrw", "read_percent": 70, "block_size": 4096, "queue_depth": 1, "rate_iops": 200}
     assert "--rate_iops=140,60" in fio.on_images(test, "user", "pool", ["image"])
+
+
+def test_the_live_tail_is_near_the_exact_one():
+    reader = fio.Reader()
+    reader.feed(FIO)
+    live, exact = with_tails(add_rates([reader.rates] * 2))["read"], combine(fio.parse(FIO))["read"]
+    assert live["lat_p99_s"] == pytest.approx(exact["lat_p99_s"], rel=0.07)
+    assert "histogram" not in live

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -14,6 +15,7 @@ FATAL = ("CEPHADM_APPLY_SPEC_FAIL", "CEPHADM_DAEMON_PLACE_FAIL", "CEPHADM_FAILED
 PATIENCE_S = 120
 """How long one of those may stand before the wait is given up. cephadm tries again about once a minute."""
 POLL_S = 2
+SECRET = re.compile(r"password|passwd|secret|token|(^|[_/])key$", re.IGNORECASE)
 
 Say = Callable[[str], object]
 
@@ -90,7 +92,7 @@ def snapshot(ceph: Ceph) -> dict[str, Any]:
     return {
         "health": ceph.get("health"),
         "versions": ceph.get("versions"),
-        "config": config,
+        "config": [{**row, "value": "(hidden)"} if SECRET.search(row["name"]) else row for row in config],
         "scheduler": ceph.do("config", "get", "osd", "osd_op_queue").strip(),
         "mclock_capacity_iops": {name: measured.get(name) for name in osd_lives(ceph)},
     }

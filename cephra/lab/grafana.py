@@ -1,0 +1,45 @@
+"""The lab's Grafana, on hosts that have one installed. It keeps to a folder of its own, and to loopback."""
+
+from __future__ import annotations
+
+import secrets
+import shutil
+from pathlib import Path
+
+from cephra import files
+from cephra.lab import layout
+from cephra.metrics import grafana, monitoring
+from cephra.ra.resolve import Layer, resolve
+
+URL = f"http://127.0.0.1:{layout.GRAFANA_PORT}"
+HOMES = ("/usr/share/grafana", "/usr/local/share/grafana")
+
+
+def command() -> list[str] | None:
+    if not (found := shutil.which("grafana") or shutil.which("grafana-server")):
+        return None
+    homes = (
+        home for home in (Path(found).resolve().parents[1], *map(Path, HOMES)) if (home / "conf/defaults.ini").exists()
+    )
+    home = next(homes, None)
+    return [found, *(["server"] if found.endswith("grafana") else []), f"--homepath={home}"] if home else None
+
+
+def configure(folder: Path, port: int, influxdb_port: int = layout.INFLUXDB_PORT) -> dict[str, str]:
+    """Returns its environment."""
+    if not (password := folder / "password").exists():
+        files.write_text(password, secrets.token_urlsafe(16), 0o600)
+    site = resolve(Layer("the lab", {"influxdb": {"url": f"http://127.0.0.1:{influxdb_port}"}})).settings
+    for kind, text in monitoring.provisioning(grafana.datasource(site), str(grafana.DASHBOARDS)).items():
+        files.write_text(folder / "provisioning" / kind / "cephra.yaml", text)
+    return {
+        **{f"GF_PATHS_{name.upper()}": str(folder / name) for name in ("data", "logs", "plugins", "provisioning")},
+        **{
+            f"GF_ANALYTICS_{name}": "false"
+            for name in ("REPORTING_ENABLED", "CHECK_FOR_UPDATES", "CHECK_FOR_PLUGIN_UPDATES")
+        },
+        "GF_SERVER_HTTP_ADDR": "127.0.0.1",
+        "GF_SERVER_HTTP_PORT": str(port),
+        "GF_SECURITY_ADMIN_PASSWORD": f"$__file{{{password}}}",
+        "GF_PLUGINS_PREINSTALL_DISABLED": "true",
+    }

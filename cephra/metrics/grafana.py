@@ -1,0 +1,105 @@
+"""Grafana: its data source for cephra, links into it, and its HTTP API."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import urllib.parse
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import requests
+
+from cephra import files
+from cephra.errors import CephraError
+from cephra.ra.schema import Grafana, Settings
+from cephra.workspace import TREE
+
+UID = "cephra"
+"""Of the data source, and of the dashboards' folder."""
+DASHBOARDS = TREE / "grafana" / "dashboards"
+TIMEOUT_S = 10
+
+
+def link(url: str, run: str, started: float, until: float | None = None) -> str:
+    span = {"from": int(started * 1000), "to": int(until * 1000) if until else "now"}
+    return f"{url}/d/cephra-live?{urllib.parse.urlencode({'var-run': run, **span})}"
+
+
+def datasource(settings: Settings) -> dict[str, Any]:
+    """As both the HTTP API and a provisioning file take it."""
+    influxdb = settings.influxdb
+    options: dict[str, Any] = {"dbName": influxdb.database, "httpMode": "GET", "timeInterval": "1s"}
+    options["tlsSkipVerify"] = not influxdb.verify_tls
+    secrets = {"password": influxdb.password.get_secret_value()} if influxdb.password else {}
+    if influxdb.token:
+        options["httpHeaderName1"] = "Authorization"
+        secrets = {"httpHeaderValue1": f"Token {influxdb.token.get_secret_value()}"}
+    if influxdb.ca_file:
+        options["tlsAuthWithCACert"] = True
+        secrets["tlsCACert"] = Path(influxdb.ca_file).read_text()
+    return {
+        **{"uid": UID, "name": UID, "type": "influxdb", "access": "proxy"},
+        "url": settings.grafana.influxdb_url or influxdb.url,
+        "user": influxdb.username or "",
+        "jsonData": options,
+        "secureJsonData": secrets,
+    }
+
+
+class Server:
+    def __init__(self, settings: Grafana) -> None:
+        self._settings = settings
+
+    def provide(self, source: Mapping[str, Any], test: bool) -> list[str]:
+        """Returns what was not as it should be. The data source is always written: its secrets cannot be read back."""
+        changed, at = [], f"/api/datasources/uid/{UID}"
+        found = self._call("GET", at)
+        if not found or any(found.get(key) != source[key] for key in ("url", "user", "jsonData")):
+            changed.append("the data source")
+        if not test:
+            self._call(*(("PUT", at) if found else ("POST", "/api/datasources")), source)
+            if not self._call("GET", f"/api/folders/{UID}"):
+                self._call("POST", "/api/folders", {"uid": UID, "title": UID})
+        for path in sorted(DASHBOARDS.glob("*.json")):
+            wanted = files.read_json(path)
+            # Grafana rewrites a dashboard as it stores it, so a digest tells whether it is current.
+            wanted["cephraDigest"] = hashlib.sha256(json.dumps(wanted).encode()).hexdigest()
+            stored = (self._call("GET", f"/api/dashboards/uid/{wanted['uid']}") or {}).get("dashboard", {})
+            if stored.get("cephraDigest") != wanted["cephraDigest"]:
+                changed.append(wanted["uid"])
+                if not test:
+                    self._call("POST", "/api/dashboards/db", {"dashboard": wanted, "folderUid": UID, "overwrite": True})
+        return changed
+
+    def _call(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> dict[str, Any] | None:
+        """None for what is looked for and not there."""
+        own = self._settings
+        login: dict[str, Any] = (
+            {"headers": {"Authorization": f"Bearer {own.token.get_secret_value()}"}} if own.token else {}
+        )
+        if own.password and not own.token:
+            login["auth"] = ((own.username or "admin").encode(), own.password.get_secret_value().encode())
+        verify = own.verify_tls and (own.ca_file or True)
+        try:
+            answer = requests.request(
+                method, f"{own.url}{path}", json=body, timeout=TIMEOUT_S, verify=verify, allow_redirects=False, **login
+            )
+        except requests.exceptions.SSLError:
+            raise CephraError(
+                f"The certificate of Grafana at {own.url} is not trusted (cephra.grafana.ca_file)"
+            ) from None
+        except requests.RequestException:
+            raise CephraError(f"Grafana at {own.url} cannot be reached") from None
+        if answer.status_code == 404 and method == "GET":
+            return None
+        try:
+            said = dict(answer.json())
+        except (ValueError, TypeError):
+            raise CephraError(f"{own.url} answered {answer.status_code}, and not like Grafana") from None
+        if answer.status_code != 200:
+            raise CephraError(
+                f"Grafana at {own.url} answered {answer.status_code} to {method} {path}: {said.get('message')}"
+            )
+        return said

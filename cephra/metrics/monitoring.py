@@ -1,0 +1,74 @@
+"""What the monitoring host needs to run InfluxDB and Grafana: its share of the pillar."""
+
+from __future__ import annotations
+
+import ipaddress
+import json
+import urllib.parse
+from collections.abc import Mapping
+from typing import Any
+
+import yaml
+
+from cephra.metrics import grafana
+from cephra.ra.schema import Server, Settings
+from cephra.tools import signing
+
+READER = "cephra_grafana"
+DASHBOARDS = "/var/lib/grafana/cephra"
+
+
+def share(settings: Settings) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    source = grafana.datasource(settings)
+    if settings.influxdb.install and settings.influxdb.password:
+        # Whoever can see a dashboard can send any query, so Grafana's user may only read.
+        reading = signing.signature(settings.influxdb.password.get_secret_value(), READER)
+        source |= {"user": READER, "secureJsonData": {"password": reading}}
+        found["influxdb"] = {
+            **_server(settings.influxdb),
+            "database": settings.influxdb.database,
+            "reader": [READER, reading],
+        }
+    if settings.grafana.install and settings.grafana.password:
+        found["grafana"] = {
+            **_server(settings.grafana),
+            "provisioning": provisioning(source, DASHBOARDS),
+            "dashboards": DASHBOARDS,
+        }
+    return found
+
+
+def provisioning(source: Mapping[str, Any], dashboards: str) -> dict[str, str]:
+    """The files for Grafana's provisioning folders, by folder."""
+    provider = {
+        "name": grafana.UID,
+        "folder": grafana.UID,
+        "folderUid": grafana.UID,
+        "type": "file",
+        "options": {"path": dashboards},
+    }
+    # Grafana would take `$name` for a variable of its environment.
+    literal = json.loads(json.dumps(source).replace("$", "$$"))
+    return {
+        "datasources": yaml.safe_dump({"apiVersion": 1, "datasources": [literal]}),
+        "dashboards": yaml.safe_dump({"apiVersion": 1, "providers": [provider]}),
+    }
+
+
+def _server(settings: Server) -> dict[str, Any]:
+    """It listens on the address in its URL, or on all if that has a name."""
+    parts = urllib.parse.urlsplit(settings.url or "")
+    try:
+        address = str(ipaddress.ip_address(parts.hostname or ""))
+    except ValueError:
+        address = "127.0.0.1" if parts.hostname == "localhost" else ""
+    address = f"[{address}]" if ":" in address else address
+    assert settings.password
+    return {
+        "address": address,
+        "port": parts.port or 80,
+        "url": f"http://{address or '127.0.0.1'}:{parts.port or 80}",
+        "username": settings.username,
+        "password": settings.password.get_secret_value(),
+    }

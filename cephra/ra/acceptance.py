@@ -1,0 +1,54 @@
+"""The schema of a site's acceptance thresholds."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, model_validator
+
+from cephra.ra.fields import AnyCase, Count, Name, Section, Share, Size, Text, Time
+
+SELECTORS = ("workload", "block_size", "clients", "queue_depth")
+
+
+class Threshold(Section):
+    """Holds for every point that fits the keys given, by its mean over the valid iterations."""
+
+    workload: Name | None = None
+    block_size: Size | None = None
+    clients: Count | None = None
+    queue_depth: Count | None = None
+    best: bool = False
+    """Holds only for the fastest of those points in each workload."""
+
+    min_iops: Annotated[float, Field(gt=0)] | None = None
+    min_bytes_per_s: Size | None = None
+    max_lat_mean_s: Time | None = None
+    max_lat_p95_s: Time | None = None
+    max_lat_p99_s: Time | None = None
+    max_lat_p999_s: Time | None = None
+    max_lat_p9999_s: Time | None = None
+    min_percent_of_paper: Share | None = None
+    per: Annotated[Literal["cluster", "osd_host", "drive"], AnyCase] = "cluster"
+    """What the paper's figure and this run's are each divided by."""
+    min_percent_of_run: Share | None = None
+    run: Text | None = None
+    """The id of an earlier run or its start, or its folder."""
+
+    @property
+    def limits(self) -> dict[str, float]:
+        return {key: value for key, value in self if key.startswith(("min_", "max_")) and value is not None}
+
+    def selects(self, point: Mapping[str, Any]) -> bool:
+        return all(getattr(self, key) in (None, point[key]) for key in SELECTORS)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Threshold:
+        if not self.limits:
+            raise ValueError("each threshold needs a limit, such as min_iops or min_percent_of_paper")
+        if (self.run is None) != (self.min_percent_of_run is None):
+            raise ValueError("`min_percent_of_run` and `run` go together")
+        if self.run == "latest":
+            raise ValueError("`run` should name one run; `latest` would be the one that is judged")
+        return self

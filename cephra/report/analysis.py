@@ -1,0 +1,119 @@
+"""A run as a report sees it: each workload beside the paper's, with its knees and limits."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from cephra import files
+from cephra.plan.survey import Survey
+from cephra.ra.units import size_text
+from cephra.report import bottleneck, curves, rig
+from cephra.report.curves import Curve, Spot
+from cephra.run.record import Run
+
+KIND = ("tool", "mode", "read_percent")
+
+
+@dataclass(frozen=True)
+class Headline:
+    """A workload's best point at one block size, and the paper's best."""
+
+    workload: str
+    label: str
+    ours: Spot
+    paper: Spot | None
+    limit: bottleneck.Limit
+
+    @property
+    def share(self) -> float | None:
+        return self.ours.iops.mean / self.paper.iops.mean if self.paper else None
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    curves: list[Curve]
+    paper: list[Curve]
+
+    @property
+    def spots(self) -> list[Spot]:
+        return [spot for curve in self.curves for spot in curve.spots]
+
+
+class Analysis:
+    def __init__(self, run: Run) -> None:
+        self.run = run.as_json()
+        self.plan, self.settings, inventory = (
+            files.read_json(run.folder / f"{name}.json") for name in ("plan", "settings", "inventory")
+        )
+        self.survey = Survey(self.run.get("fsid", ""), inventory["roles"], inventory["hosts"])
+        self.rig = rig.of_run(self.run, self.plan, self.settings, self.survey)
+        paper = self.plan.get("paper", self.settings)
+        self.paper_hardware: Mapping[str, Any] = paper["hardware"]
+        self.paper_rig = rig.of_paper(paper["hardware"], paper["pools"])
+
+    @cached_property
+    def workloads(self) -> list[Workload]:
+        found = []
+        for name, first in {point["workload"]: point for point in self.run["summary"]}.items():
+            own = curves.measured(self.run, name, self.rig.osd_hosts)
+            sizes = {spot.test["block_size"] for curve in own for spot in curve.spots}
+            same = [
+                row
+                for row in self.run["published"]
+                if all(row.get(key) == first[key] for key in KIND)
+                and row.get("block_size") in sizes
+                and not first["rate_iops"]
+            ]
+            found.append(Workload(name, own, curves.published(same, name)))
+        return found
+
+    @cached_property
+    def headlines(self) -> list[Headline]:
+        found = []
+        for workload in self.workloads:
+            sizes = list(dict.fromkeys(spot.test["block_size"] for spot in workload.spots))
+            for size in sizes:
+                ours, paper = (_best(each, size) for each in (workload.curves, workload.paper))
+                assert ours
+                label = workload.name + (f", {size_text(size)}" if len(sizes) > 1 else "")
+                found.append(
+                    Headline(
+                        workload.name, label, ours.peak, paper.peak if paper else None, bottleneck.of(ours, self.rig)
+                    )
+                )
+        return found
+
+    @property
+    def scales(self) -> dict[str, float]:
+        """How many times larger the paper's cluster is, by each measure."""
+        ours, theirs = self.rig, self.paper_rig
+        return {
+            "cluster": 1,
+            "osd_host": len(theirs.osd_hosts) / len(ours.osd_hosts),
+            "drive": theirs.drives / ours.drives,
+        }
+
+    def shares(self, headline: Headline) -> list[float]:
+        return [headline.share * scale for scale in self.scales.values()] if headline.share else []
+
+    def notes(self, workload: Workload) -> list[str]:
+        own = {point["name"]: point["notes"] for point in self.run["summary"] if point["workload"] == workload.name}
+        shared = [note for note in next(iter(own.values())) if all(note in notes for notes in own.values())]
+        return shared + [f"{name}: {note}" for name, notes in own.items() for note in notes if note not in shared]
+
+    @property
+    def invalid(self) -> list[Mapping[str, Any]]:
+        """Each says whether it was `replaced` by a later attempt."""
+        standing = [{**each, "replaced": False} for key in ("drives", "network", "points") for each in self.run[key]]
+        return [
+            each for each in (*standing, *({**r, "replaced": True} for r in self.run["retried"])) if not each["valid"]
+        ]
+
+
+def _best(candidates: list[Curve], block_size: int) -> Curve | None:
+    fitting = [curve for curve in candidates if curve.peak.test["block_size"] == block_size]
+    return max(fitting, key=lambda curve: curve.peak.iops.mean, default=None)

@@ -1,0 +1,180 @@
+"""The report's charts, as SVG."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import matplotlib
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
+from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from cephra.report.analysis import Workload
+from cephra.report.curves import LARGE_BLOCK, Curve, Figure, Spot
+from cephra.tools.results import DIRECTIONS
+
+COLOURS = ("#1f5fa8", "#d9730d", "#2b8a5e", "#8e4fb0", "#b03a48", "#0e8fa3")
+PAPER, SLOW = "#7a7f87", "#b03a48"
+LOGARITHMIC_FROM = 30
+"""An axis whose largest value is so many times its smallest."""
+STYLE: Any = {
+    **{"svg.fonttype": "none", "text.parse_math": False, "font.size": 9, "axes.formatter.use_mathtext": False},
+    **{"axes.spines.top": False, "axes.spines.right": False, "axes.edgecolor": "#9aa0a8", "legend.frameon": False},
+    **{
+        "axes.grid": True,
+        "grid.color": "#e6e8eb",
+        "axes.axisbelow": True,
+        "axes.titlesize": 10,
+        "axes.titlelocation": "left",
+    },
+}
+
+Value = Callable[[Spot], Figure | None]
+
+
+def _svg(canvas: Canvas, name: str) -> Markup:
+    text = io.StringIO()
+    with matplotlib.rc_context({"svg.hashsalt": name}):
+        canvas.savefig(text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    return Markup(text.getvalue()[text.getvalue().index("<svg") :])
+
+
+def _number(value: float, _: object = None) -> str:
+    return str(EngFormatter(sep="")(value)) if value >= 1000 else f"{value:g}"
+
+
+def _scale(axes: Axes, side: str, values: Sequence[float]) -> None:
+    axis, positive = getattr(axes, f"{side}axis"), [value for value in values if value > 0]
+    if positive and max(positive) > LOGARITHMIC_FROM * min(positive):
+        axes.set(**{f"{side}scale": "log", f"{side}lim": (min(positive) / 1.5, max(positive) * 1.5)})
+        axis.set_major_locator(LogLocator(subs=(1, 3) if max(positive) < 1000 * min(positive) else (1,)))
+        axis.set_minor_locator(NullLocator())
+    else:
+        axes.set(**{f"{side}lim": (0, 1.15 * max(positive, default=1))})
+        axis.set_major_locator(MaxNLocator(5))
+    axis.set_major_formatter(FuncFormatter(_number))
+
+
+def _times(figure: Figure | None, factor: float) -> Figure | None:
+    return figure and Figure(figure.mean * factor, figure.ci95 and figure.ci95 * factor)
+
+
+def _lines(workload: Workload) -> Iterator[tuple[Curve, dict[str, Any]]]:
+    colours = {curve.label: COLOURS[number % len(COLOURS)] for number, curve in enumerate(workload.curves)}
+    for curve in workload.paper:
+        colour = colours.get(curve.label, PAPER) if len(colours) > 1 else PAPER
+        yield curve, {"color": colour, "linestyle": "--", "markerfacecolor": "white", "label": f"paper {curve.label}"}
+    for curve in workload.curves:
+        yield curve, {"color": colours[curve.label], "linestyle": "-", "label": f"this run {curve.label}"}
+
+
+def _panel(axes: Axes, workload: Workload, x: Value, ys: Mapping[str, Value]) -> bool:
+    """`ys` by marker. Returns whether there was anything to draw."""
+    seen: list[tuple[Figure, Figure]] = []
+    for curve, style in _lines(workload):
+        for marker, y in ys.items():
+            if pairs := [(spot, a, b) for spot in curve.spots if (a := x(spot)) and (b := y(spot))]:
+                spots, across, up = zip(*pairs, strict=True)
+                errors: dict[str, Any] = {
+                    "xerr": [each.ci95 or 0 for each in across],
+                    "yerr": [each.ci95 or 0 for each in up],
+                }
+                at = [each.mean for each in across], [each.mean for each in up]
+                axes.errorbar(
+                    at[0], at[1], **errors, **style, marker=marker, markersize=4.5, linewidth=1.4, elinewidth=0.8
+                )
+                seen += zip(across, up, strict=True)
+                knee = curve.knee
+                for spot, a, b in zip(spots, *at, strict=True):
+                    if spot is knee:
+                        axes.plot(a, b, "o", markersize=11, markerfacecolor="none", color=style["color"])
+    for side, values in zip("xy", zip(*seen, strict=True), strict=False):
+        _scale(axes, side, [each.mean for each in values])
+    return bool(seen)
+
+
+@matplotlib.rc_context(STYLE)
+def of_workload(workload: Workload) -> Markup:
+    first = workload.spots[0]
+    large, gibibytes = first.test["block_size"] >= LARGE_BLOCK, max(s.bytes_per_s for s in workload.spots) >= 2**30
+    unit = ("GiB/s" if gibibytes else "MiB/s") if large else "IOPS"
+    ways = {marker: way for marker, way in zip("os", DIRECTIONS, strict=True) if (way, "lat_mean_s") in first.latency}
+    spots = [spot for curve in workload.paper for spot in curve.spots]
+    tail = "lat_p9999_s" if any(key == "lat_p9999_s" for spot in spots for _, key in spot.latency) else "lat_p99_s"
+
+    def rate(spot: Spot) -> Figure | None:
+        return _times(spot.iops, spot.test["block_size"] / 2 ** (30 if gibibytes else 20) if large else 1)
+
+    def latency(key: str) -> dict[str, Value]:
+        def of(way: str) -> Value:
+            return lambda spot: _times(spot.latency.get((way, key)), 1000)
+
+        return {marker if len(ways) > 1 else "o": of(way) for marker, way in ways.items()}
+
+    panels: list[tuple[str, str, Value, Mapping[str, Value]]] = [
+        (
+            unit,
+            "I/Os in flight (clients \N{MULTIPLICATION SIGN} depth)",
+            lambda s: Figure(s.in_flight) if s.in_flight else None,
+            {"o": rate},
+        ),
+        ("Mean latency, ms", unit, rate, latency("lat_mean_s")),
+        (f"{'99.99' if tail == 'lat_p9999_s' else '99'}th percentile, ms", unit, rate, latency(tail)),
+        ("CPU of the OSD hosts, %", unit, rate, {"o": lambda s: Figure(100 * s.osd_cpu) if s.osd_cpu else None}),
+    ]
+    panels = [panel for panel in panels if any(y(spot) for y in panel[3].values() for spot in workload.spots)]
+    rows, columns = (2, 2) if len(panels) == 4 else (1, len(panels))
+    canvas = Canvas(figsize=(9, height := 2.7 * rows + 0.4))
+    margins = {"left": 0.06, "right": 0.98, "bottom": 0.5 / height, "top": 1 - 0.65 / height}
+    grid = canvas.subplots(rows, columns, squeeze=False, gridspec_kw={**margins, "hspace": 0.42, "wspace": 0.2})
+    for axes, (title, across, x, ys) in zip(grid.flat, panels, strict=True):
+        _panel(axes, workload, x, ys)
+        axes.set(title=title, xlabel=across)
+        if title.startswith("CPU"):
+            axes.set(yscale="linear", ylim=(0, 105))
+    keys = [Line2D([], [], marker="o", markersize=4.5, **style) for _, style in _lines(workload)][:12]
+    keys += [Line2D([], [], color="black", marker=m, linestyle="", label=w) for m, w in ways.items() if len(ways) > 1]
+    if any(curve.knee for curve, _ in _lines(workload)):
+        keys += [Line2D([], [], color="black", marker="o", markersize=10, fillstyle="none", linestyle="", label="knee")]
+    canvas.legend(handles=keys, loc="upper center", ncols=7, borderaxespad=0.1)
+    return _svg(canvas, workload.name)
+
+
+@matplotlib.rc_context(STYLE)
+def of_baseline(groups: Mapping[str, Sequence[tuple[float, bool]]], name: str) -> Markup:
+    """Each value as a share of its group's median, and whether it is flagged as slow."""
+    canvas = Canvas(figsize=(9, height := 0.3 * len(groups) + 0.7))
+    axes = canvas.subplots(gridspec_kw={"left": 0.28, "right": 0.98, "bottom": 0.5 / height, "top": 1 - 0.1 / height})
+    for slow, colour in ((False, COLOURS[0]), (True, SLOW)):
+        own = [
+            (100 * share, row) for row, values in enumerate(groups.values()) for share, flag in values if flag == slow
+        ]
+        if own:
+            axes.plot(*zip(*dict.fromkeys((round(x, 1), y) for x, y in own), strict=True), "o", color=colour, alpha=0.6)
+    low, high = axes.get_xlim()
+    axes.set(
+        xlim=(min(low, 75), max(high, 110)),
+        ylim=(len(groups) - 0.5, -0.5),
+        xlabel="% of the median; red is flagged as slow",
+    )
+    axes.set_yticks(range(len(groups)), list(groups))
+    return _svg(canvas, name)
+
+
+@matplotlib.rc_context(STYLE)
+def of_time(series: Mapping[str, Mapping[str, Sequence[tuple[float, float]]]]) -> Markup:
+    """A panel for each title, with a line for each name in it; times are seconds from now."""
+    canvas = Canvas(figsize=(9, 2.4))
+    grid = canvas.subplots(1, len(series), squeeze=False, gridspec_kw={"left": 0.06, "right": 0.98, "bottom": 0.2})
+    for axes, (title, lines) in zip(grid.flat, series.items(), strict=True):
+        for colour, (name, values) in zip(COLOURS, lines.items(), strict=False):
+            axes.plot(*zip(*values, strict=True), ".", markersize=3, color=colour, label=name)
+        _scale(axes, "y", [value for values in lines.values() for _, value in values])
+        axes.set(title=title, xlabel="seconds ago")
+        axes.invert_xaxis()
+        axes.legend(loc="best", markerscale=3, handletextpad=0)
+    return _svg(canvas, "live")

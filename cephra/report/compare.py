@@ -1,0 +1,116 @@
+"""Sets runs beside the first of them: what differs in their settings, and in their results."""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from cephra.errors import CephraError
+from cephra.report import curves, significance
+from cephra.report.analysis import Analysis
+from cephra.run import iterations
+from cephra.run.record import Run
+from cephra.tools.results import DIRECTIONS
+
+SMALLEST_EFFECT = 0.03
+IDLE = ("influxdb", "grafana", "run", "confirm", "acceptance", "about", "published", "hardware", "time", "roles")
+"""Settings that change no figure. What stands for the roles and the paper's hardware is what was found."""
+
+Point = Mapping[str, Any]
+Tests = dict[tuple[Any, ...], list[Point]]
+
+
+def _of_both_ways(key: str) -> Callable[[Point], float | None]:
+    """The mean by I/Os; of a percentile, the worse direction."""
+
+    def figure(point: Point) -> float | None:
+        flows = [point[way] for way in DIRECTIONS if point[way]]
+        if not all(flow[key] for flow in flows):
+            return None
+        if key == "lat_mean_s":
+            return float(sum(flow[key] * flow["iops"] for flow in flows) / curves.total_iops(point))
+        return float(max(flow[key] for flow in flows))
+
+    return figure
+
+
+FIGURES = {"iops": curves.total_iops, **{key: _of_both_ways(key) for key in ("lat_mean_s", "lat_p99_s")}}
+
+
+def compare(runs: Sequence[Run], smallest_effect: float = SMALLEST_EFFECT) -> dict[str, Any]:
+    if len(runs) < 2:
+        raise CephraError("Name two runs or more; `cephra runs` lists them.")
+    analyses = list(map(Analysis, runs))
+    base, *others = (_tests(analysis) for analysis in analyses)
+    changes = [change for run, other in zip(runs[1:], others, strict=True) for change in _changes(base, other, run.id)]
+    for change, adjusted in zip(changes, significance.holm([change["p"] for change in changes]), strict=True):
+        change |= {"p_adjusted": adjusted, "verdict": _verdict(change, adjusted, smallest_effect)}
+    facts = [dict(_facts(analysis)) for analysis in analyses]
+    keys = dict.fromkeys(key for each in facts for key in each)
+    everywhere = set(base).intersection(*others)
+    return {
+        "runs": [run.id for run in runs],
+        "smallest_effect": smallest_effect,
+        "settings": {
+            key: values for key in keys if len(set(map(str, values := [each.get(key) for each in facts]))) > 1
+        },
+        "changes": changes,
+        "unmatched": {
+            run.id: names
+            for run, tests in zip(runs, (base, *others), strict=True)
+            if (names := [group[0]["name"] for test, group in tests.items() if test not in everywhere])
+        },
+    }
+
+
+def _tests(analysis: Analysis) -> Tests:
+    tests: Tests = {}
+    for point in (point for point in analysis.run["points"] if point["valid"]):
+        tests.setdefault(iterations.same_test(point), []).append(point)
+    return tests
+
+
+def _changes(base: Tests, other: Tests, run: str) -> Iterator[dict[str, Any]]:
+    shared = [test for test in base if test in other]
+    for workload in dict.fromkeys(base[test][0]["workload"] for test in shared):
+        for name, figure in FIGURES.items():
+            pairs = {
+                test: pair
+                for test in shared
+                if base[test][0]["workload"] == workload
+                and all(pair := tuple(list(filter(None, map(figure, tests[test]))) for tests in (base, other)))
+            }
+            values = significance.p_values([(before, after) for before, after in pairs.values()])
+            for (test, pair), p in zip(pairs.items(), values, strict=True):
+                before, after = map(statistics.fmean, pair)
+                found = {"before": before, "after": after, "change": after / before - 1, "p": p}
+                yield {"run": run, "point": base[test][0]["name"], "figure": name, **found}
+
+
+def _verdict(change: Mapping[str, Any], p: float | None, smallest_effect: float) -> str:
+    if p is None:
+        return "unknown"
+    if p >= significance.LEVEL:
+        return "noise"
+    if abs(change["change"]) < smallest_effect:
+        return "small"
+    return "better" if (change["change"] > 0) == (change["figure"] == "iops") else "worse"
+
+
+def _facts(analysis: Analysis) -> Iterator[tuple[str, Any]]:
+    yield from _flat({key: value for key, value in analysis.settings.items() if key not in IDLE})
+    plan, run = analysis.plan, analysis.run
+    found = {key: plan[key] for key in ("hosts", "drives", "osds", "data")}
+    for key in ("cpu", "kernel", "os"):
+        found[key] = sorted({facts[key] for facts in analysis.survey.inventory.values()})
+    drives = [drive for host in analysis.rig.osd_hosts for drive in analysis.survey.drives(host)]
+    found["drive_models"] = sorted({f"{drive['model']} {drive['firmware']}".strip() for drive in drives})
+    if cluster := run.get("cluster"):
+        found["ceph"] = sorted(cluster["versions"]["overall"])
+    yield from _flat(found, "found.")
+
+
+def _flat(data: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in data.items():
+        yield from _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else [(f"{prefix}{key}", value)]

@@ -1,0 +1,33 @@
+"""Keeps a run's page current until the run has ended. The conductor starts this as a process of its own."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+import time
+from pathlib import Path
+
+
+def follow(folder: Path) -> None:
+    # Before the imports, which take a second: the master may share its processors with the load.
+    with contextlib.suppress(OSError):
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+    from cephra.errors import CephraError
+    from cephra.report.page import REFRESH_S, Page
+    from cephra.run.record import Run
+
+    page, running = Page(run := Run(folder)), True
+    while running:
+        running, began = run.is_held(), time.process_time()
+        with contextlib.suppress(CephraError, OSError):
+            if (folder / "run.json").exists():
+                page.write()
+        # At most a fiftieth of a core, but never later than twelve refreshes.
+        due = time.monotonic() + min(max(REFRESH_S, 50 * (time.process_time() - began)), 12 * REFRESH_S)
+        while run.is_held() and time.monotonic() < due:
+            time.sleep(0.5)
+
+
+if __name__ == "__main__":
+    follow(Path(sys.argv[1]))

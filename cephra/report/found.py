@@ -1,0 +1,101 @@
+"""Hardware, software and tuning, as a run found them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+
+from cephra.plan import roles
+from cephra.ra.units import counted, rate_text, size_text
+from cephra.report.analysis import Analysis
+from cephra.report.tables import Table, table
+
+NAMED = 4
+
+
+def _alike(rows: Iterable[tuple[str, tuple[str, ...]]]) -> list[list[str]]:
+    """Hosts with the same facts share a row."""
+    groups: dict[tuple[str, ...], list[str]] = {}
+    for host, facts in rows:
+        groups.setdefault(facts, []).append(host)
+    return [
+        [", ".join(hosts) if len(hosts) <= NAMED else f"{hosts[0]} and {len(hosts) - 1} more", *facts]
+        for facts, hosts in groups.items()
+    ]
+
+
+def _tally(texts: Iterable[str]) -> str:
+    return "; ".join(f"{count} \N{MULTIPLICATION SIGN} {text}" for text, count in Counter(texts).items())
+
+
+def hardware(analysis: Analysis) -> Table:
+    survey, rows = analysis.survey, []
+    for host, facts in survey.inventory.items():
+        drives = (
+            " ".join(filter(None, (d["model"] or "drive", size_text(d["capacity"]), d["firmware"], d["pcie"])))
+            for d in survey.drives(host)
+        )
+        links = {link["interface"]: link for link in facts["addresses"] if link["bits_per_s"]}.values()
+        switches = ", ".join(name for name in ("iommu", "c_states", "mitigations") if facts[name])
+        described = (
+            ", ".join(role for role in roles.of(survey.members, host) if role not in ("admin", "mgr")),
+            f"{facts['cpu']}; {counted(facts['cores'], 'core')}, {counted(facts['threads'], 'thread')}, "
+            f"{counted(facts['numa_nodes'], 'NUMA node')}{switches and f'; on: {switches}'}",
+            f"{facts['memory'] / 2**30:.0f} GiB",
+            _tally(drives),
+            _tally(f"{rate_text(link['bits_per_s'])}, MTU {link['mtu']}" for link in links),
+        )
+        rows.append((host, described))
+    return table(("hosts", "roles", "processor", "memory", "drives", "links"), _alike(rows), left=6)
+
+
+def software(analysis: Analysis) -> Table:
+    versions = analysis.run.get("versions", {})
+    rows = [
+        (host, (facts["os"], facts["kernel"], facts.get("salt", ""), "; ".join(versions.get(host, {}).values())))
+        for host, facts in analysis.survey.inventory.items()
+    ]
+    return table(("hosts", "system", "kernel", "Salt", "tools"), _alike(rows), left=5)
+
+
+def cluster(analysis: Analysis) -> Table:
+    plan, seen = analysis.plan, analysis.run.get("cluster")
+    layout = plan["layout"]
+    db = f", {layout['db_percent']:g}% for each DB" if layout["db_percent"] else ""
+    rows = [["OSDs", f"{plan['osds']} on {counted(plan['drives'], 'drive')}, by {layout['method']}{db}"]]
+    for name, pool in plan["pools"].items():
+        protection = "erasure-coded {k}+{m}".format(**pool["erasure"]) if pool["erasure"] else f"{pool['size']} copies"
+        rows.append([f"pool {name}", f"{protection}, {pool['pg_num']:,} PGs"])
+    if plan["data"]["images"]:
+        rows.append(["images", f"{plan['data']['images']} of {size_text(plan['data']['image_size'])}"])
+    if plan["data"]["objects_size"]:
+        rows.append(["objects to read", size_text(plan["data"]["objects_size"])])
+    if seen:
+        rows.append(["Ceph", "; ".join(seen["versions"]["overall"])])
+        rows.append(["scheduler", seen["scheduler"]])
+        rows.append(["health at the end", ", ".join([seen["health"]["status"], *seen["health"]["checks"]])])
+    return table(("cluster", ""), rows, left=2)
+
+
+def system_tuning(analysis: Analysis) -> Table:
+    """What the plan set. A host that could not take a setting is among the deviations."""
+    wanted = {**analysis.plan["os"].get("sysctl", {}), **analysis.plan["os"], "sysctl": None}
+    rows = [
+        [key, " ".join(value) if isinstance(value, list) else str(value)]
+        for key, value in wanted.items()
+        if value not in (None, [])
+    ]
+    refused = {
+        each["key"].removeprefix("os.").removeprefix("sysctl."): each["reason"] for each in analysis.run["deviations"]
+    }
+    return table(
+        ("system setting", "value", "not as written"), ([*row, refused.get(row[0], "")] for row in rows), left=3
+    )
+
+
+def ceph_options(analysis: Analysis) -> Table:
+    """From the cluster itself, once the run has ended; until then, as planned."""
+    rows = [[who, name, value] for who, options in analysis.plan["config"].items() for name, value in options.items()]
+    if seen := analysis.run.get("cluster"):
+        rows = [[row["section"], row["name"], row["value"]] for row in seen["config"]]
+    return table(("for", "Ceph option", "value"), rows, left=3)

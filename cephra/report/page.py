@@ -1,0 +1,108 @@
+"""The report as one HTML file that needs nothing else."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from cephra import files
+from cephra.node.host import read
+from cephra.ra.units import time_text
+from cephra.report import bottleneck, charts, found, tables
+from cephra.report.analysis import Analysis
+from cephra.report.recent import Recent
+from cephra.run import progress
+from cephra.run.record import PAGE, Run
+
+REFRESH_S = 5
+MOST_CHARTS = 40
+LOG_LINES = 12
+
+
+class Page:
+    """Can be rendered again and again while its run goes on, and then redraws only what changed."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._drawn: dict[str, tuple[object, Markup]] = {}
+        self._recent: Recent | None = None
+        self._analysed: tuple[object, Analysis] | None = None
+        loader = jinja2.FileSystemLoader(Path(__file__).parent / "templates")
+        templates = jinja2.Environment(
+            loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+        )
+        self._template = templates.get_template("report.html")
+
+    def write(self, path: Path | None = None) -> Path:
+        files.write_text(path := path or self._run.folder / PAGE, self.render())
+        return path
+
+    def render(self) -> str:
+        analysis = self._analysis()
+        run = analysis.run
+        workloads = [w for w in analysis.workloads if len(w.spots) + sum(len(c.spots) for c in w.paper) > 1][
+            :MOST_CHARTS
+        ]
+        drawn = {w.name: self._chart(f"workload {w.name}", w, charts.of_workload) for w in workloads}
+        slow = {finding["name"] for finding in run["findings"]}
+        baselines = {
+            name: self._chart(name, _spread(groups, slow), partial(charts.of_baseline, name=name))
+            for name, groups in (
+                ("drives", tables.drive_groups(analysis)),
+                ("network", tables.network_groups(analysis)),
+            )
+            if any(len(group) > 1 for group in groups.values())
+        }
+        return self._template.render(
+            analysis=analysis,
+            run=run,
+            started=time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(run["started"])),
+            took=run["ended"] and time_text(run["ended"] - run["started"]),
+            planned=len(analysis.plan["points"]) * analysis.plan["iterations"] * ("benchmark" in run["stages"]),
+            live=self._live(analysis) if run["status"] == "running" else None,
+            charts=drawn,
+            baselines=baselines,
+            tables=tables,
+            found=found,
+            limit_of=bottleneck.of,
+            time_text=time_text,
+        )
+
+    def _analysis(self) -> Analysis:
+        """Results are replaced by renaming, which their folder's time shows."""
+        paths = (self._run.folder / name for name in ("run.json", "plan.json", "results"))
+        state = self._run.is_held(), [path.stat().st_mtime_ns for path in paths if path.exists()]
+        if not self._analysed or self._analysed[0] != state:
+            self._analysed = state, Analysis(self._run)
+        return self._analysed[1]
+
+    def _chart(self, name: str, data: Any, draw: Callable[[Any], Markup]) -> Markup:
+        if name not in self._drawn or self._drawn[name][0] != data:
+            self._drawn[name] = data, draw(data)
+        return self._drawn[name][1]
+
+    def _live(self, analysis: Analysis) -> dict[str, Any]:
+        self._recent = self._recent or Recent(self._run.folder, analysis.rig.osd_hosts)
+        series = self._recent.series()
+        return {
+            "refresh_s": REFRESH_S,
+            "at": time.strftime("%H:%M:%S UTC", time.gmtime()),
+            "status": read(self._run.folder / progress.STATUS),
+            "log": "\n".join(read(self._run.folder / progress.LOG).splitlines()[-LOG_LINES:]),
+            "chart": charts.of_time(series) if series else "",
+        }
+
+
+def _spread(groups: Mapping[str, Sequence[Mapping[str, Any]]], slow: set[str]) -> dict[str, list[tuple[float, bool]]]:
+    medians = {name: statistics.median(map(tables.rate_of, group)) for name, group in groups.items()}
+    return {
+        name: [(tables.rate_of(each) / medians[name], each["name"] in slow) for each in group]
+        for name, group in list(groups.items())[:MOST_CHARTS]
+    }

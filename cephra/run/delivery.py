@@ -1,0 +1,113 @@
+"""Sees to it that what the conductor sends reaches InfluxDB: what got no receipt is sent again from the run folder."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from cephra import files
+from cephra.errors import CephraError
+from cephra.metrics.relay import Relay
+from cephra.metrics.series import Sample
+from cephra.run import replay
+from cephra.run.fleet import Fleet
+from cephra.run.record import Run
+
+OVERDUE_S, RETRY_S = 20, 3
+
+
+@dataclass(frozen=True)
+class _Sent:
+    at: float
+    folder: str
+    oldest: float
+
+
+class Delivery:
+    def __init__(self, fleet: Fleet, relay: Relay, say: Callable[[str], None]) -> None:
+        self.trouble = ""
+        """Why InfluxDB takes nothing, while it does not."""
+        self._fleet, self._relay, self._say = fleet, relay, say
+        self._file = relay.folder / "gaps.json"
+        self._gaps: dict[str, float] = files.read_json(self._file) if self._file.exists() else {}
+        """By run folder, since when InfluxDB may lack samples. Kept for the next command, until filled."""
+        self._sent: dict[str, _Sent] = {}
+        self._filling: tuple[str, Iterator[list[Sample]]] | None = None
+        self._fill_sent = ""
+        self._tried = 0.0
+
+    def send(self, tag: str, samples: Sequence[Sample], folder: Path) -> None:
+        """During trouble, only one event in a few seconds goes out, to see if it is over."""
+        oldest = min(sample["time"] for sample in samples) / 1000
+        if self.trouble and time.time() - self._tried < RETRY_S:
+            self.lack(folder, oldest)
+        else:
+            self._fire(tag, samples, str(folder), oldest)
+
+    def lack(self, folder: Path | str, since: float) -> None:
+        self._filling = None
+        if since < self._gaps.get(str(folder), since + 1):
+            self._gaps[str(folder)] = since
+            self._save()
+
+    def unfinished(self) -> str | None:
+        return "waiting" if self._sent or (not self.trouble and self._fillable()) else None
+
+    def give_up(self) -> None:
+        for sent in self._sent.values():
+            self._failed(sent, "the reactor does not answer; see the master's log")
+        self._sent.clear()
+
+    def lacks(self, folder: Path) -> bool:
+        return str(folder) in self._fillable()
+
+    def tick(self) -> None:
+        for signature, error in self._relay.receipts():
+            if (sent := self._sent.pop(signature, None)) and error:
+                self._failed(sent, error)
+            elif sent and self.trouble:
+                self.trouble = ""
+                self._say("InfluxDB is back; filling the gap")
+        for signature in [name for name, sent in self._sent.items() if time.time() - sent.at > OVERDUE_S]:
+            self._failed(self._sent.pop(signature), "what is sent to InfluxDB does not arrive")
+        if not self.trouble and self._fill_sent not in self._sent:
+            self._fill()
+
+    def _fillable(self) -> list[str]:
+        return [folder for folder in self._gaps if Path(folder, "run.json").exists()]
+
+    def _fill(self) -> None:
+        if not self._filling and (folders := self._fillable()):
+            self._filling = folders[0], replay.batches(Run(Path(folders[0])), self._gaps[folders[0]] - 1)
+        if not self._filling:
+            return
+        folder, batches = self._filling
+        try:
+            batch = next(batches, None)
+        except CephraError:
+            batch = None  # a damaged run has no more to give
+        if batch:
+            self._fill_sent = self._fire(f"cephra/run/{Path(folder).name}/replay", batch, folder, self._gaps[folder])
+        else:
+            self._filling = None
+            self._gaps = {other: self._gaps[other] for other in self._fillable() if other != folder}
+            self._save()
+
+    def _fire(self, tag: str, samples: Sequence[Sample], folder: str, oldest: float) -> str:
+        event, self._tried = self._relay.seal(samples), time.time()
+        self._sent[event["signature"]] = _Sent(self._tried, folder, oldest)
+        self._fleet.fire(tag, event)
+        return str(event["signature"])
+
+    def _failed(self, sent: _Sent, error: str) -> None:
+        if not self.trouble:
+            self._say(f"{error}. The run goes on, and the gap is filled when it is back")
+        self.trouble = error
+        self.lack(sent.folder, sent.oldest)
+
+    def _save(self) -> None:
+        with contextlib.suppress(OSError):
+            files.write_json(self._file, self._gaps)

@@ -1,0 +1,218 @@
+"""cephra's dashboards. `make dashboards` writes them to dashboards/, and a test holds those files to this one."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any, TypeVar
+
+from grafana_foundation_sdk.builders import barchart, common, dashboard, stat, table, timeseries, xychart
+from grafana_foundation_sdk.cog import builder, variants
+from grafana_foundation_sdk.cog.encoder import JSONEncoder
+from grafana_foundation_sdk.models import common as kinds
+from grafana_foundation_sdk.models import dashboard as models
+from grafana_foundation_sdk.models.xychart import SeriesMapping
+
+from cephra.metrics.grafana import DASHBOARDS, UID
+
+SOURCE = models.DataSourceRef(type_val="influxdb", uid=UID)
+RUN = "\"run\" = '$run'"
+NOW = f"{RUN} AND $timeFilter"
+VALID = '"valid" = true'
+STEPS = f'SELECT "text" FROM "cephra_step" WHERE {NOW} AND "event" = \'start\''
+
+Panel = TypeVar("Panel", timeseries.Panel, stat.Panel, barchart.Panel, table.Panel, xychart.Panel)
+
+
+class InfluxQL(variants.Dataquery, builder.Builder[variants.Dataquery]):
+    """The SDK has no InfluxDB queries."""
+
+    def __init__(self, query: str, **options: Any) -> None:
+        self._json = {"rawQuery": True, "query": query, **options}
+
+    def build(self) -> InfluxQL:
+        return self
+
+    def to_json(self) -> dict[str, Any]:
+        return self._json
+
+
+def placed(panel: Panel, title: str, span: int, height: int, *queries: tuple[str, str | None]) -> Panel:
+    """Each query with the name of its series, or with None to get a table."""
+    panel = panel.title(title).datasource(SOURCE).span(span).height(height)
+    for letter, (query, alias) in zip("ABC", queries, strict=False):
+        shape = {"resultFormat": "time_series", "alias": alias} if alias else {"resultFormat": "table"}
+        panel = panel.with_target(InfluxQL(query, refId=letter, **shape))
+    return panel
+
+
+def legend(*columns: str) -> common.VizLegendOptions:
+    mode = kinds.LegendDisplayMode.TABLE if columns else kinds.LegendDisplayMode.LIST
+    return common.VizLegendOptions().show_legend(True).display_mode(mode).calcs(list(columns))
+
+
+def over_time(measurement: str, columns: str, by: str = "", where: str = "") -> str:
+    tags = "".join(f', "{tag}"' for tag in by.split())
+    return f'SELECT {columns} FROM "{measurement}" WHERE {NOW}{where} GROUP BY time($__interval){tags} fill(null)'
+
+
+def lines(title: str, unit: str, query: str, alias: str, span: int = 12) -> timeseries.Panel:
+    panel = timeseries.Panel().unit(unit).min(0).span_nulls(3000).legend(legend())
+    return placed(panel, title, span, 8, (query, alias))
+
+
+def figure(title: str, field: str, unit: str, span: int) -> stat.Panel:
+    reduced = common.ReduceDataOptions().calcs(["lastNotNull"]).fields("/^(?!Time$)/")
+    panel = stat.Panel().unit(unit).reduce_options(reduced).graph_mode(kinds.BigValueGraphMode.NONE)
+    query = f'SELECT last("{field}") FROM "cephra_progress" WHERE {NOW}'
+    return placed(panel.color_mode(kinds.BigValueColorMode.NONE), title, span, 3, (query, None))
+
+
+def bars(title: str, unit: str, query: str, name: str, span: int = 12) -> barchart.Panel:
+    """A bar for each value of the tag `name`."""
+    panel = barchart.Panel().unit(unit).x_field(name).orientation(kinds.VizOrientation.HORIZONTAL).legend(legend())
+    return placed(panel.with_transformation(without_time()), title, span, 10, (query, None))
+
+
+def without_time() -> models.DataTransformerConfig:
+    return models.DataTransformerConfig(id_val="organize", options={"excludeByName": {"Time": True}})
+
+
+def values(name: str, measurement: str, key: str, where: str = "") -> dashboard.QueryVariable:
+    query = f'SHOW TAG VALUES FROM "{measurement}" WITH KEY = "{key}"' + (where and f" WHERE {where}")
+    order = models.VariableSort.ALPHABETICAL_DESC if key == "run" else models.VariableSort.ALPHABETICAL_ASC
+    refresh = models.VariableRefresh.ON_DASHBOARD_LOAD
+    return dashboard.QueryVariable(name).datasource(SOURCE).query(query).sort(order).refresh(refresh)
+
+
+def frame(name: str) -> dashboard.Dashboard:
+    others = dashboard.DashboardLink("cephra").type(models.DashboardLinkType.DASHBOARDS).tags([UID])
+    board = dashboard.Dashboard(f"cephra: {name}").uid(f"cephra-{name}").tags([UID]).time("now-30m", "now")
+    board = board.link(others.include_vars(True).keep_time(True)).tooltip(models.DashboardCursorSync.CROSSHAIR)
+    return board.with_variable(values("run", "cephra_result" if name == "results" else "cephra_progress", "run"))
+
+
+def timed(name: str) -> dashboard.Dashboard:
+    steps = dashboard.AnnotationQuery().name("steps").datasource(SOURCE).icon_color("purple").enable(True)
+    target: Any = InfluxQL(STEPS, queryType="tags", fromAnnotations=True, textColumn="text", refId="Anno")
+    return frame(name).refresh("5s").annotation(steps.target(target))
+
+
+def live() -> dashboard.Dashboard:
+    def both_ways(key: str) -> str:
+        return f'mean("read_{key}") AS "read", mean("write_{key}") AS "write"'
+
+    def beside_paper(title: str, key: str, unit: str) -> timeseries.Panel:
+        columns = f'{both_ways(key)}, mean("{key}") AS "total", max("paper_{key}") AS "paper"'
+        dashed = models.DynamicConfigValue(id_val="custom.lineStyle", value={"fill": "dash", "dash": [10, 10]})
+        return lines(title, unit, over_time("cephra_live", columns), "$col").override_by_name("paper", [dashed])
+
+    health = 'max("osds_down") AS "OSDs down", max("pgs_unclean") AS "PGs not clean"'
+    rates = ", ".join(f'non_negative_derivative(max("{way}_bytes"), 1s) AS "{way}"' for way in ("read", "write"))
+    counted = f'SELECT {rates} FROM "cephra_pool" WHERE {NOW} GROUP BY time(10s), "pool" fill(none)'
+    return (
+        timed("live")
+        .with_panel(figure("Stage", "stage", "string", 4))
+        .with_panel(figure("Now", "doing", "string", 12))
+        .with_panel(figure("Progress", "done", "percentunit", 4))
+        .with_panel(figure("Time left", "left_s", "dtdurations", 4))
+        .with_panel(beside_paper("IOPS", "iops", "iops"))
+        .with_panel(beside_paper("Bandwidth", "bytes_per_s", "binBps"))
+        .with_panel(lines("Mean latency", "s", over_time("cephra_live", both_ways("lat_mean_s")), "$col"))
+        .with_panel(lines("99th percentile", "s", over_time("cephra_live", both_ways("lat_p99_s")), "$col"))
+        .with_panel(lines("As Ceph counts it", "binBps", counted, "$tag_pool $col"))
+        .with_panel(lines("Health", "none", over_time("cephra_cluster", health), "$col"))
+    )
+
+
+def hosts() -> dashboard.Dashboard:
+    def each(title: str, unit: str, kind: str, columns: str) -> timeseries.Panel:
+        """The legend is sorted, so that the odd one stands first or last."""
+        part = "" if kind == "host" else kind
+        query = over_time(f"cephra_{kind}", columns, f"host {part}", ' AND "host" =~ /^$host$/')
+        ranked = legend("mean", "max").placement(kinds.LegendPlacement.RIGHT).sort_by("Mean").sort_desc(True)
+        return lines(title, unit, query, "$tag_host" + (part and f" $tag_{part}")).legend(ranked)
+
+    return (
+        timed("hosts")
+        .with_variable(values("host", "cephra_host", "host", RUN).multi(True).include_all(True))
+        .with_panel(each("CPU", "percentunit", "host", 'mean("cpu")'))
+        .with_panel(each("Memory in use", "bytes", "host", 'mean("memory_bytes")'))
+        .with_panel(each("Drives: busy", "percentunit", "drive", 'mean("busy")'))
+        .with_panel(each("Drives: IOPS", "iops", "drive", 'mean("read_iops") + mean("write_iops")'))
+        .with_panel(each("Drives: read", "binBps", "drive", 'mean("read_bytes_per_s")'))
+        .with_panel(each("Drives: written", "binBps", "drive", 'mean("write_bytes_per_s")'))
+        .with_panel(each("NICs: received", "bps", "nic", 'mean("rx_bytes_per_s") * 8'))
+        .with_panel(each("NICs: sent", "bps", "nic", 'mean("tx_bytes_per_s") * 8'))
+    )
+
+
+def results() -> dashboard.Dashboard:
+    """Whatever the time range: a reused baseline is older than its run."""
+
+    def by_point(columns: str, where: str, run: str = RUN) -> str:
+        return f'SELECT {columns} FROM "cephra_result" WHERE {run} AND {VALID} AND {where} GROUP BY "point"'
+
+    def against_load(title: str, columns: str) -> xychart.Panel:
+        panel = xychart.Panel().mapping(SeriesMapping.AUTO).series([xychart.XYSeriesConfig()]).legend(legend())
+        unit = models.DynamicConfigValue(id_val="unit", value="iops")
+        panel = panel.unit("s").min(0).override_by_name("IOPS", [unit]).with_transformation(without_time())
+        return placed(panel, title, 12, 10, (by_point(f'mean("iops") AS "IOPS", {columns}', chosen), None))
+
+    chosen = "\"workload\" = '$workload' AND \"kind\" = 'ceph'"
+    tails = 'mean("read_lat_p99_s") AS "read", mean("write_lat_p99_s") AS "write"'
+    runs = barchart.Panel().unit("iops").x_field("point").orientation(kinds.VizOrientation.HORIZONTAL).legend(legend())
+    joined = models.DataTransformerConfig(id_val="joinByField", options={"byField": "point", "mode": "outer"})
+    pair = [
+        (by_point('mean("iops") AS "this run", max("paper_iops") AS "paper"', chosen), None),
+        (by_point('mean("iops") AS "other run"', chosen, "\"run\" = '$other'"), None),
+    ]
+    shown = ("iops", "bytes_per_s", "lat_mean_s", "in_flight")
+    everything = by_point(", ".join(f'mean("{key}") AS "{key}"' for key in shown), "\"kind\" = 'ceph'")
+    return (
+        frame("results")
+        .with_variable(values("workload", "cephra_result", "workload", f"{RUN} AND \"kind\" = 'ceph'"))
+        .with_variable(values("other", "cephra_result", "run").label("other run"))
+        .with_panel(against_load("Mean latency against load", 'mean("lat_mean_s") AS "mean"'))
+        .with_panel(against_load("99th percentile against load", tails))
+        .with_panel(
+            placed(
+                runs.with_transformation(without_time()).with_transformation(joined), "Run against run", 12, 10, *pair
+            )
+        )
+        .with_panel(
+            placed(table.Panel().with_transformation(without_time()), "Every point", 12, 10, (everything, None))
+        )
+        .with_panel(
+            bars(
+                "Drives against the data sheet",
+                "percentunit",
+                by_point('last("share_of_data_sheet") AS "share"', "\"kind\" = 'drive'"),
+                "point",
+            )
+        )
+        .with_panel(
+            bars(
+                "Paths against their link",
+                "percentunit",
+                by_point('last("share_of_link") AS "share"', "\"kind\" = 'network'"),
+                "point",
+            )
+        )
+    )
+
+
+def files() -> dict[Path, str]:
+    written = {}
+    for make in (live, hosts, results):
+        board = json.loads(JSONEncoder().encode(make().build()))
+        for number, panel in enumerate(board["panels"], 1):
+            # Without a version, Grafana would migrate an XY chart's options as those of an old one.
+            panel |= {"id": number, "pluginVersion": "11.6.0"}
+        written[DASHBOARDS / f"{make.__name__}.json"] = json.dumps(board, indent=2, sort_keys=True) + "\n"
+    return written
+
+
+if __name__ == "__main__":
+    for path, text in files().items():
+        path.write_text(text)

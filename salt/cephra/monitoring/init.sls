@@ -1,0 +1,3 @@
+include:
+  - .influxdb
+  - .grafana

@@ -1,0 +1,112 @@
+"""The analysis and the report, on the papers' tables and on a made-up run of Micron's size."""
+
+import csv
+import dataclasses
+import json
+import runpy
+import shutil
+
+import made_up
+import pytest
+from browser import opened
+from support import FIXTURES, command, planned, succeeds
+
+from cephra.report import bottleneck, curves, export, rig
+from cephra.report.analysis import Analysis
+from cephra.report.page import Page
+from cephra.run import record
+from cephra.workspace import TREE
+
+MICRON = planned(ra="micron-9300")
+PAPER = rig.of_paper(**MICRON.paper)
+HOSTILE = "<script>alert(1)</script> | =$x$ ディスク"
+
+
+def curve(workload):
+    (found,) = curves.published(MICRON.published, workload)
+    return found
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return made_up.run(tmp_path_factory.mktemp("runs"))
+
+
+@pytest.mark.parametrize("workload", ["4k-random-read", "4k-random-write", "4k-random-70-30"])
+def test_microns_small_blocks_are_limited_by_osd_cpu(workload):
+    assert bottleneck.of(curve(workload), PAPER).part == "OSD CPU"
+
+
+def test_microns_read_knee_is_at_depth_8_and_its_objects_fill_the_network():
+    assert curve("4k-random-read").knee.test["queue_depth"] == 8
+    assert "at or below the lightest" in curve("4k-random-write").about_knee()
+    assert bottleneck.of(curve("4m-object-sequential-read"), PAPER).part == "network"
+
+
+def limit(workload, cpus=(0.3, 0.3), **parts):
+    own = dataclasses.replace(PAPER, **parts)
+    use = {host: {"cpu": cpus[host not in own.osd_hosts]} for host in (*own.client_hosts, *own.osd_hosts)}
+    spots = [dataclasses.replace(spot, use=use) for spot in curve(workload).spots]
+    return bottleneck.of(curves.Curve("", spots), own).part
+
+
+def test_each_part_can_be_the_limit_and_doubt_is_said():
+    assert limit("4k-random-read", (0.3, 0.95)) == "client CPU"
+    assert limit("4k-random-read", drive={("read", "iops"): 60_000}) == "drives"
+    assert limit("4k-random-read") == limit("4k-random-read", (0.9, 0.95)) == "unclear"
+    assert limit("4k-random-read", (0.95, 0.95), client_hosts=PAPER.osd_hosts) == "unclear"
+
+
+def test_replication_counts():
+    single = {"cephra": {"size": 1, "erasure": None}}
+    assert (limit("4m-object-write"), limit("4m-object-write", pools=single)) == ("network", "unclear")
+    slow = {"drive": {("write", "iops"): 25_000}}
+    assert (limit("4k-random-write", **slow), limit("4k-random-write", pools=single, **slow)) == ("drives", "unclear")
+
+
+def test_a_smaller_cluster_compares_per_host_and_per_drive(run):
+    analysis = Analysis(run)
+    analysis.rig = dataclasses.replace(analysis.rig, osd_hosts=made_up.OSDS[:2], drives=10)
+    assert analysis.shares(analysis.headlines[0]) == pytest.approx([0.93, 1.86, 3.72], rel=0.02)
+
+
+def test_the_page_stands_alone_fits_its_width_and_keeps_text_as_text(run, tmp_path):
+    folder = shutil.copytree(run.folder, tmp_path / run.id)
+    for path in folder.glob("**/*.json"):
+        path.write_text(path.read_text().replace("osd3", HOSTILE))
+    with opened(Page(record.Run(folder)).write()) as page:
+        text = page.inner_text("body")
+        assert text.index("93% of the paper's 477,029 IOPS") < text.index("Deviations from the paper")
+        assert f"{HOSTILE} /dev/nvme7n1 reaches" in text
+        assert (page.locator("figure svg").count(), page.locator("script, meta[http-equiv=refresh]").count()) == (8, 0)
+        assert page.evaluate("[...document.querySelectorAll('.wide')].every(e => e.scrollWidth <= e.clientWidth)")
+    markdown = export.as_markdown(Analysis(record.Run(folder)))
+    assert r"\<script\>alert(1)\</script\> \| =" in markdown
+    assert "<script>" not in markdown
+
+
+def test_csv_has_a_row_a_measurement_and_no_formula_or_invalid_figure(run, tmp_path):
+    path = succeeds(command("cephra", "report", run.folder, "--format", "CSV", "--output", tmp_path)).strip()
+    rows, shown = list(csv.DictReader((tmp_path / path).read_text().splitlines())), run.as_json()
+    assert [float(row["write_iops"]) for row in rows if row["workload"] == "4k-random-write" and row["kind"] == "ceph"][
+        :3
+    ] == [point["write"]["iops"] for point in shown["points"][:3]]
+    shown["points"][-1] |= {"valid": False, "problems": ["=1+1"]}
+    *_, last = csv.DictReader(export.as_csv(shown).splitlines())
+    assert (last["valid"], last["read_iops"], last["problems"]) == ("false", "", "'=1+1")
+
+
+def test_a_run_of_the_first_release_opens_whole(tmp_path):
+    folder = shutil.copytree(FIXTURES / "run-format-1", tmp_path / "run")
+    shown = json.loads(succeeds(command("cephra", "show", folder, "--json")))
+    assert len(shown["drives"] + shown["network"] + shown["points"]) == len(list(folder.glob("results/*")))
+    analysis = Analysis(record.Run(folder))
+    assert analysis.headlines[0].ours.rate() in Page(record.Run(folder)).render()
+    assert analysis.headlines[0].ours.rate() in export.as_markdown(analysis)
+
+
+def test_the_committed_dashboards_are_current():
+    built = runpy.run_path(str(TREE / "grafana/build.py"))["files"]()
+    assert built == {path: path.read_text() for path in (TREE / "grafana/dashboards").iterdir()}, (
+        "run `make dashboards`"
+    )
