@@ -1,19 +1,34 @@
-"""The `ceph` command, aimed at one cluster."""
+"""Ceph's commands, aimed at one cluster: on an open connection where that can be, else by running `ceph`."""
 
 from __future__ import annotations
 
 import json
+import os
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from cephra.errors import CephraError
+from cephra.node.ceph.connection import Connection
 from cephra.node.host import read
 from cephra.tools.command import run
 
 CONF = Path("/etc/ceph/ceph.conf")
 MARK = Path("/var/lib/cephra/bootstrapping")
 """Exists from the start of a bootstrap until it succeeds."""
+TIMEOUT_S = 300
+
+_open = threading.local()
+
+
+def _connection(fsid: str) -> Connection:
+    """One for all states of a job. Its program ends with the job, which closes its input."""
+    key = fsid, os.getpid()
+    if getattr(_open, "key", None) != key or not _open.connection.is_open:
+        _open.connection, _open.key = Connection(CONF, TIMEOUT_S), key
+    connection: Connection = _open.connection
+    return connection
 
 
 class Ceph:
@@ -25,7 +40,11 @@ class Ceph:
     def do(self, *words: str, stdin: str = "") -> str:
         if not self.exists:
             raise CephraError(f"this host has no cluster {self.fsid}. Run orch.cluster")
-        return run(["ceph", "--conf", str(CONF), "--connect-timeout=30", *words], timeout=300, stdin=stdin).stdout
+        plain = [word for word in words if word != "--"]
+        plain = plain[:-2] if plain[-2:] == ["-i", "-"] else plain
+        if "tell" not in plain[:2] and (printed := _connection(self.fsid).do(plain, stdin)) is not None:
+            return printed
+        return run(["ceph", "--conf", str(CONF), "--connect-timeout=30", *words], timeout=TIMEOUT_S, stdin=stdin).stdout
 
     def get(self, *words: str, before_bootstrap: Any = None) -> Any:
         """A command's JSON. A dry run on a bare node gets `before_bootstrap`, so it can list what would be made."""

@@ -2,31 +2,38 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import select
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from cephra.errors import CephraError
 from cephra.node.ceph import librados
-from cephra.node.ceph.cli import CONF
 from cephra.tools import command
 
-ANSWER_S = 25
+SPARE_S = 15
 
 
 class Connection:
-    def __init__(self) -> None:
+    def __init__(self, conf: Path, timeout_s: int) -> None:
         if not (ceph := shutil.which("ceph")):
-            raise CephraError("ceph is not installed")
+            raise command.CommandError("ceph is not installed")
         with Path(ceph).open(errors="replace") as script:
             python = script.readline().removeprefix("#!").split()
+        self._timeout_s = timeout_s
         self._said = tempfile.TemporaryFile()  # noqa: SIM115
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._said}
-        self._process = command.spawn([*python, "-I", librados.__file__, str(CONF)], None, **pipes)
+        self._process = command.spawn([*python, "-I", librados.__file__, str(conf), str(timeout_s)], None, **pipes)
+        self._receive("a request to connect")
+
+    @property
+    def is_open(self) -> bool:
+        return self._process.poll() is None
 
     def close(self) -> None:
         command.kill(self._process)
@@ -34,19 +41,28 @@ class Connection:
 
     def get(self, to: str, prefix: str, **arguments: Any) -> Any:
         """`to` is `mon` or `mgr`."""
-        question, answer, line = self._process.stdin, self._process.stdout, b""
-        assert question and answer
-        try:
-            question.write(json.dumps([to, {"prefix": prefix, "format": "json", **arguments}]).encode() + b"\n")
-            question.flush()
-            line = answer.readline() if select.select([answer], [], [], ANSWER_S)[0] else b""
-        except BrokenPipeError:
-            pass
-        if not line:
-            self._said.seek(0)
-            said = self._said.read().decode(errors="replace").strip().rpartition("\n")[2]
-            raise CephraError(f"Ceph did not answer `{prefix}`{said and f': {said}'}")
-        status, output, message = json.loads(line)
+        return json.loads(self._ask(prefix, [to, {"prefix": prefix, "format": "json", **arguments}, ""]) or "")
+
+    def do(self, words: Sequence[str], stdin: str) -> str | None:
+        """What `ceph` would print for these words. None if they were not understood, and so not sent."""
+        return self._ask(command.describe(["ceph", *words]), ["words", words, stdin])
+
+    def _ask(self, name: str, request: list[Any]) -> str | None:
+        assert self._process.stdin
+        with contextlib.suppress(BrokenPipeError):
+            self._process.stdin.write(json.dumps(request).encode() + b"\n")
+            self._process.stdin.flush()
+        status, output, message = self._receive(f"`{name}`")
         if status:
-            raise CephraError(f"Ceph refused `{prefix}`: {message or status}")
-        return json.loads(output)
+            raise command.CommandError(f"Ceph refused `{name}`: {command.last_lines(message) or status}")
+        return None if status is None else str(output)
+
+    def _receive(self, what: str) -> Any:
+        answers = self._process.stdout
+        assert answers
+        if select.select([answers], [], [], self._timeout_s + SPARE_S)[0] and (line := answers.readline()):
+            return json.loads(line)
+        self._said.seek(0)
+        said = self._said.read().decode(errors="replace").strip().rpartition("\n")[2]
+        self.close()
+        raise CephraError(f"Ceph did not answer {what}{said and f': {said}'}")

@@ -10,9 +10,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from cephra.errors import CephraError
+from cephra.node.ceph.cli import CONF
 from cephra.node.ceph.connection import Connection
 from cephra.node.ceph.health import is_clean
 
+TIMEOUT_S = 10
 PHASE_S = 0.7
 """Asking at this point of each second has the answer ready for the sample at the next."""
 
@@ -35,7 +37,7 @@ class Counters:
     def _follow(self) -> None:
         while not self._closed.is_set():
             try:
-                with contextlib.closing(Connection()) as ceph:
+                with contextlib.closing(Connection(CONF, TIMEOUT_S)) as ceph:
                     while not self._closed.is_set():
                         self._found.append(self._state(ceph))
                         self._closed.wait((PHASE_S - time.time()) % 1)

@@ -14,7 +14,7 @@ from cephra.tools.command import last_lines, wait_until
 FATAL = ("CEPHADM_APPLY_SPEC_FAIL", "CEPHADM_DAEMON_PLACE_FAIL", "CEPHADM_FAILED_DAEMON")
 PATIENCE_S = 120
 """How long one of those may stand before the wait is given up. cephadm tries again about once a minute."""
-POLL_S = 2
+POLL_S = 1
 SECRET = re.compile(r"password|passwd|secret|token|(^|[_/])key$", re.IGNORECASE)
 
 Say = Callable[[str], object]

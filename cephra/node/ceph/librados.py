@@ -9,18 +9,42 @@ from __future__ import annotations
 import importlib
 import json
 import sys
+from typing import Any
 
-TIMEOUT_S = "10"
 
-
-def serve(conf: str) -> None:
-    limits = {"client_mount_timeout": TIMEOUT_S, "rados_mon_op_timeout": TIMEOUT_S}
+def serve(conf: str, timeout_s: str) -> None:
+    limits = {"client_mount_timeout": str(min(int(timeout_s), 30)), "rados_mon_op_timeout": timeout_s}
     with importlib.import_module("rados").Rados(conffile=conf, conf=limits) as cluster:
+        signatures: dict[str, Any] = {}
+        _answer(0, b"", "")
         for line in sys.stdin:
-            to, command = json.loads(line)
-            status, output, message = getattr(cluster, f"{to}_command")(json.dumps(command), b"")
-            print(json.dumps([status, output.decode(errors="replace"), message]), flush=True)
+            to, command, stdin = json.loads(line)
+            if to == "words":
+                command = _understood(cluster, signatures, command)
+                to = "mgr" if command.get("target", ["mon"])[0] in ("mgr", "mon-mgr") else "mon"
+            if command:
+                _answer(*getattr(cluster, f"{to}_command")(json.dumps(command), stdin.encode()))
+            else:
+                _answer(None, b"", "")
+
+
+def _understood(cluster: Any, signatures: dict[str, Any], words: list[str]) -> dict[str, Any]:
+    """As the `ceph` command would send these words; empty if its parser is not to be had, or does not take them."""
+    try:
+        parser = importlib.import_module("ceph_argparse")
+        if not signatures:
+            described = cluster.mon_command(json.dumps({"prefix": "get_command_descriptions"}), b"")[1]
+            signatures.update(parser.parse_json_funcsigs(described.decode(), "cli"))
+        wants_json = words[0] == "--format=json"
+        command = dict(parser.validate_command(signatures, words[wants_json:]) or {})
+    except Exception:
+        return {}
+    return {**command, "format": "json"} if command and wants_json else command
+
+
+def _answer(status: int | None, output: bytes, message: str) -> None:
+    print(json.dumps([status, output.decode(errors="replace"), message]), flush=True)
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1])
+    serve(*sys.argv[1:])
