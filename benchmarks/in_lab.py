@@ -31,7 +31,8 @@ def sweep(workload: dict[str, Any], benchmark: dict[str, Any], **settings: Any) 
 
 
 def carry_out(argv: list[str]) -> None:
-    subprocess.run(argv, check=True, stdout=subprocess.DEVNULL)
+    if (finished := subprocess.run(argv, capture_output=True, text=True)).returncode:
+        sys.exit(finished.stdout + finished.stderr)
 
 
 def latest() -> dict[str, Any]:

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import statistics
 import subprocess
 import sys
 from typing import Any
@@ -20,9 +21,13 @@ from cephra.tools.results import combine
 OURS = ("--output-format", "--status-interval", "--lat_percentiles")
 
 
-def conducted() -> dict[str, Any]:
-    in_lab.carry_out(in_lab.sweep({"mode": "randread", "clients": 3, "queue_depth": 16}, {"ramp": 3, "runtime": 15}))
-    return dict(in_lab.latest()["points"][0])
+POINTS = 5
+
+
+def conducted() -> list[dict[str, Any]]:
+    plan = {"ramp": 1, "runtime": 4, "iterations": POINTS}
+    in_lab.carry_out(in_lab.sweep({"mode": "randread", "clients": 3, "queue_depth": 16}, plan))
+    return list(in_lab.latest()["points"])
 
 
 def bare(point: dict[str, Any]) -> float:
@@ -32,19 +37,20 @@ def bare(point: dict[str, Any]) -> float:
     for command in point["commands"]:
         argv = [*(word for word in command["argv"] if not word.startswith(OURS)), "--output-format=json"]
         started = in_lab.on(command["host"], "env", *environment, *argv)
-        processes.append(subprocess.Popen(started, stdout=subprocess.PIPE, text=True))
+        # A session each, as on separate hosts and under cephra: the kernel shares the cores out by session.
+        processes.append(subprocess.Popen(started, stdout=subprocess.PIPE, text=True, start_new_session=True))
     jobs = [job for process in processes for job in fio.parse(process.communicate()[0])]
     return float(combine(jobs)["read"]["iops"])
 
 
 def main(pairs: int) -> int:
-    point, ratios = conducted(), []
-    for pair in range(pairs):
-        # Each goes first in every other pair, so that a drift favours neither.
-        ours, theirs = (conducted(), bare(point)) if pair % 2 else (bare(point), conducted())[::-1]
-        assert isinstance(ours, dict) and isinstance(theirs, float)
-        ratios.append(ours["read"]["iops"] / theirs)
-        print(f"{ours['read']['iops']:8.0f} IOPS under cephra, {theirs:8.0f} bare", flush=True)
+    ratios = []
+    for _ in range(pairs):
+        points = conducted()
+        ours = statistics.fmean(point["read"]["iops"] for point in points)
+        theirs = statistics.fmean(map(bare, points))
+        ratios.append(ours / theirs)
+        print(f"{ours:8.0f} IOPS under cephra, {theirs:8.0f} bare", flush=True)
     found = spread(ratios)
     assert found and found["mean"] and found["ci95"]
     return report(
@@ -54,4 +60,4 @@ def main(pairs: int) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 8))
+    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 6))

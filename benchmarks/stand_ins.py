@@ -15,7 +15,9 @@ import salt.channel.client
 import salt.config
 import salt.utils.event
 
+from cephra.metrics.relay import Relay
 from cephra.node.load import pack
+from cephra.tools.signing import signed
 
 DRIVES = 10
 ANSWERS: dict[str, Any] = {"cephra_cluster.hold_still": {"lag_s": 9}, "cephra_load.make_images": []}
@@ -49,6 +51,7 @@ class Hosts:
         self.ready = threading.Event()
         self._names, self._master, self._folder, self._recording = names, master, folder, recording
         self._channels: dict[str, Any] = {}
+        self._keys: dict[str, str] = {}
         self._observing: dict[str, asyncio.Task[Any]] = {}
         threading.Thread(target=lambda: asyncio.run(self._serve()), daemon=True).start()
 
@@ -99,7 +102,7 @@ class Hosts:
             sample = {**uses[second % len(uses)], "time": second}
             if arguments["watched"][name]["pools"]:
                 sample["ceph"] = {**self._recording.state, "time": second, "pools": {}}
-            data = {"samples": [sample], "sent": time.time()}
+            data = self._signed(name, arguments, {"samples": [sample], "sent": time.time()})
             await asyncio.shield(
                 self._send(name, cmd="_minion_event", tag=f"cephra/use/{arguments['token']}", data=data)
             )
@@ -109,8 +112,14 @@ class Hosts:
         ready, start, rates = time.time(), arguments["start_at"], self._recording.rates
         for second in range(1, arguments["requests"][name][0]["test"]["runtime_s"] + 1):
             await asyncio.sleep(start + second - time.time())
-            data = {**rates[second % len(rates)], "second": second}
+            data = self._signed(name, arguments, {**rates[second % len(rates)], "second": second})
             await self._send(name, cmd="_minion_event", tag=f"cephra/sample/{arguments['token']}", data=data)
         times = {"ready": ready, "started": start, "ended": time.time(), "stalled_s": 1}
         ending = {"status": 0, "cut_short": None, "output": self._recording.output, "messages": ""}
-        return [{"name": "fio", "argv": self._recording.point["commands"][0]["argv"], **times, **ending}]
+        report = {"name": "fio", "argv": self._recording.point["commands"][0]["argv"], **times, **ending}
+        return [self._signed(name, arguments, report)]
+
+    def _signed(self, name: str, arguments: dict[str, Any], data: dict[str, Any]) -> dict[str, Any]:
+        if name not in self._keys:
+            self._keys[name] = Relay(Path(self._master["cephra.state"])).key_of(name) or ""
+        return signed(self._keys[name], arguments["token"], data)

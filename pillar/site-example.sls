@@ -23,6 +23,13 @@ cephra:
 
   # influxdb:
   #   url: http://metrics.example.com:8086
+  # grafana:
+  #   url: http://metrics.example.com:3000
+  #   token: a-service-account-token
+
+  # Missing a threshold fails the command.
+  # acceptance:
+  #   - {best: true, min_percent_of_paper: 90, per: drive}
 
   # time:
   #   servers: [ntp.example.com]

@@ -23,10 +23,15 @@ def follow(folder: Path) -> None:
         with contextlib.suppress(CephraError, OSError):
             if (folder / "run.json").exists():
                 page.write()
-        # At most a fiftieth of a core, but never later than twelve refreshes.
-        due = time.monotonic() + min(max(REFRESH_S, 50 * (time.process_time() - began)), 12 * REFRESH_S)
+        # A small share of a core, and smaller still on a busy machine; but once a minute in any case.
+        share = 1 / 300 if _is_busy() else 1 / 30
+        due = time.monotonic() + min(max(REFRESH_S, (time.process_time() - began) / share), 60)
         while run.is_held() and time.monotonic() < due:
             time.sleep(0.5)
+
+
+def _is_busy() -> bool:
+    return os.getloadavg()[0] > len(os.sched_getaffinity(0))
 
 
 if __name__ == "__main__":

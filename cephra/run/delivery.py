@@ -58,7 +58,8 @@ class Delivery:
 
     def give_up(self) -> None:
         for sent in self._sent.values():
-            self._failed(sent, "the reactor does not answer; see the master's log")
+            self.trouble = self.trouble or "the Salt master or its reactor does not answer"
+            self.lack(sent.folder, sent.oldest)
         self._sent.clear()
 
     def lacks(self, folder: Path) -> bool:

@@ -76,7 +76,7 @@ def _is_worth_keeping(run: record.Run, head: Mapping[str, Any]) -> bool:
     """A run that failed before its first point is usually mended by changing its settings."""
     if head["status"] == "failed":
         return any(result["kind"] == "ceph" and result["valid"] for result in run.each_result())
-    return bool(head["status"] != "aborted")
+    return head["status"] != "aborted" and bool(any(run.each_result()) or (run.folder / "samples").exists())
 
 
 def _hardware(survey: Survey) -> dict[str, Any]:

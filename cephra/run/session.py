@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import subprocess
+import os
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,40 +19,18 @@ from cephra.plan.survey import Survey
 from cephra.ra.resolve import Resolved
 from cephra.ra.schema import Settings
 from cephra.run import record, restore, resume
-from cephra.run.bus import MasterGone
+from cephra.run.bus import MasterGone, master_life
 from cephra.run.fleet import Fleet
 from cephra.run.lead import Lead
+from cephra.run.live_page import LivePage
 from cephra.run.progress import Progress
 from cephra.run.reporter import Reporter
 from cephra.run.signals import Interrupted, Signals
+from cephra.run.steps import MEASURING, Outcome, Step, estimate
 from cephra.run.store import Store
 from cephra.run.telemetry import Telemetry
-from cephra.tools import command
 
-MEASURING = ("cephra.drive_baseline", "cephra.network_baseline", "cephra.benchmark")
-STEP_S, BOOTSTRAP_S, OSDS_S = 3, 60, 90
-"""Rough times for the steps that no plan can foretell."""
-
-
-@dataclass(frozen=True)
-class Step:
-    stage: str
-    title: str
-    action: str
-    """The runner, or the SLS that minions apply."""
-
-
-@dataclass
-class Outcome:
-    comment: str
-    changes: dict[str, Any] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
-    details: list[str] = field(default_factory=list)
-    """Lines that follow the comment in the summary."""
-    quiet: bool = False
-    """Not worth a line of progress."""
-    failure: str | None = None
-    """The step did its work, but what it found must fail the orchestration."""
+__all__ = ["MEASURING", "Outcome", "Session", "Step"]
 
 
 class Session:
@@ -81,8 +58,7 @@ class Session:
         """Since the last survey."""
         self._failed = False
         self._resumed: record.Run | None = None
-        self._page: subprocess.Popen[bytes] | None = None
-        """Keeps the run's page current. If the run does not end well, it writes the last one."""
+        self._page: LivePage | None = None
         self._signals = Signals()
         self._resources = contextlib.ExitStack()
 
@@ -153,20 +129,19 @@ class Session:
         }
         if self.recorder:
             self.recorder.freeze(frozen)
-            return
+        else:
+            self._open_run(frozen)
+
+    def _open_run(self, frozen: Mapping[str, Any]) -> None:
         assert self.reporter
-        head = (
-            {}
-            if self._resumed
-            else {"ra": plan.ra, "started": self.started, "fsid": survey.fsid, "lab": bool(self.opts.get("cephra.lab"))}
-        )
+        plan, lab = self.plan, bool(self.opts.get("cephra.lab"))
+        head = {} if self._resumed else {"ra": plan.ra, "started": self.started, "fsid": self.survey.fsid, "lab": lab}
         self.recorder = record.Recorder(self.runs / self.run_id, head, frozen)
         self.recorder.note("stages", *dict.fromkeys(step.stage for step in self.steps))
         self.recorder.note("measures", *self.measures)
         self.progress.mirror(self.recorder.folder)
         self.reporter.published = plan.published
-        follow = [sys.executable, "-m", "cephra.report.follow", str(self.recorder.folder)]
-        self._page = command.spawn(follow, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        self._page = self._resources.enter_context(contextlib.closing(LivePage(self.recorder.folder)))
         self.progress.line(f"live page: {self.recorder.folder / record.PAGE}")
         if link := self.dashboard():
             self.progress.line(f"Grafana: {link}")
@@ -190,7 +165,7 @@ class Session:
     def finish_run(self) -> record.Run | None:
         run, self.recorder = self.recorder, None
         if self._page:
-            command.kill(self._page)
+            self._page.stop()
         if run:
             run.close("complete")
         return run
@@ -211,16 +186,7 @@ class Session:
                 )
             outcome = self._work(work)
         except (CephraError, OSError, Interrupted) as error:
-            status = "interrupted" if isinstance(error, Interrupted | MasterGone) else "failed"
-            said = (
-                f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
-            )
-            self.progress.line(f"{label}{status}", "red")
-            where = (
-                f"\nThe run so far is in {self.recorder.folder}. The same command resumes it." if self.recorder else ""
-            )
-            self.warnings += self._end_step(began, status, said)
-            return {**ret, "comment": f"{said}{where}", **({"warnings": self.warnings} if self.warnings else {})}
+            return {**ret, **self._fail(began, label, error)}
         except BaseException as error:
             ending = ("failed", repr(error)) if isinstance(error, Exception) else ("interrupted", "Stopped by a signal")
             self._end_step(began, *ending)
@@ -237,6 +203,16 @@ class Session:
             "comment": "\n".join([outcome.comment, *outcome.details]),
             **({"warnings": outcome.warnings} if outcome.warnings else {}),
         }
+
+    def _fail(self, began: float, label: str, error: Exception) -> dict[str, Any]:
+        status = "interrupted" if isinstance(error, Interrupted | MasterGone) else "failed"
+        said = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+        self.progress.line(f"{label}{status}", "red")
+        self.warnings += self._end_step(began, status, said)
+        said += f"\nThe run so far is in {self.recorder.folder}. The same command goes on." if self.recorder else ""
+        if hasattr(self, "fleet") and self.opts.get("__cli") == "salt-run" and master_life(self.opts) is None:
+            _leave(*(f"Warning: {line}" for line in self.warnings), f"{self.step.stage} failed: {said}")
+        return {"comment": said, **({"warnings": self.warnings} if self.warnings else {})}
 
     def _work(self, work: Callable[[Session], Outcome]) -> Outcome:
         self.warnings = []
@@ -266,14 +242,11 @@ class Session:
             return self.reporter.confirm() if self.reporter else []
 
     def _estimate(self, step: Step) -> float:
-        if self.test or not hasattr(self, "plan"):
-            return 0
-        bare = any(self.survey.new_drives(host) for host in self.survey.hosts("osd"))
-        built = self.survey.fsid in self.survey.inventory[self.survey.admin]["clusters"]
-        return {
-            "cephra.drive_baseline": self.plan.drive_baseline_s if bare else 0,
-            "cephra.network_baseline": self.plan.network_baseline_s,
-            "cephra.benchmark": self.plan.benchmark_s,
-            "cephra.ceph.cluster": STEP_S if built else BOOTSTRAP_S,
-            "cephra.ceph.osds": OSDS_S if bare else STEP_S,
-        }.get(step.action, STEP_S)
+        return estimate(step, self.plan, self.survey) if hasattr(self, "plan") and not self.test else 0
+
+
+def _leave(*lines: str) -> None:
+    """Without a master, Salt would end in a traceback where it should show the outcome."""
+    with contextlib.suppress(OSError):
+        print("", *lines, sep="\n", file=sys.stderr, flush=True)
+    os._exit(1)

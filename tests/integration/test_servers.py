@@ -65,7 +65,9 @@ def test_the_monitoring_hosts_influxdb_needs_a_login_and_lets_grafana_only_read(
     salt = master.salt_cli(timeout=120)
     share = salt.run("pillar.items", unmask=True, minion_tgt="two").data["cephra"]["minion"]
     assert "monitoring" not in salt.run("pillar.items", minion_tgt="one").data["cephra"]["minion"]
-    asked = salt.run("pillar.items", pillar={"cephra": {"influxdb": {"ca_file": str(site.file)}}}, minion_tgt="two")
+    asked = salt.run(
+        "pillar.items", unmask=True, pillar={"cephra": {"influxdb": {"ca_file": str(site.file)}}}, minion_tgt="two"
+    )
     assert "ca_file: has changed" in asked.data["cephra"]["error"]
 
     salt.run("saltutil.refresh_pillar", wait=True, minion_tgt="two")

@@ -62,7 +62,8 @@ def test_deploy_ends_in_results_from_a_healthy_cluster(lab):
     )
     output = ""
     while "4k-random-70-30 clients=3 qd=1: " not in output:
-        assert (line := conductor.stdout.readline()), output
+        line = conductor.stdout.readline()
+        assert line, output
         output += line
     assert_every_query_has_data(DATABASE, run := lab.latest(), "live", "hosts")
     assert 'http-equiv="refresh"' in Path(run["folder"], "report.html").read_text()

@@ -1,0 +1,46 @@
+"""The steps of an orchestration: what each is, what it gives back, and how long it may take."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from cephra.plan.build import Plan
+from cephra.plan.survey import Survey
+
+MEASURING = ("cephra.drive_baseline", "cephra.network_baseline", "cephra.benchmark")
+STEP_S, BOOTSTRAP_S, OSDS_S = 3, 60, 90
+"""Rough times for the steps that no plan can foretell."""
+
+
+@dataclass(frozen=True)
+class Step:
+    stage: str
+    title: str
+    action: str
+    """The runner, or the SLS that minions apply."""
+
+
+@dataclass
+class Outcome:
+    comment: str
+    changes: dict[str, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    details: list[str] = field(default_factory=list)
+    """Lines that follow the comment in the summary."""
+    quiet: bool = False
+    """Not worth a line of progress."""
+    failure: str | None = None
+    """The step did its work, but what it found must fail the orchestration."""
+
+
+def estimate(step: Step, plan: Plan, survey: Survey) -> float:
+    bare = any(survey.new_drives(host) for host in survey.hosts("osd"))
+    built = survey.fsid in survey.inventory[survey.admin]["clusters"]
+    return {
+        "cephra.drive_baseline": plan.drive_baseline_s if bare else 0,
+        "cephra.network_baseline": plan.network_baseline_s,
+        "cephra.benchmark": plan.benchmark_s,
+        "cephra.ceph.cluster": STEP_S if built else BOOTSTRAP_S,
+        "cephra.ceph.osds": OSDS_S if bare else STEP_S,
+    }.get(step.action, STEP_S)
