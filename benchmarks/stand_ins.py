@@ -68,13 +68,13 @@ class Hosts:
             opts = {**common, "id": name, "auth_events": False}
             self._channels[name] = channel = salt.channel.client.AsyncReqChannel.factory(opts)
             await channel.auth.authenticate()
-        loop = asyncio.get_running_loop()
-        await loop.run_in_executor(None, self._listen, loop)
+        threading.Thread(target=self._listen, args=(asyncio.get_running_loop(),), daemon=True).start()
+        await asyncio.Event().wait()
 
     def _listen(self, loop: asyncio.AbstractEventLoop) -> None:
         bus = salt.utils.event.get_master_event(self._master, self._master["sock_dir"], listen=True)
         self.ready.set()
-        while threading.main_thread().is_alive():
+        while True:
             event = bus.get_event(wait=1, tag="salt/job/*/new", match_type="fnmatch")
             for name in event["minions"] if event else ():
                 asyncio.run_coroutine_threadsafe(self._job(name, event), loop)

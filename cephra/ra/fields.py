@@ -72,6 +72,7 @@ Time = Annotated[float, BeforeValidator(units.parse_time), Field(ge=0, le=30 * 8
 Ramp = Annotated[Time, AfterValidator(_whole)]
 Runtime = Annotated[Ramp, Field(ge=1)]
 Rate = Annotated[int, BeforeValidator(units.parse_rate), Field(gt=0)]
+Whole = Annotated[int, BeforeValidator(_no_boolean), Field(ge=0)]
 Count = Annotated[int, BeforeValidator(_no_boolean), Field(ge=1, le=2**20)]
 Percent = Annotated[float, BeforeValidator(_percent), Field(gt=0, lt=100)]
 Share = Annotated[float, BeforeValidator(_percent), Field(gt=0)]

@@ -24,6 +24,7 @@ from cephra.ra.fields import (
     Text,
     Time,
     Value,
+    Whole,
 )
 from cephra.ra.method import Baseline, Benchmark, Published
 
@@ -86,7 +87,7 @@ class Clock(Section):
 class Running(Section):
     fresh: bool = False
     """Starts a new run where an unfinished one would be resumed."""
-    retries: Annotated[int, Field(ge=0, le=10, strict=True)] = 2
+    retries: Annotated[Whole, Field(le=10)] = 2
     """How often an invalid measurement is tried again."""
     patience: Time = 600
     """How long a run waits for a master, minion or OSD to come back, and for clean placement groups."""

@@ -30,6 +30,12 @@ class Limit:
     reason: str
     strains: list[Strain]
 
+    @property
+    def in_short(self) -> str:
+        if self.part == UNCLEAR and self.strains and self.strains[0].share >= SATURATED:
+            return f"{UNCLEAR}; {self.strains[0].part} at {self.strains[0].share:.0%}"
+        return self.part
+
 
 def of(curve: Curve, rig: Rig) -> Limit:
     peak = curve.peak

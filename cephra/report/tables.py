@@ -47,7 +47,7 @@ def verdict(analysis: Analysis) -> Table:
         rows.append(
             [
                 line.label,
-                line.limit.part,
+                line.limit.in_short,
                 line.ours.rate(),
                 _interval(line.ours),
                 line.paper.rate() if line.paper else "",

@@ -41,12 +41,16 @@ def observed(session: Session, points: Sequence[Point] = ()) -> Iterator[Telemet
         telemetry.revive()
         yield telemetry
     finally:
-        fleet.watchers = lasting
         session.telemetry = None
-        with contextlib.suppress(OSError):
-            telemetry.flush()
-        session.progress.doing("leaving all as it was")
-        session.warnings += restore.restore(fleet, session.store)
+        telemetry.wind_down()
+        fleet.watchers = [telemetry, *lasting]
+        try:
+            session.progress.doing("leaving all as it was")
+            session.warnings += restore.restore(fleet, session.store)
+        finally:
+            fleet.watchers = lasting
+            with contextlib.suppress(OSError):
+                telemetry.flush()
 
 
 def recover(session: Session) -> None:

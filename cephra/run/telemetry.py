@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import math
 import time
 import uuid
 from collections.abc import Callable, Mapping
@@ -96,6 +97,10 @@ class Telemetry:
         due = now - self._renewed > (2 if self._missing else self._fleet.patience)
         if due and (now > self._windows[-1].begun + 0.5 or now - self._renewed > 2 * self._fleet.patience):
             self._renew(now)
+
+    def wind_down(self) -> None:
+        """From now on only listen, for the samples that hosts send until they are halted."""
+        self._flushed = self._renewed = math.inf
 
     def flush(self) -> None:
         self._reporter.flush()

@@ -135,7 +135,8 @@ def _since(old: Totals, new: Totals) -> dict[str, Any] | None:
         new.seconds - old.seconds,
         new.waited_s - old.waited_s,
     )
-    if not new.ios or seconds <= 0:
+    # A sliver of a second, as around the ramp's end, would give a wild rate.
+    if not new.ios or seconds < 0.2:
         return None
     histogram: Counter[str] = Counter()
     for latency, count in new.bins.items() - old.bins.items():

@@ -49,7 +49,7 @@ def documents(text: str, start: re.Pattern[str]) -> list[Any]:
 
 
 def measured(value: Any) -> float:
-    if isinstance(value, bool) or not 0 <= value < math.inf:
+    if type(value) not in (int, float) or not 0 <= value < math.inf:
         raise ValueError(f"{value!r} is no measurement")
     return float(value)
 
