@@ -22,7 +22,6 @@ def report(*rows: Row) -> int:
     """Returns the exit status."""
     for row in rows:
         target = f"at most {row.most:g}" if row.most is not None else f"at least {row.least:g}" if row.least else ""
-        print(
-            f"{row.name:58}{row.value:10.{0 if row.value == int(row.value) else 3}f}   {target}{'   MISSED' * row.missed}"
-        )
+        decimals = 0 if row.value == int(row.value) else 3
+        print(f"{row.name:58}{row.value:10.{decimals}f}   {target}{'   MISSED' * row.missed}")
     return int(any(row.missed for row in rows))

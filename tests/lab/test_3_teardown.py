@@ -1,4 +1,4 @@
-"""The end of the lab's first cluster, a second one, and the end of the lab."""
+"""The end of the lab's cluster, and the end of the lab."""
 
 import subprocess
 from pathlib import Path
@@ -32,15 +32,6 @@ def test_teardown_needs_the_fsid_and_leaves_bare_nodes(lab):
     assert succeeds(lab.shell("node2", "sysctl", "-n", "net.ipv4.tcp_rmem")).split()[2] != "16777216"
     assert "cephra" not in succeeds(lab.shell("node2", "cat", "/root/.ssh/authorized_keys"))
     assert subprocess.check_output(["wipefs", *drives.attached()]) == b""
-
-
-def test_then_micron_deploys_and_grows_by_a_host_with_two_osds_a_drive_each_beside_its_db(lab):
-    for stage in ("prepare", "cluster"):
-        succeeds(lab.orchestrate(stage, pillar({"ra": "micron-9300", "roles": {"osd": ["node1", "node2"]}})))
-    assert lab.ceph("osd", "stat")["num_up_osds"] == 4
-    succeeds(lab.orchestrate("deploy", pillar({"ra": "micron-9300", "baseline": {"network": {"enabled": False}}})))
-    assert (lab.latest()["status"], lab.latest()["osds"]) == ("complete", 6)
-    lab.assert_dbs_are_beside_their_osds(6)
 
 
 def test_down_leaves_nothing_but_the_runs(lab):

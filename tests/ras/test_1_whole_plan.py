@@ -14,7 +14,13 @@ TENTH = {
 SHORT = {"limits": None, "iterations": 2, "ramp": 1, "runtime": 2, "images": {"count": 10, "size": "32MiB"}}
 
 
-def test_microns_whole_plan_survives_a_killed_master(lab):
+def test_microns_cluster_starts_on_two_hosts(lab):
+    for stage in ("prepare", "cluster"):
+        succeeds(lab.orchestrate(stage, pillar({"ra": "micron-9300", "roles": {"osd": ["node1", "node2"]}})))
+    assert lab.ceph("osd", "stat")["num_up_osds"] == 4
+
+
+def test_microns_whole_plan_grows_it_by_a_host_and_survives_a_killed_master(lab):
     conductor = lab.start("deploy", pillar({"ra": "micron-9300", "benchmark": {**SHORT, "workloads": TENTH}}))
     said = ""
     for line in conductor.stdout:
@@ -27,3 +33,4 @@ def test_microns_whole_plan_survives_a_killed_master(lab):
     run = lab.latest()
     assert (run["status"], [point["iterations"] for point in run["summary"]]) == ("complete", [2] * 33)
     assert "the Salt master went away" in [problem for point in run["retried"] for problem in point["problems"]]
+    lab.assert_dbs_are_beside_their_osds(6)
