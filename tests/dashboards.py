@@ -8,20 +8,24 @@ from cephra.metrics.grafana import DASHBOARDS
 
 def assert_every_query_has_data(database, run, *names):
     for name in names:
-        board, values = json.loads((DASHBOARDS / f"{name}.json").read_text()), {}
-        macros = {"timeFilter": f"time >= {int(run['started'] * 1000)}ms AND time <= now()", "__interval": "1s"}
+        _assert_board(database, run, json.loads((DASHBOARDS / f"{name}.json").read_text()))
 
-        def rows(query, known=values, macros=macros):
-            found = database.query(re.sub(r"\$(\w+)", lambda word: {**macros, **known}[word[1]], query))
-            assert found, query
-            return found
 
-        for variable in board["templating"]["list"]:
-            options = [row["value"] for row in rows(variable["query"])]
-            chosen = f"({'|'.join(options)})" if variable["multi"] else options[0]
-            values[variable["name"]] = run["id"] if variable["name"] in ("run", "other") else chosen
-            assert variable["name"] != "run" or run["id"] in options
-        targets = [target for panel in board["panels"] for target in panel["targets"]]
-        for target in targets + [each["target"] for each in board.get("annotations", {}).get("list", [])]:
-            found = rows(target["query"])
-            assert [column for column in found[0] if all(row[column] is None for row in found)] == [], target["query"]
+def _assert_board(database, run, board):
+    """Each column must have a value for some workload: a read has no write latency."""
+    values = {"timeFilter": f"time >= {int(run['started'] * 1000)}ms AND time <= now()", "__interval": "1s"}
+    options = {"workload": [""]}
+
+    def rows(query, workload=""):
+        found = database.query(re.sub(r"\$(\w+)", lambda word: {**values, "workload": workload}[word[1]], query))
+        assert found, query
+        return found
+
+    for variable in board["templating"]["list"]:
+        options[variable["name"]] = offered = [row["value"] for row in rows(variable["query"])]
+        values[variable["name"]] = f"({'|'.join(offered)})" if variable["multi"] else run["id"]
+    assert run["id"] in options["run"]
+    targets = [target for panel in board["panels"] for target in panel["targets"]]
+    for target in targets + [each["target"] for each in board.get("annotations", {}).get("list", [])]:
+        found = [row for workload in options["workload"] for row in rows(target["query"], workload)]
+        assert [column for column in found[0] if all(row[column] is None for row in found)] == [], target["query"]
