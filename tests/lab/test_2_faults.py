@@ -59,7 +59,7 @@ def ended(conductor):
 
 def test_a_run_outlives_its_terminal_a_killed_influxdb_fio_minion_osd_and_master_and_a_cut_network(lab):
     terminal, attached = pty.openpty()
-    conductor = lab.start("benchmark", plan(7, run={"retries": 5}), stdout=attached, stderr=attached)
+    conductor = lab.start("benchmark", plan(8, run={"retries": 5}), stdout=attached, stderr=attached)
     os.close(attached)
     middle_of_a_point(conductor)
     os.close(terminal)
@@ -78,9 +78,9 @@ def test_a_run_outlives_its_terminal_a_killed_influxdb_fio_minion_osd_and_master
     after_a_valid_point(lab, conductor)
     faults.kill(faults.processes("node2", "ceph-osd"))
 
-    after_a_valid_point(lab, conductor)
-    assert time.time() > outage_ends
+    until(lambda: time.time() > outage_ends, "the clock stands")
     services.start_missing(Workspace(lab.home))
+    after_a_valid_point(lab, conductor)
     faults.link("node3", "down")
     time.sleep(2)
     faults.link("node3", "up")
@@ -93,7 +93,7 @@ def test_a_run_outlives_its_terminal_a_killed_influxdb_fio_minion_osd_and_master
     assert (conductor.wait(60), watcher.returncode) == (0, 0), watched
     run = lab.latest()
     assert run["status"] == "complete"
-    assert sorted((point["queue_depth"], point["valid"]) for point in run["points"]) == [(n, True) for n in range(1, 8)]
+    assert sorted((point["queue_depth"], point["valid"]) for point in run["points"]) == [(n, True) for n in range(1, 9)]
     reasons = "\n".join(problem for point in run["retried"] for problem in point["problems"])
     for reason in (
         "node2: fio was killed by signal 9",
