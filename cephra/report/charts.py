@@ -107,7 +107,7 @@ def of_workload(workload: Workload) -> Markup:
     tail = "lat_p9999_s" if any(key == "lat_p9999_s" for spot in spots for _, key in spot.latency) else "lat_p99_s"
 
     def rate(spot: Spot) -> Figure | None:
-        return _times(spot.iops, spot.test["block_size"] / 2 ** (30 if gibibytes else 20) if large else 1)
+        return _times(spot.iops, spot.bytes_per_s / spot.iops.mean / 2 ** (30 if gibibytes else 20) if large else 1)
 
     def latency(key: str) -> dict[str, Value]:
         def of(way: str) -> Value:
@@ -171,10 +171,10 @@ def of_time(series: Mapping[str, Mapping[str, Sequence[tuple[float, float]]]]) -
     canvas = Canvas(figsize=(9, 2.4))
     grid = canvas.subplots(1, len(series), squeeze=False, gridspec_kw={"left": 0.06, "right": 0.98, "bottom": 0.2})
     for axes, (title, lines) in zip(grid.flat, series.items(), strict=True):
-        for colour, (name, values) in zip(COLOURS, lines.items(), strict=False):
+        for colour, (name, values) in zip(COLOURS, sorted(lines.items()), strict=False):
             axes.plot(*zip(*values, strict=True), ".", markersize=3, color=colour, label=name)
         _scale(axes, "y", [value for values in lines.values() for _, value in values])
         axes.set(title=title, xlabel="seconds ago")
         axes.invert_xaxis()
-        axes.legend(loc="best", markerscale=3, handletextpad=0)
+        axes.legend(loc="best", markerscale=3, handletextpad=0, frameon=True, edgecolor="none")
     return _svg(canvas, "live")

@@ -36,10 +36,11 @@ class Spot:
     osd_cpu: float | None = None
     use: dict[str, dict[str, float]] = field(default_factory=dict)
     """By host."""
+    measured_bytes_per_s: float | None = None
 
     @property
     def bytes_per_s(self) -> float:
-        return float(self.iops.mean * self.test["block_size"])
+        return self.measured_bytes_per_s or float(self.iops.mean * self.test["block_size"])
 
     @property
     def in_flight(self) -> int:
@@ -140,7 +141,8 @@ def _of_iterations(group: Sequence[Row], osd_hosts: Sequence[str]) -> Spot:
     cpus = [use[host]["cpu"] for host in osd_hosts if host in use]
     reads = statistics.fmean((point["read"] or {}).get("iops", 0) / total_iops(point) for point in group)
     test = {key: group[0].get(key) for key in (*iterations.TEST, "pool")}
-    return Spot(test, iops, reads, latency, statistics.fmean(cpus) if cpus else None, use)
+    moved = statistics.fmean(sum(point[way]["bytes_per_s"] for way in DIRECTIONS if point[way]) for point in group)
+    return Spot(test, iops, reads, latency, statistics.fmean(cpus) if cpus else None, use, moved)
 
 
 def _of_paper(row: Row) -> Spot:

@@ -76,7 +76,7 @@ class Reader:
 
     def __init__(self) -> None:
         self._messages = self._document = self._rest = ""
-        self._before: dict[tuple[int, str], Totals] = {}
+        self._before: dict[tuple[int, str, int], Totals] = {}
         self.rates: dict[str, Any] = {}
 
     def feed(self, text: str) -> None:
@@ -94,7 +94,10 @@ class Reader:
     def _update(self) -> None:
         try:
             jobs = json.loads(self._document)["jobs"]
-            now = {(n, way): _totals(job[way]) for n, job in enumerate(jobs) for way in DIRECTIONS}
+            # `job_start` moves when the ramp ends.
+            now = {
+                (n, way, job.get("job_start", 0)): _totals(job[way]) for n, job in enumerate(jobs) for way in DIRECTIONS
+            }
         except (ValueError, KeyError):
             return
         self.rates = add_rates([{key[1]: _since(self._before.get(key, NOTHING), new)} for key, new in now.items()])
