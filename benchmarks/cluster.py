@@ -46,6 +46,8 @@ def until(pending: Callable[[Any], object]) -> None:
 def by_hand() -> None:
     """With no pause for typing, and no look at the drives."""
     address = {node.name: node.address.partition("/")[0] for node in layout.NODES}
+    for name in NAMES:
+        on(name, "systemctl", "start", "ssh")
     on(NAMES[0], "tee", "/root/first.conf", stdin="[mgr]\nmgr/cephadm/use_repo_digest = false\n")
     first = ("--mon-ip", address[NAMES[0]], "--config", "/root/first.conf", "--skip-pull", "--skip-firewalld")
     on(NAMES[0], "cephadm", "--image", image.CEPH_IMAGE, "bootstrap", *bootstrap.ALWAYS, *first)

@@ -103,10 +103,10 @@ class Hosts:
             if arguments["watched"][name]["pools"]:
                 sample["ceph"] = {**self._recording.state, "time": second, "pools": {}}
             data = self._signed(name, arguments, {"samples": [sample], "sent": time.time()})
+            self.sent[name] += 1
             await asyncio.shield(
                 self._send(name, cmd="_minion_event", tag=f"cephra/use/{arguments['token']}", data=data)
             )
-            self.sent[name] += 1
 
     async def _load(self, name: str, arguments: dict[str, Any]) -> list[dict[str, Any]]:
         ready, start, rates = time.time(), arguments["start_at"], self._recording.rates

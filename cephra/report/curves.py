@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from cephra.ra.units import size_text
+from cephra.ra.units import counted, size_text
 from cephra.run import figures, iterations
 from cephra.tools.results import DIRECTIONS, PERCENTILES
 
@@ -59,7 +59,7 @@ class Spot:
     @property
     def load(self) -> str:
         return (
-            f"{self.test['clients']} clients at depth {self.test['queue_depth']}"
+            f"{counted(self.test['clients'], 'client')} at depth {self.test['queue_depth']}"
             if self.in_flight
             else "load not given"
         )
