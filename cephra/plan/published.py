@@ -17,5 +17,9 @@ def row_for(point: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> Mapp
 
 def iops(point: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> float:
     """Zero where the paper has no rate for it."""
-    row = row_for(point, rows)
-    return float(row.get("iops") or row.get("bytes_per_s", 0) / point["block_size"])
+    return iops_in(row_for(point, rows), point["block_size"])
+
+
+def iops_in(row: Mapping[str, Any], block_size: int) -> float:
+    """A paper gives either IOPS or throughput."""
+    return float(row.get("iops") or row.get("bytes_per_s", 0) / block_size)

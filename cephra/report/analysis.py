@@ -10,7 +10,7 @@ from typing import Any
 from cephra import files
 from cephra.plan.survey import Survey
 from cephra.ra.units import size_text
-from cephra.report import bottleneck, curves, rig
+from cephra.report import bottleneck, curves, rig, run_text
 from cephra.report.curves import Curve, Spot
 from cephra.run.record import Run
 
@@ -21,7 +21,6 @@ KIND = ("tool", "mode", "read_percent")
 class Headline:
     """A workload's best point at one block size, and the paper's best."""
 
-    workload: str
     label: str
     ours: Spot
     paper: Spot | None
@@ -80,11 +79,7 @@ class Analysis:
                 ours, paper = (_best(each, size) for each in (workload.curves, workload.paper))
                 assert ours
                 label = workload.name + (f", {size_text(size)}" if len(sizes) > 1 else "")
-                found.append(
-                    Headline(
-                        workload.name, label, ours.peak, paper.peak if paper else None, bottleneck.of(ours, self.rig)
-                    )
-                )
+                found.append(Headline(label, ours.peak, paper.peak if paper else None, bottleneck.of(ours, self.rig)))
         return found
 
     @property
@@ -101,9 +96,8 @@ class Analysis:
         return [headline.share * scale for scale in self.scales.values()] if headline.share else []
 
     def notes(self, workload: Workload) -> list[str]:
-        own = {point["name"]: point["notes"] for point in self.run["summary"] if point["workload"] == workload.name}
-        shared = [note for note in next(iter(own.values())) if all(note in notes for notes in own.values())]
-        return shared + [f"{name}: {note}" for name, notes in own.items() for note in notes if note not in shared]
+        shared, own = run_text.split_notes([each for each in self.run["summary"] if each["workload"] == workload.name])
+        return shared + [f"{name}: {note}" for name, notes in own.items() for note in notes]
 
     @property
     def invalid(self) -> list[Mapping[str, Any]]:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from cephra.plan.published import iops_in
 from cephra.ra.units import counted, size_text
 from cephra.run import figures, iterations
 from cephra.tools.results import DIRECTIONS, PERCENTILES
@@ -155,7 +156,7 @@ def _of_paper(row: Row) -> Spot:
         if (value := row.get(key if way == alone else f"{way}_{key}"))
     }
     cpu = row["cpu_percent"] / 100 if "cpu_percent" in row else None
-    return Spot(row, Figure(row.get("iops") or row["bytes_per_s"] / row["block_size"]), reads, latency, cpu)
+    return Spot(row, Figure(iops_in(row, row["block_size"])), reads, latency, cpu)
 
 
 def _curves(spots: Sequence[Spot]) -> list[Curve]:

@@ -6,7 +6,9 @@ from collections import Counter
 from collections.abc import Iterable
 
 from cephra.plan import roles
+from cephra.ra.schema import Pool
 from cephra.ra.units import counted, rate_text, size_text
+from cephra.report import plan_text
 from cephra.report.analysis import Analysis
 from cephra.report.tables import Table, table
 
@@ -64,8 +66,7 @@ def cluster(analysis: Analysis) -> Table:
     db = f", {layout['db_percent']:g}% for each DB" if layout["db_percent"] else ""
     rows = [["OSDs", f"{plan['osds']} on {counted(plan['drives'], 'drive')}, by {layout['method']}{db}"]]
     for name, pool in plan["pools"].items():
-        protection = "erasure-coded {k}+{m}".format(**pool["erasure"]) if pool["erasure"] else f"{pool['size']} copies"
-        rows.append([f"pool {name}", f"{protection}, {pool['pg_num']:,} PGs"])
+        rows.append([f"pool {name}", f"{plan_text.protection(Pool(**pool))}, {pool['pg_num']:,} PGs"])
     if plan["data"]["images"]:
         rows.append(["images", f"{plan['data']['images']} of {size_text(plan['data']['image_size'])}"])
     if plan["data"]["objects_size"]:

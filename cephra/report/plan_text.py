@@ -16,7 +16,7 @@ from cephra.report import layout, published
 def lines(plan: Plan) -> list[str]:
     about, shape, settings = plan.settings.about, plan.shape, plan.settings
     text = [f"{plan.ra}: {about.title}", *([about.source] if about.source else []), ""]
-    pools = [f"{name}, {_protection(pool)}, {pool.pg_num:,} PGs" for name, pool in plan.pools.items()]
+    pools = [f"{name}, {protection(pool)}, {pool.pg_num:,} PGs" for name, pool in plan.pools.items()]
     osds = [f"{plan.osds} on {sum(shape.drives)} drives, by {plan.layout.method}"]
     osds += [f"each with {plan.layout.db_percent:g}% for its DB"] if plan.layout.db_percent else []
     osds += ["bound to NUMA node, address and ports"] if plan.layout.symmetric else []
@@ -56,7 +56,7 @@ def lines(plan: Plan) -> list[str]:
     return text
 
 
-def _protection(pool: Pool) -> str:
+def protection(pool: Pool) -> str:
     return f"erasure-coded {pool.erasure.k}+{pool.erasure.m}" if pool.erasure else f"{pool.size} copies"
 
 

@@ -84,10 +84,15 @@ def _network(results: Sequence[Result]) -> list[str]:
     return text
 
 
+def split_notes(summary: Sequence[Result]) -> tuple[list[str], dict[str, list[str]]]:
+    """The notes that all these points have, and by name the others of each."""
+    shared = [note for note in summary[0]["notes"] if all(note in point["notes"] for point in summary)]
+    return shared, {point["name"]: [note for note in point["notes"] if note not in shared] for point in summary}
+
+
 def _points(summary: Sequence[Result], paper: Sequence[Mapping[str, Any]]) -> list[str]:
     header = ("workload", "", "block", "clients", "qd", "IOPS", "95% CI", "throughput", "mean", "p99", "paper", "share")
-    everywhere = [note for note in summary[0]["notes"] if all(note in point["notes"] for point in summary)]
-    own = {point["name"]: [note for note in point["notes"] if note not in everywhere] for point in summary}
+    everywhere, own = split_notes(summary)
     rows = [row for point in summary for row in _point_rows(point, paper, bool(own[point["name"]]))]
     notes = [f"  * {name}: {'; '.join(notes)}" for name, notes in own.items() if notes]
     notes += [f"  Every point: {note}" for note in everywhere]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cephra.plan.published import iops as paper_iops
+from cephra.plan.published import iops_in
 from cephra.ra.units import rate_text, size_text
 from cephra.report import published, run_text
 from cephra.report.analysis import Analysis, Workload
@@ -159,10 +160,7 @@ def drives(analysis: Analysis) -> Table:
         waits = statistics.fmean((each["read"] or each["write"])["lat_mean_s"] for each in group)
         sheets = [each["share_of_data_sheet"] for each in group if each.get("share_of_data_sheet")]
         paper = [row for row in analysis.run["published"] if row["workload"] == f"drives.{name}"]
-        theirs = [
-            (row.get("iops") or row.get("bytes_per_s", 0) / size) / analysis.paper_hardware["drives_per_host"]
-            for row in paper
-        ]
+        theirs = [iops_in(row, size) / analysis.paper_hardware["drives_per_host"] for row in paper]
         rows.append(
             [
                 name,
