@@ -81,6 +81,7 @@ class Reporter:
 
     def live(self, stage: str, point: str, rates: Mapping[str, Any], at: float | None = None) -> None:
         self.row({"time": at or time.time(), "stage": stage, "point": point, **rates})
+        self.flush()
 
     def row(self, row: Mapping[str, Any]) -> None:
         """A line of the run's samples."""
