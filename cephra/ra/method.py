@@ -28,14 +28,20 @@ OBJECT_MODES = ("write", "read", "randread")
 
 class DriveTest(Section):
     mode: Annotated[Literal["read", "write", "randread", "randwrite"], AnyCase]
+    """fio's mode."""
     block_size: OneOrSweep[Annotated[Size, Field(multiple_of=512)]]
+    """Of each I/O. A list is swept."""
     jobs: OneOrSweep[Count] = 1
+    """fio jobs on each drive. A list is swept."""
     queue_depth: OneOrSweep[Count]
+    """Of each job. A list is swept."""
 
 
 class DriveBaseline(Section):
     ramp: Ramp
+    """Load before each test that is not measured."""
     runtime: Runtime
+    """How long each test is measured."""
     span: Annotated[Size, Field(ge=2**26)] | None = None
     """How much of each drive is filled and then tested. By default, all of it."""
     precondition: bool = False
@@ -43,31 +49,46 @@ class DriveBaseline(Section):
     alone: bool = True
     """Also tests each drive while the others of its host rest."""
     tests: dict[Name, DriveTest] = {}
+    """By name. Each runs on every blank drive."""
 
 
 class NetworkBaseline(Section):
     enabled: bool = True
+    """Measures each path between the hosts with iperf3."""
     runtime: Runtime
+    """Of each path, in each direction."""
     streams: Annotated[Count, Field(le=128)]
+    """Parallel TCP connections on each path."""
 
 
 class Baseline(Section):
     drives: DriveBaseline
+    """fio on the bare drives, before they become OSDs."""
     network: NetworkBaseline
+    """iperf3 between the hosts."""
 
 
 class Workload(Section):
     """A sweep: every combination of its lists is a point."""
 
     tool: Annotated[Literal["rbd", "rados"], AnyCase]
+    """`rbd` is fio's rbd engine, and `rados` is rados bench."""
     mode: Annotated[BlockMode, AnyCase]
+    """`rbd` has all five; `rados` has `write`, `read` and `randread`."""
     read_percent: Percent | None = None
+    """The reads' share of the I/Os, a whole number. For `randrw` only, which needs it."""
     block_size: Sweep[Annotated[Size, Field(multiple_of=512, le=2**27)]]
+    """Of each I/O or object. A list is swept."""
     clients: Sweep[Count]
+    """Over all load hosts: fio jobs with an image each, or rados bench processes. A list is swept."""
     queue_depth: Sweep[Count]
+    """Of each client. A list is swept."""
     pool: Name | None = None
+    """One of `pools`. By default, the first."""
     ramp: Ramp | None = None
+    """By default, `benchmark.ramp`. rados bench has none."""
     runtime: Runtime | None = None
+    """By default, `benchmark.runtime`."""
     read_ahead: Annotated[Bytes, Field(multiple_of=1024)] | None = None
     """Of the OSDs' drives, while this workload runs."""
     rate_iops: Count | None = None
@@ -92,6 +113,7 @@ class Images(Section):
     count: Count | None = None
     """By default, as many as the largest RBD point has clients."""
     size: Annotated[Size, Field(ge=2**22)]
+    """Of each image. Each is written completely before the first point."""
 
 
 class Objects(Section):
@@ -103,38 +125,64 @@ class Limits(Section):
     """Shortens any test plan: larger values are lowered to these, and each workload keeps its last points."""
 
     clients: Count | None = None
+    """The most clients of any point."""
     queue_depth: Count | None = None
+    """The greatest queue depth of any point."""
     points: Count | None = None
+    """How many points each workload keeps, from its end."""
 
 
 class Benchmark(Section):
     limits: Limits = Limits()
+    """Shortens any test plan."""
     iterations: Annotated[Count, Field(le=100)]
+    """How often each point is measured."""
     ramp: Ramp
+    """Load before each RBD point that is not measured."""
     runtime: Runtime
+    """How long each point is measured."""
     drop_caches: bool
+    """Drops the hosts' page caches and the OSDs' own caches before each iteration."""
     images: Images
+    """The RBD images that the `rbd` workloads use."""
     objects: Objects
+    """The objects that the `rados` workloads read."""
     workloads: dict[Name, Workload] = {}
+    """By name, in the order in which they run. A site's own replace the RA's whole."""
 
 
 class Published(Section):
     """One row of a paper's table. Keys that it leaves out match any point of the workload."""
 
     clients: Count | None = None
+    """Of the point that the row is for."""
     queue_depth: Count | None = None
+    """Of the point that the row is for."""
     block_size: Size | None = None
+    """Of the point that the row is for."""
     iops: float | None = None
+    """Reads and writes together."""
     bytes_per_s: Size | None = None
+    """Throughput, as a size a second."""
     lat_mean_s: Time | None = None
+    """Mean latency."""
     lat_p95_s: Time | None = None
+    """95th percentile of latency."""
     lat_p9999_s: Time | None = None
+    """99.99th percentile of latency."""
     read_lat_mean_s: Time | None = None
+    """Mean latency of a mixed workload's reads."""
     read_lat_p9999_s: Time | None = None
+    """99.99th percentile of a mixed workload's reads."""
     write_lat_mean_s: Time | None = None
+    """Mean latency of a mixed workload's writes."""
     write_lat_p9999_s: Time | None = None
+    """99.99th percentile of a mixed workload's writes."""
     bits_per_s: Rate | None = None
+    """The rate of a network path."""
     of: str | None = None
     """What a baseline's row is of, such as one node."""
     cpu_percent: Percent | None = None
+    """How busy the OSD hosts' CPUs were."""
     note: str | None = None
+    """What else the paper says of the row."""
