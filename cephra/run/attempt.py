@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -18,7 +19,15 @@ OVERDUE_S = 10
 
 
 class Attempt:
-    def __init__(self, session: Session, conditions: Conditions, point: Point, iteration: int, number: int) -> None:
+    def __init__(
+        self,
+        session: Session,
+        conditions: Conditions,
+        point: Point,
+        iteration: int,
+        number: int,
+        labels: Mapping[str, Any] = {},
+    ) -> None:
         assert session.telemetry
         self.point, self.iteration = point, iteration
         self._session, self._states = session, session.telemetry.cluster
@@ -47,6 +56,7 @@ class Attempt:
         self.result: dict[str, Any] = {
             "kind": "ceph",
             **asdict(point),
+            **labels,
             "iteration": iteration,
             "attempt": number,
             **before,

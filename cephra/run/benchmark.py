@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import Any
+
 from cephra.errors import CephraError, Problems
 from cephra.plan import advice
+from cephra.plan.points import Point
 from cephra.ra.units import counted, time_text
 from cephra.run import converge, measuring
 from cephra.run.conditions import Conditions
@@ -32,13 +36,18 @@ def sweep(session: Session) -> Outcome:
     plan, done = session.plan, measuring.finished(session, "ceph")
     numbers = range(1, plan.settings.benchmark.iterations + 1)
     todo = [(point, number) for point in plan.points for number in numbers if (point.name, number) not in done]
-    with measuring.observed(session, plan.points) as telemetry:
-        work = Sweep(session, Conditions(session, telemetry), todo)
+    measure_points(session, todo)
+    earlier = f", after {counted(len(done), 'measurement')} before the run was resumed" if done else ""
+    return Outcome(f"measured {counted(len(plan.points), 'point')}{earlier}", {"points": len(todo)})
+
+
+def measure_points(session: Session, todo: list[tuple[Point, int]], labels: Mapping[str, Any] = {}) -> None:
+    """Exactly these points, each with the number of its iteration. `labels` become keys of each result."""
+    with measuring.observed(session, [*session.plan.points, *(point for point, _ in todo)]) as telemetry:
+        work = Sweep(session, Conditions(session, telemetry), todo, labels)
         work.run()
     if work.lost:
         raise Problems(work.lost)
-    earlier = f", after {counted(len(done), 'measurement')} before the run was resumed" if done else ""
-    return Outcome(f"measured {counted(len(plan.points), 'point')}{earlier}", {"points": len(todo)})
 
 
 def _require_converged(session: Session) -> None:

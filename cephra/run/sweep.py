@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import collections
 import math
+from collections.abc import Mapping
+from typing import Any
 
 from cephra.errors import CephraError, Problems
 from cephra.plan.build import OVERHEAD_S
@@ -21,10 +23,12 @@ Task = tuple[Point, int]
 
 
 class Sweep:
-    def __init__(self, session: Session, conditions: Conditions, todo: list[Task]) -> None:
+    def __init__(
+        self, session: Session, conditions: Conditions, todo: list[Task], labels: Mapping[str, Any] = {}
+    ) -> None:
         self.lost: list[str] = []
         """Why each point that was given up is invalid."""
-        self._session, self._conditions = session, conditions
+        self._session, self._conditions, self._labels = session, conditions, labels
         self._todo = collections.deque(todo)
         self._pending: collections.deque[Attempt] = collections.deque()
         self._tries: collections.Counter[Task] = collections.Counter()
@@ -72,7 +76,7 @@ class Sweep:
     def _attempt(self, task: Task) -> None:
         self._tries[task] += 1
         try:
-            attempt = Attempt(self._session, self._conditions, *task, self._tries[task])
+            attempt = Attempt(self._session, self._conditions, *task, self._tries[task], self._labels)
         except Unhealthy as error:
             raise Problems([*self.lost, str(error)]) from None
         except CephraError as error:
