@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SALT := salt>=3008.4,<3009
 ADAPTERS := _modules _states _runners _pillar _output
 
 .PHONY: demo test test-ras test-vm quick lint dashboards setup setup-test host
@@ -63,9 +64,9 @@ $(BIN)/uv:
 	$(BIN)/pip install --quiet uv
 
 .venv/.installed: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --overrides scripts/overrides.txt --editable .
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --overrides scripts/overrides.txt --editable . '$(SALT)'
 	touch $@
 
 .venv/.installed-test: .venv/.installed
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --overrides scripts/overrides.txt --editable '.[test]'
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --overrides scripts/overrides.txt --editable '.[test]' '$(SALT)'
 	touch $@

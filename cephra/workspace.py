@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-TREE = Path(__file__).resolve().parent.parent
-"""The folder that holds pillar/, salt/, orch/, reactor/ and the Salt adapters."""
+_PACKAGE = Path(__file__).resolve().parent
+TREE = _PACKAGE / "tree" if (_PACKAGE / "tree").is_dir() else _PACKAGE.parent
+"""The folder that holds pillar/, salt/, orch/, reactor/ and the Salt adapters: in the package, or the checkout."""
 
 
 @dataclass(frozen=True)
