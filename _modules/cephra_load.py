@@ -77,7 +77,9 @@ def observe(watched: dict[str, Any], token: str, lease_s: float) -> str:
 
     own = watched[__opts__["id"]]
     with plainly(), contextlib.ExitStack() as stack:
-        counters = stack.enter_context(contextlib.closing(Counters(own["pools"]))) if own.get("pools") else None
+        counters = Counters(own["pools"], own.get("retired", ())) if own.get("pools") else None
+        if counters:
+            stack.callback(counters.close)
         return observer.observe(_control(), lease_s, Meter(own["drives"], own["interfaces"]), counters, send)
 
 

@@ -11,7 +11,7 @@ from collections.abc import Collection, Mapping
 from functools import partial
 
 from cephra.errors import CephraError
-from cephra.node.ceph import restart
+from cephra.node.ceph import borrowed, restart
 from cephra.node.ceph.cli import Ceph
 from cephra.node.outcome import Change
 
@@ -37,7 +37,7 @@ class Options:
     def compare(self, config: Mapping[str, Mapping[str, str]], own: Collection[str]) -> list[Change]:
         """`own` names the options that the site set, which Ceph must know."""
         wanted = {f"{who} {name}": value for who, options in config.items() for name, value in options.items()}
-        stored = self._stored()
+        stored = borrowed.stored(self._ceph)
         self._ledger = self._ceph.kept(LEDGER)
         differing = {
             key: value
@@ -67,19 +67,13 @@ class Options:
             restart.require(self._ceph, {who for who, name in for_osds if not name.startswith(NO_RESTART)})
             others = {name for who, name in changed if who.startswith(("mon", "mgr"))}
             self.for_monitors = sorted(filter(self._needs_restart, others))
-        stored = self._stored()
+        stored = borrowed.stored(self._ceph)
         for key in self._ledger.keys() & self._touched:
             self._ledger[key]["stored"] = stored.get(key, "")
         self._ceph.keep(LEDGER, self._ledger)
 
     def _needs_restart(self, name: str) -> bool:
         return not self._ceph.get("config", "help", name)["can_update_at_runtime"]
-
-    def _stored(self) -> dict[str, str]:
-        return {
-            f"{'/'.join(filter(None, (row['section'], row.get('mask'))))} {row['name']}": row["value"]
-            for row in self._ceph.get("config", "dump", before_bootstrap=[])
-        }
 
     def _take_in_bulk(self) -> dict[str, str]:
         """One command for all new options saves most of a second on each. What it leaves out is set singly."""
@@ -89,7 +83,7 @@ class Options:
             sections[who] = f"{sections.get(who, '')}{name} = {value}\n"
         text = "".join(f"[{who}]\n{lines}" for who, lines in sections.items() if "/" not in who)
         self._ceph.do("config", "assimilate-conf", "-i", "-", stdin=text)
-        stored = self._stored()
+        stored = borrowed.stored(self._ceph)
         taken = {key: value for key, value in self._new.items() if key in stored}
         self._ledger |= {key: {"asked": value} for key, value in taken.items()}
         self._touched += taken

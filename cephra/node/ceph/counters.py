@@ -20,8 +20,9 @@ PHASE_S = 0.7
 
 
 class Counters:
-    def __init__(self, pools: Sequence[str]) -> None:
-        self._pools = pools
+    def __init__(self, pools: Sequence[str], retired: Sequence[str] = ()) -> None:
+        """The `retired` OSDs are known to be out."""
+        self._pools, self._retired = pools, retired
         self._found: collections.deque[dict[str, Any]] = collections.deque(maxlen=1)
         self._closed = threading.Event()
         self._map: dict[str, Any] = {"epoch": None}
@@ -53,9 +54,10 @@ class Counters:
         if not summary["pg_ready"]:
             raise CephraError("the manager does not know the placement groups yet")
         states = [state["name"] for state in summary["pg_summary"]["num_pg_by_state"]]
+        absent = (f"osd.{osd['osd']}" for osd in self._map["osds"] if not (osd["up"] and osd["in"]))
         return {
             "time": time.time(),
-            "down": [f"osd.{osd['osd']}" for osd in self._map["osds"] if not (osd["up"] and osd["in"])],
+            "down": [name for name in absent if name not in self._retired],
             "newest_start": max(osd["up_from"] for osd in self._map["osds"]),
             "scrubbing": any("scrubbing" in state for state in states),
             "unclean": {} if all(map(is_clean, states)) else {name: _unclean(ceph, n) for n, name in names.items()},

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from cephra.node.ceph import borrowed
 from cephra.node.ceph.cli import Ceph
 
 NOTE = "cephra/held"
@@ -29,12 +30,18 @@ def hold(ceph: Ceph) -> dict[str, Any]:
     }
     ceph.keep(NOTE, held)
     _turn(ceph, flags, pools, balancer, "off")
+    return {**held, "lag_s": lag_s(ceph)}
+
+
+def lag_s(ceph: Ceph) -> float:
     periods = (float(ceph.do("config", "get", "mgr", name)) for name in ("mgr_stats_period", "mgr_tick_period"))
-    return {**held, "lag_s": sum(periods) + POLL_S}
+    return sum(periods) + POLL_S
 
 
 def release(ceph: Ceph) -> dict[str, Any]:
-    """Returns what was put back."""
+    """Returns what was turned back on. Borrowed options go back too."""
+    if ceph.exists:
+        borrowed.give_back(ceph)
     if held := ceph.kept(NOTE) if ceph.exists else {}:
         pools = set(held["pools"]) & set(ceph.get("osd", "pool", "ls")) if held["pools"] else set()
         _turn(ceph, held["flags"], sorted(pools), held["balancer"], "on")

@@ -13,9 +13,13 @@ from cephra.node.outcome import Change
 OURS = {"mon", "mgr", "osd"}
 
 
-def compare(ceph: Ceph, wanted: Sequence[Mapping[str, Any]]) -> list[Change]:
+def compare(ceph: Ceph, wanted: Sequence[Mapping[str, Any]], adopted: bool = False) -> list[Change]:
+    """An `adopted` cluster has hosts of its own, and may know them by a longer or a shorter name."""
     known = {host["hostname"]: host for host in ceph.get("orch", "host", "ls", before_bootstrap=[])}
-    if extra := sorted(set(known) - {host["name"] for host in wanted}):
+    if adopted:
+        names = {name.partition(".")[0]: name for name in known}
+        wanted = [{**host, "name": names.get(host["name"].partition(".")[0], host["name"])} for host in wanted]
+    elif extra := sorted(set(known) - {host["name"] for host in wanted}):
         raise CephraError(
             f"{', '.join(extra)}: in the cluster but without a role in the site. cephra removes no host: "
             "give the role back, or use `ceph orch host drain` and `ceph orch host rm`"

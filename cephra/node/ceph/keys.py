@@ -20,3 +20,11 @@ def compare(ceph: Ceph, client: Mapping[str, Any]) -> list[Change]:
     grants = "".join(f"caps {daemon} = {json.dumps(grant)}\n" for daemon, grant in caps.items())
     store = partial(ceph.do, "auth", "import", "-i", "-", stdin=f"[{name}]\nkey = {client['key']}\n{grants}")
     return [Change(name, found.get("caps"), caps, store)]
+
+
+def remove(ceph: Ceph, name: str, test: bool) -> bool:
+    """Returns whether there was such a key."""
+    found = any(entry["entity"] == name for entry in ceph.get("auth", "ls")["auth_dump"])
+    if found and not test:
+        ceph.do("auth", "rm", name)
+    return found

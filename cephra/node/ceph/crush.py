@@ -1,0 +1,57 @@
+"""Which OSDs a CRUSH rule places data on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from cephra.errors import CephraError
+
+REPLICATED = 1
+
+Entry = Mapping[str, Any]
+
+
+class Crush:
+    def __init__(self, dump: Entry) -> None:
+        """`dump` is what `ceph osd crush dump` prints."""
+        self._buckets = {bucket["id"]: bucket for bucket in dump["buckets"]}
+        self._rules = {rule["rule_id"]: rule for rule in dump["rules"]}
+
+    def chosen(self, name: str | None, default: int) -> int:
+        """The replicated rule of this name, or else the one that Ceph would give a new pool."""
+        known = {rule["rule_name"]: number for number, rule in self._rules.items() if rule["type"] == REPLICATED}
+        if not known or (name is not None and name not in known):
+            has = ", ".join(known) or "none"
+            raise CephraError(f"cephra.existing.crush_rule: no replicated rule {name or ''}; the cluster has {has}")
+        return int(known[name] if name else default if default in known.values() else min(known.values()))
+
+    def osds(self, rule: int) -> set[int]:
+        return {item for item in self._reached(rule) if item >= 0}
+
+    def describe(self, rule: int) -> dict[str, Any]:
+        steps = self._rules[rule]["steps"]
+        root, _, device_class = next(step["item_name"] for step in steps if step["op"] == "take").partition("~")
+        kind = [step["type"] for step in steps if step["op"].startswith("choose") and "type" in step][-1]
+        domains = [
+            item
+            for item in self._reached(rule)
+            if (self._buckets[item]["type_name"] if item < 0 else "osd") == kind and max(self._below(item)) >= 0
+        ]
+        return {
+            "name": self._rules[rule]["rule_name"],
+            "root": root,
+            "device_class": device_class,
+            "failure_domain": kind,
+            "domains": len(domains),
+        }
+
+    def _reached(self, rule: int) -> set[int]:
+        tops = (step["item"] for step in self._rules[rule]["steps"] if step["op"] == "take")
+        return {item for top in tops for item in self._below(top)}
+
+    def _below(self, item: int) -> Iterator[int]:
+        yield item
+        for child in self._buckets[item]["items"] if item < 0 else ():
+            if child["weight"] > 0:
+                yield from self._below(child["id"])

@@ -1,0 +1,108 @@
+"""What a cluster that cephra did not build is made of. It only reads."""
+
+from __future__ import annotations
+
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from cephra.errors import CephraError
+from cephra.node.ceph import effective, pools
+from cephra.node.ceph.cli import CONF, MARK, Ceph
+from cephra.node.ceph.crush import Crush
+from cephra.node.host import read
+from cephra.tools.command import CommandError
+
+Entry = Mapping[str, Any]
+
+
+def fsid() -> str | None:
+    """Of the cluster that this host administers."""
+    found = re.search(r"^\s*fsid\s*=\s*\"?([0-9a-f-]{36})", read(CONF), re.MULTILINE)
+    return found[1] if found and not MARK.exists() else None
+
+
+def describe(ceph: Ceph, options: Mapping[str, Sequence[str]], client: str, rule_name: str | None) -> dict[str, Any]:
+    """`options` names, by whom they are for, those whose values are wanted. `client` is the name of cephra's key."""
+    if not shutil.which("ceph"):
+        raise CephraError("the `ceph` command is not installed. Install it with `cephadm install ceph-common`")
+    osdmap, crush = ceph.get("osd", "dump"), Crush(ceph.get("osd", "crush", "dump"))
+    rule = crush.chosen(rule_name, int(_option(ceph, "osd_pool_default_crush_rule")))
+    members = crush.osds(rule) & {osd["osd"] for osd in osdmap["osds"] if osd["in"]}
+    usage = {osd["id"]: osd for osd in ceph.get("osd", "df")["nodes"]}
+    running = [f"osd.{osd['osd']}" for osd in osdmap["osds"] if osd["up"] and osd["osd"] in members]
+    return {
+        "health": ceph.get("health")["status"],
+        "versions": sorted(ceph.get("versions")["overall"]),
+        "hosts": _hosts(ceph),
+        "monitors": sorted(ceph.get("node", "ls", "mon")),
+        "mon_host": ",".join(_addresses(monitor) for monitor in ceph.get("mon", "dump")["mons"]),
+        "networks": {name: re.findall(r"[^\s,;]+", _option(ceph, f"{name}_network")) for name in ("public", "cluster")},
+        "rule": crush.describe(rule),
+        "osds": [
+            _osd(osd, usage[osd["id"]])
+            for osd in ceph.get("osd", "metadata")
+            if osd["id"] in members and "hostname" in osd
+        ],
+        "down": [f"osd.{osd['osd']}" for osd in osdmap["osds"] if osd["in"] and not osd["up"]],
+        "retired": [f"osd.{osd['osd']}" for osd in osdmap["osds"] if not osd["in"]],
+        "pools": _pools(ceph, osdmap, crush, members),
+        "max_pgs_per_osd": int(_option(ceph, "mon_max_pg_per_osd")),
+        "has_key": any(entry["entity"] == client for entry in ceph.get("auth", "ls")["auth_dump"]),
+        "options": effective.values(ceph, options, running, client),
+    }
+
+
+def _option(ceph: Ceph, name: str) -> str:
+    return ceph.do("config", "get", "mon", name).strip()
+
+
+def _hosts(ceph: Ceph) -> list[str]:
+    """Those of the orchestrator, if one is running."""
+    try:
+        return sorted(host["hostname"] for host in ceph.get("orch", "host", "ls", before_bootstrap=[]))
+    except CommandError:
+        return []
+
+
+def _addresses(monitor: Entry) -> str:
+    return "[" + ",".join(f"{each['type']}:{each['addr']}" for each in monitor["public_addrs"]["addrvec"]) + "]"
+
+
+def _osd(metadata: Entry, usage: Entry) -> dict[str, Any]:
+    # As in `nvme0n1=VENDOR_MODEL_SERIAL`.
+    ids = dict(pair.partition("=")[::2] for pair in metadata.get("device_ids", "").split(",") if pair)
+    device = metadata.get("bluestore_bdev_devices") or metadata.get("devices") or f"of osd.{metadata['id']}"
+    return {
+        "id": metadata["id"],
+        "host": metadata["hostname"].partition(".")[0],
+        "device": device,
+        "model": ids.get(device, "").rpartition("_")[0],
+        "class": usage.get("device_class", ""),
+        "size": usage["kb"] * 1024,
+        "used": usage["kb_used"] * 1024,
+        "own_db": metadata.get("bluefs_dedicated_db") == "1",
+        "cpu": metadata.get("cpu", ""),
+        "memory": int(metadata.get("mem_total_kb", 0)) * 1024,
+        "kernel": metadata.get("kernel_version", ""),
+    }
+
+
+def _pools(ceph: Ceph, osdmap: Entry, crush: Crush, members: set[int]) -> list[dict[str, Any]]:
+    raw = {pool["name"]: pool["stats"]["bytes_used"] for pool in ceph.get("df")["pools"]}
+    rates = {pool["pool_name"]: pool.get("client_io_rate", {}) for pool in ceph.get("osd", "pool", "stats")}
+    found = []
+    for pool in osdmap["pools"]:
+        name, holders = pool["pool_name"], crush.osds(pool["crush_rule"])
+        found.append(
+            {
+                "name": name,
+                "ours": pools.is_ours(pool),
+                "raw_bytes": raw.get(name, 0),
+                # The copies of placement groups that it has on the measured OSDs.
+                "pgs": pool["pg_num_target"] * pool["size"] * len(holders & members) / max(len(holders), 1),
+                "iops": sum(rates.get(name, {}).get(f"{way}_op_per_sec", 0) for way in ("read", "write")),
+            }
+        )
+    return found
