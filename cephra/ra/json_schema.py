@@ -50,6 +50,8 @@ def _as_written(kind: dict[str, Any]) -> list[dict[str, Any]]:
     """Numbers may carry units, one value may stand for a list, and an option's value is any scalar."""
     if "$ref" in kind or "enum" in kind:
         return [{key: kind[key] for key in ("$ref", "enum") if key in kind}]
+    if kind.get("format") == "password":
+        return [{"type": "string"}, {"type": "object", "properties": {"pillar": {"type": "string"}}}]
     if kind["type"] in NUMBERS:
         return [{"type": ["number", "string"]}]
     if kind["type"] == "array":

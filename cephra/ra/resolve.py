@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from cephra.errors import CephraError, Problems
-from cephra.ra import catalog, keys, reading
+from cephra.ra import catalog, ceph_salt, keys, reading, references
 from cephra.ra.catalog import Catalog
 from cephra.ra.fields import lowered
 from cephra.ra.merge import merge
@@ -33,6 +33,8 @@ SITE_ONLY = (
     "run",
     "acceptance",
     "allow_risky",
+    "existing",
+    "ceph_salt",
 )
 
 
@@ -51,6 +53,8 @@ class Resolved:
     settings: Settings
     """The same with the site and the command line on top."""
     ra_file: Path | None = None
+    out_of_reach: tuple[str, ...] = ()
+    """A line for each secret that is referred to, and that the pillar lacks."""
 
     @property
     def name(self) -> str:
@@ -61,8 +65,17 @@ def file_layer(path: Path) -> Layer:
     return Layer(str(path.relative_to(TREE) if path.is_relative_to(TREE) else path), reading.read(path))
 
 
-def resolve(site: Layer | None = None, command_line: Sequence[Layer] = (), known: Catalog | None = None) -> Resolved:
-    """Later wins: defaults, the RA on those that it extends, the site, its overrides for that RA, the command line."""
+def resolve(
+    site: Layer | None = None,
+    command_line: Sequence[Layer] = (),
+    known: Catalog | None = None,
+    pillar: Mapping[str, Any] = {},
+    of_ceph_salt: Any = None,
+) -> Resolved:
+    """Later wins: defaults, the RA on those that it extends, the site, its overrides for that RA, the command line.
+
+    ceph-salt's tree goes right below the site. References to secrets are looked up in `pillar`.
+    """
     known = known or Catalog()
     problems: list[str] = []
     own, overrides = _split(site or Layer("no site", {}), problems)
@@ -73,13 +86,13 @@ def resolve(site: Layer | None = None, command_line: Sequence[Layer] = (), known
         problems.append(f"{own.origin}: cephra.overrides.{other}: {known.unknown(other)}")
 
     base = [_spelt(file_layer(catalog.DEFAULTS), problems), *_lineage(ra_file or catalog.NEUTRAL, known, problems)]
-    paper = merge(functools.reduce(merge, (layer.data for layer in base), dict[str, Any]()), {"ra": name})
+    paper = merge(_merged(base), {"ra": name})
     merged = paper
     if isinstance(own.data.get("benchmark"), dict) and "workloads" in own.data["benchmark"]:
         merged = merge(merged, {"benchmark": {"workloads": None}})
     local = [own, *([overrides[name]] if name in overrides else []), *given]
-    for layer in local:
-        merged = merge(merged, layer.data)
+    local = [*_from_ceph_salt(of_ceph_salt, local, problems), *local]
+    merged, missing = references.followed(_merged(local, merged), pillar)
 
     settings = _validated(merge(merged, {"ra": name}), [*base, *local], problems)
     if settings is None or problems:
@@ -87,7 +100,24 @@ def resolve(site: Layer | None = None, command_line: Sequence[Layer] = (), known
     # An RA must be whole without the site, or there is nothing to deviate from.
     if (as_published := _validated(paper, base, problems)) is None:
         raise Problems(problems)
-    return Resolved(as_published, settings, ra_file)
+    lacking = (f"cephra.{'.'.join(path)}: the pillar has no secret under {key}" for path, key in missing.items())
+    return Resolved(as_published, settings, ra_file, tuple(lacking))
+
+
+def _merged(layers: Sequence[Layer], below: Mapping[str, Any] = {}) -> dict[str, Any]:
+    return functools.reduce(merge, (layer.data for layer in layers), dict(below))
+
+
+def _from_ceph_salt(tree: Any, local: list[Layer], problems: list[str]) -> list[Layer]:
+    """A site that names all its hosts may well mean another cluster than ceph-salt's, and is left as it is."""
+    site = _merged(local)
+    named = set(site["roles"]) if isinstance(site.get("roles"), dict) else set()
+    complete = named >= {"mon", "osd", "client"} or ("admin" in named and not named & {"mon", "osd"})
+    if not site.get("ceph_salt", bool(tree) and not complete) or not tree:
+        return []
+    if not isinstance(tree, dict):
+        raise tree if isinstance(tree, CephraError) else CephraError("ceph-salt's pillar should be a map of keys")
+    return [_spelt(Layer("from ceph-salt's pillar", ceph_salt.site(tree)[0]), problems)]
 
 
 def _lineage(path: Path, known: Catalog, problems: list[str], children: tuple[Path, ...] = ()) -> list[Layer]:

@@ -9,6 +9,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, IPvAnyNetwork, SecretStr, field_validator, model_validator
 
 from cephra.ra.acceptance import Threshold
+from cephra.ra.cephadm import Existing, Mirror, Ssh
+from cephra.ra.cephadm import Target as Target
 from cephra.ra.fields import (
     AnyCase,
     Count,
@@ -28,9 +30,6 @@ from cephra.ra.fields import (
 )
 from cephra.ra.method import Baseline, Benchmark, Published
 
-Target = Text | Annotated[list[Text], Field(min_length=1)]
-"""A compound Salt target, or a list of minion ids."""
-
 
 class Roles(Section):
     mon: Target | None = None
@@ -42,6 +41,11 @@ class Roles(Section):
     """The monitor that is bootstrapped and runs Ceph's commands. By default, the first."""
     monitoring: Target | None = None
     """One host, which gets InfluxDB and Grafana."""
+
+    @property
+    def are_of_existing(self) -> bool:
+        """An admin host without monitors and OSDs is that of a cluster that is there already."""
+        return self.admin is not None and self.mon is None and self.osd is None
 
 
 class Networks(Section):
@@ -77,6 +81,12 @@ class Cephadm(Section):
     pull: bool
     bootstrap_arguments: list[Text] = []
     deadline: Runtime
+    registries: list[Mirror] = []
+    """Where the cluster's hosts look for images."""
+    ssh: Ssh | None = None
+    """The key with which cephadm reaches the hosts. By default, cephra makes one."""
+    adopt: bool = False
+    """Goes on building a cluster that the admin host has already, bootstrapped by ceph-salt or by hand."""
 
 
 class Clock(Section):
@@ -246,7 +256,12 @@ class Settings(Section):
     confirm: Text | None = None
     """The cluster's fsid, for orch.teardown."""
 
+    ceph_salt: bool | None = None
+    """Whether ceph-salt's pillar fills in the site. By default it does, unless the site names all its hosts."""
+
     roles: Roles = Roles()
+    existing: Existing = Existing()
+    """For a cluster that cephra did not build: a site whose only roles are `admin` and `client`."""
     networks: Networks = Networks()
     drives: Drives = Drives()
     cephadm: Cephadm
@@ -266,6 +281,14 @@ class Settings(Section):
     baseline: Baseline
     benchmark: Benchmark
     published: dict[Name, list[Published]] = {}
+
+    @property
+    def is_existing(self) -> bool:
+        return self.roles.are_of_existing
+
+    def drive_selector(self) -> dict[str, Any]:
+        """Empty, and so selecting nothing, where no drive may be written."""
+        return {} if self.is_existing and "drive_baseline" not in self.existing.allow else self.drives.selector()
 
     @model_validator(mode="after")
     def _pools_exist(self) -> Settings:

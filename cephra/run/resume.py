@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from cephra import files
 from cephra.errors import CephraError
 from cephra.plan.survey import Survey
@@ -24,6 +26,9 @@ FREE = (
     "cephadm",
     "about",
     "published",
+    "sizing",
+    "ceph_salt",
+    "experiments",
 )
 """Settings that change no figure, or that count by their outcome: which hosts and drives there are."""
 AFRESH = "Undo that to resume it, or start a new run: add pillar='{cephra: {run: {fresh: true}}}', or run orch.abort."
@@ -38,11 +43,20 @@ def unfinished(runs: Path, fsid: str, measures: Sequence[str], settings: Setting
             continue
         if head["status"] == "complete" or not set(head["measures"]) <= {*measures, *head.get("measured", ())}:
             return None
-        changed = list(_changes(files.read_json(run.folder / "settings.json"), settings.model_dump(mode="json")))
+        changed = list(_changes(_settings_of(run), settings.model_dump(mode="json")))
         if changed and _is_worth_keeping(run, head):
             raise CephraError(f"Run {run.id} is unfinished, and its settings differ: {_some(changed)}. {AFRESH}")
         return None if changed or (head["status"] != "interrupted" and not run.results()) else run
     return None
+
+
+def _settings_of(run: record.Run) -> Any:
+    """With the defaults of the keys that have been added since it began."""
+    stored = files.read_json(run.folder / "settings.json")
+    try:
+        return Settings.model_validate(stored).model_dump(mode="json")
+    except ValidationError:
+        return stored
 
 
 def require_same_hardware(run: record.Run, survey: Survey) -> None:
