@@ -16,6 +16,7 @@ from cephra.report import stage as reporting
 from cephra.run import abort as aborting
 from cephra.run import benchmark as benchmarking
 from cephra.run import check as checking
+from cephra.run import clean as cleaning
 from cephra.run import converge
 from cephra.run import drive_baseline as drives
 from cephra.run import monitoring as watching
@@ -38,7 +39,7 @@ Place = tuple[Session, Step] | None
 def _perform(name: str, work: Callable[[Session], Outcome], pillar: Pillar, test: bool, step: Place) -> dict[str, Any]:
     if step:
         return step[0].perform(step[1], work)
-    todo = {name: work} if name in ("report", "teardown", "abort") else {"check": checking.check, name: work}
+    todo = {name: work} if name in ("report", "teardown", "abort", "clean") else {"check": checking.check, name: work}
     if f"cephra.{name}" in MEASURING:
         todo["report"] = reporting.report
     steps = [Step(each, each, f"cephra.{each}") for each in todo]
@@ -106,6 +107,16 @@ def teardown(pillar: Pillar = None, test: bool = False, step: Place = None) -> d
         salt-run cephra.teardown pillar='{cephra: {confirm: 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11}}'
     """
     return _perform("teardown", tearing.teardown, pillar, test, step)
+
+
+def clean(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
+    """Remove cephra's pools and key from the cluster, and its files from the load hosts.
+
+    CLI Example::
+
+        salt-run cephra.clean test=True
+    """
+    return _perform("clean", cleaning.clean, pillar, test, step)
 
 
 def abort(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:

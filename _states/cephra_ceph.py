@@ -82,7 +82,7 @@ def osds_current(name: str) -> dict[str, Any]:
 
 def hosts_present(name: str) -> dict[str, Any]:
     """Add the hosts and give them the labels of their roles."""
-    return _state(name, "hosts", lambda admin: hosts.compare(_ceph(), admin["hosts"]))
+    return _state(name, "hosts", lambda admin: hosts.compare(_ceph(), admin["hosts"], admin["adopted"]))
 
 
 def services_present(name: str) -> dict[str, Any]:

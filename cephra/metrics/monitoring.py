@@ -11,6 +11,7 @@ from typing import Any
 import yaml
 
 from cephra.metrics import grafana
+from cephra.plan.specs import bracketed
 from cephra.ra.schema import Server, Settings
 from cephra.tools import signing
 
@@ -63,7 +64,7 @@ def _server(settings: Server) -> dict[str, Any]:
         address = str(ipaddress.ip_address(parts.hostname or ""))
     except ValueError:
         address = "127.0.0.1" if parts.hostname == "localhost" else ""
-    address = f"[{address}]" if ":" in address else address
+    address = bracketed(address)
     assert settings.password
     return {
         "address": address,

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from cephra.errors import Problems
-from cephra.plan import advice, differences, layout, options, paths, points, published, shape, sizing, tuning
+from cephra.plan import advice, differences, existing, layout, options, paths, points, published, shape, sizing, tuning
 from cephra.plan.deviation import Deviation
 from cephra.plan.points import Point
 from cephra.plan.shape import Shape
@@ -60,6 +60,7 @@ class Plan:
     def as_json(self) -> dict[str, Any]:
         return {
             "ra": self.ra,
+            "existing": self.settings.is_existing,
             "about": self.settings.about.model_dump(),
             "hosts": {
                 "osd": self.shape.osd_hosts,
@@ -86,27 +87,9 @@ class Plan:
 
 def build(resolved: Resolved, survey: Survey | None = None) -> Plan:
     """Without a survey, what the site leaves out is taken from the paper. A survey must be of fit hosts."""
-    settings = resolved.settings
-    size = shape.surveyed(settings, survey) if survey else shape.assumed(settings)
     deviations: list[Deviation] = []
-    if settings.ra is not None:
-        deviations += differences.of_shape(resolved.paper, size)
-        deviations += differences.of_hardware(resolved, survey) if survey else ()
-        deviations += differences.of_settings(resolved)
-    tuning.wanted(settings, deviations)
-    deviations += tuning.out_of_reach(settings, survey) if survey else ()
-
-    laid_out = layout.fitted(settings.layout, size, survey, deviations)
-    if conflicts := list(layout.conflicts(laid_out, survey)) if survey else []:
-        raise Problems(conflicts)
-    osds = sum(size.drives) * laid_out.osds_per_drive
-    pools = sizing.pools(resolved, size, osds, deviations)
-    expanded = points.expand(settings)
-    data = sizing.data(resolved, size, pools, expanded, deviations)
-    memory = size.memory_per_drive and size.memory_per_drive // laid_out.osds_per_drive
-    config = options.applied(resolved, memory, deviations)
-    options.allow_pools(config, pools, osds, deviations)
-    options.allow_few_hosts(config, size.osd_hosts)
+    design = (_on_existing if resolved.settings.is_existing else _to_build)(resolved, survey, deviations)
+    settings, size, laid_out, osds, pools, expanded, data, config, noted = design
     rows = _published(resolved)
     if idle := list(_idle_thresholds(settings, expanded, rows)):
         raise Problems(idle)
@@ -125,13 +108,72 @@ def build(resolved: Resolved, survey: Survey | None = None) -> Plan:
         published=rows,
         paper=resolved.paper.model_dump(mode="json", include={"hardware", "pools"}),
         deviations=deviations,
-        advice=[
-            *advice.of_shape(resolved.paper, size, data.raw_size),
-            *advice.of_data(size, data),
-            *(advice.of_hosts(settings, survey) if survey else ()),
-        ],
+        advice=[*advice.of_shape(resolved.paper, size, data.raw_size), *advice.of_data(size, data), *noted],
         own_options=sorted({name for names in settings.ceph.config.values() for name in names} - from_paper),
     )
+
+
+class _Design(NamedTuple):
+    settings: Settings
+    shape: Shape
+    layout: Layout
+    osds: int
+    pools: dict[str, Pool]
+    points: list[Point]
+    data: sizing.Data
+    config: options.Config
+    advice: list[str]
+
+
+def _to_build(resolved: Resolved, survey: Survey | None, deviations: list[Deviation]) -> _Design:
+    settings = resolved.settings
+    size = shape.surveyed(settings, survey) if survey else shape.assumed(settings)
+    if settings.ra is not None:
+        deviations += differences.of_shape(resolved.paper, size)
+        deviations += differences.of_hardware(resolved, survey) if survey else ()
+        deviations += differences.of_settings(resolved)
+    tuning.wanted(settings, deviations)
+    deviations += tuning.out_of_reach(settings, survey) if survey else ()
+
+    laid_out = layout.fitted(settings.layout, size, survey, deviations)
+    if conflicts := list(layout.conflicts(laid_out, survey)) if survey else []:
+        raise Problems(conflicts)
+    osds = sum(size.drives) * laid_out.osds_per_drive
+    pools = sizing.pools(resolved, size, osds, deviations)
+    expanded = points.expand(settings)
+    data = sizing.data(resolved, size, pools, expanded, deviations)
+    memory = size.memory_per_drive and size.memory_per_drive // laid_out.osds_per_drive
+    config = options.applied(resolved, memory, deviations)
+    options.allow_pools(config, pools, osds, deviations)
+    options.allow_few_hosts(config, size.osd_hosts)
+    noted = list(advice.of_hosts(settings, survey)) if survey else []
+    return _Design(settings, size, laid_out, osds, pools, expanded, data, config, noted)
+
+
+def _on_existing(resolved: Resolved, survey: Survey | None, deviations: list[Deviation]) -> _Design:
+    """Until the cluster has been seen, it is taken to be the paper's."""
+    wanted, cluster = resolved.settings, survey.cluster if survey else None
+    settings = existing.restrained(wanted, survey)
+    size = existing.shape(cluster, len(survey.hosts("client"))) if survey and cluster else shape.assumed(wanted)
+    if wanted.ra is not None:
+        deviations += differences.of_shape(resolved.paper, size)
+        deviations += existing.hardware(resolved.paper, cluster) if cluster else ()
+        deviations += differences.of_settings(resolved)
+    tuning.wanted(wanted, deviations)
+    deviations += tuning.out_of_reach(settings, survey) if survey else ()
+    deviations += existing.withheld(wanted, survey)
+
+    laid_out = existing.layout(wanted.layout, cluster, deviations) if cluster else wanted.layout
+    osds = len(cluster["osds"]) if cluster else sum(size.drives) * laid_out.osds_per_drive
+    pools = sizing.pools(resolved, size, osds, deviations)
+    if cluster:
+        for_images = sum(sizing.IMAGE_POOL_PGS * pool.size for pool in pools.values() if pool.erasure)
+        pools = existing.pools(pools, cluster, for_images, deviations)
+    expanded = points.expand(settings)
+    data = sizing.data(resolved, size, pools, expanded, deviations)
+    config = existing.options(options.applied(resolved, None, deviations), wanted, cluster, deviations)
+    noted = list(existing.advice(cluster)) if cluster else []
+    return _Design(settings, size, laid_out, osds, pools, expanded, data, config, noted)
 
 
 def _idle_thresholds(settings: Settings, planned: list[Point], rows: list[dict[str, Any]]) -> Iterator[str]:

@@ -3,19 +3,27 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from cephra.plan import existing
 from cephra.plan.layout import SMALLEST_OSD
 from cephra.plan.survey import Survey
+from cephra.ra.cephadm import Existing
 from cephra.ra.schema import Settings
 from cephra.ra.units import size_text, time_text
 
-OS_FAMILIES = ("Debian", "RedHat")
+OS_FAMILIES = ("Debian", "RedHat", "Suse")
 
 
 def of_site(settings: Settings) -> Iterator[str]:
+    if settings.is_existing:
+        if "drive_baseline" in settings.existing.allow and not (settings.existing.hosts and settings.drives.selector()):
+            yield "cephra.existing.allow: drive_baseline needs minions in existing.hosts, and a choice in cephra.drives"
+        return
+    if settings.existing != Existing():
+        yield "cephra.existing: is for a site whose only roles are admin and client; this one builds a cluster"
     if settings.networks.public is None:
         yield "cephra.networks.public: is required; give the network of the monitors and clients, like 192.0.2.0/24"
     if not settings.drives.selector():
@@ -40,29 +48,34 @@ def of_monitoring(settings: Settings) -> Iterator[str]:
 
 def of_hosts(settings: Settings, survey: Survey, spent: Collection[str]) -> Iterator[str]:
     """`spent` holds the serial numbers whose consent to wiping has been used."""
-    yield from _names(survey)
+    yield from () if settings.is_existing else _names(survey)
     yield from of_networks(settings, survey)
-    yield from _listed_drives(settings, survey)
+    yield from _listed_drives(settings, survey) if settings.drive_selector() else ()
     for host, facts in survey.inventory.items():
         yield from (f"{host}: {fault}" for fault in _system(settings, survey, host, facts))
-    for host in survey.hosts("osd") if settings.drives.selector() else ():
+    for host in survey.hosts("osd") if settings.drive_selector() else ():
         yield from (f"{host}: {fault}" for fault in _drives(settings, survey, host, spent))
 
 
 def _system(settings: Settings, survey: Survey, host: str, facts: dict[str, Any]) -> Iterator[str]:
     if facts["os_family"] not in OS_FAMILIES:
-        yield f"runs {facts['os']}; cephra knows the packages of {' and '.join(OS_FAMILIES)} families only"
+        yield f"runs {facts['os']}; cephra knows the packages of the {', '.join(OS_FAMILIES)} families only"
     if abs(facts["clock_offset_s"]) > settings.time.max_offset:
         side = "ahead of" if facts["clock_offset_s"] > 0 else "behind"
         yield (
             f"its clock is at least {time_text(abs(facts['clock_offset_s']))} {side} the master's. "
             "Set it (`chronyc makestep`), or raise cephra.time.max_offset"
         )
+    if settings.is_existing:
+        return
     if host in survey.hosts("cluster"):
         if not facts["systemd"]:
             yield "does not run systemd, which cephadm needs"
         for fsid in sorted(set(facts["clusters"]) - {survey.fsid}):
-            yield f"runs daemons of Ceph cluster {fsid}, which this master did not build"
+            yield (
+                f"runs daemons of Ceph cluster {fsid}, which this master did not build. To measure that, give only the "
+                "roles admin and client; to go on building it, set cephra.cephadm.adopt"
+            )
     if host == survey.admin and survey.fsid not in facts["clusters"]:
         built = [other for other in survey.hosts("cluster") if survey.fsid in survey.inventory[other]["clusters"]]
         if built:
@@ -80,7 +93,32 @@ def _names(survey: Survey) -> Iterator[str]:
             yield f"{', '.join(hosts)}: share the host name {name}; Ceph needs one each"
 
 
+def of_cluster(settings: Settings, cluster: Mapping[str, Any], client: str) -> Iterator[str]:
+    """For one that cephra did not bootstrap. `client` is the name of cephra's key."""
+    pools = {pool["name"]: pool["ours"] for pool in cluster["pools"]}
+    for name in settings.pools:
+        for each in (name, *([f"{name}-images"] if settings.pools[name].erasure else [])):
+            if not pools.get(each, True):
+                yield f"cephra.pools.{name}: the cluster has a pool {each} that cephra did not make. Use another name"
+    if cluster["has_key"] and not any(pools.values()):
+        yield f"the cluster has a key {client} that cephra did not make, and would overwrite. Rename or remove it"
+    if not settings.is_existing:
+        return
+    if not cluster["osds"]:
+        yield f"the cluster has no OSD under CRUSH rule {cluster['rule']['name']}"
+    if cluster["down"]:
+        yield f"the cluster has {', '.join(cluster['down'])} down, and cephra adds no load to a degraded one"
+    if cluster["health"] == "HEALTH_ERR":
+        yield "the cluster is at HEALTH_ERR, and cephra adds no load to that. See `ceph health detail`"
+
+
 def of_networks(settings: Settings, survey: Survey) -> Iterator[str]:
+    if settings.is_existing:
+        # Load hosts may reach it through a router. Only iperf3 needs them all in one network.
+        if not (settings := existing.restrained(settings, survey)).baseline.network.enabled:
+            return
+        if settings.networks.public is None:
+            yield "cephra.networks.public: is required for the network baseline"
     for key, role in (("public", "all"), ("cluster", "osd")):
         if (network := getattr(settings.networks, key)) is None:
             continue

@@ -18,6 +18,8 @@ class Shape:
     memory_per_drive: int | None
     """On the OSD host that has least."""
     cores_per_drive: float | None
+    room: int | None = None
+    """Raw bytes that cephra may fill, in a cluster that holds other data."""
 
     @property
     def capacity(self) -> int | None:

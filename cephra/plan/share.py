@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, replace
 from typing import Any
 
-from cephra.plan import layout, roles, specs, tuning
+from cephra.plan import existing, layout, roles, specs, tuning
 from cephra.plan.build import Plan
+from cephra.plan.sizing import IMAGE_POOL_PGS
 from cephra.plan.survey import Survey
+from cephra.ra.cephadm import Mirror
 from cephra.ra.schema import Settings
 
 CLIENT = "client.cephra"
-IMAGE_POOL_PGS = 8
 CEPH_ROLES = ("mon", "mgr", "osd")
 
 
@@ -27,6 +29,7 @@ class Identity:
 
 def for_node(settings: Settings, held: list[str], survey: Survey | None, minion: str) -> dict[str, Any]:
     """The part that can do without an inventory. Without one, tuning that needs an interface's name waits."""
+    settings = existing.restrained(settings, survey)
     known = survey if survey and minion in survey.inventory else None
     links = [link for _, network in settings.networks for link in known.links(minion, network)] if known else []
     found = known.inventory[minion]["tuning"] if known else {}
@@ -39,21 +42,44 @@ def for_node(settings: Settings, held: list[str], survey: Survey | None, minion:
     ]
     return {
         "roles": held,
+        "existing": settings.is_existing,
         "package_sets": [
-            "all",
-            *(["cluster"] if set(held) & set(roles.IN_CLUSTER) else []),
-            *(role for role in ("admin", "osd", "client") if role in held),
+            *_package_sets(settings, held),
             *(["irqbalance"] if tuned["knobs"].get("service:irqbalance") == "on" else []),
         ],
-        "time_servers": settings.time.servers,
+        "time_servers": [name for name in settings.time.servers if name != minion],
+        "registries": "".join(map(_registry, settings.cephadm.registries)) if set(held) & set(CEPH_ROLES) else "",
         "tuning": tuned,
         "paths": dict.fromkeys(peers, settings.os.mtu),
     }
 
 
+def _package_sets(settings: Settings, held: list[str]) -> list[str]:
+    if not settings.is_existing:
+        in_cluster = ["cluster"] if set(held) & set(roles.IN_CLUSTER) else []
+        return ["all", *in_cluster, *(role for role in ("admin", "osd", "client") if role in held)]
+    needed = {
+        "network": settings.baseline.network.enabled,
+        "osd": "osd" in held and settings.baseline.drives.tests,
+        "client": "client" in held,
+    }
+    return [name for name in needed if needed[name]]
+
+
+def _registry(mirror: Mirror) -> str:
+    """As TOML, whose strings and booleans are written as in JSON."""
+    fields = mirror.model_dump(exclude_none=True).items()
+    return "".join(["[[registry]]\n", *(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields)])
+
+
 def for_cluster(plan: Plan, survey: Survey, identity: Identity, minion: str) -> dict[str, Any]:
     """The part that builds and uses the cluster, with only the secrets that this minion's roles need."""
-    share: dict[str, Any] = {"fsid": identity.fsid}
+    if survey.cluster:
+        return _for_existing(plan, survey, identity, minion)
+    if ssh := plan.settings.cephadm.ssh:
+        private_key = ssh.private_key.get_secret_value().strip() + "\n"
+        identity = replace(identity, ssh_private_key=private_key, ssh_public_key=ssh.public_key)
+    share: dict[str, Any] = {"fsid": survey.fsid, "adopted": survey.fsid != identity.fsid}
     if minion in survey.hosts("cluster"):
         share["ssh_public_key"] = identity.ssh_public_key
     if minion in survey.hosts("osd"):
@@ -70,13 +96,40 @@ def for_cluster(plan: Plan, survey: Survey, identity: Identity, minion: str) -> 
         ]
     if minion in survey.hosts("client"):
         monitors = [survey.address(host, plan.settings.networks.public) for host in survey.hosts("mon")]
-        share["client"] = {
-            "mon_host": ",".join(f"[{address}]" if ":" in address else address for address in monitors),
-            "keyring": f"[{CLIENT}]\nkey = {identity.client_key}\n",
-        }
+        share["client"] = _for_client(",".join(map(specs.bracketed, monitors)), identity)
     if minion == survey.admin:
         share["admin"] = _for_admin(plan, survey, identity)
     return share
+
+
+def _for_existing(plan: Plan, survey: Survey, identity: Identity, minion: str) -> dict[str, Any]:
+    """Nothing in it lets a state touch hosts, daemons, options or drives."""
+    assert survey.cluster
+    share: dict[str, Any] = {"fsid": survey.fsid}
+    if minion in survey.hosts("client"):
+        share["client"] = _for_client(survey.cluster["mon_host"], identity)
+    if minion == survey.admin:
+        share["admin"] = _storage(plan, identity, {"rule": survey.cluster["rule"]})
+    return share
+
+
+def _for_client(mon_host: str, identity: Identity) -> dict[str, str]:
+    return {"mon_host": mon_host, "keyring": f"[{CLIENT}]\nkey = {identity.client_key}\n"}
+
+
+def pools_of(plan: Plan) -> dict[str, dict[str, Any]]:
+    """With those that hold the images of erasure-coded ones."""
+    pools = {name: pool.model_dump() for name, pool in plan.pools.items()}
+    for name, pool in plan.pools.items():
+        pools.setdefault(plan.images_in(name), {"size": pool.size, "erasure": None, "pg_num": IMAGE_POOL_PGS})
+    return pools
+
+
+def _storage(plan: Plan, identity: Identity, placement: dict[str, Any]) -> dict[str, Any]:
+    pools = {name: {**pool, **placement} for name, pool in pools_of(plan).items()}
+    grants = ", ".join(f"profile rbd pool={pool}" for pool in pools)
+    caps = {"mon": "profile rbd", "mgr": grants, "osd": grants}
+    return {"pools": pools, "client": {"name": CLIENT, "key": identity.client_key, "caps": caps}}
 
 
 def _for_admin(plan: Plan, survey: Survey, identity: Identity) -> dict[str, Any]:
@@ -92,14 +145,10 @@ def _for_admin(plan: Plan, survey: Survey, identity: Identity) -> dict[str, Any]
     osd_hosts = [specs.for_host(plan, survey, host) for host in survey.hosts("osd")]
     bindings = {osd: options for host in osd_hosts for osd, options in (host.pop("bindings") or {}).items()}
     networks = {f"{key}_network": str(network) for key, network in settings.networks if network}
-    pools = {name: pool.model_dump() for name, pool in plan.pools.items()}
-    for name, pool in plan.pools.items():
-        pools.setdefault(plan.images_in(name), {"size": pool.size, "erasure": None, "pg_num": IMAGE_POOL_PGS})
-    grants = ", ".join(f"profile rbd pool={pool}" for pool in pools)
     registry = settings.cephadm.registry
     return {
         "address": survey.address(survey.admin, settings.networks.public),
-        "cephadm": settings.cephadm.model_dump(exclude={"registry"}),
+        "cephadm": settings.cephadm.model_dump(exclude={"registry", "ssh"}),
         "registry": registry and {**registry.model_dump(), "password": registry.password.get_secret_value()},
         "ssh_private_key": identity.ssh_private_key,
         "hosts": hosts,
@@ -111,11 +160,7 @@ def _for_admin(plan: Plan, survey: Survey, identity: Identity) -> dict[str, Any]
         },
         "osd_hosts": osd_hosts,
         "osds": plan.osds,
-        "pools": pools,
         "own_options": plan.own_options,
-        "client": {
-            "name": CLIENT,
-            "key": identity.client_key,
-            "caps": {"mon": "profile rbd", "mgr": grants, "osd": grants},
-        },
+        "adopted": survey.fsid != identity.fsid,
+        **_storage(plan, identity, {}),
     }

@@ -19,6 +19,7 @@ from cephra.ra.units import size_text
 PGS_PER_OSD = 100
 FILL_LIMIT = 0.7
 """Of raw capacity. Ceph warns at 0.85 of the fullest OSD, and OSDs fill unevenly."""
+IMAGE_POOL_PGS = 8
 OBJECT = 4 * 2**20
 
 
@@ -88,13 +89,16 @@ def data(
     if images < clients:
         raise CephraError(f"cephra.benchmark.images.count: {clients} clients need an image each, not {images}")
 
-    room = None if shape.capacity is None else int(shape.capacity * FILL_LIMIT)
+    room = shape.room if shape.room is not None else shape.capacity and int(shape.capacity * FILL_LIMIT)
+    if room == 0 and points:
+        raise CephraError(f"The cluster has an OSD that is over {FILL_LIMIT:.0%} full, so cephra writes nothing to it")
 
     def fit(key: str, size: int, from_paper: bool, copies: float, space: int | None) -> int:
         if space is None or size * copies <= space:
             return size
         fitting = int(space // copies) // OBJECT * OBJECT
         reason = f"data may fill {FILL_LIMIT:.0%} of the cluster's {size_text(shape.capacity or 0)}"
+        reason += ", with what it holds already" if shape.room else ""
         if not from_paper or fitting <= 0:
             raise CephraError(f"cephra.{key}: {size_text(size)} does not fit, {size_text(fitting)} would: {reason}")
         deviations.append(Deviation(key, size_text(size), size_text(fitting), reason))

@@ -11,6 +11,11 @@ from cephra.plan.survey import Survey
 FIRST_PORT, PORTS_EACH = 7000, 100
 
 
+def bracketed(address: str) -> str:
+    """As an address is written where a port may follow."""
+    return f"[{address}]" if ":" in address else address
+
+
 def for_host(plan: Plan, survey: Survey, host: str) -> dict[str, Any]:
     name, drives = survey.inventory[host]["hostname"], survey.drives(host)
     places = [slot for drive in drives for slot in layout.slots(plan.layout, drive, survey.fsid) or ()]
@@ -55,8 +60,7 @@ def _bindings(plan: Plan, survey: Survey, host: str) -> dict[str, dict[str, str]
                 ("cluster_addr", networks.cluster or networks.public),
             ):
                 if near := [link for link in survey.links(host, network) if link["numa_node"] == node]:
-                    address = near[turn % len(near)]["address"]
-                    options[key] = f"[{address}]" if ":" in address else address
+                    options[key] = bracketed(near[turn % len(near)]["address"])
         bindings |= {f"osd.{volume['osd']}": dict(options) for volume in drive["volumes"] if volume["osd"] is not None}
     for rank, osd in enumerate(sorted(bindings, key=lambda name: int(name[4:]))):
         first = FIRST_PORT + rank * PORTS_EACH

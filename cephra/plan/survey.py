@@ -14,10 +14,12 @@ Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 @dataclass(frozen=True)
 class Survey:
     fsid: str
-    """Of the cluster that this master builds."""
+    """Of the cluster that this master builds or measures."""
     members: dict[str, list[str]]
     inventory: dict[str, dict[str, Any]]
     ra_file: str | None = None
+    cluster: dict[str, Any] | None = None
+    """What an existing cluster told of itself. Its hosts need not be minions."""
 
     def hosts(self, role: str) -> list[str]:
         return [name for name in roles.holders(self.members, role) if name in self.inventory or role == "monitoring"]
@@ -25,6 +27,22 @@ class Survey:
     @property
     def admin(self) -> str:
         return self.members["admin"][0]
+
+    @property
+    def retired_osds(self) -> list[str]:
+        """Those that an existing cluster had out before any test."""
+        return list(self.cluster["retired"]) if self.cluster else []
+
+    def hostname(self, host: str) -> str:
+        """Without its domain, as Ceph has it."""
+        return str(self.inventory[host]["hostname"]).partition(".")[0]
+
+    def osd_hosts(self) -> list[str]:
+        """By their minion's id where that is known, else by their own name."""
+        if not self.cluster:
+            return self.hosts("osd")
+        minions = {self.hostname(host): host for host in self.inventory}
+        return roles.in_order(minions.get(osd["host"], osd["host"]) for osd in self.cluster["osds"])
 
     def links(self, host: str, network: Network | None) -> list[dict[str, Any]]:
         addresses = self.inventory[host]["addresses"]

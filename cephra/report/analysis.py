@@ -48,7 +48,9 @@ class Analysis:
         self.plan, self.settings, inventory = (
             files.read_json(run.folder / f"{name}.json") for name in ("plan", "settings", "inventory")
         )
-        self.survey = Survey(self.run.get("fsid", ""), inventory["roles"], inventory["hosts"])
+        self.survey = Survey(
+            self.run.get("fsid", ""), inventory["roles"], inventory["hosts"], cluster=inventory.get("cluster")
+        )
         self.rig = rig.of_run(self.run, self.plan, self.settings, self.survey)
         paper = self.plan.get("paper", self.settings)
         self.paper_hardware: Mapping[str, Any] = paper["hardware"]

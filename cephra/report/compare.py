@@ -104,7 +104,7 @@ def _facts(analysis: Analysis) -> Iterator[tuple[str, Any]]:
     found = {key: plan[key] for key in ("hosts", "drives", "osds", "data")}
     for key in ("cpu", "kernel", "os"):
         found[key] = sorted({facts[key] for facts in analysis.survey.inventory.values()})
-    drives = [drive for host in analysis.rig.osd_hosts for drive in analysis.survey.drives(host)]
+    drives = [drive for host in analysis.survey.hosts("osd") for drive in analysis.survey.drives(host)]
     found["drive_models"] = sorted({f"{drive['model']} {drive['firmware']}".strip() for drive in drives})
     if cluster := run.get("cluster"):
         found["ceph"] = sorted(cluster["versions"]["overall"])

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from cephra.plan import roles
 from cephra.ra.schema import Pool
@@ -64,7 +65,10 @@ def cluster(analysis: Analysis) -> Table:
     plan, seen = analysis.plan, analysis.run.get("cluster")
     layout = plan["layout"]
     db = f", {layout['db_percent']:g}% for each DB" if layout["db_percent"] else ""
-    rows = [["OSDs", f"{plan['osds']} on {counted(plan['drives'], 'drive')}, by {layout['method']}{db}"]]
+    made = "of a cluster that cephra did not build" if plan.get("existing") else f"by {layout['method']}{db}"
+    rows = [["OSDs", f"{plan['osds']} on {counted(plan['drives'], 'drive')}, {made}"]]
+    if discovered := analysis.survey.cluster:
+        rows += _discovered(discovered)
     for name, pool in plan["pools"].items():
         rows.append([f"pool {name}", f"{plan_text.protection(Pool(**pool))}, {pool['pg_num']:,} PGs"])
     if plan["data"]["images"]:
@@ -76,6 +80,23 @@ def cluster(analysis: Analysis) -> Table:
         rows.append(["scheduler", seen["scheduler"]])
         rows.append(["health at the end", ", ".join([seen["health"]["status"], *seen["health"]["checks"]])])
     return table(("cluster", ""), rows, left=2)
+
+
+def _discovered(cluster: Mapping[str, Any]) -> list[list[str]]:
+    """The OSD hosts as their OSDs describe them."""
+    described = []
+    for host in roles.in_order(osd["host"] for osd in cluster["osds"]):
+        own = [osd for osd in cluster["osds"] if osd["host"] == host]
+        osds = _tally(" ".join(filter(None, (o["class"], "OSD of", size_text(o["size"]), o["model"]))) for o in own)
+        facts = f"{own[0]['cpu']}; {own[0]['memory'] / 2**30:.0f} GiB; Linux {own[0]['kernel']}; {osds}"
+        described.append((host, (facts,)))
+    others = [pool["name"] for pool in cluster["pools"] if not pool["ours"]]
+    return [
+        *_alike(described),
+        ["monitors", ", ".join(cluster["monitors"])],
+        ["CRUSH rule", f"{cluster['rule']['name']}, by {cluster['rule']['failure_domain']}"],
+        ["other pools", ", ".join(others) or "none"],
+    ]
 
 
 def system_tuning(analysis: Analysis) -> Table:

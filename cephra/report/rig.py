@@ -53,7 +53,7 @@ def of_run(run: Row, plan: Row, settings: Row, survey: Survey) -> Rig:
         drive[way, key] = max(drive.get((way, key), 0), statistics.fmean(rates))
     source = "the baseline" if paths else "the links' speed"
     return Rig(
-        survey.hosts("osd"), survey.hosts("client"), plan["drives"], links, source, drive, "the baseline", plan["pools"]
+        survey.osd_hosts(), survey.hosts("client"), plan["drives"], links, source, drive, "the baseline", plan["pools"]
     )
 
 

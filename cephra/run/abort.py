@@ -31,7 +31,7 @@ def abort(session: Session) -> Outcome:
                 wait_until(lambda: "busy" if _is_busy(store) else None, ORDERLY_S, 0.2)
     if warnings := session.take_over():
         raise CephraError(warnings[0])
-    if aborted := resume.give_up(session.runs, store.identity().fsid):
+    if aborted := resume.give_up(session.runs, (store.survey() or store.identity()).fsid):
         changes["aborted"] = aborted
     what = f"run {', '.join(aborted)} is aborted; " if aborted else ""
     return Outcome(f"{what}no load runs, and the cluster is as before" if changes else "nothing to abort", changes)

@@ -2,28 +2,44 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from cephra.errors import CephraError, Problems
-from cephra.plan import advice, build, fitness, roles
+from cephra.plan import advice, build, existing, fitness, roles
+from cephra.plan.share import CLIENT
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
 from cephra.ra.units import counted
-from cephra.run import pillar, record, surveying
+from cephra.run import guest, pillar, record, surveying
 from cephra.run.session import Outcome, Session
 
 
-def check(session: Session) -> Outcome:
+def begin(session: Session, problems: list[str]) -> tuple[dict[str, list[str]], list[str]]:
+    """Settle the settings and find the cluster. Returns the minions of each role, and warnings."""
     session.resolved = resolved = pillar.on_master(session.opts, session.pillar)
-    warnings = session.connect(resolved.settings, resolved.name)
-    problems = [*fitness.of_site(resolved.settings), *fitness.of_monitoring(resolved.settings)]
+    settings, members = resolved.settings, dict[str, list[str]]()
+    problems += [*fitness.of_site(settings), *fitness.of_monitoring(settings)]
+
+    def locate() -> str | None:
+        try:
+            members.update(pillar.members(session.opts, settings.roles, settings.existing.hosts))
+        except Problems as unassigned:
+            raise Problems(problems + unassigned.problems) from None
+        if settings.is_existing or settings.cephadm.adopt:
+            return guest.fsid_at(session.fleet, members["admin"][0], settings.is_existing)
+        return None
+
+    return members, session.connect(settings, resolved.name, locate)
+
+
+def check(session: Session) -> Outcome:
+    members, warnings = begin(session, problems := list[str]())
+    resolved = session.resolved
     for name in dict.fromkeys(filter(None, (threshold.run for threshold in resolved.settings.acceptance))):
         try:
             record.find(session.runs, name).head()
         except CephraError as error:
             problems.append(f"cephra.acceptance: {error}")
-    try:
-        members = pillar.members(session.opts, resolved.settings.roles)
-    except Problems as unassigned:
-        raise Problems(problems + unassigned.problems) from None
     # Leaving a serial number out takes its consent back, so that listing it again is a new one.
     spent = session.store.spent() & set(resolved.settings.drives.wipe)
     if not session.test:
@@ -33,6 +49,13 @@ def check(session: Session) -> Outcome:
     if not session.test and session.survey != before:
         session.fleet.tell(session.survey.hosts("all"), "saltutil.refresh_pillar")
     plan = session.plan
+    if cluster := session.survey.cluster:
+        found = f"{', '.join(existing.releases(cluster))} with {counted(plan.osds, 'OSD')}"
+        return Outcome(
+            f"found cluster {session.fsid}: {found} in {counted(plan.shape.osd_hosts, 'host')}; "
+            f"RA {plan.ra} has {counted(len(plan.deviations), 'deviation')} there",
+            warnings=[*warnings, *existing.advice(cluster)],
+        )
     return Outcome(
         f"RA {plan.ra} fits {counted(len(session.survey.inventory), 'host')} and "
         f"{counted(sum(plan.shape.drives), 'drive')}, with {counted(len(plan.deviations), 'deviation')}",
@@ -48,10 +71,24 @@ def look_again(session: Session) -> Outcome:
     return Outcome("surveyed", quiet=True)
 
 
+def look(session: Session, members: dict[str, list[str]], spent: set[str], problems: list[str]) -> Survey:
+    """Survey the hosts, and a cluster that cephra did not bootstrap. Their faults join `problems`."""
+    resolved, settings = session.resolved, session.resolved.settings
+    survey = surveying.survey(session.fleet, resolved, session.fsid, members, problems)
+    if (settings.is_existing or session.fsid != session.store.identity().fsid) and survey.admin in survey.inventory:
+        cluster = guest.discover(session.fleet, resolved, survey.admin, survey.fsid)
+        problems += fitness.of_cluster(settings, cluster, CLIENT)
+        if settings.is_existing:
+            survey = replace(survey, cluster=cluster)
+        else:
+            problems += guest.against_adoption(survey, cluster)
+    problems += fitness.of_hosts(settings, survey, spent)
+    return survey
+
+
 def _adopt(session: Session, members: dict[str, list[str]], spent: set[str], problems: list[str]) -> None:
     store, resolved = session.store, session.resolved
-    survey = surveying.survey(session.fleet, resolved, store.identity().fsid, members, problems)
-    problems += fitness.of_hosts(resolved.settings, survey, spent)
+    survey = look(session, members, spent, problems)
     try:
         # The plan's own faults are worth listing too, as long as there is enough to plan with.
         if not problems or _can_plan(resolved.settings, survey):
@@ -65,6 +102,8 @@ def _adopt(session: Session, members: dict[str, list[str]], spent: set[str], pro
 
 
 def _can_plan(settings: Settings, survey: Survey) -> bool:
+    if settings.is_existing:
+        return bool(survey.cluster and survey.cluster["osds"] and survey.hosts("client"))
     complete = survey.hosts("all") == roles.holders(survey.members, "all")
     return complete and all(
         survey.drives(host) and survey.links(host, settings.networks.public) for host in survey.hosts("osd")

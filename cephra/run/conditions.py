@@ -10,6 +10,7 @@ from cephra.errors import CephraError
 from cephra.plan.deviation import Deviation
 from cephra.plan.points import Point
 from cephra.ra.units import size_text
+from cephra.run import guest
 from cephra.run.dataset import DataSet
 from cephra.run.load import Requests
 from cephra.run.session import Session
@@ -47,7 +48,7 @@ class Conditions:
         """What the load hosts are to run, and the keys of the result that say what came before it."""
         session, began, notes = self._session, time.monotonic(), []
         if self._lag_s is None:
-            self._lag_s = session.on_admin("hold_still")["lag_s"]
+            self._lag_s = guest.arrive(session) if session.survey.cluster else session.on_admin("hold_still")["lag_s"]
         self._await_health()
         if point.read_ahead != self._read_ahead:
             self._set_read_ahead(point.read_ahead)

@@ -31,6 +31,7 @@ def observed(session: Session, points: Sequence[Point] = ()) -> Iterator[Telemet
                 {link["interface"] for _, network in networks for link in survey.links(host, network)}
             ),
             "pools": pools if host == survey.admin else [],
+            "retired": survey.retired_osds,
         }
         for host in survey.hosts("all")
     }

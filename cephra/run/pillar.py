@@ -18,7 +18,8 @@ from cephra.metrics.relay import Relay
 from cephra.plan import build, fitness, roles, share
 from cephra.ra.catalog import Catalog
 from cephra.ra.resolve import Layer, Resolved, resolve
-from cephra.ra.schema import Roles, Settings
+from cephra.ra.schema import Roles, Settings, Target
+from cephra.run import ceph_salt
 from cephra.run.store import Store
 
 FORWARDED = "cephra_orch"
@@ -38,7 +39,10 @@ def _resolved(
 ) -> Resolved:
     root = Path(next(iter(opts.get("pillar_roots", {}).get("base", [])), "."))
     known = Catalog(root, root.parent, allowed)
-    return resolve(Layer(_site_origin(opts), settings_in(pillar)), [Layer(COMMAND_LINE, overrides)], known)
+    whole = ceph_salt.with_its_pillar(opts, pillar)
+    site, given = Layer(_site_origin(opts), settings_in(pillar)), Layer(COMMAND_LINE, overrides)
+    # A minion can put any reference into its own pillar, so it must find only what it has anyway.
+    return resolve(site, [given], known, whole if allowed is None else pillar, whole.get(ceph_salt.KEY))
 
 
 def render_site(opts: Mapping[str, Any]) -> dict[str, Any]:
@@ -68,19 +72,25 @@ def on_master(opts: Mapping[str, Any], given: Mapping[str, Any]) -> Resolved:
         if key != "cephra" and (key in Settings.model_fields or difflib.get_close_matches(key, ["cephra"], 1, 0.8)):
             raise CephraError(f"{COMMAND_LINE}: {key}: settings go under `cephra`, as in {{cephra: {{ra: lab}}}}")
     resolved = _resolved(opts, site, settings_in(given))
-    login = resolved.settings.cephadm.registry
-    if login and login.password.get_secret_value() in json.dumps(settings_in(given), ensure_ascii=False, default=str):
-        raise CephraError(f"{COMMAND_LINE}: cephra.cephadm.registry: put its password in the site; minions see pillar=")
+    if resolved.out_of_reach:
+        raise Problems(f"{line}, as the master ({opts['id']}) sees it" for line in resolved.out_of_reach)
+    cephadm, public = resolved.settings.cephadm, json.dumps(settings_in(given), ensure_ascii=False, default=str)
+    for key, what, secret in (
+        ("registry", "password", cephadm.registry and cephadm.registry.password),
+        ("ssh", "private key", cephadm.ssh and cephadm.ssh.private_key),
+    ):
+        if secret and json.dumps(secret.get_secret_value(), ensure_ascii=False)[1:-1] in public:
+            raise CephraError(f"{COMMAND_LINE}: cephra.cephadm.{key}: put its {what} in the site; minions see pillar=")
     return resolved
 
 
-def members(opts: Mapping[str, Any], targets: Roles) -> dict[str, list[str]]:
+def members(opts: Mapping[str, Any], targets: Roles, of_existing: Target | None = None) -> dict[str, list[str]]:
     minions = salt.utils.minions.CkMinions(dict(opts))
 
     def match(target: str) -> list[str]:
         return list(minions.check_minions(target, "compound", greedy=False)["minions"])
 
-    return roles.assign(targets, minions.check_minions("*", "glob")["minions"], match)
+    return roles.assign(targets, minions.check_minions("*", "glob")["minions"], match, of_existing)
 
 
 def for_minion(opts: Mapping[str, Any], minion: str, pillar: Mapping[str, Any]) -> dict[str, Any]:
@@ -91,7 +101,7 @@ def for_minion(opts: Mapping[str, Any], minion: str, pillar: Mapping[str, Any]) 
         survey = store.survey()
         allowed = [Path(survey.ra_file)] if survey and survey.ra_file else []
         resolved = _resolved(opts, pillar, (pillar.get(FORWARDED) or {}).get("overrides"), allowed)
-        if not (held := roles.of(members(opts, resolved.settings.roles), minion)):
+        if not (held := roles.of(members(opts, resolved.settings.roles, resolved.settings.existing.hosts), minion)):
             return {}
         settings = resolved.settings.model_dump(mode="json", exclude={"influxdb", "grafana", "published"})
         settings["minion"] = share.for_node(resolved.settings, held, survey, minion)
@@ -104,6 +114,8 @@ def for_minion(opts: Mapping[str, Any], minion: str, pillar: Mapping[str, Any]) 
                 raise CephraError("cephra.influxdb.ca_file: has changed. Run orch.check first")
             settings["minion"]["monitoring"] = monitoring.share(resolved.settings)
         if survey and minion in survey.inventory:
+            if resolved.settings.is_existing != bool(survey.cluster):
+                raise CephraError("cephra.roles: have changed. Run orch.check first")
             if problems := [
                 *fitness.of_site(resolved.settings),
                 *fitness.of_networks(resolved.settings, survey),
@@ -111,6 +123,15 @@ def for_minion(opts: Mapping[str, Any], minion: str, pillar: Mapping[str, Any]) 
                 raise Problems(problems)
             plan = build.build(resolved, survey)
             settings["minion"] |= share.for_cluster(plan, survey, store.identity(), minion)
+        _withhold_incomplete(settings["minion"], resolved)
     except CephraError as error:
         settings["error"] = str(error)
     return settings
+
+
+def _withhold_incomplete(own: dict[str, Any], resolved: Resolved) -> None:
+    """No state may take the mark of a missing secret for a password."""
+    lacking = [line for line in resolved.out_of_reach if line.startswith("cephra.cephadm.")]
+    for part, lines in (("admin", lacking), ("monitoring", [e for e in resolved.out_of_reach if e not in lacking])):
+        if lines and own.pop(part, None):
+            raise Problems(f"{line}, as this minion sees it" for line in lines)

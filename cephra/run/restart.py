@@ -19,7 +19,7 @@ def restart(session: Session) -> Outcome:
 def _stale(session: Session) -> dict[str, list[str]]:
     survey = session.survey
     stale = session.on_admin("stale_osds")
-    names = {host: survey.inventory[host]["hostname"].partition(".")[0] for host in survey.hosts("osd")}
+    names = {host: survey.hostname(host) for host in survey.hosts("osd")}
     return {host: stale[name] for host, name in names.items() if name in stale}
 
 

@@ -19,6 +19,7 @@ def places(survey: Survey, points: Sequence[Point]) -> dict[str, Any]:
         "hosts": survey.hosts("all"),
         "admin": [survey.admin] if points else [],
         "fsid": survey.fsid,
+        "retired": survey.retired_osds,
         "drive_ids": survey.drive_ids() if any(point.read_ahead is not None for point in points) else {},
         "client": survey.hosts("client")[:1],
         "littered": sorted({point.pool for point in points if point.tool == "rados"}),
@@ -51,7 +52,7 @@ def restore(fleet: Fleet, store: Store) -> list[str]:
 
 def _remove_objects(fleet: Fleet, where: Mapping[str, Any]) -> None:
     (lives,) = fleet.call(where["admin"], "cephra_cluster.osd_lives", fsid=where["fsid"]).values()
-    if down := [name for name, life in lives.items() if life is None]:
+    if down := [name for name, life in lives.items() if life is None and name not in where.get("retired", ())]:
         raise CephraError(f"its objects stay while {', '.join(down)} is down, as removing them could hang")
     for pool in where["littered"]:
         fleet.call(where["client"], "cephra_load.remove_objects", DELETION_S, pool=pool)

@@ -26,7 +26,7 @@ from cephra.run.live_page import LivePage
 from cephra.run.progress import Progress
 from cephra.run.reporter import Reporter
 from cephra.run.signals import Interrupted, Signals
-from cephra.run.steps import MEASURING, Outcome, Step, estimate
+from cephra.run.steps import BUILDING, MEASURING, Outcome, Step, estimate
 from cephra.run.store import Store
 from cephra.run.telemetry import Telemetry
 
@@ -36,6 +36,7 @@ __all__ = ["MEASURING", "Outcome", "Session", "Step"]
 class Session:
     # `check` sets these, and every other step but the report comes after it.
     fleet: Fleet
+    fsid: str
     resolved: Resolved
     plan: Plan
     survey: Survey
@@ -77,10 +78,14 @@ class Session:
     def measures(self) -> list[str]:
         return [action for action in MEASURING if self.has(action)]
 
-    def connect(self, settings: Settings, ra: str) -> list[str]:
-        """Take the cluster's lock, undo what a crash left, and reach the master and InfluxDB. Returns warnings."""
+    def connect(self, settings: Settings, ra: str, locate: Callable[[], str | None] = lambda: None) -> list[str]:
+        """Take the cluster's lock, undo what a crash left, and reach the master and InfluxDB. Returns warnings.
+
+        `locate` gives the fsid, if the cluster is not the one that this master builds.
+        """
         warnings = self.take_over()
-        self._resumed = resume.unfinished(self.runs, self.store.identity().fsid, self.measures, settings)
+        self.fsid = locate() or self.store.identity().fsid
+        self._resumed = resume.unfinished(self.runs, self.fsid, self.measures, settings)
         if self._resumed:
             self.progress.line(f"{'would resume' if self.test else 'resuming'} run {self._resumed.id}")
         if self.test:
@@ -123,8 +128,8 @@ class Session:
         if self.test or not self.measures:
             return
         frozen = {
-            "settings.json": plan.settings.model_dump(mode="json"),
-            "inventory.json": {"roles": survey.members, "hosts": survey.inventory},
+            "settings.json": getattr(self, "resolved", plan).settings.model_dump(mode="json"),
+            "inventory.json": {"roles": survey.members, "hosts": survey.inventory, "cluster": survey.cluster},
             "plan.json": plan.as_json(),
         }
         if self.recorder:
@@ -219,6 +224,8 @@ class Session:
         self._signals.check()
         if self.recorder and self.step.action in self.recorder.noted("measured"):
             return Outcome("measured before the run was resumed")
+        if self.step.action in BUILDING and self.resolved.settings.is_existing:
+            return Outcome("the cluster is there already", quiet=True)
         outcome = work(self)
         if self.recorder and self.step.action in MEASURING:
             self.recorder.note("measured", self.step.action)

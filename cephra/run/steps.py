@@ -9,6 +9,11 @@ from cephra.plan.build import Plan
 from cephra.plan.survey import Survey
 
 MEASURING = ("cephra.drive_baseline", "cephra.network_baseline", "cephra.benchmark")
+BUILDING = (
+    *(f"cephra.ceph.{part}" for part in ("access", "cluster", "osds", "options")),
+    *("cephra.drives", "cephra.restart"),
+)
+"""Passed over on an existing cluster."""
 STEP_S, BOOTSTRAP_S, OSDS_S = 3, 60, 90
 """Rough times for the steps that no plan can foretell."""
 
@@ -36,6 +41,8 @@ class Outcome:
 
 def estimate(step: Step, plan: Plan, survey: Survey) -> float:
     bare = any(survey.new_drives(host) for host in survey.hosts("osd"))
+    if survey.cluster and step.action in BUILDING:
+        return 0
     built = survey.fsid in survey.inventory[survey.admin]["clusters"]
     return {
         "cephra.drive_baseline": plan.drive_baseline_s if bare else 0,

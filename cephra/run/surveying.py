@@ -17,9 +17,9 @@ from cephra.workspace import TREE
 def survey(fleet: Fleet, resolved: Resolved, fsid: str, members: dict[str, list[str]], problems: list[str]) -> Survey:
     """Minions that give no inventory are left out of it, and named in `problems`."""
     hosts = roles.holders(members, "all")
-    offsets = _greet(fleet, roles.in_order([*hosts, *roles.holders(members, "monitoring")]), problems)
+    offsets = greet(fleet, roles.in_order([*hosts, *roles.holders(members, "monitoring")]), problems)
     arguments: dict[str, Any] = {
-        "selectors": dict.fromkeys(members["osd"], resolved.settings.drives.selector()),
+        "selectors": dict.fromkeys(members["osd"], resolved.settings.drive_selector()),
         "tuning": tuning.wanted(resolved.settings),
         "fsid": fsid,
     }
@@ -31,7 +31,7 @@ def survey(fleet: Fleet, resolved: Resolved, fsid: str, members: dict[str, list[
     return Survey(fsid, members, inventory, str(resolved.ra_file) if resolved.ra_file else None)
 
 
-def _greet(fleet: Fleet, minions: Sequence[str], problems: list[str]) -> dict[str, float]:
+def greet(fleet: Fleet, minions: Sequence[str], problems: list[str]) -> dict[str, float]:
     """Bring cephra's code on each minion up to date. Returns how far each clock is provably off."""
     offsets, outdated, silent = _hello(fleet, minions)
     problems += [f"{name}: the minion does not answer; is its salt-minion running?" for name in silent]

@@ -17,6 +17,11 @@ def teardown(session: Session) -> Outcome:
     warnings = session.connect(resolved.settings, resolved.name)
     if (last := store.survey()) is None:
         return Outcome("this master has no cluster")
+    if resolved.settings.is_existing or last.fsid != store.identity().fsid:
+        raise CephraError(
+            f"cephra destroys only a cluster that it bootstrapped, with a site that names its hosts; {last.fsid} is "
+            "not one. orch.clean removes cephra's pools and key from it."
+        )
     # A dry run shows what would go, and so helps to decide.
     if not session.test and (resolved.settings.confirm or "").lower() != last.fsid:
         raise CephraError(
@@ -53,7 +58,9 @@ def teardown(session: Session) -> Outcome:
     if not session.test:
         session.progress.doing("blanking the drives")
         release(test=False)
-    cleaned = converge.apply(session, "all", "cephra.clean", ssh_public_key=store.identity().ssh_public_key)
+    ssh = resolved.settings.cephadm.ssh
+    public_key = ssh.public_key if ssh else store.identity().ssh_public_key
+    cleaned = converge.apply(session, "all", "cephra.clean", ssh_public_key=public_key)
     if not session.test:
         store.forget_cluster()
 

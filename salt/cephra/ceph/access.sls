@@ -11,7 +11,11 @@ cephra ssh server:
     - name: {{ system.ssh_service }}
     - require: [cephra ssh server enabled]
 
+{#- An adopted cluster has its own way in, and often another user than root. #}
+{%- if not share.adopted %}
+
 cephra key of cephadm:
   ssh_auth.present:
     - name: {{ share.ssh_public_key | json }}
     - user: root
+{%- endif %}

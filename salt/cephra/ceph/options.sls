@@ -1,5 +1,5 @@
 {%- from 'cephra/map.jinja' import needs with context %}
-{{- needs('admin') }}
+{{- needs('admin') }}{{ needs('ssh_public_key') }}
 
 cephra options of each OSD:
   cephra_ceph.configured: []

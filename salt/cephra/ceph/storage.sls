@@ -1,18 +1,24 @@
-{%- from 'cephra/map.jinja' import needs with context %}
+{%- from 'cephra/map.jinja' import needs, share with context %}
 {{- needs('admin') }}
 
+{%- if not share.existing %}
 include:
   - .ready
 
 cephra options in effect:
-  cephra_ceph.osds_current: []
+  cephra_ceph.osds_current:
+    - require_in:
+      - cephra_ceph: cephra pools
+
+extend:
+  cephra cluster ready:
+    cephra_ceph:
+      - require: [cephra key for load hosts]
+{%- endif %}
 
 cephra pools:
-  cephra_ceph.pools_present:
-    - require: [cephra options in effect]
+  cephra_ceph.pools_present: []
 
 cephra key for load hosts:
   cephra_ceph.key_present:
     - require: [cephra pools]
-    - require_in:
-      - cephra_ceph: cephra cluster ready

@@ -11,3 +11,7 @@ cephra no {{ path }}:
     - name: {{ path }}
     - require: [cephra tuning undone]
 {%- endfor %}
+
+cephra no registries:
+  file.absent:
+    - name: /etc/containers/registries.conf.d/cephra.conf

@@ -1,5 +1,9 @@
+{%- from 'cephra/map.jinja' import share with context %}
 include:
   - .packages
+{%- if not share.existing %}
   - .time
+  - .registries
+{%- endif %}
   - .tuning
   - .boot

@@ -4,4 +4,7 @@
 cephra packages for {{ set }}:
   pkg.installed:
     - pkgs: {{ system.packages[set] | json }}
+{%- else %}
+cephra needs no packages:
+  test.nop: []
 {%- endfor %}

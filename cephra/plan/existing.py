@@ -1,0 +1,216 @@
+"""The plan for a cluster that cephra did not build: what it must leave alone, and how that differs from the RA."""
+
+from __future__ import annotations
+
+import contextlib
+import ipaddress
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from cephra.errors import CephraError
+from cephra.plan import differences, tuning, verdicts
+from cephra.plan.deviation import Deviation
+from cephra.plan.options import Config
+from cephra.plan.shape import Shape
+from cephra.plan.sizing import FILL_LIMIT
+from cephra.plan.survey import Survey
+from cephra.ra.merge import merge
+from cephra.ra.schema import Layout, Networks, Pool, Settings, System
+from cephra.ra.units import parse_size, size_text
+
+AS_FOUND, FOUND = "as found", "the cluster was built so"
+PG_MARGIN = 0.9
+"""Of Ceph's limit, as placement groups spread unevenly."""
+
+Cluster = Mapping[str, Any]
+"""What `cephra_guest.discover` returns."""
+
+
+def unless(liberty: str) -> str:
+    return f"not cephra's cluster; name {liberty} in existing.allow to permit it"
+
+
+def restrained(settings: Settings, survey: Survey | None = None) -> Settings:
+    """Without what the site does not allow, and with the cluster's own networks where it names none."""
+    if not settings.is_existing:
+        return settings
+    allowed = settings.existing.allow
+    less: dict[str, Any] = {"baseline": {}, "benchmark": {}}
+    if "drive_baseline" not in allowed:
+        less["baseline"]["drives"] = {"tests": None}
+    if "network_baseline" not in allowed:
+        less["baseline"]["network"] = {"enabled": False}
+    if "drop_caches" not in allowed:
+        less["benchmark"]["drop_caches"] = False
+    # The drives of its OSDs are not among the selected ones.
+    less["benchmark"]["workloads"] = {name: {"read_ahead": None} for name in settings.benchmark.workloads}
+    update = {
+        key: type(part := getattr(settings, key)).model_validate(merge(part.model_dump(exclude_none=True), less[key]))
+        for key in less
+    }
+    if "os_tuning" not in allowed:
+        update["os"] = System()
+    if survey and survey.cluster and not settings.networks.public:
+        update["networks"] = Networks(public=_public_network(survey))
+    return settings.model_copy(update=update)
+
+
+def _public_network(survey: Survey) -> Any:
+    """Of the cluster's, the one in which most of the site's hosts are."""
+    assert survey.cluster
+    networks = []
+    for text in survey.cluster["networks"]["public"]:
+        with contextlib.suppress(ValueError):
+            networks.append(ipaddress.ip_network(text, strict=False))
+    return max(networks, key=lambda net: sum(bool(survey.links(host, net)) for host in survey.inventory), default=None)
+
+
+def withheld(settings: Settings, survey: Survey | None) -> Iterator[Deviation]:
+    """All that `restrained` takes away, and the flags."""
+    allowed, seen = settings.existing.allow, [survey.inventory[host] for host in survey.hosts("all")] if survey else []
+    for liberty, key, wanted, paper, actual in (
+        ("drive_baseline", "baseline.drives", settings.baseline.drives.tests, "measured", "not measured"),
+        ("network_baseline", "baseline.network", settings.baseline.network.enabled, "measured", "not measured"),
+        ("drop_caches", "benchmark.drop_caches", settings.benchmark.drop_caches, "true", "false"),
+        ("flags", "benchmark.scrubbing_and_balancing", True, "off during tests", AS_FOUND),
+    ):
+        if wanted and liberty not in allowed:
+            yield Deviation(key, paper, actual, unless(liberty))
+    for name, workload in settings.benchmark.workloads.items():
+        if workload.read_ahead is not None:
+            key, reason = f"benchmark.workloads.{name}.read_ahead", "cephra leaves the drives of such OSDs alone"
+            yield Deviation(key, size_text(workload.read_ahead), AS_FOUND, reason)
+    for key, value in tuning.wanted(settings).items():
+        found = {(host["tuning"].get(key) or {}).get("value") for host in seen}
+        unseen = settings.existing.hosts is None
+        if "os_tuning" in allowed and unseen:
+            yield Deviation(f"os.{key}", value, AS_FOUND, "on the OSD hosts; name their minions in existing.hosts")
+        elif "os_tuning" not in allowed and (unseen or found != {value}):
+            actual = ", ".join(sorted(filter(None, found))) if not unseen else ""
+            yield Deviation(f"os.{key}", value, actual or AS_FOUND, unless("os_tuning"))
+
+
+def shape(cluster: Cluster, client_hosts: int) -> Shape:
+    osds, sizes = cluster["osds"], Counter[tuple[str, str]]()
+    for osd in osds:
+        sizes[osd["host"], osd["device"]] += osd["size"]
+    drives = Counter(host for host, _ in sizes)
+    # The fullest OSD is the first to stop the whole cluster. What cephra's own pools hold counts as free.
+    free = min(FILL_LIMIT - osd["used"] / osd["size"] for osd in osds) * sum(sizes.values())
+    room = free + sum(pool["raw_bytes"] for pool in cluster["pools"] if pool["ours"])
+    return Shape(
+        mon_hosts=len(cluster["monitors"]),
+        client_hosts=client_hosts,
+        drives=tuple(drives.values()),
+        smallest_drive=min(sizes.values()),
+        memory_per_drive=min(osd["memory"] // drives[osd["host"]] for osd in osds) or None,
+        cores_per_drive=None,
+        room=_coarse(int(room)),
+    )
+
+
+def _coarse(size: int) -> int:
+    """Rounded down to three binary digits, so that images keep their size while other data comes and goes."""
+    spare = max(size.bit_length() - 3, 0)
+    return max(size, 0) >> spare << spare
+
+
+def layout(wanted: Layout, cluster: Cluster, deviations: list[Deviation]) -> Layout:
+    counts = sorted(set(Counter((osd["host"], osd["device"]) for osd in cluster["osds"]).values()))
+    if counts != [wanted.osds_per_drive]:
+        actual = ", ".join(map(str, counts))
+        deviations.append(Deviation("layout.osds_per_drive", str(wanted.osds_per_drive), actual, FOUND))
+    if (apart := {osd["own_db"] for osd in cluster["osds"]}) != {bool(wanted.db_percent)}:
+        actual = "a DB apart from the data" if True in apart else "no separate DB"
+        deviations.append(Deviation("layout.db_percent", str(wanted.db_percent or "not set"), actual, FOUND))
+    if wanted.symmetric:
+        deviations.append(Deviation("layout.symmetric", "true", AS_FOUND, FOUND))
+    return wanted.model_copy(update={"osds_per_drive": counts[-1], "db_percent": None, "symmetric": False})
+
+
+def hardware(paper: Settings, cluster: Cluster) -> Iterator[Deviation]:
+    """As far as the OSDs tell of it."""
+    published, osds = paper.hardware, cluster["osds"]
+    for key, names in (("cpu", [osd["cpu"] for osd in osds]), ("drive", [osd["model"] for osd in osds])):
+        if (model := getattr(published, key)) and not all(differences.is_model(name, model) for name in names):
+            actual = ", ".join(dict.fromkeys(name or "unnamed" for name in names))
+            yield Deviation(f"hardware.{key}", model, actual, differences.OTHER_HARDWARE)
+    if (memory := published.memory) and any(abs(osd["memory"] / memory - 1) > differences.TOLERANCE for osd in osds):
+        actual = ", ".join(dict.fromkeys(size_text(osd["memory"]) for osd in osds))
+        yield Deviation("hardware.memory", size_text(memory), actual, differences.OTHER_HARDWARE)
+    if paper.about.software:
+        yield Deviation("about.software", paper.about.software, "; ".join(releases(cluster)), FOUND)
+
+
+def releases(cluster: Cluster) -> list[str]:
+    return [f"Ceph {version.split()[2]}" for version in cluster["versions"]]
+
+
+def options(wanted: Config, settings: Settings, cluster: Cluster | None, deviations: list[Deviation]) -> Config:
+    """Those that differ and may be set for the test. cephra restarts no daemon of such a cluster."""
+    allowed, config = "ceph_options" in settings.existing.allow, Config()
+    for who, name, value in ((who, name, value) for who, each in wanted.items() for name, value in each.items()):
+        key = f"ceph.config.{who}.{name}"
+        found: Any = cluster["options"].get(f"{who} {name}") if cluster else {"values": [AS_FOUND], "live": True}
+        if found is None:
+            deviations.append(Deviation(key, value, "not set", "this release of Ceph has no such option"))
+        elif all(same(value, each) for each in found["values"]):
+            continue
+        elif allowed and found["live"]:
+            config.setdefault(who, {})[name] = value
+        else:
+            reason = "it needs a restart, which cephra leaves to you" if allowed else unless("ceph_options")
+            deviations.append(Deviation(key, value, ", ".join(found["values"]) or "empty", reason))
+    return config
+
+
+def same(one: str, other: str) -> bool:
+    """Ceph writes 1G as 1073741824, False as false, 0.5 as 0.500000, and a level of logging 0 as 0/0."""
+
+    def forms(text: str) -> set[object]:
+        text = text.strip().lower()
+        found: set[object] = {text, verdicts.BOOLEANS.get(text, text), f"{text}/{text}"}
+        for parse in (float, parse_size):
+            with contextlib.suppress(ValueError):
+                found.add(parse(text))
+        return found
+
+    return bool(forms(one) & forms(other))
+
+
+def pools(sized: dict[str, Pool], cluster: Cluster, spare_pgs: int, deviations: list[Deviation]) -> dict[str, Pool]:
+    """Within the cluster's limit on placement groups, which cephra does not raise here."""
+    rule, limit = cluster["rule"], cluster["max_pgs_per_osd"]
+    left = PG_MARGIN * limit * len(cluster["osds"]) - spare_pgs
+    left -= sum(pool["pgs"] for pool in cluster["pools"] if not pool["ours"])
+    fitted = {}
+    for name, pool in sized.items():
+        if pool.width > rule["domains"]:
+            raise CephraError(
+                f"cephra.pools.{name}: needs {pool.width} failure domains, and CRUSH rule {rule['name']} has "
+                f"{rule['domains']} of the kind {rule['failure_domain']}. Lower it, or set existing.crush_rule"
+            )
+        if (most := left / len(sized) / pool.width) < 1:
+            raise CephraError(f"cephra.pools.{name}: the cluster has no room under its mon_max_pg_per_osd of {limit}")
+        if (pg_num := min(pool.pg_num or 1, 2 ** math.floor(math.log2(most)))) != pool.pg_num:
+            reason = f"the cluster allows {limit} an OSD, its own pools counted"
+            deviations.append(Deviation(f"pools.{name}.pg_num", str(pool.pg_num), str(pg_num), reason))
+        fitted[name] = pool.model_copy(update={"pg_num": pg_num})
+    return fitted
+
+
+def advice(cluster: Cluster) -> Iterator[str]:
+    if busy := [pool for pool in cluster["pools"] if not pool["ours"] and pool["iops"] and pool["name"] != ".mgr"]:
+        names, iops = ", ".join(pool["name"] for pool in busy), sum(pool["iops"] for pool in busy)
+        yield f"Other clients did {iops:,} IOPS in {names} at the check. They and the test slow each other."
+    if len(classes := sorted({osd["class"] for osd in cluster["osds"]})) > 1:
+        yield (
+            f"CRUSH rule {cluster['rule']['name']} spans the device classes {', '.join(classes)}; "
+            "name another in existing.crush_rule to measure one."
+        )
+    if len(cluster["versions"]) > 1:
+        yield f"The cluster runs several releases: {', '.join(releases(cluster))}."
+    if cluster["health"] != "HEALTH_OK":
+        yield f"The cluster was at {cluster['health']} before the test."

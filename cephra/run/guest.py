@@ -1,0 +1,75 @@
+"""Clusters that cephra did not bootstrap: finding them, and what is done differently there."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from cephra.errors import CephraError, Problems
+from cephra.plan import existing, options, roles
+from cephra.plan.deviation import Deviation
+from cephra.plan.share import CLIENT
+from cephra.plan.survey import Survey
+from cephra.ra.resolve import Resolved
+from cephra.run import surveying
+from cephra.run.fleet import Fleet
+from cephra.run.session import Session
+
+
+def fsid_at(fleet: Fleet, admin: str, required: bool) -> str | None:
+    """Of the cluster that the admin host has already."""
+    surveying.greet(fleet, [admin], problems := list[str]())
+    if problems:
+        raise Problems(problems)
+    found: str | None = fleet.call([admin], "cephra_guest.fsid")[admin]
+    if required and not found:
+        raise CephraError(
+            f"{admin}: has no cluster in /etc/ceph/ceph.conf. For an existing cluster, cephra.roles.admin should be "
+            "a host with the label _admin. To build one, give the roles mon and osd"
+        )
+    return found
+
+
+def discover(fleet: Fleet, resolved: Resolved, admin: str, fsid: str) -> dict[str, Any]:
+    wanted = options.applied(resolved, None, []) if resolved.settings.is_existing else {}
+    names, rule = {who: list(each) for who, each in wanted.items()}, resolved.settings.existing.crush_rule
+    arguments = {"fsid": fsid, "options": names, "client": CLIENT, "rule": rule}
+    return dict(fleet.call([admin], "cephra_guest.discover", 600, **arguments)[admin])
+
+
+def against_adoption(survey: Survey, cluster: Mapping[str, Any]) -> Iterator[str]:
+    """cephra adds to such a cluster, and takes nothing away from it."""
+
+    def names(role: str) -> set[str]:
+        return {survey.hostname(host) for host in survey.hosts(role)}
+
+    known = {name.partition(".")[0] for name in cluster["hosts"]}
+    if absent := roles.in_order(names("cluster") - known):
+        yield f"{', '.join(absent)}: not in cluster {survey.fsid}. Add hosts with ceph-salt or `ceph orch host add`"
+    if losing := roles.in_order({name.partition(".")[0] for name in cluster["monitors"]} - names("mon")):
+        yield f"{', '.join(losing)}: has a monitor, which would be removed. Name every such host in cephra.roles.mon"
+
+
+def arrive(session: Session) -> float:
+    """In place of holding the cluster still. Returns how old its counters can be."""
+    plan, survey = session.plan, session.survey
+    assert survey.cluster and session.recorder
+    found = session.fleet.call(
+        [survey.admin],
+        "cephra_guest.arrive",
+        600,
+        fsid=survey.fsid,
+        flags="flags" in plan.settings.existing.allow,
+        config=plan.config,
+        osds=[f"osd.{osd['id']}" for osd in survey.cluster["osds"]],
+        client=CLIENT,
+    )[survey.admin]
+    for key, option in found["options"].items():
+        who, name = key.split()
+        if not all(existing.same(plan.config[who][name], value) for value in option["values"]):
+            actual, reason = ", ".join(option["values"]), "a more specific setting of the cluster outranks it"
+            session.recorder.deviate(
+                asdict(Deviation(f"ceph.config.{who}.{name}", plan.config[who][name], actual, reason))
+            )
+    return float(found["lag_s"])
