@@ -12,11 +12,20 @@ cephra:
         - debug_log
         - debug_objectcatcher
         - debug_zs
+        - max_open_files
         - mon_osd_max_split_count
         - ms_nocrc
         - mutex_perf_counter
+        - objecter_infilght_op_bytes
+        - osd_disk_threads
+        - osd_max_recovery_op_priority
+        - osd_max_recovery_threads
         - osd_op_threads
+        - osd_pg_bits
+        - osd_pgp_bits
         - osd_recovery_max_start
+        - osd_recovery_threads
+        - rocksdb_log
       cephra and cephadm set it, from the site:
         [fsid, mon_host, mon_data, osd_data, public_network, cluster_network, container_image, log_file, admin_socket]
 
@@ -51,10 +60,25 @@ cephra:
       osd_memory_target_autotune: ["false", [osd_memory_target]]
       osd_mclock_override_recovery_settings: ["true", [osd_max_backfills, osd_recovery_max_active*]]
 
+    # `cephra import` leaves these out as well. A site may still set them.
+    not_imported:
+      cephra deploys no gateways and no file systems: [rgw_*, mds_*]
+      the newest Ceph has no such option:
+        [debug_civetweb, debug_kinetic, debug_leveldb, debug_memdb, osd_recovery_thread_*, leveldb_*, mon_leveldb_*]
+      it names a host, an address or a device of the old cluster:
+        [host, devs, mon_initial_members, "*_addr", "*_addrv", crush_location, osd_uuid]
+      it names a file on the old hosts, and cephadm's daemons run in containers:
+        ["*_path", "*_dir", pid_file, mon_cluster_log_file, heartbeat_file, keyring, keyfile, chdir]
+      BlueStore no longer needs it, and it would let in what is experimental today:
+        [enable_experimental_unrecoverable_data_corrupting_features]
+
   sysctl:
     gone:
       today's Linux has no such setting: [net.ipv4.tcp_tw_recycle]
       it does nothing on today's Linux: [net.ipv4.tcp_low_latency, net.ipv4.tcp_adv_win_scale]
+    not_imported:
+      it would give every host the same name: [kernel.hostname]
+      it is an action, not a setting: [vm.drop_caches, vm.compact_memory, net.ipv*.route.flush]
     # Compared by their first number.
     risky:
       net.core.rmem_default: &huge_buffers {above: 16777216, because: every socket could take this much memory}

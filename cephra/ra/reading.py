@@ -13,6 +13,7 @@ from cephra.errors import CephraError
 MAX_BYTES = 2**20
 MAX_DEPTH = 16
 MAX_VALUES = 100_000
+JINJA = re.compile(r"\{[{%#]")
 
 
 class _Loader(yaml.SafeLoader):
@@ -55,19 +56,31 @@ def parse(text: str, origin: str) -> Any:
     try:
         return plain(yaml.load(text, _Loader), origin)
     except (yaml.YAMLError, ValueError) as error:
-        reason = str(error).partition("\n")[0]
-        # Not the parser's own message, which quotes the line: that may hold a password.
-        if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
-            reason = f"line {error.problem_mark.line + 1}: {error.problem}"
-        if re.search(r"\{[{%#]", text):
-            reason += ". Only Salt renders Jinja; see such a site's plan with `orch.check`"
-        if "'\\t'" in reason:
-            reason += ". Indent with spaces, not tabs"
-        raise CephraError(f"{origin}: {reason}") from None
+        jinja = ". Only Salt renders Jinja; see such a site's plan with `orch.check`"
+        raise CephraError(f"{origin}: {_fault(error)}{jinja if JINJA.search(text) else ''}") from None
 
 
-def read(path: Path) -> Any:
-    """The value of `cephra` in a site or RA file."""
+def documents(text: str, origin: str) -> list[Any]:
+    """Each document of another tool's YAML, without the empty ones."""
+    try:
+        return [each for each in plain(list(yaml.load_all(text, _Loader)), origin) if each is not None]
+    except (yaml.YAMLError, ValueError, LookupError) as error:
+        # A password that starts with * or ! is taken for an alias or a tag, and quoted.
+        reason = re.sub(r"""(alias|tag|anchor|handle|base \d+:|float:) ['"].*""", r"\1", _fault(error))
+        reason = "a value does not fit its tag" if isinstance(error, LookupError) else reason
+        template = ". If it is a template, render it first"
+        raise CephraError(f"{origin}: {reason}{template if JINJA.search(text) else ''}") from None
+
+
+def _fault(error: Exception) -> str:
+    reason = str(error).partition("\n")[0]
+    # Not the parser's own message, which quotes the line: that may hold a password.
+    if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
+        reason = f"line {error.problem_mark.line + 1}: {error.problem}"
+    return f"{reason}. Indent with spaces, not tabs" if "'\\t'" in reason else reason
+
+
+def text_of(path: Path) -> str:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -83,7 +96,12 @@ def read(path: Path) -> Any:
     if pasted := re.search(r"^ *(?:[\w.-]+:)?\xa0", text, re.MULTILINE):
         line = text.count("\n", 0, pasted.end()) + 1
         raise CephraError(f"{path}: line {line}: has a no-break space; replace it with a plain one")
-    document = parse(text, str(path))
+    return text
+
+
+def read(path: Path) -> Any:
+    """The value of `cephra` in a site or RA file."""
+    document = parse(text_of(path), str(path))
     keys = [key for key in document if key.lower() == "cephra"] if isinstance(document, dict) else []
     if len(keys) != 1:
         raise CephraError(f"{path}: the settings belong under one top key, `cephra`")

@@ -7,7 +7,7 @@ import pytest
 
 from cephra.workspace import TREE
 
-LAYERS = [{"cli"}, {"lab"}, {"report"}, {"run"}, {"metrics"}, {"plan"}, {"ra"}, {"node"}, {"tools"}]
+LAYERS = [{"cli"}, {"lab"}, {"importers"}, {"report"}, {"run"}, {"metrics"}, {"plan"}, {"ra"}, {"node"}, {"tools"}]
 LAYERS += [{"workspace", "files"}, {"errors", "__init__"}]
 RANK = {name: rank for rank, layer in enumerate(LAYERS) for name in layer}
 SYNCED = {path.stem for path in (TREE / "salt/_utils/cephra").iterdir()}

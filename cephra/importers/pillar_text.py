@@ -1,0 +1,37 @@
+"""Writes a site so that Salt, which renders it with Jinja first, and `cephra plan` read the same."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import yaml
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def write_double_quoted(self, text: str, split: bool = True) -> None:
+        # Without an opening brace, Jinja finds nothing to run.
+        escaped = text.encode("unicode_escape").decode().replace('"', r"\"").replace("{", r"\x7b")
+        self.write_indicator(f'"{escaped}"', True)
+
+
+def _text(dumper: _Dumper, text: str) -> yaml.Node:
+    bare = re.fullmatch(r"[\w/][\w./=,-]*( [\w./=,-]+)*", text, re.ASCII)
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, None if bare else '"')
+
+
+def _list(dumper: _Dumper, items: list[Any]) -> yaml.Node:
+    return dumper.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=True)
+
+
+_Dumper.add_representer(str, _text)
+_Dumper.add_representer(list, _list)
+
+
+def written(site: Mapping[str, Any]) -> str:
+    return yaml.dump({"cephra": dict(site)}, Dumper=_Dumper, sort_keys=False, width=sys.maxsize)

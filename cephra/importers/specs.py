@@ -1,0 +1,173 @@
+"""cephadm's service specs, in the forms with and without `spec:`, and DeepSea's drive groups."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from cephra.errors import CephraError
+from cephra.importers import drive_filters, options
+from cephra.importers.imported import Imported, Keys, host_name, shown
+from cephra.importers.placement import Placed, placed
+from cephra.ra.keys import folded
+
+KIND = "cephadm service specs"
+MAX_SPECS = 2000
+REASONS = {
+    "cephra keeps an OSD's DB and WAL on its own drive; see `layout.db_percent`": (
+        r"(db|wal|journal)_(devices|slots|size)|block_(db|wal)_size"
+    ),
+    "cephra's OSDs are not encrypted": r"encrypted|encryption|tpm2",
+    "cephra takes a host's address from networks.public": r"addr",
+    "it tells of the old cluster's state": r"status|events|osd_id_claims",
+    "an OSD spec's config reaches no daemon; put it under ceph.config.osd": r"config",
+}
+
+
+class Group(NamedTuple):
+    """An OSD spec."""
+
+    where: str
+    placed: Placed
+    selector: dict[str, Any] | None
+    layout: dict[str, Any]
+
+
+def is_spec(document: Any) -> bool:
+    return isinstance(document, dict) and "service_type" in map(folded, document)
+
+
+def is_drive_groups(document: Any) -> bool:
+    groups = document.values() if isinstance(document, dict) else ()
+    return any(isinstance(each, dict) and "data_devices" in map(folded, each) for each in groups)
+
+
+def convert(documents: list[Any], hosts: Sequence[str] = ()) -> Imported:
+    """`hosts` are the cluster's, for specs that do not list them."""
+    if len(documents) > MAX_SPECS:
+        raise CephraError(f"holds more than {MAX_SPECS:,} specs")
+    imported = Imported(KIND if any(map(is_spec, documents)) else "drive groups")
+    specs = [spec for number, each in enumerate(documents, 1) for spec in _specs(each, number)]
+    listed = dict(_host(spec, imported) for kind, spec in specs if kind == "host")
+    labels = listed or {host: [] for host in hosts}
+    groups = []
+    for kind, spec in specs:
+        if kind in ("mon", "mgr"):
+            _daemons(kind, spec, labels, imported)
+        elif kind == "osd" and (spec.flag("unmanaged") or spec.flag("preview_only")):
+            imported.leave(spec.where, "it is unmanaged or a preview, so cephadm takes no drive for it")
+        elif kind == "osd":
+            groups.append(_group(spec, labels, imported))
+        elif kind != "host":
+            imported.leave(spec.where, "cephra deploys monitors, managers and OSDs only")
+    if groups:
+        _osds(groups, imported)
+    roles = imported.site.get("roles", {})
+    if admin := [host for host, has in labels.items() if "_admin" in has and host in list(roles.get("mon", ()))]:
+        roles["admin"] = admin[:1]
+    with_role = {host for each in roles.values() if isinstance(each, list) for host in each}
+    for host in (host for host in listed if host not in with_role):
+        imported.leave(f"host.{host}", "no spec here makes it a monitor, a manager or an OSD host")
+    if "drives" in imported.site and "osd" not in roles:
+        imported.put("ceph_salt", value=False)
+        imported.differ(
+            "ceph_salt", "it is off, or ceph-salt's pillar could bring in more OSD hosts than the spec meant"
+        )
+    if not imported.site and not groups:
+        raise CephraError("its specs place no monitor, manager or OSD on hosts that it names; nothing carries over")
+    return imported
+
+
+def _specs(document: Any, number: int) -> list[tuple[str, Keys]]:
+    if not is_spec(document):
+        if not is_drive_groups(document) or "spec" in document:
+            raise CephraError(f"document {number}: has no service_type")
+        return [("osd", Keys(group, shown(name))) for name, group in document.items()]
+    outer = Keys(document, f"document {number}")
+    inner = outer.section("spec")
+    if twice := outer.data.keys() & inner.data.keys():
+        raise CephraError(f"{outer.at(min(twice))}: is given both beside `spec` and in it")
+    kind = str(outer.get("service_type")).strip().lower()
+    name = outer.get("service_id") or outer.data.get("hostname")
+    outer.get("service_name")
+    rest = {key: outer.data[key] for key in outer.unread()} | inner.data
+    return [(kind, Keys(rest, ".".join(shown(part) for part in (kind, name) if part)))]
+
+
+def _host(spec: Keys, imported: Imported) -> tuple[str, list[str]]:
+    host = host_name(spec.get("hostname"), spec.at("hostname")), [str(label) for label in spec.listed("labels")]
+    spec.leave_rest(imported, REASONS)
+    return host
+
+
+def _daemons(kind: str, spec: Keys, labels: dict[str, list[str]], imported: Imported) -> None:
+    if kind in imported.site.get("roles", {}):
+        raise CephraError(f"{spec.where}: is given twice")
+    # cephadm's own numbers, where a spec has no placement.
+    spec.data["placement"] = spec.data.get("placement") or {"count": 5 if kind == "mon" else 2}
+    _put_role(kind, placed(spec, labels, imported, any_of=True), spec.where, imported)
+    if kind == "mon" and spec.get("networks"):
+        options.carry_network(imported, "public", ",".join(map(str, spec.listed("networks"))), spec.at("networks"))
+    config = spec.section("config")
+    for name, value in config.data.items():
+        options.carry_written(imported, kind, config.written[name] if "/" in name else name, value, config.at(name))
+    spec.leave_rest(imported, REASONS)
+
+
+def _put_role(role: str, hosts: Placed, where: str, imported: Imported) -> None:
+    if hosts.unknown:
+        imported.leave(f"{where}.placement", "the file does not name these hosts; import their host specs with it")
+        imported.hints[f"roles.{role}"] = hosts.unknown
+    else:
+        imported.put("roles", role, value=hosts.role())
+
+
+def _group(spec: Keys, labels: dict[str, list[str]], imported: Imported) -> Group:
+    if isinstance(target := spec.get("target"), str) and target.strip():
+        hosts = Placed(target=" ".join(target.split()))
+    else:
+        hosts = placed(spec, labels, imported, any_of=False)
+    devices, selector = spec.section("data_devices"), None
+    try:
+        selector = drive_filters.selector(devices, imported)
+    except drive_filters.Inexpressible as why:
+        imported.leave(devices.where, f"{why}; so that no other drive is taken, none of these is selected")
+    if str(spec.get("filter_logic")).upper() == "OR" and len(devices.data) > 1:
+        imported.differ(spec.at("filter_logic"), "a drive must fit every filter, so fewer may be selected")
+    layout: dict[str, Any] = {}
+    if count := spec.number("osds_per_device", 0):
+        layout["osds_per_drive"] = count
+    if method := spec.get("method"):
+        layout["method"] = str(method).lower()
+    for key in ("objectstore", "format"):
+        if str(spec.get(key, "bluestore")).lower() != "bluestore":
+            imported.leave(spec.at(key), "cephra makes BlueStore OSDs")
+    spec.leave_rest(imported, REASONS)
+    return Group(spec.where, hosts, selector, layout)
+
+
+def _osds(groups: list[Group], imported: Imported) -> None:
+    """A site has one selection for all its OSD hosts, so several specs carry over only if they amount to one."""
+    groups = [group for group in groups if group.selector] or groups
+    names = ", ".join(group.where for group in groups)
+    by_host: dict[str | Placed, list[dict[str, Any]]] = {}
+    for group in groups:
+        for host in group.placed.hosts or [group.placed]:
+            by_host.setdefault(host, []).extend([group.selector] if group.selector else [])
+    unions = [drive_filters.union(each) if each else None for each in by_host.values()]
+    alike = all(each == unions[0] for each in unions)
+    if all(group.placed.hosts for group in groups):
+        _put_role("osd", Placed(tuple(map(str, by_host))), groups[0].where, imported)
+    elif len(by_host) == 1 and (len(groups) == 1 or not groups[0].placed.unknown):
+        _put_role("osd", groups[0].placed, groups[0].where, imported)
+    else:
+        alike = False
+        imported.leave(f"the placements of {names}", "they do not make one list of hosts")
+    if alike and unions[0]:
+        imported.put("drives", value=unions[0])
+    elif groups[0].selector:
+        imported.leave(f"the drives of {names}", "a site has one selection for all OSD hosts; import one spec alone")
+    if any(group.layout != groups[0].layout for group in groups):
+        imported.leave(f"the method and OSDs a drive of {names}", "they differ, and a site has one layout")
+    elif groups[0].layout:
+        imported.put("layout", value=groups[0].layout)
