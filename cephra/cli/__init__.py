@@ -3,18 +3,39 @@
 from __future__ import annotations
 
 import sys
+from importlib import metadata
+from typing import Annotated
 
 import typer
 
-from cephra.cli import init, lab, plans, read, replay, reports, results, watch
+from cephra.cli import importing, init, lab, plans, read, replay, reports, results, watch
 from cephra.errors import CephraError
 
-app = typer.Typer(
-    help="Plan Ceph reference architectures and read their results. `salt-run` deploys them.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    add_completion=False,
-)
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"cephra {metadata.version('cephra')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Plan Ceph reference architectures and read their results. `salt-run` deploys them.
+
+    Examples:
+      cephra ra list
+      cephra plan --ra micron-9300
+      cephra show latest
+      cephra --install-completion
+    """
+
+
 for command in (
     plans.plan,
     results.runs,
@@ -27,6 +48,7 @@ for command in (
     init.init,
 ):
     app.command()(command)
+app.command("import")(importing.import_files)
 app.add_typer(plans.ra, name="ra")
 app.add_typer(lab.app, name="lab")
 

@@ -7,17 +7,30 @@ from typing import Annotated
 
 import typer
 
+from cephra.cli import completion
 from cephra.lab import layout, lifecycle, nodes
 from cephra.workspace import Workspace
 
-app = typer.Typer(help="A three-node cluster on this machine. Needs root.", no_args_is_help=True)
+HELP = """A three-node cluster on this machine. Needs root.
+
+Examples:
+  cephra lab up
+  cephra lab shell node1 -- ceph status
+  cephra lab down
+"""
+app = typer.Typer(help=HELP, no_args_is_help=True)
 
 
 @app.command()
 def up(
     drives: Annotated[int, typer.Option(min=1, max=4, help="Drives of each node that is started.")] = 1,
 ) -> None:
-    """Start the lab, or whatever part of it has stopped. The nodes come up without Ceph."""
+    """Start the lab, or whatever part of it has stopped. The nodes come up without Ceph.
+
+    Examples:
+      cephra lab up
+      cephra lab up --drives 2
+    """
     workspace = Workspace.find()
     lifecycle.up(workspace, typer.echo, drives)
     typer.echo(f"The lab is up: {', '.join(node.name for node in layout.NODES)}.")
@@ -28,14 +41,23 @@ def up(
 def down(
     purge: Annotated[bool, typer.Option("--purge", help="Remove the cached image too.")] = False,
 ) -> None:
-    """Remove the lab with its cluster and its InfluxDB. Run folders stay."""
+    """Remove the lab with its cluster and its InfluxDB. Run folders stay.
+
+    Examples:
+      cephra lab down
+      cephra lab down --purge
+    """
     lifecycle.down(purge)
     typer.echo("The lab is down.")
 
 
 @app.command()
 def status() -> None:
-    """Show which parts run. Exits with 1 unless all do."""
+    """Show which parts run. Exits with 1 unless all do.
+
+    Examples:
+      cephra lab status
+    """
     lifecycle.require_root()
     parts = lifecycle.status()
     if all(detail is None for detail in parts.values()):
@@ -52,10 +74,15 @@ def status() -> None:
 
 @app.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
 def shell(
-    node: Annotated[str, typer.Argument(help="node1, node2 or node3.")],
+    node: Annotated[str, typer.Argument(help="node1, node2 or node3.", autocompletion=completion.nodes)],
     command: Annotated[list[str] | None, typer.Argument(help="A command to run in place of a shell.")] = None,
 ) -> None:
-    """Open a shell in a node, or run one command there: cephra lab shell node1 -- ceph status"""
+    """Open a shell in a node, or run one command there.
+
+    Examples:
+      cephra lab shell node1
+      cephra lab shell node1 -- ceph status
+    """
     lifecycle.require_root()
     words = (command[1:] if command and command[0] == "--" else command) or ["bash"]
     argv = nodes.entering(nodes.named(node), words, os.environ.get("TERM", "dumb"))

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from cephra.cli import completion
 from cephra.plan.build import build
 from cephra.ra import json_schema, reading
 from cephra.ra.catalog import Catalog
@@ -16,20 +17,35 @@ from cephra.ra.units import time_text
 from cephra.report import layout, plan_text
 from cephra.workspace import Workspace
 
-ra = typer.Typer(help="The reference architectures.", no_args_is_help=True)
+HELP = """The reference architectures.
+
+Examples:
+  cephra ra list
+  cephra plan --ra micron-9300
+"""
+ra = typer.Typer(help=HELP, no_args_is_help=True)
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, in bytes and seconds.")]
 
 
 def plan(
-    ra: Annotated[str | None, typer.Option(metavar="NAME", help="An RA or its file, in place of the site's.")] = None,
+    ra: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="An RA or its file, in place of the site's.", autocompletion=completion.ras),
+    ] = None,
     site: Annotated[Path | None, typer.Option(metavar="FILE", help="YAML with the top key cephra.")] = None,
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Such as benchmark.runtime=1m.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show what would be built and measured, and how that differs from the paper. Needs no master."""
+    """Show what would be built and measured, and how that differs from the paper. Needs no master.
+
+    Examples:
+      cephra plan --ra micron-9300
+      cephra plan --site site/site.sls --set benchmark.runtime=1m
+      cephra plan --site site/site.sls --json
+    """
     layers = [Layer("--ra", {"ra": ra})] if ra is not None else []
     layers += [Layer("--set", reading.assignment(text)) for text in settings or []]
     known = Catalog(site.parent if site else Workspace.find().site)
@@ -39,7 +55,12 @@ def plan(
 
 @ra.command("list")
 def list_ras(as_json: AsJson = False) -> None:
-    """List the reference architectures: cephra's, and your own in site/ra."""
+    """List the reference architectures: cephra's, and your own in site/ra.
+
+    Examples:
+      cephra ra list
+      cephra ra list --json
+    """
     known = Catalog(Workspace.find().site)
     plans = [build(resolve(None, [Layer("--ra", {"ra": name})], known)) for name in known.names()]
     found = [
@@ -55,5 +76,9 @@ def list_ras(as_json: AsJson = False) -> None:
 
 @ra.command()
 def schema() -> None:
-    """Print the JSON Schema of site and RA files, for editors."""
+    """Print the JSON Schema of site and RA files, for editors.
+
+    Examples:
+      cephra ra schema > schema.json
+    """
     typer.echo(json.dumps(json_schema.generate(), indent=1))

@@ -21,7 +21,13 @@ def read(
     part: Annotated[int | None, typer.Option(metavar="N", help="Of several measurements in a file, the Nth.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Read the load tools' output. Several files are clients that ran together, and are merged."""
+    """Read the load tools' output. Several files are clients that ran together, and are merged.
+
+    Examples:
+      cephra read fio.json
+      cephra read client1.json client2.json --json
+      cephra read rados-bench.log --part 2
+    """
     result = tool_files.read(files, part)
     typer.echo(json.dumps(result, indent=1) if as_json else "\n".join(_lines(result)))
 

@@ -25,7 +25,12 @@ def replay(
     url: Annotated[str | None, typer.Option(help="An InfluxDB 1.x without a login, in place of the site's.")] = None,
     database: Annotated[str | None, typer.Option(metavar="NAME", help="In place of the site's.")] = None,
 ) -> None:
-    """Write a run's series to InfluxDB again, from its folder. Needs no master, and is harmless to repeat."""
+    """Write a run's series to InfluxDB again, from its folder. Needs no master, and is harmless to repeat.
+
+    Examples:
+      cephra replay
+      cephra replay latest --url http://127.0.0.1:8086 --database cephra
+    """
     from cephra.metrics.influx import Database  # a third of a second, which other commands are spared
     from cephra.run.replay import batches
 

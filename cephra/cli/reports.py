@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from cephra import files
+from cephra.cli import completion
 from cephra.cli.plans import AsJson
 from cephra.cli.results import RunName
 from cephra.run import record
@@ -32,7 +33,12 @@ def report(
         Path | None, typer.Option(metavar="FILE", help="By default in the run's folder; - prints it.")
     ] = None,
 ) -> None:
-    """Write a run's report as one file, and print its path."""
+    """Write a run's report as one file, and print its path.
+
+    Examples:
+      cephra report
+      cephra report latest --format csv --output -
+    """
     from cephra.report import export, page
     from cephra.report.analysis import Analysis
 
@@ -54,11 +60,19 @@ def report(
 
 
 def compare(
-    runs: Annotated[list[str], typer.Argument(help="Two or more. The others are set beside the first.")],
+    runs: Annotated[
+        list[str],
+        typer.Argument(help="Two or more. The others are set beside the first.", autocompletion=completion.runs),
+    ],
     min_effect: Annotated[float, typer.Option(metavar="PERCENT", min=0, help="The smallest change that matters.")] = 3,
     as_json: AsJson = False,
 ) -> None:
-    """Set runs side by side: the settings that differ, and the changes that exceed the noise."""
+    """Set runs side by side: the settings that differ, and the changes that exceed the noise.
+
+    Examples:
+      cephra compare 20260114 latest
+      cephra compare 20260114 20260115 --min-effect 5 --json
+    """
     from cephra.report import compare as comparing
     from cephra.report import compare_text
 

@@ -8,17 +8,25 @@ from typing import Annotated, Any
 
 import typer
 
+from cephra.cli import completion
 from cephra.cli.plans import AsJson
 from cephra.errors import CephraError
 from cephra.report import layout, run_text
 from cephra.run import iterations, record
 from cephra.workspace import Workspace
 
-RunName = Annotated[str, typer.Argument(help="An id or its start, a run's folder, or latest.")]
+RunName = Annotated[
+    str, typer.Argument(help="An id or its start, a run's folder, or latest.", autocompletion=completion.runs)
+]
 
 
 def runs(as_json: AsJson = False) -> None:
-    """List the runs, newest first."""
+    """List the runs, newest first.
+
+    Examples:
+      cephra runs
+      cephra runs --json
+    """
     folder = Workspace.find().runs
     found = [_overview(run) for run in record.newest_first(folder)]
     if as_json:
@@ -53,6 +61,11 @@ def show(
     run: RunName = "latest",
     as_json: AsJson = False,
 ) -> None:
-    """Show a run's results."""
+    """Show a run's results.
+
+    Examples:
+      cephra show
+      cephra show 20260114 --json
+    """
     shown = record.find(Workspace.find().runs, run).as_json()
     typer.echo(json.dumps(shown, indent=1) if as_json else "\n".join(run_text.lines(shown)))

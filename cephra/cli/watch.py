@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from cephra.cli import completion
 from cephra.node.host import read
 from cephra.report import run_text
 from cephra.run import progress, record
@@ -21,9 +22,16 @@ LOOK_S = 0.5
 
 
 def watch(
-    run: Annotated[str | None, typer.Argument(help="By default the one that runs, or the latest.")] = None,
+    run: Annotated[
+        str | None, typer.Argument(help="By default the one that runs, or the latest.", autocompletion=completion.runs)
+    ] = None,
 ) -> None:
-    """Follow a run's progress until it ends, and show its results. Ctrl-C ends only the watching."""
+    """Follow a run's progress until it ends, and show its results. Ctrl-C ends only the watching.
+
+    Examples:
+      cephra watch
+      cephra watch 20260114
+    """
     runs = Workspace.find().runs
     found = (None if run else record.running(runs)) or record.find(runs, run or "latest")
     console, log, position = Console(highlight=False), found.folder / progress.LOG, 0

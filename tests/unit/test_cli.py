@@ -1,6 +1,15 @@
 import json
+import os
+import re
+import subprocess
+from importlib import metadata
 
-from support import command, refused, succeeds
+import pytest
+import typer
+from support import BIN, command, refused, succeeds
+from typer.testing import CliRunner
+
+from cephra.cli import app
 
 
 def test_plan_takes_a_site_and_settings(tmp_path):
@@ -42,3 +51,54 @@ def test_init_keeps_the_users_site_and_salt_run_says_what_is_missing(tmp_path):
     succeeds(command("cephra", "init", tmp_path))
     assert (tmp_path / "site/site.sls").read_text() == "cephra: {ra: lab}\n"
     refused(command("salt-run", "state.orchestrate", "orch.deploy", cwd=tmp_path), "The Salt master is not running")
+
+
+def commands(each=None, path=("cephra",)):
+    each = each or typer.main.get_command(app)
+    yield path, each
+    for name, below in getattr(each, "commands", {}).items():
+        yield from commands(below, (*path, name))
+
+
+COMMANDS = dict(commands())
+
+
+@pytest.mark.parametrize("path", [path for path in COMMANDS if path[-1] != "init"], ids=" ".join)
+def test_help_has_examples_with_options_that_exist(path):
+    shown = CliRunner().invoke(app, [*path[1:], "--help"], env={"COLUMNS": "200"}).output
+    examples = re.findall(r"(?:^|\|) +(cephra [^|>\n]*)", shown.partition("Example")[2], re.MULTILINE)
+    assert any(example.split()[: len(path)] == list(path) for example in examples), shown
+    for words in (example.partition(" -- ")[0].split() for example in examples):
+        meant = COMMANDS.get(tuple(words[:3])) or COMMANDS.get(tuple(words[:2])) or COMMANDS["cephra",]
+        options = {name for parameter in meant.params for name in (*parameter.opts, *parameter.secondary_opts)}
+        assert {word for word in words if word.startswith("--")} <= options, words
+
+
+def test_version():
+    assert CliRunner().invoke(app, ["--version"]).output == f"cephra {metadata.version('cephra')}\n"
+
+
+def test_bash_completes_commands_options_and_names(tmp_path):
+    (tmp_path / "runs/20260114-lab").mkdir(parents=True)
+    (tmp_path / "runs/20260114-lab/run.json").touch()
+    offers = {
+        "imp": "import",
+        "plan --si": "--site",
+        "plan --ra micron": "micron-9200 micron-9300",
+        "compare latest 2": "20260114-lab",
+        "lab shell n": "node1 node2 node3",
+    }
+    script = """eval "$(cephra --show-completion)"
+    for line; do
+        COMP_WORDS=(cephra $line); COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
+        _cephra_completion cephra; echo "${COMPREPLY[*]}"
+    done"""
+    finished = subprocess.run(
+        ["bash", "-c", script, "bash", *offers],
+        cwd=tmp_path,
+        env={**os.environ, "PATH": f"{BIN}:{os.environ['PATH']}"},
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert succeeds(finished).splitlines() == list(offers.values())

@@ -1,0 +1,24 @@
+"""What the shell offers for a command's arguments. Where there is nothing, it offers files."""
+
+from __future__ import annotations
+
+from cephra.errors import CephraError
+from cephra.lab import layout
+from cephra.ra.catalog import Catalog, shipped
+from cephra.run import record
+from cephra.workspace import Workspace
+
+
+def ras() -> list[str]:
+    try:
+        return list(Catalog(Workspace.find().site).names())
+    except (CephraError, OSError):  # the command will say what is wrong; here it would garble the prompt
+        return list(shipped())
+
+
+def runs() -> list[str]:
+    return ["latest", *(run.id for run in record.newest_first(Workspace.find().runs))]
+
+
+def nodes() -> list[str]:
+    return [node.name for node in layout.NODES]
