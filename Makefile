@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LTS := .venv/lts
 SALT := salt>=3008.4,<3009
 ADAPTERS := _modules _states _runners _pillar _output
 
-.PHONY: demo test test-ras test-vm quick lint dashboards setup setup-test host
+.PHONY: demo test test-lts test-ras test-vm quick lint dashboards setup setup-test host
 
 ## Set up everything, start the lab and deploy the `lab` reference architecture in it. Needs root.
 demo: host
@@ -19,9 +20,15 @@ demo: host
 	@echo "  $(BIN)/cephra lab down"
 
 ## Every check and test. Needs root, and replaces a running lab with one of its own.
-test: host lint
+test: host lint $(LTS)/.installed
 	scripts/install-host-packages browser
+	PATH="$$PATH:$(CURDIR)/$(BIN)" $(LTS)/bin/pytest -m lts tests/integration
 	$(BIN)/pytest
+
+## The unit tests and all the tests with Salt's daemons, on Salt 3006 and Python 3.10. CI runs only those marked `lts`.
+test-lts: host $(LTS)/.installed
+	$(BIN)/uv pip install --quiet --python $(LTS)/bin/python --overrides scripts/overrides.txt --editable '.[test]'
+	PATH="$$PATH:$(CURDIR)/$(BIN)" $(LTS)/bin/pytest tests/unit tests/integration
 
 ## Deploy every reference architecture in the lab, shortened. Not part of CI.
 test-ras: host setup-test
@@ -69,4 +76,10 @@ $(BIN)/uv:
 
 .venv/.installed-test: .venv/.installed
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --overrides scripts/overrides.txt --editable '.[test]' '$(SALT)'
+	touch $@
+
+$(LTS)/.installed: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python "$$(scripts/python-3.10 $(CURDIR)/$(BIN))" $(LTS)
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(LTS)/bin/python --overrides scripts/overrides.txt \
+		--editable . 'salt==3006.*' hypothesis pytest-salt-factories
 	touch $@

@@ -15,7 +15,7 @@ from cephra.node.usage import Meter
 from cephra.tools.signing import signed
 
 if TYPE_CHECKING:
-    from cephra.node.dunders import __opts__, __salt__
+    from cephra.node.dunders import __grains__, __opts__, __salt__
 
 
 def _stop_file(token: str) -> Path:
@@ -67,7 +67,8 @@ def observe(watched: dict[str, Any], token: str, lease_s: float) -> str:
     """
 
     # Compiled anew, as the pillar in the minion's memory may be older than the master's keys.
-    share = __salt__["pillar.items"](unmask=True).get("cephra", {}).get("minion", {})
+    unmasked = {"unmask": True} if __grains__["saltversioninfo"][0] >= 3008 else {}
+    share = __salt__["pillar.items"](**unmasked).get("cephra", {}).get("minion", {})
     _control().keep_key(key := share.get("signing_key", ""))
 
     def send(samples: list[dict[str, Any]]) -> None:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import logging
 import sys
 from typing import TYPE_CHECKING, Any
 
 from cephra.errors import CephraError
 from cephra.report import summary
+from cephra.run import drop_in, master
 from cephra.run.pillar import render_site
 
 if TYPE_CHECKING:
@@ -24,6 +26,9 @@ def _site_errors() -> list[str]:
 
 def output(data: Any, **kwargs: Any) -> str:
     """Return the summary, and print warnings and failures to standard error."""
+    # For this salt-run alone. A drop-in leaves the master's log levels as they are.
+    for name in master.NOISY_AT_EXIT if "cephra.site" in __opts__ else ():
+        logging.getLogger(name).setLevel(logging.ERROR)
     if not isinstance(data, dict) or data.get("outputter") != "highstate":
         return str(__salt__["nested"](data, **kwargs))
     out: list[str]
@@ -34,6 +39,7 @@ def output(data: Any, **kwargs: Any) -> str:
         out, err = summary.summarise(states)
     else:
         return str(__salt__["highstate"](data["data"], **kwargs))
+    err = [*(f"Warning: {text}." for text in master.complaints(__opts__) or drop_in.complaints(__opts__)), *err]
     if err:
         print("", *err, sep="\n", file=sys.stderr)
     return "\n".join(["", *out])

@@ -35,7 +35,9 @@ def root():
 def salt_factories_config():
     # The daemons' start scripts are cached with this Python's path in them, so not in a shared folder.
     with tempfile.TemporaryDirectory(prefix="cephra-") as folder:
-        yield {"root_dir": folder, "start_timeout": 120}
+        # The scripts put `code_dir` first on the path. With site-packages there, Salt 3006's backport of contextvars
+        # would hide the real one.
+        yield {"root_dir": folder, "code_dir": folder, "start_timeout": 120}
 
 
 @pytest.fixture(scope="session")

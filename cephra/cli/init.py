@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -9,21 +11,139 @@ import typer
 
 from cephra import files
 from cephra.errors import CephraError
-from cephra.lab.services import LAB_MARK
-from cephra.ra.catalog import PILLAR
-from cephra.run import master
-from cephra.workspace import Workspace
+from cephra.workspace import TREE, Workspace
+
+DEPLOY = "salt-run state.orchestrate orch.deploy"
 
 
-def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
-    """Make a working folder for your own servers: a Saltfile, a master's configuration and a site."""
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The working folder. It is made if need be.")],
+    drop_in: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="CONFIG_DIR",
+            help="Join the master that is configured there, by adding the file master.d/zz-cephra.conf.",
+        ),
+    ] = None,
+) -> None:
+    """Make a working folder: a Saltfile, a site, and a master's configuration or a drop-in for your own master.
+
+    Run it again after an upgrade, or when cephra or the folder has moved. Your site and your runs stay.
+
+    \b
+    Examples:
+      cephra init ~/ceph                             a master of its own, or the lab
+      cephra init /srv/cephra --drop-in /etc/salt    beside the formulas of your master
+    """
+    # Salt takes a while to import, and most commands do without it.
+    from cephra.lab import folder as lab
+    from cephra.run.drop_in import joined
+    from cephra.run.master import EXAMPLE_SITE
+
     workspace = Workspace(folder.resolve())
-    if (master.configured(workspace) or {}).get(LAB_MARK):
-        raise CephraError(f"{workspace.root} is set up for the lab. Choose another folder.")
+    if workspace.root.exists() and not workspace.root.is_dir():
+        raise CephraError(f"{folder} is not a folder")
+    if lab.holds_lab(workspace):
+        if drop_in:
+            raise CephraError(f"{folder} holds the lab. Choose another folder, or run `cephra lab down` first.")
+        lines = _renew_lab(workspace)
+    else:
+        config = drop_in or joined(workspace)
+        lines = _join(workspace, config.resolve()) if config else _stand_alone(workspace)
+        if lab.has_lab_site(workspace):
+            lines.insert(0, f"site/site.sls is still your site for the lab. One for servers is {EXAMPLE_SITE}.")
+    typer.echo("\n".join(lines))
+
+
+def _renew_lab(workspace: Workspace) -> list[str]:
+    from cephra.lab import services
+
+    services.configure_master(workspace)
+    return [
+        f"{workspace.root} holds the lab, and still does. In it:",
+        "  cephra lab up                         starts what has stopped",
+        "  cephra lab down && cephra init .      removes the lab, and frees the folder for your own servers",
+    ]
+
+
+def _stand_alone(workspace: Workspace) -> list[str]:
+    from cephra.run import master
+
+    notes = _point_saltfile(workspace, master.SALTFILE.read_text())
+    workspace.drop_in_record.unlink(missing_ok=True)
+    in_use = master.has_minions(workspace)
     master.configure(workspace, {})
-    if not workspace.site_file.exists():
-        files.write_text(workspace.site_file, (PILLAR / "site-example.sls").read_text(), 0o600)
-    typer.echo(f"Edit {folder / 'site/site.sls'}. Then, in {folder}:")
-    typer.echo("  salt-master --daemon")
-    typer.echo("  salt-key --accept-all     once your minions have called in")
-    typer.echo("  salt-run state.orchestrate orch.deploy test=True")
+    master.offer_site(workspace, master.EXAMPLE_SITE)
+    if in_use:
+        return [*notes, f"{workspace.root} is up to date. Restart its salt-master."]
+    return [
+        *notes,
+        f"Next: {_cd(workspace)}",
+        "To try cephra on this machine, as root:",
+        "  cephra lab up",
+        f"  {DEPLOY}",
+        "For your own servers, edit site/site.sls, and then:",
+        "  salt-master --daemon",
+        "  salt-key --accept-all     once your minions have called in",
+        f"  {DEPLOY} test=True",
+    ]
+
+
+def _join(workspace: Workspace, config: Path) -> list[str]:
+    from cephra.run import account, drop_in, master
+
+    host = drop_in.Host.read(config.parent if config.is_file() or config.name == "master.d" else config)
+    if (before := drop_in.joined(workspace)) not in (None, host.main.parent):
+        raise CephraError(f"{workspace.root} belongs to the master in {before}. Remove its {drop_in.NAME} first")
+    drop_in.require_free(host, workspace)
+    wanted = drop_in.options(host, workspace)
+    drop_in.require_unserved(host, workspace)
+    account.require_reach(host.user, workspace.root, "Choose a folder like /srv/cephra")
+    account.require_reach(host.user, TREE, "Install cephra with the master's own pip")
+    if not workspace.root.exists():
+        mask = os.umask(0o022)
+        try:
+            workspace.root.mkdir(parents=True)
+        finally:
+            os.umask(mask)
+
+    notes = _point_saltfile(workspace, drop_in.saltfile(host.main.parent))
+    master.make_folders(workspace)
+    master.offer_site(workspace, master.EXAMPLE_SITE)
+    drop_in.write(host, workspace, wanted)
+    account.hand_over(host.user, workspace)
+    saltenv = ""
+    if reason := host.why_apart():
+        saltenv = f" saltenv={drop_in.SALTENV}"
+        notes.append(f"{reason}, so cephra's orchestrations need{saltenv}. Without it you run that formula's.")
+    return [
+        f"Wrote {host.file}. The master's other files are as they were.",
+        *notes,
+        f"Next: {_cd(workspace)}, edit site/site.sls, and then:",
+        "  systemctl restart salt-master",
+        f"  {DEPLOY}{saltenv} test=True",
+    ]
+
+
+def _point_saltfile(workspace: Workspace, text: str) -> list[str]:
+    """Replace the Saltfile only if it is still as cephra wrote it."""
+    from cephra.run import drop_in, master
+
+    path = workspace.root / "Saltfile"
+    ours = [text, master.SALTFILE.read_text()]
+    if workspace.drop_in_record.exists():
+        ours.append(drop_in.saltfile(Path(files.read_json(workspace.drop_in_record)["folder"])))
+    found = path.read_text(errors="replace") if path.exists() else None
+    if found == text:
+        return []
+    if found is None or (found in ours and path != master.SALTFILE):
+        files.write_text(path, text)
+        return []
+    lines = [line for line in text.splitlines() if not line.startswith("#")]
+    if {line.strip() for line in lines} <= {line.strip() for line in found.splitlines()}:
+        return []
+    return [f"{path} is yours, and stays as it is. It needs these lines:", *(f"  {line}" for line in lines)]
+
+
+def _cd(workspace: Workspace) -> str:
+    return f"cd {shlex.quote(str(workspace.root))}"

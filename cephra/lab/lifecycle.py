@@ -11,7 +11,7 @@ from pathlib import Path
 
 from cephra import files
 from cephra.errors import CephraError, Problems
-from cephra.lab import drives, grafana, groups, image, layout, mounts, network, nodes, preflight, services
+from cephra.lab import drives, folder, grafana, groups, image, layout, mounts, network, nodes, preflight, services
 from cephra.lab.layout import NODES
 from cephra.run import master
 from cephra.tools.command import run, wait_until
@@ -23,8 +23,12 @@ IMAGE_USED = layout.DATA / "image"
 def up(workspace: Workspace, say: Callable[[str], None], drive_count: int = 1) -> None:
     if problems := preflight.problems():
         raise Problems(problems)
+    folder.require_free(workspace)
     with _alone():
         _claim(workspace, say)
+        if not services.program("influxd"):
+            say("Unpacking InfluxDB from the distribution's package")
+            services.unpack_influxd()
         if not image.is_built():
             image.build(say)
         say("Starting the Salt master, InfluxDB and the nodes")
@@ -95,13 +99,7 @@ def _alone() -> Iterator[None]:
         yield
 
 
-def _is_for_lab(workspace: Workspace) -> bool:
-    return bool((master.configured(workspace) or {}).get(services.LAB_MARK))
-
-
 def _claim(workspace: Workspace, say: Callable[[str], None]) -> None:
-    if master.configured(workspace) is not None and not _is_for_lab(workspace):
-        raise CephraError(f"{workspace.root} is set up for your own servers. Start the lab in another folder.")
     if (previous := owner()) is not None:
         same_image = IMAGE_USED.exists() and IMAGE_USED.read_text() == str(image.folder()) and image.is_built()
         # The master's keys and the cluster's secrets are in the workspace: without them the nodes are lost.
@@ -124,17 +122,17 @@ def _remove() -> None:
         nodes.stop(node)
     network.remove()
     drives.detach_all()
-    if (workspace := owner()) is not None and _is_for_lab(workspace):
+    if (workspace := owner()) is not None and folder.is_for_lab(workspace):
         _delete(Path((master.configured(workspace) or {})["sock_dir"]), workspace.master_root)
         master.make_root(workspace)
     _delete(layout.RUNTIME, layout.DATA)
 
 
-def _delete(*folders: Path) -> None:
-    for folder in folders:
-        mounts.unmount_below(folder)
-        if folder.exists():
-            shutil.rmtree(folder)
+def _delete(*paths: Path) -> None:
+    for path in paths:
+        mounts.unmount_below(path)
+        if path.exists():
+            shutil.rmtree(path)
 
 
 def _wait_for_minions(workspace: Workspace) -> None:

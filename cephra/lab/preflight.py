@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import importlib.metadata
 import os
 import shutil
 from pathlib import Path
 
 from cephra.lab import groups, image, layout, services
 from cephra.node.host import memory
+from cephra.workspace import TREE
 
 GIB = 2**30
 MEMORY = 6 * GIB
 DISK = 12 * GIB
+OLDEST_SALT = 3008
+INSTALLER = TREE / "scripts" / "install-host-packages"
 PROGRAMS = {
     "systemd-nspawn": "Debian's systemd-container",
     "systemd-socket-activate": "systemd",
@@ -20,21 +24,32 @@ PROGRAMS = {
     "losetup": "util-linux",
     "nsenter": "util-linux",
     "unshare": "util-linux",
-    "influxd": "InfluxDB 1.x",
     "salt-master": "Salt",
 }
 
 
+def of_salt(version: str) -> list[str]:
+    """The nodes get a copy of the master's Salt, and older ones need what their Python no longer has."""
+    if int(version.partition(".")[0]) >= OLDEST_SALT:
+        return []
+    return [
+        f"The lab's nodes run this machine's Salt on Python {image.PYTHON}, and Salt {version} does not support that. "
+        f"For the lab, install cephra with Salt {OLDEST_SALT} in a virtual environment."
+    ]
+
+
 def problems() -> list[str]:
-    found = []
+    found = of_salt(importlib.metadata.version("salt"))
     if os.geteuid() != 0:
         found.append("The lab needs root, for containers and loop devices. Use sudo.")
     programs = PROGRAMS if image.is_built() else {**PROGRAMS, "mmdebstrap": "mmdebstrap"}
     found += [
-        f"{name} is missing. It comes with {package}; `make host` installs it on Debian and Ubuntu."
+        f"{name} is missing. It comes with {package}; `sh {INSTALLER}` installs it on Debian and Ubuntu."
         for name, package in programs.items()
         if not services.program(name)
     ]
+    if not (services.program("influxd") or services.program("apt-get")):
+        found.append("influxd is missing. It comes with InfluxDB 1.x.")
     if not groups.hierarchies():
         found.append("cgroup v2 is not mounted at /sys/fs/cgroup or /sys/fs/cgroup/unified.")
     if not Path("/dev/loop-control").exists():

@@ -14,19 +14,26 @@ from cephra import files
 from cephra.lab import grafana, groups, layout
 from cephra.lab.layout import Node
 from cephra.run import master
-from cephra.tools.command import wait_until
-from cephra.workspace import Workspace
+from cephra.tools.command import run, wait_until
+from cephra.workspace import TREE, Workspace
 
 LAB_MARK = "cephra.lab"
 PORTS = {"master": layout.RETURN_PORT, "influxdb": layout.INFLUXDB_PORT}
 PORTS |= {"grafana": layout.GRAFANA_PORT} if grafana.command() else {}
+UNPACKED = layout.DATA / "bin"
 RELAYS = {f"relay-{port}": port for port in (layout.PUBLISH_PORT, layout.RETURN_PORT)}
 
 
 def program(name: str) -> str | None:
-    """Look beside this Python, on the PATH, and among systemd's helpers."""
-    beside, helpers = str(Path(sys.executable).parent), "/usr/lib/systemd:/lib/systemd"
-    return shutil.which(name, path=beside) or shutil.which(name) or shutil.which(name, path=helpers)
+    """Look beside this Python, on the PATH, among systemd's helpers, and among what the lab has unpacked."""
+    beside, others = str(Path(sys.executable).parent), f"/usr/lib/systemd:/lib/systemd:{UNPACKED}"
+    return shutil.which(name, path=beside) or shutil.which(name) or shutil.which(name, path=others)
+
+
+def unpack_influxd() -> None:
+    """From the distribution's package, which stays uninstalled: it would listen on every address."""
+    UNPACKED.mkdir(exist_ok=True)
+    run(["sh", str(TREE / "scripts" / "unpack-influxd"), str(UNPACKED)], timeout=600)
 
 
 def is_running(name: str) -> bool:
@@ -56,8 +63,7 @@ def configure_master(workspace: Workspace) -> None:
         **({"cephra.grafana": grafana.URL} if grafana.command() else {}),
     }
     master.configure(workspace, options)
-    if not workspace.site_file.exists():
-        files.write_text(workspace.site_file, (layout.HERE / "site.sls").read_text())
+    master.offer_site(workspace, layout.HERE / "site.sls")
 
 
 def accept_key(workspace: Workspace, node: Node) -> None:

@@ -21,6 +21,8 @@ def apply(session: Session, role: str, sls: str, test: bool = False, **extra: An
     given = settings_in(session.pillar) or {}
     overrides = {key: value for key, value in given.items() if folded(key) not in ("influxdb", "grafana")}
     arguments = {"mods": sls, "test": test, "queue": True, "pillar": {FORWARDED: {"overrides": overrides, **extra}}}
+    if session.fleet.saltenv:
+        arguments["saltenv"] = session.fleet.saltenv
 
     def listen(tag: str, minion: str, data: Mapping[str, Any]) -> None:
         if tag == "cephra/progress":

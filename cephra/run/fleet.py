@@ -55,6 +55,8 @@ class Fleet:
         """`interrupt` is called often, and may raise."""
         self.patience = max(ANSWER_S, opts["timeout"])
         """How long a minion may take to answer at all. The master's `timeout` raises it, for slow hosts."""
+        self.saltenv: str | None = opts.get("cephra.saltenv")
+        """The environment that serves cephra's tree, on a master that has others."""
         self.watchers: list[Watcher] = []
         self._nudges: list[str] = []
         self._opts, self._interrupt, self._ticked = opts, interrupt, 0.0

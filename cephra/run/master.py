@@ -13,9 +13,14 @@ from typing import Any
 import yaml
 
 from cephra import files
+from cephra.errors import CephraError
 from cephra.workspace import TREE, Workspace
 
 LONGEST_SOCKET_DIR = 70
+NOISY_AT_EXIT = ("salt.runner", "salt.minion", "salt.utils.asynchronous")
+"""The loggers with which salt-run warns about its own unclosed objects."""
+SALTFILE = TREE / "Saltfile"
+EXAMPLE_SITE = TREE / "pillar" / "site-example.sls"
 
 
 def cephra_options(site: Path, runs: Path, state: Path) -> dict[str, Any]:
@@ -36,8 +41,7 @@ def cephra_options(site: Path, runs: Path, state: Path) -> dict[str, Any]:
             "salt.state": "critical",
             # So it does for a site that does not render, where Salt would log a traceback and lines of the site.
             **dict.fromkeys(("salt.pillar", "salt.utils.templates"), "quiet"),
-            # salt-run 3008 warns about its own unclosed objects each time it exits.
-            **dict.fromkeys(("salt.runner", "salt.minion", "salt.utils.asynchronous"), "error"),
+            **dict.fromkeys(NOISY_AT_EXIT, "error"),
         },
         "cephra.runs": str(runs),
         "cephra.state": str(state),
@@ -46,7 +50,7 @@ def cephra_options(site: Path, runs: Path, state: Path) -> dict[str, Any]:
 
 def configure(workspace: Workspace, extra: Mapping[str, Any]) -> None:
     """Write the Saltfile, a pillar top file, and a master that keeps to the workspace."""
-    make_root(workspace)
+    make_folders(workspace)
     root = workspace.master_root
     options = {
         # Each folder by name: with `root_dir`, Salt would put the sockets below it, however long the path.
@@ -58,17 +62,51 @@ def configure(workspace: Workspace, extra: Mapping[str, Any]) -> None:
         "log_file": str(root / "master.log"),
         "key_logfile": str(root / "key.log"),
         "pidfile": str(root / "master.pid"),
-        **cephra_options(workspace.site, workspace.runs, root / "cephra"),
+        **cephra_options(workspace.site, workspace.runs, workspace.state),
         **extra,
     }
     header = "# Written by cephra. Put your own options in master.d/*.conf beside this file.\n"
     files.write_text(workspace.master_config, header + yaml.safe_dump(options, sort_keys=False))
-    for path, text in (
-        (workspace.root / "Saltfile", (TREE / "Saltfile").read_text()),
-        (workspace.site / "top.sls", "base:\n  '*':\n    - site\n"),
-    ):
-        if not path.exists():
-            files.write_text(path, text)
+    if not (workspace.root / "Saltfile").exists():
+        files.write_text(workspace.root / "Saltfile", SALTFILE.read_text())
+
+
+def make_folders(workspace: Workspace) -> None:
+    make_root(workspace)
+    workspace.runs.mkdir(exist_ok=True)
+    if not (workspace.site / "top.sls").exists():
+        files.write_text(workspace.site / "top.sls", "base:\n  '*':\n    - site\n")
+
+
+def offer_site(workspace: Workspace, source: Path) -> None:
+    """Write a site, unless the user has one of their own."""
+    if not workspace.site_file.exists() or site_is_as_written(workspace):
+        for path in (workspace.site_file, workspace.site_as_written):
+            files.write_text(path, source.read_text(encoding="utf-8"), 0o600)
+
+
+def site_is_as_written(workspace: Workspace) -> bool:
+    offered = (workspace.site_as_written, EXAMPLE_SITE)
+    return workspace.site_file.read_bytes() in (path.read_bytes() for path in offered if path.exists())
+
+
+def has_minions(workspace: Workspace) -> bool:
+    """Whether the folder's own master has accepted any."""
+    return any((workspace.master_root / "pki" / "minions").glob("*"))
+
+
+def complaints(opts: Mapping[str, Any]) -> list[str]:
+    """What is amiss with a master's configuration, for the cephra that is running."""
+    if "cephra.state" not in opts:
+        return []
+    if TREE not in (Path(folder).resolve() for folder in opts["module_dirs"]):
+        return [
+            f"This master is set up for cephra in another place than {TREE}. "
+            "Run `cephra init .` in the working folder, and restart the master"
+        ]
+    if not (opts["ext_pillar"] and "cephra" in opts["ext_pillar"][-1]):
+        return ["`cephra` is not the last entry of the master's ext_pillar, so minions may see the site's secrets"]
+    return []
 
 
 def make_root(workspace: Workspace) -> None:
@@ -81,7 +119,10 @@ def configured(workspace: Workspace) -> dict[str, Any] | None:
     """The options that `configure` last wrote here."""
     if not workspace.master_config.exists():
         return None
-    return dict(yaml.safe_load(workspace.master_config.read_text()) or {})
+    try:
+        return dict(yaml.safe_load(workspace.master_config.read_bytes()) or {})
+    except (yaml.YAMLError, TypeError, ValueError):
+        raise CephraError(f"{workspace.master_config} is damaged. Remove it, and run the command again") from None
 
 
 def _socket_dir(root: Path) -> Path:

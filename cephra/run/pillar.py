@@ -8,55 +8,35 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import salt.loader
-import salt.pillar
 import salt.utils.minions
 
 from cephra.errors import CephraError, Problems
 from cephra.metrics import monitoring
 from cephra.metrics.relay import Relay
 from cephra.plan import build, fitness, roles, share
+from cephra.ra import references
 from cephra.ra.catalog import Catalog
+from cephra.ra.keys import folded
 from cephra.ra.resolve import Layer, Resolved, resolve
 from cephra.ra.schema import Roles, Settings, Target
-from cephra.run import ceph_salt
+from cephra.run import ceph_salt, rendering
 from cephra.run.store import Store
 
 FORWARDED = "cephra_orch"
 """The pillar key under which an orchestration passes its own `pillar=` on to minions."""
 COMMAND_LINE = "pillar= on the command line"
-
-
-def _site_origin(opts: Mapping[str, Any]) -> str:
-    """The site's file where it is plain which that is."""
-    roots = [Path(root) for root in opts.get("pillar_roots", {}).get("base", [])]
-    found = [path for root in roots for path in root.glob("*.sls") if path.name != "top.sls"]
-    return f"{found[0].parent.name}/{found[0].name}" if len(found) == 1 else "the site's pillar"
+render_site = rendering.render
 
 
 def _resolved(
     opts: Mapping[str, Any], pillar: Mapping[str, Any], overrides: Any, allowed: list[Path] | None = None
 ) -> Resolved:
-    root = Path(next(iter(opts.get("pillar_roots", {}).get("base", [])), "."))
+    root = next(iter(rendering.folders(opts)), Path())
     known = Catalog(root, root.parent, allowed)
     whole = ceph_salt.with_its_pillar(opts, pillar)
-    site, given = Layer(_site_origin(opts), settings_in(pillar)), Layer(COMMAND_LINE, overrides)
+    site, given = Layer(rendering.origin(opts), settings_in(pillar)), Layer(COMMAND_LINE, overrides)
     # A minion can put any reference into its own pillar, so it must find only what it has anyway.
     return resolve(site, [given], known, whole if allowed is None else pillar, whole.get(ceph_salt.KEY))
-
-
-def render_site(opts: Mapping[str, Any]) -> dict[str, Any]:
-    """The master's own pillar as the user wrote it, without `pillar=` and without cephra's part."""
-    raw = {**opts, "file_client": "local", "exclude_ext_pillar": ["cephra"], "pillar": {}, "pillar_cache": False}
-    # Here the errors reach the user alone, so they may say more than those that minions get.
-    raw["pillar_safe_render_error"] = False
-    grains = opts.get("grains") or salt.loader.grains(dict(opts))
-    pillar: dict[str, Any] = salt.pillar.get_pillar(raw, grains, opts["id"], "base").compile_pillar()
-    if errors := pillar.get("_errors"):
-        # Without the lines that Salt quotes, which may hold a password.
-        said = (error.partition("\n---\n")[0].replace('in "<unicode string>",', "at") for error in errors)
-        raise Problems(f"{_site_origin(opts)}: {' '.join(error.split())}" for error in said)
-    return pillar
 
 
 def settings_in(pillar: Mapping[str, Any]) -> Any:
@@ -97,6 +77,8 @@ def for_minion(opts: Mapping[str, Any], minion: str, pillar: Mapping[str, Any]) 
     """The merged settings without secrets, and the minion's own share. Never raises: other formulas go on."""
     settings: dict[str, Any] = {}
     try:
+        if "cephra.site" in opts:
+            pillar = _with_masters_site(opts, pillar)
         store = Store(opts)
         survey = store.survey()
         allowed = [Path(survey.ra_file)] if survey and survey.ra_file else []
@@ -126,7 +108,25 @@ def for_minion(opts: Mapping[str, Any], minion: str, pillar: Mapping[str, Any]) 
         _withhold_incomplete(settings["minion"], resolved)
     except CephraError as error:
         settings["error"] = str(error)
+    except OSError as error:
+        settings["error"] = f"On the master: {error}"
     return settings
+
+
+def _with_masters_site(opts: Mapping[str, Any], pillar: Mapping[str, Any]) -> dict[str, Any]:
+    """Under a drop-in all minions have the site as the master sees it, and nothing else of the master's pillar."""
+    masters, names = rendering.shared(opts), {path[-1] for path in references.SECRETS}
+
+    def filled(key: Any, value: Any) -> Any:
+        if not isinstance(value, Mapping):
+            return value
+        if folded(str(key)) in names and [folded(str(name)) for name in value] == ["pillar"]:
+            secret = references.at(masters, str(next(iter(value.values()))).strip().split(":"))
+            return str(secret) if type(secret) in (str, int) and secret != "" else dict(value)
+        return {name: filled(name, part) for name, part in value.items()}
+
+    own = {key: value for key, value in pillar.items() if str(key).lower() != "cephra"}
+    return {**own, "cephra": filled("cephra", settings_in(masters))}
 
 
 def _withhold_incomplete(own: dict[str, Any], resolved: Resolved) -> None:

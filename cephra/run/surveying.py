@@ -10,6 +10,7 @@ from cephra.node import version
 from cephra.plan import roles, tuning
 from cephra.plan.survey import Survey
 from cephra.ra.resolve import Resolved
+from cephra.run import syncing
 from cephra.run.fleet import Fleet
 from cephra.workspace import TREE
 
@@ -36,8 +37,7 @@ def greet(fleet: Fleet, minions: Sequence[str], problems: list[str]) -> dict[str
     offsets, outdated, silent = _hello(fleet, minions)
     problems += [f"{name}: the minion does not answer; is its salt-minion running?" for name in silent]
     if outdated:
-        for function in ("saltutil.sync_utils", "saltutil.sync_states", "saltutil.sync_modules"):
-            fleet.call(outdated, function, saltenv="base", refresh=function.endswith("modules"))
+        syncing.sync(fleet, outdated)
         again, outdated, silent = _hello(fleet, outdated)
         offsets |= again
         problems += [

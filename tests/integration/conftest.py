@@ -4,6 +4,7 @@ The minions run on this host, so no test here applies a state that changes it. T
 """
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +18,8 @@ from cephra.metrics.influx import Database
 from cephra.run.master import cephra_options
 
 PASSWORD = "pässword-of-influxdb"
+MINION = {"log_level_logfile": "warning", "enable_fqdns_grains": False}
+MASTER = {**MINION, "worker_threads": 3, "open_mode": True, "timeout": int(os.environ.get("CEPHRA_TEST_TIMEOUT", 5))}
 
 
 @pytest.fixture(scope="package")
@@ -39,29 +42,34 @@ def home(tmp_path_factory):
 @pytest.fixture(scope="package")
 def master(root, salt_factories, home):
     options = cephra_options(home / "site", home / "runs", home / "state")
-    daemon = salt_factories.salt_master_daemon("master", overrides={**options, "worker_threads": 3, "open_mode": True})
+    daemon = salt_factories.salt_master_daemon("master", overrides={**options, **MASTER})
     (home / "Saltfile").write_text(json.dumps({"salt-run": {"config_dir": str(daemon.config_dir), "output": "cephra"}}))
     with daemon.started():
         yield daemon
 
 
-@pytest.fixture(scope="package")
-def minion(master, home):
-    """Has every role. It gets a /run of its own, in which it looks as if systemd had started it."""
+def server(master, name, home):
+    """A minion with a /run of its own, in which it looks as if systemd had started it."""
     python = home / "python"
     inside = 'mount -t tmpfs tmpfs /run && mkdir -p /run/systemd/system && exec "$@"'
     python.write_text(f"#!/bin/sh\nexec unshare --mount sh -c '{inside}' sh '{sys.executable}' \"$@\"\n")
     python.chmod(0o755)
-    daemon = master.salt_minion_daemon("one")
+    daemon = master.salt_minion_daemon(name, overrides=MINION)
     daemon.python_executable = str(python)
-    with daemon.started():
+    return daemon
+
+
+@pytest.fixture(scope="package")
+def minion(master, home):
+    """Has every role."""
+    with server(master, "one", home).started() as daemon:
         yield daemon
 
 
 @pytest.fixture(scope="package")
 def stranger(master):
     """Has no role."""
-    daemon = master.salt_minion_daemon("two")
+    daemon = master.salt_minion_daemon("two", overrides=MINION)
     with daemon.started():
         yield daemon
 
