@@ -56,7 +56,7 @@ def sections(text: str, imported: Imported) -> dict[str, dict[str, str]]:
 def _lines(text: str) -> Iterator[tuple[int, str]]:
     """Without comments and empty lines. One that ends in a backslash goes on in the next."""
     parts: list[str] = []
-    for number, line in enumerate([*re.split(r"\r\n?|\n", text), ""], 1):
+    for number, line in enumerate([*text.split("\n"), ""], 1):
         code = match[0] if (match := _CODE.match(line)) else ""
         parts.append(code)
         if line[len(code) :] != "\\":
@@ -70,7 +70,7 @@ def _value(text: str, number: int) -> str:
         if not (quoted := _QUOTED.fullmatch(text)):
             raise CephraError(f"line {number}: its value does not end with its quote; write \\# and \\; for # and ;")
         text = quoted[2]
-    return re.sub(r"\\(.)", r"\1", text).strip()
+    return re.sub(r"\\(.?)", r"\1", text).strip()
 
 
 def convert(text: str) -> Imported:

@@ -51,6 +51,12 @@ def convert(document: dict[str, Any]) -> Imported:
     for who, values in imported.site.pop("ceph", {}).get("config", {}).items():
         for name, value in values.items():
             options.carry_written(imported, who, name, value, _key(f"bootstrap_ceph_conf:{who}:{name}"))
+    cephadm = imported.site["cephadm"]
+    for word in list(cephadm.get("bootstrap_arguments", ())):
+        name, _, value = word.removeprefix("--").partition("=")
+        if options.is_secret(name.replace("-", "_"), value):
+            cephadm["bootstrap_arguments"].remove(word)
+            imported.leave(_key(f"bootstrap_arguments:{name}"), "it is a secret")
     for path in references.SECRETS:
         if reference := references.at(imported.site, path):
             imported.differ(

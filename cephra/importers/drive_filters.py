@@ -80,9 +80,11 @@ def _sizes(text: str) -> dict[str, str]:
         figure = figure.quantize(Decimal("0.01"), ROUND_CEILING if is_low else ROUND_FLOOR)
         if not 1 <= figure < 1024:
             raise Inexpressible("no drive has its size")
-        # A figure that was copied from the inventory is rounded.
-        if (not match[3] or figure % 1) and figure > 1:
-            figure += -ROUNDING if is_low else ROUNDING
+        inwards = 1 if is_low else -1
+        if match[3] and figure % 1 and UNITS[unit][0] != prefix:
+            figure += inwards * Decimal("0.01")  # at the bound itself, cephadm's floating point may go either way
+        elif (not match[3] or figure % 1) and figure > 1:
+            figure -= inwards * ROUNDING  # a figure that was copied from the inventory is rounded
         found[key] = f"{figure.normalize():f}{UNITS[unit]}"
     return found
 

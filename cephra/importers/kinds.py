@@ -23,7 +23,7 @@ OTHERS = {
     r"^[ \t]*caps (mon|osd|mgr|mds)[ \t]*=": "a keyring; cephra makes a key of its own",
     r"^cephra:": "a site already",
 }
-_HEADING = re.compile(r"^[ \t]*\[[^\[\],\n]+\][ \t]*([#;].*)?\r?$", re.MULTILINE)
+_HEADING = re.compile(r"^[ \t]*\[[^\[\],\n]+\][ \t]*([#;].*)?$", re.MULTILINE)
 _YAML = re.compile(
     r"""^[ \t-]*["']?(cluster|benchmarks|service_type|data_devices|minions|ceph-salt)["']? *:""", re.I | re.M
 )
@@ -34,7 +34,7 @@ def read(paths: Sequence[Path]) -> dict[str, Imported]:
     imports: dict[str, Imported] = {}
     of_specs: dict[str, list[Any]] = {}
     for path in paths:
-        found = _recognised(reading.text_of(path), str(path))
+        found = _recognised(re.sub(r"\r\n?", "\n", reading.text_of(path)), str(path))
         if isinstance(found, list):
             of_specs[str(path)] = found
         else:
@@ -83,6 +83,11 @@ def _documents(text: str, origin: str) -> list[Any]:
         found = [reading.plain(json.loads(text), origin)]
     except RecursionError:
         raise CephraError(f"{origin}: nested deeper than {reading.MAX_DEPTH} levels") from None
-    except ValueError:
-        found = reading.documents(text, origin) if _YAML.search(text) else []
+    except ValueError as error:
+        try:
+            found = reading.documents(text, origin) if _YAML.search(text) else []
+        except CephraError:
+            if isinstance(error, json.JSONDecodeError) and re.search(r"^[{\[]\s*[{\"]", text, re.MULTILINE):
+                raise CephraError(f"{origin}: line {error.lineno}: is not JSON: {error.msg.lower()}") from None
+            raise
     return [item for each in found for item in (each if isinstance(each, list) else [each])]

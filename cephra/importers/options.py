@@ -15,6 +15,10 @@ SECRET_VALUE = re.compile(r"AQ[\w+/]{36}==|://[^/\s]{1,200}@|PRIVATE KEY|(?i:(pa
 NETWORKS = {"public_network": "public", "cluster_network": "cluster"}
 
 
+def is_secret(name: str, value: str) -> bool:
+    return bool(SECRET_NAME.search(name) or SECRET_VALUE.search(value))
+
+
 def carry_option(imported: Imported, who: str, name: str, value: str, where: str) -> None:
     today = old_settings()["ceph"]["renamed"].get(name, name)
     if name in NETWORKS and who in ("global", "mon", "osd"):
@@ -33,7 +37,8 @@ def carry_written(imported: Imported, who: str, name: str, value: object, where:
     if (who, name) != (shown(who), shown(name)) or isinstance(value, dict | list | None):
         imported.leave(where, "it is not an option with a value")
     else:
-        carry_option(imported, who, name, str(value), where)
+        whole = isinstance(value, float) and value.is_integer()
+        carry_option(imported, who, name, str(value).removesuffix(".0") if whole else str(value), where)
 
 
 def carry_sysctl(imported: Imported, name: str, value: str, where: str) -> None:
@@ -56,7 +61,7 @@ def carry_network(imported: Imported, key: str, value: str, where: str) -> None:
 def _carries(imported: Imported, kind: str, name: str, value: str, where: str) -> bool:
     reasons = (why for why, names in old_settings()[kind]["not_imported"].items() if verdicts.matches(name, names))
     reason = verdicts.objection(kind, name, value, allowed=[name]) or next(reasons, None)
-    if SECRET_NAME.search(name) or SECRET_VALUE.search(value):
+    if is_secret(name, value):
         reason = "it is a secret"
     elif CONTROL.search(value):
         reason = "its value holds a control character"

@@ -15,7 +15,7 @@ MARKS = re.compile(rf"^[ \t]*-?/?{_TOP}[./][^\s=]+[ \t]*=", re.IGNORECASE | re.M
 def convert(text: str) -> Imported:
     imported = Imported(KIND)
     found: dict[str, str] = {}
-    for number, line in enumerate(map(str.strip, re.split(r"\r\n?|\n", text)), 1):
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if not line or line.startswith(("#", ";")):
             continue
         written, equals, value = line.partition("=")
@@ -35,10 +35,10 @@ def convert(text: str) -> Imported:
         if commented := re.match(r"([-\d ]+)[#;]", value):
             imported.differ(name, "sysctl hands the kernel a comment after a value; here the numbers stand alone")
             value = commented[1].strip()
-        if value.startswith(("'", '"')):
-            imported.leave(name, "sysctl hands the kernel the quotes too, and it refuses them; remove them")
-        else:
-            options.carry_sysctl(imported, name, value, name)
+        if quoted := re.fullmatch(r"""(["'])(.+)\1""", value):
+            imported.differ(name, "sysctl hands the kernel the quotes too; here the value stands alone")
+            value = quoted[2].strip()
+        options.carry_sysctl(imported, name, value, name)
     return imported
 
 

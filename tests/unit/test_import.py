@@ -207,7 +207,7 @@ def test_ceph_conf():
         ("x \\\n   y", "x    y"),
         ('  " x " # comment', "x"),
         ('it\'s "x"', 'it\'s "x"'),
-        ("1=2\r", "1=2"),
+        ("1=2", "1=2"),
         ("x\\\\", "x\\"),
         ("x # comment \\", "x"),
         ("", ""),
@@ -334,7 +334,8 @@ def test_several_files_make_one_site(imported):
 def test_secrets_stay_out_and_windows_changes_nothing(imported, path):
     found = Outcome([path])
     assert "hunter2" not in found.said
-    assert imported("\ufeff" + path.read_text().replace("\n", "\r\n")).said == found.said
+    for end in ("\r\n", "\r"):
+        assert imported("\ufeff" + path.read_text().replace("\n", end)).said == found.said
 
 
 @pytest.mark.parametrize(
@@ -343,6 +344,7 @@ def test_secrets_stay_out_and_windows_changes_nothing(imported, path):
         "[osd]\nkey = AQB\nhunter2==\n",
         "[mgr]\nmgr/x/url = http://me:hunter2@example.com/\n",
         "[osd]\nkey hunter2\n",
+        "minions: {cephadm: [a]}\nbootstrap_arguments: {api-token: hunter2}\n",
         "service_type: mgr\nspec: {password: *hunter2}\n",
         "service_type: mgr\nspec:\n  password: !hunter2\n",
         "service_type: osd\nspec: {password:hunter2}\n",
@@ -379,6 +381,7 @@ def test_text_stays_text_in_salt(text):
         ('[osd]\n\na = "x ; y"\n', "line 3: its value does not end with its quote"),
         ("osd a = 1\nosd b = 2\n", "line 1: stands before any section"),
         ("cluster:\n\thead: a\n", "not tabs"),
+        ('{\n\t"minions": {},\n}', "line .: is not JSON"),
         ("[" * 100_000, "nested deeper"),
         (job(hsbench={}), "has only hsbench"),
         (job(librbdfio={"mode": "trim"}), "no point of it carries over\n.*mode trim"),
