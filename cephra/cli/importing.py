@@ -22,8 +22,8 @@ def import_files(
     The kind of a file is told from its content. What does not carry over goes to stderr, with the reason.
 
     Examples:
-      cephra import job.yaml > site/site.sls
-      cephra import job.yaml ceph.conf sysctl.conf > site/site.sls
+      cephra import job.yaml > imported.sls
+      cephra import job.yaml ceph.conf sysctl.conf > imported.sls
       ceph orch ls --export | cephra import /dev/stdin
     """
     imports = kinds.read(files)

@@ -63,7 +63,7 @@ def commands(each=None, path=("cephra",)):
 COMMANDS = dict(commands())
 
 
-@pytest.mark.parametrize("path", [path for path in COMMANDS if path[-1] != "init"], ids=" ".join)
+@pytest.mark.parametrize("path", COMMANDS, ids=" ".join)
 def test_help_has_examples_with_options_that_exist(path):
     shown = CliRunner().invoke(app, [*path[1:], "--help"], env={"COLUMNS": "200"}).output
     examples = re.findall(r"(?:^|\|) +(cephra [^|>\n]*)", shown.partition("Example")[2], re.MULTILINE)
