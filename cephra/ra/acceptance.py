@@ -16,23 +16,36 @@ class Threshold(Section):
     """Holds for every point that fits the keys given, by its mean over the valid iterations."""
 
     workload: Name | None = None
+    """Holds only for this workload. By default, for all."""
     block_size: Size | None = None
+    """Holds only for points of this block size."""
     clients: Count | None = None
+    """Holds only for points with so many clients."""
     queue_depth: Count | None = None
+    """Holds only for points of this depth."""
     best: bool = False
     """Holds only for the fastest of those points in each workload."""
 
     min_iops: Annotated[float, Field(gt=0)] | None = None
+    """Of reads and writes together."""
     min_bytes_per_s: Size | None = None
+    """Of reads and writes together."""
     max_lat_mean_s: Time | None = None
+    """Mean latency, of each direction."""
     max_lat_p95_s: Time | None = None
+    """95th percentile, of each direction."""
     max_lat_p99_s: Time | None = None
+    """99th percentile, of each direction."""
     max_lat_p999_s: Time | None = None
+    """99.9th percentile, of each direction."""
     max_lat_p9999_s: Time | None = None
+    """99.99th percentile, of each direction."""
     min_percent_of_paper: Share | None = None
+    """For the points that the paper has too."""
     per: Annotated[Literal["cluster", "osd_host", "drive"], AnyCase] = "cluster"
     """What the paper's figure and this run's are each divided by."""
     min_percent_of_run: Share | None = None
+    """Against the same point of `run`. A point that it lacks is a miss."""
     run: Text | None = None
     """The id of an earlier run or its start, or its folder."""
 
