@@ -43,6 +43,7 @@ def for_node(settings: Settings, held: list[str], survey: Survey | None, minion:
     return {
         "roles": held,
         "existing": settings.is_existing,
+        "may_tune": not settings.is_existing or "os_tuning" in settings.existing.allow,
         "package_sets": [
             *_package_sets(settings, held),
             *(["irqbalance"] if tuned["knobs"].get("service:irqbalance") == "on" else []),

@@ -18,7 +18,8 @@ def clean(session: Session) -> Outcome:
         raise Problems(problems)
     arguments = {"fsid": survey.fsid, "client": CLIENT, "test": session.test}
     gone = session.fleet.call([survey.admin], "cephra_guest.leave", REMOVAL_S, **arguments)[survey.admin]
-    everything = session.resolved.settings.is_existing
+    # The hosts of a cluster that cephra builds keep their tuning.
+    everything = session.resolved.settings.is_existing and survey.fsid != session.store.identity().fsid
     hosts = converge.apply(session, *(("all", "cephra.clean") if everything else ("client", "cephra.client.clean")))
     if not session.test:
         resume.give_up(session.runs, survey.fsid)

@@ -5,5 +5,7 @@ include:
   - .time
   - .registries
 {%- endif %}
+{%- if share.may_tune %}
   - .tuning
   - .boot
+{%- endif %}
