@@ -38,6 +38,8 @@ class Plan:
     """The Ceph options that the site set, not the RA. If Ceph does not know one, that is an error."""
     paper: dict[str, Any] = field(default_factory=dict)
     """Its `hardware` and `pools`, whatever the site says."""
+    experiment: dict[str, Any] | None = None
+    """Its variants and their order, if this is the plan of one."""
 
     @property
     def drive_baseline_s(self) -> float:
@@ -82,6 +84,7 @@ class Plan:
             "published": self.published,
             "advice": self.advice,
             "paper": self.paper,
+            **({"experiment": self.experiment} if self.experiment else {}),
         }
 
 

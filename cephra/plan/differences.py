@@ -14,6 +14,7 @@ from cephra.ra.schema import Settings
 from cephra.ra.units import rate_text, size_text, time_text
 
 COMPARED = {"layout", "os", "ceph", "pools", "baseline", "benchmark"}
+BY_SITE = "set by the site or the command line"
 OTHER_HARDWARE = "other hardware"
 _ON = {True: "on", False: "off"}
 TOLERANCE = 0.05
@@ -32,7 +33,7 @@ def _changes(path: tuple[str, ...], paper: Any, ours: Any) -> Iterator[Deviation
         for key in {**paper, **ours}:
             yield from _changes((*path, key), paper.get(key), ours.get(key))
     elif paper != ours:
-        yield Deviation(".".join(path), _text(path, paper), _text(path, ours), "set by the site or the command line")
+        yield Deviation(".".join(path), _text(path, paper), _text(path, ours), BY_SITE)
 
 
 def _text(path: tuple[str, ...], value: Any) -> str:

@@ -37,6 +37,9 @@ def fitted(wanted: Layout, shape: Shape, survey: Survey | None, deviations: list
     if lacking and method != "raw":
         deviations.append(Deviation("layout.method", method, "raw", f"no device-mapper on {', '.join(lacking)}"))
         method = "raw"
+    if wanted.drives_per_host and min(shape.drives) < wanted.drives_per_host:
+        asked, reason = str(wanted.drives_per_host), "the site selects no more on some host"
+        deviations.append(Deviation("layout.drives_per_host", asked, str(min(shape.drives)), reason))
     limits = {}
     if shape.smallest_drive:
         data = (shape.smallest_drive - SLACK) * (1 - (wanted.db_percent or 0) / 100)

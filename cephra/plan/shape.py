@@ -60,6 +60,7 @@ def assumed(settings: Settings) -> Shape:
         drives = tuple(len(range(host, len(serials), hosts)) for host in range(hosts))
     elif paths and not any(wildcard in path for path in paths for wildcard in "*?["):
         drives = (len(paths),) * hosts
+    drives = tuple(min(each, settings.layout.drives_per_host or each) for each in drives)
     return Shape(
         mon_hosts=count(settings.roles.mon, paper.mon_hosts),
         client_hosts=count(settings.roles.client, paper.client_hosts),

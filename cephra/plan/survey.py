@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import ipaddress
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 from cephra.plan import roles
 
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
+Drives = list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -61,3 +63,20 @@ class Survey:
     def new_drives(self, host: str) -> list[dict[str, Any]]:
         """Those of them that are not yet this cluster's."""
         return [drive for drive in self.drives(host) if drive["osd_of"] != self.fsid]
+
+    def limited(self, drives_per_host: int | None) -> Survey:
+        """With only so many drives on each host, those with OSDs first."""
+
+        def first(drives: Drives) -> Drives:
+            kept = sorted(drives, key=lambda drive: drive["osd_of"] != self.fsid)[:drives_per_host]
+            return [drive for drive in drives if drive in kept]
+
+        return self._with_drives(first)
+
+    def without_osds(self) -> Survey:
+        """As after a teardown, to plan another layout with."""
+        return self._with_drives(lambda drives: [{**drive, "osd_of": None} for drive in drives])
+
+    def _with_drives(self, change: Callable[[Drives], Drives]) -> Survey:
+        inventory = {host: {**facts, "drives": change(facts["drives"])} for host, facts in self.inventory.items()}
+        return replace(self, inventory=inventory)

@@ -14,6 +14,7 @@ from cephra.workspace import TREE
 
 PILLAR = TREE / "pillar"
 DEFAULTS = PILLAR / "defaults.sls"
+EXPERIMENTS = PILLAR / "experiments.sls"
 NEUTRAL = PILLAR / "neutral.sls"
 SUFFIXES = (".sls", ".yaml", ".yml")
 

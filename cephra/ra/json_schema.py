@@ -15,6 +15,7 @@ def generate() -> dict[str, Any]:
     model = Settings.model_json_schema()
     definitions = {name: _section(part) for name, part in model.pop("$defs").items()}
     definitions["Settings"] = settings = _section(model)
+    settings["properties"]["experiment"]["anyOf"].append(_to("Experiment"))
     settings["properties"] |= {
         "extends": {"description": "In an RA: what it builds on.", "type": ["string", "array"]},
         "overrides": {"description": "In a site: settings for one RA.", "additionalProperties": _to("Settings")},
@@ -58,7 +59,8 @@ def _as_written(kind: dict[str, Any]) -> list[dict[str, Any]]:
         items = _as_written(kind["items"])
         return [{"type": "array", "items": {"anyOf": items}}, *items]
     if kind["type"] == "object":
-        values = kind["additionalProperties"]
+        if (values := kind.get("additionalProperties", True)) is True:
+            return [_to("Settings")]
         scalar = {"type": ["string", "number", "boolean", "null"]}
         return [
             {"type": "object", "additionalProperties": scalar if values.get("type") == "string" else _field(values)}

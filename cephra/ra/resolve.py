@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,15 @@ from pydantic import ValidationError
 from cephra.errors import CephraError, Problems
 from cephra.ra import catalog, ceph_salt, keys, reading, references
 from cephra.ra.catalog import Catalog
+from cephra.ra.experiment import VERBATIM
 from cephra.ra.fields import lowered
 from cephra.ra.merge import merge
 from cephra.ra.schema import Settings
 from cephra.workspace import TREE
 
 NO_RA = "neutral"
+OWN_EXPERIMENT = "own"
+"""The name of one that is written in the place of a name."""
 MAX_EXTENDS = 8
 SITE_ONLY = (
     "ra",
@@ -35,6 +39,7 @@ SITE_ONLY = (
     "allow_risky",
     "existing",
     "ceph_salt",
+    "experiment",
 )
 
 
@@ -55,6 +60,8 @@ class Resolved:
     ra_file: Path | None = None
     out_of_reach: tuple[str, ...] = ()
     """A line for each secret that is referred to, and that the pillar lacks."""
+    under: Callable[[Sequence[Layer]], Resolved] = field(default=lambda layers: resolve(None, layers), compare=False)
+    """Resolves the same again, with these layers on top."""
 
     @property
     def name(self) -> str:
@@ -85,8 +92,9 @@ def resolve(
     for other in overrides.keys() - {name, *known.names()}:
         problems.append(f"{own.origin}: cephra.overrides.{other}: {known.unknown(other)}")
 
-    base = [_spelt(file_layer(catalog.DEFAULTS), problems), *_lineage(ra_file or catalog.NEUTRAL, known, problems)]
-    paper = merge(_merged(base), {"ra": name})
+    shipped = [_spelt(file_layer(path), problems) for path in (catalog.DEFAULTS, catalog.EXPERIMENTS)]
+    base = [*shipped, *_lineage(ra_file or catalog.NEUTRAL, known, problems)]
+    paper = _with_variants(merge(_merged(base), {"ra": name}), base)
     merged = paper
     if isinstance(own.data.get("benchmark"), dict) and "workloads" in own.data["benchmark"]:
         merged = merge(merged, {"benchmark": {"workloads": None}})
@@ -94,14 +102,29 @@ def resolve(
     local = [*_from_ceph_salt(of_ceph_salt, local, problems), *local]
     merged, missing = references.followed(_merged(local, merged), pillar)
 
-    settings = _validated(merge(merged, {"ra": name}), [*base, *local], problems)
+    settings = _validated(_with_variants(merge(merged, {"ra": name}), [*base, *local]), [*base, *local], problems)
     if settings is None or problems:
         raise Problems(problems)
     # An RA must be whole without the site, or there is nothing to deviate from.
     if (as_published := _validated(paper, base, problems)) is None:
         raise Problems(problems)
     lacking = (f"cephra.{'.'.join(path)}: the pillar has no secret under {key}" for path, key in missing.items())
-    return Resolved(as_published, settings, ra_file, tuple(lacking))
+
+    def under(layers: Sequence[Layer]) -> Resolved:
+        return resolve(site, [*command_line, *layers], known, pillar, of_ceph_salt)
+
+    return Resolved(as_published, settings, ra_file, tuple(lacking), under)
+
+
+def _with_variants(merged: dict[str, Any], layers: Sequence[Layer]) -> dict[str, Any]:
+    """Each experiment's variants as the last layer that has any wrote them. Merging would spend their nulls."""
+    experiments = merged.get("experiments")
+    for name, experiment in experiments.items() if isinstance(experiments, dict) else ():
+        for key, layer in itertools.product(VERBATIM, layers):
+            written = references.at(layer.data, ("experiments", name, key))
+            if isinstance(written, dict) and isinstance(experiment, dict) and key in experiment:
+                experiment[key] = {k: {} if v is None and key == "variants" else v for k, v in written.items()}
+    return merged
 
 
 def _merged(layers: Sequence[Layer], below: Mapping[str, Any] = {}) -> dict[str, Any]:
@@ -139,11 +162,28 @@ def _lineage(path: Path, known: Catalog, problems: list[str], children: tuple[Pa
     own = _spelt(Layer(layer.origin, data), problems)
     # Someone else's RA must not choose your drives, or give itself your consent.
     problems += [f"{own.origin}: cephra.{key}: belongs in a site, not in an RA" for key in own.data if key in SITE_ONLY]
+    problems += [
+        f"{own.origin}: cephra.experiments: {key} belongs in a site, not in an RA" for key in _varied(own.data)
+    ]
     return [*layers, own]
 
 
-def _take(data: dict[str, Any], name: str) -> Any:
-    return data.pop(next((key for key in data if keys.folded(key) == name), name), None)
+def _varied(ra: Mapping[str, Any]) -> set[str]:
+    """The keys of a site that an RA's experiments would set."""
+
+    def values(data: Any) -> list[Any]:
+        return list(data.values()) if isinstance(data, dict) else []
+
+    bodies = [
+        body
+        for each in values(ra.get("experiments"))
+        for body in (references.at(each, ["common"]), *values(references.at(each, ["variants"])))
+    ]
+    return {keys.folded(key) for body in bodies if isinstance(body, dict) for key in body} & set(SITE_ONLY)
+
+
+def _take(data: dict[str, Any], name: str, otherwise: Any = None) -> Any:
+    return data.pop(next((key for key in data if keys.folded(key) == name), name), otherwise)
 
 
 def _as_map(data: Any, where: str, problems: list[str]) -> dict[str, Any]:
@@ -154,6 +194,10 @@ def _as_map(data: Any, where: str, problems: list[str]) -> dict[str, Any]:
 
 def _spelt(layer: Layer, problems: list[str]) -> Layer:
     data = _as_map(reading.plain(layer.data, layer.origin), f"{layer.origin}: {layer.prefix}", problems)
+    if isinstance(experiment := _take(data, "experiment", ...), dict):
+        others = _as_map(_take(data, "experiments"), f"{layer.origin}: {layer.prefix}.experiments", problems)
+        data["experiments"], experiment = {**others, OWN_EXPERIMENT: experiment}, OWN_EXPERIMENT
+    data |= {} if experiment is ... else {"experiment": experiment}
     unknown: list[tuple[keys.Path, str]] = []
     spelt = keys.spell(data, unknown)
     problems += [f"{layer.origin}: {'.'.join((layer.prefix, *path))}: {fault}" for path, fault in unknown]

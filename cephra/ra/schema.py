@@ -11,6 +11,7 @@ from pydantic import Field, IPvAnyNetwork, SecretStr, field_validator, model_val
 from cephra.ra.acceptance import Threshold
 from cephra.ra.cephadm import Existing, Mirror, Ssh
 from cephra.ra.cephadm import Target as Target
+from cephra.ra.experiment import Experiment
 from cephra.ra.fields import (
     AnyCase,
     Count,
@@ -256,6 +257,9 @@ class Layout(Section):
     symmetric: bool = False
     """Binds each OSD to the NUMA node and the address next to its drive, and to ports of its own."""
 
+    drives_per_host: Count | None = None
+    """Makes OSDs on only so many of each host's selected drives, and leaves the others blank."""
+
 
 class System(Section):
     sysctl: dict[OptionName, Value] = {}
@@ -365,6 +369,10 @@ class Settings(Section):
     """The paper's rows, by workload. Baselines go under `drives.<test>` and `network`."""
     sizing: Sizing = Field(Sizing(), exclude=True)
     """What `cephra size` goes by. It changes no measurement, so a run does not record it."""
+    experiments: dict[Name, Experiment] = {}
+    """By name, those that orch.experiment can run. cephra ships the papers' own."""
+    experiment: Name | None = None
+    """The one to run: its name, or the experiment itself."""
 
     @property
     def is_existing(self) -> bool:

@@ -1,0 +1,48 @@
+"""Which experiment is meant, and the settings of each of its variants."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from cephra.errors import CephraError, Problems
+from cephra.ra import keys
+from cephra.ra.experiment import MAY_VARY, Experiment
+from cephra.ra.resolve import Layer, Resolved
+
+
+def chosen(resolved: Resolved) -> tuple[str, Experiment]:
+    name, known = resolved.settings.experiment, resolved.settings.experiments
+    if name is None or name not in known:
+        fault = "names none" if name is None else f"there is no {name!r}"
+        raise CephraError(
+            f"cephra.experiment: {fault}; {keys.suggestion(name or '', known)}"
+            + ("" if name else ", as in pillar='{cephra: {experiment: replicas}}'")
+        )
+    return name, known[name]
+
+
+def of(resolved: Resolved, variant: str) -> Resolved:
+    name, experiment = chosen(resolved)
+    if variant not in experiment.variants:
+        raise CephraError(f"cephra.experiments.{name}: has no variant {variant!r}")
+    parts = {"common": experiment.common, f"variants.{variant}": experiment.variants[variant]}
+    layers = [Layer(f"experiment {name}", data, part) for part, data in parts.items()]
+    if problems := [
+        f"{layer.origin}: {layer.prefix}.{key}: cannot vary; these can: {', '.join(MAY_VARY)}.image"
+        for layer in layers
+        for key in paths(layer.data)
+        if key != "cephadm.image" and key.partition(".")[0] not in set(MAY_VARY) - {"cephadm"}
+    ]:
+        raise Problems(problems)
+    return resolved.under(layers)
+
+
+def paths(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Each value by its dotted key, in the schema's spelling. Unknown keys are left for `resolve` to name."""
+    return dict(_flat(keys.spell(dict(settings), []), ""))
+
+
+def _flat(data: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    for key, value in data.items():
+        yield from _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else [(f"{prefix}{key}", value)]
