@@ -19,6 +19,7 @@ from cephra.run import check as checking
 from cephra.run import clean as cleaning
 from cephra.run import converge
 from cephra.run import drive_baseline as drives
+from cephra.run import experiment as experimenting
 from cephra.run import monitoring as watching
 from cephra.run import network_baseline as network
 from cephra.run import restart as restarting
@@ -39,7 +40,11 @@ Place = tuple[Session, Step] | None
 def _perform(name: str, work: Callable[[Session], Outcome], pillar: Pillar, test: bool, step: Place) -> dict[str, Any]:
     if step:
         return step[0].perform(step[1], work)
-    todo = {name: work} if name in ("report", "teardown", "abort", "clean") else {"check": checking.check, name: work}
+    todo = (
+        {name: work}
+        if name in ("report", "teardown", "abort", "clean", "experiment")
+        else {"check": checking.check, name: work}
+    )
     if f"cephra.{name}" in MEASURING:
         todo["report"] = reporting.report
     steps = [Step(each, each, f"cephra.{each}") for each in todo]
@@ -167,6 +172,16 @@ def benchmark(pillar: Pillar = None, test: bool = False, step: Place = None) -> 
         salt-run cephra.benchmark
     """
     return _perform("benchmark", benchmarking.measure, pillar, test, step)
+
+
+def experiment(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
+    """Measure the Ceph points with each variant of ``cephra:experiment``.
+
+    CLI Example::
+
+        salt-run cephra.experiment pillar='{cephra: {experiment: replicas}}' test=True
+    """
+    return _perform("experiment", experimenting.conduct, pillar, test, step)
 
 
 def report(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:

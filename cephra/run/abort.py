@@ -7,7 +7,7 @@ import os
 import signal
 
 from cephra.errors import CephraError
-from cephra.run import resume
+from cephra.run import experiment, resume
 from cephra.run.session import Outcome, Session
 from cephra.run.store import Busy, Store
 from cephra.tools.command import wait_until
@@ -20,6 +20,7 @@ def abort(session: Session) -> Outcome:
     holder = store.holder() if _is_busy(store) else None
     changes: dict[str, object] = {"stopped": holder} if holder else {}
     changes |= {"restored": left["hosts"]} if (left := store.leftovers()) else {}
+    changes |= {"experiment": note["name"]} if (note := store.experiment()) else {}
     if session.test:
         return Outcome("would stop the run and restore the cluster" if changes else "nothing to abort", changes)
     if holder:
@@ -31,6 +32,8 @@ def abort(session: Session) -> Outcome:
                 wait_until(lambda: "busy" if _is_busy(store) else None, ORDERLY_S, 0.2)
     if warnings := session.take_over():
         raise CephraError(warnings[0])
+    if store.experiment():
+        experiment.give_back(session)
     if aborted := resume.give_up(session.runs, (store.survey() or store.identity()).fsid):
         changes["aborted"] = aborted
     what = f"run {', '.join(aborted)} is aborted; " if aborted else ""

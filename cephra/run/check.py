@@ -8,6 +8,7 @@ from cephra.errors import CephraError, Problems
 from cephra.plan import advice, build, existing, fitness, roles
 from cephra.plan.share import CLIENT
 from cephra.plan.survey import Survey
+from cephra.ra.resolve import Resolved
 from cephra.ra.schema import Settings
 from cephra.ra.units import counted
 from cephra.run import guest, pillar, record, surveying
@@ -35,6 +36,11 @@ def begin(session: Session, problems: list[str]) -> tuple[dict[str, list[str]], 
 def check(session: Session) -> Outcome:
     members, warnings = begin(session, problems := list[str]())
     resolved = session.resolved
+    if left := session.store.experiment():
+        raise CephraError(
+            f"Experiment {left['name']} was cut off, and has left the cluster as one of its variants has it. "
+            "orch.experiment resumes it, and orch.abort returns the cluster to the site's settings."
+        )
     for name in dict.fromkeys(filter(None, (threshold.run for threshold in resolved.settings.acceptance))):
         try:
             record.find(session.runs, name).head()
@@ -45,7 +51,7 @@ def check(session: Session) -> Outcome:
     if not session.test:
         session.store.keep_spent(spent)
     before = session.store.survey()
-    _adopt(session, members, spent, problems)
+    adopt(session, members, spent, problems)
     if not session.test and session.survey != before:
         session.fleet.tell(session.survey.hosts("all"), "saltutil.refresh_pillar")
     plan = session.plan
@@ -67,13 +73,15 @@ def look_again(session: Session) -> Outcome:
     """Survey and plan anew, after a step that changed what hosts have or can tell: tools, volumes, OSDs."""
     if session.test or not session.nodes_changed:
         return Outcome("no change", quiet=True)
-    _adopt(session, session.survey.members, session.store.spent(), [])
+    adopt(session, session.survey.members, session.store.spent(), [])
     return Outcome("surveyed", quiet=True)
 
 
-def look(session: Session, members: dict[str, list[str]], spent: set[str], problems: list[str]) -> Survey:
+def look(
+    session: Session, resolved: Resolved, members: dict[str, list[str]], spent: set[str], problems: list[str]
+) -> Survey:
     """Survey the hosts, and a cluster that cephra did not bootstrap. Their faults join `problems`."""
-    resolved, settings = session.resolved, session.resolved.settings
+    settings = resolved.settings
     survey = surveying.survey(session.fleet, resolved, session.fsid, members, problems)
     if (settings.is_existing or session.fsid != session.store.identity().fsid) and survey.admin in survey.inventory:
         cluster = guest.discover(session.fleet, resolved, survey.admin, survey.fsid)
@@ -83,12 +91,20 @@ def look(session: Session, members: dict[str, list[str]], spent: set[str], probl
         else:
             problems += guest.against_adoption(survey, cluster)
     problems += fitness.of_hosts(settings, survey, spent)
-    return survey
+    return survey.limited(settings.layout.drives_per_host)
 
 
-def _adopt(session: Session, members: dict[str, list[str]], spent: set[str], problems: list[str]) -> None:
+def survey_again(session: Session, members: dict[str, list[str]]) -> None:
+    """Every selected drive as it is now, with no plan for it."""
+    problems: list[str] = []
+    session.survey = surveying.survey(session.fleet, session.resolved, session.fsid, members, problems)
+    if problems:
+        raise Problems(problems)
+
+
+def adopt(session: Session, members: dict[str, list[str]], spent: set[str], problems: list[str]) -> None:
     store, resolved = session.store, session.resolved
-    survey = look(session, members, spent, problems)
+    survey = look(session, resolved, members, spent, problems)
     try:
         # The plan's own faults are worth listing too, as long as there is enough to plan with.
         if not problems or _can_plan(resolved.settings, survey):

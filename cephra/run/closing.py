@@ -11,7 +11,7 @@ def close(session: Session) -> tuple[record.Run, list[str]]:
     assert session.recorder
     survey, warnings = session.survey, []
     session.recorder.update(versions=session.fleet.call(survey.hosts("all"), "cephra_node.versions"))
-    if session.has("cephra.benchmark") and session.plan.points:
+    if (session.has("cephra.benchmark") or session.has("cephra.experiment")) and session.plan.points:
         cluster = session.on_admin("snapshot")
         session.recorder.update(cluster=cluster)
         warnings += [f"{code}: {check['summary']['message']}" for code, check in cluster["health"]["checks"].items()]

@@ -17,10 +17,8 @@ SPARE_S = 600
 def apply(session: Session, role: str, sls: str, test: bool = False, **extra: Any) -> Outcome:
     """Apply `sls`; only as a dry run if `test` or the session says so. `extra` joins the forwarded pillar."""
     test = test or session.test
-    # Job arguments are public, and these hold logins.
-    given = settings_in(session.pillar) or {}
-    overrides = {key: value for key, value in given.items() if folded(key) not in ("influxdb", "grafana")}
-    arguments = {"mods": sls, "test": test, "queue": True, "pillar": {FORWARDED: {"overrides": overrides, **extra}}}
+    forwarded = {"overrides": overrides(session), "variant": session.variant, **extra}
+    arguments = {"mods": sls, "test": test, "queue": True, "pillar": {FORWARDED: forwarded}}
     if session.fleet.saltenv:
         arguments["saltenv"] = session.fleet.saltenv
 
@@ -58,6 +56,12 @@ def apply(session: Session, role: str, sls: str, test: bool = False, **extra: An
     changed = f"{counted(count, 'state')} {'would change' if test else 'changed'} on {_named(outcome.changes)}"
     outcome.comment = changed if count else "no change"
     return outcome
+
+
+def overrides(session: Session) -> dict[str, Any]:
+    """What `pillar=` gave, without the logins: job arguments are public."""
+    given = settings_in(session.pillar) or {}
+    return {key: value for key, value in given.items() if folded(key) not in ("influxdb", "grafana")}
 
 
 def _named(minions: Collection[str]) -> str:

@@ -14,7 +14,7 @@ from cephra.errors import CephraError, Problems
 from cephra.metrics import monitoring
 from cephra.metrics.relay import Relay
 from cephra.plan import build, fitness, roles, share
-from cephra.ra import references
+from cephra.ra import references, variants
 from cephra.ra.catalog import Catalog
 from cephra.ra.keys import folded
 from cephra.ra.resolve import Layer, Resolved, resolve
@@ -82,10 +82,14 @@ def for_minion(opts: Mapping[str, Any], minion: str, pillar: Mapping[str, Any]) 
         store = Store(opts)
         survey = store.survey()
         allowed = [Path(survey.ra_file)] if survey and survey.ra_file else []
-        resolved = _resolved(opts, pillar, (pillar.get(FORWARDED) or {}).get("overrides"), allowed)
+        forwarded = pillar.get(FORWARDED) or {}
+        resolved = _resolved(opts, pillar, forwarded.get("overrides"), allowed)
+        resolved = variants.of(resolved, forwarded["variant"]) if forwarded.get("variant") else resolved
         if not (held := roles.of(members(opts, resolved.settings.roles, resolved.settings.existing.hosts), minion)):
             return {}
-        settings = resolved.settings.model_dump(mode="json", exclude={"influxdb", "grafana", "published"})
+        settings = resolved.settings.model_dump(
+            mode="json", exclude={"influxdb", "grafana", "published", "experiments"}
+        )
         settings["minion"] = share.for_node(resolved.settings, held, survey, minion)
         relay = Relay(store.folder)
         settings["minion"]["signing_key"] = relay.key_of(minion) or ""

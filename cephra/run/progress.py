@@ -60,6 +60,10 @@ class Progress:
         """This step has about so long to go."""
         self._step_due = time.monotonic() + seconds
 
+    def then(self, seconds: float) -> None:
+        """So much more comes after what `expect` is told of."""
+        self._later_s = seconds
+
     def doing(self, what: str) -> None:
         if what != self._doing:
             self._doing, self._figures = what, ""

@@ -17,7 +17,7 @@ from typing import IO, Any
 
 from cephra import files
 from cephra.errors import CephraError
-from cephra.run import iterations
+from cephra.run import iterations, ranking
 
 FORMAT = 1
 KINDS = {"ceph": "points", "drive": "drives", "network": "network"}
@@ -56,8 +56,10 @@ class Run:
     def as_json(self) -> dict[str, Any]:
         head, plan, results = self.head(), files.read_json(self.folder / "plan.json"), self.results()
         standing, retried = iterations.split(results)
+        points = [each for each in standing if each["kind"] == "ceph"]
         return {
             **head,
+            **({"experiment": ranking.judge(plan["experiment"], points)} if "experiment" in plan else {}),
             "id": self.id,
             "folder": str(self.folder),
             "osds": plan["osds"],
@@ -68,7 +70,7 @@ class Run:
             "findings": head.get("findings", []),
             **{key: [each for each in standing if each["kind"] == kind] for kind, key in KINDS.items()},
             "retried": retried,
-            "summary": iterations.summary([each for each in standing if each["kind"] == "ceph"]),
+            "summary": iterations.summary(points),
         }
 
     def is_held(self) -> bool:

@@ -29,6 +29,7 @@ FREE = (
     "sizing",
     "ceph_salt",
     "experiments",
+    "experiment",
 )
 """Settings that change no figure, or that count by their outcome: which hosts and drives there are."""
 AFRESH = "Undo that to resume it, or start a new run: add pillar='{cephra: {run: {fresh: true}}}', or run orch.abort."
@@ -43,11 +44,20 @@ def unfinished(runs: Path, fsid: str, measures: Sequence[str], settings: Setting
             continue
         if head["status"] == "complete" or not set(head["measures"]) <= {*measures, *head.get("measured", ())}:
             return None
-        changed = list(_changes(_settings_of(run), settings.model_dump(mode="json")))
+        both = _settings_of(run), settings.model_dump(mode="json")
+        changed = list(_changes(*both))
+        if "cephra.experiment" in measures:
+            changed += _changes(_experiment(both[0]), _experiment(both[1]), ("experiment",))
         if changed and _is_worth_keeping(run, head):
             raise CephraError(f"Run {run.id} is unfinished, and its settings differ: {_some(changed)}. {AFRESH}")
         return None if changed or (head["status"] != "interrupted" and not run.results()) else run
     return None
+
+
+def _experiment(settings: Mapping[str, Any]) -> Any:
+    """With the order of its variants, which is that of the visits."""
+    chosen = settings.get("experiments", {}).get(settings.get("experiment")) or {}
+    return {**chosen, "order": list(chosen.get("variants", ()))}
 
 
 def _settings_of(run: record.Run) -> Any:

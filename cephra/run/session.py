@@ -57,7 +57,9 @@ class Session:
         """Of the current step, shown however it ends."""
         self.nodes_changed = False
         """Since the last survey."""
-        self._failed = False
+        self.variant: str | None = None
+        """Of an experiment: the one whose settings are in force."""
+        self._failed = self._sealed = False
         self._resumed: record.Run | None = None
         self._page: LivePage | None = None
         self._signals = Signals()
@@ -107,6 +109,8 @@ class Session:
 
     def take_over(self) -> list[str]:
         """The part of `connect` that needs no settings."""
+        if hasattr(self, "fleet"):
+            return []
         self._resources.enter_context(self.store.lock())
         self._resources.enter_context(self._signals.caught())
         self.fleet = self._resources.enter_context(contextlib.closing(Fleet(self.opts, self._signals.check)))
@@ -123,6 +127,8 @@ class Session:
     def adopt(self, plan: Plan, survey: Survey) -> None:
         """Take up a checked plan, and record it if this orchestration measures anything."""
         self.plan, self.survey, self.nodes_changed = plan, survey, False
+        if self._sealed:
+            return
         if self._resumed and not self.recorder:
             resume.require_same_hardware(self._resumed, survey)
         if self.test or not self.measures:
@@ -136,6 +142,10 @@ class Session:
             self.recorder.freeze(frozen)
         else:
             self._open_run(frozen)
+
+    def seal(self) -> None:
+        """The run keeps the plan that it has, whichever is adopted later."""
+        self._sealed = True
 
     def _open_run(self, frozen: Mapping[str, Any]) -> None:
         assert self.reporter

@@ -8,7 +8,7 @@ from typing import Any
 from cephra.plan.build import Plan
 from cephra.plan.survey import Survey
 
-MEASURING = ("cephra.drive_baseline", "cephra.network_baseline", "cephra.benchmark")
+MEASURING = ("cephra.drive_baseline", "cephra.network_baseline", "cephra.benchmark", "cephra.experiment")
 BUILDING = (
     *(f"cephra.ceph.{part}" for part in ("access", "cluster", "osds", "options")),
     *("cephra.drives", "cephra.restart"),

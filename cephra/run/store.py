@@ -59,14 +59,27 @@ class Store:
 
     def leftovers(self) -> dict[str, Any] | None:
         """Where a measuring step may have left load, flags or settings, until it has put all back."""
-        path = self.folder / "leftovers.json"
-        return dict(files.read_json(path)) if path.exists() else None
+        return self._noted("leftovers")
 
     def keep_leftovers(self, where: Mapping[str, Any] | None) -> None:
-        if where is None:
-            (self.folder / "leftovers.json").unlink(missing_ok=True)
+        self._note("leftovers", where)
+
+    def experiment(self) -> dict[str, Any] | None:
+        """What an experiment has made of the cluster, until that is back at the site's settings."""
+        return self._noted("experiment")
+
+    def keep_experiment(self, note: Mapping[str, Any] | None) -> None:
+        self._note("experiment", note)
+
+    def _noted(self, name: str) -> dict[str, Any] | None:
+        path = self.folder / f"{name}.json"
+        return dict(files.read_json(path)) if path.exists() else None
+
+    def _note(self, name: str, note: Mapping[str, Any] | None) -> None:
+        if note is None:
+            (self.folder / f"{name}.json").unlink(missing_ok=True)
         else:
-            files.write_json(self.folder / "leftovers.json", where)
+            files.write_json(self.folder / f"{name}.json", note)
 
     def identity(self) -> Identity:
         path = self.folder / "identity.json"
@@ -97,7 +110,7 @@ class Store:
 
     def forget_cluster(self) -> None:
         """After a teardown. The next cluster gets another fsid and other keys; spent consent stays spent."""
-        for name in ("survey.json", "drives.json", "identity.json", "leftovers.json"):
+        for name in ("survey.json", "drives.json", "identity.json", "leftovers.json", "experiment.json"):
             (self.folder / name).unlink(missing_ok=True)
 
     def spent(self) -> set[str]:

@@ -38,6 +38,23 @@ def teardown(session: Session) -> Outcome:
     session.survey = survey = surveying.survey(session.fleet, resolved, last.fsid, members, problems)
     if problems:
         raise Problems(problems)
+    hosts, drives = dismantle(session)
+    ssh = resolved.settings.cephadm.ssh
+    public_key = ssh.public_key if ssh else store.identity().ssh_public_key
+    cleaned = converge.apply(session, "all", "cephra.clean", ssh_public_key=public_key)
+    if not session.test:
+        store.forget_cluster()
+
+    changes = {key: value for key, value in (("hosts", hosts), ("drives", drives), ("nodes", cleaned.changes)) if value}
+    what = f"cluster {survey.fsid} from {counted(len(hosts), 'host')} and {counted(len(drives), 'drive')}"
+    if session.test:
+        return Outcome(f"would remove {what}", changes, warnings, [*drives, *cleaned.details])
+    return Outcome(f"removed {what}", changes, warnings + cleaned.warnings)
+
+
+def dismantle(session: Session) -> tuple[list[str], list[str]]:
+    """Remove the daemons and blank their drives. Returns the hosts and the drives that had any."""
+    store, survey = session.store, session.survey
     drive_ids = {
         host: sorted({*store.drives_used(host), *(d["id"] for d in survey.drives(host))})
         for host in survey.hosts("osd")
@@ -58,15 +75,4 @@ def teardown(session: Session) -> Outcome:
     if not session.test:
         session.progress.doing("blanking the drives")
         release(test=False)
-    ssh = resolved.settings.cephadm.ssh
-    public_key = ssh.public_key if ssh else store.identity().ssh_public_key
-    cleaned = converge.apply(session, "all", "cephra.clean", ssh_public_key=public_key)
-    if not session.test:
-        store.forget_cluster()
-
-    hosts = [host for host in survey.hosts("cluster") if removed[host]]
-    changes = {key: value for key, value in (("hosts", hosts), ("drives", drives), ("nodes", cleaned.changes)) if value}
-    what = f"cluster {survey.fsid} from {counted(len(hosts), 'host')} and {counted(len(drives), 'drive')}"
-    if session.test:
-        return Outcome(f"would remove {what}", changes, warnings, [*drives, *cleaned.details])
-    return Outcome(f"removed {what}", changes, warnings + cleaned.warnings)
+    return [host for host in survey.hosts("cluster") if removed[host]], drives

@@ -1,0 +1,74 @@
+"""Takes the cluster from one variant of an experiment to another, and back to the site's own settings.
+
+The master notes what the cluster is like before each change. So after a crash, the next command does all that is due.
+"""
+
+from __future__ import annotations
+
+from cephra.plan import changeover
+from cephra.plan.build import Plan
+from cephra.plan.changeover import Need
+from cephra.plan.share import CLIENT
+from cephra.ra import variants
+from cephra.run import check, converge, stages, teardown
+from cephra.run.clean import REMOVAL_S
+from cephra.run.session import Session
+
+TUNING = ("cephra.node", "cephra.node.paths")
+OPTIONS = ("cephra.ceph.options", "cephra.restart", "cephra.ceph.storage")
+
+
+class Switch:
+    def __init__(self, session: Session, base: Plan) -> None:
+        self._session, self._base, self._site = session, base, session.resolved
+        self._members = session.survey.members
+        self._state = (session.store.experiment() or {}).get("state") or changeover.state(base)
+        self._converged = False
+        """Whether every state has been applied once. Until then the cluster may even be missing."""
+
+    def need(self, plan: Plan) -> Need:
+        return changeover.need(self._state, changeover.state(plan))
+
+    def to(self, variant: str, plan: Plan, least: Need = Need.NOTHING) -> None:
+        self._go(variant, plan, max(self.need(plan), least))
+
+    def back(self) -> None:
+        if self._session.store.experiment():
+            self._go(None, self._base, self.need(self._base))
+            self._session.store.keep_experiment(None)
+
+    def _go(self, variant: str | None, plan: Plan, need: Need) -> None:
+        session, wanted = self._session, changeover.state(plan)
+        label = f"variant {variant}" if variant else "back to the site's settings"
+        retune = session.plan.settings.os != plan.settings.os or self._state[Need.SETTING.name] is None
+        if need or not self._converged:
+            session.progress.line(f"{label}{f': {need}' if need else ''}")
+            self._note(changeover.in_flux(self._state, wanted, need))
+            self._clear(need)
+        session.variant, session.resolved = variant, variants.of(self._site, variant) if variant else self._site
+        if need or not self._converged:
+            check.adopt(session, self._members, session.store.spent(), [])
+            everything = need is Need.REBUILD or not self._converged
+            stages.converge_on(session, label, None if everything else (*(TUNING if retune else ()), *OPTIONS))
+            self._converged = True
+            self._note(wanted)
+        session.plan = plan
+
+    def _clear(self, need: Need) -> None:
+        """Remove what is to be made anew."""
+        session = self._session
+        survey = session.survey
+        built = survey.cluster or survey.fsid in survey.inventory[survey.admin]["clusters"]
+        if need is Need.REBUILD:
+            check.survey_again(session, self._members)
+            teardown.dismantle(session)
+        elif need is Need.POOLS and built:
+            session.progress.doing("removing the pools")
+            session.fleet.call([survey.admin], "cephra_guest.leave", REMOVAL_S, fsid=survey.fsid, client=CLIENT)
+        elif need is Need.RESTART and built and self._converged:
+            session.fleet.call([survey.admin], "cephra_guest.require_restart", fsid=survey.fsid)
+
+    def _note(self, state: changeover.State) -> None:
+        self._state, session = state, self._session
+        note = {"name": self._site.settings.experiment, "overrides": converge.overrides(session), "state": state}
+        session.store.keep_experiment({**note, "fsid": session.fsid})
