@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from cephra.cli import completion
+from cephra.plan import experiment
 from cephra.plan.build import build
 from cephra.ra import json_schema, reading
 from cephra.ra.catalog import Catalog
@@ -49,7 +50,7 @@ def plan(
     layers = [Layer("--ra", {"ra": ra})] if ra is not None else []
     layers += [Layer("--set", reading.assignment(text)) for text in settings or []]
     known = Catalog(site.parent if site else Workspace.find().site)
-    planned = build(resolve(file_layer(site) if site else None, layers, known))
+    planned = experiment.beside(resolve(file_layer(site) if site else None, layers, known))
     typer.echo(json.dumps(planned.as_json(), indent=1) if as_json else "\n".join(plan_text.lines(planned)))
 
 

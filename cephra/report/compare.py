@@ -3,39 +3,40 @@
 from __future__ import annotations
 
 import statistics
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from cephra.errors import CephraError
-from cephra.report import curves, significance
+from cephra.report import significance
 from cephra.report.analysis import Analysis
-from cephra.run import iterations
+from cephra.run import iterations, ranking
 from cephra.run.record import Run
-from cephra.tools.results import DIRECTIONS
 
 SMALLEST_EFFECT = 0.03
-IDLE = ("influxdb", "grafana", "run", "confirm", "acceptance", "about", "published", "hardware", "time", "roles")
+IDLE = (
+    "experiments",
+    "experiment",
+    "ceph_salt",
+    "sizing",
+    "influxdb",
+    "grafana",
+    "run",
+    "confirm",
+    "acceptance",
+    "about",
+    "published",
+    "hardware",
+    "time",
+    "roles",
+)
 """Settings that change no figure. What stands for the roles and the paper's hardware is what was found."""
 
 Point = Mapping[str, Any]
 Tests = dict[tuple[Any, ...], list[Point]]
 
 
-def _of_both_ways(key: str) -> Callable[[Point], float | None]:
-    """The mean by I/Os; of a percentile, the worse direction."""
-
-    def figure(point: Point) -> float | None:
-        flows = [point[way] for way in DIRECTIONS if point[way]]
-        if not all(flow[key] for flow in flows):
-            return None
-        if key == "lat_mean_s":
-            return float(sum(flow[key] * flow["iops"] for flow in flows) / curves.total_iops(point))
-        return float(max(flow[key] for flow in flows))
-
-    return figure
-
-
-FIGURES = {"iops": curves.total_iops, **{key: _of_both_ways(key) for key in ("lat_mean_s", "lat_p99_s")}}
+FIGURES = {key: partial(ranking.figure, key=key) for key in ("iops", "lat_mean_s", "lat_p99_s")}
 
 
 def compare(runs: Sequence[Run], smallest_effect: float = SMALLEST_EFFECT) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from cephra.report import bottleneck, found, run_text, tables
+from cephra.report import bottleneck, experiment, found, run_text, tables
 from cephra.report.analysis import Analysis
 from cephra.report.tables import Table
 from cephra.tools.results import DIRECTIONS, PERCENTILES
@@ -61,8 +61,16 @@ def _blocks(analysis: Analysis) -> Iterator[str]:
     run = analysis.run
     yield f"# {_text(analysis.plan['about']['title'])}"
     yield _text(run_text.title(run) + (f". {run['error']}" if run.get("error") else ""))
+    verdicts = [("Verdict", tables.verdict(analysis))]
+    if judged := run.get("experiment"):
+        yield _text(f"{experiment.title(judged)} {experiment.verdict(judged)} {experiment.method(judged)}")
+        verdicts = [
+            ("Ranking", experiment.ranks(judged)),
+            ("Variants", experiment.variants(judged, run.get("releases", []))),
+            ("Points", experiment.points(judged)),
+        ]
     for heading, table in (
-        ("Verdict", tables.verdict(analysis)),
+        *verdicts,
         ("Acceptance", tables.acceptance(analysis)),
         ("Invalid measurements", tables.invalid(analysis)),
         ("Deviations", tables.deviations(analysis)),
@@ -76,7 +84,7 @@ def _blocks(analysis: Analysis) -> Iterator[str]:
             yield from (f"## {heading}", _table(table))
     for workload in analysis.workloads:
         yield from (f"## {_text(workload.name)}", _table(tables.points(analysis, workload)))
-        for curve in workload.curves:
+        for curve in () if judged else workload.curves:
             limit = bottleneck.of(curve, analysis.rig)
             yield _text(f"{curve.label and f'{curve.label}: '}{curve.about_knee()} Limit: {limit.part}. {limit.reason}")
         yield from (_text(f"Note: {note}") for note in analysis.notes(workload))

@@ -3,23 +3,45 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 from rich.cells import cell_len
 
 LONGEST_VALUE = 48
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> list[str]:
-    """The first `left` columns are text and the rest figures. Columns with nothing in them are left out."""
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    left: int = 1
+    """How many columns are text; the rest are figures."""
+
+    def __bool__(self) -> bool:
+        return bool(self.rows)
+
+
+def tabulate(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> Table:
+    """Without the columns that have nothing in them."""
     body = list(rows)
-    columns = [index for index in range(len(header)) if any(row[index] for row in body)]
-    widths = {index: max(cell_len(row[index]) for row in (header, *body)) for index in columns}
+    kept = [index for index in range(len(header)) if any(row[index] for row in body)]
+    return Table([header[i] for i in kept], [[row[i] for i in kept] for row in body], sum(i < left for i in kept))
+
+
+def lines(cells: Table) -> list[str]:
+    rows = [cells.header, *cells.rows]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
 
     def padded(index: int, text: str) -> str:
         space = " " * (widths[index] - cell_len(text))
-        return text + space if index < left else space + text
+        return text + space if index < cells.left else space + text
 
-    return [("  " + "  ".join(padded(index, row[index]) for index in columns)).rstrip() for row in (header, *body)]
+    return [("  " + "  ".join(padded(*cell) for cell in enumerate(row))).rstrip() for row in rows]
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> list[str]:
+    """The first `left` columns are text and the rest figures."""
+    return lines(tabulate(header, rows, left))
 
 
 def deviations(found: Sequence[Mapping[str, str]]) -> list[str]:

@@ -15,7 +15,7 @@ from markupsafe import Markup
 from cephra import files
 from cephra.node.host import read
 from cephra.ra.units import time_text
-from cephra.report import bottleneck, charts, found, tables
+from cephra.report import bottleneck, charts, experiment, experiment_charts, found, tables
 from cephra.report.analysis import Analysis
 from cephra.report.recent import Recent
 from cephra.run import progress
@@ -35,10 +35,9 @@ class Page:
         self._recent: Recent | None = None
         self._analysed: tuple[object, Analysis] | None = None
         loader = jinja2.FileSystemLoader(Path(__file__).parent / "templates")
-        templates = jinja2.Environment(
+        self._templates = jinja2.Environment(
             loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
         )
-        self._template = templates.get_template("report.html")
 
     def write(self, path: Path | None = None) -> Path:
         files.write_text(path := path or self._run.folder / PAGE, self.render())
@@ -47,9 +46,11 @@ class Page:
     def render(self) -> str:
         analysis = self._analysis()
         run = analysis.run
-        workloads = [w for w in analysis.workloads if len(w.spots) + sum(len(c.spots) for c in w.paper) > 1][
-            :MOST_CHARTS
-        ]
+        workloads = [
+            w
+            for w in (() if "experiment" in run else analysis.workloads)
+            if len(w.spots) + sum(len(c.spots) for c in w.paper) > 1
+        ][:MOST_CHARTS]
         drawn = {w.name: self._chart(f"workload {w.name}", w, charts.of_workload) for w in workloads}
         slow = {finding["name"] for finding in run["findings"]}
         baselines = {
@@ -60,12 +61,15 @@ class Page:
             )
             if any(len(group) > 1 for group in groups.values())
         }
-        return self._template.render(
+        return self._templates.get_template("experiment.html" if "experiment" in run else "report.html").render(
+            **(self._experiment(run) if "experiment" in run else {}),
             analysis=analysis,
             run=run,
             started=time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(run["started"])),
             took=run["ended"] and time_text(run["ended"] - run["started"]),
-            planned=len(analysis.plan["points"]) * analysis.plan["iterations"] * ("benchmark" in run["stages"]),
+            planned=len(analysis.plan["points"])
+            * analysis.plan["iterations"]
+            * bool({"benchmark", "experiment"} & {*run["stages"]}),
             live=self._live(analysis) if run["status"] == "running" else None,
             charts=drawn,
             baselines=baselines,
@@ -74,6 +78,14 @@ class Page:
             limit_of=bottleneck.of,
             time_text=time_text,
         )
+
+    def _experiment(self, run: Mapping[str, Any]) -> dict[str, Any]:
+        judged = run["experiment"]
+        return {
+            "words": experiment,
+            "changes": self._chart("changes", judged, experiment_charts.of_changes),
+            "rounds": self._chart("rounds", run["points"], partial(experiment_charts.of_rounds, judged)),
+        }
 
     def _analysis(self) -> Analysis:
         """Results are replaced by renaming, which their folder's time shows."""

@@ -10,12 +10,14 @@ from cephra.plan.build import Plan
 from cephra.plan.points import Point
 from cephra.ra.schema import Hardware, Pool
 from cephra.ra.units import counted, rate_text, size_text, time_text
-from cephra.report import layout, published
+from cephra.report import experiment, layout, published
 
 
 def lines(plan: Plan) -> list[str]:
     about, shape, settings = plan.settings.about, plan.shape, plan.settings
     text = [f"{plan.ra}: {about.title}", *([about.source] if about.source else []), ""]
+    if settings.is_existing:
+        text += ["For an existing cluster. Until orch.check has seen it, its size is taken to be the paper's.", ""]
     pools = [f"{name}, {protection(pool)}, {pool.pg_num:,} PGs" for name, pool in plan.pools.items()]
     osds = [f"{plan.osds} on {sum(shape.drives)} drives, by {plan.layout.method}"]
     osds += [f"each with {plan.layout.db_percent:g}% for its DB"] if plan.layout.db_percent else []
@@ -49,6 +51,7 @@ def lines(plan: Plan) -> list[str]:
         header = ("workload", "tool", "block", "clients", "queue depth", "ramp + time", "paper, at best")
         rows = [_row(plan, name) for name in settings.benchmark.workloads]
         text += ["", *layout.table(header, rows, left=6)]
+    text += ["", *experiment.planned(plan.experiment)] if plan.experiment else []
     text += ["", *layout.deviations([asdict(deviation) for deviation in plan.deviations])]
     also = [f"{subject}: {figure}" for subject, figure in about.figures.items()]
     for heading, items in (("Advice", plan.advice), ("Assumed", about.assumptions), ("Also published", also)):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from cephra.ra.units import rate_text, size_text, time_text
-from cephra.report import layout, published
+from cephra.report import experiment, layout, published
 from cephra.run import figures
 from cephra.tools.results import DIRECTIONS
 
@@ -32,7 +32,9 @@ def lines(run: Mapping[str, Any]) -> list[str]:
             text += ["", *section(results)]
     if run["findings"]:
         text += ["", "Slow", *(f"  {finding['text']}" for finding in run["findings"])]
-    if run["summary"]:
+    if "experiment" in run:
+        text += ["", *experiment.lines(run["experiment"], run.get("releases", []))]
+    elif run["summary"]:
         text += ["", *_points(run["summary"], run["published"])]
     judged = [f"{'met   ' if each['met'] else 'MISSED'}  {each['text']}" for each in run["acceptance"]]
     text += layout.listed("Acceptance", judged)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import statistics
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
 
 from cephra.plan.published import iops as paper_iops
@@ -13,28 +12,15 @@ from cephra.ra.units import rate_text, size_text
 from cephra.report import published, run_text
 from cephra.report.analysis import Analysis, Workload
 from cephra.report.curves import LARGE_BLOCK, LATENCIES, Spot
+from cephra.report.layout import Table as Table
+from cephra.report.layout import tabulate
 from cephra.run import figures
 from cephra.tools.results import DIRECTIONS
 
 Result = Mapping[str, Any]
 
 
-@dataclass(frozen=True)
-class Table:
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    left: int = 1
-    """How many columns are text; the rest are figures."""
-
-    def __bool__(self) -> bool:
-        return bool(self.rows)
-
-
-def table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> Table:
-    """Without the columns that have nothing in them."""
-    body = list(rows)
-    kept = [index for index in range(len(header)) if any(row[index] for row in body)]
-    return Table([header[i] for i in kept], [[row[i] for i in kept] for row in body], sum(i < left for i in kept))
+table = tabulate
 
 
 def percent(share: float | None) -> str:

@@ -1,0 +1,107 @@
+"""How often an experiment between variants that are the same reports a difference, on seeded data.
+
+    .venv/bin/python benchmarks/false_alarms.py [EXPERIMENTS]
+
+It also gives how often a real difference is found.
+"""
+
+from __future__ import annotations
+
+import math
+import random
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from targets import Row, report
+
+from cephra.plan import schedule
+from cephra.run import ranking
+
+
+@dataclass(frozen=True)
+class World:
+    """Spreads are standard deviations of the logarithm."""
+
+    variants: int = 2
+    points: int = 6
+    rebuilt: bool = False
+    builds: int = 3
+    rounds: int = 6
+    noise: float = 0.02
+    """Of each measurement."""
+    visit: float = 0.01
+    """Shared by the points of a visit, as after a restart."""
+    build: float = 0.03
+    drift: float = 0
+    """For each visit."""
+    wander: float = 0
+    """A level that moves slowly: nine tenths of it carry over to the next visit."""
+    outliers: float = 0
+    """The share of measurements that lose a fifth."""
+    noisier: float = 1
+    """How many times noisier the last variant is."""
+    effects: Mapping[str, float] = field(default_factory=dict)
+
+
+def experiment(world: World, seed: int) -> dict[str, Any]:
+    chance, names = random.Random(seed), [f"v{number}" for number in range(world.variants)]
+    groups = [[name] for name in names] if world.rebuilt else [names]
+    visits, tests = schedule.visits(groups, world.rounds, world.builds), [f"p{n}" for n in range(world.points)]
+    built: dict[tuple[str, int], float] = {}
+    points, level = [], chance.gauss(0, world.wander)
+    for number, visit in enumerate(visits):
+        level = 0.9 * level + chance.gauss(0, world.wander * math.sqrt(1 - 0.81))
+        luck = built.setdefault((visit.variant, visit.build), chance.gauss(0, world.build)) * world.rebuilt
+        shared = luck + level + world.drift * number + chance.gauss(0, world.visit)
+        for test in tests:
+            own = chance.gauss(0, world.noise * (world.noisier if visit.variant == names[-1] else 1))
+            iops = 1000 * math.exp(shared + own) * (1 + world.effects.get(visit.variant, 0))
+            iops *= 0.8 if chance.random() < world.outliers else 1
+            flow = {"iops": iops, "lat_p99_s": math.exp(chance.gauss(0, 0.1)) / iops}
+            place = {"variant": visit.variant, "build": visit.build, "iteration": visit.round}
+            points.append({"name": f"{visit.variant}/{test}", **place, "valid": True, "read": flow, "write": None})
+    design = {"variants": names, "groups": groups, "tests": tests, "rank_by": "iops", "rebuild_spread": 5}
+    return ranking.judge({**design, "builds": visits[-1].build}, points)
+
+
+def share_that_differ(world: World, count: int) -> float:
+    return sum(experiment(world, seed)["differs"] for seed in range(count)) / count
+
+
+ALIKE = {
+    "2 variants, 6 points": World(),
+    "2 variants, 1 point": World(points=1),
+    "2 variants, 33 points": World(points=33),
+    "4 variants": World(variants=4),
+    "2 rounds": World(rounds=2),
+    "a drift of 1% a visit": World(drift=0.01),
+    "a level that wanders by 5%": World(wander=0.05),
+    "one measurement in 20 loses a fifth": World(outliers=0.05),
+    "one variant five times noisier": World(noisier=5),
+    "3 builds that differ by 3%": World(rebuilt=True),
+    "3 builds that differ by 10%": World(rebuilt=True, build=0.1),
+    "3 builds and a level that wanders": World(rebuilt=True, wander=0.05),
+    "2 builds of 4 variants": World(rebuilt=True, builds=2, variants=4),
+    "1 build, spread as assumed": World(rebuilt=True, builds=1, build=0.05),
+}
+UNLIKE = {
+    "5% between settings": World(effects={"v1": 0.05}),
+    "10% between builds": World(rebuilt=True, effects={"v1": 0.1}),
+    "20% between builds": World(rebuilt=True, effects={"v1": 0.2}),
+}
+
+
+def main(count: int) -> int:
+    for name, world in UNLIKE.items():
+        print(f"found {name}: {share_that_differ(world, count):.0%}")
+    worse = share_that_differ(World(rebuilt=True, builds=1, build=0.1), count)
+    print(f"false alarms with 1 build and twice the assumed spread: {worse:.0%}")
+    return report(
+        *(Row(f"false alarms, {name}", share_that_differ(world, count), 0.05) for name, world in ALIKE.items())
+    )
+
+
+if __name__ == "__main__":
+    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 2000))

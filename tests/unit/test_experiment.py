@@ -1,0 +1,167 @@
+"""Experiments, short of running one: their settings, what a variant needs, their order, and the verdict."""
+
+import collections
+import json
+import math
+
+import false_alarms
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import FSID, SITE, command, drive, refused, resolved, succeeds, surveyed, volume
+
+from cephra.errors import CephraError
+from cephra.plan import changeover, experiment, schedule
+from cephra.plan.build import build
+from cephra.plan.changeover import Need
+from cephra.ra import variants
+from cephra.report import experiment as words
+from cephra.run import ranking
+
+
+def designed(other, ra="lab", survey=None, **more):
+    site = resolved(SITE, ra=ra, experiment={"variants": {"a": None, "b": other}, **more})
+    return experiment.design(site, build(site, survey), lambda each: build(each, survey and survey.without_osds()))
+
+
+@pytest.mark.parametrize(
+    ("variant", "need"),
+    [
+        ({}, Need.NOTHING),
+        ({"benchmark": {"drop_caches": True}}, Need.NOTHING),
+        ({"os": {"sysctl": {"vm.swappiness": 1}}}, Need.SETTING),
+        ({"ceph": {"config": {"client": {"rbd_cache": False}}}}, Need.SETTING),
+        ({"ceph": {"config": {"osd": {"osd memory target": "2GiB"}}}}, Need.SETTING),
+        ({"ceph": {"config": {"osd": {"osd_op_num_shards": 2}}}}, Need.RESTART),
+        ({"pools": {"cephra": {"size": 3}}}, Need.POOLS),
+        ({"ceph": {"config": {"osd": {"bluestore_min_alloc_size_ssd": "16K"}}}}, Need.REBUILD),
+        ({"layout": {"osds_per_drive": 2}}, Need.REBUILD),
+        ({"cephadm": {"image": "other"}}, Need.REBUILD),
+    ],
+)
+def test_a_variant_needs_the_least(variant, need):
+    design = designed(variant)
+    assert design.between is design.from_base("b") is need
+    assert len(design.groups) == (2 if need >= Need.POOLS else 1)
+
+
+def test_a_change_that_was_cut_off_is_done_again_whichever_way():
+    a, b = map(changeover.state, designed({"pools": {"cephra": {"size": 3}}}).plans.values())
+    midway = changeover.in_flux(a, b, Need.POOLS)
+    assert changeover.need(midway, a) is changeover.need(midway, b) is Need.POOLS
+    assert changeover.need(changeover.in_flux(a, a, Need.REBUILD), a) is Need.REBUILD
+
+
+def test_null_in_a_variant_removes_the_setting():
+    design = designed({"ceph": {"config": {"osd": {"osd_memory_target": None}}}})
+    assert ["osd_memory_target" in plan.config.get("osd", {}) for plan in design.plans.values()] == [True, False]
+
+
+def test_fewer_drives_and_another_layout_are_planned_on_a_cluster_that_stands():
+    taken = [drive(n, osd_of=FSID, volumes=[volume(f"/dev/nvme{n}n1", role="data", osd=n)]) for n in range(4)]
+    survey = surveyed(drives=4)
+    survey.inventory["h1"]["drives"] = [drive(9), *taken[1:]]
+    assert designed({"layout": {"osds_per_drive": 2}}, survey=survey).plans["b"].osds == 24
+    assert [each["id"] for each in survey.limited(2).drives("h1")] == ["S1", "S2"]
+
+
+def test_variants_get_the_same_data():
+    design = designed({"pools": {"cephra": {"size": 3}}}, ra="samsung-pm953-iops")
+    assert len({plan.data.image_size for plan in design.plans.values()}) == 1
+    assert design.plans["a"].data.image_size < design.base.data.image_size
+
+
+@pytest.mark.parametrize(
+    ("variant", "said"),
+    [
+        ({"roles": {"osd": "x"}}, "variants.b.roles.osd: cannot vary"),
+        ({"cephadm": {"pull": False}}, "cephadm.pull: cannot vary"),
+        ({"layout": {"osds_per_driv": 2}}, "variants.b.layout.osds_per_driv: unknown key; did you mean"),
+        ({"ceph": {"config": {"osd": {"bluestore_csum_type": "none"}}}}, "would be not set, not none"),
+        ({"layout": {"drives_per_host": 2}}, "would be 1, not 2"),
+        ({"benchmark": {"limits": {"points": 1}}}, "has other points than a"),
+        ({"pools": {"cephra": {"size": 4}}}, "variant b: cephra.pools.cephra.size"),
+    ],
+)
+def test_a_variant_that_could_not_be_had_is_refused(variant, said):
+    with pytest.raises(CephraError, match=said):
+        designed(variant)
+
+
+def test_an_ra_cannot_give_consent_through_its_experiments(tmp_path):
+    ra = {"extends": "lab", "experiments": {"x": {"variants": {"a": {}, "b": {"allow_risky": "firewall"}}}}}
+    (file := tmp_path / "own.yaml").write_text(json.dumps({"cephra": ra}))
+    with pytest.raises(CephraError, match="allow_risky belongs in a site"):
+        resolved(ra=str(file))
+
+
+@pytest.mark.parametrize("name", resolved().settings.experiments)
+def test_the_papers_comparisons_can_be_planned(name):
+    plan = experiment.beside(resolved(ra="samsung-pm953-throughput", experiment=name))
+    assert len({(each["osds"], str(each["pools"])) for each in plan.experiment["variants"].values()}) > 1
+
+
+def test_the_command_shows_an_experiment_and_names_the_choice():
+    said = succeeds(command("cephra", "plan", "--ra", "micron-9300", "--set", "experiment=osds-per-drive"))
+    assert "a rebuild  40 OSDs" in said
+    refused(command("cephra", "plan", "--set", "experiment=replica"), "did you mean replicas?")
+    with pytest.raises(CephraError, match="names none"):
+        variants.chosen(resolved())
+
+
+@given(st.lists(st.integers(1, 3), min_size=1, max_size=4), st.integers(2, 12), st.integers(1, 5))
+def test_every_variant_has_every_round_once(sizes, rounds, builds):
+    groups = [[f"{number}.{each}" for each in range(size)] for number, size in enumerate(sizes)]
+    visits = schedule.visits(groups, rounds, builds)
+    by_variant = collections.defaultdict(list)
+    for visit in visits:
+        by_variant[visit.variant].append((visit.round, visit.build))
+    (shared,) = set(map(tuple, by_variant.values()))
+    assert len(by_variant) == sum(sizes) and len(shared) >= rounds
+    assert [number for number, _ in shared] == list(range(1, len(shared) + 1))
+    assert sum(visit.fresh for visit in visits) == shared[-1][1] - 1
+
+
+def judged(values, groups, builds=1):
+    """`values` has each variant's IOPS, round by round."""
+    points = [
+        {"name": f"{name}/p", "variant": name, "build": 1 + n * builds // len(rates), "iteration": n, "valid": True}
+        | {"read": {"iops": rate, "lat_p99_s": None}, "write": None}
+        for name, rates in values.items()
+        for n, rate in enumerate(rates)
+    ]
+    design = {"variants": list(values), "groups": groups, "tests": ["p"], "rank_by": "iops", "rebuild_spread": 5}
+    return ranking.judge({**design, "builds": builds}, points)
+
+
+def test_the_intervals_are_those_of_scipys_tests():
+    from scipy import stats
+
+    values = {"a": [100, 104, 97, 101, 95, 99], "b": [111, 113, 109, 120, 101, 108]}
+    a, b = ([math.log(rate) for rate in rates] for rates in values.values())
+    by_build = [[sum(logs[n : n + 2]) / 2 for n in (0, 2, 4)] for logs in (b, a)]
+    for groups, builds, test in (
+        ([["a", "b"]], 1, stats.ttest_rel(b, a)),
+        ([["a"], ["b"]], 3, stats.ttest_ind(*by_build, equal_var=False)),
+    ):
+        (pair,) = judged(values, groups, builds)["pairs"]
+        assert [pair["low"], pair["high"]] == pytest.approx([math.expm1(x) for x in test.confidence_interval(0.975)])
+
+
+def test_a_step_that_a_rebuild_could_explain_is_no_difference():
+    values = {"a": [100, 100.2, 99.9, 100.1], "b": [106, 106.1, 105.8, 106.2]}
+    assert words.verdict(judged(values, [["a", "b"]])) == "b is the best in IOPS."
+    assert words.verdict(judged(values, [["a"], ["b"]])).startswith("No difference shown")
+
+
+def test_equals_share_a_rank_and_one_round_shows_nothing():
+    values = {"a": [50, 51, 49, 50], "b": [100, 103, 98, 101], "c": [102, 100, 101, 99]}
+    found = judged(values, [list(values)])
+    assert [(each["variant"], each["rank"]) for each in found["ranking"]][2] == ("a", 3)
+    assert "lead in IOPS, with no difference shown between them" in words.verdict(found)
+    assert words.verdict(judged({"a": [1], "b": [9], "c": []}, [["a", "b", "c"]])).startswith("Too little")
+
+
+def test_few_false_alarms_on_seeded_data():
+    assert false_alarms.share_that_differ(false_alarms.World(rebuilt=True, build=0.1), 200) <= 0.05
+    assert false_alarms.share_that_differ(false_alarms.World(effects={"v1": 0.1}), 50) > 0.9
