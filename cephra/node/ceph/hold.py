@@ -29,6 +29,8 @@ def hold(ceph: Ceph) -> dict[str, Any]:
         "balancer": balancer or held.get("balancer", False),
     }
     ceph.keep(NOTE, held)
+    # `balancer on` alone would leave an option in the database that was not there before.
+    borrowed.borrow(ceph, {"mgr mgr/balancer/active": "false"} if balancer else {})
     _turn(ceph, flags, pools, balancer, "off")
     return {**held, "lag_s": lag_s(ceph)}
 
@@ -40,12 +42,12 @@ def lag_s(ceph: Ceph) -> float:
 
 def release(ceph: Ceph) -> dict[str, Any]:
     """Returns what was turned back on. Borrowed options go back too."""
-    if ceph.exists:
-        borrowed.give_back(ceph)
     if held := ceph.kept(NOTE) if ceph.exists else {}:
         pools = set(held["pools"]) & set(ceph.get("osd", "pool", "ls")) if held["pools"] else set()
         _turn(ceph, held["flags"], sorted(pools), held["balancer"], "on")
         ceph.do("config-key", "rm", NOTE)
+    if ceph.exists:
+        borrowed.give_back(ceph)
     return held
 
 
