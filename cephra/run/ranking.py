@@ -10,8 +10,9 @@ from typing import Any
 
 from cephra.tools.results import DIRECTIONS
 
-LEVEL = 0.05
-"""The chance of even one false alarm in an experiment: half for the ranking, and half for the single points."""
+LEVEL = 0.04
+"""The chance of even one false alarm in an experiment: half for the ranking, and half for the single points.
+What is promised is 5%. The rest is for noise that is not as the tests assume."""
 FIGURES = ("iops", "lat_p99_s")
 """Compared point by point, with the one that ranks."""
 

@@ -145,7 +145,7 @@ def test_the_intervals_are_those_of_scipys_tests():
         ([["a"], ["b"]], 3, stats.ttest_ind(*by_build, equal_var=False)),
     ):
         (pair,) = judged(values, groups, builds)["pairs"]
-        assert [pair["low"], pair["high"]] == pytest.approx([math.expm1(x) for x in test.confidence_interval(0.975)])
+        assert [pair["low"], pair["high"]] == pytest.approx([math.expm1(x) for x in test.confidence_interval(0.98)])
 
 
 def test_a_step_that_a_rebuild_could_explain_is_no_difference():
