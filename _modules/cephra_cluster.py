@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from cephra.node.answers import plainly
-from cephra.node.ceph import health, hold, removal, restart
+from cephra.node.ceph import health, hold, outage, removal, restart
 from cephra.node.ceph.cli import Ceph
+from cephra.node.control import OUTAGE, Control
+
+if TYPE_CHECKING:
+    from cephra.node.dunders import __opts__
 
 
 def snapshot(fsid: str) -> dict[str, Any]:
@@ -85,6 +90,53 @@ def restart_osds(fsid: str, names: list[str]) -> bool:
     """
     with plainly():
         restart.restart(fsid, names)
+    return True
+
+
+def osd_hosts(fsid: str) -> dict[str, list[int]]:
+    """Return the numbers of the OSDs, by the name of their host.
+
+    CLI Example::
+
+        salt node1 cephra_cluster.osd_hosts 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
+    """
+    with plainly():
+        return restart.hosts(Ceph(fsid))
+
+
+def require_safe_to_stop(fsid: str, names: list[str]) -> bool:
+    """Fail unless Ceph says that all data stays available without these OSDs.
+
+    CLI Example::
+
+        salt node1 cephra_cluster.require_safe_to_stop 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 '[osd.3]'
+    """
+    with plainly():
+        outage.require_safe(Ceph(fsid), names)
+    return True
+
+
+def stop_osds(fsid: str, names: list[str], at_most_s: int) -> bool:
+    """Stop OSDs of this host, without asking Ceph. A timer starts them after ``at_most_s`` seconds.
+
+    CLI Example::
+
+        salt node2 cephra_cluster.stop_osds 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 '[osd.3]' 60
+    """
+    with plainly(), Control(Path(__opts__["cachedir"], "cephra")).sole(OUTAGE):
+        outage.stop(fsid, names, at_most_s)
+    return True
+
+
+def start_osds(fsid: str, names: list[str]) -> bool:
+    """Start OSDs of this host, and remove the timer of ``stop_osds``.
+
+    CLI Example::
+
+        salt node2 cephra_cluster.start_osds 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 '[osd.3]'
+    """
+    with plainly(), Control(Path(__opts__["cachedir"], "cephra")).sole(OUTAGE):
+        outage.start(fsid, names)
     return True
 
 

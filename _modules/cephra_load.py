@@ -118,6 +118,17 @@ def stop(token: str) -> bool:
     return True
 
 
+def finish(token: str, after_s: float) -> bool:
+    """End the load with this token ``after_s`` seconds from its start, and have the tools give their results.
+
+    CLI Example::
+
+        salt '*' cephra_load.finish t 30
+    """
+    load.finish(_stop_file(token), after_s)
+    return True
+
+
 def make_images(pool: str, clients: dict[str, list[int]], size: int, data_pool: str | None = None) -> list[int]:
     """Make an RBD image for each of this minion's clients. Returns those that are still to be filled.
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from cephra.plan import published
-from cephra.tools.results import DIRECTIONS, add_rates
+from cephra.tools.results import DIRECTIONS, both_ways
 
 Sample = dict[str, Any]
 """One InfluxDB point, as `influxdb_client.Point.from_dict` takes it. Times are in milliseconds."""
@@ -18,6 +18,7 @@ HOST, DRIVE, NIC, POOL, CLUSTER = (f"cephra_{name}" for name in ("host", "drive"
 PROGRESS = "cephra_progress"
 SETTINGS = ("block_size", "clients", "queue_depth")
 PLAIN = ("valid", "attempt", "start_skew_s", "bits_per_s", "share_of_link", "share_of_data_sheet", *SETTINGS)
+STUDIED = ("measured_s", "asked_iops", "kept_up", "role", "share_of_limit", "clean_s", "longest_pause_s")
 
 
 def _sample(measurement: str, tags: Mapping[str, Any], fields: Mapping[str, Any], seconds: float) -> Sample:
@@ -33,8 +34,10 @@ def _sample(measurement: str, tags: Mapping[str, Any], fields: Mapping[str, Any]
 
 def _figures(result: Mapping[str, Any]) -> dict[str, Any]:
     """Each direction's, and without a prefix both together."""
-    both = add_rates([{"read": result.get(way)} for way in DIRECTIONS]).get("read", {})
-    return {**both, **{f"{way}_{key}": value for way in DIRECTIONS for key, value in (result.get(way) or {}).items()}}
+    return {
+        **both_ways(result),
+        **{f"{way}_{key}": value for way in DIRECTIONS for key, value in (result.get(way) or {}).items()},
+    }
 
 
 def paper(point: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> dict[str, float]:
@@ -86,7 +89,9 @@ def result(run: Mapping[str, str], record: Mapping[str, Any], rows: Sequence[Map
         "point": record["name"],
         **{key: record.get(key) for key in ("kind", "workload", "iteration")},
     }
-    fields = {key: record.get(key) for key in PLAIN}
+    fields = {key: record.get(key) for key in (*PLAIN, *STUDIED)}
     if record["kind"] == "ceph":
         fields |= {"in_flight": record["clients"] * record["queue_depth"], **paper(record, rows)}
+    for name, phase in record.get("phases", {}).items():
+        fields |= {f"{name}_{key}": value for key, value in _figures(phase or {}).items()}
     return _sample(RESULT, tags, {**fields, **_figures(record)}, record["ended"])

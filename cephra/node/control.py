@@ -14,7 +14,7 @@ from cephra.errors import CephraError
 from cephra.node.host import read
 from cephra.tools.command import wait_until
 
-LOAD, OBSERVER = "load", "observer"
+LOAD, OBSERVER, OUTAGE = "load", "observer", "outage"
 YIELD_S = 60
 
 Ended = Callable[[], str | None]

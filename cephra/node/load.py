@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import codecs
 import contextlib
+import math
 import os
 import resource
 import selectors
@@ -14,17 +15,22 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from cephra import files
 from cephra.node import client, tasks
 from cephra.node.control import Ended
 from cephra.node.gate import Gate
+from cephra.node.host import read
 from cephra.tools import command
 from cephra.tools.results import add_rates
 
 MAX_MESSAGES = 16_000
 LATE = "was not started, as the order came late"
+FINISHED = "finished"
 LOOK_S = 0.2
 FAREWELL_S = 3
 """Asked to end, fio gives up its images' locks. Killed, it leaves them for the next client to wait on."""
+FINISHING_S = 60
+"""For a tool whose result is wanted, and which first waits for its I/Os in flight."""
 
 
 def pack(text: str) -> str:
@@ -42,6 +48,7 @@ class _Running:
         self.ready = self.started = self.ended = time.time()
         self.messages = ""
         self.cut_short: str | None = None
+        self.finished = False
         self.open_pipes = 2
         self.progressed: float | None = None
         self.stalled_s = 0.0
@@ -70,6 +77,7 @@ class _Running:
             "argv": self.task.argv,
             "status": self.process.returncode,
             "cut_short": self.cut_short,
+            "finished": self.finished,
             "ready": self.ready,
             "started": self.started,
             "ended": self.ended,
@@ -77,6 +85,15 @@ class _Running:
             "output": pack(self.task.reader.output()),
             "messages": self.messages,
         }
+
+
+def finish(stop_file: Path, after_s: float) -> None:
+    """Have the `run` with this file end its tools in good order, so long after their start."""
+    files.write_text(_finish_file(stop_file), str(float(after_s)))
+
+
+def _finish_file(stop_file: Path) -> Path:
+    return stop_file.with_name(f"{stop_file.name}.finish")
 
 
 def run(
@@ -108,7 +125,7 @@ def run(
                 for each in running:
                     each.started = time.time()
                 gate.open()
-        reason = reason or _watch(running, pipes, seconds, stopped, sample)
+        reason = reason or _watch(running, pipes, seconds, stopped, sample, _finish_file(stop_file))
         _end(running, pipes, reason)
         return [each.report() for each in running]
     finally:
@@ -117,6 +134,7 @@ def run(
         gate.open()
         pipes.close()
         stop_file.unlink(missing_ok=True)
+        _finish_file(stop_file).unlink(missing_ok=True)
 
 
 @contextlib.contextmanager
@@ -161,8 +179,9 @@ def _watch(
     seconds: float,
     stopped: Ended,
     sample: Callable[[dict[str, Any]], object],
+    finish_file: Path,
 ) -> str | None:
-    began = time.monotonic()
+    began, finish_s = time.monotonic(), math.inf
     sampled = looked = 0.0
     while live := [each for each in running if each.process.returncode is None]:
         if any(each.process.returncode for each in running):
@@ -173,24 +192,29 @@ def _watch(
             looked = elapsed
             if reason := stopped():
                 return reason
+            finish_s = float(read(finish_file) or math.inf)
+        if elapsed >= finish_s:
+            return FINISHED
         # Also without figures: it tells the conductor that this job lives.
         if int(elapsed) > sampled:
             sampled = int(elapsed)
             fresh = [each for each in live if time.time() - (each.progressed or 0) < 2]
-            sample({**add_rates([each.task.reader.rates for each in fresh]), "second": sampled})
-        _drain(pipes, LOOK_S)
+            times = {"second": sampled, "measured_s": min(each.task.reader.measured_s for each in live)}
+            sample({**add_rates([each.task.reader.rates for each in fresh]), **times})
+        _drain(pipes, min(LOOK_S, finish_s - elapsed))
     return None
 
 
 def _end(running: list[_Running], pipes: selectors.BaseSelector, reason: str | None) -> None:
     live = [each for each in running if each.process.poll() is None]
     for each in live:
-        each.cut_short = reason
+        each.cut_short, each.finished = (None, True) if reason == FINISHED else (reason, False)
         with contextlib.suppress(ProcessLookupError):
             each.process.terminate()
-    deadline = time.monotonic() + FAREWELL_S
+    deadline = time.monotonic() + (FINISHING_S if reason == FINISHED else FAREWELL_S)
     while pipes.get_map() and time.monotonic() < deadline:
         _drain(pipes, LOOK_S)
     for each in live:
         command.kill(each.process)
-        each.ended = time.time()
+        if each.open_pipes:
+            each.ended = time.time()

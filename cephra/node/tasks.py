@@ -15,6 +15,8 @@ from cephra.tools.command import run
 
 class Reader(Protocol):
     rates: dict[str, Any]
+    measured_s: float
+    """For how long all of the tool's clients have been past their ramp."""
 
     def feed(self, text: str) -> None: ...
 
@@ -24,6 +26,7 @@ class Reader(Protocol):
 class PlainReader:
     def __init__(self) -> None:
         self.rates: dict[str, Any] = {}
+        self.measured_s = 0.0
         self._pieces: list[str] = []
 
     def feed(self, text: str) -> None:

@@ -53,7 +53,7 @@ class Plan:
 
     @property
     def benchmark_s(self) -> float:
-        return self.settings.benchmark.iterations * sum(point.seconds + OVERHEAD_S for point in self.points)
+        return sum(point.estimate_s(self.settings.benchmark.iterations, OVERHEAD_S) for point in self.points)
 
     def images_in(self, pool: str) -> str:
         """An erasure-coded pool holds only the data of RBD images; the images themselves need a replicated one."""

@@ -10,7 +10,7 @@ TEST = ("workload", "tool", "mode", "read_percent", "block_size", "clients", "qu
 
 def row_for(point: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> Mapping[str, Any]:
     """The row of the very same test, or nothing."""
-    if point.get("rate_iops"):
+    if any(point.get(key) for key in ("rate_iops", "latency_limit", "search", "failure")):
         return {}
     return next((row for row in rows if all(row[key] == point[key] for key in TEST if key in row)), {})
 

@@ -19,7 +19,9 @@ from cephra.ra.fields import (
     Section,
     Size,
     Sweep,
+    Text,
     Time,
+    Whole,
 )
 
 BlockMode = Literal["read", "write", "randread", "randwrite", "randrw"]
@@ -68,6 +70,75 @@ class Baseline(Section):
     """iperf3 between the hosts."""
 
 
+class UntilSteady(Section):
+    """Ends a point before its `runtime` once it is steady, and leaves out iterations once they agree."""
+
+    min_runtime: Annotated[Runtime, Field(ge=10)]
+    """No point is measured for less. At least 10 s."""
+    precision: Annotated[Percent, Field(le=50)] = 2
+    """In percent: how wide, to each side, the 95% confidence interval of a point's throughput may be."""
+    min_iterations: Annotated[Count, Field(ge=2, le=100)] = 2
+    """No iteration is left out before so many are done."""
+    min_written: Size | None = None
+    """No point that writes ends before its clients have written this much. Make it more than the drives' caches."""
+    pilot: Annotated[Literal["writes", "all", "none"], AnyCase] = "writes"
+    """Which workloads begin with their heaviest point at full length, to learn how long the others must run."""
+
+
+Latency = Annotated[Time, Field(gt=0)]
+
+
+class LatencyLimit(Section):
+    """Searches for the most IOPS at which reads and writes each stay within all the latencies given."""
+
+    mean: Latency | None = None
+    """The limit on mean latency, such as `2ms`. rados bench gives no other figure."""
+    p50: Latency | None = None
+    """The limit on the median."""
+    p95: Latency | None = None
+    """The limit on the 95th percentile."""
+    p99: Latency | None = None
+    """The limit on the 99th percentile."""
+    p999: Latency | None = None
+    """The limit on the 99.9th percentile."""
+    p9999: Latency | None = None
+    """The limit on the 99.99th percentile."""
+    probes: Annotated[Count, Field(ge=3, le=30)] = 8
+    """The most points that are measured before the answer is confirmed."""
+
+    @property
+    def limits(self) -> dict[str, float]:
+        """By the key that each has in a result."""
+        return {f"lat_{key}_s": value for key, value in self if key != "probes" and value}
+
+    @model_validator(mode="after")
+    def _has_a_limit(self) -> LatencyLimit:
+        if not self.limits:
+            raise ValueError("needs a limit, such as `p99: 5ms` or `mean: 1ms`")
+        return self
+
+
+class Failure(Section):
+    """Stops OSDs in the middle of each point, starts them again, and keeps up the load until the cluster is clean."""
+
+    stop: Annotated[Literal["osd", "host"], AnyCase]
+    """One OSD, or all OSDs of one host."""
+    osd: Whole | None = None
+    """The number of the OSD to stop. By default, the highest on `host`."""
+    host: Text | None = None
+    """The minion on which to stop them. By default, the last OSD host."""
+    down: Annotated[Runtime, Field(ge=10)] | None = None
+    """How long they stay stopped, at least 10 s. By default, the workload's `runtime`."""
+    max_recovery: Annotated[Runtime, Field(ge=10)] = 1800
+    """The longest that the load waits for the cluster to become clean, once they are started."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Failure:
+        if self.osd is not None and (self.stop == "host" or self.host):
+            raise ValueError("`osd` names one OSD; it goes with neither `host` nor `stop: host`")
+        return self
+
+
 class Workload(Section):
     """A sweep: every combination of its lists is a point."""
 
@@ -92,7 +163,13 @@ class Workload(Section):
     read_ahead: Annotated[Bytes, Field(multiple_of=1024)] | None = None
     """Of the OSDs' drives, while this workload runs."""
     rate_iops: Count | None = None
-    """Holds each RBD client to this rate."""
+    """Holds each RBD client to this rate. The result says whether the cluster kept up."""
+    until_steady: UntilSteady | None = None
+    """In place of `benchmark.until_steady`."""
+    latency_limit: LatencyLimit | None = None
+    """Searches for the load at this limit, up to the greatest `queue_depth`, in place of sweeping the depths."""
+    failure: Failure | None = None
+    """Makes each point a failure test. `runtime` is then the time before the failure. For `rbd` only."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Workload:
@@ -106,6 +183,18 @@ class Workload(Section):
             raise ValueError("`read_percent` goes with mode randrw, and with no other")
         if self.read_percent is not None and self.read_percent != int(self.read_percent):
             raise ValueError("`read_percent` should be a whole number")
+        return self
+
+    @model_validator(mode="after")
+    def _one_method(self) -> Workload:
+        if len(given := [key for key in ("until_steady", "latency_limit", "failure") if getattr(self, key)]) > 1:
+            raise ValueError(f"`{given[0]}` and `{given[1]}` do not go together; make a workload for each")
+        if self.latency_limit and self.rate_iops:
+            raise ValueError("`latency_limit` searches for the rate; remove `rate_iops`")
+        if self.tool == "rados" and self.latency_limit and set(self.latency_limit.limits) != {"lat_mean_s"}:
+            raise ValueError("rados bench gives no percentiles; limit the `mean`, or use tool rbd")
+        if self.tool == "rados" and self.failure:
+            raise ValueError("rados bench gives no tail latency; use tool rbd for a `failure`")
         return self
 
 
@@ -141,6 +230,8 @@ class Benchmark(Section):
     """Load before each RBD point that is not measured."""
     runtime: Runtime
     """How long each point is measured."""
+    until_steady: UntilSteady | None = None
+    """Ends points early. `runtime` and `iterations` are then the most. Searches and failure tests are not shortened."""
     drop_caches: bool
     """Drops the hosts' page caches and the OSDs' own caches before each iteration."""
     images: Images

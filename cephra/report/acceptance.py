@@ -72,7 +72,9 @@ def _verdicts(
             else:
                 yield False, f"run {threshold.run} has no valid result of this test"
         else:
-            yield from _latencies(spot, key.removeprefix("max_"), limit)
+            thin = next(each["too_short_for"] for each in analysis.run["summary"] if each["name"] == spot.test["name"])
+            for met, text in _latencies(spot, figure := key.removeprefix("max_"), limit):
+                yield met, text + " (from too few I/Os)" * (figure in thin)
 
 
 def _latencies(spot: Spot, key: str, limit: float) -> Iterator[Verdict]:

@@ -10,9 +10,9 @@ from typing import Any
 from cephra import files
 from cephra.plan.survey import Survey
 from cephra.ra.units import size_text
-from cephra.report import bottleneck, curves, rig, run_text
+from cephra.report import bottleneck, curves, rig, run_text, studies
 from cephra.report.curves import Curve, Spot
-from cephra.run.record import Run
+from cephra.run.record import KINDS, Run
 
 KIND = ("tool", "mode", "read_percent")
 
@@ -67,7 +67,7 @@ class Analysis:
                 for row in self.run["published"]
                 if all(row.get(key) == first[key] for key in KIND)
                 and row.get("block_size") in sizes
-                and not first["rate_iops"]
+                and not (first["rate_iops"] or first["search"])
             ]
             found.append(Workload(name, own, curves.published(same, name)))
         return found
@@ -81,6 +81,7 @@ class Analysis:
                 ours, paper = (_best(each, size) for each in (workload.curves, workload.paper))
                 assert ours
                 label = workload.name + (f", {size_text(size)}" if len(sizes) > 1 else "")
+                label += ", within its limit" if ours.peak.test.get("search") else ""
                 found.append(Headline(label, ours.peak, paper.peak if paper else None, bottleneck.of(ours, self.rig)))
         return found
 
@@ -98,13 +99,24 @@ class Analysis:
         return [headline.share * scale for scale in self.scales.values()] if headline.share else []
 
     def notes(self, workload: Workload) -> list[str]:
-        shared, own = run_text.split_notes([each for each in self.run["summary"] if each["workload"] == workload.name])
-        return shared + [f"{name}: {note}" for name, notes in own.items() for note in notes]
+        points = [each for each in self.run["summary"] if each["workload"] == workload.name]
+        shared, own = run_text.split_notes(points)
+        return (
+            shared + [f"{name}: {note}" for name, notes in own.items() for note in notes] + studies.thin_tails(points)
+        )
+
+    @property
+    def coverage(self) -> tuple[int, int]:
+        """How many measurements are valid, and how many are due. A search says for itself how far it is."""
+        valid = [each for each in (*self.run["points"], *self.run["failures"]) if each["valid"]]
+        points = [point for point in self.plan["points"] if not point.get("latency_limit")]
+        due = len(points) * self.plan["iterations"] - len(self.run["spared"])
+        return sum(not each.get("search") for each in valid), due * bool({"benchmark", "experiment"} & {*self.run["stages"]})
 
     @property
     def invalid(self) -> list[Mapping[str, Any]]:
         """Each says whether it was `replaced` by a later attempt."""
-        standing = [{**each, "replaced": False} for key in ("drives", "network", "points") for each in self.run[key]]
+        standing = [{**each, "replaced": False} for key in KINDS.values() for each in self.run[key]]
         return [
             each for each in (*standing, *({**r, "replaced": True} for r in self.run["retried"])) if not each["valid"]
         ]

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import io
+import math
+import statistics
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -13,14 +15,17 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from cephra.plan.points import figure_name
 from cephra.report.analysis import Workload
 from cephra.report.curves import LARGE_BLOCK, Curve, Figure, Spot
-from cephra.tools.results import DIRECTIONS
+from cephra.tools.results import DIRECTIONS, both_ways
 
 COLOURS = ("#1f5fa8", "#d9730d", "#2b8a5e", "#8e4fb0", "#b03a48", "#0e8fa3")
 PAPER, SLOW = "#7a7f87", "#b03a48"
 LOGARITHMIC_FROM = 30
 """An axis whose largest value is so many times its smallest."""
+MOST_SECONDS = 900
+"""Of a longer timeline, each mark stands for several seconds and shows their worst latency."""
 STYLE: Any = {
     **{"svg.fonttype": "none", "text.parse_math": False, "font.size": 9, "axes.formatter.use_mathtext": False},
     **{"axes.spines.top": False, "axes.spines.right": False, "axes.edgecolor": "#9aa0a8", "legend.frameon": False},
@@ -178,3 +183,67 @@ def of_time(series: Mapping[str, Mapping[str, Sequence[tuple[float, float]]]]) -
         axes.invert_xaxis()
         axes.legend(loc="best", markerscale=3, handletextpad=0, frameon=True, edgecolor="none")
     return _svg(canvas, "live")
+
+
+@matplotlib.rc_context(STYLE)
+def of_search(search: Mapping[str, Any]) -> Markup:
+    """A panel for each limited latency, with the steps by their numbers."""
+    canvas, steps = Canvas(figsize=(9, 3.3)), search["steps"]
+    margins = {"left": 0.06, "right": 0.98, "bottom": 0.15, "top": 0.82}
+    grid = canvas.subplots(1, len(search["limit"]), squeeze=False, gridspec_kw=margins)
+    rates = [both_ways(step)["iops"] for step in steps]
+    for axes, (key, limit) in zip(grid.flat, search["limit"].items(), strict=True):
+        waits = [1000 * step["latencies"][key] for step in steps]
+        axes.axhline(1000 * limit, color=PAPER, linestyle="--", linewidth=1.2)
+        for step, at in zip(steps, zip(rates, waits, strict=True), strict=True):
+            colour = COLOURS[0] if step["share_of_limit"] <= 1 else SLOW
+            axes.plot(*at, "o" if step["role"] == "probe" else "D", color=colour, markersize=5)
+            axes.annotate(step["name"].rpartition(" ")[2], at, (-7, 3), textcoords="offset points", ha="right")
+            if step["name"] == search["answer"]:
+                axes.plot(*at, "o", color=COLOURS[2], markersize=13, fillstyle="none")
+        _scale(axes, "x", rates)
+        _scale(axes, "y", [*waits, 1000 * limit])
+        axes.set(title=f"Latency ({figure_name(key)}), ms", xlabel="IOPS")
+    marks = {"within the limit": ("o", COLOURS[0]), "over it": ("o", SLOW), "run to confirm": ("D", "black")}
+    keys = [Line2D([], [], marker=m, color=c, linestyle="", markersize=5, label=name) for name, (m, c) in marks.items()]
+    keys += [Line2D([], [], marker="o", color=COLOURS[2], markersize=11, fillstyle="none", ls="", label="answer")]
+    keys += [Line2D([], [], color=PAPER, linestyle="--", label="limit")]
+    canvas.legend(handles=keys, loc="upper center", ncols=5, borderaxespad=0.1)
+    return _svg(canvas, search["name"])
+
+
+@matplotlib.rc_context(STYLE)
+def of_failure(result: Mapping[str, Any]) -> Markup:
+    line, events = result["timeline"], result["events_s"]
+    step = math.ceil(len(line["at_s"]) / MOST_SECONDS)
+    times = line["at_s"][::step]
+
+    def column(key: str, merge: Callable[[list[float]], float], factor: float = 1) -> list[float]:
+        parts = ([v for v in line[key][n : n + step] if v is not None] for n in range(0, len(line[key]), step))
+        return [factor * merge(part) if part else math.nan for part in parts]
+
+    large = result["block_size"] >= LARGE_BLOCK
+    panels = {
+        "MiB/s" if large else "IOPS": column("iops", statistics.fmean, result["block_size"] / 2**20 if large else 1),
+        "99th percentile, ms": column("lat_p99_s", max, 1000),
+        "Placement groups not clean": column("unclean_pgs", max),
+    }
+    canvas = Canvas(figsize=(9, 5.6))
+    margins = {"left": 0.06, "right": 0.98, "bottom": 0.09, "top": 0.9, "hspace": 0.32, "height_ratios": (3, 3, 1.5)}
+    grid = canvas.subplots(3, 1, sharex=True, gridspec_kw=margins)
+    spans = {
+        "degraded": (0, events["start"], SLOW),
+        "recovery": (events["start"], events.get("clean", times[-1]), COLOURS[1]),
+    }
+    for axes, (title, values) in zip(grid, panels.items(), strict=True):
+        for name, (first, last, colour) in spans.items():
+            axes.axvspan(first, last, color=colour, alpha=0.12, linewidth=0, label=name)
+        axes.axvline(events["up"], color=PAPER, linestyle=":", linewidth=1.2, label="OSDs up")
+        axes.plot(times, values, color=COLOURS[0], linewidth=1.3)
+        known = [value for value in values if not math.isnan(value)]
+        _scale(axes, "y", known if title.endswith("ms") else [max(known, default=0)])
+        axes.set(title=title)
+    grid[-1].yaxis.set_major_locator(MaxNLocator(2, integer=True))
+    grid[-1].set(xlabel="seconds since the stop", xlim=(times[0], times[-1]))
+    canvas.legend(*grid[0].get_legend_handles_labels(), loc="upper center", ncols=3, borderaxespad=0.1)
+    return _svg(canvas, result["id"])

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from cephra.plan.published import iops_in
-from cephra.ra.units import counted, size_text
+from cephra.ra.units import size_text
 from cephra.run import figures, iterations
 from cephra.tools.results import DIRECTIONS, PERCENTILES
 
@@ -59,11 +59,7 @@ class Spot:
 
     @property
     def load(self) -> str:
-        return (
-            f"{counted(self.test['clients'], 'client')} at depth {self.test['queue_depth']}"
-            if self.in_flight
-            else "load not given"
-        )
+        return figures.load(self.test) if self.in_flight else "load not given"
 
     def rate(self, divided_by: float = 1) -> str:
         if self.test["block_size"] >= LARGE_BLOCK:
@@ -141,7 +137,7 @@ def _of_iterations(group: Sequence[Row], osd_hosts: Sequence[str]) -> Spot:
     }
     cpus = [use[host]["cpu"] for host in osd_hosts if host in use]
     reads = statistics.fmean((point["read"] or {}).get("iops", 0) / total_iops(point) for point in group)
-    test = {key: group[0].get(key) for key in (*iterations.TEST, "pool")}
+    test = {key: group[0].get(key) for key in (*iterations.TEST, "pool", "search")}
     moved = statistics.fmean(sum(point[way]["bytes_per_s"] for way in DIRECTIONS if point[way]) for point in group)
     return Spot(test, iops, reads, latency, statistics.fmean(cpus) if cpus else None, use, moved)
 

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from cephra.report import bottleneck, experiment, found, run_text, tables
+from cephra.report import bottleneck, experiment, found, run_text, studies, tables
 from cephra.report.analysis import Analysis
 from cephra.report.tables import Table
 from cephra.tools.results import DIRECTIONS, PERCENTILES
@@ -30,6 +30,8 @@ PLAIN = (
     ),
     "bits_per_s",
 )
+LATER = ("measured_s", "rate_iops", "kept_up", "search", "role", "share_of_limit", "clean_s")
+FIGURES = (*DIRECTIONS, "bits_per_s", "kept_up", "share_of_limit", "clean_s")
 FLOW = ("iops", "bytes_per_s", "lat_mean_s", *PERCENTILES)
 
 
@@ -37,12 +39,15 @@ def as_csv(run: Mapping[str, Any]) -> str:
     """A row for each measurement that stands, in bytes and seconds. An invalid one has its reason and no figures."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["run", *PLAIN, *(f"{way}_{key}" for way in DIRECTIONS for key in FLOW), "problems", "notes"])
-    for result in (*run["drives"], *run["network"], *run["points"]):
-        shown = result if result["valid"] else {**result, "bits_per_s": None, **dict.fromkeys(DIRECTIONS)}
+    writer.writerow(
+        ["run", *PLAIN, *(f"{way}_{key}" for way in DIRECTIONS for key in FLOW), "problems", "notes", *LATER]
+    )
+    steps = [step for search in run.get("searches", ()) for step in search["steps"] if step["name"] != search["answer"]]
+    for result in (*run["drives"], *run["network"], *run["points"], *steps, *run.get("failures", ())):
+        shown = result if result["valid"] else {**result, **dict.fromkeys(FIGURES)}
         flows = [(shown.get(way) or {}).get(key) for way in DIRECTIONS for key in FLOW]
         words = ["; ".join(result.get(key, ())) for key in ("problems", "notes")]
-        writer.writerow(map(_cell, [run["id"], *map(shown.get, PLAIN), *flows, *words]))
+        writer.writerow(map(_cell, [run["id"], *map(shown.get, PLAIN), *flows, *words, *map(shown.get, LATER)]))
     return text.getvalue()
 
 
@@ -88,6 +93,11 @@ def _blocks(analysis: Analysis) -> Iterator[str]:
             limit = bottleneck.of(curve, analysis.rig)
             yield _text(f"{curve.label and f'{curve.label}: '}{curve.about_knee()} Limit: {limit.part}. {limit.reason}")
         yield from (_text(f"Note: {note}") for note in analysis.notes(workload))
+    for heading, parts in studies.sections(run):
+        yield f"## {heading}"
+        for part in parts:
+            yield from filter(None, (part.title and f"### {_text(part.title)}", _text(part.text)))
+            yield from [_table(tables.table(part.header, part.rows, part.left))] if part.rows else ()
 
 
 def _text(text: str) -> str:

@@ -15,7 +15,7 @@ from markupsafe import Markup
 from cephra import files
 from cephra.node.host import read
 from cephra.ra.units import time_text
-from cephra.report import bottleneck, charts, experiment, experiment_charts, found, tables
+from cephra.report import bottleneck, charts, experiment, experiment_charts, found, studies, tables
 from cephra.report.analysis import Analysis
 from cephra.report.recent import Recent
 from cephra.run import progress
@@ -67,9 +67,9 @@ class Page:
             run=run,
             started=time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(run["started"])),
             took=run["ended"] and time_text(run["ended"] - run["started"]),
-            planned=len(analysis.plan["points"])
-            * analysis.plan["iterations"]
-            * bool({"benchmark", "experiment"} & {*run["stages"]}),
+            studies=list(studies.sections(run)),
+            study_charts=self._study_charts(run),
+            alerts=studies.alerts(run),
             live=self._live(analysis) if run["status"] == "running" else None,
             charts=drawn,
             baselines=baselines,
@@ -85,6 +85,16 @@ class Page:
             "words": experiment,
             "changes": self._chart("changes", judged, experiment_charts.of_changes),
             "rounds": self._chart("rounds", run["points"], partial(experiment_charts.of_rounds, judged)),
+        }
+
+    def _study_charts(self, run: Mapping[str, Any]) -> dict[str, Markup]:
+        """By the title of their part."""
+        searches = {each["name"]: each for each in run["searches"] if each["steps"]}
+        failures = {studies.title(each, run["failures"]): each for each in run["failures"] if each["valid"]}
+        return {
+            name: self._chart(f"study {name}", each, draw)
+            for own, draw in ((searches, charts.of_search), (failures, charts.of_failure))
+            for name, each in list(own.items())[:MOST_CHARTS]
         }
 
     def _analysis(self) -> Analysis:

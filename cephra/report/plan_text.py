@@ -29,6 +29,7 @@ def lines(plan: Plan) -> list[str]:
     tuned += [counted(sum(key.startswith("sysctl.") for key in system), "sysctl")]
     tuned += [f"{key} {value}" for key, value in system.items() if not key.startswith("sysctl.")]
     iterations = counted(settings.benchmark.iterations, "iteration")
+    at_most = "at most " if any(point.until_steady for point in plan.points) else ""
     baseline = [*settings.baseline.drives.tests, f"{sum(map(len, plan.network_rounds))} network paths"]
     for label, value in (
         (
@@ -43,7 +44,7 @@ def lines(plan: Plan) -> list[str]:
         ("Baseline", f"{', '.join(baseline)}: {time_text(plan.drive_baseline_s + plan.network_baseline_s)}"),
         (
             "Points",
-            f"{len(plan.points)} x {iterations}: {time_text(plan.benchmark_s)}",
+            f"{len(plan.points)} x {iterations}: {at_most}{time_text(plan.benchmark_s)}",
         ),
     ):
         text.append(f"{label:10}{value}")
@@ -51,6 +52,8 @@ def lines(plan: Plan) -> list[str]:
         header = ("workload", "tool", "block", "clients", "queue depth", "ramp + time", "paper, at best")
         rows = [_row(plan, name) for name in settings.benchmark.workloads]
         text += ["", *layout.table(header, rows, left=6)]
+        firsts = {point.workload: point for point in plan.points}
+        text += layout.listed("Method", [f"{name}: {how}" for name, point in firsts.items() if (how := _method(point))])
     text += ["", *experiment.planned(plan.experiment)] if plan.experiment else []
     text += ["", *layout.deviations([asdict(deviation) for deviation in plan.deviations])]
     also = [f"{subject}: {figure}" for subject, figure in about.figures.items()]
@@ -73,6 +76,23 @@ def _hardware(paper: Hardware) -> str:
 
 def _distinct(values: Iterable[object]) -> str:
     return ",".join(dict.fromkeys(map(str, values)))
+
+
+def _method(point: Point) -> str:
+    """Where it is not the fixed one."""
+    found = [f"holds each client to {point.rate_iops:,} IOPS"] if point.rate_iops else []
+    if limit := point.latency_limit:
+        found.append(
+            f"searches up to depth {point.queue_depth} for the most IOPS with {limit}, in {limit.probes} probes at most"
+        )
+    if rule := point.until_steady:
+        found.append(f"ends once steady within {100 * rule.precision:g}%, not before {time_text(rule.min_runtime_s)}")
+        found += ["its heaviest point runs first, at full length"] * rule.pilot
+    if outage := point.failure:
+        what = f"osd.{outage.osd}" if outage.osd is not None else "all OSDs" if outage.stop == "host" else "an OSD"
+        where = "" if outage.osd is not None else f" on {outage.host or 'the last OSD host'}"
+        found.append(f"STOPS {what}{where} for {time_text(outage.down_s)}")
+    return "; ".join(found)
 
 
 def _row(plan: Plan, workload: str) -> list[str]:

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from cephra.ra.units import rate_text, size_text, time_text
-from cephra.report import experiment, layout, published
+from cephra.report import experiment, layout, published, studies
 from cephra.run import figures
+from cephra.run.record import KINDS
 from cephra.tools.results import DIRECTIONS
 
 Result = Mapping[str, Any]
@@ -36,9 +37,17 @@ def lines(run: Mapping[str, Any]) -> list[str]:
         text += ["", *experiment.lines(run["experiment"], run.get("releases", []))]
     elif run["summary"]:
         text += ["", *_points(run["summary"], run["published"])]
+    for heading, parts in studies.sections(run):
+        text += ["", heading]
+        for part in parts:
+            said = ": ".join(filter(None, (part.title, part.text)))
+            text += [
+                *[f"  {said}"] * bool(said),
+                *(layout.table(part.header, part.rows, part.left) if part.rows else ()),
+            ]
     judged = [f"{'met   ' if each['met'] else 'MISSED'}  {each['text']}" for each in run["acceptance"]]
     text += layout.listed("Acceptance", judged)
-    invalid = [each for key in ("drives", "network", "points") for each in run[key] if not each["valid"]]
+    invalid = [each for key in KINDS.values() for each in run.get(key, ()) if not each["valid"]]
     for heading, results in (("Invalid", invalid), ("Invalid at first, and tried again", run["retried"])):
         if faults := [f"  {each['name']}: {'; '.join(each['problems'])}" for each in results if each["problems"]]:
             text += ["", heading, *faults]
@@ -98,6 +107,7 @@ def _points(summary: Sequence[Result], paper: Sequence[Mapping[str, Any]]) -> li
     rows = [row for point in summary for row in _point_rows(point, paper, bool(own[point["name"]]))]
     notes = [f"  * {name}: {'; '.join(notes)}" for name, notes in own.items() if notes]
     notes += [f"  Every point: {note}" for note in everywhere]
+    notes += [f"  {line}" for line in studies.thin_tails(summary)]
     fewest, most = (pick(point["iterations"] for point in summary) for pick in (min, max))
     heading = "Ceph" + (f", mean of {f'{fewest} to ' * (fewest < most)}{most} iterations" if most > 1 else "")
     return [heading, *layout.table(header, rows, left=2), *notes]

@@ -103,6 +103,7 @@ def _interval(spot: Spot) -> str:
 
 def points(analysis: Analysis, workload: Workload) -> Table:
     counts = {point["name"]: point["iterations"] for point in analysis.run["summary"]}
+    thin = {point["name"]: point["too_short_for"] for point in analysis.run["summary"]}
     rows = []
     for spot in workload.spots:
         test, theirs = spot.test, paper_iops(spot.test, analysis.run["published"])
@@ -119,6 +120,9 @@ def points(analysis: Analysis, workload: Workload) -> Table:
         for way in ways:
             found = [spot.latency.get((way, key)) for key in LATENCIES]
             waits = [figures.latency(each.mean).removesuffix(" ms") if each else "" for each in found]
+            waits = [
+                f"({w})" if w and key in thin[test["name"]] else w for w, key in zip(waits, LATENCIES, strict=True)
+            ]
             rows.append([*first, way * (len(ways) > 1), *waits])
             first = [""] * len(first)
     unit = "IOPS" if all(spot.test["block_size"] < LARGE_BLOCK for spot in workload.spots) else "throughput"

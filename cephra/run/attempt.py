@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from typing import Any
 
 from cephra.metrics import series
 from cephra.plan.points import Point
-from cephra.run import checks, load
+from cephra.run import checks, demands, load
 from cephra.run.conditions import Conditions
 from cephra.run.session import Session
+from cephra.run.shortening import Watch
 from cephra.tools import fio, rados
-from cephra.tools.results import DIRECTIONS, Client, combine
+from cephra.tools.results import DIRECTIONS, Client, combine, too_short_for
 
 OVERDUE_S = 10
 
@@ -27,6 +28,7 @@ class Attempt:
         iteration: int,
         number: int,
         labels: Mapping[str, Any] = {},
+        watch: Watch | None = None,
     ) -> None:
         assert session.telemetry
         self.point, self.iteration = point, iteration
@@ -41,16 +43,20 @@ class Attempt:
             point.ramp_s,
             self._doomed,
             series.paper(asdict(point), session.plan.published),
+            watch.enough if watch else lambda second: False,
         )
         self._window = measured.window
-        clients, problems = measured.clients(fio.parse if point.tool == "rbd" else lambda text: [rados.parse(text)])
+        clients, problems = measured.clients(_parser(point, measured.finished))
 
-        early = None if problems else _early_end(point, clients, conditions.data.write_limit(point))
-        self._checks = measured.timed_checks(clients, problems, point.clients, 0 if early else point.runtime_s)
+        early = None if problems else _early_end(point, measured, clients, conditions.data.write_limit(point))
+        least_s = point.until_steady.min_runtime_s if point.until_steady and measured.finished else point.runtime_s
+        self._checks = measured.timed_checks(clients, problems, point.clients, 0 if early else least_s)
+        flows = combine(clients, max(client.seconds for client in clients) if early else None)
+        ios = sum(flow["ios"] for flow in flows.values() if flow)
+        rate = demands.of_rate(point, flows)
         self._ran = all(check.passed for check in self._checks)
         if self._ran:
-            limited = point.rate_iops and f"each client was held to {point.rate_iops} IOPS"
-            self._checks.append(checks.in_flight(clients, point.queue_depth, early or limited or None))
+            self._checks.append(checks.in_flight(clients, point.queue_depth, early or demands.note(point, rate)))
             self._span = _span(point, measured, clients)
             self._moved = {way: sum(f.size for c in clients if (f := getattr(c, way))) for way in DIRECTIONS}
         self.result: dict[str, Any] = {
@@ -62,7 +68,12 @@ class Attempt:
             **before,
             **measured.as_result([]),
             "io_skew_s": load.io_skew(clients),
-            **combine(clients, max(client.seconds for client in clients) if early else None),
+            **flows,
+            "measured_s": min((client.seconds for client in clients), default=None),
+            "too_short_for": too_short_for(flows),
+            "steady": watch and watch.as_result(measured.finished, ios),
+            **rate,
+            **demands.of_limit(point, flows),
         }
         (self.result,) = session.keep(({**self.result, **self._verdict()}, measured.files()))
 
@@ -94,6 +105,12 @@ class Attempt:
         return {**checks.verdict(found, self._notes), "use": self._window.means()}
 
 
+def _parser(point: Point, finished: bool) -> Callable[[str], list[Client]]:
+    if point.tool == "rbd":
+        return fio.parse
+    return lambda text: [rados.parse_ended(text, asdict(point)) if finished else rados.parse(text)]
+
+
 def _span(point: Point, measured: load.Load, clients: list[Client]) -> checks.Span:
     """A tool takes a moment to start and to end, and only the sum of the two is known."""
     starts, ends = zip(*((output.started, output.ended) for output in measured.outputs), strict=True)
@@ -101,10 +118,12 @@ def _span(point: Point, measured: load.Load, clients: list[Client]) -> checks.Sp
     return checks.Span((earliest, max(ends)), (max(ends) - shortest, earliest + shortest))
 
 
-def _early_end(point: Point, clients: list[Client], write_limit: int) -> str | None:
+def _early_end(point: Point, measured: load.Load, clients: list[Client], write_limit: int) -> str | None:
     """Why rados bench ended before its time, where that is planned for."""
-    short = [client for client in clients if client.seconds < point.runtime_s]
-    if point.tool != "rados" or not short:
+    if point.tool != "rados":
+        return None
+    own = [client for client, output in zip(clients, measured.outputs, strict=True) if not output.finished]
+    if not (short := [client for client in own if client.seconds < point.runtime_s]):
         return None
     after = f"after {min(client.seconds for client in short):.1f} of {point.runtime_s} s"
     if point.mode == "read":

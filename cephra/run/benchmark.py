@@ -7,9 +7,10 @@ from typing import Any
 
 from cephra.errors import CephraError, Problems
 from cephra.plan import advice
+from cephra.plan.build import OVERHEAD_S
 from cephra.plan.points import Point
 from cephra.ra.units import counted, time_text
-from cephra.run import converge, measuring
+from cephra.run import converge, failure, measuring, outage, search
 from cephra.run.conditions import Conditions
 from cephra.run.session import Outcome, Session
 from cephra.run.sweep import Sweep
@@ -33,10 +34,35 @@ def measure(session: Session) -> Outcome:
 
 
 def sweep(session: Session) -> Outcome:
-    plan, done = session.plan, measuring.finished(session, "ceph")
-    numbers = range(1, plan.settings.benchmark.iterations + 1)
-    todo = [(point, number) for point in plan.points for number in numbers if (point.name, number) not in done]
-    measure_points(session, todo)
+    """Sweeps first, then searches. Failure tests come last, as they leave OSDs with cold caches."""
+    plan, done = session.plan, {**measuring.finished(session, "ceph"), **measuring.finished(session, failure.KIND)}
+    count = plan.settings.benchmark.iterations
+    todo = [(point, n) for point in plan.points for n in range(1, count + 1) if (point.name, n) not in done]
+    plain = [(point, n) for point, n in todo if not point.latency_limit and not point.failure]
+    searches, failures = [p for p in plan.points if p.latency_limit], [(p, n) for p, n in todo if p.failure]
+    # A wrong name is better told now than hours later.
+    for point in dict(failures):
+        outage.victims(session, point)
+    later = [p.estimate_s(count, OVERHEAD_S) for p in searches] + [p.estimate_s(1, OVERHEAD_S) for p, _ in failures]
+    with measuring.observed(session, plan.points) as telemetry:
+        conditions = Conditions(session, telemetry)
+
+        def run(tasks: list[tuple[Point, int]], labels: Mapping[str, Any], own_s: float = 0) -> list[str]:
+            work = Sweep(session, conditions, tasks, labels, sparing=True)
+            work.later_s = own_s + sum(later)
+            work.run()
+            return work.lost
+
+        lost = run(plain, {})
+        for point in searches:
+            later.pop(0)
+            lost += search.search(session, point, run)
+        for point, number in failures:
+            session.progress.expect(sum(later))
+            later.pop(0)
+            lost += failure.measure(session, conditions, point, number)
+    if lost:
+        raise Problems(lost)
     earlier = f", after {counted(len(done), 'measurement')} before the run was resumed" if done else ""
     return Outcome(f"measured {counted(len(plan.points), 'point')}{earlier}", {"points": len(todo)})
 

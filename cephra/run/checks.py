@@ -63,6 +63,12 @@ def together(skew_s: float, runtime_s: float, latency_s: float) -> Check:
     return Check("start", skew_s <= most, f"the clients started {skew_s:.3f} s apart; {most:.1f} s would pass")
 
 
+def ended_together(apart_s: float, runtime_s: float, spare_s: float) -> Check:
+    """Of a load that was told to finish. `apart_s` is between the longest time measured and the shortest."""
+    most = max(SKEW_SHARE * runtime_s, LEAST_SKEW_S) + spare_s
+    return Check("end", apart_s <= most, f"the clients' times differ by {apart_s:.3f} s; {most:.1f} s would pass")
+
+
 def flowing(stalls: Mapping[str, float], latency_s: float) -> list[Check]:
     most = max(STALL_S, STALL_LATENCIES * latency_s)
     faults = [f"{where} completed no I/O for {seconds:.0f} s" for where, seconds in stalls.items() if seconds > most]

@@ -49,19 +49,19 @@ class Conditions:
         session, began, notes = self._session, time.monotonic(), []
         if self._lag_s is None:
             self._lag_s = guest.arrive(session) if session.survey.cluster else session.on_admin("hold_still")["lag_s"]
-        self._await_health()
+        self.await_health()
         if point.read_ahead != self._read_ahead:
             self._set_read_ahead(point.read_ahead)
         requests = self.data.requests(point)
         if self.data.stirred:
             self.data.stirred = False
             notes += self._await_quiet()
-            self._await_health()
+            self.await_health()
         settled = time.monotonic()
         notes += self._drop_caches() if session.plan.settings.benchmark.drop_caches else ()
         return requests, {"settle_s": settled - began, "drop_caches_s": time.monotonic() - settled, "notes": notes}
 
-    def _await_health(self) -> None:
+    def await_health(self) -> None:
         def pending() -> str | None:
             if complaint := self._ailment():
                 self._session.progress.doing(f"waiting: {complaint}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from cephra.ra.units import rate_text
+from cephra.ra.units import counted, rate_text
 from cephra.tools.results import DIRECTIONS
 
 
@@ -23,6 +23,23 @@ def latency(seconds: float | None) -> str:
     if seconds is None:
         return "-"
     return f"{seconds * 1000:,.0f} ms" if seconds >= 0.1 else f"{seconds * 1000:.3g} ms"
+
+
+def load(point: Mapping[str, Any]) -> str:
+    held = f", each held to {point['rate_iops']:,} IOPS" if point.get("rate_iops") else ""
+    return f"{counted(point['clients'], 'client')} at depth {point['queue_depth']}{held}"
+
+
+def remarks(result: Mapping[str, Any]) -> str:
+    """What follows the figures of a point that has just ended."""
+    found = []
+    if result["steady"] and result["steady"]["outcome"] == "steady":
+        found.append(f"steady after {result['measured_s']:.0f} s")
+    if result.get("share_of_limit"):
+        found.append(f"{result['role']} with {load(result)}: {result['share_of_limit']:.0%} of the limit")
+    elif result.get("kept_up") is False:
+        found.append(f"did not keep up with {count(result['asked_iops'])} IOPS")
+    return "".join(f" ({remark})" for remark in found)
 
 
 def line(result: Mapping[str, Any]) -> str:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import shutil
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -89,6 +90,14 @@ class Fleet:
 
     def fire(self, tag: str, data: Mapping[str, Any]) -> None:
         self._bus.fire(tag, data)
+
+    @contextlib.contextmanager
+    def serving(self, watcher: Watcher) -> Iterator[None]:
+        self.watchers.append(watcher)
+        try:
+            yield
+        finally:
+            self.watchers.remove(watcher)
 
     def wait(self, pending: Callable[[], str | None], seconds: float) -> str | None:
         """Serve the watchers until `pending` has nothing to report. Returns its last complaint if time runs out."""

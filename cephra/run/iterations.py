@@ -7,7 +7,7 @@ import statistics
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from cephra.tools.results import DIRECTIONS
+from cephra.tools.results import DIRECTIONS, too_short_for
 
 TEST = ("name", "workload", "tool", "mode", "read_percent", "block_size", "clients", "queue_depth", "rate_iops")
 
@@ -21,7 +21,9 @@ def key(result: Mapping[str, Any]) -> tuple[str, str, int]:
 
 def same_test(point: Mapping[str, Any]) -> tuple[Any, ...]:
     """The same for one point in two runs, even if its name differs."""
-    return tuple(point.get(name) for name in TEST if name != "name")
+    # The load at which a search ends is its result.
+    unnamed = ("name", "queue_depth", "rate_iops") if point.get("search") else ("name",)
+    return (*(point.get(name) for name in TEST if name not in unnamed), point.get("search"))
 
 
 def split(results: Sequence[Result]) -> tuple[list[Result], list[Result]]:
@@ -42,9 +44,10 @@ def summary(points: Sequence[Result]) -> list[Result]:
             groups.setdefault(point["name"], []).append(point)
     return [
         {
-            **{name: group[0].get(name) for name in TEST},
+            **{name: group[0].get(name) for name in (*TEST, "search")},
             "iterations": len(group),
             "notes": list(dict.fromkeys(note for point in group for note in point["notes"])),
+            "too_short_for": list(dict.fromkeys(key for point in group for key in too_short_for(point))),
             **{way: _flows([point[way] for point in group if point[way]]) for way in DIRECTIONS},
         }
         for group in groups.values()

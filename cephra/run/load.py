@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import math
+import signal
 import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from cephra.errors import CephraError
 from cephra.node.load import LATE, unpack
@@ -17,19 +19,34 @@ from cephra.run.checks import Check, short_of
 from cephra.run.fleet import Answers
 from cephra.run.session import Session
 from cephra.run.window import Window
-from cephra.tools import signing
+from cephra.tools import fio, signing
 from cephra.tools.command import last_lines
 from cephra.tools.results import Client, NoResult, add_rates, with_tails
 
-__all__ = ["FILL_S", "GRACE_S", "LEAD_S", "Load", "Output", "Requests", "run", "short_of"]
+__all__ = ["FILL_S", "GRACE_S", "LEAD_S", "Load", "Output", "Requests", "Second", "run", "short_of"]
 
 LEAD_S = lead.FIRST_S
 GRACE_S = 120
 FILL_S = 48 * 3600
 ORDERS = 6
+NOTICE_S = 2
+"""From the decision to finish until the end, so that all hosts end together."""
 
 Requests = Mapping[str, Sequence[Mapping[str, Any]]]
 """What each host is to run; see `cephra.node.tasks`."""
+
+
+class Second(NamedTuple):
+    """One second of a load, over all hosts."""
+
+    at: float
+    measured_s: float
+    """For how long every client has been past its ramp."""
+    rates: Mapping[str, Any]
+    """By direction, with fio's coarse histogram. Empty if no I/O was completed."""
+
+
+Enough = Callable[[Second], bool]
 
 
 @dataclass(frozen=True)
@@ -45,6 +62,8 @@ class Output:
     messages: str
     fault: str | None
     stalled_s: float = 0
+    finished: bool = False
+    """Told to end before its time, with a result."""
 
     def files(self) -> dict[str, str]:
         stem, suffix = f"{self.host}.{self.name}", "txt" if self.argv[0] == "rados" else "json"
@@ -64,6 +83,10 @@ class Load:
     @property
     def problems(self) -> list[str]:
         return self.missing + [f"{output.host}: {output.fault}" for output in self.outputs if output.fault]
+
+    @property
+    def finished(self) -> bool:
+        return any(output.finished for output in self.outputs)
 
     def only(self, *wanted: tuple[str, str]) -> Load:
         """The part of some processes, each named by its host and its name."""
@@ -94,7 +117,11 @@ class Load:
             checks.latency(clients),
         )
         stalls = {f"{output.host}: {output.name}": output.stalled_s for output in self.outputs}
-        return [*found, checks.together(skew_s, runtime_s, latency_s), *checks.flowing(stalls, latency_s)]
+        found += [checks.together(skew_s, runtime_s, latency_s), *checks.flowing(stalls, latency_s)]
+        if self.finished and runtime_s:
+            spans = [client.seconds for client in clients]
+            found.append(checks.ended_together(_range(spans), min(spans), skew_s + latency_s))
+        return found
 
     def as_result(self, problems: list[str]) -> dict[str, Any]:
         """The keys that every result has."""
@@ -132,15 +159,16 @@ def run(
     ramp_s: float = 0,
     doomed: Callable[[float], str | None] = lambda start: None,
     paper: Mapping[str, float] | None = None,
+    enough: Enough = lambda second: False,
 ) -> Load:
     """`seconds` is how long the load should take, ramp included; tools that take much longer are killed.
 
     `doomed` is given the start, and ends the load early by saying why it can no longer be valid.
-    `paper` goes with the live figures.
+    `paper` goes with the live figures. `enough` is given each second, and ends the load early with its results.
     """
     session.progress.doing(label)
     for _ in range(ORDERS):
-        order = _Order(session, label, requests, doomed, paper or {})
+        order = _Order(session, label, requests, doomed, paper or {}, enough)
         load = order.carry_out(ramp_s, seconds)
         if not order.late:
             break
@@ -155,6 +183,7 @@ class _Order:
         requests: Requests,
         doomed: Callable[[float], str | None],
         paper: Mapping[str, float],
+        enough: Enough,
     ) -> None:
         assert session.telemetry
         self.late = False
@@ -164,6 +193,7 @@ class _Order:
         self._running, self._stopped = set(requests), False
         self._seconds: dict[int, dict[str, Mapping[str, Any]]] = {}
         self._start, self._paper = 0.0, paper
+        self._enough, self._finishing = enough, False
 
     def carry_out(self, ramp_s: float, seconds: float) -> Load:
         session, telemetry, hosts = self._session, self._telemetry, list(self._requests)
@@ -213,13 +243,22 @@ class _Order:
         # A total that lacked a host would read as a drop.
         if hosts.keys() >= self._running:
             self._seconds = {later: found for later, found in self._seconds.items() if later > second}
-            if total := with_tails(add_rates(list(hosts.values()))):
+            added = add_rates(list(hosts.values()))
+            if total := with_tails(added):
                 self._session.progress.figures(figures.line(total))
                 self._telemetry.live(
                     self._session.step.stage, self._label, {**total, "paper": self._paper}, self._start + second
                 )
             if self._doomed(self._start):
                 self._stop()
+            elif self._enough(Second(self._start + second, min(h.get("measured_s", 0) for h in hosts.values()), added)):
+                self._finish()
+
+    def _finish(self) -> None:
+        if self._running and not self._finishing:
+            self._finishing = True
+            after_s = math.ceil(time.time() - self._start) + NOTICE_S
+            self._session.fleet.tell(sorted(self._running), "cephra_load.finish", token=self._token, after_s=after_s)
 
     def _is_from(self, host: str, data: Any) -> bool:
         return signing.is_signed(self._telemetry.keys[host], self._token, data)
@@ -234,20 +273,25 @@ class _Order:
         if host not in answers.silent:
             self._running.discard(host)
         reports = answers.returned.get(host)
-        if reports is None or any(report["status"] or report["cut_short"] for report in reports):
+        if reports is None or any(_status(report) or report["cut_short"] for report in reports):
             self._stop()
+
+
+def _status(report: Mapping[str, Any]) -> int:
+    """Zero for a tool that ended on the signal that it was sent."""
+    expected = fio.SIGNALLED if report["argv"][0] == "fio" else -signal.SIGTERM
+    return 0 if report.get("finished") and report["status"] == expected else int(report["status"])
 
 
 def _output(host: str, report: Mapping[str, Any], shift: float) -> Output:
     text, tool, fault = unpack(report["output"]), report["argv"][0], None
     if report["cut_short"]:
         fault = f"{tool} {report['cut_short']}"
-    elif report["status"] < 0:
+    elif _status(report) < 0:
         fault = f"{tool} was killed by signal {-report['status']}"
-    elif report["status"]:
+    elif _status(report):
         said = last_lines(report["messages"]) or "\n".join(line for line in text.splitlines() if "error" in line)
         fault = f"{tool} exited with {report['status']}: {last_lines(said).strip()}"
     started, ended = report["started"] - shift, report["ended"] - shift
-    return Output(
-        host, report["name"], report["argv"], started, ended, text, report["messages"], fault, report["stalled_s"]
-    )
+    ending = report["messages"], fault, report["stalled_s"], report.get("finished", False)
+    return Output(host, report["name"], report["argv"], started, ended, text, *ending)

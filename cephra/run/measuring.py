@@ -35,7 +35,7 @@ def observed(session: Session, points: Sequence[Point] = ()) -> Iterator[Telemet
         }
         for host in survey.hosts("all")
     }
-    session.store.keep_leftovers(restore.places(survey, points))
+    session.store.keep_leftovers(restore.places(survey, points, session.store.leftovers()))
     session.telemetry = telemetry = Telemetry(fleet, session.recorder, session.reporter, watched, session.progress.now)
     lasting, fleet.watchers = fleet.watchers, [telemetry, *fleet.watchers]
     try:
@@ -85,8 +85,10 @@ def finished(session: Session, kind: str) -> dict[tuple[str, int], dict[str, Any
     return {key: result for key, result in last.items() if result["valid"]}
 
 
-def until_valid(session: Session, label: str, measure: Callable[[], Results]) -> list[dict[str, Any]]:
-    """Keep what `measure` gives. If any of it is invalid, all is measured again."""
+def until_valid(
+    session: Session, label: str, measure: Callable[[], Results], *final: type[CephraError]
+) -> list[dict[str, Any]]:
+    """Keep what `measure` gives. If any of it is invalid, all is measured again; but not after a `final` error."""
     assert session.recorder
     attempts = session.plan.settings.run.retries + 1
     for attempt in range(1, attempts + 1):
@@ -94,6 +96,8 @@ def until_valid(session: Session, label: str, measure: Callable[[], Results]) ->
         try:
             results = session.keep(*(({**result, "attempt": attempt}, raw) for result, raw in measure()))
             problems = faults(results)
+        except final:
+            raise
         except CephraError as error:
             problems = error.problems if isinstance(error, Problems) else [str(error)]
         if not problems:

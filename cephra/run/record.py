@@ -20,7 +20,7 @@ from cephra.errors import CephraError
 from cephra.run import iterations, ranking
 
 FORMAT = 1
-KINDS = {"ceph": "points", "drive": "drives", "network": "network"}
+KINDS = {"ceph": "points", "drive": "drives", "network": "network", "failure": "failures"}
 """Each kind of result, and its key in `cephra show --json`."""
 PAGE = "report.html"
 RESERVE = 32 * 2**20
@@ -56,6 +56,12 @@ class Run:
     def as_json(self) -> dict[str, Any]:
         head, plan, results = self.head(), files.read_json(self.folder / "plan.json"), self.results()
         standing, retried = iterations.split(results)
+        searches = head.get("searches", [])
+        answers = {search["answer"] for search in searches}
+        steps = [each for each in standing if each.get("search") and each["valid"]]
+        # A search's other steps would pass for results of its workload, though some are far over the limit.
+        probes = {each["id"] for each in steps if each["name"] not in answers}
+        standing = [each for each in standing if each.get("id") not in probes]
         points = [each for each in standing if each["kind"] == "ceph"]
         return {
             **head,
@@ -69,6 +75,8 @@ class Run:
             "acceptance": head.get("acceptance", []),
             "findings": head.get("findings", []),
             **{key: [each for each in standing if each["kind"] == kind] for kind, key in KINDS.items()},
+            "searches": [{**s, "steps": [each for each in steps if each["search"] == s["name"]]} for s in searches],
+            "spared": head.get("spared", []),
             "retried": retried,
             "summary": iterations.summary(points),
         }

@@ -29,15 +29,15 @@ def batches(run: Run, since: float = 0) -> Iterator[list[series.Sample]]:
 def _samples(run: Run, since: float) -> Iterator[series.Sample]:
     tags, paper = {"run": run.id, "ra": run.head()["ra"]}, files.read_json(run.folder / "plan.json")["published"]
     yield from (series.result(tags, result, paper) for result in run.each_result())
-    yield from (sample for row in _rows(run.folder / STEPS) for sample in series.of_step(tags, row))
+    yield from (sample for row in rows(run.folder / STEPS) for sample in series.of_step(tags, row))
     for path in sorted((run.folder / "samples").glob("*.jsonl.gz")):
         # A file's time is that of its last sample or later, unless someone copied it; then it is later still.
-        for row in _rows(path) if path.stat().st_mtime >= since else ():
+        for row in rows(path) if path.stat().st_mtime >= since else ():
             if row["time"] >= since:
                 yield from series.of_row(tags, row)
 
 
-def _rows(path: Path) -> Iterator[dict[str, Any]]:
+def rows(path: Path) -> Iterator[dict[str, Any]]:
     """As far as the file is whole: a crash can cut its last lines."""
     try:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as lines:

@@ -15,30 +15,44 @@ from cephra.run.attempt import Attempt
 from cephra.run.bus import Event
 from cephra.run.conditions import Conditions, Unhealthy
 from cephra.run.session import Session
+from cephra.run.shortening import Shortener, Task
 
 LOST_IN_A_ROW = 3
 """So many given up one after the other have a cause that the next would meet too."""
 
-Task = tuple[Point, int]
-
 
 class Sweep:
     def __init__(
-        self, session: Session, conditions: Conditions, todo: list[Task], labels: Mapping[str, Any] = {}
+        self,
+        session: Session,
+        conditions: Conditions,
+        todo: list[Task],
+        labels: Mapping[str, Any] = {},
+        sparing: bool = False,
     ) -> None:
+        """If `sparing`, a point's remaining iterations are left out once `until_steady` allows it."""
+        assert session.recorder
         self.lost: list[str] = []
         """Why each point that was given up is invalid."""
         self._session, self._conditions, self._labels = session, conditions, labels
-        self._todo = collections.deque(todo)
+        earlier = session.recorder.each_result() if any(point.until_steady for point, _ in todo) else ()
+        self._shortener, self._sparing = Shortener(earlier, labels.get("variant")), sparing
+        self._spared: dict[str, list[Task]] = {}
+        self._todo = collections.deque(self._shortener.ordered(todo))
         self._pending: collections.deque[Attempt] = collections.deque()
         self._tries: collections.Counter[Task] = collections.Counter()
         self._lost_in_a_row = 0
         self._shaken = False
+        self.later_s = 0.0
+        """The estimate for what the step measures after this sweep."""
 
     def run(self) -> None:
+        with self._session.fleet.serving(self):
+            self._work()
+
+    def _work(self) -> None:
         session = self._session
         assert session.recorder
-        session.fleet.watchers.append(self)
         while self._todo or self._pending:
             session.recorder.require_room()
             if self._lost_in_a_row >= LOST_IN_A_ROW:
@@ -50,8 +64,10 @@ class Sweep:
             # A point that turns out invalid should find its objects still there.
             if self._pending and (not self._todo or self._conditions.data.would_lose_objects(self._todo[0][0])):
                 self._await_verdicts()
+            elif self._sparing and self._shortener.agree((task := self._todo[0])[0]) and task not in self._tries:
+                self._spare(task[0], [*self._spared.get(task[0].name, ()), self._todo.popleft()])
             else:
-                session.progress.expect(sum(point.seconds + OVERHEAD_S for point, _ in self._todo))
+                session.progress.expect(self.later_s + sum(point.seconds + OVERHEAD_S for point, _ in self._todo))
                 self._attempt(self._todo.popleft())
 
     def hear(self, event: Event) -> None:
@@ -61,6 +77,7 @@ class Sweep:
         while self._pending and self._pending[0].is_due():
             attempt = self._pending.popleft()
             attempt.conclude()
+            self._shortener.learn(attempt.result)
             if attempt.result["valid"]:
                 self._lost_in_a_row = 0
             else:
@@ -76,7 +93,9 @@ class Sweep:
     def _attempt(self, task: Task) -> None:
         self._tries[task] += 1
         try:
-            attempt = Attempt(self._session, self._conditions, *task, self._tries[task], self._labels)
+            attempt = Attempt(
+                self._session, self._conditions, *task, self._tries[task], self._labels, self._shortener.watch(task[0])
+            )
         except Unhealthy as error:
             raise Problems([*self.lost, str(error)]) from None
         except CephraError as error:
@@ -87,7 +106,10 @@ class Sweep:
             return
         if attempt.result["valid"]:
             self._pending.append(attempt)
-            self._session.progress.line(f"{self._name(task)}: {figures.line(attempt.result)}")
+            self._shortener.learn(attempt.result)
+            self._session.progress.line(
+                f"{self._name(task)}: {figures.line(attempt.result)}{figures.remarks(attempt.result)}"
+            )
         else:
             self._failed(task, attempt.result["problems"])
 
@@ -95,12 +117,23 @@ class Sweep:
         name, again = self._name(task), self._tries[task] <= self._session.plan.settings.run.retries
         fate = "is tried again" if again else "is given up"
         self._session.progress.line(f"{name} is invalid, and {fate}: {'; '.join(problems)}", "yellow")
+        # What was left out may have been so on the strength of this one.
+        if spared := self._spared.get(task[0].name):
+            self._todo.extendleft(reversed(spared))
+            self._spare(task[0], [])
         if again:
             self._todo.appendleft(task)
         else:
             self.lost += [f"{name}: {problem}" for problem in problems]
             self._lost_in_a_row += 1
         self._shaken = True
+
+    def _spare(self, point: Point, tasks: list[Task]) -> None:
+        recorder = self._session.recorder
+        assert recorder
+        self._spared[point.name] = tasks
+        others = [each for each in recorder.noted("spared") if each["name"] != point.name]
+        recorder.update(spared=[*others, *({"name": point.name, "iteration": number} for _, number in tasks)])
 
     def _name(self, task: Task) -> str:
         return task[0].name + (f" #{task[1]}" if self._session.plan.settings.benchmark.iterations > 1 else "")

@@ -11,26 +11,33 @@ from typing import Any, NamedTuple
 from cephra.tools.fio_json import parse
 from cephra.tools.results import DIRECTIONS, add_rates
 
-__all__ = ["COMMON", "FILL", "Reader", "on_drive", "on_images", "parse"]
+__all__ = ["COMMON", "FILL", "SIGNALLED", "Reader", "on_drive", "on_images", "parse", "rates_of"]
 
 COMMON = (
     *("--output-format=json+", "--status-interval=1", "--eta=never", "--direct=1", "--lat_percentiles=1"),
     # Otherwise every run visits the same offsets, and finds them cached.
     *("--randrepeat=0", "--norandommap"),
 )
+SIGNALLED = 128
+"""Its exit status after SIGTERM, on which it ends its jobs and prints their results."""
 FILL = {"mode": "write", "block_size": 2**20, "queue_depth": 8}
 """Writes everything once, from start to end."""
+
+
+def rates_of(test: Mapping[str, Any]) -> list[int]:
+    """What each job is held to: one rate, or that of its reads and that of its writes."""
+    if not (rate := test.get("rate_iops")):
+        return []
+    reads = max(round(rate * (test.get("read_percent") or 100) / 100), 1)
+    return [reads, max(rate - reads, 1)] if test.get("read_percent") else [rate]
 
 
 def _pattern(test: Mapping[str, Any]) -> list[str]:
     options = [f"--rw={test['mode']}", f"--bs={test['block_size']}", f"--iodepth={test['queue_depth']}"]
     if test.get("read_percent") is not None:
         options.append(f"--rwmixread={test['read_percent']}")
-    if rate := test.get("rate_iops"):
-        reads = max(round(rate * (test.get("read_percent") or 100) / 100), 1)
-        options.append(
-            f"--rate_iops={reads},{max(rate - reads, 1)}" if test.get("read_percent") else f"--rate_iops={rate}"
-        )
+    if rates := rates_of(test):
+        options.append(f"--rate_iops={','.join(map(str, rates))}")
     if test.get("runtime_s"):
         options += ["--time_based", f"--runtime={test['runtime_s']}", f"--ramp_time={test['ramp_s']}"]
     return options
@@ -78,6 +85,7 @@ class Reader:
         self._messages = self._document = self._rest = ""
         self._before: dict[tuple[int, str, int], Totals] = {}
         self.rates: dict[str, Any] = {}
+        self.measured_s = 0.0
 
     def feed(self, text: str) -> None:
         *whole, self._rest = (self._rest + text).split("\n}\n")
@@ -102,6 +110,9 @@ class Reader:
             return
         self.rates = add_rates([{key[1]: _since(self._before.get(key, NOTHING), new)} for key, new in now.items()])
         self._before = now
+        # In the ramp fio counts I/Os and time, but no latency.
+        spans = [max(job[way]["runtime"] * bool(job[way]["lat_ns"]["mean"]) for way in DIRECTIONS) for job in jobs]
+        self.measured_s = min(spans, default=0) / 1000
 
 
 class Totals(NamedTuple):
@@ -144,5 +155,5 @@ def _since(old: Totals, new: Totals) -> dict[str, Any] | None:
     histogram: Counter[str] = Counter()
     for latency, count in new.bins.items() - old.bins.items():
         histogram[_coarse(latency)] += count - old.bins.get(latency, 0)
-    mean = max(waited, 0) / ios if ios else None
+    mean = waited / ios if ios and waited > 0 else None
     return {"iops": ios / seconds, "bytes_per_s": size / seconds, "lat_mean_s": mean, "histogram": histogram}

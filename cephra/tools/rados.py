@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -12,7 +13,7 @@ NAMESPACE = "cephra"
 """cephra's objects live apart from all else in a pool, so cleaning up can reach nothing else."""
 PREFIX = "benchmark_data"
 MODES = {"write": "write", "read": "seq", "randread": "rand"}
-_TICK = re.compile(r"\s*(\d+)\s+\d+\s+\d+\s+(\d+)\s+\S+\s+\S+\s+\S+\s+([\d.e+-]+)\s*")
+_TICK = re.compile(r"\s*(\d+)\s+\d+\s+\d+\s+(\d+)\s+(\S+)\s+\S+\s+\S+\s+([\d.e+-]+)\s*")
 
 _SUMMARY = re.compile(r"total[ _]time[ _]run", re.IGNORECASE)
 
@@ -67,6 +68,20 @@ def _summary(text: str, name: str) -> Client:
     return Client(name, write=flow) if direction == "write" else Client(name, read=flow)
 
 
+def parse_ended(text: str, test: Mapping[str, Any], name: str = "rados") -> Client:
+    """A signal ends rados bench without a summary, but the line of each second has its totals so far."""
+    if _SUMMARY.search(text):
+        return parse(text, name)
+    ticks = [tick for line in text.split("\n")[:-1] if (tick := _TICK.fullmatch(line)) and int(tick[2])]
+    if not ticks:
+        raise NoResult("rados bench completed no operation")
+    with plausible("rados bench"):
+        ios, size = int(ticks[-1][2]), int(ticks[-1][2]) * test["block_size"]
+        # Its first column counts lines, which come a little less often than each second.
+        flow = Flow(ios, size, size / 2**20 / (float(ticks[-1][3]) or math.nan), float(ticks[-1][4]))
+    return Client(name, write=flow) if test["mode"] == "write" else Client(name, read=flow)
+
+
 class Reader:
     """Follows the line that rados bench prints each second."""
 
@@ -77,6 +92,7 @@ class Reader:
         self._rest = ""
         self._before = (0, 0, 0.0)
         self.rates: dict[str, Any] = {}
+        self.measured_s = 0.0
 
     def feed(self, text: str) -> None:
         *whole, self._rest = (self._rest + text).split("\n")
@@ -87,10 +103,10 @@ class Reader:
         self._lines.append(line)
         if not (tick := _TICK.fullmatch(line)):
             return
-        now = int(tick[1]), int(tick[2]), int(tick[2]) * float(tick[3])
+        now = int(tick[1]), int(tick[2]), int(tick[2]) * float(tick[4])
         seconds, ios, waited = (new - old for new, old in zip(now, self._before, strict=True))
         if seconds > 0:
-            self._before = now
+            self._before, self.measured_s = now, now[0]
             rate = {"iops": ios / seconds, "bytes_per_s": ios * self._size / seconds}
             self.rates = {self._direction: {**rate, "lat_mean_s": max(waited, 0) / ios if ios else None}}
 

@@ -22,6 +22,7 @@ PERCENTILES = {
     "lat_p999_s": Fraction(999, 1000),
     "lat_p9999_s": Fraction(9999, 10000),
 }
+LEAST_BEYOND = 10
 
 
 class NoResult(CephraError):
@@ -142,11 +143,26 @@ def add_rates(samples: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
             total[direction] = {
                 "iops": iops,
                 "bytes_per_s": sum(rate["bytes_per_s"] for rate in rates),
-                "lat_mean_s": waiting / iops if iops else None,
+                "lat_mean_s": waiting / iops if waiting else None,
             }
             if histograms := [rate["histogram"] for rate in rates if rate.get("histogram")]:
                 total[direction]["histogram"] = dict(sum(map(Counter, histograms), Counter[str]()))
     return total
+
+
+def both_ways(figures: Mapping[str, Any]) -> dict[str, Any]:
+    """The rates and the mean latency of reads and writes together. Empty where there are neither."""
+    return dict(add_rates([{"read": figures.get(direction)} for direction in DIRECTIONS]).get("read", {}))
+
+
+def too_short_for(figures: Mapping[str, Any]) -> list[str]:
+    """The percentiles of a result that rest on fewer than ten slower I/Os, in either direction."""
+    flows = [flow for direction in DIRECTIONS if (flow := figures.get(direction))]
+    return [key for key in PERCENTILES if any(flow.get(key) and flow["ios"] < ios_for(key) for flow in flows)]
+
+
+def ios_for(key: str) -> int:
+    return int(LEAST_BEYOND / (1 - PERCENTILES[key]))
 
 
 def with_tails(rates: Mapping[str, Any]) -> dict[str, Any]:

@@ -23,21 +23,30 @@ def require(ceph: Ceph, whom: Iterable[str]) -> None:
         ceph.keep(DUE, {**ceph.kept(DUE), **{name: starts[name] for name in names}})
 
 
+def hosts(ceph: Ceph) -> dict[str, list[int]]:
+    """The OSDs by the short name of their host."""
+    return {host.partition(".")[0]: sorted(numbers) for host, numbers in ceph.get("node", "ls", "osd").items()}
+
+
 def stale(ceph: Ceph) -> dict[str, list[str]]:
     """By short host name, the OSDs that have not come up since their options changed."""
     if not (due := ceph.kept(DUE)):
         return {}
     waiting = {name for name, epoch in _starts(ceph).items() if due.get(name) == epoch}
     by_host = {
-        host.partition(".")[0]: [name for number in numbers if (name := f"osd.{number}") in waiting]
-        for host, numbers in ceph.get("node", "ls", "osd").items()
+        host: [name for number in numbers if (name := f"osd.{number}") in waiting]
+        for host, numbers in hosts(ceph).items()
     }
     return {host: names for host, names in by_host.items() if names}
 
 
+def units_of(fsid: str, names: Iterable[str]) -> list[str]:
+    return [f"ceph-{fsid}@{name}.service" for name in names]
+
+
 def restart(fsid: str, names: Iterable[str]) -> None:
     """On the OSDs' own host: cephadm never carries out a restart in an unmanaged service."""
-    units = [f"ceph-{fsid}@{name}.service" for name in names]
+    units = units_of(fsid, names)
     # cephadm's units give up after five starts in half an hour.
     run(["systemctl", "reset-failed", *units], check=False)
     run(["systemctl", "restart", *units], timeout=1800)

@@ -1,0 +1,123 @@
+"""Which load a search for a latency limit tries next. It follows from the trials so far alone, so a search resumes."""
+
+from __future__ import annotations
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+CLOSE = 1.04
+"""When the lightest load over the limit has no more than so many times the IOPS of the best within it."""
+SURPRISE, EDGE = 1.4, 0.15
+LIGHTEST = 0.1
+"""The lightest load tried is this share of the IOPS at depth 1."""
+CONFIRMATIONS, RETREAT, MORE_PROBES = 3, 0.05, 2
+"""After a confirmation that fails, the next load has this share fewer IOPS, and so many more probes are allowed."""
+
+PROBE, CONFIRMATION = "probe", "confirmation"
+FOUND, UNREACHED, UNMET, UNCONFIRMED = "found", "unreached", "unmet", "unconfirmed"
+
+
+class Load(NamedTuple):
+    """In the order of their weight. A rate fills the gap between one depth and the next."""
+
+    depth: int
+    rate: float = math.inf
+    """Of each client."""
+
+
+class Trial(NamedTuple):
+    load: Load
+    iops: float
+    strain: float
+    """Its latency over the limit; of several, the greatest."""
+    role: str = PROBE
+
+
+class Step(NamedTuple):
+    """A role and the load to measure, or an outcome and the load that is the answer, if there is one."""
+
+    what: str
+    load: Load | None = None
+
+
+@dataclass(frozen=True)
+class Bracket:
+    deepest: int
+    clients: int
+    probes: int
+    has_rates: bool
+
+    def step(self, trials: Sequence[Trial]) -> Step:
+        top = Load(self.deepest)
+        if not trials:
+            return Step(PROBE, top)
+        if (last := trials[-1]).role == CONFIRMATION and last.strain <= 1:
+            return Step(UNREACHED if last.load == top else FOUND, last.load)
+        refuted = [trial for trial in trials if trial.role == CONFIRMATION]
+        if len(refuted) >= CONFIRMATIONS:
+            return Step(UNCONFIRMED)
+        known = _standing(trials)
+        within = [each for each in known if each.strain <= 1 and all(each.load < other.load for other in refuted)]
+        left = self.probes + (1 + MORE_PROBES) * len(refuted) - len(trials)
+        if not within:
+            load = self._lighter(known, trials)
+            return Step(PROBE, load) if load else Step(UNCONFIRMED if refuted else UNMET)
+        best, over = max(within, key=lambda each: each.iops), [each for each in known if each.load > within[-1].load]
+        if over and left > 0:
+            low, high = within[-1], over[0]
+            is_refuted = any(high.load == other.load for other in refuted)
+            most = (1 - RETREAT) * high.iops if is_refuted else high.iops
+            load = self._between(low, high, most) if most > CLOSE * best.iops else None
+            # One disturbed probe would shut out every heavier load.
+            if _is_doubtful(low, over) and _tries(trials, high.load) == 1:
+                return Step(PROBE, high.load)
+            if load:
+                return Step(PROBE, load)
+        return Step(CONFIRMATION, best.load)
+
+    def _lighter(self, known: Sequence[Trial], trials: Sequence[Trial]) -> Load | None:
+        """While nothing meets the limit. Past saturation, latency grows as the depth does."""
+        lightest = known[0]
+        if (depth := lightest.load.depth) > 1:
+            return Load(max(int(depth / max(1.2 * lightest.strain, 1.5 ** len(known))), 1) if len(known) < 3 else 1)
+        if self.has_rates:
+            unheld = next(each for each in known if each.load == Load(1))
+            if (load := Load(1, max(round(LIGHTEST * unheld.iops / self.clients), 2))) < lightest.load:
+                return load
+        return lightest.load if _tries(trials, lightest.load) == 1 else None
+
+    def _between(self, low: Trial, high: Trial, most_iops: float) -> Load | None:
+        """Where the line through the two meets the limit, but never so near one that little would be learnt."""
+        rise = math.log(high.strain / low.strain)
+        share = min(max(-math.log(low.strain) / rise, EDGE), 1 - EDGE) if rise > 0 else 0.5
+        shallow, deep = low.load.depth, high.load.depth
+        if deep - shallow > 1:
+            return Load(min(max(round(shallow * (deep / shallow) ** share), shallow + 1), deep - 1))
+        load = Load(deep, max(round(min(low.iops + share * (high.iops - low.iops), most_iops) / self.clients), 2))
+        return load if self.has_rates and low.load < load < high.load else None
+
+
+def _is_doubtful(low: Trial, over: Sequence[Trial]) -> bool:
+    """Whether the lightest load over the limit is far slower than its two neighbours lead one to expect."""
+    if len(over) < 2 or not low.iops < over[1].iops:
+        return False
+    high, beyond = over[:2]
+    share = min(max((high.iops - low.iops) / (beyond.iops - low.iops), 0), 1)
+    return bool(high.strain > SURPRISE * low.strain * (beyond.strain / low.strain) ** share)
+
+
+def _tries(trials: Sequence[Trial], load: Load) -> int:
+    return sum(trial.load == load for trial in trials)
+
+
+def _standing(trials: Sequence[Trial]) -> list[Trial]:
+    """One for each load, from the lightest. Its best probe counts, unless its confirmation failed."""
+    found = []
+    for load in sorted({trial.load for trial in trials}):
+        own = [trial for trial in trials if trial.load == load]
+        strains = [trial.strain for trial in own if trial.role == CONFIRMATION] or [trial.strain for trial in own]
+        found.append(Trial(load, statistics.fmean(trial.iops for trial in own), min(strains)))
+    return found

@@ -1,0 +1,154 @@
+"""The search for a latency limit, on models and with a stand-in for the measuring; and fixed rates."""
+
+import dataclasses
+import itertools
+import random
+from unittest import mock
+
+import made_up
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from latency_limit import Model, searched, true_iops
+from support import planned
+
+from cephra.errors import CephraError
+from cephra.report import export, run_text
+from cephra.report.analysis import Analysis
+from cephra.report.page import Page
+from cephra.run import demands, iterations, record, search
+from cephra.run.bracket import Bracket, Load, Trial
+
+FINDER, MODEL = Bracket(64, 10, 8, has_rates=True), Model(40)
+WORKLOAD = {"tool": "rbd", "mode": "randread", "block_size": "4k", "clients": 10, "queue_depth": [1, 64]}
+
+
+def point_of(**more):
+    (point,) = (p for p in planned(benchmark={"workloads": {"own": WORKLOAD | more}}).points if p.workload == "own")
+    return point
+
+
+@given(st.floats(0.15, 0.98), st.floats(10, 160))
+def test_without_noise_it_lands_within_a_tenth_below_the_answer(share, knee):
+    model = Model(knee)
+    answer = share * model.iops(640)
+    step, trials = searched(FINDER, model, model.tail(answer), random.Random())
+    assert step.what == "found"
+    assert 0.9 <= true_iops(FINDER, model, step.load) / answer <= 1 + 1e-9
+    assert len(trials) <= 9
+
+
+@given(st.integers(1, 256), st.booleans(), st.lists(st.tuples(st.floats(1, 1e6), st.floats(0.01, 100)), min_size=1))
+def test_whatever_is_measured_it_ends_and_an_answer_has_met_the_limit_twice(deepest, has_rates, figures):
+    finder, trials, figures = Bracket(deepest, 3, 8, has_rates), [], itertools.cycle(figures)
+    while (step := finder.step(trials)).what in ("probe", "confirmation"):
+        assert Load(1, 1) <= step.load <= Load(deepest)
+        trials.append(Trial(step.load, *next(figures), step.what))
+        assert len(trials) <= 24
+    if step.load:
+        assert {t.role for t in trials if t.load == step.load and t.strain <= 1} == {"probe", "confirmation"}
+
+
+def test_a_disturbed_probe_is_measured_again():
+    trials = [Trial(Load(64), 1000, 4), Trial(Load(8), 600, 3), Trial(Load(2), 200, 0.3)]
+    assert FINDER.step(trials) == ("probe", Load(8))
+    assert FINDER.step([*trials, Trial(Load(8), 600, 0.7)]).load > Load(8)
+
+
+class Rig:
+    """A run in which the model gives the figures. `slower` multiplies the tail of each confirmation in turn."""
+
+    def __init__(self, runs, limit, slower=(), count=1):
+        self.point, self.slower = point_of(latency_limit={"p99": limit}), iter(slower)
+        self.folder = made_up.run(runs, baselines=False, benchmark={"limits": {"points": 1}, "iterations": 1}).folder
+        self.recorder = record.Recorder(self.folder, {}, {})
+        self.session = mock.Mock(recorder=self.recorder, warnings=[], plan=planned(benchmark={"iterations": count}))
+        self.measured = 0
+
+    def measure(self, tasks, labels, _):
+        for point, iteration in tasks:
+            self.measured += 1
+            iops = true_iops(FINDER, MODEL, Load(point.queue_depth, point.rate_iops or 1e9))
+            tail = MODEL.tail(iops) * (next(self.slower, 1) if labels["role"] == "confirmation" else 1)
+            flows = {"read": made_up._flow(iops, 4096, tail / 4), "write": None}
+            found = {**flows, **demands.of_limit(point, flows), **demands.of_rate(point, flows), "too_short_for": []}
+            test = {"kind": "ceph", **dataclasses.asdict(point), "iteration": iteration}
+            self.recorder.add({**test, **made_up.GOOD, **labels, **found}, {})
+        return []
+
+    def search(self, measure=None):
+        search.search(self.session, self.point, measure or self.measure)
+        (found,) = self.recorder.as_json()["searches"]
+        return found
+
+
+@pytest.mark.parametrize(
+    ("limit", "slower", "status", "words"),
+    [
+        ("0.3ms", [], "found", "confirmed with p99"),
+        ("0.3ms", [1.5], "found", "The next load that missed the limit"),
+        ("0.3ms", [9] * 3, "unconfirmed", "missed it when run again"),
+        ("1s", [], "unreached", "The limit was never reached"),
+        ("0.01ms", [], "unmet", "No load meets the limit"),
+    ],
+)
+def test_each_outcome_is_told_and_only_an_answer_counts_as_a_point(tmp_path, limit, slower, status, words):
+    rig = Rig(tmp_path, limit, slower)
+    found, run = rig.search(), rig.recorder.as_json()
+    assert (found["status"], len(found["steps"])) == (status, rig.measured)
+    assert [p["name"] for p in run["points"] if p["workload"] == "own"] == [found["answer"]] * bool(found["iops"])
+    assert bool(rig.session.warnings) is (found["answer"] is None)
+    assert words in "\n".join(run_text.lines(run))
+    assert words in export.as_markdown(Analysis(rig.recorder))
+    assert export.as_csv(run).count(",own,") == rig.measured
+
+
+def test_a_search_resumes_where_it_was_cut_off_and_repeats_its_answer(tmp_path):
+    whole, cut = (Rig(tmp_path / name, "0.3ms", count=3) for name in "ab")
+
+    def three(*arguments):
+        return cut.measure(*arguments) if cut.measured < 3 else ["lost"]
+
+    assert cut.search(three)["status"] == "searching"
+    assert cut.search()["text"] == whole.search()["text"] == cut.search()["text"]
+    assert cut.measured == whole.measured
+    assert "3 of its 3 iterations met the limit" in cut.search()["text"]
+    page = Page(cut.recorder).render()
+    assert "Latency (p99), ms" in page
+    assert "own, within its limit" in page
+
+
+def test_two_answers_at_other_loads_are_the_same_test():
+    one = {**dataclasses.asdict(point_of(queue_depth=4)), "search": "s"}
+    assert iterations.same_test(one) == iterations.same_test({**one, "queue_depth": 5, "rate_iops": 9})
+    assert iterations.same_test(one) != iterations.same_test({**one, "search": None})
+
+
+def test_the_slower_direction_and_the_tightest_limit_decide():
+    flows = {"read": made_up._flow(1, 1, 0.001), "write": made_up._flow(1, 1, 0.002)}
+    found = demands.of_limit(point_of(latency_limit={"mean": "4ms", "p99": "4ms"}), flows)
+    assert found == {"latencies": {"lat_mean_s": 0.002, "lat_p99_s": 0.008}, "share_of_limit": 2}
+
+
+@pytest.mark.parametrize(
+    ("iops", "said"), [(990, "held to 100 IOPS"), (800, "did not keep up: it gave 80% of the 1,000")]
+)
+def test_a_fixed_rate_says_whether_the_cluster_kept_up(iops, said):
+    point = point_of(queue_depth=4, rate_iops=100)
+    assert said in demands.note(point, demands.of_rate(point, {"read": made_up._flow(iops, 1, 1)}))
+
+
+@pytest.mark.parametrize(
+    ("more", "said"),
+    [
+        ({"latency_limit": {"probes": 5}}, "needs a limit"),
+        ({"latency_limit": {"p99": 0}}, "greater than 0"),
+        ({"latency_limit": {"p98": "1ms"}}, "did you mean"),
+        ({"latency_limit": {"p99": "1ms"}, "rate_iops": 5}, "remove `rate_iops`"),
+        ({"latency_limit": {"p99": "1ms"}, "tool": "rados"}, "no percentiles"),
+        ({"latency_limit": {"p99": "1ms"}, "failure": {"stop": "osd"}}, "do not go together"),
+    ],
+)
+def test_a_limit_that_cannot_be_searched_for_is_refused(more, said):
+    with pytest.raises(CephraError, match=said):
+        point_of(**more)
