@@ -111,7 +111,9 @@ class Analysis:
         valid = [each for each in (*self.run["points"], *self.run["failures"]) if each["valid"]]
         points = [point for point in self.plan["points"] if not point.get("latency_limit")]
         due = len(points) * self.plan["iterations"] - len(self.run["spared"])
-        return sum(not each.get("search") for each in valid), due * bool({"benchmark", "experiment"} & {*self.run["stages"]})
+        return sum(not each.get("search") for each in valid), due * bool(
+            {"benchmark", "experiment"} & {*self.run["stages"]}
+        )
 
     @property
     def invalid(self) -> list[Mapping[str, Any]]:

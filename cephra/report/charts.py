@@ -232,13 +232,13 @@ def of_failure(result: Mapping[str, Any]) -> Markup:
     margins = {"left": 0.06, "right": 0.98, "bottom": 0.09, "top": 0.9, "hspace": 0.32, "height_ratios": (3, 3, 1.5)}
     grid = canvas.subplots(3, 1, sharex=True, gridspec_kw=margins)
     spans = {
-        "degraded": (0, events["start"], SLOW),
-        "recovery": (events["start"], events.get("clean", times[-1]), COLOURS[1]),
+        "degraded": (0, events["up"], SLOW),
+        "recovery": (events["up"], events.get("clean", times[-1]), COLOURS[1]),
     }
     for axes, (title, values) in zip(grid, panels.items(), strict=True):
         for name, (first, last, colour) in spans.items():
             axes.axvspan(first, last, color=colour, alpha=0.12, linewidth=0, label=name)
-        axes.axvline(events["up"], color=PAPER, linestyle=":", linewidth=1.2, label="OSDs up")
+        axes.axvline(events["start"], color=PAPER, linestyle=":", linewidth=1.2, label="OSDs told to start")
         axes.plot(times, values, color=COLOURS[0], linewidth=1.3)
         known = [value for value in values if not math.isnan(value)]
         _scale(axes, "y", known if title.endswith("ms") else [max(known, default=0)])

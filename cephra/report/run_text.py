@@ -38,13 +38,7 @@ def lines(run: Mapping[str, Any]) -> list[str]:
     elif run["summary"]:
         text += ["", *_points(run["summary"], run["published"])]
     for heading, parts in studies.sections(run):
-        text += ["", heading]
-        for part in parts:
-            said = ": ".join(filter(None, (part.title, part.text)))
-            text += [
-                *[f"  {said}"] * bool(said),
-                *(layout.table(part.header, part.rows, part.left) if part.rows else ()),
-            ]
+        text += ["", heading, *(line for part in parts for line in _study(part))]
     judged = [f"{'met   ' if each['met'] else 'MISSED'}  {each['text']}" for each in run["acceptance"]]
     text += layout.listed("Acceptance", judged)
     invalid = [each for key in KINDS.values() for each in run.get(key, ()) if not each["valid"]]
@@ -52,6 +46,11 @@ def lines(run: Mapping[str, Any]) -> list[str]:
         if faults := [f"  {each['name']}: {'; '.join(each['problems'])}" for each in results if each["problems"]]:
             text += ["", heading, *faults]
     return [*text, "", *layout.deviations(run["deviations"]), *layout.listed("Advice", run["advice"])]
+
+
+def _study(part: studies.Part) -> list[str]:
+    said = [f"  {line}" for line in (part.title, part.text) if line]
+    return said + (layout.table(part.header, part.rows, part.left) if part.rows else [])
 
 
 def grouped(results: Sequence[Result], key: str) -> dict[str, list[Result]]:

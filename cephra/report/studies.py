@@ -124,7 +124,7 @@ def _failure(result: Result, run: Result) -> Part:
         clean = f"clean after {time_text(round(result['clean_s']))}"
     text = (
         f"Stopped {', '.join(stopped['osds'])} on {stopped['host']} for {time_text(round(events['start']))}. "
-        f"From the start: up after {time_text(round(events['up'] - events['start']))}, {clean}."
+        f"From the order to start: up after {time_text(round(events['up'] - events['start']))}, {clean}."
     )
     if result["longest_pause_s"] > PAUSE_S:
         text += f" A load host completed no I/O for {result['longest_pause_s']:.0f} s."

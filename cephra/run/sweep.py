@@ -107,9 +107,8 @@ class Sweep:
         if attempt.result["valid"]:
             self._pending.append(attempt)
             self._shortener.learn(attempt.result)
-            self._session.progress.line(
-                f"{self._name(task)}: {figures.line(attempt.result)}{figures.remarks(attempt.result)}"
-            )
+            said = figures.line(attempt.result) + figures.remarks(attempt.result)
+            self._session.progress.line(f"{self._name(task)}: {said}")
         else:
             self._failed(task, attempt.result["problems"])
 

@@ -84,14 +84,14 @@ def test_ceph_is_asked_first_and_the_phases_have_their_own_figures(monkeypatch, 
     assert (result["problems"], result["clean_s"]) == ([], 17)
     assert result["events_s"] == {"stop": 0, "down": 2, "start": 20, "up": 22, "clean": 37}
     phases = result["phases"]
-    assert [phases[name]["seconds"] for name in ("degraded", "recovery", "after")] == [20, 17, 20]
+    assert [phases[name]["seconds"] for name in ("degraded", "recovery", "after")] == [22, 15, 20]
     assert [phases[name]["write"]["lat_p99_s"] for name in phases] == [0.001, 0.009, 0.009, 0.001]
-    assert (phases["before"]["iops"], phases["degraded"]["iops"]) == (100, 52.5)
-    assert series.result({}, result)["fields"]["degraded_iops"] == 52.5
+    assert (phases["before"]["iops"], phases["degraded"]["iops"]) == (100, 1150 / 22)
+    assert series.result({}, result)["fields"]["degraded_iops"] == 1150 / 22
 
     run = record.Recorder(made_up.run(tmp_path, baselines=False, benchmark={"workloads": None}).folder, {}, {})
     run.add(result, {})
-    said = "Stopped osd.2 on h3 for 20s. From the start: up after 2s, clean after 17s. A load host completed no I/O"
+    said = "Stopped osd.2 on h3 for 20s. From the order to start: up after 2s, clean after 17s. A load host"
     assert said in "\n".join(run_text.lines(run.as_json()))
     assert "Placement groups not clean" in Page(run).render()
     assert run.as_json()["points"] == []
