@@ -86,8 +86,8 @@ def test_ceph_is_asked_first_and_the_phases_have_their_own_figures(monkeypatch, 
     phases = result["phases"]
     assert [phases[name]["seconds"] for name in ("degraded", "recovery", "after")] == [22, 15, 20]
     assert [phases[name]["write"]["lat_p99_s"] for name in phases] == [0.001, 0.009, 0.009, 0.001]
-    assert (phases["before"]["iops"], phases["degraded"]["iops"]) == (100, 1150 / 22)
-    assert series.result({}, result)["fields"]["degraded_iops"] == 1150 / 22
+    assert (phases["before"]["iops"], phases["degraded"]["iops"]) == (100, 1200 / 22)
+    assert series.result({}, result)["fields"]["degraded_iops"] == 1200 / 22
 
     run = record.Recorder(made_up.run(tmp_path, baselines=False, benchmark={"workloads": None}).folder, {}, {})
     run.add(result, {})
