@@ -56,3 +56,10 @@ cephra:
       - {queue_depth: 12, bytes_per_s: 20GB, lat_mean_s: 18.3ms, cpu_percent: 20, note: just over}
     4m-object-write:
       - {clients: 7, bytes_per_s: 5.5GB, lat_mean_s: 41ms, cpu_percent: 30, note: just under}
+
+  sizing:
+    # The brief's "How We Tested" calls this the best mix of IOPS and latency. Its other figures are peaks.
+    loads:
+      4k-random-write: {clients: 30}
+    # Its section on video streaming.
+    streams: {SD: 3Mb/s, HD: 5Mb/s, UHD: 25Mb/s}

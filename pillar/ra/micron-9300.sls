@@ -142,3 +142,13 @@ cephra:
     network:
       - {of: 100 GbE, bits_per_s: 96Gb/s, note: at least}
       - {of: 50 GbE, bits_per_s: 45Gb/s, note: at least}
+
+  # The paper advises no load for objects, so they count at their knees.
+  sizing:
+    loads:
+      # With figures 5 and 6 and table 9: at most 85% CPU, which it takes to be 70 clients. That row has 86.8%.
+      4k-random-write: {clients: 70}
+      # With figures 7 and 8 and table 10: at most 90% CPU.
+      4k-random-read: {queue_depth: 16}
+    # "Planning Considerations", on the number of storage nodes.
+    min_nodes: 3

@@ -34,3 +34,8 @@ cephra:
     drives.4m-sequential-read:
       - {of: each node, bytes_per_s: 32.95GB}
     network: null
+
+  # "Planning Consideration". It advises no loads; Micron's hold for the same measurements.
+  sizing:
+    min_nodes: 3
+    production_nodes: 10

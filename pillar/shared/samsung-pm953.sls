@@ -177,3 +177,10 @@ cephra:
         {tool: rbd, mode: randread, block_size: [4KiB, 8KiB, 16KiB], clients: 90, queue_depth: 768, read_ahead: 0}
       random-write: {<<: *blocks, mode: randwrite}
       random-70-30: {<<: *blocks, mode: randrw, read_percent: 70}
+
+  # Page 10, "Operational planning considerations". The paper prints peaks only, and advises no load.
+  sizing:
+    min_nodes: 3
+    production_nodes: 10  # no server over 10% of the capacity, except in pilots
+    fill_percent: 70  # the lower end of its 70 to 75%
+    heal_nodes: 1  # its reserve for self-healing, which it gives no number for

@@ -1,0 +1,1 @@
+"""How many nodes a demand takes, going by a paper or a run."""
