@@ -1,0 +1,32 @@
+"""`cephra export`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cephra.cli import chosen
+from cephra.plan.build import build
+from cephra.ra.units import counted
+
+
+def export(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    ra: chosen.RaName = None,
+    site: chosen.SiteFile = None,
+    settings: chosen.Assignments = None,
+) -> None:
+    """Write a plan as cephadm specs, Ceph and system settings, and fio jobs, to check or repeat it without Salt.
+
+    Examples:
+      cephra export micron --ra micron-9300
+      cephra export ours --site site/site.sls --set benchmark.runtime=1m
+    """
+    from cephra.importers.options import is_secret
+    from cephra.report.bundle import folder as bundle
+
+    texts = bundle.files(build(chosen.resolved(ra, site, settings)), is_secret)
+    bundle.write(folder, texts)
+    typer.echo(f"Wrote {counted(len(texts), 'file')}. Start with {folder / 'README.md'}.")
