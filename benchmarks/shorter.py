@@ -6,6 +6,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import random
 import statistics
@@ -109,6 +110,19 @@ def seeded() -> list[Row]:
     return found
 
 
+def iterated() -> list[Row]:
+    found = []
+    for count, deviation in itertools.product((3, 10), (0.01, 0.03)):
+        chance, outcomes = random.Random(f"{SEED} {count} {deviation}"), []
+        for _ in range(WORKLOADS * MEASUREMENTS):
+            values = [chance.gauss(1, deviation) for _ in range(count)]
+            done = next((n for n in range(2, count) if stopping.agree(values[:n], PRECISION)), count)
+            outcomes.append((abs(statistics.fmean(values[:done]) / statistics.fmean(values) - 1), done / count))
+        missed, time = rows(f"{count} iterations {deviation:.0%} apart", outcomes)
+        found += [missed, time._replace(most=None)]
+    return found
+
+
 def replayed(folder: Path) -> list[Row]:
     """With a minimum of a tenth of the full length, as on the seeded series."""
     found = []
@@ -129,4 +143,4 @@ def replayed(folder: Path) -> list[Row]:
 
 if __name__ == "__main__":
     folders = list(map(Path, sys.argv[1:]))
-    sys.exit(report(*([row for folder in folders for row in replayed(folder)] if folders else seeded())))
+    sys.exit(report(*([row for folder in folders for row in replayed(folder)] if folders else seeded() + iterated())))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated, Literal
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from cephra.ra.fields import (
     AnyCase,
@@ -118,13 +118,17 @@ class LatencyLimit(Section):
         return self
 
 
+def _osd_number(value: object) -> object:
+    return value.strip().lower().removeprefix("osd.") if isinstance(value, str) else value
+
+
 class Failure(Section):
     """Stops OSDs in the middle of each point, starts them again, and keeps up the load until the cluster is clean."""
 
     stop: Annotated[Literal["osd", "host"], AnyCase]
     """One OSD, or all OSDs of one host."""
-    osd: Whole | None = None
-    """The number of the OSD to stop. By default, the highest on `host`."""
+    osd: Annotated[Whole, BeforeValidator(_osd_number)] | None = None
+    """The OSD to stop, as `3` or `osd.3`. By default, the highest on `host`."""
     host: Text | None = None
     """The minion on which to stop them. By default, the last OSD host."""
     down: Annotated[Runtime, Field(ge=10)] | None = None

@@ -8,9 +8,10 @@ from decimal import Decimal
 
 _NUMBER = r"(\d{1,20}(?:\.\d{1,12})?)"
 _SIZE = re.compile(_NUMBER + r"\s*(?:([kmgtp])(i?)(b?)|b?)", re.ASCII)
-_TIME_PART = re.compile(_NUMBER + r"\s*(ms|min|sec|[smhd])\s*", re.ASCII)
+_TIME_PART = re.compile(_NUMBER + r"\s*(us|ms|min|sec|[smhd])\s*", re.ASCII)
 _RATE = re.compile(_NUMBER + r"\s*([kmgt])(?:b/s|bps|bit/s|be)", re.ASCII)
 _SECONDS: dict[str, Decimal | int] = {
+    "us": Decimal("0.000001"),
     "ms": Decimal("0.001"),
     "s": 1,
     "sec": 1,

@@ -29,7 +29,7 @@ def lines(plan: Plan) -> list[str]:
     tuned += [counted(sum(key.startswith("sysctl.") for key in system), "sysctl")]
     tuned += [f"{key} {value}" for key, value in system.items() if not key.startswith("sysctl.")]
     iterations = counted(settings.benchmark.iterations, "iteration")
-    at_most = "at most " if any(point.until_steady for point in plan.points) else ""
+    unshortened = " before early ends" * any(point.until_steady for point in plan.points)
     baseline = [*settings.baseline.drives.tests, f"{sum(map(len, plan.network_rounds))} network paths"]
     for label, value in (
         (
@@ -44,7 +44,7 @@ def lines(plan: Plan) -> list[str]:
         ("Baseline", f"{', '.join(baseline)}: {time_text(plan.drive_baseline_s + plan.network_baseline_s)}"),
         (
             "Points",
-            f"{len(plan.points)} x {iterations}: {at_most}{time_text(plan.benchmark_s)}",
+            f"{len(plan.points)} x {iterations}: {time_text(plan.benchmark_s)}{unshortened}",
         ),
     ):
         text.append(f"{label:10}{value}")

@@ -16,7 +16,7 @@ from cephra.tools import fio
 from cephra.tools.results import combine
 
 KIND = "failure"
-SPARE_S = 2 * outage.ANSWER_S
+SPARE_S = outage.ANSWER_S
 
 
 def measure(session: Session, conditions: Conditions, point: Point, iteration: int) -> list[str]:

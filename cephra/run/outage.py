@@ -14,8 +14,10 @@ from cephra.run.bus import Event
 from cephra.run.load import Second
 from cephra.run.session import Session
 
-ANSWER_S = 120
-"""For each of the three jobs. The host's own timer starts the OSDs so long after they were due."""
+ANSWER_S = 300
+"""For each of the three jobs. cephadm's units may take 120 s to stop and 200 s to start."""
+TIMER_S = 120
+"""The host's own timer starts the OSDs so long after they were due."""
 
 
 class Victims(NamedTuple):
@@ -97,7 +99,7 @@ class Course:
             return
         minion, names = self._victims
         self._note("stop", time.time(), f"stopping {', '.join(names)} on {minion}")
-        self._tell(minion, "stop_osds", self._stopped, at_most_s=self._outage.down_s + ANSWER_S)
+        self._tell(minion, "stop_osds", self._stopped, at_most_s=self._outage.down_s + TIMER_S)
 
     def _stopped(self) -> None:
         self._start_due = self.times["stop"] + self._outage.down_s

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from cephra.plan.points import Point
-from cephra.run import iterations, stopping
+from cephra.run import stopping
 from cephra.run.load import NOTICE_S, Second
 from cephra.tools.results import both_ways
 
@@ -94,9 +93,7 @@ class Shortener:
             return False
         key = "lat_mean_s" if point.rate_iops else "iops"
         values = [each[key] for each in self._known.get(point.name, {}).values()]
-        if len(values) < rule.min_iterations or not (found := iterations.spread(values)):
-            return False
-        return bool(min(max(values) - min(values), found["ci95"] or 0) <= rule.precision * statistics.fmean(values))
+        return len(values) >= rule.min_iterations and stopping.agree(values, rule.precision)
 
     def _pilot(self, point: Point) -> Mapping[str, Any] | None:
         known = (each for own in self._known.values() for each in own.values() if each["steady"]["outcome"] == "pilot")

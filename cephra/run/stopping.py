@@ -8,6 +8,8 @@ import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from cephra.run import iterations
+
 BATCHES, STUDENT_T = 10, 2.262
 MOST_CORRELATION = 0.8
 DOUBT = 0.5
@@ -80,3 +82,9 @@ def settled_s(series: Sequence[float], precision: float) -> int:
 def after_pilot(least: Least, settled: int, iops: float) -> Least:
     """Caches fill and compactions fall due by the work done, so a lighter point takes longer to meet them."""
     return Least(settled, max(least.ios, settled * iops)) if settled > least.seconds else least
+
+
+def agree(values: Sequence[float], precision: float) -> bool:
+    """Of two iterations or more. Student's t is so wide for a few that their range decides, and the interval later."""
+    ci95 = (iterations.spread(values) or {}).get("ci95")
+    return ci95 is not None and min(max(values) - min(values), ci95) <= precision * statistics.fmean(values)

@@ -33,7 +33,7 @@ def point_of(**given):
         ({}, ("h3", ["osd.5"])),
         ({"stop": "host"}, ("h3", ["osd.2", "osd.5"])),
         ({"host": "h1"}, ("h1", ["osd.3"])),
-        ({"osd": 0}, ("h1", ["osd.0"])),
+        ({"osd": "osd.0"}, ("h1", ["osd.0"])),
         ({"osd": 9}, "failure.osd: the cluster has no osd.9"),
         ({"osd": 7}, "osd.7 is on stranger, which is no minion"),
         ({"host": "h2"}, "h2 is no minion with OSDs; choose from h1, h3"),
