@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from cephra.cli import importing, init, lab, plans, read, replay, reports, results, watch
+from cephra.cli import export, importing, init, lab, plans, read, replay, reports, results, size, watch
 from cephra.errors import CephraError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
@@ -43,9 +43,11 @@ for command in (
     watch.watch,
     reports.report,
     reports.compare,
+    size.size,
     replay.replay,
     read.read,
     init.init,
+    export.export,
 ):
     app.command()(command)
 app.command("import")(importing.import_files)

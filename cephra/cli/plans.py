@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import json
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from cephra.cli import completion
-from cephra.plan import experiment
+from cephra.cli import chosen
 from cephra.plan.build import build
-from cephra.ra import json_schema, reading
+from cephra.ra import json_schema
 from cephra.ra.catalog import Catalog
-from cephra.ra.resolve import Layer, file_layer, resolve
+from cephra.ra.resolve import Layer, resolve
 from cephra.ra.units import time_text
 from cephra.report import layout, plan_text
 from cephra.workspace import Workspace
@@ -30,15 +28,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, in bytes and s
 
 
 def plan(
-    ra: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="An RA or its file, in place of the site's.", autocompletion=completion.ras),
-    ] = None,
-    site: Annotated[Path | None, typer.Option(metavar="FILE", help="YAML with the top key cephra.")] = None,
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Such as benchmark.runtime=1m.")
-    ] = None,
-    as_json: AsJson = False,
+    ra: chosen.RaName = None, site: chosen.SiteFile = None, settings: chosen.Assignments = None, as_json: AsJson = False
 ) -> None:
     """Show what would be built and measured, and how that differs from the paper. Needs no master.
 
@@ -47,10 +37,7 @@ def plan(
       cephra plan --site site/site.sls --set benchmark.runtime=1m
       cephra plan --site site/site.sls --json
     """
-    layers = [Layer("--ra", {"ra": ra})] if ra is not None else []
-    layers += [Layer("--set", reading.assignment(text)) for text in settings or []]
-    known = Catalog(site.parent if site else Workspace.find().site)
-    planned = experiment.beside(resolve(file_layer(site) if site else None, layers, known))
+    planned = build(chosen.resolved(ra, site, settings))
     typer.echo(json.dumps(planned.as_json(), indent=1) if as_json else "\n".join(plan_text.lines(planned)))
 
 
