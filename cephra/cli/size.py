@@ -71,7 +71,7 @@ def size(
     known = chosen.catalog(site)
     if run is None:
         resolved = chosen.resolved(ra, site, settings)
-        unfit = resolved.ra_file and _borrowed(resolved.ra_file, known)
+        unfit = _borrowed(resolved.ra_file, known) if resolved.ra_file else None
         paper = resolved.paper.model_copy(update={"sizing": resolved.settings.sizing})
         measured = basis.of_paper(build(Resolved(paper, paper)), pool, unfit)
     else:

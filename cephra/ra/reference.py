@@ -27,8 +27,8 @@ Every key under `cephra`. [Settings](settings.md) tells how the layers merge, an
 A key that is *required* must be in some layer, wherever the map that holds it is given.
 """
 PARSED = {units.parse_size: "size", units.parse_time: "time", units.parse_rate: "bit rate"}
-PLAIN = {bool: "true or false", int: "whole number", float: "number", str: "text"}
-NAMED = {**PLAIN, SecretStr: "secret", IPvAnyNetwork: "network"}
+PLAIN: dict[Any, str] = {bool: "true or false", int: "whole number", float: "number", str: "text"}
+NAMED: dict[Any, str] = {**PLAIN, SecretStr: "secret", IPvAnyNetwork: "network"}
 BOUNDS = {"ge": "from", "gt": "over", "le": "to", "lt": "under"}
 OUTSIDE = {
     "extends": ("an RA", "text, or a list", "What it [builds on](ras.md#your-own): RAs, shared tuning or paths."),

@@ -52,7 +52,7 @@ def _path(plan: Plan, number: int) -> str:
 def _drive(plan: Plan, number: int) -> dict[str, Any]:
     """As it is once divided. Its volumes' names are not known before, and a guess might be another drive's."""
     path, wanted, count = _path(plan, number), plan.layout, layout.volume_count(plan.layout)
-    drive = {"path": path, "osd_of": None, "numa_node": None, "devices": [], "max_namespaces": count}
+    drive: dict[str, Any] = {"path": path, "osd_of": None, "numa_node": None, "devices": [], "max_namespaces": count}
     drive |= {"capacity": ANY_SIZE, "id": path, "serial": None}
     volumes = []
     for index, size in enumerate(geometry.split(ANY_SIZE, wanted.osds_per_drive, wanted.db_percent or 0, 1)):

@@ -48,7 +48,7 @@ def _decision(found: Row) -> str:
     key = found["decided_by"]
     if key in (None, "minimum"):
         return "the fewest that the rules allow" if key else "as measured"
-    shared = found["nodes"] > found["demands"][key]["nodes"]
+    shared: bool = found["nodes"] > found["demands"][key]["nodes"]
     return f"decided by {_name(key)}" + " together with the other speeds" * shared
 
 
