@@ -27,7 +27,7 @@ test: host lint $(LTS)/.installed
 
 ## The unit tests and all the tests with Salt's daemons, on Salt 3006 and Python 3.10. CI runs only those marked `lts`.
 test-lts: host $(LTS)/.installed
-	$(BIN)/uv pip install --quiet --python $(LTS)/bin/python --overrides scripts/overrides.txt --editable '.[test]'
+	$(BIN)/uv pip install --quiet --python $(LTS)/bin/python --overrides scripts/overrides.txt --editable '.[test]' 'salt==3006.*'
 	PATH="$$PATH:$(CURDIR)/$(BIN)" $(LTS)/bin/pytest tests/unit tests/integration
 
 ## Deploy every reference architecture in the lab, shortened. Not part of CI.

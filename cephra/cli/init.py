@@ -30,10 +30,9 @@ def init(
 
     Run it again after an upgrade, or when cephra or the folder has moved. Your site and your runs stay.
 
-    \b
     Examples:
-      cephra init ~/ceph                             a master of its own, or the lab
-      cephra init /srv/cephra --drop-in /etc/salt    beside the formulas of your master
+      cephra init ~/ceph                            a new master, or the lab
+      cephra init /srv/cephra --drop-in /etc/salt   on the master that you have
     """
     # Salt takes a while to import, and most commands do without it.
     from cephra.lab import folder as lab
@@ -90,6 +89,7 @@ def _stand_alone(workspace: Workspace) -> list[str]:
 
 
 def _join(workspace: Workspace, config: Path) -> list[str]:
+    from cephra.lab import folder as lab
     from cephra.run import account, drop_in, master
 
     host = drop_in.Host.read(config.parent if config.is_file() or config.name == "master.d" else config)
@@ -108,6 +108,8 @@ def _join(workspace: Workspace, config: Path) -> list[str]:
             os.umask(mask)
 
     notes = _point_saltfile(workspace, drop_in.saltfile(host.main.parent))
+    if lab.is_for_lab(workspace):
+        workspace.master_config.unlink()
     master.make_folders(workspace)
     master.offer_site(workspace, master.EXAMPLE_SITE)
     drop_in.write(host, workspace, wanted)

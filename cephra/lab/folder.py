@@ -35,6 +35,8 @@ def require_free(workspace: Workspace) -> None:
         return
     elif master.has_minions(workspace):
         reason = "its master has accepted minions"
+    elif (workspace.state / "identity.json").exists():
+        reason = "it holds the keys of a cluster"
     elif workspace.site_file.exists() and not (master.site_is_as_written(workspace) or has_lab_site(workspace)):
         reason = "site/site.sls has been edited"
     elif bus.master_life(options) is not None:

@@ -20,7 +20,7 @@ import yaml
 
 from cephra import files
 from cephra.errors import CephraError
-from cephra.run import master
+from cephra.run import master, rendering
 from cephra.workspace import TREE, Workspace
 
 NAME = "zz-cephra.conf"
@@ -107,6 +107,7 @@ def _included(options: Mapping[str, Any], path: Path) -> dict[str, Any]:
 
 
 def options(host: Host, workspace: Workspace) -> dict[str, Any]:
+    rendering.require_uncached({"pillar_cache": host.option("pillar_cache")})
     for key, shape in SHAPES.items():
         if not isinstance(host.option(key) or shape(), shape):
             wanted = "a map" if shape is dict else "a list"
@@ -185,7 +186,8 @@ def require_unserved(host: Host, workspace: Workspace) -> None:
 def write(host: Host, workspace: Workspace, wanted: Mapping[str, Any]) -> None:
     workspace.without_orch.mkdir(parents=True, exist_ok=True)
     for link in workspace.without_orch.iterdir():
-        link.unlink()
+        if link.is_symlink():
+            link.unlink()
     for path in (TREE / "salt").iterdir():
         if path.name != "orch":
             (workspace.without_orch / path.name).symlink_to(path)

@@ -74,7 +74,7 @@ def members(opts: Mapping[str, Any], targets: Roles, of_existing: Target | None 
 
 
 def for_minion(opts: Mapping[str, Any], minion: str, pillar: Mapping[str, Any]) -> dict[str, Any]:
-    """The merged settings without secrets, and the minion's own share. Never raises: other formulas go on."""
+    """The merged settings without secrets, and the minion's own share. A user's fault becomes its `error`."""
     settings: dict[str, Any] = {}
     try:
         if "cephra.site" in opts:
@@ -112,8 +112,6 @@ def for_minion(opts: Mapping[str, Any], minion: str, pillar: Mapping[str, Any]) 
         _withhold_incomplete(settings["minion"], resolved)
     except CephraError as error:
         settings["error"] = str(error)
-    except OSError as error:
-        settings["error"] = f"On the master: {error}"
     return settings
 
 

@@ -42,6 +42,7 @@ def render(opts: Mapping[str, Any]) -> dict[str, Any]:
         return _compile(opts, opts.get("grains") or salt.loader.grains(dict(opts)), origin(opts))
     # Read anew: while a minion's pillar is compiled, `opts` holds that minion's grains and wishes.
     own = dict(salt.config.master_config(opts["conf_file"]))
+    require_uncached(own)
     grains = _grains(opts["conf_file"])
     others = _compile(own, grains, "the master's pillar")
     alone = {"pillar_roots": {"base": [opts["cephra.site"]]}, "ext_pillar": [], "ext_pillar_first": False}
@@ -50,6 +51,11 @@ def render(opts: Mapping[str, Any]) -> dict[str, Any]:
     with _unlogged():
         site = _compile({**own, **alone}, grains, origin(opts), copy.deepcopy(visible))
     return dict(salt.utils.dictupdate.merge_recurse(site, others))
+
+
+def require_uncached(opts: Mapping[str, Any]) -> None:
+    if opts.get("pillar_cache"):
+        raise CephraError("The master has pillar_cache on, so minions would act on an old plan. Turn it off")
 
 
 def shared(opts: Mapping[str, Any]) -> dict[str, Any]:
@@ -77,11 +83,12 @@ def _grains(conf_file: str) -> dict[str, Any]:
 def _compile(
     opts: Mapping[str, Any], grains: Mapping[str, Any], name: str, visible: Mapping[str, Any] | None = None
 ) -> dict[str, Any]:
-    raw = {**opts, "file_client": "local", "pillar": visible or {}, "pillar_cache": False}
+    raw = {**opts, "file_client": "local", "pillar": visible or {}}
     raw["exclude_ext_pillar"] = [*opts.get("exclude_ext_pillar", ()), "cephra"]
     # Here the errors reach the user alone, so they may say more than those that minions get.
     raw["pillar_safe_render_error"] = False
-    pillar: dict[str, Any] = salt.pillar.get_pillar(raw, grains, opts["id"], "base").compile_pillar()
+    # Not by `get_pillar`, which would put the site into the master's caches.
+    pillar: dict[str, Any] = salt.pillar.Pillar(raw, grains, opts["id"], "base").compile_pillar()
     if errors := pillar.get("_errors"):
         # Without the lines that Salt quotes, which may hold a password.
         said = (error.partition("\n---\n")[0].replace('in "<unicode string>",', "at") for error in errors)

@@ -169,6 +169,11 @@ def test_a_faulty_site_stops_cephra_alone(host, site):
     assert own["cephra"] == {"error": "The site does not render on the master. orch.check says why"}
     assert "hunter2" not in finished.stderr + Path(host.log).read_text()
 
+    host.site.write_text(site)
+    own = host.salt("pillar.items", unmask=True, pillar={"cephra_orch": "not a map"})
+    assert "_errors" not in own
+    assert own["cephra"] == {"error": "cephra failed on the master. Its log says why"}
+
 
 def test_the_site_can_come_from_the_masters_other_pillar(host, site):
     host.site.write_text("")

@@ -173,6 +173,7 @@ def test_a_master_that_cannot_be_joined_is_left_alone(tmp_path, home):
     for main, reason in (
         ({"include": str(tmp_path / "late")}, "under `include` sets reactor"),
         ({"reactor": "/their/map"}, "only if it is a list"),
+        ({"pillar_cache": True}, "an old plan"),
         ({"user": "nobody-at-all"}, "no user"),
         ({"file_roots": {"base": [str(tmp_path)]}}, "would get the site"),
         ({"default_include": "mine.conf"}, "would not read"),
@@ -187,6 +188,7 @@ def test_a_master_that_cannot_be_joined_is_left_alone(tmp_path, home):
 
 
 def test_a_master_has_one_folder_and_the_lab_keeps_out_of_it(tmp_path, home):
+    start_lab(home)
     init(home.root, config := configure(tmp_path, {}))
     with pytest.raises(CephraError, match="Work there"):
         init(tmp_path / "second", config)
