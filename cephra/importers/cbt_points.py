@@ -13,12 +13,13 @@ from cephra.importers.cbt_sweeps import Point, Profiles, key_of, size_word
 from cephra.importers.imported import Imported, Keys, shown
 from cephra.plan.points import MAX_POINTS
 from cephra.plan.sizing import OBJECT
+from cephra.ra.method import MIXES
 from cephra.ra.units import parse_size
 
 KNOWN = ("fio", "librbdfio", "radosbench")
 ONLY = "cephra measures through librbd and rados bench only"
 MIB = 2**20
-MODES = ("read", "write", "randread", "randwrite", "randrw")
+MODES = ("read", "write", "randread", "randwrite", *MIXES)
 READ_MODES = {"seq": "read", "rand": "randread"}
 MAX_SETTINGS = 1_000_000
 """Over all combinations."""
@@ -161,7 +162,8 @@ class Points:
         mode, reads = key_of(test.get("mode", "write")), test.number("rwmixread", 50, least=0)
         if reads > 100:
             raise CephraError(f"{test.at('rwmixread')}: should be 100 or less")
-        if mode in ("randrw", "readwrite") and reads in (0, 100):
+        mode = "rw" if mode == "readwrite" else mode
+        if mode in MIXES and reads in (0, 100):
             mode = "rand" * (mode == "randrw") + ("read" if reads else "write")
         if mode not in MODES:
             reason = f"its points are left out: cephra's modes are {', '.join(MODES)}"
@@ -173,19 +175,19 @@ class Points:
             self.imported.differ(benchmark.where, how if runtime else f"{how}, `benchmark.runtime`")
         if shared > 1:
             self.imported.differ(test.where, "several fio jobs shared a volume; here each has an image of its own")
-        if rate and mode == "randrw":
+        if rate and mode in MIXES:
             self.imported.differ(test.at("rate_iops"), "it held reads and writes each; here it holds their sum")
         fixed = {
             "tool": "rbd",
             "mode": mode,
-            "read_percent": reads if mode == "randrw" else None,
+            "read_percent": reads if mode in MIXES else None,
             "ramp": f"{test.number('ramp', 0, least=0)}s",
             "runtime": f"{runtime}s" if runtime else None,
             "read_ahead": _read_ahead(benchmark),
             "rate_iops": rate or None,
         }
         if test is benchmark:
-            label += f"-{mode}-{reads}" if mode == "randrw" else f"-{mode}"
+            label += f"-{mode}-{reads}" if mode in MIXES else f"-{mode}"
         size = _size(test, "op_size")
         size = _size(test, "bs") if "client_endpoints" in test.data and test.get("bs") else size
         return self._add(test, label, profiles, fixed, size, self.hosts * volumes * shared, depth)

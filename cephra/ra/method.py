@@ -24,7 +24,8 @@ from cephra.ra.fields import (
     Whole,
 )
 
-BlockMode = Literal["read", "write", "randread", "randwrite", "randrw"]
+BlockMode = Literal["read", "write", "randread", "randwrite", "randrw", "rw"]
+MIXES = ("randrw", "rw")
 OBJECT_MODES = ("write", "read", "randread")
 
 
@@ -149,9 +150,9 @@ class Workload(Section):
     tool: Annotated[Literal["rbd", "rados"], AnyCase]
     """`rbd` is fio's rbd engine, and `rados` is rados bench."""
     mode: Annotated[BlockMode, AnyCase]
-    """`rbd` has all five; `rados` has `write`, `read` and `randread`."""
+    """`rw` is `randrw` in sequence. `rbd` has all six; `rados` has `write`, `read` and `randread`."""
     read_percent: Percent | None = None
-    """The reads' share of the I/Os, a whole number. For `randrw` only, which needs it."""
+    """The reads' share of the I/Os, a whole number. For `randrw` and `rw` only, which need it."""
     block_size: Sweep[Annotated[Size, Field(multiple_of=512, le=2**27)]]
     """Of each I/O or object. A list is swept."""
     clients: Sweep[Count]
@@ -183,8 +184,8 @@ class Workload(Section):
             raise ValueError("rados bench has no ramp; remove `ramp`")
         if self.tool == "rados" and self.rate_iops:
             raise ValueError("rados bench cannot hold a rate; remove `rate_iops`")
-        if (self.mode == "randrw") != (self.read_percent is not None):
-            raise ValueError("`read_percent` goes with mode randrw, and with no other")
+        if (self.mode in MIXES) != (self.read_percent is not None):
+            raise ValueError("`read_percent` goes with mode randrw or rw, and with no other")
         if self.read_percent is not None and self.read_percent != int(self.read_percent):
             raise ValueError("`read_percent` should be a whole number")
         return self

@@ -145,10 +145,10 @@ def test_fio_on_librbd_endpoints(imported):
 
 
 def test_points_that_cephra_lacks_are_named(imported):
-    found = imported(job(librbdfio={"mode": ["rw", "read"], "op_size": [1000, 4096]}, rbdfio={"time": 1}))
+    found = imported(job(librbdfio={"mode": ["trim", "read"], "op_size": [1000, 4096]}, rbdfio={"time": 1}))
     assert found.points("mode", "block_size") == [("read", 4096)]
     assert found.left.keys() == {
-        "benchmarks.librbdfio.mode rw",
+        "benchmarks.librbdfio.mode trim",
         "benchmarks.librbdfio.op_size 1000",
         "benchmarks.rbdfio",
     }
@@ -413,3 +413,8 @@ def test_every_file_of_the_corpus_is_imported_or_explained():
                 kinds.read([path])
         else:
             assert {name for options in Outcome([path]).plan.config.values() for name in options} <= known, path
+
+
+def test_a_sequential_mix_carries_over(imported):
+    found = imported(job(librbdfio={"mode": ["rw", "readwrite"], "rwmixread": 30}))
+    assert found.points("mode", "read_percent") == [("rw", 30)]

@@ -6,8 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from cephra.errors import CephraError
+from cephra.plan import existing
 from cephra.plan.build import Plan
 from cephra.ra import keys
+from cephra.ra.method import MIXES
 from cephra.ra.planning import Load
 from cephra.ra.schema import Pool
 from cephra.ra.units import counted
@@ -100,6 +102,8 @@ def of_run(analysis: Analysis, pool: str | None = None) -> Basis:
     usable = "capacity" if plan["layout"]["method"] == "namespaces" else "size"
     sizes = [drive[usable] for host in survey.hosts("osd") for drive in survey.drives(host)]
     share = 1 - (plan["layout"].get("db_percent") or 0) / 100
+    if survey.cluster:
+        sizes = [existing.shape(survey.cluster, 0).smallest_drive] * plan["drives"]
     raw = min(sizes) * plan["drives"] * share if len(sizes) == plan["drives"] else None
     nodes, pooled = len(analysis.rig.osd_hosts), Pool.model_validate(plan["pools"][name])
     doubts = list(_doubts(analysis, points))
@@ -132,7 +136,7 @@ def _pool(wanted: str | None, names: list[str]) -> str:
 def _demand(test: curves.Row) -> str | None:
     """Mixed workloads stand for none, nor do small sequential ones, which merge."""
     way = "read" if "read" in test["mode"] else "write"
-    if test["mode"] == "randrw":
+    if test["mode"] in MIXES:
         return None
     if test["block_size"] >= LARGE_BLOCK:
         return f"{way}_bandwidth"
