@@ -1,4 +1,4 @@
-# Your site: what is local to your servers. docs/settings.md describes every key.
+# Your site: what is local to your servers. docs/pillar.md describes every key.
 # This is pillar, so Jinja and GPG work here.
 cephra:
   # `cephra ra list` shows the choice. Without this line, Ceph runs untuned under a general test plan.

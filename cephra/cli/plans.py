@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from cephra.cli import chosen
+from cephra.plan import experiment
 from cephra.plan.build import build
 from cephra.ra import json_schema
 from cephra.ra.catalog import Catalog
@@ -37,7 +38,7 @@ def plan(
       cephra plan --site site/site.sls --set benchmark.runtime=1m
       cephra plan --site site/site.sls --json
     """
-    planned = build(chosen.resolved(ra, site, settings))
+    planned = experiment.beside(chosen.resolved(ra, site, settings))
     typer.echo(json.dumps(planned.as_json(), indent=1) if as_json else "\n".join(plan_text.lines(planned)))
 
 

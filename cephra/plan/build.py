@@ -156,6 +156,8 @@ def _to_build(resolved: Resolved, survey: Survey | None, deviations: list[Deviat
 def _on_existing(resolved: Resolved, survey: Survey | None, deviations: list[Deviation]) -> _Design:
     """Until the cluster has been seen, it is taken to be the paper's."""
     wanted, cluster = resolved.settings, survey.cluster if survey else None
+    if refused := list(existing.forbidden(wanted)):
+        raise Problems(refused)
     settings = existing.restrained(wanted, survey)
     size = existing.shape(cluster, len(survey.hosts("client"))) if survey and cluster else shape.assumed(wanted)
     if wanted.ra is not None:

@@ -92,6 +92,13 @@ def withheld(settings: Settings, survey: Survey | None) -> Iterator[Deviation]:
             yield Deviation(f"os.{key}", value, actual or AS_FOUND, unless("os_tuning"))
 
 
+def forbidden(settings: Settings) -> Iterator[str]:
+    """What cannot be left out quietly, as it is the test itself."""
+    for name, workload in settings.benchmark.workloads.items():
+        if workload.failure and "stop_osds" not in settings.existing.allow:
+            yield f"cephra.benchmark.workloads.{name}.failure: would stop OSDs, and this is {unless('stop_osds')}"
+
+
 def shape(cluster: Cluster, client_hosts: int) -> Shape:
     osds, sizes = cluster["osds"], Counter[tuple[str, str]]()
     for osd in osds:

@@ -136,6 +136,8 @@ def _faults(experiment: Experiment, variant: str, plans: Mapping[str, Plan]) -> 
         yield f"has other points than {first}, so the two cannot be compared. Put the test plan under `common`"
     if point := next((point for point in plan.points if point.latency_limit or point.failure), None):
         yield f"has a search or a failure test, {point.workload}, and only orch.benchmark runs those"
+    for name in dict.fromkeys(point.workload for point in plan.points if point.latency_limit or point.failure):
+        yield f"workload {name} is a search or a failure test, which cephra cannot rank. Remove it under `common`"
     if experiment.rank_by not in ("iops", "lat_mean_s") and all(point.tool == "rados" for point in plan.points):
         yield f"rados bench gives no percentiles to rank by {experiment.rank_by}"
     # Otherwise the report would compare two variants that were in truth the same.

@@ -127,3 +127,10 @@ def test_a_rule_reaches_only_its_class_and_hosts_with_weight():
     assert (crush.osds(crush.chosen("fast", 0)), crush.describe(1)["device_class"]) == ({1}, "nvme")
     with pytest.raises(CephraError, match="the cluster has all, fast"):
         crush.chosen("slow", 0)
+
+
+def test_no_osd_is_stopped_without_leave():
+    failing = {"workloads": {"4k-random-read": {"failure": {"stop": "osd"}}}}
+    with pytest.raises(CephraError, match="name stop_osds"):
+        planned(benchmark=failing)
+    assert planned(benchmark=failing, existing={"allow": "stop_osds"}).points[0].failure

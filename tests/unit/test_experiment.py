@@ -80,6 +80,7 @@ def test_variants_get_the_same_data():
         ({"ceph": {"config": {"osd": {"bluestore_csum_type": "none"}}}}, "would be not set, not none"),
         ({"layout": {"drives_per_host": 2}}, "would be 1, not 2"),
         ({"benchmark": {"limits": {"points": 1}}}, "has other points than a"),
+        ({"benchmark": {"workloads": {"4k-random-read": {"failure": {"stop": "osd"}}}}}, "cannot rank"),
         ({"pools": {"cephra": {"size": 4}}}, "variant b: cephra.pools.cephra.size"),
     ],
 )
