@@ -10,8 +10,8 @@ from typing import Any
 from cephra.plan import existing
 from cephra.plan.layout import SMALLEST_OSD
 from cephra.plan.survey import Survey
-from cephra.ra.cephadm import Existing
 from cephra.ra.schema import Settings
+from cephra.ra.site import Existing
 from cephra.ra.units import size_text, time_text
 
 OS_FAMILIES = ("Debian", "RedHat", "Suse")

@@ -10,8 +10,8 @@ from cephra.plan import existing, layout, roles, specs, tuning
 from cephra.plan.build import Plan
 from cephra.plan.sizing import IMAGE_POOL_PGS
 from cephra.plan.survey import Survey
-from cephra.ra.cephadm import Mirror
 from cephra.ra.schema import Settings
+from cephra.ra.site import Mirror
 
 CLIENT = "client.cephra"
 CEPH_ROLES = ("mon", "mgr", "osd")

@@ -2,27 +2,25 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from cephra.errors import CephraError, Problems
 from cephra.ra import catalog, ceph_salt, keys, reading, references
 from cephra.ra.catalog import Catalog
 from cephra.ra.experiment import VERBATIM
 from cephra.ra.fields import lowered
+from cephra.ra.layers import Layer, as_map, file_layer, spelt, stacked, take
 from cephra.ra.merge import merge
 from cephra.ra.schema import Settings
-from cephra.workspace import TREE
+from cephra.ra.validation import validated
+
+__all__ = ["MAX_EXTENDS", "NO_RA", "SITE_ONLY", "Layer", "Resolved", "file_layer", "resolve"]
 
 NO_RA = "neutral"
-OWN_EXPERIMENT = "own"
-"""The name of one that is written in the place of a name."""
 MAX_EXTENDS = 8
 SITE_ONLY = (
     "ra",
@@ -44,14 +42,6 @@ SITE_ONLY = (
 
 
 @dataclass(frozen=True)
-class Layer:
-    origin: str
-    """Where a user finds it: a file, or the command line."""
-    data: Any
-    prefix: str = "cephra"
-
-
-@dataclass(frozen=True)
 class Resolved:
     paper: Settings
     """The RA as published, on the defaults."""
@@ -68,10 +58,6 @@ class Resolved:
         return self.settings.ra or NO_RA
 
 
-def file_layer(path: Path) -> Layer:
-    return Layer(str(path.relative_to(TREE) if path.is_relative_to(TREE) else path), reading.read(path))
-
-
 def resolve(
     site: Layer | None = None,
     command_line: Sequence[Layer] = (),
@@ -86,27 +72,27 @@ def resolve(
     known = known or Catalog()
     problems: list[str] = []
     own, overrides = _split(site or Layer("no site", {}), problems)
-    given = [_spelt(layer, problems) for layer in command_line]
+    given = [spelt(layer, problems) for layer in command_line]
     ra_file = _chosen_ra([own, *given], known, problems)
     name = ra_file and ra_file.stem.lower()
     for other in overrides.keys() - {name, *known.names()}:
         problems.append(f"{own.origin}: cephra.overrides.{other}: {known.unknown(other)}")
 
-    shipped = [_spelt(file_layer(path), problems) for path in (catalog.DEFAULTS, catalog.EXPERIMENTS)]
+    shipped = [spelt(file_layer(path), problems) for path in (catalog.DEFAULTS, catalog.EXPERIMENTS)]
     base = [*shipped, *_lineage(ra_file or catalog.NEUTRAL, known, problems)]
-    paper = _with_variants(merge(_merged(base), {"ra": name}), base)
+    paper = _with_variants(merge(stacked(base), {"ra": name}), base)
     merged = paper
     if isinstance(own.data.get("benchmark"), dict) and "workloads" in own.data["benchmark"]:
         merged = merge(merged, {"benchmark": {"workloads": None}})
     local = [own, *([overrides[name]] if name in overrides else []), *given]
     local = [*_from_ceph_salt(of_ceph_salt, local, problems), *local]
-    merged, missing = references.followed(_merged(local, merged), pillar)
+    merged, missing = references.followed(stacked(local, merged), pillar)
 
-    settings = _validated(_with_variants(merge(merged, {"ra": name}), [*base, *local]), [*base, *local], problems)
+    settings = validated(_with_variants(merge(merged, {"ra": name}), [*base, *local]), [*base, *local], problems)
     if settings is None or problems:
         raise Problems(problems)
     # An RA must be whole without the site, or there is nothing to deviate from.
-    if (as_published := _validated(paper, base, problems)) is None:
+    if (as_published := validated(paper, base, problems)) is None:
         raise Problems(problems)
     lacking = (f"cephra.{'.'.join(path)}: the pillar has no secret under {key}" for path, key in missing.items())
 
@@ -127,20 +113,16 @@ def _with_variants(merged: dict[str, Any], layers: Sequence[Layer]) -> dict[str,
     return merged
 
 
-def _merged(layers: Sequence[Layer], below: Mapping[str, Any] = {}) -> dict[str, Any]:
-    return functools.reduce(merge, (layer.data for layer in layers), dict(below))
-
-
 def _from_ceph_salt(tree: Any, local: list[Layer], problems: list[str]) -> list[Layer]:
     """A site that names all its hosts may well mean another cluster than ceph-salt's, and is left as it is."""
-    site = _merged(local)
+    site = stacked(local)
     named = set(site["roles"]) if isinstance(site.get("roles"), dict) else set()
     complete = named >= {"mon", "osd", "client"} or ("admin" in named and not named & {"mon", "osd"})
     if not site.get("ceph_salt", bool(tree) and not complete) or not tree:
         return []
     if not isinstance(tree, dict):
         raise tree if isinstance(tree, CephraError) else CephraError("ceph-salt's pillar should be a map of keys")
-    return [_spelt(Layer("from ceph-salt's pillar", ceph_salt.site(tree)[0]), problems)]
+    return [spelt(Layer("from ceph-salt's pillar", ceph_salt.site(tree)[0]), problems)]
 
 
 def _lineage(path: Path, known: Catalog, problems: list[str], children: tuple[Path, ...] = ()) -> list[Layer]:
@@ -148,8 +130,8 @@ def _lineage(path: Path, known: Catalog, problems: list[str], children: tuple[Pa
     layer = file_layer(path)
     if path in children or len(children) >= MAX_EXTENDS:
         raise Problems([f"{layer.origin}: cephra.extends: goes in a circle, or deeper than {MAX_EXTENDS} files"])
-    data = _as_map(layer.data, f"{layer.origin}: cephra", problems)
-    parents = _take(data, "extends") or []
+    data = as_map(layer.data, f"{layer.origin}: cephra", problems)
+    parents = take(data, "extends") or []
     layers = []
     for parent in (parents if isinstance(parents, list) else [parents])[: MAX_EXTENDS + 1]:
         try:
@@ -159,7 +141,7 @@ def _lineage(path: Path, known: Catalog, problems: list[str], children: tuple[Pa
         layers += _lineage(found, known, problems, (*children, path))
         if len(layers) > MAX_EXTENDS:
             raise Problems([f"{layer.origin}: cephra.extends: brings in more than {MAX_EXTENDS} files"])
-    own = _spelt(Layer(layer.origin, data), problems)
+    own = spelt(Layer(layer.origin, data), problems)
     # Someone else's RA must not choose your drives, or give itself your consent.
     problems += [f"{own.origin}: cephra.{key}: belongs in a site, not in an RA" for key in own.data if key in SITE_ONLY]
     problems += [
@@ -182,36 +164,14 @@ def _varied(ra: Mapping[str, Any]) -> set[str]:
     return {keys.folded(key) for body in bodies if isinstance(body, dict) for key in body} & set(SITE_ONLY)
 
 
-def _take(data: dict[str, Any], name: str, otherwise: Any = None) -> Any:
-    return data.pop(next((key for key in data if keys.folded(key) == name), name), otherwise)
-
-
-def _as_map(data: Any, where: str, problems: list[str]) -> dict[str, Any]:
-    if data is not None and not isinstance(data, dict):
-        problems.append(f"{where}: should be a map of keys")
-    return data if isinstance(data, dict) else {}
-
-
-def _spelt(layer: Layer, problems: list[str]) -> Layer:
-    data = _as_map(reading.plain(layer.data, layer.origin), f"{layer.origin}: {layer.prefix}", problems)
-    if isinstance(experiment := _take(data, "experiment", ...), dict):
-        others = _as_map(_take(data, "experiments"), f"{layer.origin}: {layer.prefix}.experiments", problems)
-        data["experiments"], experiment = {**others, OWN_EXPERIMENT: experiment}, OWN_EXPERIMENT
-    data |= {} if experiment is ... else {"experiment": experiment}
-    unknown: list[tuple[keys.Path, str]] = []
-    spelt = keys.spell(data, unknown)
-    problems += [f"{layer.origin}: {'.'.join((layer.prefix, *path))}: {fault}" for path, fault in unknown]
-    return Layer(layer.origin, spelt, layer.prefix)
-
-
 def _split(site: Layer, problems: list[str]) -> tuple[Layer, dict[str, Layer]]:
     """The site's own settings, and its overrides by RA. Those for other RAs are spell-checked too."""
-    data = _as_map(reading.plain(site.data, site.origin), f"{site.origin}: cephra", problems)
+    data = as_map(reading.plain(site.data, site.origin), f"{site.origin}: cephra", problems)
     overrides = {}
-    for written, settings in _as_map(_take(data, "overrides"), f"{site.origin}: cephra.overrides", problems).items():
+    for written, settings in as_map(take(data, "overrides"), f"{site.origin}: cephra.overrides", problems).items():
         prefix = f"cephra.overrides.{written}"
-        overrides[lowered(written)] = _spelt(Layer(site.origin, settings, prefix), problems)
-    return _spelt(Layer(site.origin, data), problems), overrides
+        overrides[lowered(written)] = spelt(Layer(site.origin, settings, prefix), problems)
+    return spelt(Layer(site.origin, data), problems), overrides
 
 
 def _chosen_ra(layers: list[Layer], known: Catalog, problems: list[str]) -> Path | None:
@@ -222,42 +182,3 @@ def _chosen_ra(layers: list[Layer], known: Catalog, problems: list[str]) -> Path
         return known.find(str(layer.data["ra"]))
     except CephraError as error:
         raise Problems([*problems, f"{layer.origin}: cephra.ra: {error}"]) from None
-
-
-def _validated(data: dict[str, Any], layers: list[Layer], problems: list[str]) -> Settings | None:
-    try:
-        return Settings.model_validate(data)
-    except ValidationError as invalid:
-        messages: dict[str, str] = {}
-        for error in invalid.errors(include_input=False, include_url=False):
-            path = _written_path(error["loc"], data, missing=error["type"] == "missing")
-            layer = max(reversed(layers), key=lambda layer: _depth_reached(layer.data, path))
-            place = f"{layer.origin}: {'.'.join((layer.prefix, *path))}"
-            messages.setdefault(place, _reworded(error["type"], error["msg"]))
-        problems += [f"{place}: {message}" for place, message in messages.items()]
-        return None
-
-
-def _written_path(location: tuple[int | str, ...], data: Any, missing: bool) -> list[str]:
-    """The part of pydantic's location that the user wrote, without list positions and names of types."""
-    path = [str(part) for part in location]
-    return path if missing else path[: _depth_reached(data, path)]
-
-
-def _depth_reached(data: Any, path: list[str]) -> int:
-    for depth, key in enumerate(path):
-        if not isinstance(data, dict) or key not in data:
-            return depth
-        data = data[key]
-    return len(path)
-
-
-def _reworded(kind: str, message: str) -> str:
-    plainer = {
-        "missing": "is required, and a key left empty counts as removed",
-        "string_type": "should be text; put it in quotes",
-        "model_type": "should be a map of keys",
-        "dict_type": "should be a map of keys",
-        "too_short": "should not be empty",
-    }
-    return plainer.get(kind) or message.removeprefix("Value error, ").removeprefix("Input ")
