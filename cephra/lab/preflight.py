@@ -29,11 +29,11 @@ PROGRAMS = {
 
 
 def of_salt(version: str) -> list[str]:
-    """The nodes get a copy of the master's Salt, and older ones need what their Python no longer has."""
+    """The nodes get a copy of the master's Salt, with its dependencies as wheels. 3006 needs one that has none."""
     if int(version.partition(".")[0]) >= OLDEST_SALT:
         return []
     return [
-        f"The lab's nodes run this machine's Salt on Python {image.PYTHON}, and Salt {version} does not support that. "
+        f"The lab's nodes run this machine's Salt on Python {image.PYTHON}, and cannot be built with Salt {version}. "
         f"For the lab, install cephra with Salt {OLDEST_SALT} in a virtual environment."
     ]
 

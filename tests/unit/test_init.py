@@ -84,7 +84,7 @@ def test_the_lab_refuses_a_folder_whose_master_runs():
 
 
 def test_the_lab_says_which_salt_it_needs():
-    assert "Salt 3006.29 does not support" in preflight.of_salt("3006.29")[0]
+    assert "cannot be built with Salt 3006.29" in preflight.of_salt("3006.29")[0]
     assert preflight.of_salt("3008.4") == []
 
 
