@@ -4,7 +4,7 @@ LTS := .venv/lts
 SALT := salt>=3008.4,<3009
 ADAPTERS := _modules _states _runners _pillar _output
 
-.PHONY: demo test test-lts test-ras test-vm quick lint dashboards setup setup-test host
+.PHONY: demo test test-lts test-studies test-ras test-vm quick lint dashboards setup setup-test host
 
 ## Set up everything, start the lab and deploy the `lab` reference architecture in it. Needs root.
 demo: host
@@ -29,6 +29,10 @@ test: host lint $(LTS)/.installed
 test-lts: host $(LTS)/.installed
 	$(BIN)/uv pip install --quiet --python $(LTS)/bin/python --overrides scripts/overrides.txt --editable '.[test]' 'salt==3006.*'
 	PATH="$$PATH:$(CURDIR)/$(BIN)" $(LTS)/bin/pytest tests/unit tests/integration
+
+## Experiments, failures and clusters built by hand, in the lab. Slow, and not part of CI.
+test-studies: host setup-test
+	$(BIN)/pytest tests/studies
 
 ## Deploy every reference architecture in the lab, shortened. Not part of CI.
 test-ras: host setup-test

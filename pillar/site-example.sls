@@ -5,6 +5,7 @@ cephra:
   ra: micron-9300
 
   # Each role is a Salt target or a list of minion ids. A host may have several.
+  # To measure a cluster that you have, give only `admin` and `client`, and no networks or drives.
   roles:
     mon: mon*
     osd: osd*
