@@ -5,6 +5,7 @@ import dataclasses
 import json
 import runpy
 import shutil
+import sys
 
 import made_up
 import pytest
@@ -106,6 +107,8 @@ def test_a_run_of_the_first_release_opens_whole(tmp_path):
 
 
 def test_the_committed_dashboards_are_current():
+    if sys.version_info < (3, 11):
+        pytest.skip("the Foundation SDK needs Python 3.11")
     built = runpy.run_path(str(TREE / "grafana/build.py"))["files"]()
     assert built == {path: path.read_text() for path in (TREE / "grafana/dashboards").iterdir()}, (
         "run `make dashboards`"
