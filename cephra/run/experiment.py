@@ -14,7 +14,7 @@ from cephra.plan.schedule import Visit
 from cephra.ra import variants
 from cephra.ra.resolve import Resolved
 from cephra.ra.units import counted, time_text
-from cephra.run import benchmark, check, measuring
+from cephra.run import benchmark, check, measuring, teardown
 from cephra.run.session import Outcome, Session
 from cephra.run.signals import Interrupted
 from cephra.run.switch import Switch
@@ -86,7 +86,7 @@ def _require_consent(session: Session, design: Design) -> None:
         return
     if session.fsid != session.store.identity().fsid:
         raise CephraError(f"The variants need a rebuild, and cephra did not bootstrap cluster {session.fsid}.")
-    if not session.test and (session.resolved.settings.confirm or "").lower() != session.fsid:
+    if not session.test and not teardown.is_confirmed(session, session.fsid):
         raise CephraError(
             f"This experiment destroys cluster {session.fsid}, with all its data, and builds it anew for each variant. "
             f"To go on, add this to its pillar=, under cephra:\n  confirm: {session.fsid}"

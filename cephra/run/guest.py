@@ -12,6 +12,7 @@ from cephra.plan.deviation import Deviation
 from cephra.plan.share import CLIENT
 from cephra.plan.survey import Survey
 from cephra.ra.resolve import Resolved
+from cephra.ra.units import counted
 from cephra.run import surveying
 from cephra.run.fleet import Fleet
 from cephra.run.session import Session
@@ -49,6 +50,12 @@ def against_adoption(survey: Survey, cluster: Mapping[str, Any]) -> Iterator[str
         yield f"{', '.join(absent)}: not in cluster {survey.fsid}. Add hosts with ceph-salt or `ceph orch host add`"
     if losing := roles.in_order({name.partition(".")[0] for name in cluster["monitors"]} - names("mon")):
         yield f"{', '.join(losing)}: has a monitor, which would be removed. Name every such host in cephra.roles.mon"
+    planned = {v["osd"] for host in survey.hosts("osd") for drive in survey.drives(host) for v in drive["volumes"]}
+    if others := sorted({osd["id"] for osd in cluster["osds"]} - planned):
+        yield (
+            f"cluster {survey.fsid} has {counted(len(others), 'OSD')} on drives that the site does not select, such as "
+            f"osd.{others[0]}. To measure it as it is, give only the roles admin and client"
+        )
 
 
 def arrive(session: Session) -> float:

@@ -5,6 +5,7 @@ The master notes what the cluster is like before each change. So after a crash, 
 
 from __future__ import annotations
 
+from cephra.errors import CephraError
 from cephra.plan import changeover
 from cephra.plan.build import Plan
 from cephra.plan.changeover import Need
@@ -22,7 +23,9 @@ class Switch:
     def __init__(self, session: Session, base: Plan) -> None:
         self._session, self._base, self._site = session, base, session.resolved
         self._members = session.survey.members
-        self._state = (session.store.experiment() or {}).get("state") or changeover.state(base)
+        left = session.store.experiment() or {}
+        self._state = left.get("state") or changeover.state(base)
+        self._may_rebuild = bool(left.get("may_rebuild")) or teardown.is_confirmed(session, session.fsid)
         self._converged = False
         """Whether every state has been applied once. Until then the cluster may even be missing."""
 
@@ -39,6 +42,11 @@ class Switch:
 
     def _go(self, variant: str | None, plan: Plan, need: Need) -> None:
         session, wanted = self._session, changeover.state(plan)
+        if need is Need.REBUILD and not self._may_rebuild:
+            raise CephraError(
+                "The site's layout, drives or image have changed since the experiment was cut off, and following that "
+                "would destroy the cluster. Undo the change, and run orch.abort."
+            )
         label = f"variant {variant}" if variant else "back to the site's settings"
         retune = session.plan.settings.os != plan.settings.os or self._state[Need.SETTING.name] is None
         if need or not self._converged:
@@ -71,4 +79,4 @@ class Switch:
     def _note(self, state: changeover.State) -> None:
         self._state, session = state, self._session
         note = {"name": self._site.settings.experiment, "overrides": converge.overrides(session), "state": state}
-        session.store.keep_experiment({**note, "fsid": session.fsid})
+        session.store.keep_experiment({**note, "fsid": session.fsid, "may_rebuild": self._may_rebuild})

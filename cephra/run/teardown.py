@@ -23,7 +23,7 @@ def teardown(session: Session) -> Outcome:
             "not one. orch.clean removes cephra's pools and key from it."
         )
     # A dry run shows what would go, and so helps to decide.
-    if not session.test and (resolved.settings.confirm or "").lower() != last.fsid:
+    if not session.test and not is_confirmed(session, last.fsid):
         raise CephraError(
             f"This destroys cluster {last.fsid} on {', '.join(last.hosts('cluster'))}, with all its data. To go on:\n"
             f"  salt-run state.orchestrate orch.teardown pillar='{{cephra: {{confirm: {last.fsid}}}}}'"
@@ -50,6 +50,11 @@ def teardown(session: Session) -> Outcome:
     if session.test:
         return Outcome(f"would remove {what}", changes, warnings, [*drives, *cleaned.details])
     return Outcome(f"removed {what}", changes, warnings + cleaned.warnings)
+
+
+def is_confirmed(session: Session, fsid: str) -> bool:
+    """Whether this command may destroy that cluster."""
+    return (session.resolved.settings.confirm or "").lower() == fsid == session.store.identity().fsid
 
 
 def dismantle(session: Session) -> tuple[list[str], list[str]]:

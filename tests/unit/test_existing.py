@@ -12,6 +12,7 @@ from cephra.errors import CephraError
 from cephra.node.ceph.crush import Crush
 from cephra.plan import existing, fitness, roles, share
 from cephra.plan.build import build
+from cephra.run import guest
 
 SITE = {"roles": {"admin": "h1", "client": ["h2"]}}
 FOUND = json.loads((FIXTURES / "discovered-cluster.json").read_text())
@@ -134,3 +135,11 @@ def test_no_osd_is_stopped_without_leave():
     with pytest.raises(CephraError, match="name stop_osds"):
         planned(benchmark=failing)
     assert planned(benchmark=failing, existing={"allow": "stop_osds"}).points[0].failure
+
+
+def test_adoption_takes_nothing_away():
+    cluster, survey = {"hosts": ["h1.example.com", "h2"], "monitors": ["h1", "h9"], "osds": [{"id": 4}]}, surveyed()
+    said = " ".join(guest.against_adoption(survey, cluster))
+    assert "h3: not in cluster" in said and "h9: has a monitor" in said and "such as osd.4" in said
+    survey.inventory["h1"]["drives"][0]["volumes"][0]["osd"] = 4
+    assert not list(guest.against_adoption(survey, {**cluster, "hosts": ["h1", "h2", "h3"], "monitors": ["h1"]}))

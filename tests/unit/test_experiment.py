@@ -3,6 +3,7 @@
 import collections
 import json
 import math
+import types
 
 import false_alarms
 import pytest
@@ -17,6 +18,8 @@ from cephra.plan.changeover import Need
 from cephra.ra import variants
 from cephra.report import experiment as words
 from cephra.run import ranking
+from cephra.run.store import Store
+from cephra.run.switch import Switch
 
 
 def designed(other, ra="lab", survey=None, **more):
@@ -166,3 +169,12 @@ def test_equals_share_a_rank_and_one_round_shows_nothing():
 def test_few_false_alarms_on_seeded_data():
     assert false_alarms.share_that_differ(false_alarms.World(rebuilt=True, build=0.1), 200) <= 0.05
     assert false_alarms.share_that_differ(false_alarms.World(effects={"v1": 0.1}), 50) > 0.9
+
+
+def test_a_site_that_changed_after_a_crash_is_no_consent_to_rebuild(tmp_path):
+    store, site = Store({"cephra.state": tmp_path}), resolved(SITE, ra="lab", layout={"osds_per_drive": 2})
+    store.keep_experiment({"state": changeover.state(designed({}).base), "may_rebuild": False})
+    session = types.SimpleNamespace(store=store, resolved=site, survey=surveyed(), fsid=store.identity().fsid)
+    with pytest.raises(CephraError, match="would destroy the cluster"):
+        Switch(session, build(site)).back()
+    assert store.experiment()["state"] == changeover.state(designed({}).base)
