@@ -21,9 +21,10 @@ from cephra.run.bracket import Load, Trial
 AIM, SEARCHES, SEED = 0.1, 2000, 7
 NOISES = {"noise of 3%": (0.03, 0), "noise of 10%": (0.1, 0), "3%, and one point in ten disturbed": (0.03, 0.1)}
 """The deviation of the tail latency, and how often that is tripled. IOPS have a third of the deviation."""
-DEPTHS = [1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24, 32]
-LAB = {"mode": "randwrite", "clients": 1}
-TIMES = {"ramp": 2, "runtime": 10}
+DEPTHS, AROUND = [1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 32], (3, 4)
+"""The limit is set between the tails of those two, before throughput levels off."""
+LAB = {"mode": "randwrite", "clients": 3}
+TIMES = {"ramp": 2, "runtime": 8}
 
 
 @dataclass(frozen=True)
@@ -78,25 +79,30 @@ def seeded() -> list[Row]:
 
 
 def in_the_lab() -> list[Row]:
-    """The limit lies between the tails of two neighbouring depths, where throughput is four fifths of its peak."""
     in_lab.carry_out(in_lab.sweep({**LAB, "queue_depth": DEPTHS}, TIMES))
     flows = [point["write"] for point in in_lab.latest()["points"]]
     for depth, flow in zip(DEPTHS, flows, strict=True):
         print(f"depth {depth}: {flow['iops']:.0f} IOPS, p99 {1000 * flow['lat_p99_s']:.2f} ms")
     peak = max(flow["iops"] for flow in flows)
-    place = min(next(n for n, flow in enumerate(flows) if flow["iops"] > 0.8 * peak), len(flows) - 1) or 1
-    limit = math.sqrt(flows[place - 1]["lat_p99_s"] * flows[place]["lat_p99_s"])
+    limit = statistics.geometric_mean(flows[DEPTHS.index(depth)]["lat_p99_s"] for depth in AROUND)
     dense = max(flow["iops"] for flow in flows if flow["lat_p99_s"] <= limit)
     in_lab.carry_out(in_lab.sweep({**LAB, "queue_depth": DEPTHS, "latency_limit": {"p99": round(limit, 5)}}, TIMES))
     (search,) = in_lab.latest()["searches"]
     print(search["text"])
+    unheld = [step for step in search["steps"] if step["queue_depth"] in DEPTHS and not step["rate_iops"]]
+    moved = max(abs(step["write"]["iops"] / flows[DEPTHS.index(step["queue_depth"])]["iops"] - 1) for step in unheld)
     return [
         Row("limit on p99 (ms)", round(1000 * limit, 2)),
         Row("the sweep's peak (IOPS)", round(peak)),
         Row(f"its best within the limit, of {len(DEPTHS)} points (IOPS)", round(dense)),
         Row("the search's answer (IOPS)", round(search["iops"] or 0)),
         Row("its points, with confirmations", len(search["steps"])),
-        Row("its distance from the sweep (%)", round(100 * abs((search["iops"] or 0) / dense - 1), 1), most=100 * AIM),
+        Row("the machine: one depth in both, largest difference (%)", round(100 * moved, 1)),
+        Row(
+            "the search's distance from the sweep (%)",
+            round(100 * abs((search["iops"] or 0) / dense - 1), 1),
+            most=100 * AIM,
+        ),
     ]
 
 

@@ -80,9 +80,10 @@ class Bracket:
 
     def _lighter(self, known: Sequence[Trial], trials: Sequence[Trial]) -> Load | None:
         """While nothing meets the limit. Past saturation, latency grows as the depth does."""
-        lightest = known[0]
+        lightest, met = known[0], [trial.load for trial in trials if trial.strain <= 1]
         if (depth := lightest.load.depth) > 1:
-            return Load(max(int(depth / max(1.2 * lightest.strain, 1.5 ** len(known))), 1) if len(known) < 3 else 1)
+            misses = sum(each.load <= min(met, default=known[-1].load) for each in known)
+            return Load(max(int(depth / max(1.2 * lightest.strain, 1.5**misses)), 1) if misses < 3 else 1)
         if self.has_rates:
             unheld = next(each for each in known if each.load == Load(1))
             if (load := Load(1, max(round(LIGHTEST * unheld.iops / self.clients), 2))) < lightest.load:

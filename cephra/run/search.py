@@ -97,7 +97,7 @@ def _answer(status: str, runs: Sequence[Result], iops: float, done: Sequence[Res
     if status == bracket.UNREACHED:
         return f"The limit was never reached: {text}. Raise queue_depth or clients."
     heavier = (each for each in map(_trial, done) if each.load > _trial(runs[0]).load and each.strain > 1)
-    over = min(heavier, default=None)
+    over = min((each for each in heavier if each.iops > iops), default=None)
     return f"{text}." + (f" The next load that missed the limit gave {figures.count(over.iops)}." if over else "")
 
 

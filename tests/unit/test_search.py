@@ -55,6 +55,11 @@ def test_a_disturbed_probe_is_measured_again():
     assert FINDER.step([*trials, Trial(Load(8), 600, 0.7)]).load > Load(8)
 
 
+def test_after_a_failed_confirmation_it_does_not_start_from_the_bottom():
+    trials = [Trial(Load(64), 1000, 2), Trial(Load(20), 900, 0.9), Trial(Load(30), 950, 1.2)]
+    assert FINDER.step([*trials, Trial(Load(20), 900, 1.1, "confirmation")]) == ("probe", Load(13))
+
+
 class Rig:
     """A run in which the model gives the figures. `slower` multiplies the tail of each confirmation in turn."""
 
