@@ -134,8 +134,6 @@ def _faults(experiment: Experiment, variant: str, plans: Mapping[str, Plan]) -> 
         yield "has no points to measure"
     elif [point.name for point in plan.points] != [point.name for point in reference.points]:
         yield f"has other points than {first}, so the two cannot be compared. Put the test plan under `common`"
-    if point := next((point for point in plan.points if point.latency_limit or point.failure), None):
-        yield f"has a search or a failure test, {point.workload}, and only orch.benchmark runs those"
     for name in dict.fromkeys(point.workload for point in plan.points if point.latency_limit or point.failure):
         yield f"workload {name} is a search or a failure test, which cephra cannot rank. Remove it under `common`"
     if experiment.rank_by not in ("iops", "lat_mean_s") and all(point.tool == "rados" for point in plan.points):
