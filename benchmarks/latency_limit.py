@@ -1,7 +1,7 @@
 """How close the search for a latency limit comes, and in how many points.
 
-.venv/bin/python benchmarks/latency_limit.py        on seeded models of a cluster, whose answer is known
-.venv/bin/python benchmarks/latency_limit.py lab    against a dense sweep, after `make demo`; about seven minutes
+.venv/bin/python benchmarks/latency_limit.py              on seeded models of a cluster, whose answer is known
+.venv/bin/python benchmarks/latency_limit.py lab [read]   against a dense sweep, after `make demo`; seven minutes
 """
 
 from __future__ import annotations
@@ -23,7 +23,6 @@ NOISES = {"noise of 3%": (0.03, 0), "noise of 10%": (0.1, 0), "3%, and one point
 """The deviation of the tail latency, and how often that is tripled. IOPS have a third of the deviation."""
 DEPTHS, AROUND = [1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 32], (3, 4)
 """The limit is set between the tails of those two, before throughput levels off."""
-LAB = {"mode": "randwrite", "clients": 3}
 TIMES = {"ramp": 2, "runtime": 8}
 
 
@@ -78,19 +77,20 @@ def seeded() -> list[Row]:
     return rows
 
 
-def in_the_lab() -> list[Row]:
-    in_lab.carry_out(in_lab.sweep({**LAB, "queue_depth": DEPTHS}, TIMES))
-    flows = [point["write"] for point in in_lab.latest()["points"]]
+def in_the_lab(way: str = "write") -> list[Row]:
+    test = {"mode": f"rand{way}", "clients": 3}
+    in_lab.carry_out(in_lab.sweep({**test, "queue_depth": DEPTHS}, TIMES))
+    flows = [point[way] for point in in_lab.latest()["points"]]
     for depth, flow in zip(DEPTHS, flows, strict=True):
         print(f"depth {depth}: {flow['iops']:.0f} IOPS, p99 {1000 * flow['lat_p99_s']:.2f} ms")
     peak = max(flow["iops"] for flow in flows)
     limit = statistics.geometric_mean(flows[DEPTHS.index(depth)]["lat_p99_s"] for depth in AROUND)
     dense = max(flow["iops"] for flow in flows if flow["lat_p99_s"] <= limit)
-    in_lab.carry_out(in_lab.sweep({**LAB, "queue_depth": DEPTHS, "latency_limit": {"p99": round(limit, 5)}}, TIMES))
+    in_lab.carry_out(in_lab.sweep({**test, "queue_depth": DEPTHS, "latency_limit": {"p99": round(limit, 5)}}, TIMES))
     (search,) = in_lab.latest()["searches"]
     print(search["text"])
     unheld = [step for step in search["steps"] if step["queue_depth"] in DEPTHS and not step["rate_iops"]]
-    moved = max(abs(step["write"]["iops"] / flows[DEPTHS.index(step["queue_depth"])]["iops"] - 1) for step in unheld)
+    moved = max(abs(step[way]["iops"] / flows[DEPTHS.index(step["queue_depth"])]["iops"] - 1) for step in unheld)
     return [
         Row("limit on p99 (ms)", round(1000 * limit, 2)),
         Row("the sweep's peak (IOPS)", round(peak)),
@@ -107,4 +107,4 @@ def in_the_lab() -> list[Row]:
 
 
 if __name__ == "__main__":
-    sys.exit(report(*(in_the_lab() if sys.argv[1:] == ["lab"] else seeded())))
+    sys.exit(report(*(in_the_lab(*sys.argv[2:]) if sys.argv[1:2] == ["lab"] else seeded())))
