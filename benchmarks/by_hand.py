@@ -38,7 +38,7 @@ def until(pending: Callable[[Any], object]) -> None:
 def hosts() -> None:
     """The first monitor and manager, and the other hosts without daemons."""
     for name in NAMES:
-        on(name, "systemctl", "start", "ssh")
+        on(name, "systemctl", "enable", "--now", "ssh", "chrony")
     on(NAMES[0], "tee", "/root/first.conf", stdin="[mgr]\nmgr/cephadm/use_repo_digest = false\n")
     first = ("--mon-ip", ADDRESS[NAMES[0]], "--config", "/root/first.conf", "--skip-pull", "--skip-firewalld")
     on(NAMES[0], "cephadm", "--image", image.CEPH_IMAGE, "bootstrap", *bootstrap.ALWAYS, *first)

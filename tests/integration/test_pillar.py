@@ -69,7 +69,7 @@ def test_only_the_state_tree_is_served(site, salt):
     assert {path.split("/")[0] for path in served} == {"cephra", "orch", "_modules", "_states", "_utils"}
 
 
-@pytest.mark.parametrize("family", ["Debian", "RedHat"])
+@pytest.mark.parametrize("family", ["Debian", "RedHat", "Suse"])
 def test_every_state_renders(site, salt, family):
     site.settings |= site.with_monitoring()
     site.write(ra="samsung-pm953-iops", time={"servers": ["ntp.example.com"]}, baseline={}, os={"open_files": 4096})
@@ -87,7 +87,7 @@ def test_every_state_renders(site, salt, family):
         "cephra.clean",
         "cephra.monitoring",
     }
-    assert {"name": {"Debian": "chrony", "RedHat": "chronyd"}[family]} in rendered["cephra time sync"]["service"]
+    assert {"name": "chrony" if family == "Debian" else "chronyd"} in rendered["cephra time sync"]["service"]
     for secret in ("PRIVATE KEY", site.settings["grafana"]["password"], site.settings["influxdb"]["password"]):
         assert secret not in json.dumps(rendered, ensure_ascii=False)
 

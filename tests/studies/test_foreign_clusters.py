@@ -60,7 +60,8 @@ def state(lab):
 
 class TestExisting:
     @pytest.fixture(scope="class")
-    def lab(self, nodes):
+    @classmethod
+    def existing(cls, nodes):
         site = {
             "ra": "micron-9300",
             "roles": {"admin": "node1", "client": ["node2", "node3"]},
@@ -78,22 +79,24 @@ class TestExisting:
             yield nodes
 
     @pytest.fixture(scope="class")
-    def before(self, lab):
-        return state(lab)
+    @classmethod
+    def before(cls, existing):
+        return state(existing)
 
-    def test_a_dry_run_and_a_teardown_change_nothing(self, lab, before):
-        assert "would measure" in succeeds(lab.orchestrate("deploy", "test=True"))
-        fsid = lab.ceph("fsid")["fsid"]
-        refused(lab.orchestrate("teardown", pillar({"confirm": fsid})), "only a cluster that it bootstrapped")
+    def test_a_dry_run_and_a_teardown_change_nothing(self, existing, before):
+        assert "would measure" in succeeds(existing.orchestrate("deploy", "test=True"))
+        fsid = existing.ceph("fsid")["fsid"]
+        refused(existing.orchestrate("teardown", pillar({"confirm": fsid})), "only a cluster that it bootstrapped")
         refused(
-            lab.orchestrate("check", pillar({"pools": {"theirs": {"size": 2}}})), "a pool theirs that cephra did not"
+            existing.orchestrate("check", pillar({"pools": {"theirs": {"size": 2}}})),
+            "a pool theirs that cephra did not",
         )
-        assert state(lab) == before
+        assert state(existing) == before
 
-    def test_it_is_measured_as_found(self, lab, before):
+    def test_it_is_measured_as_found(self, existing, before):
         history = by_hand.ceph("config", "log", "1"), by_hand.ceph("log", "last", "10000", "debug", "audit")
-        succeeds(lab.orchestrate("deploy"))
-        run = lab.latest()
+        succeeds(existing.orchestrate("deploy"))
+        run = existing.latest()
         assert run["status"] == "complete" and run["osds"] == 3 and not run["drives"] and not run["network"]
         assert run["points"] and all(point["valid"] for point in run["points"])
         deviations = {each["key"]: each for each in run["deviations"]}
@@ -107,9 +110,9 @@ class TestExisting:
         audit = set(by_hand.ceph("log", "last", "10000", "debug", "audit").splitlines()) - set(history[1].splitlines())
         assert any("osd pool create" in line for line in audit)
         assert not [line for line in audit if '"osd set"' in line or "balancer off" in line]
-        assert [pool["pool_name"] for pool in state(lab)["pools"] if pool not in before["pools"]] == ["cephra"]
+        assert [pool["pool_name"] for pool in state(existing)["pools"] if pool not in before["pools"]] == ["cephra"]
 
-    def test_what_the_site_allows_is_done_and_undone(self, lab, before):
+    def test_what_the_site_allows_is_done_and_undone(self, existing, before):
         allowed = ["ceph_options", "os_tuning", "drop_caches", "flags", "network_baseline"]
         workload = {
             "tool": "rbd",
@@ -119,7 +122,7 @@ class TestExisting:
             "queue_depth": 4,
             "pool": "ec",
         }
-        plan = json.loads(succeeds(lab.cephra("plan", "--ra", "lab", "--json")))
+        plan = json.loads(succeeds(existing.cephra("plan", "--ra", "lab", "--json")))
         others = dict.fromkeys(point["workload"] for point in plan["points"])
         settings = {
             "ra": "lab",
@@ -130,8 +133,8 @@ class TestExisting:
             },
             "benchmark": {"drop_caches": True, "workloads": {**others, "held": workload}},
         }
-        succeeds(lab.orchestrate("deploy", pillar(settings)))
-        run, after = lab.latest(), state(lab)
+        succeeds(existing.orchestrate("deploy", pillar(settings)))
+        run, after = existing.latest(), state(existing)
         assert run["points"][0]["write"]["iops"] < 80
         assert run["network"] and set(run["points"][0]["use"]) == set(by_hand.NAMES)
         reasons = {each["key"]: each["reason"] for each in run["deviations"]}
@@ -141,11 +144,11 @@ class TestExisting:
             before[k] for k in ("config", "flags", "balancer")
         ]
 
-    def test_clean_leaves_it_as_it_was(self, lab, before):
-        assert "would remove key client.cephra, pool cephra" in succeeds(lab.orchestrate("clean", "test=True"))
-        succeeds(lab.orchestrate("clean"))
-        assert state(lab) == before
-        assert "nothing of cephra's is left" in succeeds(lab.orchestrate("clean"))
+    def test_clean_leaves_it_as_it_was(self, existing, before):
+        assert "would remove key client.cephra, pool cephra" in succeeds(existing.orchestrate("clean", "test=True"))
+        succeeds(existing.orchestrate("clean"))
+        assert state(existing) == before
+        assert "nothing of cephra's is left" in succeeds(existing.orchestrate("clean"))
 
 
 def test_it_goes_on_where_ceph_salt_stops(nodes):
