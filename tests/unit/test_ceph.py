@@ -1,9 +1,11 @@
 """Decisions about a cluster, from made-up answers of `ceph`. The lab test has the real one."""
 
+import types
+
 import pytest
 
 from cephra.errors import CephraError
-from cephra.node.ceph import health, hosts, osds, pools, restart
+from cephra.node.ceph import counters, health, hosts, osds, pools, restart
 
 SERVICES = {"mon": ["a"], "mgr": ["a"]}
 STATUS = {
@@ -74,3 +76,19 @@ def test_an_osd_that_was_restarted_and_later_went_down_is_not_due_again():
     ceph = Answers(osd={"osds": dump}, node={"a.example": [0, 1, 2]})
     ceph.kept = lambda key: {"osd.0": 5, "osd.1": 5, "osd.2": 5}
     assert restart.stale(ceph) == {"a": ["osd.1", "osd.2"]}
+
+
+def test_a_pool_between_two_merges_is_not_clean():
+    pool = {"pool": 2, "pool_name": "p", "pg_num": 20, "pg_num_target": 16}
+    pool |= {"pg_placement_num": 19, "pg_placement_num_target": 16}
+    answers = {
+        "osd stat": {"epoch": 1},
+        "osd dump": {"epoch": 1, "pools": [pool], "osds": [{"osd": 0, "up": 1, "in": 1, "up_from": 1}]},
+        "pg stat": {"pg_ready": True, "pg_summary": {"num_pg_by_state": [{"name": "active+clean"}]}},
+        "pg dump": {"pool_stats": []},
+    }
+    ceph = types.SimpleNamespace(get=lambda to, prefix, **_: answers[prefix])
+    watcher = types.SimpleNamespace(_map={"epoch": None}, _pools=["p"], _retired=())
+    assert counters.Counters._state(watcher, ceph)["unclean"] == {"p": {"still to be split or merged": 4}}
+    pool |= {"pg_num": 16, "pg_placement_num": 16}
+    assert counters.Counters._state(watcher, ceph)["unclean"] == {}

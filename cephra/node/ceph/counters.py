@@ -54,19 +54,28 @@ class Counters:
         if not summary["pg_ready"]:
             raise CephraError("the manager does not know the placement groups yet")
         states = [state["name"] for state in summary["pg_summary"]["num_pg_by_state"]]
+        unclean = {} if all(map(is_clean, states)) else {name: _unclean(ceph, n) for n, name in names.items()}
+        for pool in (pool for pool in self._map["pools"] if pool["pool"] in names):
+            if left := still_to_change(pool):
+                unclean.setdefault(pool["pool_name"], {})["still to be split or merged"] = left
         absent = (f"osd.{osd['osd']}" for osd in self._map["osds"] if not (osd["up"] and osd["in"]))
         return {
             "time": time.time(),
             "down": [name for name in absent if name not in self._retired],
             "newest_start": max(osd["up_from"] for osd in self._map["osds"]),
             "scrubbing": any("scrubbing" in state for state in states),
-            "unclean": {} if all(map(is_clean, states)) else {name: _unclean(ceph, n) for n, name in names.items()},
+            "unclean": unclean,
             "pools": {
                 names[pool["poolid"]]: _totals(pool["stat_sum"])
                 for pool in totals["pool_stats"]
                 if pool["poolid"] in names
             },
         }
+
+
+def still_to_change(pool: dict[str, Any]) -> int:
+    """Ceph goes to a new number of placement groups in steps, and between two of them all are clean."""
+    return int(max(abs(pool[key] - pool[f"{key}_target"]) for key in ("pg_num", "pg_placement_num")))
 
 
 def _unclean(ceph: Connection, pool: int) -> dict[str, int]:
