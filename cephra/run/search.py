@@ -96,9 +96,9 @@ def _answer(status: str, runs: Sequence[Result], iops: float, done: Sequence[Res
         text += f"; it had too few I/Os for a sound {', '.join(thin)}"
     if status == bracket.UNREACHED:
         return f"The limit was never reached: {text}. Raise queue_depth or clients."
-    heavier = (each for each in map(_trial, done) if each.load > _trial(runs[0]).load and each.strain > 1)
-    over = min((each for each in heavier if each.iops > iops), default=None)
-    return f"{text}." + (f" The next load that missed the limit gave {figures.count(over.iops)}." if over else "")
+    heavier = (each for each in done if _trial(each).load > _trial(runs[0]).load and each["share_of_limit"] > 1)
+    over = min(heavier, key=_trial, default=None)
+    return f"{text}." + (f" The next load, {figures.load(over)}, had {_waits(over)}." if over else "")
 
 
 def _no_answer(status: str, done: Sequence[Result]) -> str:

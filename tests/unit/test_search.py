@@ -91,7 +91,7 @@ class Rig:
     ("limit", "slower", "status", "words"),
     [
         ("0.3ms", [], "found", "confirmed with p99"),
-        ("0.3ms", [1.5], "found", "The next load that missed the limit"),
+        ("0.3ms", [1.5], "found", "The next load, "),
         ("0.3ms", [9] * 3, "unconfirmed", "missed it when run again"),
         ("1s", [], "unreached", "The limit was never reached"),
         ("0.01ms", [], "unmet", "No load meets the limit"),
