@@ -74,6 +74,8 @@ class TestExisting:
             by_hand.storage("theirs")
             by_hand.on("node1", "sh", "-c", "head -c 64M /dev/urandom | rbd import --no-progress - theirs/disk")
             by_hand.ceph("osd", "set", "noout")
+            # Or cephadm itself would go on changing the configuration.
+            by_hand.ceph("config", "set", "osd", "osd_memory_target_autotune", "false")
             by_hand.ceph("config", "set", "osd", "osd_max_scrubs", "2")
             by_hand.until(lambda status: status["pgmap"]["num_pools"] < 2)
             yield nodes
@@ -100,7 +102,8 @@ class TestExisting:
         assert run["status"] == "complete" and run["osds"] == 3 and not run["drives"] and not run["network"]
         assert run["points"] and all(point["valid"] for point in run["points"])
         deviations = {each["key"]: each for each in run["deviations"]}
-        assert deviations["ceph.config.osd.osd_memory_target"]["actual"] == str(2**30)
+        running = {by_hand.ceph("config", "show", f"osd.{n}", "osd_memory_target").strip() for n in range(3)}
+        assert set(deviations["ceph.config.osd.osd_memory_target"]["actual"].split(", ")) == running
         assert deviations["layout.osds_per_drive"]["actual"] == "1"
         for key in ("baseline.drives", "benchmark.drop_caches", "benchmark.scrubbing_and_balancing"):
             assert "existing.allow" in deviations[key]["reason"]
