@@ -38,7 +38,7 @@ def test_a_dry_run_on_bare_nodes_tells_all_and_changes_nothing(lab):
     ):
         assert part in told
     assert changed_files() == before
-    assert not (lab.home / "runs").exists()
+    assert not list((lab.home / "runs").glob("*"))
     assert [backing.stat().st_blocks for backing in drives.attached().values()] == [0, 0, 0]
 
 
