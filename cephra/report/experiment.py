@@ -9,9 +9,9 @@ from cephra.ra.units import counted, time_text
 from cephra.report import layout
 from cephra.report.layout import Table, tabulate
 from cephra.run import figures
+from cephra.run.ranking import SHOWN
 
 NAMES = {"iops": "IOPS", "lat_mean_s": "mean latency", "lat_p99_s": "p99", "lat_p9999_s": "p99.99"}
-SHOWN = ("better", "worse")
 
 Entry = Mapping[str, Any]
 """The experiment is `experiment` of `cephra show --json`."""

@@ -8,13 +8,14 @@ import statistics
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from cephra.tools.results import DIRECTIONS
+from cephra.tools.results import DIRECTIONS, both_ways
 
 LEVEL = 0.04
 """The chance of even one false alarm in an experiment: half for the ranking, and half for the single points.
 What is promised is 5%. The rest is for noise that is not as the tests assume."""
 FIGURES = ("iops", "lat_p99_s")
 """Compared point by point, with the one that ranks."""
+SHOWN = ("better", "worse")
 
 Result = Mapping[str, Any]
 Series = Mapping[tuple[int, int], float]
@@ -27,7 +28,7 @@ def figure(point: Result, key: str) -> float | None:
     if not flows or not all(flow[key] for flow in flows):
         return None
     if key == "lat_mean_s":
-        return float(sum(flow[key] * flow["iops"] for flow in flows) / sum(flow["iops"] for flow in flows))
+        return float(both_ways(point)[key])
     return float((sum if key == "iops" else max)(flow[key] for flow in flows))
 
 
@@ -62,7 +63,7 @@ def judge(design: Mapping[str, Any], points: Sequence[Result]) -> dict[str, Any]
         for (test, key), name in itertools.product(cases, names[1:])
         if all(both := [series.get((each, test, key), {}) for each in (first, name)])
     ]
-    differs = any(each["verdict"] in ("better", "worse") for each in (*pairs, *comparisons))
+    differs = any(each["verdict"] in SHOWN for each in (*pairs, *comparisons))
     return {
         **design,
         "ranking": _ranks(scores, pairs, rank_by),
@@ -81,9 +82,7 @@ def _overall(tests: Sequence[Series]) -> Series:
 def _ranks(scores: Mapping[str, Series], pairs: Sequence[Result], key: str) -> list[dict[str, Any]]:
     """Best first. A variant's rank is one more than the number of those that are shown to be better."""
     means = {name: statistics.fmean(series.values()) for name, series in scores.items() if series}
-    losers = [
-        p["against" if p["verdict"] == "better" else "variant"] for p in pairs if p["verdict"] in ("better", "worse")
-    ]
+    losers = [p["against" if p["verdict"] == "better" else "variant"] for p in pairs if p["verdict"] in SHOWN]
     return [
         {"variant": name, "rank": 1 + losers.count(name), "mean": math.exp(means[name]), "rounds": len(scores[name])}
         for name in sorted(means, key=means.__getitem__, reverse=key == "iops")

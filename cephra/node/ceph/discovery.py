@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from cephra.errors import CephraError
-from cephra.node.ceph import effective, pools
+from cephra.node.ceph import effective, keys, pools
 from cephra.node.ceph.cli import CONF, MARK, Ceph
 from cephra.node.ceph.crush import Crush
 from cephra.node.host import read
@@ -49,7 +49,7 @@ def describe(ceph: Ceph, options: Mapping[str, Sequence[str]], client: str, rule
         "retired": [f"osd.{osd['osd']}" for osd in osdmap["osds"] if not osd["in"]],
         "pools": _pools(ceph, osdmap, crush, members),
         "max_pgs_per_osd": int(_option(ceph, "mon_max_pg_per_osd")),
-        "has_key": any(entry["entity"] == client for entry in ceph.get("auth", "ls")["auth_dump"]),
+        "has_key": bool(keys.entry_of(ceph, client)),
         "options": effective.values(ceph, options, running, client),
     }
 

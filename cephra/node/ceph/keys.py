@@ -11,10 +11,15 @@ from cephra.node.ceph.cli import Ceph
 from cephra.node.outcome import Change
 
 
+def entry_of(ceph: Ceph, name: str) -> Mapping[str, Any]:
+    """Empty if there is no such key."""
+    known = ceph.get("auth", "ls", before_bootstrap={"auth_dump": []})["auth_dump"]
+    return next((entry for entry in known if entry["entity"] == name), {})
+
+
 def compare(ceph: Ceph, client: Mapping[str, Any]) -> list[Change]:
     name, caps = client["name"], dict(client["caps"])
-    known = ceph.get("auth", "ls", before_bootstrap={"auth_dump": []})["auth_dump"]
-    found: Mapping[str, Any] = next((entry for entry in known if entry["entity"] == name), {})
+    found = entry_of(ceph, name)
     if found.get("key") == client["key"] and found.get("caps") == caps:
         return []
     grants = "".join(f"caps {daemon} = {json.dumps(grant)}\n" for daemon, grant in caps.items())
@@ -24,7 +29,7 @@ def compare(ceph: Ceph, client: Mapping[str, Any]) -> list[Change]:
 
 def remove(ceph: Ceph, name: str, test: bool) -> bool:
     """Returns whether there was such a key."""
-    found = any(entry["entity"] == name for entry in ceph.get("auth", "ls")["auth_dump"])
+    found = bool(entry_of(ceph, name))
     if found and not test:
         ceph.do("auth", "rm", name)
     return found
