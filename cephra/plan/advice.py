@@ -59,8 +59,8 @@ def of_hosts(settings: Settings, survey: Survey) -> Iterator[str]:
         "number of drives": lambda host: len(survey.drives(host)),
         **{f"drive {key}": of_drives(key) for key in ("model", "firmware", "pcie")},
     }
-    hosts = [] if survey.cluster else survey.hosts("osd")
-    for trait, look in traits.items() if hosts else ():
+    hosts = survey.hosts("osd")
+    for trait, look in traits.items():
         values = {host: look(host) for host in hosts}
         usual = Counter(values.values()).most_common(1)[0][0]
         for host in (host for host in hosts if values[host] != usual):

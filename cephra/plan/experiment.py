@@ -43,12 +43,11 @@ class Design:
     def rebuilds(self) -> bool:
         return Need.REBUILD in map(self.from_base, self.plans)
 
-    def points(self, variant: str) -> dict[str, Point]:
-        """By the name that each has in every variant."""
-        return {
-            point.name: replace(point, name=f"{variant}/{point.name}", workload=f"{variant}/{point.workload}")
+    def points(self, variant: str) -> list[Point]:
+        return [
+            replace(point, name=f"{variant}/{point.name}", workload=f"{variant}/{point.workload}")
             for point in self.plans[variant].points
-        }
+        ]
 
     def as_plan(self) -> Plan:
         """What the run freezes: every variant's points, and the deviations that they all have."""
@@ -81,7 +80,7 @@ class Design:
         return replace(
             self.base,
             settings=self.base.settings.model_copy(update={"benchmark": benchmark}),
-            points=[point for name in self.plans for point in self.points(name).values()],
+            points=[point for name in self.plans for point in self.points(name)],
             data=first.data,
             deviations=shared,
             advice=first.advice,

@@ -18,7 +18,6 @@ IDLE = (
     "experiments",
     "experiment",
     "ceph_salt",
-    "sizing",
     "influxdb",
     "grafana",
     "run",

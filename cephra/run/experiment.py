@@ -102,7 +102,7 @@ def _visit_all(session: Session, design: Design, switch: Switch) -> int:
     done = measuring.finished(session, "ceph")
     todo: collections.deque[tuple[Visit, list[Point]]] = collections.deque()
     for visit in design.visits:
-        if points := [each for each in design.points(visit.variant).values() if (each.name, visit.round) not in done]:
+        if points := [each for each in design.points(visit.variant) if (each.name, visit.round) not in done]:
             todo.append((visit, points))
     count = sum(len(points) for _, points in todo)
     while todo:

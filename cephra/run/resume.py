@@ -26,7 +26,6 @@ FREE = (
     "cephadm",
     "about",
     "published",
-    "sizing",
     "ceph_salt",
     "experiments",
     "experiment",
