@@ -2,9 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 LTS := .venv/lts
 SALT := salt>=3008.4,<3009
-ADAPTERS := _modules _states _runners _pillar _output
+ADAPTERS := _executors _modules _states _runners _pillar _output
 
-.PHONY: demo test test-lts test-studies test-ras test-vm quick lint dashboards setup setup-test host
+RACKS := test-bare test-two-networks test-ipv6 test-full-size
+
+.PHONY: demo test test-lab $(RACKS) test-lts-short test-lts test-studies test-ras test-vm quick lint dashboards setup setup-test host
 
 ## Set up everything, start the lab and deploy the `lab` reference architecture in it. Needs root.
 demo: host
@@ -19,16 +21,30 @@ demo: host
 	@echo "Stop it with:"
 	@echo "  $(BIN)/cephra lab down"
 
-## Every check and test. Needs root, and replaces a running lab with one of its own.
-test: host lint $(LTS)/.installed
+## `quick`, the tests with Salt's daemons, and a deployment on Ceph 18. Needs root. Like all labs below, it replaces a running one.
+test: host
 	scripts/install-host-packages browser
-	PATH="$$PATH:$(CURDIR)/$(BIN)" $(LTS)/bin/pytest -m lts tests/integration
-	$(BIN)/pytest
+	$(MAKE) --no-print-directory quick
+	$(BIN)/pytest -n 2 --dist loadfile tests/integration
+	$(BIN)/pytest tests/demo
 
-## The unit tests and all the tests with Salt's daemons, on Salt 3006 and Python 3.10. CI runs only those marked `lts`.
+## A deployment on Ceph 20, faults in the middle of points, and a teardown.
+test-lab: host setup-test
+	scripts/install-host-packages browser
+	$(BIN)/pytest tests/lab
+
+## Deployments on Ceph 20: on bare hosts, with a cluster network, on IPv6, and at the lab's full size. Not part of CI.
+$(RACKS): host setup-test
+	$(BIN)/pytest -rP tests/racks/$(subst -,_,$@).py
+
+## The tests marked `lts`, on Salt 3006 and Python 3.10.
+test-lts-short: host $(LTS)/.installed
+	PATH="$$PATH:$(CURDIR)/$(BIN)" $(LTS)/bin/pytest -m lts tests/integration
+
+## The unit tests and all the tests with Salt's daemons, on Salt 3006 and Python 3.10. Not part of CI.
 test-lts: host $(LTS)/.installed
 	$(BIN)/uv pip install --quiet --python $(LTS)/bin/python --overrides scripts/overrides.txt --editable '.[test]' 'salt==3006.*'
-	PATH="$$PATH:$(CURDIR)/$(BIN)" $(LTS)/bin/pytest tests/unit tests/integration
+	PATH="$$PATH:$(CURDIR)/$(BIN)" $(LTS)/bin/pytest tests/unit tests/conductor tests/integration
 
 ## Experiments, failures and clusters built by hand, in the lab. Slow, and not part of CI.
 test-studies: host setup-test
@@ -38,7 +54,7 @@ test-studies: host setup-test
 test-ras: host setup-test
 	$(BIN)/pytest tests/ras
 
-## The states on a virtual machine with NVMe drives, LVM and a kernel of its own. Slow, and not part of CI.
+## On virtual machines: the states with NVMe, LVM, a bond and firewalld, and the lab under systemd. Slow, and not part of CI.
 test-vm: host setup-test
 	scripts/install-host-packages qemu
 	$(BIN)/python tests/vm/disk.py
@@ -46,11 +62,12 @@ test-vm: host setup-test
 
 ## Lint, types and the tests that need no daemon and no root.
 quick: lint
-	$(BIN)/pytest -q tests/unit
+	$(BIN)/pytest -q -n auto --maxprocesses 8 tests/unit tests/conductor
 
 lint: setup-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy cephra grafana/build.py
 	for folder in $(ADAPTERS); do MYPYPATH=. $(BIN)/mypy $$folder || exit 1; done
 	$(BIN)/salt-lint $$(find salt/cephra orch pillar -name '*.sls')
@@ -68,7 +85,7 @@ setup-test: .venv/.installed-test
 host:
 	scripts/install-host-packages
 	$(MAKE) --no-print-directory setup
-	scripts/unpack-influxd $(BIN)
+	scripts/unpack-program $(BIN) influxd influxdb
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

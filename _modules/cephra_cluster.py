@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from cephra.node.answers import plainly
-from cephra.node.ceph import health, hold, outage, removal, restart
+from cephra.node.bench import makeup as making
+from cephra.node.bench import osd_bench, space
+from cephra.node.bench.control import OUTAGE, Control
+from cephra.node.ceph import health, hold, outage
+from cephra.node.ceph.build import removal, restart
 from cephra.node.ceph.cli import Ceph
-from cephra.node.control import OUTAGE, Control
 
 if TYPE_CHECKING:
     from cephra.node.dunders import __opts__
 
 
-def snapshot(fsid: str) -> dict[str, Any]:
+def snapshot(fsid: str) -> dict[str, object]:
     """Return the cluster's health, versions and configuration.
 
     CLI Example::
@@ -36,7 +39,52 @@ def osd_lives(fsid: str) -> dict[str, int | None]:
         return health.osd_lives(Ceph(fsid))
 
 
-def hold_still(fsid: str) -> dict[str, Any]:
+def makeup(fsid: str, pools: list[str] | None = None) -> making.Makeup:
+    """Return the options, versions, CRUSH map, OSDs and ``pools`` as flat facts, to tell later whether any changed.
+
+    CLI Example::
+
+        salt node1 cephra_cluster.makeup 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 '[cephra]'
+    """
+    with plainly():
+        return making.describe(Ceph(fsid), pools or [])
+
+
+def usage(fsid: str, osds: list[int] | None = None) -> space.Usage:
+    """Return how full these OSDs are, or all, and which images of cephra's there are.
+
+    CLI Example::
+
+        salt node1 cephra_cluster.usage 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
+    """
+    with plainly():
+        return space.usage(Ceph(fsid), osds or [])
+
+
+def remove_images(fsid: str, pool: str, names: list[str]) -> list[str]:
+    """Remove those of these images that cephra made, and return their names.
+
+    CLI Example::
+
+        salt node1 cephra_cluster.remove_images 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 cephra '[cephra-7]'
+    """
+    with plainly():
+        return space.remove_images(Ceph(fsid), pool, names)
+
+
+def bench_osds(fsid: str, osds: list[int] | None = None) -> dict[str, osd_bench.Benched]:
+    """Have these OSDs, or all, each write some 140 MiB to its drive three times, and return the best times.
+
+    CLI Example::
+
+        salt node1 cephra_cluster.bench_osds 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 '[0, 1]'
+    """
+    with plainly():
+        Ceph(fsid).do("fsid")  # fails unless this host has that very cluster
+        return osd_bench.run(osds or [])
+
+
+def hold_still(fsid: str) -> hold.Held:
     """Turn scrubbing, the balancer and the autoscaler off for a test.
 
     CLI Example::
@@ -47,7 +95,7 @@ def hold_still(fsid: str) -> dict[str, Any]:
         return hold.hold(Ceph(fsid))
 
 
-def release(fsid: str) -> dict[str, Any]:
+def release(fsid: str) -> hold.Held:
     """Turn back on what ``hold_still`` turned off, and nothing else.
 
     CLI Example::

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from cephra.node.answers import plainly
-from cephra.node.ceph import borrowed, discovery, effective, hold, keys, pools, restart
+from cephra.node.ceph import borrowed, discovery, effective, hold
+from cephra.node.ceph.build import keys, pools, restart
 from cephra.node.ceph.cli import Ceph
+from cephra.node.inventory.types import ExistingCluster
 
 
 def fsid() -> str | None:
@@ -21,7 +21,7 @@ def fsid() -> str | None:
 
 def discover(
     fsid: str, options: dict[str, list[str]] | None = None, client: str = "client.cephra", rule: str | None = None
-) -> dict[str, Any]:
+) -> ExistingCluster:
     """Describe a cluster: hosts, OSDs, versions, pools, and the values of ``options``. This only reads.
 
     CLI Example::
@@ -34,7 +34,7 @@ def discover(
 
 def arrive(
     fsid: str, flags: bool, config: dict[str, dict[str, str]], osds: list[str], client: str = "client.cephra"
-) -> dict[str, Any]:
+) -> dict[str, object]:
     """Set options until ``cephra_cluster.release``, and with ``flags`` hold the cluster still.
 
     Returns ``lag_s``, and under ``options`` the values that are in effect.
@@ -52,12 +52,12 @@ def arrive(
         return {"lag_s": hold.lag_s(ceph), "options": effective.settled(ceph, names, osds, client)}
 
 
-def leave(fsid: str, client: str | None = None, test: bool = False) -> list[str]:
-    """Remove the pools that cephra made, with their data, and the key ``client``. Returns what went.
+def delete_test_data(fsid: str, client: str | None = None, test: bool = False) -> list[str]:
+    """Delete the pools that cephra made, with their data, and the key ``client``. Returns what was deleted.
 
     CLI Example::
 
-        salt node1 cephra_guest.leave 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 client.cephra test=True
+        salt node1 cephra_guest.delete_test_data 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 client.cephra test=True
     """
     with plainly():
         ceph = Ceph(fsid)
@@ -67,6 +67,16 @@ def leave(fsid: str, client: str | None = None, test: bool = False) -> list[str]
         if not test:
             pools.remove(ceph, own)
         return gone + [f"pool {pool['pool_name']}" for pool in own]
+
+
+def leave(fsid: str, client: str | None = None, test: bool = False) -> list[str]:
+    """Delete cephra's pools and key. This is the earlier name of ``delete_test_data``.
+
+    CLI Example::
+
+        salt node1 cephra_guest.leave 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 client.cephra test=True
+    """
+    return delete_test_data(fsid, client, test)
 
 
 def require_restart(fsid: str) -> bool:

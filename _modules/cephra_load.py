@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cephra.node import client, load, observer
 from cephra.node.answers import plainly
-from cephra.node.ceph.counters import Counters
-from cephra.node.control import LOAD, Control
-from cephra.node.usage import Meter
+from cephra.node.bench import client, load, observer, samplers
+from cephra.node.bench.control import LOAD, Control, Ends
+from cephra.node.bench.usage import Usage
 from cephra.tools.signing import signed
 
 if TYPE_CHECKING:
@@ -33,12 +32,13 @@ def run(
     token: str,
     lease_s: float | None = None,
     clock_offsets: dict[str, float] | None = None,
-) -> list[dict[str, Any]]:
+    ends: tuple[str, float, float] | None = None,
+) -> list[dict[str, object]]:
     """Run this minion's entry in ``requests`` from the epoch time ``start_at``, for at most ``seconds``.
 
     Figures go out each second as ``cephra/sample/<token>``. The tools' output is in the return.
     With ``lease_s`` it starts on time or not at all, and ends when ``renew`` has not been called for that long.
-    ``clock_offsets`` says how far each minion's clock is ahead.
+    ``clock_offsets`` says how far each minion's clock is ahead. ``ends`` is as for ``announce``.
 
     CLI Example::
 
@@ -47,16 +47,36 @@ def run(
 
     key = _control().key()
 
-    def sample(rates: dict[str, Any]) -> None:
+    def sample(rates: Mapping[str, object]) -> None:
         __salt__["event.fire_master"](signed(key, token, rates), f"cephra/sample/{token}")
 
+    def spawned(pids: list[int]) -> None:
+        if ends:
+            announce(ends, clock_offsets, pids)
+
     start_at += (clock_offsets or {}).get(__opts__["id"], 0)
+    own, stop_file = requests[__opts__["id"]], _stop_file(token)
     with plainly(), _control().sole(LOAD, lease_s) as ended:
-        reports = load.run(requests[__opts__["id"]], start_at, seconds, _stop_file(token), sample, ended, bool(lease_s))
+        reports = load.run(own, start_at, seconds, stop_file, sample, ended, bool(lease_s), spawned)
     return [signed(key, token, report) for report in reports]
 
 
-def observe(watched: dict[str, Any], token: str, lease_s: float) -> str:
+def announce(
+    ends: tuple[str, float, float], clock_offsets: dict[str, float] | None = None, pids: list[int] | None = None
+) -> bool:
+    """Have ``observe`` read the heavier counters at a load's ``ends``: its name, and two epoch times.
+
+    CLI Example::
+
+        salt '*' cephra_load.announce '[a, 1798000000, 1798000060]'
+    """
+    name, first, last = ends
+    ahead = (clock_offsets or {}).get(__opts__["id"], 0)
+    _control().announce(Ends(str(name), first + ahead, last + ahead, pids or []))
+    return True
+
+
+def observe(watched: dict[str, dict[str, list[str]]], token: str, lease_s: float) -> str:
     """Send this minion's use each second as ``cephra/use/<token>``, until ``halt`` or the end of the lease.
 
     Its entry in ``watched`` names ``drives`` and ``interfaces``, and on the admin host ``pools``.
@@ -68,20 +88,16 @@ def observe(watched: dict[str, Any], token: str, lease_s: float) -> str:
 
     # Compiled anew, as the pillar in the minion's memory may be older than the master's keys.
     unmasked = {"unmask": True} if __grains__["saltversioninfo"][0] >= 3008 else {}
-    share = __salt__["pillar.items"](**unmasked).get("cephra", {}).get("minion", {})
-    _control().keep_key(key := share.get("signing_key", ""))
+    pillar = __salt__["pillar.items"](**unmasked).get("cephra", {}).get("minion", {})
+    _control().keep_key(key := pillar.get("signing_key", ""))
 
-    def send(samples: list[dict[str, Any]]) -> None:
+    def send(samples: list[Usage]) -> None:
         __salt__["event.fire_master"](
             signed(key, token, {"samples": samples, "sent": time.time()}), f"cephra/use/{token}"
         )
 
-    own = watched[__opts__["id"]]
-    with plainly(), contextlib.ExitStack() as stack:
-        counters = Counters(own["pools"], own.get("retired", ())) if own.get("pools") else None
-        if counters:
-            stack.callback(counters.close)
-        return observer.observe(_control(), lease_s, Meter(own["drives"], own["interfaces"]), counters, send)
+    with plainly(), samplers.started(watched[__opts__["id"]], _control()) as started:
+        return observer.observe(_control(), lease_s, started, send)
 
 
 def renew(resend: dict[str, list[int]] | None = None) -> bool:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import logging
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from cephra.errors import CephraError
-from cephra.report import summary
-from cephra.run import drop_in, master
-from cephra.run.pillar import render_site
+from cephra.master import config as master
+from cephra.master import drop_in
+from cephra.master.pillar import render_site
+from cephra.report.text import summary
 
 if TYPE_CHECKING:
     from cephra.node.dunders import __opts__, __salt__
@@ -24,7 +25,7 @@ def _site_errors() -> list[str]:
     return []
 
 
-def output(data: Any, **kwargs: Any) -> str:
+def output(data: object, **kwargs: object) -> str:
     """Return the summary, and print warnings and failures to standard error."""
     # For this salt-run alone. A drop-in leaves the master's log levels as they are.
     for name in master.NOISY_AT_EXIT if "cephra.site" in __opts__ else ():

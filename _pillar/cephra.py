@@ -1,4 +1,4 @@
-"""Replaces the site under the pillar key ``cephra`` with the merged settings and this minion's share.
+"""Replaces the site under the pillar key ``cephra`` with the merged settings and this minion's part of the plan.
 
 List it last under ``ext_pillar``, so that a site can come from any other source::
 
@@ -11,7 +11,7 @@ from __future__ import annotations
 import logging
 from typing import TYPE_CHECKING, Any
 
-from cephra.run.pillar import for_minion
+from cephra.master.pillar import for_minion
 
 if TYPE_CHECKING:
     from cephra.node.dunders import __opts__
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def ext_pillar(minion_id: str, pillar: dict[str, Any]) -> dict[str, Any]:
+def ext_pillar(minion_id: str, pillar: dict[str, Any]) -> dict[str, object]:
     """Change ``pillar`` in place: Salt merges what is returned, which could take no secret away.
 
     The master has no role, so in an orchestration ``cephra`` holds exactly what ``pillar=`` gave.

@@ -7,37 +7,41 @@ The ``orch.*`` orchestrations put these in order. Called alone, each does the ch
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
 
 from cephra.errors import CephraError
-from cephra.metrics.relay import Relay
+from cephra.master.store import Store
+from cephra.metrics.relay import Relay, Sealed
 from cephra.report import stage as reporting
 from cephra.run import abort as aborting
-from cephra.run import benchmark as benchmarking
-from cephra.run import check as checking
-from cephra.run import clean as cleaning
-from cephra.run import converge
-from cephra.run import drive_baseline as drives
-from cephra.run import experiment as experimenting
-from cephra.run import monitoring as watching
-from cephra.run import network_baseline as network
-from cephra.run import restart as restarting
-from cephra.run import teardown as tearing
-from cephra.run import wipe as wiping
+from cephra.run.baselines import drive_baseline as drives
+from cephra.run.baselines import network_baseline as network
+from cephra.run.baselines import osd_baseline as osds
+from cephra.run.cluster import check as checking
+from cephra.run.cluster import clean as cleaning
+from cephra.run.cluster import converge
+from cephra.run.cluster import monitoring as watching
+from cephra.run.cluster import restart as restarting
+from cephra.run.cluster import teardown as tearing
+from cephra.run.cluster import wipe as wiping
 from cephra.run.session import MEASURING, Outcome, Session, Step
-from cephra.run.store import Store
+from cephra.run.studies import benchmark as benchmarking
+from cephra.run.studies import budget
+from cephra.run.studies import experiment as experimenting
 
 if TYPE_CHECKING:
     from cephra.node.dunders import __context__, __opts__
 
 log = logging.getLogger(__name__)
 
-Pillar = dict[str, Any] | None
+Pillar = dict[str, object] | None
 Place = tuple[Session, Step] | None
 
 
-def _perform(name: str, work: Callable[[Session], Outcome], pillar: Pillar, test: bool, step: Place) -> dict[str, Any]:
+def _perform(
+    name: str, work: Callable[[Session], Outcome], pillar: Pillar, test: bool, step: Place
+) -> Mapping[str, object]:
     if step:
         return step[0].perform(step[1], work)
     todo = (
@@ -54,7 +58,7 @@ def _perform(name: str, work: Callable[[Session], Outcome], pillar: Pillar, test
     return {"steps": done, "retcode": __context__["retcode"]}
 
 
-def check(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
+def check(pillar: Pillar = None, test: bool = False, step: Place = None) -> Mapping[str, object]:
     """Validate the settings and survey every host, listing all problems at once.
 
     CLI Example::
@@ -64,7 +68,7 @@ def check(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict
     return _perform("check", checking.check, pillar, test, step)
 
 
-def apply(role: str, sls: str, pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
+def apply(role: str, sls: str, pillar: Pillar = None, test: bool = False, step: Place = None) -> Mapping[str, object]:
     """Apply an SLS on every minion with a role, and fail if any of them does not answer.
 
     CLI Example::
@@ -74,7 +78,7 @@ def apply(role: str, sls: str, pillar: Pillar = None, test: bool = False, step: 
     return _perform("apply", lambda session: converge.apply(session, role, sls), pillar, test, step)
 
 
-def monitoring(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
+def monitoring(pillar: Pillar = None, test: bool = False, step: Place = None) -> Mapping[str, object]:
     """Install InfluxDB and Grafana on the monitoring host, or give the site's own Grafana the dashboards.
 
     CLI Example::
@@ -84,7 +88,7 @@ def monitoring(pillar: Pillar = None, test: bool = False, step: Place = None) ->
     return _perform("monitoring", watching.provide, pillar, test, step)
 
 
-def look_again(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
+def look_again(pillar: Pillar = None, test: bool = False, step: Place = None) -> Mapping[str, object]:
     """Survey the hosts and plan anew, if a step has changed them since the check.
 
     CLI Example::
@@ -94,7 +98,17 @@ def look_again(pillar: Pillar = None, test: bool = False, step: Place = None) ->
     return _perform("look_again", checking.look_again, pillar, test, step)
 
 
-def restart(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
+def verify(pillar: Pillar = None, test: bool = False, step: Place = None) -> Mapping[str, object]:
+    """Fail unless the prepared hosts have synchronised clocks, and reach each other's ports.
+
+    CLI Example::
+
+        salt-run cephra.verify
+    """
+    return _perform("verify", checking.verify, pillar, test, step)
+
+
+def restart(pillar: Pillar = None, test: bool = False, step: Place = None) -> Mapping[str, object]:
     """Restart the OSDs whose options changed, a host at a time.
 
     CLI Example::
@@ -104,7 +118,7 @@ def restart(pillar: Pillar = None, test: bool = False, step: Place = None) -> di
     return _perform("restart", restarting.restart, pillar, test, step)
 
 
-def teardown(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
+def teardown(pillar: Pillar = None, test: bool = False, step: Place = None) -> Mapping[str, object]:
     """Remove the cluster and all its data, return its drives to blank, and undo the tuning.
 
     CLI Example::
@@ -114,7 +128,7 @@ def teardown(pillar: Pillar = None, test: bool = False, step: Place = None) -> d
     return _perform("teardown", tearing.teardown, pillar, test, step)
 
 
-def clean(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
+def clean(pillar: Pillar = None, test: bool = False, step: Place = None) -> Mapping[str, object]:
     """Remove cephra's pools and key from the cluster, and its files from the load hosts.
 
     CLI Example::
@@ -124,7 +138,7 @@ def clean(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict
     return _perform("clean", cleaning.clean, pillar, test, step)
 
 
-def abort(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
+def abort(pillar: Pillar = None, test: bool = False, step: Place = None) -> Mapping[str, object]:
     """End the orchestration that is at work, stop the load on every host, and restore the cluster.
 
     CLI Example::
@@ -134,7 +148,7 @@ def abort(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict
     return _perform("abort", aborting.abort, pillar, test, step)
 
 
-def wipe(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
+def wipe(pillar: Pillar = None, test: bool = False, step: Place = None) -> Mapping[str, object]:
     """Erase the drives in ``cephra:drives:wipe`` whose consent is not yet spent.
 
     CLI Example::
@@ -144,7 +158,7 @@ def wipe(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[
     return _perform("wipe", wiping.wipe, pillar, test, step)
 
 
-def drive_baseline(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
+def drive_baseline(pillar: Pillar = None, test: bool = False, step: Place = None) -> Mapping[str, object]:
     """Run fio on the selected drives that are blank. This writes to them.
 
     CLI Example::
@@ -154,7 +168,7 @@ def drive_baseline(pillar: Pillar = None, test: bool = False, step: Place = None
     return _perform("drive_baseline", drives.measure, pillar, test, step)
 
 
-def network_baseline(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
+def network_baseline(pillar: Pillar = None, test: bool = False, step: Place = None) -> Mapping[str, object]:
     """Run iperf3 between the hosts.
 
     CLI Example::
@@ -164,7 +178,27 @@ def network_baseline(pillar: Pillar = None, test: bool = False, step: Place = No
     return _perform("network_baseline", network.measure, pillar, test, step)
 
 
-def benchmark(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
+def osd_baseline(pillar: Pillar = None, test: bool = False, step: Place = None) -> Mapping[str, object]:
+    """Have each OSD write to its own drive for a moment.
+
+    CLI Example::
+
+        salt-run cephra.osd_baseline
+    """
+    return _perform("osd_baseline", osds.measure, pillar, test, step)
+
+
+def fit_budget(pillar: Pillar = None, test: bool = False, step: Place = None) -> Mapping[str, object]:
+    """Fit the standard workloads of ``orch.accept`` into what is left of ``cephra:accept:budget``.
+
+    CLI Example::
+
+        salt-run cephra.fit_budget test=True
+    """
+    return _perform("fit_budget", budget.fit, pillar, test, step)
+
+
+def benchmark(pillar: Pillar = None, test: bool = False, step: Place = None) -> Mapping[str, object]:
     """Measure the Ceph points of the plan.
 
     CLI Example::
@@ -174,7 +208,7 @@ def benchmark(pillar: Pillar = None, test: bool = False, step: Place = None) -> 
     return _perform("benchmark", benchmarking.measure, pillar, test, step)
 
 
-def experiment(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
+def experiment(pillar: Pillar = None, test: bool = False, step: Place = None) -> Mapping[str, object]:
     """Measure the Ceph points with each variant of ``cephra:experiment``.
 
     CLI Example::
@@ -184,7 +218,7 @@ def experiment(pillar: Pillar = None, test: bool = False, step: Place = None) ->
     return _perform("experiment", experimenting.conduct, pillar, test, step)
 
 
-def report(pillar: Pillar = None, test: bool = False, step: Place = None) -> dict[str, Any]:
+def report(pillar: Pillar = None, test: bool = False, step: Place = None) -> Mapping[str, object]:
     """Show the results of the latest run.
 
     CLI Example::
@@ -194,7 +228,7 @@ def report(pillar: Pillar = None, test: bool = False, step: Place = None) -> dic
     return _perform("report", reporting.report, pillar, test, step)
 
 
-def record(event: dict[str, Any]) -> int:
+def record(event: Sealed) -> int:
     """Write the points of a conductor's event to InfluxDB, as the reactor does. Others' events are ignored.
 
     CLI Example::

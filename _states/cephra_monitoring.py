@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from cephra.node import monitoring
-from cephra.node.outcome import converge
+from cephra.node.outcome import StateReturn, converge
 
 if TYPE_CHECKING:
     from cephra.node.dunders import __opts__, __pillar__
 
 
-def influxdb_ready(name: str) -> dict[str, Any]:
+def influxdb_ready(name: str) -> StateReturn:
     """Give InfluxDB its admin, the database, and a user for Grafana that may only read."""
     server, test = __pillar__["cephra"]["minion"]["monitoring"]["influxdb"], __opts__["test"]
     return converge(name, "InfluxDB's users", lambda: monitoring.influxdb(server, test), test)
 
 
-def grafana_ready(name: str) -> dict[str, Any]:
+def grafana_ready(name: str) -> StateReturn:
     """Wait for Grafana, and fail unless its admin has the site's password."""
     server, test = __pillar__["cephra"]["minion"]["monitoring"]["grafana"], __opts__["test"]
     return converge(name, "Grafana's login", lambda: monitoring.grafana(server, test), test)

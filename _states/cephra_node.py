@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING
 
 from cephra.errors import CephraError
-from cephra.node import guard
-from cephra.node.disks import divide, geometry
-from cephra.node.outcome import Change, converge
+from cephra.node.disks import divide, geometry, guard
+from cephra.node.outcome import Change, StateReturn, converge
 from cephra.node.tuning import ledger, path_mtu
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def drive_ready(
     name: str, identity: str, fsid: str, division: str, osds: int, db_percent: float = 0, to_be_wiped: bool = False
-) -> dict[str, Any]:
+) -> StateReturn:
     """Divide a blank drive for its OSDs. Fail if it is neither blank nor already a drive of cluster ``fsid``.
 
     identity
@@ -29,26 +29,29 @@ def drive_ready(
 
     def compare() -> list[Change]:
         drive = guard.find(name, identity, fsid)
+        cover = [Change("a logical volume on each", None, "made", lambda: divide.cover(name, identity, fsid))]
+        cover = cover if division == "namespaces" else []
         if drive["osd_of"] == fsid:
-            return []
+            left = [
+                Change(str(each), "half an OSD", "blank", partial(guard.erase, each))
+                for each in divide.unfinished(drive)
+            ]
+            return left + (cover if divide.uncovered(drive) else [])
         guard.require_blank({**drive, "contents": []} if to_be_wiped and __opts__["test"] else drive)
         if divide.is_divided(drive, division, count := geometry.volume_count(osds, db_percent)):
-            return []
-        return [
-            Change(
-                f"into {count} {division}", None, count, lambda: divide.divide(drive, division, osds, db_percent, fsid)
-            )
-        ]
+            return cover
+        parted = partial(divide.divide, drive, division, osds, db_percent, fsid)
+        return [Change(f"into {count} {division}", None, count, parted), *cover]
 
     return converge(name, name, compare, __opts__["test"])
 
 
-def tuned(name: str, knobs: dict[str, str]) -> dict[str, Any]:
+def tuned(name: str, knobs: dict[str, str]) -> StateReturn:
     """Turn the running system's knobs, and turn back those that cephra turned and ``knobs`` no longer has.
 
     knobs
-        Values by ``sysctl:NAME``, ``file:PATTERN``, ``mtu:LINK``, ``service:NAME``, ``interrupts:LINK`` or
-        ``argument:TEXT``.
+        Values by ``sysctl:NAME``, ``file:PATTERN``, ``mtu:LINK``, ``service:NAME``, ``interrupts:LINK``,
+        ``port:ZONE:PORTS`` or ``argument:TEXT``. They are turned in their order.
     """
 
     def compare() -> list[Change]:
@@ -62,7 +65,7 @@ def tuned(name: str, knobs: dict[str, str]) -> dict[str, Any]:
     return ret
 
 
-def paths_carry(name: str, mtus: dict[str, int]) -> dict[str, Any]:
+def paths_carry(name: str, mtus: dict[str, int]) -> StateReturn:
     """Fail unless a packet of each MTU reaches its address and comes back. A dry run has set no MTU, and skips this."""
 
     def compare() -> list[Change]:

@@ -30,7 +30,7 @@ def _step(low: Mapping[str, Any]) -> Step:
     return Step(low["__sls__"].rpartition(".")[2], low["__id__"], low.get("sls") or low["name"])
 
 
-def _perform(function: str, **arguments: Any) -> dict[str, Any]:
+def _perform(function: str, **arguments: str) -> dict[str, object]:
     if "cephra.session" not in __context__:
         steps = [_step(low) for low in __lowstate__ if low["state"] == "cephra_step"]
         __context__["cephra.session"] = Session(__opts__, steps, dict(__pillar__), bool(__opts__["test"]))
@@ -39,11 +39,11 @@ def _perform(function: str, **arguments: Any) -> dict[str, Any]:
     return dict(__context__["cephra.runners"][function](step=step, **arguments))
 
 
-def runner(name: str) -> dict[str, Any]:
+def runner(name: str) -> dict[str, object]:
     """Call one of the ``cephra`` runner's functions."""
     return _perform(name)
 
 
-def states(name: str, role: str, sls: str) -> dict[str, Any]:
+def states(name: str, role: str, sls: str) -> dict[str, object]:
     """Apply an SLS on the minions with a role: one of the site's, or ``cluster`` or ``all``."""
     return _perform("cephra.apply", role=role, sls=sls)

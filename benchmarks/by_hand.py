@@ -10,7 +10,8 @@ from typing import Any
 import in_lab
 
 from cephra.lab import drives, image, layout
-from cephra.node.ceph import bootstrap, health
+from cephra.node.ceph import health
+from cephra.node.ceph.build import bootstrap
 from cephra.tools.command import run, wait_until
 
 NAMES = [node.name for node in layout.NODES]

@@ -16,8 +16,8 @@ from typing import Any
 
 from targets import Row, report
 
-from cephra.plan import schedule
-from cephra.run import ranking
+from cephra.plan.experiments import schedule
+from cephra.results import ranking
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cephra.lab import nodes
-from cephra.run import record
+from cephra.results import record
 from cephra.workspace import Workspace
 
 SALT_RUN = str(Path(sys.executable).parent / "salt-run")

@@ -15,8 +15,8 @@ from dataclasses import dataclass
 import in_lab
 from targets import Row, report
 
-from cephra.run import bracket
-from cephra.run.bracket import Load, Trial
+from cephra.run.studies import bracket
+from cephra.run.studies.bracket import Load, Trial
 
 AIM, SEARCHES, SEED = 0.1, 2000, 7
 NOISES = {"noise of 3%": (0.03, 0), "noise of 10%": (0.1, 0), "3%, and one point in ten disturbed": (0.03, 0.1)}

@@ -13,39 +13,42 @@ from cephra.plan.build import Plan, build
 from cephra.plan.points import Point
 from cephra.plan.survey import Survey
 from cephra.ra.resolve import Layer, resolve
-from cephra.run import findings, record
+from cephra.results import record
+from cephra.run.baselines import findings
 from cephra.tools.results import PERCENTILES
 
 OSDS, MONS, LOADS = ([f"{name}{n + 1}" for n in range(count)] for name, count in (("osd", 4), ("mon", 3), ("load", 10)))
 GOOD: dict[str, Any] = {"valid": True, "problems": [], "notes": [], "attempt": 1, "started": 0, "ended": 1}
 
 
-def _survey() -> Survey:
+def surveyed(osd_hosts: int = len(OSDS), drives: int = 10) -> Survey:
     def drive(host: str, number: int) -> dict[str, Any]:
         path, size = f"/dev/nvme{number}n1", 12_800 * 10**9
         return {
             **{
                 "path": path,
-                "id": f"{host}-{number}",
+                **dict.fromkeys(("id", "serial"), f"{host}-{number}"),
                 "model": "Micron_9300_MADEUP",
                 "firmware": "1",
                 "wear_percent": 0,
             },
             **{"size": size, "capacity": size, "devices": [path], "max_namespaces": 32, "osd_of": None, "numa_node": 0},
             **dict.fromkeys(("pcie", "pcie_at_best"), "8.0 GT/s x4"),
+            **{"division": "whole", "volumes": []},
         }
 
+    osds = [f"osd{n + 1}" for n in range(osd_hosts)]
     inventory = {
         host: {
             **{"os": "Debian 13", "kernel": "6.12", "cpu": "Made-up 8168", "cores": 48, "threads": 96, "numa_nodes": 2},
             **{"iommu": False, "c_states": False, "mitigations": False, "device_mapper": True, "memory": 384 * 2**30},
-            "tuning": {},
+            **{"hostname": host, "tuning": {}},
             "addresses": [{"interface": "e0", "address": f"192.0.2.{n + 1}", "mtu": 9000, "bits_per_s": 10**11}],
-            "drives": [drive(host, number) for number in range(10 * (host in OSDS))],
+            "drives": [drive(host, number) for number in range(drives * (host in osds))],
         }
-        for n, host in enumerate([*OSDS, *MONS, *LOADS])
+        for n, host in enumerate([*osds, *MONS, *LOADS])
     }
-    return Survey("made-up", {"admin": MONS[:1], "mgr": MONS[:2], "mon": MONS, "osd": OSDS, "client": LOADS}, inventory)
+    return Survey("made-up", {"admin": MONS[:1], "mgr": MONS[:2], "mon": MONS, "osd": osds, "client": LOADS}, inventory)
 
 
 def _flow(iops: float, size: int, latency: float, tails: bool = True) -> dict[str, Any]:
@@ -54,7 +57,7 @@ def _flow(iops: float, size: int, latency: float, tails: bool = True) -> dict[st
     return {"ios": int(iops * 600), "iops": iops, "bytes_per_s": iops * size, "lat_mean_s": latency, **percentiles}
 
 
-def _point(plan: Plan, point: Point, factor: float) -> dict[str, Any]:
+def _point(plan: Plan, survey: Survey, point: Point, factor: float) -> dict[str, Any]:
     test = asdict(point)
     iops, cpu = (
         factor * published.iops(test, plan.published),
@@ -66,7 +69,7 @@ def _point(plan: Plan, point: Point, factor: float) -> dict[str, Any]:
         way: _flow(iops * share, point.block_size, latency * slower, point.tool == "rbd") if share else None
         for way, share, slower in (("read", reads, 1), ("write", 1 - reads, 3 if reads else 1))
     }
-    use = {host: {"samples": 600, "cpu": cpu if host in OSDS else 0.2} for host in [*OSDS, *MONS, *LOADS]}
+    use = {host: {"samples": 600, "cpu": cpu if survey.drives(host) else 0.2} for host in survey.inventory}
     commands = [{"host": host, "argv": ["fio", *["--option=value"] * 40]} for host in LOADS]
     return {"kind": "ceph", **GOOD, **test, **flows, "use": use, "commands": commands}
 
@@ -76,9 +79,10 @@ def run(
     seed: int = 1,
     speed: Callable[[Point], float] = lambda point: 0.93,
     baselines: bool = True,
+    survey: Survey | None = None,
     **settings: Any,
 ) -> record.Run:
-    chance, survey = random.Random(seed), _survey()
+    chance, survey = random.Random(seed), survey or surveyed()
     resolved = resolve(
         Layer("made up", {"ra": "micron-9300", "networks": {"public": "192.0.2.0/24"}}), [Layer("made up", settings)]
     )
@@ -101,7 +105,8 @@ def run(
             )
     for point in plan.points:
         for iteration in range(1, plan.settings.benchmark.iterations + 1):
-            recorder.add({**_point(plan, point, speed(point) * chance.gauss(1, 0.008)), "iteration": iteration}, {})
+            factor = speed(point) * chance.gauss(1, 0.008)
+            recorder.add({**_point(plan, survey, point, factor), "iteration": iteration}, {})
     recorder.close("complete")
     recorder.update(ended=1.8e9 + plan.benchmark_s)
     return record.Run(recorder.folder)
@@ -110,7 +115,9 @@ def run(
 def _drives(plan: Plan, survey: Survey, chance: random.Random) -> list[dict[str, Any]]:
     results = []
     for name, test in points.drive_tests(plan.settings).items():
-        for alone, host, drive in ((a, h, d) for a in (False, True) for h in OSDS for d in survey.drives(h)):
+        for alone, host, drive in (
+            (a, h, d) for a in (False, True) for h in survey.inventory for d in survey.drives(h)
+        ):
             iops = (600_000 if test["block_size"] == 4096 else 790) * chance.gauss(
                 0.7 if drive["id"] == "osd3-7" else 1, 0.01
             )

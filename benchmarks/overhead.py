@@ -13,8 +13,8 @@ from typing import Any
 import in_lab
 from targets import Row, report
 
-from cephra.node import client
-from cephra.run.iterations import spread
+from cephra.node.bench import client
+from cephra.results.iterations import spread
 from cephra.tools import fio
 from cephra.tools.results import combine
 

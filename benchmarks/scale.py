@@ -24,13 +24,16 @@ from targets import Row, report
 
 from cephra import files
 from cephra.lab import layout, services
+from cephra.master import bus
+from cephra.master import config as master
 from cephra.metrics.influx import Database
-from cephra.node.host import read
+from cephra.node.inventory.host import read
 from cephra.plan.build import build
 from cephra.plan.survey import Survey
 from cephra.ra.resolve import Layer, resolve
-from cephra.run import benchmark, bus, master, record
+from cephra.results import record
 from cephra.run.session import Outcome, Session, Step
+from cephra.run.studies import benchmark
 from cephra.tools import command
 from cephra.workspace import Workspace
 

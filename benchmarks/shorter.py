@@ -16,7 +16,9 @@ from pathlib import Path
 
 from targets import Row, report
 
-from cephra.run import load, record, replay, stopping
+from cephra.results import record, stopping
+from cephra.run.measure import load
+from cephra.run.sampling import replay
 from cephra.tools.results import DIRECTIONS
 
 FULL_S, MIN_S, PRECISION = 600, 60, 0.02

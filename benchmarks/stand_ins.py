@@ -16,7 +16,7 @@ import salt.config
 import salt.utils.event
 
 from cephra.metrics.relay import Relay
-from cephra.node.load import pack
+from cephra.node.bench.load import pack
 from cephra.tools.signing import signed
 
 DRIVES = 10

@@ -18,6 +18,9 @@ from cephra.metrics.grafana import DASHBOARDS, UID
 SOURCE = models.DataSourceRef(type_val="influxdb", uid=UID)
 RUN = "\"run\" = '$run'"
 NOW = f"{RUN} AND $timeFilter"
+NEAR = "time >= ${__from}ms - $within AND time <= ${__to}ms + $within"
+"""For what may lie outside the time range. InfluxDB 3 needs bounds: without, it lists one day's tags, or fails."""
+WITHIN, DEFAULT_WITHIN = "1d,7d,30d,90d,365d,3650d", "30d"
 VALID = '"valid" = true'
 STEPS = f'SELECT "text" FROM "cephra_step" WHERE {NOW} AND "event" = \'start\''
 
@@ -78,17 +81,25 @@ def without_time() -> models.DataTransformerConfig:
     return models.DataTransformerConfig(id_val="organize", options={"excludeByName": {"Time": True}})
 
 
-def values(name: str, measurement: str, key: str, where: str = "") -> dashboard.QueryVariable:
-    query = f'SHOW TAG VALUES FROM "{measurement}" WITH KEY = "{key}"' + (where and f" WHERE {where}")
+def values(name: str, measurement: str, key: str, where: str = NEAR) -> dashboard.QueryVariable:
+    query = f'SHOW TAG VALUES FROM "{measurement}" WITH KEY = "{key}" WHERE {where}'
     order = models.VariableSort.ALPHABETICAL_DESC if key == "run" else models.VariableSort.ALPHABETICAL_ASC
-    refresh = models.VariableRefresh.ON_DASHBOARD_LOAD
+    refresh = models.VariableRefresh.ON_TIME_RANGE_CHANGED
     return dashboard.QueryVariable(name).datasource(SOURCE).query(query).sort(order).refresh(refresh)
+
+
+def within() -> dashboard.CustomVariable:
+    options = {span: models.VariableOption(span == DEFAULT_WITHIN, span, span) for span in WITHIN.split(",")}
+    variable = dashboard.CustomVariable("within").label("runs within").values(WITHIN)
+    variable = variable.description("How far before and after the time range runs and results are looked for")
+    return variable.options(list(options.values())).current(options[DEFAULT_WITHIN])
 
 
 def frame(name: str) -> dashboard.Dashboard:
     others = dashboard.DashboardLink("cephra").type(models.DashboardLinkType.DASHBOARDS).tags([UID])
     board = dashboard.Dashboard(f"cephra: {name}").uid(f"cephra-{name}").tags([UID]).time("now-30m", "now")
     board = board.link(others.include_vars(True).keep_time(True)).tooltip(models.DashboardCursorSync.CROSSHAIR)
+    board = board.with_variable(within())
     return board.with_variable(values("run", "cephra_result" if name == "results" else "cephra_progress", "run"))
 
 
@@ -135,7 +146,7 @@ def hosts() -> dashboard.Dashboard:
 
     return (
         timed("hosts")
-        .with_variable(values("host", "cephra_host", "host", RUN).multi(True).include_all(True))
+        .with_variable(values("host", "cephra_host", "host", NOW).multi(True).include_all(True))
         .with_panel(each("CPU", "percentunit", "host", 'mean("cpu")'))
         .with_panel(each("Memory in use", "bytes", "host", 'mean("memory_bytes")'))
         .with_panel(each("Drives: busy", "percentunit", "drive", 'mean("busy")'))
@@ -147,11 +158,41 @@ def hosts() -> dashboard.Dashboard:
     )
 
 
+def osds() -> dashboard.Dashboard:
+    """A figure is of a whole point, and stands at its end."""
+
+    def each(title: str, unit: str, columns: str, kind: str = "osd") -> timeseries.Panel:
+        tag = "drive" if kind == "osd_drive" else "osd"
+        query = over_time(f"cephra_{kind}", columns, f"host {tag}", ' AND "host" =~ /^$host$/')
+        ranked = legend("mean", "max").placement(kinds.LegendPlacement.RIGHT).sort_by("Mean").sort_desc(True)
+        panel = lines(title, unit, query, f"$tag_{tag} on $tag_host").legend(ranked)
+        return panel.span_nulls(True).show_points(kinds.VisibilityMode.ALWAYS)
+
+    return (
+        timed("osds")
+        .with_variable(values("host", "cephra_osd", "host", NOW).multi(True).include_all(True))
+        .with_panel(each("Share of the load", "ops", 'mean("reads_per_s") + mean("writes_per_s")'))
+        .with_panel(each("Latency of an operation", "s", 'mean("lat_s")'))
+        .with_panel(each("In the queue", "s", 'mean("queue_lat_s")'))
+        .with_panel(each("As a replica", "s", 'mean("replica_lat_s")'))
+        .with_panel(each("BlueStore: waiting for a read", "s", 'mean("drive_read_lat_s")'))
+        .with_panel(each("BlueStore: waiting for a write", "s", 'mean("drive_write_lat_s")'))
+        .with_panel(each("RocksDB: commit", "s", 'mean("rocksdb_commit_lat_s")'))
+        .with_panel(each("RocksDB: compaction", "binBps", 'mean("compacted_bytes_per_s")'))
+        .with_panel(each("Onode cache hits", "percentunit", 'mean("onode_hits")'))
+        .with_panel(each("Capacity that mClock assumes", "iops", 'mean("mclock_capacity_iops")'))
+        .with_panel(each("Cores in use", "none", 'mean("cores")', "osd_process"))
+        .with_panel(each("Threads waiting for a core", "none", 'mean("waiting_cores")', "osd_process"))
+        .with_panel(each("Busiest thread", "percentunit", 'mean("busiest_thread_share")', "osd_process"))
+        .with_panel(each("Drives: queue", "none", 'mean("queue")', "osd_drive"))
+    )
+
+
 def results() -> dashboard.Dashboard:
-    """Whatever the time range: a reused baseline is older than its run."""
+    """Reads beyond the time range: a reused baseline is older than its run."""
 
     def by_point(columns: str, where: str, run: str = RUN) -> str:
-        return f'SELECT {columns} FROM "cephra_result" WHERE {run} AND {VALID} AND {where} GROUP BY "point"'
+        return f'SELECT {columns} FROM "cephra_result" WHERE {run} AND {NEAR} AND {VALID} AND {where} GROUP BY "point"'
 
     def against_load(title: str, columns: str) -> xychart.Panel:
         panel = xychart.Panel().mapping(SeriesMapping.AUTO).series([xychart.XYSeriesConfig()]).legend(legend())
@@ -171,7 +212,7 @@ def results() -> dashboard.Dashboard:
     everything = by_point(", ".join(f'mean("{key}") AS "{key}"' for key in shown), "\"kind\" = 'ceph'")
     return (
         frame("results")
-        .with_variable(values("workload", "cephra_result", "workload", f"{RUN} AND \"kind\" = 'ceph'"))
+        .with_variable(values("workload", "cephra_result", "workload", f"{RUN} AND {NEAR} AND \"kind\" = 'ceph'"))
         .with_variable(values("other", "cephra_result", "run").label("other run"))
         .with_panel(against_load("Mean latency against load", 'mean("lat_mean_s") AS "mean"'))
         .with_panel(against_load("99th percentile against load", tails))
@@ -204,7 +245,7 @@ def results() -> dashboard.Dashboard:
 
 def files() -> dict[Path, str]:
     written = {}
-    for make in (live, hosts, results):
+    for make in (live, hosts, osds, results):
         board = json.loads(JSONEncoder().encode(make().build()))
         for number, panel in enumerate(board["panels"], 1):
             # Without a version, Grafana would migrate an XY chart's options as those of an old one.

@@ -30,6 +30,12 @@ volumes:
     - name: cephra.look_again
     - failhard: true
 
+links:
+  cephra_step.states:
+    - role: osd
+    - sls: cephra.drives.links
+    - failhard: true
+
 OSDs:
   cephra_step.states:
     - role: admin

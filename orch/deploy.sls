@@ -5,5 +5,6 @@ include:
   - orch.prepare
   - orch.baseline
   - orch.cluster
+  - orch.osds
   - orch.benchmark
   - orch.report

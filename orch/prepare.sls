@@ -19,3 +19,9 @@ paths:
     - role: all
     - sls: cephra.node.paths
     - failhard: true
+
+# What the check had to take on trust: that chrony finds its servers, and that the ports open.
+clocks and ports:
+  cephra_step.runner:
+    - name: cephra.verify
+    - failhard: true

@@ -1,4 +1,4 @@
-# What holds unless the RA or the site says otherwise. docs/pillar.md describes every key.
+# What holds unless the RA or the site says otherwise. docs/reference/pillar.md describes every key.
 cephra:
   cephadm:
     pull: true

@@ -1,9 +1,9 @@
-# The comparisons that the papers made. Each works with any RA: docs/experiments.md.
+# The comparisons that the papers made. Each works with any RA: docs/how-to/experiments.md.
 cephra:
   experiments:
     # Micron 9300, "Number of OSDs per Drive": about the same IOPS, and a much shorter tail for writes with two.
     osds-per-drive:
-      title: One OSD a drive, or two?
+      title: One OSD per drive, or two?
       common: &heaviest_points
         benchmark: {limits: {points: 1}}
       variants:
@@ -12,15 +12,15 @@ cephra:
 
     # Supermicro describes both, and has figures for two.
     replicas:
-      title: Two copies, or three?
+      title: Two replicas, or three?
       common: *heaviest_points
       variants:
         two: {pools: {cephra: {size: 2}}}
         three: {pools: {cephra: {size: 3}}}
 
-    # Samsung, figures 13 and 14: on four drives a host, small reads and writes gain up to four OSDs a drive.
+    # Samsung, figures 13 and 14: on four drives per host, small reads and writes gain up to four OSDs per drive.
     osd-scaling:
-      title: One to four OSDs a drive
+      title: One to four OSDs per drive
       common: *heaviest_points
       variants:
         one: {layout: {osds_per_drive: 1}}
@@ -30,7 +30,7 @@ cephra:
 
     # Samsung, figures 7 and 8: large reads grow from 11.6 to 28.5 GB/s. The two steps between are cephra's choice.
     drive-scaling:
-      title: Four to twenty-four drives a host
+      title: Four to twenty-four drives per host
       common: *heaviest_points
       variants:
         4-drives:

@@ -55,6 +55,24 @@ cephra:
       osd_min_pg_log_entries: *short_log
       osd_pg_log_dups_tracked: *short_log
 
+    # Applied, with a warning. `since` is the first release on which it hurts.
+    harmful:
+      bluestore_rocksdb_options:
+        since: 18
+        because: >-
+          it replaces today's RocksDB defaults whole, which were tuned anew for Ceph 18. Measure without it too,
+          or put single changes in bluestore_rocksdb_options_annex
+      rocksdb_perf: {is: "true", because: it times every call to RocksDB}
+      osd_op_num_shards: {below: 8, because: "an OSD on flash has 8 by default, and fewer cap its small I/O"}
+      bluestore_cache_autotune: {is: "false", because: the caches no longer follow osd_memory_target}
+      bluefs_buffered_io: {is: "false", because: RocksDB then reads from the drive what the page cache would hold}
+      bluestore_allocator: {is: stupid, because: it slows down as free space fragments}
+      bluestore_min_alloc_size_ssd: {above: 4096, because: smaller writes then go through the DB and are written twice}
+
+    # Applied, and listed as without effect unless osd_op_queue names another scheduler.
+    ignored_by_mclock:
+      [osd_client_op_priority, osd_recovery_op_priority, osd_recovery_sleep*, osd_scrub_sleep, osd_delete_sleep*, osd_snap_trim_sleep*]
+
     # Without the option on the left, Ceph would override those on the right.
     overridden:
       osd_memory_target_autotune: ["false", [osd_memory_target]]
@@ -63,8 +81,9 @@ cephra:
     # `cephra import` leaves these out as well. A site may still set them.
     not_imported:
       cephra deploys no gateways and no file systems: [rgw_*, mds_*]
-      the newest Ceph has no such option:
-        [debug_civetweb, debug_kinetic, debug_leveldb, debug_memdb, osd_recovery_thread_*, leveldb_*, mon_leveldb_*]
+      Ceph or cephadm keeps it there for the old cluster:
+        [osd_mclock_max_capacity_iops_*, mgr/cephadm/migration_current, mgr/cephadm/container_init, mgr/orchestrator/*,
+         mgr/dashboard/*, mgr/telemetry/*]
       it names a host, an address or a device of the old cluster:
         [host, devs, mon_initial_members, "*_addr", "*_addrv", crush_location, osd_uuid]
       it names a file on the old hosts, and cephadm's daemons run in containers:

@@ -1,8 +1,14 @@
-# Your site: what is local to your servers. docs/pillar.md describes every key.
+# Your site: what is local to your servers. docs/reference/pillar.md describes every key.
 # This is pillar, so Jinja and GPG work here.
 cephra:
   # `cephra ra list` shows the choice. Without this line, Ceph runs untuned under a general test plan.
   ra: micron-9300
+
+  # The newest release of Ceph that cephra has run on. It sets the image and the hosts' packages.
+  cephadm:
+    release: tentacle
+    # A mirror of download.ceph.com, or `distribution` for each host's own sources:
+    # repository: https://mirror.example.com/ceph
 
   # Each role is a Salt target or a list of minion ids. A host may have several.
   # To measure a cluster that you have, give only `admin` and `client`, and no networks or drives.

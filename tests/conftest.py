@@ -8,7 +8,7 @@ from saltfactories.plugins.event_listener import EventListener
 
 pytest.register_assert_rewrite("support")
 
-from support import Lab, succeeds  # noqa: E402
+from support import started_lab  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -48,13 +48,17 @@ def event_listener():
         yield listener
 
 
+@pytest.fixture
+def _restart_event_listener():
+    """Salt-factories' own would start the listener for every test. Its thread would meet the stand-in's clock."""
+
+
 @pytest.fixture(scope="session")
-def lab(root, tmp_path_factory):
-    """A lab of its own, in place of any that runs."""
-    lab = Lab(tmp_path_factory.mktemp("lab"))
-    succeeds(lab.cephra("lab", "down"))
-    try:
-        succeeds(lab.cephra("lab", "up"))
+def release():
+    return int(os.environ.get("CEPHRA_TEST_RELEASE", 20))
+
+
+@pytest.fixture(scope="session")
+def lab(root, release, tmp_path_factory):
+    with started_lab(tmp_path_factory.mktemp("lab"), f"--release={release}") as lab:
         yield lab
-    finally:
-        lab.cephra("lab", "down")

@@ -4,6 +4,7 @@ import contextlib
 import http.server
 import json
 import os
+import ssl
 import subprocess
 import threading
 import urllib.parse
@@ -14,7 +15,16 @@ from pytestshellutils.utils.ports import get_unused_localhost_port
 from cephra.lab import services
 from cephra.tools.command import wait_until
 
-TOKEN = "a-token=="
+TOKEN, EDITOR_TOKEN = "a-token==", "an-editor's"
+
+
+def certificate(folder):
+    """A certificate for loopback that signs itself, and its key."""
+    public, key = folder / "cert.pem", folder / "key.pem"
+    subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
+    made = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", *subject, "-out", public, "-keyout", key]
+    subprocess.run(made, check=True, capture_output=True)
+    return public, key
 
 
 @contextlib.contextmanager
@@ -37,8 +47,8 @@ def influxd(folder, http_options="", port=None, environment=None):
 
 
 @contextlib.contextmanager
-def serving(answer):
-    """`answer(method, path, query, authorization, body)` gives a status and JSON."""
+def serving(answer, tls=None):
+    """`answer(method, path, query, authorization, body)` gives a status and JSON. `tls` is from `certificate`."""
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def respond(self):
@@ -55,8 +65,12 @@ def serving(answer):
             pass
 
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(*tls)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
+        yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         server.shutdown()
 
 
@@ -92,10 +106,12 @@ def newer_influxdb(version, real):
     return serving(answer)
 
 
-def grafana(stored):
+def grafana(stored, tls=None):
     """The calls of Grafana's HTTP API that cephra makes, on `stored`, by the path that reads each thing."""
 
     def answer(method, path, query, authorization, body):
+        if authorization == f"Bearer {EDITOR_TOKEN}" and path.startswith("/api/datasources"):
+            return 403, {"message": "You'll need additional permissions to perform this action."}
         if authorization != f"Bearer {TOKEN}":
             return 401, {"message": "Invalid API key"}
         if method == "GET":
@@ -116,4 +132,4 @@ def grafana(stored):
         stored[place] = {key: value for key, value in data.items() if key != "secureJsonData"}
         return 200, {"status": "success"}
 
-    return serving(answer)
+    return serving(answer, tls)

@@ -1,7 +1,9 @@
 """What several tiers of tests share."""
 
+import contextlib
 import dataclasses
 import json
+import os
 import re
 import signal
 import subprocess
@@ -17,6 +19,8 @@ from cephra.ra.resolve import Layer, resolve
 BIN = Path(sys.executable).parent
 FIXTURES = Path(__file__).parent / "fixtures"
 FSID = "0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11"
+SERIAL = f"SERIAL-{os.getpid()}"
+"""Of a test's loop device. Tests that run side by side see each other's."""
 GIB = 2**30
 SITE = {"networks": {"public": "192.0.2.0/24"}, "drives": {"paths": ["/dev/nvme*"]}}
 
@@ -95,7 +99,8 @@ def surveyed(count=3, drives=1, **first_host):
 
 def assert_influxdb_equals(database, run):
     """Every result of a run, as `cephra show --json` gives it, is in InfluxDB with the very same figures."""
-    results = run["drives"] + run["network"] + run["points"] + run["retried"]
+    keys = ("drives", "sync_writes", "network", "all_at_once", "osd_bench", "points", "retried")
+    results = [result for key in keys for result in run[key]]
     assert results
     assert database.count_results(run["id"]) == len(results)
     rows = database.query('SELECT * FROM cephra_result WHERE "run" = $run', run=run["id"])
@@ -173,6 +178,17 @@ class Lab:
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "preexec_fn": listen, **options}
         return subprocess.Popen(argv, cwd=self.home, text=True, **streams)
 
+    def salt(self, *arguments):
+        return command("salt", *arguments, cwd=self.home)
+
+    def deploy(self, settings=None):
+        """The run of a deployment that ends with a healthy cluster and every point valid."""
+        print(succeeds(self.orchestrate("deploy", pillar(settings or {}))))
+        run = self.latest()
+        assert (run["status"], run["cluster"]["health"]["status"]) == ("complete", "HEALTH_OK")
+        assert {point["valid"] for point in run["points"]} == {True}
+        return run
+
     def latest(self):
         return json.loads(succeeds(self.cephra("show", "latest", "--json")))
 
@@ -187,3 +203,16 @@ class Lab:
             on = [re.sub(r"^(nvme\d+)n\d+$", r"\1", osd[f"{part}_devices"]) for part in ("bluefs_db", "bluestore_bdev")]
             assert on[0] == on[1] != ""
             assert int(osd["bluefs_db_size"]) < int(osd["bluestore_bdev_size"])
+
+
+@contextlib.contextmanager
+def started_lab(home, *options):
+    """A lab of its own, in place of any that runs. With CEPHRA_TEST_KEEP it stays up, to be looked at."""
+    lab = Lab(home)
+    succeeds(lab.cephra("lab", "down"))
+    try:
+        succeeds(lab.cephra("lab", "up", *options))
+        yield lab
+    finally:
+        if not os.environ.get("CEPHRA_TEST_KEEP"):
+            lab.cephra("lab", "down")

@@ -41,6 +41,7 @@ for command in (
     results.runs,
     results.show,
     watch.watch,
+    reports.diagnose,
     reports.report,
     reports.compare,
     size.size,

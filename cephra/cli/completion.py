@@ -5,7 +5,7 @@ from __future__ import annotations
 from cephra.errors import CephraError
 from cephra.lab import layout
 from cephra.ra.catalog import Catalog, shipped
-from cephra.run import record
+from cephra.results import record
 from cephra.workspace import Workspace
 
 

@@ -24,9 +24,8 @@ def export(
       cephra export micron --ra micron-9300
       cephra export ours --site site/site.sls --set benchmark.runtime=1m
     """
-    from cephra.importers.options import is_secret
-    from cephra.report.bundle import folder as bundle
+    from cephra.export import folder as bundle
 
-    texts = bundle.files(build(chosen.resolved(ra, site, settings)), is_secret)
+    texts = bundle.files(build(chosen.resolved(ra, site, settings)))
     bundle.write(folder, texts)
     typer.echo(f"Wrote {counted(len(texts), 'file')}. Start with {folder / 'README.md'}.")

@@ -11,19 +11,20 @@ import typer
 
 from cephra.importers import kinds, site
 from cephra.importers.imported import Remarks
-from cephra.report import layout
+from cephra.report.text import layout
 
 
 def import_files(
     files: Annotated[list[Path], typer.Argument(metavar="FILE", help="Several make one site.", show_default=False)],
 ) -> None:
-    """Print a site from a CBT job, ceph.conf, sysctl.conf, cephadm's specs or `ceph-salt export`.
+    """Print a site from a CBT job, Ceph's options, sysctl.conf, cephadm's specs and hosts, or `ceph-salt export`.
 
     The kind of a file is told from its content. What does not carry over goes to stderr, with the reason.
 
     Examples:
       cephra import job.yaml > imported.sls
       cephra import job.yaml ceph.conf sysctl.conf > imported.sls
+      cephra import services.yaml hosts.txt config-dump.txt
       ceph orch ls --export | cephra import /dev/stdin
     """
     imports = kinds.read(files)

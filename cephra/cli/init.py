@@ -36,8 +36,8 @@ def init(
     """
     # Salt takes a while to import, and most commands do without it.
     from cephra.lab import folder as lab
-    from cephra.run.drop_in import joined
-    from cephra.run.master import EXAMPLE_SITE
+    from cephra.master.config import EXAMPLE_SITE
+    from cephra.master.drop_in import joined
 
     workspace = Workspace(folder.resolve())
     if workspace.root.exists() and not workspace.root.is_dir():
@@ -55,9 +55,9 @@ def init(
 
 
 def _renew_lab(workspace: Workspace) -> list[str]:
-    from cephra.lab import services
+    from cephra.lab import kind, services, site
 
-    services.configure_master(workspace)
+    services.configure_master(workspace, site.text(kind.current()))
     return [
         f"{workspace.root} holds the lab, and still does. In it:",
         "  cephra lab up                         starts what has stopped",
@@ -66,7 +66,7 @@ def _renew_lab(workspace: Workspace) -> list[str]:
 
 
 def _stand_alone(workspace: Workspace) -> list[str]:
-    from cephra.run import master
+    from cephra.master import config as master
 
     notes = _point_saltfile(workspace, master.SALTFILE.read_text())
     workspace.drop_in_record.unlink(missing_ok=True)
@@ -90,7 +90,8 @@ def _stand_alone(workspace: Workspace) -> list[str]:
 
 def _join(workspace: Workspace, config: Path) -> list[str]:
     from cephra.lab import folder as lab
-    from cephra.run import account, drop_in, master
+    from cephra.master import account, drop_in
+    from cephra.master import config as master
 
     host = drop_in.Host.read(config.parent if config.is_file() or config.name == "master.d" else config)
     if (before := drop_in.joined(workspace)) not in (None, host.main.parent):
@@ -129,7 +130,8 @@ def _join(workspace: Workspace, config: Path) -> list[str]:
 
 def _point_saltfile(workspace: Workspace, text: str) -> list[str]:
     """Replace the Saltfile only if it is still as cephra wrote it."""
-    from cephra.run import drop_in, master
+    from cephra.master import config as master
+    from cephra.master import drop_in
 
     path = workspace.root / "Saltfile"
     ours = [text, master.SALTFILE.read_text()]

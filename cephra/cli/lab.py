@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from cephra.cli import completion
-from cephra.lab import layout, lifecycle, nodes
+from cephra.lab import kind, layout, lifecycle, nodes
 from cephra.workspace import Workspace
 
 HELP = """A three-node cluster on this machine. Needs root.
@@ -24,16 +24,23 @@ app = typer.Typer(help=HELP, no_args_is_help=True)
 @app.command()
 def up(
     drives: Annotated[int, typer.Option(min=1, max=4, help="Drives of each node that is started.")] = 1,
+    release: Annotated[
+        int | None, typer.Option(metavar="18|20", help="The release of Ceph. A new lab has 18, Debian's stable one.")
+    ] = None,
+    bare: Annotated[
+        bool, typer.Option("--bare", help="Nodes with only a minion, beside a package repository and a registry.")
+    ] = False,
 ) -> None:
     """Start the lab, or whatever part of it has stopped. The nodes come up without Ceph.
 
     Examples:
       cephra lab up
       cephra lab up --drives 2
+      cephra lab up --release 20 --bare
     """
     workspace = Workspace.find()
-    lifecycle.up(workspace, typer.echo, drives)
-    typer.echo(f"The lab is up: {', '.join(node.name for node in layout.NODES)}.")
+    lifecycle.up(workspace, typer.echo, drives, release, bare)
+    typer.echo(f"The lab is up: {', '.join(node.name for node in layout.NODES)}, for {kind.current()}.")
     typer.echo(f"Its site is {os.path.relpath(workspace.site_file)}.")
 
 

@@ -8,13 +8,14 @@ from typing import Annotated
 import typer
 
 from cephra.cli import chosen
-from cephra.plan import experiment
+from cephra.diagnosis import forecast
 from cephra.plan.build import build
+from cephra.plan.experiments import experiment
 from cephra.ra import json_schema
 from cephra.ra.catalog import Catalog
 from cephra.ra.resolve import Layer, resolve
 from cephra.ra.units import time_text
-from cephra.report import layout, plan_text
+from cephra.report.text import layout, plan_text
 from cephra.workspace import Workspace
 
 HELP = """The reference architectures.
@@ -39,7 +40,10 @@ def plan(
       cephra plan --site site/site.sls --json
     """
     planned = experiment.beside(chosen.resolved(ra, site, settings))
-    typer.echo(json.dumps(planned.as_json(), indent=1) if as_json else "\n".join(plan_text.lines(planned)))
+    if as_json:
+        typer.echo(json.dumps({**planned.as_json(), "forecast": forecast.of(planned)}, indent=1))
+    else:
+        typer.echo("\n".join(plan_text.lines(planned)))
 
 
 @ra.command("list")

@@ -3,50 +3,61 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from cephra.cli.plans import AsJson
 from cephra.ra.units import rate_text
-from cephra.report import layout, tool_files
-from cephra.run import figures
-from cephra.tools.results import DIRECTIONS, PERCENTILES
+from cephra.readers import tool_files
+from cephra.report.text import layout
+from cephra.results import figures
+from cephra.tools.results import LATENCIES, by_direction
 
 
 def read(
-    files: Annotated[list[Path], typer.Argument(help="Output of fio, rados bench or iperf3.", show_default=False)],
-    part: Annotated[int | None, typer.Option(metavar="N", help="Of several measurements in a file, the Nth.")] = None,
+    files: Annotated[list[Path], typer.Argument(help="Text or JSON.", show_default=False)],
+    part: Annotated[int | None, typer.Option(metavar="N", help="Of several measurements, the Nth.")] = None,
     as_json: AsJson = False,
+    together: Annotated[
+        bool | None,
+        typer.Option("--together/--apart", help="Whether the files ran together, whatever their times say."),
+    ] = None,
 ) -> None:
-    """Read the load tools' output. Several files are clients that ran together, and are merged.
+    """Read the output of fio, rados bench, rbd bench, osd bench or iperf3. What ran together is added up.
 
     Examples:
       cephra read fio.json
       cephra read client1.json client2.json --json
       cephra read rados-bench.log --part 2
     """
-    result = tool_files.read(files, part)
+    result = tool_files.read(files, part, together)
     typer.echo(json.dumps(result, indent=1) if as_json else "\n".join(_lines(result)))
 
 
-def _lines(result: Mapping[str, Any]) -> list[str]:
+def _lines(result: tool_files.Reading) -> list[str]:
     parts = result["parts"]
     rows = [[str(number) * (len(parts) > 1), *row] for number, part in enumerate(parts, 1) for row in _rows(part)]
     header = ("part", "", "", "clients", "IOPS", "throughput", "mean", "p50", "p95", "p99", "p99.9", "p99.99")
     notes = dict.fromkeys(note for each in (result, *parts) for note in each["notes"])
-    return [*layout.table(header, rows, left=3), *layout.listed("Notes", list(notes))]
+    return [*layout.table(header, rows, left=3), *layout.listed("Notes", list(map(_printable, notes)))]
 
 
-def _rows(part: Mapping[str, Any]) -> Iterator[list[str]]:
-    name = "".join(character for character in part["name"] if character.isprintable())
-    for way in (way for way in DIRECTIONS if part[way]):
-        flow = part[way]
-        latencies = [figures.latency(flow[key]) if flow[key] else "" for key in ("lat_mean_s", *PERCENTILES)]
+def _printable(text: str) -> str:
+    return "".join(character for character in text if character.isprintable())
+
+
+def _rows(part: tool_files.Part) -> Iterator[list[str]]:
+    name = _printable(part["name"])
+    for way, flow in by_direction(part).items():
+        latencies = [figures.latency(flow[key]) if flow[key] else "" for key in LATENCIES]
         rates = [figures.count(flow["iops"]), figures.throughput(flow["bytes_per_s"])]
-        yield [name, way, str(part["clients"]), *rates, *latencies]
-    for key, way in zip(tool_files.RATES, ("client to server", "server to client"), strict=True):
-        if part.get(key) is not None:
-            yield [name, way, "", "", rate_text(part[key]), *[""] * 6]
+        yield [name, way, str(part["clients"] or ""), *rates, *latencies]
+    for path, rate in (
+        ("client to server", part.get("bits_per_s")),
+        ("server to client", part.get("reverse_bits_per_s")),
+    ):
+        if rate is not None:
+            yield [name, path, "", "", rate_text(rate), *[""] * 6]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,7 +13,7 @@ from cephra.cli.results import RunName
 from cephra.errors import CephraError
 from cephra.ra.catalog import Catalog
 from cephra.ra.resolve import Layer, file_layer, resolve
-from cephra.run import record
+from cephra.results import record
 from cephra.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -32,7 +33,6 @@ def replay(
       cephra replay latest --url http://127.0.0.1:8086 --database cephra
     """
     from cephra.metrics.influx import Database  # a third of a second, which other commands are spared
-    from cephra.run.replay import batches
 
     workspace = Workspace.find()
     found = record.find(workspace.runs, run)
@@ -42,12 +42,27 @@ def replay(
     target = Database.of(given.settings.influxdb) or (_of_site(site) if site else _of_workspace(workspace))
     if target is None:
         raise CephraError("No InfluxDB is known. Set cephra.influxdb.url in the site, or give --site or --url.")
-    target, count = dataclasses.replace(target, database=database or target.database), 0
+    target = dataclasses.replace(target, database=database or target.database)
     target.ensure()
-    for batch in batches(found):
-        target.write(batch)
-        count += len(batch)
+    count = _write(found, target)
     typer.echo(f"Wrote {count:,} points of run {found.id} to {target.database} at {target.url}.")
+
+
+def _write(run: record.Run, target: Database) -> int:
+    """Returns how many points there were. Refused ones fail the command, once the rest is written."""
+    from cephra.metrics.influx import MERGED, Refused
+    from cephra.run.sampling.replay import BATCH, batches, refusal
+
+    unwritten, count, refused = batches(run), 0, None
+    while group := list(itertools.islice(unwritten, MERGED // BATCH)):
+        count += sum(map(len, group))
+        for error in target.write_merged(group):
+            if error and not isinstance(error, Refused):
+                raise error
+            refused = refused or error
+    if refused:
+        raise CephraError(refusal(run.id, str(refused)))
+    return count
 
 
 def _of_site(path: Path) -> Database | None:

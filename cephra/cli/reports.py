@@ -1,4 +1,4 @@
-"""`cephra report` and `cephra compare`. Their libraries take a second to import, which other commands are spared."""
+"""`cephra report`, `diagnose` and `compare`. Other commands are spared the second that their libraries take."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from cephra import files
 from cephra.cli import completion
 from cephra.cli.plans import AsJson
 from cephra.cli.results import RunName
-from cephra.run import record
+from cephra.results import record
 from cephra.workspace import Workspace
 
 
@@ -39,8 +39,9 @@ def report(
       cephra report
       cephra report latest --format csv --output -
     """
-    from cephra.report import export, page
-    from cephra.report.analysis import Analysis
+    from cephra.report.html import page
+    from cephra.report.model.analysis import Analysis
+    from cephra.report.text import export
 
     found = record.find(Workspace.find().runs, run)
     if kind is Format.HTML:
@@ -59,6 +60,23 @@ def report(
     typer.echo(path.absolute())
 
 
+def diagnose(run: RunName = "latest", as_json: AsJson = False) -> None:
+    """Say why a run was no faster: the parts at fault, costliest first, and else what limits it.
+
+    Examples:
+      cephra diagnose
+      cephra diagnose 20260114 --json
+    """
+    from cephra.report.model.analysis import Analysis
+    from cephra.report.text import diagnosis_text, run_text
+
+    analysis = Analysis(record.find(Workspace.find().runs, run))
+    if as_json:
+        typer.echo(json.dumps(analysis.diagnosis, indent=1))
+    else:
+        typer.echo("\n".join([run_text.title(analysis.run), "", *diagnosis_text.lines(analysis)]))
+
+
 def compare(
     runs: Annotated[
         list[str],
@@ -73,8 +91,8 @@ def compare(
       cephra compare 20260114 latest
       cephra compare 20260114 20260115 --min-effect 5 --json
     """
-    from cephra.report import compare as comparing
-    from cephra.report import compare_text
+    from cephra.report.model import compare as comparing
+    from cephra.report.text import compare_text
 
     found = comparing.compare([record.find(Workspace.find().runs, name) for name in runs], min_effect / 100)
     typer.echo(json.dumps(found, indent=1) if as_json else "\n".join(compare_text.lines(found)))

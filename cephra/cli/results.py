@@ -4,20 +4,28 @@ from __future__ import annotations
 
 import json
 import time
-from typing import Annotated, Any
+from typing import Annotated, TypedDict
 
 import typer
 
 from cephra.cli import completion
 from cephra.cli.plans import AsJson
 from cephra.errors import CephraError
-from cephra.report import layout, run_text
-from cephra.run import iterations, record
+from cephra.report.text import layout, run_text
+from cephra.results import iterations, record
 from cephra.workspace import Workspace
 
 RunName = Annotated[
     str, typer.Argument(help="An id or its start, a run's folder, or latest.", autocompletion=completion.runs)
 ]
+
+
+class _Overview(TypedDict):
+    id: str
+    ra: str | None
+    status: str
+    started: float | None
+    points: int
 
 
 def runs(as_json: AsJson = False) -> None:
@@ -38,10 +46,11 @@ def runs(as_json: AsJson = False) -> None:
         typer.echo("\n".join(layout.table(("run", "status", "started", "points"), rows, left=3)))
 
 
-def _overview(run: record.Run) -> dict[str, Any]:
+def _overview(run: record.Run) -> _Overview:
     """One run that cannot be read must not hide the others; `show` says what is wrong with it."""
     try:
-        head, points = run.head(), sum(result["kind"] == "ceph" for result in iterations.split(run.results())[0])
+        head, results = run.head(), run.results()
+        head |= run.damage(head, results)
     except CephraError:
         return {"id": run.id, "ra": None, "status": "unreadable", "started": None, "points": 0}
     return {
@@ -49,7 +58,7 @@ def _overview(run: record.Run) -> dict[str, Any]:
         "ra": head["ra"],
         "status": head["status"],
         "started": head["started"],
-        "points": points,
+        "points": sum(result["kind"] == "ceph" for result in iterations.split(results)[0]),
     }
 
 

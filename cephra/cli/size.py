@@ -16,7 +16,7 @@ from cephra.plan.build import build
 from cephra.ra import amounts, keys, reading
 from cephra.ra.catalog import Catalog
 from cephra.ra.resolve import Resolved
-from cephra.run import record
+from cephra.results import record
 from cephra.workspace import Workspace
 
 Iops = Annotated[str | None, typer.Option(metavar="N", help="Small and random, like 500k or 2M.")]
@@ -50,8 +50,8 @@ def size(
       cephra size --run latest --read-bandwidth 40GB/s --set sizing.spare_nodes=1
       cephra size --ra micron-9200 --json
     """
-    from cephra.report.analysis import Analysis
-    from cephra.report.size import basis, count, text
+    from cephra.report.model.analysis import Analysis
+    from cephra.sizing import basis, count, text
 
     if (ra is None) == (run is None):
         raise CephraError("Give either --ra NAME or --run RUN. `cephra ra list` and `cephra runs` list them.")

@@ -13,9 +13,10 @@ from rich.live import Live
 from rich.text import Text
 
 from cephra.cli import completion
-from cephra.node.host import read
-from cephra.report import run_text
-from cephra.run import progress, record
+from cephra.node.inventory.host import read
+from cephra.report.text import run_text
+from cephra.results import record
+from cephra.run import progress
 from cephra.workspace import Workspace
 
 LOOK_S = 0.5

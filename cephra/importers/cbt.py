@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import ipaddress
 import re
-from typing import Any
 
 from cephra.errors import CephraError
 from cephra.importers import cbt_points, cbt_sweeps
 from cephra.importers.cbt_sweeps import Profiles
 from cephra.importers.imported import Imported, Keys, host_name, shown
+from cephra.ra.tree import Map, Tree, map_in
 from cephra.ra.units import counted
 
 KIND = "a CBT job"
@@ -24,11 +24,11 @@ REASONS = {
     "cephra builds a cluster once for all points": r"rebuild_every_test",
     "the points run on a healthy cluster, without recovery or scrubbing": r"(recovery|scrub\w*)_test",
     "cephra watches the hosts and writes its report by itself": r"monitoring_profiles|report",
-    "cephra's pools span all OSDs, with a host for each copy": r"crush_profiles?",
+    "cephra's pools span all OSDs, with a host for each replica": r"crush_profiles?",
 }
 
 
-def convert(document: dict[str, Any]) -> Imported:
+def convert(document: Tree) -> Imported:
     job, imported = Keys(document, ""), Imported(KIND)
     cluster, benchmarks = job.section("cluster"), job.section("benchmarks")
     if not cluster.data or not benchmarks.data:
@@ -49,7 +49,7 @@ def convert(document: dict[str, Any]) -> Imported:
         if any("read_ahead" in dict(point.fixed) for point in found.points):
             imported.differ("osd_ra", "it is in the site, but cephra leaves an existing cluster's drives alone")
     found.put_sizes()
-    imported.put("benchmark", "workloads", value=cbt_sweeps.workloads(found.points, names))
+    imported.put("benchmark", "workloads", value=cbt_sweeps.workloads(found.points, names, imported))
     cluster.leave_rest(imported, REASONS)
     job.leave_rest(imported, REASONS)
     where = "an existing" if imported.existing else "a new"
@@ -74,7 +74,7 @@ def _roles(cluster: Keys, imported: Imported) -> list[str]:
             if isinstance(cluster.get(key), dict):
                 imported.differ(cluster.at(key), "each host gets one daemon, with its address in networks.public")
         if per_host := cluster.number("osds_per_node", 0):
-            imported.put("hardware", "drives_per_host", value=per_host)
+            imported.put("own_hardware", "drives_per_host", value=per_host)
             imported.differ("cluster.osds_per_node", "only `cephra plan` counts on it; `drives` chooses the drives")
     imported.site = {"roles": {role: hosts for role, hosts in roles.items() if hosts}, **imported.site}
     return clients
@@ -105,26 +105,34 @@ def _pools(cluster: Keys, used: list[Profiles], imported: Imported) -> dict[Prof
     """Never under the job's names for them: on an existing cluster, those may be somebody's pools."""
     profiles, codes = cluster.section("pool_profiles"), cluster.section("erasure_profiles")
     names: dict[Profiles, str] = {}
-    pools: dict[str, Any] = {"cephra": None}
+    pools: dict[str, Map | None] = {"cephra": None}
     for each in used:
         name = "cephra" if len(used) == 1 else cbt_sweeps.free_name(f"cephra-{each.data}", pools)
+        if each == cbt_sweeps.NOT_MADE:
+            names[each], pools[name] = name, {"size": 3}
+            imported.questions[f"pools.{name}"] = (
+                "the layout of the pool that has the job's volumes. CBT made no pool, so the job does not tell it, and "
+                "it may be erasure-coded; `ceph osd pool ls detail` does"
+            )
+            continue
         names[each], pools[name] = name, _pool(profiles, each.data, codes, imported)
         if each.images != each.data:
             images = _pool(profiles, each.images, codes, imported)
-            pools[name] = {"size": images.get("size", 3), **pools[name]}
+            pools[name] = {"size": images.get("size", 3), **map_in(pools[name])}
             imported.differ(profiles.at(each.images), "cephra sizes the pool for the images' metadata itself")
     for section in (profiles, codes):
         section.leave_rest(imported, {"no point that carries over uses it": ".*"})
-    imported.put("pools", value=pools)
+    if used != [cbt_sweeps.NOT_MADE]:
+        imported.put("pools", value=pools)
     return names
 
 
-def _pool(profiles: Keys, name: str, codes: Keys, imported: Imported) -> dict[str, Any]:
+def _pool(profiles: Keys, name: str, codes: Keys, imported: Imported) -> Map:
     if name not in profiles.data:
         imported.differ(profiles.at(name), f"the job lacks it; as in CBT, the pool gets {PGS} placement groups")
     profile = profiles.section(name)
-    pool: dict[str, Any] = {"pg_num": profile.number("pg_size", PGS)}
-    if profile.number("pgp_size", pool["pg_num"]) != pool["pg_num"]:
+    pool: Map = {"pg_num": (pgs := profile.number("pg_size", PGS))}
+    if profile.number("pgp_size", pgs) != pgs:
         imported.leave(profile.at("pgp_size"), "pgp_num follows pg_num")
     replication = str(profile.get("replication", "replicated")).strip().lower()
     if replication == "erasure":
@@ -133,17 +141,17 @@ def _pool(profiles: Keys, name: str, codes: Keys, imported: Imported) -> dict[st
     else:
         pool["size"] = 3 if replication == "replicated" else profile.number("replication", 3)
         if replication == "replicated":
-            imported.differ(profiles.at(name), "it leaves the copies to the cluster's default; taken as 3")
+            imported.differ(profiles.at(name), "it leaves the number of replicas to the cluster's default; taken as 3")
     profile.leave_rest(imported, REASONS)
     return pool
 
 
-def _code(codes: Keys, name: str, imported: Imported) -> dict[str, int]:
+def _code(codes: Keys, name: str, imported: Imported) -> Map:
     if name not in codes.data:
         imported.differ(f"erasure profile {shown(name)}", "the job does not define it; taken as Ceph's default, 2+2")
         return {"k": 2, "m": 2}
     code = codes.section(name)
-    chunks = {"k": code.number("erasure_k", 6), "m": code.number("erasure_m", 2)}
+    chunks: Map = {"k": code.number("erasure_k", 6), "m": code.number("erasure_m", 2)}
     imported.differ(codes.at(name), "CBT spreads the chunks over OSDs, and cephra over hosts")
     code.leave_rest(imported)
     return chunks

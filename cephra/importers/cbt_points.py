@@ -5,15 +5,15 @@ from __future__ import annotations
 import itertools
 import math
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
 
 from cephra.errors import CephraError
-from cephra.importers.cbt_sweeps import Point, Profiles, key_of, size_word
+from cephra.importers.cbt_sweeps import NOT_MADE, Point, Profiles, key_of, size_word
 from cephra.importers.imported import Imported, Keys, shown
+from cephra.plan.cluster.sizing import OBJECT
 from cephra.plan.points import MAX_POINTS
-from cephra.plan.sizing import OBJECT
-from cephra.ra.method import MIXES
+from cephra.ra.sections.method import MIXES
+from cephra.ra.tree import Map, Tree
 from cephra.ra.units import parse_size
 
 KNOWN = ("fio", "librbdfio", "radosbench")
@@ -28,8 +28,9 @@ REASONS = {
         r"log_.*|logging|fio_out_format|cmd_path|valgrind|no_sudo|jobname|monitor|idle_monitor_sleep"
     ),
     "cephra makes and fills pools, images and objects of its own": (
-        r"use_existing_volumes|poolname|rbdname|target_pool|pool_per_proc|object_set_id|prefill.*|wait_pgautoscaler.*"
+        r"poolname|rbdname|target_pool|pool_per_proc|object_set_id|prefill.*|wait_pgautoscaler.*"
     ),
+    "with use_existing_volumes, CBT makes no pool by it": r"(data_)?pool_profile",
     "cephra's fio never keeps a map of the blocks that it has visited": r"norandommap",
     "cephra's random offsets are uniform": r"random_distribution",
     "cephra runs no scripts between points": r"pre_workload_script",
@@ -47,14 +48,14 @@ def require_known(benchmarks: Keys) -> None:
 class _Choice(Keys):
     """One combination of a section's lists. What is read from it counts as read in the sections that gave it."""
 
-    def __init__(self, own: Keys, values: dict[str, Any], above: Keys | None) -> None:
+    def __init__(self, own: Keys, values: Map, above: Keys | None) -> None:
         self.where, self.written, self.data = own.where, own.written, {**(above.data if above else {}), **values}
         self.own, self.above = own, above
 
     def at(self, key: str) -> str:
         return self.above.at(key) if self.above and key not in self.own.data else self.own.at(key)
 
-    def get(self, key: str, default: Any = None) -> Any:
+    def get(self, key: str, default: Tree = None) -> Tree:
         self.own.get(key)
         if self.above:
             self.above.get(key)
@@ -67,6 +68,8 @@ class Points:
         self.points: dict[Point, None] = {}
         self._images: dict[int, str] = {}
         self._objects: set[int] = set()
+        self._dropped: set[str] = set()
+        """The reasons for which whole points were left out."""
         self._combinations = self._settings = 0
 
     def read(self, benchmarks: Keys) -> None:
@@ -79,8 +82,8 @@ class Points:
         benchmarks.leave_rest(self.imported, {ONLY: ".*"})
         self.endpoints.leave_rest(self.imported, {"no point that carries over uses it": ".*"})
         if not self.points:
-            why = [f"{next(iter(keys))}: {reason}" for reason, keys in self.imported.left_out.items()]
-            causes = [each for each in why if "its points" in each] or why
+            why = {reason: f"{next(iter(keys))}: {reason}" for reason, keys in self.imported.left_out.items()}
+            causes = [line for reason, line in why.items() if reason in self._dropped] or list(why.values())
             raise CephraError("\n  ".join(["no point of it carries over", *causes[:3]]))
 
     def put_sizes(self) -> None:
@@ -91,6 +94,10 @@ class Points:
                 self.imported.differ(where, "all images have one size, the largest that the job gives")
         if self._objects:
             self.imported.put("benchmark", "objects", "size", value=size_word(max(*self._objects, OBJECT)))
+
+    def _drop(self, key: str, why: str) -> None:
+        self._dropped.add(reason := f"its points are left out: {why}")
+        self.imported.leave(key, reason)
 
     def _choices(self, section: Keys, above: Keys | None = None) -> Iterator[Keys]:
         lists = {key: each for key, each in section.data.items() if isinstance(each, list) and key != "acceptable"}
@@ -104,10 +111,11 @@ class Points:
         for values in itertools.product(*lists.values()):
             yield _Choice(section, section.data | dict(zip(lists, values, strict=True)), above)
 
-    def _add(self, test: Keys, label: str, profiles: Profiles, fixed: dict[str, Any], *swept: int) -> bool:
+    def _add(
+        self, test: Keys, label: str, profiles: Profiles, fixed: Mapping[str, str | int | None], *swept: int
+    ) -> bool:
         if swept[0] % 512 or swept[0] > 2**27:
-            reason = "its points are left out: a block is a multiple of 512 bytes, up to 128 MiB"
-            self.imported.leave(f"{test.at('op_size')} {swept[0]}", reason)
+            self._drop(f"{test.at('op_size')} {swept[0]}", "a block is a multiple of 512 bytes, up to 128 MiB")
             return False
         point = Point(label, profiles, tuple(each for each in fixed.items() if each[1] is not None), *swept)
         if point in self.points:
@@ -136,7 +144,8 @@ class Points:
                 how = f"CBT spreads it unevenly over {wanted} volumes; here {volumes} have {depth} each"
                 self.imported.differ(f"{test.at('total_iodepth')} {total}", how)
         shared = test.number("procs_per_volume", 1) * test.number("numjobs", 1)
-        if self._block(test, benchmark, name or "librbdfio", _profiles(benchmark), volumes, shared, depth):
+        profiles = NOT_MADE if benchmark.flag("use_existing_volumes") else _profiles(benchmark)
+        if self._block(test, benchmark, name or "librbdfio", profiles, volumes, shared, depth):
             self._images[benchmark.number("vol_size", 65536) * MIB] = benchmark.at("vol_size")
 
     def _fio(self, test: Keys) -> None:
@@ -145,9 +154,9 @@ class Points:
             raise CephraError(f"{test.at('client_endpoints')}: should name one of the job's `client_endpoints`")
         endpoint = self.endpoints.section(name)
         if key_of(endpoint.get("driver")) != "librbd":
-            self.imported.leave(endpoint.at("driver"), f"its points are left out: {ONLY}")
+            self._drop(endpoint.at("driver"), ONLY)
         elif mixed := next(filter(test.get, ("bssplit", "bsrange")), None):
-            self.imported.leave(test.at(mixed), "its points are left out: a point has one block size")
+            self._drop(test.at(mixed), "a point has one block size")
         else:
             shared = test.number("procs_per_endpoint", 1) * test.number("numjobs", 1)
             volumes, depth = endpoint.number("endpoints_per_client", 1), test.number("iodepth", 16)
@@ -165,9 +174,14 @@ class Points:
         mode = "rw" if mode == "readwrite" else mode
         if mode in MIXES and reads in (0, 100):
             mode = "rand" * (mode == "randrw") + ("read" if reads else "write")
+        if re.fullmatch(
+            rf"({'|'.join(MODES)}|readwrite): ?-?\d{{1,12}}[a-z]{{0,3}}",
+            written := str(test.get("mode")).strip().lower(),
+        ):
+            self._drop(f"{test.at('mode')} {written}", "cephra has no offset or run of blocks, as after its colon")
+            return False
         if mode not in MODES:
-            reason = f"its points are left out: cephra's modes are {', '.join(MODES)}"
-            self.imported.leave(f"{test.at('mode')} {shown(mode)}", reason)
+            self._drop(f"{test.at('mode')} {shown(mode)}", f"cephra's modes are {', '.join(MODES)}")
             return False
         runtime, rate = test.number("time", 0), test.number("rate_iops", 0, least=0)
         if not test.flag("time_based") or not runtime:
@@ -177,7 +191,7 @@ class Points:
             self.imported.differ(test.where, "several fio jobs shared a volume; here each has an image of its own")
         if rate and mode in MIXES:
             self.imported.differ(test.at("rate_iops"), "it held reads and writes each; here it holds their sum")
-        fixed = {
+        fixed: dict[str, str | int | None] = {
             "tool": "rbd",
             "mode": mode,
             "read_percent": reads if mode in MIXES else None,
@@ -195,11 +209,10 @@ class Points:
     def _radosbench(self, test: Keys) -> None:
         read_only, write_only = test.flag("read_only"), test.flag("write_only")
         if read_only and (write_only or not (test.data.get("prefill_time") or test.data.get("prefill_objects"))):
-            reason = "its points are left out: CBT skips them too, with write_only or without a prefill"
-            self.imported.leave(test.at("read_only"), reason)
+            self._drop(test.at("read_only"), "CBT skips them too, with write_only or without a prefill")
             return
         if test.flag("write_omap"):
-            self.imported.leave(test.at("write_omap"), "its points are left out: cephra writes no omap")
+            self._drop(test.at("write_omap"), "cephra writes no omap")
             return
         if (read_mode := key_of(test.get("readmode", "seq"))) not in READ_MODES:
             raise CephraError(f"{test.at('readmode')}: should be seq or rand")

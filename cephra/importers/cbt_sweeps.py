@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from cephra.errors import CephraError
+from cephra.importers.imported import Imported
 from cephra.ra.keys import folded
 
 MAX_WORKLOADS = 1000
@@ -19,10 +20,14 @@ class Profiles(NamedTuple):
     images: str
 
 
+NOT_MADE = Profiles("existing volumes", "existing volumes")
+"""For a pool that CBT did not make, and that the job so tells nothing of."""
+
+
 class Point(NamedTuple):
     label: str
     profiles: Profiles
-    fixed: tuple[tuple[str, Any], ...]
+    fixed: tuple[tuple[str, str | int | None], ...]
     """The keys of a workload that take no list."""
     block_size: int
     clients: int
@@ -50,7 +55,9 @@ def free_name(wanted: str, taken: Collection[str]) -> str:
     return name
 
 
-def workloads(points: Iterable[Point], pools: Mapping[Profiles, str]) -> dict[str, dict[str, Any]]:
+def workloads(
+    points: Iterable[Point], pools: Mapping[Profiles, str], imported: Imported | None = None
+) -> dict[str, dict[str, object]]:
     rows: list[tuple[Any, ...]] = list(points)
     for column in (5, 4, 3):
         lists: dict[tuple[Any, ...], list[int]] = {}
@@ -59,12 +66,18 @@ def workloads(points: Iterable[Point], pools: Mapping[Profiles, str]) -> dict[st
         rows = [(*rest[:column], tuple(values), *rest[column:]) for rest, values in lists.items()]
     if len(rows) > MAX_WORKLOADS:
         raise CephraError(f"benchmarks: its points make {len(rows):,} workloads; the limit is {MAX_WORKLOADS:,}")
-    found: dict[str, dict[str, Any]] = {}
+    found: dict[str, dict[str, object]] = {}
+    split: dict[object, list[str]] = {}
     for label, profiles, fixed, sizes, clients, depths in rows:
         sweeps = {"block_size": [*map(size_word, sizes)], "clients": [*clients], "queue_depth": [*depths]}
-        found[free_name(label, found)] = {
+        split.setdefault((label, profiles, fixed), []).append(name := free_name(label, found))
+        found[name] = {
             **dict(fixed),
             **{key: values if len(values) > 1 else values[0] for key, values in sweeps.items()},
             **({"pool": pools[profiles]} if len(pools) > 1 else {}),
         }
+    for names in split.values():
+        if imported and len(names) > 1:
+            how = "they are one sweep of the job, split as a workload has every combination of its clients and depths"
+            imported.differ(" and ".join(names), f"{how}; each gets a curve of its own")
     return found

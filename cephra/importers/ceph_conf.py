@@ -76,19 +76,23 @@ def _value(text: str, number: int) -> str:
 def convert(text: str) -> Imported:
     imported = Imported(KIND)
     for who, values in sections(text, imported).items():
-        objection = _not_for(who)
+        objection = not_for(who)
         for name, value in values.items():
             if objection:
                 imported.leave(f"{shown(who)}.{name}", objection)
             else:
                 options.carry_option(imported, who, name, value, f"{who}.{name}")
-    for who in imported.site.get("ceph", {}).get("config", {}):
-        if who.startswith("osd."):
-            imported.differ(who, "a new cluster may give this number to another drive")
+    remark_on_numbers(imported)
     return imported
 
 
-def _not_for(who: str) -> str | None:
+def remark_on_numbers(imported: Imported) -> None:
+    for who in imported.site.get("ceph", {}).get("config", {}):
+        if who.startswith("osd."):
+            imported.differ(who, "a new cluster may give this number to another drive")
+
+
+def not_for(who: str) -> str | None:
     if re.fullmatch(r"global|mon|mgr|client|osd(\.[0-9]+)?", who):
         return None
     if re.match(r"mds\b|client\.(rgw|radosgw)", who):

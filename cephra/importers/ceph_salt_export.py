@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from cephra.errors import CephraError
 from cephra.importers import options
 from cephra.importers.imported import Imported, Keys, shown
 from cephra.ra import ceph_salt, references
+from cephra.ra.tree import Tree, map_in
+from cephra.tools.masking import is_secret
 
 KIND = "ceph-salt's settings"
 READ = {
@@ -25,7 +25,7 @@ def is_export(keys: set[str]) -> bool:
     return "ceph_salt" in keys or bool(keys & {"minions", "bootstrap_minion"})
 
 
-def convert(document: dict[str, Any]) -> Imported:
+def convert(document: Tree) -> Imported:
     top, imported = Keys(document, ""), Imported(KIND, guessed=("mon", "mgr", "osd", "client"))
     tree = top.get("ceph_salt", document)
     if tree is not document:
@@ -48,20 +48,19 @@ def convert(document: dict[str, Any]) -> Imported:
         imported.leave("execution", "it tells of ceph-salt's last run")
     if tree.get("bootstrap_mon_ip") and "bootstrap_mon_ip" not in left_out:
         imported.leave("bootstrap_mon_ip", "cephra takes a host's address from networks.public")
-    for who, values in imported.site.pop("ceph", {}).get("config", {}).items():
-        for name, value in values.items():
+    for who, values in map_in(map_in(imported.site.pop("ceph", None)).get("config")).items():
+        for name, value in map_in(values).items():
             options.carry_written(imported, who, name, value, _key(f"bootstrap_ceph_conf:{who}:{name}"))
-    cephadm = imported.site["cephadm"]
-    for word in list(cephadm.get("bootstrap_arguments", ())):
-        name, _, value = word.removeprefix("--").partition("=")
-        if options.is_secret(name.replace("-", "_"), value):
-            cephadm["bootstrap_arguments"].remove(word)
+    words = references.at(imported.site, ["cephadm", "bootstrap_arguments"])
+    words = words if isinstance(words, list) else []
+    for word in list(words):
+        name, _, value = str(word).removeprefix("--").partition("=")
+        if is_secret(name, value):
+            words.remove(word)
             imported.leave(_key(f"bootstrap_arguments:{name}"), "it is a secret")
     for path in references.SECRETS:
-        if reference := references.at(imported.site, path):
-            imported.differ(
-                reference["pillar"], "it is a secret; the site refers to it, and Salt's pillar must hold it"
-            )
+        if secret := references.at(imported.site, (*path, "pillar")):
+            imported.differ(str(secret), "it is a secret; the site refers to it, and Salt's pillar must hold it")
     roles = ", ".join(f"roles.{role}" for role in imported.guessed)
     imported.differ(roles, "ceph-salt has no such roles; check these guesses")
     return imported

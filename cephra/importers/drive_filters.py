@@ -5,7 +5,6 @@ from __future__ import annotations
 import glob
 import re
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
-from typing import Any
 
 from cephra.errors import CephraError
 from cephra.importers.imported import Imported, Keys
@@ -19,17 +18,21 @@ _BOUND = r"(?:([0-9]{1,9}(?:\.[0-9]{1,6})?) ?([MGT])B?)"
 ROUNDING = Decimal("0.004")
 
 
+Selector = dict[str, str | list[str]]
+"""A site's `drives`, with sizes as they are written."""
+
+
 class Inexpressible(CephraError):
     """Says why; leaving the filter out instead would select more."""
 
 
-def selector(devices: Keys, imported: Imported) -> dict[str, Any]:
-    found: dict[str, Any] = {}
+def selector(devices: Keys, imported: Imported) -> Selector:
+    found: Selector = {}
     remarks: dict[str, str] = {}
     if paths := [each.get("path") if isinstance(each, dict) else each for each in devices.listed("paths")]:
         if not all(WHOLE_DRIVE.fullmatch(str(path)) for path in paths):
             raise Inexpressible("a path may be a partition, a volume or a namespace, and cephra takes whole drives")
-        found["paths"] = list(dict.fromkeys(paths))
+        found["paths"] = list(dict.fromkeys(map(str, paths)))
         if any(isinstance(each, dict) and len(each) > 1 for each in devices.listed("paths")):
             remarks["paths"] = "only the paths carry over, not the settings beside them"
     if model := str(devices.get("model", "")):
@@ -89,7 +92,7 @@ def _sizes(text: str) -> dict[str, str]:
     return found
 
 
-def union(selectors: list[dict[str, Any]]) -> dict[str, Any] | None:
+def union(selectors: list[Selector]) -> Selector | None:
     """One selector for all, if they differ in their paths alone or in their models alone."""
     first = selectors[0]
     differing = {key for each in selectors for key in {*each, *first} if each.get(key) != first.get(key)}

@@ -9,6 +9,7 @@ from typing import Any
 
 from cephra.errors import CephraError
 from cephra.ra.keys import folded
+from cephra.ra.tree import Map, Tree
 
 Remarks = dict[str, dict[str, None]]
 """Keys, each once and in order, by the reason that they share. Never their values, which may be secrets."""
@@ -26,8 +27,10 @@ class Imported:
     """Whether it is for a cluster that cephra does not build."""
     guessed: tuple[str, ...] = ()
     """Roles that give way to what another file says."""
+    questions: dict[str, str] = field(default_factory=dict)
+    """Keys that the user must add, although the site could be deployed without them."""
 
-    def put(self, *path: str, value: Any) -> None:
+    def put(self, *path: str, value: object) -> None:
         section = self.site
         for key in path[:-1]:
             section = section.setdefault(key, {})
@@ -49,12 +52,12 @@ def shown(name: object) -> str:
 class Keys:
     """A map from a file that remembers which of its keys were read, so that none is dropped in silence."""
 
-    def __init__(self, data: Any, where: str) -> None:
+    def __init__(self, data: Tree, where: str) -> None:
         if data is not None and not isinstance(data, dict):
             raise CephraError(f"{where}: should be a map of keys")
         self.where = where
         self.written = {folded(key): key for key in data or {}}
-        self.data: dict[str, Any] = {folded(key): value for key, value in (data or {}).items()}
+        self.data: Map = {folded(key): value for key, value in (data or {}).items()}
         if len(self.data) < len(data or {}):
             raise CephraError(f"{where}: has a key twice, in two spellings")
         self.read: set[str] = set()
@@ -62,7 +65,7 @@ class Keys:
     def at(self, key: str) -> str:
         return ".".join(filter(None, (self.where, shown(self.written.get(key, key)))))
 
-    def get(self, key: str, default: Any = None) -> Any:
+    def get(self, key: str, default: Tree = None) -> Tree:
         self.read.add(key)
         return default if self.data.get(key) is None else self.data[key]
 
@@ -84,7 +87,7 @@ class Keys:
         # To the Python that these files are written for, "false" in quotes is true.
         raise CephraError(f"{self.at(key)}: should be true or false, without quotes")
 
-    def listed(self, key: str) -> list[Any]:
+    def listed(self, key: str) -> list[Tree]:
         value = self.get(key, [])
         return value if isinstance(value, list) else [value]
 

@@ -7,15 +7,18 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from cephra.errors import CephraError
-from cephra.importers import cbt, ceph_conf, ceph_salt_export, specs, sysctl_conf
+from cephra.importers import cbt, ceph_conf, ceph_salt_export, config_dump, specs, sysctl_conf
 from cephra.importers.imported import Imported
 from cephra.ra import reading
 from cephra.ra.keys import folded
+from cephra.ra.tree import Tree
 
-TAKES = "`cephra import` takes a CBT job, ceph.conf, sysctl.conf, cephadm's service specs or `ceph-salt export`"
+TAKES = (
+    "`cephra import` takes a CBT job, ceph.conf, `ceph config dump`, sysctl.conf, cephadm's service specs, "
+    "`ceph orch host ls` or `ceph-salt export`"
+)
 _READ = "a load tool's output; `cephra read` takes that"
 OTHERS = {
     r'"fio version"|^fio-\d|^Run status group|^\d;fio-|(?i:^[^\w\n]*total[ _]time[ _]run)|"test_start"': _READ,
@@ -25,14 +28,14 @@ OTHERS = {
 }
 _HEADING = re.compile(r"^[ \t]*\[[^\[\],\n]+\][ \t]*([#;].*)?$", re.MULTILINE)
 _YAML = re.compile(
-    r"""^[ \t-]*["']?(cluster|benchmarks|service_type|data_devices|minions|ceph-salt)["']? *:""", re.I | re.M
+    r"""^[ \t-]*["']?(cluster|benchmarks|service_type|hostname|data_devices|minions|ceph-salt)["']? *:""", re.I | re.M
 )
 
 
 def read(paths: Sequence[Path]) -> dict[str, Imported]:
     """By file. Files of specs count as one, as one may have the hosts that another's labels mean."""
     imports: dict[str, Imported] = {}
-    of_specs: dict[str, list[Any]] = {}
+    of_specs: dict[str, list[Tree]] = {}
     for path in paths:
         found = _recognised(re.sub(r"\r\n?", "\n", reading.text_of(path)), str(path))
         if isinstance(found, list):
@@ -53,11 +56,15 @@ def _converted(convert: Callable[[], Imported], origin: str) -> Imported:
         raise CephraError(f"{origin}: {error}") from None
 
 
-def _recognised(text: str, origin: str) -> Callable[[], Imported] | list[Any]:
+def _recognised(text: str, origin: str) -> Callable[[], Imported] | list[Tree]:
     """What converts it, or its specs."""
     documents = _documents(text, origin)
-    if any(specs.is_spec(each) or specs.is_drive_groups(each) for each in documents):
+    if any(specs.is_spec(each) or specs.is_host(each) or specs.is_drive_groups(each) for each in documents):
         return documents
+    if hosts := specs.hosts_in_table(text):
+        return hosts
+    if rows := config_dump.rows_in(text, documents):
+        return partial(config_dump.convert, rows)
     keys = {folded(key) for each in documents if isinstance(each, dict) for key in each}
     convert = cbt.convert if "benchmarks" in keys or keys == {"cluster"} else None
     convert = convert or (ceph_salt_export.convert if ceph_salt_export.is_export(keys) else None)
@@ -77,7 +84,7 @@ def _recognised(text: str, origin: str) -> Callable[[], Imported] | list[Any]:
     raise CephraError(f"{origin}: {'holds no settings' if empty else 'is of no kind that cephra knows'}. {TAKES}")
 
 
-def _documents(text: str, origin: str) -> list[Any]:
+def _documents(text: str, origin: str) -> list[Tree]:
     """JSON, or YAML that has a key of a known kind. A list counts as its items."""
     try:
         found = [reading.plain(json.loads(text), origin)]

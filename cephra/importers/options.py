@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 import ipaddress
 import re
+from pathlib import Path
 
 from cephra.importers.imported import Imported, shown
-from cephra.plan import verdicts
+from cephra.plan.cluster import verdicts
 from cephra.ra.catalog import old_settings
-from cephra.ra.fields import CONTROL
+from cephra.ra.sections.fields import CONTROL
+from cephra.tools.masking import is_secret
 
-SECRET_NAME = re.compile(r"secret|passw|passphrase|credential|(?<!per)(^|[_./])(api)?(key|token)$", re.IGNORECASE)
-SECRET_VALUE = re.compile(r"AQ[\w+/]{36}==|://[^/\s]{1,200}@|PRIVATE KEY|(?i:(password|secret|token)\s?[=:])")
+LISTED_BY = "20.2.4"
 NETWORKS = {"public_network": "public", "cluster_network": "cluster"}
-
-
-def is_secret(name: str, value: str) -> bool:
-    return bool(SECRET_NAME.search(name) or SECRET_VALUE.search(value))
 
 
 def carry_option(imported: Imported, who: str, name: str, value: str, where: str) -> None:
@@ -61,6 +59,8 @@ def carry_network(imported: Imported, key: str, value: str, where: str) -> None:
 def _carries(imported: Imported, kind: str, name: str, value: str, where: str) -> bool:
     reasons = (why for why, names in old_settings()[kind]["not_imported"].items() if verdicts.matches(name, names))
     reason = verdicts.objection(kind, name, value, allowed=[name]) or next(reasons, None)
+    if not reason and kind == "ceph" and not _exists(old_settings()["ceph"]["renamed"].get(name, name)):
+        reason = f"Ceph {LISTED_BY} has no such option; add it by hand if yours has"
     if is_secret(name, value):
         reason = "it is a secret"
     elif CONTROL.search(value):
@@ -70,6 +70,17 @@ def _carries(imported: Imported, kind: str, name: str, value: str, where: str) -
     elif risk := verdicts.objection(kind, name, value, allowed=()):
         imported.differ(where, f"it is in the site, but stays off: {risk}")
     return not reason
+
+
+def _exists(name: str) -> bool:
+    """Only a running manager knows the options of its modules."""
+    return name in known_options() or name.startswith("mgr/")
+
+
+@functools.cache
+def known_options() -> frozenset[str]:
+    """The names that `ceph-conf --show-config` prints in that release."""
+    return frozenset(Path(__file__).with_name("ceph-options.txt").read_text().split())
 
 
 def _typed(value: str) -> str | int | bool:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Mapping
-from typing import Any
 
 import yaml
 
+from cephra.ra.tree import Tree
+
 
 class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
+    def ignore_aliases(self, data: object) -> bool:
         return True
 
     def write_double_quoted(self, text: str, split: bool = True) -> None:
@@ -25,7 +26,7 @@ def _text(dumper: _Dumper, text: str) -> yaml.Node:
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, None if bare else '"')
 
 
-def _list(dumper: _Dumper, items: list[Any]) -> yaml.Node:
+def _list(dumper: _Dumper, items: list[Tree]) -> yaml.Node:
     return dumper.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=True)
 
 
@@ -33,5 +34,5 @@ _Dumper.add_representer(str, _text)
 _Dumper.add_representer(list, _list)
 
 
-def written(site: Mapping[str, Any]) -> str:
+def written(site: Mapping[str, Tree]) -> str:
     return yaml.dump({"cephra": dict(site)}, Dumper=_Dumper, sort_keys=False, width=sys.maxsize)

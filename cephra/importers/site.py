@@ -14,6 +14,7 @@ from cephra.plan.build import build
 from cephra.ra import reading
 from cephra.ra.resolve import Layer, resolve
 from cephra.ra.schema import Settings
+from cephra.ra.tree import Map, map_in
 from cephra.ra.units import counted
 
 NEEDED = {
@@ -37,7 +38,7 @@ class Site:
 def joined(imports: Mapping[str, Imported]) -> Site:
     """Adds to the imports' remarks what it changes."""
     existing = any(each.existing for each in imports.values())
-    site: dict[str, Any] = {}
+    site: Map = {}
     for guesser, other in itertools.permutations(imports.values(), 2):
         for role in guesser.guessed if not other.guessed else ():
             if _has(other.site, f"roles.{role}") or f"roles.{role}" in other.hints:
@@ -56,35 +57,36 @@ def joined(imports: Mapping[str, Imported]) -> Site:
     try:
         if len(text) > reading.MAX_BYTES:
             raise CephraError(f"{ORIGIN}: larger than 1 MiB, the limit for settings")
-        build(resolve(Layer(ORIGIN, reading.parse(text, ORIGIN)["cephra"])))
+        build(resolve(Layer(ORIGIN, map_in(reading.parse(text, ORIGIN))["cephra"])))
     except CephraError as error:
         raise CephraError(f"{', '.join(imports)}: {error}") from None
     hints = {key: hint for each in imports.values() for key, hint in each.hints.items()}
     needed = NEEDED_IF_EXISTING if existing else NEEDED
-    return Site(text, {key: hints.get(key, what) for key, what in needed.items() if not _has(site, key)})
+    to_add = {key: hints.get(key, what) for key, what in needed.items() if not _has(site, key)}
+    return Site(text, to_add | {key: what for each in imports.values() for key, what in each.questions.items()})
 
 
-def _has(site: Mapping[str, Any], key: str) -> bool:
+def _has(site: Map, key: str) -> bool:
     top, _, below = key.partition(".")
-    return below in site.get(top, {}) if below else top in site
+    return below in map_in(site.get(top)) if below else top in site
 
 
-def _add(site: dict[str, Any], more: Mapping[str, Any], where: str) -> None:
+def _add(site: Map, more: Map, where: str) -> None:
     for key, value in more.items():
-        if isinstance(value, dict) and isinstance(site.setdefault(key, {}), dict):
-            _add(site[key], value, f"{where}.{key}")
+        if isinstance(value, dict) and isinstance(below := site.setdefault(key, {}), dict):
+            _add(below, value, f"{where}.{key}")
         elif site.setdefault(key, value) != value:
             raise CephraError(f"{where}.{key}: another of the files gives another value; import them one by one")
 
 
 def _fit_pools(site: dict[str, Any], imported: Imported) -> None:
-    """Each copy or chunk needs a host of its own. CBT's clusters often put several on one."""
+    """Each replica or chunk needs a host of its own. CBT's clusters often put several on one."""
     listed = site.get("roles", {}).get("osd")
     if not isinstance(listed, list):
         # The cluster will tell how many hosts it has. Until then, the plan counts on enough.
         for name, _, width in _widths(site):
-            if width > site.get("hardware", {}).get("osd_hosts", 3):
-                site.setdefault("hardware", {})["osd_hosts"] = width
+            if width > site.get("own_hardware", {}).get("osd_hosts", 3):
+                site.setdefault("own_hardware", {})["osd_hosts"] = width
                 imported.differ(f"pools.{name}", f"it needs {width} OSD hosts, which `cephra plan` takes as given")
         return
     hosts = len(listed)
@@ -102,7 +104,9 @@ def _fit_pools(site: dict[str, Any], imported: Imported) -> None:
         else:
             pool["size"], now = hosts, f"size {hosts}"
         before = f"{code['k']}+{code['m']}" if code else f"size {width}"
-        how = f"{before} became {now}: each copy or chunk needs a host, and the site has {counted(hosts, 'OSD host')}"
+        how = (
+            f"{before} became {now}: each replica or chunk needs a host, and the site has {counted(hosts, 'OSD host')}"
+        )
         imported.differ(f"pools.{name}", how)
 
 

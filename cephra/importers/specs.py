@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cephra.errors import CephraError
 from cephra.importers import drive_filters, options
 from cephra.importers.imported import Imported, Keys, host_name, shown
 from cephra.importers.placement import Placed, placed
 from cephra.ra.keys import folded
+from cephra.ra.tree import Map, Tree, map_in
 
 KIND = "cephadm service specs"
 MAX_SPECS = 2000
+STATES = ("offline", "maintenance")
 REASONS = {
     "cephra keeps an OSD's DB and WAL on its own drive; see `layout.db_percent`": (
         r"(db|wal|journal)_(devices|slots|size)|block_(db|wal)_size"
@@ -29,30 +32,51 @@ class Group(NamedTuple):
 
     where: str
     placed: Placed
-    selector: dict[str, Any] | None
-    layout: dict[str, Any]
+    selector: drive_filters.Selector | None
+    layout: Map
 
 
-def is_spec(document: Any) -> bool:
-    return isinstance(document, dict) and "service_type" in map(folded, document)
+def is_spec(document: Tree) -> bool:
+    return "service_type" in map(folded, map_in(document))
 
 
-def is_drive_groups(document: Any) -> bool:
-    groups = document.values() if isinstance(document, dict) else ()
-    return any(isinstance(each, dict) and "data_devices" in map(folded, each) for each in groups)
+def is_host(document: Tree) -> bool:
+    """An entry of `ceph orch host ls`."""
+    keys = set(map(folded, map_in(document)))
+    return "hostname" in keys and bool(keys & {"addr", "labels"}) and "service_type" not in keys
 
 
-def convert(documents: list[Any], hosts: Sequence[str] = ()) -> Imported:
+def hosts_in_table(text: str) -> list[Tree]:
+    """The entries of `ceph orch host ls` without --format. Its labels have commas or spaces between them."""
+    if not (head := re.search(r"^[ \t]*HOST +ADDR +LABELS +(?=STATUS)", text, re.MULTILINE)):
+        return []
+    rows = [line.split() for line in text[head.end() :].split("\n")[1:] if not re.search(r"hosts? in cluster", line)]
+    labels = ([label for word in row[2:] for label in word.split(",") if label.lower() not in STATES] for row in rows)
+    return [{"hostname": row[0], "labels": [*own]} for row, own in zip(rows, labels, strict=True) if len(row) > 1]
+
+
+def is_drive_groups(document: Tree) -> bool:
+    return any("data_devices" in map(folded, map_in(group)) for group in map_in(document).values())
+
+
+def convert(documents: list[Tree], hosts: Sequence[str] = ()) -> Imported:
     """`hosts` are the cluster's, for specs that do not list them."""
     if len(documents) > MAX_SPECS:
         raise CephraError(f"holds more than {MAX_SPECS:,} specs")
-    imported = Imported(KIND if any(map(is_spec, documents)) else "drive groups")
+    imported = Imported(
+        "drive groups" if all(map(is_drive_groups, documents)) and not any(map(is_spec, documents)) else KIND
+    )
     specs = [spec for number, each in enumerate(documents, 1) for spec in _specs(each, number)]
     listed = dict(_host(spec, imported) for kind, spec in specs if kind == "host")
     labels = listed or {host: [] for host in hosts}
     groups = []
     for kind, spec in specs:
-        if kind in ("mon", "mgr"):
+        if kind in ("mon", "mgr") and spec.flag("unmanaged"):
+            imported.leave(spec.where, "it is unmanaged, so cephadm places nothing by it")
+            imported.hints[f"roles.{kind}"] = (
+                "the hosts that have one; the spec is unmanaged, and `ceph orch ps` lists them"
+            )
+        elif kind in ("mon", "mgr"):
             _daemons(kind, spec, labels, imported)
         elif kind == "osd" and (spec.flag("unmanaged") or spec.flag("preview_only")):
             imported.leave(spec.where, "it is unmanaged or a preview, so cephadm takes no drive for it")
@@ -74,15 +98,20 @@ def convert(documents: list[Any], hosts: Sequence[str] = ()) -> Imported:
             "ceph_salt", "it is off, or ceph-salt's pillar could bring in more OSD hosts than the spec meant"
         )
     if not imported.site and not groups:
-        raise CephraError("its specs place no monitor, manager or OSD on hosts that it names; nothing carries over")
+        mend = "" if any(kind != "host" for kind, _ in specs) else ". Import it together with `ceph orch ls --export`"
+        raise CephraError(
+            f"its specs place no monitor, manager or OSD on hosts that it names; nothing carries over{mend}"
+        )
     return imported
 
 
-def _specs(document: Any, number: int) -> list[tuple[str, Keys]]:
+def _specs(document: Tree, number: int) -> list[tuple[str, Keys]]:
+    if is_host(document):
+        return [("host", Keys(document, f"host.{shown(Keys(document, '').get('hostname'))}"))]
     if not is_spec(document):
-        if not is_drive_groups(document) or "spec" in document:
+        if not is_drive_groups(document) or "spec" in map_in(document):
             raise CephraError(f"document {number}: has no service_type")
-        return [("osd", Keys(group, shown(name))) for name, group in document.items()]
+        return [("osd", Keys(group, shown(name))) for name, group in map_in(document).items()]
     outer = Keys(document, f"document {number}")
     inner = outer.section("spec")
     if twice := outer.data.keys() & inner.data.keys():
@@ -96,6 +125,8 @@ def _specs(document: Any, number: int) -> list[tuple[str, Keys]]:
 
 def _host(spec: Keys, imported: Imported) -> tuple[str, list[str]]:
     host = host_name(spec.get("hostname"), spec.at("hostname")), [str(label) for label in spec.listed("labels")]
+    if not spec.data.get("status"):
+        spec.get("status")
     spec.leave_rest(imported, REASONS)
     return host
 
@@ -116,7 +147,7 @@ def _daemons(kind: str, spec: Keys, labels: dict[str, list[str]], imported: Impo
 
 def _put_role(role: str, hosts: Placed, where: str, imported: Imported) -> None:
     if hosts.unknown:
-        imported.leave(f"{where}.placement", "the file does not name these hosts; import their host specs with it")
+        imported.leave(f"{where}.placement", "the file does not name these hosts; import `ceph orch host ls` with it")
         imported.hints[f"roles.{role}"] = hosts.unknown
     else:
         imported.put("roles", role, value=hosts.role())
@@ -134,7 +165,7 @@ def _group(spec: Keys, labels: dict[str, list[str]], imported: Imported) -> Grou
         imported.leave(devices.where, f"{why}; so that no other drive is taken, none of these is selected")
     if str(spec.get("filter_logic")).upper() == "OR" and len(devices.data) > 1:
         imported.differ(spec.at("filter_logic"), "a drive must fit every filter, so fewer may be selected")
-    layout: dict[str, Any] = {}
+    layout: Map = {}
     if count := spec.number("osds_per_device", 0):
         layout["osds_per_drive"] = count
     if method := spec.get("method"):
@@ -150,7 +181,7 @@ def _osds(groups: list[Group], imported: Imported) -> None:
     """A site has one selection for all its OSD hosts, so several specs carry over only if they amount to one."""
     groups = [group for group in groups if group.selector] or groups
     names = ", ".join(group.where for group in groups)
-    by_host: dict[str | Placed, list[dict[str, Any]]] = {}
+    by_host: dict[str | Placed, list[drive_filters.Selector]] = {}
     for group in groups:
         for host in group.placed.hosts or [group.placed]:
             by_host.setdefault(host, []).extend([group.selector] if group.selector else [])
@@ -168,6 +199,6 @@ def _osds(groups: list[Group], imported: Imported) -> None:
     elif groups[0].selector:
         imported.leave(f"the drives of {names}", "a site has one selection for all OSD hosts; import one spec alone")
     if any(group.layout != groups[0].layout for group in groups):
-        imported.leave(f"the method and OSDs a drive of {names}", "they differ, and a site has one layout")
+        imported.leave(f"the method and OSDs per drive of {names}", "they differ, and a site has one layout")
     elif groups[0].layout:
         imported.put("layout", value=groups[0].layout)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from cephra.errors import CephraError
 from cephra.lab.services import LAB_MARK
-from cephra.run import bus, drop_in, master
+from cephra.master import bus, drop_in
+from cephra.master import config as master
 from cephra.workspace import Workspace
 
 IMAGE = b"localhost/cephra-lab/"
+DEPOT = b"from the lab's depot"
 
 
 def is_for_lab(workspace: Workspace) -> bool:
@@ -20,7 +22,7 @@ def holds_lab(workspace: Workspace) -> bool:
 
 
 def has_lab_site(workspace: Workspace) -> bool:
-    return workspace.site_file.exists() and IMAGE in workspace.site_file.read_bytes()
+    return workspace.site_file.exists() and any(mark in workspace.site_file.read_bytes() for mark in (IMAGE, DEPOT))
 
 
 def require_free(workspace: Workspace) -> None:

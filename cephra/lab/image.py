@@ -9,23 +9,30 @@ import importlib.util
 import re
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from cephra.lab import mounts
+from cephra.lab.kind import STABLE, SUITES
 from cephra.lab.layout import CACHE, HERE
 from cephra.tools.command import run
 
-SUITE = "trixie"
+SUITE = SUITES[STABLE]
 PYTHON = "3.13"
-CEPH_IMAGE = "localhost/cephra-lab/ceph:18"
+"""That of the stable suite."""
 SHARED_STORE = "var/lib/shared-containers"
+PODMAN = ("podman", "--storage-driver=overlay", "--events-backend=none", "--cgroup-manager=cgroupfs")
+SYSTEM_PACKAGES = (
+    *("systemd", "systemd-sysv", "dbus", "udev", "mount", "iproute2", "procps", "ca-certificates"),
+    "python3",
+)
 PACKAGES = (
-    *("systemd", "systemd-sysv", "dbus", "udev", "iproute2", "procps", "ca-certificates", "chrony"),
+    *SYSTEM_PACKAGES,
     *("ceph-common", "ceph-mon", "ceph-mgr", "ceph-mgr-cephadm", "ceph-osd", "ceph-volume", "cephadm"),
     *("podman", "crun", "catatonit", "lvm2", "openssh-server", "fio", "iperf3", "nvme-cli", "fdisk"),
+    *("chrony", "openssh-client", "python3-routes"),
 )
-# Debian's builds use PyO3, which cannot load in the mgr's sub-interpreters. These releases predate it.
+# For Ceph 18. Debian's builds use PyO3, which cannot load in the mgr's sub-interpreters. These releases predate it.
 MGR_LIBRARIES = {
     "bcrypt==3.2.2": ("bcrypt", "bcrypt-*"),
     "cryptography==38.0.4": ("cryptography", "cryptography-*"),
@@ -48,34 +55,45 @@ MASKED_UNITS = (
 )
 
 
+def ceph_image(release: int) -> str:
+    return f"localhost/cephra-lab/ceph:{release}"
+
+
+CEPH_IMAGE = ceph_image(STABLE)
+
+
 @functools.cache
-def folder() -> Path:
+def folder(release: int = STABLE) -> Path:
     """Where this recipe's image is cached. A changed recipe or Salt version makes a new one."""
     digest = hashlib.sha256(importlib.metadata.version("salt").encode())
     for path in sorted(
         [Path(__file__), HERE / "enter-image", *(p for p in (HERE / "rootfs").rglob("*") if p.is_file())]
     ):
         digest.update(path.read_bytes())
-    return CACHE / digest.hexdigest()[:12]
+    return CACHE / f"{digest.hexdigest()[:12]}-{release}"
 
 
-def is_built() -> bool:
-    return (folder() / "complete").exists()
+def is_built(release: int = STABLE) -> bool:
+    return (folder(release) / "complete").exists()
 
 
-def build(say: Callable[[str], None]) -> None:
-    remove_all()
-    root, store = folder() / "root", folder() / "containers"
-    folder().mkdir(parents=True)
-    say(f"Building the node image, once: Debian {SUITE} with Ceph (about 2 minutes)")
-    _bootstrap(root)
-    _mend_mgr(root)
+def build(say: Callable[[str], None], release: int = STABLE) -> None:
+    # Folders from before there was a choice have no release in their name.
+    for older in (path for path in CACHE.glob("*") if (path.name.partition("-")[2] or str(STABLE)) == str(release)):
+        mounts.unmount_below(older)
+        shutil.rmtree(older)
+    root, store = folder(release) / "root", folder(release) / "containers"
+    folder(release).mkdir(parents=True)
+    say(f"Building the node image, once: Debian {SUITES[release]} with Ceph {release} (about 2 minutes)")
+    bootstrap(root, release, PACKAGES)
+    _mend_mgr(root, release)
     say("Making the Ceph container image")
-    _import_ceph_image(root, store)
+    _import_ceph_image(root, store, release)
     say("Adding the Salt minion")
-    _install_minion(root)
-    _make_node(root)
-    (folder() / "complete").touch()
+    # With their aliases, which would make them count as enabled. Enabling them is the states' work.
+    inside(root, "systemctl", "disable", "chrony", "ssh")
+    make_node(root)
+    (folder(release) / "complete").touch()
 
 
 def remove_all() -> None:
@@ -84,40 +102,53 @@ def remove_all() -> None:
         shutil.rmtree(CACHE)
 
 
-def _bootstrap(root: Path) -> None:
+def bootstrap(root: Path, release: int, packages: Sequence[str], *extra: str) -> None:
     dpkg = ["force-unsafe-io", *(f"path-exclude=/usr/share/{part}/*" for part in ("doc", "man", "locale"))]
-    options = [f"--dpkgopt={option}" for option in dpkg]
+    # A host whose mirror lags may be set to take an index that is past its date. mmdebstrap inherits no setting.
+    apt = run(["apt-config", "dump", "Acquire::Check-Valid-Until", "Acquire::Check-Date"]).stdout.splitlines()
+    options = [*(f"--dpkgopt={option}" for option in dpkg), *(f"--aptopt={option}" for option in apt), *extra]
     # Its mounts stay in a namespace that ends with it, however it ends.
     tool = ["unshare", "--mount", "mmdebstrap", "--mode=root", "--variant=apt"]
-    run([*tool, *options, f"--include={','.join(PACKAGES)}", SUITE, str(root)], timeout=3600)
+    run([*tool, *options, f"--include={','.join(packages)}", SUITES[release], str(root)], timeout=3600)
     (root / "etc/resolv.conf").write_text("")
 
 
-def _pip(target: Path, *arguments: str) -> None:
+def inside(root: Path, *argv: str, stdin: str = "", network: Path | None = None) -> str:
+    """Run a command in the image, in the namespace `network` or without any. Its mounts end with it."""
+    isolated = ["nsenter", f"--net={network}", "unshare"] if network else ["unshare", "--net"]
+    isolated += ["--mount", "--pid", "--fork", "--kill-child"]
+    return run([*isolated, "sh", str(HERE / "enter-image"), str(root), *argv], timeout=900, stdin=stdin).stdout
+
+
+def _python(root: Path) -> str:
+    """Its version, like 3.13."""
+    return (root / "usr/bin/python3").readlink().name.removeprefix("python")
+
+
+def _pip(root: Path, target: str, *arguments: str) -> None:
     """Install for the image's Python, using the host's index settings and certificates."""
-    for_image = ["--python-version", PYTHON, "--only-binary", ":all:", "--link-mode", "copy"]
+    for_image = ["--python-version", _python(root), "--only-binary", ":all:", "--link-mode", "copy"]
     uv = [sys.executable, "-m", "uv", "pip", "install", "--python", sys.executable]
-    run([*uv, *for_image, "--target", str(target), *arguments], timeout=1800)
+    run([*uv, *for_image, "--target", str(root / target), *arguments], timeout=1800)
 
 
-def _inside(root: Path, *argv: str) -> None:
-    """Run a command in the image, without a network. Its mounts end with it."""
-    isolated = ["unshare", "--mount", "--net", "--pid", "--fork", "--kill-child"]
-    run([*isolated, "sh", str(HERE / "enter-image"), str(root), *argv], timeout=900)
-
-
-def _mend_mgr(root: Path) -> None:
-    libraries = root / "usr/lib/python3/dist-packages"
-    for patterns in MGR_LIBRARIES.values():
-        for path in [path for pattern in patterns for path in libraries.glob(pattern)]:
-            shutil.rmtree(path)
-    _pip(libraries, "--no-deps", *MGR_LIBRARIES)
+def _mend_mgr(root: Path, release: int) -> None:
     # Without this default, every start of a mgr files crash reports, which raise HEALTH_WARN.
+    mends = "\nMgrModule.NOTIFY_TYPES = []\n"
+    if release == STABLE:
+        libraries = "usr/lib/python3/dist-packages"
+        for patterns in MGR_LIBRARIES.values():
+            for path in [path for pattern in patterns for path in (root / libraries).glob(pattern)]:
+                shutil.rmtree(path)
+        _pip(root, libraries, "--no-deps", *MGR_LIBRARIES)
+    else:
+        # Python 3.14 would start cephadm's pool of workers from a server process, which the mgr cannot be.
+        mends += 'import multiprocessing\nmultiprocessing.set_start_method("fork", force=True)\n'
     with (root / "usr/share/ceph/mgr/mgr_module.py").open("a") as module:
-        module.write("\nMgrModule.NOTIFY_TYPES = []\n")
+        module.write(mends)
 
 
-def _import_ceph_image(root: Path, store: Path) -> None:
+def _import_ceph_image(root: Path, store: Path, release: int) -> None:
     archive = root / "var/tmp/ceph.tar"
     packing = ["--create", "--file", str(archive), "--exclude=./var/tmp/*", "--directory", str(root), "."]
     run(["tar", *packing], timeout=900)
@@ -126,11 +157,10 @@ def _import_ceph_image(root: Path, store: Path) -> None:
         "ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
         "ENV CEPH_VOLUME_ALLOW_LOOP_DEVICES=true",
     )
-    podman = ["podman", f"--root=/{SHARED_STORE}", "--storage-driver=overlay", "--events-backend=none"]
-    _inside(
+    inside(
         root,
-        *[*podman, "--cgroup-manager=cgroupfs", "import", *(f"--change={change}" for change in changes)],
-        *["/var/tmp/ceph.tar", CEPH_IMAGE],
+        *[*PODMAN, f"--root=/{SHARED_STORE}", "import", *(f"--change={change}" for change in changes)],
+        *["/var/tmp/ceph.tar", ceph_image(release)],
     )
     archive.unlink()
     (root / SHARED_STORE).rename(store)
@@ -138,30 +168,31 @@ def _import_ceph_image(root: Path, store: Path) -> None:
 
 def _install_minion(root: Path) -> None:
     """The master's own Salt, which is pure Python, with its dependencies built for the image."""
-    _inside(root, "python3", "-m", "venv", "--without-pip", "/opt/salt")
-    libraries = Path(f"opt/salt/lib/python{PYTHON}/site-packages")
+    inside(root, "python3", "-m", "venv", "--without-pip", "/opt/salt")
+    libraries = f"opt/salt/lib/python{_python(root)}/site-packages"
     requirements = [
         requirement
         for requirement in importlib.metadata.requires("salt") or []
         if "extra ==" not in requirement and re.split(r"[^\w.-]", requirement)[0].lower() not in NOT_FOR_MINIONS
     ]
-    _pip(root / libraries, *requirements)
+    _pip(root, libraries, *requirements)
     salt = importlib.util.find_spec("salt")
     assert salt is not None and salt.origin is not None
     shutil.copytree(Path(salt.origin).parent, root / libraries / "salt", ignore=shutil.ignore_patterns("*.pyc"))
-    _inside(root, "python3", "-m", "compileall", "-q", "-j0", f"/{libraries}/salt")
+    inside(root, "python3", "-m", "compileall", "-q", "-j0", f"/{libraries}/salt")
 
 
-def _make_node(root: Path) -> None:
+def make_node(root: Path) -> None:
+    """Add the minion, and what a container needs that a server does not."""
+    _install_minion(root)
     shutil.copytree(HERE / "rootfs", root, dirs_exist_ok=True, copy_function=shutil.copyfile)
     for program in (root / "usr/local/bin").iterdir():
         program.chmod(0o755)
     # cephadm's SSH sessions search the sbin folders first.
     (root / "usr/local/sbin/sysctl").symlink_to("../bin/sysctl")
-    # With their aliases, which would make them count as enabled. Enabling them is the states' work.
-    _inside(root, "systemctl", "disable", "chrony", "ssh")
+    (root / SHARED_STORE).mkdir()
     units = root / "etc/systemd/system"
     for wanted in units.glob("*.target.wants"):
         shutil.rmtree(wanted)
-    _inside(root, "systemctl", "enable", *ENABLED_UNITS)
-    _inside(root, "systemctl", "mask", *MASKED_UNITS)
+    inside(root, "systemctl", "enable", *ENABLED_UNITS)
+    inside(root, "systemctl", "mask", *MASKED_UNITS)

@@ -35,8 +35,21 @@ class Node:
         return f"node{self.number}"
 
     @property
+    def ip(self) -> str:
+        return f"192.0.2.{10 + self.number}"
+
+    @property
     def address(self) -> str:
-        return f"192.0.2.{10 + self.number}/24"
+        return f"{self.ip}/24"
+
+    @property
+    def interfaces(self) -> dict[str, tuple[str, str]]:
+        """The addresses of each, in IPv4 and IPv6. The second leads to a switch of its own, for a cluster network."""
+        host = 10 + self.number
+        return {
+            "eth0": (self.address, f"2001:db8:1::{host}/64"),
+            "eth1": (f"198.51.100.{host}/24", f"2001:db8:2::{host}/64"),
+        }
 
     @property
     def folder(self) -> Path:
@@ -52,3 +65,5 @@ class Node:
 
 
 NODES = (Node(1), Node(2), Node(3))
+DEPOT = Node(90)
+"""Has a place on the network, and is no container."""

@@ -6,37 +6,63 @@ import contextlib
 import fcntl
 import os
 import shutil
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from cephra import files
 from cephra.errors import CephraError, Problems
-from cephra.lab import drives, folder, grafana, groups, image, layout, mounts, network, nodes, preflight, services
+from cephra.lab import (
+    depot,
+    drives,
+    folder,
+    grafana,
+    groups,
+    image,
+    kind,
+    layout,
+    mounts,
+    network,
+    nodes,
+    preflight,
+    services,
+    site,
+)
 from cephra.lab.layout import NODES
-from cephra.run import master
+from cephra.master import config as master
 from cephra.tools.command import run, wait_until
 from cephra.workspace import Workspace
 
 IMAGE_USED = layout.DATA / "image"
 
 
-def up(workspace: Workspace, say: Callable[[str], None], drive_count: int = 1) -> None:
-    if problems := preflight.problems():
+def up(
+    workspace: Workspace,
+    say: Callable[[str], None],
+    drive_count: int = 1,
+    release: int | None = None,
+    bare: bool = False,
+) -> None:
+    # Only root can see which lab there is.
+    lab = kind.chosen(release, bare) if os.geteuid() == 0 else kind.Kind()
+    if problems := preflight.problems(lab):
         raise Problems(problems)
     folder.require_free(workspace)
     with _alone():
-        _claim(workspace, say)
-        if not services.program("influxd"):
-            say("Unpacking InfluxDB from the distribution's package")
-            services.unpack_influxd()
-        if not image.is_built():
-            image.build(say)
+        _claim(workspace, lab, say)
+        _provide(lab, say)
         say("Starting the Salt master, InfluxDB and the nodes")
-        services.configure_master(workspace)
+        services.configure_master(workspace, site.text(lab))
+        if not master.site_is_as_written(workspace) and not site.fits(workspace.site_file.read_bytes(), lab):
+            say(f"site/site.sls has been edited, and is not for {lab}. Remove it and run this again for one that is.")
         if not network.is_up():
             for node in NODES:
                 nodes.stop(node)
+            for part in depot.PARTS:
+                groups.stop(part)
             network.create()
+        if lab.bare:
+            depot.start_missing(lab.release, say)
         stopped = [node for node in NODES if nodes.init_process(node) is None]
         for node in stopped:
             nodes.mount(node)
@@ -71,6 +97,8 @@ def status() -> dict[str, str | None]:
     }
     relays = all(services.is_running(name) for name in services.RELAYS)
     parts["network"] = "isolated, with relays to the master" if network.is_up() and relays else None
+    if kind.current().bare:
+        parts |= {part: layout.DEPOT.ip if groups.processes(part) else None for part in depot.PARTS}
     for node in NODES:
         parts[node.name] = parts[f"{node.name} minion"] = None
         if nodes.init_process(node):
@@ -99,9 +127,25 @@ def _alone() -> Iterator[None]:
         yield
 
 
-def _claim(workspace: Workspace, say: Callable[[str], None]) -> None:
+def _provide(lab: kind.Kind, say: Callable[[str], None]) -> None:
+    if not services.program("influxd"):
+        say("Unpacking InfluxDB from the distribution's package")
+        services.unpack_influxd()
+    if not image.is_built(lab.release):
+        image.build(say, lab.release)
+    if lab.bare:
+        services.unpack("docker-registry", "docker-registry")
+        if not depot.is_built(lab.release):
+            depot.build(lab.release, say)
+        depot.make_login(lab.release)
+
+
+def _claim(workspace: Workspace, lab: kind.Kind, say: Callable[[str], None]) -> None:
+    built = str(image.folder(lab.release))
     if (previous := owner()) is not None:
-        same_image = IMAGE_USED.exists() and IMAGE_USED.read_text() == str(image.folder()) and image.is_built()
+        if lab != kind.current() and any(node.folder.exists() for node in NODES):
+            raise CephraError(f"The lab has {kind.current()}. For {lab}, remove it first with `cephra lab down`.")
+        same_image = IMAGE_USED.exists() and IMAGE_USED.read_text() == built and image.is_built(lab.release)
         # The master's keys and the cluster's secrets are in the workspace: without them the nodes are lost.
         if previous != workspace or not same_image or not (workspace.master_root / "pki").exists():
             if groups.processes():
@@ -112,7 +156,8 @@ def _claim(workspace: Workspace, say: Callable[[str], None]) -> None:
             say("Removing what is left of an older lab")
             _remove()
     layout.DATA.mkdir(mode=0o700, exist_ok=True)
-    files.write_text(IMAGE_USED, str(image.folder()))
+    files.write_text(IMAGE_USED, built)
+    kind.keep(lab)
     files.write_text(layout.OWNER, str(workspace.root))
 
 
@@ -136,14 +181,17 @@ def _delete(*paths: Path) -> None:
 
 
 def _wait_for_minions(workspace: Workspace) -> None:
-    salt = [str(services.program("salt")), "-c", str(workspace.master_config.parent), "--timeout=2"]
+    salt = [str(services.program("salt")), "-c", str(workspace.master_config.parent)]
     ping = [*salt, "--out=txt", "--list", ",".join(node.name for node in NODES), "test.ping"]
+    began = time.monotonic()
 
     def silent() -> str:
         for node in NODES:
             if not groups.processes(node.name):
                 raise groups.failure(node.name, "did not boot")
-        answers = run(ping, check=False, timeout=180).stdout.splitlines()
+        # Salt sends a request that timed out again, so short pings would bury a slow machine in jobs.
+        patience = max(2, round((time.monotonic() - began) / 2))
+        answers = run([*ping, f"--timeout={patience}"], check=False, timeout=600).stdout.splitlines()
         return ", ".join(node.name for node in NODES if f"{node.name}: True" not in answers)
 
     if names := wait_until(silent, timeout=180):

@@ -1,34 +1,41 @@
-"""A switch in a network namespace of its own and one namespace per node. The host is not connected."""
+"""Two switches in a network namespace of their own, and one namespace per node. The host is not connected."""
 
 from __future__ import annotations
 
 from pathlib import Path
 
 from cephra.lab import mounts
-from cephra.lab.layout import NAMESPACES, NODES
+from cephra.lab.layout import DEPOT, NAMESPACES, NODES
 from cephra.tools.command import run
 
 SWITCH = NAMESPACES / "switch"
 COMPLETE = NAMESPACES / "complete"
+BRIDGES = {"eth0": ("switch", ""), "eth1": ("back", "-back")}
+"""For each interface of a node: its bridge, and what follows the node's name in that of its port."""
 
 
 def is_up() -> bool:
-    return COMPLETE.exists() and len(mounts.below(NAMESPACES)) == len(NODES) + 1
+    return COMPLETE.exists() and len(mounts.below(NAMESPACES)) == len(NODES) + 2
 
 
 def create() -> None:
     remove()
     NAMESPACES.mkdir(parents=True, exist_ok=True)
     _namespace(SWITCH)
-    _ip(SWITCH, "link", "add", "switch", "up", "type", "bridge")
-    for node in NODES:
+    for bridge, _ in BRIDGES.values():
+        _ip(SWITCH, "link", "add", bridge, "up", "type", "bridge", "mcast_snooping", "0")
+    for node in (*NODES, DEPOT):
         _namespace(node.namespace)
-        peer = ("peer", "name", "eth0", "netns", str(node.namespace))
-        _ip(SWITCH, "link", "add", node.name, "type", "veth", *peer)
-        _ip(SWITCH, "link", "set", node.name, "mtu", "9000", "master", "switch", "up")
-        _ip(node.namespace, "address", "add", node.address, "dev", "eth0")
-        _ip(node.namespace, "link", "set", "eth0", "up")
         _ip(node.namespace, "link", "set", "lo", "up")
+        for interface, (four, six) in node.interfaces.items():
+            bridge, suffix = BRIDGES[interface]
+            peer = ("peer", "name", interface, "netns", str(node.namespace))
+            _ip(SWITCH, "link", "add", node.name + suffix, "type", "veth", *peer)
+            _ip(SWITCH, "link", "set", node.name + suffix, "mtu", "9000", "master", bridge, "up")
+            _ip(node.namespace, "address", "add", four, "dev", interface)
+            if Path("/proc/sys/net/ipv6").exists():
+                _ip(node.namespace, "address", "add", six, "dev", interface, "nodad")
+            _ip(node.namespace, "link", "set", interface, "up")
     COMPLETE.touch()
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from cephra import files
 from cephra.errors import CephraError
-from cephra.lab import drives, groups, image, mounts
+from cephra.lab import depot, drives, groups, image, kind, mounts
 from cephra.lab.layout import NODES, RELAY, Node
 from cephra.tools.command import run
 
@@ -52,10 +52,12 @@ def mount(node: Node) -> None:
     stop(node)
     for part in ("changes", "work", "root", "containers"):
         (node.folder / part).mkdir(parents=True, exist_ok=True)
-    layers = f"lowerdir={image.folder()}/root,upperdir={node.folder}/changes,workdir={node.folder}/work"
+    lab = kind.current()
+    built = depot.folder(lab.release) if lab.bare else image.folder(lab.release)
+    layers = f"lowerdir={built}/root,upperdir={node.folder}/changes,workdir={node.folder}/work"
     run(["mount", "-t", "overlay", "-o", layers, "cephra-lab", str(node.root)])
     if not (node.root / "etc/salt/minion_id").exists():
-        hosts = "".join(f"{other.address.partition('/')[0]} {other.name}\n" for other in NODES)
+        hosts = "".join(f"{other.ip} {other.name}\n" for other in NODES)
         files.write_text(node.root / "etc/hosts", f"127.0.0.1 localhost\n{hosts}")
         files.write_text(node.root / "etc/hostname", f"{node.name}\n")
         files.write_text(node.root / "etc/machine-id", f"{uuid.uuid4().hex}\n")
@@ -66,9 +68,10 @@ def boot(node: Node, drive_count: int) -> None:
     binds = [
         *(f"--bind={device}" for device in drives.attach(node, drive_count)),
         f"--bind={node.folder}/containers:/var/lib/containers",
-        f"--bind-ro={image.folder()}/containers:/{image.SHARED_STORE}",
         f"--bind={RELAY}:/run/master",
     ]
+    if not (lab := kind.current()).bare:
+        binds.append(f"--bind-ro={image.folder(lab.release)}/containers:/{image.SHARED_STORE}")
     nspawn = [
         *("systemd-nspawn", "--boot", "--register=no", "--keep-unit", "--console=passive"),
         *("--capability=all", "--drop-capability=CAP_SYS_TIME,CAP_SYS_MODULE"),
@@ -82,8 +85,8 @@ def stop(node: Node) -> None:
     groups.stop(node.name)
     mounts.unmount_below(node.folder)
     # What systemd-nspawn would remove itself, had it not been killed.
-    for kind in ("propagate", "unix-export"):
-        leftover = NSPAWN_RUNTIME / kind / _machine(node)
+    for part in ("propagate", "unix-export"):
+        leftover = NSPAWN_RUNTIME / part / _machine(node)
         mounts.unmount_below(leftover)
         shutil.rmtree(leftover, ignore_errors=True)
 

@@ -8,7 +8,8 @@ import shutil
 from pathlib import Path
 
 from cephra.lab import groups, image, layout, services
-from cephra.node.host import memory
+from cephra.lab.kind import Kind
+from cephra.node.inventory.host import memory
 from cephra.workspace import TREE
 
 GIB = 2**30
@@ -26,6 +27,7 @@ PROGRAMS = {
     "unshare": "util-linux",
     "salt-master": "Salt",
 }
+FOR_THE_DEPOT = {"mmdebstrap": "mmdebstrap", "apt-ftparchive": "apt-utils", "gpg": "gpg", "openssl": "openssl"}
 
 
 def of_salt(version: str) -> list[str]:
@@ -38,11 +40,13 @@ def of_salt(version: str) -> list[str]:
     ]
 
 
-def problems() -> list[str]:
+def problems(kind: Kind | None = None) -> list[str]:
+    kind = kind or Kind()
     found = of_salt(importlib.metadata.version("salt"))
     if os.geteuid() != 0:
         found.append("The lab needs root, for containers and loop devices. Use sudo.")
-    programs = PROGRAMS if image.is_built() else {**PROGRAMS, "mmdebstrap": "mmdebstrap"}
+    programs = PROGRAMS if image.is_built(kind.release) else {**PROGRAMS, "mmdebstrap": "mmdebstrap"}
+    programs = {**programs, **FOR_THE_DEPOT} if kind.bare else programs
     found += [
         f"{name} is missing. It comes with {package}; `sh {INSTALLER}` installs it on Debian and Ubuntu."
         for name, package in programs.items()

@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from cephra import files
 from cephra.lab import grafana, groups, layout
 from cephra.lab.layout import Node
-from cephra.run import master
+from cephra.master import config as master
 from cephra.tools.command import run, wait_until
 from cephra.workspace import TREE, Workspace
 
@@ -30,10 +30,14 @@ def program(name: str) -> str | None:
     return shutil.which(name, path=beside) or shutil.which(name) or shutil.which(name, path=others)
 
 
-def unpack_influxd() -> None:
-    """From the distribution's package, which stays uninstalled: it would listen on every address."""
+def unpack(name: str, package: str) -> None:
+    """A server from the distribution's package, which stays uninstalled: it would listen on every address."""
     UNPACKED.mkdir(exist_ok=True)
-    run(["sh", str(TREE / "scripts" / "unpack-influxd"), str(UNPACKED)], timeout=600)
+    run(["sh", str(TREE / "scripts" / "unpack-program"), str(UNPACKED), name, package], timeout=600)
+
+
+def unpack_influxd() -> None:
+    unpack("influxd", "influxdb")
 
 
 def is_running(name: str) -> bool:
@@ -52,7 +56,7 @@ def port_is_free(port: int) -> bool:
     return True
 
 
-def configure_master(workspace: Workspace) -> None:
+def configure_master(workspace: Workspace, site: Path | str = layout.HERE / "site.sls") -> None:
     options = {
         LAB_MARK: True,
         "interface": "127.0.0.1",
@@ -63,7 +67,7 @@ def configure_master(workspace: Workspace) -> None:
         **({"cephra.grafana": grafana.URL} if grafana.command() else {}),
     }
     master.configure(workspace, options)
-    master.offer_site(workspace, layout.HERE / "site.sls")
+    master.offer_site(workspace, site)
 
 
 def accept_key(workspace: Workspace, node: Node) -> None:

@@ -10,6 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import requests
+from requests.adapters import HTTPAdapter
+from requests.auth import HTTPBasicAuth
+from urllib3.util.ssl_ import create_urllib3_context
 
 from cephra import files
 from cephra.errors import CephraError
@@ -27,10 +30,10 @@ def link(url: str, run: str, started: float, until: float | None = None) -> str:
     return f"{url}/d/cephra-live?{urllib.parse.urlencode({'var-run': run, **span})}"
 
 
-def datasource(settings: Settings) -> dict[str, Any]:
+def datasource(settings: Settings) -> dict[str, object]:
     """As both the HTTP API and a provisioning file take it."""
     influxdb = settings.influxdb
-    options: dict[str, Any] = {"dbName": influxdb.database, "httpMode": "GET", "timeInterval": "1s"}
+    options: dict[str, object] = {"dbName": influxdb.database, "httpMode": "GET", "timeInterval": "1s"}
     options["tlsSkipVerify"] = not influxdb.verify_tls
     secrets = {"password": influxdb.password.get_secret_value()} if influxdb.password else {}
     if influxdb.token:
@@ -43,20 +46,36 @@ def datasource(settings: Settings) -> dict[str, Any]:
         **{"uid": UID, "name": UID, "type": "influxdb", "access": "proxy"},
         "url": settings.grafana.influxdb_url or influxdb.url,
         "user": influxdb.username or "",
+        "database": influxdb.database,  # Grafana before 9.5 reads this, and later ones `dbName`
         "jsonData": options,
         "secureJsonData": secrets,
     }
+
+
+class _SystemTrust(HTTPAdapter):
+    """Trusts the system's certificate authorities, beside the list that comes with requests."""
+
+    def __init__(self) -> None:
+        self._context = create_urllib3_context()
+        self._context.load_default_certs()
+        super().__init__()
+
+    def init_poolmanager(self, connections: int, maxsize: int, block: bool = False, **options: object) -> None:
+        super().init_poolmanager(connections, maxsize, block, **options, ssl_context=self._context)
+
+    def proxy_manager_for(self, proxy: str, **options: object) -> object:
+        return super().proxy_manager_for(proxy, **options, ssl_context=self._context)
 
 
 class Server:
     def __init__(self, settings: Grafana) -> None:
         self._settings = settings
 
-    def provide(self, source: Mapping[str, Any], test: bool) -> list[str]:
+    def provide(self, source: Mapping[str, object], test: bool) -> list[str]:
         """Returns what was not as it should be. The data source is always written: its secrets cannot be read back."""
         changed, at = [], f"/api/datasources/uid/{UID}"
         found = self._call("GET", at)
-        if not found or any(found.get(key) != source[key] for key in ("url", "user", "jsonData")):
+        if not found or any(found.get(key) != source.get(key) for key in ("url", "user", "database", "jsonData")):
             changed.append("the data source")
         if not test:
             self._call(*(("PUT", at) if found else ("POST", "/api/datasources")), source)
@@ -73,19 +92,29 @@ class Server:
                     self._call("POST", "/api/dashboards/db", {"dashboard": wanted, "folderUid": UID, "overwrite": True})
         return changed
 
-    def _call(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> dict[str, Any] | None:
+    def _call(self, method: str, path: str, body: Mapping[str, object] | None = None) -> dict[str, Any] | None:
         """None for what is looked for and not there."""
         own = self._settings
-        login: dict[str, Any] = (
-            {"headers": {"Authorization": f"Bearer {own.token.get_secret_value()}"}} if own.token else {}
-        )
-        if own.password and not own.token:
-            login["auth"] = ((own.username or "admin").encode(), own.password.get_secret_value().encode())
-        verify = own.verify_tls and (own.ca_file or True)
+        headers, login = {}, None
+        if own.token:
+            headers["Authorization"] = f"Bearer {own.token.get_secret_value()}"
+        elif own.password:
+            login = HTTPBasicAuth((own.username or "admin").encode(), own.password.get_secret_value().encode())
+        url, verify = f"{own.url}{path}", own.verify_tls and (own.ca_file or True)
         try:
-            answer = requests.request(
-                method, f"{own.url}{path}", json=body, timeout=TIMEOUT_S, verify=verify, allow_redirects=False, **login
-            )
+            with requests.Session() as session:
+                if verify is True:
+                    session.mount("https://", _SystemTrust())
+                answer = session.request(
+                    method,
+                    url,
+                    json=body,
+                    timeout=TIMEOUT_S,
+                    verify=verify,
+                    allow_redirects=False,
+                    headers=headers,
+                    auth=login,
+                )
         except requests.exceptions.SSLError:
             raise CephraError(
                 f"The certificate of Grafana at {own.url} is not trusted (cephra.grafana.ca_file)"
@@ -99,7 +128,8 @@ class Server:
         except (ValueError, TypeError):
             raise CephraError(f"{own.url} answered {answer.status_code}, and not like Grafana") from None
         if answer.status_code != 200:
-            raise CephraError(
-                f"Grafana at {own.url} answered {answer.status_code} to {method} {path}: {said.get('message')}"
-            )
+            message = f"Grafana at {own.url} answered {answer.status_code} to {method} {path}: {said.get('message')}"
+            if answer.status_code == 403:
+                message = f"{message.rstrip('.')}. Writing a data source needs a login with the Admin role"
+            raise CephraError(message)
         return said

@@ -6,12 +6,12 @@ import ipaddress
 import json
 import urllib.parse
 from collections.abc import Mapping
-from typing import Any
 
 import yaml
 
 from cephra.metrics import grafana
-from cephra.plan.specs import bracketed
+from cephra.node.pillar import Server as ServerPillar
+from cephra.plan.cluster.specs import bracketed
 from cephra.ra.schema import Server, Settings
 from cephra.tools import signing
 
@@ -19,8 +19,8 @@ READER = "cephra_grafana"
 DASHBOARDS = "/var/lib/grafana/cephra"
 
 
-def share(settings: Settings) -> dict[str, Any]:
-    found: dict[str, Any] = {}
+def share(settings: Settings) -> dict[str, ServerPillar]:
+    found: dict[str, ServerPillar] = {}
     source = grafana.datasource(settings)
     if settings.influxdb.install and settings.influxdb.password:
         # Whoever can see a dashboard can send any query, so Grafana's user may only read.
@@ -40,7 +40,7 @@ def share(settings: Settings) -> dict[str, Any]:
     return found
 
 
-def provisioning(source: Mapping[str, Any], dashboards: str) -> dict[str, str]:
+def provisioning(source: Mapping[str, object], dashboards: str) -> dict[str, str]:
     """The files for Grafana's provisioning folders, by folder."""
     provider = {
         "name": grafana.UID,
@@ -57,7 +57,7 @@ def provisioning(source: Mapping[str, Any], dashboards: str) -> dict[str, str]:
     }
 
 
-def _server(settings: Server) -> dict[str, Any]:
+def _server(settings: Server) -> ServerPillar:
     """It listens on the address in its URL, or on all if that has a name."""
     parts = urllib.parse.urlsplit(settings.url or "")
     try:
@@ -70,6 +70,6 @@ def _server(settings: Server) -> dict[str, Any]:
         "address": address,
         "port": parts.port or 80,
         "url": f"http://{address or '127.0.0.1'}:{parts.port or 80}",
-        "username": settings.username,
+        "username": settings.username or "",
         "password": settings.password.get_secret_value(),
     }

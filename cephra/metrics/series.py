@@ -1,51 +1,64 @@
-"""The measurements, tags and fields, as docs/metrics.md lists them."""
+"""The measurements, tags and fields, as docs/reference/metrics.md lists them."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TypedDict
 
+from cephra.node.bench.usage import Usage
+from cephra.node.ceph.counters import unclean_pgs
 from cephra.plan import published
-from cephra.tools.results import DIRECTIONS, both_ways
+from cephra.results.samples import EvidenceRow, Row, StepEnd, StepRow
+from cephra.results.types import PaperRow, Result, Test
+from cephra.tools.results import Flows, both_ways, by_direction
 
-Sample = dict[str, Any]
-"""One InfluxDB point, as `influxdb_client.Point.from_dict` takes it. Times are in milliseconds."""
+
+class Sample(TypedDict):
+    """One InfluxDB point, as `influxdb_client.Point.from_dict` takes it."""
+
+    measurement: str
+    tags: dict[str, str]
+    fields: dict[str, bool | str | float]
+    time: int
+    """In milliseconds."""
+
 
 RESULT = "cephra_result"
 LIVE = "cephra_live"
 STEP = "cephra_step"
 HOST, DRIVE, NIC, POOL, CLUSTER = (f"cephra_{name}" for name in ("host", "drive", "nic", "pool", "cluster"))
 PROGRESS = "cephra_progress"
+OSD, OSD_PROCESS, OSD_DRIVE = (f"cephra_{name}" for name in ("osd", "osd_process", "osd_drive"))
 SETTINGS = ("block_size", "clients", "queue_depth")
-PLAIN = ("valid", "attempt", "start_skew_s", "bits_per_s", "share_of_link", "share_of_data_sheet", *SETTINGS)
+PLAIN = ("valid", "attempt", "start_skew_s", "bits_per_s", "share_of_link", "share_of_data_sheet", "rtt_s", *SETTINGS)
 STUDIED = ("measured_s", "asked_iops", "kept_up", "role", "share_of_limit", "clean_s", "longest_pause_s")
 
 
-def _sample(measurement: str, tags: Mapping[str, Any], fields: Mapping[str, Any], seconds: float) -> Sample:
+def _sample(measurement: str, tags: Mapping[str, object], fields: Mapping[str, object], seconds: float) -> Sample:
     # Every number is a float: InfluxDB refuses a field whose type changes.
     typed = {
         key: value if isinstance(value, bool | str) else float(value)
         for key, value in fields.items()
-        if value is not None
+        if isinstance(value, str | int | float)
     }
     texts = {key: str(value) for key, value in tags.items() if value is not None}
     return {"measurement": measurement, "tags": texts, "fields": typed, "time": round(seconds * 1000)}
 
 
-def _figures(result: Mapping[str, Any]) -> dict[str, Any]:
+def _figures(result: Flows) -> dict[str, object]:
     """Each direction's, and without a prefix both together."""
     return {
         **both_ways(result),
-        **{f"{way}_{key}": value for way in DIRECTIONS for key, value in (result.get(way) or {}).items()},
+        **{f"{way}_{key}": value for way, rates in by_direction(result).items() for key, value in rates.items()},
     }
 
 
-def paper(point: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> dict[str, float]:
+def paper(point: Test, rows: Sequence[PaperRow]) -> dict[str, float]:
     iops = published.iops(point, rows)
     return {"paper_iops": iops, "paper_bytes_per_s": iops * point["block_size"]} if iops else {}
 
 
-def of_row(run: Mapping[str, str], row: Mapping[str, Any]) -> list[Sample]:
+def of_row(run: Mapping[str, str], row: Row) -> list[Sample]:
     """For a line of a run's samples."""
     if "host" in row:
         return use(run, row["host"], row)
@@ -54,36 +67,52 @@ def of_row(run: Mapping[str, str], row: Mapping[str, Any]) -> list[Sample]:
     return [_sample(PROGRESS, run, row["progress"], row["time"])]
 
 
-def step(run: Mapping[str, str], stage: str, name: str, at: float, end: Mapping[str, Any] | None = None) -> Sample:
-    """A step's start, or with `end` (its `ok` and `seconds`) its end."""
+def step(run: Mapping[str, str], stage: str, name: str, at: float, end: StepEnd | None = None) -> Sample:
+    """A step's start, or with `end` its end."""
     tags = {**run, "stage": stage, "step": name, "event": "end" if end else "start"}
     return _sample(STEP, tags, {"text": f"{stage}: {name}", **(end or {})}, at)
 
 
-def of_step(run: Mapping[str, str], row: Mapping[str, Any]) -> list[Sample]:
+def of_step(run: Mapping[str, str], row: StepRow) -> list[Sample]:
     """For a line of a run's steps."""
     progress = [_sample(PROGRESS, run, row["progress"], row["at"])] if row["progress"] else []
     return [step(run, row["stage"], row["name"], row["at"], row["end"]), *progress]
 
 
-def live(run: Mapping[str, str], stage: str, point: str, rates: Mapping[str, Any], at: float) -> Sample:
+def live(run: Mapping[str, str], stage: str, point: str, rates: Row, at: float) -> Sample:
     return _sample(LIVE, {**run, "stage": stage, "point": point}, {**_figures(rates), **rates.get("paper", {})}, at)
 
 
-def use(run: Mapping[str, str], host: str, sample: Mapping[str, Any]) -> list[Sample]:
+def use(run: Mapping[str, str], host: str, sample: Usage) -> list[Sample]:
     """One second of a host, and from the admin host of the cluster."""
     tags, at = {**run, "host": host}, sample["time"]
-    found = [_sample(HOST, tags, {key: sample[key] for key in ("cpu", "memory_bytes")}, at)]
+    found = [_sample(HOST, tags, {"cpu": sample["cpu"], "memory_bytes": sample["memory_bytes"]}, at)]
     found += [_sample(DRIVE, {**tags, "drive": name}, rates, at) for name, rates in sample["drives"].items()]
     found += [_sample(NIC, {**tags, "nic": name}, rates, at) for name, rates in sample["nics"].items()]
-    if "pools" in (ceph := sample.get("ceph") or {}):
-        unclean = sum(count for states in ceph["unclean"].values() for count in states.values())
+    if (ceph := sample.get("ceph")) and "pools" in ceph:
+        unclean = unclean_pgs(ceph)
         found += [_sample(POOL, {**run, "pool": name}, totals, at) for name, totals in ceph["pools"].items()]
         found += [_sample(CLUSTER, run, {"osds_down": len(ceph["down"]), "pgs_unclean": unclean}, at)]
     return found
 
 
-def result(run: Mapping[str, str], record: Mapping[str, Any], rows: Sequence[Mapping[str, Any]] = ()) -> Sample:
+def of_evidence(run: Mapping[str, str], row: EvidenceRow) -> list[Sample]:
+    """Each OSD's figures over one load, its process's and its drive's, at the time when the load ended."""
+
+    def sample(measurement: str, tags: Mapping[str, str], figures: Mapping[str, object]) -> Sample:
+        numbers = {key: value for key, value in figures.items() if isinstance(value, int | float)}
+        return _sample(measurement, {**run, **tags}, {**numbers, "point": row["point"]}, row["time"])
+
+    host = {"host": row["host"]}
+    found = [sample(OSD, {"osd": name, "host": osd.get("host", "")}, osd) for name, osd in row.get("osds", {}).items()]
+    own = row.get("own", {})
+    found += [sample(OSD_PROCESS, {"osd": name, **host}, own[name]) for name in own if name.startswith("osd.")]
+    for drives in (row.get("drives", {}), row.get("health", {})):
+        found += [sample(OSD_DRIVE, {"drive": name, **host}, figures) for name, figures in drives.items()]
+    return found
+
+
+def result(run: Mapping[str, str], record: Result, rows: Sequence[PaperRow] = ()) -> Sample:
     tags = {
         **run,
         "point": record["name"],
@@ -93,5 +122,5 @@ def result(run: Mapping[str, str], record: Mapping[str, Any], rows: Sequence[Map
     if record["kind"] == "ceph":
         fields |= {"in_flight": record["clients"] * record["queue_depth"], **paper(record, rows)}
     for name, phase in record.get("phases", {}).items():
-        fields |= {f"{name}_{key}": value for key, value in _figures(phase or {}).items()}
+        fields |= {f"{name}_{key}": value for key, value in _figures(phase).items()} if phase else {}
     return _sample(RESULT, tags, {**fields, **_figures(record)}, record["ended"])

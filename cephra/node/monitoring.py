@@ -9,15 +9,13 @@ import urllib.parse
 import urllib.request
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 from cephra.errors import CephraError
 from cephra.node.outcome import Change
+from cephra.node.pillar import Server
 from cephra.tools.command import wait_until
 
 START_S = 120
-
-Server = Mapping[str, Any]
 
 
 def _request(

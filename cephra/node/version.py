@@ -16,12 +16,10 @@ def adapters(*folders: Path) -> str:
 
 
 _PACKAGE = Path(__file__).parents[1]
-LIBRARY = digest(
-    [
-        _PACKAGE / "errors.py",
-        _PACKAGE / "files.py",
-        *_PACKAGE.glob("node/**/*.py"),
-        *_PACKAGE.glob("tools/*.py"),
-    ]
+SYNCED = (
+    *("__init__.py", "_moved.py", "errors.py", "files.py"),
+    *(f"{package}/**/*.py" for package in ("_compat", "drivers", "node", "tools")),
 )
+"""What the links in salt/_utils/cephra bring to minions."""
+LIBRARY = digest(path for pattern in SYNCED for path in _PACKAGE.glob(pattern))
 """Taken on import, so it also shows a process that still holds older code."""

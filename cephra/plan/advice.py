@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator
 
+from cephra.plan.cluster.sizing import Data
 from cephra.plan.shape import Shape
-from cephra.plan.sizing import Data
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
 from cephra.ra.units import size_text
@@ -31,11 +31,11 @@ def of_shape(paper: Settings, shape: Shape, stored: float) -> Iterator[str]:
     if paper.hardware.cores and shape.cores_per_drive:
         published = paper.hardware.cores / paper.hardware.drives_per_host
         if shape.cores_per_drive < published:
-            yield f"A drive has {shape.cores_per_drive:.2g} cores, and {published:.2g} in the paper: expect fewer IOPS."
+            yield f"{shape.cores_per_drive:.2g} cores per drive, and {published:.2g} in the paper: expect fewer IOPS."
 
 
 def of_data(shape: Shape, data: Data) -> Iterator[str]:
-    """Reads are served from one copy, so it is the size before replication that competes for memory."""
+    """Reads are served from one replica, so it is the size before replication that competes for memory."""
     memory = (shape.memory_per_drive or 0) * sum(shape.drives)
     for kind, size in (("images", data.images * data.image_size), ("objects to read", data.objects_size)):
         if size and memory > CACHED_SHARE * size:
@@ -47,10 +47,10 @@ def of_data(shape: Shape, data: Data) -> Iterator[str]:
 
 def of_hosts(settings: Settings, survey: Survey) -> Iterator[str]:
     def of_drives(key: str) -> Callable[[str], object]:
-        return lambda host: ", ".join(sorted({str(drive[key] or "unknown") for drive in survey.drives(host)}))
+        return lambda host: ", ".join(sorted({str(drive.get(key) or "unknown") for drive in survey.drives(host)}))
 
     def fact(key: str) -> Callable[[str], object]:
-        return lambda host: survey.inventory[host][key]
+        return lambda host: survey.inventory[host].get(key)
 
     traits: dict[str, Callable[[str], object]] = {
         **{key: fact(key) for key in ("cpu", "threads", "numa_nodes", "kernel", "iommu", "c_states", "mitigations")},

@@ -4,16 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from cephra import drivers
+from cephra.drivers.data import Room
 from cephra.errors import Problems
-from cephra.plan import advice, differences, existing, layout, options, paths, points, published, shape, sizing, tuning
+from cephra.plan import advice, differences, effect, existing, paths, points, published, shape
+from cephra.plan.cluster import layout, options, sizing, software, tuning
 from cephra.plan.deviation import Deviation
 from cephra.plan.points import Point
 from cephra.plan.shape import Shape
 from cephra.plan.survey import Survey
 from cephra.ra.resolve import Resolved
 from cephra.ra.schema import Layout, Pool, Settings
+from cephra.results import folder
+from cephra.results.types import PaperRow
+from cephra.results.validation import checked
+from cephra.tools.masking import masked_json
 
 OVERHEAD_S = 2
 """Starting the tools and collecting their output, for each measurement."""
@@ -31,25 +38,35 @@ class Plan:
     data: sizing.Data
     points: list[Point]
     network_rounds: list[list[paths.NetworkPath]]
-    published: list[dict[str, Any]]
+    published: list[PaperRow]
     deviations: list[Deviation]
     advice: list[str]
     own_options: list[str]
     """The Ceph options that the site set, not the RA. If Ceph does not know one, that is an error."""
-    paper: dict[str, Any] = field(default_factory=dict)
+    paper: dict[str, object] = field(default_factory=dict)
     """Its `hardware` and `pools`, whatever the site says."""
-    experiment: dict[str, Any] | None = None
+    experiment: folder.Design | None = None
     """Its variants and their order, if this is the plan of one."""
+    ceph_hosts: tuple[str, ...] = ()
 
     @property
     def drive_baseline_s(self) -> float:
         drives = self.settings.baseline.drives
         alone = max(self.shape.drives) if drives.alone and max(self.shape.drives) > 1 else 0
-        return len(points.drive_tests(self.settings)) * (1 + alone) * (drives.ramp + drives.runtime + OVERHEAD_S)
+        return sum(
+            (1 if test.get("sync") else 1 + alone) * (test["ramp_s"] + test["runtime_s"] + OVERHEAD_S)
+            for test in points.drive_tests(self.settings).values()
+        )
 
     @property
     def network_baseline_s(self) -> float:
-        return len(self.network_rounds) * (self.settings.baseline.network.runtime + OVERHEAD_S)
+        rounds = len(self.network_rounds) + len(self.network_rings)
+        return rounds * (self.settings.baseline.network.runtime + OVERHEAD_S)
+
+    @property
+    def network_rings(self) -> list[list[paths.NetworkPath]]:
+        """The rounds in which all hosts send and receive at once."""
+        return paths.rings(self.network_rounds, self.ceph_hosts) if self.settings.baseline.network.together else []
 
     @property
     def benchmark_s(self) -> float:
@@ -59,8 +76,19 @@ class Plan:
         """An erasure-coded pool holds only the data of RBD images; the images themselves need a replicated one."""
         return f"{pool}-images" if self.pools[pool].erasure else pool
 
-    def as_json(self) -> dict[str, Any]:
-        return {
+    @property
+    def room(self) -> Room:
+        """Where the cluster's size is not known, a point may write as much as the object reads would hold."""
+        data, raw = self.data, self.data.write_limit
+        writable = {
+            name: self.settings.benchmark.objects.size if raw is None else raw / pool.overhead
+            for name, pool in self.pools.items()
+        }
+        image_pools = {name: self.images_in(name) for name in self.pools}
+        return Room(data.images, data.image_size, image_pools, data.objects_size, writable)
+
+    def as_json(self) -> dict[str, object]:
+        described: dict[str, object] = {
             "ra": self.ra,
             "existing": self.settings.is_existing,
             "about": self.settings.about.model_dump(),
@@ -86,6 +114,7 @@ class Plan:
             "paper": self.paper,
             **({"experiment": self.experiment} if self.experiment else {}),
         }
+        return masked_json(described)
 
 
 def build(resolved: Resolved, survey: Survey | None = None) -> Plan:
@@ -94,9 +123,14 @@ def build(resolved: Resolved, survey: Survey | None = None) -> Plan:
     design = (_on_existing if resolved.settings.is_existing else _to_build)(resolved, survey, deviations)
     settings, size, laid_out, osds, pools, expanded, data, config, noted = design
     rows = _published(resolved)
+    wanted = options.applied(resolved, None, [])
+    listed = {each.key for each in deviations if each.reason != differences.BY_SITE}
+    deviations += [each for each in effect.lost(resolved.settings, wanted, expanded) if each.key not in listed]
+    ceph = software.version(settings, survey) if survey else settings.cephadm.version
+    noted = [*noted, *effect.throttled(config, expanded), *effect.harmful(config, ceph)]
+    rounds = _network_rounds(settings, size, survey, deviations)
     if idle := list(_idle_thresholds(settings, expanded, rows)):
         raise Problems(idle)
-    from_paper = {name for names in resolved.paper.ceph.config.values() for name in names}
     return Plan(
         ra=resolved.name,
         settings=settings,
@@ -107,12 +141,13 @@ def build(resolved: Resolved, survey: Survey | None = None) -> Plan:
         config=config,
         data=data,
         points=expanded,
-        network_rounds=_network_rounds(settings, size, survey),
+        network_rounds=rounds,
+        ceph_hosts=tuple(survey.hosts("cluster") if survey else shape.assumed_hosts(settings, size)[0]),
         published=rows,
-        paper=resolved.paper.model_dump(mode="json", include={"hardware", "pools"}),
+        paper=resolved.publisher.model_dump(mode="json", include={"hardware", "pools"}),
         deviations=deviations,
-        advice=[*advice.of_shape(resolved.paper, size, data.raw_size), *advice.of_data(size, data), *noted],
-        own_options=sorted({name for names in settings.ceph.config.values() for name in names} - from_paper),
+        advice=[*advice.of_shape(resolved.publisher, size, data.raw_size), *advice.of_data(size, data), *noted],
+        own_options=options.of_the_site(resolved),
     )
 
 
@@ -132,13 +167,14 @@ def _to_build(resolved: Resolved, survey: Survey | None, deviations: list[Deviat
     settings = resolved.settings
     size = shape.surveyed(settings, survey) if survey else shape.assumed(settings)
     if settings.ra is not None:
-        deviations += differences.of_shape(resolved.paper, size)
+        deviations += differences.of_shape(resolved.publisher, size)
         deviations += differences.of_hardware(resolved, survey) if survey else ()
         deviations += differences.of_settings(resolved)
     tuning.wanted(settings, deviations)
     deviations += tuning.out_of_reach(settings, survey) if survey else ()
 
-    laid_out = layout.fitted(settings.layout, size, survey, deviations)
+    ceph = software.version(settings, survey) if survey else settings.cephadm.version
+    laid_out = layout.fitted(settings.layout, size, survey, deviations, ceph)
     if conflicts := list(layout.conflicts(laid_out, survey)) if survey else []:
         raise Problems(conflicts)
     osds = sum(size.drives) * laid_out.osds_per_drive
@@ -161,8 +197,8 @@ def _on_existing(resolved: Resolved, survey: Survey | None, deviations: list[Dev
     settings = existing.restrained(wanted, survey)
     size = existing.shape(cluster, len(survey.hosts("client"))) if survey and cluster else shape.assumed(wanted)
     if wanted.ra is not None:
-        deviations += differences.of_shape(resolved.paper, size)
-        deviations += existing.hardware(resolved.paper, cluster) if cluster else ()
+        deviations += differences.of_shape(resolved.publisher, size)
+        deviations += existing.hardware(resolved.publisher, cluster) if cluster else ()
         deviations += differences.of_settings(resolved)
     tuning.wanted(wanted, deviations)
     deviations += tuning.out_of_reach(settings, survey) if survey else ()
@@ -181,44 +217,51 @@ def _on_existing(resolved: Resolved, survey: Survey | None, deviations: list[Dev
     return _Design(settings, size, laid_out, osds, pools, expanded, data, config, noted)
 
 
-def _idle_thresholds(settings: Settings, planned: list[Point], rows: list[dict[str, Any]]) -> Iterator[str]:
+def _idle_thresholds(settings: Settings, planned: list[Point], rows: list[PaperRow]) -> Iterator[str]:
     """Better told now than after the run."""
     for number, threshold in enumerate(settings.acceptance, 1):
         if not (selected := [point for point in map(asdict, planned) if threshold.selects(point)]):
             yield f"cephra.acceptance: threshold {number} fits no point of the plan; `cephra plan` lists them"
         elif threshold.min_percent_of_paper and not any(published.iops(point, rows) for point in selected):
             yield f"cephra.acceptance: threshold {number}: the paper has no figure for its points"
-        elif any(key.startswith("max_lat_p") for key in threshold.limits) and "rados" in {p["tool"] for p in selected}:
-            yield f"cephra.acceptance: threshold {number}: rados bench gives no percentiles; name a workload"
+        elif any(key.startswith("max_lat_p") for key in threshold.limits):
+            for tool in dict.fromkeys(drivers.named(point["tool"]) for point in selected):
+                if not tool.has_percentiles:
+                    yield f"cephra.acceptance: threshold {number}: {tool.title} gives no percentiles; name a workload"
 
 
-def _network_rounds(settings: Settings, size: Shape, survey: Survey | None) -> list[list[paths.NetworkPath]]:
+def _network_rounds(
+    settings: Settings, size: Shape, survey: Survey | None, deviations: list[Deviation]
+) -> list[list[paths.NetworkPath]]:
     if not settings.baseline.network.enabled:
         return []
     if survey:
         daemons, osds, clients = (survey.hosts(role) for role in ("cluster", "osd", "client"))
     else:
-        osds = [f"osd{n}" for n in range(size.osd_hosts)]
-        apart = not settings.hardware.colocated
-        daemons = osds + [f"mon{n}" for n in range(size.mon_hosts * apart)]
-        clients = [f"client{n}" for n in range(size.client_hosts * apart)]
+        daemons, osds, clients = shape.assumed_hosts(settings, size)
+    partners = settings.baseline.network.partners
+    if (hosts := len({*daemons, *clients})) * min(partners or hosts, hosts) > paths.MOST_HOSTS**2:
+        count = paths.count(len(daemons), len(osds), hosts, settings.networks.cluster is not None)
+        reason = f"there are {hosts:,} hosts, and the limit for a network baseline is {paths.MOST_HOSTS}"
+        deviations.append(Deviation("baseline.network", f"{count:,} paths", "not measured", reason))
+        return []
     ports = {
         (host, name): len(survey.links(host, network))
         for name, network in settings.networks
         for host in (survey.inventory if survey else ())
         if survey
     }
-    return paths.rounds(daemons, osds, clients, settings.networks.cluster is not None, ports)
+    return paths.rounds(daemons, osds, clients, settings.networks.cluster is not None, ports, partners)
 
 
-def _published(resolved: Resolved) -> list[dict[str, Any]]:
+def _published(resolved: Resolved) -> list[PaperRow]:
     """The paper's rows, each with the whole test that it measured, so that no other test is set beside it."""
     rows = []
     for name, table in resolved.settings.published.items():
-        test: dict[str, Any] = {}
-        if workload := resolved.paper.benchmark.workloads.get(name):
+        test: dict[str, object] = {}
+        if workload := resolved.publisher.benchmark.workloads.get(name):
             test = workload.model_dump(include={"tool", "mode", "read_percent"}, exclude_none=True)
             sweeps = workload.model_dump(include={"block_size", "clients", "queue_depth"})
             test |= {key: values[0] for key, values in sweeps.items() if len(values) == 1}
         rows += [{"workload": name, **test, **row.model_dump(exclude_none=True)} for row in table]
-    return rows
+    return checked(rows, list[PaperRow], "cephra.published")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from cephra.tools.masking import masked_value
+
 
 @dataclass(frozen=True)
 class Deviation:
@@ -13,3 +15,7 @@ class Deviation:
     """What the paper, or the site, asked for."""
     actual: str
     reason: str
+
+    def __post_init__(self) -> None:
+        for side in ("paper", "actual"):
+            object.__setattr__(self, side, masked_value(self.key, getattr(self, side)))

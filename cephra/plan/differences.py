@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from dataclasses import replace
 
 from cephra.plan.deviation import Deviation
 from cephra.plan.shape import Shape
 from cephra.plan.survey import Survey
 from cephra.ra.resolve import Resolved
-from cephra.ra.schema import Settings
+from cephra.ra.schema import Hardware, Settings
+from cephra.ra.tree import Tree
 from cephra.ra.units import rate_text, size_text, time_text
 
 COMPARED = {"layout", "os", "ceph", "pools", "baseline", "benchmark"}
@@ -22,11 +23,14 @@ TOLERANCE = 0.05
 
 
 def of_settings(resolved: Resolved) -> Iterator[Deviation]:
-    paper, ours = (settings.model_dump(include=COMPARED) for settings in (resolved.paper, resolved.settings))
-    yield from _changes((), paper, ours)
+    designs = resolved.publisher, resolved.paper, resolved.settings
+    paper, ra, ours = (settings.model_dump(include=COMPARED) for settings in designs)
+    by_site = {each.key for each in _changes((), ra, ours)}
+    for each in _changes((), paper, ours):
+        yield each if each.key in by_site else replace(each, reason=f"set by the RA {resolved.name}")
 
 
-def _changes(path: tuple[str, ...], paper: Any, ours: Any) -> Iterator[Deviation]:
+def _changes(path: tuple[str, ...], paper: Tree, ours: Tree) -> Iterator[Deviation]:
     if path[:1] == ("ceph",) and len(path) == 3:
         paper, ours = paper or {}, ours or {}
     if isinstance(paper, dict) and isinstance(ours, dict):
@@ -36,14 +40,15 @@ def _changes(path: tuple[str, ...], paper: Any, ours: Any) -> Iterator[Deviation
         yield Deviation(".".join(path), _text(path, paper), _text(path, ours), BY_SITE)
 
 
-def _text(path: tuple[str, ...], value: Any) -> str:
+def _text(path: tuple[str, ...], value: Tree) -> str:
     if value is None or isinstance(value, dict):
         return "not set" if value is None else "defined"
     if isinstance(value, list):
         return ", ".join(_text(path, item) for item in value)
-    if path[0] in ("baseline", "benchmark") and path[-1] in ("size", "block_size", "span", "read_ahead"):
+    in_test_plan = path[0] in ("baseline", "benchmark")
+    if in_test_plan and isinstance(value, int | float) and path[-1] in ("size", "block_size", "span", "read_ahead"):
         return size_text(value)
-    if path[0] in ("baseline", "benchmark") and path[-1] in ("ramp", "runtime"):
+    if in_test_plan and isinstance(value, int | float) and path[-1] in ("ramp", "runtime"):
         return time_text(value)
     return str(value).lower() if isinstance(value, bool) else str(value)
 
@@ -60,22 +65,21 @@ def of_shape(paper: Settings, shape: Shape) -> Iterator[Deviation]:
 
 
 def of_hardware(resolved: Resolved, survey: Survey) -> Iterator[Deviation]:
-    paper = resolved.paper.hardware
+    paper = resolved.publisher.hardware
     hosts = [survey.inventory[host] for host in survey.hosts("osd")]
     drives = [drive for host in survey.hosts("osd") for drive in survey.drives(host)]
-    links = [survey.links(host, resolved.settings.networks.public)[0] for host in survey.hosts("osd")]
     for key, found, text in (
         ("cores", [host["cores"] for host in hosts], str),
         ("numa_nodes", [host["numa_nodes"] for host in hosts], str),
         ("threads", [host["threads"] for host in hosts], str),
         ("memory", [host["memory"] for host in hosts], size_text),
         ("drive_size", [drive["capacity"] for drive in drives], size_text),
-        ("link", [link["bits_per_s"] for link in links], rate_text),
     ):
         published = getattr(paper, key)
         if published and any(abs((value or 0) / published - 1) > TOLERANCE for value in found):
             actual = _joined(text(value) if value else "unknown" for value in found)
             yield Deviation(f"hardware.{key}", text(published), actual, OTHER_HARDWARE)
+    yield from _of_links(paper, resolved.settings, survey)
     for key, names in (
         ("cpu", [host["cpu"] for host in hosts]),
         ("drive", [drive["model"] for drive in drives]),
@@ -84,7 +88,7 @@ def of_hardware(resolved: Resolved, survey: Survey) -> Iterator[Deviation]:
             actual = _joined(name or "unnamed" for name in names)
             yield Deviation(f"hardware.{key}", published, actual, OTHER_HARDWARE)
     for key in ("iommu", "c_states", "mitigations"):
-        if (state := getattr(paper, key)) is not None and any(host[key] != state for host in hosts):
+        if (state := getattr(paper, key)) is not None and any(host.get(key) != state for host in hosts):
             yield Deviation(f"hardware.{key}", _ON[state], _ON[not state], OTHER_HARDWARE)
     if paper.colocated != bool(set(survey.hosts("client")) & set(survey.hosts("osd"))):
         where = {True: "on the OSD hosts", False: "on hosts of its own"}
@@ -94,6 +98,27 @@ def of_hardware(resolved: Resolved, survey: Survey) -> Iterator[Deviation]:
     if software := resolved.paper.about.software:
         actual = _joined(f"cephadm on {host['os']}" for host in hosts)
         yield Deviation("about.software", software, actual, "today's software; the run records its versions")
+
+
+def _of_links(paper: Hardware, settings: Settings, survey: Survey) -> Iterator[Deviation]:
+    """By what they carry together, as a bond shows as one link."""
+    for name, (count, speed) in paper.ports().items():
+        network = settings.networks.cluster if name == "cluster" else settings.networks.public
+        found = [
+            [
+                rate or 0
+                for rate in {link["interface"]: link["bits_per_s"] for link in survey.links(host, network)}.values()
+            ]
+            for host in survey.hosts("client" if name == "client" else "osd")
+        ]
+        if any(abs(sum(rates) / (count * speed) - 1) > TOLERANCE for rates in found):
+            actual = _joined(links_text(len(rates), sum(rates) // len(rates)) if rates else "none" for rates in found)
+            key = "hardware.link" if name == "public" else f"hardware.links.{name}"
+            yield Deviation(key, links_text(count, speed), actual, OTHER_HARDWARE)
+
+
+def links_text(count: int, speed: int) -> str:
+    return (f"{count} x " if count > 1 else "") + (rate_text(speed) if speed else "unknown")
 
 
 def is_model(found: str, published: str) -> bool:

@@ -6,26 +6,26 @@ import contextlib
 import ipaddress
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 from cephra.errors import CephraError
-from cephra.plan import differences, tuning, verdicts
+from cephra.node.inventory.types import ExistingCluster, OptionInEffect
+from cephra.plan import differences
+from cephra.plan.cluster import tuning, verdicts
+from cephra.plan.cluster.options import Config
+from cephra.plan.cluster.sizing import FILL_LIMIT
 from cephra.plan.deviation import Deviation
-from cephra.plan.options import Config
 from cephra.plan.shape import Shape
-from cephra.plan.sizing import FILL_LIMIT
-from cephra.plan.survey import Survey
+from cephra.plan.survey import Network, Survey
 from cephra.ra.merge import merge
 from cephra.ra.schema import Layout, Networks, Pool, Settings, System
+from cephra.ra.tree import Map
 from cephra.ra.units import parse_size, size_text
+from cephra.tools.masking import is_secret
 
 AS_FOUND, FOUND = "as found", "the cluster was built so"
 PG_MARGIN = 0.9
 """Of Ceph's limit, as placement groups spread unevenly."""
-
-Cluster = Mapping[str, Any]
-"""What `cephra_guest.discover` returns."""
 
 
 def unless(liberty: str) -> str:
@@ -37,15 +37,18 @@ def restrained(settings: Settings, survey: Survey | None = None) -> Settings:
     if not settings.is_existing:
         return settings
     allowed = settings.existing.allow
-    less: dict[str, Any] = {"baseline": {}, "benchmark": {}}
-    if "drive_baseline" not in allowed:
-        less["baseline"]["drives"] = {"tests": None}
-    if "network_baseline" not in allowed:
-        less["baseline"]["network"] = {"enabled": False}
-    if "drop_caches" not in allowed:
-        less["benchmark"]["drop_caches"] = False
+    baseline: Map = {}
     # The drives of its OSDs are not among the selected ones.
-    less["benchmark"]["workloads"] = {name: {"read_ahead": None} for name in settings.benchmark.workloads}
+    benchmark: Map = {"workloads": {name: {"read_ahead": None} for name in settings.benchmark.workloads}}
+    if "drive_baseline" not in allowed:
+        baseline["drives"] = {"tests": None}
+    if "network_baseline" not in allowed:
+        baseline["network"] = {"enabled": False}
+    if "osd_baseline" not in allowed:
+        baseline["osds"] = False
+    if "drop_caches" not in allowed:
+        benchmark["drop_caches"] = False
+    less = {"baseline": baseline, "benchmark": benchmark}
     update = {
         key: type(part := getattr(settings, key)).model_validate(merge(part.model_dump(exclude_none=True), less[key]))
         for key in less
@@ -57,7 +60,7 @@ def restrained(settings: Settings, survey: Survey | None = None) -> Settings:
     return settings.model_copy(update=update)
 
 
-def _public_network(survey: Survey) -> Any:
+def _public_network(survey: Survey) -> Network | None:
     """Of the cluster's, the one in which most of the site's hosts are."""
     assert survey.cluster
     networks = []
@@ -83,7 +86,7 @@ def withheld(settings: Settings, survey: Survey | None) -> Iterator[Deviation]:
             key, reason = f"benchmark.workloads.{name}.read_ahead", "cephra leaves the drives of such OSDs alone"
             yield Deviation(key, size_text(workload.read_ahead), AS_FOUND, reason)
     for key, value in tuning.wanted(settings).items():
-        found = {(host["tuning"].get(key) or {}).get("value") for host in seen}
+        found = {knob["value"] if (knob := host["tuning"].get(key)) else None for host in seen}
         unseen = settings.existing.hosts is None
         if "os_tuning" in allowed and unseen:
             yield Deviation(f"os.{key}", value, AS_FOUND, "on the OSD hosts; name their minions in existing.hosts")
@@ -99,7 +102,7 @@ def forbidden(settings: Settings) -> Iterator[str]:
             yield f"cephra.benchmark.workloads.{name}.failure: would stop OSDs, and this is {unless('stop_osds')}"
 
 
-def shape(cluster: Cluster, client_hosts: int) -> Shape:
+def shape(cluster: ExistingCluster, client_hosts: int) -> Shape:
     osds, sizes = cluster["osds"], Counter[tuple[str, str]]()
     for osd in osds:
         sizes[osd["host"], osd["device"]] += osd["size"]
@@ -124,7 +127,7 @@ def _coarse(size: int) -> int:
     return max(size, 0) >> spare << spare
 
 
-def layout(wanted: Layout, cluster: Cluster, deviations: list[Deviation]) -> Layout:
+def layout(wanted: Layout, cluster: ExistingCluster, deviations: list[Deviation]) -> Layout:
     counts = sorted(set(Counter((osd["host"], osd["device"]) for osd in cluster["osds"]).values()))
     if counts != [wanted.osds_per_drive]:
         actual = ", ".join(map(str, counts))
@@ -137,7 +140,7 @@ def layout(wanted: Layout, cluster: Cluster, deviations: list[Deviation]) -> Lay
     return wanted.model_copy(update={"osds_per_drive": counts[-1], "db_percent": None, "symmetric": False})
 
 
-def hardware(paper: Settings, cluster: Cluster) -> Iterator[Deviation]:
+def hardware(paper: Settings, cluster: ExistingCluster) -> Iterator[Deviation]:
     """As far as the OSDs tell of it."""
     published, osds = paper.hardware, cluster["osds"]
     for key, names in (("cpu", [osd["cpu"] for osd in osds]), ("drive", [osd["model"] for osd in osds])):
@@ -151,18 +154,20 @@ def hardware(paper: Settings, cluster: Cluster) -> Iterator[Deviation]:
         yield Deviation("about.software", paper.about.software, "; ".join(releases(cluster)), FOUND)
 
 
-def releases(cluster: Cluster) -> list[str]:
+def releases(cluster: ExistingCluster) -> list[str]:
     return [f"Ceph {version.split()[2]}" for version in cluster["versions"]]
 
 
-def options(wanted: Config, settings: Settings, cluster: Cluster | None, deviations: list[Deviation]) -> Config:
+def options(wanted: Config, settings: Settings, cluster: ExistingCluster | None, deviations: list[Deviation]) -> Config:
     """Those that differ and may be set for the test. cephra restarts no daemon of such a cluster."""
     allowed, config = "ceph_options" in settings.existing.allow, Config()
     for who, name, value in ((who, name, value) for who, each in wanted.items() for name, value in each.items()):
         key = f"ceph.config.{who}.{name}"
-        found: Any = cluster["options"].get(f"{who} {name}") if cluster else {"values": [AS_FOUND], "live": True}
+        found = cluster["options"].get(f"{who} {name}") if cluster else OptionInEffect(values=[AS_FOUND], live=True)
         if found is None:
             deviations.append(Deviation(key, value, "not set", "this release of Ceph has no such option"))
+        elif is_secret(name, value):
+            deviations.append(Deviation(key, value, AS_FOUND, "a secret is not lent to such a cluster; set it by hand"))
         elif all(same(value, each) for each in found["values"]):
             continue
         elif allowed and found["live"]:
@@ -187,7 +192,9 @@ def same(one: str, other: str) -> bool:
     return bool(forms(one) & forms(other))
 
 
-def pools(sized: dict[str, Pool], cluster: Cluster, spare_pgs: int, deviations: list[Deviation]) -> dict[str, Pool]:
+def pools(
+    sized: dict[str, Pool], cluster: ExistingCluster, spare_pgs: int, deviations: list[Deviation]
+) -> dict[str, Pool]:
     """Within the cluster's limit on placement groups, which cephra does not raise here."""
     rule, limit = cluster["rule"], cluster["max_pgs_per_osd"]
     left = PG_MARGIN * limit * len(cluster["osds"]) - spare_pgs
@@ -202,13 +209,13 @@ def pools(sized: dict[str, Pool], cluster: Cluster, spare_pgs: int, deviations: 
         if (most := left / len(sized) / pool.width) < 1:
             raise CephraError(f"cephra.pools.{name}: the cluster has no room under its mon_max_pg_per_osd of {limit}")
         if (pg_num := min(pool.pg_num or 1, 2 ** math.floor(math.log2(most)))) != pool.pg_num:
-            reason = f"the cluster allows {limit} an OSD, its own pools counted"
+            reason = f"the cluster allows {limit} per OSD, its own pools counted"
             deviations.append(Deviation(f"pools.{name}.pg_num", str(pool.pg_num), str(pg_num), reason))
         fitted[name] = pool.model_copy(update={"pg_num": pg_num})
     return fitted
 
 
-def advice(cluster: Cluster) -> Iterator[str]:
+def advice(cluster: ExistingCluster) -> Iterator[str]:
     if busy := [pool for pool in cluster["pools"] if not pool["ours"] and pool["iops"] and pool["name"] != ".mgr"]:
         names, iops = ", ".join(pool["name"] for pool in busy), sum(pool["iops"] for pool in busy)
         yield f"Other clients did {iops:,} IOPS in {names} at the check. They and the test slow each other."

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any
 
+from cephra.node.inventory.host import short_name
+from cephra.node.inventory.types import ExistingCluster, Inventory
 from cephra.plan import existing
-from cephra.plan.layout import SMALLEST_OSD
+from cephra.plan.cluster.layout import SMALLEST_OSD
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
-from cephra.ra.site import Existing
+from cephra.ra.sections.site import Existing
 from cephra.ra.units import size_text, time_text
 
 OS_FAMILIES = ("Debian", "RedHat", "Suse")
+ROOM_IN_VAR = 3 * 2**30
 
 
 def of_site(settings: Settings) -> Iterator[str]:
@@ -26,6 +28,10 @@ def of_site(settings: Settings) -> Iterator[str]:
         yield "cephra.existing: is for a site whose only roles are admin and client; this one builds a cluster"
     if settings.networks.public is None:
         yield "cephra.networks.public: is required; give the network of the monitors and clients, like 192.0.2.0/24"
+    if len({network.version for _, network in settings.networks if network}) > 1:
+        yield "cephra.networks: one is IPv4 and one IPv6; Ceph needs both of one kind"
+    if settings.cephadm.repository and not settings.cephadm.release:
+        yield "cephra.cephadm.repository: needs cephadm.release, which says what to take from it"
     if not settings.drives.selector():
         yield "cephra.drives: selects nothing; give paths, models, serials or a size"
 
@@ -57,7 +63,7 @@ def of_hosts(settings: Settings, survey: Survey, spent: Collection[str]) -> Iter
         yield from (f"{host}: {fault}" for fault in _drives(settings, survey, host, spent))
 
 
-def _system(settings: Settings, survey: Survey, host: str, facts: dict[str, Any]) -> Iterator[str]:
+def _system(settings: Settings, survey: Survey, host: str, facts: Inventory) -> Iterator[str]:
     if facts["os_family"] not in OS_FAMILIES:
         yield f"runs {facts['os']}; cephra knows the packages of the {', '.join(OS_FAMILIES)} families only"
     if abs(facts["clock_offset_s"]) > settings.time.max_offset:
@@ -71,13 +77,15 @@ def _system(settings: Settings, survey: Survey, host: str, facts: dict[str, Any]
     if host in survey.hosts("cluster"):
         if not facts["systemd"]:
             yield "does not run systemd, which cephadm needs"
+        if not survey.is_built(host) and (free := facts.get("free_in_var", ROOM_IN_VAR)) < ROOM_IN_VAR:
+            yield f"has {size_text(free)} free in /var/lib; Ceph's image and daemons need {size_text(ROOM_IN_VAR)}"
         for fsid in sorted(set(facts["clusters"]) - {survey.fsid}):
             yield (
                 f"runs daemons of Ceph cluster {fsid}, which this master did not build. To measure that, give only the "
                 "roles admin and client; to go on building it, set cephra.cephadm.adopt"
             )
     if host == survey.admin and survey.fsid not in facts["clusters"]:
-        built = [other for other in survey.hosts("cluster") if survey.fsid in survey.inventory[other]["clusters"]]
+        built = [other for other in survey.hosts("cluster") if survey.is_built(other)]
         if built:
             yield f"is not part of the cluster on {', '.join(built)}; set cephra.roles.admin to its first monitor"
 
@@ -85,7 +93,7 @@ def _system(settings: Settings, survey: Survey, host: str, facts: dict[str, Any]
 def _names(survey: Survey) -> Iterator[str]:
     by_name = defaultdict(list)
     for host, facts in survey.inventory.items():
-        by_name[facts["hostname"].partition(".")[0].lower()].append(host)
+        by_name[short_name(facts["hostname"]).lower()].append(host)
     for name, hosts in by_name.items():
         if name == "localhost":
             yield f"{', '.join(hosts)}: the host name is localhost; set a name with `hostnamectl`"
@@ -93,7 +101,7 @@ def _names(survey: Survey) -> Iterator[str]:
             yield f"{', '.join(hosts)}: share the host name {name}; Ceph needs one each"
 
 
-def of_cluster(settings: Settings, cluster: Mapping[str, Any], client: str) -> Iterator[str]:
+def of_cluster(settings: Settings, cluster: ExistingCluster, client: str) -> Iterator[str]:
     """For one that cephra did not bootstrap. `client` is the name of cephra's key."""
     pools = {pool["name"]: pool["ours"] for pool in cluster["pools"]}
     for name in settings.pools:

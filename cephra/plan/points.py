@@ -4,93 +4,22 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
+from cephra import drivers
+from cephra.drivers.point import VERDICT_S, Limit, Outage, Point, Shortening, figure_name, spread
 from cephra.errors import CephraError
-from cephra.ra.method import Benchmark, Workload
 from cephra.ra.schema import Settings
+from cephra.ra.sections.method import Benchmark, Workload
+
+__all__ = ["VERDICT_S", "Limit", "Outage", "Point", "Shortening", "drive_tests", "expand", "figure_name", "spread"]
 
 MAX_POINTS = 10_000
 SHORT = {"block_size": "bs", "jobs": "jobs", "queue_depth": "qd"}
-VERDICT_S = 9
-"""Ceph's counters lag by so much, unless set otherwise, and a search waits for them after each point."""
 LONGEST_AFTER_S = 60
-
-
-@dataclass(frozen=True)
-class Shortening:
-    min_runtime_s: int
-    precision: float
-    """A share, not percent."""
-    min_iterations: int = 2
-    min_written: int | None = None
-    pilot: bool = False
-
-
-@dataclass(frozen=True)
-class Limit:
-    latencies: dict[str, float] = field(hash=False)
-    """By the key that each has in a result."""
-    probes: int = 8
-
-    def __str__(self) -> str:
-        return " ".join(f"{figure_name(key)}<={seconds * 1000:g}ms" for key, seconds in self.latencies.items())
-
-
-@dataclass(frozen=True)
-class Outage:
-    stop: str
-    osd: int | None
-    host: str | None
-    down_s: int
-    max_recovery_s: int
-    after_s: int
-    """How long the load goes on once the cluster is clean."""
-
-    def __str__(self) -> str:
-        return f"osd.{self.osd}" if self.osd is not None else self.stop + (f":{self.host}" if self.host else "")
-
-
-@dataclass(frozen=True)
-class Point:
-    name: str
-    workload: str
-    tool: str
-    mode: str
-    read_percent: int | None
-    block_size: int
-    clients: int
-    queue_depth: int
-    pool: str
-    ramp_s: int
-    runtime_s: int
-    read_ahead: int | None = None
-    rate_iops: int | None = None
-    until_steady: Shortening | None = None
-    latency_limit: Limit | None = None
-    """With it the point stands for a search, and `queue_depth` is the greatest that is tried."""
-    failure: Outage | None = None
-
-    @property
-    def seconds(self) -> int:
-        return self.ramp_s + self.runtime_s
-
-    def estimate_s(self, iterations: int, overhead_s: float) -> float:
-        """Without early ends, and with a recovery as long as the outage."""
-        if self.latency_limit:
-            return (self.latency_limit.probes + iterations) * (self.seconds + overhead_s + VERDICT_S)
-        more = 0
-        if outage := self.failure:
-            more = outage.down_s + min(outage.down_s, outage.max_recovery_s) + outage.after_s
-        return iterations * (self.seconds + more + overhead_s)
-
-
-def figure_name(key: str) -> str:
-    """`p99.9` for `lat_p999_s`."""
-    name = key.removeprefix("lat_").removesuffix("_s")
-    return f"p99.{name[3:]}" if name.startswith("p999") else name
+SYNC_WRITE: dict[str, Any] = {"workload": "4k-sync-write", "mode": "randwrite", "block_size": 4096, "sync": True}
+SYNC_WRITE |= {"jobs": 1, "queue_depth": 1}
+LONGEST_SYNC_S = 10
 
 
 def expand(settings: Settings) -> list[Point]:
@@ -123,7 +52,7 @@ def expand(settings: Settings) -> list[Point]:
                     clients=clients,
                     queue_depth=depth,
                     pool=workload.pool or next(iter(settings.pools)),
-                    ramp_s=int(ramp) if workload.tool == "rbd" else 0,
+                    ramp_s=int(ramp) if drivers.named(workload.tool).has_ramp else 0,
                     runtime_s=runtime,
                     read_ahead=workload.read_ahead,
                     rate_iops=workload.rate_iops,
@@ -172,13 +101,11 @@ def drive_tests(settings: Settings) -> dict[str, dict[str, Any]]:
         for values in itertools.product(*sweeps.values()):
             chosen = dict(zip(sweeps, values, strict=True))
             tests[" ".join([name, *(f"{SHORT[key]}={value}" for key, value in chosen.items())])] = timed | chosen
+    if tests and baseline.sync_write:
+        times = {"ramp_s": min(int(baseline.ramp), 1), "runtime_s": min(int(baseline.runtime), LONGEST_SYNC_S)}
+        tests.setdefault(SYNC_WRITE["workload"], {**SYNC_WRITE, **times})
     return tests
 
 
 def _capped(values: list[int], limit: int | None) -> list[int]:
     return list(dict.fromkeys(min(value, limit or value) for value in values))
-
-
-def spread(clients: int, hosts: Sequence[str]) -> dict[str, list[int]]:
-    """Which clients each host runs. A client has the same host at every count, where its objects are."""
-    return {host: list(range(index, clients, len(hosts))) for index, host in enumerate(hosts[:clients])}

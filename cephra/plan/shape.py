@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from cephra.node.inventory.types import Drive
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
 
@@ -31,11 +32,14 @@ class Shape:
         return len(self.drives)
 
 
+def usable_size(drive: Drive, method: str) -> int:
+    """Only a layout of namespaces uses more than a drive's largest one."""
+    return drive["capacity"] if method == "namespaces" else drive["size"]
+
+
 def surveyed(settings: Settings, survey: Survey) -> Shape:
     hosts = survey.hosts("osd")
-    # Other layouts use the largest namespace only.
-    usable = "capacity" if settings.layout.method == "namespaces" else "size"
-    sizes = [drive[usable] for host in hosts for drive in survey.drives(host)]
+    sizes = [usable_size(drive, settings.layout.method) for host in hosts for drive in survey.drives(host)]
     return Shape(
         mon_hosts=len(survey.hosts("mon")),
         client_hosts=len(survey.hosts("client")),
@@ -48,7 +52,7 @@ def surveyed(settings: Settings, survey: Survey) -> Shape:
 
 def assumed(settings: Settings) -> Shape:
     """Lists of minions and of plain paths can be counted without a master; targets and wildcards cannot."""
-    paper = settings.hardware
+    paper = settings.planned_hardware
 
     def count(target: str | list[str] | None, otherwise: int) -> int:
         return len(set(target)) if isinstance(target, list) else otherwise
@@ -69,3 +73,18 @@ def assumed(settings: Settings) -> Shape:
         cores_per_drive=paper.cores and paper.cores / max(drives),
         memory_per_drive=paper.memory and paper.memory // max(drives),
     )
+
+
+def assumed_hosts(settings: Settings, shape: Shape) -> tuple[list[str], list[str], list[str]]:
+    """Those with daemons, with OSDs and with clients. Roles that name the same minions or target share their hosts."""
+
+    def named(role: str, count: int) -> list[str]:
+        if isinstance(target := getattr(settings.roles, role), list):
+            return list(dict.fromkeys(target))
+        group = target or ("osd" if settings.planned_hardware.colocated else role)
+        return [f"{group} {number}" for number in range(count)]
+
+    osds = named("osd", shape.osd_hosts)
+    managers = settings.roles.mgr if isinstance(settings.roles.mgr, list) else []
+    daemons = list(dict.fromkeys([*osds, *named("mon", shape.mon_hosts), *managers]))
+    return daemons, osds, named("client", shape.client_hosts)

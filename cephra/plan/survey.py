@@ -5,12 +5,14 @@ from __future__ import annotations
 import ipaddress
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
+from cephra.node.ceph.identify import Identified
+from cephra.node.inventory.host import short_name
+from cephra.node.inventory.types import Drive, ExistingCluster, Inventory, Link
 from cephra.plan import roles
 
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
-Drives = list[dict[str, Any]]
+Drives = list[Drive]
 
 
 @dataclass(frozen=True)
@@ -18,10 +20,12 @@ class Survey:
     fsid: str
     """Of the cluster that this master builds or measures."""
     members: dict[str, list[str]]
-    inventory: dict[str, dict[str, Any]]
+    inventory: dict[str, Inventory]
     ra_file: str | None = None
-    cluster: dict[str, Any] | None = None
+    cluster: ExistingCluster | None = None
     """What an existing cluster told of itself. Its hosts need not be minions."""
+    ceph: Identified | None = None
+    """Which Ceph it is, once the cluster or its image can be asked."""
 
     def hosts(self, role: str) -> list[str]:
         return [name for name in roles.holders(self.members, role) if name in self.inventory or role == "monitoring"]
@@ -35,32 +39,50 @@ class Survey:
         """Those that an existing cluster had out before any test."""
         return list(self.cluster["retired"]) if self.cluster else []
 
+    @property
+    def measured_osds(self) -> list[int]:
+        """Those under an existing cluster's CRUSH rule. Empty where all are measured."""
+        return [osd["id"] for osd in self.cluster["osds"]] if self.cluster else []
+
+    def is_built(self, host: str) -> bool:
+        """Whether it has daemons of this cluster."""
+        return host in self.inventory and self.fsid in self.inventory[host].get("clusters", ())
+
     def hostname(self, host: str) -> str:
         """Without its domain, as Ceph has it."""
-        return str(self.inventory[host]["hostname"]).partition(".")[0]
+        return short_name(self.inventory[host]["hostname"])
+
+    def minions(self) -> dict[str, str]:
+        """By the name that Ceph has for each one's host."""
+        return {self.hostname(host): host for host in self.inventory}
 
     def osd_hosts(self) -> list[str]:
         """By their minion's id where that is known, else by their own name."""
         if not self.cluster:
             return self.hosts("osd")
-        minions = {self.hostname(host): host for host in self.inventory}
+        minions = self.minions()
         return roles.in_order(minions.get(osd["host"], osd["host"]) for osd in self.cluster["osds"])
 
-    def links(self, host: str, network: Network | None) -> list[dict[str, Any]]:
+    def links(self, host: str, network: Network | None) -> list[Link]:
         addresses = self.inventory[host]["addresses"]
         return [link for link in addresses if network and ipaddress.ip_address(link["address"]) in network]
 
     def address(self, host: str, network: Network | None) -> str:
-        return str(self.links(host, network)[0]["address"])
+        return self.links(host, network)[0]["address"]
 
-    def drives(self, host: str) -> list[dict[str, Any]]:
+    def drives(self, host: str) -> list[Drive]:
         """The drives that the site selects."""
         return list(self.inventory[host]["drives"]) if host in self.members["osd"] else []
+
+    def osd_devices(self, host: str) -> list[str]:
+        """The block devices that an existing cluster's OSDs use there, by their names under /dev."""
+        own = (osd for osd in (self.cluster["osds"] if self.cluster else ()) if osd["host"] == self.hostname(host))
+        return sorted({name for osd in own for name in osd["device"].split(",")})
 
     def drive_ids(self) -> dict[str, list[str]]:
         return {host: [drive["id"] for drive in self.drives(host)] for host in self.hosts("osd")}
 
-    def new_drives(self, host: str) -> list[dict[str, Any]]:
+    def new_drives(self, host: str) -> list[Drive]:
         """Those of them that are not yet this cluster's."""
         return [drive for drive in self.drives(host) if drive["osd_of"] != self.fsid]
 
@@ -78,5 +100,7 @@ class Survey:
         return self._with_drives(lambda drives: [{**drive, "osd_of": None} for drive in drives])
 
     def _with_drives(self, change: Callable[[Drives], Drives]) -> Survey:
-        inventory = {host: {**facts, "drives": change(facts["drives"])} for host, facts in self.inventory.items()}
+        inventory: dict[str, Inventory] = {
+            host: {**facts, "drives": change(facts["drives"])} for host, facts in self.inventory.items()
+        }
         return replace(self, inventory=inventory)

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from cephra.errors import CephraError
 from cephra.ra import keys, reading
@@ -15,8 +15,25 @@ from cephra.workspace import TREE
 PILLAR = TREE / "pillar"
 DEFAULTS = PILLAR / "defaults.sls"
 EXPERIMENTS = PILLAR / "experiments.sls"
+ACCEPT = PILLAR / "accept.sls"
 NEUTRAL = PILLAR / "neutral.sls"
 SUFFIXES = (".sls", ".yaml", ".yml")
+
+
+Risk = TypedDict("Risk", {"is": str, "below": int, "above": int, "since": int, "because": str}, total=False)
+
+
+class OldSettings(TypedDict, total=False):
+    """One table of pillar/old-settings.sls, which explains its keys."""
+
+    gone: dict[str, list[str]]
+    renamed: dict[str, str]
+    fixed: dict[str, tuple[str, str]]
+    risky: dict[str, Risk]
+    harmful: dict[str, Risk]
+    ignored_by_mclock: list[str]
+    overridden: dict[str, tuple[str, list[str]]]
+    not_imported: dict[str, list[str]]
 
 
 def _files(folder: Path) -> dict[str, Path]:
@@ -28,7 +45,7 @@ def shipped() -> dict[str, Path]:
 
 
 @functools.cache
-def old_settings() -> dict[str, Any]:
+def old_settings() -> dict[str, OldSettings]:
     return dict(reading.read(PILLAR / "old-settings.sls"))
 
 

@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from cephra.ra.schema import Settings
+from cephra.ra.tree import Map, Tree
 
 Path = tuple[str, ...]
 
@@ -26,7 +27,7 @@ def folded(key: str) -> str:
     return re.sub(r"[\s-]+", "_", key.strip().lower())
 
 
-def spell(data: Any, unknown: list[tuple[Path, str]], kind: Any = Settings, path: Path = ()) -> Any:
+def spell(data: Tree, unknown: list[tuple[Path, str]], kind: Any = Settings, path: Path = ()) -> Tree:
     """`data` with its keys in the schema's spelling. Faulty keys are left out, and added to `unknown`."""
     if isinstance(kind, types.UnionType):
         kind = typing.get_args(kind)[0]
@@ -36,7 +37,7 @@ def spell(data: Any, unknown: list[tuple[Path, str]], kind: Any = Settings, path
     is_section = isinstance(kind, type) and issubclass(kind, BaseModel)
     if not isinstance(data, dict) or not (is_section or typing.get_origin(kind) is dict):
         return data
-    spelt: dict[str, Any] = {}
+    spelt: Map = {}
     for written, value in data.items():
         key = folded(written) if is_section else _free_key(written, path)
         if key in spelt:

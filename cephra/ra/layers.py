@@ -6,10 +6,10 @@ import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from cephra.ra import keys, reading
 from cephra.ra.merge import merge
+from cephra.ra.tree import Map, Tree, map_in
 from cephra.workspace import TREE
 
 OWN_EXPERIMENT = "own"
@@ -20,34 +20,39 @@ OWN_EXPERIMENT = "own"
 class Layer:
     origin: str
     """Where a user finds it: a file, or the command line."""
-    data: Any
+    data: Tree
     prefix: str = "cephra"
+
+    @property
+    def settings(self) -> Map:
+        return map_in(self.data)
 
 
 def file_layer(path: Path) -> Layer:
     return Layer(str(path.relative_to(TREE) if path.is_relative_to(TREE) else path), reading.read(path))
 
 
-def stacked(layers: Sequence[Layer], below: Mapping[str, Any] = {}) -> dict[str, Any]:
-    return functools.reduce(merge, (layer.data for layer in layers), dict(below))
+def stacked(layers: Sequence[Layer], below: Mapping[str, Tree] = {}) -> Map:
+    return functools.reduce(merge, (layer.settings for layer in layers), dict(below))
 
 
-def take(data: dict[str, Any], name: str, otherwise: Any = None) -> Any:
+def take(data: Map, name: str, otherwise: Tree = None) -> Tree:
     return data.pop(next((key for key in data if keys.folded(key) == name), name), otherwise)
 
 
-def as_map(data: Any, where: str, problems: list[str]) -> dict[str, Any]:
+def as_map(data: Tree, where: str, problems: list[str]) -> Map:
     if data is not None and not isinstance(data, dict):
         problems.append(f"{where}: should be a map of keys")
-    return data if isinstance(data, dict) else {}
+    return map_in(data)
 
 
 def spelt(layer: Layer, problems: list[str]) -> Layer:
     data = as_map(reading.plain(layer.data, layer.origin), f"{layer.origin}: {layer.prefix}", problems)
-    if isinstance(experiment := take(data, "experiment", ...), dict):
+    has_experiment = "experiment" in map(keys.folded, data)
+    if isinstance(experiment := take(data, "experiment"), dict):
         others = as_map(take(data, "experiments"), f"{layer.origin}: {layer.prefix}.experiments", problems)
         data["experiments"], experiment = {**others, OWN_EXPERIMENT: experiment}, OWN_EXPERIMENT
-    data |= {} if experiment is ... else {"experiment": experiment}
+    data |= {"experiment": experiment} if has_experiment else {}
     unknown: list[tuple[keys.Path, str]] = []
     known = keys.spell(data, unknown)
     problems += [f"{layer.origin}: {'.'.join((layer.prefix, *path))}: {fault}" for path, fault in unknown]

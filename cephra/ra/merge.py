@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Mapping
-from typing import Any
+
+from cephra.ra.tree import Map, Tree
 
 
-def merge(base: Mapping[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
+def merge(base: Mapping[str, Tree], layer: Mapping[str, Tree]) -> Map:
     """Maps merge, lists and other values replace, null removes. Neither argument is changed."""
     merged = copy.deepcopy(dict(base))
     for key, value in layer.items():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import yaml
 
 from cephra.errors import CephraError
+from cephra.ra.tree import Map, Tree, map_in
 
 MAX_BYTES = 2**20
 MAX_DEPTH = 16
@@ -19,7 +21,7 @@ JINJA = re.compile(r"\{[{%#]")
 class _Loader(yaml.SafeLoader):
     depth = 0
 
-    def compose_node(self, parent: Any, index: Any) -> Any:
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         self.depth += 1
         if self.depth > MAX_DEPTH + 2:
             raise yaml.YAMLError(f"nested deeper than {MAX_DEPTH} levels")
@@ -27,7 +29,7 @@ class _Loader(yaml.SafeLoader):
         self.depth -= 1
         return node
 
-    def compose_mapping_node(self, anchor: Any) -> Any:
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         node = super().compose_mapping_node(anchor)
         seen = set()
         for key, _ in node.value:
@@ -37,7 +39,7 @@ class _Loader(yaml.SafeLoader):
                 seen.add(key.value)
         return node
 
-    def flatten_mapping(self, node: Any) -> None:
+    def flatten_mapping(self, node: yaml.MappingNode) -> None:
         super().flatten_mapping(node)
         if len(node.value) > MAX_VALUES:
             raise yaml.YAMLError(f"holds more than {MAX_VALUES:,} values")
@@ -52,7 +54,7 @@ _Loader.add_constructor("tag:yaml.org,2002:int", _integer)
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: str(node.value))
 
 
-def parse(text: str, origin: str) -> Any:
+def parse(text: str, origin: str) -> Tree:
     try:
         return plain(yaml.load(text, _Loader), origin)
     except (yaml.YAMLError, ValueError) as error:
@@ -60,10 +62,12 @@ def parse(text: str, origin: str) -> Any:
         raise CephraError(f"{origin}: {_fault(error)}{jinja if JINJA.search(text) else ''}") from None
 
 
-def documents(text: str, origin: str) -> list[Any]:
+def documents(text: str, origin: str) -> list[Tree]:
     """Each document of another tool's YAML, without the empty ones."""
     try:
-        return [each for each in plain(list(yaml.load_all(text, _Loader)), origin) if each is not None]
+        found = plain(list(yaml.load_all(text, _Loader)), origin)
+        assert isinstance(found, list)
+        return [each for each in found if each is not None]
     except (yaml.YAMLError, ValueError, LookupError) as error:
         # A password that starts with * or ! is taken for an alias or a tag, and quoted.
         reason = re.sub(r"""(alias|tag|anchor|handle|base \d+:|float:) ['"].*""", r"\1", _fault(error))
@@ -99,20 +103,24 @@ def text_of(path: Path) -> str:
     return text
 
 
+_parsed = functools.lru_cache(maxsize=32)(parse)
+"""The master reads the same files for each minion's pillar."""
+
+
 def read(path: Path) -> Any:
     """The value of `cephra` in a site or RA file."""
-    document = parse(text_of(path), str(path))
-    keys = [key for key in document if key.lower() == "cephra"] if isinstance(document, dict) else []
+    document = map_in(plain(_parsed(text_of(path), str(path)), str(path)))
+    keys = [key for key in document if key.lower() == "cephra"]
     if len(keys) != 1:
         raise CephraError(f"{path}: the settings belong under one top key, `cephra`")
     return document[keys[0]]
 
 
-def plain(data: Any, origin: str) -> Any:
+def plain(data: Tree, origin: str) -> Tree:
     """A copy in plain dicts and lists with text keys, within the limits. Aliases count as often as used."""
     left = MAX_VALUES
 
-    def copy(value: Any, depth: int) -> Any:
+    def copy(value: Tree, depth: int) -> Tree:
         nonlocal left
         left -= 1
         if depth > MAX_DEPTH:
@@ -128,7 +136,7 @@ def plain(data: Any, origin: str) -> Any:
     return copy(data, 0)
 
 
-def assignment(text: str) -> dict[str, Any]:
+def assignment(text: str) -> Map:
     """`a.b=VALUE` as nested settings. The names of sysctls keep their dots, as does any `a."b.c"`."""
     key, equals, value = text.partition("=")
     parts = [quoted or bare for quoted, bare in re.findall(r'"([^"]+)"|([^."]+)', key.strip())]
@@ -140,4 +148,4 @@ def assignment(text: str) -> dict[str, Any]:
     nested = parse(value, f"--set {key}")
     for part in reversed(parts):
         nested = {part: nested}
-    return dict(nested)
+    return map_in(nested)

@@ -1,4 +1,4 @@
-"""Renders docs/pillar.md from the schema: `python -m cephra.ra.reference`."""
+"""Renders docs/reference/pillar.md from the schema: `python -m cephra.ra.reference`."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from cephra.ra.resolve import SITE_ONLY
 from cephra.ra.schema import Settings
 from cephra.workspace import TREE
 
-PAGE = TREE / "docs/pillar.md"
+PAGE = TREE / "docs/reference/pillar.md"
 HEAD = """\
 # Pillar reference
 
@@ -27,11 +27,11 @@ Every key under `cephra`. [Settings](settings.md) tells how the layers merge, an
 A key that is *required* must be in some layer, wherever the map that holds it is given.
 """
 PARSED = {units.parse_size: "size", units.parse_time: "time", units.parse_rate: "bit rate"}
-PLAIN: dict[Any, str] = {bool: "true or false", int: "whole number", float: "number", str: "text"}
-NAMED: dict[Any, str] = {**PLAIN, SecretStr: "secret", IPvAnyNetwork: "network"}
+PLAIN: dict[object, str] = {bool: "true or false", int: "whole number", float: "number", str: "text"}
+NAMED: dict[object, str] = {**PLAIN, SecretStr: "secret", IPvAnyNetwork: "network"}
 BOUNDS = {"ge": "from", "gt": "over", "le": "to", "lt": "under"}
 OUTSIDE = {
-    "extends": ("an RA", "text, or a list", "What it [builds on](ras.md#your-own): RAs, shared tuning or paths."),
+    "extends": ("an RA", "text, or a list", "What it [builds on](../how-to/own-ra.md): RAs, shared tuning or paths."),
     "overrides.<RA>": ("a site", "map", "Any settings, for that RA only."),
 }
 """What is taken out before the model sees a file."""
@@ -51,6 +51,8 @@ def every_key(
     defaults = reading.read(catalog.DEFAULTS) if defaults is None else defaults
     for name, field in model.model_fields.items():
         kind, below = _kind(field.annotation, tuple(field.metadata)), _section(field.annotation)
+        if isinstance(extra := field.json_schema_extra, dict) and isinstance(choices := extra["enum"], list):
+            kind = ", ".join(f"`{choice}`" for choice in choices)
         default = "" if below and name in defaults else _default(field, defaults.get(name), kind)
         yield Key(prefix + name, kind, default, " ".join((field.description or "").split()))
         if below:
@@ -65,7 +67,7 @@ def _section(kind: Any, steps: str = "") -> tuple[type[BaseModel], str] | None:
     return next(filter(None, (_section(inner, steps) for inner in typing.get_args(kind))), None)
 
 
-def _kind(kind: Any, marks: tuple[Any, ...] = ()) -> str:
+def _kind(kind: object, marks: tuple[Any, ...] = ()) -> str:
     origin, inner = typing.get_origin(kind), typing.get_args(kind)
     if origin is typing.Annotated:
         return _kind(inner[0], (*inner[1:], *marks))

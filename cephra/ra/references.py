@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Mapping
-from typing import Any
+
+from cephra.ra.tree import Map, Tree, map_in
 
 SECRETS = (
     ("cephadm", "registry", "password"),
@@ -17,24 +18,24 @@ OUT_OF_REACH = "(not-in-this-pillar)"
 Place = tuple[str, ...]
 
 
-def to(key: str) -> dict[str, str]:
+def to(key: str) -> Map:
     return {"pillar": key}
 
 
-def at(data: Any, path: Place | list[str]) -> Any:
+def at(data: Tree, path: Place | list[str]) -> Tree:
     for key in path:
         data = data.get(key) if isinstance(data, Mapping) else None
     return data
 
 
-def followed(settings: Mapping[str, Any], pillar: Mapping[str, Any]) -> tuple[dict[str, Any], dict[Place, str]]:
+def followed(settings: Mapping[str, Tree], pillar: Mapping[str, Tree]) -> tuple[Map, dict[Place, str]]:
     """The settings with the secrets in place, and by their place the pillar keys that hold none."""
     filled, missing = copy.deepcopy(dict(settings)), {}
     for path in SECRETS:
         if isinstance(value := at(filled, path), dict) and [key.strip().lower() for key in value] == ["pillar"]:
             key = str(next(iter(value.values()))).strip()
-            secret = at(pillar, key.split(":"))
+            secret = at(dict(pillar), key.split(":"))
             if type(secret) not in (str, int) or secret == "":
                 secret, missing[path] = OUT_OF_REACH, key
-            at(filled, path[:-1])[path[-1]] = str(secret)
+            map_in(at(filled, path[:-1]))[path[-1]] = str(secret)
     return filled, missing

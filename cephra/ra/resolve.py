@@ -6,16 +6,17 @@ import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from cephra.errors import CephraError, Problems
 from cephra.ra import catalog, ceph_salt, keys, reading, references
 from cephra.ra.catalog import Catalog
-from cephra.ra.experiment import VERBATIM
-from cephra.ra.fields import lowered
 from cephra.ra.layers import Layer, as_map, file_layer, spelt, stacked, take
 from cephra.ra.merge import merge
 from cephra.ra.schema import Settings
+from cephra.ra.sections.design import Hardware, OwnHardware
+from cephra.ra.sections.experiment import VERBATIM
+from cephra.ra.sections.fields import lowered
+from cephra.ra.tree import Map, Tree, map_in
 from cephra.ra.validation import validated
 
 __all__ = ["MAX_EXTENDS", "NO_RA", "SITE_ONLY", "Layer", "Resolved", "file_layer", "resolve"]
@@ -34,8 +35,10 @@ SITE_ONLY = (
     "grafana",
     "run",
     "acceptance",
+    "accept",
     "allow_risky",
     "existing",
+    "own_hardware",
     "ceph_salt",
     "experiment",
 )
@@ -52,6 +55,16 @@ class Resolved:
     """A line for each secret that is referred to, and that the pillar lacks."""
     under: Callable[[Sequence[Layer]], Resolved] = field(default=lambda layers: resolve(None, layers), compare=False)
     """Resolves the same again, with these layers on top."""
+    missing_secrets: Mapping[references.Place, str] = field(default_factory=dict, compare=False)
+    """The lines of `out_of_reach`, by the place of each secret in the settings."""
+
+    parent: Settings | None = None
+    """For an RA that extends another and keeps its published figures: that one."""
+
+    @property
+    def publisher(self) -> Settings:
+        """The design that the published figures were measured on."""
+        return self.parent or self.paper
 
     @property
     def name(self) -> str:
@@ -62,8 +75,8 @@ def resolve(
     site: Layer | None = None,
     command_line: Sequence[Layer] = (),
     known: Catalog | None = None,
-    pillar: Mapping[str, Any] = {},
-    of_ceph_salt: Any = None,
+    pillar: Mapping[str, Tree] = {},
+    of_ceph_salt: Tree | CephraError = None,
 ) -> Resolved:
     """Later wins: defaults, the RA on those that it extends, the site, its overrides for that RA, the command line.
 
@@ -74,7 +87,7 @@ def resolve(
     own, overrides = _split(site or Layer("no site", {}), problems)
     given = [spelt(layer, problems) for layer in command_line]
     ra_file = _chosen_ra([own, *given], known, problems)
-    name = ra_file and ra_file.stem.lower()
+    name = ra_file.stem.lower() if ra_file else None
     for other in overrides.keys() - {name, *known.names()}:
         problems.append(f"{own.origin}: cephra.overrides.{other}: {known.unknown(other)}")
 
@@ -82,7 +95,7 @@ def resolve(
     base = [*shipped, *_lineage(ra_file or catalog.NEUTRAL, known, problems)]
     paper = _with_variants(merge(stacked(base), {"ra": name}), base)
     merged = paper
-    if isinstance(own.data.get("benchmark"), dict) and "workloads" in own.data["benchmark"]:
+    if "workloads" in map_in(own.settings.get("benchmark")):
         merged = merge(merged, {"benchmark": {"workloads": None}})
     local = [own, *([overrides[name]] if name in overrides else []), *given]
     local = [*_from_ceph_salt(of_ceph_salt, local, problems), *local]
@@ -94,18 +107,33 @@ def resolve(
     # An RA must be whole without the site, or there is nothing to deviate from.
     if (as_published := validated(paper, base, problems)) is None:
         raise Problems(problems)
-    lacking = (f"cephra.{'.'.join(path)}: the pillar has no secret under {key}" for path, key in missing.items())
+    lacking = {path: f"cephra.{'.'.join(path)}: the pillar has no secret under {key}" for path, key in missing.items()}
 
     def under(layers: Sequence[Layer]) -> Resolved:
         return resolve(site, [*command_line, *layers], known, pillar, of_ceph_salt)
 
-    return Resolved(as_published, settings, ra_file, tuple(lacking), under)
+    parent = _publisher(base)
+    settings = _with_own_hardware(settings, (parent or as_published).hardware)
+    return Resolved(as_published, settings, ra_file, tuple(lacking.values()), under, lacking, parent)
 
 
-def _with_variants(merged: dict[str, Any], layers: Sequence[Layer]) -> dict[str, Any]:
+def _publisher(base: list[Layer]) -> Settings | None:
+    """The last layer with `published`, on those below it, unless that is the RA itself."""
+    last = max((number for number, layer in enumerate(base, 1) if "published" in layer.settings), default=len(base))
+    found = validated(_with_variants(stacked(base[:last]), base[:last]), base, []) if last < len(base) else None
+    return found if found and found.published else None
+
+
+def _with_own_hardware(settings: Settings, papers: Hardware) -> Settings:
+    """Whatever a site or a derived RA changed under `hardware` is not the paper's."""
+    changed = {key: value for key, value in settings.hardware if value != getattr(papers, key)}
+    own = {**changed, **{key: getattr(settings.own_hardware, key) for key in settings.own_hardware.model_fields_set}}
+    return settings.model_copy(update={"hardware": papers, "own_hardware": OwnHardware(**own)})
+
+
+def _with_variants(merged: Map, layers: Sequence[Layer]) -> Map:
     """Each experiment's variants as the last layer that has any wrote them. Merging would spend their nulls."""
-    experiments = merged.get("experiments")
-    for name, experiment in experiments.items() if isinstance(experiments, dict) else ():
+    for name, experiment in map_in(merged.get("experiments")).items():
         for key, layer in itertools.product(VERBATIM, layers):
             written = references.at(layer.data, ("experiments", name, key))
             if isinstance(written, dict) and isinstance(experiment, dict) and key in experiment:
@@ -113,10 +141,10 @@ def _with_variants(merged: dict[str, Any], layers: Sequence[Layer]) -> dict[str,
     return merged
 
 
-def _from_ceph_salt(tree: Any, local: list[Layer], problems: list[str]) -> list[Layer]:
+def _from_ceph_salt(tree: Tree | CephraError, local: list[Layer], problems: list[str]) -> list[Layer]:
     """A site that names all its hosts may well mean another cluster than ceph-salt's, and is left as it is."""
     site = stacked(local)
-    named = set(site["roles"]) if isinstance(site.get("roles"), dict) else set()
+    named = set(map_in(site.get("roles")))
     complete = named >= {"mon", "osd", "client"} or ("admin" in named and not named & {"mon", "osd"})
     if not site.get("ceph_salt", bool(tree) and not complete) or not tree:
         return []
@@ -142,26 +170,34 @@ def _lineage(path: Path, known: Catalog, problems: list[str], children: tuple[Pa
         if len(layers) > MAX_EXTENDS:
             raise Problems([f"{layer.origin}: cephra.extends: brings in more than {MAX_EXTENDS} files"])
     own = spelt(Layer(layer.origin, data), problems)
+    own = _under_its_own_name(own, path.stem, layers)
     # Someone else's RA must not choose your drives, or give itself your consent.
-    problems += [f"{own.origin}: cephra.{key}: belongs in a site, not in an RA" for key in own.data if key in SITE_ONLY]
     problems += [
-        f"{own.origin}: cephra.experiments: {key} belongs in a site, not in an RA" for key in _varied(own.data)
+        f"{own.origin}: cephra.{key}: belongs in a site, not in an RA" for key in own.settings if key in SITE_ONLY
+    ]
+    problems += [
+        f"{own.origin}: cephra.experiments: {key} belongs in a site, not in an RA" for key in _varied(own.settings)
     ]
     return [*layers, own]
 
 
-def _varied(ra: Mapping[str, Any]) -> set[str]:
+def _under_its_own_name(own: Layer, name: str, parents: Sequence[Layer]) -> Layer:
+    """A vendor's title is not a derived RA's, nor is the vendor's paper the source of that RA's own figures."""
+    given, inherited = map_in(own.settings.get("about")), map_in(stacked(parents).get("about"))
+    about: Map = {"title": f"{name}, derived from: {inherited['title']}"} if inherited.get("title") else {}
+    if own.settings.get("published") and "source" not in given:
+        about |= dict.fromkeys(inherited.keys() & {"source", "errata"})
+    return Layer(own.origin, {**own.settings, "about": about | given}) if about else own
+
+
+def _varied(ra: Mapping[str, Tree]) -> set[str]:
     """The keys of a site that an RA's experiments would set."""
-
-    def values(data: Any) -> list[Any]:
-        return list(data.values()) if isinstance(data, dict) else []
-
     bodies = [
         body
-        for each in values(ra.get("experiments"))
-        for body in (references.at(each, ["common"]), *values(references.at(each, ["variants"])))
+        for each in map_in(ra.get("experiments")).values()
+        for body in (references.at(each, ["common"]), *map_in(references.at(each, ["variants"])).values())
     ]
-    return {keys.folded(key) for body in bodies if isinstance(body, dict) for key in body} & set(SITE_ONLY)
+    return {keys.folded(key) for body in bodies for key in map_in(body)} & set(SITE_ONLY)
 
 
 def _split(site: Layer, problems: list[str]) -> tuple[Layer, dict[str, Layer]]:
@@ -175,10 +211,10 @@ def _split(site: Layer, problems: list[str]) -> tuple[Layer, dict[str, Layer]]:
 
 
 def _chosen_ra(layers: list[Layer], known: Catalog, problems: list[str]) -> Path | None:
-    layer = next((layer for layer in reversed(layers) if "ra" in layer.data), None)
-    if layer is None or layer.data["ra"] is None:
+    layer = next((layer for layer in reversed(layers) if "ra" in layer.settings), None)
+    if layer is None or layer.settings["ra"] is None:
         return None
     try:
-        return known.find(str(layer.data["ra"]))
+        return known.find(str(layer.settings["ra"]))
     except CephraError as error:
         raise Problems([*problems, f"{layer.origin}: cephra.ra: {error}"]) from None

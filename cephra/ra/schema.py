@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field, model_validator
 
-from cephra.ra.acceptance import Threshold
-from cephra.ra.design import About, Ceph, DataSheet, Erasure, Hardware, Layout, Pool, System
-from cephra.ra.experiment import Experiment
-from cephra.ra.fields import (
-    Name,
-    OptionName,
-    Section,
-    Several,
-    Text,
-)
-from cephra.ra.method import Baseline, Benchmark, Published
-from cephra.ra.planning import Sizing
-from cephra.ra.servers import Grafana, InfluxDB, Server
-from cephra.ra.site import Cephadm, Clock, Drives, Existing, Networks, Registry, Roles, Running, Target
+from cephra.node.inventory.types import DriveSelector
+from cephra.ra.merge import merge
+from cephra.ra.sections.acceptance import Accept, Threshold
+from cephra.ra.sections.design import About, Ceph, DataSheet, Erasure, Hardware, Layout, OwnHardware, Pool, System
+from cephra.ra.sections.experiment import Experiment
+from cephra.ra.sections.fields import Name, OptionName, Section, Several, Text
+from cephra.ra.sections.method import Baseline, Benchmark, Published
+from cephra.ra.sections.planning import Sizing
+from cephra.ra.sections.servers import Grafana, InfluxDB, Server
+from cephra.ra.sections.site import Cephadm, Clock, Drives, Existing, Networks, Registry, Roles, Running, Target
 
 __all__ = [
     "About",
@@ -77,13 +73,17 @@ class Settings(Section):
     """How a run meets trouble."""
     acceptance: list[Threshold] = []
     """Thresholds that a run must meet. Each holds for every point that fits its keys, by the mean of its iterations."""
+    accept: Accept = Accept()
+    """The test of a new cluster, orch.accept."""
     allow_risky: Several[OptionName] = []
     """Names of risky options to apply."""
 
     about: About
     """The paper, and what it leaves open."""
     hardware: Hardware
-    """The paper's cluster."""
+    """The paper's cluster. What a site gives here counts as its `own_hardware`."""
+    own_hardware: OwnHardware = OwnHardware()
+    """The site's hardware, for plans and exports that are made without a survey, and for its drives' data sheet."""
     layout: Layout
     """How OSDs lie on the drives."""
     os: System = System()
@@ -109,7 +109,12 @@ class Settings(Section):
     def is_existing(self) -> bool:
         return self.roles.are_of_existing
 
-    def drive_selector(self) -> dict[str, Any]:
+    @property
+    def planned_hardware(self) -> Hardware:
+        own = self.own_hardware.model_dump(exclude_defaults=True)
+        return Hardware.model_validate(merge(self.hardware.model_dump(exclude_none=True), own))
+
+    def drive_selector(self) -> DriveSelector:
         """Empty, and so selecting nothing, where no drive may be written."""
         return {} if self.is_existing and "drive_baseline" not in self.existing.allow else self.drives.selector()
 

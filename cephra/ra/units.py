@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 
 _NUMBER = r"(\d{1,20}(?:\.\d{1,12})?)"
@@ -80,6 +81,11 @@ def time_text(seconds: float) -> str:
 
 def rate_text(bits_per_s: float) -> str:
     return f"{bits_per_s / 1e9:.3g} Gb/s" if bits_per_s >= 1e9 else f"{bits_per_s / 1e6:.3g} Mb/s"
+
+
+def some_of(names: Sequence[str], shown: int = 4) -> str:
+    more = f" and {len(names) - shown} more" if len(names) > shown else ""
+    return ", ".join(names[:shown]) + more
 
 
 def counted(number: int, noun: str) -> str:

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from pydantic import ValidationError
 
 from cephra.ra.layers import Layer
 from cephra.ra.schema import Settings
+from cephra.ra.tree import Map, Tree
 
 
-def validated(data: dict[str, Any], layers: list[Layer], problems: list[str]) -> Settings | None:
+def validated(data: Map, layers: list[Layer], problems: list[str]) -> Settings | None:
     try:
         return Settings.model_validate(data)
     except ValidationError as invalid:
@@ -24,13 +23,13 @@ def validated(data: dict[str, Any], layers: list[Layer], problems: list[str]) ->
         return None
 
 
-def _written_path(location: tuple[int | str, ...], data: Any, missing: bool) -> list[str]:
+def _written_path(location: tuple[int | str, ...], data: Tree, missing: bool) -> list[str]:
     """The part of pydantic's location that the user wrote, without list positions and names of types."""
     path = [str(part) for part in location]
     return path if missing else path[: _depth_reached(data, path)]
 
 
-def _depth_reached(data: Any, path: list[str]) -> int:
+def _depth_reached(data: Tree, path: list[str]) -> int:
     for depth, key in enumerate(path):
         if not isinstance(data, dict) or key not in data:
             return depth

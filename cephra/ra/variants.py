@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from cephra.errors import CephraError, Problems
 from cephra.ra import keys
-from cephra.ra.experiment import MAY_VARY, Experiment
 from cephra.ra.resolve import Layer, Resolved
+from cephra.ra.sections.experiment import MAY_VARY, Experiment
+from cephra.ra.tree import Map, Tree, map_in
 
 
 def chosen(resolved: Resolved) -> tuple[str, Experiment]:
@@ -31,18 +31,18 @@ def of(resolved: Resolved, variant: str) -> Resolved:
     if problems := [
         f"{layer.origin}: {layer.prefix}.{key}: cannot vary; these can: {', '.join(MAY_VARY)}.image"
         for layer in layers
-        for key in paths(layer.data)
+        for key in paths(layer.settings)
         if key != "cephadm.image" and key.partition(".")[0] not in set(MAY_VARY) - {"cephadm"}
     ]:
         raise Problems(problems)
     return resolved.under(layers)
 
 
-def paths(settings: Mapping[str, Any]) -> dict[str, Any]:
+def paths(settings: Mapping[str, Tree]) -> Map:
     """Each value by its dotted key, in the schema's spelling. Unknown keys are left for `resolve` to name."""
-    return dict(_flat(keys.spell(dict(settings), []), ""))
+    return dict(_flat(map_in(keys.spell(dict(settings), [])), ""))
 
 
-def _flat(data: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+def _flat(data: Mapping[str, Tree], prefix: str) -> Iterator[tuple[str, Tree]]:
     for key, value in data.items():
         yield from _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else [(f"{prefix}{key}", value)]

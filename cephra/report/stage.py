@@ -3,33 +3,64 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
+from cephra import files
 from cephra.ra.units import counted
-from cephra.report import acceptance, run_text
-from cephra.report.analysis import Analysis
-from cephra.run import closing, record
+from cephra.report.model import acceptance, accepting, caveats
+from cephra.report.model.analysis import Analysis
+from cephra.report.sections import why
+from cephra.report.text import accept_text, diagnosis_text, run_text
+from cephra.results import record
+from cephra.results.folder import Acceptance
+from cephra.run import closing
 from cephra.run.session import Outcome, Session
 
 
 def report(session: Session) -> Outcome:
     """Close this orchestration's run, judge it and show it; without one, show the latest."""
-    from cephra.report.page import Page  # its charts take half a second to import
+    from cephra.report.html.page import Page
 
     warnings: list[str] = []
-    missed = []
+    failures: list[str] = []
     if session.recorder:
-        if session.has("cephra.benchmark"):
+        if session.is_accepting:
+            verdict = accepting.judge(Analysis(session.recorder), session.plan.settings.accept.budget)
+            session.recorder.update(accepted=verdict)
+            said = (why.verdict(verdict), *(f"  {line}" for line in (*verdict["parts"], *verdict["unfinished"])))
+            failures += () if verdict["passed"] else said
+        elif session.has("cephra.benchmark"):
             judged = acceptance.judge(Analysis(session.recorder), session.plan.settings.acceptance, session.runs)
             session.recorder.update(acceptance=judged)
-            missed = [each["text"] for each in judged if not each["met"]]
+            failures += _not_met(judged)
         run, warnings = closing.close(session)
+        failures += caveats.left_changed(run.head())
     elif len(session.steps) > 1:
         return Outcome("nothing was measured")
     else:
         run = record.find(session.runs, "latest")
-    page = run.folder / record.PAGE if session.test else Page(run).write()
-    text = [*run_text.lines(run.as_json()), "", f"The run is in {run.folder}", f"Its report is {page}"]
+    page = Page(run)
+    path = run.folder / record.PAGE if session.test else page.write()
+    text = [*_summary(page.analysis(), session.test), "", f"The run is in {run.folder}", f"Its report is {path}"]
     if len(session.steps) > 1 and (link := session.dashboard(until=time.time())):
         text.append(f"In Grafana: {link}")
-    failure = "".join([f"The run missed {counted(len(missed), 'threshold')}:", *(f"\n  {line}" for line in missed)])
-    return Outcome(f"run {run.id}", warnings=warnings, details=text, failure=failure if missed else None)
+    return Outcome(f"run {run.id}", warnings=warnings, details=text, failure="\n".join(failures) or None)
+
+
+def _summary(analysis: Analysis, is_dry: bool) -> list[str]:
+    if "accepted" not in analysis.run:
+        return [
+            *run_text.lines(analysis.run),
+            *(() if "experiment" in analysis.run else diagnosis_text.in_short(analysis)),
+        ]
+    text = accept_text.lines(analysis)
+    if not is_dry:
+        files.write_text(Path(analysis.run["folder"], accept_text.PAGE), "\n".join([*text, ""]))
+    return text
+
+
+def _not_met(judged: Sequence[Acceptance]) -> Iterator[str]:
+    for verdict, heading in ((acceptance.MISSED, "The run missed {}:"), (acceptance.UNJUDGED, "{} cannot be judged:")):
+        if lines := [f"  {each['text']}" for each in judged if each["verdict"] == verdict]:
+            yield from (heading.format(counted(len(lines), "threshold")), *lines)

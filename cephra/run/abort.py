@@ -7,9 +7,11 @@ import os
 import signal
 
 from cephra.errors import CephraError
-from cephra.run import experiment, resume
+from cephra.master.journal import StateRun
+from cephra.master.store import Busy, Store
+from cephra.run import resume
 from cephra.run.session import Outcome, Session
-from cephra.run.store import Busy, Store
+from cephra.run.studies import experiment
 from cephra.tools.command import wait_until
 
 ORDERLY_S = 180
@@ -19,8 +21,9 @@ def abort(session: Session) -> Outcome:
     store = session.store
     holder = store.holder() if _is_busy(store) else None
     changes: dict[str, object] = {"stopped": holder} if holder else {}
-    changes |= {"restored": left["hosts"]} if (left := store.leftovers()) else {}
-    changes |= {"experiment": note["name"]} if (note := store.experiment()) else {}
+    changes |= {"withdrawn": runs[-1].hosts} if (runs := store.journal.of(StateRun)) else {}
+    changes |= {"restored": left["hosts"] or left["admin"]} if (left := store.leftovers()) else {}
+    changes |= {"experiment": variant.name} if (variant := store.journal.variant()) else {}
     if session.test:
         return Outcome("would stop the run and restore the cluster" if changes else "nothing to abort", changes)
     if holder:
@@ -32,7 +35,7 @@ def abort(session: Session) -> Outcome:
                 wait_until(lambda: "busy" if _is_busy(store) else None, ORDERLY_S, 0.2)
     if warnings := session.take_over():
         raise CephraError(warnings[0])
-    if store.experiment():
+    if store.journal.variant():
         experiment.give_back(session)
     if aborted := resume.give_up(session.runs, (store.survey() or store.identity()).fsid):
         changes["aborted"] = aborted

@@ -1,92 +1,123 @@
-"""Leaves hosts and cluster as they were before a measuring step: at its end, or after a crash by the next command."""
+"""Undoes the journal's entries: at the end of the step that wrote them, or after a crash by the next command."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+import contextlib
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
-from cephra.errors import CephraError
-from cephra.node.client import DELETION_S
-from cephra.plan.points import Point
+from cephra import drivers
+from cephra.drivers.point import Point
+from cephra.errors import CephraError, Problems
+from cephra.master.fleet import Fleet
+from cephra.master.journal import ClusterSettings, Entry, Load, ReadAhead, StateRun, StoppedOsds, ToolData
+from cephra.master.store import Store
 from cephra.plan.survey import Survey
-from cephra.run.fleet import Fleet
-from cephra.run.store import Store
+from cephra.results.record import Recorder
 from cephra.tools.command import wait_until
 
 UP_S = 300
+SETTINGS_S = 120
 
 
-def places(survey: Survey, points: Sequence[Point], earlier: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    """What `restore` needs to know. It is stored before anything is changed.
-
-    `earlier` is what is stored now: OSDs that could not be started yet must not be forgotten.
-    """
-    return {
-        "stopped": (earlier or {}).get("stopped"),
-        "hosts": survey.hosts("all"),
-        "admin": [survey.admin] if points else [],
-        "fsid": survey.fsid,
-        "retired": survey.retired_osds,
-        "drive_ids": survey.drive_ids() if any(point.read_ahead is not None for point in points) else {},
-        "client": survey.hosts("client")[:1],
-        "littered": sorted({point.pool for point in points if point.tool == "rados"}),
-    }
+def changes_of(survey: Survey, points: Sequence[Point]) -> Iterator[Entry]:
+    """What a step that measures these Ceph points, or none, may change."""
+    yield Load(survey.hosts("all"))
+    if points:
+        yield ClusterSettings(survey.fsid, survey.admin)
+    if any(point.read_ahead is not None for point in points):
+        yield ReadAhead(survey.drive_ids())
+    for tool, pool in dict.fromkeys((point.tool, point.pool) for point in points):
+        if drivers.named(tool).removal(pool, client := survey.hosts("client")[0]):
+            yield ToolData(survey.fsid, survey.admin, client, tool, pool, list(survey.retired_osds))
 
 
-def expect_stopped(store: Store, minion: str, names: Sequence[str]) -> None:
-    where = store.leftovers()
-    assert where
-    stopped = {"minion": minion, "names": list(names), "admin": where["admin"], "fsid": where["fsid"]}
-    store.keep_leftovers({**where, "stopped": stopped})
+@contextlib.contextmanager
+def borrowing_options(store: Store, survey: Survey, may_borrow: bool) -> Iterator[None]:
+    """Around a job that sets an option for a moment. Should the job be cut off, the next command puts it back."""
+    entry = ClusterSettings(survey.fsid, survey.admin)
+    if is_new := may_borrow and entry not in store.journal.entries():
+        store.journal.write(entry)
+    yield
+    if is_new:
+        store.journal.strike(entry)
+
+
+def withdraw(fleet: Fleet, store: Store) -> None:
+    """Take back a state run that may still be at work, or waiting its turn. Without a master, the next command does."""
+    for run in store.journal.of(StateRun):
+        with contextlib.suppress(CephraError):
+            fleet.tell(run.hosts, "cephra_node.withdraw", order=run.order)
+            store.journal.strike(run)
 
 
 def start_osds(fleet: Fleet, store: Store) -> None:
     """Those that a failure test may have stopped. Returns once Ceph has them up."""
-    if not (where := store.leftovers()) or not (stopped := where.get("stopped")):
-        return
-    minion, names, fsid = stopped["minion"], stopped["names"], stopped["fsid"]
-    fleet.call([minion], "cephra_cluster.start_osds", UP_S, fsid=fsid, names=names)
-
-    def absent() -> str:
-        (lives,) = fleet.call(stopped["admin"], "cephra_cluster.osd_lives", fsid=fsid).values()
-        return ", ".join(name for name in names if name in lives and lives[name] is None)
-
-    if left := wait_until(absent, UP_S):
-        raise CephraError(f"{minion}: {left} did not come up again. See `cephadm logs --name {names[0]}` there")
-    store.keep_leftovers({**where, "stopped": None})
+    for stopped in store.journal.of(StoppedOsds):
+        _start(fleet, stopped)
+        store.journal.strike(stopped)
 
 
 def restore(fleet: Fleet, store: Store) -> list[str]:
-    """Returns a warning if something could not be put back. Then the next command tries again."""
-    if (where := store.leftovers()) is None:
-        return []
-    try:
-        halted = fleet.ask(where["hosts"], "cephra_load.halt", {}, fleet.patience)
-        problems = halted.problems()
+    """Returns a warning if something could not be put back. Its entry then stays, for the next command."""
+    journal, problems, silent = store.journal, list[str](), set[str]()
+
+    def on_each(hosts: Collection[str], function: str, deadline: float, arguments: Mapping[str, object]) -> None:
+        """Nobody waits twice for the same silent host."""
+        skipped = [f"{host} does not answer" for host in hosts if host in silent]
+        answers = fleet.ask([host for host in hosts if host not in silent], function, arguments, deadline)
+        silent.update(answers.silent)
+        if faults := answers.problems() + skipped:
+            raise Problems(faults)
+
+    def undo(entry: Entry, how: Callable[..., None], *arguments: object, risk: str = "") -> None:
         try:
-            start_osds(fleet, store)
+            how(*arguments)
+            journal.strike(entry)
         except CephraError as error:
-            problems.append(f"{', '.join(where['stopped']['names'])} may still be stopped: {error}")
-        for hosts, function, arguments in (
-            (where["admin"], "cephra_cluster.release", {"fsid": where["fsid"]}),
-            (where["drive_ids"], "cephra_node.read_ahead", {"drive_ids": where["drive_ids"]}),
-        ):
-            problems += fleet.ask([h for h in hosts if h not in halted.silent], function, arguments, 120).problems()
-        if where["littered"] and not problems:
-            _remove_objects(fleet, where)
-    except CephraError as error:
-        problems = [str(error)]
-    if problems:
-        return [
-            f"Not all that the test changed is put back ({'; '.join(problems)}). orch.abort or the next stage does it."
-        ]
-    store.keep_leftovers(None)
-    return []
+            problems.append(risk + "; ".join(error.problems if isinstance(error, Problems) else [str(error)]))
+
+    for load in journal.of(Load):
+        undo(load, on_each, load.hosts, "cephra_load.halt", fleet.patience, {})
+    for stopped in journal.of(StoppedOsds):
+        undo(stopped, _start, fleet, stopped, risk=f"{', '.join(stopped.names)} may still be stopped: ")
+    is_idle = not problems
+    for held in journal.of(ClusterSettings):
+        undo(held, on_each, [held.admin], "cephra_cluster.release", SETTINGS_S, {"fsid": held.fsid})
+    for tuned in journal.of(ReadAhead):
+        undo(tuned, on_each, tuned.drive_ids, "cephra_node.read_ahead", SETTINGS_S, {"drive_ids": tuned.drive_ids})
+    for data in journal.of(ToolData) if is_idle else ():
+        undo(data, _remove, fleet, data)
+    if not problems:
+        return []
+    said = "; ".join(dict.fromkeys(problems))
+    return [f"Not all that the test changed is put back ({said}). orch.abort or the next command does it."]
 
 
-def _remove_objects(fleet: Fleet, where: Mapping[str, Any]) -> None:
-    (lives,) = fleet.call(where["admin"], "cephra_cluster.osd_lives", fsid=where["fsid"]).values()
-    if down := [name for name, life in lives.items() if life is None and name not in where.get("retired", ())]:
+def record_what_is_left(recorder: Recorder, store: Store) -> None:
+    """As a run ends: what is still not as it was found."""
+    left = list(dict.fromkeys(map(str, store.journal.of_tests())))
+    if left or recorder.noted("not_restored"):
+        recorder.update(not_restored=left)
+
+
+def _start(fleet: Fleet, stopped: StoppedOsds) -> None:
+    minion, names = stopped.minion, stopped.names
+    fleet.call([minion], stopped.repair, UP_S, fsid=stopped.fsid, names=names)
+
+    def absent() -> str:
+        return ", ".join(name for name in _down(fleet, stopped.admin, stopped.fsid) if name in names)
+
+    if left := wait_until(absent, UP_S, follows_progress=True):
+        raise CephraError(f"{minion}: {left} did not come up again. See `cephadm logs --name {names[0]}` there")
+
+
+def _remove(fleet: Fleet, data: ToolData) -> None:
+    if down := [name for name in _down(fleet, data.admin, data.fsid) if name not in data.retired_osds]:
         raise CephraError(f"its objects stay while {', '.join(down)} is down, as removing them could hang")
-    for pool in where["littered"]:
-        fleet.call(where["client"], "cephra_load.remove_objects", DELETION_S, pool=pool)
+    if chore := drivers.named(data.tool).removal(data.pool, data.client):
+        fleet.call(list(chore.clients), chore.function, chore.deadline_s, **chore.arguments)
+
+
+def _down(fleet: Fleet, admin: str, fsid: str) -> list[str]:
+    (lives,) = fleet.call([admin], "cephra_cluster.osd_lives", fsid=fsid).values()
+    return [name for name, life in lives.items() if life is None]

@@ -12,19 +12,24 @@ from cephra import files
 from cephra.errors import CephraError
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
-from cephra.run import record
+from cephra.results import record
+from cephra.results.folder import Head
+from cephra.tools.masking import masked_json
 
 FREE = (
     "run",
     "influxdb",
     "grafana",
     "acceptance",
+    "accept",
     "confirm",
     "time",
     "roles",
     "drives",
     "cephadm",
     "about",
+    "hardware",
+    "own_hardware",
     "published",
     "ceph_salt",
     "experiments",
@@ -41,22 +46,24 @@ def unfinished(runs: Path, fsid: str, measures: Sequence[str], settings: Setting
     for run, head in _heads(runs):
         if head.get("fsid") != fsid or measures[-1] not in head.get("measures", ()):
             continue
+        if "accept" in head.get("stages", ()):  # it had a budget, and tests of its own
+            continue
         if head["status"] == "complete" or not set(head["measures"]) <= {*measures, *head.get("measured", ())}:
             return None
-        both = _settings_of(run), settings.model_dump(mode="json")
+        both = masked_json(_settings_of(run)), masked_json(settings.model_dump(mode="json"))
         changed = list(_changes(*both))
         if "cephra.experiment" in measures:
             changed += _changes(_experiment(both[0]), _experiment(both[1]), ("experiment",))
         if changed and _is_worth_keeping(run, head):
-            raise CephraError(f"Run {run.id} is unfinished, and its settings differ: {_some(changed)}. {AFRESH}")
+            raise CephraError(f"Run {run.id} is unfinished, and its settings differ: {some(changed)}. {AFRESH}")
         return None if changed or (head["status"] != "interrupted" and not run.results()) else run
     return None
 
 
-def _experiment(settings: Mapping[str, Any]) -> Any:
-    """With the order of its variants, which is that of the visits."""
+def _experiment(settings: Mapping[str, Any]) -> dict[str, object]:
+    """With the order of its variants, which is that of the visits. Its title changes no figure."""
     chosen = settings.get("experiments", {}).get(settings.get("experiment")) or {}
-    return {**chosen, "order": list(chosen.get("variants", ()))}
+    return {**chosen, "title": None, "order": list(chosen.get("variants", ()))}
 
 
 def _settings_of(run: record.Run) -> Any:
@@ -72,7 +79,7 @@ def require_same_hardware(run: record.Run, survey: Survey) -> None:
     before = files.read_json(run.folder / "inventory.json")
     earlier = Survey(survey.fsid, before["roles"], before["hosts"])
     if changed := list(_changes(_hardware(earlier), _hardware(survey))):
-        raise CephraError(f"Run {run.id} is unfinished, and its hosts or drives differ: {_some(changed)}. {AFRESH}")
+        raise CephraError(f"Run {run.id} is unfinished, and its hosts or drives differ: {some(changed)}. {AFRESH}")
 
 
 def give_up(runs: Path, fsid: str) -> list[str]:
@@ -87,7 +94,7 @@ def give_up(runs: Path, fsid: str) -> list[str]:
     return aborted
 
 
-def _heads(runs: Path) -> Iterator[tuple[record.Run, dict[str, Any]]]:
+def _heads(runs: Path) -> Iterator[tuple[record.Run, Head]]:
     for run in record.newest_first(runs):
         try:
             yield run, run.head()
@@ -95,21 +102,21 @@ def _heads(runs: Path) -> Iterator[tuple[record.Run, dict[str, Any]]]:
             continue
 
 
-def _is_worth_keeping(run: record.Run, head: Mapping[str, Any]) -> bool:
+def _is_worth_keeping(run: record.Run, head: Head) -> bool:
     """A run that failed before its first point is usually mended by changing its settings."""
     if head["status"] == "failed":
         return any(result["kind"] == "ceph" and result["valid"] for result in run.each_result())
     return head["status"] != "aborted" and bool(any(run.each_result()) or (run.folder / "samples").exists())
 
 
-def _hardware(survey: Survey) -> dict[str, Any]:
+def _hardware(survey: Survey) -> dict[str, object]:
     return {
         "hosts": {role: names for role, names in survey.members.items() if role != "monitoring"},
         "drives_of": {host: sorted(ids) for host, ids in survey.drive_ids().items()},
     }
 
 
-def _changes(old: Any, new: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
+def _changes(old: object, new: object, path: tuple[str, ...] = ()) -> Iterator[str]:
     if isinstance(old, dict) and isinstance(new, dict):
         for key in {**old, **new}:
             if path or key not in FREE:
@@ -119,5 +126,5 @@ def _changes(old: Any, new: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
         yield ".".join(path) + values
 
 
-def _some(changes: Sequence[str]) -> str:
+def some(changes: Sequence[str]) -> str:
     return "; ".join(changes[:5]) + (f" and {len(changes) - 5} more" if len(changes) > 5 else "")

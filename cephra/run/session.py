@@ -3,32 +3,40 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import math
 import os
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from cephra.errors import CephraError
+from cephra.master.bus import MasterGone, master_life
+from cephra.master.fleet import Fleet
+from cephra.master.frozen import Frozen
+from cephra.master.store import Store
 from cephra.metrics import grafana
 from cephra.metrics.relay import Relay
 from cephra.plan.build import Plan
 from cephra.plan.survey import Survey
 from cephra.ra.resolve import Resolved
 from cephra.ra.schema import Settings
-from cephra.run import record, restore, resume
-from cephra.run.bus import MasterGone, master_life
-from cephra.run.fleet import Fleet
-from cephra.run.lead import Lead
+from cephra.results import record
+from cephra.results.samples import StepEnd
+from cephra.results.types import Result
+from cephra.run import restore, resume
+from cephra.run.cluster import surveying
+from cephra.run.debug_log import DebugLog
 from cephra.run.live_page import LivePage
+from cephra.run.measure.lead import Lead
 from cephra.run.progress import Progress
-from cephra.run.reporter import Reporter
+from cephra.run.sampling.reporter import Reporter
+from cephra.run.sampling.telemetry import Telemetry
 from cephra.run.signals import Interrupted, Signals
 from cephra.run.steps import BUILDING, MEASURING, Outcome, Step, estimate
-from cephra.run.store import Store
-from cephra.run.telemetry import Telemetry
+from cephra.tools import masking
 
 __all__ = ["MEASURING", "Outcome", "Session", "Step"]
 
@@ -59,10 +67,15 @@ class Session:
         """Since the last survey."""
         self.variant: str | None = None
         """Of an experiment: the one whose settings are in force."""
+        self.deadline = math.inf
+        """No point begins that would end later."""
         self._failed = self._sealed = False
         self._resumed: record.Run | None = None
         self._page: LivePage | None = None
+        self._frozen: Frozen | None = None
+        self._secrets: set[str] = set()
         self._signals = Signals()
+        self._log = DebugLog()
         self._resources = contextlib.ExitStack()
 
     @property
@@ -77,8 +90,27 @@ class Session:
         return any(step.action == action for step in self.steps)
 
     @property
+    def is_accepting(self) -> bool:
+        return self.has("cephra.fit_budget")
+
+    def answers_for(self, action: str) -> bool:
+        """Whether what would stop that step stops this command. The check alone answers for all."""
+        return self.has(action) or self._only_checks
+
+    @property
+    def _only_checks(self) -> bool:
+        return all(step.action == "cephra.check" for step in self.steps)
+
+    @property
     def measures(self) -> list[str]:
         return [action for action in MEASURING if self.has(action)]
+
+    def use(self, resolved: Resolved, variant: str | None = None) -> None:
+        """These settings hold from now on, also on the minions, whatever becomes of the site's files."""
+        self.resolved, self.variant = resolved, variant
+        self._secrets |= masking.secrets_in(resolved.settings.model_dump(mode="json"))
+        if self._frozen:
+            self._frozen.hold(resolved)
 
     def connect(self, settings: Settings, ra: str, locate: Callable[[], str | None] = lambda: None) -> list[str]:
         """Take the cluster's lock, undo what a crash left, and reach the master and InfluxDB. Returns warnings.
@@ -100,7 +132,7 @@ class Session:
             self.run_id,
             ra,
             self.runs,
-            partial(self.progress.line, style="yellow"),
+            functools.partial(self.progress.line, style="yellow"),
         )
         self.fleet.watchers.append(self.reporter)
         warnings += self.reporter.connect()
@@ -113,16 +145,27 @@ class Session:
             return []
         self._resources.enter_context(self.store.lock())
         self._resources.enter_context(self._signals.caught())
+        self._resources.enter_context(self._log)
+        only_looks = self.test or self._only_checks
+        self._frozen = self._resources.enter_context(contextlib.closing(Frozen(self.store.folder, only_looks)))
+        if hasattr(self, "resolved"):
+            self._frozen.hold(self.resolved)
         self.fleet = self._resources.enter_context(contextlib.closing(Fleet(self.opts, self._signals.check)))
-        if self.test or not self.store.leftovers():
+        (relay := Relay(self.store.folder)).make_key()
+        self.fleet.key_of, self.fleet.secrets = functools.cache(relay.key_of), self._secrets
+        restore.withdraw(self.fleet, self.store)
+        if self.test or not self.store.journal.of_tests():
             return []
         self.progress.doing("undoing what an earlier run left")
+        surveying.greet(self.fleet, self.store.journal.minions(), [])
         return restore.restore(self.fleet, self.store)
 
-    def on_admin(self, function: str, deadline: float = 600) -> Any:
+    def on_admin(self, function: str, deadline: float = 600, **arguments: object) -> Any:
         """The answer of a function of `cephra_cluster`."""
         admin = self.survey.admin
-        return self.fleet.call([admin], f"cephra_cluster.{function}", deadline, fsid=self.survey.fsid)[admin]
+        return self.fleet.call([admin], f"cephra_cluster.{function}", deadline, fsid=self.survey.fsid, **arguments)[
+            admin
+        ]
 
     def adopt(self, plan: Plan, survey: Survey) -> None:
         """Take up a checked plan, and record it if this orchestration measures anything."""
@@ -142,16 +185,19 @@ class Session:
             self.recorder.freeze(frozen)
         else:
             self._open_run(frozen)
+        if self.recorder and survey.ceph and survey.ceph["source"] == "cluster":
+            self.recorder.update(ceph_version=survey.ceph["version"])
 
     def seal(self) -> None:
         """The run keeps the plan that it has, whichever is adopted later."""
         self._sealed = True
 
-    def _open_run(self, frozen: Mapping[str, Any]) -> None:
+    def _open_run(self, frozen: Mapping[str, object]) -> None:
         assert self.reporter
         plan, lab = self.plan, bool(self.opts.get("cephra.lab"))
         head = {} if self._resumed else {"ra": plan.ra, "started": self.started, "fsid": self.survey.fsid, "lab": lab}
         self.recorder = record.Recorder(self.runs / self.run_id, head, frozen)
+        self._log.folder = self.recorder.folder
         self.recorder.note("stages", *dict.fromkeys(step.stage for step in self.steps))
         self.recorder.note("measures", *self.measures)
         self.progress.mirror(self.recorder.folder)
@@ -170,7 +216,7 @@ class Session:
         started = self._resumed.head()["started"] if self._resumed else self.started
         return grafana.link(url, self.run_id, started, until) if url else None
 
-    def keep(self, *results: tuple[Mapping[str, Any], Mapping[str, str]]) -> list[dict[str, Any]]:
+    def keep(self, *results: tuple[Result, Mapping[str, str]]) -> list[Result]:
         """Store results, each with its raw output, and then send them on."""
         assert self.recorder and self.reporter
         stored = [self.recorder.add(result, raw) for result, raw in results]
@@ -185,9 +231,9 @@ class Session:
             run.close("complete")
         return run
 
-    def perform(self, step: Step, work: Callable[[Session], Outcome]) -> dict[str, Any]:
+    def perform(self, step: Step, work: Callable[[Session], Outcome]) -> dict[str, object]:
         """Do one step, and answer as a state does."""
-        ret: dict[str, Any] = {"name": step.title, "result": False, "changes": {}, "stage": step.stage}
+        ret: dict[str, object] = {"name": step.title, "result": False, "changes": {}, "stage": step.stage}
         if self._failed:
             return {**ret, "comment": "Not run, as an earlier step failed", "skipped": True}
         self.step, began = step, time.time()
@@ -206,7 +252,7 @@ class Session:
             ending = ("failed", repr(error)) if isinstance(error, Exception) else ("interrupted", "Stopped by a signal")
             self._end_step(began, *ending)
             raise
-        outcome.warnings += self.warnings
+        outcome.warnings = list(map(self._masked, outcome.warnings + self.warnings))
         if not outcome.quiet:
             self.progress.line(f"{label}{outcome.comment}", "green" if outcome.changes else "")
         outcome.warnings += self._end_step(began, None if later else "complete")
@@ -219,15 +265,19 @@ class Session:
             **({"warnings": outcome.warnings} if outcome.warnings else {}),
         }
 
-    def _fail(self, began: float, label: str, error: Exception) -> dict[str, Any]:
+    def _fail(self, began: float, label: str, error: Exception) -> dict[str, object]:
         status = "interrupted" if isinstance(error, Interrupted | MasterGone) else "failed"
         said = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+        said, self.warnings = self._masked(said), list(map(self._masked, self.warnings))
         self.progress.line(f"{label}{status}", "red")
         self.warnings += self._end_step(began, status, said)
         said += f"\nThe run so far is in {self.recorder.folder}. The same command goes on." if self.recorder else ""
         if hasattr(self, "fleet") and self.opts.get("__cli") == "salt-run" and master_life(self.opts) is None:
             _leave(*(f"Warning: {line}" for line in self.warnings), f"{self.step.stage} failed: {said}")
         return {"comment": said, **({"warnings": self.warnings} if self.warnings else {})}
+
+    def _masked(self, message: str) -> str:
+        return masking.masked_text(message, self._secrets)
 
     def _work(self, work: Callable[[Session], Outcome]) -> Outcome:
         self.warnings = []
@@ -246,8 +296,10 @@ class Session:
         self._failed = error is not None
         self.progress.end()
         if self.reporter:
-            end = {"ok": not self._failed, "seconds": time.time() - began}
-            last = {"doing": status, "left_s": 0, **({} if error else {"done": 1})} if status and self._page else None
+            end = StepEnd(ok=not self._failed, seconds=time.time() - began)
+            last: dict[str, str | float] | None = None
+            if status and self._page:
+                last = {"doing": status, "left_s": 0, **({} if error else {"done": 1})}
             self.reporter.step(self.step.stage, self.step.title, time.time(), end, last)
         if not status:
             return []
@@ -255,8 +307,10 @@ class Session:
             # On a full disk the run stays marked as running, which reads as interrupted.
             with contextlib.suppress(OSError):
                 if self.recorder:
+                    restore.record_what_is_left(self.recorder, self.store)
                     self.recorder.close(status, error)
-            return self.reporter.confirm() if self.reporter else []
+            warnings = self.reporter.confirm() if self.reporter else []
+        return warnings + (self._page.warnings() if self._page else [])
 
     def _estimate(self, step: Step) -> float:
         return estimate(step, self.plan, self.survey) if hasattr(self, "plan") and not self.test else 0

@@ -2,32 +2,54 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
-from typing import Any
+from collections.abc import Collection
+from typing import NamedTuple
 
-import yaml
-
-from cephra.run import check, converge, restart, wipe
+from cephra.run.cluster import check, converge, restart, wipe
 from cephra.run.session import Session
 from cephra.run.steps import BUILDING
-from cephra.workspace import TREE
 
-RUNNERS = {"cephra.wipe": wipe.wipe, "cephra.look_again": check.look_again, "cephra.restart": restart.restart}
+RUNNERS = {
+    "cephra.wipe": wipe.wipe,
+    "cephra.look_again": check.look_again,
+    "cephra.restart": restart.restart,
+    "cephra.verify": check.verify,
+}
 
 
-def _steps() -> Iterator[tuple[str, dict[str, Any]]]:
-    for stage in ("prepare", "cluster"):
-        for title, state in yaml.safe_load((TREE / "orch" / f"{stage}.sls").read_text()).items():
-            if title != "include":
-                (arguments,) = state.values()
-                yield title, {key: value for argument in arguments for key, value in argument.items()}
+class Step(NamedTuple):
+    title: str
+    action: str
+    """The runner, or the SLS that minions apply."""
+    role: str | None = None
+    """Of the minions that apply the SLS."""
+
+
+STEPS = (
+    Step("packages, time and tuning", "cephra.node", "all"),
+    Step("drives in detail", "cephra.look_again"),
+    Step("paths", "cephra.node.paths", "all"),
+    Step("clocks and ports", "cephra.verify"),
+    Step("access for cephadm", "cephra.ceph.access", "cluster"),
+    Step("bootstrap, hosts and monitors", "cephra.ceph.cluster", "admin"),
+    Step("wipe for OSDs", "cephra.wipe"),
+    Step("drives", "cephra.drives", "osd"),
+    Step("volumes", "cephra.look_again"),
+    Step("links", "cephra.drives.links", "osd"),
+    Step("OSDs", "cephra.ceph.osds", "admin"),
+    Step("OSD numbers", "cephra.look_again"),
+    Step("options of each OSD", "cephra.ceph.options", "admin"),
+    Step("restarts", "cephra.restart"),
+    Step("pools, key and health", "cephra.ceph.storage", "admin"),
+    Step("load hosts", "cephra.client", "client"),
+)
+"""Those of orch/prepare.sls and orch/cluster.sls. A test fails if the two lists differ."""
 
 
 def converge_on(session: Session, label: str, only: Collection[str] | None = None) -> None:
     """`only` names the runners and SLS files of the steps to do, which keep their order."""
-    for title, step in _steps():
-        action = step.get("sls") or step["name"]
+    for title, action, role in STEPS:
         if (only is None or action in only) and not (action in BUILDING and session.resolved.settings.is_existing):
             session.progress.doing(f"{label}: {title}")
-            outcome = converge.apply(session, step["role"], action) if "sls" in step else RUNNERS[action](session)
+            outcome = converge.apply(session, role, action) if role else RUNNERS[action](session)
             session.warnings += [warning for warning in outcome.warnings if warning not in session.warnings]

@@ -8,10 +8,13 @@ from typing import Any
 from cephra.plan.build import Plan
 from cephra.plan.survey import Survey
 
-MEASURING = ("cephra.drive_baseline", "cephra.network_baseline", "cephra.benchmark", "cephra.experiment")
+MEASURING = (
+    *("cephra.drive_baseline", "cephra.network_baseline", "cephra.osd_baseline"),
+    *("cephra.benchmark", "cephra.experiment"),
+)
 BUILDING = (
     *(f"cephra.ceph.{part}" for part in ("access", "cluster", "osds", "options")),
-    *("cephra.drives", "cephra.restart"),
+    *("cephra.drives", "cephra.drives.links", "cephra.restart"),
 )
 """Passed over on an existing cluster."""
 STEP_S, BOOTSTRAP_S, OSDS_S = 3, 60, 90
@@ -43,10 +46,11 @@ def estimate(step: Step, plan: Plan, survey: Survey) -> float:
     bare = any(survey.new_drives(host) for host in survey.hosts("osd"))
     if survey.cluster and step.action in BUILDING:
         return 0
-    built = survey.fsid in survey.inventory[survey.admin]["clusters"]
+    built = survey.is_built(survey.admin)
     return {
         "cephra.drive_baseline": plan.drive_baseline_s if bare else 0,
         "cephra.network_baseline": plan.network_baseline_s,
+        "cephra.osd_baseline": STEP_S * max(plan.shape.drives) * plan.layout.osds_per_drive,
         "cephra.benchmark": plan.benchmark_s,
         "cephra.ceph.cluster": STEP_S if built else BOOTSTRAP_S,
         "cephra.ceph.osds": OSDS_S if bare else STEP_S,

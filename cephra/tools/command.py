@@ -3,19 +3,30 @@
 from __future__ import annotations
 
 import contextlib
+import contextvars
+import logging
 import os
 import shlex
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from cephra.errors import CephraError
+from cephra.tools.masking import masked
 
 SHOWN_LINES = 8
 SHOWN_COMMAND = 160
+LOOK_S = 1.0
+
+Durations = dict[str, tuple[int, float]]
+"""For each command line: how often it ran, and for how many seconds in all."""
+
+_check: contextvars.ContextVar[Callable[[], None]] = contextvars.ContextVar("check", default=lambda: None)
+_durations: contextvars.ContextVar[Durations | None] = contextvars.ContextVar("durations", default=None)
+log = logging.getLogger(__name__)
 
 
 class CommandError(CephraError):
@@ -30,12 +41,46 @@ class Finished:
 
 
 def describe(argv: Sequence[str]) -> str:
-    text = shlex.join(argv)
+    text = shlex.join(masked(argv))
     return text if len(text) <= SHOWN_COMMAND else text[:SHOWN_COMMAND] + " ..."
 
 
 def last_lines(text: str) -> str:
     return "\n".join([line for line in text.splitlines() if line.strip()][-SHOWN_LINES:])
+
+
+@contextlib.contextmanager
+def interruptible(check: Callable[[], None]) -> Iterator[None]:
+    """`run` and `wait_until` call `check` about once a second, and end with what it raises."""
+    before = _check.set(check)
+    try:
+        yield
+    finally:
+        _check.reset(before)
+
+
+@contextlib.contextmanager
+def timed(argv: Sequence[str]) -> Iterator[None]:
+    """Log a command and how long it took."""
+    began = time.monotonic()
+    try:
+        yield
+    finally:
+        text, seconds = describe(argv), time.monotonic() - began
+        log.debug("`%s` took %.2f s", text, seconds)
+        if (durations := _durations.get()) is not None:
+            count, before = durations.get(text, (0, 0.0))
+            durations[text] = count + 1, round(before + seconds, 3)
+
+
+@contextlib.contextmanager
+def collected(durations: Durations) -> Iterator[None]:
+    """Note the commands of this block in `durations` too, for the master's log."""
+    before = _durations.set(durations)
+    try:
+        yield
+    finally:
+        _durations.reset(before)
 
 
 def spawn(argv: Sequence[str], env: Mapping[str, str] | None = None, **options: Any) -> subprocess.Popen[bytes]:
@@ -76,7 +121,8 @@ def run(
     """Run a command to its end. Secrets go in `stdin`, which no error repeats."""
     process = spawn(argv, env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     try:
-        out, err = process.communicate(stdin.encode(), timeout)
+        with timed(argv):
+            out, err = _communicate(process, stdin.encode(), timeout)
     except subprocess.TimeoutExpired as error:
         raise CommandError(f"`{describe(argv)}` did not end within {timeout:.0f} s") from error
     finally:
@@ -88,9 +134,37 @@ def run(
     return finished
 
 
-def wait_until(pending: Callable[[], str | None], timeout: float, interval: float = 1.0) -> str | None:
-    """Poll until `pending` has nothing to report. Returns its last complaint if time runs out first."""
+def _communicate(process: subprocess.Popen[bytes], stdin: bytes | None, timeout: float) -> tuple[bytes, bytes]:
     deadline = time.monotonic() + timeout
-    while (complaint := pending()) and time.monotonic() < deadline:
+    while (left := deadline - time.monotonic()) > LOOK_S:
+        try:
+            return process.communicate(stdin, LOOK_S)
+        except subprocess.TimeoutExpired:
+            stdin = None  # the process object goes on with what it was given
+            _check.get()()
+    return process.communicate(stdin, max(left, 0))
+
+
+class Deadline:
+    """If it `follows_progress`, it begins anew with each complaint that was not heard before."""
+
+    def __init__(self, seconds: float, follows_progress: bool = False) -> None:
+        self._seconds, self._follows, self._since = seconds, follows_progress, time.monotonic()
+        self._heard: set[str] = set()
+
+    def has_passed(self, complaint: str) -> bool:
+        if self._follows and complaint not in self._heard:
+            self._heard.add(complaint)
+            self._since = time.monotonic()
+        return time.monotonic() - self._since >= self._seconds
+
+
+def wait_until(
+    pending: Callable[[], str | None], timeout: float, interval: float = 1.0, follows_progress: bool = False
+) -> str | None:
+    """Poll until `pending` has nothing to report. Returns its last complaint if time runs out first."""
+    deadline = Deadline(timeout, follows_progress)
+    while (complaint := pending()) and not deadline.has_passed(complaint):
+        _check.get()()
         time.sleep(interval)
     return complaint or None

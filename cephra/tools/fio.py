@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from cephra.tools.fio_json import parse
-from cephra.tools.results import DIRECTIONS, add_rates
+from cephra.tools.results import DIRECTIONS, Flows, Rates, add_rates
 
 __all__ = ["COMMON", "FILL", "SIGNALLED", "Reader", "on_drive", "on_images", "parse", "rates_of"]
 
@@ -20,7 +20,8 @@ COMMON = (
 )
 SIGNALLED = 128
 """Its exit status after SIGTERM, on which it ends its jobs and prints their results."""
-FILL = {"mode": "write", "block_size": 2**20, "queue_depth": 8}
+FILL_BLOCK, FILL_DEPTH = 2**20, 8
+FILL = {"mode": "write", "block_size": FILL_BLOCK, "queue_depth": FILL_DEPTH}
 """Writes everything once, from start to end."""
 
 
@@ -36,6 +37,8 @@ def _pattern(test: Mapping[str, Any]) -> list[str]:
     options = [f"--rw={test['mode']}", f"--bs={test['block_size']}", f"--iodepth={test['queue_depth']}"]
     if test.get("read_percent") is not None:
         options.append(f"--rwmixread={test['read_percent']}")
+    if test.get("sync"):
+        options.append("--sync=1")
     if rates := rates_of(test):
         options.append(f"--rate_iops={','.join(map(str, rates))}")
     if test.get("runtime_s"):
@@ -84,7 +87,7 @@ class Reader:
     def __init__(self) -> None:
         self._messages = self._document = self._rest = ""
         self._before: dict[tuple[int, str, int], Totals] = {}
-        self.rates: dict[str, Any] = {}
+        self.rates: Flows = {}
         self.measured_s = 0.0
 
     def feed(self, text: str) -> None:
@@ -108,7 +111,8 @@ class Reader:
             }
         except (ValueError, KeyError):
             return
-        self.rates = add_rates([{key[1]: _since(self._before.get(key, NOTHING), new)} for key, new in now.items()])
+        each = [(key[1], _since(self._before.get(key, NOTHING), new)) for key, new in now.items()]
+        self.rates = add_rates([{"read": rates} if way == "read" else {"write": rates} for way, rates in each])
         self._before = now
         # In the ramp fio counts I/Os and time, but no latency.
         spans = [max(job[way]["runtime"] * bool(job[way]["lat_ns"]["mean"]) for way in DIRECTIONS) for job in jobs]
@@ -139,7 +143,7 @@ def _coarse(nanoseconds: str) -> str:
     return str((int(nanoseconds) >> spare << spare) + (1 << spare) // 2)
 
 
-def _since(old: Totals, new: Totals) -> dict[str, Any] | None:
+def _since(old: Totals, new: Totals) -> Rates | None:
     # fio starts counting anew when the ramp ends.
     if new.ios < old.ios or new.seconds < old.seconds:
         old = NOTHING

@@ -2,23 +2,37 @@
 
 from __future__ import annotations
 
+import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from cephra.tools.results import NoResult, documents, measured, plausible
 
 PORT = 5299
-"""Not the usual 5201, where the distribution's own service may listen."""
+"""Not the usual 5201, where the distribution's own service may listen. Each further stream has the next."""
 START = re.compile(r'\{\s*"(?:start|intervals|end|error)"\s*:')
 
-
-def server(address: str) -> list[str]:
-    return ["iperf3", "--server", "--one-off", "--json", "--bind", address, "--port", str(PORT)]
+Test = Mapping[str, Any]
 
 
-def client(source: str, target: str, seconds: int, streams: int) -> list[str]:
-    path = ["--client", target, "--bind", source, "--port", str(PORT), "--connect-timeout", "5000"]
+def _both_directions(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """With --bidir, iperf 3.7 to 3.10 print their sums twice under one key. The second gets today's name."""
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        found[f"{key}_bidir_reverse" if key in found else key] = value
+    return found
+
+
+DECODER = json.JSONDecoder(object_pairs_hook=_both_directions)
+
+
+def server(address: str, port: int = PORT) -> list[str]:
+    return ["iperf3", "--server", "--one-off", "--json", "--bind", address, "--port", str(port)]
+
+
+def client(source: str, target: str, seconds: int, streams: int, port: int = PORT) -> list[str]:
+    path = ["--client", target, "--bind", source, "--port", str(port), "--connect-timeout", "5000"]
     return ["iperf3", "--json", *path, "--time", str(seconds), "--parallel", str(streams)]
 
 
@@ -32,20 +46,37 @@ def parse(text: str) -> float:
 def parts(text: str) -> list[dict[str, float | None]]:
     """For each test in `text`, what the server received and what the client did (`reverse_bits_per_s`)."""
     with plausible("iperf3"):
-        if tests := [_rates(document) for document in documents(text, START)]:
-            return tests
-    raise NoResult("iperf3 printed no result")
+        return [rates_of(test)[0] for test in finished(documents(text, START, DECODER))]
 
 
-def _rates(document: Mapping[str, Any]) -> dict[str, float | None]:
-    if "error" in document:
-        raise NoResult(f"iperf3: {document['error']}")
-    end, test = document["end"], document.get("start", {}).get("test_start", {})
-    if "sum_received" not in end and "lost_percent" in end.get("sum", {}):  # UDP, before iperf 3.11
-        received = end["sum"]["bits_per_second"] * (1 - end["sum"]["lost_percent"] / 100)
-    else:
-        received = end["sum_received"]["bits_per_second"]
-    if test.get("reverse"):
-        return {"bits_per_s": None, "reverse_bits_per_s": measured(received)}
-    back = end.get("sum_received_bidir_reverse")
-    return {"bits_per_s": measured(received), "reverse_bits_per_s": back and measured(back["bits_per_second"])}
+def finished(tests: Sequence[Test]) -> list[Test]:
+    """A server's log ends with an error, when the server is stopped."""
+    if found := [test for test in tests if "error" not in test]:
+        return found
+    raise NoResult(f"iperf3: {tests[0]['error']}" if tests else "iperf3 printed no result")
+
+
+def rates_of(test: Test) -> tuple[dict[str, float | None], bool]:
+    """By direction; and whether one of them is what was sent, as a server is not told what arrived."""
+    end, start = test["end"], test.get("start", {})
+    on_server, back = "accepted_connection" in start, "sum_received_bidir_reverse" in end or "sum_bidir_reverse" in end
+    is_reverse = start.get("test_start", {}).get("reverse")
+    rates: dict[str, float | None] = {"bits_per_s": None, "reverse_bits_per_s": None}
+    if not is_reverse:
+        rates["bits_per_s"] = _rate(test, "", on_server, is_sender=not on_server)
+    if is_reverse or back:
+        rates["reverse_bits_per_s"] = _rate(test, "_bidir_reverse" if back else "", on_server, is_sender=on_server)
+    return rates, on_server and bool(is_reverse or back)
+
+
+def _rate(test: Test, suffix: str, on_server: bool, is_sender: bool) -> float:
+    end = test["end"]
+    if f"sum_received{suffix}" in end:
+        arrived = measured(end[f"sum_received{suffix}"]["bits_per_second"])
+        return arrived or (measured(end[f"sum_sent{suffix}"]["bits_per_second"]) if on_server and is_sender else 0)
+    # UDP before iperf 3.11 has one sum: what was sent, with the loss. A receiving server leaves it at zero.
+    total = end[f"sum{suffix}"]
+    if total["bits_per_second"] or not on_server:
+        return measured(total["bits_per_second"] * (1 - total["lost_percent"] / 100))
+    seconds = [each[f"sum{suffix}"] for each in test["intervals"] if not each[f"sum{suffix}"].get("omitted")]
+    return measured(8 * sum(each["bytes"] for each in seconds) / sum(each["seconds"] for each in seconds))

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from cephra.tools.results import Client, Flow, NoResult, plausible
+from cephra.tools.results import Client, Flow, Flows, NoResult, Rates, plausible
 
 NAMESPACE = "cephra"
 """cephra's objects live apart from all else in a pool, so cleaning up can reach nothing else."""
@@ -15,7 +15,8 @@ PREFIX = "benchmark_data"
 MODES = {"write": "write", "read": "seq", "randread": "rand"}
 _TICK = re.compile(r"\s*(\d+)\s+\d+\s+\d+\s+(\d+)\s+(\S+)\s+\S+\s+\S+\s+([\d.e+-]+)\s*")
 
-_SUMMARY = re.compile(r"total[ _]time[ _]run", re.IGNORECASE)
+SUMMARY = re.compile(r'total[ _]time[ _]run"?[ \t]*:[ \t]*"?\d', re.IGNORECASE)
+"""With its figure, as a remark may have the words alone."""
 
 
 def _base(user: str, pool: str) -> list[str]:
@@ -42,7 +43,7 @@ def parse(text: str, name: str = "rados") -> Client:
 
 def parts(text: str, name: str = "rados") -> list[Client]:
     """Every summary, as text or as JSON. The JSON is not decoded: rados bench prints other lines into it."""
-    starts = [match.start() for match in _SUMMARY.finditer(text)]
+    starts = [match.start() for match in SUMMARY.finditer(text)]
     if not starts:
         errors = [line.strip() for line in text.splitlines() if re.match(r"\s*(error|must)", line, re.IGNORECASE)]
         raise NoResult("rados bench printed no summary" + (f". It said: {errors[0][:200]}" if errors else ""))
@@ -53,24 +54,27 @@ def parts(text: str, name: str = "rados") -> list[Client]:
 def _summary(text: str, name: str) -> Client:
     """Its own IOPS and bandwidth are rounded, so the totals are used."""
 
-    def figure(label: str) -> float:
+    def given(label: str) -> float | None:
         # What must follow the number shows that it was not cut off.
         pattern = label.replace(" ", "[ _]") + r'(?:\(s\))?"?\s*:\s*"?([\d.e+-]+)["\s,}]'
-        if not (match := re.search(pattern, text, re.IGNORECASE)):
-            raise NoResult(f"rados bench's summary lacks its {label}")
-        return float(match[1])
+        return float(match[1]) if (match := re.search(pattern, text, re.IGNORECASE)) else None
 
-    direction = "write" if re.search(r"total[ _]writes[ _]made", text, re.IGNORECASE) else "read"
+    def figure(label: str) -> float:
+        if (value := given(label)) is None:
+            raise NoResult(f"rados bench's summary lacks its {label}")
+        return value
+
+    direction = "write" if re.search(r'total[ _]writes[ _]made"?\s*:', text, re.IGNORECASE) else "read"
     ios, seconds = int(figure(f"total {direction}s made")), figure("total time run")
     if not ios or not seconds:
         raise NoResult("rados bench completed no operation")
-    flow = Flow(ios, ios * int(figure(f"{direction} size")), seconds, figure("average latency"))
+    flow = Flow(ios, ios * int(figure(f"{direction} size")), seconds, given("average latency"))
     return Client(name, write=flow) if direction == "write" else Client(name, read=flow)
 
 
 def parse_ended(text: str, test: Mapping[str, Any], name: str = "rados") -> Client:
     """A signal ends rados bench without a summary, but the line of each second has its totals so far."""
-    if _SUMMARY.search(text):
+    if SUMMARY.search(text):
         return parse(text, name)
     ticks = [tick for line in text.split("\n")[:-1] if (tick := _TICK.fullmatch(line)) and int(tick[2])]
     if not ticks:
@@ -86,12 +90,12 @@ class Reader:
     """Follows the line that rados bench prints each second."""
 
     def __init__(self, test: Mapping[str, Any]) -> None:
-        self._direction = "write" if test["mode"] == "write" else "read"
+        self._writes = test["mode"] == "write"
         self._size = test["block_size"]
         self._lines: list[str] = []
         self._rest = ""
         self._before = (0, 0, 0.0)
-        self.rates: dict[str, Any] = {}
+        self.rates: Flows = {}
         self.measured_s = 0.0
 
     def feed(self, text: str) -> None:
@@ -107,8 +111,9 @@ class Reader:
         seconds, ios, waited = (new - old for new, old in zip(now, self._before, strict=True))
         if seconds > 0:
             self._before, self.measured_s = now, now[0]
-            rate = {"iops": ios / seconds, "bytes_per_s": ios * self._size / seconds}
-            self.rates = {self._direction: {**rate, "lat_mean_s": max(waited, 0) / ios if ios else None}}
+            mean = max(waited, 0) / ios if ios else None
+            rate = Rates(iops=ios / seconds, bytes_per_s=ios * self._size / seconds, lat_mean_s=mean)
+            self.rates = {"write": rate} if self._writes else {"read": rate}
 
     def output(self) -> str:
         return "".join(self._lines) + self._rest

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import contextlib
 import json
-import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any
+from typing import Any, Final, Literal, TypedDict, get_args
 
 from cephra.errors import CephraError
 
-DIRECTIONS = ("read", "write")
+Direction = Literal["read", "write"]
+Percentile = Literal["lat_p50_s", "lat_p95_s", "lat_p99_s", "lat_p999_s", "lat_p9999_s"]
+Latency = Literal["lat_mean_s", Percentile]
+FigureKey = Literal["iops", "bytes_per_s", Latency]
+
+DIRECTIONS: Final = ("read", "write")
 PERCENTILES = {
     "lat_p50_s": Fraction(50, 100),
     "lat_p95_s": Fraction(95, 100),
@@ -22,7 +26,33 @@ PERCENTILES = {
     "lat_p999_s": Fraction(999, 1000),
     "lat_p9999_s": Fraction(9999, 10000),
 }
+PERCENTILE_KEYS: tuple[Percentile, ...] = get_args(Percentile)
+LATENCIES: tuple[Latency, ...] = get_args(Latency)
+FIGURES: tuple[FigureKey, ...] = get_args(FigureKey)
 LEAST_BEYOND = 10
+MOST = 2**64
+"""No tool counts further."""
+
+
+class Rates(TypedDict, total=False):
+    """The figures of reads, or of writes. A latency is null where the tool gives none."""
+
+    ios: int
+    iops: float
+    bytes_per_s: float
+    lat_mean_s: float | None
+    lat_p50_s: float | None
+    lat_p95_s: float | None
+    lat_p99_s: float | None
+    lat_p999_s: float | None
+    lat_p9999_s: float | None
+    histogram: dict[str, int]
+    """Only in live figures: how many I/Os took each latency, in nanoseconds."""
+
+
+class Flows(TypedDict, total=False):
+    read: Rates | None
+    write: Rates | None
 
 
 class NoResult(CephraError):
@@ -36,21 +66,21 @@ def plausible(tool: str) -> Iterator[None]:
         yield
     except KeyError as error:
         raise NoResult(f"{tool}'s output lacks {error}") from error
-    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+    except (ValueError, TypeError, AttributeError, IndexError, ArithmeticError, RecursionError) as error:
         raise NoResult(f"{tool}'s output is cut short or damaged: {error}") from error
 
 
-def documents(text: str, start: re.Pattern[str]) -> list[Any]:
+def documents(text: str, start: re.Pattern[str], decoder: json.JSONDecoder | None = None) -> list[Any]:
     """Each JSON document that begins like `start`, whatever stands between them."""
     found, position = [], 0
     while match := start.search(text, position):
-        document, position = json.JSONDecoder().raw_decode(text, match.start())
+        document, position = (decoder or json.JSONDecoder()).raw_decode(text, match.start())
         found.append(document)
     return found
 
 
-def measured(value: Any) -> float:
-    if type(value) not in (int, float) or not 0 <= value < math.inf:
+def measured(value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < MOST:
         raise ValueError(f"{value!r} is no measurement")
     return float(value)
 
@@ -72,6 +102,8 @@ class Flow:
     def __post_init__(self) -> None:
         for value in (self.ios, self.size, self.seconds, self.lat_mean_s or 0, *self.percentiles.values()):
             measured(value)
+        if self.seconds:
+            measured(self.size / self.seconds + self.ios / self.seconds)
 
 
 @dataclass(frozen=True)
@@ -81,6 +113,7 @@ class Client:
     write: Flow | None = None
     started: float | None = None
     """When its measuring began, where the tool says so."""
+    host: str = ""
 
     @property
     def flows(self) -> list[Flow]:
@@ -91,19 +124,19 @@ class Client:
         return max((flow.seconds for flow in self.flows), default=0)
 
 
-def combine(clients: Sequence[Client], over_s: float | None = None) -> dict[str, Any]:
+def combine(clients: Sequence[Client], over_s: float | None = None) -> Flows:
     """The figures of clients that ran at the same time, reads and writes apart.
 
     Rates add up. That would overstate clients that ended at different times, so for those give `over_s`:
     all their work is then divided by that time.
     """
     return {
-        direction: _combine([flow for client in clients if (flow := getattr(client, direction))], over_s)
-        for direction in DIRECTIONS
+        "read": _combine([client.read for client in clients if client.read], over_s),
+        "write": _combine([client.write for client in clients if client.write], over_s),
     }
 
 
-def _combine(flows: Sequence[Flow], over_s: float | None) -> dict[str, Any] | None:
+def _combine(flows: Sequence[Flow], over_s: float | None) -> Rates | None:
     if not flows:
         return None
     ios = sum(flow.ios for flow in flows)
@@ -113,13 +146,15 @@ def _combine(flows: Sequence[Flow], over_s: float | None) -> dict[str, Any] | No
             histogram.update(flow.histogram)
     printed = flows[0].percentiles if len(flows) == 1 else {}
     waited = [flow.lat_mean_s * flow.ios for flow in flows if flow.lat_mean_s is not None]
-    return {
+    rates: Rates = {
         "ios": ios,
         "iops": sum(flow.ios / (over_s or flow.seconds) for flow in flows),
         "bytes_per_s": sum(flow.size / (over_s or flow.seconds) for flow in flows),
         "lat_mean_s": sum(waited) / ios if len(waited) == len(flows) else None,
-        **{key: percentile(histogram, share) if histogram else printed.get(key) for key, share in PERCENTILES.items()},
     }
+    for key in PERCENTILE_KEYS:
+        rates[key] = percentile(histogram, PERCENTILES[key]) if histogram else printed.get(key)
+    return rates
 
 
 def percentile(histogram: dict[int, int], share: Fraction) -> float | None:
@@ -133,43 +168,54 @@ def percentile(histogram: dict[int, int], share: Fraction) -> float | None:
     return None
 
 
-def add_rates(samples: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """Add up live samples, each `{direction: {iops, bytes_per_s, lat_mean_s}}`."""
-    total = {}
+def by_direction(figures: Flows) -> dict[Direction, Rates]:
+    """The reads and the writes, of which either may be missing."""
+    directions: tuple[Direction, ...] = DIRECTIONS
+    return {direction: rates for direction in directions if (rates := figures.get(direction))}
+
+
+def add_rates(samples: Sequence[Flows]) -> Flows:
+    """Add up live samples, each direction by itself."""
+    total: Flows = {}
     for direction in DIRECTIONS:
-        if rates := [sample[direction] for sample in samples if sample.get(direction)]:
-            iops = sum(rate["iops"] for rate in rates)
-            waiting = sum(rate["iops"] * (rate["lat_mean_s"] or 0) for rate in rates)
-            total[direction] = {
-                "iops": iops,
-                "bytes_per_s": sum(rate["bytes_per_s"] for rate in rates),
-                "lat_mean_s": waiting / iops if waiting else None,
-            }
-            if histograms := [rate["histogram"] for rate in rates if rate.get("histogram")]:
-                total[direction]["histogram"] = dict(sum(map(Counter, histograms), Counter[str]()))
+        if rates := [rate for sample in samples if (rate := by_direction(sample).get(direction))]:
+            total[direction] = _added(rates)
     return total
 
 
-def both_ways(figures: Mapping[str, Any]) -> dict[str, Any]:
+def _added(rates: Sequence[Rates]) -> Rates:
+    iops = sum(rate["iops"] for rate in rates)
+    waiting = sum(rate["iops"] * (rate["lat_mean_s"] or 0) for rate in rates)
+    total: Rates = {
+        "iops": iops,
+        "bytes_per_s": sum(rate["bytes_per_s"] for rate in rates),
+        "lat_mean_s": waiting / iops if waiting else None,
+    }
+    if histograms := [rate["histogram"] for rate in rates if rate.get("histogram")]:
+        total["histogram"] = dict(sum(map(Counter, histograms), Counter[str]()))
+    return total
+
+
+def both_ways(figures: Flows) -> Rates:
     """The rates and the mean latency of reads and writes together. Empty where there are neither."""
-    return dict(add_rates([{"read": figures.get(direction)} for direction in DIRECTIONS]).get("read", {}))
+    return _added(flows) if (flows := list(by_direction(figures).values())) else {}
 
 
-def too_short_for(figures: Mapping[str, Any]) -> list[str]:
+def too_short_for(figures: Flows) -> list[str]:
     """The percentiles of a result that rest on fewer than ten slower I/Os, in either direction."""
-    flows = [flow for direction in DIRECTIONS if (flow := figures.get(direction))]
-    return [key for key in PERCENTILES if any(flow.get(key) and flow["ios"] < ios_for(key) for flow in flows)]
+    flows = by_direction(figures).values()
+    return [key for key in PERCENTILE_KEYS if any(flow.get(key) and flow["ios"] < ios_for(key) for flow in flows)]
 
 
 def ios_for(key: str) -> int:
     return int(LEAST_BEYOND / (1 - PERCENTILES[key]))
 
 
-def with_tails(rates: Mapping[str, Any]) -> dict[str, Any]:
+def with_tails(rates: Flows) -> Flows:
     """Live rates with a 99th percentile in place of their coarse histogram."""
-    found = {}
-    for direction, rate in rates.items():
-        found[direction] = {key: value for key, value in rate.items() if key != "histogram"}
-        if histogram := {int(latency): count for latency, count in rate.get("histogram", {}).items()}:
-            found[direction]["lat_p99_s"] = percentile(histogram, PERCENTILES["lat_p99_s"])
+    found: Flows = {}
+    for direction, rate in by_direction(rates).items():
+        found[direction] = own = rate.copy()
+        if histogram := {int(latency): count for latency, count in own.pop("histogram", {}).items()}:
+            own["lat_p99_s"] = percentile(histogram, PERCENTILES["lat_p99_s"])
     return found

@@ -27,7 +27,9 @@ cephra:
     memory: 192GiB
     drive: Dell Enterprise NVMe Read Intensive AG
     drive_size: 15.36TB
-    link: 200Gb/s
+    link: 100Gb/s
+    links:
+      public: {count: 2}
     iommu: false
     c_states: false
 

@@ -11,6 +11,11 @@ cephra:
       usable capacity: 138 TB
       ultra-high-definition streams at 25 Mb/s: over 6,600, worked out from the read rate
       gain over the RA for Ceph Storage 2: 10% in read IOPS, 5% in write IOPS, 20% in object writes
+    errata:
+      4m-object-read: &objects >-
+        Its GB/s is probably MiB/s divided by 1,000, which would make the rate 5% higher. That is an inference, so the
+        printed figure is kept. rados bench overstated latency until 2020 (ceph PR 32928), so today's can be lower at the same rate.
+      4m-object-write: *objects
   hardware:
     osd_hosts: 4
     drives_per_host: 6

@@ -7,11 +7,20 @@ cephra:
     assumptions:
       - The paper gives no times for its drive baseline, so cephra's defaults hold.
       - It names both two and four iperf3 instances. Four streams are used.
-      - Its 15 TB of objects is taken as the size before replication.
+      - Its 15 TB of objects is probably counted after replication. It is taken as the size before, so that reads last longer.
       - It turns the Spectre and Meltdown patches off through debugfs. Today's kernels take arguments for that.
     figures:
       one drive's data sheet: 850,000 read and 310,000 write IOPS; 3.5 GB/s each way
       memory over data set: 10% (printed as 6.7%)
+    errata:
+      4k-random-read: The prose gives 0.33 ms for depth 32. The table, followed here, has that for depth 1.
+      4k-random-70-30: The table prints the read and write latencies under each other's heading. They are corrected here.
+      4m-object-write: &latency rados bench overstated latency until 2020 (ceph PR 32928), so today's can be lower at the same rate.
+      4m-object-random-read: *latency
+      4m-object-sequential-read: >-
+        48.36 GiB/s is more than the 46.6 GiB/s that one 100 GbE public link on each of four nodes carries, and is kept
+        as printed. At such rates the 15 TB are read in half of the ten minutes.
+        rados bench overstated latency until 2020 (ceph PR 32928), so today's can be lower at the same rate.
   hardware:
     osd_hosts: 4
     drives_per_host: 10
@@ -27,6 +36,10 @@ cephra:
     drive_size: 12.8TB
     data_sheet: {read_iops: 850000, write_iops: 310000, read_bytes_per_s: 3.5GB, write_bytes_per_s: 3.5GB}
     link: 100Gb/s
+    links:
+      public: {count: 1}
+      cluster: {count: 1}
+      client: {speed: 50Gb/s}
   layout:
     method: namespaces
     osds_per_drive: 2
@@ -79,14 +92,12 @@ cephra:
       - {clients: 80, queue_depth: 32, iops: 464905, lat_mean_s: 5.51ms, lat_p95_s: 14.46ms, lat_p9999_s: 98.45ms, cpu_percent: 87.6}
       - {clients: 90, queue_depth: 32, iops: 471696, lat_mean_s: 6.11ms, lat_p95_s: 16.21ms, lat_p9999_s: 93.93ms, cpu_percent: 88.3}
       - {clients: 100, queue_depth: 32, iops: 477029, lat_mean_s: 6.71ms, lat_p95_s: 17.98ms, lat_p9999_s: 70.40ms, cpu_percent: 89.3}
-    # The prose gives 0.33 ms for depth 32; the table, followed here, has that for depth 1.
     4k-random-read:
       - {clients: 100, queue_depth: 1, iops: 302598, lat_mean_s: 0.33ms, lat_p95_s: 2.00ms, lat_p9999_s: 3.30ms, cpu_percent: 14.1}
       - {clients: 100, queue_depth: 4, iops: 1044447, lat_mean_s: 0.38ms, lat_p95_s: 2.52ms, lat_p9999_s: 6.92ms, cpu_percent: 49.9}
       - {clients: 100, queue_depth: 8, iops: 1499703, lat_mean_s: 0.53ms, lat_p95_s: 3.96ms, lat_p9999_s: 17.10ms, cpu_percent: 75.3}
       - {clients: 100, queue_depth: 16, iops: 1898738, lat_mean_s: 0.84ms, lat_p95_s: 8.87ms, lat_p9999_s: 35.41ms, cpu_percent: 89.3}
       - {clients: 100, queue_depth: 32, iops: 2099444, lat_mean_s: 1.52ms, lat_p95_s: 20.80ms, lat_p9999_s: 240.86ms, cpu_percent: 93.2}
-    # The table prints the read and write latencies under each other's heading. They are corrected here.
     4k-random-70-30:
       - {clients: 100, queue_depth: 1, iops: 207703, read_lat_mean_s: 0.37ms, write_lat_mean_s: 0.72ms,
          read_lat_p9999_s: 12.45ms, write_lat_p9999_s: 19.83ms, cpu_percent: 19.38}

@@ -2,12 +2,17 @@
 cephra:
   extends: micron-9300
   about:
-    title: Supermicro Ultra 1029U with Micron 9300 MAX, two copies
+    title: Supermicro Ultra 1029U with Micron 9300 MAX, two replicas
     source: Supermicro's white paper on its all-flash NVMe reference architecture for Red Hat Ceph Storage 3.2
     assumptions:
       - The paper prints no tuning, layout or pool. They are those of micron-9300, whose figures it repeats.
       - Its rows "QD 2" are depth 4, and the "50 jobs" of its read baseline are 8.
       - It describes object reads from 10 clients on 7.5 TB, but prints Micron's random reads from 20. Those are run.
+    errata:
+      4m-object-write: >-
+        The rate of two writers is printed as 12.71 GB/s, and corrected here.
+        rados bench overstated latency until 2020 (ceph PR 32928), so today's can be lower at the same rate.
+      4m-object-random-read: The column headed "latency" is CPU use, and is read so here.
   benchmark:
     workloads:
       4m-object-sequential-read: null

@@ -9,6 +9,8 @@ cephra:
       - It has 16K PGs for block tests and 8K for objects. One pool with 16K serves both.
       - The block results are given without their clients and depth, and the object results without their clients.
       - Its baseline ran on XFS. Here it runs on the bare drives, with cephra's default times and preconditioning.
+      - Its OSD hosts had one to four unbonded ports, and it does not say how many for each result. Four are assumed.
+      - Its read-ahead served FileStore. It is set here too, but BlueStore reads its data past the page cache.
       - The table of throughput calls the 1 MB tests random; the text and the method say sequential.
   hardware:
     osd_hosts: 3
@@ -23,6 +25,9 @@ cephra:
     data_sheet: {read_iops: 240000, write_iops: 19000, read_bytes_per_s: 1000MB, write_bytes_per_s: 870MB}
     drive_size: 960GB
     link: 40Gb/s
+    links:
+      public: {count: 4}
+      client: {count: 2}
   layout:
     symmetric: true
 
@@ -174,7 +179,7 @@ cephra:
         {tool: rados, mode: write, block_size: [128KiB, 1MiB, 4MiB], clients: 36, queue_depth: [32, 64, 128], read_ahead: 128KiB}
       object-sequential-read: {<<: *objects, mode: read}
       random-read: &blocks
-        {tool: rbd, mode: randread, block_size: [4KiB, 8KiB, 16KiB], clients: 90, queue_depth: 768, read_ahead: 0}
+        {tool: rbd, mode: randread, block_size: [4KiB, 8KiB, 16KiB], clients: 90, jobs_per_image: 4, queue_depth: 768, read_ahead: 0}
       random-write: {<<: *blocks, mode: randwrite}
       random-70-30: {<<: *blocks, mode: randrw, read_percent: 70}
 

@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 import servers
 import yaml
-from support import command, succeeds
+from support import SERIAL, command, succeeds
 
+from cephra.master.config import cephra_options
 from cephra.metrics.influx import Database
-from cephra.run.master import cephra_options
 
 PASSWORD = "pässword-of-influxdb"
 MINION = {"log_level_logfile": "warning", "enable_fqdns_grains": False}
@@ -85,13 +85,13 @@ def loop_device(file):
 
 @pytest.fixture
 def device(root, tmp_path):
-    """A blank loop device whose serial number is `SERIAL-1`."""
-    yield from loop_device(tmp_path / "SERIAL-1")
+    """A blank loop device whose serial number is `SERIAL`."""
+    yield from loop_device(tmp_path / SERIAL)
 
 
 @pytest.fixture
 def second_device(root, tmp_path):
-    yield from loop_device(tmp_path / "SERIAL-2")
+    yield from loop_device(tmp_path / f"{SERIAL}-second")
 
 
 class Site:

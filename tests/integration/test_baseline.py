@@ -1,6 +1,6 @@
 from support import assert_follows_from_fio, succeeds
 
-from cephra.run import steady
+from cephra.run.baselines import steady
 
 
 def test_drives_are_preconditioned_measured_together_and_alone_and_flagged(site, device, second_device):

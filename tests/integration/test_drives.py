@@ -5,11 +5,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import FSID, refused, succeeds
+from support import FSID, SERIAL, refused, succeeds
 
 from cephra.errors import CephraError
-from cephra.node import drives, guard, tasks
-from cephra.node.disks import divide, release
+from cephra.node.bench import tasks
+from cephra.node.disks import divide, drives, guard, release
 
 
 def make_file_system(device):
@@ -26,17 +26,17 @@ def write(device, data):
 
 
 def inspected(device):
-    return guard.find(device, "SERIAL-1", FSID)
+    return guard.find(device, SERIAL, FSID)
 
 
 def test_a_file_system_is_refused_and_intact(site, device):
     make_file_system(device)
-    refused(site.orchestrate("baseline"), f"one: {device} (serial SERIAL-1) holds a signature of ext4")
+    refused(site.orchestrate("baseline"), f"one: {device} (serial {SERIAL}) holds a signature of ext4")
     assert is_intact(device)
 
 
 def test_consent_wipes_once(site, device):
-    consent = {"drives": {"wipe": ["SERIAL-1"]}}
+    consent = {"drives": {"wipe": [SERIAL]}}
     make_file_system(device)
     assert "would wipe" in succeeds(site.orchestrate("baseline", "test=True", **consent))
     assert is_intact(device)
@@ -48,7 +48,7 @@ def test_consent_wipes_once(site, device):
 
 
 def test_a_drive_is_checked_again_just_before_the_write(device):
-    request = {"kind": "drive", "name": "x", "path": device, "id": "SERIAL-1", "fsid": FSID, "span": None}
+    request = {"kind": "drive", "name": "x", "path": device, "id": SERIAL, "fsid": FSID, "span": None}
     request["test"] = {"mode": "write", "block_size": 4096, "queue_depth": 1}
     assert f"--offset={guard.MARGIN}" in tasks.prepare(request).argv
     with pytest.raises(CephraError, match="is no longer drive OTHER"):
@@ -64,7 +64,7 @@ def test_a_mounted_drive_is_not_wiped(device, tmp_path):
     subprocess.check_call(["mount", device, point])
     try:
         with pytest.raises(CephraError, match=f"mounted at {point}"):
-            guard.wipe(device, "SERIAL-1", FSID)
+            guard.wipe(device, SERIAL, FSID)
     finally:
         subprocess.check_call(["umount", point])
     assert is_intact(device)
@@ -72,7 +72,7 @@ def test_a_mounted_drive_is_not_wiped(device, tmp_path):
 
 def test_a_drive_that_a_program_writes_is_not_wiped(device):
     with Path(device).open("r+b"), pytest.raises(CephraError, match="open for writing in process"):
-        guard.wipe(device, "SERIAL-1", FSID)
+        guard.wipe(device, SERIAL, FSID)
 
 
 def test_partitions_are_contents_and_go_with_a_wipe(device):
@@ -80,7 +80,7 @@ def test_partitions_are_contents_and_go_with_a_wipe(device):
     write(device, bytes(446) + entry + bytes(48) + b"\x55\xaa")
     subprocess.check_call(["partx", "--add", device])
     assert inspected(device)["contents"] == [f"partition {Path(device).name}p1", "a signature of dos"]
-    guard.wipe(device, "SERIAL-1", FSID)
+    guard.wipe(device, SERIAL, FSID)
     assert inspected(device)["contents"] == []
 
 
@@ -90,7 +90,7 @@ def test_our_osds_are_never_wiped_and_others_need_consent(device):
 
     label(FSID)
     with pytest.raises(CephraError, match="is an OSD of this cluster"):
-        guard.wipe(device, "SERIAL-1", FSID)
+        guard.wipe(device, SERIAL, FSID)
     label(FSID.replace("0", "1"))
     with pytest.raises(CephraError, match="holds an OSD of Ceph cluster 1e9b"):
         guard.require_blank(inspected(device))
@@ -100,9 +100,9 @@ def test_our_osds_are_never_wiped_and_others_need_consent(device):
     ("selector", "selected"),
     [
         ({}, False),
-        ({"serials": ["SERIAL-1"]}, True),
-        ({"serials": ["SERIAL-1"], "min_size": 7 * 2**30}, False),
-        ({"serials": ["SERIAL-1"], "models": ["Micron*"]}, False),
+        ({"serials": [SERIAL]}, True),
+        ({"serials": [SERIAL], "min_size": 7 * 2**30}, False),
+        ({"serials": [SERIAL], "models": ["Micron*"]}, False),
         ({"paths": ["/dev/loop*"], "max_size": 6 * 2**30}, True),
     ],
 )
@@ -115,21 +115,21 @@ def test_our_partitions_are_ours_and_are_released_unless_they_hold_something_els
     divide.divide(inspected(device), "partitions", 2, 4, FSID)
     drive = inspected(device)
     assert (drive["osd_of"], [volume["size"] // 2**20 for volume in drive["volumes"]]) == (FSID, [2947, 123] * 2)
-    assert release.release(["SERIAL-1"], FSID.replace("0", "1"), test=False) == []
+    assert release.erase_osd_drives([SERIAL], FSID.replace("0", "1"), test=False) == []
     make_file_system(partition := drive["volumes"][0]["path"])
     with pytest.raises(CephraError, match="holds a signature of ext4, which is not Ceph's"):
-        release.release(["SERIAL-1"], FSID, test=False)
+        release.erase_osd_drives([SERIAL], FSID, test=False)
     assert is_intact(partition)
     guard.erase(Path(partition))
-    assert release.release(["SERIAL-1"], FSID, test=False) == [device]
+    assert release.erase_osd_drives([SERIAL], FSID, test=False) == [device]
     guard.require_blank(inspected(device))
 
 
 def test_a_drive_whose_namespaces_we_made_is_not_released_once_it_holds_something_else(device, monkeypatch, tmp_path):
     monkeypatch.setattr(divide, "NOTES", tmp_path)
     divide.note(inspected(device), FSID).write_text('{"block_format": 0}')
-    assert release.release(["SERIAL-1"], FSID, test=True) == [device]
+    assert release.erase_osd_drives([SERIAL], FSID, test=True) == [device]
     make_file_system(device)
     with pytest.raises(CephraError, match="holds a signature of ext4"):
-        release.release(["SERIAL-1"], FSID, test=False)
+        release.erase_osd_drives([SERIAL], FSID, test=False)
     assert is_intact(device)

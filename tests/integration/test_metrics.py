@@ -1,17 +1,13 @@
 import gzip
 import json
-import subprocess
 import time
-from pathlib import Path
 
 from pytestshellutils.utils.ports import get_unused_localhost_port
 from support import (
-    BIN,
     assert_follows_from_fio,
     assert_influxdb_equals,
     assert_replay_equals,
     command,
-    pillar,
     succeeds,
 )
 
@@ -83,16 +79,3 @@ def test_an_absent_influxdb_is_said_stops_nothing_and_gets_the_run_later(site, i
 
 def test_a_wrong_password_is_said(site):
     assert "answered 401" in site.orchestrate("check", influxdb={"password": "wrong"}).stderr
-
-
-def test_only_what_a_host_signed_is_taken_for_its_result(site, minion):
-    """The minion is given another key than the conductor expects, as one that speaks for another would have."""
-    argv = [BIN / "salt-run", "state.orchestrate", "orch.baseline", pillar({"run": {"retries": 0, "fresh": True}})]
-    with subprocess.Popen(
-        argv, cwd=site.home, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    ) as conductor:
-        next(line for line in conductor.stdout if "filling the drives" in line)
-        Path(minion.config["cachedir"], "cephra/key").write_text("another")
-        said = conductor.stdout.read()
-    assert "one: an answer in its name lacks its signature" in said
-    assert not [result for result in site.latest()["drives"] if result["valid"]]

@@ -66,28 +66,33 @@ def test_no_minion_gets_anothers_secrets_even_by_asking(site, salt, stranger, in
 def test_only_the_state_tree_is_served(site, salt):
     served = salt("one", "cp.list_master").data
     assert "cephra/node/init.sls" in served
-    assert {path.split("/")[0] for path in served} == {"cephra", "orch", "_modules", "_states", "_utils"}
+    assert {path.split("/")[0] for path in served} == {"cephra", "orch", "_executors", "_modules", "_states", "_utils"}
 
 
 @pytest.mark.parametrize("family", ["Debian", "RedHat", "Suse"])
 def test_every_state_renders(site, salt, family):
     site.settings |= site.with_monitoring()
     site.write(ra="samsung-pm953-iops", time={"servers": ["ntp.example.com"]}, baseline={}, os={"open_files": 4096})
-    succeeds(site.orchestrate("check"))
+    succeeds(site.orchestrate("check", benchmark={"limits": {"clients": 1, "queue_depth": 1}}))
+    # Ceph has no repository for SUSE.
+    states = [name for name in STATES if (family, name) != ("Suse", "cephra.node.repository")]
+    given = {"ssh_public_key": "k", "overrides": {"cephadm": {"release": None if family == "Suse" else 99}}}
     salt("one", "grains.setval", "os_family", family)
     try:
-        rendered = salt("one", "state.show_sls", ",".join(STATES), pillar={"cephra_orch": {"ssh_public_key": "k"}}).data
+        rendered = salt("one", "state.show_sls", ",".join(states), pillar={"cephra_orch": given}).data
     finally:
         salt("one", "grains.delkey", "os_family")
     assert isinstance(rendered, dict), rendered
     rendered.pop("__extend__", None)
-    assert {state["__sls__"] for state in rendered.values()} == set(STATES) - {
+    assert {state["__sls__"] for state in rendered.values()} == set(states) - {
         "cephra.node",
         "cephra.ceph",
         "cephra.clean",
         "cephra.monitoring",
     }
     assert {"name": "chrony" if family == "Debian" else "chronyd"} in rendered["cephra time sync"]["service"]
+    package = "ceph-common" if family == "Suse" else {"ceph-common": ">=99.2.0"}
+    assert {"pkgs": [package]} in rendered["cephra packages for admin"]["pkg"]
     for secret in ("PRIVATE KEY", site.settings["grafana"]["password"], site.settings["influxdb"]["password"]):
         assert secret not in json.dumps(rendered, ensure_ascii=False)
 

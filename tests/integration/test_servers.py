@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import re
-import subprocess
 
 import pytest
 import requests
@@ -20,7 +19,7 @@ from cephra.node import monitoring
 from cephra.tools import command
 
 NAME = "a, \"b\" = 'c' \\ ディスク 🚀"
-DASHBOARDS = ["cephra-hosts", "cephra-live", "cephra-results"]
+DASHBOARDS = ["cephra-hosts", "cephra-live", "cephra-osds", "cephra-results"]
 
 
 def round_trip(database):
@@ -29,11 +28,8 @@ def round_trip(database):
     assert (row["step"], row["text"], row["time"]) == (NAME, f"stage: {NAME}", 1500)
 
 
-def test_tls_needs_a_trusted_certificate(tmp_path):
-    certificate, key = tmp_path / "cert.pem", tmp_path / "key.pem"
-    subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
-    made = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", *subject, "-out", certificate, "-keyout", key]
-    subprocess.run(made, check=True, capture_output=True)
+def test_tls_needs_a_trusted_certificate(tmp_path, monkeypatch):
+    certificate, key = servers.certificate(tmp_path)
     options = f'https-enabled = true\nhttps-certificate = "{certificate}"\nhttps-private-key = "{key}"\n'
     with servers.influxd(tmp_path, options) as port:
         untrusting = Database(f"https://127.0.0.1:{port}", "cephra")
@@ -42,6 +38,44 @@ def test_tls_needs_a_trusted_certificate(tmp_path):
         round_trip(dataclasses.replace(untrusting, ca_file=str(certificate)))
         with pytest.warns(match="Unverified HTTPS"):
             round_trip(dataclasses.replace(untrusting, verify_tls=False))
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))  # where OpenSSL finds the system's authorities
+        round_trip(untrusting)
+
+
+def grafana_at(url, **given):
+    """Gives it the data source and the dashboards, and returns what changed."""
+    site = {"influxdb": {"url": url, "database": "ours"}, "grafana": {"url": url, "token": servers.TOKEN, **given}}
+    settings = resolved(site).settings
+    return grafana.Server(settings.grafana).provide(grafana.datasource(settings), test=False)
+
+
+def test_grafanas_certificate_may_come_from_an_authority_of_the_system(tmp_path, monkeypatch):
+    certificate, key = servers.certificate(tmp_path)
+    with servers.grafana({}, (certificate, key)) as url:
+        with pytest.raises(CephraError, match="is not trusted"):
+            grafana_at(url)
+        assert grafana_at(url, ca_file=str(certificate)) == ["the data source", *DASHBOARDS]
+        with pytest.warns(match="Unverified HTTPS"):
+            assert grafana_at(url, verify_tls=False) == []
+        with monkeypatch.context() as changed:
+            changed.setenv("REQUESTS_CA_BUNDLE", str(certificate))
+            assert grafana_at(url) == []
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert grafana_at(url) == []
+
+
+def test_old_and_new_grafanas_each_find_the_database_in_the_data_source():
+    stored, at = {}, f"/api/datasources/uid/{grafana.UID}"
+    with servers.grafana(stored) as url:
+        grafana_at(url)
+        assert (stored[at]["database"], stored[at]["jsonData"]["dbName"]) == ("ours", "ours")
+        stored[at]["database"] = ""
+        assert grafana_at(url) == ["the data source"]
+
+
+def test_a_login_that_may_not_write_data_sources_is_told_the_role():
+    with servers.grafana({}) as url, pytest.raises(CephraError, match=r"answered 403.*action\. Writing.*Admin role"):
+        grafana_at(url, token=servers.EDITOR_TOKEN)
 
 
 @pytest.mark.parametrize("login", [{"version": 2, "org": "ours"}, {"version": 3}])

@@ -15,7 +15,7 @@ from support import assert_influxdb_equals, assert_replay_equals, pillar, refuse
 
 from cephra.lab import groups, layout, services
 from cephra.metrics.influx import Database
-from cephra.run import record
+from cephra.results import record
 from cephra.workspace import Workspace
 
 OTHERS = ["4k-random-read", "4k-random-70-30", "1m-object-write", "1m-object-sequential-read", "1m-object-random-read"]
@@ -135,16 +135,17 @@ def small_disk(lab):
 
 
 def test_a_run_resumes_after_ctrl_c_a_full_disk_and_a_killed_conductor(lab, small_disk):
-    conductor = lab.start("benchmark", plan(4))
+    settings = plan(4, 14)  # long enough for a point's verdict to come within the next
+    conductor = lab.start("benchmark", settings)
     after_a_valid_point(lab, conductor)
     conductor.send_signal(signal.SIGINT)
     assert "Stopped by Ctrl-C" in ended(conductor)
     first = lab.latest()
     assert (conductor.returncode, first["status"], len(first["points"])) == (1, "interrupted", 1)
     assert_nothing_is_left(lab)
-    refused(lab.orchestrate("benchmark", plan(4, 6)), first["id"], "benchmark.runtime was 5.0 and is 6.0")
+    refused(lab.orchestrate("benchmark", plan(4, 6)), first["id"], "benchmark.runtime was 14.0 and is 6.0")
 
-    conductor = lab.start("benchmark", plan(4))
+    conductor = lab.start("benchmark", settings)
     middle_of_a_point(conductor)
     subprocess.run(["dd", "if=/dev/zero", f"of={small_disk}/filler", "bs=4k"], capture_output=True)
     assert "No space left on device" in ended(conductor)
@@ -152,14 +153,14 @@ def test_a_run_resumes_after_ctrl_c_a_full_disk_and_a_killed_conductor(lab, smal
     assert_nothing_is_left(lab)
     Path(small_disk, "filler").unlink()
 
-    conductor = lab.start("benchmark", plan(4))
+    conductor = lab.start("benchmark", settings)
     middle_of_a_point(conductor)
     conductor.kill()
     conductor.communicate()
     assert lab.latest()["status"] == "interrupted"
     assert held(lab) == {"noscrub", "nodeep-scrub", "balancer", "autoscaler"}
 
-    succeeds(lab.orchestrate("benchmark", plan(4)))
+    succeeds(lab.orchestrate("benchmark", settings))
     run = lab.latest()
     assert (run["id"], run["status"], run["retried"]) == (first["id"], "complete", [])
     assert [point["queue_depth"] for point in run["points"]] == [1, 2, 3, 4]

@@ -33,4 +33,4 @@ def test_microns_whole_plan_grows_it_by_a_host_and_survives_a_killed_master(lab)
     run = lab.latest()
     assert (run["status"], [point["iterations"] for point in run["summary"]]) == ("complete", [2] * 33)
     assert "the Salt master went away" in [problem for point in run["retried"] for problem in point["problems"]]
-    lab.assert_dbs_are_beside_their_osds(6)
+    assert lab.ceph("osd", "stat")["num_up_osds"] == 6

@@ -11,20 +11,23 @@ SAME_LAYOUT = [
 
 
 @pytest.mark.parametrize(("ra", "first"), [(ra, ra == group[0]) for group in SAME_LAYOUT for ra in group])
-def test_it_deploys_and_runs(lab, ra, first):
+def test_it_deploys_and_runs(lab, release, ra, first):
     if first and ra != "micron-9300":
         lab.tear_down()
     succeeds(lab.orchestrate("deploy", pillar({"ra": ra, "baseline": {"network": {"enabled": first}}})))
     run = lab.latest()
     assert (run["ra"], run["status"]) == (ra, "complete")
+    assert run["ceph_version"].startswith(f"{release}.")
     assert len(run["points"]) >= 4
     assert len(run["cluster"]["mclock_capacity_iops"]) == run["osds"] == (3 if ra in SAME_LAYOUT[2] else 6)
 
     def running_with(option):
         return lab.ceph("tell", "osd.0", "config", "get", option)[option]
 
-    if ra == "micron-9300":
+    if ra == "micron-9300" and release < 20:
         lab.assert_dbs_are_beside_their_osds(6)
+    elif ra == "micron-9300":
+        assert "Ceph 20 starts no raw OSD that has a separate DB" in [each["reason"] for each in run["deviations"]]
     if ra.startswith("samsung"):
         assert (running_with("osd_op_num_shards"), running_with("ms_bind_port_min")) == ("5", "7000")
         assert ":7000" in str(lab.ceph("osd", "find", "0")["addrs"])

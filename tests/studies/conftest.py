@@ -19,3 +19,9 @@ def cluster(nodes):
     for stage in ("prepare", "cluster"):
         succeeds(nodes.orchestrate(stage))
     return nodes
+
+
+@pytest.fixture(scope="session")
+def release():
+    """The clusters that are built by hand name the image of Debian's stable Ceph."""
+    return 18

@@ -1,7 +1,7 @@
 import pytest
 from support import resolved
 
-from cephra.run import findings, steady
+from cephra.run.baselines import findings, steady
 
 
 def result(number, iops, **changes):

@@ -3,9 +3,11 @@
 import types
 
 import pytest
+from support import FIXTURES
 
 from cephra.errors import CephraError
-from cephra.node.ceph import counters, health, hosts, osds, pools, restart
+from cephra.node.ceph import causes, counters, health
+from cephra.node.ceph.build import hosts, keys, osds, pools, restart
 
 SERVICES = {"mon": ["a"], "mgr": ["a"]}
 STATUS = {
@@ -47,11 +49,58 @@ def test_what_a_cluster_lacks(change, complaint):
 
 def test_osds_that_never_come_give_cephadms_reason_and_leave_no_spec_managed():
     failure = {"summary": {"message": "Failed to apply 1 service(s)"}, "detail": [{"message": "device is busy"}]}
-    ceph = Answers(node={"a": [0]}, health={"checks": {"CEPHADM_APPLY_SPEC_FAIL": failure}})
+    ceph = Answers(node={"a": [0]}, log=[], osd=[0], health={"checks": {"CEPHADM_APPLY_SPEC_FAIL": failure}})
     (change,) = osds.compare(ceph, [HOST], True, 0, print)
-    with pytest.raises(CephraError, match=r"(?s)a has 1 of 2 after 0 s.*device is busy"):
+    with pytest.raises(CephraError, match=r"(?s)a has 1 of 2 .* after 0 s.*device is busy"):
         change.apply()
     assert [spec.get("unmanaged") for spec in ceph.applied] == [None, True]
+
+
+def test_a_failure_in_cephadms_log_ends_the_wait_at_once_with_its_cause():
+    logged = {"stamp": "2", "message": (FIXTURES / "cephadm-osd-failure.txt").read_text()}
+    ceph = Answers(node={}, log=[{**logged, "stamp": "1"}], osd=[])
+    ceph.apply = lambda *specs: ceph.answers["log"].append(logged)
+    with pytest.raises(CephraError) as raised:
+        osds.compare(ceph, [HOST], True, 3600, print)[0].apply()
+    waiting, _, cause = str(raised.value).splitlines()
+    assert (waiting[:12], cause[:28]) == ("a has 0 of 2", "Executable mount not in PATH")
+
+
+def test_a_daemons_own_words_are_kept_without_their_clutter():
+    said = causes.boiled_down((FIXTURES / "cephadm-mkfs-failure.txt").read_text()).splitlines()
+    assert "bluestore(/var/lib/ceph/osd/ceph-1/) mkfs min_alloc_size 0x1388 is not power of 2 aligned!" in said
+    assert (len(said), said[-1][-21:]) == (6, "(22) Invalid argument")
+
+
+def test_a_program_of_the_host_that_fails_is_named_and_its_output_left_out():
+    listing = "".join(f"sysctl: stdout vm.setting{number} = 1\n" for number in range(9))
+    said = causes.boiled_down(f"Failed to create OSD\n{listing}Traceback\nRuntimeError: Failed command: sysctl -a")
+    assert said == "Failed to create OSD\nRuntimeError: Failed command: sysctl -a"
+
+
+def test_a_failure_of_an_earlier_attempt_is_not_this_ones():
+    assert causes.OsdFailures(Answers(log=[{"stamp": "1", "message": "Failed to create OSD: busy"}])).first() is None
+
+
+def test_a_long_line_keeps_its_end_where_the_cause_stands():
+    said = causes.boiled_down("Failed\n" + "noise\n" * 1000 + f"Error: {'x' * 900}: authentication required")
+    assert said.endswith("authentication required") and len(said) < 400
+
+
+def test_osds_that_were_made_and_never_started_are_activated():
+    ceph = Answers(node={}, log=[])
+    ceph.do = lambda *words: ceph.answers.update(node={"a": [0, 1]}, did=words)
+    osds.compare(ceph, [{**HOST, "specs": []}], True, 0, print)[0].apply()
+    assert ceph.answers["did"] == ("cephadm", "osd", "activate", "a")
+
+
+@pytest.mark.parametrize(
+    ("allowed", "present", "chosen"), [(None, None, 1), ([2], None, 2), ([2], 1, 2), ([1, 2], None, 2), ([1, 2], 1, 1)]
+)
+def test_the_key_has_the_type_that_the_cluster_prefers_unless_it_has_one_that_still_works(allowed, present, chosen):
+    ciphers = {"auth_preferred_cipher": {"value": 2}, "auth_allowed_ciphers": [{"value": n} for n in allowed or ()]}
+    known = [{"entity": "client.cephra", "key": keys.encoded(present, bytes(16))}] if present else []
+    assert keys.type_for(Answers(mon=ciphers if allowed else {}, auth={"auth_dump": known}), "client.cephra") == chosen
 
 
 def test_no_osd_is_made_on_drives_that_were_not_just_checked():
@@ -83,12 +132,18 @@ def test_a_pool_between_two_merges_is_not_clean():
     pool |= {"pg_placement_num": 19, "pg_placement_num_target": 16}
     answers = {
         "osd stat": {"epoch": 1},
-        "osd dump": {"epoch": 1, "pools": [pool], "osds": [{"osd": 0, "up": 1, "in": 1, "up_from": 1}]},
+        "osd dump": {
+            "epoch": 1,
+            "nearfull_ratio": 0.85,
+            "pools": [pool],
+            "osds": [{"osd": 0, "up": 1, "in": 1, "up_from": 1}],
+        },
         "pg stat": {"pg_ready": True, "pg_summary": {"num_pg_by_state": [{"name": "active+clean"}]}},
-        "pg dump": {"pool_stats": []},
+        "pg dump": {"pool_stats": [], "pg_map": {"osd_stats_sum": {"num_pgs": 45}, "pg_stats_sum": {"acting": 40}}},
+        "osd df": {"nodes": [{"name": "osd.0", "kb_used": 1, "utilization": 1}]},
     }
     ceph = types.SimpleNamespace(get=lambda to, prefix, **_: answers[prefix])
-    watcher = types.SimpleNamespace(_map={"epoch": None}, _pools=["p"], _retired=())
+    watcher = types.SimpleNamespace(_map={"epoch": None}, _pools=["p"], _retired=(), _osds=())
     assert counters.Counters._state(watcher, ceph)["unclean"] == {"p": {"still to be split or merged": 4}}
     pool |= {"pg_num": 16, "pg_placement_num": 16}
     assert counters.Counters._state(watcher, ceph)["unclean"] == {}

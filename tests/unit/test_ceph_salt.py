@@ -5,11 +5,11 @@ import yaml
 from support import FSID, surveyed
 
 from cephra.errors import CephraError
-from cephra.plan import share
+from cephra.master import ceph_salt as on_master
+from cephra.plan import minion_pillar as share
 from cephra.plan.build import build
 from cephra.ra import ceph_salt, references
 from cephra.ra.resolve import Layer, resolve
-from cephra.run import ceph_salt as on_master
 
 TREE = {
     "minions": {"all": ["h1", "h2", "h3", "load"], "admin": ["h2"], "cephadm": ["h1", "h2", "h3"], "latency": ["h1"]},

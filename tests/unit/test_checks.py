@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cephra.run import checks
+from cephra.run.measure import checks
 from cephra.tools.results import Client, Flow
 
 LAG, RATE = 9, 10**6
@@ -50,10 +50,10 @@ def test_ceph_rounds_small_ios_up():
     assert counted(states(lambda time: 2 * RATE * time), block_size=512) == [True]
 
 
-def test_counters_that_never_came_are_a_note():
-    assert counted(states(at=range(405))) == [None]
+def test_counters_that_never_came_are_no_pass():
+    assert counted(states(at=range(405))) == [False]
     verdict = checks.verdict(checks.counters([], "p", {"read": 1, "write": 0}, SPAN, LAG, 4096))
-    assert (verdict["valid"], len(verdict["notes"])) == (True, 1)
+    assert (verdict["valid"], len(verdict["problems"])) == (False, 1)
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_iops_times_latency_must_match_the_queue(iops, held_back, outcome):
         ({"unclean": lambda time: {"another": {"peering": 1}}}, [True]),
         ({"unclean": lambda time: time > 420 and {"p": {"peering": 1}}}, [True]),
         ({"scrubbing": lambda time: time == 200}, [True, None]),
-        ({"at": [*range(200), *range(230, 500)]}, [None]),
+        ({"at": [*range(200), *range(230, 500)]}, [False]),
     ],
 )
 def test_placement_groups(changes, outcome):
@@ -93,7 +93,7 @@ def test_placement_groups(changes, outcome):
         ({"down": lambda time: time == 200 and ["osd.1"]}, False),
         ({"down": lambda time: time == 420 and ["osd.1"]}, True),
         ({"at": [90, 450], "newest_start": lambda time: time}, False),
-        ({"at": [90]}, None),
+        ({"at": [90]}, False),
     ],
 )
 def test_osds(changes, outcome):

@@ -1,7 +1,10 @@
+import itertools
 import sys
 
 import pytest
 
+from cephra.node import withdrawal
+from cephra.tools import command
 from cephra.tools.command import CommandError, run
 
 
@@ -23,3 +26,20 @@ def test_a_deadline_ends_a_command():
 def test_a_missing_program_is_named():
     with pytest.raises(CommandError, match="no-such-program is not installed"):
         run(["no-such-program"])
+
+
+def test_a_wait_outlasts_its_time_while_there_is_progress_and_not_while_it_only_flaps():
+    left = iter(range(30, -1, -1))
+    assert command.wait_until(lambda: (count := next(left)) and f"{count} left", 0.02, 0.005, True) is None
+    flapping = itertools.cycle("ab")
+    assert command.wait_until(lambda: next(flapping), 0.02, 0.005, True) in ("a", "b")
+
+
+def test_a_withdrawn_order_ends_its_command_and_lets_the_clearing_up_run(tmp_path):
+    with withdrawal.watching(str(tmp_path), "order"):
+        withdrawal.withdraw(str(tmp_path), "another")
+        assert command.run(["sh", "-c", "sleep 1.2; cat"], stdin="whole").stdout == "whole"
+        withdrawal.withdraw(str(tmp_path), "order")
+        with pytest.raises(withdrawal.Withdrawn):
+            command.run(["sleep", "600"], timeout=600)
+        assert command.run(["sleep", "1.2"]).status == 0

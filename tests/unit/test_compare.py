@@ -6,9 +6,10 @@ import pytest
 from support import command, planned, refused, succeeds
 
 from cephra.errors import CephraError
-from cephra.ra.acceptance import Threshold
-from cephra.report import acceptance, compare, significance
-from cephra.report.analysis import Analysis
+from cephra.ra.sections.acceptance import Threshold
+from cephra.report.model import acceptance, compare
+from cephra.report.model.analysis import Analysis
+from cephra.results import significance
 
 FASTER = {"randwrite": 1.0, "randread": 0.94}
 

@@ -10,9 +10,10 @@ from support import FIXTURES, FSID, GIB, resolved, surveyed
 
 from cephra.errors import CephraError
 from cephra.node.ceph.crush import Crush
-from cephra.plan import existing, fitness, roles, share
+from cephra.plan import existing, fitness, roles
+from cephra.plan import minion_pillar as share
 from cephra.plan.build import build
-from cephra.run import guest
+from cephra.run.cluster import guest
 
 SITE = {"roles": {"admin": "h1", "client": ["h2"]}}
 FOUND = json.loads((FIXTURES / "discovered-cluster.json").read_text())
@@ -52,7 +53,8 @@ def test_nothing_is_done_that_the_site_does_not_allow():
     node = share.for_node(plan.settings, ["admin"], seen(), "h1")
     assert (node["may_tune"], node["package_sets"], node["tuning"]["knobs"]) == (False, [], {})
     admin = share.for_cluster(plan, seen(), share.Identity(FSID, "private", "public", "cephx"), "h1")
-    assert set(admin) == {"fsid", "admin"} and set(admin["admin"]) == {"pools", "client"}
+    assert set(admin) == {"fsid", "admin"} and set(admin["admin"]) == {"pools", "at_full_size", "client"}
+    assert not admin["admin"]["at_full_size"]
 
 
 def test_only_options_that_differ_and_need_no_restart_are_set():

@@ -7,19 +7,22 @@ import types
 
 import false_alarms
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 from support import FSID, SITE, command, drive, refused, resolved, succeeds, surveyed, volume
 
 from cephra.errors import CephraError
-from cephra.plan import changeover, experiment, schedule
+from cephra.master.store import Store
 from cephra.plan.build import build
-from cephra.plan.changeover import Need
+from cephra.plan.experiments import changeover, experiment, schedule
+from cephra.plan.experiments.changeover import Need
 from cephra.ra import variants
-from cephra.report import experiment as words
-from cephra.run import ranking
-from cephra.run.store import Store
-from cephra.run.switch import Switch
+from cephra.report.sections import experiment as words
+from cephra.results import ranking
+from cephra.run import stages
+from cephra.run.studies.switch import Switch
+from cephra.workspace import TREE
 
 
 def designed(other, ra="lab", survey=None, **more):
@@ -178,3 +181,15 @@ def test_a_site_that_changed_after_a_crash_is_no_consent_to_rebuild(tmp_path):
     with pytest.raises(CephraError, match="would destroy the cluster"):
         Switch(session, build(site)).back()
     assert store.experiment()["state"] == changeover.state(designed({}).base)
+
+
+def test_a_variant_is_built_by_the_steps_of_the_orchestrations():
+    written = []
+    for stage in ("prepare", "cluster"):
+        states = yaml.safe_load((TREE / f"orch/{stage}.sls").read_text())
+        for title in list(states)[1:]:
+            (arguments,) = states[title].values()
+            step = {key: value for argument in arguments for key, value in argument.items()}
+            written.append((title, step.get("sls") or step["name"], step.get("role")))
+    assert list(stages.STEPS) == written
+    assert {step.action for step in stages.STEPS if not step.role} == set(stages.RUNNERS)

@@ -13,12 +13,13 @@ from typer.testing import CliRunner
 
 from cephra.cli.export import export
 from cephra.errors import CephraError
+from cephra.export import folder, forms, load
 from cephra.importers.options import is_secret
-from cephra.node import tasks
+from cephra.node.bench import tasks
 from cephra.plan.build import build
 from cephra.ra import catalog
-from cephra.report.bundle import folder, forms, load
-from cephra.run import dataset
+from cephra.run.measure import dataset
+from cephra.tools import rados
 
 app = typer.Typer()
 app.command()(export)
@@ -102,14 +103,14 @@ def test_the_load_is_that_of_a_run(monkeypatch):
     def note(requests):
         ran.extend(tasks.prepare(request).argv for request in requests["a"])
 
-    def run(session, label, requests, seconds):
+    def run(session, label, requests, *_):
         note(requests)
         filled = [SimpleNamespace(write=SimpleNamespace(size=plan.data.image_size))] * plan.data.images
         return SimpleNamespace(clients=lambda parse: (filled, []))
 
     def call(minions, function, seconds, **arguments):
         if function == "cephra_load.remove_objects" and ran[-1][0] == "rados":
-            ran.append(load.rados.cleanup("cephra", arguments["pool"]))
+            ran.append(rados.cleanup("cephra", arguments["pool"]))
         return arguments.get("clients")
 
     monkeypatch.setattr(dataset.load, "run", run)

@@ -1,5 +1,6 @@
 """The failure test's course against a scripted cluster, and its record. tests/studies has the real thing."""
 
+from functools import partial
 from unittest import mock
 
 import made_up
@@ -7,14 +8,19 @@ import pytest
 from support import FSID, planned, surveyed
 
 from cephra.errors import CephraError
+from cephra.master.bus import Event
+from cephra.master.fleet import Answers, Fleet
+from cephra.master.store import Store
 from cephra.metrics import series
 from cephra.node.ceph import outage as units
-from cephra.report import run_text
-from cephra.report.page import Page
-from cephra.run import failure, load, outage, record, restore
-from cephra.run.bus import Event
-from cephra.run.fleet import Answers
-from cephra.run.store import Store
+from cephra.report.html.page import Page
+from cephra.report.text import run_text
+from cephra.results import record
+from cephra.run import restore
+from cephra.run.measure import load
+from cephra.run.measure.checks import Check
+from cephra.run.studies import failure, outage
+from cephra.tools import fio
 from cephra.tools.command import Finished
 from cephra.tools.results import Client, Flow
 
@@ -54,7 +60,8 @@ def played(monkeypatch, refuse=False, recovery_s=15, other_down_at=None, stale=(
     clock, jobs, states, point = mock.Mock(), {}, [], point_of()
     monkeypatch.setattr(outage, "time", clock)
     session = mock.Mock(survey=surveyed(), telemetry=mock.Mock(cluster=states))
-    session.fleet.tell = lambda minions, name, **_: jobs.setdefault(name.partition(".")[2], now) and name
+    session.fleet.order = lambda minions, name, _: jobs.setdefault(name.partition(".")[2], now) and name
+    session.fleet.take_return = partial(Fleet.take_return, mock.Mock(key_of=None, secrets=()))
     clock.time.return_value = 0
     course = outage.Course(session, point, VICTIMS, lag_s=9)
     for now in range(1, 500):
@@ -70,12 +77,15 @@ def played(monkeypatch, refuse=False, recovery_s=15, other_down_at=None, stale=(
         course.tick()
         iops, latency = (50, 9_000_000) if unclean else (100, 1_000_000)
         rates = {"write": {"iops": iops, "bytes_per_s": iops * 4096, "lat_mean_s": 1, "histogram": {latency: iops}}}
-        if course.doomed(0) or course.enough(load.Second(now, now, rates)):
+        if course.reason_to_stop(0) or course.enough(load.Second(now, now, rates)):
             break
     ios = sum(second.rates["write"]["iops"] for second in course.seconds)
-    monkeypatch.setattr(failure.fio, "parse", lambda text: [Client("c", write=Flow(ios, ios * 4096, now, 0.001))])
+    monkeypatch.setattr(fio, "parse", lambda text: [Client("c", write=Flow(ios, ios * 4096, now, 0.001))])
     measured = load.Load([load.Output("h1", "fio", ["fio"], 0, now, "", "", None, 6, True)], [])
-    return list(jobs), {"iteration": 1, **failure._result(point, VICTIMS, course, measured, [])}
+    conditions = mock.Mock(
+        **{"foreign_load.return_value": ({}, []), "sameness.check.return_value": Check("", True, "")}
+    )
+    return list(jobs), {"iteration": 1, **failure._result(point, VICTIMS, course, measured, conditions, [])}
 
 
 def test_ceph_is_asked_first_and_the_phases_have_their_own_figures(monkeypatch, tmp_path):

@@ -14,7 +14,8 @@ from support import command, refused
 from cephra.cli.init import init
 from cephra.errors import CephraError
 from cephra.lab import folder, preflight, services
-from cephra.run import drop_in, master
+from cephra.master import config as master
+from cephra.master import drop_in
 from cephra.workspace import TREE, Workspace
 
 ME = pwd.getpwuid(os.geteuid()).pw_name

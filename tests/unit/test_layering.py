@@ -1,16 +1,16 @@
-"""Imports run one way, and what reaches minions needs nothing that a minion lacks."""
+"""What reaches minions needs nothing that a minion lacks, and no package is too large to take in.
+
+The order of imports is import-linter's to check: see pyproject.toml.
+"""
 
 import ast
 import sys
 
-import pytest
-
+from cephra.node import version
 from cephra.workspace import TREE
 
-LAYERS = [{"cli"}, {"lab"}, {"importers"}, {"report"}, {"run"}, {"metrics"}, {"plan"}, {"ra"}, {"node"}, {"tools"}]
-LAYERS += [{"workspace", "files"}, {"errors", "__init__"}]
-RANK = {name: rank for rank, layer in enumerate(LAYERS) for name in layer}
-SYNCED = {path.stem for path in (TREE / "salt/_utils/cephra").iterdir()}
+PACKAGE, LINKS = TREE / "cephra", TREE / "salt/_utils/cephra"
+SYNCED = {path.stem for path in LINKS.iterdir()} - {"__pycache__"}
 
 
 def imports(path):
@@ -21,13 +21,23 @@ def imports(path):
             yield from ([*node.module.split("."), alias.name] for alias in node.names)
 
 
-@pytest.mark.parametrize("package", sorted(RANK))
-def test_imports(package):
-    single = TREE / "cephra" / f"{package}.py"
-    paths = [single] if single.exists() else list((TREE / "cephra" / package).rglob("*.py"))
-    assert paths
-    for path in paths:
-        for top, *rest in imports(path):
-            assert top != "cephra" or RANK[rest[0]] >= RANK[package], f"{path} imports {rest[0]}"
-            if package in SYNCED:
+def test_the_digest_of_the_code_covers_what_is_synced():
+    assert {pattern.partition("/")[0].removesuffix(".py") for pattern in version.SYNCED} == SYNCED
+
+
+def test_minions_need_the_standard_library_only():
+    for path in {path for pattern in version.SYNCED for path in PACKAGE.glob(pattern)}:
+        if path.parent.name != "_compat" or path.stem == "node":
+            for top, *rest in imports(path):
                 assert rest[0] in SYNCED if top == "cephra" else top in {*sys.stdlib_module_names, "salt"}, path
+
+
+def test_no_package_has_more_than_sixteen_modules():
+    sizes = {path.parent: len(list(path.parent.glob("[!_]*.py"))) for path in PACKAGE.rglob("__init__.py")}
+    assert {package: size for package, size in sizes.items() if size > 16} == {}
+
+
+def test_the_digest_takes_in_a_new_sub_package(tmp_path):
+    (tmp_path / "tools/new").mkdir(parents=True)
+    (module := tmp_path / "tools/new/tool.py").touch()
+    assert [path for pattern in version.SYNCED for path in tmp_path.glob(pattern)] == [module]

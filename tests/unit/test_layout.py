@@ -5,7 +5,7 @@ from support import FSID, GIB, drive, planned, surveyed, volume
 
 from cephra.errors import CephraError
 from cephra.node.disks import geometry
-from cephra.plan import layout, specs
+from cephra.plan.cluster import layout, specs
 
 
 def divided(number, division="volumes", used=0, **facts):

@@ -4,14 +4,15 @@ import subprocess
 import sys
 import threading
 import time
+import types
 from pathlib import Path
 
 import pytest
 
-from cephra.node import load, tasks
-from cephra.node.control import LOAD, Control
-from cephra.node.host import read
-from cephra.run.load import short_of
+from cephra.node.bench import load, tasks
+from cephra.node.bench.control import LOAD, Control
+from cephra.node.inventory.host import read
+from cephra.run.measure.load import short_of
 from cephra.tools.command import wait_until
 from cephra.tools.results import Client, Flow
 
@@ -98,3 +99,11 @@ def test_a_missing_idle_or_early_client_is_a_fault():
         "client early did I/O for 4.0 of 10 s",
         "client idle did I/O for 0.0 of 10 s",
     ]
+
+
+@pytest.mark.parametrize(("measured_s", "stalled_s"), [(0, 0), (2, 2), (60, 9)])
+def test_a_pause_counts_only_as_far_as_it_lies_after_a_ramp_that_began_late(measured_s, stalled_s):
+    task = types.SimpleNamespace(ramp_s=5, reader=types.SimpleNamespace(measured_s=measured_s))
+    running = types.SimpleNamespace(task=task, started=time.time() - 100, progressed=time.time() - 9, stalled_s=0)
+    load._Running.note_progress(running)
+    assert running.stalled_s == pytest.approx(stalled_s, abs=0.9)

@@ -5,12 +5,24 @@ import textwrap
 
 import pytest
 
-from cephra.plan import experiment
+from cephra.plan.experiments import experiment
 from cephra.ra import reading
 from cephra.ra.resolve import Layer, resolve
 from cephra.workspace import TREE
 
-PAGES = [TREE / "README.md", *sorted((TREE / "docs").glob("*.md"))]
+INDEX = TREE / "docs/README.md"
+MANUAL = sorted(INDEX.parent.rglob("*.md"))
+PAGES = [TREE / "README.md", *MANUAL]
+
+
+def name(page):
+    return str(page.relative_to(TREE))
+
+
+def links(page):
+    """The file and the anchor of each link that stays within the repository."""
+    for path, anchor in re.findall(r"\]\((?!https?:|')([^)#]*)#?([^)]*)\)", page.read_text()):
+        yield (page.parent / path if path else page).resolve(), anchor
 
 
 def examples():
@@ -18,9 +30,9 @@ def examples():
         text = page.read_text()
         for block in re.finditer(r"^( {4,})cephra:\n(?:\1 .*\n)+", text, re.MULTILINE):
             if "{{" not in block[0]:
-                yield pytest.param(textwrap.dedent(block[0]), id=page.name)
+                yield pytest.param(textwrap.dedent(block[0]), id=name(page))
         for given in re.findall(r"pillar='(\{cephra: [^']*)'", text):
-            yield pytest.param(given, id=page.name)
+            yield pytest.param(given, id=name(page))
 
 
 @pytest.mark.parametrize("text", list(examples()))
@@ -36,12 +48,15 @@ def test_an_example_can_be_planned(text, tmp_path):
     assert experiment.beside(resolve(Layer("example", site))).points
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name)
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!https?:|')([^)#]*)#?([^)]*)\)", page.read_text()):
-        target = page.parent / path if path else page
-        assert target.exists(), path
+    for target, anchor in links(page):
+        assert target.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in (re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings), anchor
-    assert page.name == "README.md" or f"docs/{page.name}" in PAGES[0].read_text()
+
+
+def test_the_index_lists_every_page():
+    listed = {target for target, _ in links(INDEX)}
+    assert [name(page) for page in MANUAL if page != INDEX and page.resolve() not in listed] == []

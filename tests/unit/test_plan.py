@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 from support import GIB, drive, planned, surveyed
 
 from cephra.errors import CephraError
-from cephra.plan import paths, points, sizing
+from cephra.plan import paths, points
+from cephra.plan.cluster import sizing
 from cephra.ra import catalog
-from cephra.report import published
+from cephra.report.sections import published
 from cephra.workspace import TREE
 
 

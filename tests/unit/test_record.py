@@ -4,9 +4,10 @@ import json
 import pytest
 from support import planned
 
+from cephra.cli import results
 from cephra.errors import CephraError
-from cephra.report import run_text
-from cephra.run import record
+from cephra.report.text import run_text
+from cephra.results import record
 
 
 @pytest.fixture
@@ -91,3 +92,30 @@ def test_a_resumed_run_keeps_its_head_results_and_samples(recorder):
     assert [each["read"]["iops"] for each in again.results()] == [1, 2]
     assert (again.head()["status"], again.head()["error"], again.head()["ra"]) == ("running", None, "micron-9300")
     assert gzip.decompress((again.folder / "samples/1.jsonl.gz").read_bytes()) == b'{"time":1}\n{"time":2}\n'
+
+
+@pytest.mark.parametrize(
+    ("changes", "said"),
+    [
+        ({"clients": "ten"}, r"\$.clients"),
+        ({"read": {"iops": None}}, r"\$.read.iops"),
+        ({"read": {"iops": 1, "lat_mean_s": 1}}, "lacks `bytes_per_s`"),
+        ({"kind": "network"}, "lacks `source`, `target`, `bits_per_s`"),
+    ],
+)
+def test_a_damaged_result_is_refused_by_its_file_and_key(recorder, changes, said):
+    stored = recorder.add(point(1, **changes), {})
+    with pytest.raises(CephraError, match=f"results/{stored['id']}.json .*{said}"):
+        recorder.as_json()
+
+
+def test_a_damaged_head_is_refused_by_its_key_and_hides_no_other_run(recorder, tmp_path):
+    record.Recorder(tmp_path / "20260102-000000-m", {"ra": "m", "started": 0, "spared": [{"name": "a"}]}, {})
+    with pytest.raises(CephraError, match=r"run.json .* `iteration` - at `\$.spared\[0\]`"):
+        record.find(tmp_path, "latest").head()
+    assert [results._overview(run)["status"] for run in record.newest_first(tmp_path)] == ["unreadable", "running"]
+
+
+def test_keys_that_this_release_does_not_know_are_kept(recorder):
+    recorder.add(point(1, later={"a": 1}), {})
+    assert recorder.as_json()["points"][0]["later"] == {"a": 1}

@@ -12,10 +12,13 @@ import pytest
 from browser import opened
 from support import FIXTURES, command, planned, succeeds
 
-from cephra.report import bottleneck, curves, export, rig
-from cephra.report.analysis import Analysis
-from cephra.report.page import Page
-from cephra.run import record
+from cephra.diagnosis import bottleneck, curves
+from cephra.diagnosis import hardware as rig
+from cephra.errors import CephraError
+from cephra.report.html.page import Page
+from cephra.report.model.analysis import Analysis
+from cephra.report.text import export, run_text
+from cephra.results import record
 from cephra.workspace import TREE
 
 MICRON = planned(ra="micron-9300")
@@ -54,13 +57,16 @@ def limit(workload, cpus=(0.3, 0.3), **parts):
 def test_each_part_can_be_the_limit_and_doubt_is_said():
     assert limit("4k-random-read", (0.3, 0.95)) == "client CPU"
     assert limit("4k-random-read", drive={("read", "iops"): 60_000}) == "drives"
-    assert limit("4k-random-read") == limit("4k-random-read", (0.9, 0.95)) == "unclear"
-    assert limit("4k-random-read", (0.95, 0.95), client_hosts=PAPER.osd_hosts) == "unclear"
+    assert limit("4k-random-read") == "too few I/Os in flight"
+    assert limit("4k-random-read", (0.9, 0.95)) == "unclear"
+    assert limit("4k-random-read", (0.95, 0.95), client_hosts=PAPER.osd_hosts) == "shared CPU"
 
 
 def test_replication_counts():
     single = {"cephra": {"size": 1, "erasure": None}}
-    assert (limit("4m-object-write"), limit("4m-object-write", pools=single)) == ("network", "unclear")
+    one = {"links": {(host, "public"): 100e9 / 8 for host in PAPER.osd_hosts}}
+    assert (limit("4m-object-write", **one), limit("4m-object-write", pools=single, **one)) == ("network", "unclear")
+    assert limit("4m-object-write") == "unclear"  # the paper replicates on a link of its own
     slow = {"drive": {("write", "iops"): 25_000}}
     assert (limit("4k-random-write", **slow), limit("4k-random-write", pools=single, **slow)) == ("drives", "unclear")
 
@@ -113,3 +119,32 @@ def test_the_committed_dashboards_are_current():
     assert built == {path: path.read_text() for path in (TREE / "grafana/dashboards").iterdir()}, (
         "run `make dashboards`"
     )
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return record.Run(shutil.copytree(FIXTURES / "run-format-1", tmp_path / "run"))
+
+
+def test_a_tool_has_its_drivers_title_or_else_its_name(stored):
+    for path in stored.folder.glob("results/*"):
+        path.write_text(path.read_text().replace('"tool": "rados"', '"tool": "warp"'))
+    page = Page(stored).render()
+    assert "fio on RBD, randrw" in page
+    assert "warp, write" in page
+
+
+def test_a_conclusion_is_in_each_view_as_text(stored):
+    found = {"study": "<Peaks>", "name": "peak", "text": "<b>at 8</b>", "header": ["depth"], "rows": [["8", "best"]]}
+    record.Recorder(stored.folder, {"conclusions": [found]}, {}).close("complete")
+    assert "<Peaks>\n  peak\n  <b>at 8</b>\n  depth\n  8      best" in "\n".join(run_text.lines(stored.as_json()))
+    assert "## \\<Peaks\\>\n\n### peak\n\n\\<b\\>at 8" in export.as_markdown(Analysis(stored))
+    assert "<p>&lt;b&gt;at 8&lt;/b&gt;</p>" in Page(stored).render()
+
+
+@pytest.mark.parametrize(("name", "key"), [("plan", "layout"), ("settings", "networks"), ("inventory", "kernel")])
+def test_a_file_that_lacks_a_key_is_named_with_it(stored, name, key):
+    path = stored.folder / f"{name}.json"
+    path.write_text(path.read_text().replace(f'"{key}"', '"gone"'))
+    with pytest.raises(CephraError, match=f"{name}.json .*`{key}`"):
+        Analysis(stored)

@@ -2,7 +2,8 @@ import pytest
 from support import FSID, SITE, resolved, surveyed
 
 from cephra.errors import CephraError
-from cephra.run import record, resume
+from cephra.results import record
+from cephra.run import resume
 from cephra.run.session import MEASURING
 
 BASELINE, BENCHMARK = MEASURING[:2], MEASURING[2:]
@@ -75,3 +76,17 @@ def test_other_drives_are_refused(earlier):
     resume.require_same_hardware(run, surveyed(clock_offset_s=0.1))
     with pytest.raises(CephraError, match="hosts or drives differ: drives_of"):
         resume.require_same_hardware(run, surveyed(drives=2))
+
+
+def test_an_experiment_resumes_under_another_title_but_not_with_other_rounds(tmp_path):
+    def settings(**changes):
+        own = {"title": "Before", "variants": {"a": None, "b": {"pools": {"cephra": {"size": 3}}}}, **changes}
+        return resolved(SITE, experiment="own", experiments={"own": own}).settings
+
+    head = {"ra": "x", "started": 0, "fsid": FSID, "measures": (measures := ["cephra.experiment"])}
+    recorder = record.Recorder(tmp_path / "run", head, {"settings.json": settings().model_dump(mode="json")})
+    recorder.add({"kind": "ceph", "name": "a", "valid": True}, {})
+    recorder.close("interrupted")
+    assert resume.unfinished(tmp_path, FSID, measures, settings(title="After")).id == recorder.id
+    with pytest.raises(CephraError, match=r"experiment\.rounds was 6 and is 4"):
+        resume.unfinished(tmp_path, FSID, measures, settings(rounds=4))

@@ -13,11 +13,13 @@ from latency_limit import Model, searched, true_iops
 from support import planned
 
 from cephra.errors import CephraError
-from cephra.report import export, run_text
-from cephra.report.analysis import Analysis
-from cephra.report.page import Page
-from cephra.run import demands, iterations, record, search
-from cephra.run.bracket import Bracket, Load, Trial
+from cephra.report.html.page import Page
+from cephra.report.model.analysis import Analysis
+from cephra.report.text import export, run_text
+from cephra.results import iterations, record
+from cephra.run.measure import demands
+from cephra.run.studies import search
+from cephra.run.studies.bracket import Bracket, Load, Trial
 
 FINDER, MODEL = Bracket(64, 10, 8, has_rates=True), Model(40)
 WORKLOAD = {"tool": "rbd", "mode": "randread", "block_size": "4k", "clients": 10, "queue_depth": [1, 64]}

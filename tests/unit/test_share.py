@@ -2,7 +2,7 @@ import json
 
 from support import FSID, planned, surveyed
 
-from cephra.plan import share
+from cephra.plan import minion_pillar as share
 
 IDENTITY = share.Identity(FSID, "PRIVATE-SSH", "public", "CEPHX-SECRET")
 

@@ -13,10 +13,11 @@ from hypothesis import strategies as st
 from support import FIXTURES, planned
 
 from cephra.errors import CephraError
-from cephra.node import load, tasks
-from cephra.run import record, stopping, sweep
-from cephra.run.load import Second
-from cephra.run.shortening import Shortener
+from cephra.node.bench import load, tasks
+from cephra.results import record, stopping
+from cephra.run.measure.load import Second
+from cephra.run.measure.shortening import Shortener
+from cephra.run.studies import sweep
 from cephra.tools import fio, rados
 from cephra.tools.results import NoResult, too_short_for
 
@@ -113,7 +114,7 @@ def swept(tmp_path, monkeypatch, rates, sparing=True, refuted=()):
 
     monkeypatch.setattr(sweep, "Attempt", attempt)
     monkeypatch.setattr(sweep.measuring, "recover", lambda session: None)
-    session = mock.MagicMock(recorder=recorder, plan=planned())
+    session = mock.MagicMock(recorder=recorder, plan=planned(), deadline=float("inf"))
     conditions = mock.Mock(**{"data.would_lose_objects.return_value": False})
     work = sweep.Sweep(session, conditions, [(point, number) for number in (1, 2, 3, 4)], {}, sparing)
     session.fleet.wait = lambda *_: work.tick()

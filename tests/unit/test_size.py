@@ -10,11 +10,12 @@ from support import FIXTURES, resolved
 from typer.testing import CliRunner
 
 from cephra.cli.size import size
+from cephra.diagnosis.curves import Curve, CurvePoint, Figure
 from cephra.errors import CephraError
 from cephra.plan.build import build
 from cephra.ra import amounts, catalog
-from cephra.ra.planning import Sizing
-from cephra.report.size import basis, count
+from cephra.ra.sections.planning import Sizing
+from cephra.sizing import basis, count
 
 app = typer.Typer()
 app.command()(size)
@@ -108,8 +109,27 @@ def test_every_paper_has_every_figure(name):
     assert not paper(name).warnings
 
 
-def test_peaks_are_called_so():
-    assert "may be its peak" in printed("--ra", "samsung-pm953-iops", "--read-iops", "1M")
+@pytest.mark.parametrize(
+    ("measured", "errs", "advice"),
+    [
+        (
+            {1: 2652, 16: 6398},
+            "reached 6,398 IOPS with 3 clients at depth 16, so the answer errs towards too many",
+            "4.",
+        ),
+        ({1: 2652}, "errs towards too many nodes", "at depth 2 and 4 too."),
+        ({1: 1000, 2: 2100, 4: 4400}, "errs towards too many nodes", "at depth 8 and 16 too."),
+        ({32: 6400, 64: 6398}, "this is the peak, and the answer errs towards too few", "of 96 I/Os in flight."),
+        ({32: 6400}, "towards too few nodes, and otherwise towards too many", "at depth 8 and 128 too."),
+    ],
+)
+def test_without_a_knee_it_says_which_way_the_answer_errs_and_what_to_measure(measured, errs, advice):
+    spots = [
+        CurvePoint({"block_size": 4096, "clients": 3, "queue_depth": depth}, Figure(iops), 1, {})
+        for depth, iops in measured.items()
+    ]
+    (caveat,) = basis._speed("reads", [Curve("", spots)], "read_iops", None).caveats
+    assert errs in caveat and caveat.endswith(advice)
 
 
 @pytest.mark.parametrize(
@@ -165,6 +185,15 @@ def test_a_run_counts_at_its_knee(tmp_path):
     amend(run, "4k-random-write", variant="a")
     with pytest.raises(CephraError, match="experiment"):
         printed("--run", run.folder)
+
+
+@pytest.mark.parametrize(("memory", "warned"), [(2**30, False), (2**44, True)])
+def test_a_run_whose_data_fits_in_memory_gets_a_warning(tmp_path, memory, warned):
+    survey = made_up.surveyed()
+    run = made_up.run(tmp_path, baselines=False, survey=survey, benchmark={"iterations": 1, "limits": {"points": 1}})
+    path = run.folder / "inventory.json"
+    path.write_text(path.read_text().replace(str(survey.inventory["osd1"]["memory"]), str(memory)))
+    assert ("caches will flatter" in printed("--run", run.folder)) is warned
 
 
 def test_a_run_of_format_1():

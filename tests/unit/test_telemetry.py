@@ -7,10 +7,10 @@ from unittest import mock
 
 import pytest
 
-from cephra.run import record
-from cephra.run.bus import Event
-from cephra.run.clocks import Clocks
-from cephra.run.telemetry import Telemetry
+from cephra.master.bus import Event
+from cephra.results import record
+from cephra.run.sampling.clocks import Clocks
+from cephra.run.sampling.telemetry import Telemetry
 from cephra.tools import signing
 
 NOW = int(time.time())

@@ -18,18 +18,24 @@ def stored(ceph: Ceph) -> dict[str, str]:
     }
 
 
+def set_option(ceph: Ceph, key: str, value: str | None) -> None:
+    """`key` is `who name`. None removes the option."""
+    if value is None:
+        ceph.do("config", "rm", *key.split())
+    else:
+        ceph.do("--", "config", "set", *key.split(), value)
+
+
 def borrow(ceph: Ceph, options: Mapping[str, str]) -> None:
     if options:
         now = stored(ceph)
         ceph.keep(NOTE, {**{key: now.get(key) for key in options}, **ceph.kept(NOTE)})
     for key, value in options.items():
-        ceph.do("--", "config", "set", *key.split(), value)
+        set_option(ceph, key, value)
 
 
 def give_back(ceph: Ceph) -> None:
     if before := ceph.kept(NOTE):
         for key, value in before.items():
-            ceph.do(
-                *(("config", "rm", *key.split()) if value is None else ("--", "config", "set", *key.split(), value))
-            )
+            set_option(ceph, key, value)
         ceph.do("config-key", "rm", NOTE)

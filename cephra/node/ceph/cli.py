@@ -11,7 +11,8 @@ from typing import Any
 
 from cephra.errors import CephraError
 from cephra.node.ceph.connection import Connection
-from cephra.node.host import read
+from cephra.node.inventory.host import read
+from cephra.node.pillar import Spec
 from cephra.tools.command import run
 
 CONF = Path("/etc/ceph/ceph.conf")
@@ -46,7 +47,7 @@ class Ceph:
             return printed
         return run(["ceph", "--conf", str(CONF), "--connect-timeout=30", *words], timeout=TIMEOUT_S, stdin=stdin).stdout
 
-    def get(self, *words: str, before_bootstrap: Any = None) -> Any:
+    def get(self, *words: str, before_bootstrap: object = None) -> Any:
         """A command's JSON. A dry run on a bare node gets `before_bootstrap`, so it can list what would be made."""
         if self._test and not self.exists:
             return before_bootstrap
@@ -58,8 +59,8 @@ class Ceph:
         """What cephra has noted in the cluster under this key."""
         return dict(json.loads(self.get("config-key", "dump", key, before_bootstrap={}).get(key, "{}")))
 
-    def keep(self, key: str, note: Mapping[str, Any]) -> None:
+    def keep(self, key: str, note: Mapping[str, object]) -> None:
         self.do("config-key", "set", key, "-i", "-", stdin=json.dumps(note))
 
-    def apply(self, *specs: dict[str, Any]) -> None:
+    def apply(self, *specs: Spec) -> None:
         self.do("orch", "apply", "-i", "-", stdin="\n---\n".join(map(json.dumps, specs)))

@@ -39,15 +39,22 @@ class Connection:
         command.kill(self._process)
         self._said.close()
 
-    def get(self, to: str, prefix: str, **arguments: Any) -> Any:
+    def get(self, to: str, prefix: str, **arguments: object) -> Any:
         """`to` is `mon` or `mgr`."""
         return json.loads(self._ask(prefix, [to, {"prefix": prefix, "format": "json", **arguments}, ""]) or "")
 
+    def of_osds(self, numbers: Sequence[int], prefix: str, **arguments: object) -> dict[int, Any]:
+        """Asks them side by side. One that refuses, or does not answer in time, is left out."""
+        command = {"prefix": prefix, "format": "json", **arguments}
+        texts = json.loads(self._ask(prefix, ["osds", [numbers, command], ""]) or "")
+        return {number: json.loads(text) for number, text in zip(numbers, texts, strict=True) if text}
+
     def do(self, words: Sequence[str], stdin: str) -> str | None:
         """What `ceph` would print for these words. None if they were not understood, and so not sent."""
-        return self._ask(command.describe(["ceph", *words]), ["words", words, stdin])
+        with command.timed(argv := ["ceph", *words]):
+            return self._ask(command.describe(argv), ["words", words, stdin])
 
-    def _ask(self, name: str, request: list[Any]) -> str | None:
+    def _ask(self, name: str, request: list[object]) -> str | None:
         assert self._process.stdin
         with contextlib.suppress(BrokenPipeError):
             self._process.stdin.write(json.dumps(request).encode() + b"\n")

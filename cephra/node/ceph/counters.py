@@ -4,26 +4,67 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import statistics
 import threading
 import time
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict
 
 from cephra.errors import CephraError
 from cephra.node.ceph.cli import CONF
 from cephra.node.ceph.connection import Connection
 from cephra.node.ceph.health import is_clean
 
-TIMEOUT_S = 10
+TIMEOUT_S = 20
 PHASE_S = 0.7
 """Asking at this point of each second has the answer ready for the sample at the next."""
+MOST_LISTED = 2048
+"""`pg ls` gives 2.7 kB for each placement group, and the manager takes in no reports meanwhile."""
+TROUBLES = (
+    *("activating", "backfill_wait", "backfilling", "degraded", "down", "incomplete", "inconsistent", "laggy"),
+    *("peering", "recovering", "recovery_wait", "stale", "undersized"),
+)
+"""The words of a state by which a large pool's placement groups are listed."""
+
+
+class Fullest(TypedDict):
+    osd: str
+    share: float
+    mean: float
+    """Of all OSDs."""
+    near_full: float
+    """The share at which Ceph warns."""
+
+
+class ClusterState(TypedDict, total=False):
+    """One second of the cluster, or only the `error` that kept it from being read."""
+
+    time: float
+    down: list[str]
+    newest_start: int
+    scrubbing: bool
+    unclean: dict[str, dict[str, int]]
+    """How many placement groups, by pool and state."""
+    pools: dict[str, dict[str, int]]
+    """The running totals of each of the test's pools."""
+    other_pools: dict[str, dict[str, int]]
+    """The `ios` and `bytes` so far of each other pool that has had any."""
+    used_bytes: int
+    fullest: Fullest
+    deleting_pgs: int
+    """Copies of placement groups that OSDs hold and are not meant to, such as those of a deleted pool."""
+    error: str
+
+
+def unclean_pgs(state: ClusterState) -> int:
+    return sum(count for states in state["unclean"].values() for count in states.values())
 
 
 class Counters:
-    def __init__(self, pools: Sequence[str], retired: Sequence[str] = ()) -> None:
-        """The `retired` OSDs are known to be out."""
-        self._pools, self._retired = pools, retired
-        self._found: collections.deque[dict[str, Any]] = collections.deque(maxlen=1)
+    def __init__(self, pools: Sequence[str], retired: Sequence[str] = (), osds: Sequence[str] = ()) -> None:
+        """The `retired` OSDs are known to be out. `osds` are those that the pools use, if not all."""
+        self._pools, self._retired, self._osds = pools, retired, set(osds)
+        self._found: collections.deque[ClusterState] = collections.deque(maxlen=1)
         self._closed = threading.Event()
         self._map: dict[str, Any] = {"epoch": None}
         threading.Thread(target=self._follow, daemon=True).start()
@@ -31,7 +72,7 @@ class Counters:
     def close(self) -> None:
         self._closed.set()
 
-    def take(self) -> dict[str, Any] | None:
+    def take(self) -> ClusterState | None:
         """What was found since the last call: a state, or an `error`."""
         return self._found.pop() if self._found else None
 
@@ -43,44 +84,82 @@ class Counters:
                         self._found.append(self._state(ceph))
                         self._closed.wait((PHASE_S - time.time()) % 1)
             except (CephraError, OSError, ValueError, KeyError) as error:
+                self._map = {"epoch": None}
                 self._found.append({"error": str(error)})
                 self._closed.wait(1)
 
-    def _state(self, ceph: Connection) -> dict[str, Any]:
-        if ceph.get("mon", "osd stat")["epoch"] != self._map["epoch"]:
+    def _state(self, ceph: Connection) -> ClusterState:
+        # For `osd dump` the monitor runs every placement group through CRUSH, which takes seconds in a large cluster.
+        # So while something is amiss in any case, only the OSDs are read anew.
+        epoch = ceph.get("mon", "osd stat")["epoch"]
+        if self._map["epoch"] is None:
             self._map = ceph.get("mon", "osd dump")
-        names = {pool["pool"]: pool["pool_name"] for pool in self._map["pools"] if pool["pool_name"] in self._pools}
+        elif epoch != self._map["epoch"]:
+            self._map |= {"epoch": epoch, "osds": ceph.get("mon", "osd info"), "old_pools": True}
+        pools = [pool for pool in self._map["pools"] if pool["pool_name"] in self._pools]
+        names = {pool["pool"]: pool["pool_name"] for pool in self._map["pools"]}
         summary, totals = ceph.get("mgr", "pg stat"), ceph.get("mgr", "pg dump", dumpcontents=["pools"])
         if not summary["pg_ready"]:
             raise CephraError("the manager does not know the placement groups yet")
-        states = [state["name"] for state in summary["pg_summary"]["num_pg_by_state"]]
-        unclean = {} if all(map(is_clean, states)) else {name: _unclean(ceph, n) for n, name in names.items()}
-        for pool in (pool for pool in self._map["pools"] if pool["pool"] in names):
+        states = summary["pg_summary"]["num_pg_by_state"]
+        counts = {state["name"]: state["num"] for state in states if not is_clean(state["name"])}
+        unclean = {pool["pool_name"]: _unclean(ceph, pool, counts) for pool in pools if counts}
+        absent = (f"osd.{osd['osd']}" for osd in self._map["osds"] if not (osd["up"] and osd["in"]))
+        down = [name for name in absent if name not in self._retired]
+        if self._map.get("old_pools") and not down and not any(unclean.values()):
+            self._map = {"epoch": None}
+            return self._state(ceph)
+        for pool in pools:
             if left := still_to_change(pool):
                 unclean.setdefault(pool["pool_name"], {})["still to be split or merged"] = left
-        absent = (f"osd.{osd['osd']}" for osd in self._map["osds"] if not (osd["up"] and osd["in"]))
+        sums = {
+            names.get(each["poolid"], str(each["poolid"])): _totals(each["stat_sum"]) for each in totals["pool_stats"]
+        }
+        nodes = [osd for osd in ceph.get("mgr", "osd df")["nodes"] if not self._osds or osd["name"] in self._osds]
+        fullest = max(nodes, key=lambda osd: osd["utilization"])
         return {
             "time": time.time(),
-            "down": [name for name in absent if name not in self._retired],
+            "down": down,
             "newest_start": max(osd["up_from"] for osd in self._map["osds"]),
-            "scrubbing": any("scrubbing" in state for state in states),
+            "scrubbing": any("scrubbing" in state["name"] for state in states),
             "unclean": unclean,
-            "pools": {
-                names[pool["poolid"]]: _totals(pool["stat_sum"])
-                for pool in totals["pool_stats"]
-                if pool["poolid"] in names
+            "pools": {name: each for name, each in sums.items() if name in self._pools},
+            "other_pools": {
+                name: {"ios": ios, "bytes": each["read_bytes"] + each["write_bytes"]}
+                for name, each in sums.items()
+                if name not in self._pools and (ios := each["reads"] + each["writes"])
             },
+            "used_bytes": sum(osd["kb_used"] for osd in nodes) * 1024,
+            "fullest": {
+                "osd": fullest["name"],
+                "share": fullest["utilization"] / 100,
+                "mean": statistics.fmean(osd["utilization"] for osd in nodes) / 100,
+                "near_full": self._map["nearfull_ratio"],
+            },
+            "deleting_pgs": _deleting_pgs(ceph),
         }
 
 
-def still_to_change(pool: dict[str, Any]) -> int:
+def _deleting_pgs(ceph: Connection) -> int:
+    sums = ceph.get("mgr", "pg dump", dumpcontents=["sum"])["pg_map"]
+    return int(max(sums["osd_stats_sum"]["num_pgs"] - sums["pg_stats_sum"]["acting"], 0))
+
+
+def still_to_change(pool: Mapping[str, int]) -> int:
     """Ceph goes to a new number of placement groups in steps, and between two of them all are clean."""
-    return int(max(abs(pool[key] - pool[f"{key}_target"]) for key in ("pg_num", "pg_placement_num")))
+    return max(abs(pool[key] - pool[f"{key}_target"]) for key in ("pg_num", "pg_placement_num"))
 
 
-def _unclean(ceph: Connection, pool: int) -> dict[str, int]:
-    states = (group["state"] for group in ceph.get("mgr", "pg ls", pool=pool).get("pg_stats", []))
-    return dict(collections.Counter(state for state in states if not is_clean(state)))
+def _unclean(ceph: Connection, pool: Mapping[str, int], counts: Mapping[str, int]) -> dict[str, int]:
+    """`counts` are the whole cluster's. Those that cannot be traced to a pool at little cost count against this one."""
+    only, untraced = {}, {}
+    if pool["pg_num"] > MOST_LISTED:
+        if sum(counts.values()) > MOST_LISTED:
+            return dict(counts)
+        only = {"states": TROUBLES}
+        untraced = {state: count for state, count in counts.items() if set(TROUBLES).isdisjoint(state.split("+"))}
+    states = (group["state"] for group in ceph.get("mgr", "pg ls", pool=pool["pool"], **only).get("pg_stats", []))
+    return {**untraced, **collections.Counter(state for state in states if not is_clean(state))}
 
 
 def _totals(sums: dict[str, int]) -> dict[str, int]:

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 from cephra.errors import CephraError
+from cephra.node.ceph.replies import CrushDump
+from cephra.node.inventory.types import CrushRule
 
 REPLICATED = 1
 
-Entry = Mapping[str, Any]
-
 
 class Crush:
-    def __init__(self, dump: Entry) -> None:
-        """`dump` is what `ceph osd crush dump` prints."""
+    def __init__(self, dump: CrushDump) -> None:
         self._buckets = {bucket["id"]: bucket for bucket in dump["buckets"]}
         self._rules = {rule["rule_id"]: rule for rule in dump["rules"]}
 
@@ -24,12 +22,12 @@ class Crush:
         if not known or (name is not None and name not in known):
             has = ", ".join(known) or "none"
             raise CephraError(f"cephra.existing.crush_rule: no replicated rule {name or ''}; the cluster has {has}")
-        return int(known[name] if name else default if default in known.values() else min(known.values()))
+        return known[name] if name else default if default in known.values() else min(known.values())
 
     def osds(self, rule: int) -> set[int]:
         return {item for item in self._reached(rule) if item >= 0}
 
-    def describe(self, rule: int) -> dict[str, Any]:
+    def describe(self, rule: int) -> CrushRule:
         steps = self._rules[rule]["steps"]
         root, _, device_class = next(step["item_name"] for step in steps if step["op"] == "take").partition("~")
         kind = [step["type"] for step in steps if step["op"].startswith("choose") and "type" in step][-1]

@@ -5,16 +5,16 @@ from __future__ import annotations
 import re
 import shutil
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from cephra.errors import CephraError
-from cephra.node.ceph import effective, keys, pools
+from cephra.node.ceph import effective
+from cephra.node.ceph.build import keys, pools
 from cephra.node.ceph.cli import CONF, MARK, Ceph
 from cephra.node.ceph.crush import Crush
-from cephra.node.host import read
+from cephra.node.ceph.replies import OsdMetadata, OsdUsage, PoolDetail, models_and_serials
+from cephra.node.inventory.host import read, short_name
+from cephra.node.inventory.types import ExistingCluster, ExistingOsd, ExistingPool
 from cephra.tools.command import CommandError
-
-Entry = Mapping[str, Any]
 
 
 def fsid() -> str | None:
@@ -23,7 +23,7 @@ def fsid() -> str | None:
     return found[1] if found and not MARK.exists() else None
 
 
-def describe(ceph: Ceph, options: Mapping[str, Sequence[str]], client: str, rule_name: str | None) -> dict[str, Any]:
+def describe(ceph: Ceph, options: Mapping[str, Sequence[str]], client: str, rule_name: str | None) -> ExistingCluster:
     """`options` names, by whom they are for, those whose values are wanted. `client` is the name of cephra's key."""
     if not shutil.which("ceph"):
         raise CephraError("the `ceph` command is not installed. Install it with `cephadm install ceph-common`")
@@ -37,7 +37,9 @@ def describe(ceph: Ceph, options: Mapping[str, Sequence[str]], client: str, rule
         "versions": sorted(ceph.get("versions")["overall"]),
         "hosts": _hosts(ceph),
         "monitors": sorted(ceph.get("node", "ls", "mon")),
-        "mon_host": ",".join(_addresses(monitor) for monitor in ceph.get("mon", "dump")["mons"]),
+        "mon_host": ",".join(
+            _addresses(monitor["public_addrs"]["addrvec"]) for monitor in ceph.get("mon", "dump")["mons"]
+        ),
         "networks": {name: re.findall(r"[^\s,;]+", _option(ceph, f"{name}_network")) for name in ("public", "cluster")},
         "rule": crush.describe(rule),
         "osds": [
@@ -47,7 +49,7 @@ def describe(ceph: Ceph, options: Mapping[str, Sequence[str]], client: str, rule
         ],
         "down": [f"osd.{osd['osd']}" for osd in osdmap["osds"] if osd["in"] and not osd["up"]],
         "retired": [f"osd.{osd['osd']}" for osd in osdmap["osds"] if not osd["in"]],
-        "pools": _pools(ceph, osdmap, crush, members),
+        "pools": _pools(ceph, osdmap["pools"], crush, members),
         "max_pgs_per_osd": int(_option(ceph, "mon_max_pg_per_osd")),
         "has_key": bool(keys.entry_of(ceph, client)),
         "options": effective.values(ceph, options, running, client),
@@ -66,19 +68,18 @@ def _hosts(ceph: Ceph) -> list[str]:
         return []
 
 
-def _addresses(monitor: Entry) -> str:
-    return "[" + ",".join(f"{each['type']}:{each['addr']}" for each in monitor["public_addrs"]["addrvec"]) + "]"
+def _addresses(addrvec: Sequence[Mapping[str, str]]) -> str:
+    return "[" + ",".join(f"{each['type']}:{each['addr']}" for each in addrvec) + "]"
 
 
-def _osd(metadata: Entry, usage: Entry) -> dict[str, Any]:
-    # As in `nvme0n1=VENDOR_MODEL_SERIAL`.
-    ids = dict(pair.partition("=")[::2] for pair in metadata.get("device_ids", "").split(",") if pair)
+def _osd(metadata: OsdMetadata, usage: OsdUsage) -> ExistingOsd:
+    ids = models_and_serials(metadata.get("device_ids", ""))
     device = metadata.get("bluestore_bdev_devices") or metadata.get("devices") or f"of osd.{metadata['id']}"
     return {
         "id": metadata["id"],
-        "host": metadata["hostname"].partition(".")[0],
+        "host": short_name(metadata["hostname"]),
         "device": device,
-        "model": ids.get(device, "").rpartition("_")[0],
+        "model": ids.get(device, ("", ""))[0],
         "class": usage.get("device_class", ""),
         "size": usage["kb"] * 1024,
         "used": usage["kb_used"] * 1024,
@@ -89,18 +90,17 @@ def _osd(metadata: Entry, usage: Entry) -> dict[str, Any]:
     }
 
 
-def _pools(ceph: Ceph, osdmap: Entry, crush: Crush, members: set[int]) -> list[dict[str, Any]]:
+def _pools(ceph: Ceph, details: Sequence[PoolDetail], crush: Crush, members: set[int]) -> list[ExistingPool]:
     raw = {pool["name"]: pool["stats"]["bytes_used"] for pool in ceph.get("df")["pools"]}
     rates = {pool["pool_name"]: pool.get("client_io_rate", {}) for pool in ceph.get("osd", "pool", "stats")}
-    found = []
-    for pool in osdmap["pools"]:
+    found: list[ExistingPool] = []
+    for pool in details:
         name, holders = pool["pool_name"], crush.osds(pool["crush_rule"])
         found.append(
             {
                 "name": name,
                 "ours": pools.is_ours(pool),
                 "raw_bytes": raw.get(name, 0),
-                # The copies of placement groups that it has on the measured OSDs.
                 "pgs": pool["pg_num_target"] * pool["size"] * len(holders & members) / max(len(holders), 1),
                 "iops": sum(rates.get(name, {}).get(f"{way}_op_per_sec", 0) for way in ("read", "write")),
             }

@@ -5,15 +5,17 @@ from __future__ import annotations
 import functools
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from cephra.node.ceph.cli import Ceph
-from cephra.node.ceph.health import SECRET
+from cephra.node.inventory.types import OptionInEffect
 from cephra.tools.command import CommandError
+from cephra.tools.masking import masked_value
 
 
-def values(ceph: Ceph, options: Mapping[str, Sequence[str]], osds: Sequence[str], client: str) -> dict[str, Any]:
-    """By `who name`: its distinct `values`, and whether it is `live`, so needs no restart. None if Ceph lacks it."""
+def values(
+    ceph: Ceph, options: Mapping[str, Sequence[str]], osds: Sequence[str], client: str
+) -> dict[str, OptionInEffect | None]:
+    """By `who name`. None for an option that Ceph lacks."""
     monitors = [f"mon.{name}" for name in ceph.get("quorum_status")["quorum_names"]]
 
     @functools.cache
@@ -27,7 +29,7 @@ def values(ceph: Ceph, options: Mapping[str, Sequence[str]], osds: Sequence[str]
         except CommandError:  # the manager has not heard from it yet
             return {}
 
-    def of(who: str, name: str) -> dict[str, Any] | None:
+    def of(who: str, name: str) -> OptionInEffect | None:
         kind = who.partition("/")[0].partition(".")[0]
         if kind == "global":
             kind = "client" if name.startswith(("rbd_", "objecter_")) else "mon" if name.startswith("mon_") else "osd"
@@ -45,13 +47,15 @@ def values(ceph: Ceph, options: Mapping[str, Sequence[str]], osds: Sequence[str]
         else:
             found = {ceph.do("config", "get", client if kind == "client" else kind, name).strip()}
         live = kind == "client" or about["can_update_at_runtime"]
-        return {"values": ["(hidden)"] if SECRET.search(name) else sorted(found), "live": live}
+        return {"values": sorted({masked_value(name, each) for each in found}), "live": live}
 
     return {f"{who} {name}": of(who, name) for who, names in options.items() for name in names}
 
 
-def settled(ceph: Ceph, options: Mapping[str, Sequence[str]], osds: Sequence[str], client: str) -> dict[str, Any]:
-    """The same just after a change. Daemons tell the manager of theirs with their next report."""
+def settled(
+    ceph: Ceph, options: Mapping[str, Sequence[str]], osds: Sequence[str], client: str
+) -> dict[str, OptionInEffect | None]:
+    """The values just after a change. Daemons tell the manager of theirs with their next report."""
     if not options:
         return {}
     time.sleep(float(ceph.do("config", "get", "mgr", "mgr_stats_period")) + 1)

@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
-import re
+import contextlib
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 from cephra.errors import CephraError
+from cephra.node.ceph import causes
 from cephra.node.ceph.cli import Ceph
-from cephra.tools.command import last_lines, wait_until
+from cephra.node.ceph.replies import Status
+from cephra.tools.command import CommandError, Deadline, wait_until
+from cephra.tools.masking import masked_json
 
 FATAL = ("CEPHADM_APPLY_SPEC_FAIL", "CEPHADM_DAEMON_PLACE_FAIL", "CEPHADM_FAILED_DAEMON")
-PATIENCE_S = 120
-"""How long one of those may stand before the wait is given up. cephadm tries again about once a minute."""
+"""Not CEPHADM_REFRESH_FAILED: cephadm looks at a new host before it logs in to the registry there."""
+PATIENCE_S = 60
+"""How long one of those may stand, while nothing moves. One from an earlier attempt goes when cephadm next looks."""
+LOOK_S, REFRESH_S = 5, 60
 POLL_S = 1
-SECRET = re.compile(r"password|passwd|secret|token|(^|[_/])key$", re.IGNORECASE)
 
 Say = Callable[[str], object]
 
 
-def shortfall(status: Mapping[str, Any], osds: int, services: Mapping[str, Sequence[str]]) -> str | None:
+def shortfall(status: Status, osds: int, services: Mapping[str, Sequence[str]]) -> str | None:
     """What `ceph status` still lacks."""
     quorum, wanted = len(status["quorum_names"]), len(services["mon"])
     if quorum != wanted:
@@ -34,7 +38,9 @@ def shortfall(status: Mapping[str, Any], osds: int, services: Mapping[str, Seque
     states = status["pgmap"].get("pgs_by_state", [])
     clean = sum(state["count"] for state in states if is_clean(state["state_name"]))
     if clean < status["pgmap"]["num_pgs"]:
-        return f"{clean} of {status['pgmap']['num_pgs']} placement groups active and clean"
+        astray = status["pgmap"].get("misplaced_objects", 0) + status["pgmap"].get("degraded_objects", 0)
+        moving = f", {astray} objects to move" if astray else ""
+        return f"{clean} of {status['pgmap']['num_pgs']} placement groups active and clean{moving}"
     return None
 
 
@@ -43,40 +49,58 @@ def is_clean(state: str) -> bool:
     return {"active", "clean"} <= words and not words & {"stale", "laggy", "inconsistent"}
 
 
-def status(ceph: Ceph) -> dict[str, Any]:
-    """`ceph status`, with the placement groups that the pools are meant to have: its own count lags."""
-    found: dict[str, Any] = ceph.get("status")
-    pools = ceph.get("osd", "pool", "ls", "detail")
-    found["pgmap"]["num_pgs"] = max(found["pgmap"]["num_pgs"], sum(pool["pg_num_target"] for pool in pools))
+def planned_pgs(ceph: Ceph) -> int:
+    """Of all pools. To list them the monitor maps every placement group, which takes seconds in a large cluster."""
+    return sum(pool["pg_num_target"] for pool in ceph.get("osd", "pool", "ls", "detail"))
+
+
+def status(ceph: Ceph, pgs: int | None = None) -> Status:
+    """`ceph status`, with the placement groups that the pools are meant to have: its own count lags.
+
+    `pgs` is that number as it was a while ago. It is asked anew once nearly so many are clean.
+    """
+    found: Status = ceph.get("status")
+    states = found["pgmap"].get("pgs_by_state", [])
+    if pgs is None or sum(state["count"] for state in states if is_clean(state["state_name"])) >= 0.9 * pgs:
+        pgs = planned_pgs(ceph)
+    found["pgmap"]["num_pgs"] = max(found["pgmap"]["num_pgs"], pgs)
     return found
 
 
 def reasons(ceph: Ceph) -> dict[str, str]:
     checks = ceph.get("health", "detail")["checks"]
     return {
-        code: "\n".join([check["summary"]["message"], *(last_lines(d["message"]) for d in check["detail"][:3])])
+        code: "\n".join([check["summary"]["message"], *(causes.boiled_down(d["message"]) for d in check["detail"][:3])])
         for code, check in checks.items()
     }
 
 
 def wait(ceph: Ceph, pending: Callable[[], str | None], deadline: float, say: Say) -> None:
-    failing_since: float | None = None
-    looked = time.monotonic()
+    """For as long as there is progress, in the complaints of `pending` or in cephadm's log, and `deadline` longer."""
+    stalled, quiet = Deadline(deadline, follows_progress=True), Deadline(REFRESH_S, follows_progress=True)
+    failing: Deadline | None = None
+    looked, activity = time.monotonic(), ""
 
     def watched() -> str | None:
-        nonlocal failing_since, looked
+        nonlocal failing, quiet, looked, activity
         if not (complaint := pending()):
             return None
         say(complaint)
-        if time.monotonic() - looked > 15:
-            looked = time.monotonic()
-            failing_since = (failing_since or looked) if reasons(ceph).keys() & FATAL else None
-            if failing_since and looked - failing_since > PATIENCE_S:
-                raise _gave_up(ceph, f"{complaint}, and cephadm keeps failing")
+        if time.monotonic() - looked > LOOK_S:
+            looked, activity, fails = time.monotonic(), causes.activity(ceph), reasons(ceph).keys() & FATAL
+            failing = (failing or Deadline(PATIENCE_S, follows_progress=True)) if fails else None
+        if failing and failing.has_passed(complaint + activity):
+            raise _gave_up(ceph, f"{complaint}, and cephadm keeps failing")
+        if stalled.has_passed(complaint + activity):
+            raise _gave_up(ceph, f"{complaint} after {deadline:.0f} s without progress (cephra.cephadm.patience)")
+        # By itself, cephadm notices a daemon that has died only every ten minutes.
+        if quiet.has_passed(complaint):
+            quiet = Deadline(REFRESH_S, follows_progress=True)
+            with contextlib.suppress(CommandError):
+                ceph.do("orch", "ps", "--refresh")
         return complaint
 
-    if complaint := wait_until(watched, deadline, POLL_S):
-        raise _gave_up(ceph, f"{complaint} after {deadline:.0f} s (cephra.cephadm.deadline)")
+    wait_until(watched, math.inf, POLL_S)
 
 
 def _gave_up(ceph: Ceph, what: str) -> CephraError:
@@ -84,7 +108,7 @@ def _gave_up(ceph: Ceph, what: str) -> CephraError:
     return CephraError(f"{what}. Ceph says:{said or ' HEALTH_OK. See `ceph log last cephadm`'}")
 
 
-def snapshot(ceph: Ceph) -> dict[str, Any]:
+def snapshot(ceph: Ceph) -> dict[str, object]:
     """What a run records of the cluster."""
     config = ceph.get("config", "dump")
     # mClock measures each OSD at its first start, and keeps a default if it does not believe the result.
@@ -92,7 +116,7 @@ def snapshot(ceph: Ceph) -> dict[str, Any]:
     return {
         "health": ceph.get("health"),
         "versions": ceph.get("versions"),
-        "config": [{**row, "value": "(hidden)"} if SECRET.search(row["name"]) else row for row in config],
+        "config": masked_json(config),
         "scheduler": ceph.do("config", "get", "osd", "osd_op_queue").strip(),
         "mclock_capacity_iops": {name: measured.get(name) for name in osd_lives(ceph)},
     }
@@ -100,5 +124,5 @@ def snapshot(ceph: Ceph) -> dict[str, Any]:
 
 def osd_lives(ceph: Ceph) -> dict[str, int | None]:
     """The epoch since which each OSD has been up; None if it is down or out. Any change is a disturbance."""
-    osds = ceph.get("osd", "dump")["osds"]
+    osds = ceph.get("osd", "info")
     return {f"osd.{osd['osd']}": osd["up_from"] if osd["up"] and osd["in"] else None for osd in osds}

@@ -5,9 +5,9 @@ What was turned off is noted in the cluster first, so that whoever comes next ca
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TypedDict, cast
 
-from cephra.node.ceph import borrowed
+from cephra.node.ceph import borrowed, releases
 from cephra.node.ceph.cli import Ceph
 
 NOTE = "cephra/held"
@@ -16,9 +16,22 @@ POLL_S = 2
 """From the manager's figures to the observer's next sample, with a second to spare."""
 
 
-def hold(ceph: Ceph) -> dict[str, Any]:
-    """Returns what is held, and `lag_s`: how old the pools' counters can be."""
-    osdmap, held = ceph.get("osd", "dump"), ceph.kept(NOTE)
+class Held(TypedDict, total=False):
+    """What cephra has turned off."""
+
+    flags: list[str]
+    pools: list[str]
+    balancer: bool
+    lag_s: float
+    """How old the pools' counters can be."""
+
+
+def _noted(ceph: Ceph) -> Held:
+    return cast("Held", ceph.kept(NOTE))
+
+
+def hold(ceph: Ceph) -> Held:
+    osdmap, held = ceph.get("osd", "dump"), _noted(ceph)
     flags = [flag for flag in FLAGS if flag not in osdmap["flags_set"]]
     # Pool by pool: undoing `noautoscale` would turn the autoscaler on for every pool.
     pools = [pool["pool_name"] for pool in osdmap["pools"] if pool["pg_autoscale_mode"] == "on"]
@@ -30,7 +43,9 @@ def hold(ceph: Ceph) -> dict[str, Any]:
     }
     ceph.keep(NOTE, held)
     # `balancer on` alone would leave an option in the database that was not there before.
-    borrowed.borrow(ceph, {"mgr mgr/balancer/active": "false"} if balancer else {})
+    off = ["mgr/balancer/active"] if balancer else []
+    off += [releases.STATS_AUTOTUNE] if releases.STATS_AUTOTUNE in ceph.get("config", "ls") else []
+    borrowed.borrow(ceph, {f"mgr {name}": "false" for name in off})
     _turn(ceph, flags, pools, balancer, "off")
     return {**held, "lag_s": lag_s(ceph)}
 
@@ -40,9 +55,9 @@ def lag_s(ceph: Ceph) -> float:
     return sum(periods) + POLL_S
 
 
-def release(ceph: Ceph) -> dict[str, Any]:
+def release(ceph: Ceph) -> Held:
     """Returns what was turned back on. Borrowed options go back too."""
-    if held := ceph.kept(NOTE) if ceph.exists else {}:
+    if held := _noted(ceph) if ceph.exists else Held():
         pools = set(held["pools"]) & set(ceph.get("osd", "pool", "ls")) if held["pools"] else set()
         _turn(ceph, held["flags"], sorted(pools), held["balancer"], "on")
         ceph.do("config-key", "rm", NOTE)

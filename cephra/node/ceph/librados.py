@@ -9,11 +9,15 @@ from __future__ import annotations
 import importlib
 import json
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
+
+SIDE_BY_SIDE = 128
 
 
 def serve(conf: str, timeout_s: str) -> None:
     limits = {"client_mount_timeout": str(min(int(timeout_s), 30)), "rados_mon_op_timeout": timeout_s}
+    limits["rados_osd_op_timeout"] = timeout_s
     with importlib.import_module("rados").Rados(conffile=conf, conf=limits) as cluster:
         signatures: dict[str, Any] = {}
         _answer(0, b"", "")
@@ -22,10 +26,21 @@ def serve(conf: str, timeout_s: str) -> None:
             if to == "words":
                 command = _understood(cluster, signatures, command)
                 to = "mgr" if command.get("target", ["mon"])[0] in ("mgr", "mon-mgr") else "mon"
-            if command:
+            if to == "osds":
+                _answer(0, json.dumps(_of_osds(cluster, *command)).encode(), "")
+            elif command:
                 _answer(*getattr(cluster, f"{to}_command")(json.dumps(command), stdin.encode()))
             else:
                 _answer(None, b"", "")
+
+
+def _of_osds(cluster: Any, numbers: list[int], command: dict[str, Any]) -> list[str | None]:
+    def ask(number: int) -> str | None:
+        status, output, _ = cluster.osd_command(number, json.dumps(command), b"")
+        return None if status else output.decode(errors="replace")
+
+    with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
+        return list(pool.map(ask, numbers))
 
 
 def _understood(cluster: Any, signatures: dict[str, Any], words: list[str]) -> dict[str, Any]:

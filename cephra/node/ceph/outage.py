@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from cephra.errors import CephraError
+from cephra.node.ceph.build.restart import units_of
 from cephra.node.ceph.cli import Ceph
-from cephra.node.ceph.restart import units_of
 from cephra.tools.command import CommandError, last_lines, run
 
 WAIT_S = 600

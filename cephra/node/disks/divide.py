@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import itertools
 from pathlib import Path
-from typing import Any
 
 from cephra import files
 from cephra.errors import CephraError
-from cephra.node import drives
-from cephra.node.disks import geometry, labels, nvme
+from cephra.node.disks import drives, geometry, guard, labels, nvme
+from cephra.node.inventory.types import Drive
 from cephra.tools.command import run, wait_until
 
 MIB = 2**20
 NOTES = Path("/var/lib/cephra/namespaces")
 """A note for each drive whose namespaces cephra made, so that teardown makes them one again."""
-
-Drive = Mapping[str, Any]
 
 
 def is_divided(drive: Drive, division: str, count: int) -> bool:
@@ -48,9 +45,41 @@ def _partitions(drive: Drive, osds: int, db_percent: float, fsid: str) -> None:
     run(["partx", "--update", drive["path"]])
 
 
+def _new_group(device: str, fsid: str) -> str:
+    """Numbered in the order of making, so that hosts with like drives have like paths, and share a spec."""
+    taken = run(["vgs", "--noheadings", "--options=vg_name"], timeout=300).stdout.split()
+    group = next(
+        name for number in itertools.count() if (name := f"{labels.group_prefix(fsid)}{number:02}") not in taken
+    )
+    run(["vgcreate", "--physicalextentsize=4m", group, device], timeout=300)
+    return group
+
+
+def uncovered(drive: Drive) -> list[str]:
+    """The namespaces that have no OSD and no logical volume, and hold nothing."""
+    return [each["path"] for each in drive["volumes"] if not (each["role"] or each["lvm"] or each["contents"])]
+
+
+def unfinished(drive: Drive) -> list[Path]:
+    """The idle volumes of OSDs that could not be made. DBs come first: only the data's label tells what they are."""
+    left = sorted(
+        (each for each in drive["volumes"] if each["unfinished"] and not each["contents"]),
+        key=lambda each: each["size"],
+    )
+    return [Path(each["cover"] or each["path"]) for each in left]
+
+
+def cover(path: str, identity: str, fsid: str) -> None:
+    """Fill each free namespace with a logical volume. Given a namespace itself, Ceph 20 would run `nvme format`."""
+    if (drive := guard.find(path, identity, fsid))["osd_of"] != fsid:
+        guard.require_blank(drive)
+    for device in uncovered(drive):
+        group = _new_group(device, fsid)
+        run(["lvcreate", "--yes", "--extents=100%FREE", f"--name={labels.COVER}", group], timeout=300)
+
+
 def _logical_volumes(drive: Drive, osds: int, db_percent: float, fsid: str) -> None:
-    group = labels.group_name(fsid, drive["id"])
-    run(["vgcreate", "--physicalextentsize=4m", group, drive["path"]], timeout=300)
+    group = _new_group(drive["path"], fsid)
     for number, size in enumerate(geometry.split(drive["size"] - 8 * MIB, osds, db_percent, 4 * MIB)):
         name = f"{('data', 'db')[number % 2]}{number // 2:02}" if db_percent else f"data{number:02}"
         run(["lvcreate", "--yes", f"--size={size}b", f"--name={name}", group], timeout=300)
@@ -65,6 +94,7 @@ def _namespaces(drive: Drive, osds: int, db_percent: float, fsid: str) -> None:
         files.write_json(note(drive, fsid), {"serial": drive["serial"], "block_format": block_format})
         return planned
 
+    assert drive["controller"]
     nvme.replace_namespaces(drive["controller"], block_format, sizes)
 
 

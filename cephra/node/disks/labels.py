@@ -7,11 +7,20 @@ import hashlib
 import re
 import struct
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
-from cephra.node.host import read
+from cephra.node.inventory.host import read
 
 MAGIC = b"bluestore block device\n"
+DESCRIPTION_AT = 98
+COVER = "namespace"
+"""The name of a logical volume that fills a namespace."""
+
+
+class Label(TypedDict):
+    uuid: str
+    fsid: str | None
+    osd: int | None
 
 
 def head(device: Path, size: int) -> bytes:
@@ -20,7 +29,7 @@ def head(device: Path, size: int) -> bytes:
     return b""
 
 
-def bluestore(block: bytes) -> dict[str, Any] | None:
+def bluestore(block: bytes) -> Label | None:
     """The OSD's `uuid`; a data volume also names its cluster's `fsid` and, once made, its `osd` number."""
     if not block.startswith(MAGIC):
         return None
@@ -36,15 +45,26 @@ def bluestore(block: bytes) -> dict[str, Any] | None:
     return {"uuid": uuid, "fsid": meta(b"ceph_fsid"), "osd": int(number) if number.isdigit() else None}
 
 
+def is_unfinished(block: bytes) -> bool:
+    """A data volume's label without a cluster: the last thing that making an OSD does is to name that."""
+    label = bluestore(block)
+    return bool(label and not label["fsid"] and block[DESCRIPTION_AT:].startswith(b"\x04\0\0\0main"))
+
+
 def has_our_partitions(device: Path, fsid: str) -> bool:
     """cephra names each of its GPT partitions with the fsid, which just fits."""
     start = head(device, 2**15)
     return bool(fsid) and b"EFI PART" in start and fsid.encode("utf-16-le") in start
 
 
+def group_prefix(fsid: str) -> str:
+    """Of the LVM volume groups that cephra makes. It has no dash, which device-mapper would double."""
+    return f"cephra_{fsid.replace('-', '')}_"
+
+
 def group_name(fsid: str, drive_id: str) -> str:
-    """Of the LVM volume group that cephra makes on a drive. It has no dash, which device-mapper would double."""
-    return f"cephra_{fsid.replace('-', '')}_{hashlib.sha256(drive_id.encode()).hexdigest()[:12]}"
+    """A name for one drive in one cluster. New volume groups are numbered instead, alike on every host."""
+    return f"{group_prefix(fsid)}{hashlib.sha256(drive_id.encode()).hexdigest()[:12]}"
 
 
 def logical_volume(holder: Path) -> tuple[str, str] | None:

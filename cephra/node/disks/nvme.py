@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from cephra.errors import CephraError
 from cephra.tools.command import CommandError, run
@@ -15,6 +15,12 @@ MANAGES_NAMESPACES = 1 << 3  # in OACS
 HAS_GRANULARITY = 1 << 7  # in CTRATT
 DEFAULT_GRAIN = 2**30
 """Drives that state no granularity still round up, commonly to this."""
+
+
+class Abilities(TypedDict, total=False):
+    max_namespaces: int
+    wear_percent: int | None
+    capacity: int
 
 
 def _nvme(*words: str) -> str:
@@ -32,7 +38,7 @@ def controller(entry: Path) -> Path | None:
     return found[0] if found else None
 
 
-def abilities(device: str) -> dict[str, Any]:
+def abilities(device: str) -> Abilities:
     """What a controller can do and how worn it is. Empty until nvme-cli is installed."""
     try:
         identity, health = _json("id-ctrl", device), _json("smart-log", device)
@@ -42,11 +48,20 @@ def abilities(device: str) -> dict[str, Any]:
     # QEMU advertises namespace management but has none, and gives itself away by a total capacity of 0.
     manages = identity["oacs"] & MANAGES_NAMESPACES and total
     wear = health.get("percent_used")
-    return {
+    found: Abilities = {
         "max_namespaces": identity["nn"] if manages else 0,
         "wear_percent": None if wear is None else int(float(wear)),
-        **({"capacity": total} if manages else {}),
     }
+    return {**found, "capacity": total} if manages else found
+
+
+def health(device: str) -> dict[str, float]:
+    """The plain numbers of a controller's SMART log. Empty until nvme-cli is installed."""
+    try:
+        log = _json("smart-log", device)
+    except (CommandError, ValueError):
+        return {}
+    return {key: float(value) for key, value in log.items() if re.fullmatch(r"[\d.]+", str(value))}
 
 
 def replace_namespaces(device: str, block_format: int, sizes_for: Callable[[int, int], Sequence[int]]) -> None:

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
 from cephra import files
 from cephra.errors import CephraError
-from cephra.node import drives, guard
-from cephra.node.disks import divide, labels, nvme
+from cephra.node.disks import divide, drives, guard, labels, nvme
+from cephra.node.inventory.types import Drive
 from cephra.tools.command import run
 
 
-def release(identities: Collection[str], fsid: str, test: bool) -> list[str]:
+def erase_osd_drives(identities: Collection[str], fsid: str, test: bool) -> list[str]:
     """Of these drives, blank what is this cluster's and nothing else. Returns their paths."""
     found = [drives.inspect(drive, fsid) for drive in drives.listing() if drive["id"] in identities]
     ours = [drive for drive in found if drive["osd_of"] == fsid or divide.note(drive, fsid).exists()]
@@ -23,16 +22,19 @@ def release(identities: Collection[str], fsid: str, test: bool) -> list[str]:
             guard.require_blank(drive)
         ours_to_undo = drive["division"] in ("partitions", "volumes") or divide.note(drive, fsid).exists()
         for volume in drive["volumes"]:
-            if ours_to_undo and volume["contents"]:
+            if (ours_to_undo or volume["cover"]) and volume["contents"]:
                 raise CephraError(f"{volume['path']} holds {', '.join(volume['contents'])}, which is not Ceph's")
     for drive in () if test else ours:
         _release(drive, fsid)
     return [drive["path"] for drive in ours]
 
 
-def _release(drive: Mapping[str, Any], fsid: str) -> None:
+def _release(drive: Drive, fsid: str) -> None:
+    used = [each for each in drive["volumes"] if each["role"] or each["cover"]]
+    for device in divide.unfinished(drive):
+        guard.erase(device)
     # DBs first: a data volume's label is what shows them to be ours, should this be cut off.
-    for volume in sorted((each for each in drive["volumes"] if each["role"]), key=lambda each: each["role"] != "db"):
+    for volume in sorted(used, key=lambda each: each["role"] != "db"):
         entry = Path("/sys/class/block", Path(volume["path"]).resolve().name)
         for device in (*(Path("/dev", holder.name) for holder in entry.glob("holders/*")), Path(volume["path"])):
             if labels.bluestore(labels.head(device, 4096)):
@@ -44,9 +46,13 @@ def _release(drive: Mapping[str, Any], fsid: str) -> None:
         _remove_groups(main)
     if drive["division"] == "partitions":
         guard.erase(Path(drive["path"]))
-        run(["partx", "--delete", drive["path"]])
+        # On a real drive the kernel has usually dropped them by now, and partx then fails.
+        run(["partx", "--delete", drive["path"]], check=False)
+        if any(main.glob("*/partition")):
+            raise CephraError(f"the kernel still has the partitions of {drive['path']}, so something holds them")
     if (note := divide.note(drive, fsid)).exists():
         block_format = files.read_json(note)["block_format"]
+        assert drive["controller"]
         nvme.replace_namespaces(drive["controller"], block_format, lambda capacity, grain: [capacity])
         divide.await_volumes(drive, 1, fsid)
         note.unlink()

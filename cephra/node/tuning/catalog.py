@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
-from cephra.node.host import read
+from cephra.node.inventory.host import read
+from cephra.node.inventory.types import Tunable
 from cephra.node.tuning import knobs
 
 FILES = {
@@ -18,9 +18,9 @@ FILES = {
 }
 
 
-def describe(wanted: Mapping[str, str]) -> dict[str, dict[str, Any]]:
+def describe(wanted: Mapping[str, str]) -> dict[str, Tunable]:
     """Keys that any node can set are left out."""
-    found: dict[str, dict[str, Any]] = {}
+    found: dict[str, Tunable] = {}
     for key, value in wanted.items():
         kind, _, name = key.partition(".")
         if kind == "sysctl" or key in FILES:
@@ -44,3 +44,9 @@ def drop_caches() -> bool:
     os.sync()
     knob.write_text("3")
     return True
+
+
+def with_volumes(block: Path, device: str) -> list[str]:
+    """A device in /sys/block and all that lie on it. An OSD opens its logical volume, which has its own read-ahead."""
+    holders = sorted(path.name for pattern in ("holders/*", "*/holders/*") for path in (block / device).glob(pattern))
+    return [device, *(name for holder in holders for name in with_volumes(block, holder))]

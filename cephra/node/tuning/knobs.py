@@ -11,7 +11,8 @@ from pathlib import Path
 
 from cephra import files
 from cephra.errors import CephraError
-from cephra.node.host import read
+from cephra.node.inventory.host import read
+from cephra.node.tuning import firewalld
 from cephra.tools.command import run
 
 MIXED = " | "
@@ -119,5 +120,6 @@ KINDS = {
         lambda link: run([PIN_INTERRUPTS, "show", link]).stdout.strip() if Path(PIN_INTERRUPTS).exists() else "free",
         lambda link, value: run([PIN_INTERRUPTS, value, link]),
     ),
+    "port": Kind(firewalld.get, firewalld.put),
     "argument": Kind(_get_argument, _set_argument),
 }

@@ -5,3 +5,7 @@ cephra no key of cephadm:
     - name: {{ pillar.cephra_orch.ssh_public_key | json }}
     - user: root
 {%- endif %}
+
+cephra no links:
+  file.absent:
+    - name: /dev/cephra

@@ -14,7 +14,7 @@ cephra {{ path }}:
     - name: {{ path }}
     - source: salt://cephra/node/files/{{ path.rpartition('/')[2] }}.jinja
     - template: jinja
-    - context: {{ {'tuning': tuning} | json }}
+    - context: {{ {'tuning': tuning} | json(sort_keys=False) }}
     - makedirs: true
 {%- else %}
   file.absent:

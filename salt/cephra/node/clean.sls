@@ -1,5 +1,5 @@
 {%- import_yaml 'cephra/boot-files.yaml' as boot_files %}
-# Undoes the tuning. Packages and time sync stay.
+# Undoes the tuning. Packages with their repository, the image and time sync stay.
 
 cephra tuning undone:
   cephra_node.tuned:
@@ -15,3 +15,9 @@ cephra no {{ path }}:
 cephra no registries:
   file.absent:
     - name: /etc/containers/registries.conf.d/cephra.conf
+
+{%- for path in salt['file.find']('/etc/containers/certs.d', name='cephra.crt') %}
+cephra no {{ path }}:
+  file.absent:
+    - name: {{ path | json }}
+{%- endfor %}

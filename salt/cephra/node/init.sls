@@ -5,6 +5,9 @@ include:
   - .time
   - .registries
 {%- endif %}
+{%- if share.image.get('pull') %}
+  - .image
+{%- endif %}
 {%- if share.may_tune %}
   - .tuning
   - .boot

@@ -1,9 +1,25 @@
 {%- from 'cephra/map.jinja' import share, system with context %}
 
+{%- if share.repository %}
+include:
+  - .repository
+{%- endif %}
+
 {%- for set in share.package_sets %}
 cephra packages for {{ set }}:
   pkg.installed:
-    - pkgs: {{ system.packages[set] | json }}
+    - pkgs:
+{%- for name in system.packages[set] %}
+      - {{ ({name: share.versions[name]} if name in share.versions else name) | json }}
+{%- endfor %}
+    - ignore_epoch: true
+    # They would bring daemons, such as a mail server.
+    - install_recommends: false
+{%- if share.repository %}
+    - refresh: {{ loop.first | json }}
+    - require:
+      - sls: cephra.node.repository
+{%- endif %}
 {%- else %}
 cephra needs no packages:
   test.nop: []

@@ -9,3 +9,11 @@ cephra registries:
   file.absent:
 {%- endif %}
     - name: /etc/containers/registries.conf.d/cephra.conf
+
+{%- for host in share.image.get('certified', []) %}
+cephra certificate of {{ host }}:
+  file.managed:
+    - name: {{ ('/etc/containers/certs.d/' ~ host ~ '/cephra.crt') | json }}
+    - contents_pillar: cephra:minion:image:certificate
+    - makedirs: true
+{%- endfor %}

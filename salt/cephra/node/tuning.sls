@@ -15,6 +15,6 @@ cephra pinning of interrupts:
 
 cephra tuning:
   cephra_node.tuned:
-    - knobs: {{ share.tuning.knobs | json }}
+    - knobs: {{ share.tuning.knobs | json(sort_keys=False) }}
     - require:
       - sls: cephra.node.packages

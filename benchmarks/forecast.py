@@ -1,0 +1,46 @@
+"""Sets each shipped paper's best results beside the ceilings that `cephra plan` forecasts. Needs no lab."""
+
+from __future__ import annotations
+
+import statistics
+import sys
+from collections.abc import Iterator
+
+import targets
+
+from cephra.diagnosis import curves, forecast, hardware
+from cephra.plan.build import build
+from cephra.ra.catalog import Catalog
+from cephra.ra.resolve import Layer, resolve
+
+CALIBRATED_ON = ("micron-9300", "supermicro-ultra")
+"""The second paper prints the figures of the first."""
+
+
+def shares() -> Iterator[tuple[str, str, str, float]]:
+    """The paper, the workload, the part with the lowest ceiling, and the paper's result over that ceiling."""
+    for name in Catalog().names():
+        resolved = resolve(None, [Layer("--ra", {"ra": name})])
+        plan, paper = build(resolved), resolved.publisher
+        rig = hardware.of_paper(plan.paper["hardware"], plan.paper["pools"])
+        for title, workload in paper.benchmark.workloads.items():
+            for curve in curves.published(plan.published, title):
+                test = {**curve.peak.test, "pool": workload.pool or ""}
+                found = forecast.ceilings(test, rig, paper.hardware.cores * paper.hardware.osd_hosts)
+                part = min(found, key=found.get)
+                yield name, f"{title} {curve.label}".strip(), part, curve.peak.iops.mean / found[part]
+
+
+if __name__ == "__main__":
+    found = list(shares())
+    for name, workload, part, share in found:
+        print(f"{name:26}{workload:30}{part:10}{share:6.0%}")
+    others = [share for name, *_, share in found if name not in CALIBRATED_ON]
+    sys.exit(
+        targets.report(
+            targets.Row("results of the other papers", len(others)),
+            targets.Row("their result over the ceiling: least", min(others)),
+            targets.Row("median", statistics.median(others)),
+            targets.Row("greatest, of all papers", max(share for *_, share in found), most=1.05),
+        )
+    )

@@ -1,0 +1,1 @@
+"""Adapters that give released functions and classes their old signatures. Only `cephra._moved` leads here."""

@@ -1,0 +1,1 @@
+"""What limits a cluster, from a run's evidence."""

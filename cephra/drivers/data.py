@@ -1,0 +1,111 @@
+"""The data that a tool's points work on. A run has the load hosts make it; an export writes the same steps as files."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import NamedTuple, Protocol
+
+from cephra.drivers.point import Point, spread
+from cephra.drivers.task import Request, Requests
+from cephra.tools.results import Client
+
+DELETION_S = 6 * 3600
+FILL_S = 48 * 3600
+
+Clients = Mapping[str, list[int]]
+"""The numbers of each load host's clients."""
+
+
+@dataclass(frozen=True)
+class Room:
+    """What the plan grants to test data."""
+
+    images: int
+    image_size: int
+    image_pools: Mapping[str, str]
+    """For each pool, the one that holds its images' headers."""
+    objects_size: int
+    writable: Mapping[str, float]
+    """For each pool, the bytes that the clients of one point may add to it."""
+
+    def most_writes(self, point: Point) -> int:
+        """How many objects each client may write before the cluster would be too full."""
+        return max(int(self.writable[point.pool] / point.clients) // point.block_size, 1)
+
+
+class Script(NamedTuple):
+    name: str
+    about: str
+    commands: Mapping[str, Sequence[list[str]]]
+    """By host."""
+
+
+@dataclass(frozen=True)
+class Chore:
+    """A Salt function that load hosts run between points."""
+
+    doing: str
+    function: str
+    arguments: Mapping[str, object]
+    clients: Clients
+    """The hosts that run it, and for which of their clients."""
+    script: Script | None = None
+    """The same without Salt, for an export."""
+    deadline_s: float = DELETION_S
+    changes_data: bool = False
+    """If so, the drives must come to rest before the next point."""
+
+
+@dataclass(frozen=True)
+class Fill:
+    """Load that writes data, for as long as that takes."""
+
+    doing: str
+    name: str
+    """Of its file in an export."""
+    requests: Requests
+    parse: Callable[[str], list[Client]]
+    fault: Callable[[list[Client]], str | None] = lambda clients: None
+    undo: Chore | None = None
+    """Gives the space back, should it be stopped because the cluster is too full."""
+
+
+class LoadHosts(Protocol):
+    names: list[str]
+
+    def do(self, chore: Chore) -> Clients:
+        """For a chore that makes data, the answer has the clients whose data is still to be filled."""
+
+    def fill(self, fill: Fill) -> None: ...
+
+
+class DataSet:
+    """Lasts for one measuring step. As it stands here it has no data, and each client is a process."""
+
+    def __init__(self, hosts: LoadHosts, room: Room) -> None:
+        self.hosts, self.room = hosts, room
+
+    def requests(self, point: Point) -> Requests:
+        """Put the point's data in place, and say what each load host is to run on it."""
+        return self.one_for_each_client(point, asdict(point))
+
+    def would_be_lost(self, point: Point) -> bool:
+        """Whether this point does away with data that earlier points need, if they are to be tried again."""
+        return False
+
+    def recheck(self) -> None:
+        """After a fault, take nothing for granted that a killed client can have spoilt."""
+
+    def expect_leftovers(self, pool: str) -> None:
+        """A run that was cut off may have left data in this pool."""
+
+    def clean(self) -> None:
+        """Remove the data that must not stay."""
+
+    def one_for_each_client(self, point: Point, test: Mapping[str, object]) -> Requests:
+        def request(client: int) -> Request:
+            name = f"{point.tool}{client}"
+            return {"kind": point.tool, "name": name, "pool": point.pool, "client": client, "test": test}
+
+        return {host: list(map(request, own)) for host, own in spread(point.clients, self.hosts.names).items()}

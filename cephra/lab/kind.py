@@ -1,0 +1,39 @@
+"""Which lab this machine has: its release of Ceph, and whether its nodes are bare."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+
+from cephra import files
+from cephra.errors import CephraError
+from cephra.lab.layout import DATA
+
+SUITES = {18: "trixie", 20: "forky"}
+"""The Debian suite that has each release of Ceph: stable, and testing."""
+STABLE = 18
+NOTE = DATA / "kind.json"
+
+
+@dataclass(frozen=True)
+class Kind:
+    release: int = STABLE
+    bare: bool = False
+    """The nodes hold only a minion, and get packages and the image from the depot."""
+
+    def __str__(self) -> str:
+        return f"Ceph {self.release}{' on bare nodes' if self.bare else ''}"
+
+
+def current() -> Kind:
+    return Kind(**files.read_json(NOTE)) if NOTE.exists() else Kind()
+
+
+def keep(kind: Kind) -> None:
+    files.write_json(NOTE, asdict(kind))
+
+
+def chosen(release: int | None, bare: bool) -> Kind:
+    """What is not asked for stays as the lab has it."""
+    if release is not None and release not in SUITES:
+        raise CephraError(f"--release: the lab has Ceph {' and '.join(map(str, SUITES))}, not {release}.")
+    return Kind(release or current().release, bare or current().bare)

@@ -1,0 +1,131 @@
+"""What the master remembers between commands: the cluster's identity, the last survey, consent, the journal."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import os
+import secrets
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import IO, Any
+
+import msgspec
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ed25519
+
+from cephra import files
+from cephra.errors import CephraError
+from cephra.master.journal import Entry, Journal, Variant, as_leftovers, from_leftovers
+from cephra.node.ceph import releases
+from cephra.node.ceph.build import keys
+from cephra.plan.minion_pillar import Identity
+from cephra.plan.survey import Survey
+from cephra.results.validation import checked
+
+
+class Busy(CephraError):
+    """Another orchestration has the cluster."""
+
+
+class Store:
+    def __init__(self, opts: Mapping[str, Any]) -> None:
+        if "cephra.state" not in opts:
+            raise CephraError("This master is not set up for cephra. Run `cephra lab up` or `cephra init`.")
+        self.folder = Path(opts["cephra.state"])
+        self.journal = Journal(self.folder)
+
+    def lock(self) -> IO[str]:
+        """Held until closed, or until the process ends."""
+        self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        lock = (self.folder / "lock").open("a")
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            lock.close()
+            raise Busy(
+                "Another cephra orchestration is at work on this cluster. "
+                "`cephra watch` follows a run, and orch.abort ends it."
+            ) from None
+        # Emptied first, so that on a full disk no earlier holder's id is left.
+        lock.truncate(0)
+        with contextlib.suppress(OSError):
+            os.write(lock.fileno(), str(os.getpid()).encode())
+        return lock
+
+    def holder(self) -> int | None:
+        """The process that has the lock, which the caller has just found taken."""
+        text = (self.folder / "lock").read_text()
+        return int(text) if text.isdigit() else None
+
+    def leftovers(self) -> dict[str, Any] | None:
+        """This and the next three are the journal as the first release offered it."""
+        return as_leftovers(self.journal)
+
+    def keep_leftovers(self, where: Mapping[str, object] | None) -> None:
+        self._replace(self.journal.of_tests(), from_leftovers(where) if where else [])
+
+    def experiment(self) -> dict[str, Any] | None:
+        return msgspec.structs.asdict(variant) if (variant := self.journal.variant()) else None
+
+    def keep_experiment(self, note: Mapping[str, object] | None) -> None:
+        self._replace(self.journal.of(Variant), [msgspec.convert(note, Variant)] if note else [])
+
+    def _replace(self, old: Sequence[Entry], new: Sequence[Entry]) -> None:
+        self.journal.write(*new)
+        self.journal.strike(*(entry for entry in old if entry not in new))
+
+    def identity(self) -> Identity:
+        path = self.folder / "identity.json"
+        if not path.exists():
+            files.write_json(path, asdict(_new_identity()), 0o600)
+        return Identity(**files.read_json(path))
+
+    def survey(self) -> Survey | None:
+        """As of the last check that passed."""
+        path = self.folder / "survey.json"
+        if not path.exists():
+            return None
+        checked(stored := files.read_json(path), Survey, path)
+        return Survey(**stored)
+
+    def keep_survey(self, survey: Survey) -> None:
+        files.write_json(self.folder / "survey.json", asdict(survey))
+        used = self._drives_used()
+        for host in survey.hosts("osd"):
+            owned = (drive["id"] for drive in survey.drives(host) if drive["osd_of"] == survey.fsid)
+            used[host] = sorted({*used.get(host, []), *owned})
+        files.write_json(self.folder / "drives.json", used)
+
+    def _drives_used(self) -> dict[str, list[str]]:
+        path = self.folder / "drives.json"
+        return dict(files.read_json(path)) if path.exists() else {}
+
+    def drives_used(self, host: str) -> list[str]:
+        """Every drive ever seen to be this cluster's, also those that the site no longer selects."""
+        return self._drives_used().get(host, [])
+
+    def forget_cluster(self) -> None:
+        """After a teardown. The next cluster gets another fsid and other keys; spent consent stays spent."""
+        for name in ("survey.json", "drives.json", "identity.json"):
+            (self.folder / name).unlink(missing_ok=True)
+        self.journal.clear()
+
+    def spent(self) -> set[str]:
+        path = self.folder / "spent-consent.json"
+        return set(files.read_json(path)) if path.exists() else set()
+
+    def keep_spent(self, serials: Iterable[str]) -> None:
+        files.write_json(self.folder / "spent-consent.json", sorted(serials))
+
+
+def _new_identity() -> Identity:
+    key = ed25519.Ed25519PrivateKey.generate()
+    private = key.private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.OpenSSH, serialization.NoEncryption()
+    )
+    public = key.public_key().public_bytes(serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH)
+    cephx = keys.encoded(releases.AES, secrets.token_bytes(16))
+    return Identity(str(uuid.uuid4()), private.decode(), f"{public.decode()} cephra", cephx)

@@ -1,0 +1,1 @@
+"""Load tools and samplers on a node."""

@@ -1,0 +1,249 @@
+"""Runs a host's load tools together: released at an agreed time, sampled each second, ended by a deadline."""
+
+from __future__ import annotations
+
+import base64
+import codecs
+import contextlib
+import lzma
+import math
+import os
+import selectors
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TypedDict
+
+from cephra import files
+from cephra.drivers.task import Request
+from cephra.node.bench import client, tasks
+from cephra.node.bench.control import Ended
+from cephra.node.bench.gate import Gate
+from cephra.node.inventory import limits
+from cephra.node.inventory.host import read
+from cephra.tools import command
+from cephra.tools.results import add_rates, by_direction
+
+MAX_MESSAGES = 16_000
+LATE = "was not started, as the order came late"
+FINISHED = "finished"
+LOOK_S = 0.2
+FAREWELL_S = 3
+"""Asked to end, fio gives up its images' locks. Killed, it leaves them for the next client to wait on."""
+FINISHING_S = 60
+"""For a tool whose result is wanted, and which first waits for its I/Os in flight."""
+
+
+def pack(text: str) -> str:
+    """A job's return crosses the minion's own bus, which drops what is over 1 MiB. zlib would give twice the size."""
+    return base64.b64encode(lzma.compress(text.encode(), preset=0)).decode()
+
+
+def unpack(packed: str) -> str:
+    return lzma.decompress(base64.b64decode(packed)).decode()
+
+
+class Report(TypedDict):
+    """How one tool ran. Times are by this host's clock."""
+
+    name: str
+    argv: list[str]
+    status: int | None
+    cut_short: str | None
+    """Why it was ended without a result."""
+    late: bool
+    """The order came after the agreed start, so nothing was started."""
+    finished: bool
+    """It was told to end early, with a result."""
+    ready: float
+    started: float
+    ended: float
+    stalled_s: float
+    output: str
+    """For `unpack`."""
+    messages: str
+
+
+class _Running:
+    def __init__(self, task: tasks.Task, gate: Gate, pipes: selectors.BaseSelector) -> None:
+        self.task = task
+        self.process = gate.spawn(task.argv, client.ENV, wait=not task.is_server)
+        self.ready = self.started = self.ended = time.time()
+        self.messages = ""
+        self.cut_short: str | None = None
+        self.finished = False
+        self.open_pipes = 2
+        self.progressed: float | None = None
+        self.stalled_s = 0.0
+        for pipe, take in ((self.process.stdout, self._read), (self.process.stderr, self._note)):
+            assert pipe
+            pipes.register(pipe, selectors.EVENT_READ, (self, take, codecs.getincrementaldecoder("utf-8")("replace")))
+
+    def _read(self, text: str) -> None:
+        reader, before = self.task.reader, self.task.reader.rates
+        reader.feed(text)
+        if reader.rates is not before and any(rate["iops"] for rate in by_direction(reader.rates).values()):
+            self.note_progress()
+
+    def note_progress(self) -> None:
+        now = time.time()
+        if self.progressed:
+            paused_s = now - max(self.progressed, self.started + self.task.ramp_s)
+            # The ramp begins once all clients have connected, which takes many of them seconds.
+            measured_s = self.task.reader.measured_s if self.task.ramp_s else math.inf
+            self.stalled_s = max(self.stalled_s, min(paused_s, measured_s))
+        self.progressed = now
+
+    def _note(self, text: str) -> None:
+        self.messages = (self.messages + text)[-MAX_MESSAGES:]
+
+    def report(self, late: bool) -> Report:
+        return {
+            "name": self.task.name,
+            "argv": self.task.argv,
+            "status": self.process.returncode,
+            "cut_short": self.cut_short,
+            "late": late,
+            "finished": self.finished,
+            "ready": self.ready,
+            "started": self.started,
+            "ended": self.ended,
+            "stalled_s": self.stalled_s,
+            "output": pack(self.task.reader.output()),
+            "messages": self.messages,
+        }
+
+
+def finish(stop_file: Path, after_s: float) -> None:
+    """Have the `run` with this file end its tools in good order, so long after their start."""
+    files.write_text(_finish_file(stop_file), str(float(after_s)))
+
+
+def _finish_file(stop_file: Path) -> Path:
+    return stop_file.with_name(f"{stop_file.name}.finish")
+
+
+def run(
+    requests: Sequence[Request],
+    start_at: float,
+    seconds: float,
+    stop_file: Path,
+    sample: Callable[[Mapping[str, object]], object],
+    ended: Ended = lambda: None,
+    punctual: bool = False,
+    spawned: Callable[[list[int]], object] = lambda pids: None,
+) -> list[Report]:
+    """Run all requests until they end, one fails, `seconds` pass, `stop_file` appears or `ended` says so.
+
+    Nothing outlives this. If `punctual`, nothing is started after `start_at`.
+    """
+    limits.raise_open_files()  # each client has a socket to each OSD
+    prepared = [tasks.prepare(request) for request in requests]
+    running: list[_Running] = []
+    gate, pipes = Gate(), selectors.DefaultSelector()
+
+    def stopped() -> str | None:
+        return "stopped by the master" if stop_file.exists() else ended()
+
+    try:
+        running.extend(_Running(task, gate, pipes) for task in prepared)
+        spawned([each.process.pid for each in running])
+        with _urgently():
+            late = punctual and time.time() > start_at
+            if not (reason := LATE if late else _await(start_at, stopped)):
+                for each in running:
+                    each.started = time.time()
+                gate.open()
+        reason = reason or _watch(running, pipes, seconds, stopped, sample, _finish_file(stop_file))
+        _end(running, pipes, reason)
+        return [each.report(late) for each in running]
+    finally:
+        for each in running:
+            command.kill(each.process)
+        gate.open()
+        pipes.close()
+        stop_file.unlink(missing_ok=True)
+        _finish_file(stop_file).unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def _urgently() -> Iterator[None]:
+    """To wake on time on a busy host. The tools are forked by now, and do not inherit this."""
+    before = os.sched_getscheduler(0), os.sched_getparam(0)
+    with contextlib.suppress(OSError):
+        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
+    try:
+        yield
+    finally:
+        with contextlib.suppress(OSError):
+            os.sched_setscheduler(0, *before)
+
+
+def _await(start_at: float, stopped: Ended) -> str | None:
+    while not (reason := stopped()):
+        if (left := start_at - time.time()) <= LOOK_S:
+            time.sleep(max(left, 0))
+            break
+        time.sleep(LOOK_S / 2)
+    return reason
+
+
+def _drain(pipes: selectors.BaseSelector, wait_s: float) -> None:
+    for key, _ in pipes.select(wait_s):
+        each, take, decoder = key.data
+        if data := os.read(key.fd, 2**20):
+            take(decoder.decode(data))
+            continue
+        pipes.unregister(key.fileobj)
+        each.open_pipes -= 1
+        if not each.open_pipes:
+            each.ended = time.time()
+            each.note_progress()
+            command.reap(each.process)
+
+
+def _watch(
+    running: list[_Running],
+    pipes: selectors.BaseSelector,
+    seconds: float,
+    stopped: Ended,
+    sample: Callable[[Mapping[str, object]], object],
+    finish_file: Path,
+) -> str | None:
+    began, finish_s = time.monotonic(), math.inf
+    sampled = looked = 0.0
+    while live := [each for each in running if each.process.returncode is None]:
+        if any(each.process.returncode for each in running):
+            return "stopped, as another tool on this host failed"
+        if (elapsed := time.monotonic() - began) > seconds:
+            return "hung, and was killed at its deadline"
+        if elapsed - looked > LOOK_S:
+            looked = elapsed
+            if reason := stopped():
+                return reason
+            finish_s = float(read(finish_file) or math.inf)
+        if elapsed >= finish_s:
+            return FINISHED
+        # Also without figures: it tells the conductor that this job lives.
+        if int(elapsed) > sampled:
+            sampled = int(elapsed)
+            fresh = [each for each in live if time.time() - (each.progressed or 0) < 2]
+            times = {"second": sampled, "measured_s": min(each.task.reader.measured_s for each in live)}
+            sample({**add_rates([each.task.reader.rates for each in fresh]), **times})
+        _drain(pipes, min(LOOK_S, finish_s - elapsed))
+    return None
+
+
+def _end(running: list[_Running], pipes: selectors.BaseSelector, reason: str | None) -> None:
+    live = [each for each in running if each.process.poll() is None]
+    for each in live:
+        each.cut_short, each.finished = (None, True) if reason == FINISHED else (reason, False)
+        with contextlib.suppress(ProcessLookupError):
+            each.process.terminate()
+    deadline = time.monotonic() + (FINISHING_S if reason == FINISHED else FAREWELL_S)
+    while pipes.get_map() and time.monotonic() < deadline:
+        _drain(pipes, LOOK_S)
+    for each in live:
+        command.kill(each.process)
+        if each.open_pipes:
+            each.ended = time.time()

@@ -1,0 +1,37 @@
+"""Which Ceph this is: asked of the cluster, or before there is one, of the image."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TypedDict
+
+from cephra.node.ceph import image, releases
+from cephra.node.ceph.build import config, keys
+from cephra.node.ceph.cli import Ceph
+
+
+class Identified(TypedDict):
+    source: str
+    """`cluster` or `image`."""
+    version: str
+    """Of a cluster that has several, the newest."""
+    key_type: int
+    """What the load hosts' key is, or is to be."""
+    unknown: list[str]
+    """Those of the options asked about that it does not have."""
+
+
+def identify(ceph: Ceph, image_name: str | None, client: str, options: Sequence[str]) -> Identified | None:
+    if ceph.exists:
+        version = max(filter(None, map(releases.version_in, ceph.get("versions")["overall"])))
+        known = config.known_options(ceph) if options else set()
+        unknown = [name for name in options if name not in known]
+        return Identified(source="cluster", version=str(version), key_type=keys.type_for(ceph, client), unknown=unknown)
+    if not (name := image.local(image_name)) or not (found := releases.version_in(image.ask(name, "--version"))):
+        return None
+    listed = image.ask(name, "--conf=/dev/null", "--show-config") if options else ""
+    known = {line.partition(" = ")[0] for line in listed.splitlines()}
+    # Only a running manager knows the options of its modules.
+    unknown = [name for name in options if name not in known and not name.startswith("mgr/")]
+    key_type = releases.AES256K if releases.has_aes256k(found) else releases.AES
+    return Identified(source="image", version=str(found), key_type=key_type, unknown=unknown)

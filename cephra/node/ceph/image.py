@@ -1,0 +1,51 @@
+"""Ceph's container image on this host: pulling it, and asking it what it is."""
+
+from __future__ import annotations
+
+import base64
+import shutil
+import tempfile
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+
+from cephra import files
+from cephra.node.outcome import Change
+from cephra.tools.command import run
+
+Login = Mapping[str, str]
+"""A registry's `url`, `username` and `password`."""
+
+
+def local(name: str | None) -> str | None:
+    """Its name, if the host has it. Without a name, cephadm's own choice is meant."""
+    if not shutil.which("podman"):
+        return None
+    if name:
+        return None if run(["podman", "image", "exists", name], check=False).status else name
+    return next(iter(run(["podman", "images", "--quiet", "--filter=label=ceph=True"]).stdout.split()), None)
+
+
+def compare(name: str | None, login: Login | None, deadline: float) -> list[Change]:
+    return (
+        [] if local(name) else [Change("image", None, name or "cephadm's own", partial(_pull, name, login, deadline))]
+    )
+
+
+def basic(login: Login) -> str:
+    return base64.b64encode(f"{login['username']}:{login['password']}".encode()).decode()
+
+
+def _pull(name: str | None, login: Login | None, deadline: float) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        env = {}
+        if login:
+            env["REGISTRY_AUTH_FILE"] = str(path := Path(folder, "auth.json"))
+            files.write_json(path, {"auths": {login["url"]: {"auth": basic(login)}}}, 0o600)
+        run(["podman", "pull", "--quiet", name] if name else ["cephadm", "pull"], timeout=deadline, env=env)
+
+
+def ask(name: str, *words: str) -> str:
+    """What its `ceph-conf` prints."""
+    container = ["podman", "run", "--rm", "--pull=never", "--network=none", "--entrypoint=ceph-conf", name]
+    return run([*container, *words], timeout=240).stdout

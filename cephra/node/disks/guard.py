@@ -1,0 +1,67 @@
+"""The last look at a drive before it is written, and the erasing of what it holds."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from cephra.errors import CephraError
+from cephra.node.disks import drives
+from cephra.node.inventory.types import Drive
+from cephra.tools.command import run
+
+MARGIN = 16 * 2**20
+"""The baseline stays this far from both ends, where random data could pass for a signature."""
+BLUESTORE_LABELS = (0, 2**30, 10 * 2**30, 100 * 2**30, 1000 * 2**30)
+
+
+def find(path: str, identity: str, fsid: str) -> Drive:
+    """The drive that was at `path`, freshly inspected. It is followed by its serial number: names move."""
+    found = [drive for drive in drives.listing() if drive["id"] == identity]
+    if found := found if len(found) == 1 else [drive for drive in found if drive["path"] == path]:
+        return drives.inspect(found[0], fsid)
+    raise CephraError(f"{path} is no longer drive {identity}. Run orch.check again")
+
+
+def require_blank(drive: Drive) -> None:
+    _require_idle(drive)
+    if drive["contents"]:
+        raise CephraError(f"{drive['path']} holds {', '.join(drive['contents'])}, so it is not written")
+
+
+def _require_idle(drive: Drive) -> None:
+    if drive["in_use"]:
+        raise CephraError(f"{drive['path']} is {', '.join(drive['in_use'])}, so it is not written")
+
+
+def baseline_region(size: int, span: int | None) -> tuple[int, int]:
+    """Offset and length, in whole MiB."""
+    inner = size - 2 * MARGIN
+    return MARGIN, min(inner, span or inner) // 2**20 * 2**20
+
+
+def wipe(path: str, serial: str, fsid: str) -> list[str]:
+    """Erase every signature and partition of an idle drive. Returns what it held."""
+    drive = find(path, serial, fsid)
+    _require_idle(drive)
+    for device in (Path("/dev", entry.name) for entry in drives.parts(drive)):
+        if device.exists():
+            erase(device)
+    for name in drive["devices"]:
+        run(["partx", "--delete", f"/dev/{name}"], check=False)
+    require_blank(find(path, serial, fsid))
+    return list(drive["contents"])
+
+
+def erase(device: Path) -> None:
+    """Remove a device's signatures. The caller has established that it may."""
+    # Exclusively, so that this fails on a device that is mounted or that an OSD still has.
+    os.close(os.open(device, os.O_RDONLY | os.O_EXCL))
+    # Without --force, wipefs passes over partition tables.
+    run(["wipefs", "--all", "--force", str(device)])
+    # Newer BlueStore keeps copies of its label, which wipefs does not know.
+    with device.open("r+b", buffering=0) as stream:
+        size = stream.seek(0, os.SEEK_END)
+        for offset in (offset for offset in BLUESTORE_LABELS if offset + 4096 <= size):
+            os.pwrite(stream.fileno(), bytes(4096), offset)
+        os.fsync(stream.fileno())

@@ -1,0 +1,128 @@
+"""What a host's NICs dropped, and how its TCP connections to each other host fared."""
+
+from __future__ import annotations
+
+import collections
+import re
+import shutil
+import time
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from cephra.node.evidence.counting import growth, known, ratio
+from cephra.node.evidence.types import Evidence, Nic, Peer
+from cephra.node.inventory import pcie
+from cephra.node.inventory.host import read
+from cephra.tools.command import run
+
+NET, SNMP = Path("/sys/class/net"), Path("/proc/net/snmp")
+NIC_COUNTERS = {
+    "rx_bytes_per_s": ("rx_bytes",),
+    "tx_bytes_per_s": ("tx_bytes",),
+    "packets_per_s": ("rx_packets", "tx_packets"),
+    "drops_per_s": ("rx_dropped", "tx_dropped", "rx_missed_errors"),
+    "errors_per_s": ("rx_errors", "tx_errors"),
+}
+SOCKET = re.compile(r"^\d+\s+(\d+)\s+(\S+)\s+(\S+)\s+(.*)", re.MULTILINE)
+SOCKET_FIGURE = re.compile(
+    r"\b(bytes_acked|data_segs_out|dsack_dups|busy|rwnd_limited|rtt|retrans):(?:\d+/(?=\d+ ))?([\d.]+)"
+)
+MOST_PEERS = 600
+
+Sockets = dict[tuple[str, str], dict[str, float]]
+"""By their two ends."""
+
+
+class NetworkReading:
+    def __init__(self, interfaces: Collection[str]) -> None:
+        self._interfaces = sorted({name for own in interfaces for name in _with_ports(own)})
+        self._began, self._tcp, self._sockets = time.monotonic(), _tcp(), _sockets()
+        self._nics = {name: _counters(name) for name in self._interfaces}
+
+    def since(self) -> Iterator[Evidence]:
+        seconds, tcp = time.monotonic() - self._began, growth(self._tcp, _tcp())
+        yield {
+            "nics": {name: _nic(name, growth(self._nics[name], _counters(name)), seconds) for name in self._interfaces},
+            "tcp": {
+                "segments": int(tcp.get("OutSegs", 0)),
+                "retransmitted": int(tcp.get("RetransSegs", 0)),
+                "peers": peers(self._sockets, _sockets(), seconds),
+            },
+        }
+
+
+def _with_ports(interface: str) -> Iterator[str]:
+    """With all that carries it: a VLAN's bond, and that bond's ports."""
+    yield interface
+    for lower in (NET / interface).glob("lower_*"):
+        yield from _with_ports(lower.name.removeprefix("lower_"))
+
+
+def _counters(interface: str) -> dict[str, float]:
+    folder = NET / interface / "statistics"
+    found = {key: sum(float(read(folder / name) or 0) for name in names) for key, names in NIC_COUNTERS.items()}
+    # What its own queue drops is in no counter of the NIC's, and TCP sends it again without counting that.
+    if shutil.which("tc"):
+        queues = run(["tc", "-statistics", "qdisc", "show", "dev", interface, "root"], check=False).stdout
+        found["queue_drops_per_s"] = sum(map(float, re.findall(r"\(dropped (\d+)", queues)[:1]))
+    return found
+
+
+def _nic(interface: str, grown: dict[str, float], seconds: float) -> Nic:
+    entry = NET / interface
+    found: Nic = known(
+        **{key: value / seconds for key, value in grown.items()},
+        bits_per_s=int(speed) * 10**6 if (speed := read(entry / "speed")).isdigit() else None,
+        bond=(entry / "master").resolve().name if (entry / "bonding_slave").exists() else None,
+        pcie=pcie.link(entry / "device", "current"),
+        pcie_at_best=pcie.link(entry / "device", "max"),
+    )
+    return found
+
+
+def _tcp() -> dict[str, float]:
+    names, values = (line.split()[1:] for line in read(SNMP).splitlines() if line.startswith("Tcp:"))
+    return dict(zip(names, map(float, values), strict=True))
+
+
+def _sockets() -> Sockets:
+    return parse(run(["ss", "--tcp", "--info", "--numeric", "--no-header", "state", "established"]).stdout)
+
+
+def parse(text: str) -> Sockets:
+    """Times are in milliseconds. Of `retrans:1/52` the second counts, and of `rtt:0.5/0.2` the first."""
+    return {
+        (own, peer): {"queued": float(queued), **{key: float(value) for key, value in SOCKET_FIGURE.findall(rest)}}
+        for queued, own, peer, rest in SOCKET.findall(text)
+    }
+
+
+def _address(end: str) -> str:
+    return end.rpartition(":")[0].partition("%")[0].strip("[]").removeprefix("::ffff:")
+
+
+def peers(before: Sockets, after: Sockets, seconds: float) -> dict[str, Peer]:
+    """Of those that were sent most. `ss` leaves out a counter that is zero."""
+    sums = collections.defaultdict[str, dict[str, float]](lambda: collections.defaultdict(float))
+    for (own, peer), now in after.items():
+        if _address(own) == _address(peer):
+            continue
+        then, total = before.get((own, peer), {}), sums[_address(peer)]
+        for key in now.keys() - {"queued", "rtt"}:
+            total[key] += max(now[key] - then.get(key, 0), 0)
+        sent = max(now.get("bytes_acked", 0) - then.get("bytes_acked", 0), 0)
+        total["rtt"] += sent * (now.get("rtt", 0) + then.get("rtt", now.get("rtt", 0))) / 2
+        total["queued"] += (now["queued"] + then.get("queued", now["queued"])) / 2
+    busiest = sorted(sums.items(), key=lambda pair: -pair[1]["bytes_acked"])[:MOST_PEERS]
+    return {
+        address: known(
+            sent_bytes_per_s=total["bytes_acked"] / seconds,
+            segments=int(total["data_segs_out"]),
+            retransmitted=int(max(total["retrans"] - total["dsack_dups"], 0)),
+            rtt_s=ratio(total["rtt"] / 1000, total["bytes_acked"]),
+            queued_bytes=total["queued"],
+            sending=max(total["busy"] - total["rwnd_limited"], 0) / 1000 / seconds,
+        )
+        for address, total in busiest
+        if total["bytes_acked"]
+    }

@@ -1,0 +1,79 @@
+"""How busy a host's processors were, with what, and how fast they ran."""
+
+from __future__ import annotations
+
+import re
+import statistics
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from cephra.node.evidence.counting import growth, known, ratio
+from cephra.node.evidence.types import Evidence
+from cephra.node.inventory.host import CPUS, read
+
+PROC = Path("/proc")
+TICKS = ("user", "nice", "system", "idle", "iowait", "irq", "softirq", "steal")
+RESOURCES = ("cpu", "memory", "io")
+LOOKED_AT = 16
+"""Frequency and idle states take several files for each processor, so only so many are read."""
+DEEP_US = 20
+"""An idle state that takes longer to leave shows in the latency of NVMe."""
+
+
+class ProcessorReading:
+    def __init__(self) -> None:
+        everyone = sorted(CPUS.glob("cpu[0-9]*"))
+        self._some = everyone[:: max(len(everyone) // LOOKED_AT, 1)]
+        self._began, self._ticks, self._counts = time.monotonic(), _ticks(), self._others()
+        self._hertz = self._frequencies("scaling_cur_freq")
+
+    def since(self) -> Iterator[Evidence]:
+        seconds, grown = time.monotonic() - self._began, growth(self._counts, self._others())
+        cores = {name: _shares(growth(self._ticks.get(name, {}), ticks)) for name, ticks in _ticks().items()}
+        whole, hertz = cores.pop("cpu"), self._hertz + self._frequencies("scaling_cur_freq")
+        hertz = hertz or [float(mhz) * 1e6 for mhz in re.findall(r"cpu MHz\s*: ([\d.]+)", read(PROC / "cpuinfo"))]
+        yield {
+            "booted": _booted(),
+            "processors": known(
+                threads=len(cores),
+                **{key: whole[key] for key in ("busy", "system", "softirq", "steal")},
+                busiest_core=max(core["busy"] for core in cores.values()),
+                busiest_softirq=max(core["softirq"] for core in cores.values()),
+                **{f"{name}_pressure": ratio(grown.get(name), seconds * 1e6) for name in RESOURCES},
+                hertz=statistics.fmean(hertz) if hertz else None,
+                top_hertz=max(self._frequencies("cpuinfo_max_freq"), default=None),
+                governor=read(CPUS / "cpu0/cpufreq/scaling_governor"),
+                deep_idle=ratio(grown.get("deep_us"), seconds * 1e6 * len(self._some)),
+                overheated=int(grown["overheated"]) if "overheated" in grown else None,
+            ),
+        }
+
+    def _frequencies(self, file: str) -> list[float]:
+        return [int(text) * 1e3 for cpu in self._some if (text := read(cpu / "cpufreq" / file)).isdigit()]
+
+    def _others(self) -> dict[str, float]:
+        stalls = {name: re.search(r"^some .*total=(\d+)", read(PROC / "pressure" / name)) for name in RESOURCES}
+        found = {name: float(match[1]) for name, match in stalls.items() if match}
+        if states := [state for cpu in self._some for state in cpu.glob("cpuidle/state*")]:
+            deep = (state for state in states if int(read(state / "latency") or 0) > DEEP_US)
+            found["deep_us"] = sum(int(read(state / "time") or 0) for state in deep)
+        if counts := [path for cpu in self._some for path in cpu.glob("thermal_throttle/*_throttle_count")]:
+            found["overheated"] = sum(int(read(path) or 0) for path in counts)
+        return found
+
+
+def _booted() -> float:
+    """The least of many tries, as one may be interrupted. A container has a boot id of its own, but not this."""
+    return min(-time.clock_gettime_ns(time.CLOCK_BOOTTIME) + time.time_ns() for _ in range(20)) / 1e9
+
+
+def _ticks() -> dict[str, dict[str, float]]:
+    rows = (line.split() for line in read(PROC / "stat").splitlines() if line.startswith("cpu"))
+    return {row[0]: dict(zip(TICKS, map(float, row[1:]), strict=False)) for row in rows}
+
+
+def _shares(ticks: dict[str, float]) -> dict[str, float]:
+    """Time that a hypervisor stole is busy too: nothing else could run in it."""
+    shares = {name: ticks.get(name, 0) / (sum(ticks.values()) or 1) for name in TICKS}
+    return {**shares, "busy": sum(shares.values()) - shares["idle"] - shares["iowait"]}

@@ -1,0 +1,1 @@
+"""What a node is and can reach. Everything here only reads."""

@@ -1,0 +1,108 @@
+"""Facts about the machine itself: system, processors, memory, addresses."""
+
+from __future__ import annotations
+
+import json
+import os
+import platform
+import shutil
+import socket
+from pathlib import Path
+
+from cephra.node.inventory.types import Link, Machine
+from cephra.tools.command import run
+
+CPUS = Path("/sys/devices/system/cpu")
+VERSIONED_PROGRAMS = ("ceph", "fio", "iperf3", "podman")
+FLEETING = ("temporary", "deprecated", "dadfailed")
+"""IPv6 addresses that no daemon should bind to."""
+
+
+def read(path: Path) -> str:
+    """The text of a file in /sys or /proc, or nothing where the kernel does not offer it."""
+    try:
+        return path.read_text(errors="replace").strip()
+    except OSError:
+        return ""
+
+
+def short_name(hostname: str) -> str:
+    """Without its domain, as Ceph names a host."""
+    return hostname.partition(".")[0]
+
+
+def memory() -> dict[str, int]:
+    rows = (line.split() for line in read(Path("/proc/meminfo")).splitlines())
+    return {row[0].rstrip(":"): int(row[1]) * 1024 for row in rows if row[-1] == "kB"}
+
+
+def describe() -> Machine:
+    models = [line for line in read(Path("/proc/cpuinfo")).splitlines() if line.startswith("model name")]
+    threads = os.cpu_count() or 1
+    return {
+        "hostname": socket.gethostname(),
+        "kernel": platform.release(),
+        "cpu": models[0].partition(":")[2].strip() if models else platform.machine(),
+        "threads": threads,
+        "cores": len({read(path) for path in CPUS.glob("cpu[0-9]*/topology/thread_siblings_list")}) or threads,
+        "numa_nodes": len(list(Path("/sys/devices/system/node").glob("node[0-9]*"))) or 1,
+        "iommu": any(Path("/sys/kernel/iommu_groups").glob("*")),
+        # State 0 is polling and state 1 a plain halt; it is the deeper ones that cost latency.
+        "c_states": any(read(path) == "0" for path in CPUS.glob("cpu0/cpuidle/state[2-9]/disable")),
+        "mitigations": not all(_is_unprotected(flaw) for flaw in ("meltdown", "spectre_v2")),
+        "device_mapper": "device-mapper" in read(Path("/proc/misc")) or _has_module("dm-mod"),
+        "memory": memory()["MemTotal"],
+        "systemd": Path("/run/systemd/system").is_dir(),
+        "addresses": addresses(),
+    }
+
+
+def _is_unprotected(flaw: str) -> bool:
+    return not read(CPUS / "vulnerabilities" / flaw).startswith("Mitigation")
+
+
+def _has_module(name: str) -> bool:
+    return f"/{name}.ko" in read(Path("/lib/modules", platform.release(), "modules.dep"))
+
+
+def numa_node(device: Path) -> int | None:
+    """Of a device in sysfs, or of the nearest of its parents that has one."""
+    found = next(filter(None, (read(path / "numa_node") for path in (device, *device.parents))), "")
+    return int(found) if found.isdigit() else None
+
+
+def addresses() -> list[Link]:
+    found: list[Link] = []
+    for link in json.loads(run(["ip", "-json", "address", "show", "up"]).stdout):
+        entry = Path("/sys/class/net", link.get("ifname", ""))
+        speed = read(entry / "speed")
+        found += [
+            {
+                "interface": link["ifname"],
+                "address": address["local"],
+                "numa_node": numa_node((entry / "device").resolve()),
+                "mtu": link.get("mtu"),
+                "below": _below(entry),
+                "bits_per_s": int(speed) * 10**6 if speed.isdigit() else None,
+            }
+            for address in link.get("addr_info", [])
+            if "local" in address and address.get("scope") != "link" and not any(map(address.get, FLEETING))
+        ]
+    return found
+
+
+def _below(interface: Path) -> dict[str, int]:
+    """The MTU of each interface that carries this one, lowest first. A bond sets those of its ports itself."""
+    found: dict[str, int] = {}
+    for lower in () if (interface / "bonding").exists() else sorted(interface.glob("lower_*")):
+        found |= {**_below(lower), lower.name.removeprefix("lower_"): int(read(lower / "mtu"))}
+    return found
+
+
+def versions() -> dict[str, str]:
+    """The first line that each installed tool prints about itself."""
+    return {
+        name: run([name, "--version"], check=False).stdout.partition("\n")[0].strip()
+        for name in VERSIONED_PROGRAMS
+        if shutil.which(name)
+    }

@@ -1,0 +1,37 @@
+"""Whether other hosts' TCP ports can be reached. Nothing has to listen on them yet."""
+
+from __future__ import annotations
+
+import contextlib
+import socket
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+LISTENS, FREE, CLOSED = "listens", "free", "closed"
+IP_RECVERR, IPV6_RECVERR = 11, 25
+TIMEOUT_S = 4
+"""Time for three tries."""
+
+
+def states(targets: Sequence[tuple[str, int]]) -> list[str]:
+    with ThreadPoolExecutor(256) as pool:
+        return list(pool.map(lambda target: state(*target), targets))
+
+
+def state(address: str, port: int) -> str:
+    six = ":" in address
+    with socket.socket(socket.AF_INET6 if six else socket.AF_INET) as probe:
+        probe.setsockopt(*((socket.IPPROTO_IPV6, IPV6_RECVERR) if six else (socket.IPPROTO_IP, IP_RECVERR)), 1)
+        probe.settimeout(TIMEOUT_S)
+        try:
+            probe.connect((address, port))
+        except ConnectionRefusedError:
+            # A host refuses with a reset. A firewall does so by ICMP, which lands in the socket's queue of errors.
+            probe.setblocking(False)
+            with contextlib.suppress(BlockingIOError):
+                probe.recvmsg(1, 512, socket.MSG_ERRQUEUE)
+                return CLOSED
+            return FREE
+        except OSError:
+            return CLOSED
+    return LISTENS

@@ -1,0 +1,234 @@
+"""What a survey finds: a host, its drives, and an existing cluster. Sizes are in bytes.
+
+Text that sysfs does not offer is empty. Stored runs may lack the keys of a class with `total=False`.
+"""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+
+class _Volume(TypedDict):
+    path: str
+    size: int
+    role: str | None
+    """`data` or `db`, if an OSD of this cluster has it."""
+    osd: int | None
+    lvm: bool
+    contents: list[str]
+    """What is not this cluster's, on one of this cluster's drives."""
+
+
+class Volume(_Volume, total=False):
+    """A partition, logical volume or namespace, or an undivided drive."""
+
+    cover: str | None
+    """The logical volume that fills a namespace. Ceph is given this in its place."""
+    unfinished: bool
+    """It has the label of an OSD that cephadm failed to make."""
+
+
+class ListedDrive(TypedDict):
+    """What sysfs says of a drive that has not been opened."""
+
+    path: str
+    id: str
+    """The serial number, or the path if it has none."""
+    serial: str
+    model: str
+    size: int
+    """Of its largest namespace."""
+    capacity: int
+    devices: list[str]
+    """Its namespaces, by their names under /dev."""
+
+
+class _DriveHardware(TypedDict):
+    controller: str | None
+    """Of an NVMe drive."""
+    firmware: str
+    pcie: str | None
+    pcie_at_best: str | None
+    numa_node: int | None
+    max_namespaces: int
+    """0 if it cannot manage namespaces, or nvme-cli is not there to ask."""
+    wear_percent: int | None
+
+
+class DriveHardware(_DriveHardware, total=False):
+    capacity: int
+    """With the space that no namespace has, if the controller manages namespaces."""
+
+
+class Drive(ListedDrive, _DriveHardware):
+    osd_of: str | None
+    """The fsid of the cluster that owns it."""
+    division: str
+    """`whole`, `partitions`, `volumes` (LVM's) or `namespaces`."""
+    volumes: list[Volume]
+    in_use: list[str]
+    """Why it must never be written."""
+    contents: list[str]
+    """What it holds. That is erased only with the site's consent."""
+
+
+class DriveSelector(TypedDict, total=False):
+    """A drive must meet every key that is given."""
+
+    paths: list[str]
+    models: list[str]
+    serials: list[str]
+    min_size: int
+    max_size: int
+
+
+class _Link(TypedDict):
+    interface: str
+    address: str
+    numa_node: int | None
+    mtu: int | None
+    bits_per_s: int | None
+
+
+class Link(_Link, total=False):
+    """One address of a network interface."""
+
+    below: dict[str, int]
+    """The MTU of each interface that carries this one, lowest first."""
+
+
+class Tunable(TypedDict):
+    value: str | None
+    """None if the kernel has no such setting."""
+    writable: bool
+
+
+class Limits(TypedDict):
+    open_files: int
+    threads: int | None
+
+
+class Package(TypedDict, total=False):
+    installed: str
+    offered: str | None
+
+
+class Machine(TypedDict):
+    hostname: str
+    kernel: str
+    cpu: str
+    threads: int
+    cores: int
+    numa_nodes: int
+    iommu: bool
+    c_states: bool
+    mitigations: bool
+    device_mapper: bool
+    memory: int
+    systemd: bool
+    addresses: list[Link]
+
+
+class _Collected(Machine):
+    clusters: list[str]
+    """The fsid of each cluster that has a daemon here."""
+    tuning: dict[str, Tunable]
+    drives: list[Drive]
+    """Those that the site selects."""
+    other_drives: list[str]
+
+
+class Collected(_Collected, total=False):
+    """The part of an inventory that is found without Salt."""
+
+    admin_key_type: int | None
+    reads_aes256k: bool | None
+    sysctl_fault: str | None
+    zones: dict[str, str]
+    """firewalld's zone for each interface."""
+    limits: Limits
+    synchronised: bool | None
+    free_in_var: int
+
+
+class _Inventory(Collected):
+    os: str
+    os_family: str
+    salt: str
+
+
+class InventoryReply(_Inventory, total=False):
+    """What `cephra_node.inventory` returns."""
+
+    codename: str | None
+    os_major: int | str | None
+    packages: dict[str, Package]
+
+
+class Inventory(InventoryReply, total=False):
+    clock_offset_s: float
+    """How far its clock is provably ahead of the master's."""
+
+
+class CrushRule(TypedDict):
+    name: str
+    root: str
+    device_class: str
+    failure_domain: str
+    domains: int
+
+
+ExistingOsd = TypedDict(
+    "ExistingOsd",
+    {
+        "id": int,
+        "host": str,
+        "device": str,
+        "model": str,
+        "class": str,
+        "size": int,
+        "used": int,
+        "own_db": bool,
+        "cpu": str,
+        "memory": int,
+        "kernel": str,
+    },
+)
+
+
+class ExistingPool(TypedDict):
+    name: str
+    ours: bool
+    raw_bytes: int
+    pgs: float
+    """The replicas of placement groups that it has on the measured OSDs."""
+    iops: float
+
+
+class OptionInEffect(TypedDict):
+    values: list[str]
+    """The distinct values that the daemons run with."""
+    live: bool
+    """A change needs no restart."""
+
+
+class ExistingCluster(TypedDict):
+    """What `cephra_guest.discover` returns."""
+
+    health: str
+    versions: list[str]
+    hosts: list[str]
+    monitors: list[str]
+    mon_host: str
+    networks: dict[str, list[str]]
+    rule: CrushRule
+    osds: list[ExistingOsd]
+    """Those under the rule."""
+    down: list[str]
+    retired: list[str]
+    """OSDs that are out."""
+    pools: list[ExistingPool]
+    max_pgs_per_osd: int
+    has_key: bool
+    options: dict[str, OptionInEffect | None]
+    """By `who name`. None for one that this release of Ceph lacks."""

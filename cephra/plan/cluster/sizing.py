@@ -1,0 +1,130 @@
+"""Fits an RA's layout, pools and data to the cluster at hand.
+
+What the RA set gives way, as a deviation. What the site set is kept, or refused.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from cephra import drivers
+from cephra.errors import CephraError
+from cephra.plan.deviation import Deviation
+from cephra.plan.points import Point
+from cephra.plan.shape import Shape
+from cephra.ra.resolve import Resolved
+from cephra.ra.schema import Erasure, Pool
+from cephra.ra.units import size_text
+
+PGS_PER_OSD = 100
+FEWEST_PGS_PER_OSD = 30
+"""With fewer, chance gives some OSDs far more of the load than others."""
+FILL_LIMIT = 0.7
+"""Of raw capacity. Ceph warns at 0.85 of the fullest OSD, and OSDs fill unevenly."""
+IMAGE_POOL_PGS = 8
+OBJECT = 4 * 2**20
+
+
+@dataclass(frozen=True)
+class Data:
+    images: int
+    """In each pool that has an RBD workload."""
+    image_size: int
+    objects_size: int
+    write_limit: int | None
+    """Raw bytes that a point of object writes may fill."""
+    raw_size: int
+
+
+def power_of_two(near: float) -> int:
+    return 1 << max(round(math.log2(max(near, 1))), 0)
+
+
+def pools(resolved: Resolved, shape: Shape, osds: int, deviations: list[Deviation]) -> dict[str, Pool]:
+    paper = resolved.paper
+    paper_osds = paper.hardware.osd_hosts * paper.hardware.drives_per_host * paper.layout.osds_per_drive
+    sized = {}
+    for name, pool in resolved.settings.pools.items():
+        as_published = paper.pools.get(name)
+        pool = _narrowed(name, pool, as_published, shape.osd_hosts, deviations)
+        pg_num = pool.pg_num
+        if pg_num is None:
+            pg_num = power_of_two(PGS_PER_OSD * osds / pool.width / len(resolved.settings.pools))
+        elif as_published and pg_num == as_published.pg_num and osds != paper_osds:
+            # Rounded down, so that no OSD holds more than in the paper.
+            pg_num = power_of_two(2 ** math.floor(math.log2(pg_num * osds / paper_osds)))
+            floor = min(
+                power_of_two(2 ** math.ceil(math.log2(FEWEST_PGS_PER_OSD * osds / pool.width))), pool.pg_num or 1
+            )
+            kept, pg_num = f", keeping {FEWEST_PGS_PER_OSD} for each" if pg_num < floor else "", max(pg_num, floor)
+            if pg_num != pool.pg_num:
+                reason = f"scaled from {paper_osds} OSDs to {osds}{kept}"
+                deviations.append(Deviation(f"pools.{name}.pg_num", str(pool.pg_num), str(pg_num), reason))
+        sized[name] = pool.model_copy(update={"pg_num": pg_num})
+    return sized
+
+
+def _narrowed(name: str, pool: Pool, as_published: Pool | None, hosts: int, deviations: list[Deviation]) -> Pool:
+    """Each copy, or each chunk, needs a host of its own."""
+    size, erasure = min(pool.size, hosts), pool.erasure
+    if pool.width > hosts:
+        key = f"pools.{name}.{'erasure' if erasure else 'size'}"
+        if as_published is None or as_published.width != pool.width or hosts < (3 if erasure else 2):
+            raise CephraError(
+                f"cephra.{key}: {pool.width} {'chunks' if erasure else 'copies'} need {pool.width} OSD hosts, "
+                f"and the site has {hosts}. Add hosts, or lower it"
+            )
+        before, after = str(pool.size), str(size)
+        if erasure:
+            parity = min(erasure.m, hosts - 2)
+            before, after = f"{erasure.k}+{erasure.m}", f"{hosts - parity}+{parity}"
+            erasure = Erasure(k=hosts - parity, m=parity)
+        deviations.append(Deviation(key, before, after, "at most one copy or chunk a host"))
+    return pool.model_copy(update={"size": size, "erasure": erasure})
+
+
+def data(
+    resolved: Resolved, shape: Shape, pools: dict[str, Pool], points: list[Point], deviations: list[Deviation]
+) -> Data:
+    wanted, paper = resolved.settings.benchmark, resolved.paper.benchmark
+    block = [point for point in points if drivers.named(point.tool).works_on == "images"]
+    objects = [point for point in points if drivers.named(point.tool).works_on == "objects"]
+    clients = max((point.clients for point in block), default=0)
+    images = (wanted.images.count or clients) if block else 0
+    images = min(images, wanted.limits.clients or images)
+    if images < clients:
+        raise CephraError(f"cephra.benchmark.images.count: {clients} clients need an image each, not {images}")
+
+    # Ceph counts a separate DB as used.
+    share = max(FILL_LIMIT - (resolved.settings.layout.db_percent or 0) / 100, 0.1)
+    room = shape.room if shape.room is not None else shape.capacity and int(shape.capacity * share)
+    if room == 0 and points:
+        raise CephraError(f"The cluster has an OSD that is over {FILL_LIMIT:.0%} full, so cephra writes nothing to it")
+
+    def fit(key: str, size: int, from_paper: bool, copies: float, space: int | None) -> int:
+        if space is None or size * copies <= space:
+            return size
+        fitting = int(space // copies) // OBJECT * OBJECT
+        reason = f"data may fill {FILL_LIMIT:.0%} of the cluster's {size_text(shape.capacity or 0)}"
+        reason += ", with what it holds already" if shape.room else ""
+        if not from_paper or fitting <= 0:
+            raise CephraError(f"cephra.{key}: {size_text(size)} does not fit, {size_text(fitting)} would: {reason}")
+        deviations.append(Deviation(key, size_text(size), size_text(fitting), reason))
+        return fitting
+
+    # Images stay between runs, so unless the site sized them they leave a fifth to a half of the room to objects.
+    from_paper = wanted.images.size == paper.images.size
+    copies = images * sum(pools[name].overhead for name in {point.pool for point in block})
+    space = room
+    if room and objects and from_paper:
+        to_read = wanted.objects.size * max(pools[point.pool].overhead for point in objects)
+        space = int(room - min(max(to_read, room / 5), room / 2))
+    image_size = fit("benchmark.images.size", wanted.images.size // OBJECT * OBJECT, from_paper, copies, space)
+
+    in_images = image_size * copies
+    left = None if room is None else int(room - in_images)
+    from_paper = wanted.objects.size == paper.objects.size
+    copies = max((pools[point.pool].overhead for point in objects if point.mode != "write"), default=0)
+    objects_size = fit("benchmark.objects.size", wanted.objects.size, from_paper, copies, left) if copies else 0
+    return Data(images, image_size, objects_size, left, int(in_images + objects_size * copies))

@@ -1,0 +1,72 @@
+"""Settings that are applied and still do not do what the paper meant, or that do harm on today's Ceph."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Sequence
+
+from cephra import drivers
+from cephra.drivers.driver import USER
+from cephra.node.ceph.releases import Version
+from cephra.plan.cluster import verdicts
+from cephra.plan.cluster.options import Config
+from cephra.plan.deviation import Deviation
+from cephra.plan.points import Point
+from cephra.ra.catalog import old_settings
+from cephra.ra.schema import Settings
+from cephra.ra.units import parse_size, size_text
+
+IN_FLIGHT = {"objecter_inflight_ops": 1024, "objecter_inflight_op_bytes": 100 * 2**20}
+"""What librados lets one client have in flight, unless set otherwise."""
+
+
+def _each(config: Config) -> Iterator[tuple[str, str, str]]:
+    return ((who, name, value) for who, options in config.items() for name, value in options.items())
+
+
+def _value(config: Config, kind: str, name: str) -> str | None:
+    """For all daemons or clients of a kind."""
+    sections = ([f"client.{USER}"] if kind == "client" else []) + [kind, "global"]
+    return next((config[who][name] for who in sections if name in config.get(who, {})), None)
+
+
+def lost(settings: Settings, config: Config, points: Sequence[Point]) -> Iterator[Deviation]:
+    """`config` has the options that are meant to be in force."""
+    on_images = {point.workload for point in points if drivers.named(point.tool).works_on == "images"}
+    has_mclock = _value(config, "osd", "osd_op_queue") in (None, "mclock_scheduler")
+    for who, name, value in _each(config):
+        key = f"ceph.config.{who}.{name}"
+        if name == "rbd_cache" and verdicts.means(value, "true") and on_images:
+            reason = "fio's direct=1 turns the RBD cache off, so that every I/O that is counted has reached the cluster"
+            yield Deviation(key, value, "false", reason)
+        elif has_mclock and verdicts.matches(name, old_settings()["ceph"]["ignored_by_mclock"]):
+            yield Deviation(key, value, "without effect", "mClock, today's scheduler, does not go by it")
+    for name, workload in settings.benchmark.workloads.items():
+        if workload.jobs_per_image > 1 and name in on_images:
+            reason = (
+                "today's images have an exclusive lock, which several jobs would fight over; fewer I/Os are in flight"
+            )
+            yield Deviation(f"benchmark.workloads.{name}.jobs_per_image", str(workload.jobs_per_image), "1", reason)
+
+
+def throttled(config: Config, points: Sequence[Point]) -> Iterator[str]:
+    most = dict(IN_FLIGHT)
+    for name in most:
+        with contextlib.suppress(ValueError):
+            most[name] = parse_size(_value(config, "client", name) or most[name]) or 2**62
+    ops, size = most.values()
+    held = [point for point in points if point.queue_depth > min(ops, max(size // point.block_size, 1))]
+    if names := ", ".join(dict.fromkeys(point.workload for point in held)):
+        yield (
+            f"The deepest points of {names} ask for more than librados lets a client have in flight ({ops:,} I/Os or "
+            f"{size_text(size)}), so the rest wait in the client. To lift that, set {' and '.join(most)} for `client`."
+        )
+
+
+def harmful(config: Config, version: Version | None) -> Iterator[str]:
+    """Without a version, for any release that cephra deploys."""
+    for who, name, value in _each(config):
+        harm = old_settings()["ceph"]["harmful"].get(name)
+        if harm and verdicts.applies(value, harm) and (not version or version.release >= harm.get("since", 0)):
+            on = f"Ceph {version}" if version else "today's Ceph"
+            yield f"ceph.config.{who}.{name} is an old tuning that is known to hurt on {on}: {harm['because']}."

@@ -1,0 +1,70 @@
+"""The least that it takes to go from one plan's cluster to another's."""
+
+from __future__ import annotations
+
+import enum
+import hashlib
+import json
+from collections.abc import Mapping
+
+from cephra.node.ceph.build.config import NO_RESTART
+from cephra.plan import minion_pillar
+from cephra.plan.build import Plan
+from cephra.plan.cluster import tuning, verdicts
+
+AT_CREATION = (
+    *("bluestore_min_alloc_size*", "bluestore_use_optimal_io_size_for_min_alloc_size", "bluestore_rocksdb_cf*"),
+    *("bluestore_block_*size", "bluefs_shared_alloc_size", "osd_crush_chooseleaf_type", "osd_crush_initial_weight"),
+)
+"""Options that count only while an OSD or the cluster is made."""
+
+
+class Need(enum.IntEnum):
+    NOTHING = 0
+    SETTING = 1
+    RESTART = 2
+    POOLS = 3
+    REBUILD = 4
+
+    def __str__(self) -> str:
+        return ("nothing", "a setting", "a restart of the OSDs", "new pools", "a rebuild")[self]
+
+
+State = Mapping[str, str | None]
+"""By the name of each need, a digest of the settings that it changes. None while they are being changed."""
+
+
+def state(plan: Plan) -> State:
+    parts: dict[Need, dict[str, object]] = {
+        Need.SETTING: {"os": tuning.wanted(plan.settings)},
+        Need.RESTART: {},
+        Need.POOLS: {"pools": minion_pillar.pools_of(plan)},
+        Need.REBUILD: {"layout": plan.layout.model_dump(exclude={"drives_per_host"}), "drives": plan.shape.drives},
+    }
+    # On an existing cluster the options last only while points are measured, and the layout is a given.
+    if plan.settings.is_existing:
+        parts[Need.REBUILD] = {}
+    else:
+        parts[Need.REBUILD]["image"] = plan.settings.cephadm.image_name
+        for who, options in plan.config.items():
+            for name, value in options.items():
+                parts[_for_option(who, name)][f"{who} {name}"] = value
+    return {
+        need.name: hashlib.sha256(json.dumps(part, sort_keys=True).encode()).hexdigest()[:16]
+        for need, part in parts.items()
+    }
+
+
+def _for_option(who: str, name: str) -> Need:
+    if verdicts.matches(name, AT_CREATION):
+        return Need.REBUILD
+    return Need.RESTART if who.startswith(("osd", "global")) and not name.startswith(NO_RESTART) else Need.SETTING
+
+
+def need(found: State, wanted: State) -> Need:
+    return max((Need[name] for name in wanted if found.get(name) != wanted[name]), default=Need.NOTHING)
+
+
+def in_flux(found: State, wanted: State, least: Need) -> State:
+    """What can be said of the cluster if the change is cut off."""
+    return {name: part if part == wanted[name] and name != least.name else None for name, part in found.items()}

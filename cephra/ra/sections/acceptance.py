@@ -1,0 +1,72 @@
+"""The schema of a site's acceptance: its thresholds, and the test of a new cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Annotated, Literal
+
+from pydantic import Field, model_validator
+
+from cephra.ra.sections.fields import AnyCase, Count, Name, Section, Share, Size, Text, Time
+
+SELECTORS = ("workload", "block_size", "clients", "queue_depth")
+
+
+class Threshold(Section):
+    """Holds for every point that fits the keys given, by its mean over the valid iterations."""
+
+    workload: Name | None = None
+    """Holds only for this workload. By default, for all but failure tests."""
+    block_size: Size | None = None
+    """Holds only for points of this block size."""
+    clients: Count | None = None
+    """Holds only for points with so many clients."""
+    queue_depth: Count | None = None
+    """Holds only for points of this depth."""
+    best: bool = False
+    """Holds only for the fastest of those points in each workload."""
+
+    min_iops: Annotated[float, Field(gt=0)] | None = None
+    """Of reads and writes together."""
+    min_bytes_per_s: Size | None = None
+    """Of reads and writes together."""
+    max_lat_mean_s: Time | None = None
+    """Mean latency, of each direction."""
+    max_lat_p95_s: Time | None = None
+    """95th percentile, of each direction."""
+    max_lat_p99_s: Time | None = None
+    """99th percentile, of each direction."""
+    max_lat_p999_s: Time | None = None
+    """99.9th percentile, of each direction."""
+    max_lat_p9999_s: Time | None = None
+    """99.99th percentile, of each direction."""
+    min_percent_of_paper: Share | None = None
+    """For the points that the paper has too."""
+    per: Annotated[Literal["cluster", "osd_host", "drive"], AnyCase] = "cluster"
+    """What the paper's figure and this run's are each divided by."""
+    min_percent_of_run: Share | None = None
+    """Against the same point of `run`. A point that it lacks cannot be judged."""
+    run: Text | None = None
+    """The id of an earlier run or its start, or its folder."""
+
+    @property
+    def limits(self) -> dict[str, float]:
+        return {key: value for key, value in self if key.startswith(("min_", "max_")) and value is not None}
+
+    def selects(self, point: Mapping[str, object]) -> bool:
+        return all(getattr(self, key) in (None, point[key]) for key in SELECTORS)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Threshold:
+        if not self.limits:
+            raise ValueError("each threshold needs a limit, such as min_iops or min_percent_of_paper")
+        if (self.run is None) != (self.min_percent_of_run is None):
+            raise ValueError("`min_percent_of_run` and `run` go together")
+        if self.run == "latest":
+            raise ValueError("`run` should name one run; `latest` would be the one that is judged")
+        return self
+
+
+class Accept(Section):
+    budget: Annotated[Time, Field(ge=120)] = 3600
+    """How long orch.accept may take in all, whatever the number of hosts. At least two minutes."""

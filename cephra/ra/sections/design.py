@@ -1,0 +1,201 @@
+"""The schema of a paper's cluster: its hardware, layout, tuning and pools."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from cephra.ra.sections.fields import (
+    AnyCase,
+    Count,
+    KernelArgument,
+    Name,
+    OptionName,
+    Percent,
+    Rate,
+    Section,
+    Size,
+    Text,
+    Value,
+)
+
+
+class About(Section):
+    title: Text
+    """One line that names the design."""
+    source: Text | None = None
+    """The paper."""
+    software: Text | None = None
+    """What the paper ran."""
+    assumptions: list[str] = []
+    """What was assumed where the paper is silent."""
+    figures: dict[str, Value] = {}
+    """What else the paper reports, that no test here measures."""
+    errata: dict[Name, Text] = {}
+    """By workload, what a reader must know of its published figures. The report has it beside them."""
+
+
+class DataSheet(Section):
+    """One drive's rating: IOPS for random 4 KiB, and throughput for large sequential blocks."""
+
+    read_iops: Annotated[float, Field(gt=0)] | None = None
+    """For random reads of 4 KiB."""
+    write_iops: Annotated[float, Field(gt=0)] | None = None
+    """For random writes of 4 KiB."""
+    read_bytes_per_s: Size | None = None
+    """For large sequential reads."""
+    write_bytes_per_s: Size | None = None
+    """For large sequential writes."""
+
+
+class Ports(Section):
+    """A host's links to one network, bonded or not."""
+
+    count: Annotated[Count, Field(le=64)] = 1
+    """How many it has."""
+    speed: Rate | None = None
+    """Of each. By default, `link`."""
+
+
+class Links(Section):
+    public: Ports | None = None
+    """Of an OSD host. By default, one of the speed `link`."""
+    cluster: Ports | None = None
+    """Of an OSD host, if replication has a network of its own."""
+    client: Ports | None = None
+    """Of a load host, on the public network."""
+
+
+class Host(Section):
+    """An OSD host and its drives."""
+
+    cpu: Text | None = None
+    """The processors' model."""
+    cores: Count | None = None
+    """Of an OSD host, over all its sockets."""
+    numa_nodes: Count | None = None
+    """Of an OSD host."""
+    iommu: bool | None = None
+    """Whether the IOMMU is on."""
+    c_states: bool | None = None
+    """Whether the processors may enter deep idle states."""
+    mitigations: bool | None = None
+    """Whether the kernel's mitigations of CPU flaws are on."""
+    threads: Count | None = None
+    """Hardware threads of an OSD host."""
+    memory: Size | None = None
+    """Of an OSD host."""
+    drive: Text | None = None
+    """The drives' model."""
+    drive_size: Size | None = None
+    """Of one drive."""
+    data_sheet: DataSheet = DataSheet()
+    """The rating of the model in `drive`."""
+    link: Rate | None = None
+    """The speed of one link."""
+    links: Links = Links()
+    """How many links there are, by network."""
+
+    def ports(self) -> dict[str, tuple[int, int]]:
+        """By the keys of `links`, as far as known: how many there are, and the speed of each."""
+        given = {"public": Ports(), **{name: ports for name, ports in self.links if ports}}
+        return {name: (ports.count, speed) for name, ports in given.items() if (speed := ports.speed or self.link)}
+
+
+class Hardware(Host):
+    """What the paper used."""
+
+    osd_hosts: Count
+    """How many hosts hold OSDs."""
+    drives_per_host: Count
+    """The drives for OSDs in each."""
+    mon_hosts: Count
+    """How many monitors there are."""
+    client_hosts: Count
+    """How many hosts make the load."""
+    colocated: bool = False
+    """Whether monitors and load run on the OSD hosts."""
+
+
+class OwnHardware(Host):
+    """What the site has. A plan that no host was surveyed for takes the rest from the paper."""
+
+    osd_hosts: Count | None = None
+    """How many hosts hold OSDs."""
+    drives_per_host: Count | None = None
+    """The drives for OSDs in each."""
+    mon_hosts: Count | None = None
+    """How many monitors there are."""
+    client_hosts: Count | None = None
+    """How many hosts make the load."""
+    colocated: bool | None = None
+    """Whether monitors and load run on the OSD hosts."""
+
+
+class Layout(Section):
+    method: Annotated[Literal["lvm", "raw", "namespaces"], AnyCase]
+    """How a drive is divided: into logical volumes, GPT partitions (`raw`) or NVMe namespaces."""
+    osds_per_drive: Annotated[Count, Field(le=16)]
+    """They get equal parts of it."""
+    db_percent: Annotated[Percent, Field(lt=50)] | None = None
+    """Of each OSD's part of the drive, for a separate DB on that drive."""
+    symmetric: bool = False
+    """Binds each OSD to the NUMA node and the address next to its drive, and to ports of its own."""
+
+    drives_per_host: Count | None = None
+    """Makes OSDs on only so many of each host's selected drives, and leaves the others blank."""
+
+
+class System(Section):
+    sysctl: dict[OptionName, Value] = {}
+    """Kernel settings, by name."""
+    transparent_hugepages: Annotated[Literal["always", "madvise", "never"], AnyCase] | None = None
+    """The kernel's mode for them."""
+    cpu_governor: Annotated[Name, AnyCase] | None = None
+    """Such as `performance`."""
+    interrupts: Annotated[Literal["irqbalance", "pinned"], AnyCase] | None = None
+    """`pinned` stops irqbalance, and gives each interrupt of Ceph's NICs a CPU of the NIC's NUMA node."""
+    rq_affinity: Literal[0, 1, 2] | None = None
+    """For every NVMe drive of an OSD host."""
+    tcmalloc_cache: Size | None = None
+    """cephadm gives every daemon 128 MiB; another size is a deviation."""
+    open_files: Count | None = None
+    """The limit for logins. Load tools get as many as the kernel allows."""
+    mtu: Annotated[Count, Field(ge=1280, le=65535)] | None = None
+    """On the interfaces in the site's networks."""
+    firewall: bool | None = None
+    """`false` stops it, if `allow_risky` names `firewall`."""
+    kernel_arguments: list[KernelArgument] = []
+    """Each is added only if `allow_risky` has its name."""
+
+
+class Ceph(Section):
+    config: dict[OptionName, dict[OptionName, Value]] = {}
+    """Options by whom they are for: global, mon, mgr, osd, client, osd.3, osd/class:ssd."""
+
+
+class Erasure(Section):
+    k: Annotated[Count, Field(ge=2, le=32)]
+    """Chunks of data."""
+    m: Annotated[Count, Field(le=8)]
+    """Chunks of parity."""
+
+
+class Pool(Section):
+    size: Annotated[Count, Field(le=10)] = 3
+    """Copies. With `erasure`, those of the small pool that holds the RBD images' metadata."""
+    erasure: Erasure | None = None
+    """Makes it erasure-coded, and adds a replicated `<name>-images` for RBD's metadata."""
+    pg_num: Count | None = None
+    """By default, about 100 placement groups an OSD."""
+
+    @property
+    def width(self) -> int:
+        """How many OSDs hold a part of each placement group."""
+        return self.erasure.k + self.erasure.m if self.erasure else self.size
+
+    @property
+    def overhead(self) -> float:
+        """Raw bytes for each byte stored."""
+        return self.width / self.erasure.k if self.erasure else self.size

@@ -1,0 +1,95 @@
+"""The kinds of value that settings are made of."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Annotated, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag
+
+from cephra.ra import units
+
+T = TypeVar("T")
+CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029]")
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
+
+
+def _matching(pattern: str, rule: str) -> Callable[[str], str]:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(f"{value!r} {rule}")
+        return value
+
+    return check
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+def _distinct(values: list[T]) -> list[T]:
+    if len(set(values)) < len(values):
+        raise ValueError("lists a value twice")
+    return values
+
+
+def _no_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("should be a number, not true or false")
+    return value
+
+
+def _percent(value: object) -> object:
+    return _no_boolean(value.strip().removesuffix("%").strip() if isinstance(value, str) else value)
+
+
+def _whole(seconds: float) -> float:
+    if seconds != int(seconds):
+        raise ValueError("should be whole seconds, which is all that the load tools take")
+    return seconds
+
+
+def _one_line(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, int | float | str) or CONTROL.search(str(value)):
+        raise ValueError("should be a number or one line of text")
+    return str(value).strip()
+
+
+def lowered(value: T) -> T | str:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+AnyCase = BeforeValidator(lowered)
+Size = Annotated[int, BeforeValidator(units.parse_size), Field(gt=0)]
+Bytes = Annotated[int, BeforeValidator(units.parse_size), Field(ge=0)]
+Time = Annotated[float, BeforeValidator(units.parse_time), Field(ge=0, le=30 * 86400)]
+Ramp = Annotated[Time, AfterValidator(_whole)]
+Runtime = Annotated[Ramp, Field(ge=1)]
+Rate = Annotated[int, BeforeValidator(units.parse_rate), Field(gt=0)]
+Whole = Annotated[int, BeforeValidator(_no_boolean), Field(ge=0)]
+Count = Annotated[int, BeforeValidator(_no_boolean), Field(ge=1, le=2**20)]
+Percent = Annotated[float, BeforeValidator(_percent), Field(gt=0, lt=100)]
+Share = Annotated[float, BeforeValidator(_percent), Field(gt=0)]
+"""In percent, and may pass 100."""
+Text = Annotated[str, AfterValidator(_one_line), Field(min_length=1)]
+Value = Annotated[str, BeforeValidator(_one_line)]
+Name = Annotated[
+    str,
+    AfterValidator(_matching(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", "should be up to 64 letters, digits, _ . or -")),
+]
+OptionName = Annotated[str, AfterValidator(_matching(r"[A-Za-z0-9][\w./:@-]*", "is not the name of a setting"))]
+KernelArgument = Annotated[str, AfterValidator(_matching(r"\w[\w.-]*(=[\w.,:/-]+)?", "should be like amd_iommu=off"))]
+Sweep = Annotated[list[T], BeforeValidator(_listed), Field(min_length=1), AfterValidator(_distinct)]
+"""One value, or a list of values that are each tested."""
+Several = Annotated[list[T], BeforeValidator(_listed)]
+OneOrSweep = Annotated[
+    Annotated[T, Tag("one")] | Annotated[Sweep[T], Tag("sweep")],
+    Discriminator(lambda value: "sweep" if isinstance(value, list) else "one"),
+]
+"""The same, where one value stays one value."""

@@ -1,0 +1,67 @@
+"""The schema of InfluxDB and Grafana."""
+
+from __future__ import annotations
+
+import re
+import urllib.parse
+from typing import Annotated
+
+from pydantic import Field, SecretStr, field_validator, model_validator
+
+from cephra.ra.sections.fields import Name, Section, Text
+
+
+class Server(Section):
+    url: Text | None = None
+    """Like http://host:port."""
+    username: Text | None = None
+    """Who logs in."""
+    password: SecretStr | None = None
+    """That user's password."""
+    token: SecretStr | None = None
+    """In place of a user and a password."""
+    ca_file: Text | None = None
+    """On the master: the certificate that signed the server's, if the system does not trust it."""
+    verify_tls: bool = True
+    """Whether the server's certificate is checked."""
+    install: bool = True
+    """Whether the host with the role `monitoring` runs it."""
+
+    @field_validator("url")
+    @classmethod
+    def _plain_url(cls, url: str | None) -> str | None:
+        parts = urllib.parse.urlsplit(url or "")
+        if url and (
+            parts.scheme not in ("http", "https") or not parts.hostname or "@" in url or parts.query or parts.port == 0
+        ):
+            raise ValueError("should be like http://host:8086; a login goes in `username` and `password`")
+        return url and url.rstrip("/")
+
+    @field_validator("token")
+    @classmethod
+    def _fits_a_header(cls, token: SecretStr | None) -> SecretStr | None:
+        if token and not re.fullmatch(r"[!-~]+", token.get_secret_value().strip()):
+            raise ValueError("should be one word of ASCII")
+        return token and SecretStr(token.get_secret_value().strip())
+
+
+class InfluxDB(Server):
+    database: Name
+    """Where metrics go. From version 2 on, the bucket."""
+    version: Annotated[int, Field(ge=1, le=3)] = 1
+    """InfluxDB's major version."""
+    org: Text | None = None
+    """The organisation, which version 2 needs."""
+
+    @model_validator(mode="after")
+    def _fits_its_version(self) -> InfluxDB:
+        if self.version == 2 and not (self.org and self.token):
+            raise ValueError("InfluxDB 2 needs `org` and `token`")
+        if self.version == 1 and (self.org or self.token):
+            raise ValueError("`org` and `token` go with `version: 2` or `version: 3`")
+        return self
+
+
+class Grafana(Server):
+    influxdb_url: Text | None = None
+    """Where Grafana reaches InfluxDB, if not at `influxdb.url`."""

@@ -1,0 +1,1 @@
+"""A run, analysed once for all views."""

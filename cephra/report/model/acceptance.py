@@ -1,0 +1,138 @@
+"""Judges a run by its site's thresholds. Each verdict is met, missed or cannot be judged, and the last is no pass."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from cephra.diagnosis import curves
+from cephra.diagnosis.curves import CurvePoint
+from cephra.errors import CephraError
+from cephra.plan import published
+from cephra.ra.sections.acceptance import Threshold
+from cephra.report.model.analysis import Analysis
+from cephra.results import figures, iterations, record
+from cephra.results.folder import Acceptance
+from cephra.results.iterations import Identity
+from cephra.results.types import Result, Test
+from cephra.tools.results import DIRECTIONS
+
+MET, MISSED, UNJUDGED = "met", "missed", "cannot be judged"
+
+Verdict = tuple[bool | None, str]
+"""None where it cannot be judged."""
+
+
+def verdict_of(outcome: Acceptance) -> str:
+    return outcome.get("verdict", MET if outcome["met"] else MISSED)
+
+
+def overall(outcomes: Sequence[Acceptance]) -> str:
+    """One miss settles it, whatever else is not known."""
+    found = set(map(verdict_of, outcomes))
+    return next((verdict for verdict in (MISSED, UNJUDGED) if verdict in found), MET)
+
+
+def judge(analysis: Analysis, thresholds: Sequence[Threshold], runs: Path) -> list[Acceptance]:
+    outcomes = []
+    for number, threshold in enumerate(thresholds, 1):
+        try:
+            earlier = _earlier_rates(record.find(runs, threshold.run)) if threshold.run else {}
+        except CephraError as error:
+            outcomes.append(_outcome(number, None, (None, f"threshold {number}: {error}")))
+            continue
+        found = [_outcome(number, name, (None, "it has no valid result")) for name in _lacking(analysis, threshold)]
+        for point in _selected(analysis, threshold):
+            name, doubts = point.test["name"], analysis.doubts(point)
+            found += [_outcome(number, name, each, doubts) for each in _verdicts(analysis, threshold, point, earlier)]
+        outcomes += found or [_outcome(number, None, (None, f"threshold {number} found no point to judge"))]
+    return outcomes
+
+
+def _outcome(number: int, point: str | None, verdict: Verdict, doubts: Sequence[str] = ()) -> Acceptance:
+    met, text = verdict
+    return {
+        "threshold": number,
+        "point": point,
+        "met": bool(met),
+        "verdict": UNJUDGED if met is None else MET if met else MISSED,
+        "text": f"{point}: {text}" if point else text,
+        "doubts": [] if met is None else list(doubts),
+    }
+
+
+def _planned(analysis: Analysis, threshold: Threshold) -> list[Test]:
+    """A limit that is meant for a sound cluster holds for a failure test only if it names one, or fits nothing else."""
+    points = [point for point in analysis.plan["points"] if threshold.selects(point)]
+    return [point for point in points if not point.get("failure")] or points
+
+
+def _lacking(analysis: Analysis, threshold: Threshold) -> list[str]:
+    valid = iterations.valid([*analysis.run["points"], *analysis.run["failures"]])
+    measured = {each.get("search") or each["name"] for each in valid}
+    return [point["name"] for point in _planned(analysis, threshold) if point["name"] not in measured]
+
+
+def _selected(analysis: Analysis, threshold: Threshold) -> Iterator[CurvePoint]:
+    groups = [workload.spots for workload in analysis.workloads]
+    for name in dict.fromkeys(each["workload"] for each in _planned(analysis, threshold) if each.get("failure")):
+        groups.append(_spots(analysis.run["failures"], name))
+    for group in groups:
+        spots = [point for point in group if threshold.selects(point.test)]
+        yield from [max(spots, key=lambda point: point.bytes_per_s)] if threshold.best and spots else spots
+
+
+def _spots(results: Sequence[Result], workload: str) -> list[CurvePoint]:
+    return [point for curve in curves.of_results(iterations.valid(results), workload, ()) for point in curve.spots]
+
+
+def _earlier_rates(run: record.Run) -> dict[Identity, float]:
+    shown = run.as_json()
+    results = iterations.valid([*shown["points"], *shown["failures"]])
+    spots = [point for name in dict.fromkeys(each["workload"] for each in results) for point in _spots(results, name)]
+    return {iterations.same_test(point.test): point.iops.mean for point in spots}
+
+
+def _verdicts(
+    analysis: Analysis, threshold: Threshold, point: CurvePoint, earlier: Mapping[Identity, float]
+) -> Iterator[Verdict]:
+    for key, limit in threshold.limits.items():
+        if key == "min_iops":
+            yield point.iops.mean >= limit, f"{figures.count(point.iops.mean)} IOPS; at least {figures.count(limit)}"
+        elif key == "min_bytes_per_s":
+            yield (
+                point.bytes_per_s >= limit,
+                f"{figures.throughput(point.bytes_per_s)}; at least {figures.throughput(limit)}",
+            )
+        elif key == "min_percent_of_paper":
+            yield from _against_paper(analysis, threshold, point, limit)
+        elif key == "min_percent_of_run":
+            if theirs := earlier.get(iterations.same_test(point.test), 0):
+                share = 100 * point.iops.mean / theirs
+                yield share >= limit, f"{share:.1f}% of run {threshold.run}; at least {limit:g}%"
+            else:
+                yield None, f"run {threshold.run} has no valid result of this test"
+        else:
+            figure, thin = key.removeprefix("max_"), analysis.summary_of(point)["too_short_for"]
+            for met, text in _latencies(point, figure, limit):
+                yield met, f"{text} (from too few I/Os)" if figure in thin else text
+
+
+def _against_paper(analysis: Analysis, threshold: Threshold, point: CurvePoint, limit: float) -> Iterator[Verdict]:
+    """Of a workload's points, those that the paper lacks are passed over. Its best cannot be: it is the only one."""
+    is_failure = any(each["name"] == point.test["name"] for each in analysis.run["failures"])
+    if not is_failure and (theirs := published.iops(point.test, analysis.run["published"])):
+        share = 100 * point.iops.mean / theirs * analysis.scales[threshold.per]
+        per = f" per {threshold.per.replace('osd_', 'OSD ')}" * (threshold.per != "cluster")
+        yield share >= limit, f"{share:.1f}% of the paper{per}; at least {limit:g}%"
+    elif threshold.best:
+        yield None, "it is its workload's fastest point, and the paper has no figure for it; leave `best` out"
+
+
+def _latencies(point: CurvePoint, key: str, limit: float) -> Iterator[Verdict]:
+    ways = [way for way in DIRECTIONS if (way, "lat_mean_s") in point.latency]
+    if not ways or any((way, key) not in point.latency for way in ways):
+        yield None, f"the tool gives no {key}"
+    for way in ways:
+        if found := point.latency.get((way, key)):
+            yield found.mean <= limit, f"{way} {key} is {figures.latency(found.mean)}; at most {figures.latency(limit)}"

@@ -1,0 +1,1 @@
+"""Views for the terminal, and as Markdown and CSV."""

@@ -1,0 +1,1 @@
+"""The run folder, its types and its statistics. Nothing here knows of Salt."""

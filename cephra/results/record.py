@@ -1,0 +1,302 @@
+"""The run folder, which is the record. docs/reference/runs.md describes its format."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import fcntl
+import gzip
+import json
+import os
+import re
+import shutil
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+from cephra import files
+from cephra.errors import CephraError
+from cephra.node.ceph import releases
+from cephra.ra.units import counted
+from cephra.results import iterations, ranking
+from cephra.results.folder import Baselines, Head, OfExperiment, Shown, StoredPlan
+from cephra.results.samples import EvidenceRow, rows
+from cephra.results.types import Result
+from cephra.results.validation import Record, checked, require
+from cephra.tools.masking import masked_json
+from cephra.tools.results import by_direction
+
+FORMAT = 1
+KINDS = {"ceph": "points", "drive": "drives", "network": "network", "osd": "osd_bench", "failure": "failures"}
+"""Each kind of result, and its key in `cephra show --json`."""
+NEEDED = {
+    "ceph": ("workload", "tool", "mode", "block_size", "clients", "queue_depth", "notes", "read", "write"),
+    "drive": ("workload", "host", "path", "block_size", "jobs", "queue_depth", "read", "write"),
+    "network": ("workload", "source", "target", "bits_per_s"),
+    "osd": ("workload", "osd", "host", "path", "write"),
+    "failure": ("iteration", "stopped", "events_s", "clean_s", "longest_pause_s", "phases", "timeline", "text"),
+}
+"""The keys without which a valid result of each kind cannot be shown."""
+Content = TypeVar("Content")
+PAGE, BASELINES = "report.html", "baselines.json"
+RESERVE = 32 * 2**20
+"""Set aside in the run folder, so that a disk that fills up still takes the point at hand and the run's status."""
+
+
+def _file_name(text: str) -> str:
+    return re.sub(r"[^\w.=-]+", "_", text, flags=re.ASCII).strip("_")[:120]
+
+
+def _ceph_version(head: Head) -> str | None:
+    """Like 20.2.4; several with commas between. None for a run that has not seen a cluster."""
+    said = cluster["versions"]["overall"] if (cluster := head.get("cluster")) else ()
+    return ", ".join(map(str, sorted(set(filter(None, map(releases.version_in, said)))))) or head.get("ceph_version")
+
+
+def _read_result(path: Path) -> Result:
+    require(result := checked(files.read_json(path), Result, path), ("kind", "name", "valid"), path)
+    return result
+
+
+def _read_whole_result(path: Path) -> Result:
+    """With all that a report reads of it."""
+    result = _read_result(path)
+    require(result, ("problems", *(NEEDED.get(result["kind"], ()) if result["valid"] else ())), path)
+    for direction, rates in by_direction(result).items():
+        require(rates, ("iops", "bytes_per_s", "lat_mean_s"), f"`{direction}` in {path}")
+    return result
+
+
+class Run:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.id = folder.name
+
+    def read(self, name: str, kind: type[Record]) -> Record:
+        """One of the run's JSON files, held to its type."""
+        return checked(self.stored(name), kind, self.folder / name)
+
+    def stored(self, name: str) -> Any:
+        """One of the files that describe the run. Those of the first release can have secrets in them."""
+        return masked_json(files.read_json(self.folder / name))
+
+    def head(self) -> Head:
+        stored, path = self.stored("run.json"), self.folder / "run.json"
+        require(stored if isinstance(stored, dict) else {}, ("format", "status", "ra", "started"), path)
+        if stored["format"] != FORMAT:
+            raise CephraError(
+                f"{self.folder} has format {stored['format']}, and this cephra reads {FORMAT}. Upgrade it"
+            )
+        head = checked(stored, Head, path)
+        if head["status"] == "running" and not self.is_held():
+            head["status"] = "interrupted"
+        return head
+
+    def plan(self, *needed: str) -> StoredPlan:
+        require(plan := self.read("plan.json", StoredPlan), needed, self.folder / "plan.json")
+        return plan
+
+    def results(self) -> list[Result]:
+        """In the order in which they were measured."""
+        return list(self.each_result())
+
+    def each_result(self) -> Iterator[Result]:
+        return map(_read_result, self._result_files())
+
+    def _result_files(self) -> list[Path]:
+        return sorted((self.folder / "results").glob("[0-9]*.json"))
+
+    def evidence(self, result: Result) -> list[EvidenceRow]:
+        """Empty for a result of an earlier release, or one that was measured in another run."""
+        path = self.folder / "evidence" / Path(result.get("evidence") or "none").name
+        return [checked(line, EvidenceRow, path) for line in rows(path)]
+
+    def damage(self, head: Head, results: Sequence[Result]) -> Head:
+        """The keys that take the place of the head's, if the folder has lost results since they were stored."""
+        if head["status"] == "running" or head.get("result_count") == len(results):
+            return {}
+        ids = {result.get("id") for result in results}
+        named = [path.name for path in sorted(self.folder.glob("raw/[0-9]*")) if path.name not in ids]
+        count = head.get("result_count", 0) - len(results)
+        if "result_count" not in head and head["status"] == "complete":
+            # A crash between a result's raw output and the result itself leaves the same trace.
+            named = ([] if head.get("resumed") else named) or self._unmeasured(head, results)
+            count = len(named)
+        if count <= 0:
+            return {}
+        which = f" ({', '.join(named[:5])}{', ...' if len(named) > 5 else ''})" if named else ""
+        lost = f"The run was {head['status']}, but its folder has lost {counted(count, 'result')}{which}."
+        error = " ".join(filter(None, (head.get("error"), lost)))
+        return {"status": "damaged" if head["status"] == "complete" else head["status"], "error": error}
+
+    def _unmeasured(self, head: Head, results: Sequence[Result]) -> list[str]:
+        """For a complete run of the first release, which did not count its results."""
+        if not {"benchmark", "experiment"} & {*head.get("stages", ())}:
+            return []
+        plan, found = self.plan(), {(each["name"], each.get("iteration", 1)) for each in results if each["valid"]}
+        found |= {(each["name"], each["iteration"]) for each in head.get("spared", ())}
+        names = [point["name"] for point in plan.get("points", ()) if not point.get("latency_limit")]
+        return [name for name in names for n in range(plan.get("iterations", 1)) if (name, n + 1) not in found]
+
+    def as_json(self) -> Shown:
+        head, plan = self.head(), self.plan("osds", "deviations", "published")
+        results = list(map(_read_whole_result, self._result_files()))
+        head |= self.damage(head, results)
+        is_running = head["status"] == "running"
+        standing, retried = iterations.split([each for each in results if not (is_running and each.get("pending"))])
+        searches = head.get("searches", [])
+        answers = {search["answer"] for search in searches}
+        steps = [each for each in standing if each.get("search") and each["valid"]]
+        # A search's other steps would pass for results of its workload, though some are far over the limit.
+        probes = {each["id"] for each in steps if each["name"] not in answers}
+        kinds = iterations.grouped((each for each in standing if each.get("id") not in probes), lambda r: r["kind"])
+        points = kinds.get("ceph", [])
+        judged: OfExperiment = {"experiment": ranking.judge(plan["experiment"], points)} if "experiment" in plan else {}
+        return {
+            **head,
+            **judged,
+            "id": self.id,
+            "folder": str(self.folder),
+            "ceph_version": _ceph_version(head),
+            "osds": plan["osds"],
+            "deviations": plan["deviations"] + head.get("deviations", []),
+            "published": plan["published"],
+            "advice": plan.get("advice", []),
+            "acceptance": head.get("acceptance", []),
+            "findings": head.get("findings", []),
+            "points": points,
+            "drives": [each for each in kinds.get("drive", []) if not each.get("sync")],
+            "sync_writes": [each for each in kinds.get("drive", []) if each.get("sync")],
+            "network": [each for each in kinds.get("network", []) if not each.get("together")],
+            "all_at_once": [each for each in kinds.get("network", []) if each.get("together")],
+            "osd_bench": kinds.get("osd", []),
+            "earlier_baselines": self.read(BASELINES, Baselines) if (self.folder / BASELINES).exists() else {},
+            "failures": kinds.get("failure", []),
+            "searches": [{**s, "steps": [each for each in steps if each["search"] == s["name"]]} for s in searches],
+            "spared": head.get("spared", []),
+            "retried": retried,
+            "summary": iterations.summary(points, plan.get("advice", [])),
+        }
+
+    def is_held(self) -> bool:
+        """The conductor holds a lock for as long as it lives."""
+        try:
+            with (self.folder / ".lock").open() as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        except FileNotFoundError:
+            pass
+        return False
+
+
+class Recorder(Run):
+    """A run that is being written."""
+
+    def __init__(self, folder: Path, head: Mapping[str, object], frozen: Mapping[str, object]) -> None:
+        """`frozen` holds the settings, inventory and plan, by the name of their file. A run that exists goes on."""
+        super().__init__(folder)
+        resumed = (folder / "run.json").exists()
+        folder.mkdir(parents=True, exist_ok=resumed)
+        self._lock: IO[str] = (folder / ".lock").open("w")
+        fcntl.flock(self._lock, fcntl.LOCK_EX)
+        self._reserve = folder / ".reserve"
+        self._full: str | None = None
+        self._count = max((int(path.name[:7]) for path in folder.glob("r*/[0-9]*-*")), default=0)
+        self._stored = len(self._result_files())
+        self._head: dict[str, Any] = {"format": FORMAT, "deviations": []}
+        self._head |= files.read_json(folder / "run.json") if resumed else {}
+        self._head |= {"status": "running", "error": None, "ended": None, **head}
+        self.freeze(frozen)
+        self.update()
+        with self._reserve.open("wb") as reserve, contextlib.suppress(OSError):
+            os.posix_fallocate(reserve.fileno(), 0, min(RESERVE, shutil.disk_usage(folder).free // 4))
+
+    def noted(self, key: str) -> list[Any]:
+        return list(self._head.get(key, []))
+
+    def note(self, key: str, *values: object) -> None:
+        """Add to a list in the head, once."""
+        if new := [value for value in values if value not in self.noted(key)]:
+            self.update(**{key: [*self.noted(key), *new]})
+
+    def freeze(self, frozen: Mapping[str, object]) -> None:
+        for name, data in frozen.items():
+            self._write(files.write_json, name, masked_json(data))
+
+    def update(self, **values: object) -> None:
+        self._head.update(values)
+        self._write(files.write_json, "run.json", masked_json(self._head))
+
+    def deviate(self, deviation: Mapping[str, str]) -> None:
+        """Add a deviation that showed only while running."""
+        self.note("deviations", deviation)
+
+    def add(self, result: Result, raw: Mapping[str, str]) -> Result:
+        """Store the tools' output, and then the result that follows from it."""
+        self._count += 1
+        stem = f"{self._count:07}-{_file_name(result['name'])}"
+        paths = {f"raw/{stem}/{_file_name(name)}": text for name, text in raw.items()}
+        for path, text in paths.items():
+            self._write(files.write_text, path, text)
+        stored = self.amend({**result, "id": stem, "raw": list(paths)})
+        self._stored += 1
+        return stored
+
+    def amend(self, stored: Result) -> Result:
+        self._write(files.write_json, f"results/{stored['id']}.json", stored)
+        return stored
+
+    def add_samples(self, name: str, samples: Sequence[Mapping[str, object]]) -> None:
+        lines = "".join(json.dumps(sample, separators=(",", ":")) + "\n" for sample in samples)
+        self._write(files.append, name, gzip.compress(lines.encode(), 3))
+
+    def require_room(self) -> None:
+        if self._full:
+            raise OSError(errno.ENOSPC, self._full, str(self.folder))
+
+    def close(self, status: str, error: str | None = None) -> None:
+        try:
+            self._reserve.unlink(missing_ok=True)
+            self.update(status=status, error=error, ended=time.time(), result_count=self._stored)
+        finally:
+            self._lock.close()
+
+    def _write(self, write: Callable[[Path, Content], None], name: str, data: Content) -> None:
+        try:
+            write(self.folder / name, data)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT) or not self._reserve.exists():
+                raise OSError(error.errno, error.strerror, str(self.folder / name)) from None
+            self._reserve.unlink()
+            self._full = error.strerror
+            self._write(write, name, data)
+
+
+def new_id(runs: Path, ra: str, started: float) -> str:
+    """The time in UTC and the RA, so that ids sort by age."""
+    while any(runs.glob((stamp := time.strftime("%Y%m%d-%H%M%S", time.gmtime(started))) + "-*")):
+        started += 1
+    return f"{stamp}-{ra}"
+
+
+def newest_first(runs: Path) -> Iterator[Run]:
+    return (Run(path.parent) for path in sorted(runs.glob("*/run.json"), reverse=True))
+
+
+def running(runs: Path) -> Run | None:
+    return next((run for run in newest_first(runs) if run.is_held()), None)
+
+
+def find(runs: Path, name: str) -> Run:
+    """By id, by the start of one, by path, or `latest`."""
+    if (Path(name) / "run.json").is_file():
+        return Run(Path(name).resolve())
+    known = list(newest_first(runs))
+    if not known:
+        raise CephraError(f"There are no runs in {runs}. `salt-run state.orchestrate orch.deploy` makes one.")
+    matches = known[:1] if name == "latest" else [run for run in known if run.id.startswith(name)]
+    if len(matches) != 1:
+        raise CephraError(f"{len(matches) or 'No'} runs in {runs} start with {name!r}. `cephra runs` lists them.")
+    return matches[0]

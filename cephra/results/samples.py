@@ -1,0 +1,56 @@
+"""The lines of a run's samples, of its evidence and of its steps."""
+
+from __future__ import annotations
+
+import gzip
+import json
+import zlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TypedDict
+
+from cephra.node.bench.usage import Usage
+from cephra.node.evidence.types import Evidence
+from cephra.tools.results import Flows
+
+
+class Row(Usage, Flows, total=False):
+    """A second of a host (it has `host`), of the load (`point`), or of the run (`progress`)."""
+
+    host: str
+    stage: str
+    point: str
+    paper: Mapping[str, float]
+    progress: Mapping[str, str | float]
+
+
+class EvidenceRow(Evidence):
+    """A line of a load's evidence."""
+
+    time: float
+    """When the load ended."""
+    host: str
+    point: str
+
+
+class StepEnd(TypedDict):
+    ok: bool
+    seconds: float
+
+
+class StepRow(TypedDict):
+    stage: str
+    name: str
+    at: float
+    end: StepEnd | None
+    """Null at a step's start."""
+    progress: Mapping[str, str | float] | None
+
+
+def rows(path: Path) -> Iterator[object]:
+    """As far as the file is whole: a crash can cut its last lines."""
+    try:
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as lines:
+            yield from map(json.loads, lines)
+    except (FileNotFoundError, EOFError, ValueError, gzip.BadGzipFile, zlib.error):
+        return

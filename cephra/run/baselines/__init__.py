@@ -1,0 +1,1 @@
+"""Drives and network, measured without Ceph."""

@@ -1,0 +1,1 @@
+"""The steps that check, build, restart, clean and tear down the cluster."""

@@ -1,0 +1,1 @@
+"""One point, from the barrier at which its clients start to its verdict."""

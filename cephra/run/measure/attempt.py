@@ -1,0 +1,142 @@
+"""One attempt at one iteration of a Ceph point. It is stored at once, and is valid only when Ceph's figures are in."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+
+from cephra import drivers
+from cephra.drivers.data import Room
+from cephra.drivers.point import Point
+from cephra.metrics import series
+from cephra.results.types import Result, as_test
+from cephra.results.validation import checked
+from cephra.run.measure import checks, demands, load, space
+from cephra.run.measure.conditions import Conditions
+from cephra.run.measure.shortening import Watch
+from cephra.run.sampling.gathering import client_rates
+from cephra.run.session import Session
+from cephra.tools.results import DIRECTIONS, Client, by_direction, combine, too_short_for
+
+OVERDUE_S = 10
+UNJUDGED = "the run was cut off before Ceph's figures for it were in"
+
+
+class Attempt:
+    def __init__(
+        self,
+        session: Session,
+        conditions: Conditions,
+        point: Point,
+        iteration: int,
+        number: int,
+        labels: Mapping[str, object] = {},
+        watch: Watch | None = None,
+    ) -> None:
+        assert session.telemetry
+        self.point, self.iteration = point, iteration
+        self._session, self._states = session, session.telemetry.cluster
+        self._conditions, self._guard = conditions, space.Guard(self._states, point.writes)
+        requests, before = conditions.establish(point)
+        self._notes, self._lag_s = before["notes"], conditions.lag_s
+        measured = load.run(
+            session,
+            point.name,
+            requests,
+            point.seconds,
+            point.ramp_s,
+            self._reason_to_stop,
+            series.paper(as_test(point), session.plan.published),
+            watch.enough if watch else lambda second: False,
+            point.runtime_s,
+        )
+        self._window = measured.window
+        clients, problems = measured.of(point)
+        session.telemetry.keep_evidence(self._window, session.survey.admin, {"clients": client_rates(clients)})
+
+        early = None if problems else _early_end(point, measured, clients, conditions.data.room)
+        least_s = point.until_steady.min_runtime_s if point.until_steady and measured.finished else point.runtime_s
+        self._checks = measured.timed_checks(clients, problems, point.clients, 0 if early else least_s)
+        flows = combine(clients, max(client.seconds for client in clients) if early else None)
+        ios = sum(flow["ios"] for flow in by_direction(flows).values())
+        rate = demands.of_rate(point, flows)
+        if all(check.passed for check in self._checks):
+            self._checks.append(checks.in_flight(clients, point.queue_depth, early or demands.note(point, rate)))
+            self._checks.append(conditions.sameness.check())
+            self._span = _span(point, measured, clients)
+            self._moved = {way: sum(f.size for c in clients if (f := getattr(c, way))) for way in DIRECTIONS}
+        self.result: Result = {
+            "kind": "ceph",
+            **as_test(point),
+            **checked(dict(labels), Result, f"A label of {point.name}"),
+            "iteration": iteration,
+            "attempt": number,
+            **before,
+            **measured.as_result([]),
+            "io_skew_s": load.io_skew(clients),
+            **flows,
+            "measured_s": min((client.seconds for client in clients), default=None),
+            "too_short_for": too_short_for(flows),
+            "steady": watch.as_result(measured.finished, ios) if watch else None,
+            **rate,
+            **demands.of_limit(point, flows),
+        }
+        self.result |= self._first_verdict()
+        if not self.result["valid"]:
+            (self.result,) = session.keep((self.result, measured.files()))
+        else:
+            assert session.recorder
+            unjudged: Result = {**self.result, "valid": False, "problems": [UNJUDGED], "pending": True}
+            stored = session.recorder.add(unjudged, measured.files())
+            self.result |= {"id": stored["id"], "raw": stored["raw"]}
+        if self._guard.too_full and not self.result["valid"]:
+            raise self._guard.too_full
+
+    def is_due(self) -> bool:
+        due = self.result["ended"] + self._lag_s
+        return bool((self._states and self._states[-1]["time"] >= due) or time.time() > due + OVERDUE_S)
+
+    def conclude(self) -> None:
+        assert self._session.recorder and self._session.reporter
+        self.result = self._session.recorder.amend({**self.result, **self._verdict()})
+        self._session.reporter.results([self.result])
+
+    def _reason_to_stop(self, start: float) -> str | None:
+        return checks.disturbance(list(self._states)[-3:], start, time.time()) or self._guard.reason_to_stop(start)
+
+    def _first_verdict(self) -> Result:
+        """Only by the faults that show already."""
+        fault = checks.disturbance(list(self._states), self.result["started"], self.result["ended"])
+        found = [*([checks.Check("osds", False, fault)] if fault else []), *self._checks]
+        found += checks.links(self._window.flapped) if self._window.flapped else ()
+        return {**checks.verdict(found, self._notes), "use": self._window.means()}
+
+    def _verdict(self) -> Result:
+        point, states = self.point, list(self._states)
+        started, ended = self.result["started"], self.result["ended"]
+        pools = {point.pool, self._session.plan.images_in(point.pool)}
+        foreign, alone = self._conditions.foreign_load(started + point.ramp_s, ended, self.result)
+        found = [
+            *self._checks,
+            *checks.links(self._window.flapped, checks.unwatched(self._window)),
+            checks.osds(states, started, ended),
+            *checks.placement(states, pools, started, ended, self._lag_s),
+            *checks.counters(states, point.pool, self._moved, self._span, self._lag_s, point.block_size),
+            *alone,
+        ]
+        return {**foreign, **checks.verdict(found, self._notes), "use": self._window.means()}
+
+
+def _span(point: Point, measured: load.Load, clients: list[Client]) -> checks.Span:
+    """A tool takes a moment to start and to end, and only the sum of the two is known."""
+    starts, ends = zip(*((output.started, output.ended) for output in measured.outputs), strict=True)
+    shortest, earliest = min(client.seconds for client in clients), min(starts) + point.ramp_s
+    return checks.Span((earliest, max(ends)), (max(ends) - shortest, earliest + shortest))
+
+
+def _early_end(point: Point, measured: load.Load, clients: list[Client], room: Room) -> str | None:
+    """Why the tool ended by itself before its time, where that is planned for."""
+    if measured.finished:
+        clients = measured.only(*((o.host, o.name) for o in measured.outputs if not o.finished)).of(point)[0]
+    short = [client for client in clients if client.seconds < point.runtime_s]
+    return drivers.named(point.tool).early_end(point, short, room) if short else None

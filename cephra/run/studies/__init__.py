@@ -1,0 +1,1 @@
+"""Which points are measured, in which order, and what they amount to."""

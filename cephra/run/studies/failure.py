@@ -1,0 +1,145 @@
+"""Measures a point through the failure and the return of OSDs. However it ends, they are started again."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+from functools import partial
+
+from cephra.drivers.point import Point
+from cephra.errors import CephraError, Problems
+from cephra.master.journal import StoppedOsds
+from cephra.plan.build import OVERHEAD_S
+from cephra.ra.units import time_text
+from cephra.results import figures
+from cephra.results.types import Result, as_test
+from cephra.run import restore
+from cephra.run.measure import checks, load, measuring, space
+from cephra.run.measure.conditions import Conditions
+from cephra.run.measure.shortening import Task
+from cephra.run.session import Session
+from cephra.run.studies import outage, phases
+from cephra.run.studies.study import Bench, Part, Study
+from cephra.tools.results import combine
+
+KIND = "failure"
+SPARE_S = outage.ANSWER_S
+
+
+def _parts(session: Session, points: list[Point], todo: list[Task]) -> list[Part]:
+    def run(task: Task, bench: Bench) -> list[str]:
+        return measure(session, bench.conditions, *task)
+
+    # A wrong name is better told now than hours later.
+    for point in dict(todo):
+        outage.victims(session, point)
+    return [Part(task[0].estimate_s(1, OVERHEAD_S), partial(run, task)) for task in todo]
+
+
+STUDY = Study(lambda point: point.failure is not None, _parts)
+
+
+def measure(session: Session, conditions: Conditions, point: Point, iteration: int) -> list[str]:
+    """Returns why it was given up. Raises unless the cluster is whole and clean at the end."""
+    victims = outage.victims(session, point)
+    conditions.await_health()
+    try:
+        _require_safe(session, victims)
+    except CephraError as error:
+        return [f"{point.name}: {error}"]
+    lost = []
+    try:
+        (result,) = measuring.until_valid(
+            session, point.name, lambda: [_attempt(session, conditions, point, iteration, victims)], measuring.Hopeless
+        )
+        session.progress.line(f"{point.name}: {result['text']}")
+    except Problems as error:
+        lost = error.problems
+    restore.start_osds(session.fleet, session.store)
+    conditions.await_health()
+    return lost
+
+
+def _require_safe(session: Session, victims: outage.Victims) -> None:
+    survey = session.survey
+    session.fleet.call([survey.admin], "cephra_cluster.require_safe_to_stop", fsid=survey.fsid, names=victims.names)
+
+
+def _attempt(
+    session: Session, conditions: Conditions, point: Point, iteration: int, victims: outage.Victims
+) -> tuple[Result, dict[str, str]]:
+    assert point.failure
+    restore.start_osds(session.fleet, session.store)
+    conditions.recheck()
+    longest = point.runtime_s + point.failure.down_s + point.failure.max_recovery_s + point.failure.after_s + SPARE_S
+    requests, before = conditions.establish(dataclasses.replace(point, runtime_s=longest))
+    survey = session.survey
+    session.store.journal.write(StoppedOsds(survey.fsid, survey.admin, *victims, point.failure.fault.repair))
+    course = outage.Course(session, point, victims, conditions.lag_s)
+    assert session.telemetry
+    guard = space.Guard(session.telemetry.cluster, point.writes)
+
+    def reason_to_stop(start: float) -> str | None:
+        return course.reason_to_stop(start) or guard.reason_to_stop(start)
+
+    with session.fleet.serving(course):
+        seconds, ramp_s = point.ramp_s + longest, point.ramp_s
+        measured = load.run(
+            session, point.name, requests, seconds, ramp_s, reason_to_stop, None, course.enough, point.runtime_s
+        )
+    if guard.too_full:
+        raise guard.too_full
+    # If that fails now, the result is still worth keeping, and the caller tries again.
+    with contextlib.suppress(CephraError):
+        restore.start_osds(session.fleet, session.store)
+    result = _result(point, victims, course, measured, conditions, before["notes"])
+    return {"iteration": iteration, **before, **result}, measured.files()
+
+
+def _result(
+    point: Point,
+    victims: outage.Victims,
+    course: outage.Course,
+    measured: load.Load,
+    conditions: Conditions,
+    notes: list[str],
+) -> Result:
+    assert point.failure
+    clients, problems = measured.of(point)
+    timed = measured.timed_checks(clients, problems, point.clients, point.runtime_s + point.failure.down_s)
+    # A pause in the I/O is what this test is to find.
+    found = [*course.checks(), *(check for check in timed if check.name != "stalls")]
+    window = measured.window
+    found += checks.links(window.flapped, checks.unwatched(window))
+    foreign, alone = conditions.foreign_load(window.first, window.last, flows := combine(clients))
+    if all(check.passed for check in found):
+        found.append(phases.add_up(course.seconds, sum(flow.ios for client in clients for flow in client.flows)))
+        found += [conditions.sameness.check(), *alone]
+    times = course.times
+    zero = times.get("stop", measured.window.first)
+    result: Result = {
+        "kind": KIND,
+        **as_test(point),
+        **measured.as_result([]),
+        **flows,
+        **foreign,
+        **checks.verdict(found, notes),
+        "use": measured.window.means(),
+        "stopped": {"host": victims.minion, "osds": victims.names, "at": times.get("stop")},
+        "events_s": {event: at - zero for event, at in times.items()},
+        "clean_s": times["clean"] - times["start"] if {"clean", "start"} <= times.keys() else None,
+        "longest_pause_s": max((output.stalled_s for output in measured.outputs), default=None),
+        "phases": phases.of(course.seconds, times),
+        "timeline": phases.timeline(course.seconds, course.unclean, zero),
+    }
+    return {**result, "text": _text(result) if result["valid"] else None}
+
+
+def _text(result: Result) -> str:
+    rates = [f"{figures.count(phase['iops'])} {name}" for name, phase in result["phases"].items() if phase]
+    if result["clean_s"] is None:
+        assert result["failure"]
+        ending = f"NOT clean within {time_text(result['failure']['max_recovery_s'])} of the start"
+    else:
+        ending = f"clean {time_text(round(result['clean_s']))} after the start"
+    return f"IOPS {', '.join(rates).replace('recovery', 'in recovery')}; {ending}"

@@ -1,0 +1,1 @@
+../../../cephra/_moved.py

@@ -1,0 +1,14 @@
+{%- from 'cephra/map.jinja' import needs, share with context %}
+{{- needs('links') }}
+# The same names on every host, so that one spec serves them all and cephadm builds them side by side.
+
+{%- for link, path in share.links.items() %}
+cephra link {{ link }}:
+  file.symlink:
+    - name: {{ link }}
+    - target: {{ path | json }}
+    - makedirs: true
+{%- else %}
+cephra needs no links:
+  test.nop: []
+{%- endfor %}

@@ -1,0 +1,26 @@
+{%- from 'cephra/map.jinja' import share, system with context %}
+{%- set repository = share.repository %}
+# Ceph's own packages, of exactly the site's version.
+
+cephra repository key:
+  file.managed:
+    - name: {{ system.repository.key }}
+    - source: {{ repository.key | json }}
+    - skip_verify: true
+    - makedirs: true
+
+{%- for path in system.repository.sources %}
+cephra repository {{ path }}:
+  file.managed:
+    - name: {{ path }}
+    - source: salt://cephra/node/files/{{ path.rpartition('/')[2] }}.jinja
+    - template: jinja
+    - context: {{ {'repository': repository, 'key': system.repository.key} | json }}
+    - require: [cephra repository key]
+{%- endfor %}
+
+{%- for name in system.repository.packages %}
+cephra repository {{ name }}:
+  pkg.installed:
+    - name: {{ name }}
+{%- endfor %}

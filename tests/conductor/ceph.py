@@ -1,0 +1,133 @@
+"""A cluster with one OSD a host, as far as the conductor can tell of it."""
+
+import collections
+import copy
+import random
+
+LAG_S = 9.0
+BOOT_S, RECOVERY_S = 3, 6
+OSD_SIZE = 12 * 2**30
+
+
+class Refusal(Exception):
+    """A minion's function or a load program fails with this message."""
+
+
+class Ceph:
+    def __init__(self, clock, fsid, hosts):
+        self.fsid, self._clock = fsid, clock
+        self.osd_hosts = {host: [number] for number, host in enumerate(hosts)}
+        self.lives = {f"osd.{number}": 1 for number in range(len(hosts))}
+        """The epoch in which each OSD came up; None while it is down."""
+        self.restarts_due = set()
+        self.flags, self.options, self.pools, self.images = set(), {}, {}, {}
+        self.objects = collections.Counter()
+        """By pool and rados bench's run name."""
+        self.object_size = 0
+        self.can_spare_osds = self.has_quorum = True
+        self.version, self.last_set = "20.2.4", {}
+        self.foreign_bytes = self.deleting_pgs = 0
+        """What other pools hold, and what OSDs have yet to delete."""
+        self.imbalance, self.fullest_ever = 1.0, 0.0
+        """The fullest OSD over the mean, and how full it has been."""
+        self.counters, self.bench_s = {}, {}
+        """By OSD: its figures where they are not a healthy one's, and how long its test of itself takes."""
+        self._held, self._borrowed = set(), {}
+        self._epoch, self._clean_at = 1, 0.0
+        self._counters = collections.defaultdict(collections.Counter)
+        self._noise = random.Random(0)
+
+    @property
+    def down(self):
+        return [name for name, life in self.lives.items() if life is None]
+
+    @property
+    def is_clean(self):
+        return not self.down and self._clock.now >= self._clean_at
+
+    def stop(self, names):
+        self.lives |= dict.fromkeys(names)
+
+    def start(self, names):
+        def boot():
+            for name in set(names) & set(self.down):
+                self._epoch += 1
+                self.lives[name], self._clean_at = self._epoch, self._clock.now + RECOVERY_S
+                self.restarts_due.discard(name)
+
+        self._clock.after(BOOT_S, boot)
+
+    def set_option(self, key, value):
+        """As a user would."""
+        self.options = {name: each for name, each in (self.options | {key: value}).items() if each is not None}
+        self.last_set[f"option {key}"] = max(self.last_set.values(), default=0) + 1
+
+    def raw_bytes(self, pool):
+        images = sum(image["written"] for (home, _), image in self.images.items() if home == pool)
+        objects = sum(count for (home, _), count in self.objects.items() if home == pool)
+        return (images + objects * self.object_size) * self.pools[pool]["size"]
+
+    @property
+    def used(self):
+        return sum(map(self.raw_bytes, self.pools)) + self.foreign_bytes
+
+    @property
+    def capacity(self):
+        return OSD_SIZE * len(self.lives)
+
+    def hold(self):
+        self._held |= {"noscrub", "nodeep-scrub"} - self.flags
+        self.flags |= self._held
+        return {"flags": sorted(self._held), "pools": [], "balancer": True}
+
+    def borrow(self, options):
+        self._borrowed = {key: self.options.get(key) for key in options} | self._borrowed
+        self.options |= options
+
+    def release(self):
+        held = {"flags": sorted(self._held), "pools": [], "balancer": True} if self._held else {}
+        self.flags -= self._held
+        self.options = {key: value for key, value in (self.options | self._borrowed).items() if value is not None}
+        self._held, self._borrowed = set(), {}
+        return held
+
+    def speed(self, depth, block_size, most_iops=None):
+        """One client's IOPS and latency in this second. Both rise with its depth, and a degraded cluster is slower."""
+        alone_s = (0.001 + block_size / 2e8) * (1 if self.is_clean else 2) * self._noise.uniform(0.99, 1.01)
+        iops = min(depth / (alone_s * (1 + (depth - 1) / 8)), most_iops or float("inf"))
+        latency_s = alone_s * 7 / 8 / (1 - iops * alone_s / 8)
+        if throttle := int(self.options.get("client rbd_qos_iops_limit", 0)):
+            iops, latency_s = min(iops, throttle), max(latency_s, depth / throttle)
+        return round(iops), latency_s
+
+    def serve(self, pool, direction, ios, block_size):
+        if pool not in (*self.pools, "foreign"):
+            raise Refusal(f"error opening pool {pool}: (2) No such file or directory")
+        self._counters[pool].update({f"{direction}s": ios, f"{direction}_bytes": ios * block_size})
+
+    def sample(self, pools):
+        """What the observer on the admin host adds to its sample."""
+        share = self.used / self.capacity * self.imbalance
+        self.fullest_ever = max(self.fullest_ever, share)
+        if not self.has_quorum:
+            return {"error": "Ceph did not answer `osd stat`"}
+        foreign = self._counters["foreign"]
+        state = "active+undersized+degraded" if self.down else "active+recovering"
+        counters = ("reads", "writes", "read_bytes", "write_bytes")
+        return {
+            "time": self._clock.now,
+            "down": self.down,
+            "newest_start": self._epoch,
+            "scrubbing": False,
+            "unclean": {} if self.is_clean else {pool: {state: 20} for pool in pools},
+            "pools": {pool: {key: self._counters[pool][key] for key in counters} for pool in pools},
+            "other_pools": {"foreign": {"ios": foreign["writes"], "bytes": foreign["write_bytes"]}} if foreign else {},
+            "used_bytes": self.used,
+            "fullest": {"osd": "osd.1", "share": share, "mean": share / self.imbalance, "near_full": 0.85},
+            "deleting_pgs": self.deleting_pgs,
+        }
+
+    def condition(self):
+        """What a test must leave as it found it."""
+        parts = {"flags": self.flags, "options": self.options, "pools": self.pools, "objects": +self.objects}
+        return copy.deepcopy({**parts, "down": self.down})

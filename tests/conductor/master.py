@@ -1,0 +1,301 @@
+"""A Salt master without daemons: a clock that jumps from one event to the next, a job publisher, and `orchestrate`."""
+
+import collections
+import contextlib
+import copy
+import fnmatch
+import functools
+import heapq
+import importlib.util
+import io
+import itertools
+import json
+import os
+import shutil
+import signal
+import sys
+import time
+from types import SimpleNamespace
+from typing import NamedTuple
+
+import jinja2
+import pytest
+import salt.client
+import salt.exceptions
+import salt.loader
+import salt.pillar
+import salt.utils.minions
+import yaml
+
+from cephra.master import bus
+from cephra.results import record
+from cephra.tools import command
+from cephra.workspace import TREE
+
+EPOCH = 1_800_000_000.25
+LONGEST_COMMAND_S = 4 * 3600
+
+
+class Killed(BaseException):
+    """Unwinds a conductor that got SIGKILL."""
+
+
+class Job(NamedTuple):
+    jid: str
+    minions: list[str]
+    function: str
+    arguments: dict
+    metadata: dict | None
+
+
+class Ended(NamedTuple):
+    """How a command ended. `said` has its progress, and each step's comment and warnings."""
+
+    ok: bool
+    said: str
+
+
+class Clock:
+    """A process is a generator that yields the seconds that it waits."""
+
+    def __init__(self):
+        self.now = EPOCH
+        self._due, self._order = [], itertools.count()
+
+    def start(self, process, after_s=0.0):
+        heapq.heappush(self._due, (self.now + after_s, next(self._order), process))
+
+    def after(self, seconds, action):
+        def once():
+            action()
+            yield from ()
+
+        self.start(once(), seconds)
+
+    def sleep(self, seconds, woken=lambda: False):
+        end = self.now + seconds
+        while not woken():
+            if not self._due or self._due[0][0] > end:
+                self.now = end
+                return
+            self.now, _, process = heapq.heappop(self._due)
+            if (wait_s := next(process, None)) is not None:
+                self.start(process, wait_s)
+
+
+class Master:
+    def __init__(self, home, site):
+        self.home, self.site, self.clock = home, site, Clock()
+        self.minions = {}
+        self.jobs = []
+        """Every job that was published."""
+        self.fired = []
+        """The tag and data of each event that the conductor sent."""
+        self.life = 1
+        """As `master_life` gives it."""
+        self.refuses = False
+        self.opts = {
+            **{"id": "master", "conf_file": "", "timeout": 5, "hash_type": "sha256", "grains": {"id": "master"}},
+            **{"cachedir": str(home / "cache"), "sock_dir": str(home / "sock")},
+            **{"cephra.runs": str(home / "runs"), "cephra.state": str(home / "state")},
+            "pillar_roots": {"base": [str(home / "site")]},
+        }
+        self._events = collections.deque()
+        self._at_job, self._when = [], []
+        self._killed, self._overdue = False, 0.0
+
+    def orchestrate(self, stage, settings=None, test=False):
+        """As `salt-run state.orchestrate orch.STAGE pillar='{cephra: SETTINGS}'`."""
+        lowstate, results, printed = _lowstate(f"orch.{stage}"), [], io.StringIO()
+        dunders = {"__opts__": {**self.opts, "test": test}, "__context__": {}, "__lowstate__": lowstate}
+        dunders["__pillar__"] = {"cephra": copy.deepcopy(settings)} if settings else {}
+        steps = adapter("_states/cephra_step.py", **dunders)
+        self._overdue = self.clock.now + LONGEST_COMMAND_S
+        with contextlib.redirect_stderr(printed), contextlib.suppress(Killed):
+            for low in lowstate:
+                steps.__low__ = low
+                results.append(getattr(steps, low["fun"])(**{k: low[k] for k in ("name", "role", "sls") if k in low}))
+                if results[-1]["result"] is False and low.get("failhard"):
+                    break
+        ok = not self._killed and all(result["result"] is not False for result in results)
+        if self._killed:
+            self._killed = False
+            shutil.rmtree(self.home)
+            self.home.with_suffix(".killed").rename(self.home)
+        said = [text for result in results for text in (result["comment"], *result.get("warnings", ()))]
+        said += [result["failure"] for result in results if "failure" in result]
+        return Ended(ok, "\n".join([printed.getvalue(), *said]))
+
+    def succeeds(self, stage, settings=None, test=False):
+        ended = self.orchestrate(stage, settings, test)
+        assert ended.ok, ended.said
+        return ended.said
+
+    def fails(self, stage, settings=None):
+        ended = self.orchestrate(stage, settings)
+        assert not ended.ok, ended.said
+        return ended.said
+
+    def runs(self):
+        """Newest first, as `cephra show --json` gives them."""
+        return [run.as_json() for run in record.newest_first(self.home / "runs")]
+
+    def latest(self):
+        return record.find(self.home / "runs", "latest").as_json()
+
+    def at(self, function, action, nth=1):
+        """Call `action(job)` as the nth job from now is published whose function matches this glob."""
+        self._at_job.append(SimpleNamespace(function=function, action=action, left=nth))
+
+    def when(self, condition, action):
+        """Call `action()` once, when the conductor waits and `condition()` holds."""
+        self._when.append((condition, action))
+
+    def forget_faults(self):
+        """Those that have not struck."""
+        self._at_job, self._when, self.refuses = [], [], False
+
+    def ctrl_c(self, *_):
+        signal.raise_signal(signal.SIGINT)
+
+    def kill(self, *_):
+        """SIGKILL. Python's way out runs `finally` blocks, so what they write or publish is thrown away."""
+        shutil.copytree(self.home, self.home.with_suffix(".killed"), ignore=shutil.ignore_patterns(".reserve"))
+        self._killed = True
+
+    def restart(self, *_, seconds=10):
+        life, self.life = self.life, None
+        self.clock.after(seconds, lambda: setattr(self, "life", life + 1))
+
+    def refuse(self, *_):
+        """The next job."""
+        self.refuses = True
+
+    def send(self, minion, tag, data):
+        """An event of a minion."""
+        if self.life:
+            self._events.append(bus.Event(tag, minion, json.loads(json.dumps({**data, "id": minion})), self.clock.now))
+
+    def _publish(self, minions, function, tgt_type, kwarg, timeout, module_executors=None, metadata=None):
+        self._wait(0)
+        job = Job(f"{len(self.jobs):020}", minions, function, json.loads(json.dumps(kwarg)), metadata)
+        self.jobs.append(job)
+        for hook in self._at_job:
+            hook.left -= fnmatch.fnmatch(function, hook.function)
+        due, self._at_job = [h for h in self._at_job if not h.left], [h for h in self._at_job if h.left]
+        for hook in due:
+            hook.action(job)
+        if self.refuses:
+            self.refuses = False
+            raise salt.exceptions.SaltClientError("Salt request timed out")
+        for name in minions if self.life else ():
+            self.minions[name].take(job)
+        self._wait(0)
+        return {"jid": job.jid, "minions": minions}
+
+    def _wait(self, seconds, woken=lambda: False):
+        """All of the conductor's waiting ends up here."""
+        for hook in [hook for hook in self._when if hook[0]()]:
+            self._when.remove(hook)
+            hook[1]()
+        if self._killed:
+            raise Killed
+        assert self.clock.now < self._overdue, "the command does not end"
+        self.clock.sleep(seconds, woken)
+
+    def _connect(self, opts):
+        """In place of `Bus`."""
+        if not (life := self.life):
+            raise bus.MasterGone("The Salt master is not running.")
+        self._events.clear()
+
+        def require_master():
+            if self.life != life:
+                raise bus.MasterGone("the Salt master went away")
+
+        def next_event(wait_s):
+            self._wait(wait_s, lambda: self._events)
+            return self._events.popleft() if self._events else None
+
+        def fire(tag, data):
+            if arrives := self.life == life and not self._killed:
+                self.fired.append((tag, data))
+            return arrives
+
+        return SimpleNamespace(require_master=require_master, next=next_event, fire=fire, close=lambda: None)
+
+    def _match(self, target, kind, greedy=True):
+        return {"minions": fnmatch.filter(self.minions, target)}
+
+    def pillar(self):
+        return {"cephra": copy.deepcopy(self.site)}
+
+    @contextlib.contextmanager
+    def in_place_of_salt(self):
+        runners = vars(adapter("_runners/cephra.py", __opts__=self.opts, __context__={}))
+        client = SimpleNamespace(run_job=self._publish, destroy=lambda: None)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(time, "time", lambda: self.clock.now)
+            patch.setattr(time, "monotonic", lambda: self.clock.now - EPOCH + 1000)
+            patch.setattr(time, "sleep", self._wait)
+            patch.setattr(os, "fsync", lambda handle: None)
+            patch.setattr(jinja2.Environment, "compile", _compile_once)
+            patch.setattr(salt.client, "get_local_client", lambda *_, **__: client)
+            patch.setattr(salt.loader, "runner", lambda opts: {f"cephra.{k}": v for k, v in runners.items()})
+            patch.setattr(salt.pillar, "Pillar", lambda *_: SimpleNamespace(compile_pillar=self.pillar))
+            patch.setattr(salt.utils.minions, "CkMinions", lambda opts: SimpleNamespace(check_minions=self._match))
+            replace(patch, bus.Bus, self._connect)
+            replace(patch, bus.master_life, lambda opts: self.life)
+            replace(patch, command.spawn, _no_program)
+            # In the background of a shell, pytest inherits that Ctrl-C is ignored.
+            before = signal.signal(signal.SIGINT, signal.default_int_handler)
+            try:
+                yield self
+            finally:
+                signal.signal(signal.SIGINT, before)
+
+
+def replace(patch, original, stand_in):
+    """In each of cephra's modules that has imported it."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith("cephra.") and vars(module).get(original.__name__) is original:
+            patch.setattr(module, original.__name__, stand_in)
+
+
+def _no_program(argv, *_, **__):
+    """The live page is not kept current. Nothing else may start a program."""
+    assert argv[:2] == [sys.executable, "-m"], f"{argv} would run on this machine"
+    return SimpleNamespace(poll=lambda: 0, wait=lambda seconds: 0)
+
+
+def _compile_once(environment, source, *place, compile=jinja2.Environment.compile, known={}):  # noqa: B006
+    """The report's templates take longer to compile than a run takes here."""
+    if (key := (source, place, environment.autoescape)) not in known:
+        known[key] = compile(environment, source, *place)
+    return known[key]
+
+
+def adapter(path, **dunders):
+    """One of the tree's Salt modules, as Salt's loader gives it."""
+    module = _module(path)
+    vars(module).update(dunders)
+    return module
+
+
+@functools.cache
+def _module(path):
+    spec = importlib.util.spec_from_file_location(path.removesuffix(".py").replace("/", "_"), TREE / path)
+    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    return module
+
+
+@functools.cache
+def _lowstate(sls):
+    """An orchestration's states in Salt's order: what it includes, its own, and then those with `order: last`."""
+    states = yaml.safe_load((TREE / f"{sls.replace('.', '/')}.sls").read_text())
+    lows = {low["__id__"]: low for included in states.pop("include", ()) for low in _lowstate(included)}
+    for title, state in states.items():
+        ((function, arguments),) = state.items()
+        low = dict(zip(("state", "fun"), function.split("."), strict=True), __sls__=sls, __id__=title, name=title)
+        lows[title] = low | {key: value for argument in arguments for key, value in argument.items()}
+    return sorted(lows.values(), key=lambda low: low.get("order") == "last")

@@ -1,0 +1,88 @@
+"""orch.accept and the baselines that a later run takes over. The stand-in has no iperf3."""
+
+import pytest
+from support import SITE as PLAIN_SITE
+from support import resolved, surveyed
+
+from cephra.plan import accept
+from cephra.plan.build import build
+from cephra.run.studies import budget
+from conductor.fleet import RBD, SITE, only, started
+
+SHORT = {"accept": {"budget": "3m"}, "baseline": {"network": {"enabled": False}}}
+
+
+def accepted(fleet, command, settings=SHORT):
+    began = fleet.clock.now
+    said = command("accept", settings)
+    assert fleet.clock.now - began <= 180
+    return said, fleet.latest()
+
+
+def test_a_healthy_cluster_passes_within_its_budget_and_leaves_a_page(fleet):
+    before = fleet.condition()
+    _, run = accepted(fleet, fleet.succeeds)
+    assert run["accepted"]["passed"] and len(run["points"]) == 6 and len(run["osd_bench"]) == 6
+    assert (fleet.home / "runs" / run["id"] / "accept.txt").read_text().startswith("PASS")
+    assert fleet.condition() == before
+
+
+def test_a_slow_drive_fails_it_by_host_and_serial_number(fleet):
+    fleet.ceph.bench_s["osd.1"] = 3
+    said, run = accepted(fleet, fleet.fails)
+    assert run["accepted"]["parts"] == ["node2, osd.1, drive /dev/loop0 (serial node2-drive1): slow_drive"]
+    assert "node2-drive1" in said
+
+
+def test_a_point_that_cannot_be_measured_is_no_pass(fleet):
+    for nth in (2, 3, 4, 5):
+        fleet.at("cephra_load.run", fleet.minions["node2"].fail, nth=nth)
+    _, run = accepted(fleet, fleet.fails)
+    assert not run["accepted"]["passed"] and "Input/output error" in run["accepted"]["unfinished"][0]
+
+
+def test_an_existing_cluster_is_tested_only_as_far_as_it_allows(existing):
+    _, run = accepted(existing, existing.succeeds)
+    assert run["osd_bench"] == [] and "osd_baseline in existing.allow" in run["accepted"]["tested"][-1]
+    _, run = accepted(existing, existing.succeeds, {**SHORT, "existing": {"allow": "osd_baseline"}})
+    assert len(run["osd_bench"]) == 6
+
+
+def test_it_finds_the_network_by_itself(tmp_path):
+    with started(tmp_path / "home") as fleet:
+        _, run = accepted(fleet, fleet.succeeds, {**SHORT, "networks": {"public": None}})
+        assert SITE["networks"]["public"] in (fleet.home / "runs" / run["id"] / "settings.json").read_text()
+
+
+def test_a_dry_run_tells_its_points_and_a_budget_too_small_is_refused(fleet):
+    assert "would measure 6 points" in fleet.succeeds("accept", SHORT, test=True) and fleet.runs() == []
+    assert "accept.budget" in fleet.fails("accept", {"accept": {"budget": "30s"}})
+
+
+def test_one_that_was_cut_off_does_not_hold_up_a_benchmark(fleet):
+    fleet.at("cephra_load.run", fleet.ctrl_c, nth=4)
+    fleet.fails("accept", SHORT)
+    fleet.succeeds("benchmark", only(writes=RBD))
+
+
+def test_a_later_run_has_the_newest_baseline_of_the_same_cluster(fleet):
+    fleet.succeeds("osds")
+    fleet.ceph.bench_s["osd.0"] = 0.2
+    fleet.succeeds("osds")
+    newest = fleet.latest()
+    fleet.succeeds("benchmark", only(writes=RBD))
+    taken = fleet.latest()["earlier_baselines"]["osd_bench"]
+    assert [(each["reused_from"], each["write"]) for each in taken] == [
+        (newest["id"], each["write"]) for each in newest["osd_bench"]
+    ]
+
+
+@pytest.mark.parametrize(("hosts", "drives"), [(3, 1), (10, 8), (110, 10)])
+@pytest.mark.parametrize("ra", [None, "micron-9300"])
+def test_an_hours_plan_fits_whatever_the_size(ra, hosts, drives):
+    standard, survey = accept.standard(resolved(PLAIN_SITE, ra=ra)), surveyed(hosts, drives)
+    first = build(standard, survey)
+    baselines_s = first.drive_baseline_s + first.network_baseline_s
+    plan = build(accept.with_workloads(standard, first, left_s := 3600 - 900 - baselines_s, 2e9), survey)
+    assert baselines_s < 0.15 * 3600 and plan.benchmark_s < left_s - budget.CLOSING_S
+    assert {point.clients for point in plan.points} == {min(plan.osds, hosts * accept.CLIENTS_A_HOST)}

@@ -1,0 +1,124 @@
+"""A load tool and a study are each one file and one line. docs/contributing.md shows these two."""
+
+import re
+from pathlib import Path
+from unittest import mock
+
+import pytest
+from support import planned
+from typer.testing import CliRunner
+
+from cephra import drivers
+from cephra.cli import app
+from cephra.drivers.faults import FAULTS, Fault
+from cephra.errors import CephraError
+from cephra.export import load
+from cephra.node.bench import observer, samplers
+from cephra.node.bench.control import Control
+from cephra.report.text import plan_text
+from cephra.run.studies import benchmark
+from cephra.workspace import TREE
+from conductor import toy_study, toy_tool
+from conductor.fleet import RBD, only
+from conductor.minion import Minion
+
+TOY = {"tool": "toy", "mode": "randread", "block_size": "4KiB", "clients": 3, "queue_depth": 2}
+
+
+def toy_program(argv, ceph):
+    seconds, depth = map(int, argv[1:])
+    for _ in range(seconds):
+        yield ""
+        ceph.serve("cephra", "read", 500, 4096)
+    return f"{seconds} {500 * seconds} {depth / 500}\n"
+
+
+@pytest.fixture
+def toy(monkeypatch):
+    monkeypatch.setitem(drivers.DRIVERS, "toy", toy_tool.Toy())
+
+
+@pytest.fixture
+def knees(monkeypatch):
+    monkeypatch.setattr(benchmark, "STUDIES", [toy_study.STUDY, *benchmark.STUDIES])
+
+
+def reports(run):
+    shown = CliRunner().invoke(app, ["show", run["folder"]], catch_exceptions=False).output
+    return shown, Path(run["folder"], "report.html").read_text()
+
+
+def test_a_new_tool_is_planned_run_and_reported(toy, fleet):
+    plan = planned(ra="lab", **only(mine=TOY))
+    assert ([point.ramp_s for point in plan.points], plan.data.raw_size) == ([0], 0)
+    assert re.search(r"mine +toy +4 KiB", "\n".join(plan_text.lines(plan)))
+    assert f"toy {plan.points[0].runtime_s} 2 >" in "".join(load.on_cluster(plan, ["a"]).values())
+
+    fleet.programs["toy"] = toy_program
+    fleet.succeeds("benchmark", only(mine=TOY))
+    (point,) = (run := fleet.latest())["points"]
+    assert (point["valid"], point["read"]["iops"], point["read"]["lat_mean_s"]) == (True, 1500, 0.004)
+    assert {"in_flight", "counters"} <= {check["name"] for check in point["checks"] if check["passed"]}
+    shown, page = reports(run)
+    assert "1,500" in shown and "1,500" in page and "the toy reader" in page
+
+
+def test_a_new_tool_that_prints_nonsense_gives_no_figure(toy, fleet):
+    fleet.programs["toy"] = lambda argv, ceph: (text for text in ["no idea\n"])
+    assert "toy's output is cut short or damaged" in fleet.fails("benchmark", only(mine=TOY))
+    assert fleet.latest()["summary"] == []
+
+
+@pytest.mark.parametrize(
+    ("asked", "refusal"),
+    [
+        ({"mode": "write"}, "the toy reader has no mode write; use randread"),
+        ({"ramp": "5s"}, "the toy reader has no ramp"),
+        ({"rate_iops": 5}, "the toy reader cannot hold a rate"),
+        ({"latency_limit": {"p99": "1ms"}}, "the toy reader gives no percentiles"),
+        ({"tool": "tyo"}, "tool: should be 'rbd' or 'rados' or 'toy'"),
+    ],
+)
+def test_a_tool_is_not_asked_for_what_it_cannot_do(toy, asked, refusal):
+    with pytest.raises(CephraError, match=refusal):
+        planned(ra="lab", **only(mine={**TOY, **asked}))
+
+
+def test_a_new_study_is_run_resumed_and_reported(knees, fleet):
+    settings = only(**{"knee-1": RBD, "plain": RBD})
+    fleet.at("cephra_load.run", fleet.ctrl_c, nth=5)
+    fleet.fails("benchmark", settings)
+    fleet.succeeds("benchmark", settings)
+    (run,) = fleet.runs()
+    depths = [(point["workload"], point["queue_depth"]) for point in run["points"]]
+    assert depths == [("plain", 4), *(("knee-1", depth) for depth in (1, 2, 4, 8, 16))]
+    for text in reports(run):
+        assert "Knees" in text and "Depths over 8 gain little." in text
+
+
+@pytest.mark.parametrize("module", [toy_tool, toy_study])
+def test_the_manual_shows_the_code_that_is_tested(module):
+    code = Path(module.__file__).read_text().partition('"""\n\n')[2]
+    assert f"```python\n{code}```" in (TREE / "docs/contributing.md").read_text()
+
+
+def test_a_new_fault_is_injected_and_after_a_crash_repaired_by_its_own_functions(fleet, monkeypatch):
+    monkeypatch.setitem(FAULTS, "cable", Fault(True, "toy.unplug", "toy.plug_in"))
+    monkeypatch.setattr(Minion, "toy__unplug", Minion.cephra_cluster__stop_osds, raising=False)
+    monkeypatch.setattr(Minion, "toy__plug_in", Minion.cephra_cluster__start_osds, raising=False)
+    before = fleet.condition()
+    fleet.when(lambda: fleet.ceph.down, fleet.kill)
+    fleet.fails("benchmark", only(outage={**RBD, "failure": {"stop": "cable", "down": 10}}))
+    fleet.succeeds("abort")
+    called = [job.function for job in fleet.jobs if job.function.startswith("toy") or job.function.endswith("t_osds")]
+    assert (called, fleet.condition()) == (["toy.unplug", "toy.plug_in"], before)
+
+
+def test_a_new_sampler_joins_each_sample_and_is_closed(tmp_path, monkeypatch):
+    fans = mock.Mock(**{"sample.return_value": {"fan_rpm": 900}})
+    monkeypatch.setattr(samplers, "SAMPLERS", [*samplers.SAMPLERS, lambda watched: fans])
+    sent = []
+    with samplers.started({"drives": [], "interfaces": ["lo"]}) as started:
+        observer.observe(Control(tmp_path), 1.5, started, sent.extend)
+    assert sent and all(sample["fan_rpm"] == 900 and "lo" in sample["nics"] for sample in sent)
+    fans.close.assert_called_once()

@@ -1,0 +1,87 @@
+"""A point is valid only if it was watched, and says who else used the cluster."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from conductor.fleet import FAILURE, RBD, only
+
+POINT = only(writes={**RBD, "runtime": 30})
+
+
+def for_a_while(fleet, thing, switch, seconds, nth=2):
+    def off(job):
+        setattr(thing, switch, False)
+        fleet.clock.after(seconds, lambda: setattr(thing, switch, True))
+
+    fleet.at("cephra_load.run", off, nth)
+
+
+def first_problems(fleet):
+    run = fleet.latest()
+    assert [(each["valid"], each["attempt"]) for each in run["points"] + run["failures"]] == [(True, 2)]
+    assert all(check["passed"] for each in run["points"] for check in each["checks"])
+    return " ".join(run["retried"][0]["problems"])
+
+
+@pytest.mark.parametrize(("seconds", "said"), [(20, "were not watched for"), (55, "could not be looked at")])
+def test_a_point_without_quorum_is_tried_again(fleet, seconds, said):
+    for_a_while(fleet, fleet.ceph, "has_quorum", seconds)
+    fleet.succeeds("benchmark", POINT)
+    assert said in first_problems(fleet)
+
+
+def test_so_is_one_whose_end_ceph_never_confirmed(fleet):
+    def off():
+        fleet.ceph.has_quorum = False
+        fleet.clock.after(40, lambda: setattr(fleet.ceph, "has_quorum", True))
+
+    fleet.when(lambda: any(fleet.home.glob("runs/*/results/*.json")), off)
+    fleet.succeeds("benchmark", POINT)
+    assert "could not be compared with Ceph's counters" in first_problems(fleet)
+
+
+@pytest.mark.parametrize("settings", [POINT, only(outage=FAILURE)], ids=["point", "failure test"])
+def test_links_do_not_pass_for_a_host_that_sent_no_sample(fleet, settings):
+    for_a_while(fleet, fleet.minions["node3"], "sends_samples", 45)
+    fleet.succeeds("benchmark", settings)
+    assert "node3 sent too few samples" in first_problems(fleet)
+
+
+def other_client(fleet, bytes_per_s):
+    def writing():
+        while True:
+            fleet.ceph.serve("foreign", "write", bytes_per_s // 2**16, 2**16)
+            yield 1
+
+    fleet.clock.start(writing())
+
+
+def test_foreign_load_spoils_a_point_on_a_cluster_that_cephra_built(fleet):
+    other_client(fleet, 125 * 2**20)
+    assert re.search(r"other clients did [\d,]+ IOPS and 12\d.* MiB/s in pool foreign", fleet.fails("benchmark", POINT))
+    assert not fleet.latest()["points"][0]["valid"]
+    fleet.succeeds("benchmark", {**POINT, "run": {"foreign_load": "note"}})
+
+
+def test_on_an_existing_cluster_it_is_said_beside_the_verdict_and_the_headline(existing):
+    other_client(existing, 125 * 2**20)
+    said = existing.succeeds("benchmark", {**POINT, "acceptance": [{"min_iops": 1}]})
+    run = existing.latest()
+    foreign = run["points"][0]["foreign_load"]
+    assert foreign["mattered"] and foreign["bytes_per_s"] == pytest.approx(125 * 2**20, rel=0.05)
+    assert "met, in doubt" in said and "other clients did" in " ".join(run["acceptance"][0]["doubts"])
+    verdict = Path(run["folder"], "report.html").read_text().partition('<h2 id="invalid">')[0]
+    assert "accepted, with doubts" in verdict and "Doubt on writes: other clients did" in verdict
+
+
+def test_a_little_is_recorded_and_no_doubt(fleet):
+    other_client(fleet, 2**17)
+    fleet.succeeds("benchmark", POINT)
+    (point,) = fleet.latest()["points"]
+    assert (point["foreign_load"]["pools"], point["foreign_load"]["mattered"], point["notes"]) == (
+        ["foreign"],
+        False,
+        [],
+    )

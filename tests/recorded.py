@@ -1,0 +1,46 @@
+"""Runs of the lab on Ceph 20, healthy and with the faults of benchmarks/lab_faults.py, trimmed to what rules read."""
+
+import gzip
+import json
+
+from support import FIXTURES
+
+from cephra import files
+from cephra.report.model.analysis import Analysis
+from cephra.results.record import Run
+
+FOLDER = FIXTURES / "recorded"
+NAMES = sorted(path.name.removesuffix(".json.gz") for path in FOLDER.glob("*.json.gz"))
+
+
+class Recorded:
+    """Change its `files`, `results` or `evidence`, and then diagnose it."""
+
+    def __init__(self, name, folder):
+        stored = json.loads(gzip.decompress((FOLDER / f"{name}.json.gz").read_bytes()))
+        self.cause, self.where, self.folder = stored["cause"], stored["where"], folder / "run"
+        self.files, self.results, self.evidence = stored["files"], stored["results"], stored["evidence"]
+
+    def parts(self, key, host=None):
+        """That key of each line of evidence that has it."""
+        rows = (row for rows in self.evidence.values() for row in rows)
+        return [row[key] for row in rows if key in row and host in (None, row["host"])]
+
+    def osd(self, name):
+        return [osds[name] for osds in self.parts("osds")]
+
+    def write(self):
+        for name, content in self.files.items():
+            files.write_json(self.folder / name, content)
+        for number, result in enumerate(self.results, 1):
+            files.write_json(self.folder / f"results/{number:07}-result.json", result)
+        for name, rows in self.evidence.items():
+            (path := self.folder / name).parent.mkdir(exist_ok=True)
+            path.write_bytes(gzip.compress("".join(json.dumps(row) + "\n" for row in rows).encode()))
+        return Run(self.folder)
+
+    def diagnose(self):
+        return Analysis(self.write()).diagnosis
+
+    def faults(self):
+        return [(each["cause"], each["where"]) for each in self.diagnose()["findings"] if each["kind"] == "fault"]

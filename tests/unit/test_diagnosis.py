@@ -1,0 +1,313 @@
+"""The rules on recorded runs. What the lab cannot break is a change to the counters of its healthy run."""
+
+import copy
+import json
+import shutil
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from recorded import NAMES, Recorded
+from support import FIXTURES, command, succeeds
+
+from cephra.diagnosis import siblings
+from cephra.diagnosis.rule import RULES
+from cephra.report.html.page import Page
+from cephra.report.model.analysis import Analysis
+from cephra.report.text import export
+from cephra.results.record import Run
+from cephra.workspace import TREE
+
+HOSTS = ("node1", "node2", "node3")
+
+
+@pytest.fixture
+def healthy(tmp_path):
+    return Recorded("healthy", tmp_path)
+
+
+def update(parts, **figures):
+    assert parts
+    for part in parts:
+        part.update(figures)
+
+
+def place(run, host):
+    return [host, *(name for name, osd in run.parts("osds")[0].items() if osd["host"] == host)]
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "healthy"])
+def test_the_first_finding_of_a_recorded_fault_names_its_cause_and_place(name, tmp_path):
+    run = Recorded(name, tmp_path)
+    assert run.faults() == [(run.cause, run.where)]
+
+
+def test_a_healthy_lab_blames_no_part_and_is_limited_by_its_shared_processors(healthy):
+    found = healthy.diagnose()
+    assert {each["kind"] for each in found["findings"]} == {"limit"}
+    assert (found["findings"][0]["cause"], found["findings"][0]["where"]) == ("shared_cpu", [])
+    for workload in (each for each in found["workloads"] if each["time_s"]):
+        assert sum(workload["time_s"].values()) == pytest.approx(workload["lat_mean_s"])
+        assert min(workload["time_s"].values()) >= 0
+        assert (workload["time_s"]["replication"] > 0) == ("read" not in workload["workload"])
+    writes = next(each for each in found["workloads"] if each["workload"] == "1m-object-write")
+    assert 1.8 < writes["written_per_byte"] < 2.6
+
+
+def test_a_slow_drive_is_named_by_serial_in_every_view(tmp_path):
+    stored = (run := Recorded("slow_drive", tmp_path)).write()
+    said = succeeds(command("cephra", "diagnose", run.folder, cwd=tmp_path))
+    first = json.loads(succeeds(command("cephra", "diagnose", run.folder, "--json", cwd=tmp_path)))["findings"][0]
+    assert first["serial"] == f"{run.where[0]}-drive1" and first["figures"]["value"] > 10 * first["figures"]["usual"]
+    for view in (said, Page(stored).render(), export.as_markdown(Analysis(stored))):
+        assert f"(serial {first['serial']})" in view and "replication" in view
+
+
+def test_a_process_name_stays_text_in_the_page(healthy):
+    update(healthy.parts("others", "node2"), **{"<b>miner</b>": {"cores": 1.0}})
+    assert healthy.faults() == [("busy_neighbour", ["node2"])]
+    assert "&lt;b&gt;miner" in Page(healthy.write()).render()
+
+
+def nic(run, host):
+    return [nics["eth0"] for nics in run.parts("nics", host)]
+
+
+def drive(run, host):
+    return [each for drives in run.parts("drives", host) for each in drives.values()]
+
+
+def overheat(run):
+    for rows in run.evidence.values():
+        rows.append({**{key: rows[0][key] for key in ("time", "point")}, "host": "node2"})
+        rows[-1]["health"] = {"node2-drive1": {"celsius": 81, "throttled_s": 3, "throttlings": 1}}
+
+
+def narrow_drive(run):
+    for host in HOSTS:
+        update(drive(run, host), pcie=f"16.0 GT/s x{2 if host == 'node2' else 4}")
+
+
+def bond(run):
+    ports = {
+        f"p{n}": {"bond": "bond0", "bits_per_s": 10**9, "tx_bytes_per_s": rate} for n, rate in enumerate((1.2e8, 1e6))
+    }
+    update(run.parts("nics", "node2"), **ports)
+
+
+def iommu(run):
+    run.files["inventory.json"]["hosts"]["node2"]["iommu"] = True
+    update(run.parts("processors", "node2"), system=0.8)
+
+
+def slower(run, host, **factors):
+    for osd in run.osd(place(run, host)[1]):
+        osd.update({key: osd[key] * factor for key, factor in factors.items() if key in osd})
+
+
+def everywhere(run, **figures):
+    update([osd for osds in run.parts("osds") for osd in osds.values()], **figures)
+
+
+def long_compactions(run):
+    everywhere(run, compacted_bytes_per_s=1e9)
+    update(run.results, runtime_s=60)
+
+
+def slow_client(run):
+    for client in (client for clients in run.parts("clients") for client in clients if client["host"] == "node2"):
+        client["iops"] /= 4
+
+
+def slow_port(run):
+    update(run.files["inventory.json"]["hosts"]["node2"]["addresses"], bits_per_s=10**9 * 5)
+
+
+def idle(run):
+    update(run.parts("processors"), busy=0.7)
+    update([use for result in run.results for use in result.get("use", {}).values()], cpu=0.3)
+
+
+def uneven(run):
+    idle(run)
+    for osd in run.osd(place(run, "node2")[1]):
+        osd.update(reads_per_s=1.4 * osd["reads_per_s"] + 1, queue_lat_s=0.03)
+    for name in (place(run, host)[1] for host in ("node1", "node3")):
+        for osd in run.osd(name):
+            osd.update(reads_per_s=osd["reads_per_s"] / 2, queue_lat_s=0.001)
+
+
+ON_NODE2 = {
+    "drive_overheated": overheat,
+    "pcie_link": narrow_drive,
+    "pcie_link of a NIC": lambda run: update(nic(run, "node2"), pcie="2.5 GT/s x4"),
+    "uneven_bond": bond,
+    "iommu": iommu,
+    "power_saving": lambda run: update(run.parts("processors", "node2"), deep_idle=0.4),
+    "power_saving by clock": lambda run: update(run.parts("processors", "node2"), top_hertz=6e9, governor="powersave"),
+    "cpu_overheated": lambda run: update(run.parts("processors", "node2"), overheated=12),
+    "interrupts_on_one_core": lambda run: update(run.parts("processors", "node2"), busiest_softirq=0.95),
+    "short_of_memory": lambda run: update(run.parts("processors", "node2"), memory_pressure=0.3),
+    "other_io": lambda run: update(drive(run, "node2"), read_bytes_per_s=2e9),
+    "lossy_link": lambda run: update(nic(run, "node2"), errors_per_s=50.0),
+    "slow_link": slow_port,
+    "slow_client": slow_client,
+    "slow_osd": lambda run: slower(run, "node2", read_lat_s=40, replica_lat_s=40),
+    "uneven_load": uneven,
+    "mclock_limit": lambda run: update(
+        run.osd(place(run, "node2")[1]), options={"osd_mclock_scheduler_client_lim": "0.05"}
+    ),
+}
+EVERYWHERE = {
+    "onode_misses": lambda run: everywhere(run, onode_misses_per_s=2000.0),
+    "compaction": long_compactions,
+    "laggy_pgs": lambda run: everywhere(run, laggy_per_s=3.0),
+    "encryption": lambda run: everywhere(run, encrypted_bytes_per_s=3e8),
+    "recovery": lambda run: everywhere(run, recovered_bytes_per_s=1e7),
+    "foreign_load": lambda run: everywhere(run, writes_per_s=9000.0),
+    "debug_logging": lambda run: everywhere(run, options={"debug_ms": "1/1"}),
+    "mclock_capacity": lambda run: everywhere(run, mclock_capacity_iops=315.0),
+    "power_saving": lambda run: update(run.parts("processors"), deep_idle=0.4),
+    "busy_neighbour": lambda run: update(run.parts("processors"), steal=0.3),
+}
+
+
+@pytest.mark.parametrize("name", ON_NODE2)
+def test_a_fault_of_one_host(name, healthy):
+    ON_NODE2[name](healthy)
+    cause, where = healthy.faults()[0]
+    assert (cause, where) in [(name.split()[0], ["node2"]), (name.split()[0], place(healthy, "node2"))]
+
+
+@pytest.mark.parametrize("cause", EVERYWHERE)
+def test_a_fault_of_the_whole_cluster(cause, healthy):
+    EVERYWHERE[cause](healthy)
+    assert healthy.faults()[0] == (cause, [])
+
+
+def baseline(run, kind, host, **keys):
+    return [
+        r
+        for r in run.results
+        if r["kind"] == kind and host in (r.get("host"), r.get("target")) and keys.items() <= r.items()
+    ]
+
+
+def scale(results, factor):
+    assert results
+    for result in results:
+        for rates in filter(None, (result.get("read"), result.get("write"))):
+            rates["iops"] *= factor
+        result.update({key: result[key] * factor for key in ("bits_per_s", "share_of_link") if key in result})
+
+
+def unprotected(run):
+    (result,) = baseline(run, "drive", "node2", sync=True)
+    result["model"], result["write"]["lat_mean_s"] = "Desktop 1TB", 0.004
+
+
+def congested(run):
+    scale(together := [result for result in run.results if result.get("together")], 0.1)
+    update(together, use={"node1": {"cpu": 0.1}})
+
+
+BASELINES = {
+    "slow_drive bare": lambda run: scale(baseline(run, "drive", "node2"), 0.1),
+    "slow_drive by itself": lambda run: scale(baseline(run, "osd", "node2"), 0.1),
+    "slow_drive that hangs": lambda run: update(baseline(run, "osd", "node2"), valid=False, problems=["hung"]),
+    "below_data_sheet": lambda run: update(baseline(run, "drive", "node2"), share_of_data_sheet=0.3),
+    "slow_sync_writes": unprotected,
+    "slow_link": lambda run: scale(baseline(run, "network", "node2"), 0.1),
+    "slow_round_trip": lambda run: update(baseline(run, "network", "node2"), rtt_s=0.003),
+}
+
+
+@pytest.mark.parametrize("name", BASELINES)
+def test_a_fault_that_a_baseline_shows(name, healthy):
+    BASELINES[name](healthy)
+    ((cause, where),) = healthy.faults()
+    assert (cause, where[0]) == (name.split()[0], "node2")
+
+
+def test_a_network_that_fails_only_when_all_send(healthy):
+    congested(healthy)
+    assert healthy.faults() == [("congested_fabric", [])]
+
+
+def test_every_rule_is_tested_and_in_the_manual(tmp_path):
+    tested = {name.split()[0] for name in (*ON_NODE2, *EVERYWHERE, *BASELINES)} | {"congested_fabric"}
+    tested |= {Recorded(name, tmp_path).cause for name in NAMES}
+    manual = (TREE / "docs/reference/diagnosis.md").read_text()
+    assert {cause for cause in RULES if cause not in tested or f"`{cause}`" not in manual} == set()
+
+
+def test_one_odd_point_blames_nothing(healthy):
+    slow = next(osd for osd in healthy.osd("osd.0") if osd["reads_per_s"])
+    slow["drive_read_lat_s"] *= 5
+    assert healthy.faults() == []
+
+
+def test_a_plan_with_one_large_point_shows_a_slow_link(tmp_path):
+    run = Recorded("throttled_link", tmp_path)
+    run.results = [result for result in run.results if result["workload"] != "1m-object-random-read"]
+    assert run.faults() == [(run.cause, run.where)]
+
+
+def test_an_idle_cluster_says_how_many_ios_would_do(healthy):
+    idle(healthy)
+    found = next(each for each in healthy.diagnose()["findings"] if each["cause"] == "too_few_ios")
+    figures = found["figures"]
+    assert figures["needed"] == pytest.approx(figures["in_flight"] * 0.9 / figures["utilisation"], abs=1)
+    assert f"{figures['needed']:,} in flight" in found["advice"]
+
+
+def test_a_saturated_thread_is_the_limit_of_an_idle_cluster(healthy):
+    idle(healthy)
+    update([own["load"] for own in healthy.parts("own", "node1") if "load" in own], busiest_thread_share=0.99)
+    assert "client_thread" in [each["cause"] for each in healthy.diagnose()["findings"]]
+
+
+def test_an_existing_cluster_without_minions_is_diagnosed_by_its_osds_own_counters(tmp_path):
+    run = Recorded("slow_drive", tmp_path)
+    run.evidence = {name: [row for row in rows if "osds" in row] for name, rows in run.evidence.items()}
+    for osd in run.osd(run.where[1]):
+        osd.update(host="stranger", devices=["nvme3n1"], device_ids="nvme3n1=Maker_Model_S123")
+    first = run.diagnose()["findings"][0]
+    assert (first["where"], first["part"], first["serial"]) == (
+        ["stranger", run.where[1]],
+        "drive /dev/nvme3n1",
+        "S123",
+    )
+
+
+def test_a_run_of_the_first_release_gets_what_its_data_allows(tmp_path):
+    found = Analysis(Run(shutil.copytree(FIXTURES / "run-format-1", tmp_path / "run"))).diagnosis
+    assert found["findings"] and all(each["time_s"] is None for each in found["workloads"])
+    assert "no evidence" in found["lacking"][0]
+
+
+def test_evidence_that_is_cut_short_is_used_as_far_as_it_goes(healthy):
+    stored = healthy.write()
+    for path in (stored.folder / "evidence").iterdir():
+        path.write_bytes(path.read_bytes()[:700])
+    assert Analysis(stored).diagnosis["findings"][0]["cause"] == "shared_cpu"
+
+
+@settings(max_examples=15, derandomize=True, deadline=None)
+@given(st.randoms(use_true_random=False), st.sampled_from(NAMES))
+def test_no_mix_of_lost_lines_and_zeros_breaks_a_diagnosis(tmp_path_factory, pick, name):
+    run = Recorded(name, tmp_path_factory.mktemp("holes"))
+    run.evidence = {name: [row for row in rows if pick.random() < 0.8] for name, rows in run.evidence.items()}
+    for parts in (*run.parts("osds"), *run.parts("own"), *(tcp["peers"] for tcp in run.parts("tcp"))):
+        for part in (part for part in parts.values() if pick.random() < 0.3):
+            part.update({key: 0 for key, value in copy.copy(part).items() if type(value) in (int, float)})
+    json.dumps(run.diagnose(), allow_nan=False)
+
+
+@settings(derandomize=True)
+@given(st.lists(st.floats(90, 110), min_size=2, max_size=80), st.floats(4, 100))
+def test_only_the_odd_one_stands_out(usual, times):
+    values = dict(enumerate(usual))
+    assert not list(siblings.above(values, 3)) and not list(siblings.below(values, 3))
+    assert [part for part, _ in siblings.above({**values, "odd": 100 * times}, 3)] == ["odd"]
+    assert [part for part, _ in siblings.below({**values, "odd": 100 / times}, 3)] == ["odd"]
