@@ -6,7 +6,7 @@ ADAPTERS := _executors _modules _states _runners _pillar _output
 
 RACKS := test-bare test-two-networks test-ipv6 test-full-size
 
-.PHONY: demo test test-lab $(RACKS) test-lts-short test-lts test-studies test-ras test-vm quick lint dashboards setup setup-test host
+.PHONY: demo test test-lab $(RACKS) test-lts-short test-lts test-studies test-clients test-ras test-vm quick lint dashboards setup setup-test host
 
 ## Set up everything, start the lab and deploy the `lab` reference architecture in it. Needs root.
 demo: host
@@ -49,6 +49,10 @@ test-lts: host $(LTS)/.installed
 ## Experiments, failures and clusters built by hand, in the lab. Slow, and not part of CI.
 test-studies: host setup-test
 	$(BIN)/pytest tests/studies
+
+## Every mode and pattern of S3, CephFS and RBD, and today's pools, in the lab on Ceph 20. Slow, and not part of CI.
+test-clients: host setup-test
+	$(BIN)/pytest tests/clients
 
 ## Deploy every reference architecture in the lab, shortened. Not part of CI.
 test-ras: host setup-test

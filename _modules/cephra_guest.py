@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cephra.node.answers import plainly
 from cephra.node.ceph import borrowed, discovery, effective, hold
-from cephra.node.ceph.build import keys, pools, restart
+from cephra.node.ceph.build import file_system, gateways, keys, pools, restart
 from cephra.node.ceph.cli import Ceph
 from cephra.node.inventory.types import ExistingCluster
 
@@ -53,7 +53,7 @@ def arrive(
 
 
 def delete_test_data(fsid: str, client: str | None = None, test: bool = False) -> list[str]:
-    """Delete the pools that cephra made, with their data, and the key ``client``. Returns what was deleted.
+    """Delete the services and pools that cephra made, with their data, and the key ``client``. Returns what went.
 
     CLI Example::
 
@@ -64,6 +64,7 @@ def delete_test_data(fsid: str, client: str | None = None, test: bool = False) -
         own = pools.own(ceph)
         # The key is made after the pools and goes before them. So one without such pools is someone else's.
         gone = [f"key {client}"] if own and client and keys.remove(ceph, client, test) else []
+        gone += [*gateways.remove(ceph, test), *file_system.remove(ceph, test)]
         if not test:
             pools.remove(ceph, own)
         return gone + [f"pool {pool['pool_name']}" for pool in own]

@@ -11,6 +11,7 @@ from cephra.node.answers import plainly
 from cephra.node.bench import client, load, observer, samplers
 from cephra.node.bench.control import LOAD, Control, Ends
 from cephra.node.bench.usage import Usage
+from cephra.node.clients import attached, mapped
 from cephra.tools.signing import signed
 
 if TYPE_CHECKING:
@@ -145,18 +146,29 @@ def finish(token: str, after_s: float) -> bool:
     return True
 
 
-def make_images(pool: str, clients: dict[str, list[int]], size: int, data_pool: str | None = None) -> list[int]:
+def make_images(
+    pool: str,
+    clients: dict[str, list[int]],
+    size: int,
+    data_pool: str | None = None,
+    options: list[str] | None = None,
+    compressible: int = 0,
+) -> list[int]:
     """Make an RBD image for each of this minion's clients. Returns those that are still to be filled.
+
+    One that was made with other ``options``, or filled with data that is otherwise ``compressible``, is made anew.
 
     CLI Example::
 
         salt node1 cephra_load.make_images cephra '{node1: [0, 3]}' 1073741824
     """
     with plainly():
-        return client.make_images(pool, clients[__opts__["id"]], size, data_pool)
+        return client.make_images(pool, clients[__opts__["id"]], size, data_pool, options or (), compressible)
 
 
-def mark_filled(pool: str, clients: dict[str, list[int]], size: int) -> bool:
+def mark_filled(
+    pool: str, clients: dict[str, list[int]], size: int, options: list[str] | None = None, compressible: int = 0
+) -> bool:
     """Record in each of this minion's images that it has been written completely.
 
     CLI Example::
@@ -164,7 +176,66 @@ def mark_filled(pool: str, clients: dict[str, list[int]], size: int) -> bool:
         salt node1 cephra_load.mark_filled cephra '{node1: [0, 3]}' 1073741824
     """
     with plainly():
-        client.mark_filled(pool, clients[__opts__["id"]], size)
+        client.mark_filled(pool, clients[__opts__["id"]], size, options or (), compressible)
+    return True
+
+
+def derive_images(pool: str, clients: dict[str, list[int]], kind: str, options: list[str]) -> bool:
+    """Give each of this minion's clients a new ``thin`` image, ``snapshot`` or ``clone``.
+
+    CLI Example::
+
+        salt node1 cephra_load.derive_images cephra '{node1: [0, 3]}' clone '[--size=1024M]'
+    """
+    with plainly():
+        client.derive_images(pool, clients[__opts__["id"]], kind, options)
+    return True
+
+
+def drop_derived(pool: str, clients: dict[str, list[int]] | None = None) -> bool:
+    """Remove what ``derive_images`` made for this minion's clients, or for all.
+
+    CLI Example::
+
+        salt node1 cephra_load.drop_derived cephra
+    """
+    with plainly():
+        client.drop_derived(pool, clients[__opts__["id"]] if clients else None)
+    return True
+
+
+def map_images(pool: str, images: dict[str, list[str]], options: list[str], filesystem: str | None = None) -> bool:
+    """Map this minion's images. With a ``filesystem``, make one on each and mount it.
+
+    CLI Example::
+
+        salt node1 cephra_load.map_images cephra '{node1: [cephra-0]}' '[]'
+    """
+    with plainly():
+        mapped.map_images(pool, images[__opts__["id"]], options, filesystem)
+    return True
+
+
+def unmap_images(clients: dict[str, list[int]] | None = None) -> list[str]:
+    """Unmount and unmap the images of this minion's clients, or all that cephra has mapped. Returns their names.
+
+    CLI Example::
+
+        salt node1 cephra_load.unmap_images
+    """
+    with plainly():
+        return mapped.unmap(clients[__opts__["id"]] if clients else None)
+
+
+def detach() -> bool:
+    """Unmap cephra's images, unmount its file system, and remove its folder in /run.
+
+    CLI Example::
+
+        salt node1 cephra_load.detach
+    """
+    with plainly():
+        attached.release()
     return True
 
 

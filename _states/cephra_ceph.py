@@ -15,7 +15,20 @@ from typing import TYPE_CHECKING
 from cephra.errors import CephraError
 from cephra.node import withdrawal
 from cephra.node.ceph import discovery, health, image
-from cephra.node.ceph.build import bootstrap, config, hosts, keys, osds, pools, restart, services, single, strays
+from cephra.node.ceph.build import (
+    bootstrap,
+    config,
+    file_system,
+    gateways,
+    hosts,
+    keys,
+    osds,
+    pools,
+    restart,
+    services,
+    single,
+    strays,
+)
 from cephra.node.ceph.cli import Ceph
 from cephra.node.outcome import Change, StateReturn, converge
 from cephra.node.pillar import Admin, MinionPillar, PoolPlan
@@ -134,6 +147,17 @@ def pools_present(name: str) -> StateReturn:
 def key_present(name: str) -> StateReturn:
     """Give the load hosts a key that reaches cephra's pools and nothing else."""
     return _state(name, "key for load hosts", lambda: keys.compare(_ceph(), _admin()["client"]))
+
+
+def gateways_present(name: str) -> StateReturn:
+    """Have cephadm run cephra's gateways, in a zone and with a user of their own, and wait until they answer."""
+    return _state(name, "gateways", lambda: gateways.compare(_ceph(), _admin()["gateways"], _admin()["patience"]))
+
+
+def file_system_present(name: str) -> StateReturn:
+    """Make cephra's file system, and wait until its metadata servers are active."""
+    admin = _admin()
+    return _state(name, "file system", lambda: file_system.compare(_ceph(), admin["file_system"], admin["patience"]))
 
 
 def ready(name: str) -> StateReturn:

@@ -15,6 +15,8 @@ from cephra.ra.resolve import Layer, resolve
 
 CALIBRATED_ON = ("micron-9300", "supermicro-ultra")
 """The second paper prints the figures of the first."""
+THROUGH_GATEWAYS = ("ceph-reef-s3", "ceph-squid-s3")
+"""The forecast knows nothing of their work."""
 
 
 def shares() -> Iterator[tuple[str, str, str, float]]:
@@ -35,7 +37,7 @@ if __name__ == "__main__":
     found = list(shares())
     for name, workload, part, share in found:
         print(f"{name:26}{workload:30}{part:10}{share:6.0%}")
-    others = [share for name, *_, share in found if name not in CALIBRATED_ON]
+    others = [share for name, *_, share in found if name not in (*CALIBRATED_ON, *THROUGH_GATEWAYS)]
     sys.exit(
         targets.report(
             targets.Row("results of the other papers", len(others)),

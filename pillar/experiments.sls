@@ -18,6 +18,14 @@ cephra:
         two: {pools: {cephra: {size: 2}}}
         three: {pools: {cephra: {size: 3}}}
 
+    # IBM, "Benchmarking the Ceph Object Gateway", part 2: replicas gain most on small objects. It had 2+2, which takes four hosts.
+    s3-protection:
+      title: Three replicas for S3, or erasure coding?
+      common: *heaviest_points
+      variants:
+        replicas: {pools: {cephra: {size: 3, erasure: null}}}
+        erasure: {pools: {cephra: {erasure: {k: 2, m: 1}}}}
+
     # Samsung, figures 13 and 14: on four drives per host, small reads and writes gain up to four OSDs per drive.
     osd-scaling:
       title: One to four OSDs per drive

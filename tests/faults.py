@@ -27,6 +27,10 @@ def load():
     return [pid for node in NODES for tool in ("fio", "rados") for pid in processes(node, tool)]
 
 
+def generators():
+    return [pid for pid in groups.processes() if "cephra.tools.generator" in read(Path(f"/proc/{pid}/cmdline"))]
+
+
 def jobs():
     """Salt jobs that still run, cephra's observers among them."""
     return [
@@ -46,6 +50,13 @@ def kill(pids):
     for pid in pids:
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
+
+
+def pause(pids, seconds):
+    for number in (signal.SIGSTOP, signal.SIGCONT):
+        for pid in pids:
+            os.kill(pid, number)
+        time.sleep(seconds if number == signal.SIGSTOP else 0)
 
 
 def link(node, state):

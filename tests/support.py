@@ -216,3 +216,15 @@ def started_lab(home, *options):
     finally:
         if not os.environ.get("CEPHRA_TEST_KEEP"):
             lab.cephra("lab", "down")
+
+
+def only(workloads, ra, benchmark=None, **settings):
+    """The settings of a new run of this RA, with these workloads in place of its own."""
+    own = dict.fromkeys(resolved(ra=ra).settings.benchmark.workloads)
+    assert not own.keys() & workloads.keys(), "it would be merged with the RA's"
+    return {
+        "ra": ra,
+        "run": {"fresh": True},
+        "benchmark": {**(benchmark or {}), "workloads": own | workloads},
+        **settings,
+    }

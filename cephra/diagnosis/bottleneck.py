@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from cephra.diagnosis.curves import Curve, CurvePoint
 from cephra.diagnosis.hardware import Hardware, figure_for
+from cephra.drivers.point import WITHOUT_DATA
 from cephra.results import figures
 from cephra.results.types import Test
 from cephra.tools.results import DIRECTIONS
@@ -115,6 +116,8 @@ def _network(point: CurvePoint, hardware: Hardware) -> Iterator[Utilisation]:
 
 def _drives(point: CurvePoint, hardware: Hardware) -> Iterator[Utilisation]:
     """Reads and writes share a drive's time, so their shares add up."""
+    if not point.test["block_size"] or point.test.get("mode") in WITHOUT_DATA:
+        return
     width, stripes = spread(point.test, hardware)
     key = figure_for(point.test["block_size"])
     total = point.iops.mean if key == "iops" else point.bytes_per_s

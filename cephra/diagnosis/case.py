@@ -6,14 +6,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from cephra.diagnosis.curves import LARGE_BLOCK
+from cephra.diagnosis.curves import is_large
 from cephra.diagnosis.hardware import Hardware
 from cephra.node.ceph.replies import models_and_serials
 from cephra.node.evidence.types import ClientRate, DriveWork, Evidence, Osd, Peer, Processors, Program
 from cephra.plan.survey import Survey
 from cephra.results.folder import Shown
 from cephra.results.samples import EvidenceRow
-from cephra.results.types import Result
+from cephra.results.types import Result, in_flight
 from cephra.tools.results import both_ways
 
 SAME_BOOT_S = 1e-5
@@ -45,11 +45,24 @@ class Observed:
 
     @property
     def in_flight(self) -> int:
-        return self.result["clients"] * self.result["queue_depth"]
+        return in_flight(self.result)
 
     @property
     def is_large(self) -> bool:
-        return self.result["block_size"] >= LARGE_BLOCK
+        return is_large(self.result)
+
+    @property
+    def is_direct(self) -> bool:
+        """Whether its I/Os are all that the OSDs get of the test. A gateway, an MDS or a clone adds more."""
+        result = self.result
+        through_service = result.get("tool") == "s3" or not result["block_size"]
+        return not (through_service or "beside" in result or "image" in result.get("options", {}))
+
+    @property
+    def is_one_for_one(self) -> bool:
+        """Whether each of its I/Os is one operation of an OSD."""
+        adds = self.result.get("options", {}).keys() & {"sizes", "filesystem", "flush_every"}
+        return self.is_direct and not self.is_large and not adds
 
     @cached_property
     def processors(self) -> dict[str, Processors]:
@@ -62,7 +75,11 @@ class Observed:
 
     @cached_property
     def load_tools(self) -> dict[str, Program]:
-        return {host: own["own"]["load"] for host, own in self.hosts.items() if "load" in own.get("own", {})}
+        return self.programs("load")
+
+    def programs(self, role: str) -> dict[str, Program]:
+        """By host: the `load` tools, `rgw` or `mds`."""
+        return {host: own["own"][role] for host, own in self.hosts.items() if role in own.get("own", {})}
 
     @cached_property
     def machines(self) -> list[list[str]]:

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from cephra.drivers.point import READING, WITHOUT_DATA
 from cephra.plan.published import iops_in
 from cephra.ra.units import size_text
 from cephra.results import figures, iterations
 from cephra.results.folder import Shown
-from cephra.results.types import PaperRow, Result, Test
+from cephra.results.types import PaperRow, Result, Test, in_flight
 from cephra.tools.results import DIRECTIONS, LATENCIES, both_ways, by_direction
 
 LARGE_BLOCK = 64 * 1024
@@ -21,6 +22,12 @@ LARGE_BLOCK = 64 * 1024
 class Figure(NamedTuple):
     mean: float
     ci95: float | None = None
+
+
+def is_large(test: Test) -> bool:
+    """Whether it is told by its throughput, and not by its operations a second."""
+    size = test.get("options", {}).get("range", test["block_size"])
+    return size >= LARGE_BLOCK and test.get("mode") not in WITHOUT_DATA
 
 
 @dataclass(frozen=True)
@@ -40,11 +47,13 @@ class CurvePoint:
 
     @property
     def bytes_per_s(self) -> float:
-        return self.measured_bytes_per_s or float(self.iops.mean * self.test["block_size"])
+        if self.measured_bytes_per_s is not None:
+            return self.measured_bytes_per_s
+        return float(self.iops.mean * self.test["block_size"])
 
     @property
     def in_flight(self) -> int:
-        return int(self.test.get("clients", 0) * self.test.get("queue_depth", 0))
+        return in_flight(self.test)
 
     @property
     def lat_mean_s(self) -> float | None:
@@ -61,7 +70,7 @@ class CurvePoint:
         return figures.load(self.test) if self.in_flight else "load not given"
 
     def rate(self, divided_by: float = 1) -> str:
-        if self.test["block_size"] >= LARGE_BLOCK:
+        if is_large(self.test):
             return figures.throughput(self.bytes_per_s / divided_by)
         return f"{figures.count(self.iops.mean / divided_by)} IOPS"
 
@@ -147,7 +156,7 @@ def _of_iterations(group: Sequence[Result], osd_hosts: Sequence[str]) -> CurvePo
 
 
 def read_share(test: Test) -> float:
-    return percent / 100 if (percent := test.get("read_percent")) is not None else float("read" in test["mode"])
+    return percent / 100 if (percent := test.get("read_percent")) is not None else float(test["mode"] in READING)
 
 
 def _of_paper(row: PaperRow) -> CurvePoint:

@@ -8,6 +8,7 @@ from typing import TypedDict
 from cephra.diagnosis import bottleneck, curves, hardware
 from cephra.diagnosis.curves import CurvePoint, Figure
 from cephra.diagnosis.hardware import Hardware
+from cephra.drivers.point import WITHOUT_DATA, Point
 from cephra.plan import published
 from cephra.plan.build import Plan
 from cephra.ra.sections.acceptance import Threshold
@@ -48,7 +49,7 @@ def of(plan: Plan) -> Forecast:
     pools = checked({name: pool.model_dump() for name, pool in plan.pools.items()}, dict[str, Pool], "cephra.pools")
     rig, cores = hardware.of_paper(described, pools), (settings.planned_hardware.cores or 0) * plan.shape.osd_hosts
     # Of each workload its last point, which has most clients, and so the links of most load hosts.
-    tests = {(point.workload, point.block_size): as_test(point) for point in plan.points}
+    tests = {(point.workload, point.block_size): as_test(point) for point in plan.points if moves_data(point)}
     found = {key: ceilings(test, rig, cores) for key, test in tests.items()}
     return {
         "ceilings": [{"workload": name, "block_size": size, "iops": own} for (name, size), own in found.items() if own],
@@ -58,6 +59,11 @@ def of(plan: Plan) -> Forecast:
             for said in list(_out_of_reach(plan, threshold, rig, cores))[:1]
         ],
     }
+
+
+def moves_data(point: Point) -> bool:
+    """Whether each of its I/Os moves `block_size` bytes, without which no ceiling can be told."""
+    return bool(point.block_size) and point.mode not in WITHOUT_DATA and "range" not in point.options
 
 
 def ceilings(test: Test, rig: Hardware, cores: int) -> dict[str, float]:
@@ -83,7 +89,7 @@ def _out_of_reach(plan: Plan, threshold: Threshold, rig: Hardware, cores: int) -
         "osd_host": len(rig.osd_hosts) / paper.osd_hosts,
         "drive": rig.drives / paper.osd_hosts / paper.drives_per_host,
     }[threshold.per]
-    tests = [test for test in map(as_test, plan.points) if threshold.selects(test)]
+    tests = [test for test in map(as_test, filter(moves_data, plan.points)) if threshold.selects(test)]
     for test in {test["workload"]: test for test in tests}.values() if threshold.best else tests:
         of_paper = published.iops(test, plan.published) * scale * (threshold.min_percent_of_paper or 0) / 100
         asked = max(threshold.min_iops or 0, (threshold.min_bytes_per_s or 0) / test["block_size"], of_paper)

@@ -13,9 +13,13 @@ from cephra.diagnosis.case import Observed
 from cephra.diagnosis.curves import Curve
 from cephra.diagnosis.findings import Finding
 from cephra.diagnosis.rule import Sureness
+from cephra.node.evidence.processes import GATEWAYS, MDS
+from cephra.ra.units import some_of
 from cephra.results.figures import latency
 
 FULL_THREAD, WORTH_FILLING, SHORTEST_S = 0.9, 0.9, 2
+GATEWAYS_SHARE = 0.5
+"""Of a saturated host's work."""
 BY_PART = {
     bottleneck.SHARED_CPU: (
         "shared_cpu",
@@ -93,6 +97,8 @@ def of(peak: Peak) -> Held:
     if peak.point and (ran_s := peak.point.result.get("measured_s") or math.inf) < SHORTEST_S:
         said = f"It lasted only {ran_s:.1f} s."
         return _unclear(said, "Make it last longer: raise its `runtime`, or for reads of objects `objects.size`.")
+    if peak.point and (held := next(_services(peak.point), None)):
+        return held
     if limit.part in BY_PART:
         return Held(*BY_PART[limit.part], limit.reason, figures={"utilisation": shares[limit.part]})
     if best.test.get("rate_iops"):
@@ -112,6 +118,28 @@ def of(peak: Peak) -> Held:
 
 def _unclear(evidence: str, test: str) -> Held:
     return Held("unclear", "The evidence does not tell what limits it", test, evidence, "possible", test)
+
+
+def _services(point: Observed) -> Iterator[Held]:
+    """What stands between the load and the OSDs, and is saturated before them."""
+    if any(check["name"] == "generator" and check["passed"] is None for check in point.result.get("checks", ())):
+        summary, advice = "One thread of a client is saturated", "Use more clients, each at a lower depth."
+        yield Held("client_thread", summary, advice, "A process of cephra-load took nearly all of its one core.")
+    for host, mds in point.programs(MDS).items():
+        if (share := mds["busiest_thread_share"]) >= FULL_THREAD:
+            advice = (
+                "Raise `cephfs.active_mds`, and give each client a directory of its own. More cores would not help."
+            )
+            said = f"The thread {mds['busiest_thread']} of the MDS on {host} was {share:.0%} busy."
+            yield Held("mds_thread", "A metadata server is saturated", advice, said, figures={"utilisation": share})
+    gateways = point.programs(GATEWAYS)
+    for hosts in point.machines:
+        cpu, cores = point.processors[hosts[0]], sum(gateways[host]["cores"] for host in hosts if host in gateways)
+        if cpu["busy"] >= bottleneck.SATURATED and cores >= GATEWAYS_SHARE * cpu["busy"] * cpu["threads"]:
+            advice = "Give them more cores, or hosts of their own with `roles.rgw`. More drives would not raise it."
+            said = f"They took {cores:.1f} of the {cpu['threads']} CPU threads of {some_of(hosts)}"
+            said += f", which were {cpu['busy']:.0%} busy."
+            yield Held("gateways_cpu", "The gateways are short of CPU", advice, said, figures={"cores": cores})
 
 
 def _full_threads(point: Observed) -> Iterator[Held]:

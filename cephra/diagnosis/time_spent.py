@@ -23,7 +23,7 @@ class TimeSpent(TypedDict):
 
 def of(point: Observed) -> TimeSpent | None:
     total, ops = both_ways(point.result).get("lat_mean_s"), sum(map(point.ops, point.osds))
-    if not total or not ops:
+    if not total or not ops or not point.is_direct:
         return None
 
     def mean(key: str, *rates: str) -> float:

@@ -3,13 +3,16 @@
 This package is synced to minions, so it uses the standard library only.
 """
 
-from cephra.drivers import rados, rbd
+from cephra.drivers import cephfs, krbd, rados, rbd, s3
 from cephra.drivers.driver import Driver
 from cephra.errors import CephraError
 
 DRIVERS: dict[str, Driver] = {
     "rbd": rbd.Rbd(),
     "rados": rados.Rados(),
+    "krbd": krbd.Krbd(),
+    "s3": s3.S3(),
+    "cephfs": cephfs.CephFs(),
 }
 
 

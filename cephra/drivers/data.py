@@ -6,12 +6,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import NamedTuple, Protocol
 
-from cephra.drivers.point import Point, spread
+from cephra.drivers.point import Point
 from cephra.drivers.task import Request, Requests
 from cephra.tools.results import Client
 
 DELETION_S = 6 * 3600
 FILL_S = 48 * 3600
+SMALLEST = 4096
+"""What BlueStore gives to the smallest object."""
 
 Clients = Mapping[str, list[int]]
 """The numbers of each load host's clients."""
@@ -28,10 +30,19 @@ class Room:
     objects_size: int
     writable: Mapping[str, float]
     """For each pool, the bytes that the clients of one point may add to it."""
+    image_options: Sequence[str] = ()
+    """For `rbd create`."""
+    compressible: int = 0
+    """In percent, of what images and files are filled with."""
+    data_files: int = 0
+    """Among how many files on CephFS `objects_size` is divided."""
+    empty_files: int = 0
+    is_own_s3: bool = True
+    """Whether cephra placed the gateways, and so knows their pools and counters."""
 
     def most_writes(self, point: Point) -> int:
         """How many objects each client may write before the cluster would be too full."""
-        return max(int(self.writable[point.pool] / point.clients) // point.block_size, 1)
+        return max(int(self.writable[point.pool] / point.clients) // max(point.block_size, SMALLEST), 1)
 
 
 class Script(NamedTuple):
@@ -39,6 +50,7 @@ class Script(NamedTuple):
     about: str
     commands: Mapping[str, Sequence[list[str]]]
     """By host."""
+    stop_on_error: bool = True
 
 
 @dataclass(frozen=True)
@@ -55,6 +67,8 @@ class Chore:
     deadline_s: float = DELETION_S
     changes_data: bool = False
     """If so, the drives must come to rest before the next point."""
+    role: str | None = None
+    """`admin` or `rgw`, for one that those hosts run in place of load hosts. It is also given the cluster's `fsid`."""
 
 
 @dataclass(frozen=True)
@@ -103,9 +117,13 @@ class DataSet:
     def clean(self) -> None:
         """Remove the data that must not stay."""
 
+    def step_aside(self) -> None:
+        """Another tool needs the same images, or the same room."""
+        self.clean()
+
     def one_for_each_client(self, point: Point, test: Mapping[str, object]) -> Requests:
         def request(client: int) -> Request:
             name = f"{point.tool}{client}"
             return {"kind": point.tool, "name": name, "pool": point.pool, "client": client, "test": test}
 
-        return {host: list(map(request, own)) for host, own in spread(point.clients, self.hosts.names).items()}
+        return {host: list(map(request, own)) for host, own in point.clients_on(self.hosts.names).items()}

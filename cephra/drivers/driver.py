@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
 
 from cephra.drivers.data import Chore, DataSet, LoadHosts, Room
 from cephra.drivers.point import Point
@@ -14,11 +14,32 @@ from cephra.tools.results import Client
 USER = "cephra"
 """The Ceph user as which the tools run."""
 
+InCounters = Literal["exactly", "at least", "as operations", "not at all"]
+"""How a point's bytes show in its pool's counters. A gateway, a file system or a clone adds I/O of its own."""
+Counts = Mapping[str, Mapping[str, float]]
+"""By daemon: its `requests` so far, and what else it tells."""
+
+
+class Verdict(NamedTuple):
+    name: str
+    passed: bool | None
+    detail: str
+
 
 class Driver(abc.ABC):
     title: str
     """How messages and reports name the tool."""
     modes: Sequence[str]
+    options: Sequence[str] = ()
+    """The keys of `Options` that it takes."""
+    single_passes: Sequence[str] = ()
+    """The modes that meet each object or block once. They have no ramp, and may end before their time."""
+    without_data: Sequence[str] = ()
+    """The modes that move no data, and so need no `block_size`."""
+    pool_suffix = ""
+    """For a tool that cannot share a pool: it gets a twin of the workload's, whose name ends so."""
+    takes_any_size = False
+    """Whether `block_size` need not be whole sectors."""
     has_ramp = False
     has_rate = False
     """Whether a client can be held to a number of IOPS."""
@@ -40,9 +61,39 @@ class Driver(abc.ABC):
     def data_set(self, hosts: LoadHosts, room: Room) -> DataSet:
         return DataSet(hosts, room)
 
-    def removal(self, pool: str, host: str) -> Chore | None:
-        """What removes the data that must not stay in a pool. It is also done after a crash."""
+    def objection(self, point: Point) -> str | None:
+        """What is wrong with a workload that the schema cannot tell."""
         return None
+
+    def needs_objects(self, point: Point) -> bool:
+        """Whether `objects_size` is written before it."""
+        return self.works_on == "objects" and point.mode != "write"
+
+    def leaves_data(self, point: Point) -> bool:
+        return self.works_on == "objects"
+
+    def removal(self, pool: str, hosts: Sequence[str]) -> list[Chore]:
+        """What takes away all that a point `leaves_data` of. It is also done after a crash."""
+        return []
+
+    def in_counters(self, point: Point, room: Room) -> InCounters:
+        return "exactly"
+
+    def witness(self, point: Point, room: Room) -> Chore | None:
+        """Reads the counters of the daemons that serve it, before and after a point."""
+        return None
+
+    def cross_check(self, point: Point, clients: Sequence[Client], before: Counts, after: Counts) -> list[Verdict]:
+        """Sets what the `witness` read against the clients' own counts."""
+        return []
+
+    def held_back(self, point: Point) -> str | None:
+        """Why its queues are not meant to stay full."""
+        return None
+
+    def buffer_size(self, point: Point) -> int:
+        """What the tool holds in memory for each I/O in flight."""
+        return max(map(int, point.options.get("sizes", [point.block_size])))
 
     def fill_load(self, room: Room) -> tuple[int, int]:
         """How many clients write its data, and the bytes that each has in flight, if that can exceed a point's."""

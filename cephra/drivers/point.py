@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import TypedDict
 
 from cephra.drivers.faults import FAULTS, Fault
+from cephra.tools.generator.job import READS
 
 VERDICT_S = 9
 """Ceph's counters lag by so much, unless set otherwise, and a search waits for them after each point."""
+READING = ("read", "randread", *READS)
+"""The modes that write nothing."""
+WITHOUT_DATA = ("trim", "randtrim", "head", "list", "delete", "mix")
+"""The modes in which not every I/O moves a block, although they have a size."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,25 @@ class Outage:
         return f"osd.{self.osd}" if self.osd is not None else self.stop + (f":{self.host}" if self.host else "")
 
 
+class Options(TypedDict, total=False):
+    """The keys of a workload that only some tools take, where they are set. `ra.sections.workload` describes them."""
+
+    sizes: dict[str, int]
+    skew: str
+    flush_every: int
+    compressible: int
+    jobs_per_image: int
+    image: str
+    fio: dict[str, str]
+    filesystem: str
+    map_options: list[str]
+    mix: dict[str, int]
+    range: int
+    part_size: int
+    buckets: int
+    directory: str
+
+
 @dataclass(frozen=True)
 class Point:
     name: str
@@ -68,6 +93,23 @@ class Point:
     latency_limit: Limit | None = None
     """With it the point stands for a search, and `queue_depth` is the greatest that is tried."""
     failure: Outage | None = None
+    options: Options = field(default_factory=Options, hash=False)
+    beside: tuple[Point, ...] = ()
+    """The loads that run at the same time, and are reported apart."""
+    first_client: int = 0
+    """The number of its first client. Loads that run at the same time work on different images."""
+
+    @property
+    def loads(self) -> tuple[Point, ...]:
+        return self, *self.beside
+
+    @property
+    def jobs(self) -> int:
+        """How many queues it keeps full."""
+        return self.clients * self.options.get("jobs_per_image", 1)
+
+    def clients_on(self, hosts: Sequence[str]) -> dict[str, list[int]]:
+        return placed(range(self.first_client, self.first_client + self.clients), hosts)
 
     @property
     def seconds(self) -> int:
@@ -75,7 +117,7 @@ class Point:
 
     @property
     def writes(self) -> bool:
-        return self.mode not in ("read", "randread")
+        return any(load.mode not in READING for load in self.loads)
 
     def estimate_s(self, iterations: int, overhead_s: float) -> float:
         """Without early ends, and with a recovery as long as the outage."""
@@ -94,5 +136,17 @@ def figure_name(key: str) -> str:
 
 
 def spread(clients: int, hosts: Sequence[str]) -> dict[str, list[int]]:
+    return placed(range(clients), hosts)
+
+
+def placed(clients: Iterable[int], hosts: Sequence[str]) -> dict[str, list[int]]:
     """Which clients each host runs. A client has the same host at every count, where its objects are."""
-    return {host: list(range(index, clients, len(hosts))) for index, host in enumerate(hosts[:clients])}
+    found: dict[str, list[int]] = {}
+    for client in clients if hosts else ():
+        found.setdefault(hosts[client % len(hosts)], []).append(client)
+    return found
+
+
+def loads_of(points: Iterable[Point]) -> list[Point]:
+    """With those that run beside them."""
+    return [load for point in points for load in point.loads]

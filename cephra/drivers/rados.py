@@ -30,8 +30,8 @@ class Rados(Driver):
     def data_set(self, hosts: LoadHosts, room: Room) -> DataSet:
         return Objects(hosts, room)
 
-    def removal(self, pool: str, host: str) -> Chore:
-        return _removal(pool, host)
+    def removal(self, pool: str, hosts: Sequence[str]) -> list[Chore]:
+        return [_removal(pool, hosts[0])]
 
     def early_end(self, point: Point, short: Sequence[Client], room: Room) -> str | None:
         after = f"after {min(client.seconds for client in short):.1f} of {point.runtime_s} s"

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol
 
 from cephra.tools.results import Flows
@@ -12,6 +13,8 @@ Request = Mapping[str, Any]
 """Comes through Salt. `kind` names the driver and `name` the process. The host builds every command itself."""
 Requests = Mapping[str, Sequence[Request]]
 """By host."""
+BESIDE = "+"
+"""In the name of a process that runs beside a point, between its workload and its own name."""
 
 
 class Reader(Protocol):
@@ -49,3 +52,19 @@ class Task:
     is_server: bool = False
     """A server starts at once, so that it listens by the agreed time."""
     ramp_s: float = 0
+    attached: Sequence[str] = ()
+    """The devices and folders that it writes to. It is started only if cephra has mapped or mounted each."""
+    epilogue: Callable[[str, Path], str] | None = None
+    """Gives its output anew, with what it wrote into its working folder on its way out."""
+    is_beside: bool = False
+    """If so, it is left out of the live figures."""
+
+
+def at_once(loads: Mapping[str, Requests]) -> Requests:
+    """By workload: a point's own requests, and then those of the loads beside it."""
+    joined: dict[str, list[Request]] = {}
+    for number, (workload, requests) in enumerate(loads.items()):
+        for host, own in requests.items():
+            named = ({**each, "name": f"{workload}{BESIDE}{each['name']}"} for each in own)
+            joined.setdefault(host, []).extend(named if number else own)
+    return joined

@@ -14,8 +14,8 @@ def script(about: str, lines: Iterable[str], stop_on_error: bool = True) -> str:
     return "\n".join(["#!/bin/sh", f"# {about}", *(["set -e"] if stop_on_error else []), *lines, ""])
 
 
-def commands(about: str, argvs: Iterable[Sequence[str]]) -> str:
-    return script(about, map(shlex.join, argvs))
+def commands(about: str, argvs: Iterable[Sequence[str]], stop_on_error: bool = True) -> str:
+    return script(about, map(shlex.join, argvs), stop_on_error)
 
 
 def at_once(about: str, argvs: Mapping[str, Sequence[str]]) -> str:

@@ -6,8 +6,9 @@ import re
 from collections.abc import Sequence
 
 from cephra import drivers
+from cephra.drivers.all_data import AllData
 from cephra.drivers.data import Chore, Clients, Fill
-from cephra.drivers.task import Requests
+from cephra.drivers.task import BESIDE, Request, Requests
 from cephra.errors import CephraError
 from cephra.export import forms
 from cephra.node.disks import guard
@@ -58,6 +59,10 @@ def _plain(name: str) -> str:
     return re.sub(r"[^\w.-]+", "-", name.replace("=", ""))
 
 
+def _label(request: Request) -> str:
+    return str(request["name"] if BESIDE in request["name"] else request.get("client", request["name"]))
+
+
 class _Steps:
     """Stands for the load hosts, and writes down what they would do."""
 
@@ -68,7 +73,9 @@ class _Steps:
     def do(self, chore: Chore) -> Clients:
         """No client has data yet."""
         if script := chore.script:
-            texts = {host: forms.commands(script.about, own) for host, own in script.commands.items()}
+            texts = {
+                host: forms.commands(script.about, own, script.stop_on_error) for host, own in script.commands.items()
+            }
             self.written.append((f"{script.name}.sh", texts))
         return chore.clients
 
@@ -82,16 +89,15 @@ class _Steps:
             if len(argvs) == 1 and argvs[0][0] == "fio":
                 texts[host], suffix = forms.job_file(name, argvs[0]), "fio"
             else:
-                outputs = [f"{_plain(name)}.{request.get('client', request['name'])}.txt" for request in own]
+                outputs = [f"{_plain(name)}.{_plain(_label(request))}.txt" for request in own]
                 texts[host] = forms.at_once(name, dict(zip(outputs, argvs, strict=True)))
         self.written.append((f"{name}.{suffix}", texts))
 
 
 def _steps(plan: Plan, hosts: Sequence[str]) -> list[Step]:
     steps = _Steps(hosts)
-    data = {tool: driver.data_set(steps, plan.room) for tool, driver in drivers.DRIVERS.items()}
+    data = AllData(steps, plan.room)
     for point in plan.points:
-        steps.load(point.name, data[point.tool].requests(point))
-    for each in data.values():
-        each.clean()
+        steps.load(point.name, data.requests(point))
+    data.clean()
     return steps.written

@@ -20,7 +20,8 @@ REASONS = {
     "cephadm makes BlueStore OSDs, without a file system": r"fs|mkfs_opts|mount_opts",
     "cephra and cephadm bring their own programs and folders": r".*_cmd|.*_dir|clusterid|.*valgrind|version_compat",
     "import that file along with this one": r"conf_file|ceph\.conf",
-    "cephra deploys no gateways and no file systems": r"rgws|mdss|rgw_pools|cephfs_pools",
+    "no point that carries over needs them": r"rgws|mdss|rgw_pools",
+    "cephra sizes the file system's metadata pool itself": r"cephfs_pools",
     "cephra builds a cluster once for all points": r"rebuild_every_test",
     "the points run on a healthy cluster, without recovery or scrubbing": r"(recovery|scrub\w*)_test",
     "cephra watches the hosts and writes its report by itself": r"monitoring_profiles|report",
@@ -36,8 +37,9 @@ def convert(document: Tree) -> Imported:
     cbt_points.require_known(benchmarks)
     imported.existing = cluster.flag("use_existing", True)
     clients = _roles(cluster, imported)
-    found = cbt_points.Points(imported, len(clients), job.section("client_endpoints"))
+    found = cbt_points.Points(imported, len(clients), job.section("client_endpoints"), _s3_profile(cluster))
     found.read(benchmarks)
+    _services(cluster, {dict(point.fixed)["tool"] for point in found.points}, imported)
     names = _pools(cluster, list(dict.fromkeys(point.profiles for point in found.points)), imported)
 
     if not (iterations := cluster.number("iterations", 0, least=0)):
@@ -78,6 +80,25 @@ def _roles(cluster: Keys, imported: Imported) -> list[str]:
             imported.differ("cluster.osds_per_node", "only `cephra plan` counts on it; `drives` chooses the drives")
     imported.site = {"roles": {role: hosts for role, hosts in roles.items() if hosts}, **imported.site}
     return clients
+
+
+def _s3_profile(cluster: Keys) -> str:
+    return cbt_sweeps.key_of(map_in(cluster.data.get("rgw_pools")).get("buckets_data", "default"))
+
+
+def _services(cluster: Keys, tools: set[object], imported: Imported) -> None:
+    for tool, role, key in (("s3", "rgw", "rgws"), ("cephfs", "mds", "mdss")):
+        if tool in tools and imported.existing:
+            also = " on `roles.rgw`; or name the cluster's own gateways in `s3_endpoint`" if tool == "s3" else ""
+            imported.questions["existing.allow"] = f"`services`, so that cephra may place daemons of its own{also}"
+        elif tool in tools and (hosts := _hosts(cluster, key, imported)):
+            imported.put("roles", role, value=list(hosts))
+    if "s3" in tools and cluster.get("rgw_pools"):
+        imported.differ("cluster.rgw_pools", "only the profile of buckets_data counts; cephra sizes the other pools")
+    if "s3" in tools and not imported.existing:
+        counts = [len(each) for each in map_in(cluster.data.get("rgws")).values() if isinstance(each, dict)]
+        if max(counts, default=1) > 1:
+            imported.put("s3", "gateways_per_host", value=max(counts))
 
 
 def _hosts(cluster: Keys, key: str, imported: Imported) -> list[str]:

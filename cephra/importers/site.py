@@ -24,6 +24,8 @@ NEEDED = {
     "networks.public": "the network of the monitors and clients",
     "drives": "which drives may be used",
 }
+ANSWERS: Map = {"existing": {"allow": ["services"]}, "roles": {"rgw": "*"}}
+"""Only to see whether the rest can be planned. An import gives no consent."""
 NEEDED_IF_EXISTING = {"roles.admin": "a host of the cluster that has its admin key"}
 ORIGIN = "the imported site"
 
@@ -57,7 +59,8 @@ def joined(imports: Mapping[str, Imported]) -> Site:
     try:
         if len(text) > reading.MAX_BYTES:
             raise CephraError(f"{ORIGIN}: larger than 1 MiB, the limit for settings")
-        build(resolve(Layer(ORIGIN, map_in(reading.parse(text, ORIGIN))["cephra"])))
+        answered = [Layer("what the site must add", ANSWERS)] if existing else []
+        build(resolve(Layer(ORIGIN, map_in(reading.parse(text, ORIGIN))["cephra"]), answered))
     except CephraError as error:
         raise CephraError(f"{', '.join(imports)}: {error}") from None
     hints = {key: hint for each in imports.values() for key, hint in each.hints.items()}

@@ -31,6 +31,7 @@ PACKAGES = (
     *("ceph-common", "ceph-mon", "ceph-mgr", "ceph-mgr-cephadm", "ceph-osd", "ceph-volume", "cephadm"),
     *("podman", "crun", "catatonit", "lvm2", "openssh-server", "fio", "iperf3", "nvme-cli", "fdisk"),
     *("chrony", "openssh-client", "python3-routes"),
+    *("radosgw", "ceph-mds", "ceph-fuse", "fuse3", "cryptsetup-bin"),
 )
 # For Ceph 18. Debian's builds use PyO3, which cannot load in the mgr's sub-interpreters. These releases predate it.
 MGR_LIBRARIES = {

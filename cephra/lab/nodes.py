@@ -70,6 +70,7 @@ def boot(node: Node, drive_count: int) -> None:
         f"--bind={node.folder}/containers:/var/lib/containers",
         f"--bind={RELAY}:/run/master",
     ]
+    binds += ["--bind=/dev/fuse"] if Path("/dev/fuse").exists() else []
     if not (lab := kind.current()).bare:
         binds.append(f"--bind-ro={image.folder(lab.release)}/containers:/{image.SHARED_STORE}")
     nspawn = [

@@ -53,6 +53,17 @@ cephra:
     supermicro-ultra-3x: *shortened
     samsung-pm953-iops: *shortened
     samsung-pm953-throughput: *shortened
+    ceph-reef-rbd: *shortened
+    ceph-reef-s3: &shortened_s3
+      <<: *shortened
+      s3: {gateways_per_host: 1, index_pg_num: 8}
+      benchmark:
+        iterations: 1
+        ramp: 1s
+        runtime: 4s
+        limits: {clients: 3, queue_depth: 2}
+        objects: {size: 96MiB}
+    ceph-squid-s3: *shortened_s3
     ceph-1tibps:
       <<: *shortened
       pools:

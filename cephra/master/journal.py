@@ -94,9 +94,10 @@ class ToolData(Entry):
     tool: str
     pool: str
     retired_osds: list[str]
+    other_clients: list[str] = msgspec.field(default_factory=list)
 
     def minions(self) -> list[str]:
-        return [self.admin, self.client]
+        return [self.admin, self.client, *self.other_clients]
 
     def __str__(self) -> str:
         return f"pool {self.pool} may still hold the test's data"

@@ -9,7 +9,7 @@ from cephra.node.bench.usage import Usage
 from cephra.node.ceph.counters import unclean_pgs
 from cephra.plan import published
 from cephra.results.samples import EvidenceRow, Row, StepEnd, StepRow
-from cephra.results.types import PaperRow, Result, Test
+from cephra.results.types import PaperRow, Result, Test, in_flight
 from cephra.tools.results import Flows, both_ways, by_direction
 
 
@@ -120,7 +120,13 @@ def result(run: Mapping[str, str], record: Result, rows: Sequence[PaperRow] = ()
     }
     fields = {key: record.get(key) for key in (*PLAIN, *STUDIED)}
     if record["kind"] == "ceph":
-        fields |= {"in_flight": record["clients"] * record["queue_depth"], **paper(record, rows)}
+        fields |= {"in_flight": in_flight(record), **paper(record, rows)}
+    for name, rates in record.get("parts", {}).items():
+        fields |= {f"{name}_{key}": value for key, value in rates.items()}
+    if "errors" in record:
+        fields["errors"] = sum(record["errors"].values())
+    for other in record.get("beside", ()):
+        fields |= {f"beside_{other['workload']}_{key}": value for key, value in _figures(other).items()}
     for name, phase in record.get("phases", {}).items():
         fields |= {f"{name}_{key}": value for key, value in _figures(phase).items()} if phase else {}
     return _sample(RESULT, tags, {**fields, **_figures(record)}, record["ended"])

@@ -5,9 +5,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TypedDict
 
 from cephra.node.inventory.types import CrushRule
+from cephra.tools.generator.s3_client import Access
 
 
 class Repository(TypedDict):
@@ -71,6 +73,10 @@ class PoolPlan(TypedDict, total=False):
     size: int
     erasure: dict[str, int] | None
     pg_num: int
+    ec_optimizations: bool
+    compression: str
+    device_class: str
+    crush_rule: str
     rule: CrushRule
     """Only on an existing cluster."""
     application: str
@@ -90,8 +96,8 @@ class ClusterHost(TypedDict):
     labels: list[str]
 
 
-OsdDevices = dict[str, str | dict[str, list[str]]]
-"""`method`, and the `paths` of `data_devices` and `db_devices`."""
+OsdDevices = dict[str, str | bool | dict[str, list[str]]]
+"""`method`, `encrypted`, and the `paths` of `data_devices` and `db_devices`."""
 
 
 class Spec(TypedDict, total=False):
@@ -99,9 +105,27 @@ class Spec(TypedDict, total=False):
 
     service_type: str
     service_id: str
-    placement: dict[str, str | list[str]]
-    spec: OsdDevices
+    placement: Mapping[str, str | int | list[str]]
+    networks: list[str]
+    spec: Mapping[str, object]
     unmanaged: bool
+
+
+class GatewayPlan(TypedDict):
+    spec: Spec
+    pools: list[str]
+    """For data. Each is a placement target of its own name."""
+    access: Access
+    options: str
+    """A digest of the options that the daemons start with."""
+
+
+class FileSystemPlan(TypedDict):
+    spec: Spec
+    pools: list[str]
+    """For data, the default one first."""
+    active: int
+    options: str
 
 
 class OsdHost(TypedDict, total=False):
@@ -123,14 +147,16 @@ class Cephadm(TypedDict):
 
 
 class Admin(TypedDict, total=False):
-    """On an existing cluster, the admin host gets only the first three keys."""
+    """On an existing cluster, the admin host gets only the keys up to `file_system`."""
 
     pools: dict[str, PoolPlan]
     at_full_size: bool
     client: ClientKey
+    patience: float
+    gateways: GatewayPlan
+    file_system: FileSystemPlan
     address: str
     cephadm: Cephadm
-    patience: float
     registry: dict[str, str] | None
     ssh_private_key: str
     hosts: list[ClusterHost]
@@ -152,7 +178,7 @@ class ClusterPillar(TypedDict, total=False):
     links: dict[str, str]
     drives: list[DrivePlan]
     client: dict[str, str]
-    """`mon_host` and `keyring`."""
+    """`mon_host`, `keyring`, and for S3 or CephFS the text of clients.json as `clients`."""
     admin: Admin
 
 

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import NamedTuple
 
 from cephra import drivers
 from cephra.drivers.data import Room
+from cephra.drivers.point import loads_of
 from cephra.errors import Problems
+from cephra.node.ceph.releases import Version
 from cephra.plan import advice, differences, effect, existing, paths, points, published, shape
 from cephra.plan.cluster import layout, options, sizing, software, tuning
 from cephra.plan.deviation import Deviation
+from cephra.plan.loads import images
 from cephra.plan.points import Point
 from cephra.plan.shape import Shape
 from cephra.plan.survey import Survey
@@ -77,6 +80,17 @@ class Plan:
         return f"{pool}-images" if self.pools[pool].erasure else pool
 
     @property
+    def service_pools(self) -> dict[str, Pool]:
+        return sizing.for_services(self.settings, self.pools, self.osds)
+
+    def pools_under(self, points: Sequence[Point]) -> list[str]:
+        """All that their I/O may reach."""
+        own = {name for load in loads_of(points) for name in (load.pool, self.images_in(load.pool))}
+        if own and self.settings.uses("cephfs"):  # every file leaves a trace in the first data pool
+            own.add(self.images_in(sizing.data_pools(self.settings, "cephfs")[0]))
+        return sorted({*own, *self.service_pools} if own else ())
+
+    @property
     def room(self) -> Room:
         """Where the cluster's size is not known, a point may write as much as the object reads would hold."""
         data, raw = self.data, self.data.write_limit
@@ -85,7 +99,20 @@ class Plan:
             for name, pool in self.pools.items()
         }
         image_pools = {name: self.images_in(name) for name in self.pools}
-        return Room(data.images, data.image_size, image_pools, data.objects_size, writable)
+        benchmark = self.settings.benchmark
+        on_files = [load for load in loads_of(self.points) if load.tool == "cephfs" and load.block_size]
+        return Room(
+            data.images,
+            data.image_size,
+            image_pools,
+            data.objects_size,
+            writable,
+            image_options=images.creation_options(benchmark.images, self.points),
+            compressible=benchmark.compressible or 0,
+            data_files=max((load.clients for load in on_files), default=0),
+            empty_files=benchmark.files.count,
+            is_own_s3=self.settings.s3_endpoint is None,
+        )
 
     def as_json(self) -> dict[str, object]:
         described: dict[str, object] = {
@@ -101,6 +128,7 @@ class Plan:
             "osds": self.osds,
             "layout": self.layout.model_dump(),
             "pools": {name: pool.model_dump() for name, pool in self.pools.items()},
+            "service_pools": {name: pool.model_dump() for name, pool in self.service_pools.items()},
             "os": self.settings.os.model_dump(),
             "config": self.config,
             "data": asdict(self.data),
@@ -125,12 +153,13 @@ def build(resolved: Resolved, survey: Survey | None = None) -> Plan:
     rows = _published(resolved)
     wanted = options.applied(resolved, None, [])
     listed = {each.key for each in deviations if each.reason != differences.BY_SITE}
-    deviations += [each for each in effect.lost(resolved.settings, wanted, expanded) if each.key not in listed]
+    deviations += [each for each in effect.lost(wanted, expanded) if each.key not in listed]
     ceph = software.version(settings, survey) if survey else settings.cephadm.version
     noted = [*noted, *effect.throttled(config, expanded), *effect.harmful(config, ceph)]
     rounds = _network_rounds(settings, size, survey, deviations)
-    if idle := list(_idle_thresholds(settings, expanded, rows)):
-        raise Problems(idle)
+    images.creation_options(settings.benchmark.images, expanded)
+    if faults := [*_idle_thresholds(settings, expanded, rows), *_too_new(pools, ceph)]:
+        raise Problems(faults)
     return Plan(
         ra=resolved.name,
         settings=settings,
@@ -183,7 +212,7 @@ def _to_build(resolved: Resolved, survey: Survey | None, deviations: list[Deviat
     data = sizing.data(resolved, size, pools, expanded, deviations)
     memory = size.memory_per_drive and size.memory_per_drive // laid_out.osds_per_drive
     config = options.applied(resolved, memory, deviations)
-    options.allow_pools(config, pools, osds, deviations)
+    options.allow_pools(config, pools | sizing.for_services(settings, pools, osds), osds, deviations)
     options.allow_few_hosts(config, size.osd_hosts)
     noted = list(advice.of_hosts(settings, survey)) if survey else []
     return _Design(settings, size, laid_out, osds, pools, expanded, data, config, noted)
@@ -209,12 +238,18 @@ def _on_existing(resolved: Resolved, survey: Survey | None, deviations: list[Dev
     pools = sizing.pools(resolved, size, osds, deviations)
     if cluster:
         for_images = sum(sizing.IMAGE_POOL_PGS * pool.size for pool in pools.values() if pool.erasure)
-        pools = existing.pools(pools, cluster, for_images, deviations)
+        for_services = sum((pool.pg_num or 0) * pool.size for pool in sizing.for_services(wanted, pools, osds).values())
+        pools = existing.pools(pools, cluster, for_images + for_services, deviations)
     expanded = points.expand(settings)
     data = sizing.data(resolved, size, pools, expanded, deviations)
     config = existing.options(options.applied(resolved, None, deviations), wanted, cluster, deviations)
     noted = list(existing.advice(cluster)) if cluster else []
     return _Design(settings, size, laid_out, osds, pools, expanded, data, config, noted)
+
+
+def _too_new(pools: dict[str, Pool], ceph: Version | None) -> Iterator[str]:
+    for name in (name for name, pool in pools.items() if pool.ec_optimizations and ceph and ceph.release < 20):
+        yield f"cephra.pools.{name}.ec_optimizations: needs Ceph 20, and this is {ceph}"
 
 
 def _idle_thresholds(settings: Settings, planned: list[Point], rows: list[PaperRow]) -> Iterator[str]:
@@ -261,7 +296,7 @@ def _published(resolved: Resolved) -> list[PaperRow]:
         test: dict[str, object] = {}
         if workload := resolved.publisher.benchmark.workloads.get(name):
             test = workload.model_dump(include={"tool", "mode", "read_percent"}, exclude_none=True)
-            sweeps = workload.model_dump(include={"block_size", "clients", "queue_depth"})
+            sweeps = {"block_size": workload.block_sizes, **workload.model_dump(include={"clients", "queue_depth"})}
             test |= {key: values[0] for key, values in sweeps.items() if len(values) == 1}
         rows += [{"workload": name, **test, **row.model_dump(exclude_none=True)} for row in table]
     return checked(rows, list[PaperRow], "cephra.published")

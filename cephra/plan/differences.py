@@ -24,7 +24,8 @@ TOLERANCE = 0.05
 
 def of_settings(resolved: Resolved) -> Iterator[Deviation]:
     designs = resolved.publisher, resolved.paper, resolved.settings
-    paper, ra, ours = (settings.model_dump(include=COMPARED) for settings in designs)
+    compared = COMPARED | {tool for tool in ("s3", "cephfs") if resolved.settings.uses(tool)}
+    paper, ra, ours = (settings.model_dump(include=compared) for settings in designs)
     by_site = {each.key for each in _changes((), ra, ours)}
     for each in _changes((), paper, ours):
         yield each if each.key in by_site else replace(each, reason=f"set by the RA {resolved.name}")
@@ -35,7 +36,7 @@ def _changes(path: tuple[str, ...], paper: Tree, ours: Tree) -> Iterator[Deviati
         paper, ours = paper or {}, ours or {}
     if isinstance(paper, dict) and isinstance(ours, dict):
         for key in {**paper, **ours}:
-            yield from _changes((*path, key), paper.get(key), ours.get(key))
+            yield from _changes((*path, str(key)), paper.get(key), ours.get(key))
     elif paper != ours:
         yield Deviation(".".join(path), _text(path, paper), _text(path, ours), BY_SITE)
 

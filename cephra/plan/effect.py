@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator, Sequence
 
-from cephra import drivers
 from cephra.drivers.driver import USER
 from cephra.node.ceph.releases import Version
 from cephra.plan.cluster import verdicts
@@ -13,7 +12,6 @@ from cephra.plan.cluster.options import Config
 from cephra.plan.deviation import Deviation
 from cephra.plan.points import Point
 from cephra.ra.catalog import old_settings
-from cephra.ra.schema import Settings
 from cephra.ra.units import parse_size, size_text
 
 IN_FLIGHT = {"objecter_inflight_ops": 1024, "objecter_inflight_op_bytes": 100 * 2**20}
@@ -30,9 +28,9 @@ def _value(config: Config, kind: str, name: str) -> str | None:
     return next((config[who][name] for who in sections if name in config.get(who, {})), None)
 
 
-def lost(settings: Settings, config: Config, points: Sequence[Point]) -> Iterator[Deviation]:
+def lost(config: Config, points: Sequence[Point]) -> Iterator[Deviation]:
     """`config` has the options that are meant to be in force."""
-    on_images = {point.workload for point in points if drivers.named(point.tool).works_on == "images"}
+    on_images = {point.workload for point in points if point.tool == "rbd"}
     has_mclock = _value(config, "osd", "osd_op_queue") in (None, "mclock_scheduler")
     for who, name, value in _each(config):
         key = f"ceph.config.{who}.{name}"
@@ -41,12 +39,6 @@ def lost(settings: Settings, config: Config, points: Sequence[Point]) -> Iterato
             yield Deviation(key, value, "false", reason)
         elif has_mclock and verdicts.matches(name, old_settings()["ceph"]["ignored_by_mclock"]):
             yield Deviation(key, value, "without effect", "mClock, today's scheduler, does not go by it")
-    for name, workload in settings.benchmark.workloads.items():
-        if workload.jobs_per_image > 1 and name in on_images:
-            reason = (
-                "today's images have an exclusive lock, which several jobs would fight over; fewer I/Os are in flight"
-            )
-            yield Deviation(f"benchmark.workloads.{name}.jobs_per_image", str(workload.jobs_per_image), "1", reason)
 
 
 def throttled(config: Config, points: Sequence[Point]) -> Iterator[str]:
@@ -55,7 +47,8 @@ def throttled(config: Config, points: Sequence[Point]) -> Iterator[str]:
         with contextlib.suppress(ValueError):
             most[name] = parse_size(_value(config, "client", name) or most[name]) or 2**62
     ops, size = most.values()
-    held = [point for point in points if point.queue_depth > min(ops, max(size // point.block_size, 1))]
+    on_librados = [point for point in points if point.tool in ("rbd", "rados")]
+    held = [point for point in on_librados if point.queue_depth > min(ops, max(size // point.block_size, 1))]
     if names := ", ".join(dict.fromkeys(point.workload for point in held)):
         yield (
             f"The deepest points of {names} ask for more than librados lets a client have in flight ({ops:,} I/Os or "

@@ -100,6 +100,14 @@ def forbidden(settings: Settings) -> Iterator[str]:
     for name, workload in settings.benchmark.workloads.items():
         if workload.failure and "stop_osds" not in settings.existing.allow:
             yield f"cephra.benchmark.workloads.{name}.failure: would stop OSDs, and this is {unless('stop_osds')}"
+    if settings.places_gateways and "services" not in settings.existing.allow:
+        yield f"cephra.s3_endpoint: is not set, so cephra would place gateways, and this is {unless('services')}"
+    elif settings.places_gateways and not (settings.roles.rgw or settings.existing.hosts):
+        yield "cephra.roles.rgw: is required to place gateways; name minions on hosts of the cluster"
+    if settings.uses("cephfs") and "services" not in settings.existing.allow:
+        yield f"cephra.benchmark.workloads: `cephfs` would add a file system, and this is {unless('services')}"
+    for name in (name for name, pool in settings.pools.items() if pool.device_class or pool.crush_rule):
+        yield f"cephra.pools.{name}: on an existing cluster, existing.crush_rule chooses the OSDs of all pools"
 
 
 def shape(cluster: ExistingCluster, client_hosts: int) -> Shape:
@@ -137,7 +145,10 @@ def layout(wanted: Layout, cluster: ExistingCluster, deviations: list[Deviation]
         deviations.append(Deviation("layout.db_percent", str(wanted.db_percent or "not set"), actual, FOUND))
     if wanted.symmetric:
         deviations.append(Deviation("layout.symmetric", "true", AS_FOUND, FOUND))
-    return wanted.model_copy(update={"osds_per_drive": counts[-1], "db_percent": None, "symmetric": False})
+    if wanted.encrypted:
+        deviations.append(Deviation("layout.encrypted", "true", AS_FOUND, FOUND))
+    plain = {"db_percent": None, "symmetric": False, "encrypted": False}
+    return wanted.model_copy(update={"osds_per_drive": counts[-1], **plain})
 
 
 def hardware(paper: Settings, cluster: ExistingCluster) -> Iterator[Deviation]:

@@ -10,8 +10,9 @@ from cephra import drivers
 from cephra.node.inventory.types import Limits
 from cephra.plan.build import Plan
 from cephra.plan.cluster.options import MEMORY_SHARE
-from cephra.plan.points import spread
+from cephra.plan.points import Point, spread
 from cephra.plan.survey import Survey
+from cephra.ra.schema import Settings
 from cephra.ra.units import size_text, some_of
 
 FILES_EACH, THREADS_EACH, MEMORY_EACH = 16, 20, 24 * 2**20
@@ -41,7 +42,7 @@ def demand(tool: str, clients: int, osds: int, bytes_in_flight: int) -> Demand:
 
 def problems(plan: Plan, survey: Survey) -> Iterator[str]:
     hosts, faults = survey.hosts("client"), defaultdict(list)
-    loads = {(point.tool, point.clients, point.queue_depth * point.block_size) for point in plan.points}
+    loads = {_load(point) for point in plan.points}
     loads |= {(tool, *drivers.named(tool).fill_load(plan.room)) for tool, _, _ in loads}
     by_tool = [(tool, spread(clients, hosts), in_flight) for tool, clients, in_flight in loads]
     for host in hosts:
@@ -49,7 +50,27 @@ def problems(plan: Plan, survey: Survey) -> Iterator[str]:
         most = Demand(*map(max, zip(*each, strict=True)))
         for fault in _shortfalls(most, survey.inventory[host].get("limits"), _memory_left(plan, survey, host)):
             faults[fault].append(host)
+        for fault in _lacking(plan.settings, survey.inventory[host].get("kernel_clients")):
+            faults[fault].append(host)
     yield from (f"{some_of(names)}: its clients need {fault}" for fault, names in faults.items())
+
+
+def _load(point: Point) -> tuple[str, int, int]:
+    """The tool, the jobs, and the bytes that each has in flight. Those beside it count as its own."""
+    jobs = sum(load.jobs for load in point.loads)
+    held = (load.jobs * load.queue_depth * drivers.named(load.tool).buffer_size(load) for load in point.loads)
+    return point.tool, jobs, sum(held) // jobs
+
+
+def _lacking(settings: Settings, found: list[str] | None) -> Iterator[str]:
+    is_fuse = settings.cephfs.client == "fuse"
+    for module, is_needed, mend in (
+        ("rbd", settings.uses("krbd"), "Install the kernel's modules, or use tool rbd"),
+        ("ceph", settings.uses("cephfs") and not is_fuse, "Install the kernel's modules, or set cephfs.client to fuse"),
+        ("fuse", settings.uses("cephfs") and is_fuse, "Install the kernel's modules"),
+    ):
+        if is_needed and found is not None and module not in found:
+            yield f"the kernel's module {module}, which it lacks. {mend}"
 
 
 def _shortfalls(need: Demand, limits: Limits | None, memory: int) -> Iterator[str]:

@@ -8,16 +8,16 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 from cephra.node.ceph import releases
-from cephra.node.ceph.build import keys
+from cephra.node.ceph.build import file_system, keys
 from cephra.node.inventory import registry as registries
 from cephra.node.inventory.types import CrushRule
 from cephra.node.pillar import Admin, Cephadm, ClusterHost, ClusterPillar, Image, NodePillar, PoolPlan
 from cephra.plan import existing, roles
 from cephra.plan.build import Plan
-from cephra.plan.cluster import layout, ports, software, specs, tuning
+from cephra.plan.cluster import layout, ports, services, software, specs, tuning
 from cephra.plan.cluster.sizing import IMAGE_POOL_PGS
 from cephra.plan.survey import Survey
-from cephra.ra.schema import Settings
+from cephra.ra.schema import Pool, Settings
 from cephra.ra.sections.site import Mirror
 
 CLIENT = "client.cephra"
@@ -67,6 +67,7 @@ def for_node(settings: Settings, held: list[str], survey: Survey | None, minion:
         "may_tune": not settings.is_existing or "os_tuning" in settings.existing.allow,
         "package_sets": [
             *_package_sets(settings, held),
+            *(_for_tools(settings) if "client" in held else ()),
             *(["irqbalance"] if tuned["knobs"].get("service:irqbalance") == "on" else []),
         ],
         "repository": repository,
@@ -75,7 +76,9 @@ def for_node(settings: Settings, held: list[str], survey: Survey | None, minion:
         else {},
         "image": _image(settings, held, known, minion),
         "time_servers": [name for name in settings.time.servers if name != minion],
-        "registries": "".join(map(_registry, settings.cephadm.registries)) if set(held) & set(CEPH_ROLES) else "",
+        "registries": "".join(map(_registry, settings.cephadm.registries))
+        if set(held) & set(roles.IN_CLUSTER) - {"admin"}
+        else "",
         "tuning": tuned,
         "paths": dict.fromkeys(peers, settings.os.mtu),
     }
@@ -89,6 +92,16 @@ def _package_sets(settings: Settings, held: list[str]) -> list[str]:
         "network": settings.baseline.network.enabled,
         "osd": "osd" in held and settings.baseline.drives.tests,
         "client": "client" in held,
+    }
+    return [name for name in needed if needed[name]]
+
+
+def _for_tools(settings: Settings) -> list[str]:
+    filesystems = {workload.filesystem for workload in settings.benchmark.workloads.values()}
+    needed = {
+        "libaio": settings.uses("krbd") or settings.uses("cephfs"),
+        "fuse": settings.uses("cephfs") and settings.cephfs.client == "fuse",
+        **{name: name in filesystems for name in ("xfs", "ext4")},
     }
     return [name for name in needed if needed[name]]
 
@@ -142,48 +155,64 @@ def for_cluster(plan: Plan, survey: Survey, identity: Identity, minion: str) -> 
         ]
     if minion in survey.hosts("client"):
         monitors = [survey.address(host, plan.settings.networks.public) for host in survey.hosts("mon")]
-        own["client"] = _for_client(",".join(map(specs.bracketed, monitors)), identity)
+        own["client"] = _for_client(",".join(map(specs.bracketed, monitors)), plan, survey, identity)
     if minion == survey.admin:
         own["admin"] = _for_admin(plan, survey, identity)
     return own
 
 
 def _for_existing(plan: Plan, survey: Survey, identity: Identity, minion: str) -> ClusterPillar:
-    """Nothing in it lets a state touch hosts, daemons, options or drives."""
+    """Nothing in it lets a state touch hosts, options, drives, or daemons other than cephra's own."""
     assert survey.cluster
     own: ClusterPillar = {"fsid": survey.fsid}
     if minion in survey.hosts("client"):
-        own["client"] = _for_client(survey.cluster["mon_host"], identity)
+        own["client"] = _for_client(survey.cluster["mon_host"], plan, survey, identity)
     if minion == survey.admin:
-        own["admin"] = _storage(plan, identity, survey.cluster["rule"])
+        own["admin"] = _storage(plan, survey, identity, survey.cluster["rule"])
     return own
 
 
-def _for_client(mon_host: str, identity: Identity) -> dict[str, str]:
-    return {"mon_host": mon_host, "keyring": f"[{CLIENT}]\nkey = {identity.client_key}\n"}
+def _for_client(mon_host: str, plan: Plan, survey: Survey, identity: Identity) -> dict[str, str]:
+    own = {"mon_host": mon_host, "keyring": f"[{CLIENT}]\nkey = {identity.client_key}\n"}
+    clients = services.for_clients(plan, survey, identity.ssh_private_key)
+    return {**own, "clients": json.dumps(clients)} if clients else own
 
 
 def pools_of(plan: Plan) -> dict[str, PoolPlan]:
-    """With those that hold the images of erasure-coded ones."""
-    pools = {name: cast("PoolPlan", pool.model_dump()) for name, pool in plan.pools.items()}
-    for name, pool in plan.pools.items():
-        pools.setdefault(plan.images_in(name), {"size": pool.size, "erasure": None, "pg_num": IMAGE_POOL_PGS})
-    return pools
-
-
-def _storage(plan: Plan, identity: Identity, rule: CrushRule | None = None) -> Admin:
-    pools: dict[str, PoolPlan] = {
-        name: {**pool, "rule": rule} if rule else pool for name, pool in pools_of(plan).items()
+    """With those that hold the images of erasure-coded ones, and those of the services."""
+    for_images = {
+        plan.images_in(name): Pool(
+            **pool.model_dump(include={"size", "device_class", "crush_rule"}), pg_num=IMAGE_POOL_PGS
+        )
+        for name, pool in plan.pools.items()
+        if plan.images_in(name) not in plan.pools
     }
-    grants = ", ".join(f"profile rbd pool={pool}" for pool in pools)
-    caps = {"mon": "profile rbd", "mgr": grants, "osd": grants}
-    # It takes an option of the monitors, for a moment.
-    at_full_size = not plan.settings.is_existing or "ceph_options" in plan.settings.existing.allow
     return {
-        "pools": pools,
-        "at_full_size": at_full_size,
-        "client": {"name": CLIENT, "key": identity.client_key, "caps": caps},
+        name: cast("PoolPlan", {"size": pool.size, "erasure": None, **pool.model_dump(exclude_defaults=True)})
+        for name, pool in (plan.pools | for_images | plan.service_pools).items()
     }
+
+
+def _storage(plan: Plan, survey: Survey, identity: Identity, rule: CrushRule | None = None) -> Admin:
+    settings, pools = plan.settings, pools_of(plan)
+    grants = ", ".join(f"profile rbd pool={pool}" for pool in pools if pool not in plan.service_pools)
+    caps = {"mon": "profile rbd", "mgr": grants, "osd": grants}
+    own: Admin = {
+        "pools": {name: {**pool, "rule": rule} if rule else pool for name, pool in pools.items()},
+        # It takes an option of the monitors, for a moment.
+        "at_full_size": not settings.is_existing or "ceph_options" in settings.existing.allow,
+        "client": {"name": CLIENT, "key": identity.client_key, "caps": caps},
+        "patience": settings.cephadm.stall_s,
+    }
+    if settings.places_gateways:
+        own["gateways"] = services.for_gateways(plan, survey, identity.ssh_private_key)
+    if settings.uses("cephfs"):
+        own["file_system"] = services.for_file_system(plan, survey)
+        caps |= {
+            "mon": f"profile rbd, allow r fsname={file_system.NAME}",
+            "mds": f"allow rwp fsname={file_system.NAME}",
+        }
+    return own
 
 
 def _for_admin(plan: Plan, survey: Survey, identity: Identity) -> Admin:
@@ -206,7 +235,6 @@ def _for_admin(plan: Plan, survey: Survey, identity: Identity) -> Admin:
     return {
         "address": survey.address(survey.admin, settings.networks.public),
         "cephadm": cast("Cephadm", cephadm),
-        "patience": settings.cephadm.stall_s,
         "registry": {**registry.model_dump(), "password": registry.password.get_secret_value()} if registry else None,
         "ssh_private_key": identity.ssh_private_key,
         "hosts": hosts,
@@ -221,5 +249,5 @@ def _for_admin(plan: Plan, survey: Survey, identity: Identity) -> Admin:
         "osds": plan.osds,
         "own_options": plan.own_options,
         "adopted": survey.fsid != identity.fsid,
-        **_storage(plan, identity),
+        **_storage(plan, survey, identity),
     }

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Iterator
 from typing import Any
 
 from cephra import drivers
-from cephra.drivers.point import VERDICT_S, Limit, Outage, Point, Shortening, figure_name, spread
+from cephra.drivers.point import READING, VERDICT_S, Limit, Options, Outage, Point, Shortening, figure_name, spread
 from cephra.errors import CephraError
+from cephra.plan.loads import together
 from cephra.ra.schema import Settings
-from cephra.ra.sections.method import Benchmark, Workload
+from cephra.ra.sections.method import Benchmark
+from cephra.ra.sections.workload import Workload
 
 __all__ = ["VERDICT_S", "Limit", "Outage", "Point", "Shortening", "drive_tests", "expand", "figure_name", "spread"]
 
@@ -25,43 +28,57 @@ LONGEST_SYNC_S = 10
 def expand(settings: Settings) -> list[Point]:
     """Workloads in their written order; within one, block size varies slowest and queue depth fastest."""
     plan = settings.benchmark
-    sweeps = {
-        name: (w.block_size, _capped(w.clients, plan.limits.clients), _depths(w, plan.limits.queue_depth))
-        for name, w in plan.workloads.items()
-    }
-    count = sum(math.prod(map(len, lists)) for lists in sweeps.values())
+    count = sum(math.prod(map(len, _sweeps(plan, workload))) for workload in plan.workloads.values())
     if count > MAX_POINTS:
         raise CephraError(f"cephra.benchmark.workloads: {count:,} points; the limit is {MAX_POINTS:,}")
-    points = []
-    for name, workload in plan.workloads.items():
-        ramp = plan.ramp if workload.ramp is None else workload.ramp
-        runtime = int(workload.runtime or plan.runtime)
-        limit = Limit(asked.limits, asked.probes) if (asked := workload.latency_limit) else None
-        outage = _outage(workload, runtime)
-        for block_size, clients, depth in list(itertools.product(*sweeps[name]))[-(plan.limits.points or count) :]:
-            size = f" bs={block_size}" if len(workload.block_size) > 1 else ""
-            points.append(
-                Point(
-                    name=f"{name}{size} clients={clients} {limit or f'qd={depth}'}"
-                    + (f" stop={outage}" if outage else ""),
-                    workload=name,
-                    tool=workload.tool,
-                    mode=workload.mode,
-                    read_percent=None if workload.read_percent is None else int(workload.read_percent),
-                    block_size=block_size,
-                    clients=clients,
-                    queue_depth=depth,
-                    pool=workload.pool or next(iter(settings.pools)),
-                    ramp_s=int(ramp) if drivers.named(workload.tool).has_ramp else 0,
-                    runtime_s=runtime,
-                    read_ahead=workload.read_ahead,
-                    rate_iops=workload.rate_iops,
-                    until_steady=_shortening(plan, workload),
-                    latency_limit=limit,
-                    failure=outage,
-                )
-            )
-    return points
+    alone = {name: list(_points(settings, name)) for name in plan.workloads}
+    return [together.joined(point, plan.workloads[name].beside or (), alone) for name in alone for point in alone[name]]
+
+
+def _sweeps(plan: Benchmark, workload: Workload) -> tuple[list[int], list[int], list[int]]:
+    clients = _capped(workload.clients, plan.limits.clients)
+    return workload.block_sizes, clients, _depths(workload, plan.limits.queue_depth)
+
+
+def _points(settings: Settings, name: str) -> Iterator[Point]:
+    plan, workload = settings.benchmark, settings.benchmark.workloads[name]
+    driver, runtime = drivers.named(workload.tool), int(workload.runtime or plan.runtime)
+    ramp = plan.ramp if workload.ramp is None else workload.ramp
+    limit = Limit(asked.limits, asked.probes) if (asked := workload.latency_limit) else None
+    outage = _outage(workload, runtime)
+    for block_size, clients, depth in list(itertools.product(*_sweeps(plan, workload)))[-(plan.limits.points or 0) :]:
+        size = f" bs={block_size}" if len(workload.block_sizes) > 1 else ""
+        point = Point(
+            name=f"{name}{size} clients={clients} {limit or f'qd={depth}'}" + (f" stop={outage}" if outage else ""),
+            workload=name,
+            tool=workload.tool,
+            mode=workload.mode,
+            read_percent=None if workload.read_percent is None else int(workload.read_percent),
+            block_size=block_size,
+            clients=clients,
+            queue_depth=depth,
+            pool=settings.pool_of(workload),
+            ramp_s=int(ramp) if driver.has_ramp and workload.mode not in driver.single_passes else 0,
+            runtime_s=runtime,
+            read_ahead=workload.read_ahead,
+            rate_iops=workload.rate_iops,
+            until_steady=_shortening(plan, workload),
+            latency_limit=limit,
+            failure=outage,
+            options=_options(settings, workload),
+        )
+        if objection := driver.objection(point):
+            raise CephraError(f"cephra.benchmark.workloads.{name}: {objection}")
+        yield point
+
+
+def _options(settings: Settings, workload: Workload) -> Options:
+    options, driver = workload.options, drivers.named(workload.tool)
+    if (share := settings.benchmark.compressible) and "compressible" in driver.options and workload.block_sizes[0]:
+        options.setdefault("compressible", share)
+    if settings.ceph.encryption and "map_options" in driver.options:
+        options["map_options"] = ["ms_mode=secure", *options.get("map_options", ())]
+    return options
 
 
 def _depths(workload: Workload, limit: int | None) -> list[int]:
@@ -71,9 +88,9 @@ def _depths(workload: Workload, limit: int | None) -> list[int]:
 def _shortening(plan: Benchmark, workload: Workload) -> Shortening | None:
     if not (rule := workload.until_steady or plan.until_steady) or workload.latency_limit or workload.failure:
         return None
-    writes = "read" not in workload.mode
+    writes = workload.mode not in READING
     pilot = rule.pilot == "all" or (rule.pilot == "writes" and writes)
-    written = rule.min_written if writes else None
+    written = rule.min_written if writes and workload.block_sizes[0] else None
     return Shortening(int(rule.min_runtime), rule.precision / 100, rule.min_iterations, written, pilot)
 
 

@@ -22,4 +22,4 @@ def iops(point: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> float:
 
 def iops_in(row: Mapping[str, Any], block_size: int) -> float:
     """A paper gives either IOPS or throughput."""
-    return float(row.get("iops") or row.get("bytes_per_s", 0) / block_size)
+    return float(row.get("iops") or row.get("bytes_per_s", 0) / max(block_size, 1))

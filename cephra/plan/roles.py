@@ -12,7 +12,7 @@ Members = Mapping[str, Sequence[str]]
 """Minion ids by role."""
 
 REQUIRED = ("mon", "osd", "client")
-IN_CLUSTER = ("admin", "mon", "mgr", "osd")
+IN_CLUSTER = ("admin", "mon", "mgr", "osd", "rgw", "mds")
 
 
 def in_order(names: Iterable[str]) -> list[str]:

@@ -35,6 +35,14 @@ class Survey:
         return self.members["admin"][0]
 
     @property
+    def gateway_hosts(self) -> list[str]:
+        return self.hosts("rgw") or self.hosts("osd")
+
+    @property
+    def mds_hosts(self) -> list[str]:
+        return self.hosts("mds") or self.hosts("mon") or [self.admin]
+
+    @property
     def retired_osds(self) -> list[str]:
         """Those that an existing cluster had out before any test."""
         return list(self.cluster["retired"]) if self.cluster else []

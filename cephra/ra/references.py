@@ -10,6 +10,7 @@ from cephra.ra.tree import Map, Tree, map_in
 SECRETS = (
     ("cephadm", "registry", "password"),
     ("cephadm", "ssh", "private_key"),
+    ("s3_endpoint", "secret_key"),
     *((server, key) for server in ("influxdb", "grafana") for key in ("password", "token")),
 )
 OUT_OF_REACH = "(not-in-this-pillar)"

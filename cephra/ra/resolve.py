@@ -29,6 +29,7 @@ SITE_ONLY = (
     "roles",
     "networks",
     "drives",
+    "s3_endpoint",
     "cephadm",
     "time",
     "influxdb",

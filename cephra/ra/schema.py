@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import Field, model_validator
 
+from cephra.drivers import DRIVERS
 from cephra.node.inventory.types import DriveSelector
 from cephra.ra.merge import merge
 from cephra.ra.sections.acceptance import Accept, Threshold
@@ -15,7 +16,9 @@ from cephra.ra.sections.fields import Name, OptionName, Section, Several, Text
 from cephra.ra.sections.method import Baseline, Benchmark, Published
 from cephra.ra.sections.planning import Sizing
 from cephra.ra.sections.servers import Grafana, InfluxDB, Server
+from cephra.ra.sections.services import Endpoint, FileSystem, Gateways
 from cephra.ra.sections.site import Cephadm, Clock, Drives, Existing, Networks, Registry, Roles, Running, Target
+from cephra.ra.sections.workload import Workload
 
 __all__ = [
     "About",
@@ -61,6 +64,8 @@ class Settings(Section):
     """Each host's address is found by its network."""
     drives: Drives = Drives()
     """Which drives may be used. One key besides `wipe` is required, and a drive must fit every key given."""
+    s3_endpoint: Endpoint | None = None
+    """An S3 service that exists. With it, cephra places no gateways."""
     cephadm: Cephadm
     """How the cluster is bootstrapped."""
     time: Clock
@@ -92,6 +97,10 @@ class Settings(Section):
     """Ceph's tuning."""
     pools: Annotated[dict[Name, Pool], Field(min_length=1)]
     """By name. A workload uses the first, unless it names another."""
+    s3: Gateways = Gateways()
+    """The gateways that serve the `s3` workloads."""
+    cephfs: FileSystem = FileSystem()
+    """The file system of the `cephfs` workloads."""
     baseline: Baseline
     """The tests of bare drives and of the network."""
     benchmark: Benchmark
@@ -113,6 +122,16 @@ class Settings(Section):
     def planned_hardware(self) -> Hardware:
         own = self.own_hardware.model_dump(exclude_defaults=True)
         return Hardware.model_validate(merge(self.hardware.model_dump(exclude_none=True), own))
+
+    def pool_of(self, workload: Workload) -> str:
+        return (workload.pool or next(iter(self.pools))) + DRIVERS[workload.tool].pool_suffix
+
+    def uses(self, tool: str) -> bool:
+        return any(workload.tool == tool for workload in self.benchmark.workloads.values())
+
+    @property
+    def places_gateways(self) -> bool:
+        return self.uses("s3") and self.s3_endpoint is None
 
     def drive_selector(self) -> DriveSelector:
         """Empty, and so selecting nothing, where no drive may be written."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cephra.ra.units import counted, rate_text
+from cephra.ra.units import counted, rate_text, size_text
 from cephra.results.types import ForeignLoad, Result, Test
 from cephra.tools.results import Flows, by_direction
 
@@ -35,6 +35,26 @@ def value(key: str, figure: float) -> str:
 def load(point: Test) -> str:
     held = f", each held to {point['rate_iops']:,} IOPS" if point.get("rate_iops") else ""
     return f"{counted(point['clients'], 'client')} at depth {point['queue_depth']}{held}"
+
+
+def block(point: Test) -> str:
+    if "sizes" in point.get("options", {}):
+        return "mixed"
+    return size_text(point["block_size"]) if point["block_size"] else "-"
+
+
+def options(point: Test) -> str:
+    """The keys of its workload that only some tools take, as a site would write them."""
+
+    def shown(key: str, value: object) -> str:
+        if isinstance(value, dict):
+            pairs = ((size_text(int(name)) if key == "sizes" else name, each) for name, each in value.items())
+            return " / ".join(f"{name} {each}" + "%" * (key != "fio") for name, each in pairs)
+        if isinstance(value, list):
+            return " / ".join(value)
+        return size_text(value) if key in ("range", "part_size") and isinstance(value, int) else str(value)
+
+    return ", ".join(f"{key}: {shown(key, value)}" for key, value in point.get("options", {}).items())
 
 
 def foreign_load(load: ForeignLoad) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import statistics
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -14,6 +15,7 @@ from cephra.tools.results import FIGURES, FigureKey, Rates, too_short_for
 TEST = ("name", "workload", "tool", "mode", "read_percent", "block_size", "clients", "queue_depth", "rate_iops")
 
 Key = TypeVar("Key", bound=Hashable)
+Item = TypeVar("Item")
 Identity = tuple[object, ...]
 
 
@@ -26,7 +28,8 @@ def same_test(point: Test) -> Identity:
     """The same for one point in two runs, even if its name differs."""
     # The load at which a search ends is its result.
     unnamed = ("name", "queue_depth", "rate_iops") if point.get("search") else ("name",)
-    return (*(point.get(name) for name in TEST if name not in unnamed), point.get("search"))
+    options = json.dumps(point.get("options") or {}, sort_keys=True)
+    return (*(point.get(name) for name in TEST if name not in unnamed), point.get("search"), options)
 
 
 def split(results: Sequence[Result]) -> tuple[list[Result], list[Result]]:
@@ -43,8 +46,8 @@ def valid(results: Iterable[Result]) -> list[Result]:
     return [result for result in results if result["valid"]]
 
 
-def grouped(results: Iterable[Result], by: Callable[[Result], Key]) -> dict[Key, list[Result]]:
-    groups: dict[Key, list[Result]] = {}
+def grouped(results: Iterable[Item], by: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups: dict[Key, list[Item]] = {}
     for result in results:
         groups.setdefault(by(result), []).append(result)
     return groups
@@ -68,6 +71,7 @@ def settings_of(point: Test) -> Test:
         "queue_depth": point["queue_depth"],
         "rate_iops": point.get("rate_iops"),
         "search": point.get("search"),
+        "options": point.get("options", {}),
     }
 
 

@@ -8,9 +8,9 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Literal, TypedDict
 
-from cephra.drivers.point import Point
+from cephra.drivers.point import Options, Point
 from cephra.results.validation import checked
-from cephra.tools.results import FigureKey, Flows
+from cephra.tools.results import FigureKey, Flows, Rates
 
 
 class Shortening(TypedDict):
@@ -54,12 +54,20 @@ class Test(TypedDict, total=False):
     until_steady: Shortening | None
     latency_limit: LatencyLimit | None
     failure: Outage | None
+    options: Options
     search: str | None
     """The search of which it is a step."""
 
 
 def as_test(point: Point) -> Test:
-    return checked(asdict(point), Test, point.name)
+    """A result has `beside` only if something ran beside it, and then with its figures."""
+    test = {key: value for key, value in asdict(point).items() if key not in ("beside", "first_client")}
+    return checked(test, Test, point.name)
+
+
+def in_flight(test: Test) -> int:
+    """Zero where a paper does not tell."""
+    return test.get("clients", 0) * test.get("queue_depth", 0) * test.get("options", {}).get("jobs_per_image", 1)
 
 
 class PaperRow(Test, total=False):
@@ -146,7 +154,22 @@ class Measurement(Test, Flows, total=False):
     raw: list[str]
 
 
-class PointKeys(TypedDict, total=False):
+class LoadKeys(TypedDict, total=False):
+    parts: dict[str, Rates]
+    """Further latencies: `flush`, `first_byte`, each operation of a mix, and `read_once_issued` with its twin."""
+    errors: dict[str, int]
+    """By status, the requests that failed."""
+    asked_iops: float
+    share_of_rate: float
+    kept_up: bool
+
+
+class Beside(Test, Flows, LoadKeys):
+    """A load that ran beside a point."""
+
+
+class PointKeys(LoadKeys, total=False):
+    beside: list[Beside]
     iteration: int
     variant: str
     build: int
@@ -159,9 +182,6 @@ class PointKeys(TypedDict, total=False):
     foreign_load: ForeignLoad | None
     pending: bool
     """Its load has ended, and it is invalid until Ceph's figures are in."""
-    asked_iops: float
-    share_of_rate: float
-    kept_up: bool
     role: str
     latencies: dict[str, float]
     share_of_limit: float

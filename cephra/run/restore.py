@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from cephra import drivers
-from cephra.drivers.point import Point
+from cephra.drivers.point import Point, loads_of
 from cephra.errors import CephraError, Problems
 from cephra.master.fleet import Fleet
 from cephra.master.journal import ClusterSettings, Entry, Load, ReadAhead, StateRun, StoppedOsds, ToolData
@@ -19,16 +19,20 @@ UP_S = 300
 SETTINGS_S = 120
 
 
-def changes_of(survey: Survey, points: Sequence[Point]) -> Iterator[Entry]:
-    """What a step that measures these Ceph points, or none, may change."""
+def changes_of(survey: Survey, points: Sequence[Point], image_pools: Mapping[str, str] = {}) -> Iterator[Entry]:
+    """What a step that measures these Ceph points, or none, may change. `image_pools` is as in `Room`."""
     yield Load(survey.hosts("all"))
     if points:
         yield ClusterSettings(survey.fsid, survey.admin)
     if any(point.read_ahead is not None for point in points):
         yield ReadAhead(survey.drive_ids())
-    for tool, pool in dict.fromkeys((point.tool, point.pool) for point in points):
-        if drivers.named(tool).removal(pool, client := survey.hosts("client")[0]):
-            yield ToolData(survey.fsid, survey.admin, client, tool, pool, list(survey.retired_osds))
+    hosts, retired = survey.hosts("client"), list(survey.retired_osds)
+    leaving = (load for load in loads_of(points) if drivers.named(load.tool).leaves_data(load))
+    for tool, pool in dict.fromkeys((load.tool, load.pool) for load in leaving):
+        pool = image_pools.get(pool, pool) if drivers.named(tool).works_on == "images" else pool
+        needed = {host for chore in drivers.named(tool).removal(pool, hosts) for host in chore.clients}
+        others = [host for host in hosts[1:] if host in needed]
+        yield ToolData(survey.fsid, survey.admin, hosts[0], tool, pool, retired, others)
 
 
 @contextlib.contextmanager
@@ -114,8 +118,9 @@ def _start(fleet: Fleet, stopped: StoppedOsds) -> None:
 def _remove(fleet: Fleet, data: ToolData) -> None:
     if down := [name for name in _down(fleet, data.admin, data.fsid) if name not in data.retired_osds]:
         raise CephraError(f"its objects stay while {', '.join(down)} is down, as removing them could hang")
-    if chore := drivers.named(data.tool).removal(data.pool, data.client):
-        fleet.call(list(chore.clients), chore.function, chore.deadline_s, **chore.arguments)
+    for chore in drivers.named(data.tool).removal(data.pool, [data.client, *data.other_clients]):
+        hosts, cluster = ([data.admin], {"fsid": data.fsid}) if chore.role else (list(chore.clients), {})
+        fleet.call(hosts, chore.function, chore.deadline_s, **cluster, **chore.arguments)
 
 
 def _down(fleet: Fleet, admin: str, fsid: str) -> list[str]:

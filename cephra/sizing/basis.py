@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from cephra.diagnosis import curves
 from cephra.diagnosis.curves import LARGE_BLOCK, Curve, CurvePoint
+from cephra.drivers.point import READING, WITHOUT_DATA
 from cephra.errors import CephraError
 from cephra.plan import advice, existing
 from cephra.plan.build import Plan
@@ -16,8 +17,8 @@ from cephra.plan.shape import Shape, usable_size
 from cephra.plan.survey import Survey
 from cephra.ra import keys
 from cephra.ra.schema import Pool
-from cephra.ra.sections.method import MIXES
 from cephra.ra.sections.planning import Load
+from cephra.ra.sections.workload import MIXES
 from cephra.ra.units import counted
 from cephra.report.model.analysis import Analysis
 from cephra.results.types import Result, Test
@@ -159,8 +160,8 @@ def _pool(wanted: str | None, names: list[str]) -> str:
 
 def _demand(test: Test) -> str | None:
     """Mixed workloads stand for none, nor do small sequential ones, which merge."""
-    way = "read" if "read" in test["mode"] else "write"
-    if test["mode"] in MIXES:
+    way = "read" if test["mode"] in READING else "write"
+    if test["mode"] in (*MIXES, *WITHOUT_DATA):
         return None
     if test["block_size"] >= LARGE_BLOCK:
         return f"{way}_bandwidth"

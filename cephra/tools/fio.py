@@ -6,10 +6,12 @@ import functools
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from cephra.tools.fio_json import parse
-from cephra.tools.results import DIRECTIONS, Flows, Rates, add_rates
+from cephra.tools import fio_due, fio_options
+from cephra.tools.fio_json import Job, client_of, documents_in, flow_of, jobs_of, parse
+from cephra.tools.results import DIRECTIONS, Client, Direction, Flow, Flows, Rates, Tally, add_rates, plausible, rounded
 
 __all__ = ["COMMON", "FILL", "SIGNALLED", "Reader", "on_drive", "on_images", "parse", "rates_of"]
 
@@ -23,6 +25,9 @@ SIGNALLED = 128
 FILL_BLOCK, FILL_DEPTH = 2**20, 8
 FILL = {"mode": "write", "block_size": FILL_BLOCK, "queue_depth": FILL_DEPTH}
 """Writes everything once, from start to end."""
+DISCARDS = ("trim", "randtrim")
+NAMES = {"skew": "random_distribution", "flush_every": "fsync", "compressible": "buffer_compress_percentage"}
+"""fio's, for the keys of a workload."""
 
 
 def rates_of(test: Mapping[str, Any]) -> list[int]:
@@ -34,30 +39,66 @@ def rates_of(test: Mapping[str, Any]) -> list[int]:
 
 
 def _pattern(test: Mapping[str, Any]) -> list[str]:
-    options = [f"--rw={test['mode']}", f"--bs={test['block_size']}", f"--iodepth={test['queue_depth']}"]
+    options = test.get("options", {})
+    sizes = ":".join(f"{size}/{share}" for size, share in options.get("sizes", {}).items())
+    words = [f"--rw={test['mode']}", f"--bssplit={sizes}" if sizes else f"--bs={test['block_size']}"]
+    words.append(f"--iodepth={test['queue_depth']}")
     if test.get("read_percent") is not None:
-        options.append(f"--rwmixread={test['read_percent']}")
+        words.append(f"--rwmixread={test['read_percent']}")
     if test.get("sync"):
-        options.append("--sync=1")
+        words.append("--sync=1")
+    if sizes:
+        words.append(f"--blockalign={min(map(int, options['sizes']))}")
+    words += [f"--{name}={options[key]}" for key, name in NAMES.items() if key in options]
     if rates := rates_of(test):
-        options.append(f"--rate_iops={','.join(map(str, rates))}")
-    if test.get("runtime_s"):
-        options += ["--time_based", f"--runtime={test['runtime_s']}", f"--ramp_time={test['ramp_s']}"]
-    return options
+        words.append(f"--rate_iops={','.join(map(str, rates))}")
+    if test["mode"] in DISCARDS:
+        # Each block once. librbd answers for one that is gone already without asking the cluster.
+        words += ["--norandommap=0", f"--runtime={test['runtime_s']}"]
+    elif test.get("runtime_s"):
+        words += ["--time_based", f"--runtime={test['runtime_s']}", f"--ramp_time={test['ramp_s']}"]
+    return [*words, *fio_options.arguments(options.get("fio", {}))]
 
 
-def on_images(test: Mapping[str, Any], user: str, pool: str, images: Sequence[str]) -> list[str]:
-    """One job, and so one librbd client, on each image."""
-    jobs = [option for image in images for option in (f"--name={image}", f"--rbdname={image}")]
-    return [
-        "fio",
-        *COMMON,
-        "--ioengine=rbd",
-        f"--clientname={user}",
-        f"--pool={pool}",
-        *_pattern(test),
-        *jobs,
-    ]
+def _shared(test: Mapping[str, Any], size: int) -> list[str]:
+    """For several jobs on one image or file. Sequential jobs get a part of it each."""
+    if (jobs := test.get("options", {}).get("jobs_per_image", 1)) == 1:
+        return []
+    part = size // jobs // 2**20 * 2**20
+    parts = [] if test["mode"].startswith("rand") else [f"--size={part}", f"--offset_increment={part}"]
+    return [f"--numjobs={jobs}", *parts]
+
+
+def on_images(test: Mapping[str, Any], user: str, pool: str, images: Sequence[str], size: int = 0) -> list[str]:
+    """Each job is a librbd client."""
+    jobs = [word for image in images for word in (f"--name={image}", f"--rbdname={image}", *_shared(test, size))]
+    return ["fio", *COMMON, "--ioengine=rbd", f"--clientname={user}", f"--pool={pool}", *_pattern(test), *jobs]
+
+
+def on_files(test: Mapping[str, Any], paths: Mapping[str, str], size: int, may_create: bool = False) -> list[str]:
+    """On files or devices, each by the name of its job."""
+    jobs = [w for name, path in paths.items() for w in (f"--name={name}", f"--filename={path}", *_shared(test, size))]
+    target = [f"--size={size}", "--fallocate=none", f"--allow_file_create={may_create:d}"]
+    return ["fio", *COMMON, "--ioengine=libaio", "--thread", *target, *_pattern(test), *jobs]
+
+
+def clients_of(text: str, discards: bool = False) -> list[Client]:
+    """As `parse`, with each job's flushes and its latency from when its I/Os were due. Discards count as writes."""
+    with plausible("fio"):
+        return [_client(job, discards) for job in jobs_of(documents_in(text)[-1])]
+
+
+def _client(job: Job, discards: bool) -> Client:
+    client = replace(client_of(job), write=flow_of(job["trim" if discards else "write"]))
+    parts, due = {}, dict[Direction, Flow]()
+    if (waits := job.get("sync", {}).get("lat_ns", {})).get("N"):
+        bins = {int(latency): int(count) for latency, count in waits.get("bins", {}).items()}
+        parts["flush"] = Flow(waits["N"], 0, client.seconds, waits["mean"] / 1e9, bins)
+    for way in DIRECTIONS:
+        if (counted := job.get(fio_due.KEY, {}).get(way)) and (flow := getattr(client, way)):
+            late = Tally(**counted).flow(flow.seconds)
+            due[way] = replace(flow, lat_mean_s=late.lat_mean_s, histogram=late.histogram, percentiles={})
+    return replace(client, parts=parts, due=due)
 
 
 def on_drive(test: Mapping[str, Any], path: str, offset: int, size: int) -> list[str]:
@@ -84,7 +125,8 @@ def on_drive(test: Mapping[str, Any], path: str, offset: int, size: int) -> list
 class Reader:
     """Follows fio's output. It holds one cumulative document a second; the last is the result."""
 
-    def __init__(self) -> None:
+    def __init__(self, discards: bool = False) -> None:
+        self._ways = ("read", "trim" if discards else "write")
         self._messages = self._document = self._rest = ""
         self._before: dict[tuple[int, str, int], Totals] = {}
         self.rates: Flows = {}
@@ -107,7 +149,7 @@ class Reader:
             jobs = json.loads(self._document)["jobs"]
             # `job_start` moves when the ramp ends.
             now = {
-                (n, way, job.get("job_start", 0)): _totals(job[way]) for n, job in enumerate(jobs) for way in DIRECTIONS
+                (n, way, job.get("job_start", 0)): _totals(job[way]) for n, job in enumerate(jobs) for way in self._ways
             }
         except (ValueError, KeyError):
             return
@@ -115,7 +157,7 @@ class Reader:
         self.rates = add_rates([{"read": rates} if way == "read" else {"write": rates} for way, rates in each])
         self._before = now
         # In the ramp fio counts I/Os and time, but no latency.
-        spans = [max(job[way]["runtime"] * bool(job[way]["lat_ns"]["mean"]) for way in DIRECTIONS) for job in jobs]
+        spans = [max(job[way]["runtime"] * bool(job[way]["lat_ns"]["mean"]) for way in self._ways) for job in jobs]
         self.measured_s = min(spans, default=0) / 1000
 
 
@@ -139,8 +181,7 @@ def _totals(figures: Mapping[str, Any]) -> Totals:
 @functools.cache
 def _coarse(nanoseconds: str) -> str:
     """The middle of one of eight bins to each doubling, where fio has 64."""
-    spare = max(int(nanoseconds).bit_length() - 4, 0)
-    return str((int(nanoseconds) >> spare << spare) + (1 << spare) // 2)
+    return str(rounded(int(nanoseconds), 4))
 
 
 def _since(old: Totals, new: Totals) -> Rates | None:

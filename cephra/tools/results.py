@@ -6,8 +6,8 @@ import contextlib
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any, Final, Literal, TypedDict, get_args
 
@@ -106,6 +106,33 @@ class Flow:
             measured(self.size / self.seconds + self.ios / self.seconds)
 
 
+def rounded(nanoseconds: int, bits: int = 7) -> int:
+    """The middle of its bin. Seven bits give 64 bins to each doubling, as fio has."""
+    spare = max(nanoseconds.bit_length() - bits, 0)
+    return (nanoseconds >> spare << spare) + (1 << spare) // 2
+
+
+@dataclass
+class Tally:
+    """A flow while it is counted."""
+
+    ios: int = 0
+    size: int = 0
+    waited_ns: int = 0
+    bins: dict[int, int] = field(default_factory=dict)
+
+    def add(self, nanoseconds: int, size: int = 0) -> None:
+        self.ios += 1
+        self.size += size
+        self.waited_ns += nanoseconds
+        middle = rounded(nanoseconds)
+        self.bins[middle] = self.bins.get(middle, 0) + 1
+
+    def flow(self, seconds: float) -> Flow:
+        histogram = {int(latency): int(count) for latency, count in self.bins.items()}
+        return Flow(self.ios, self.size, seconds, self.waited_ns / self.ios / 1e9, histogram)
+
+
 @dataclass(frozen=True)
 class Client:
     name: str
@@ -114,6 +141,17 @@ class Client:
     started: float | None = None
     """When its measuring began, where the tool says so."""
     host: str = ""
+    due: Mapping[Direction, Flow] = field(default_factory=dict)
+    """At a fixed rate: the same I/Os, with their latency from when each was due."""
+    parts: Mapping[str, Flow] = field(default_factory=dict)
+    """Further latencies: `flush`, `first_byte`, and each operation of a mix."""
+    errors: Mapping[str, int] = field(default_factory=dict)
+    """By status, the operations that failed. They are in no flow."""
+    requests: int = 0
+    """All that it sent, also in its ramp."""
+    cores: float | None = None
+    """What a tool took that cannot use more than one."""
+    ran_out: bool = False
 
     @property
     def flows(self) -> list[Flow]:
@@ -134,6 +172,19 @@ def combine(clients: Sequence[Client], over_s: float | None = None) -> Flows:
         "read": _combine([client.read for client in clients if client.read], over_s),
         "write": _combine([client.write for client in clients if client.write], over_s),
     }
+
+
+def from_due(clients: Sequence[Client]) -> list[Client] | None:
+    """The same clients with each latency counted from when the I/O was due, if all of them tell that."""
+    if not clients or any(len(client.due) != len(client.flows) for client in clients):
+        return None
+    return [replace(client, read=client.due.get("read"), write=client.due.get("write")) for client in clients]
+
+
+def combine_parts(clients: Sequence[Client], over_s: float | None = None) -> dict[str, Rates]:
+    names = sorted({name for client in clients for name in client.parts})
+    found = {name: _combine([each.parts[name] for each in clients if name in each.parts], over_s) for name in names}
+    return {name: rates for name, rates in found.items() if rates}
 
 
 def _combine(flows: Sequence[Flow], over_s: float | None) -> Rates | None:

@@ -24,6 +24,7 @@ class Ceph:
         self.objects = collections.Counter()
         """By pool and rados bench's run name."""
         self.object_size = 0
+        self.buckets, self.gateway, self.failing_requests = {}, {"life": 1.0, "requests": 0.0}, 0
         self.can_spare_osds = self.has_quorum = True
         self.version, self.last_set = "20.2.4", {}
         self.foreign_bytes = self.deleting_pgs = 0

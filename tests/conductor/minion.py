@@ -281,6 +281,26 @@ class Minion:
             del self._ceph.objects[run]
         return True
 
+    def cephra_load__detach(self):
+        return True
+
+    def cephra_s3__make_buckets(self, pool, count):
+        self._ceph.buckets = {"pool": pool, "objects": 0, **self._ceph.buckets}
+        return True
+
+    def cephra_s3__empty_buckets(self, hosts):
+        return True
+
+    def cephra_s3__remove_buckets(self):
+        self._ceph.buckets = {}
+        return []
+
+    def cephra_s3__collect_garbage(self, fsid):
+        return True
+
+    def cephra_s3__counters(self, fsid):
+        return {"rgw.cephra.node1.a": dict(self._ceph.gateway)} if self.name == "node1" else {}
+
     def cephra_load__renew(self, resend=None):
         self._renewed = self._clock.now
         return True

@@ -5,6 +5,8 @@ import json
 import math
 import time
 
+from cephra.tools.generator.job import Job
+from cephra.tools.results import Tally
 from conductor.ceph import Refusal
 
 SPREAD = {0.5: 0.3, 1.0: 0.6, 2.5: 0.1}
@@ -82,3 +84,28 @@ def rados(argv, ceph):
         f"{text}Total time run:       {seconds:g}\nTotal {direction}s made:     {done}\n"
         f"{direction.title()} size:            {size}\nAverage Latency(s):   {mean_s:g}\n"
     )
+
+
+def on_s3(argv, ceph):
+    """cephra-load, for GET or PUT alone, of one size."""
+    job = Job(**json.loads(argv[1]))
+    (size,), way = map(int, job.sizes), "write" if "put" in job.mix else "read"
+    if way == "read" and ceph.buckets.get("objects", 0) < job.stock:
+        raise Refusal("404")
+    most, started, text, tally, requests = job.most_new if way == "write" else math.inf, time.time(), "", Tally(), 0
+    for second in itertools.count(1 - job.ramp_s):
+        yield text
+        iops, latency_s = ceph.speed(job.depth, size)
+        requests += (ios := min(iops, most - requests))
+        ceph.serve(ceph.buckets["pool"], way, ios, size)
+        ceph.gateway["requests"] += ios
+        ceph.buckets["objects"] += ios * (way == "write")
+        for _ in range(ios if second > 0 else 0):
+            tally.add(int(latency_s * 1e9), size)
+        live = {way: {"iops": ios, "bytes_per_s": ios * size, "lat_mean_s": latency_s}}
+        text = json.dumps({"live": live, "measured_s": max(second, 0)}) + "\n"
+        if second == (job.runtime_s or None) or requests == most:
+            break
+    errors = {"503": ceph.failing_requests} if ceph.failing_requests and job.runtime_s else {}
+    result = {"started": started + job.ramp_s, "seconds": second, "ran_out": requests == most, "requests": requests}
+    return json.dumps({"result": {**result, "errors": errors, "cores": 0.1, "parts": {way: vars(tally)}}}) + "\n"

@@ -76,7 +76,7 @@ def test_a_new_tool_that_prints_nonsense_gives_no_figure(toy, fleet):
         ({"ramp": "5s"}, "the toy reader has no ramp"),
         ({"rate_iops": 5}, "the toy reader cannot hold a rate"),
         ({"latency_limit": {"p99": "1ms"}}, "the toy reader gives no percentiles"),
-        ({"tool": "tyo"}, "tool: should be 'rbd' or 'rados' or 'toy'"),
+        ({"tool": "tyo"}, "tool: should be 'rbd' or 'rados' or .* or 'toy'"),
     ],
 )
 def test_a_tool_is_not_asked_for_what_it_cannot_do(toy, asked, refusal):

@@ -6,7 +6,7 @@ from support import pillar, succeeds
 SAME_LAYOUT = [
     ("micron-9300", "supermicro-ultra", "supermicro-ultra-3x"),
     ("samsung-pm953-iops", "micron-9200"),
-    ("ceph-1tibps", "samsung-pm953-throughput"),
+    ("ceph-1tibps", "samsung-pm953-throughput", "ceph-reef-rbd", "ceph-reef-s3", "ceph-squid-s3"),
 ]
 
 

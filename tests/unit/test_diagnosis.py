@@ -267,6 +267,19 @@ def test_a_saturated_thread_is_the_limit_of_an_idle_cluster(healthy):
     assert "client_thread" in [each["cause"] for each in healthy.diagnose()["findings"]]
 
 
+def test_a_saturated_mds_and_busy_gateways_are_limits(healthy):
+    def causes():
+        return {each["cause"] for each in healthy.diagnose()["findings"]} & {"gateways_cpu", "mds_thread"}
+
+    assert causes() == set()
+    for own in filter(None, healthy.parts("own", "node1")):
+        own["rgw"] = {**next(iter(own.values())), "cores": 1.5}
+    assert causes() == {"gateways_cpu"}
+    for own in filter(None, healthy.parts("own", "node1")):
+        own["mds"] = {**own.pop("rgw"), "busiest_thread_share": 0.97}
+    assert causes() == {"mds_thread"}
+
+
 def test_an_existing_cluster_without_minions_is_diagnosed_by_its_osds_own_counters(tmp_path):
     run = Recorded("slow_drive", tmp_path)
     run.evidence = {name: [row for row in rows if "osds" in row] for name, rows in run.evidence.items()}

@@ -53,7 +53,7 @@ def test_nothing_is_done_that_the_site_does_not_allow():
     node = share.for_node(plan.settings, ["admin"], seen(), "h1")
     assert (node["may_tune"], node["package_sets"], node["tuning"]["knobs"]) == (False, [], {})
     admin = share.for_cluster(plan, seen(), share.Identity(FSID, "private", "public", "cephx"), "h1")
-    assert set(admin) == {"fsid", "admin"} and set(admin["admin"]) == {"pools", "at_full_size", "client"}
+    assert set(admin) == {"fsid", "admin"} and set(admin["admin"]) == {"pools", "at_full_size", "client", "patience"}
     assert not admin["admin"]["at_full_size"]
 
 

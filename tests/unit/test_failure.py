@@ -80,7 +80,7 @@ def played(monkeypatch, refuse=False, recovery_s=15, other_down_at=None, stale=(
         if course.reason_to_stop(0) or course.enough(load.Second(now, now, rates)):
             break
     ios = sum(second.rates["write"]["iops"] for second in course.seconds)
-    monkeypatch.setattr(fio, "parse", lambda text: [Client("c", write=Flow(ios, ios * 4096, now, 0.001))])
+    monkeypatch.setattr(fio, "clients_of", lambda *read: [Client("c", write=Flow(ios, ios * 4096, now, 0.001))])
     measured = load.Load([load.Output("h1", "fio", ["fio"], 0, now, "", "", None, 6, True)], [])
     conditions = mock.Mock(
         **{"foreign_load.return_value": ({}, []), "sameness.check.return_value": Check("", True, "")}

@@ -136,7 +136,7 @@ def test_radosbenchs_phases(imported, options, phases):
 
 
 def test_fio_on_librbd_endpoints(imported):
-    endpoints = {"e": {"driver": "librbd", "endpoints_per_client": 2}, "k": {"driver": "rbd-kernel"}}
+    endpoints = {"e": {"driver": "librbd", "endpoints_per_client": 2}, "k": {"driver": "rbd-nbd"}}
     found = imported(
         job(fio={"client_endpoints": ["e", "k"], "bs": "8k", "size": 512}) | {"client_endpoints": endpoints}
     )
@@ -145,12 +145,12 @@ def test_fio_on_librbd_endpoints(imported):
 
 
 def test_points_that_cephra_lacks_are_named(imported):
-    found = imported(job(librbdfio={"mode": ["trim", "read"], "op_size": [1000, 4096]}, rbdfio={"time": 1}))
+    found = imported(job(librbdfio={"mode": ["trim", "read"], "op_size": [1000, 4096]}, kvmrbdfio={"time": 1}))
     assert found.points("mode", "block_size") == [("read", 4096)]
     assert found.left.keys() == {
         "benchmarks.librbdfio.mode trim",
         "benchmarks.librbdfio.op_size 1000",
-        "benchmarks.rbdfio",
+        "benchmarks.kvmrbdfio",
     }
 
 
@@ -383,7 +383,7 @@ def test_text_stays_text_in_salt(text):
         ("cluster:\n\thead: a\n", "not tabs"),
         ('{\n\t"minions": {},\n}', "line .: is not JSON"),
         ("[" * 100_000, "nested deeper"),
-        (job(hsbench={}), "has only hsbench"),
+        (job(cosbench={}), "has only cosbench"),
         (job(librbdfio={"mode": "trim"}), "no point of it carries over\n.*mode trim"),
         (job(librbdfio={"iodepth": "deep"}), "benchmarks.librbdfio.iodepth: should be a whole number"),
         (job(librbdfio={"iodepth": []}), "an empty list"),
@@ -408,7 +408,7 @@ def test_every_file_of_the_corpus_is_imported_or_explained():
         if path.parent.name not in ("cbt", "ceph-conf", "osd-specs"):
             with pytest.raises(CephraError, match=r"cephra read|no kind that|a fio job|larger than|before any section"):
                 kinds.read([path])
-        elif re.search("hsbench|kvmrbdfio|-raw|stdfiobench", path.name):
+        elif re.search("kvmrbdfio|stdfiobench", path.name):
             with pytest.raises(CephraError, match="benchmarks: has only"):
                 kinds.read([path])
         else:
@@ -418,3 +418,42 @@ def test_every_file_of_the_corpus_is_imported_or_explained():
 def test_a_sequential_mix_carries_over(imported):
     found = imported(job(librbdfio={"mode": ["rw", "readwrite"], "rwmixread": 30}))
     assert found.points("mode", "read_percent") == [("rw", 30)]
+
+
+def test_hsbench_becomes_a_workload_for_each_of_its_modes(imported):
+    hsbench = {
+        "client_endpoints": "e",
+        "size": ["4K", "1M"],
+        "threads": 8,
+        "buckets": 5,
+        "duration": -1,
+        "modes": "cxipg",
+    }
+    cluster = {"use_existing": False, "osds": ["a", "b", "c"], "mons": ["a"], "rgws": {"b": {"one": {}, "two": {}}}}
+    found = imported(
+        {**job(cluster, hsbench=hsbench), "client_endpoints": {"e": {"driver": "s3", "endpoints_per_client": 3}}}
+    )
+    wanted = [("s3", mode, size, 6, 8) for mode in ("get", "put") for size in (4096, 2**20)]
+    assert found.points("tool", "mode", "block_size", "clients", "queue_depth") == wanted
+    assert (found.site["roles"]["rgw"], found.site["s3"]) == (["b"], {"gateways_per_host": 2})
+    assert {point.options["buckets"] for point in found.plan.points} == {5}
+
+
+def test_the_kernels_rbd_never_keeps_a_jobs_devices(imported):
+    raw = {"block_devices": "/dev/vdb, /dev/vdc", "mode": "randread", "random_distribution": "zipf:1.2"}
+    found = imported(job(rawfio=raw, rbdfio={"concurrent_procs": 3}))
+    wanted = [("krbd", 4, {"skew": "zipf:1.2"}), ("krbd", 6, {"filesystem": "xfs"})]
+    assert [(point.tool, point.clients, point.options) for point in found.plan.points] == wanted
+    assert "/dev/vd" not in json.dumps(found.site)
+
+
+def test_cephfs_on_an_existing_cluster_asks_for_consent(tmp_path):
+    document = {**job(fio={"client_endpoints": "e"}), "client_endpoints": {"e": {"driver": "cephfs-fuse"}}}
+    (tmp_path / "job.yaml").write_text(yaml.dump(document))
+    made = site.joined(kinds.read([tmp_path / "job.yaml"]))
+    written = reading.parse(made.text, "out")["cephra"]
+    assert (written["cephfs"], "existing" in written, "existing.allow" in made.to_add) == (
+        {"client": "fuse"},
+        False,
+        True,
+    )

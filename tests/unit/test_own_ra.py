@@ -54,7 +54,7 @@ def test_the_published_schema_is_current():
 
 @pytest.mark.parametrize(
     "path",
-    [*(p for p in catalog.PILLAR.rglob("*.sls") if p.stem != "old-settings"), HERE / "site.sls"],
+    [*(p for p in catalog.PILLAR.rglob("*.sls") if p.stem not in ("old-settings", "profiles")), HERE / "site.sls"],
     ids=lambda p: p.name,
 )
 def test_the_schema_accepts_every_shipped_file(path):

@@ -96,7 +96,8 @@ def test_with_dbs_there_is_a_spec_for_each_place_and_not_for_each_osd():
 def test_a_scaled_pool_keeps_enough_placement_groups_for_each_osd(ra, count, drives):
     plan, paper = planned(surveyed(count, drives), ra=ra), resolved(ra=ra).paper
     for name, pool in plan.pools.items():
-        assert pool.pg_num * pool.width / plan.osds >= FEWEST_PGS_PER_OSD or pool.pg_num >= paper.pools[name].pg_num
+        published = paper.pools[name.removesuffix("-fs")].pg_num
+        assert pool.pg_num * pool.width / plan.osds >= FEWEST_PGS_PER_OSD or pool.pg_num >= published
 
 
 def test_firewalld_opens_the_symmetric_ports_in_the_zone_of_the_interface():

@@ -103,7 +103,15 @@ def test_streams_as_in_the_9200_brief():
     assert 6_600 / streams["UHD"] < 1.04
 
 
-@pytest.mark.parametrize("name", [name for name in catalog.shipped() if name not in ("lab", "supermicro-ultra-3x")])
+WITH_FEWER = ("lab", "lab-all", "supermicro-ultra-3x", "ceph-reef-krbd", "ceph-reef-s3", "ceph-squid-s3")
+
+
+@pytest.mark.parametrize("name", ["ceph-reef-s3", "ceph-squid-s3"])
+def test_a_paper_on_s3_sizes_for_bandwidth(name):
+    assert paper(name).speeds.keys() == {"read_bandwidth", "write_bandwidth"}
+
+
+@pytest.mark.parametrize("name", [name for name in catalog.shipped() if name not in WITH_FEWER])
 def test_every_paper_has_every_figure(name):
     assert paper(name).speeds.keys() == basis.SPEEDS.keys()
     assert not paper(name).warnings

@@ -1,7 +1,5 @@
 """What is called the paper's is the paper's, and each of its settings either takes effect or is said not to."""
 
-import dataclasses
-
 import made_up
 import pytest
 from hypothesis import given
@@ -26,10 +24,10 @@ def of(**settings):
     return build(resolved(**settings))
 
 
-def test_samsungs_cache_jobs_and_priority_are_deviations():
+def test_samsungs_jobs_are_run_and_its_cache_and_priority_are_deviations():
     found = deviations(of(ra="samsung-pm953-iops"))
     assert found["ceph.config.client.rbd_cache"].actual == "false"
-    assert dataclasses.astuple(found["benchmark.workloads.random-read.jobs_per_image"])[1:3] == ("4", "1")
+    assert of(ra="samsung-pm953-iops").points[-1].jobs == 4 * 90
     assert found["ceph.config.osd.osd_client_op_priority"].actual == "without effect"
     with_wpq = of(ra="samsung-pm953-iops", ceph={"config": {"osd": {"osd_op_queue": "wpq"}}})
     assert "ceph.config.osd.osd_client_op_priority" not in deviations(with_wpq)

@@ -68,7 +68,7 @@ def fill_server(root):
     shutil.copyfile("/etc/resolv.conf", root / "etc/resolv.conf")
     # Before the kernel comes: its initrd would inherit the masks.
     inside(root, f"systemctl unmask {' '.join(image.MASKED_UNITS)}")
-    packages = f"{KERNEL} irqbalance firewalld iputils-ping"
+    packages = f"{KERNEL} irqbalance firewalld iputils-ping xfsprogs e2fsprogs"
     inside(
         root,
         f"apt-get update -qq; DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends {packages}",

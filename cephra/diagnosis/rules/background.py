@@ -59,6 +59,6 @@ def _other_clients(case: Case, point: Observed) -> Iterator[Sign]:
     if (foreign := point.result.get("foreign_load")) and foreign["mattered"]:
         cost = foreign["share"] / (1 + foreign["share"])
         yield Sign((), figures.foreign_load(foreign), Gap(foreign["iops"], point.iops), cost)
-    elif point.iops and not point.is_large and ops >= max(MORE_OPS * point.iops, point.iops + FEWEST_MORE):
+    elif point.iops and point.is_one_for_one and ops >= max(MORE_OPS * point.iops, point.iops + FEWEST_MORE):
         said = f"the OSDs took {count(ops)} operations a second, and the test's clients did {count(point.iops)}"
         yield Sign((), said, Gap(ops, point.iops), 1 - point.iops / ops)

@@ -81,7 +81,7 @@ def _backed_up(case: Case, point: Observed) -> Iterator[Sign]:
             continue
         said = f"data {way} {host} flows at {throughput(own['sent_bytes_per_s'])}"
         said += f" and waits {latency(_wait_s(own))} to be sent"
-        stuck = own["queued_bytes"] / (point.in_flight * point.result["block_size"])
+        stuck = own["queued_bytes"] / (point.in_flight * (point.result["block_size"] or 4096))
         if speed and own["sent_bytes_per_s"] > NEAR_ITS_SPEED * speed:
             continue  # it does what it is built for, and is a limit
         if others["sent_bytes_per_s"] > own["sent_bytes_per_s"] / 10:

@@ -107,7 +107,7 @@ def _misses(case: Case, point: Observed) -> Iterator[Sign]:
     """A new object is a miss too, so only images count."""
     ops = sum(point.ops(name) + osd.get("replica_writes_per_s", 0) for name, osd in point.osds.items())
     misses = sum(figure(point.osds, "onode_misses_per_s").values())
-    if point.result["tool"] == "rbd" and not point.is_large and misses >= MISSES_AN_OP * ops > 0:
+    if point.result["tool"] in ("rbd", "krbd") and not point.is_large and misses >= MISSES_AN_OP * ops > 0:
         yield Sign((), f"{misses / ops:.0%} of the operations miss the onode cache", Gap(misses / ops, MISSES_AN_OP))
 
 

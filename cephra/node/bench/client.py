@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from cephra.drivers.data import DELETION_S
 from cephra.drivers.driver import USER
-from cephra.drivers.rbd import creation_options, image_name
+from cephra.drivers.rbd import creation_options, derivation, image_name
 from cephra.errors import CephraError
 from cephra.node.bench.images import Images
 from cephra.node.ceph.build.pools import UNFINISHED
@@ -18,9 +19,24 @@ __all__ = ["DELETION_S", "ENV", "USER", "image_name", "make_images", "mark_fille
 ENV = {"CEPH_CONF": "/etc/cephra/ceph.conf"}
 
 
-def make_images(pool: str, clients: Sequence[int], size: int, data_pool: str | None = None) -> list[int]:
-    """Give each client an image of this size. Returns the clients whose image is not yet filled."""
-    images = Images(pool, [f"--id={USER}"], ENV)
+def _images(pool: str) -> Images:
+    return Images(pool, [f"--id={USER}"], ENV)
+
+
+def _filled(size: int, options: Sequence[str], compressible: int) -> str:
+    return " ".join([f"filled {size}", *options, *([f"compressible {compressible}"] if compressible else [])])
+
+
+def make_images(
+    pool: str,
+    clients: Sequence[int],
+    size: int,
+    data_pool: str | None = None,
+    options: Sequence[str] = (),
+    compressible: int = 0,
+) -> list[int]:
+    """Give each client such an image. Returns the clients whose image is not yet filled."""
+    images = _images(pool)
     existing, unfilled = images.names(), []
     for client in clients:
         name = image_name(client)
@@ -29,18 +45,35 @@ def make_images(pool: str, clients: Sequence[int], size: int, data_pool: str | N
         if name in existing:
             if (state := images.state(name)) is None:
                 raise CephraError(f"image {pool}/{name} exists, but cephra did not make it. Rename or remove it")
-            if state == f"filled {size}":
+            if state == _filled(size, options, compressible):
                 images.break_locks(name)
                 continue
             images.remove(name)
-        images.make(name, creation_options(size, data_pool))
+        images.make(name, creation_options(size, data_pool, options))
         unfilled.append(client)
     return unfilled
 
 
-def mark_filled(pool: str, clients: Sequence[int], size: int) -> None:
+def mark_filled(
+    pool: str, clients: Sequence[int], size: int, options: Sequence[str] = (), compressible: int = 0
+) -> None:
     for client in clients:
-        Images(pool, [f"--id={USER}"], ENV).mark(image_name(client), f"filled {size}")
+        _images(pool).mark(image_name(client), _filled(size, options, compressible))
+
+
+def derive_images(pool: str, clients: Sequence[int], kind: str, options: Sequence[str]) -> None:
+    drop_derived(pool, clients)
+    for argv in (argv for client in clients for argv in derivation(pool, client, kind, options)):
+        run(argv, env=ENV, timeout=600)
+
+
+def drop_derived(pool: str, clients: Sequence[int] | None) -> None:
+    """Of these clients, or of all."""
+    images = _images(pool)
+    for name in images.names():
+        is_meant = name in map(image_name, clients) if clients else re.fullmatch(r"cephra-\d+", name)
+        if is_meant and images.is_ours(name):
+            images.drop_derived(name)
 
 
 def remove_objects(pool: str) -> None:

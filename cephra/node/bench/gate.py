@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from cephra.tools import command
 
@@ -23,13 +24,16 @@ class Gate:
         self._open = False
         self._prctl = ctypes.CDLL(None).prctl
 
-    def spawn(self, argv: Sequence[str], env: Mapping[str, str], wait: bool = True) -> subprocess.Popen[bytes]:
+    def spawn(
+        self, argv: Sequence[str], env: Mapping[str, str], wait: bool = True, cwd: Path | None = None
+    ) -> subprocess.Popen[bytes]:
         if not shutil.which(argv[0]):
             raise command.CommandError(f"{argv[0]} is not installed")
         return command.spawn(
             [*WAITING, *argv],
             env,
             stdin=self._waiting if wait else subprocess.DEVNULL,
+            cwd=cwd,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             preexec_fn=lambda: self._prctl(PR_SET_PDEATHSIG, signal.SIGKILL),

@@ -11,6 +11,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from cephra.drivers.data import DELETION_S
+from cephra.drivers.rbd import SCRATCH, SNAPSHOT
 from cephra.node.ceph.build.pools import UNFINISHED
 from cephra.tools.command import run
 
@@ -52,9 +53,19 @@ class Images:
 
     def remove(self, name: str) -> None:
         if not name.endswith(UNFINISHED):
+            self.drop_derived(name)
             self.break_locks(name)
             self._rbd("rename", name, name + UNFINISHED)
         self._rbd("rm", "--no-progress", name.removesuffix(UNFINISHED) + UNFINISHED, timeout=DELETION_S)
+
+    def drop_derived(self, name: str) -> None:
+        """Its thin image or clone, and its snapshot."""
+        if name + SCRATCH in self.names():
+            self.break_locks(name + SCRATCH)
+            self._rbd("rm", "--no-progress", name + SCRATCH, timeout=DELETION_S)
+        if any(each["name"] == SNAPSHOT for each in json.loads(self._rbd("snap", "ls", name, "--format=json"))):
+            self.break_locks(name)
+            self._rbd("snap", "rm", "--no-progress", f"{name}@{SNAPSHOT}", timeout=DELETION_S)
 
     def break_locks(self, name: str) -> None:
         """A killed fio leaves its lock, and the next writer would stall on it for half a minute."""

@@ -9,6 +9,8 @@ import lzma
 import math
 import os
 import selectors
+import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -19,9 +21,11 @@ from cephra.drivers.task import Request
 from cephra.node.bench import client, tasks
 from cephra.node.bench.control import Ended
 from cephra.node.bench.gate import Gate
+from cephra.node.clients import attached
 from cephra.node.inventory import limits
 from cephra.node.inventory.host import read
 from cephra.tools import command
+from cephra.tools.generator.job import PROGRAM
 from cephra.tools.results import add_rates, by_direction
 
 MAX_MESSAGES = 16_000
@@ -32,6 +36,12 @@ FAREWELL_S = 3
 """Asked to end, fio gives up its images' locks. Killed, it leaves them for the next client to wait on."""
 FINISHING_S = 60
 """For a tool whose result is wanted, and which first waits for its I/Os in flight."""
+GENERATOR = (
+    *(sys.executable, "-I", "-c"),
+    "import sys; sys.path.insert(0, sys.argv.pop(1)); from cephra.tools.generator.__main__ import main; main()",
+    str(Path(__file__).parents[3]),
+)
+"""A minion has `cephra-load` only as code that Salt has synced."""
 
 
 def pack(text: str) -> str:
@@ -65,9 +75,13 @@ class Report(TypedDict):
 
 
 class _Running:
-    def __init__(self, task: tasks.Task, gate: Gate, pipes: selectors.BaseSelector) -> None:
-        self.task = task
-        self.process = gate.spawn(task.argv, client.ENV, wait=not task.is_server)
+    def __init__(self, task: tasks.Task, gate: Gate, pipes: selectors.BaseSelector, folder: Path) -> None:
+        self.task, self._folder = task, folder
+        folder.mkdir()
+        for path in task.attached:
+            attached.require(path)
+        argv = [*GENERATOR, *task.argv[1:]] if task.argv[0] == PROGRAM else task.argv
+        self.process = gate.spawn(argv, client.ENV, wait=not task.is_server, cwd=folder)
         self.ready = self.started = self.ended = time.time()
         self.messages = ""
         self.cut_short: str | None = None
@@ -98,6 +112,7 @@ class _Running:
         self.messages = (self.messages + text)[-MAX_MESSAGES:]
 
     def report(self, late: bool) -> Report:
+        output, epilogue = self.task.reader.output(), self.task.epilogue
         return {
             "name": self.task.name,
             "argv": self.task.argv,
@@ -109,7 +124,7 @@ class _Running:
             "started": self.started,
             "ended": self.ended,
             "stalled_s": self.stalled_s,
-            "output": pack(self.task.reader.output()),
+            "output": pack(epilogue(output, self._folder) if epilogue and not self.cut_short else output),
             "messages": self.messages,
         }
 
@@ -141,12 +156,13 @@ def run(
     prepared = [tasks.prepare(request) for request in requests]
     running: list[_Running] = []
     gate, pipes = Gate(), selectors.DefaultSelector()
+    scratch = tempfile.TemporaryDirectory(prefix="cephra-load-", dir=stop_file.parent)
 
     def stopped() -> str | None:
         return "stopped by the master" if stop_file.exists() else ended()
 
     try:
-        running.extend(_Running(task, gate, pipes) for task in prepared)
+        running.extend(_Running(task, gate, pipes, Path(scratch.name, str(n))) for n, task in enumerate(prepared))
         spawned([each.process.pid for each in running])
         with _urgently():
             late = punctual and time.time() > start_at
@@ -162,6 +178,7 @@ def run(
             command.kill(each.process)
         gate.open()
         pipes.close()
+        scratch.cleanup()
         stop_file.unlink(missing_ok=True)
         _finish_file(stop_file).unlink(missing_ok=True)
 
@@ -198,7 +215,8 @@ def _drain(pipes: selectors.BaseSelector, wait_s: float) -> None:
         each.open_pipes -= 1
         if not each.open_pipes:
             each.ended = time.time()
-            each.note_progress()
+            if not each.task.epilogue:  # such a tool takes a while to write its logs
+                each.note_progress()
             command.reap(each.process)
 
 
@@ -227,7 +245,7 @@ def _watch(
         # Also without figures: it tells the conductor that this job lives.
         if int(elapsed) > sampled:
             sampled = int(elapsed)
-            fresh = [each for each in live if time.time() - (each.progressed or 0) < 2]
+            fresh = [each for each in live if time.time() - (each.progressed or 0) < 2 and not each.task.is_beside]
             times = {"second": sampled, "measured_s": min(each.task.reader.measured_s for each in live)}
             sample({**add_rates([each.task.reader.rates for each in fresh]), **times})
         _drain(pipes, min(LOOK_S, finish_s - elapsed))

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from cephra import drivers
-from cephra.drivers.task import Request, Task
+from cephra.drivers.task import BESIDE, Request, Task
 from cephra.errors import CephraError
 from cephra.node.disks import guard
 from cephra.node.tuning import firewalld
@@ -15,7 +17,7 @@ __all__ = ["Task", "prepare"]
 def prepare(request: Request) -> Task:
     kind, name, test = request["kind"], request["name"], request.get("test", {})
     if kind in drivers.DRIVERS:
-        return drivers.named(kind).task(request)
+        return replace(drivers.named(kind).task(request), is_beside=BESIDE in name)
     if kind == "drive":
         drive = guard.find(request["path"], request["id"], request["fsid"])
         guard.require_blank(drive)

@@ -16,12 +16,12 @@ class Crush:
         self._buckets = {bucket["id"]: bucket for bucket in dump["buckets"]}
         self._rules = {rule["rule_id"]: rule for rule in dump["rules"]}
 
-    def chosen(self, name: str | None, default: int) -> int:
+    def chosen(self, name: str | None, default: int, key: str = "cephra.existing.crush_rule") -> int:
         """The replicated rule of this name, or else the one that Ceph would give a new pool."""
         known = {rule["rule_name"]: number for number, rule in self._rules.items() if rule["type"] == REPLICATED}
         if not known or (name is not None and name not in known):
             has = ", ".join(known) or "none"
-            raise CephraError(f"cephra.existing.crush_rule: no replicated rule {name or ''}; the cluster has {has}")
+            raise CephraError(f"{key}: no replicated rule {name or ''}; the cluster has {has}")
         return known[name] if name else default if default in known.values() else min(known.values())
 
     def osds(self, rule: int) -> set[int]:

@@ -181,8 +181,9 @@ def _own_volumes(entry: Path, fsid: str) -> dict[str, Path]:
 
 def _label(entry: Path) -> labels.Label | None:
     """BlueStore's label on a volume, or on the logical volume that ceph-volume put on it."""
-    devices = (_device(each) for each in (entry, *entry.glob("holders/*")))
-    return next(filter(None, (labels.bluestore(labels.head(device, 4096)) for device in devices)), None)
+    entries = entry, *entry.glob("holders/*")
+    found = (labels.of_encrypted(each) or labels.bluestore(labels.head(_device(each), 4096)) for each in entries)
+    return next(filter(None, found), None)
 
 
 def _volume(
@@ -197,6 +198,7 @@ def _volume(
         "size": _size(entry),
         "role": ("data" if label["fsid"] else "db") if label else None,
         "osd": label["osd"] if label else None,
+        "encrypted": bool(label and label.get("encrypted")),
         "lvm": entry.name.startswith("dm-") or any(entry.glob("holders/*")),
         "contents": [*_uses(top), *_signatures(top)] if owned and not label else [],
     }

@@ -10,17 +10,23 @@ from pathlib import Path
 from typing import TypedDict
 
 from cephra.node.inventory.host import read
+from cephra.tools.command import run
 
 MAGIC = b"bluestore block device\n"
+LUKS = b"LUKS\xba\xbe"
 DESCRIPTION_AT = 98
 COVER = "namespace"
 """The name of a logical volume that fills a namespace."""
 
 
-class Label(TypedDict):
+class _Label(TypedDict):
     uuid: str
     fsid: str | None
     osd: int | None
+
+
+class Label(_Label, total=False):
+    encrypted: bool
 
 
 def head(device: Path, size: int) -> bytes:
@@ -43,6 +49,22 @@ def bluestore(block: bytes) -> Label | None:
     number = meta(b"whoami") or ""
     uuid = block[len(MAGIC) : len(MAGIC) + 36].decode(errors="replace")
     return {"uuid": uuid, "fsid": meta(b"ceph_fsid"), "osd": int(number) if number.isdigit() else None}
+
+
+def of_encrypted(entry: Path) -> Label | None:
+    """BlueStore's label cannot be read under dm-crypt, but ceph-volume has tagged the logical volume with the same."""
+    if not (names := logical_volume(entry.resolve())) or head(Path("/dev", entry.name), len(LUKS)) != LUKS:
+        return None
+    listed = run(["lvs", "--noheadings", "--options", "lv_tags", "/".join(names)]).stdout.strip()
+    tags = {name: value for name, _, value in (tag.partition("=") for tag in listed.split(","))}
+    if "ceph.osd_fsid" not in tags:
+        return None
+    is_data, number = tags.get("ceph.type") == "block", tags.get("ceph.osd_id", "")
+    fsid, osd = (
+        tags.get("ceph.cluster_fsid") if is_data else None,
+        int(number) if is_data and number.isdigit() else None,
+    )
+    return {"uuid": tags["ceph.osd_fsid"], "fsid": fsid, "osd": osd, "encrypted": True}
 
 
 def is_unfinished(block: bytes) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 from cephra import files
 from cephra.errors import CephraError
 from cephra.node.disks import divide, drives, guard, labels, nvme
+from cephra.node.inventory.host import read
 from cephra.node.inventory.types import Drive
 from cephra.tools.command import run
 
@@ -36,6 +37,10 @@ def _release(drive: Drive, fsid: str) -> None:
     # DBs first: a data volume's label is what shows them to be ours, should this be cut off.
     for volume in sorted(used, key=lambda each: each["role"] != "db"):
         entry = Path("/sys/class/block", Path(volume["path"]).resolve().name)
+        for encrypted in filter(labels.of_encrypted, (entry, *entry.glob("holders/*"))):
+            for opened in encrypted.resolve().glob("holders/*"):
+                run(["dmsetup", "remove", "--retry", read(opened / "dm/name")], timeout=300)
+            guard.erase(Path("/dev", encrypted.name))
         for device in (*(Path("/dev", holder.name) for holder in entry.glob("holders/*")), Path(volume["path"])):
             if labels.bluestore(labels.head(device, 4096)):
                 guard.erase(device)

@@ -1,4 +1,4 @@
-"""Who used a host's processors, and who had to wait for them: OSDs, the load tools, and everything else."""
+"""Who used a host's processors, and who had to wait for them: Ceph's daemons, the load tools, and all else."""
 
 from __future__ import annotations
 
@@ -16,6 +16,9 @@ from cephra.node.inventory.host import read
 
 PROC = Path("/proc")
 LOAD, KERNEL, SALT = "load", "kernel threads", "salt-minion"
+GATEWAYS, MDS = "rgw", "mds"
+SERVICES = {"radosgw": GATEWAYS, "ceph-mds": MDS, "ceph-fuse": LOAD}
+"""A host's daemons of one kind count together."""
 IS_KERNEL_THREAD = 0x00200000
 OTHERS_KEPT = 5
 OSD_NUMBER = re.compile(r"\0(?:(?:-n|--name)[\0=]osd\.|(?:-i|--id)[\0=])(\d+)")
@@ -74,7 +77,7 @@ def _processes() -> dict[int, Process]:
 def _role(pid: int, process: Process, load: Collection[int]) -> str | None:
     if process.name == "ceph-osd" and (number := OSD_NUMBER.search(read(PROC / str(pid) / "cmdline"))):
         return f"osd.{number[1]}"
-    return LOAD if pid in load else None
+    return LOAD if pid in load else SERVICES.get(process.name)
 
 
 def _threads(pid: int) -> dict[str, Thread]:

@@ -49,6 +49,13 @@ def _sysctl_fault() -> str | None:
     return next((f"has a `=` in the value of {name}" for name in odd), None)
 
 
+def _kernel_clients(kernel: str) -> list[str]:
+    """Those that are loaded, or can be."""
+    listed = host.read(Path("/lib/modules", kernel, "modules.dep"))
+    signs = {"rbd": "/sys/bus/rbd", "ceph": "/sys/module/ceph", "fuse": "/dev/fuse"}
+    return [name for name, sign in signs.items() if Path(sign).exists() or f"/{name}.ko" in listed]
+
+
 def take(selector: DriveSelector, tuning: Mapping[str, str], fsid: str) -> Collected:
     found = drives.listing()
     selected = [drive for drive in found if drives.selects(selector, drive)]
@@ -61,6 +68,7 @@ def take(selector: DriveSelector, tuning: Mapping[str, str], fsid: str) -> Colle
         "sysctl_fault": _sysctl_fault(),
         "zones": {name: firewalld.zone_of(name) for name in sorted(interfaces)},
         "limits": limits.describe(),
+        "kernel_clients": _kernel_clients(facts["kernel"]),
         "synchronised": clock.is_synchronised(),
         "free_in_var": shutil.disk_usage("/var/lib").free >> 30 << 30,
         "clusters": clusters(),

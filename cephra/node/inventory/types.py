@@ -26,6 +26,7 @@ class Volume(_Volume, total=False):
     """The logical volume that fills a namespace. Ceph is given this in its place."""
     unfinished: bool
     """It has the label of an OSD that cephadm failed to make."""
+    encrypted: bool
 
 
 class ListedDrive(TypedDict):
@@ -147,6 +148,8 @@ class Collected(_Collected, total=False):
     zones: dict[str, str]
     """firewalld's zone for each interface."""
     limits: Limits
+    kernel_clients: list[str]
+    """Which of the modules rbd, ceph and fuse it has."""
     synchronised: bool | None
     free_in_var: int
 

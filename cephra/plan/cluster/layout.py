@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from cephra.errors import CephraError
 from cephra.node.ceph import releases
 from cephra.node.disks import geometry
 from cephra.node.inventory.types import Drive, Volume
@@ -56,6 +57,9 @@ def fitted(
         else:
             deviations.append(Deviation("layout.method", method, "lvm", reason))
             method = "lvm"
+    if wanted.encrypted and method == "raw":
+        why = f"{', '.join(lacking)} has no device-mapper" if lacking else "it does not go with layout.method raw"
+        raise CephraError(f"cephra.layout.encrypted: {why}")
     if wanted.drives_per_host and min(shape.drives) < wanted.drives_per_host:
         asked, reason = str(wanted.drives_per_host), "the site selects no more on some host"
         deviations.append(Deviation("layout.drives_per_host", asked, str(min(shape.drives)), reason))
@@ -158,4 +162,5 @@ def conflicts(layout: Layout, survey: Survey) -> Iterator[str]:
 def _holds_only(drive: Drive, places: list[Slot], layout: Layout) -> bool:
     roles = {slot.data["path"]: "data" for slot in places} | {slot.db["path"]: "db" for slot in places if slot.db}
     used = [volume for volume in drive["volumes"] if volume["role"]]
-    return all(roles.get(v["path"]) == v["role"] and v["lvm"] == (layout.method != "raw") for v in used)
+    made = layout.method != "raw", layout.encrypted
+    return all(roles.get(v["path"]) == v["role"] and (v["lvm"], v.get("encrypted", False)) == made for v in used)

@@ -19,6 +19,7 @@ SMALLEST_MEMORY_TARGET = 896 * 2**20
 MEMORY_SHARE = 0.75
 PGS_PER_OSD_LIMIT, PGS_PER_POOL_LIMIT = 250, 65536
 """Ceph's own."""
+WIRE_MODES = ("ms_cluster_mode", "ms_service_mode", "ms_client_mode")
 
 
 def applied(resolved: Resolved, memory_per_osd: int | None, deviations: list[Deviation]) -> Config:
@@ -38,6 +39,8 @@ def applied(resolved: Resolved, memory_per_osd: int | None, deviations: list[Dev
             from_paper = resolved.paper.ceph.config.get(who, {}).get("osd_memory_target")
             limit = memory_per_osd if from_paper == options["osd_memory_target"] else None
             _fit_memory(who, options, limit, deviations)
+    if settings.ceph.encryption:
+        config["global"] = {**dict.fromkeys(WIRE_MODES, "secure"), **config.get("global", {})}
     names = [name for options in config.values() for name in options]
     for switch, (value, protected) in table["overridden"].items():
         if switch not in names and any(verdicts.matches(name, protected) for name in names):

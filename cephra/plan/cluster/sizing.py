@@ -6,15 +6,19 @@ What the RA set gives way, as a deviation. What the site set is kept, or refused
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from cephra import drivers
+from cephra.drivers.point import loads_of
 from cephra.errors import CephraError
+from cephra.node.ceph.build import file_system, gateways
 from cephra.plan.deviation import Deviation
+from cephra.plan.loads import images as on_images
 from cephra.plan.points import Point
 from cephra.plan.shape import Shape
 from cephra.ra.resolve import Resolved
-from cephra.ra.schema import Erasure, Pool
+from cephra.ra.schema import Erasure, Pool, Settings
 from cephra.ra.units import size_text
 
 PGS_PER_OSD = 100
@@ -22,7 +26,7 @@ FEWEST_PGS_PER_OSD = 30
 """With fewer, chance gives some OSDs far more of the load than others."""
 FILL_LIMIT = 0.7
 """Of raw capacity. Ceph warns at 0.85 of the fullest OSD, and OSDs fill unevenly."""
-IMAGE_POOL_PGS = 8
+IMAGE_POOL_PGS, SERVICE_PGS_PER_OSD = 8, 10
 OBJECT = 4 * 2**20
 
 
@@ -44,13 +48,13 @@ def power_of_two(near: float) -> int:
 def pools(resolved: Resolved, shape: Shape, osds: int, deviations: list[Deviation]) -> dict[str, Pool]:
     paper = resolved.paper
     paper_osds = paper.hardware.osd_hosts * paper.hardware.drives_per_host * paper.layout.osds_per_drive
-    sized = {}
+    sized, names = {}, _names(resolved.settings)
     for name, pool in resolved.settings.pools.items():
         as_published = paper.pools.get(name)
         pool = _narrowed(name, pool, as_published, shape.osd_hosts, deviations)
         pg_num = pool.pg_num
         if pg_num is None:
-            pg_num = power_of_two(PGS_PER_OSD * osds / pool.width / len(resolved.settings.pools))
+            pg_num = power_of_two(PGS_PER_OSD * osds / pool.width / len(names))
         elif as_published and pg_num == as_published.pg_num and osds != paper_osds:
             # Rounded down, so that no OSD holds more than in the paper.
             pg_num = power_of_two(2 ** math.floor(math.log2(pg_num * osds / paper_osds)))
@@ -62,7 +66,41 @@ def pools(resolved: Resolved, shape: Shape, osds: int, deviations: list[Deviatio
                 reason = f"scaled from {paper_osds} OSDs to {osds}{kept}"
                 deviations.append(Deviation(f"pools.{name}.pg_num", str(pool.pg_num), str(pg_num), reason))
         sized[name] = pool.model_copy(update={"pg_num": pg_num})
-    return sized
+    return {name: sized[like] for name, like in names.items()}
+
+
+def _names(settings: Settings) -> dict[str, str]:
+    """Each pool that is made, with its name in the settings. One that only CephFS uses is made only as its twin."""
+    workloads = settings.benchmark.workloads.values()
+    used = {settings.pool_of(each): each.pool or next(iter(settings.pools)) for each in workloads}
+    twins = {name: like for name, like in used.items() if name != like}
+    if taken := twins.keys() & settings.pools.keys():
+        raise CephraError(f"cephra.pools.{min(taken)}: cephra needs that name for a pool of its own; choose another")
+    return {name: name for name in settings.pools if name in used or name not in twins.values()} | twins
+
+
+def for_services(settings: Settings, sized: Mapping[str, Pool], osds: int) -> dict[str, Pool]:
+    """The replicated pools of the gateways and the file system. They lie where their first data pool does."""
+
+    def like_data(tool: str, pg_num: int | None) -> Pool:
+        data = sized[data_pools(settings, tool)[0]]
+        pg_num = pg_num or max(power_of_two(SERVICE_PGS_PER_OSD * osds / data.size), IMAGE_POOL_PGS)
+        return Pool(size=data.size, pg_num=pg_num, device_class=data.device_class, crush_rule=data.crush_rule)
+
+    found = {}
+    if settings.places_gateways:
+        found[gateways.META_POOL] = like_data("s3", IMAGE_POOL_PGS)
+        found[gateways.INDEX_POOL] = like_data("s3", settings.s3.index_pg_num)
+    if settings.uses("cephfs"):
+        found[file_system.META_POOL] = like_data("cephfs", settings.cephfs.metadata_pg_num)
+    if taken := found.keys() & sized.keys():
+        raise CephraError(f"cephra.pools.{min(taken)}: cephra needs that name for a pool of its own; choose another")
+    return found
+
+
+def data_pools(settings: Settings, tool: str) -> list[str]:
+    own = (workload for workload in settings.benchmark.workloads.values() if workload.tool == tool)
+    return list(dict.fromkeys(map(settings.pool_of, own)))
 
 
 def _narrowed(name: str, pool: Pool, as_published: Pool | None, hosts: int, deviations: list[Deviation]) -> Pool:
@@ -88,11 +126,11 @@ def data(
     resolved: Resolved, shape: Shape, pools: dict[str, Pool], points: list[Point], deviations: list[Deviation]
 ) -> Data:
     wanted, paper = resolved.settings.benchmark, resolved.paper.benchmark
-    block = [point for point in points if drivers.named(point.tool).works_on == "images"]
-    objects = [point for point in points if drivers.named(point.tool).works_on == "objects"]
-    clients = max((point.clients for point in block), default=0)
+    block = on_images.users(points)
+    objects = [load for load in loads_of(points) if drivers.named(load.tool).works_on == "objects"]
+    clients = max((load.first_client + load.clients for load in block), default=0)
     images = (wanted.images.count or clients) if block else 0
-    images = min(images, wanted.limits.clients or images)
+    images = min(images, max(wanted.limits.clients or images, clients))
     if images < clients:
         raise CephraError(f"cephra.benchmark.images.count: {clients} clients need an image each, not {images}")
 
@@ -115,7 +153,7 @@ def data(
 
     # Images stay between runs, so unless the site sized them they leave a fifth to a half of the room to objects.
     from_paper = wanted.images.size == paper.images.size
-    copies = images * sum(pools[name].overhead for name in {point.pool for point in block})
+    copies = images * on_images.copies(pools, points)
     space = room
     if room and objects and from_paper:
         to_read = wanted.objects.size * max(pools[point.pool].overhead for point in objects)
@@ -125,6 +163,7 @@ def data(
     in_images = image_size * copies
     left = None if room is None else int(room - in_images)
     from_paper = wanted.objects.size == paper.objects.size
-    copies = max((pools[point.pool].overhead for point in objects if point.mode != "write"), default=0)
+    stocked = [load for load in objects if drivers.named(load.tool).needs_objects(load)]
+    copies = max((pools[load.pool].overhead for load in stocked), default=0)
     objects_size = fit("benchmark.objects.size", wanted.objects.size, from_paper, copies, left) if copies else 0
     return Data(images, image_size, objects_size, left, int(in_images + objects_size * copies))

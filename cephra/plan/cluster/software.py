@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Literal
@@ -18,6 +19,7 @@ from cephra.ra.sections.site import DISTRIBUTION
 from cephra.ra.units import some_of
 
 MISMATCH_ALLOWED = "--allow-mismatched-release"
+KERNEL_WITH_AES256K = 7
 
 
 def packages(settings: Settings, held: Sequence[str]) -> list[str]:
@@ -135,6 +137,14 @@ def warnings(settings: Settings, survey: Survey, today: datetime.date) -> Iterat
     if warning := releases.warning(found, today):
         by_default = not (settings.cephadm.version or settings.is_existing)
         yield f"{warning}." + (f" The site names no cephadm.release; try {releases.NEWEST.name}." if by_default else "")
+    by_kernel = settings.uses("krbd") or (settings.uses("cephfs") and settings.cephfs.client == "kernel")
+    if by_kernel and key_type(settings, survey) == releases.AES256K:
+        kernels = {host: re.match(r"\d+", survey.inventory[host]["kernel"]) for host in survey.hosts("client")}
+        if old := [host for host, major in kernels.items() if major and int(major[0]) < KERNEL_WITH_AES256K]:
+            yield (
+                f"The cluster has aes256k keys, which Linux reads from {KERNEL_WITH_AES256K}.0 on. Unless its "
+                f"distribution has added that, {some_of(old)} can neither map nor mount."
+            )
     others = defaultdict(list)
     for host in survey.hosts("client"):
         if (client := _will_have(settings, survey, host, "ceph-common")) and client.release != found.release:

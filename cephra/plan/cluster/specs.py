@@ -75,7 +75,8 @@ def _devices(plan: Plan, survey: Survey, host: str, names: Mapping[str, str]) ->
             for key, some in volumes.items()
             if some
         }
-        return {"method": "raw" if plan.layout.method == "raw" else "lvm", **paths}
+        encrypted = {"encrypted": True} if plan.layout.encrypted else {}
+        return {"method": "raw" if plan.layout.method == "raw" else "lvm", **encrypted, **paths}
 
     return {suffix: of(group) for suffix, group in groups.items() if group}
 

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from cephra.node.ceph.build.config import NO_RESTART
 from cephra.plan import minion_pillar
 from cephra.plan.build import Plan
-from cephra.plan.cluster import tuning, verdicts
+from cephra.plan.cluster import sizing, tuning, verdicts
 
 AT_CREATION = (
     *("bluestore_min_alloc_size*", "bluestore_use_optimal_io_size_for_min_alloc_size", "bluestore_rocksdb_cf*"),
@@ -35,12 +35,17 @@ State = Mapping[str, str | None]
 
 
 def state(plan: Plan) -> State:
+    # So that a state which an earlier release noted keeps its digest.
+    unsaid = {"drives_per_host", *([] if plan.layout.encrypted else ["encrypted"])}
     parts: dict[Need, dict[str, object]] = {
         Need.SETTING: {"os": tuning.wanted(plan.settings)},
         Need.RESTART: {},
         Need.POOLS: {"pools": minion_pillar.pools_of(plan)},
-        Need.REBUILD: {"layout": plan.layout.model_dump(exclude={"drives_per_host"}), "drives": plan.shape.drives},
+        Need.REBUILD: {"layout": plan.layout.model_dump(exclude=unsaid), "drives": plan.shape.drives},
     }
+    if plan.service_pools:
+        parts[Need.SETTING]["services"] = plan.settings.model_dump(include={"s3", "cephfs"})
+        parts[Need.POOLS]["services"] = [sizing.data_pools(plan.settings, tool) for tool in ("s3", "cephfs")]
     # On an existing cluster the options last only while points are measured, and the layout is a given.
     if plan.settings.is_existing:
         parts[Need.REBUILD] = {}

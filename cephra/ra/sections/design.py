@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from cephra.ra.sections.fields import (
     AnyCase,
@@ -142,7 +142,8 @@ class Layout(Section):
     """Of each OSD's part of the drive, for a separate DB on that drive."""
     symmetric: bool = False
     """Binds each OSD to the NUMA node and the address next to its drive, and to ports of its own."""
-
+    encrypted: bool = False
+    """Puts each OSD on dm-crypt. Not with `raw`."""
     drives_per_host: Count | None = None
     """Makes OSDs on only so many of each host's selected drives, and leaves the others blank."""
 
@@ -173,6 +174,8 @@ class System(Section):
 class Ceph(Section):
     config: dict[OptionName, dict[OptionName, Value]] = {}
     """Options by whom they are for: global, mon, mgr, osd, client, osd.3, osd/class:ssd."""
+    encryption: bool = False
+    """Encrypts all traffic on the wire: the messenger's secure mode, also for the kernel's clients."""
 
 
 class Erasure(Section):
@@ -189,6 +192,22 @@ class Pool(Section):
     """Makes it erasure-coded, and adds a replicated `<name>-images` for RBD's metadata."""
     pg_num: Count | None = None
     """By default, about 100 placement groups an OSD."""
+    ec_optimizations: bool = False
+    """With `erasure`, from Ceph 20 on: its faster erasure coding, with a stripe unit of 16 KiB."""
+    compression: Annotated[Literal["lz4", "snappy", "zlib", "zstd"], AnyCase] | None = None
+    """Has the OSDs compress its data. That saves nothing unless the data is `compressible`."""
+    device_class: Name | None = None
+    """Keeps its data on the OSDs of this class."""
+    crush_rule: Name | None = None
+    """A replicated rule that the cluster has. With `erasure`, its root, class and failure domain count."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Pool:
+        if self.ec_optimizations and not self.erasure:
+            raise ValueError("`ec_optimizations` goes with `erasure`")
+        if self.device_class and self.crush_rule:
+            raise ValueError("give `device_class` or `crush_rule`, not both")
+        return self
 
     @property
     def width(self) -> int:

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from cephra.ra.sections.fields import AnyCase, Count, Name, Percent, Section, Text
 
-MAY_VARY = ("layout", "os", "ceph", "pools", "benchmark", "allow_risky", "cephadm")
+MAY_VARY = ("layout", "os", "ceph", "pools", "s3", "cephfs", "benchmark", "allow_risky", "cephadm")
 """Of `cephadm`, only the image."""
 VERBATIM = ("variants", "common")
 """Their nulls are meant for the settings below, so a later layer replaces these whole."""
@@ -18,8 +18,8 @@ class Experiment(Section):
     title: Text | None = None
     """The question that it asks."""
     variants: Annotated[dict[Name, dict[str, Any]], Field(min_length=2, max_length=32)]
-    """By name, settings under `layout`, `os`, `ceph`, `pools`, `benchmark`, `allow_risky` or `cephadm.image`.
-    The first is the reference for the others, and an empty one is the site as it is."""
+    """By name, settings under `layout`, `os`, `ceph`, `pools`, `s3`, `cephfs`, `benchmark`, `allow_risky` or
+    `cephadm.image`. The first is the reference for the others, and an empty one is the site as it is."""
     common: dict[str, Any] = {}
     """Settings of the same kinds for all variants, such as a shorter test plan."""
     rounds: Annotated[Count, Field(ge=2, le=100)] = 6

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag
@@ -85,6 +85,28 @@ Name = Annotated[
 ]
 OptionName = Annotated[str, AfterValidator(_matching(r"[A-Za-z0-9][\w./:@-]*", "is not the name of a setting"))]
 KernelArgument = Annotated[str, AfterValidator(_matching(r"\w[\w.-]*(=[\w.,:/-]+)?", "should be like amd_iommu=off"))]
+WholePercent = Annotated[int, BeforeValidator(_percent), Field(ge=1, le=100)]
+Skew = Annotated[
+    str,
+    AnyCase,
+    AfterValidator(
+        _matching(
+            r"zipf:(?!(0*1|0+)(\.0*)?$)\d{1,2}(\.\d{1,4})?|pareto:0\.(?!0+$)\d{1,4}|normal:\d{1,2}"
+            r"|zoned(:\d{1,3}/\d{1,3}){2,20}",
+            "should be like zipf:1.2, pareto:0.8, normal:10 or zoned:80/20:20/80; zipf takes neither 0 nor 1",
+        )
+    ),
+]
+KernelOption = Annotated[
+    str,
+    AfterValidator(
+        _matching(
+            r"(?!(name|secret|secretfile|key|conf|fsid|fs|mds_namespace|mon_addr|remount|bind|rbind|move)\b)"
+            r"[a-z]\w*(=[\w.:|-]+)?",
+            "should be like queue_depth=256, and name no other user, key, cluster or file system",
+        )
+    ),
+]
 Sweep = Annotated[list[T], BeforeValidator(_listed), Field(min_length=1), AfterValidator(_distinct)]
 """One value, or a list of values that are each tested."""
 Several = Annotated[list[T], BeforeValidator(_listed)]
@@ -93,3 +115,12 @@ OneOrSweep = Annotated[
     Discriminator(lambda value: "sweep" if isinstance(value, list) else "one"),
 ]
 """The same, where one value stays one value."""
+
+
+def one_of(registry: Collection[str]) -> AfterValidator:
+    def known(name: str) -> str:
+        if name not in registry:
+            raise ValueError(f"should be {' or '.join(map(repr, registry))}")
+        return name
+
+    return AfterValidator(known)

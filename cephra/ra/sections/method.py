@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from cephra.drivers import DRIVERS
-from cephra.drivers.faults import FAULTS
 from cephra.ra.sections.fields import (
     AnyCase,
-    Bytes,
     Count,
     Name,
     OneOrSweep,
@@ -20,15 +16,14 @@ from cephra.ra.sections.fields import (
     Rate,
     Runtime,
     Section,
+    Several,
     Size,
-    Sweep,
-    Text,
     Time,
     Whole,
+    WholePercent,
 )
-
-BlockMode = Literal["read", "write", "randread", "randwrite", "randrw", "rw"]
-MIXES = ("randrw", "rw")
+from cephra.ra.sections.studies import UntilSteady
+from cephra.ra.sections.workload import Workload
 
 
 class DriveTest(Section):
@@ -81,162 +76,38 @@ class Baseline(Section):
     """Has each OSD write to its own drive for a moment, with `ceph tell osd.N bench`."""
 
 
-class UntilSteady(Section):
-    """Ends a point before its `runtime` once it is steady, and leaves out iterations once they agree."""
-
-    min_runtime: Annotated[Runtime, Field(ge=10)]
-    """No point is measured for less. At least 10 s."""
-    precision: Annotated[Percent, Field(le=50)] = 2
-    """In percent: how wide, to each side, the 95% confidence interval of a point's throughput may be."""
-    min_iterations: Annotated[Count, Field(ge=2, le=100)] = 2
-    """No iteration is left out before so many are done."""
-    min_written: Size | None = None
-    """No point that writes ends before its clients have written this much. Make it more than the drives' caches."""
-    pilot: Annotated[Literal["writes", "all", "none"], AnyCase] = "writes"
-    """Which workloads begin with their heaviest point at full length, to learn how long the others must run."""
-
-
-Latency = Annotated[Time, Field(gt=0)]
-
-
-class LatencyLimit(Section):
-    """Searches for the most IOPS at which reads and writes each stay within all the latencies given."""
-
-    mean: Latency | None = None
-    """The limit on mean latency, such as `2ms`. rados bench gives no other figure."""
-    p50: Latency | None = None
-    """The limit on the median."""
-    p95: Latency | None = None
-    """The limit on the 95th percentile."""
-    p99: Latency | None = None
-    """The limit on the 99th percentile."""
-    p999: Latency | None = None
-    """The limit on the 99.9th percentile."""
-    p9999: Latency | None = None
-    """The limit on the 99.99th percentile."""
-    probes: Annotated[Count, Field(ge=3, le=30)] = 8
-    """The most points that are measured before the answer is confirmed."""
-
-    @property
-    def limits(self) -> dict[str, float]:
-        """By the key that each has in a result."""
-        return {f"lat_{key}_s": value for key, value in self if key != "probes" and value}
-
-    @model_validator(mode="after")
-    def _has_a_limit(self) -> LatencyLimit:
-        if not self.limits:
-            raise ValueError("needs a limit, such as `p99: 5ms` or `mean: 1ms`")
-        return self
-
-
-def _osd_number(value: object) -> object:
-    return value.strip().lower().removeprefix("osd.") if isinstance(value, str) else value
-
-
-def _one_of(registry: Collection[str]) -> AfterValidator:
-    def known(name: str) -> str:
-        if name not in registry:
-            raise ValueError(f"should be {' or '.join(map(repr, registry))}")
-        return name
-
-    return AfterValidator(known)
-
-
-class Failure(Section):
-    """Stops OSDs in the middle of each point, starts them again, and keeps up the load until the cluster is clean."""
-
-    stop: Annotated[str, AnyCase, _one_of(FAULTS)] = Field(json_schema_extra={"enum": list(FAULTS)})
-    """One OSD, or all OSDs of one host."""
-    osd: Annotated[Whole, BeforeValidator(_osd_number)] | None = None
-    """The OSD to stop, as `3` or `osd.3`. By default, the highest on `host`."""
-    host: Text | None = None
-    """The minion on which to stop them. By default, the last OSD host."""
-    down: Annotated[Runtime, Field(ge=10)] | None = None
-    """How long they stay stopped, at least 10 s. By default, the workload's `runtime`."""
-    max_recovery: Annotated[Runtime, Field(ge=10)] = 1800
-    """The longest that the load waits for the cluster to become clean, once they are started."""
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Failure:
-        if self.osd is not None and (FAULTS[self.stop].hits_whole_host or self.host):
-            raise ValueError("`osd` names one OSD; it goes with neither `host` nor `stop: host`")
-        return self
-
-
-class Workload(Section):
-    """A sweep: every combination of its lists is a point."""
-
-    tool: Annotated[str, AnyCase, _one_of(DRIVERS)] = Field(json_schema_extra={"enum": list(DRIVERS)})
-    """`rbd` is fio's rbd engine, and `rados` is rados bench."""
-    mode: Annotated[BlockMode, AnyCase]
-    """`rw` is `randrw` in sequence. `rbd` has all six; `rados` has `write`, `read` and `randread`."""
-    read_percent: Percent | None = None
-    """The reads' share of the I/Os, a whole number. For `randrw` and `rw` only, which need it."""
-    block_size: Sweep[Annotated[Size, Field(multiple_of=512, le=2**27)]]
-    """Of each I/O or object. A list is swept."""
-    clients: Sweep[Count]
-    """Over all load hosts: fio jobs with an image each, or rados bench processes. A list is swept."""
-    queue_depth: Sweep[Count]
-    """Of each client. A list is swept."""
-    jobs_per_image: Count = Field(1, exclude=True)
-    """How many fio jobs the paper ran on each image. cephra runs one, and lists more as a deviation."""
-    pool: Name | None = None
-    """One of `pools`. By default, the first."""
-    ramp: Ramp | None = None
-    """By default, `benchmark.ramp`. rados bench has none."""
-    runtime: Runtime | None = None
-    """By default, `benchmark.runtime`."""
-    read_ahead: Annotated[Bytes, Field(multiple_of=1024)] | None = None
-    """Of the OSDs' drives, while this workload runs."""
-    rate_iops: Count | None = None
-    """Holds each RBD client to this rate. The result says whether the cluster kept up."""
-    until_steady: UntilSteady | None = None
-    """In place of `benchmark.until_steady`."""
-    latency_limit: LatencyLimit | None = None
-    """Searches for the load at this limit, up to the greatest `queue_depth`, in place of sweeping the depths."""
-    failure: Failure | None = None
-    """Makes each point a failure test. `runtime` is then the time before the failure. For `rbd` only."""
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Workload:
-        tool = DRIVERS[self.tool]
-        if self.mode not in tool.modes:
-            raise ValueError(f"{tool.title} has no mode {self.mode}; use {', '.join(tool.modes)}")
-        if self.ramp and not tool.has_ramp:
-            raise ValueError(f"{tool.title} has no ramp; remove `ramp`")
-        if self.rate_iops and not tool.has_rate:
-            raise ValueError(f"{tool.title} cannot hold a rate; remove `rate_iops`")
-        if (self.mode in MIXES) != (self.read_percent is not None):
-            raise ValueError("`read_percent` goes with mode randrw or rw, and with no other")
-        if self.read_percent is not None and self.read_percent != int(self.read_percent):
-            raise ValueError("`read_percent` should be a whole number")
-        return self
-
-    @model_validator(mode="after")
-    def _one_method(self) -> Workload:
-        if len(given := [key for key in ("until_steady", "latency_limit", "failure") if getattr(self, key)]) > 1:
-            raise ValueError(f"`{given[0]}` and `{given[1]}` do not go together; make a workload for each")
-        if self.latency_limit and self.rate_iops:
-            raise ValueError("`latency_limit` searches for the rate; remove `rate_iops`")
-        tool = DRIVERS[self.tool]
-        others = " or ".join(name for name, other in DRIVERS.items() if other.has_percentiles)
-        if self.latency_limit and set(self.latency_limit.limits) != {"lat_mean_s"} and not tool.has_percentiles:
-            raise ValueError(f"{tool.title} gives no percentiles; limit the `mean`, or use tool {others}")
-        if self.failure and not tool.has_percentiles:
-            raise ValueError(f"{tool.title} gives no tail latency; use tool {others} for a `failure`")
-        return self
+Feature = Literal["layering", "exclusive-lock", "object-map", "fast-diff", "deep-flatten"]
+NEEDED = {"object-map": "exclusive-lock", "fast-diff": "object-map"}
 
 
 class Images(Section):
     count: Count | None = None
-    """By default, as many as the largest RBD point has clients."""
+    """By default, as many as the largest RBD point has clients, with those beside it."""
     size: Annotated[Size, Field(ge=2**22)]
     """Of each image. Each is written completely before the first point."""
+    object_size: Annotated[Size, Field(ge=2**12, le=2**25)] | None = None
+    """Of the objects that an image is made of: a power of two. By default Ceph's, 4 MiB."""
+    features: Several[Annotated[Feature, AnyCase]] | None = None
+    """By default Ceph's, or only `layering` if several jobs write to one image."""
+
+    @model_validator(mode="after")
+    def _can_be_made(self) -> Images:
+        if self.object_size and self.object_size.bit_count() > 1:
+            raise ValueError("`object_size` should be a power of two")
+        for feature in self.features or ():
+            if (needed := NEEDED.get(feature)) and needed not in (self.features or ()):
+                raise ValueError(f"the feature {feature} needs {needed}")
+        return self
 
 
 class Objects(Section):
     size: Annotated[Size, Field(ge=2**22)]
-    """What is written for the object reads, over all clients, before replication."""
+    """What is written for reads of objects, or as files on CephFS: over all clients, before replication."""
+
+
+class Files(Section):
+    count: Annotated[Whole, Field(ge=1, le=10**10)] = 1_000_000
+    """How many empty files are made for each `stat` and `delete` on CephFS, over all clients."""
 
 
 class Limits(Section):
@@ -256,7 +127,7 @@ class Benchmark(Section):
     iterations: Annotated[Count, Field(le=100)]
     """How often each point is measured."""
     ramp: Ramp
-    """Load before each RBD point that is not measured."""
+    """Load before each point that is not measured."""
     runtime: Runtime
     """How long each point is measured."""
     until_steady: UntilSteady | None = None
@@ -264,9 +135,13 @@ class Benchmark(Section):
     drop_caches: bool
     """Drops the hosts' page caches and the OSDs' own caches before each iteration."""
     images: Images
-    """The RBD images that the `rbd` workloads use."""
+    """The RBD images that the `rbd` and `krbd` workloads use."""
     objects: Objects
-    """The objects that the `rados` workloads read."""
+    """The data of the `rados`, `s3` and `cephfs` workloads."""
+    files: Files = Files()
+    """The files of CephFS's metadata tests."""
+    compressible: Annotated[WholePercent, Field(le=99)] | None = None
+    """In percent: how much compression can save of what images and files are filled with. By default, nothing."""
     workloads: dict[Name, Workload] = {}
     """By name, in the order in which they run. A site's own replace the RA's whole."""
 

@@ -6,7 +6,7 @@ import re
 import ssl
 from typing import Annotated, Literal, cast
 
-from pydantic import Field, IPvAnyNetwork, SecretStr, field_validator
+from pydantic import AfterValidator, Field, IPvAnyNetwork, SecretStr, field_validator
 
 from cephra.node.ceph import releases
 from cephra.node.inventory.types import DriveSelector
@@ -24,8 +24,23 @@ Liberty = Literal[
     "drive_baseline",
     "osd_baseline",
     "stop_osds",
+    "services",
 ]
 DISTRIBUTION = "distribution"
+
+
+def _certificate(text: str) -> str:
+    text = "".join(f"{line.strip()}\n" for line in text.strip().splitlines())
+    if "PRIVATE KEY" in text:
+        raise ValueError("holds a private key, which every host would see; give the certificate alone")
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text)
+    except (ssl.SSLError, TypeError, ValueError):
+        raise ValueError("should be the text of a certificate, from -----BEGIN CERTIFICATE----- on") from None
+    return text
+
+
+Certificate = Annotated[str, Field(max_length=2**16), AfterValidator(_certificate)]
 
 
 class Mirror(Section):
@@ -68,6 +83,10 @@ class Roles(Section):
     """The managers. By default, the first two monitors."""
     admin: Target | None = None
     """The monitor that is bootstrapped and runs Ceph's commands. By default, the first."""
+    rgw: Target | None = None
+    """The hosts of the gateways, for `s3` workloads. By default, the OSD hosts."""
+    mds: Target | None = None
+    """The hosts of the metadata servers, for `cephfs` workloads. By default the monitors, or else the admin host."""
     monitoring: Target | None = None
     """One host, which gets InfluxDB and Grafana."""
 
@@ -130,7 +149,7 @@ class Cephadm(Section):
     """For the bootstrap, and for pulling the image."""
     patience: Runtime = 300
     """How long a wait on the cluster goes on without any progress. It is no longer than `deadline`."""
-    ca_certificate: Annotated[str, Field(max_length=2**16)] | None = None
+    ca_certificate: Certificate | None = None
     """The text of the certificate that signed the registry's, if the hosts do not trust that."""
     registries: list[Mirror] = []
     """Where the cluster's hosts look for images."""
@@ -166,20 +185,6 @@ class Cephadm(Section):
         if not re.fullmatch(r"https?://[\w.:\[\]-]+(/[\w.~%+/-]*)?", url, re.ASCII):
             raise ValueError(f"should be `{DISTRIBUTION}`, or like https://mirror.example.com/ceph, without a login")
         return url.rstrip("/")
-
-    @field_validator("ca_certificate")
-    @classmethod
-    def _is_a_certificate(cls, text: str | None) -> str | None:
-        if text is None:
-            return None
-        text = "".join(f"{line.strip()}\n" for line in text.strip().splitlines())
-        if "PRIVATE KEY" in text:
-            raise ValueError("holds a private key, which every host would see; give the certificate alone")
-        try:
-            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text)
-        except (ssl.SSLError, TypeError, ValueError):
-            raise ValueError("should be the text of a certificate, from -----BEGIN CERTIFICATE----- on") from None
-        return text
 
 
 class Clock(Section):

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from cephra.diagnosis.curves import LARGE_BLOCK, Curve, CurvePoint, Figure
+from cephra.diagnosis.curves import Curve, CurvePoint, Figure, is_large
 from cephra.plan.points import figure_name
 from cephra.report.model.analysis import Workload
 from cephra.results.folder import Search
@@ -121,7 +121,7 @@ def _panel(axes: Axes, workload: Workload, x: Value, ys: Mapping[str, Value]) ->
 @matplotlib.rc_context(STYLE)
 def of_workload(workload: Workload) -> Markup:
     first = workload.spots[0]
-    large, gibibytes = first.test["block_size"] >= LARGE_BLOCK, max(s.bytes_per_s for s in workload.spots) >= 2**30
+    large, gibibytes = is_large(first.test), max(s.bytes_per_s for s in workload.spots) >= 2**30
     unit = ("GiB/s" if gibibytes else "MiB/s") if large else "IOPS"
     ways = {marker: way for marker, way in zip("os", DIRECTIONS, strict=True) if (way, "lat_mean_s") in first.latency}
     spots = [point for curve in workload.paper for point in curve.spots]
@@ -238,7 +238,7 @@ def of_failure(result: Result) -> Markup:
         parts = ([v for v in values[n : n + step] if v is not None] for n in range(0, len(values), step))
         return [factor * merge(part) if part else math.nan for part in parts]
 
-    large = result["block_size"] >= LARGE_BLOCK
+    large = is_large(result)
     panels = {
         "MiB/s" if large else "IOPS": column(
             line["iops"], statistics.fmean, result["block_size"] / 2**20 if large else 1

@@ -19,6 +19,7 @@ from cephra.report.html.recent import Recent
 from cephra.report.model.analysis import Analysis
 from cephra.report.model.baselines import Group, rate_of
 from cephra.report.sections import experiment, found, studies, tables, why
+from cephra.results import figures
 from cephra.results.folder import Shown
 from cephra.results.record import PAGE, Run
 from cephra.run import progress
@@ -78,6 +79,7 @@ class Page:
             found=found,
             why=why,
             time_text=time_text,
+            options=figures.options,
         )
 
     def _experiment(self, run: Shown) -> dict[str, object]:

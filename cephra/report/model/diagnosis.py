@@ -135,7 +135,11 @@ def _written_per_byte(point: Observed) -> float | None:
     drives = [figure(own.get("drives", {}), "write_bytes_per_s") for own in point.hosts.values()]
     written = point.result["write"]
     whole = point.osds and all(point.drives_of(osd) for osd in point.osds)
-    return sum(sum(each.values()) for each in drives) / written["bytes_per_s"] if written and whole else None
+    return (
+        sum(sum(each.values()) for each in drives) / written["bytes_per_s"]
+        if written and written["bytes_per_s"] and whole
+        else None
+    )
 
 
 def _lacking(analysis: Analysis, points: Sequence[Observed]) -> Iterator[str]:

@@ -12,11 +12,12 @@ from cephra.report.text.layout import Table, tabulate
 from cephra.results import figures, iterations
 from cephra.results.folder import Search, Shown
 from cephra.results.types import Result
-from cephra.tools.results import DIRECTIONS, both_ways
+from cephra.tools.results import DIRECTIONS, Flows, Rates, both_ways, by_direction
 
 PAUSE_S = 2
 """Figures come each second, so a shorter pause does not show."""
 TAILS: Final = ("lat_p99_s", "lat_p999_s")
+MEANS = ("a second", "throughput", "mean", "p99", "p99.9")
 ENDINGS = {
     "steady": "steady",
     "pilot": "pilot, at full length",
@@ -41,6 +42,8 @@ def sections(run: Shown) -> Iterator[tuple[str, list[Part]]]:
     for heading, parts in (
         ("Load at a latency limit", [_search(search) for search in run.get("searches", ())]),
         ("Fixed rates", list(_rates(run))),
+        ("Latencies in detail", list(_parts(run))),
+        ("Loads at the same time", list(_beside(run))),
         ("Under failure", [_failure(each, run) for each in run.get("failures", ()) if each["valid"]]),
         ("Early ends", list(_early_ends(run))),
     ):
@@ -96,6 +99,43 @@ def _rates(run: Shown) -> Iterator[Part]:
     ]
     if rows:
         yield Part("", "", ("point", "cluster", "IOPS asked", "given", "share"), rows, 2)
+
+
+def _means(rates: Sequence[Rates]) -> list[str]:
+    """Over a point's iterations: the rate, the throughput if any data moved, and three latencies."""
+    found = iterations.spreads(rates) or {}
+    mean = {key: spread["mean"] for key, spread in found.items() if spread}
+    moved = figures.throughput(mean["bytes_per_s"]) if mean["bytes_per_s"] else ""
+    return [figures.count(mean["iops"]), moved, *(figures.latency(mean.get(key)) for key in ("lat_mean_s", *TAILS))]
+
+
+def _parts(run: Shown) -> Iterator[Part]:
+    rows = []
+    for name, group in iterations.by_point(run["points"]).items():
+        for part in dict.fromkeys(part for each in group for part in each.get("parts", ())):
+            own = [each["parts"][part] for each in group if part in each.get("parts", ())]
+            rows.append([name, part.replace("_", " "), *_means(own)])
+            name = ""
+    if rows:
+        yield Part("", "", ("point", "of", *MEANS), rows, 2)
+
+
+def _beside(run: Shown) -> Iterator[Part]:
+    points = iterations.by_point(run["points"])
+    for name, group in ((name, group) for name, group in points.items() if "beside" in group[0]):
+        others = iterations.grouped((other for each in group for other in each["beside"]), lambda other: other["name"])
+        loads: dict[str, Sequence[Flows]] = {name: group}
+        for other, results in others.items():
+            loads[other] = results
+            if other in points and "beside" not in points[other][0]:
+                loads[f"{other}, alone"] = points[other]
+        rows = [
+            [label, way, *_means(own)]
+            for label, shown in loads.items()
+            for way in DIRECTIONS
+            if (own := [rates for each in shown if (rates := by_direction(each).get(way))])
+        ]
+        yield Part(name, "", ("load", "", *MEANS), rows, 2)
 
 
 def title(result: Result, results: Sequence[Result]) -> str:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import statistics
 
-from cephra.diagnosis.curves import LARGE_BLOCK
+from cephra.diagnosis.curves import is_large
 from cephra.plan.published import iops as paper_iops
 from cephra.plan.published import iops_in
-from cephra.ra.units import rate_text, size_text
+from cephra.ra.units import rate_text
 from cephra.report.model import baselines
 from cephra.report.model.acceptance import MET, MISSED, UNJUDGED, overall, verdict_of
 from cephra.report.model.analysis import Analysis, Workload
@@ -103,7 +103,7 @@ def points(analysis: Analysis, workload: Workload) -> Table:
     for point in workload.spots:
         test, theirs = point.test, paper_iops(point.test, analysis.run["published"])
         first = [
-            size_text(test["block_size"]),
+            figures.block(test),
             *map(str, (test["clients"], test["queue_depth"], counts[test["name"]])),
             point.rate().removesuffix(" IOPS"),
             figures.interval(*point.iops),
@@ -120,7 +120,7 @@ def points(analysis: Analysis, workload: Workload) -> Table:
             ]
             rows.append([*first, way * (len(ways) > 1), *waits])
             first = [""] * len(first)
-    unit = "IOPS" if all(point.test["block_size"] < LARGE_BLOCK for point in workload.spots) else "throughput"
+    unit = "throughput" if any(is_large(point.test) for point in workload.spots) else "IOPS"
     header = ("block", "clients", "depth", "n", unit, "95% CI", "paper", "share", "OSD CPU", "")
     return tabulate(
         (*header, *(f"{name}, ms" for name in ("mean", "p50", "p95", "p99", "p99.9", "p99.99"))), rows, left=0

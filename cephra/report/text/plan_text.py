@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 
 from cephra.diagnosis import forecast
@@ -15,9 +15,11 @@ from cephra.plan.differences import links_text
 from cephra.plan.points import Point
 from cephra.ra.schema import Hardware, Pool, Settings
 from cephra.ra.sections.design import OwnHardware
-from cephra.ra.units import counted, size_text, time_text
+from cephra.ra.units import counted, size_text, some_of, time_text
 from cephra.report.sections import experiment, published
 from cephra.report.text import layout
+from cephra.results import figures
+from cephra.results.types import as_test
 
 
 def lines(plan: Plan) -> list[str]:
@@ -25,10 +27,11 @@ def lines(plan: Plan) -> list[str]:
     text = [f"{plan.ra}: {about.title}", *([about.source] if about.source else []), ""]
     if settings.is_existing:
         text += ["For an existing cluster. Until orch.check has seen it, its size is taken to be the paper's.", ""]
-    pools = [f"{name}, {protection(pool)}, {pool.pg_num:,} PGs" for name, pool in plan.pools.items()]
+    pools = [f"{name}, {protection(pool)}, {pool.pg_num:,} PGs{_features(pool)}" for name, pool in plan.pools.items()]
     osds = [f"{plan.osds} on {sum(shape.drives)} drives, by {plan.layout.method}"]
     osds += [f"each with {plan.layout.db_percent:g}% for its DB"] if plan.layout.db_percent else []
     osds += ["bound to NUMA node, address and ports"] if plan.layout.symmetric else []
+    osds += ["encrypted"] if plan.layout.encrypted else []
     data = [f"{plan.data.images} images of {size_text(plan.data.image_size)}"] if plan.data.images else []
     data += [f"{size_text(plan.data.objects_size)} of objects"] if plan.data.objects_size else []
     system = tuning.wanted(settings)
@@ -48,6 +51,7 @@ def lines(plan: Plan) -> list[str]:
         *([("Ceph", _release(version, settings))] if (version := settings.cephadm.version) else []),
         ("OSDs", ", ".join(osds)),
         ("Pools", "; ".join(pools)),
+        *([("Services", own)] if (own := "; ".join(_services(settings))) else []),
         ("Data", ", ".join(data) or "none"),
         ("Tuning", ", ".join(tuned)),
         ("Baseline", f"{', '.join(baseline)}: {time_text(plan.drive_baseline_s + plan.network_baseline_s)}"),
@@ -103,6 +107,25 @@ def protection(pool: Pool) -> str:
     return f"erasure-coded {pool.erasure.k}+{pool.erasure.m}" if pool.erasure else counted(pool.size, "replica")
 
 
+def _features(pool: Pool) -> str:
+    found = (
+        pool.ec_optimizations and "optimized",
+        pool.compression and f"compressed by {pool.compression}",
+        pool.device_class and f"on class {pool.device_class}",
+        pool.crush_rule and f"by rule {pool.crush_rule}",
+    )
+    return "".join(f", {each}" for each in found if each)
+
+
+def _services(settings: Settings) -> Iterator[str]:
+    if settings.places_gateways:
+        yield f"{counted(settings.s3.gateways_per_host, 'gateway')} a host" + (", with TLS" if settings.s3.tls else "")
+    elif settings.s3_endpoint and settings.uses("s3"):
+        yield f"S3 at {some_of(settings.s3_endpoint.urls)}"
+    if settings.uses("cephfs"):
+        yield f"CephFS with {settings.cephfs.active_mds} active MDS, through the {settings.cephfs.client} client"
+
+
 def _hardware(host: Hardware | OwnHardware) -> str:
     drive = " ".join(filter(None, (host.drive, size_text(host.drive_size) if host.drive_size else None)))
     drives = f"{host.drives_per_host} x {drive or 'drive'}" if host.drives_per_host else drive
@@ -119,6 +142,8 @@ def _distinct(values: Iterable[object]) -> str:
 def _method(point: Point) -> str:
     """Where it is not the fixed one."""
     found = [f"holds each client to {point.rate_iops:,} IOPS"] if point.rate_iops else []
+    found += [figures.options(as_test(point))] if point.options else []
+    found += [f"runs beside {other.name}" for other in point.beside]
     if limit := point.latency_limit:
         found.append(
             f"searches up to depth {point.queue_depth} for the most IOPS with {limit}, in {limit.probes} probes at most"
@@ -142,7 +167,7 @@ def _row(plan: Plan, workload: str) -> list[str]:
     return [
         workload,
         first.tool,
-        _distinct(size_text(point.block_size) for point in points),
+        _distinct(figures.block(as_test(point)) for point in points),
         _distinct(point.clients for point in points),
         _distinct(point.queue_depth for point in points),
         (f"{time_text(first.ramp_s)} + " if first.ramp_s else "") + time_text(first.runtime_s),

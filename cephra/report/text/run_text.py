@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
-from cephra.ra.units import rate_text, size_text, time_text
+from cephra.ra.units import rate_text, time_text
 from cephra.report.model import baselines, caveats
 from cephra.report.sections import experiment, published, studies, tables
 from cephra.report.text import layout
@@ -111,7 +111,7 @@ def _point_rows(point: Summary, paper: Sequence[PaperRow], noted: bool) -> Itera
     row = published.row_for(point, paper)
     share = published.share(means, row)
     name = point["workload"] + " *" * noted
-    test = [size_text(point["block_size"]), str(point["clients"]), str(point["queue_depth"])]
+    test = [figures.block(point), str(point["clients"]), str(point["queue_depth"])]
     beside = [published.headline(row), "" if share is None else f"{share:.1%}"]
     for way, own in (("read", point["read"]), ("write", point["write"])):
         if own and (spread := own["iops"]):
@@ -125,5 +125,5 @@ def _mean(spreads: Mapping[FigureKey, Spread | None], key: FigureKey) -> float |
 
 
 def _cells(mean: Callable[[FigureKey], float | None]) -> list[str]:
-    rates = figures.count(mean("iops") or 0), figures.throughput(mean("bytes_per_s") or 0)
+    rates = figures.count(mean("iops") or 0), figures.throughput(moved) if (moved := mean("bytes_per_s")) else "-"
     return [*rates, figures.latency(mean("lat_mean_s")), figures.latency(mean("lat_p99_s"))]

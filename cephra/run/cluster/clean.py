@@ -10,9 +10,16 @@ from cephra.run.session import Outcome, Session
 REMOVAL_S = 3600
 
 
+def detach(session: Session) -> None:
+    """A kernel would wait for ever on a device or a mount whose pool is gone."""
+    if not session.test:
+        session.fleet.call(session.survey.hosts("client"), "cephra_load.detach", REMOVAL_S)
+
+
 def delete_test_data(session: Session) -> list[str]:
-    """cephra's pools and key. Returns what was deleted."""
+    """cephra's services, pools and key. Returns what was deleted."""
     survey = session.survey
+    detach(session)
     arguments = {"fsid": survey.fsid, "client": CLIENT, "test": session.test}
     with restore.borrowing_options(session.store, survey, not session.test):
         (gone,) = session.fleet.call([survey.admin], "cephra_guest.delete_test_data", REMOVAL_S, **arguments).values()

@@ -6,7 +6,7 @@ from cephra.errors import CephraError
 from cephra.master import pillar
 from cephra.plan import roles
 from cephra.ra.units import counted
-from cephra.run.cluster import check, converge
+from cephra.run.cluster import check, clean, converge
 from cephra.run.session import Outcome, Session
 
 REMOVAL_S = 4000
@@ -70,6 +70,7 @@ def dismantle(session: Session) -> tuple[list[str], list[str]]:
     # First as a dry run: a drive that cannot be erased should show before the daemons are gone.
     drives = [f"{host} {path}" for host, paths in sorted(erase(test=True).items()) for path in paths]
     if not session.test:
+        clean.detach(session)
         session.progress.doing("removing the daemons")
         session.on_admin("halt_cephadm")
     removed = session.fleet.call(

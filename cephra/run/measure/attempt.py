@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from cephra import drivers
 from cephra.drivers.data import Room
+from cephra.drivers.driver import Counts
 from cephra.drivers.point import Point
+from cephra.errors import CephraError
 from cephra.metrics import series
 from cephra.results.types import Result, as_test
 from cephra.results.validation import checked
-from cephra.run.measure import checks, demands, load, space
+from cephra.run.measure import checks, demands, load, outcome, space
 from cephra.run.measure.conditions import Conditions
 from cephra.run.measure.shortening import Watch
 from cephra.run.sampling.gathering import client_rates
@@ -39,6 +42,7 @@ class Attempt:
         self._conditions, self._guard = conditions, space.Guard(self._states, point.writes)
         requests, before = conditions.establish(point)
         self._notes, self._lag_s = before["notes"], conditions.lag_s
+        counted = conditions.data.witness(point)
         measured = load.run(
             session,
             point.name,
@@ -51,20 +55,23 @@ class Attempt:
             point.runtime_s,
         )
         self._window = measured.window
-        clients, problems = measured.of(point)
+        parts = measured.apart(point)
+        parsed = [part.of(each) for part, each in zip(parts, point.loads, strict=True)]
+        self._clients = [own for own, _ in parsed]
+        clients, everyone = self._clients[0], [client for own in self._clients for client in own]
+        problems = list(dict.fromkeys(problem for _, own in parsed for problem in own))
         session.telemetry.keep_evidence(self._window, session.survey.admin, {"clients": client_rates(clients)})
 
-        early = None if problems else _early_end(point, measured, clients, conditions.data.room)
+        early = None if problems else _early_end(point, parts[0], clients, conditions.data.room)
         least_s = point.until_steady.min_runtime_s if point.until_steady and measured.finished else point.runtime_s
-        self._checks = measured.timed_checks(clients, problems, point.clients, 0 if early else least_s)
-        flows = combine(clients, max(client.seconds for client in clients) if early else None)
+        jobs = sum(each.jobs for each in point.loads)
+        self._checks = measured.timed_checks(everyone, problems, jobs, 0 if early else least_s)
+        flows = outcome.of(point, clients, max(client.seconds for client in clients) if early else None)
         ios = sum(flow["ios"] for flow in by_direction(flows).values())
-        rate = demands.of_rate(point, flows)
         if all(check.passed for check in self._checks):
-            self._checks.append(checks.in_flight(clients, point.queue_depth, early or demands.note(point, rate)))
+            self._checks += self._of_each_load(early, counted)
             self._checks.append(conditions.sameness.check())
-            self._span = _span(point, measured, clients)
-            self._moved = {way: sum(f.size for c in clients if (f := getattr(c, way))) for way in DIRECTIONS}
+            self._span = _span(point, measured, everyone)
         self.result: Result = {
             "kind": "ceph",
             **as_test(point),
@@ -78,9 +85,11 @@ class Attempt:
             "measured_s": min((client.seconds for client in clients), default=None),
             "too_short_for": too_short_for(flows),
             "steady": watch.as_result(measured.finished, ios) if watch else None,
-            **rate,
             **demands.of_limit(point, flows),
         }
+        if point.beside:
+            others = zip(point.beside, self._clients[1:], strict=True)
+            self.result["beside"] = [outcome.beside(other, own) for other, own in others]
         self.result |= self._first_verdict()
         if not self.result["valid"]:
             (self.result,) = session.keep((self.result, measured.files()))
@@ -101,6 +110,38 @@ class Attempt:
         self.result = self._session.recorder.amend({**self.result, **self._verdict()})
         self._session.reporter.results([self.result])
 
+    def _of_each_load(self, early: str | None, before: Mapping[str, Counts]) -> Iterator[checks.Check]:
+        try:
+            after = self._conditions.data.witness(self.point)
+        except CephraError as error:
+            yield checks.Check("daemons", False, f"their counters could not be read after the point: {error}")
+            return
+        for each, clients in zip(self.point.loads, self._clients, strict=True):
+            driver, rate = drivers.named(each.tool), demands.of_rate(each, combine(clients))
+            noted = (early or demands.note(each, rate)) if each is self.point else None
+            planned = demands.note(each, rate) or driver.held_back(each)
+            in_flight = checks.in_flight(clients, each.queue_depth, noted or planned)
+            yield replace(in_flight, passed=True) if in_flight.passed is None and not noted else in_flight
+            yield from checks.spare_cpu(clients)
+            yield from demands.of_latency(each, clients)
+            if each.workload in before:
+                verdicts = driver.cross_check(each, clients, before[each.workload], after[each.workload])
+                yield from (checks.Check(*verdict) for verdict in verdicts)
+
+    def _against_counters(self, states: checks.States) -> Iterator[checks.Check]:
+        room, loads = self._conditions.data.room, list(zip(self.point.loads, self._clients, strict=True))
+        for pool in dict.fromkeys(each.pool for each, _ in loads):
+            ways = {each: drivers.named(each.tool).in_counters(each, room) for each, _ in loads if each.pool == pool}
+            how = next(iter(ways.values())) if len(set(ways.values())) == 1 else "at least"
+            counted = [pair for pair in loads if ways.get(pair[0]) in (how, "exactly")]
+            if how != "not at all" and counted:
+                flows = [(way, getattr(client, way)) for _, own in counted for client in own for way in DIRECTIONS]
+                moved = {way: sum(flow.size for own, flow in flows if flow and own == way) for way in DIRECTIONS}
+                smallest = min(
+                    int(size) for each, _ in counted for size in each.options.get("sizes", [each.block_size])
+                )
+                yield from checks.counters(states, pool, moved, self._span, self._lag_s, smallest, how)
+
     def _reason_to_stop(self, start: float) -> str | None:
         return checks.disturbance(list(self._states)[-3:], start, time.time()) or self._guard.reason_to_stop(start)
 
@@ -114,14 +155,14 @@ class Attempt:
     def _verdict(self) -> Result:
         point, states = self.point, list(self._states)
         started, ended = self.result["started"], self.result["ended"]
-        pools = {point.pool, self._session.plan.images_in(point.pool)}
+        pools = self._session.plan.pools_under([point])
         foreign, alone = self._conditions.foreign_load(started + point.ramp_s, ended, self.result)
         found = [
             *self._checks,
             *checks.links(self._window.flapped, checks.unwatched(self._window)),
             checks.osds(states, started, ended),
             *checks.placement(states, pools, started, ended, self._lag_s),
-            *checks.counters(states, point.pool, self._moved, self._span, self._lag_s, point.block_size),
+            *self._against_counters(states),
             *alone,
         ]
         return {**foreign, **checks.verdict(found, self._notes), "use": self._window.means()}

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from cephra.drivers.driver import InCounters
 from cephra.node.ceph.counters import ClusterState
 from cephra.ra.units import size_text
 from cephra.results import figures
@@ -22,6 +24,7 @@ COUNTER_TOLERANCE = 0.02
 UNSEEN_S = 10
 """The longest that a host or the cluster may go unseen. Ceph itself reports every five seconds."""
 FOREIGN_SHARE = 0.05
+FULL_CORE = 0.85
 
 States = Sequence[ClusterState]
 """The cluster's, one a second."""
@@ -57,6 +60,19 @@ def short_of(clients: Sequence[Client], expected: int, runtime_s: float) -> list
         for client in clients
         if client.seconds < WHOLE_WINDOW * runtime_s
     ]
+
+
+def errors_of(clients: Sequence[Client]) -> dict[str, int]:
+    return dict(sorted(sum((Counter(client.errors) for client in clients), Counter[str]()).items()))
+
+
+def spare_cpu(clients: Sequence[Client]) -> list[Check]:
+    """Of a tool that cannot use more than one core."""
+    if not (cores := [client.cores for client in clients if client.cores is not None]):
+        return []
+    if max(cores) < FULL_CORE:
+        return [Check("generator", True, f"its busiest process took {max(cores):.0%} of a core")]
+    return [Check("generator", None, "a client took nearly all of its one core; use more clients at a lower depth")]
 
 
 def latency(clients: Sequence[Client]) -> float:
@@ -154,7 +170,13 @@ class Span:
 
 
 def counters(
-    states: States, pool: str, moved: Mapping[str, float], span: Span, lag_s: float, block_size: int
+    states: States,
+    pool: str,
+    moved: Mapping[str, float],
+    span: Span,
+    lag_s: float,
+    block_size: int,
+    how: InCounters = "exactly",
 ) -> list[Check]:
     """Counters lag, so they give two bounds and no single figure. `moved` has the clients' bytes by direction."""
     known = sorted((state for state in states if pool in state["pools"]), key=lambda state: state["time"])
@@ -163,6 +185,13 @@ def counters(
     if not before or not after:
         return [Check("counters", False, "the totals could not be compared with Ceph's counters")]
     inside = [state for state in known if span.inner[0] + lag_s <= state["time"] <= span.inner[1]] or before[:1]
+    if how == "as operations":
+        asked, done = (
+            moved["write"] / block_size,
+            after[0]["pools"][pool]["writes"] - before[-1]["pools"][pool]["writes"],
+        )
+        detail = f"the clients count {asked:,.0f} discards, and Ceph's counters allow up to {done:,}"
+        return [Check("counters", asked * (1 - COUNTER_TOLERANCE) <= done, detail)]
     rounding = math.ceil(block_size / 1024) * 1024 / block_size  # Ceph counts each I/O in whole KiB
     slack = COUNTER_TOLERANCE * sum(moved.values())
     checks = []
@@ -171,6 +200,7 @@ def counters(
             last["pools"][pool][f"{way}_bytes"] - first["pools"][pool][f"{way}_bytes"]
             for first, last in ((before[-1], after[0]), (inside[0], inside[-1]))
         )
+        least = least if how == "exactly" else 0
         passed = least / rounding - slack <= moved[way] <= most + slack
         bounds = f"{size_text(max(least, 0))} to {size_text(max(most, 0))}"
         detail = f"the clients count {size_text(int(moved[way]))} of {way}s, and Ceph's counters allow {bounds}"

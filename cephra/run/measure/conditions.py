@@ -83,7 +83,8 @@ class Conditions:
         # Counters lag, so what they show a moment after the start was done before it.
         delay = min(self.lag_s, (ended - started) / 2)
         found = checks.foreign_load(self._telemetry.cluster, started + delay, ended + self.lag_s, both_ways(own), apart)
-        policy = settings.run.foreign_load or ("note" if cluster else "retry")
+        # What goes through someone's endpoint cannot be told from other clients' load.
+        policy = settings.run.foreign_load or ("note" if cluster or settings.s3_endpoint else "retry")
         return {"foreign_load": found}, checks.alone(found, tolerated=policy == "note")
 
     def await_health(self) -> None:

@@ -2,27 +2,31 @@
 
 from __future__ import annotations
 
+import collections
+from typing import Any
+
 from cephra import drivers
+from cephra.drivers.all_data import AllData
 from cephra.drivers.data import FILL_S, Chore, Clients, Fill, Room
+from cephra.drivers.driver import Counts
 from cephra.drivers.point import Point
-from cephra.drivers.task import Requests
 from cephra.errors import Problems
 from cephra.run.measure import load
 from cephra.run.measure.space import Guard
 from cephra.run.session import Session
 
 
-class DataSet:
-    """The data of all tools together. It is also the `LoadHosts` of each."""
+class DataSet(AllData):
+    """It is also the `LoadHosts` of each tool's data."""
 
     def __init__(self, session: Session, room: Room | None = None) -> None:
         self.names = session.survey.hosts("client")
         self.data_changed = False
         """Since this was last reset."""
         self._session, self.room = session, room or session.plan.room
-        self._by_tool = {tool: driver.data_set(self, self.room) for tool, driver in drivers.DRIVERS.items()}
+        super().__init__(self, self.room)
         for point in session.plan.points:
-            self._by_tool[point.tool].expect_leftovers(point.pool)
+            self.expect_leftovers(point)
 
     @property
     def stirred(self) -> bool:
@@ -33,27 +37,26 @@ class DataSet:
     def stirred(self, value: bool) -> None:
         self.data_changed = value
 
-    def requests(self, point: Point) -> Requests:
-        return self._by_tool[point.tool].requests(point)
-
-    def would_lose_objects(self, point: Point) -> bool:
-        return self._by_tool[point.tool].would_be_lost(point)
+    def witness(self, point: Point) -> dict[str, Counts]:
+        """By workload, what the daemons that serve it have counted so far."""
+        chores = {each.workload: drivers.named(each.tool).witness(each, self.room) for each in point.loads}
+        answers = {name: self._ask(chore) for name, chore in chores.items() if chore}
+        return {name: dict(collections.ChainMap(*own.values())) for name, own in answers.items()}
 
     def write_limit(self, point: Point) -> int:
         return self.room.most_writes(point)
 
-    def recheck(self) -> None:
-        for data in self._by_tool.values():
-            data.recheck()
-
-    def clean(self) -> None:
-        for data in self._by_tool.values():
-            data.clean()
-
     def do(self, chore: Chore) -> Clients:
         self.data_changed |= chore.changes_data
         self._session.progress.doing(chore.doing)
-        return self._session.fleet.call(list(chore.clients), chore.function, chore.deadline_s, **chore.arguments)
+        return self._ask(chore)
+
+    def _ask(self, chore: Chore) -> dict[str, Any]:
+        survey, fleet = self._session.survey, self._session.fleet
+        if not chore.role:
+            return fleet.call(list(chore.clients), chore.function, chore.deadline_s, **chore.arguments)
+        hosts = survey.gateway_hosts if chore.role == "rgw" else [survey.admin]
+        return fleet.call(hosts, chore.function, chore.deadline_s, fsid=survey.fsid, **chore.arguments)
 
     def fill(self, fill: Fill) -> None:
         self.data_changed = True

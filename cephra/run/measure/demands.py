@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import asdict
 
 from cephra.drivers.point import Point
 from cephra.results import figures
 from cephra.results.types import Result
-from cephra.tools import fio
-from cephra.tools.results import LATENCIES, Flows, both_ways, by_direction
+from cephra.run.measure.checks import Check
+from cephra.tools import fio, fio_due
+from cephra.tools.results import LATENCIES, Client, Flows, both_ways, by_direction, from_due
 
 KEPT_UP = 0.97
 
 
 def of_rate(point: Point, flows: Flows) -> Result:
-    if not (asked := point.clients * sum(fio.rates_of(asdict(point)))):
+    if not (asked := point.jobs * sum(fio.rates_of(asdict(point)))):
         return {}
     share = both_ways(flows).get("iops", 0) / asked
     return {"asked_iops": asked, "share_of_rate": share, "kept_up": share >= KEPT_UP}
@@ -28,6 +30,13 @@ def note(point: Point, rate: Result) -> str | None:
         return f"each client was held to {point.rate_iops} IOPS"
     share, asked = f"{rate['share_of_rate']:.0%}", figures.count(rate["asked_iops"])
     return f"the cluster did not keep up: it gave {share} of the {asked} IOPS asked, at depth {point.queue_depth}"
+
+
+def of_latency(point: Point, clients: Sequence[Client]) -> list[Check]:
+    if not point.rate_iops or point.latency_limit or from_due(clients):
+        return []
+    why = f"fio logs no discards, and at most {fio_due.MOST_IOS:,} I/Os of a host"
+    return [Check("due", None, f"latency counts from when an I/O was issued, not from when it was due: {why}")]
 
 
 def of_limit(point: Point, flows: Flows) -> Result:

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from cephra import drivers
 from cephra.drivers.data import FILL_S
 from cephra.drivers.point import Point
-from cephra.drivers.task import Requests
+from cephra.drivers.task import BESIDE, Requests
 from cephra.errors import CephraError
 from cephra.master.bus import MasterGone
 from cephra.master.fleet import UNPROVEN, Answers
@@ -40,7 +40,7 @@ __all__ = ["FILL_S", "GRACE_S", "LEAD_S", "Load", "Output", "Requests", "Second"
 LEAD_S = lead.FIRST_S
 GRACE_S = 120
 ORDERS = 6
-PRINT_JSON = ("fio", "iperf3")
+PRINT_JSON = ("fio", "iperf3", "cephra-load")
 NOTICE_S = 2
 """From the decision to finish until the end, so that all hosts end together."""
 
@@ -125,9 +125,18 @@ class Load:
         """The clients of a Ceph point, as its tool's driver reads them, and everything that is wrong."""
         return self.clients(lambda text: drivers.named(point.tool).parse(text, point, self.finished))
 
+    def apart(self, point: Point) -> list[Load]:
+        """The part of each of its `loads`."""
+        owners = ["", *(other.workload for other in point.beside)]
+        parts = [[each for each in self.outputs if each.name.rpartition(BESIDE)[0] == owner] for owner in owners]
+        return [replace(self, outputs=outputs) for outputs in parts]
+
     def timed_checks(self, clients: Sequence[Client], problems: list[str], count: int, runtime_s: float) -> list[Check]:
         """For clients that were each to run for `runtime_s`."""
         found = checks.of_faults("tools", problems, "every tool ended well")
+        if not problems and (errors := checks.errors_of(clients)):
+            said = ", ".join(f"{count:,} x {status}" for status, count in errors.items())
+            found.append(Check("errors", False, f"requests failed: {said}"))
         if not problems:
             problems = short_of(clients, count, runtime_s)
             found += checks.of_faults("clients", problems, f"all {count} clients ran for the whole window")

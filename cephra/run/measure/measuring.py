@@ -28,7 +28,7 @@ def observed(session: Session, points: Sequence[Point] = ()) -> Iterator[Telemet
     """With Ceph `points`, the cluster is observed too, and may be held still."""
     assert session.recorder and session.reporter
     survey, fleet, networks = session.survey, session.fleet, session.plan.settings.networks
-    pools = sorted({name for point in points for name in (point.pool, session.plan.images_in(point.pool))})
+    pools = session.plan.pools_under(points)
     watched = {
         host: {
             "drives": [drive["id"] for drive in survey.drives(host)],
@@ -42,7 +42,7 @@ def observed(session: Session, points: Sequence[Point] = ()) -> Iterator[Telemet
         }
         for host in survey.hosts("all")
     }
-    session.store.journal.write(*restore.changes_of(survey, points))
+    session.store.journal.write(*restore.changes_of(survey, points, session.plan.room.image_pools))
     session.telemetry = telemetry = Telemetry(fleet, session.recorder, session.reporter, watched, session.progress.now)
     lasting, fleet.watchers = fleet.watchers, [telemetry, *fleet.watchers]
     try:

@@ -81,7 +81,7 @@ class Sameness:
 
     def _look(self) -> Makeup:
         session, plan = self._session, self._session.plan
-        pools = sorted({*plan.pools, *map(plan.images_in, plan.pools)})
+        pools = sorted({*plan.pools, *map(plan.images_in, plan.pools), *plan.service_pools})
         found = checked(session.on_admin("makeup", pools=pools), Makeup, session.survey.admin)
         self._last = time.monotonic(), found
         return found

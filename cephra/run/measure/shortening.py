@@ -90,7 +90,7 @@ class Shortener:
         if not (rule := point.until_steady):
             return None
         written = point.block_size * (1 - (point.read_percent or 0) / 100)
-        least = stopping.Least(rule.min_runtime_s, (rule.min_written or 0) / written)
+        least = stopping.Least(rule.min_runtime_s, rule.min_written / written if rule.min_written else 0)
         if pilot := self._pilot(point):
             least = stopping.after_pilot(least, pilot.steady["settled_s"] or 0, pilot.rates["iops"])
         return Watch(point, least, self._lacks_pilot(point))

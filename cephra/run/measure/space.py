@@ -8,10 +8,12 @@ from dataclasses import dataclass, replace
 
 from cephra import drivers
 from cephra.drivers.data import DELETION_S, Room
+from cephra.drivers.point import loads_of
 from cephra.drivers.rbd import image_name
 from cephra.node.bench.space import Image, Usage
 from cephra.node.ceph.counters import ClusterState
 from cephra.plan.build import Plan
+from cephra.plan.loads import images as image_plan
 from cephra.ra.units import counted, size_text
 from cephra.results.validation import checked
 from cephra.run.measure.measuring import Hopeless
@@ -72,10 +74,10 @@ class Account:
 
 def count(plan: Plan, usage: Usage) -> Account:
     data = plan.data
-    on_images = {point.pool for point in plan.points if drivers.named(point.tool).works_on == "images"}
+    on_images = {load.pool for load in image_plan.users(plan.points)}
     names = {(plan.images_in(pool), image_name(n), data.image_size) for pool in on_images for n in range(data.images)}
-    planned = int(data.images * data.image_size * sum(plan.pools[pool].overhead for pool in on_images))
-    writes = any(drivers.named(point.tool).works_on == "objects" and point.writes for point in plan.points)
+    planned = int(data.images * data.image_size * image_plan.copies(plan.pools, plan.points))
+    writes = any(drivers.named(point.tool).works_on == "objects" and point.writes for point in loads_of(plan.points))
     return Account(
         usage,
         planned,

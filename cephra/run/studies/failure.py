@@ -106,7 +106,7 @@ def _result(
 ) -> Result:
     assert point.failure
     clients, problems = measured.of(point)
-    timed = measured.timed_checks(clients, problems, point.clients, point.runtime_s + point.failure.down_s)
+    timed = measured.timed_checks(clients, problems, point.jobs, point.runtime_s + point.failure.down_s)
     # A pause in the I/O is what this test is to find.
     found = [*course.checks(), *(check for check in timed if check.name != "stalls")]
     window = measured.window

@@ -76,8 +76,8 @@ def timeline(seconds: Sequence[Second], unclean: Mapping[int, int], zero: float)
 
 
 def add_up(seconds: Sequence[Second], ios: int) -> Check:
-    """The phases come from the live figures, so those must account for what fio counted in the end."""
+    """The phases come from the live figures, so those must account for what the tool counted in the end."""
     share = sum(both_ways(second.rates).get("iops", 0) for second in seconds) / ios
     tolerance = TOLERANCE + 2 / max(len(seconds), 2)
-    detail = f"the seconds add up to {share:.0%} of fio's I/Os; {tolerance:.0%} more or less would pass"
+    detail = f"the seconds add up to {share:.0%} of the clients' I/Os; {tolerance:.0%} more or less would pass"
     return Check("seconds", abs(share - 1) <= tolerance, detail)

@@ -41,8 +41,9 @@ STUDY = Study(lambda point: point.latency_limit is not None, _parts)
 def search(session: Session, point: Point, measure: Measure) -> list[str]:
     """Goes on from the steps that the run has. Returns why a step was given up, which ends the search."""
     assert point.latency_limit
-    has_rate = drivers.named(point.tool).has_rate
-    finder = bracket.Bracket(point.queue_depth, point.clients, point.latency_limit.probes, has_rate)
+    driver = drivers.named(point.tool)
+    has_rate = driver.has_rate and not driver.objection(dataclasses.replace(point, rate_iops=1))
+    finder = bracket.Bracket(point.queue_depth, point.jobs, point.latency_limit.probes, has_rate)
     while True:
         done = _done(session, point)
         steps = [each for each in done if each["role"] != REPEAT]

@@ -17,7 +17,7 @@ from cephra.run.measure import sameness
 from cephra.run.session import Session
 
 TUNING = ("cephra.node", "cephra.node.paths")
-OPTIONS = ("cephra.ceph.options", "cephra.restart", "cephra.ceph.storage")
+OPTIONS = ("cephra.ceph.options", "cephra.restart", "cephra.ceph.storage", "cephra.client")
 
 
 class Switch:

@@ -22,3 +22,10 @@ cephra pools:
 cephra key for load hosts:
   cephra_ceph.key_present:
     - require: [cephra pools]
+
+{%- for service in ('gateways', 'file_system') if service in share.admin %}
+
+cephra {{ service | replace('_', ' ') }}:
+  cephra_ceph.{{ service }}_present:
+    - require: [cephra pools]
+{%- endfor %}

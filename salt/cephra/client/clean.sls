@@ -1,4 +1,4 @@
-{%- for name in ('ceph.conf', 'keyring') %}
+{%- for name in ('ceph.conf', 'keyring', 'clients.json') %}
 cephra no client {{ name }}:
   file.absent:
     - name: /etc/cephra/{{ name }}

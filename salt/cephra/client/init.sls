@@ -19,3 +19,16 @@ cephra client key:
     - mode: '0600'
     - contents_pillar: cephra:minion:client:keyring
     - show_changes: false
+
+cephra client access to S3 and CephFS:
+{%- if 'clients' in share.client %}
+  file.managed:
+    - name: /etc/cephra/clients.json
+    - makedirs: true
+    - mode: '0600'
+    - contents_pillar: cephra:minion:client:clients
+    - show_changes: false
+{%- else %}
+  file.absent:
+    - name: /etc/cephra/clients.json
+{%- endif %}

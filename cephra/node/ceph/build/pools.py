@@ -8,7 +8,9 @@ from functools import partial
 from cephra.errors import CephraError
 from cephra.node.ceph import borrowed
 from cephra.node.ceph.cli import Ceph
+from cephra.node.ceph.crush import Crush
 from cephra.node.ceph.replies import PoolDetail
+from cephra.node.inventory.types import CrushRule
 from cephra.node.outcome import Change
 from cephra.node.pillar import PoolPlan
 from cephra.tools.command import CommandError, wait_until
@@ -18,6 +20,8 @@ MARK_OF_A_STATE = "made_by_cephra_state"
 """Such a pool holds a user's data, so benchmarks do not use it and orch.clean leaves it."""
 UNFINISHED = ".cephra-unfinished"
 """Ends the name of a pool or image until it has its mark, so that a killed job leaves none that seems foreign."""
+CLASS_RULE = "cephra-class-"
+"""Begins the name of the rule that cephra makes for a device class."""
 INITIAL_PGS = "mon_osd_max_initial_pgs"
 ALLOWED_S = 10
 """For a changed option to reach the monitors."""
@@ -47,6 +51,16 @@ def remove(ceph: Ceph, pools: Sequence[PoolDetail], mark: str = MARK) -> None:
             ceph.do("osd", "crush", "rule", "rm", pool["pool_name"].removesuffix(UNFINISHED))
         if all(other["erasure_code_profile"] != pool["erasure_code_profile"] for other in left):
             ceph.do("osd", "erasure-code-profile", "rm", pool["erasure_code_profile"])
+    unused = {pool["crush_rule"] for pool in pools} - {pool["crush_rule"] for pool in left}
+    for rule in ceph.get("osd", "crush", "rule", "dump") if unused else ():
+        if rule["rule_id"] in unused and rule["rule_name"].startswith(CLASS_RULE):
+            ceph.do("osd", "crush", "rule", "rm", rule["rule_name"])
+
+
+def open_to(ceph: Ceph, application: str, names: Sequence[str]) -> None:
+    """cephadm's daemons reach the pools that have their application, and a test's pool may serve several."""
+    for name in names:
+        ceph.do("osd", "pool", "application", "enable", name, application, "--yes-i-really-mean-it")
 
 
 def _refusal_to_delete(ceph: Ceph, name: str) -> str | None:
@@ -59,6 +73,27 @@ def _refusal_to_delete(ceph: Ceph, name: str) -> str | None:
 
 def _rule_of(ceph: Ceph, name: str) -> str:
     return str(ceph.get("osd", "pool", "get", name, "crush_rule")["crush_rule"])
+
+
+def _other_rule(ceph: Ceph, name: str, plan: PoolPlan) -> str | None:
+    """The rule that a replicated pool should have, if it has another."""
+    wanted = _rule(ceph, plan)
+    found = _rule_of(ceph, name)
+    if wanted:
+        return wanted["name"] if found != wanted["name"] else None
+    return "the default" if found.startswith(CLASS_RULE) else None
+
+
+def _rule(ceph: Ceph, plan: PoolPlan) -> CrushRule | None:
+    """None for Ceph's default."""
+    name, device_class = plan.get("crush_rule"), plan.get("device_class", "")
+    if name and (dump := ceph.get("osd", "crush", "dump")):
+        crush = Crush(dump)
+        return crush.describe(crush.chosen(name, 0, "cephra.pools"))
+    if name or device_class:
+        name = name or CLASS_RULE + device_class
+        return {"name": name, "root": "default", "device_class": device_class, "failure_domain": "host", "domains": 0}
+    return plan.get("rule")
 
 
 def compare(ceph: Ceph, wanted: Mapping[str, PoolPlan], at_full_size: bool = False) -> list[Change]:
@@ -77,8 +112,10 @@ def compare(ceph: Ceph, wanted: Mapping[str, PoolPlan], at_full_size: bool = Fal
         if pool["erasure_code_profile"] != _profile(plan):
             mend = ". Run orch.clean" if mark == MARK else ""
             raise CephraError(f"pool {name} has another erasure coding, which cannot be changed{mend}")
-        if (rule := plan.get("rule")) and not plan["erasure"] and _rule_of(ceph, name) != rule["name"]:
-            raise CephraError(f"pool {name} has another CRUSH rule than {rule['name']}. Run orch.clean")
+        if not plan["erasure"] and mark == MARK and (other := _other_rule(ceph, name, plan)):
+            raise CephraError(f"pool {name} has another CRUSH rule than {other}. Run orch.clean")
+        if mark == MARK and pool["options"].get("compression_algorithm") != plan.get("compression"):
+            raise CephraError(f"pool {name} has another compression, which its data would keep. Run orch.clean")
         for key, found, value in (
             ("pg_autoscale_mode", pool["pg_autoscale_mode"], "off"),
             ("size", pool["size"], pool["size"] if plan["erasure"] else plan["size"]),
@@ -105,7 +142,10 @@ def _foreign(name: str, mark: str) -> CephraError:
 
 
 def _profile(plan: PoolPlan) -> str:
-    return "cephra-{k}-{m}".format(**plan["erasure"]) if plan["erasure"] else ""
+    if not (erasure := plan["erasure"]):
+        return ""
+    more = plan.get("device_class") or plan.get("crush_rule"), "optimized" if plan.get("ec_optimizations") else None
+    return "-".join(["cephra", str(erasure["k"]), str(erasure["m"]), *filter(None, more)])
 
 
 def _create_at_full_size(ceph: Ceph, name: str, plan: PoolPlan) -> None:
@@ -130,7 +170,7 @@ def _create_at_full_size(ceph: Ceph, name: str, plan: PoolPlan) -> None:
 def _create(ceph: Ceph, name: str, plan: PoolPlan) -> None:
     unfinished = name + UNFINISHED
     create = ("osd", "pool", "create", unfinished, str(plan["pg_num"]), str(plan["pg_num"]))
-    rule = plan.get("rule")
+    rule = _rule(ceph, plan)
     if erasure := plan["erasure"]:
         shape = [
             f"k={erasure['k']}",
@@ -139,11 +179,16 @@ def _create(ceph: Ceph, name: str, plan: PoolPlan) -> None:
         ]
         places = {"root": rule["root"], "device-class": rule["device_class"]} if rule else {}
         shape += [f"crush-{key}={value}" for key, value in places.items() if value]
+        shape += ["stripe_unit=16K"] if plan.get("ec_optimizations") else []
         ceph.do("osd", "erasure-code-profile", "set", _profile(plan), *shape)
         ceph.do("osd", "crush", "rule", "create-erasure", name, _profile(plan))
         ceph.do(*create, "erasure", _profile(plan), f"--rule={name}", "--autoscale-mode=off")
         ceph.do("osd", "pool", "set", unfinished, "allow_ec_overwrites", "true")
+        if plan.get("ec_optimizations"):
+            ceph.do("osd", "pool", "set", unfinished, "allow_ec_optimizations", "true")
     else:
+        if rule and plan.get("device_class"):
+            ceph.do("osd", "crush", "rule", "create-replicated", rule["name"], "default", "host", plan["device_class"])
         ceph.do(
             *create,
             "replicated",
@@ -151,6 +196,9 @@ def _create(ceph: Ceph, name: str, plan: PoolPlan) -> None:
             f"--size={plan['size']}",
             "--autoscale-mode=off",
         )
+    if algorithm := plan.get("compression"):
+        ceph.do("osd", "pool", "set", unfinished, "compression_algorithm", algorithm)
+        ceph.do("osd", "pool", "set", unfinished, "compression_mode", "aggressive")
     application = plan.get("application", "rbd")
     ceph.do("osd", "pool", "application", "enable", unfinished, application)
     ceph.do("osd", "pool", "application", "set", unfinished, application, plan.get("mark", MARK), "true")

@@ -1,0 +1,174 @@
+"""CephFS through one mount on each load host: data with fio, and metadata with `cephra-load`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from functools import partial
+
+from cephra.drivers import on_fio, on_generator
+from cephra.drivers.data import Chore, Clients, DataSet, Fill, LoadHosts, Room, Script
+from cephra.drivers.driver import Counts, InCounters, Verdict
+from cephra.drivers.point import Point, spread
+from cephra.drivers.task import Request, Requests, Task
+from cephra.tools import fio
+from cephra.tools.generator import output
+from cephra.tools.results import Client
+
+MOUNT = "/run/cephra/fs"
+METADATA = ("create", "stat", "delete")
+DATA, NAMES = "data", "names"
+"""The folders in each pool's, for files that are filled and for empty ones."""
+FILL_DEPTH = 8
+
+
+class CephFs(on_fio.OnFio):
+    title = "fio and cephra-load on CephFS"
+    modes = (*on_fio.BLOCK_MODES, *METADATA)
+    options = (*on_fio.PATTERNS, "directory")
+    single_passes = ("stat", "delete")
+    without_data = METADATA
+    pool_suffix = "-fs"  # the monitors allow no RBD image in a pool of CephFS
+    works_on = "objects"
+
+    def task(self, request: Request) -> Task:
+        if "client" in request:
+            return on_generator.task(request, folder(request["pool"], NAMES, request["directory"], request["client"]))
+        place = partial(folder, request["pool"], DATA, request["directory"])
+        paths = {f"cephra-{number}": f"{place(number)}/{number}.data" for number in request["clients"]}
+        argv = fio.on_files(request["test"], paths, request["size"], may_create=request.get("fills", False))
+        return on_fio.task(request, argv, list(paths.values()))
+
+    def parse(self, text: str, point: Point, was_ended: bool) -> list[Client]:
+        return output.parse(text) if point.mode in METADATA else super().parse(text, point, was_ended)
+
+    def data_set(self, hosts: LoadHosts, room: Room) -> DataSet:
+        return Files(hosts, room)
+
+    def objection(self, point: Point) -> str | None:
+        if point.mode in METADATA and (point.block_size or point.options.keys() & on_fio.PATTERNS):
+            return f"{point.mode} works on empty files, and takes no `block_size` and no pattern"
+        return super().objection(point)
+
+    def needs_objects(self, point: Point) -> bool:
+        return point.mode not in METADATA
+
+    def removal(self, pool: str, hosts: Sequence[str]) -> list[Chore]:
+        return [*_removal(hosts, [DATA, NAMES]), _unmounting(hosts)]
+
+    def in_counters(self, point: Point, room: Room) -> InCounters:
+        return "not at all" if point.mode in METADATA else "at least"
+
+    def witness(self, point: Point, room: Room) -> Chore | None:
+        return Chore("counting", "cephra_fs.counters", {}, {}, deadline_s=120, role="admin")
+
+    def cross_check(self, point: Point, clients: Sequence[Client], before: Counts, after: Counts) -> list[Verdict]:
+        if restarted := on_generator.restarted(before, after):
+            return [Verdict("mds", False, restarted)]
+        if point.mode not in METADATA:
+            return [Verdict("mds", True, "every active MDS stayed up")]
+        sent, served = sum(client.requests for client in clients), on_generator.served(before, after, point.mode)
+        detail = f"the clients count {sent:,} times {point.mode}, and the MDS {served:,}; no fewer would pass"
+        return [Verdict("mds", served >= sent, detail)]
+
+    def early_end(self, point: Point, short: Sequence[Client], room: Room) -> str | None:
+        return on_generator.early_end(point, short, "files")
+
+
+class Files(DataSet):
+    """Filled files last while points use them, and empty ones for one point."""
+
+    def __init__(self, hosts: LoadHosts, room: Room) -> None:
+        super().__init__(hosts, room)
+        self._filled: tuple[str, str] | None = None
+        self._may_exist: set[str] = set()
+        self._is_mounted = False
+
+    def requests(self, point: Point) -> Requests:
+        return self._on_names(point) if point.mode in METADATA else self._on_data(point)
+
+    def recheck(self) -> None:
+        self._is_mounted = False
+
+    def expect_leftovers(self, pool: str) -> None:
+        self._may_exist = {DATA, NAMES}
+
+    def clean(self) -> None:
+        if self._may_exist:
+            self._remove(DATA, NAMES)
+            self.hosts.do(_unmounting(self.hosts.names))
+        self._is_mounted = False
+
+    def _on_data(self, point: Point) -> Requests:
+        directory, size = _directory(point), max(self.room.objects_size // self.room.data_files // 2**20, 1) * 2**20
+        on_files = partial(on_fio.requests, point.tool, pool=point.pool, directory=directory, size=size)
+        self._mount()
+        if self._filled != (point.pool, directory):
+            clients = spread(self.room.data_files, self.hosts.names)
+            self._begin_anew(point, DATA, clients)
+            requests = on_files(on_fio.filling(self.room), clients, fills=True)
+            fault = partial(on_fio.shortfall, "files", size, clients)
+            self.hosts.fill(Fill("filling files", f"fill files in {point.pool}", requests, fio.parse, fault))
+            self._filled = point.pool, directory
+        return on_files(on_fio.test_of(point), point.clients_on(self.hosts.names))
+
+    def _on_names(self, point: Point) -> Requests:
+        def each(test: dict[str, object]) -> Requests:
+            requests = self.one_for_each_client(point, test).items()
+            return {host: [{**request, "directory": _directory(point)} for request in own] for host, own in requests}
+
+        self._mount()
+        self._begin_anew(point, NAMES, point.clients_on(self.hosts.names))
+        job = on_generator.job("files", point, {point.mode: 1})
+        if point.mode == "create":
+            return each(asdict(replace(job, most_new=self.room.most_writes(point))))
+        count = max(self.room.empty_files // point.clients, 1)
+        making = each(on_generator.untimed(replace(job, mix={"create": 1}, depth=FILL_DEPTH, most_new=count)))
+        fault = partial(on_generator.shortfall, count)
+        self.hosts.fill(Fill("making files", "make files", making, output.parse, fault))
+        self._is_mounted = False  # a new mount has nothing in its cache
+        self._mount()
+        return each(asdict(replace(job, stock=count)))
+
+    def _mount(self) -> None:
+        if not self._is_mounted:
+            everyone: Clients = {host: [] for host in self.hosts.names}
+            script = Script("mount", f"By hand: mount CephFS anew at {MOUNT}.", {host: [] for host in everyone})
+            self.hosts.do(Chore("mounting CephFS", "cephra_fs.mount", {}, everyone, script, deadline_s=900))
+            self._is_mounted = True
+
+    def _begin_anew(self, point: Point, kind: str, clients: Clients) -> None:
+        self._remove(kind)
+        self._may_exist.add(kind)
+        folders = sorted({folder(point.pool, kind, _directory(point), n) for own in clients.values() for n in own})
+        first = self.hosts.names[0]
+        script = Script("make folders", "They must be empty.", {first: [["mkdir", "-p", *folders]]})
+        arguments = {"pool": point.pool, "kind": kind, "names": [path.rpartition("/")[2] for path in folders]}
+        self.hosts.do(Chore("making folders", "cephra_fs.make_folders", arguments, {first: []}, script))
+
+    def _remove(self, *kinds: str) -> None:
+        self._filled = None if DATA in kinds else self._filled
+        found = [kind for kind in kinds if kind in self._may_exist]
+        for chore in _removal(self.hosts.names, found) if found else ():
+            self.hosts.do(chore)
+        self._may_exist -= set(kinds)
+
+
+def folder(pool: str, kind: str, directory: str, client: int) -> str:
+    return f"{MOUNT}/{pool}/{kind}/{'shared' if directory == 'shared' else client}"
+
+
+def _directory(point: Point) -> str:
+    return point.options.get("directory", "private")
+
+
+def _removal(hosts: Sequence[str], kinds: list[str]) -> list[Chore]:
+    arguments = {"kinds": kinds, "hosts": list(hosts)}
+    return [
+        Chore("removing files", "cephra_fs.remove_files", arguments, {host: [] for host in hosts}, changes_data=True),
+        Chore("freeing their space", "cephra_fs.await_purge", {}, {}, role="admin"),
+    ]
+
+
+def _unmounting(hosts: Sequence[str]) -> Chore:
+    return Chore("unmounting CephFS", "cephra_fs.unmount", {}, {host: [] for host in hosts}, deadline_s=900)

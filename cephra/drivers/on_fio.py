@@ -1,0 +1,86 @@
+"""What the drivers share whose tool is fio."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from functools import partial
+
+from cephra.drivers.data import Clients, Room
+from cephra.drivers.driver import Driver
+from cephra.drivers.point import Point
+from cephra.drivers.task import Request, Requests, Task
+from cephra.tools import fio, fio_due, fio_options
+from cephra.tools.results import DIRECTIONS, Client
+
+BLOCK_MODES = ("read", "write", "randread", "randwrite", "randrw", "rw")
+PATTERNS = ("sizes", "skew", "flush_every", "compressible", "jobs_per_image", "fio")
+SMALLEST_DISCARD = 64 * 2**10
+"""RBD drops smaller ones."""
+
+
+class OnFio(Driver):
+    has_ramp = has_rate = has_percentiles = is_threaded = True
+
+    def parse(self, output: str, point: Point, was_ended: bool) -> list[Client]:
+        return fio.clients_of(output, point.mode in fio.DISCARDS)
+
+    def objection(self, point: Point) -> str | None:
+        options, discards = point.options, point.mode in fio.DISCARDS
+        if "sizes" in options and point.rate_iops:
+            return "fio holds a rate by its smallest block, so `rate_iops` does not go with `sizes`"
+        if "skew" in options and (discards or not point.mode.startswith("rand")):
+            return "`skew` goes with random reads and writes"
+        if "flush_every" in options and ("write" not in point.mode and point.read_percent is None):
+            return "`flush_every` goes with a mode that writes"
+        if discards and (point.block_size % SMALLEST_DISCARD or "sizes" in options or point.jobs > point.clients):
+            return "discards take one job on each image, and one `block_size` that is a multiple of 64KiB"
+        return None
+
+    def held_back(self, point: Point) -> str | None:
+        pausing = [name for name in point.options.get("fio", ()) if name in fio_options.PAUSING]
+        pausing += ["flush_every"] if "flush_every" in point.options else []
+        return f"with {' and '.join(pausing)}, the queues do not stay full" if pausing else None
+
+    def early_end(self, point: Point, short: Sequence[Client], room: Room) -> str | None:
+        if point.mode in fio.DISCARDS and all(each.write and each.write.size >= _whole(point, room) for each in short):
+            return f"had discarded everything after {min(each.seconds for each in short):.1f} of {point.runtime_s} s"
+        return None
+
+
+def _whole(point: Point, room: Room) -> int:
+    return room.image_size // point.block_size * point.block_size
+
+
+def task(request: Request, argv: list[str], attached: Sequence[str] = ()) -> Task:
+    """A search keeps to fio's own latency, as it tries rates that the cluster may not reach."""
+    test, epilogue = request["test"], None
+    rates, discards = fio.rates_of(test), test["mode"] in fio.DISCARDS
+    jobs = len(request["clients"]) * test.get("options", {}).get("jobs_per_image", 1)
+    if rates and not (discards or test["latency_limit"]) and jobs * sum(rates) * test["runtime_s"] <= fio_due.MOST_IOS:
+        argv = [argv[0], *fio_due.OPTIONS, *argv[1:]]
+        epilogue = partial(fio_due.added_to, rates=dict(zip(DIRECTIONS, (rates[0], rates[-1]), strict=True)))
+    ramp_s = test.get("ramp_s", 0)
+    return Task(request["name"], argv, fio.Reader(discards), ramp_s=ramp_s, attached=attached, epilogue=epilogue)
+
+
+def requests(kind: str, test: Mapping[str, object], clients: Clients, **more: object) -> Requests:
+    """One fio on each host."""
+    return {
+        host: [{"kind": kind, "name": "fio", "clients": own, "test": test, **more}] for host, own in clients.items()
+    }
+
+
+def test_of(point: Point) -> dict[str, object]:
+    return {**asdict(point), "beside": ()}
+
+
+def filling(room: Room) -> dict[str, object]:
+    return {**fio.FILL, **({"options": {"compressible": room.compressible}} if room.compressible else {})}
+
+
+def shortfall(what: str, size: int, clients: Clients, jobs: list[Client]) -> str | None:
+    whole = [job for job in jobs if job.write and job.write.size >= size]
+    if len(whole) != sum(map(len, clients.values())):
+        return f"fio filled only {len(whole)} of the {what} completely"
+    return None

@@ -1,0 +1,1 @@
+"""What workloads need of each other, and of their images."""

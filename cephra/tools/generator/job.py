@@ -1,0 +1,65 @@
+"""What one client is to do, and what it needs of its target."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+PROGRAM = "cephra-load"
+CLIENTS = Path("/etc/cephra/clients.json")
+"""On a load host: how it reaches S3 and CephFS, and how it maps images."""
+READS = ("get", "head", "list", "stat")
+"""The other operations count as writes."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """The program's one argument, as JSON. It holds no secret."""
+
+    target: str
+    client: int
+    depth: int
+    mix: Mapping[str, float]
+    """The weight of each operation."""
+    ramp_s: int = 0
+    runtime_s: int = 0
+    """Without one, it runs until it has nothing left to do."""
+    rate: int | None = None
+    stock: int = 0
+    """How many objects or files the client has, numbered from 0."""
+    most_new: int = 0
+    """It ends rather than make more."""
+    folder: str = ""
+    buckets: int = 1
+    sizes: Mapping[str, float] = field(default_factory=dict)
+    """The weight of each size of object, in bytes."""
+    range: int | None = None
+    part_size: int | None = None
+    compressible: int = 0
+
+    def argv(self) -> list[str]:
+        return [PROGRAM, json.dumps({key: value for key, value in asdict(self).items() if value or key == "client"})]
+
+
+class Done(NamedTuple):
+    """One operation that was answered."""
+
+    name: str
+    size: int = 0
+    requests: int = 1
+    first_byte_ns: int = 0
+    """By the monotonic clock."""
+    error: str | None = None
+    """The status, if that is no success."""
+
+
+Operation = Callable[[], Done | None]
+"""None once there is nothing left to do."""
+
+
+class Target(Protocol):
+    def operations(self, slot: int) -> Mapping[str, Operation]:
+        """By name, for one thread, which has one in flight at a time."""

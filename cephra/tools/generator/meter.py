@@ -1,0 +1,125 @@
+"""Keeps a job's operations in flight, and prints a line of figures each second and the result at the end."""
+
+from __future__ import annotations
+
+import collections
+import itertools
+import json
+import math
+import random
+import signal
+import threading
+import time
+from collections.abc import Mapping
+
+from cephra.errors import CephraError
+from cephra.tools.generator.job import READS, Done, Job, Operation, Target
+from cephra.tools.results import Rates, Tally, rounded
+
+NS = 10**9
+LOOK_S = 0.1
+ANSWER_S = 50
+"""For the operations that are in flight at the end."""
+
+
+class Meter:
+    def __init__(self, job: Job, target: Target) -> None:
+        self._job = job
+        slots = [target.operations(slot) for slot in range(job.depth)]
+        self._threads = [threading.Thread(target=self._work, args=[each], daemon=True) for each in slots]
+        self._events: collections.deque[tuple[Done, int, int, int]] = collections.deque()
+        self._turns = itertools.count()
+        self._failure: BaseException | None = None
+        self._ended = threading.Event()
+        self._parts = collections.defaultdict[str, Tally](Tally)
+        self._second = collections.defaultdict[str, Tally](Tally)
+        self._errors = collections.Counter[str]()
+        self._requests = 0
+        self._started, self._began = time.time() + job.ramp_s, time.monotonic_ns()
+        self._from = self._last = self._began + job.ramp_s * NS
+        self._until = self._from + job.runtime_s * NS if job.runtime_s else math.inf
+        self._ran_out = False
+
+    def run(self) -> None:
+        signal.signal(signal.SIGTERM, self._finish)
+        cpu_s, printed, second = time.process_time(), self._began, 1
+        for thread in self._threads:
+            thread.start()
+        while not self._failure and (alive := [thread for thread in self._threads if thread.is_alive()]):
+            alive[0].join(LOOK_S)
+            self._count()
+            if (now := time.monotonic_ns()) > self._until + ANSWER_S * NS:
+                raise CephraError(f"{len(alive)} requests had no answer {ANSWER_S} s after the end")
+            if now >= self._until:
+                self._ended.set()
+            elif now >= self._began + second * NS:
+                self._print_live((now - printed) / NS, max(now - self._from, 0) / NS)
+                printed, second = now, (now - self._began) // NS + 1
+        if self._failure:
+            raise self._failure
+        self._count()
+        result = {
+            "started": self._started,
+            "seconds": ((self._last if self._ran_out else self._until) - self._from) / NS,
+            "ran_out": self._ran_out,
+            "requests": self._requests,
+            "errors": self._errors,
+            "cores": (time.process_time() - cpu_s) * NS / (time.monotonic_ns() - self._began),
+            "parts": {name: vars(tally) for name, tally in self._parts.items()},
+        }
+        print(json.dumps({"result": result}), flush=True)
+
+    def _finish(self, *signalled: object) -> None:
+        self._until = min(self._until, time.monotonic_ns())
+
+    def _work(self, operations: Mapping[str, Operation]) -> None:
+        own, weights = [operations[name] for name in self._job.mix], list(itertools.accumulate(self._job.mix.values()))
+        rate, clock = self._job.rate, time.monotonic_ns
+        try:
+            while (issued := clock()) < self._until:
+                due = self._began + next(self._turns) * NS // rate if rate else issued
+                if due > issued:
+                    if self._ended.wait((due - issued) / NS) or due >= self._until:
+                        return
+                    issued = clock()
+                operation = random.choices(own, cum_weights=weights)[0] if len(own) > 1 else own[0]
+                if (done := operation()) is None:
+                    self._ran_out = True
+                    return
+                self._events.append((done, due, issued, clock()))
+        except Exception as error:  # raised again by the main thread
+            self._failure = error
+
+    def _count(self) -> None:
+        """An operation belongs to the time in which it was completed."""
+        parts, is_mix = self._parts, len(self._job.mix) > 1
+        for _ in range(len(self._events)):
+            done, due, issued, ended = self._events.popleft()
+            self._requests += done.requests
+            if done.error:
+                self._errors[done.error] += 1
+                continue
+            way = "read" if done.name in READS else "write"
+            self._second[way].add(ended - due, done.size)
+            if self._from <= ended <= self._until:
+                self._last = max(self._last, ended)
+                parts[way].add(ended - issued, done.size)
+                if self._job.rate:
+                    parts[f"due {way}"].add(ended - due, done.size)
+                if is_mix:
+                    parts[done.name].add(ended - due, done.size)
+                if done.first_byte_ns:
+                    parts["first_byte"].add(done.first_byte_ns - due)
+
+    def _print_live(self, seconds: float, measured_s: float) -> None:
+        rates = {way: _rates(tally, seconds) for way, tally in self._second.items()}
+        self._second.clear()
+        print(json.dumps({"live": rates, "measured_s": measured_s}), flush=True)
+
+
+def _rates(tally: Tally, seconds: float) -> Rates:
+    histogram = collections.Counter[str]()
+    for nanoseconds, count in tally.bins.items():
+        histogram[str(rounded(nanoseconds, 4))] += count
+    rates: Rates = {"iops": tally.ios / seconds, "bytes_per_s": tally.size / seconds}
+    return {**rates, "lat_mean_s": tally.waited_ns / tally.ios / NS, "histogram": histogram}

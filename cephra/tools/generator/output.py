@@ -1,0 +1,54 @@
+"""Reads what `cephra-load` prints."""
+
+from __future__ import annotations
+
+import json
+
+from cephra.tools.generator.job import PROGRAM
+from cephra.tools.results import DIRECTIONS, Client, Direction, Flow, Flows, NoResult, Tally, measured, plausible
+
+
+class Reader:
+    """Keeps the result, and of the live lines only the newest."""
+
+    def __init__(self) -> None:
+        self.rates: Flows = {}
+        self.measured_s = 0.0
+        self._kept = self._rest = ""
+
+    def feed(self, text: str) -> None:
+        *lines, self._rest = (self._rest + text).split("\n")
+        for line in lines:
+            if line.startswith('{"live"'):
+                second = json.loads(line)
+                self.rates, self.measured_s = second["live"], second["measured_s"]
+            else:
+                self._kept += f"{line}\n"
+
+    def output(self) -> str:
+        return self._kept + self._rest
+
+
+def parse(text: str) -> list[Client]:
+    with plausible(PROGRAM):
+        result = json.loads(text.splitlines()[-1])["result"]
+        seconds = measured(result["seconds"])
+        parts = {name: Tally(**each).flow(seconds) for name, each in result["parts"].items()}
+        if not parts:
+            statuses = ", ".join(f"{count:,} x {status}" for status, count in result["errors"].items())
+            why = statuses or ("it had nothing left to do" if result["ran_out"] else "")
+            raise NoResult(f"{PROGRAM} completed nothing after its ramp" + (f": {why}" if why else ""))
+        due: dict[Direction, Flow] = {way: parts.pop(f"due {way}") for way in DIRECTIONS if f"due {way}" in parts}
+        client = Client(
+            PROGRAM,
+            read=parts.pop("read", None),
+            write=parts.pop("write", None),
+            started=measured(result["started"]),
+            due=due,
+            parts=parts,
+            errors=dict(result["errors"]),
+            requests=int(result["requests"]),
+            cores=measured(result["cores"]),
+            ran_out=bool(result["ran_out"]),
+        )
+        return [client]

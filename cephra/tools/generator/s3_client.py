@@ -1,0 +1,177 @@
+"""Requests to an S3 gateway on one kept connection, with signature version 4.
+
+http.client would take several times the CPU for a small request, most of it to parse headers.
+"""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import hmac
+import socket
+import ssl
+import time
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple, TypedDict
+from urllib.parse import quote, urlsplit
+
+from cephra.errors import CephraError
+
+CHUNK = 256 * 2**10
+SENT_WITH_HEAD = 64 * 2**10
+LONGEST_LINE = 8192
+UNSIGNED = "UNSIGNED-PAYLOAD"
+
+
+class Access(TypedDict):
+    """The key `s3` of a load host's clients.json."""
+
+    endpoints: list[str]
+    access_key: str
+    secret_key: str
+    region: str
+    certificate: str | None
+    """Trusted in place of the system's authorities."""
+    is_ours: bool
+    """Whether cephra placed these gateways. Their certificate is then the very one given, and names no host."""
+    bucket_prefix: str
+
+
+class Unreachable(CephraError):
+    """The gateway gave no whole answer."""
+
+
+class Response(NamedTuple):
+    status: int
+    headers: dict[bytes, bytes]
+    size: int
+    body: bytes
+    """Empty if it went to a sink."""
+    first_byte_ns: int
+
+    @property
+    def error(self) -> str | None:
+        """S3 may tell of a failure in the body of a 200."""
+        if self.status not in (200, 204, 206):
+            return str(self.status)
+        return "200 with an error" if b"<Error>" in self.body else None
+
+
+@functools.lru_cache(maxsize=4)
+def _signer(secret: str, region: str, second: int) -> tuple[str, str, bytes]:
+    """The time, the scope and the key."""
+    stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(second))
+    key, scope = f"AWS4{secret}".encode(), (stamp[:8], region, "s3", "aws4_request")
+    for part in scope:
+        key = hmac.digest(key, part.encode(), "sha256")
+    return stamp, "/".join(scope), key
+
+
+def query_of(values: Mapping[str, object]) -> str:
+    pairs = sorted((quote(key, safe=""), quote(str(value), safe="")) for key, value in values.items())
+    return "&".join(f"{key}={value}" for key, value in pairs)
+
+
+def signed_headers(access: Access, host: str, method: str, path: str, query: str, second: int) -> str:
+    """`path` and `query` are encoded already. The body is not signed, as that would take a hash of every byte."""
+    stamp, scope, key = _signer(access["secret_key"], access["region"], second)
+    names = "host;x-amz-content-sha256;x-amz-date"
+    headers = f"host:{host}\nx-amz-content-sha256:{UNSIGNED}\nx-amz-date:{stamp}\n"
+    request = hashlib.sha256(f"{method}\n{path}\n{query}\n{headers}\n{names}\n{UNSIGNED}".encode()).hexdigest()
+    signature = hmac.digest(key, f"AWS4-HMAC-SHA256\n{stamp}\n{scope}\n{request}".encode(), "sha256").hex()
+    return (
+        f"Host: {host}\r\nx-amz-content-sha256: {UNSIGNED}\r\nx-amz-date: {stamp}\r\nAuthorization: AWS4-HMAC-SHA256 "
+        f"Credential={access['access_key']}/{scope}, SignedHeaders={names}, Signature={signature}\r\n"
+    )
+
+
+@functools.cache
+def _tls(certificate: str | None, is_ours: bool) -> ssl.SSLContext:
+    context = ssl.create_default_context(cadata=certificate)
+    context.check_hostname = not is_ours
+    return context
+
+
+class Connection:
+    def __init__(self, access: Access, number: int = 0, timeout_s: float | None = None) -> None:
+        """Connections take turns at the endpoints by their `number`."""
+        self._access, self._timeout_s = access, timeout_s
+        self.url = access["endpoints"][number % len(access["endpoints"])]
+        self._place = urlsplit(self.url)
+        self._buffer = memoryview(bytearray(CHUNK))
+        self._open()
+
+    def _open(self) -> None:
+        place, is_tls = self._place, self._place.scheme == "https"
+        try:
+            opened = socket.create_connection((place.hostname, place.port or (443 if is_tls else 80)), 30)
+            opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            if is_tls:
+                context = _tls(self._access["certificate"], self._access["is_ours"])
+                opened = context.wrap_socket(opened, server_hostname=place.hostname)
+        except OSError as error:
+            raise Unreachable(f"gateway {self.url}: {error}") from None
+        opened.settimeout(self._timeout_s)
+        self._socket, self._stream = opened, opened.makefile("rb")
+
+    def close(self) -> None:
+        self._stream.close()
+        self._socket.close()
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        query: str = "",
+        body: Iterable[bytes | memoryview] = (),
+        length: int = 0,
+        headers: str = "",
+        sink: Callable[[memoryview], object] | None = None,
+    ) -> Response:
+        """It is never tried again: a request that was lost must show."""
+        signed = signed_headers(self._access, self._place.netloc, method, path, query, int(time.time()))
+        target = f"{path}?{query}" if query else path
+        head = f"{method} {target} HTTP/1.1\r\n{signed}{headers}Content-Length: {length}\r\n\r\n".encode()
+        try:
+            for piece in (head, *body) if length > SENT_WITH_HEAD else [b"".join((head, *body))]:
+                self._socket.sendall(piece)
+            response = self._receive(method, sink)
+        except (OSError, ValueError) as error:
+            raise Unreachable(f"gateway {self.url}: {method} had no whole answer: {error}") from None
+        if response.headers.get(b"connection", b"").lower() == b"close":
+            self.close()
+            self._open()
+        return response
+
+    def _line(self) -> bytes:
+        if not (line := self._stream.readline(LONGEST_LINE)).endswith(b"\n"):
+            raise ConnectionError("the connection was closed")
+        return line.strip()
+
+    def _receive(self, method: str, sink: Callable[[memoryview], object] | None) -> Response:
+        status, first_byte_ns = int(self._line()[9:12]), time.monotonic_ns()
+        headers, kept = {}, bytearray()
+        while line := self._line():
+            name, _, value = line.partition(b":")
+            headers[name.lower()] = value.strip()
+        take, size = sink if sink and status < 300 else kept.extend, 0
+        if method == "HEAD" or status == 204:
+            pass
+        elif b"transfer-encoding" in headers:
+            while part := int(self._line().partition(b";")[0], 16):
+                size += self._read(part, take)
+                self._line()
+            while self._line():
+                pass
+        else:
+            size = self._read(int(headers.get(b"content-length", 0)), take)
+        return Response(status, headers, size, bytes(kept), first_byte_ns)
+
+    def _read(self, size: int, take: Callable[[memoryview], object]) -> int:
+        left = size
+        while left:
+            if not (count := self._stream.readinto(self._buffer[:left])):
+                raise ConnectionError("the connection was closed")
+            take(self._buffer[:count])
+            left -= count
+        return size
