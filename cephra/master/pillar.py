@@ -30,6 +30,8 @@ from cephra.tools.masking import masked_json
 FORWARDED = "cephra_orch"
 """The pillar key under which a job tells minions of its order, or gives settings on top of the site."""
 COMMAND_LINE = "pillar= on the command line"
+PARTS_WITH_SECRETS = {"admin": ["cephadm"], "client": ["s3_endpoint"], "monitoring": ["influxdb", "grafana"]}
+"""For each such part of a minion's pillar, the sections of the site whose secrets it holds."""
 render_site = rendering.render
 
 
@@ -144,11 +146,11 @@ def _with_masters_site(opts: Mapping[str, Any], pillar: Mapping[str, Tree]) -> M
 
 def _withhold_incomplete(own: MinionPillar, resolved: Resolved) -> None:
     """No state may take the mark of a missing secret for a password."""
-    of_admin = [line for place, line in resolved.missing_secrets.items() if place[0] == "cephadm"]
-    of_monitoring = [line for place, line in resolved.missing_secrets.items() if place[0] != "cephadm"]
-    if of_admin and "admin" in own:
-        del own["admin"]
-        raise Problems(f"{line}, as this minion sees it" for line in of_admin)
-    if of_monitoring and own.get("monitoring"):
-        del own["monitoring"]
-        raise Problems(f"{line}, as this minion sees it" for line in of_monitoring)
+    problems = []
+    for part, sections in PARTS_WITH_SECRETS.items():
+        missing = [line for place, line in resolved.missing_secrets.items() if place[0] in sections]
+        if missing and own.get(part):
+            del cast("dict[str, object]", own)[part]
+            problems += missing
+    if problems:
+        raise Problems(f"{line}, as this minion sees it" for line in problems)
