@@ -70,6 +70,9 @@ def _point(plan: Plan, survey: Survey, point: Point, factor: float) -> dict[str,
         for way, share, slower in (("read", reads, 1), ("write", 1 - reads, 3 if reads else 1))
     }
     use = {host: {"samples": 600, "cpu": cpu if survey.drives(host) else 0.2} for host in survey.inventory}
+    for host in survey.hosts("osd"):
+        written = iops * (1 - reads) * (point.block_size + 8192) * plan.pools[point.pool].size
+        use[host]["drive_write_bytes_per_s"] = written / plan.shape.osd_hosts
     commands = [{"host": host, "argv": ["fio", *["--option=value"] * 40]} for host in LOADS]
     return {"kind": "ceph", **GOOD, **test, **flows, "use": use, "commands": commands}
 
@@ -92,7 +95,7 @@ def run(
         "inventory.json": {"roles": survey.members, "hosts": survey.inventory},
         "plan.json": plan.as_json(),
     }
-    head = {"ra": plan.ra, "started": 1.8e9, "stages": ["baseline", "benchmark"]}
+    head = {"ra": plan.ra, "started": 1.8e9, "stages": ["baseline", "benchmark"], "labels": plan.settings.run.labels}
     recorder = record.Recorder(runs / record.new_id(runs, "made-up", 1.8e9), head, frozen)
     if baselines:
         drives = [recorder.add(result, {}) for result in _drives(plan, survey, chance)]

@@ -67,7 +67,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
             return self.answer(200, b"<List>" + b"".join(b"<Name>%s</Name>" % name.encode() for name in server.buckets))
         return self.on_object(bucket, key, query, body) if key else self.on_bucket(bucket, query, body)
 
-    do_GET = do_PUT = do_POST = do_HEAD = do_DELETE = serve  # noqa: N815
+    do_GET = do_PUT = do_POST = do_HEAD = do_DELETE = serve
 
     def on_bucket(self, bucket, query, body):
         buckets, uploads = self.server.buckets, self.server.uploads

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from cephra.cli import export, importing, init, lab, plans, read, replay, reports, results, size, watch
+from cephra.cli import export, gate, importing, init, lab, plans, read, replay, reports, results, size, watch
 from cephra.errors import CephraError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
@@ -44,6 +44,8 @@ for command in (
     reports.diagnose,
     reports.report,
     reports.compare,
+    gate.check,
+    gate.trend,
     size.size,
     replay.replay,
     read.read,

@@ -27,6 +27,11 @@ def catalog(site: Path | None) -> Catalog:
     return Catalog(site.parent if site else Workspace.find().site)
 
 
+def for_run(ra: str, site: Path | None, settings: list[str] | None = None) -> Resolved:
+    """The site with its overrides for a stored run's RA, if that RA is still known."""
+    return resolved(ra if ra in catalog(site).names() else None, site, settings)
+
+
 def resolved(ra: str | None, site: Path | None, settings: list[str] | None) -> Resolved:
     layers = [Layer("--ra", {"ra": ra})] if ra is not None else []
     layers += [Layer("--set", reading.assignment(text)) for text in settings or []]

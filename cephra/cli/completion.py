@@ -17,7 +17,7 @@ def ras() -> list[str]:
 
 
 def runs() -> list[str]:
-    return ["latest", *(run.id for run in record.newest_first(Workspace.find().runs))]
+    return ["latest", record.PREVIOUS, *(run.id for run in record.newest_first(Workspace.find().runs))]
 
 
 def nodes() -> list[str]:

@@ -25,6 +25,10 @@ def init(
             help="Join the master that is configured there, by adding the file master.d/zz-cephra.conf.",
         ),
     ] = None,
+    draft: Annotated[
+        bool, typer.Option("--draft", help="Once the master runs: write site/draft.sls from the minions that answer.")
+    ] = False,
+    minions: Annotated[str, typer.Option(metavar="TARGET", help="With --draft, which ones to ask.")] = "*",
 ) -> None:
     """Make a working folder: a Saltfile, a site, and a master's configuration or a drop-in for your own master.
 
@@ -33,6 +37,7 @@ def init(
     Examples:
       cephra init ~/ceph                            a new master, or the lab
       cephra init /srv/cephra --drop-in /etc/salt   on the master that you have
+      cephra init ~/ceph --draft                    a site from your minions
     """
     # Salt takes a while to import, and most commands do without it.
     from cephra.lab import folder as lab
@@ -42,7 +47,11 @@ def init(
     workspace = Workspace(folder.resolve())
     if workspace.root.exists() and not workspace.root.is_dir():
         raise CephraError(f"{folder} is not a folder")
-    if lab.holds_lab(workspace):
+    if draft:
+        if drop_in or not (joined(workspace) or workspace.master_config.exists()):
+            raise CephraError("--draft asks a running master. First run `cephra init` without it, and start that.")
+        lines = _draft(workspace, joined(workspace), minions)
+    elif lab.holds_lab(workspace):
         if drop_in:
             raise CephraError(f"{folder} holds the lab. Choose another folder, or run `cephra lab down` first.")
         lines = _renew_lab(workspace)
@@ -52,6 +61,20 @@ def init(
         if lab.has_lab_site(workspace):
             lines.insert(0, f"site/site.sls is still your site for the lab. One for servers is {EXAMPLE_SITE}.")
     typer.echo("\n".join(lines))
+
+
+def _draft(workspace: Workspace, joined: Path | None, target: str) -> list[str]:
+    """Not the site itself: it selects drives, and that is the user's word to give."""
+    from cephra.importers import draft
+
+    text = draft.of_minions(joined / "master" if joined else workspace.master_config, target).text
+    files.write_text(workspace.site / "draft.sls", text)
+    return [
+        text,
+        f"That is in site/draft.sls. Read it, and then: {_cd(workspace)}",
+        "  cp site/draft.sls site/site.sls",
+        f"  {DEPLOY} test=True",
+    ]
 
 
 def _renew_lab(workspace: Workspace) -> list[str]:

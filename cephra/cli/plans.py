@@ -7,22 +7,24 @@ from typing import Annotated
 
 import typer
 
-from cephra.cli import chosen
+from cephra.cli import chosen, completion
 from cephra.diagnosis import forecast
+from cephra.plan import duration
 from cephra.plan.build import build
 from cephra.plan.experiments import experiment
 from cephra.ra import json_schema
 from cephra.ra.catalog import Catalog
-from cephra.ra.resolve import Layer, resolve
+from cephra.ra.resolve import SITE_ONLY, Layer, resolve
 from cephra.ra.units import time_text
-from cephra.report.text import layout, plan_text
+from cephra.report.text import layout, plan_text, ra_text
+from cephra.tools.masking import masked_json
 from cephra.workspace import Workspace
 
 HELP = """The reference architectures.
 
 Examples:
   cephra ra list
-  cephra plan --ra micron-9300
+  cephra ra show micron-9300
 """
 ra = typer.Typer(help=HELP, no_args_is_help=True)
 
@@ -39,11 +41,32 @@ def plan(
       cephra plan --site site/site.sls --set benchmark.runtime=1m
       cephra plan --site site/site.sls --json
     """
-    planned = experiment.beside(chosen.resolved(ra, site, settings))
+    resolved = chosen.resolved(ra, site, settings)
+    planned = experiment.beside(resolved)
+    takes = duration.of(planned, resolved)
     if as_json:
-        typer.echo(json.dumps({**planned.as_json(), "forecast": forecast.of(planned)}, indent=1))
+        typer.echo(json.dumps({**planned.as_json(), "forecast": forecast.of(planned), "duration": takes}, indent=1))
     else:
-        typer.echo("\n".join(plan_text.lines(planned)))
+        typer.echo("\n".join([*plan_text.lines(planned), *plan_text.duration(takes)]))
+
+
+@ra.command("show")
+def show_ra(
+    name: Annotated[str, typer.Argument(help="An RA or its file.", autocompletion=completion.ras)],
+    as_json: AsJson = False,
+) -> None:
+    """Print a reference architecture as its paper's tables: hardware, tuning, tests and results.
+
+    Examples:
+      cephra ra show micron-9300
+      cephra ra show ceph-1tibps --json
+    """
+    planned = build(resolve(None, [Layer("ra show", {"ra": name})], Catalog(Workspace.find().site)))
+    if as_json:
+        own = planned.settings.model_dump(mode="json", exclude={*SITE_ONLY, "experiments"})
+        typer.echo(json.dumps(masked_json({"ra": planned.ra, **own}), indent=1))
+    else:
+        typer.echo("\n".join(ra_text.lines(planned)))
 
 
 @ra.command("list")

@@ -9,11 +9,13 @@ from typing import Annotated
 
 import typer
 
-from cephra import files
-from cephra.cli import completion
+from cephra.cli import chosen, completion
+from cephra.cli.output import publish
 from cephra.cli.plans import AsJson
 from cephra.cli.results import RunName
+from cephra.errors import CephraError
 from cephra.results import record
+from cephra.results.logo import Logo
 from cephra.workspace import Workspace
 
 
@@ -26,38 +28,56 @@ class Format(enum.Enum):
 NAMES = {Format.HTML: record.PAGE, Format.CSV: "results.csv", Format.MARKDOWN: "report.md"}
 
 
+MinEffect = Annotated[float, typer.Option(metavar="PERCENT", min=0, help="The smallest change that matters.")]
+AsHtml = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a page with charts, and print its path.")]
+
+
 def report(
     run: RunName = "latest",
     kind: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.HTML,
     output: Annotated[
         Path | None, typer.Option(metavar="FILE", help="By default in the run's folder; - prints it.")
     ] = None,
+    pdf: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a paged document.")] = None,
+    anonymous: Annotated[
+        bool, typer.Option("--anonymous", help="Leave out host names, addresses and serial numbers.")
+    ] = False,
+    site: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Use its `report` and `own_hardware`, in place of the run's.")
+    ] = None,
 ) -> None:
     """Write a run's report as one file, and print its path.
 
     Examples:
       cephra report
+      cephra report latest --pdf paper.pdf --anonymous --site site/site.sls
       cephra report latest --format csv --output -
     """
     from cephra.report.html import page
+    from cephra.report.html import pdf as paged
     from cephra.report.model.analysis import Analysis
+    from cephra.report.model.anonymous import Anonymous
     from cephra.report.text import export
 
+    if pdf and (output or kind is not Format.HTML):
+        raise CephraError("--pdf names its own file, and goes with neither --output nor --format.")
     found = record.find(Workspace.find().runs, run)
+    censor = Anonymous(Analysis(found)) if anonymous else str
     if kind is Format.HTML:
-        text = page.Page(found).render()
+        publication = None
+        if site:
+            settings = chosen.for_run(found.head()["ra"], site).settings
+            publication = page.Publication(
+                settings.report, Logo.of_site(settings.report, site.parent), settings.own_hardware
+            )
+        text = page.Page(found, publication, censor).render()
     else:
-        text = export.as_csv(found.as_json()) if kind is Format.CSV else export.as_markdown(Analysis(found))
-    if output == Path("-"):
-        typer.echo(text, nl=False)
-        return
-    path = output or found.folder
-    path = path / NAMES[kind] if path.is_dir() else path
-    if path.exists() and not path.is_file():
-        path.write_text(text, encoding="utf-8")  # a pipe or a device must not be replaced
+        text = censor(export.as_csv(found.as_json()) if kind is Format.CSV else export.as_markdown(Analysis(found)))
+    prefix = "anonymous-" if anonymous else ""
+    if pdf:
+        publish(paged.of(text), pdf, f"{prefix}report.pdf")
     else:
-        files.write_text(path, text)
-    typer.echo(path.absolute())
+        publish(text, output or found.folder, prefix + NAMES[kind])
 
 
 def diagnose(run: RunName = "latest", as_json: AsJson = False) -> None:
@@ -82,17 +102,25 @@ def compare(
         list[str],
         typer.Argument(help="Two or more. The others are set beside the first.", autocompletion=completion.runs),
     ],
-    min_effect: Annotated[float, typer.Option(metavar="PERCENT", min=0, help="The smallest change that matters.")] = 3,
+    min_effect: MinEffect = 3,
     as_json: AsJson = False,
+    html: AsHtml = None,
 ) -> None:
     """Set runs side by side: the settings that differ, and the changes that exceed the noise.
 
     Examples:
-      cephra compare 20260114 latest
+      cephra compare previous latest --html changes.html
       cephra compare 20260114 20260115 --min-effect 5 --json
     """
     from cephra.report.model import compare as comparing
+    from cephra.report.model.analysis import Analysis
     from cephra.report.text import compare_text
 
-    found = comparing.compare([record.find(Workspace.find().runs, name) for name in runs], min_effect / 100)
-    typer.echo(json.dumps(found, indent=1) if as_json else "\n".join(compare_text.lines(found)))
+    analyses = [Analysis(record.find(Workspace.find().runs, name)) for name in runs]
+    found = comparing.of_analyses(analyses, min_effect / 100)
+    if html:
+        from cephra.report.html import several
+
+        publish(several.comparison(found, analyses), html, "compare.html")
+    else:
+        typer.echo(json.dumps(found, indent=1) if as_json else "\n".join(compare_text.lines(found)))

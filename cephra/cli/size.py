@@ -42,16 +42,25 @@ def size(
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A rule, like sizing.spare_nodes=1.")
     ] = None,
     as_json: AsJson = False,
+    protection: Annotated[
+        str | None,
+        typer.Option(metavar="P", help="Replicas like 3, or erasure coding like 4+2. By default, the pool's."),
+    ] = None,
+    survive: Annotated[
+        str | None, typer.Option(metavar="HOSTS", help="A failure that the demands must outlast, like host or 2-hosts.")
+    ] = None,
 ) -> None:
     """Work out the nodes and drives that a demand takes. Without one, show what the measured cluster serves.
 
     Examples:
       cephra size --ra micron-9300 --read-iops 5M --write-iops 500k --capacity 1PB
       cephra size --run latest --read-bandwidth 40GB/s --set sizing.spare_nodes=1
+      cephra size --ra micron-9300 --capacity 2PB --protection 4+2 --survive host
       cephra size --ra micron-9200 --json
     """
     from cephra.report.model.analysis import Analysis
     from cephra.sizing import basis, count, text
+    from cephra.sizing import protection as protecting
 
     if (ra is None) == (run is None):
         raise CephraError("Give either --ra NAME or --run RUN. `cephra ra list` and `cephra runs` list them.")
@@ -76,9 +85,16 @@ def size(
         measured = basis.of_paper(build(Resolved(paper, paper)), pool, unfit)
     else:
         analysis = Analysis(record.find(Workspace.find().runs, run))
-        resolved = chosen.resolved(analysis.run["ra"] if analysis.run["ra"] in known.names() else None, site, settings)
+        resolved = chosen.for_run(analysis.run["ra"], site, settings)
         measured = basis.of_run(analysis, pool)
-    found = count.size(measured, resolved.settings.sizing, demands, apart)
+    rules, conversion = resolved.settings.sizing, None
+    if protection is not None:
+        measured, conversion = protecting.converted(measured, protecting.parse(protection))
+    protected = measured.target or measured.pool
+    rules = rules if survive is None else protecting.surviving(survive, protected, rules)
+    found = count.size(measured, rules, demands, apart)
+    found["conversion"] = conversion
+    found["warnings"] += protecting.pause(protected, rules) if survive else []
     typer.echo(json.dumps(found, indent=1) if as_json else "\n".join(text.lines(found)))
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import json
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -35,8 +36,12 @@ PARTS_WITH_SECRETS = {"admin": ["cephadm"], "client": ["s3_endpoint"], "monitori
 render_site = rendering.render
 
 
+def site_folder(opts: Mapping[str, Any]) -> Path:
+    return next(iter(rendering.folders(opts)), Path())
+
+
 def _resolved(opts: Mapping[str, Any], pillar: Map, overrides: Tree, allowed: list[Path] | None = None) -> Resolved:
-    root = next(iter(rendering.folders(opts)), Path())
+    root = site_folder(opts)
     known = Catalog(root, root.parent, allowed)
     whole = ceph_salt.with_its_pillar(opts, pillar)
     site, given = Layer(rendering.origin(opts), settings_in(pillar)), Layer(COMMAND_LINE, overrides)
@@ -69,13 +74,14 @@ def on_master(opts: Mapping[str, Any], given: Mapping[str, Tree]) -> Resolved:
     return resolved
 
 
+def matching(opts: Mapping[str, Any], target: str) -> list[str]:
+    """The accepted minions that a compound target names."""
+    return list(salt.utils.minions.CkMinions(dict(opts)).check_minions(target, "compound", greedy=False)["minions"])
+
+
 def members(opts: Mapping[str, Any], targets: Roles, of_existing: Target | None = None) -> dict[str, list[str]]:
-    minions = salt.utils.minions.CkMinions(dict(opts))
-
-    def match(target: str) -> list[str]:
-        return list(minions.check_minions(target, "compound", greedy=False)["minions"])
-
-    return roles.assign(targets, minions.check_minions("*", "glob")["minions"], match, of_existing)
+    accepted = salt.utils.minions.CkMinions(dict(opts)).check_minions("*", "glob")["minions"]
+    return roles.assign(targets, accepted, partial(matching, opts), of_existing)
 
 
 def for_minion(opts: Mapping[str, Any], minion: str, pillar: Mapping[str, Any]) -> dict[str, object]:
@@ -89,7 +95,9 @@ def for_minion(opts: Mapping[str, Any], minion: str, pillar: Mapping[str, Any]) 
         )
         if not (held := roles.of(members(opts, resolved.settings.roles, resolved.settings.existing.hosts), minion)):
             return {}
-        shared = resolved.settings.model_dump(mode="json", exclude={"influxdb", "grafana", "published", "experiments"})
+        shared = resolved.settings.model_dump(
+            mode="json", exclude={"influxdb", "grafana", "published", "experiments", "report"}
+        )
         settings = masked_json(shared)
         own = cast("MinionPillar", minion_pillar.for_node(resolved.settings, held, survey, minion))
         settings["minion"] = own

@@ -51,6 +51,8 @@ class Plan:
     experiment: folder.Design | None = None
     """Its variants and their order, if this is the plan of one."""
     ceph_hosts: tuple[str, ...] = ()
+    left_out: tuple[Point, ...] = ()
+    """By `benchmark.only`."""
 
     @property
     def drive_baseline_s(self) -> float:
@@ -107,7 +109,7 @@ class Plan:
             image_pools,
             data.objects_size,
             writable,
-            image_options=images.creation_options(benchmark.images, self.points),
+            image_options=images.creation_options(benchmark.images, [*self.points, *self.left_out]),
             compressible=benchmark.compressible or 0,
             data_files=max((load.clients for load in on_files), default=0),
             empty_files=benchmark.files.count,
@@ -134,6 +136,7 @@ class Plan:
             "data": asdict(self.data),
             "iterations": self.settings.benchmark.iterations,
             "points": [asdict(point) for point in self.points],
+            "left_out": [asdict(point) for point in self.left_out],
             "seconds": self.drive_baseline_s + self.network_baseline_s + self.benchmark_s,
             "benchmark_seconds": self.benchmark_s,
             "deviations": [asdict(deviation) for deviation in self.deviations],
@@ -169,7 +172,8 @@ def build(resolved: Resolved, survey: Survey | None = None) -> Plan:
         pools=pools,
         config=config,
         data=data,
-        points=expanded,
+        points=[point for point in expanded if settings.benchmark.runs(point.workload)],
+        left_out=tuple(point for point in expanded if not settings.benchmark.runs(point.workload)),
         network_rounds=rounds,
         ceph_hosts=tuple(survey.hosts("cluster") if survey else shape.assumed_hosts(settings, size)[0]),
         published=rows,

@@ -98,7 +98,7 @@ def withheld(settings: Settings, survey: Survey | None) -> Iterator[Deviation]:
 def forbidden(settings: Settings) -> Iterator[str]:
     """What cannot be left out quietly, as it is the test itself."""
     for name, workload in settings.benchmark.workloads.items():
-        if workload.failure and "stop_osds" not in settings.existing.allow:
+        if workload.failure and settings.benchmark.runs(name) and "stop_osds" not in settings.existing.allow:
             yield f"cephra.benchmark.workloads.{name}.failure: would stop OSDs, and this is {unless('stop_osds')}"
     if settings.places_gateways and "services" not in settings.existing.allow:
         yield f"cephra.s3_endpoint: is not set, so cephra would place gateways, and this is {unless('services')}"

@@ -11,6 +11,7 @@ from cephra import drivers
 from cephra.drivers.point import READING, VERDICT_S, Limit, Options, Outage, Point, Shortening, figure_name, spread
 from cephra.errors import CephraError
 from cephra.plan.loads import together
+from cephra.ra import keys
 from cephra.ra.schema import Settings
 from cephra.ra.sections.method import Benchmark
 from cephra.ra.sections.workload import Workload
@@ -31,6 +32,8 @@ def expand(settings: Settings) -> list[Point]:
     count = sum(math.prod(map(len, _sweeps(plan, workload))) for workload in plan.workloads.values())
     if count > MAX_POINTS:
         raise CephraError(f"cephra.benchmark.workloads: {count:,} points; the limit is {MAX_POINTS:,}")
+    for name in (name for name in plan.only or () if name not in plan.workloads):
+        raise CephraError(f"cephra.benchmark.only: no workload {name}; {keys.suggestion(name, plan.workloads)}")
     alone = {name: list(_points(settings, name)) for name in plan.workloads}
     return [together.joined(point, plan.workloads[name].beside or (), alone) for name in alone for point in alone[name]]
 

@@ -35,6 +35,7 @@ SITE_ONLY = (
     "influxdb",
     "grafana",
     "run",
+    "report",
     "acceptance",
     "accept",
     "allow_risky",

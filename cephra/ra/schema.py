@@ -17,7 +17,7 @@ from cephra.ra.sections.method import Baseline, Benchmark, Published
 from cephra.ra.sections.planning import Sizing
 from cephra.ra.sections.servers import Grafana, InfluxDB, Server
 from cephra.ra.sections.services import Endpoint, FileSystem, Gateways
-from cephra.ra.sections.site import Cephadm, Clock, Drives, Existing, Networks, Registry, Roles, Running, Target
+from cephra.ra.sections.site import Cephadm, Clock, Drives, Existing, Networks, Registry, Report, Roles, Running, Target
 from cephra.ra.sections.workload import Workload
 
 __all__ = [
@@ -75,7 +75,9 @@ class Settings(Section):
     grafana: Grafana = Grafana()
     """Where the dashboards are."""
     run: Running = Running()
-    """How a run meets trouble."""
+    """How a run is labelled, and how it meets trouble."""
+    report: Report = Report()
+    """What the report says of itself."""
     acceptance: list[Threshold] = []
     """Thresholds that a run must meet. Each holds for every point that fits its keys, by the mean of its iterations."""
     accept: Accept = Accept()
@@ -88,7 +90,7 @@ class Settings(Section):
     hardware: Hardware
     """The paper's cluster. What a site gives here counts as its `own_hardware`."""
     own_hardware: OwnHardware = OwnHardware()
-    """The site's hardware, for plans and exports that are made without a survey, and for its drives' data sheet."""
+    """The site's hardware, for plans and exports that are made without a survey, and for its data sheet and cost."""
     layout: Layout
     """How OSDs lie on the drives."""
     os: System = System()
@@ -120,7 +122,7 @@ class Settings(Section):
 
     @property
     def planned_hardware(self) -> Hardware:
-        own = self.own_hardware.model_dump(exclude_defaults=True)
+        own = self.own_hardware.model_dump(include=set(Hardware.model_fields), exclude_defaults=True)
         return Hardware.model_validate(merge(self.hardware.model_dump(exclude_none=True), own))
 
     def pool_of(self, workload: Workload) -> str:

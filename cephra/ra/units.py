@@ -88,5 +88,10 @@ def some_of(names: Sequence[str], shown: int = 4) -> str:
     return ", ".join(names[:shown]) + more
 
 
+def in_words(names: Sequence[str], shown: int = 4) -> str:
+    """As `some_of`, for a sentence: with `and` before the last."""
+    return f"{', '.join(names[:-1])} and {names[-1]}" if 1 < len(names) <= shown else some_of(names, shown)
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from cephra.ra.units import counted, rate_text, size_text
 from cephra.results.types import ForeignLoad, Result, Test
 from cephra.tools.results import Flows, by_direction
@@ -55,6 +57,10 @@ def options(point: Test) -> str:
         return size_text(value) if key in ("range", "part_size") and isinstance(value, int) else str(value)
 
     return ", ".join(f"{key}: {shown(key, value)}" for key, value in point.get("options", {}).items())
+
+
+def labels(of_run: Mapping[str, str]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in of_run.items())
 
 
 def foreign_load(load: ForeignLoad) -> str:

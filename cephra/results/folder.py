@@ -125,6 +125,7 @@ class Head(TypedDict, total=False):
     ra: str
     fsid: str
     lab: bool
+    labels: dict[str, str]
     started: float
     ended: float | None
     resumed: list[float]
@@ -171,6 +172,8 @@ class PaperHardware(TypedDict, total=False):
     osd_hosts: int
     client_hosts: int
     drives_per_host: int
+    drive: str | None
+    drive_size: int | None
     colocated: bool
     link: float | None
     links: dict[str, Ports | None]
@@ -269,6 +272,8 @@ class StoredPlan(TypedDict, total=False):
     data: Data
     iterations: int
     points: list[Test]
+    left_out: list[Test]
+    """By `benchmark.only`."""
     deviations: list[Deviation]
     published: list[PaperRow]
     advice: list[str]

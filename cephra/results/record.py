@@ -39,6 +39,7 @@ NEEDED = {
 }
 """The keys without which a valid result of each kind cannot be shown."""
 Content = TypeVar("Content")
+PREVIOUS, LABEL = "previous", "label:"
 PAGE, BASELINES = "report.html", "baselines.json"
 RESERVE = 32 * 2**20
 """Set aside in the run folder, so that a disk that fills up still takes the point at hand and the run's status."""
@@ -289,14 +290,56 @@ def running(runs: Path) -> Run | None:
     return next((run for run in newest_first(runs) if run.is_held()), None)
 
 
-def find(runs: Path, name: str) -> Run:
-    """By id, by the start of one, by path, or `latest`."""
+def find(runs: Path, name: str, judged: Run | None = None) -> Run:
+    """By id, by the start of one, by path, or as `latest`, `previous` or `label:KEY=VALUE`.
+
+    For a run that is `judged` against the one found, the last two name only other runs, and complete ones.
+    """
     if (Path(name) / "run.json").is_file():
         return Run(Path(name).resolve())
     known = list(newest_first(runs))
     if not known:
         raise CephraError(f"There are no runs in {runs}. `salt-run state.orchestrate orch.deploy` makes one.")
-    matches = known[:1] if name == "latest" else [run for run in known if run.id.startswith(name)]
+    if (word := name.strip().lower()) == PREVIOUS:
+        return _previous(runs, judged or known[0])
+    if word.startswith(LABEL):
+        for run, head in labelled(runs, [name.strip()[len(LABEL) :]]):
+            if not judged or (run.id != judged.id and head["status"] == "complete"):
+                return run
+        which = "other complete run" if judged else "run"
+        raise CephraError(f"No {which} in {runs} has the {name}. `cephra runs` lists the labels.")
+    matches = known[:1] if word == "latest" else [run for run in known if run.id.startswith(name)]
     if len(matches) != 1:
         raise CephraError(f"{len(matches) or 'No'} runs in {runs} start with {name!r}. `cephra runs` lists them.")
     return matches[0]
+
+
+def heads(runs: Path) -> Iterator[tuple[Run, Head]]:
+    """Of the runs that can be read, newest first."""
+    for run in newest_first(runs):
+        with contextlib.suppress(CephraError):
+            yield run, run.head()
+
+
+def labelled(runs: Path, labels: Sequence[str]) -> Iterator[tuple[Run, Head]]:
+    """The runs that have all of these, each written as KEY=VALUE. Newest first."""
+    wanted = set()
+    for label in labels:
+        key, _, value = (part.strip() for part in label.partition("="))
+        if not key or not value:
+            raise CephraError(f"The label {label!r} should be KEY=VALUE, like firmware=E2MU200.")
+        wanted.add((key, value))
+    return ((run, head) for run, head in heads(runs) if wanted <= head.get("labels", {}).items())
+
+
+def kind_of(head: Head) -> tuple[str, list[str], bool]:
+    """The same for runs that can be set side by side: one RA, and one last measuring step."""
+    return head["ra"], head.get("measures", [])[-1:], "accept" in head.get("stages", ())
+
+
+def _previous(runs: Path, later: Run) -> Run:
+    kind = kind_of(later.head())
+    for run, head in heads(runs):
+        if run.id < later.id and head["status"] == "complete" and kind_of(head) == kind:
+            return run
+    raise CephraError(f"No complete run like {later.id} came before it in {runs}. `cephra runs` lists them.")

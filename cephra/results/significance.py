@@ -7,9 +7,11 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from scipy.special import stdtr
+from scipy.special import stdtr, stdtrit
 
 LEVEL = 0.05
+WIDEST = 20
+"""An interval that reaches so far says nothing, and one that reaches much further would overflow."""
 
 Pair = tuple[Sequence[float], Sequence[float]]
 """One figure's iterations, before and after."""
@@ -30,23 +32,42 @@ def noise(samples: Sequence[Sequence[float]]) -> Noise:
     return Noise(squares / freedom if freedom else 0, freedom)
 
 
-def p_values(pairs: Sequence[Pair]) -> list[float | None]:
+@dataclass(frozen=True)
+class Step:
+    """The difference between two means of logarithms, and its standard error."""
+
+    size: float
+    error: float
+    freedom: float
+
+    @property
+    def p(self) -> float:
+        return 2 * float(stdtr(self.freedom, -abs(self.size) / self.error)) if self.error else float(self.size == 0)
+
+    def interval(self, level: float) -> tuple[float, float]:
+        """Of the relative change. It leaves out zero where `p` is below the level."""
+        reach = min(-float(stdtrit(self.freedom, level / 2)) * self.error, WIDEST) if self.error else 0
+        return math.expm1(self.size - reach), math.expm1(self.size + reach)
+
+
+def steps(pairs: Sequence[Pair]) -> list[Step | None]:
     """For one figure at the points of one workload. None where nothing was repeated.
 
     Three iterations say little of a point's noise, so it is pooled over the workload. A point whose own is
     greater keeps that.
     """
     pooled = noise([values for pair in pairs for values in pair])
-    found: list[float | None] = []
+    found: list[Step | None] = []
     for before, after in pairs:
-        if not (own := noise([before, after])).freedom:
-            found.append(None)
-            continue
-        step = abs(statistics.fmean(map(math.log, after)) - statistics.fmean(map(math.log, before)))
+        own = noise([before, after])
+        size = statistics.fmean(map(math.log, after)) - statistics.fmean(map(math.log, before))
         error = math.sqrt(max(own.variance, pooled.variance) * (1 / len(before) + 1 / len(after)))
-        freedom = min(pooled.freedom, 3 * own.freedom)
-        found.append(2 * float(stdtr(freedom, -step / error)) if error else float(step == 0))
+        found.append(Step(size, error, min(pooled.freedom, 3 * own.freedom)) if own.freedom else None)
     return found
+
+
+def p_values(pairs: Sequence[Pair]) -> list[float | None]:
+    return [step.p if step else None for step in steps(pairs)]
 
 
 def holm(values: Sequence[float | None]) -> list[float | None]:

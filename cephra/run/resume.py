@@ -18,6 +18,7 @@ from cephra.tools.masking import masked_json
 
 FREE = (
     "run",
+    "report",
     "influxdb",
     "grafana",
     "acceptance",
@@ -43,7 +44,7 @@ def unfinished(runs: Path, fsid: str, measures: Sequence[str], settings: Setting
     """The run that these measuring steps would complete, if the newest of its kind on this cluster is one."""
     if not measures or settings.run.fresh:
         return None
-    for run, head in _heads(runs):
+    for run, head in record.heads(runs):
         if head.get("fsid") != fsid or measures[-1] not in head.get("measures", ()):
             continue
         if "accept" in head.get("stages", ()):  # it had a budget, and tests of its own
@@ -52,6 +53,7 @@ def unfinished(runs: Path, fsid: str, measures: Sequence[str], settings: Setting
             return None
         both = masked_json(_settings_of(run)), masked_json(settings.model_dump(mode="json"))
         changed = list(_changes(*both))
+        changed += _changes(head.get("labels", {}), both[1]["run"]["labels"], ("run", "labels"))
         if "cephra.experiment" in measures:
             changed += _changes(_experiment(both[0]), _experiment(both[1]), ("experiment",))
         if changed and _is_worth_keeping(run, head):
@@ -85,21 +87,13 @@ def require_same_hardware(run: record.Run, survey: Survey) -> None:
 def give_up(runs: Path, fsid: str) -> list[str]:
     """Mark the unfinished runs that a command could resume as aborted. The caller has the cluster's lock."""
     aborted, seen = [], set[str]()
-    for run, head in _heads(runs):
+    for run, head in record.heads(runs):
         if head.get("fsid") == fsid and not seen.issuperset(measures := head.get("measures", ())):
             seen.update(measures)
             if head["status"] in ("interrupted", "failed"):
                 record.Recorder(run.folder, {}, {}).close("aborted", head.get("error"))
                 aborted.append(run.id)
     return aborted
-
-
-def _heads(runs: Path) -> Iterator[tuple[record.Run, Head]]:
-    for run in record.newest_first(runs):
-        try:
-            yield run, run.head()
-        except CephraError:
-            continue
 
 
 def _is_worth_keeping(run: record.Run, head: Head) -> bool:

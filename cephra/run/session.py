@@ -6,6 +6,7 @@ import contextlib
 import functools
 import math
 import os
+import shutil
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -24,6 +25,7 @@ from cephra.plan.survey import Survey
 from cephra.ra.resolve import Resolved
 from cephra.ra.schema import Settings
 from cephra.results import record
+from cephra.results.logo import Logo
 from cephra.results.samples import StepEnd
 from cephra.results.types import Result
 from cephra.run import restore, resume
@@ -35,7 +37,7 @@ from cephra.run.progress import Progress
 from cephra.run.sampling.reporter import Reporter
 from cephra.run.sampling.telemetry import Telemetry
 from cephra.run.signals import Interrupted, Signals
-from cephra.run.steps import BUILDING, MEASURING, Outcome, Step, estimate
+from cephra.run.steps import BUILDING, CHECKING, MEASURING, Outcome, Step, estimate
 from cephra.tools import masking
 
 __all__ = ["MEASURING", "Outcome", "Session", "Step"]
@@ -69,7 +71,8 @@ class Session:
         """Of an experiment: the one whose settings are in force."""
         self.deadline = math.inf
         """No point begins that would end later."""
-        self._failed = self._sealed = False
+        self.logo: Logo | None = None
+        self._failed = self._sealed = self._acted = False
         self._resumed: record.Run | None = None
         self._page: LivePage | None = None
         self._frozen: Frozen | None = None
@@ -196,7 +199,9 @@ class Session:
         assert self.reporter
         plan, lab = self.plan, bool(self.opts.get("cephra.lab"))
         head = {} if self._resumed else {"ra": plan.ra, "started": self.started, "fsid": self.survey.fsid, "lab": lab}
-        self.recorder = record.Recorder(self.runs / self.run_id, head, frozen)
+        self.recorder = record.Recorder(self.runs / self.run_id, {**head, "labels": plan.settings.run.labels}, frozen)
+        if self.logo:
+            self.logo.keep(self.recorder.folder)
         self._log.folder = self.recorder.folder
         self.recorder.note("stages", *dict.fromkeys(step.stage for step in self.steps))
         self.recorder.note("measures", *self.measures)
@@ -253,13 +258,16 @@ class Session:
             self._end_step(began, *ending)
             raise
         outcome.warnings = list(map(self._masked, outcome.warnings + self.warnings))
+        self._acted |= bool(outcome.changes)
         if not outcome.quiet:
             self.progress.line(f"{label}{outcome.comment}", "green" if outcome.changes else "")
         outcome.warnings += self._end_step(began, None if later else "complete")
         return {
             **ret,
             "result": None if self.test and outcome.changes else not outcome.failure,
-            **({"failure": outcome.failure} if outcome.failure else {}),
+            **(
+                {"failure": outcome.failure, "error": self._error("missed", outcome.failure)} if outcome.failure else {}
+            ),
             "changes": outcome.changes,
             "comment": "\n".join([outcome.comment, *outcome.details]),
             **({"warnings": outcome.warnings} if outcome.warnings else {}),
@@ -271,10 +279,24 @@ class Session:
         said, self.warnings = self._masked(said), list(map(self._masked, self.warnings))
         self.progress.line(f"{label}{status}", "red")
         self.warnings += self._end_step(began, status, said)
+        if status == "failed" and self.recorder and self._was_refused(self.recorder.folder):
+            shutil.rmtree(self.recorder.folder, ignore_errors=True)
+            self.recorder = None
+        cause = self._error(status, said)
         said += f"\nThe run so far is in {self.recorder.folder}. The same command goes on." if self.recorder else ""
         if hasattr(self, "fleet") and self.opts.get("__cli") == "salt-run" and master_life(self.opts) is None:
             _leave(*(f"Warning: {line}" for line in self.warnings), f"{self.step.stage} failed: {said}")
-        return {"comment": said, **({"warnings": self.warnings} if self.warnings else {})}
+        return {"comment": said, "error": cause, **({"warnings": self.warnings} if self.warnings else {})}
+
+    def _error(self, status: str, cause: str) -> dict[str, str | None]:
+        """For scripts. Only the step that fails an orchestration has it."""
+        run = self.run_id if self.run_id and (self.runs / self.run_id).is_dir() else None
+        return {"status": status, "stage": self.step.stage, "step": self.step.title, "cause": cause, "run": run}
+
+    def _was_refused(self, folder: Path) -> bool:
+        """Whether a new run ended at a check, with nothing changed or measured. A failed state's run keeps its log."""
+        begun = self._resumed or self._acted or any((folder / name).exists() for name in ("results", "raw", "samples"))
+        return not begun and self.step.action in (*CHECKING, *MEASURING)
 
     def _masked(self, message: str) -> str:
         return masking.masked_text(message, self._secrets)

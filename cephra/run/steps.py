@@ -6,19 +6,21 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cephra.plan.build import Plan
+from cephra.plan.duration import BOOTSTRAP_S, OSDS_S
 from cephra.plan.survey import Survey
 
 MEASURING = (
     *("cephra.drive_baseline", "cephra.network_baseline", "cephra.osd_baseline"),
     *("cephra.benchmark", "cephra.experiment"),
 )
+CHECKING = ("cephra.check", "cephra.look_again", "cephra.verify")
 BUILDING = (
     *(f"cephra.ceph.{part}" for part in ("access", "cluster", "osds", "options")),
     *("cephra.drives", "cephra.drives.links", "cephra.restart"),
 )
 """Passed over on an existing cluster."""
-STEP_S, BOOTSTRAP_S, OSDS_S = 3, 60, 90
-"""Rough times for the steps that no plan can foretell."""
+STEP_S = 3
+"""A rough time for a step that no plan can foretell."""
 
 
 @dataclass(frozen=True)

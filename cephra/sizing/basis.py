@@ -43,6 +43,8 @@ class Speed:
     chosen: str
     """`recommended`, `knee`, or `no knee`."""
     caveats: tuple[str, ...] = ()
+    factor: float = 1
+    """What becomes of it with the protection that is sized for."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ class Basis:
     warnings: Sequence[str] = ()
     lacking: Mapping[str, str] = field(default_factory=dict)
     """Why a demand has no figure."""
+    target: Pool | None = None
+    """The protection that is sized for, if it is not that of `pool`."""
 
 
 def of_paper(plan: Plan, pool: str | None = None, unfit: str | None = None) -> Basis:

@@ -24,9 +24,10 @@ def size(basis: Basis, rules: Sizing, demands: Mapping[str, float], apart: bool 
         raise Problems(missing)
     if not have:
         raise Problems([f"nothing to size from: {basis.lacking['read_iops']}, and {basis.lacking['capacity']}"])
-    each = {key: speed.rate / basis.nodes for key, speed in basis.speeds.items()}
+    pool = basis.target or basis.pool
+    each = {key: speed.rate * speed.factor / basis.nodes for key, speed in basis.speeds.items()}
     if basis.raw_size:
-        each["capacity"] = basis.raw_size / basis.nodes / basis.pool.overhead
+        each["capacity"] = basis.raw_size / basis.nodes / pool.overhead
     worth = {key: amount / each[key] for key, amount in demands.items()}
     own = {
         key: _to_hold(share, rules) if key == "capacity" else _whole(share) + rules.spare_nodes
@@ -37,7 +38,7 @@ def size(basis: Basis, rules: Sizing, demands: Mapping[str, float], apart: bool 
     counts = {max(busy, key=lambda key: busy[key]): _whole(load) + rules.spare_nodes} if busy else {}
     for_speed = next(iter(counts.values()), None)
     counts |= {key: own[key] for key in own.keys() - busy.keys()}
-    counts["minimum"] = max(rules.min_nodes, basis.pool.width + rules.heal_nodes)
+    counts["minimum"] = max(rules.min_nodes, pool.width + rules.heal_nodes)
     decider = max(counts, key=lambda key: counts[key]) if demands else None
     nodes = counts[decider] if decider else basis.nodes
 
@@ -61,6 +62,7 @@ def size(basis: Basis, rules: Sizing, demands: Mapping[str, float], apart: bool 
         else None,
         "rules": checked(rules.model_dump(exclude={"loads"}), Rules, "cephra.sizing"),
         "basis": _described(basis, each),
+        "conversion": None,
         "extrapolated": bool(demands),
         "extrapolation": _extrapolation(basis, nodes) if demands else None,
         "warnings": [
@@ -121,6 +123,8 @@ def _extrapolation(basis: Basis, nodes: int) -> str:
 def _cautions(basis: Basis, rules: Sizing, nodes: int, load: float) -> Iterator[str]:
     if nodes > FAR * basis.nodes:
         yield f"That is {nodes / basis.nodes:,.1f} times the measured cluster. Network and clients must grow too."
+    if nodes < (width := (basis.target or basis.pool).width):
+        yield f"That protection takes {width} hosts."
     if nodes < rules.production_nodes:
         yield f"One node is {1 / nodes:.0%} of the cluster. Production calls for {rules.production_nodes} nodes."
     if load > nodes - 1:

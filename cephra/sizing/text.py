@@ -9,7 +9,7 @@ from cephra.ra.amounts import bytes_text
 from cephra.ra.units import counted, rate_text, size_text
 from cephra.report.text import layout
 from cephra.results import figures
-from cephra.sizing.types import MeasuredLoad, Sized
+from cephra.sizing.types import Conversion, MeasuredLoad, Sized
 
 CHOSEN = {"recommended": "the paper's advice", "knee": "the knee", "no knee": "no knee"}
 
@@ -30,7 +30,23 @@ def lines(found: Sized) -> list[str]:
         "",
         f"Basis: {source}, {counted(basis['nodes'], 'node')} with {counted(basis['drives'], 'drive')}, pool of {pool}",
         *(_loads(basis["loads"]) if basis["loads"] else []),
+        *(_conversion(found["conversion"]) if found["conversion"] else []),
         *layout.listed("Warnings", found["warnings"]),
+    ]
+
+
+def _conversion(found: Conversion) -> list[str]:
+    def how(key: str) -> str:
+        if key not in found["work"]:
+            return "raw space for each byte"
+        what = "OSD operations for each I/O" if key.endswith("iops") else "bytes moved for each byte"
+        return "{}: {:.3g} become {:.3g}".format(what, *found["work"][key])
+
+    rows = [[_name(key), how(key), f"{factor:.2f}"] for key, factor in found["factors"].items()]
+    return [
+        "",
+        f"Converted from {found['from']} to {found['to']}",
+        *layout.table(("for", "by", "factor"), rows, left=2),
     ]
 
 

@@ -57,6 +57,12 @@ class Measured(Origin):
     per_node: dict[str, float]
 
 
+Conversion = TypedDict(
+    "Conversion", {"from": str, "to": str, "factors": dict[str, float], "work": dict[str, list[float]]}
+)
+"""To another protection: by demand, the factor, and the work of one I/O before and after."""
+
+
 class Sized(TypedDict):
     nodes: int
     drives: int
@@ -69,6 +75,7 @@ class Sized(TypedDict):
     streams: dict[str, int] | None
     rules: Rules
     basis: Measured
+    conversion: Conversion | None
     extrapolated: bool
     extrapolation: str | None
     warnings: list[str]

@@ -34,7 +34,7 @@ cephra:
     memory: 384GiB
     drive: Micron 9300 MAX
     drive_size: 12.8TB
-    data_sheet: {read_iops: 850000, write_iops: 310000, read_bytes_per_s: 3.5GB, write_bytes_per_s: 3.5GB}
+    data_sheet: {read_iops: 850000, write_iops: 310000, read_bytes_per_s: 3.5GB, write_bytes_per_s: 3.5GB, endurance: 144.8PB}
     link: 100Gb/s
     links:
       public: {count: 1}

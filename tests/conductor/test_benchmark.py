@@ -221,3 +221,15 @@ def test_a_run_that_has_lost_a_result_is_not_complete(fleet):
     lost.unlink()
     run = fleet.latest()
     assert run["status"] == "damaged" and f"has lost 1 result ({lost.stem})" in run["error"]
+
+
+def test_a_refused_benchmark_leaves_no_run_and_a_labelled_one_keeps_its_labels_and_logo(fleet):
+    runs = fleet.home / "runs"
+    fleet.fails("benchmark", only(writes=RBD) | {"ceph": {"config": {"osd": {"osd_op_num_shards": 3}}}})
+    assert list(runs.iterdir()) == []
+    (fleet.home / "site/logo.png").write_bytes(b"a logo")
+    fleet.succeeds(
+        "benchmark", only(writes=RBD) | {"run": {"labels": {"commit": "a1"}}, "report": {"logo": "logo.png"}}
+    )
+    assert fleet.latest()["labels"] == {"commit": "a1"}
+    assert "base64,YSBsb2dv" in Path(fleet.latest()["folder"], "report.html").read_text()

@@ -1,6 +1,6 @@
 import json
 
-from support import command, refused, succeeds
+from support import SERIAL, command, refused, succeeds
 
 
 def test_a_fit_site_passes_and_makes_no_run(site):
@@ -46,3 +46,16 @@ def test_a_stopped_minion_is_named_along_with_other_faults(site, stranger):
     with stranger.stopped():
         finished = site.orchestrate("check", roles={"client": "*"}, networks={"public": "203.0.113.0/24"})
     refused(finished, "two: the minion does not answer", "one: no address in cephra.networks.public")
+
+
+def test_json_output_has_the_cause_of_a_failure_in_one_step(site):
+    (states,) = json.loads(site.orchestrate("deploy", "--out=json", ra="nope").stdout)["data"].values()
+    (error,) = (state["error"] for state in states.values() if "error" in state)
+    assert (error["stage"], error["run"], "unknown RA 'nope'" in error["cause"]) == ("check", None, True)
+
+
+def test_a_draft_names_the_minion_and_leaves_the_site_alone(site):
+    before = site.file.read_text()
+    printed = succeeds(command("cephra", "init", site.home, "--draft", "--minions", "one"))
+    assert "osd: [one]" in printed and SERIAL in site.file.with_name("draft.sls").read_text()
+    assert site.file.read_text() == before

@@ -102,3 +102,20 @@ def test_bash_completes_commands_options_and_names(tmp_path):
         timeout=120,
     )
     assert succeeds(finished).splitlines() == list(offers.values())
+
+
+def test_ra_show_has_the_papers_tables():
+    text = " ".join(CliRunner().invoke(app, ["ra", "show", "micron-9300"]).output.split())
+    assert "drive_size 12.8 TB" in text
+    assert re.search(r"Published: 4k-random-read clients queue depth IOPS .* 32 2,099,444 1.52 ms", text), text
+
+
+def test_plan_ends_with_the_total_and_each_saving_is_real():
+    def plan(*options):
+        return CliRunner().invoke(app, ["plan", "--ra", "micron-9300", *options]).output
+
+    assert plan().splitlines()[-1].startswith("Total: about ")
+    whole = json.loads(plan("--json"))["duration"]
+    best = whole["savings"][0]
+    assert json.loads(plan("--json", "--set", best["set"]))["duration"]["seconds"] == whole["seconds"] - best["saves_s"]
+    assert best["saves_s"] > whole["seconds"] / 2

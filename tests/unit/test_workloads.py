@@ -181,7 +181,7 @@ def test_encryption_reaches_the_osds_specs_and_the_kernels_clients():
     plan = plan_of({"w": {**RBD, "tool": "krbd"}}, survey := surveyed(), **settings)
     assert specs.side_by_side(plan, survey)[0]["spec"]["encrypted"] is True
     assert plan.points[0].options["map_options"] == ["ms_mode=secure"]
-    with pytest.raises(CephraError, match="layout.encrypted: it does not go with"):
+    with pytest.raises(CephraError, match=r"layout.encrypted: it does not go with"):
         plan_of({"w": RBD}, layout={"encrypted": True})
     with pytest.raises(CephraError, match="ec_optimizations: needs Ceph 20"):
         pool = {"erasure": {"k": 2, "m": 1}, "ec_optimizations": True}
@@ -210,7 +210,7 @@ def test_nothing_is_written_but_what_cephra_mapped_or_mounted(kernel, image, dev
     assert mapped.own() == {"/dev/rbd0": ("p", "cephra-0")}
     (kernel / image).symlink_to(device)
     for path in (str(kernel / image), f"{krbd.MOUNTS}/p/cephra-0/data", "/run/cephra/fs/p/data/0/0.data"):
-        with pytest.raises(CephraError, match="not written|nothing is written"):
+        with pytest.raises(CephraError, match=r"not written|nothing is written"):
             attached.require(path)
     (kernel / "cephra-0").unlink(missing_ok=True)
     (kernel / "cephra-0").symlink_to("/dev/rbd0")

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from typing import TypedDict
 
 from cephra.node.ceph import borrowed
+from cephra.node.ceph.build import gateways
 from cephra.node.ceph.cli import Ceph
 from cephra.tools.command import CommandError
 from cephra.tools.masking import masked_json
@@ -26,7 +27,7 @@ class Makeup(TypedDict):
 
 def describe(ceph: Ceph, pools: Collection[str]) -> Makeup:
     osds, versions, unheard = ceph.get("osd", "info"), ceph.get("versions"), []
-    facts = {f"option {key}": value for key, value in borrowed.stored(ceph).items() if not _is_of_a_module(key)}
+    facts = {f"option {key}": value for key, value in borrowed.stored(ceph).items() if not _is_bookkeeping(key)}
     facts |= {f"version of the {kind}s": ", ".join(sorted(versions.get(kind, ()))) for kind in ("mon", "osd")}
     facts |= _crush(ceph, pools)
     for osd in osds:
@@ -39,14 +40,18 @@ def describe(ceph: Ceph, pools: Collection[str]) -> Makeup:
         "option {} {}".format(*_who_and_name(change["name"])): entry["version"]
         for entry in reversed(ceph.get("config", "log", str(LOGGED)))
         for change in entry["changes"]
-        if not _is_of_a_module(change["name"])
+        if not _is_bookkeeping(change["name"])
     }
     return {"facts": masked_json(facts), "unheard": unheard, "last_set": last_set}
 
 
-def _is_of_a_module(key: str) -> bool:
-    """The manager's modules keep their state in options, and none of them carries I/O."""
-    return " mgr/" in key or "/mgr/" in key
+def _is_bookkeeping(key: str) -> bool:
+    """The manager's modules keep their state in options, and none of them carries I/O.
+
+    cephadm keeps each gateway's port under its name, which is a new one whenever cephra places them anew.
+    """
+    is_port = key.startswith(f"client.{gateways.SERVICE}.") and key.endswith("rgw_frontends")
+    return is_port or " mgr/" in key or "/mgr/" in key
 
 
 def _who_and_name(logged: str) -> tuple[str, str]:

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple, TypedDict
 
+from cephra.node.bench.power import PowerMeter
 from cephra.node.ceph.counters import ClusterState
 from cephra.node.disks import drives
 from cephra.node.evidence.types import Evidence
@@ -33,6 +34,7 @@ class Usage(TypedDict, total=False):
     time: float
     cpu: float
     memory_bytes: int
+    watts: float
     drives: Counters
     nics: Counters
     flapped: list[str]
@@ -56,7 +58,7 @@ class Meter:
         self._stats = {
             drive["id"]: [path for name in drive["devices"] for path in drives.stat_files(name)] for drive in own
         }
-        self._interfaces = interfaces
+        self._interfaces, self._power = interfaces, PowerMeter()
         self._before = self._counters()
 
     def sample(self) -> Usage:
@@ -68,7 +70,9 @@ class Meter:
         drive_rates = _rates(before.drives, now.drives, seconds)
         for rates in drive_rates.values():
             rates["busy"] = min(rates["busy"], 1)
+        power: Usage = {"watts": watts} if (watts := self._power.watts()) else {}
         return {
+            **power,
             "cpu": round(min(max(1 - idle / ticks, 0), 1), 4) if ticks > 0 else 0,
             "memory_bytes": memory["MemTotal"] - memory["MemAvailable"],
             "drives": drive_rates,

@@ -45,9 +45,9 @@ class Threshold(Section):
     per: Annotated[Literal["cluster", "osd_host", "drive"], AnyCase] = "cluster"
     """What the paper's figure and this run's are each divided by."""
     min_percent_of_run: Share | None = None
-    """Against the same point of `run`. A point that it lacks cannot be judged."""
+    """Against the same point of `run`. A loss must also exceed the noise. A point that it lacks cannot be judged."""
     run: Text | None = None
-    """The id of an earlier run or its start, or its folder."""
+    """An earlier run: its id or the start of that, its folder, `previous` or `label:KEY=VALUE`."""
 
     @property
     def limits(self) -> dict[str, float]:
@@ -62,7 +62,7 @@ class Threshold(Section):
             raise ValueError("each threshold needs a limit, such as min_iops or min_percent_of_paper")
         if (self.run is None) != (self.min_percent_of_run is None):
             raise ValueError("`min_percent_of_run` and `run` go together")
-        if self.run == "latest":
+        if (self.run or "").lower() == "latest":
             raise ValueError("`run` should name one run; `latest` would be the one that is judged")
         return self
 

@@ -47,6 +47,8 @@ class DataSheet(Section):
     """For large sequential reads."""
     write_bytes_per_s: Size | None = None
     """For large sequential writes."""
+    endurance: Size | None = None
+    """How much may be written to it in its life, like 144.8PB."""
 
 
 class Ports(Section):
@@ -131,6 +133,14 @@ class OwnHardware(Host):
     """How many hosts make the load."""
     colocated: bool | None = None
     """Whether monitors and load run on the OSD hosts."""
+    rack_units: Annotated[float, Field(gt=0)] | None = None
+    """Of one OSD host, for the report's efficiency."""
+    watts: Annotated[float, Field(gt=0)] | None = None
+    """What one OSD host draws under load. A host's own power meter comes first."""
+    cost: Annotated[float, Field(gt=0)] | None = None
+    """Of one OSD host with its drives."""
+    currency: Annotated[Text, Field(max_length=12)] | None = None
+    """Of `cost`, like EUR."""
 
 
 class Layout(Section):

@@ -144,6 +144,11 @@ class Benchmark(Section):
     """In percent: how much compression can save of what images and files are filled with. By default, nothing."""
     workloads: dict[Name, Workload] = {}
     """By name, in the order in which they run. A site's own replace the RA's whole."""
+    only: Annotated[Several[Name], Field(min_length=1)] | None = None
+    """Runs these workloads and no others. The cluster and its test data stay those of the whole plan."""
+
+    def runs(self, workload: str) -> bool:
+        return self.only is None or workload in self.only
 
 
 class Published(Section):

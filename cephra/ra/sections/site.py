@@ -10,7 +10,19 @@ from pydantic import AfterValidator, Field, IPvAnyNetwork, SecretStr, field_vali
 
 from cephra.node.ceph import releases
 from cephra.node.inventory.types import DriveSelector
-from cephra.ra.sections.fields import AnyCase, OptionName, Runtime, Section, Several, Size, Text, Time, Value, Whole
+from cephra.ra.sections.fields import (
+    AnyCase,
+    Name,
+    OptionName,
+    Runtime,
+    Section,
+    Several,
+    Size,
+    Text,
+    Time,
+    Value,
+    Whole,
+)
 
 Target = Text | Annotated[list[Text], Field(min_length=1)]
 """A compound Salt target, or a list of minion ids."""
@@ -207,3 +219,16 @@ class Running(Section):
     """How long a point waits for the OSDs to go quiet after data was written or removed."""
     foreign_load: Annotated[Literal["retry", "note"], AnyCase] | None = None
     """What becomes of a point beside other clients' load. By default `note` on an existing cluster, else `retry`."""
+    labels: Annotated[dict[Name, Annotated[Value, Field(min_length=1, max_length=200)]], Field(max_length=32)] = {}
+    """Tags of the run, like a commit or a firmware. `label:KEY=VALUE` then names it."""
+
+
+class Report(Section):
+    title: Annotated[Text, Field(max_length=200)] | None = None
+    """By default, the RA's."""
+    author: Annotated[Text, Field(max_length=200)] | None = None
+    """Stands under the title."""
+    logo: Text | None = None
+    """A PNG, JPEG or SVG file of at most 1 MiB, by its path from the site's folder."""
+    notes: Annotated[str, Field(max_length=20_000)] | None = None
+    """Plain text that follows the summary. A blank line starts a paragraph."""

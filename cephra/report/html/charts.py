@@ -81,11 +81,12 @@ def _times(figure: Figure | None, factor: float) -> Figure | None:
 
 def _lines(workload: Workload) -> Iterator[tuple[Curve, _Style]]:
     colours = {curve.label: COLOURS[number % len(COLOURS)] for number, curve in enumerate(workload.curves)}
+    whose = "this run" if workload.paper or len(colours) == 1 else ""
     for curve in workload.paper:
         colour = colours.get(curve.label, PAPER) if len(colours) > 1 else PAPER
         yield curve, {"color": colour, "linestyle": "--", "markerfacecolor": "white", "label": f"paper {curve.label}"}
     for curve in workload.curves:
-        yield curve, {"color": colours[curve.label], "linestyle": "-", "label": f"this run {curve.label}"}
+        yield curve, {"color": colours[curve.label], "linestyle": "-", "label": f"{whose} {curve.label}".strip()}
 
 
 def _panel(axes: Axes, workload: Workload, x: Value, ys: Mapping[str, Value]) -> bool:

@@ -6,21 +6,23 @@ import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-import jinja2
 from markupsafe import Markup
 
 from cephra import files
 from cephra.node.inventory.host import read
+from cephra.ra.sections.design import OwnHardware
+from cephra.ra.sections.site import Report
 from cephra.ra.units import time_text
-from cephra.report.html import charts, experiment_charts
+from cephra.report.html import charts, experiment_charts, rendering
 from cephra.report.html.recent import Recent
 from cephra.report.model.analysis import Analysis
 from cephra.report.model.baselines import Group, rate_of
-from cephra.report.sections import experiment, found, studies, tables, why
+from cephra.report.sections import efficiency, experiment, found, front, method, rack, studies, tables, why
 from cephra.results import figures
 from cephra.results.folder import Shown
+from cephra.results.logo import Logo
 from cephra.results.record import PAGE, Run
 from cephra.run import progress
 
@@ -31,18 +33,29 @@ LOG_LINES = 12
 Data = TypeVar("Data")
 
 
+class Publication(NamedTuple):
+    """What a site says of its report, and of what its hardware costs."""
+
+    report: Report
+    logo: Logo | None
+    hardware: OwnHardware
+
+    @classmethod
+    def of_run(cls, analysis: Analysis) -> Publication:
+        hardware = analysis.setting("own_hardware", OwnHardware, OwnHardware())
+        return cls(analysis.setting("report", Report, Report()), Logo.of_run(analysis.folder.folder), hardware)
+
+
 class Page:
     """Can be rendered again and again while its run goes on, and then redraws only what changed."""
 
-    def __init__(self, run: Run) -> None:
-        self._run = run
+    def __init__(self, run: Run, publication: Publication | None = None, censor: Callable[[str], str] = str) -> None:
+        """By default, it is published as the run's own site had it."""
+        self._run, self._publication = run, publication
         self._drawn: dict[str, tuple[object, Markup]] = {}
         self._recent: Recent | None = None
         self._analysed: tuple[object, Analysis] | None = None
-        loader = jinja2.FileSystemLoader(Path(__file__).parent / "templates")
-        self._templates = jinja2.Environment(
-            loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
-        )
+        self._templates = rendering.templates(censor)
 
     def write(self, path: Path | None = None) -> Path:
         files.write_text(path := path or self._run.folder / PAGE, self.render())
@@ -75,6 +88,12 @@ class Page:
             live=self._live(analysis) if run["status"] == "running" else None,
             charts=drawn,
             baselines=baselines,
+            publication=self._publication or Publication.of_run(analysis),
+            labels=figures.labels(run.get("labels", {})),
+            front=front,
+            rack=rack,
+            method=method,
+            efficiency=efficiency,
             tables=tables,
             found=found,
             why=why,

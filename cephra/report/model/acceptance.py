@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from cephra.diagnosis import curves
@@ -10,17 +10,15 @@ from cephra.diagnosis.curves import CurvePoint
 from cephra.errors import CephraError
 from cephra.plan import published
 from cephra.ra.sections.acceptance import Threshold
+from cephra.report.model import regression
 from cephra.report.model.analysis import Analysis
+from cephra.report.model.regression import Regression, Verdict
 from cephra.results import figures, iterations, record
 from cephra.results.folder import Acceptance
-from cephra.results.iterations import Identity
 from cephra.results.types import Result, Test
 from cephra.tools.results import DIRECTIONS
 
 MET, MISSED, UNJUDGED = "met", "missed", "cannot be judged"
-
-Verdict = tuple[bool | None, str]
-"""None where it cannot be judged."""
 
 
 def verdict_of(outcome: Acceptance) -> str:
@@ -36,29 +34,40 @@ def overall(outcomes: Sequence[Acceptance]) -> str:
 def judge(analysis: Analysis, thresholds: Sequence[Threshold], runs: Path) -> list[Acceptance]:
     outcomes = []
     for number, threshold in enumerate(thresholds, 1):
-        try:
-            earlier = _earlier_rates(record.find(runs, threshold.run)) if threshold.run else {}
-        except CephraError as error:
-            outcomes.append(_outcome(number, None, (None, f"threshold {number}: {error}")))
+        if _is_left_out(analysis, threshold):
             continue
-        found = [_outcome(number, name, (None, "it has no valid result")) for name in _lacking(analysis, threshold)]
+        try:
+            earlier = None
+            if threshold.run:
+                earlier = Regression(record.find(runs, threshold.run, analysis.folder).as_json(), analysis.run)
+        except CephraError as error:
+            outcomes.append(outcome(number, None, Verdict(None, f"threshold {number}: {error}")))
+            continue
+        found = [
+            outcome(number, name, Verdict(None, "it has no valid result")) for name in _lacking(analysis, threshold)
+        ]
         for point in _selected(analysis, threshold):
             name, doubts = point.test["name"], analysis.doubts(point)
-            found += [_outcome(number, name, each, doubts) for each in _verdicts(analysis, threshold, point, earlier)]
-        outcomes += found or [_outcome(number, None, (None, f"threshold {number} found no point to judge"))]
+            found += [outcome(number, name, each, doubts) for each in _verdicts(analysis, threshold, point, earlier)]
+        outcomes += found or [outcome(number, None, Verdict(None, f"threshold {number} found no point to judge"))]
     return outcomes
 
 
-def _outcome(number: int, point: str | None, verdict: Verdict, doubts: Sequence[str] = ()) -> Acceptance:
-    met, text = verdict
+def outcome(number: int, point: str | None, verdict: Verdict, doubts: Sequence[str] = ()) -> Acceptance:
+    met, text, doubt = verdict
     return {
         "threshold": number,
         "point": point,
         "met": bool(met),
         "verdict": UNJUDGED if met is None else MET if met else MISSED,
         "text": f"{point}: {text}" if point else text,
-        "doubts": [] if met is None else list(doubts),
+        "doubts": [] if met is None else [*filter(None, [doubt]), *doubts],
     }
+
+
+def _is_left_out(analysis: Analysis, threshold: Threshold) -> bool:
+    """Whether it is meant only for points that `benchmark.only` kept from running."""
+    return not _planned(analysis, threshold) and any(map(threshold.selects, analysis.plan.get("left_out", ())))
 
 
 def _planned(analysis: Analysis, threshold: Threshold) -> list[Test]:
@@ -86,36 +95,37 @@ def _spots(results: Sequence[Result], workload: str) -> list[CurvePoint]:
     return [point for curve in curves.of_results(iterations.valid(results), workload, ()) for point in curve.spots]
 
 
-def _earlier_rates(run: record.Run) -> dict[Identity, float]:
-    shown = run.as_json()
-    results = iterations.valid([*shown["points"], *shown["failures"]])
-    spots = [point for name in dict.fromkeys(each["workload"] for each in results) for point in _spots(results, name)]
-    return {iterations.same_test(point.test): point.iops.mean for point in spots}
-
-
 def _verdicts(
-    analysis: Analysis, threshold: Threshold, point: CurvePoint, earlier: Mapping[Identity, float]
+    analysis: Analysis, threshold: Threshold, point: CurvePoint, earlier: Regression | None
 ) -> Iterator[Verdict]:
     for key, limit in threshold.limits.items():
         if key == "min_iops":
-            yield point.iops.mean >= limit, f"{figures.count(point.iops.mean)} IOPS; at least {figures.count(limit)}"
+            yield Verdict(
+                point.iops.mean >= limit, f"{figures.count(point.iops.mean)} IOPS; at least {figures.count(limit)}"
+            )
         elif key == "min_bytes_per_s":
-            yield (
+            yield Verdict(
                 point.bytes_per_s >= limit,
                 f"{figures.throughput(point.bytes_per_s)}; at least {figures.throughput(limit)}",
             )
         elif key == "min_percent_of_paper":
             yield from _against_paper(analysis, threshold, point, limit)
         elif key == "min_percent_of_run":
-            if theirs := earlier.get(iterations.same_test(point.test), 0):
-                share = 100 * point.iops.mean / theirs
-                yield share >= limit, f"{share:.1f}% of run {threshold.run}; at least {limit:g}%"
-            else:
-                yield None, f"run {threshold.run} has no valid result of this test"
+            assert earlier
+            yield _against_run(earlier, point, limit)
         else:
             figure, thin = key.removeprefix("max_"), analysis.summary_of(point)["too_short_for"]
             for met, text in _latencies(point, figure, limit):
-                yield met, f"{text} (from too few I/Os)" if figure in thin else text
+                yield Verdict(met, f"{text} (from too few I/Os)" if figure in thin else text)
+
+
+def _against_run(earlier: Regression, point: CurvePoint, limit: float) -> Verdict:
+    if not (found := earlier.of(point.test)):
+        return earlier.lacking
+    share = 100 * (1 + found[0]["change"])
+    text = f"{share:.1f}% of run {earlier.earlier}; at least {limit:g}%"
+    # A gain that was asked for is not excused by noise.
+    return Verdict(share >= limit, text) if limit > 100 else regression.verdict(found[0], 1 - limit / 100, text)
 
 
 def _against_paper(analysis: Analysis, threshold: Threshold, point: CurvePoint, limit: float) -> Iterator[Verdict]:
@@ -124,12 +134,12 @@ def _against_paper(analysis: Analysis, threshold: Threshold, point: CurvePoint, 
     if not is_failure and (theirs := published.iops(point.test, analysis.run["published"])):
         share = 100 * point.iops.mean / theirs * analysis.scales[threshold.per]
         per = f" per {threshold.per.replace('osd_', 'OSD ')}" * (threshold.per != "cluster")
-        yield share >= limit, f"{share:.1f}% of the paper{per}; at least {limit:g}%"
+        yield Verdict(share >= limit, f"{share:.1f}% of the paper{per}; at least {limit:g}%")
     elif threshold.best:
-        yield None, "it is its workload's fastest point, and the paper has no figure for it; leave `best` out"
+        yield Verdict(None, "it is its workload's fastest point, and the paper has no figure for it; leave `best` out")
 
 
-def _latencies(point: CurvePoint, key: str, limit: float) -> Iterator[Verdict]:
+def _latencies(point: CurvePoint, key: str, limit: float) -> Iterator[tuple[bool | None, str]]:
     ways = [way for way in DIRECTIONS if (way, "lat_mean_s") in point.latency]
     if not ways or any((way, key) not in point.latency for way in ways):
         yield None, f"the tool gives no {key}"

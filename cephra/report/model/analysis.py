@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeVar
+
+from pydantic import TypeAdapter, ValidationError
 
 from cephra import drivers
 from cephra.diagnosis import bottleneck, curves, hardware
 from cephra.diagnosis.curves import Curve, CurvePoint
+from cephra.errors import CephraError
 from cephra.plan.survey import Survey
 from cephra.ra.units import size_text
 from cephra.report.model import baselines, caveats
@@ -18,6 +22,7 @@ from cephra.results.record import Run
 from cephra.results.types import PaperRow, Result, Summary
 from cephra.results.validation import checked, require
 
+Setting = TypeVar("Setting")
 KIND = ("tool", "mode", "read_percent")
 SURVEYED = ("os", "kernel", "cpu", "cores", "threads", "numa_nodes", "memory", "addresses", "drives")
 PLANNED = ("about", "hosts", "drives", "layout", "pools", "os", "config", "data", "iterations", "points")
@@ -59,7 +64,7 @@ class Analysis:
         self.run = run.as_json()
         self.plan, self.settings = run.plan(*PLANNED), run.read("settings.json", StoredSettings)
         self.survey = _survey(run, self.run.get("fsid", ""))
-        self._folder = run
+        self.folder = run
         self.baselines: Shown = {**baselines.whole(self.run), **self.run["earlier_baselines"]}
         """The run, with an earlier run's baselines where it has none of its own."""
         self.rig = hardware.of_run(self.baselines, self.plan, self.settings, self.survey)
@@ -102,7 +107,14 @@ class Analysis:
 
     @cached_property
     def diagnosis(self) -> Diagnosis:
-        return diagnose(self, self._folder)
+        return diagnose(self, self.folder)
+
+    def setting(self, key: str, kind: type[Setting], default: Setting) -> Setting:
+        """One top key of the run's settings. A run from before that key has the default."""
+        try:
+            return TypeAdapter(kind).validate_python(dict(self.settings).get(key, default))
+        except ValidationError as error:
+            raise CephraError(f"{self.folder.folder / 'settings.json'}: {key}: {error.errors()[0]['msg']}") from None
 
     def limit_of(self, curve: Curve) -> bottleneck.Limit:
         """The bottleneck of a curve of `workloads`: on the paper's hardware if it is the paper's."""
@@ -134,10 +146,10 @@ class Analysis:
         return [headline.share * scale for scale in self.scales.values()] if headline.share else []
 
     def summary_of(self, point: CurvePoint) -> Summary:
-        return self._summaries[point.test["name"]]
+        return self.summaries[point.test["name"]]
 
     @cached_property
-    def _summaries(self) -> dict[str, Summary]:
+    def summaries(self) -> dict[str, Summary]:
         failures = iterations.summary(self.run["failures"], self.run["advice"])
         return {each["name"]: each for each in (*self.run["summary"], *failures)}
 

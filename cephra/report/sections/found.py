@@ -12,6 +12,7 @@ from cephra.ra.units import counted, rate_text, size_text
 from cephra.report.model.analysis import Analysis
 from cephra.report.text import plan_text
 from cephra.report.text.layout import Table, tabulate
+from cephra.results import iterations
 
 NAMED = 4
 
@@ -121,4 +122,7 @@ def ceph_options(analysis: Analysis) -> Table:
     rows = [[who, name, value] for who, options in analysis.plan["config"].items() for name, value in options.items()]
     if seen := analysis.run.get("cluster"):
         rows = [[row["section"], row["name"], row["value"]] for row in seen["config"]]
+    # The papers turn some forty kinds of logging off, which would fill a page.
+    alike = iterations.grouped(rows, lambda row: (row[0], row[1].startswith("debug_") or row[1], row[2]))
+    rows = [[who, ", ".join(row[1] for row in own), value] for (who, _, value), own in alike.items()]
     return tabulate(("for", "Ceph option", "value"), rows, left=3)

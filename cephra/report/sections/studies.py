@@ -122,12 +122,12 @@ def _parts(run: Shown) -> Iterator[Part]:
 
 def _beside(run: Shown) -> Iterator[Part]:
     points = iterations.by_point(run["points"])
-    for name, group in ((name, group) for name, group in points.items() if "beside" in group[0]):
+    for name, group in ((name, group) for name, group in points.items() if group[0].get("beside")):
         others = iterations.grouped((other for each in group for other in each["beside"]), lambda other: other["name"])
         loads: dict[str, Sequence[Flows]] = {name: group}
         for other, results in others.items():
             loads[other] = results
-            if other in points and "beside" not in points[other][0]:
+            if other in points and not points[other][0].get("beside"):
                 loads[f"{other}, alone"] = points[other]
         rows = [
             [label, way, *_means(own)]

@@ -96,9 +96,9 @@ def _blocks(analysis: Analysis) -> Iterator[str]:
         ("Slow drives and paths", tabulate(("finding",), ([each["text"]] for each in run["findings"]))),
     ):
         if table:
-            yield from (f"## {heading}", _table(table))
+            yield from (f"## {heading}", as_table(table))
     for workload in analysis.workloads:
-        yield from (f"## {escaped(workload.name)}", _table(tables.points(analysis, workload)))
+        yield from (f"## {escaped(workload.name)}", as_table(tables.points(analysis, workload)))
         for curve in () if judged else workload.curves:
             limit = analysis.limit_of(curve)
             label = f"{curve.label}: " if curve.label else ""
@@ -112,7 +112,7 @@ def _blocks(analysis: Analysis) -> Iterator[str]:
         yield f"## {escaped(heading)}"
         for part in parts:
             yield from filter(None, (part.title and f"### {escaped(part.title)}", escaped(part.text)))
-            yield from [_table(part.table)] if part.rows else ()
+            yield from [as_table(part.table)] if part.rows else ()
 
 
 def escaped(text: str) -> str:
@@ -120,7 +120,7 @@ def escaped(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&#~]", r"\\\g<0>", " ".join(text.split()))
 
 
-def _table(table: Table) -> str:
+def as_table(table: Table) -> str:
     rule = [":--" if column < table.left else "--:" for column in range(len(table.header))]
     rows = [list(map(escaped, table.header)), rule, *(list(map(escaped, row)) for row in table.rows)]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)

@@ -12,7 +12,9 @@ from cephra.node.ceph import releases
 from cephra.plan.build import Plan
 from cephra.plan.cluster import tuning
 from cephra.plan.differences import links_text
+from cephra.plan.duration import Duration
 from cephra.plan.points import Point
+from cephra.ra.amounts import bytes_text
 from cephra.ra.schema import Hardware, Pool, Settings
 from cephra.ra.sections.design import OwnHardware
 from cephra.ra.units import counted, size_text, some_of, time_text
@@ -62,9 +64,7 @@ def lines(plan: Plan) -> list[str]:
     ):
         text.append(f"{label:10}{value}")
     if plan.points:
-        header = ("workload", "tool", "block", "clients", "queue depth", "ramp + time", "paper, at best")
-        rows = [_row(plan, name) for name in settings.benchmark.workloads]
-        text += ["", *layout.table(header, rows, left=6)]
+        text += ["", *layout.lines(workloads(plan))]
         firsts = {point.workload: point for point in plan.points}
         text += layout.listed("Method", [f"{name}: {how}" for name, point in firsts.items() if (how := _method(point))])
         text += _forecast(plan)
@@ -73,16 +73,35 @@ def lines(plan: Plan) -> list[str]:
         "",
         *layout.deviations([asdict(deviation) for deviation in plan.deviations]),
     ]
+    return [*text, *layout.listed("Advice", plan.advice), *remarks(settings)]
+
+
+def workloads(plan: Plan) -> layout.Table:
+    header = ("workload", "tool", "block", "clients", "queue depth", "ramp + time", "paper, at best")
+    return layout.tabulate(
+        header, (_row(plan, name) for name in dict.fromkeys(point.workload for point in plan.points)), left=6
+    )
+
+
+def remarks(settings: Settings) -> list[str]:
+    about = settings.about
     also = [f"{subject}: {figure}" for subject, figure in about.figures.items()]
     errata = [f"{name}: {erratum}" for name, erratum in about.errata.items() if name in settings.published]
-    for heading, items in (
-        ("Advice", plan.advice),
-        ("Assumed", about.assumptions),
-        ("Errata", errata),
-        ("Also published", also),
-    ):
-        text += layout.listed(heading, items)
-    return text
+    lists = {"Assumed": about.assumptions, "Errata": errata, "Also published": also}
+    return [line for heading, items in lists.items() for line in layout.listed(heading, items)]
+
+
+def duration(found: Duration) -> list[str]:
+    parts = ", ".join(f"{time_text(seconds)} {part}" for part, seconds in found["parts"].items())
+    rows = [[each["set"], each["gives_up"], time_text(each["saves_s"])] for each in found["savings"]]
+    text = (
+        ["", "What would shorten it most", *layout.table(("--set", "gives up", "saves"), rows, left=2)] if rows else []
+    )
+    data = found["written_bytes"]
+    filling = (
+        f" Writing {bytes_text(data)} of test data comes on top: {time_text(data / 1e9)} at 1 GB/s." if data else ""
+    )
+    return [*text, "", f"Total: about {time_text(found['seconds'])} ({parts}).{filling}"]
 
 
 def _forecast(plan: Plan) -> list[str]:

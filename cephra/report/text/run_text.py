@@ -22,6 +22,7 @@ def title(run: Shown) -> str:
         facts += [*releases, cluster["health"]["status"]]
     if ended := run.get("ended"):
         facts.append(time_text(ended - run["started"]))
+    facts += [figures.labels(run["labels"])] if run.get("labels") else []
     return f"Run {run['id']}: {', '.join(facts)}"
 
 

@@ -18,6 +18,7 @@ from cephra.ra.resolve import Layer, Resolved
 from cephra.ra.schema import Settings
 from cephra.ra.units import counted
 from cephra.results import record
+from cephra.results.logo import Logo
 from cephra.run.cluster import converge, guest, readiness, surveying
 from cephra.run.session import Outcome, Session
 
@@ -58,9 +59,14 @@ def check(session: Session) -> Outcome:
         )
     for name in dict.fromkeys(filter(None, (threshold.run for threshold in resolved.settings.acceptance))):
         try:
-            record.find(session.runs, name).head()
+            if name.lower() != record.PREVIOUS:  # or a first run could never be made
+                record.find(session.runs, name).head()
         except CephraError as error:
             problems.append(f"cephra.acceptance: {error}")
+    try:
+        session.logo = Logo.of_site(resolved.settings.report, pillar.site_folder(session.opts))
+    except CephraError as error:
+        problems.append(str(error))
     # Leaving a serial number out takes its consent back, so that listing it again is a new one.
     spent = session.store.spent() & set(resolved.settings.drives.wipe)
     if not session.test:

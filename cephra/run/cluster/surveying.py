@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ipaddress
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from cephra.errors import CephraError, Problems
 from cephra.master import syncing
@@ -41,23 +41,29 @@ def survey(fleet: Fleet, resolved: Resolved, fsid: str, members: dict[str, list[
     return Survey(fsid, members, inventory, str(resolved.ra_file) if resolved.ra_file else None)
 
 
+def shared_networks(found: Survey, subnets: Mapping[str, Sequence[str]]) -> dict[str, int]:
+    """Those in which each of these hosts has an address of its own, with the speed of the slowest. Fastest first."""
+    speeds = {
+        str(network): min(
+            max((link["bits_per_s"] or 0 for link in found.links(host, network)), default=0) for host in subnets
+        )
+        for network in sorted(map(ipaddress.IPv4Network, set.intersection(*map(set, subnets.values()))))
+        # A container engine's bridge has the same address on every host.
+        if not network.is_loopback
+        and len({link["address"] for host in subnets for link in found.links(host, network)}) >= len(subnets)
+    }
+    return dict(sorted(speeds.items(), key=lambda pair: -pair[1]))
+
+
 def common_network(fleet: Fleet, resolved: Resolved, fsid: str, members: dict[str, list[str]]) -> str:
     """Of the IPv4 networks in which every host has an address, the one whose slowest link is fastest."""
     found = survey(fleet, resolved, fsid, members, problems := list[str]())
     if problems:
         raise Problems(problems)
-    subnets = fleet.call(hosts := found.hosts("all"), "network.subnets").values()
-    networks = sorted(map(ipaddress.IPv4Network, set.intersection(*map(set, subnets))))
-    speeds = {
-        network: min(max((link["bits_per_s"] or 0 for link in found.links(host, network)), default=0) for host in hosts)
-        for network in networks
-        # A container engine's bridge has the same address on every host.
-        if not network.is_loopback
-        and len({link["address"] for host in hosts for link in found.links(host, network)}) >= len(hosts)
-    }
+    speeds = shared_networks(found, fleet.call(found.hosts("all"), "network.subnets"))
     if not speeds:
         raise CephraError("cephra.networks.public: is required, as the hosts share no IPv4 network")
-    return str(max(speeds, key=lambda network: speeds[network]))
+    return next(iter(speeds))
 
 
 def greet(fleet: Fleet, minions: Sequence[str], problems: list[str]) -> dict[str, float]:

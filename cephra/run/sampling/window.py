@@ -47,6 +47,7 @@ class Window:
 def totals(sample: Usage) -> dict[str, float]:
     """A host's drives added up, and its NICs."""
     found = {"cpu": sample["cpu"], "memory_bytes": sample["memory_bytes"]}
+    found |= {"watts": sample["watts"]} if "watts" in sample else {}
     for rates in sample["drives"].values():
         _add(found, {f"drive_{name}": value for name, value in rates.items() if name != "busy"})
         found["drive_busy"] = max(found.get("drive_busy", 0), rates["busy"])

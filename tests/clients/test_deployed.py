@@ -42,7 +42,8 @@ def test_clean_leaves_no_daemon_pool_option_mount_or_file(lab):
     assert lab.ceph("osd", "pool", "ls") == [".mgr"]
     assert lab.ceph("fs", "ls") == []
     for listing in (["orch", "ls"], ["config", "dump"], ["auth", "ls"], ["config-key", "ls"]):
-        assert not re.search(r"(rgw|mds|client)\.cephra|cephra/services", json.dumps(lab.ceph(*listing))), listing
+        now = re.sub(r'"config-history/[^"]*"', "", json.dumps(lab.ceph(*listing)))
+        assert not re.search(r"(rgw|mds|client)\.cephra|cephra/services", now), listing
     for node in faults.NODES:
         assert (
             succeeds(lab.shell(node, "sh", "-c", "ls -d /etc/cephra /run/cephra; grep /cephra/ /proc/mounts; true"))

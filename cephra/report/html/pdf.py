@@ -1,0 +1,21 @@
+"""A page as a paged document, through WeasyPrint."""
+
+from __future__ import annotations
+
+import logging
+
+from cephra.errors import CephraError
+
+
+def of(html: str) -> bytes:
+    try:
+        import weasyprint
+    except (ImportError, OSError) as error:
+        raise CephraError(
+            f"--pdf needs WeasyPrint and Pango: `pip install 'cephra[pdf]'`, and your system's Pango package. ({error})"
+        ) from None
+    # It warns of each style that is meant for screens or for SVG.
+    logging.getLogger("weasyprint").setLevel(logging.ERROR)
+    # A logo must not make it read a file or ask a server.
+    fetcher = weasyprint.URLFetcher(allowed_protocols={"data"})
+    return bytes(weasyprint.HTML(string=html, url_fetcher=fetcher).write_pdf())

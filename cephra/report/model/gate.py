@@ -1,0 +1,82 @@
+"""What `cephra check` decides of a stored run. Only a whole run that meets something passes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TypedDict
+
+from cephra.errors import CephraError
+from cephra.ra.sections.acceptance import Threshold
+from cephra.report.model import acceptance, compare, regression
+from cephra.report.model.acceptance import MET, MISSED, UNJUDGED
+from cephra.report.model.analysis import Analysis
+from cephra.report.model.regression import Regression, Verdict
+from cephra.results.changes import SMALLEST_EFFECT
+from cephra.results.folder import Acceptance
+
+EXIT_CODES = {MET: 0, MISSED: 3, UNJUDGED: 4}
+NOTHING = "there is nothing to judge it by; give --site with `acceptance`, or --against"
+
+
+class Outcome(Acceptance):
+    rule: str
+    """`threshold N`, `regression`, or `run` for the run as a whole."""
+
+
+class Checked(TypedDict):
+    run: str
+    against: str | None
+    verdict: str
+    outcomes: list[Outcome]
+    settings: dict[str, list[object]]
+    """Those that differ from the run `against`."""
+
+
+def check(
+    analysis: Analysis,
+    thresholds: Sequence[Threshold],
+    runs: Path,
+    against: Analysis | None = None,
+    smallest_effect: float = SMALLEST_EFFECT,
+) -> Checked:
+    judged = acceptance.judge(analysis, thresholds, runs)
+    outcomes: list[Outcome] = [{**each, "rule": f"threshold {each['threshold']}"} for each in judged]
+    outcomes += _regressions(analysis, against, smallest_effect) if against else ()
+    whole = list(_of_run(analysis))
+    if not whole and not outcomes:
+        whole = [Verdict(None, NOTHING)]
+    outcomes += [{**acceptance.outcome(0, None, each), "rule": "run"} for each in whole]
+    return {
+        "run": analysis.run["id"],
+        "against": against.run["id"] if against else None,
+        "verdict": acceptance.overall(outcomes),
+        "outcomes": outcomes,
+        "settings": compare.differing([against, analysis]) if against else {},
+    }
+
+
+def _of_run(analysis: Analysis) -> Iterator[Verdict]:
+    run, (measured, planned) = analysis.run, analysis.coverage
+    if run["status"] != "complete":
+        yield Verdict(None, f"the run is {run['status']}" + (f": {run['error']}" if run.get("error") else ""))
+    elif measured < planned:
+        yield Verdict(None, f"only {measured} of {planned} planned measurements are valid")
+    yield from (Verdict(None, f"{each['name']}: {each['text']}") for each in run["searches"] if not each["answer"])
+    if accepted := run.get("accepted"):
+        yield from (Verdict(False, part) for part in accepted["parts"])
+        yield from (Verdict(None, test) for test in accepted["unfinished"])
+        yield from [Verdict(True, "no part stands out")] if accepted["passed"] else ()
+
+
+def _regressions(analysis: Analysis, against: Analysis, smallest_effect: float) -> Iterator[Outcome]:
+    for each in (analysis, against):
+        if "experiment" in each.run:
+            raise CephraError(f"Run {each.run['id']} is an experiment, and has no one figure for a point.")
+    if analysis.folder.folder.samefile(against.folder.folder):
+        raise CephraError(f"--against: names {against.run['id']}, which is the run that is judged.")
+    earlier = Regression(against.run, analysis.run)
+    for point in analysis.summaries.values():
+        found = [regression.verdict(each, smallest_effect, regression.described(each)) for each in earlier.of(point)]
+        for verdict in found or [earlier.lacking]:
+            yield {**acceptance.outcome(0, point["name"], verdict, point["doubts"]), "rule": "regression"}

@@ -1,0 +1,107 @@
+"""The first page, in sentences: what was tested, how it did, what limits it, and what to do next."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cephra.diagnosis import bottleneck
+from cephra.diagnosis.curves import CurvePoint
+from cephra.ra.schema import Pool
+from cephra.ra.units import counted, in_words, size_text
+from cephra.report.model.acceptance import MET, MISSED, UNJUDGED, verdict_of
+from cephra.report.model.analysis import Analysis
+from cephra.report.sections import tables, why
+from cephra.report.text import plan_text
+from cephra.results import figures, iterations
+from cephra.results.folder import Shown
+
+MOST_LINES = 4
+
+
+class Verdict(NamedTuple):
+    passed: bool
+    text: str
+    lines: list[str]
+
+
+def verdict(run: Shown) -> Verdict | None:
+    """None for a run that nothing judged."""
+    if accepted := run.get("accepted"):
+        return Verdict(accepted["passed"], why.verdict(accepted), _some([*accepted["parts"], *accepted["unfinished"]]))
+    if not run["acceptance"]:
+        return None
+    by_verdict = iterations.grouped(run["acceptance"], verdict_of)
+    missed, unjudged = by_verdict.get(MISSED, []), by_verdict.get(UNJUDGED, [])
+    counts = [f"{len(missed)} missed"] * bool(missed) + [f"{len(unjudged)} not judged"] * bool(unjudged)
+    said, total = tables.accepted(run), counted(len(run["acceptance"]), "limit")
+    text = f"{said.capitalize()}. Of {total}, {', '.join([*counts, f'{len(by_verdict.get(MET, []))} met'])}."
+    return Verdict(said.startswith("accepted"), text, _some([each["text"] for each in (*missed, *unjudged)]))
+
+
+def _some(lines: list[str]) -> list[str]:
+    return [*lines[:MOST_LINES], f"and {len(lines) - MOST_LINES} more"] if len(lines) > MOST_LINES + 1 else lines
+
+
+def tested(analysis: Analysis) -> str:
+    run, rig, survey = analysis.run, analysis.rig, analysis.survey
+    drives = {
+        " ".join(filter(None, (drive["model"], size_text(drive["capacity"])))): None
+        for host in survey.hosts("osd")
+        for drive in survey.drives(host)
+    }
+    kind = f" ({in_words([*drives], 2)})" if drives else ""
+    pools = dict.fromkeys(plan_text.protection(Pool.model_validate(pool)) for pool in analysis.plan["pools"].values())
+    said = (
+        f"The cluster has {counted(run['osds'], 'OSD')} on {counted(rig.drives, 'drive')}{kind} in "
+        f"{counted(len(rig.osd_hosts), 'host')}. "
+    )
+    said += f"It runs Ceph {run['ceph_version']}, and its" if run["ceph_version"] else "Its"
+    said += f" data is kept as {' and as '.join(pools)}."
+    if not analysis.workloads:
+        return said
+    where = "the same hosts" if rig.colocated else counted(len(rig.client_hosts), "load host")
+    tools = in_words(list(dict.fromkeys(map(analysis.tool, analysis.workloads))), 6)
+    points = counted(len(run["summary"]), "point")
+    return f"{said} From {where}, {counted(len(analysis.workloads), 'workload')} ran at {points}, with {tools}."
+
+
+def latency(point: CurvePoint) -> str:
+    """With the 99th percentile of the slower direction, where the tool has one."""
+    tails = [figure.mean for (_, key), figure in point.latency.items() if key == "lat_p99_s"]
+    return f"mean {figures.latency(point.lat_mean_s)}" + (f", p99 {figures.latency(max(tails))}" if tails else "")
+
+
+def beside_paper(analysis: Analysis) -> str:
+    if not (shares := [analysis.shares(line) for line in analysis.headlines if line.paper]):
+        return ""
+
+    def span(column: int) -> str:
+        ends = (tables.percent(pick(each[column] for each in shares)) for pick in (min, max))
+        return " to ".join(dict.fromkeys(ends))
+
+    theirs = analysis.paper_rig.drives
+    scaled = (
+        f" on {counted(theirs, 'drive')}, which is {span(2)} for each drive" if theirs != analysis.rig.drives else ""
+    )
+    ways = counted(len(analysis.run["deviations"]), "way")
+    return f"That is {span(0)} of what the paper reached{scaled}. This run differs from the paper in {ways}."
+
+
+def bottlenecks(analysis: Analysis) -> Iterator[str]:
+    found = iterations.grouped(analysis.diagnosis["workloads"], lambda each: (each["cause"], each["limited_by"]))
+    for (cause, part), own in list(found.items())[:MOST_LINES]:
+        names = [each["workload"] for each in own]
+        which = "every workload" if len(names) == len(analysis.headlines) > 1 else in_words(names)
+        part = f"the {part}" if part in (bottleneck.NETWORK, bottleneck.DRIVES) else part
+        yield f"No one limit stands out for {which}." if cause == "unclear" else f"For {which}, the limit is {part}."
+
+
+def next_steps(analysis: Analysis) -> list[tuple[str, str]]:
+    """The costliest findings, each with its advice."""
+    return [(why.heading(each), each["advice"]) for each in analysis.diagnosis["findings"][:3]]
+
+
+def paragraphs(notes: str) -> list[str]:
+    return re.split(r"\n\s*\n", notes.strip())

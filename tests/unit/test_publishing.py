@@ -1,0 +1,129 @@
+"""The report as a document for others: its first page, efficiency, the PDF, and what is left out."""
+
+import json
+import re
+
+import made_up
+import pypdf
+import pytest
+from support import command, refused, succeeds, surveyed
+
+from cephra.errors import CephraError
+from cephra.node.bench.power import PowerMeter
+from cephra.plan.build import build
+from cephra.ra import reading
+from cephra.ra.resolve import Layer, resolve
+from cephra.ra.sections.acceptance import Threshold
+from cephra.ra.sections.design import OwnHardware
+from cephra.ra.sections.site import Report
+from cephra.report.model import acceptance
+from cephra.report.model.analysis import Analysis
+from cephra.report.model.anonymous import Anonymous
+from cephra.report.sections import efficiency, method, rack
+from cephra.report.text import export
+from cephra.results import record
+from cephra.results.logo import Logo
+
+SHORT = {"only": ["4k-random-write"], "limits": {"points": 2}, "workloads": {"4k-random-write": {"runtime": "1m"}}}
+SITE = """cephra:
+  report: {title: Rack <7>, author: The storage team, logo: logo.svg, notes: "First.\\n\\nSecond, on osd3."}
+  own_hardware: {rack_units: 2, watts: 800, cost: 25000, currency: EUR}
+"""
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    tuned = {"config": {"osd": {"osd_op_num_shards": 16}}}
+    made = made_up.run(tmp_path_factory.mktemp("runs"), baselines=False, benchmark=SHORT, ceph=tuned)
+    judged = acceptance.judge(Analysis(made), [Threshold(best=True, min_iops=500_000)], made.folder.parent)
+    record.Recorder(made.folder, {"acceptance": judged}, {}).close("complete")
+    return made
+
+
+def test_the_pdf_has_the_answers_on_page_one_and_names_no_host(run, tmp_path):
+    (tmp_path / "site.sls").write_text(SITE)
+    (tmp_path / "logo.svg").write_text(
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 9 3"><circle r="3"/></svg>'
+    )
+    options = ["--pdf", tmp_path / "paper.pdf", "--site", tmp_path / "site.sls", "--anonymous"]
+    document = pypdf.PdfReader(succeeds(command("cephra", "report", run.folder, *options)).strip())
+    first, second, *rest = (" ".join(page.extract_text().split()) for page in document.pages)
+    assert "Rack <7> The storage team" in first
+    order = ["Not accepted", "at least 500,000", "80 OSDs on 40 drives", "p99", "the limit is OSD CPU"]
+    assert (places := [first.index(words) for words in (*order, "What to do next", "Second, on host-3")]) == sorted(
+        places
+    )
+    assert re.search(r"Contents.*Method[ .]*\d", second)
+    text = " ".join([first, second, *rest])
+    assert "Figure 2. 4k-random-write" in text and "1,000 EUR" in text
+    assert not re.search(r"osd\d|mon\d|load\d|192\.0\.2", text)
+    assert not any(page.images for page in document.pages)
+    refused(command("cephra", "report", run.folder, "--pdf", "a.pdf", "--format", "csv"), "neither --output nor")
+
+
+def test_names_addresses_and_serials_go_in_any_spelling_and_other_text_stays(run):
+    analysis = Analysis(run)
+    facts = analysis.survey.inventory
+    facts["rack_1.example.org"] = {**facts["osd1"], "hostname": "Store-A", "drives": surveyed().drives("h2")}
+    censor = Anonymous(analysis)
+    said = "rack_1.example.org, store-a, rack_1 and osd1:/dev/nvme0n1 (S200) at 192.0.2.1:6800 and [2001:db8::1]/64"
+    hidden = "host-18, host-18, host-18 and host-1:/dev/nvme0n1 (drive-41) at address-1:6800 and [address-2]/64"
+    assert censor(said) == hidden
+    assert censor(export.escaped(said)).replace("\\", "") == hidden
+    assert censor(kept := "osd.1 of Ceph 20.2.4 at 12:30:01, osd10") == kept
+
+
+def test_efficiency_divides_by_the_osd_hosts_parts(run):
+    analysis = Analysis(run)
+    best = analysis.headlines[0].ours
+    own = OwnHardware(rack_units=2, watts=800, cost=25_000)
+
+    def figures(table):
+        return [float(cell.split()[0].replace(",", "")) for cell in table.rows[0][1:]]
+
+    expected = [best.iops.mean / count for count in (4 * 48, 40, 40 * 12.8 / 2, 8, 3200, 100)]
+    assert figures(efficiency.per_unit(analysis, own)) == pytest.approx(expected, rel=0.005)
+    for host in made_up.OSDS:
+        best.use[host]["watts"] = 400
+    assert figures(efficiency.per_unit(analysis, own))[4] == pytest.approx(2 * expected[4], rel=0.005)
+    amplification, _, _, years = figures(efficiency.wear(analysis, own))
+    assert (amplification, years) == pytest.approx((6, 144.8e15 * 40 / (6 * best.bytes_per_s) / 31_557_600), abs=0.05)
+    analysis.paper_hardware["drive"] = "Another 1234"
+    assert len(figures(efficiency.wear(analysis, own))) == 3
+
+
+def test_a_power_meter_is_read_and_other_sensors_are_not(tmp_path):
+    for folder, name, microwatts in (("hwmon0", "amdgpu", 9_000_000), ("hwmon1/device", "power_meter", 412_000_000)):
+        assert PowerMeter(tmp_path).watts() is None
+        (tmp_path / folder).mkdir(parents=True)
+        (tmp_path / folder / "name").write_text(f"{name}\n")
+        (tmp_path / folder / "power1_average").write_text(f"{microwatts}\n")
+    assert PowerMeter(tmp_path).watts() == 412
+
+
+def test_the_rack_is_drawn_and_counted_by_kinds_of_host(run):
+    analysis = Analysis(run)
+    assert [(kind.hosts, kind.title, kind.links) for kind in rack.kinds(analysis)] == [
+        (count, title, {"public": "100 Gb/s"}) for count, title in ((4, "OSD"), (3, "monitor"), (10, "load"))
+    ]
+    assert ["OSD hosts", "drive", "Micron_9300_MADEUP, 12.8 TB, firmware 1", "40"] in rack.materials(analysis).rows
+
+
+@pytest.mark.parametrize("name", ["micron-9300", "an-ra-of-the-users-own"])
+def test_the_site_in_the_report_plans_the_same_run(run, name):
+    analysis = Analysis(run)
+    analysis.run["ra"] = name
+    site = reading.parse(method.site(analysis), "report")["cephra"]
+    again = build(
+        resolve(Layer("report", site | {"networks": {"public": "192.0.2.0/24"}})), made_up.surveyed()
+    ).as_json()
+    for key in ("points", "config", "pools", "os"):
+        assert json.loads(json.dumps(again[key])) == run.stored("plan.json")[key]
+
+
+def test_a_logo_that_cannot_be_shown_is_refused(tmp_path):
+    (tmp_path / "large.png").write_bytes(bytes(2**20 + 1))
+    (tmp_path / "secret.key").touch()
+    for name, complaint in (("gone.png", "no file"), ("large.png", "at most 1 MiB"), ("secret.key", "PNG, JPEG")):
+        with pytest.raises(CephraError, match=complaint):
+            Logo.of_site(Report(logo=name), tmp_path)
