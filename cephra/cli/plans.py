@@ -9,9 +9,9 @@ import typer
 
 from cephra.cli import chosen, completion
 from cephra.diagnosis import forecast
-from cephra.plan import duration
 from cephra.plan.build import build
 from cephra.plan.experiments import experiment
+from cephra.plan.loads import duration
 from cephra.ra import json_schema
 from cephra.ra.catalog import Catalog
 from cephra.ra.resolve import SITE_ONLY, Layer, resolve

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cephra.plan.build import Plan
-from cephra.plan.duration import BOOTSTRAP_S, OSDS_S
+from cephra.plan.loads.duration import BOOTSTRAP_S, OSDS_S
 from cephra.plan.survey import Survey
 
 MEASURING = (

@@ -1,4 +1,4 @@
-"""S3 and CephFS on the lab's cluster. `make test-clients` has their other modes."""
+"""S3 and CephFS on the lab's cluster. test_in_the_lab.py has their other modes."""
 
 import json
 import re
@@ -50,4 +50,3 @@ def test_clean_leaves_no_daemon_pool_option_mount_or_file(lab):
             == ""
         )
     assert faults.processes("", "ceph-fuse") == []
-    succeeds(lab.orchestrate("cluster"))

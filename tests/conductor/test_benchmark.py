@@ -205,7 +205,7 @@ def test_a_best_point_that_the_paper_lacks_cannot_be_judged_and_is_no_pass(fleet
     )
     assert [each["verdict"] for each in fleet.latest()["acceptance"]] == ["cannot be judged", "met"]
     assert "CANNOT BE JUDGED" in said and "the paper has no figure for it" in said
-    assert "not accepted: cannot be judged" in Path(fleet.latest()["folder"], "report.html").read_text()
+    assert "Not accepted: cannot be judged" in Path(fleet.latest()["folder"], "report.html").read_text()
 
 
 def test_a_data_set_that_fits_in_memory_is_a_doubt_beside_each_verdict(fleet):
@@ -227,9 +227,7 @@ def test_a_refused_benchmark_leaves_no_run_and_a_labelled_one_keeps_its_labels_a
     runs = fleet.home / "runs"
     fleet.fails("benchmark", only(writes=RBD) | {"ceph": {"config": {"osd": {"osd_op_num_shards": 3}}}})
     assert list(runs.iterdir()) == []
-    (fleet.home / "site/logo.png").write_bytes(b"a logo")
-    fleet.succeeds(
-        "benchmark", only(writes=RBD) | {"run": {"labels": {"commit": "a1"}}, "report": {"logo": "logo.png"}}
-    )
+    (logo := fleet.home / "logo.png").write_bytes(b"a logo")
+    fleet.succeeds("benchmark", only(writes=RBD) | {"run": {"labels": {"commit": "a1"}}, "report": {"logo": str(logo)}})
     assert fleet.latest()["labels"] == {"commit": "a1"}
     assert "base64,YSBsb2dv" in Path(fleet.latest()["folder"], "report.html").read_text()

@@ -73,7 +73,7 @@ def test_on_an_existing_cluster_it_is_said_beside_the_verdict_and_the_headline(e
     assert foreign["mattered"] and foreign["bytes_per_s"] == pytest.approx(125 * 2**20, rel=0.05)
     assert "met, in doubt" in said and "other clients did" in " ".join(run["acceptance"][0]["doubts"])
     verdict = Path(run["folder"], "report.html").read_text().partition('<h2 id="invalid">')[0]
-    assert "accepted, with doubts" in verdict and "Doubt on writes: other clients did" in verdict
+    assert "Accepted, with doubts" in verdict and "Doubt on writes: other clients did" in verdict
 
 
 def test_a_little_is_recorded_and_no_doubt(fleet):

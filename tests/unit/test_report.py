@@ -85,7 +85,7 @@ def test_the_page_stands_alone_fits_its_width_and_keeps_text_as_text(run, tmp_pa
         text = page.inner_text("body")
         assert text.index("93% of the paper's 477,029 IOPS") < text.index("Deviations from the paper")
         assert f"{HOSTILE} /dev/nvme7n1 reaches" in text
-        assert (page.locator("figure svg").count(), page.locator("script, meta[http-equiv=refresh]").count()) == (8, 0)
+        assert (page.locator("figure svg").count(), page.locator("script, meta[http-equiv=refresh]").count()) == (9, 0)
         assert page.evaluate("[...document.querySelectorAll('.wide')].every(e => e.scrollWidth <= e.clientWidth)")
     markdown = export.as_markdown(Analysis(record.Run(folder)))
     assert r"\<script\>alert(1)\</script\> \| =" in markdown

@@ -243,21 +243,17 @@ def test_no_node_is_too_many(key, times, rules):
     assert fewer["serves"][key] < amount
 
 
-def sized_by_command(*options):
-    return json.loads(printed("--json", *options))
-
-
 def test_converting_three_replicas_gives_what_the_1_tib_post_measured_with_erasure_coding():
-    converted = sized_by_command("--ra", "ceph-1tibps", "--protection", "EC 6+2")
-    measured = sized_by_command("--ra", "ceph-1tibps", "--pool", "cephra-ec")
+    converted = sized("--ra", "ceph-1tibps", "--protection", "EC 6+2")
+    measured = sized("--ra", "ceph-1tibps", "--pool", "cephra-ec")
     assert converted["serves"] == pytest.approx(measured["serves"], rel=0.08)
     assert converted["conversion"]["factors"]["capacity"] == 2.25
 
 
 def test_a_failure_to_survive_takes_spare_hosts_and_enough_protection():
     demand = ["--ra", "micron-9300", "--write-iops", "2M"]
-    found = sized_by_command(*demand, "--protection", "3x", "--survive", "2 Hosts")
-    shares = sized_by_command(*demand)["speed"]["node_shares"] * 3 / 2
+    found = sized(*demand, "--protection", "3x", "--survive", "2 Hosts")
+    shares = sized(*demand)["speed"]["node_shares"] * 3 / 2
     assert found["nodes"] == math.ceil(shares) + 2
     assert "min_size is 2" in found["warnings"][-1]
     for options, complaint in (
@@ -267,4 +263,4 @@ def test_a_failure_to_survive_takes_spare_hosts_and_enough_protection():
         (["--protection", "raid"], "like 4"),
     ):
         with pytest.raises(CephraError, match=complaint):
-            sized_by_command(*demand, *options)
+            sized(*demand, *options)

@@ -79,7 +79,9 @@ def _of_series(series: Sequence[Series], runs: Sequence[str], name: str) -> Mark
                 runs.index(shift["run"]) - 0.5,
             )
             axes.axvline(x, color=colour, linestyle="--", linewidth=1)
-            axes.annotate(f" {shift['change']:+.0%}", (x, 0.05), xycoords=("data", "axes fraction"), color=colour)
+            axes.annotate(
+                f"{shift['change']:+.0%}", (x, 0.05), (4, 0), ("data", "axes fraction"), "offset points", color=colour
+            )
         charts._scale(axes, "y", means)
         ticks = range(0, len(runs), math.ceil(len(runs) / MOST_TICKS))
         axes.set_xticks(ticks, [f"{runs[n][4:6]}-{runs[n][6:8]}" for n in ticks])

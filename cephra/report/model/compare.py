@@ -8,10 +8,10 @@ from typing import TypedDict
 from cephra.errors import CephraError
 from cephra.report.model.analysis import Analysis
 from cephra.results import changes
-from cephra.results.changes import FIGURES, SMALLEST_EFFECT, Judged
+from cephra.results.changes import FIGURES, SMALLEST_EFFECT, Judged, Tests
 from cephra.results.record import Run
 
-__all__ = ["FIGURES", "IDLE", "SMALLEST_EFFECT", "Comparison", "compare", "differing", "of_analyses"]
+__all__ = ["FIGURES", "IDLE", "SMALLEST_EFFECT", "Comparison", "Tests", "compare", "differing", "of_analyses"]
 
 IDLE = (
     "experiments",

@@ -12,7 +12,7 @@ from cephra.node.ceph import releases
 from cephra.plan.build import Plan
 from cephra.plan.cluster import tuning
 from cephra.plan.differences import links_text
-from cephra.plan.duration import Duration
+from cephra.plan.loads.duration import Duration
 from cephra.plan.points import Point
 from cephra.ra.amounts import bytes_text
 from cephra.ra.schema import Hardware, Pool, Settings
