@@ -23,8 +23,13 @@ cephra:
       title: Three replicas for S3, or erasure coding?
       common: *heaviest_points
       variants:
-        replicas: {pools: {cephra: {size: 3, erasure: null}}}
-        erasure: {pools: {cephra: {erasure: {k: 2, m: 1}}}}
+        replicas:
+          pools:
+            cephra: {size: 3, erasure: null}
+        erasure:
+          pools:
+            cephra:
+              erasure: {k: 2, m: 1}
 
     # Samsung, figures 13 and 14: on four drives per host, small reads and writes gain up to four OSDs per drive.
     osd-scaling:

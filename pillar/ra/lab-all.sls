@@ -19,6 +19,6 @@ cephra:
       backup: {tool: rbd, profile: backup, clients: 1, rate_iops: 5}
       s3-put: &s3 {tool: s3, mode: put, block_size: 256KiB, clients: 3, queue_depth: 2, buckets: 2}
       s3-get: {<<: *s3, mode: get}
-      s3-mix: {<<: *s3, mode: mix, mix: {get: 50, head: 10, list: 5, put: 25, delete: 10}}
+      s3-mix: {<<: *s3, mix: {get: 50, head: 10, list: 5, put: 25, delete: 10}, mode: mix}
       cephfs-random-70-30: {tool: cephfs, mode: randrw, read_percent: 70, block_size: 64KiB, clients: 3, queue_depth: 4}
       cephfs-create: {tool: cephfs, mode: create, clients: 3, queue_depth: 1}

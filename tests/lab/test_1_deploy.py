@@ -146,7 +146,9 @@ def test_every_second_of_a_point_has_each_hosts_use_and_cephs_counters(lab):
 
 def test_the_report_opens_in_a_browser(lab):
     with opened(Path(succeeds(lab.cephra("report", "latest")).strip())) as page:
-        assert page.locator(".badge").all_inner_texts() == ["complete", "accepted, with doubts"]
+        assert page.inner_text(".badge") == "complete" and page.inner_text(".passed").startswith(
+            "Accepted, with doubts"
+        )
         assert (page.locator(".tile").count(), page.locator("#workloads ~ section svg").count()) == (6, 3)
         assert "From cephra's lab" in page.inner_text("header")
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from cephra.diagnosis import bottleneck
 from cephra.diagnosis.curves import CurvePoint
 from cephra.plan.differences import is_model
@@ -66,22 +68,32 @@ def _endurance(analysis: Analysis, own: OwnHardware) -> float | None:
     return own.data_sheet.endurance or (paper.get("data_sheet", {}).get("endurance") if alike and all(alike) else None)
 
 
-def wear(analysis: Analysis, own: OwnHardware) -> Table:
-    """From what the kernel wrote to the drives, so without what their firmware adds."""
-    hosts, drives, rows = analysis.rig.osd_hosts, analysis.rig.drives, []
-    endurance, raw = _endurance(analysis, own), raw_size(analysis)
+def _writing(analysis: Analysis) -> Iterator[tuple[str, float, float]]:
+    """Each headline that alone wrote data, with the bytes a second that the drives wrote, and that its clients did."""
+    diagnosed = [] if analysis.run["status"] == "running" else analysis.diagnosis["workloads"]
+    # The counters at a point's two ends fit its window better than the samples do.
+    counted = {each["workload"]: each["written_per_byte"] for each in diagnosed}
+    shared = {each["name"] for each in analysis.run["points"] if any(load["write"] for load in each.get("beside", ()))}
     for line in analysis.headlines:
         point = line.ours
-        written = [point.use.get(host, {}).get("drive_write_bytes_per_s", 0) for host in hosts]
-        if not (by_clients := point.bytes_per_s * (1 - point.read_share)) or not all(written) or not raw:
-            continue
-        years = endurance and endurance / (sum(written) / drives) / YEAR_S
+        by_clients = point.bytes_per_s * (1 - point.read_share)
+        sampled = [point.use.get(host, {}).get("drive_write_bytes_per_s", 0) for host in analysis.rig.osd_hosts]
+        if by_clients and all(sampled) and "trim" not in point.test["mode"] and point.test["name"] not in shared:
+            yield line.label, (counted.get(line.label) or 0) * by_clients or sum(sampled), by_clients
+
+
+def wear(analysis: Analysis, own: OwnHardware) -> Table:
+    """From what the kernel wrote to the drives, so without what their firmware adds."""
+    drives, rows = analysis.rig.drives, []
+    endurance, raw = _endurance(analysis, own), raw_size(analysis)
+    for label, written, by_clients in _writing(analysis) if raw else ():
+        years = endurance and endurance / (written / drives) / YEAR_S
         rows.append(
             [
-                line.label,
-                f"{sum(written) / by_clients:.1f}",
-                figures.throughput(sum(written) / drives),
-                f"{sum(written) * 86400 / raw:,.1f}",
+                label,
+                f"{written / by_clients:.1f}",
+                figures.throughput(written / drives),
+                f"{written * 86400 / raw:,.1f}",
                 "" if not years else f"{years:.1f} years" if years < LONGEST_LIFE else f"over {LONGEST_LIFE} years",
             ]
         )

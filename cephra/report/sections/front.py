@@ -18,6 +18,11 @@ from cephra.results import figures, iterations
 from cephra.results.folder import Shown
 
 MOST_LINES = 4
+IN_A_SENTENCE = {
+    bottleneck.NETWORK: "the network",
+    bottleneck.DRIVES: "the drives",
+    "rate limit": "the rate that was set",
+}
 
 
 class Verdict(NamedTuple):
@@ -57,6 +62,8 @@ def tested(analysis: Analysis) -> str:
         f"The cluster has {counted(run['osds'], 'OSD')} on {counted(rig.drives, 'drive')}{kind} in "
         f"{counted(len(rig.osd_hosts), 'host')}. "
     )
+    if "experiment" in run:  # its pools and its Ceph may differ by variant
+        return f"{said}The experiment compares {counted(len(run['experiment']['variants']), 'variant')} on it."
     said += f"It runs Ceph {run['ceph_version']}, and its" if run["ceph_version"] else "Its"
     said += f" data is kept as {' and as '.join(pools)}."
     if not analysis.workloads:
@@ -67,10 +74,12 @@ def tested(analysis: Analysis) -> str:
     return f"{said} From {where}, {counted(len(analysis.workloads), 'workload')} ran at {points}, with {tools}."
 
 
-def latency(point: CurvePoint) -> str:
-    """With the 99th percentile of the slower direction, where the tool has one."""
+def latency(analysis: Analysis, point: CurvePoint) -> str:
+    """With the 99th percentile of the slower direction, where the tool has one and there were I/Os enough."""
+    said = f"mean {figures.latency(point.lat_mean_s)}"
     tails = [figure.mean for (_, key), figure in point.latency.items() if key == "lat_p99_s"]
-    return f"mean {figures.latency(point.lat_mean_s)}" + (f", p99 {figures.latency(max(tails))}" if tails else "")
+    is_thin = "lat_p99_s" in analysis.summary_of(point)["too_short_for"]
+    return f"{said}, p99 {figures.latency(max(tails))}" if tails and not is_thin else said
 
 
 def beside_paper(analysis: Analysis) -> str:
@@ -91,16 +100,18 @@ def beside_paper(analysis: Analysis) -> str:
 
 def bottlenecks(analysis: Analysis) -> Iterator[str]:
     found = iterations.grouped(analysis.diagnosis["workloads"], lambda each: (each["cause"], each["limited_by"]))
+    faults = {each["cause"] for each in analysis.diagnosis["findings"] if each["kind"] == "fault"}
     for (cause, part), own in list(found.items())[:MOST_LINES]:
         names = [each["workload"] for each in own]
         which = "every workload" if len(names) == len(analysis.headlines) > 1 else in_words(names)
-        part = f"the {part}" if part in (bottleneck.NETWORK, bottleneck.DRIVES) else part
+        part = f"a fault: {part.replace('_', ' ')}" if cause in faults else IN_A_SENTENCE.get(part, part)
         yield f"No one limit stands out for {which}." if cause == "unclear" else f"For {which}, the limit is {part}."
 
 
 def next_steps(analysis: Analysis) -> list[tuple[str, str]]:
-    """The costliest findings, each with its advice."""
-    return [(why.heading(each), each["advice"]) for each in analysis.diagnosis["findings"][:3]]
+    """The costliest findings, each with its advice. A rate that the plan set is nothing to mend."""
+    findings = [each for each in analysis.diagnosis["findings"] if each["cause"] != "rate_limit"]
+    return [(why.heading(each), each["advice"]) for each in findings[:3]]
 
 
 def paragraphs(notes: str) -> list[str]:
