@@ -60,6 +60,8 @@ def test_thresholds_that_were_written_later_judge_a_stored_run(nights, tmp_path)
     found = json.loads(succeeds(command("cephra", "check", nights[0].folder, "--site", site, "--json")))
     assert (found["verdict"], {each["rule"] for each in found["outcomes"]}) == ("met", {"threshold 1"})
     assert command("cephra", "check", nights[0].folder).returncode == 4
+    own = night(tmp_path / "runs", 1, acceptance=[{"workload": "4k-random-read", "max_lat_p99_s": "1ms"}])
+    assert command("cephra", "check", own.folder).returncode == 3
 
 
 def test_compare_check_and_acceptance_agree(nights):

@@ -1,6 +1,8 @@
 """The report as a document for others: its first page, efficiency, the PDF, and what is left out."""
 
+import ctypes.util
 import json
+import os
 import re
 
 import made_up
@@ -41,6 +43,8 @@ def run(tmp_path_factory):
 
 
 def test_the_pdf_has_the_answers_on_page_one_and_names_no_host(run, tmp_path):
+    if not ctypes.util.find_library("pangoft2-1.0") and not os.environ.get("CI"):
+        pytest.skip("needs Pango")
     (tmp_path / "site.sls").write_text(SITE)
     (tmp_path / "logo.svg").write_text(
         '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 9 3"><circle r="3"/></svg>'

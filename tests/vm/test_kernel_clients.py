@@ -60,9 +60,8 @@ def test_the_kernels_clients_give_valid_points(rack):
     baseline = {"drives": {"tests": None}, "network": {"enabled": False}, "osds": False}
     run = lab.deploy(only(WORKLOADS, "lab", SIZES, baseline=baseline))
     print(guest.run("uname -r"))
-    assert [(point["workload"], point["tool"]) for point in run["points"]] == [
-        (name, each["tool"]) for name, each in WORKLOADS.items()
-    ]
+    tools = {point["workload"]: point["tool"] for point in run["points"]}
+    assert tools == {name: each["tool"] for name, each in WORKLOADS.items()}
     assert guest.run("rbd showmapped; grep /run/cephra /proc/mounts || true") == ""
 
 
