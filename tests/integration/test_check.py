@@ -2,6 +2,8 @@ import json
 
 from support import SERIAL, command, refused, succeeds
 
+from cephra.workspace import Workspace
+
 
 def test_a_fit_site_passes_and_makes_no_run(site):
     runs = list(site.home.glob("runs/*"))
@@ -54,8 +56,10 @@ def test_json_output_has_the_cause_of_a_failure_in_one_step(site):
     assert (error["stage"], error["run"], "unknown RA 'nope'" in error["cause"]) == ("check", None, True)
 
 
-def test_a_draft_names_the_minion_and_leaves_the_site_alone(site):
-    before = site.file.read_text()
-    printed = succeeds(command("cephra", "init", site.home, "--draft", "--minions", "one"))
-    assert "osd: [one]" in printed and SERIAL in site.file.with_name("draft.sls").read_text()
-    assert site.file.read_text() == before
+def test_a_draft_has_the_minion_and_its_blank_drive_and_is_not_yet_the_site(site, master, tmp_path):
+    workspace = Workspace(tmp_path / "new")
+    workspace.master_config.parent.mkdir(parents=True)
+    workspace.master_config.symlink_to(master.config_file)
+    assert "osd: [one]" in succeeds(command("cephra", "init", workspace.root, "--draft", "--minions", "one"))
+    assert SERIAL in (workspace.site / "draft.sls").read_text()
+    assert not workspace.site_file.exists()

@@ -27,7 +27,7 @@ def pillar_of(salt, minion, **keywords):
 def test_salt_and_the_command_agree(site, salt):
     site.write(overrides={"lab": {"os": {"sysctl": {"net.ipv4.tcp_wmem": None}}, "benchmark": {"runtime": "1m"}}})
     offline = resolve(file_layer(site.file)).settings.model_dump(
-        mode="json", exclude={"influxdb", "grafana", "published", "experiments"}
+        mode="json", exclude={"influxdb", "grafana", "published", "experiments", "report"}
     )
     served = pillar_of(salt, "one")
     assert {key: served[key] for key in offline} == offline
