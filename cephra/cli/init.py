@@ -29,6 +29,7 @@ def init(
         bool, typer.Option("--draft", help="Once the master runs: write site/draft.sls from the minions that answer.")
     ] = False,
     minions: Annotated[str, typer.Option(metavar="TARGET", help="With --draft, which ones to ask.")] = "*",
+    drives: Annotated[str, typer.Option(metavar="PATHS", help="With --draft, which drives to read.")] = "/dev/*",
 ) -> None:
     """Make a working folder: a Saltfile, a site, and a master's configuration or a drop-in for your own master.
 
@@ -50,7 +51,7 @@ def init(
     if draft:
         if drop_in or not (joined(workspace) or workspace.master_config.exists()):
             raise CephraError("--draft asks a running master. First run `cephra init` without it, and start that.")
-        lines = _draft(workspace, joined(workspace), minions)
+        lines = _draft(workspace, joined(workspace), minions, drives)
     elif lab.holds_lab(workspace):
         if drop_in:
             raise CephraError(f"{folder} holds the lab. Choose another folder, or run `cephra lab down` first.")
@@ -63,11 +64,11 @@ def init(
     typer.echo("\n".join(lines))
 
 
-def _draft(workspace: Workspace, joined: Path | None, target: str) -> list[str]:
+def _draft(workspace: Workspace, joined: Path | None, target: str, paths: str) -> list[str]:
     """Not the site itself: it selects drives, and that is the user's word to give."""
     from cephra.importers import draft
 
-    text = draft.of_minions(joined / "master" if joined else workspace.master_config, target).text
+    text = draft.of_minions(joined / "master" if joined else workspace.master_config, target, paths).text
     files.write_text(workspace.site / "draft.sls", text)
     return [
         text,

@@ -37,15 +37,15 @@ class Draft(NamedTuple):
         return "".join(f"# {note}\n" for note in notes) + pillar_text.written(self.site)
 
 
-def of_minions(config: Path, target: str) -> Draft:
-    """It only reads the hosts, and brings cephra's code to their minions."""
+def of_minions(config: Path, target: str, paths: str) -> Draft:
+    """It only reads the hosts and their drives at `paths`, and brings cephra's code to their minions."""
     opts = salt.config.master_config(str(config))
     minions = pillar.matching(opts, target)
     if not minions:
         raise CephraError(f"No accepted minion matches {target!r}. See `salt-key -L`.")
-    every_drive = resolve(Layer("draft", {"drives": {"min_size": SMALLEST_DRIVE}}))
+    selection = resolve(Layer("draft", {"drives": {"paths": [paths], "min_size": SMALLEST_DRIVE}}))
     with contextlib.closing(Fleet(opts)) as fleet:
-        survey = surveying.survey(fleet, every_drive, "", {"osd": minions}, problems := list[str]())
+        survey = surveying.survey(fleet, selection, "", {"osd": minions}, problems := list[str]())
         if not survey.inventory:
             raise CephraError(f"No minion can be drafted: {some_of(problems)}")
         found = of_survey(survey, fleet.call(list(survey.inventory), "network.subnets"))

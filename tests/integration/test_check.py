@@ -56,10 +56,11 @@ def test_json_output_has_the_cause_of_a_failure_in_one_step(site):
     assert (error["stage"], error["run"], "unknown RA 'nope'" in error["cause"]) == ("check", None, True)
 
 
-def test_a_draft_has_the_minion_and_its_blank_drive_and_is_not_yet_the_site(site, master, tmp_path):
+def test_a_draft_has_the_minion_and_its_blank_drive_and_is_not_yet_the_site(site, master, device, tmp_path):
     workspace = Workspace(tmp_path / "new")
     workspace.master_config.parent.mkdir(parents=True)
     workspace.master_config.symlink_to(master.config_file)
-    assert "osd: [one]" in succeeds(command("cephra", "init", workspace.root, "--draft", "--minions", "one"))
+    options = ["--draft", "--minions", "one", "--drives", device]
+    assert "osd: [one]" in succeeds(command("cephra", "init", workspace.root, *options))
     assert SERIAL in (workspace.site / "draft.sls").read_text()
     assert not workspace.site_file.exists()
