@@ -14,6 +14,7 @@ from cephra import drivers
 from cephra.drivers import krbd, on_fio
 from cephra.errors import CephraError
 from cephra.export import folder
+from cephra.master import pillar as master_pillar
 from cephra.node.clients import access, attached, mapped
 from cephra.plan import load_hosts, minion_pillar
 from cephra.plan.build import build
@@ -276,3 +277,11 @@ def test_an_export_has_the_steps_of_every_client():
         "/run/cephra/fs/cephra-fs/data",
     ):
         assert part in text
+
+
+def test_a_missing_s3_secret_withholds_the_load_hosts_keys_and_nothing_else():
+    endpoint = {"urls": ["http://s3.example.com"], "access_key": "key", "secret_key": {"pillar": "s3:secret"}}
+    own = {"client": {"keyring": "a key"}, "monitoring": {"influxdb": {}}}
+    with pytest.raises(CephraError, match="no secret under s3:secret"):
+        master_pillar._withhold_incomplete(own, resolved({"s3_endpoint": endpoint}))
+    assert list(own) == ["monitoring"]
