@@ -68,7 +68,7 @@ def of_shape(paper: Settings, shape: Shape) -> Iterator[Deviation]:
 def of_hardware(resolved: Resolved, survey: Survey) -> Iterator[Deviation]:
     paper = resolved.publisher.hardware
     hosts = [survey.inventory[host] for host in survey.hosts("osd")]
-    drives = [drive for host in survey.hosts("osd") for drive in survey.drives(host)]
+    drives = survey.all_drives()
     for key, found, text in (
         ("cores", [host["cores"] for host in hosts], str),
         ("numa_nodes", [host["numa_nodes"] for host in hosts], str),

@@ -82,6 +82,10 @@ class Survey:
         """The drives that the site selects."""
         return list(self.inventory[host]["drives"]) if host in self.members["osd"] else []
 
+    def all_drives(self) -> list[Drive]:
+        """Those of all OSD hosts."""
+        return [drive for host in self.hosts("osd") for drive in self.drives(host)]
+
     def osd_devices(self, host: str) -> list[str]:
         """The block devices that an existing cluster's OSDs use there, by their names under /dev."""
         own = (osd for osd in (self.cluster["osds"] if self.cluster else ()) if osd["host"] == self.hostname(host))

@@ -115,9 +115,7 @@ def of_run(analysis: Analysis, pool: str | None = None) -> Basis:
             else f"run {run['id']} has no workload of {what} at full speed in pool {name}"
         )
     lacking["capacity"] = f"run {run['id']} does not record the size of its drives"
-    sizes = [
-        usable_size(drive, plan["layout"]["method"]) for host in survey.hosts("osd") for drive in survey.drives(host)
-    ]
+    sizes = [usable_size(drive, plan["layout"]["method"]) for drive in survey.all_drives()]
     share = 1 - (plan["layout"].get("db_percent") or 0) / 100
     if survey.cluster:
         sizes = [existing.shape(survey.cluster, 0).smallest_drive or 0] * plan["drives"]

@@ -81,7 +81,7 @@ def fitted(
 
 def _has_raw_dbs(survey: Survey | None) -> bool:
     """As a cluster has that was built on an earlier release."""
-    drives = [drive for host in survey.hosts("osd") for drive in survey.drives(host)] if survey else []
+    drives = survey.all_drives() if survey else []
     return any(drive["osd_of"] and v["role"] == "db" and not v["lvm"] for drive in drives for v in drive["volumes"])
 
 

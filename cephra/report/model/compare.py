@@ -77,7 +77,7 @@ def _facts(analysis: Analysis) -> Iterator[tuple[str, object]]:
     found = {key: plan.get(key) for key in ("hosts", "drives", "osds", "data")}
     for key in ("cpu", "kernel", "os"):
         found[key] = sorted({str(facts.get(key)) for facts in analysis.survey.inventory.values()})
-    drives = [drive for host in analysis.survey.hosts("osd") for drive in analysis.survey.drives(host)]
+    drives = analysis.survey.all_drives()
     found["drive_models"] = sorted({f"{drive['model']} {drive['firmware']}".strip() for drive in drives})
     if cluster := run.get("cluster"):
         found["ceph"] = sorted(cluster["versions"]["overall"])

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from cephra.diagnosis import bottleneck
 from cephra.diagnosis.curves import CurvePoint
-from cephra.plan.differences import is_model
+from cephra.plan.differences import TOLERANCE, is_model
 from cephra.ra.sections.design import OwnHardware
 from cephra.report.model.analysis import Analysis
 from cephra.report.text.layout import Table, tabulate
@@ -21,7 +21,7 @@ def raw_size(analysis: Analysis) -> int:
     survey = analysis.survey
     if survey.cluster:
         return sum(osd["size"] for osd in survey.cluster["osds"])
-    return sum(drive["capacity"] for host in survey.hosts("osd") for drive in survey.drives(host))
+    return sum(drive["capacity"] for drive in survey.all_drives())
 
 
 def _measured_watts(analysis: Analysis, point: CurvePoint) -> float | None:
@@ -61,10 +61,11 @@ def basis(analysis: Analysis, own: OwnHardware) -> str:
 
 def _endurance(analysis: Analysis, own: OwnHardware) -> float | None:
     """The paper's rating holds only for the paper's model and size."""
-    survey, paper = analysis.survey, analysis.paper_hardware
-    drives = [drive for host in survey.hosts("osd") for drive in survey.drives(host)]
+    drives, paper = analysis.survey.all_drives(), analysis.paper_hardware
     model, size = paper.get("drive"), paper.get("drive_size")
-    alike = [model and size and is_model(d["model"], model) and abs(d["capacity"] / size - 1) < 0.05 for d in drives]
+    alike = [
+        model and size and is_model(d["model"], model) and abs(d["capacity"] / size - 1) < TOLERANCE for d in drives
+    ]
     return own.data_sheet.endurance or (paper.get("data_sheet", {}).get("endurance") if alike and all(alike) else None)
 
 

@@ -42,7 +42,7 @@ def verdict(run: Shown) -> Verdict | None:
     counts = [f"{len(missed)} missed"] * bool(missed) + [f"{len(unjudged)} not judged"] * bool(unjudged)
     said, total = tables.accepted(run), counted(len(run["acceptance"]), "limit")
     text = f"{said.capitalize()}. Of {total}, {', '.join([*counts, f'{len(by_verdict.get(MET, []))} met'])}."
-    return Verdict(said.startswith("accepted"), text, _some([each["text"] for each in (*missed, *unjudged)]))
+    return Verdict(tables.verdict_on(run) == MET, text, _some([each["text"] for each in (*missed, *unjudged)]))
 
 
 def _some(lines: list[str]) -> list[str]:
@@ -52,9 +52,7 @@ def _some(lines: list[str]) -> list[str]:
 def tested(analysis: Analysis) -> str:
     run, rig, survey = analysis.run, analysis.rig, analysis.survey
     drives = {
-        " ".join(filter(None, (drive["model"], size_text(drive["capacity"])))): None
-        for host in survey.hosts("osd")
-        for drive in survey.drives(host)
+        " ".join(filter(None, (drive["model"], size_text(drive["capacity"])))): None for drive in survey.all_drives()
     }
     kind = f" ({in_words([*drives], 2)})" if drives else ""
     pools = dict.fromkeys(plan_text.protection(Pool.model_validate(pool)) for pool in analysis.plan["pools"].values())

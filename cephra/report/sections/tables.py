@@ -71,8 +71,12 @@ def outcome(judged: Acceptance) -> list[str]:
     return [f"{said}, in doubt", f"{judged['text']}. Doubt: {'; '.join(doubts)}"] if doubts else [said, judged["text"]]
 
 
+def verdict_on(run: Shown) -> str:
+    return UNJUDGED if run["status"] == "damaged" else overall(run["acceptance"])
+
+
 def accepted(run: Shown) -> str:
-    verdict = UNJUDGED if run["status"] == "damaged" else overall(run["acceptance"])
+    verdict = verdict_on(run)
     if verdict == MET:
         return "accepted, with doubts" if any(each.get("doubts") for each in run["acceptance"]) else "accepted"
     return "not accepted" if verdict == MISSED else f"not accepted: {UNJUDGED}"
