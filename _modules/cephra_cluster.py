@@ -10,6 +10,7 @@ from cephra.node.bench import makeup as making
 from cephra.node.bench import osd_bench, space
 from cephra.node.bench.control import OUTAGE, Control
 from cephra.node.ceph import health, hold, outage
+from cephra.node.ceph.build import pools as building
 from cephra.node.ceph.build import removal, restart
 from cephra.node.ceph.cli import Ceph
 
@@ -106,6 +107,29 @@ def release(fsid: str) -> hold.Held:
         return hold.release(Ceph(fsid))
 
 
+def flush_stats(fsid: str, osds: list[int] | None = None, seconds: float = 10) -> bool:
+    """Have these OSDs, or all, report their counters now, and wait until the manager has them.
+
+    CLI Example::
+
+        salt node1 cephra_cluster.flush_stats 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
+    """
+    with plainly():
+        hold.flush_stats(Ceph(fsid), osds or [], seconds)
+    return True
+
+
+def holds_only_test_data(fsid: str) -> bool:
+    """Return whether every pool but the manager's is one that cephra made for its tests.
+
+    CLI Example::
+
+        salt node1 cephra_cluster.holds_only_test_data 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
+    """
+    with plainly():
+        return building.hold_only_test_data(Ceph(fsid))
+
+
 def drop_caches(fsid: str) -> bool:
     """Empty the OSDs' own caches. BlueStore does not keep its data in the page cache.
 
@@ -129,15 +153,15 @@ def stale_osds(fsid: str) -> dict[str, list[str]]:
         return restart.stale(Ceph(fsid))
 
 
-def restart_osds(fsid: str, names: list[str]) -> bool:
-    """Restart OSDs of this host.
+def restart_osds(fsid: str, names: list[str] | dict[str, list[str]]) -> bool:
+    """Restart OSDs of this host. ``names`` may give those of each minion.
 
     CLI Example::
 
         salt node2 cephra_cluster.restart_osds 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 '[osd.3]'
     """
     with plainly():
-        restart.restart(fsid, names)
+        restart.restart(fsid, names[__opts__["id"]] if isinstance(names, dict) else names)
     return True
 
 

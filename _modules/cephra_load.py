@@ -34,26 +34,33 @@ def run(
     lease_s: float | None = None,
     clock_offsets: dict[str, float] | None = None,
     ends: tuple[str, float, float] | None = None,
+    batch_s: int = 1,
 ) -> list[dict[str, object]]:
     """Run this minion's entry in ``requests`` from the epoch time ``start_at``, for at most ``seconds``.
 
     Figures go out each second as ``cephra/sample/<token>``. The tools' output is in the return.
     With ``lease_s`` it starts on time or not at all, and ends when ``renew`` has not been called for that long.
-    ``clock_offsets`` says how far each minion's clock is ahead. ``ends`` is as for ``announce``.
+    ``clock_offsets`` says how far each minion's clock is ahead. ``ends`` and ``batch_s`` are as for ``announce``;
+    the seconds that were held back are under ``earlier``.
 
     CLI Example::
 
         salt node1 cephra_load.run '{node1: [{kind: iperf-server, name: s, address: 192.0.2.11}]}' 0 60 t
     """
 
-    key = _control().key()
+    key, earlier = _control().key(), list[Mapping[str, object]]()
 
     def sample(rates: Mapping[str, object]) -> None:
-        __salt__["event.fire_master"](signed(key, token, rates), f"cephra/sample/{token}")
+        if ends and (own := _control().ends()) and own.holds_back(time.time()):
+            earlier.append(rates)
+            return
+        data = {**rates, "earlier": earlier} if earlier else rates
+        __salt__["event.fire_master"](signed(key, token, data), f"cephra/sample/{token}")
+        earlier.clear()
 
     def spawned(pids: list[int]) -> None:
         if ends:
-            announce(ends, clock_offsets, pids)
+            announce(ends, clock_offsets, pids, batch_s)
 
     start_at += (clock_offsets or {}).get(__opts__["id"], 0)
     own, stop_file = requests[__opts__["id"]], _stop_file(token)
@@ -63,9 +70,14 @@ def run(
 
 
 def announce(
-    ends: tuple[str, float, float], clock_offsets: dict[str, float] | None = None, pids: list[int] | None = None
+    ends: tuple[str, float, float],
+    clock_offsets: dict[str, float] | None = None,
+    pids: list[int] | None = None,
+    batch_s: int = 1,
 ) -> bool:
     """Have ``observe`` read the heavier counters at a load's ``ends``: its name, and two epoch times.
+
+    Between them, samples are sent every ``batch_s`` seconds.
 
     CLI Example::
 
@@ -73,7 +85,7 @@ def announce(
     """
     name, first, last = ends
     ahead = (clock_offsets or {}).get(__opts__["id"], 0)
-    _control().announce(Ends(str(name), first + ahead, last + ahead, pids or []))
+    _control().announce(Ends(str(name), first + ahead, last + ahead, pids or [], batch_s))
     return True
 
 

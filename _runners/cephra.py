@@ -109,7 +109,7 @@ def verify(pillar: Pillar = None, test: bool = False, step: Place = None) -> Map
 
 
 def restart(pillar: Pillar = None, test: bool = False, step: Place = None) -> Mapping[str, object]:
-    """Restart the OSDs whose options changed, a host at a time.
+    """Restart the OSDs whose options changed: a host at a time, unless the cluster holds only cephra's data.
 
     CLI Example::
 

@@ -104,7 +104,7 @@ def configured(name: str) -> StateReturn:
 
 
 def osds_current(name: str) -> StateReturn:
-    """Fail if an OSD still runs with older options. ``orch.cluster`` restarts those, a host at a time."""
+    """Fail if an OSD still runs with older options. ``orch.cluster`` restarts those."""
 
     def refuse() -> None:
         raise CephraError("OSDs have not been restarted since their options changed. Run orch.cluster")

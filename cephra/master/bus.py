@@ -46,6 +46,7 @@ class Bus:
 
     def close(self) -> None:
         self._closed.set()
+        self.fire("cephra/closed", {})  # which wakes the thread
         self._sender.destroy()
         self._thread.join(1)
 
@@ -73,7 +74,7 @@ class Bus:
         with self._connect(listen=True) as bus:
             listening.set()
             while not self._closed.is_set():
-                event = bus.get_event(wait=0.1, full=True, auto_reconnect=True)
+                event = bus.get_event(wait=1, full=True, auto_reconnect=True)
                 if event and isinstance(data := event["data"], dict) and isinstance(data.get("id"), str):
                     self._events.put(Event(event["tag"], data["id"], data, time.time()))
 

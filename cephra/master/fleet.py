@@ -76,7 +76,8 @@ class Fleet:
         self.secrets: set[str] = set()
         """Are taken out of errors: Ceph and cephadm quote what they refuse."""
         self._nudges: list[str] = []
-        self._opts, self._interrupt, self._ticked = opts, interrupt, 0.0
+        self._opts, self._interrupt = opts, interrupt
+        self._ticked = self._master_seen = 0.0
         self._connect()
 
     def _connect(self) -> None:
@@ -126,7 +127,9 @@ class Fleet:
         self._interrupt()
         if time.monotonic() - self._ticked > TICK_S:
             self._ticked = time.monotonic()
-            self._bus.require_master()
+            if self._ticked - self._master_seen >= 1:
+                self._bus.require_master()
+                self._master_seen = self._ticked
             for watcher in list(self.watchers):
                 watcher.tick()
         if event := self._bus.next(TICK_S):

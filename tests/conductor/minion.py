@@ -101,6 +101,7 @@ class Minion:
     def state__apply(self, mods, test, queue, pillar):
         """Only the cluster's options and pools follow the pillar. All else is as planned already."""
         wanted, ceph = {}, self._ceph
+        mods = "cephra.ceph" if mods == "cephra.planned" and self._number == 0 else mods
         if mods in ("cephra.ceph", "cephra.ceph.cluster", "cephra.ceph.options", "cephra.ceph.storage"):
             admin = self._fleet.pillar_of(self.name, pillar)["minion"]["admin"]
             if "config" in admin and mods != "cephra.ceph.storage":
@@ -204,6 +205,13 @@ class Minion:
     def cephra_cluster__release(self, fsid):
         return self._ceph.release()
 
+    def cephra_cluster__flush_stats(self, fsid, osds):
+        yield 1
+        return True
+
+    def cephra_cluster__holds_only_test_data(self, fsid):
+        return not self._ceph.foreign_bytes
+
     def cephra_cluster__drop_caches(self, fsid):
         return True
 
@@ -212,8 +220,8 @@ class Minion:
         return {host: [name] for host, name in names.items() if name in self._ceph.restarts_due}
 
     def cephra_cluster__restart_osds(self, fsid, names):
-        self._ceph.stop(names)
-        self._ceph.start(names)
+        self._ceph.stop(names[self.name])
+        self._ceph.start(names[self.name])
         return True
 
     def cephra_cluster__require_safe_to_stop(self, fsid, names):
@@ -305,8 +313,8 @@ class Minion:
         self._renewed = self._clock.now
         return True
 
-    def cephra_load__announce(self, ends, clock_offsets):
-        self._ends = ends
+    def cephra_load__announce(self, ends, clock_offsets, batch_s):
+        self._ends, self._renewed = ends, self._clock.now
         return True
 
     def _evidence(self, is_admin):
@@ -351,11 +359,12 @@ class Minion:
         self.observer = None
         return "ended, as the master fell silent"
 
-    def cephra_load__run(self, requests, start_at, seconds, token, lease_s, clock_offsets, ends=None):
+    def cephra_load__run(self, requests, start_at, seconds, token, lease_s, clock_offsets, ends=None, batch_s=1):
         # Their preparation would look at this machine's drives and firewall.
         assert not any(request["kind"].startswith(("drive", "iperf")) for request in requests[self.name])
         self.load, ready = token, self._clock.now
-        self._ends = ends or self._ends
+        if ends:
+            self.cephra_load__announce(ends, clock_offsets, batch_s)
         running = [self._spawn(tasks.prepare(request)) for request in requests[self.name]]
         reason = load.LATE if ready > start_at else None
         yield max(start_at - ready, 0)

@@ -30,6 +30,11 @@ class Ends(NamedTuple):
     last: float
     pids: Sequence[int] = ()
     """Of this host's load tools."""
+    batch_s: int = 1
+    """Between the two times, samples are sent only at the seconds of the clock that are multiples of this."""
+
+    def holds_back(self, now: float) -> bool:
+        return self.first - 1 < now < self.last - 1 and int(now) % self.batch_s != 0
 
 
 class Control:
@@ -83,17 +88,21 @@ class Control:
             if complaint := wait_until(occupied, YIELD_S, 0.02):
                 raise CephraError(complaint)
             request.unlink(missing_ok=True)
-            seen, renewed = read(self._lease), time.monotonic()
+            seen, renewed = self._last_word(), time.monotonic()
 
             def ended() -> str | None:
                 nonlocal seen, renewed
                 if request.exists():
                     return "stopped by the master"
-                if (now := read(self._lease)) != seen:
+                if (now := self._last_word()) != seen:
                     seen, renewed = now, time.monotonic()
                 return "ended, as the master fell silent" if lease_s and time.monotonic() - renewed > lease_s else None
 
             yield ended
+
+    def _last_word(self) -> tuple[str, str]:
+        """An announced load renews the lease too."""
+        return read(self._lease), read(self._folder / "ends")
 
     def halt(self) -> None:
         """Returns once no load runs here and nothing observes."""

@@ -248,7 +248,7 @@ def _watch(
             fresh = [each for each in live if time.time() - (each.progressed or 0) < 2 and not each.task.is_beside]
             times = {"second": sampled, "measured_s": min(each.task.reader.measured_s for each in live)}
             sample({**add_rates([each.task.reader.rates for each in fresh]), **times})
-        _drain(pipes, min(LOOK_S, finish_s - elapsed))
+        _drain(pipes, min(1 - elapsed % 1, 2.5 * LOOK_S, finish_s - elapsed))
     return None
 
 

@@ -12,7 +12,7 @@ from cephra.node.bench.usage import Usage
 
 KEPT_S = 300
 """The bus can lose an event, so the conductor may ask for a sample again."""
-LOOK_S = 0.25
+LOOK_S = 0.5
 
 
 def observe(
@@ -20,7 +20,7 @@ def observe(
 ) -> str:
     """Returns why it ended."""
     kept: collections.deque[Usage] = collections.deque(maxlen=KEPT_S)
-    answered, last = 0.0, int(time.time())
+    answered, last, unsent = 0.0, int(time.time()), list[Usage]()
     with control.sole(OBSERVER, lease_s) as ended:
         while not (reason := ended()):
             time.sleep(min(1 - time.time() % 1, LOOK_S))
@@ -34,5 +34,10 @@ def observe(
             again = [each for each in kept if each["time"] in seconds] if asked != answered else []
             answered = asked
             kept.append(sample)
-            send([*again, sample])
+            unsent += [*again, sample]
+            if not ((ends := control.ends()) and ends.holds_back(second)):
+                send(unsent)
+                unsent = []
+    if unsent:
+        send(unsent)
     return reason

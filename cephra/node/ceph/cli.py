@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +46,16 @@ class Ceph:
         if "tell" not in plain[:2] and (printed := _connection(self.fsid).do(plain, stdin)) is not None:
             return printed
         return run(["ceph", "--conf", str(CONF), "--connect-timeout=30", *words], timeout=TIMEOUT_S, stdin=stdin).stdout
+
+    def do_together(self, *commands: Sequence[str]) -> None:
+        """The monitors commit once a second, whether one change or many. Each must bear being done twice."""
+        if commands and not (self.exists and _connection(self.fsid).do_together(commands)):
+            for words in commands:
+                self.do(*words)
+
+    def of_osds(self, numbers: Sequence[int], prefix: str) -> dict[int, Any]:
+        """Each one's answer to `ceph tell`. One that gives none is left out."""
+        return _connection(self.fsid).of_osds(numbers, prefix)
 
     def get(self, *words: str, before_bootstrap: object = None) -> Any:
         """A command's JSON. A dry run on a bare node gets `before_bootstrap`, so it can list what would be made."""

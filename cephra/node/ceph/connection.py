@@ -54,6 +54,13 @@ class Connection:
         with command.timed(argv := ["ceph", *words]):
             return self._ask(command.describe(argv), ["words", words, stdin])
 
+    def do_together(self, commands: Sequence[Sequence[str]]) -> bool:
+        """False if one of them was not understood."""
+        return (
+            self._ask("; ".join(command.describe(["ceph", *each]) for each in commands), ["together", commands, ""])
+            is not None
+        )
+
     def _ask(self, name: str, request: list[object]) -> str | None:
         assert self._process.stdin
         with contextlib.suppress(BrokenPipeError):

@@ -5,10 +5,13 @@ What was turned off is noted in the cluster first, so that whoever comes next ca
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TypedDict, cast
 
+from cephra.errors import CephraError
 from cephra.node.ceph import borrowed, releases
 from cephra.node.ceph.cli import Ceph
+from cephra.tools.command import wait_until
 
 NOTE = "cephra/held"
 FLAGS = ("noscrub", "nodeep-scrub")
@@ -55,6 +58,22 @@ def lag_s(ceph: Ceph) -> float:
     return sum(periods) + POLL_S
 
 
+def flush_stats(ceph: Ceph, osds: Sequence[int], seconds: float) -> None:
+    """Returns once the manager has what these OSDs, or all, have counted so far. Unasked, they report every 5 s."""
+    osds = osds or ceph.get("osd", "ls")
+    reports = ceph.of_osds(osds, "flush_pg_stats")
+
+    def lacking() -> str | None:
+        for number in list(reports):
+            if int(ceph.do("osd", "last-stat-seq", f"osd.{number}")) < reports[number]:
+                return f"the manager has not taken in the report of osd.{number}"
+            del reports[number]
+        return None
+
+    if complaint := wait_until(lacking, seconds, 0.1) if len(reports) == len(osds) else "not every OSD answers":
+        raise CephraError(complaint)
+
+
 def release(ceph: Ceph) -> Held:
     """Returns what was turned back on. Borrowed options go back too."""
     if held := _noted(ceph) if ceph.exists else Held():
@@ -67,9 +86,8 @@ def release(ceph: Ceph) -> Held:
 
 
 def _turn(ceph: Ceph, flags: list[str], pools: list[str], balancer: bool, state: str) -> None:
-    for flag in flags:
-        ceph.do("osd", "set" if state == "off" else "unset", flag)
-    for pool in pools:
-        ceph.do("osd", "pool", "set", pool, "pg_autoscale_mode", state)
-    if balancer:
-        ceph.do("balancer", state)
+    ceph.do_together(
+        *(("osd", "set" if state == "off" else "unset", flag) for flag in flags),
+        *(("osd", "pool", "set", pool, "pg_autoscale_mode", state) for pool in pools),
+        *([("balancer", state)] if balancer else []),
+    )

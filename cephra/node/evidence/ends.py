@@ -12,7 +12,7 @@ from cephra.errors import CephraError
 from cephra.node.bench.control import Control, Ends
 from cephra.node.evidence.types import Evidence
 
-LOOK_S = 0.1
+LOOK_S = 0.25
 SHORTEST_S = 0.5
 """Counters tick too coarsely for less."""
 AFTERWARDS_S = 1.5
@@ -69,7 +69,7 @@ class EndSamplers:
         while not self._closed.is_set():
             with self._changed:
                 if not (ends := self._ends) or (done and ends.load == done.load):
-                    self._changed.wait(1)
+                    self._changed.wait(5)
                     continue
             done = ends
             try:

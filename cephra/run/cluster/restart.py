@@ -1,8 +1,13 @@
-"""Restarts the OSDs whose options changed, a host at a time, each time from a clean cluster."""
+"""Restarts the OSDs whose options changed.
+
+That goes a host at a time, each time from a clean cluster. A cluster that cephra built and that holds nothing but test
+data has nobody to stay available for, so there all hosts restart side by side.
+"""
 
 from __future__ import annotations
 
-from cephra.errors import CephraError
+from cephra.errors import Problems
+from cephra.ra.units import some_of
 from cephra.run.cluster import converge
 from cephra.run.session import Outcome, Session
 from cephra.tools.command import wait_until
@@ -11,8 +16,15 @@ from cephra.tools.command import wait_until
 def restart(session: Session) -> Outcome:
     # In a dry run the state cephra_ceph.osds_current tells of these.
     due = {} if session.test else _stale(session)
-    for host, names in due.items():
-        _restart(session, host, names)
+    if len(due) > 1 and session.fsid == session.store.identity().fsid and session.on_admin("holds_only_test_data"):
+        _restart(session, due)
+    else:
+        for host, names in due.items():
+            lives = session.on_admin("osd_lives")
+            # An OSD that an option keeps from starting must be able to get the mended one.
+            if all(lives[name] is not None for name in names):
+                converge.apply(session, "admin", "cephra.ceph.ready")
+            _restart(session, {host: names})
     return Outcome(f"restarted the OSDs on {', '.join(due)}" if due else "none due", dict(due), quiet=not due)
 
 
@@ -23,13 +35,19 @@ def _stale(session: Session) -> dict[str, list[str]]:
     return {host: stale[name] for host, name in names.items() if name in stale}
 
 
-def _restart(session: Session, host: str, names: list[str]) -> None:
-    cephadm, survey = session.plan.settings.cephadm, session.survey
-    lives = session.on_admin("osd_lives")
-    # An OSD that an option keeps from starting must be able to get the mended one.
-    if all(lives[name] is not None for name in names):
-        converge.apply(session, "admin", "cephra.ceph.ready")
-    session.progress.doing(f"restarting the OSDs on {host}")
-    session.fleet.call([host], "cephra_cluster.restart_osds", cephadm.deadline, fsid=survey.fsid, names=names)
-    if left := wait_until(lambda: ", ".join(_stale(session).get(host, ())), cephadm.stall_s, follows_progress=True):
-        raise CephraError(f"{host}: {left} did not come up again. See `cephadm logs --name {names[0]}` there")
+def _restart(session: Session, due: dict[str, list[str]]) -> None:
+    cephadm, left = session.plan.settings.cephadm, dict(due)
+
+    def absent() -> str:
+        stale = _stale(session)
+        left.clear()
+        left.update({host: stale[host] for host in due if host in stale})
+        return ", ".join(name for names in left.values() for name in names)
+
+    session.progress.doing(f"restarting the OSDs on {some_of(list(due))}")
+    session.fleet.call(list(due), "cephra_cluster.restart_osds", cephadm.deadline, fsid=session.survey.fsid, names=due)
+    if wait_until(absent, cephadm.stall_s, follows_progress=True):
+        raise Problems(
+            f"{host}: {', '.join(names)} did not come up again. See `cephadm logs --name {names[0]}` there"
+            for host, names in left.items()
+        )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -42,6 +43,8 @@ class Attempt:
         self._conditions, self._guard = conditions, space.Guard(self._states, point.writes)
         requests, before = conditions.establish(point)
         self._notes, self._lag_s = before["notes"], conditions.lag_s
+        self.reported_at = math.inf
+        """From when on the manager is known to have all that the OSDs counted of it."""
         counted = conditions.data.witness(point)
         measured = load.run(
             session,
@@ -53,6 +56,7 @@ class Attempt:
             series.paper(as_test(point), session.plan.published),
             watch.enough if watch else lambda second: False,
             point.runtime_s,
+            may_batch=not watch,
         )
         self._window = measured.window
         parts = measured.apart(point)
@@ -70,7 +74,7 @@ class Attempt:
         ios = sum(flow["ios"] for flow in by_direction(flows).values())
         if all(check.passed for check in self._checks):
             self._checks += self._of_each_load(early, counted)
-            self._checks.append(conditions.sameness.check())
+            self._sameness = conditions.sameness.check_soon()
             self._span = _span(point, measured, everyone)
         self.result: Result = {
             "kind": "ceph",
@@ -102,8 +106,13 @@ class Attempt:
             raise self._guard.too_full
 
     def is_due(self) -> bool:
-        due = self.result["ended"] + self._lag_s
-        return bool((self._states and self._states[-1]["time"] >= due) or time.time() > due + OVERDUE_S)
+        due = self.result["ended"] + self._wait_s
+        is_counted = (self._states and self._states[-1]["time"] >= due) or time.time() > due + OVERDUE_S
+        return bool(is_counted and self._sameness.check)
+
+    @property
+    def _wait_s(self) -> float:
+        return min(self._lag_s, self.reported_at - self.result["ended"])
 
     def conclude(self) -> None:
         assert self._session.recorder and self._session.reporter
@@ -140,7 +149,8 @@ class Attempt:
                 smallest = min(
                     int(size) for each, _ in counted for size in each.options.get("sizes", [each.block_size])
                 )
-                yield from checks.counters(states, pool, moved, self._span, self._lag_s, smallest, how)
+                span = replace(self._span, reported_at=self.reported_at)
+                yield from checks.counters(states, pool, moved, span, self._lag_s, smallest, how)
 
     def _reason_to_stop(self, start: float) -> str | None:
         return checks.disturbance(list(self._states)[-3:], start, time.time()) or self._guard.reason_to_stop(start)
@@ -159,9 +169,10 @@ class Attempt:
         foreign, alone = self._conditions.foreign_load(started + point.ramp_s, ended, self.result)
         found = [
             *self._checks,
+            *filter(None, [self._sameness.check]),
             *checks.links(self._window.flapped, checks.unwatched(self._window)),
             checks.osds(states, started, ended),
-            *checks.placement(states, pools, started, ended, self._lag_s),
+            *checks.placement(states, pools, started, ended, self._wait_s),
             *self._against_counters(states),
             *alone,
         ]

@@ -167,6 +167,8 @@ class Span:
 
     outer: tuple[float, float]
     inner: tuple[float, float]
+    reported_at: float = math.inf
+    """When the OSDs were asked for their counters afterwards and the manager had them, which ends the lag."""
 
 
 def counters(
@@ -181,7 +183,7 @@ def counters(
     """Counters lag, so they give two bounds and no single figure. `moved` has the clients' bytes by direction."""
     known = sorted((state for state in states if pool in state["pools"]), key=lambda state: state["time"])
     before = [state for state in known if state["time"] <= span.outer[0]]
-    after = [state for state in known if state["time"] >= span.outer[1] + lag_s]
+    after = [state for state in known if state["time"] >= min(span.outer[1] + lag_s, span.reported_at)]
     if not before or not after:
         return [Check("counters", False, "the totals could not be compared with Ceph's counters")]
     inside = [state for state in known if span.inner[0] + lag_s <= state["time"] <= span.inner[1]] or before[:1]

@@ -63,7 +63,7 @@ class Conditions:
         if self._lag_s is None:
             self._lag_s = guest.arrive(session) if session.survey.cluster else session.on_admin("hold_still")["lag_s"]
         self.await_health()
-        self.sameness.require()
+        self.sameness.require(point.ramp_s > 0)
         if point.read_ahead != self._read_ahead:
             self._set_read_ahead(point.read_ahead)
         requests = self.data.requests(point)
@@ -74,7 +74,7 @@ class Conditions:
         settled = time.monotonic()
         notes += self._drop_caches() if session.plan.settings.benchmark.drop_caches else ()
         times: Result = {"settle_s": settled - began, "drop_caches_s": time.monotonic() - settled}
-        return requests, {**times, "notes": notes + self.sameness.require()}
+        return requests, {**times, "notes": notes + self.sameness.require(point.ramp_s > 0)}
 
     def foreign_load(self, started: float, ended: float, own: Flows) -> tuple[Result, list[Check]]:
         """The key of the result, and the check."""

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import collections
 
-FIRST_S = 1.2
-"""A publish can take 0.9 s to arrive."""
-SPARE_S = 0.15
+FIRST_S, SPARE_S = 0.6, 0.03
 
 
 class Lead:
-    """Follows the slowest of the last few orders of each kind. One that still comes late is given again."""
+    """Follows the slowest of the last few orders of each kind. One that comes late is given again, so it may be tight."""
 
     def __init__(self) -> None:
         self._taken: dict[str, collections.deque[float]] = {}

@@ -192,17 +192,18 @@ def run(
     paper: Mapping[str, float] | None = None,
     enough: Enough = lambda second: False,
     evidence_s: float = 0,
+    may_batch: bool = False,
 ) -> Load:
     """`seconds` is how long the load should take, ramp included; tools that take much longer are killed.
 
     `reason_to_stop` is given the start, and ends the load early by saying why it can no longer be valid.
     `paper` goes with the live figures. `enough` is given each second, and ends the load early with its results.
-    Evidence is gathered of the first `evidence_s` after the ramp.
+    Evidence is gathered of the first `evidence_s` after the ramp. With `may_batch`, their figures may come late.
     """
     session.progress.doing(label)
     for _ in range(ORDERS):
         order = _Order(session, label, requests, reason_to_stop, paper or {}, enough)
-        load = order.carry_out(ramp_s, seconds, evidence_s)
+        load = order.carry_out(ramp_s, seconds, evidence_s, may_batch)
         if not order.late:
             break
     return load
@@ -232,7 +233,7 @@ class _Order:
         self._why_stopped: str | None = None
         self._gathering: Gathering | None = None
 
-    def carry_out(self, ramp_s: float, seconds: float, evidence_s: float) -> Load:
+    def carry_out(self, ramp_s: float, seconds: float, evidence_s: float, may_batch: bool) -> Load:
         session, telemetry, hosts = self._session, self._telemetry, list(self._requests)
         published, shifts = time.time(), telemetry.clocks.corrections()
         self._start = published + session.lead.seconds(self._kind)
@@ -248,9 +249,9 @@ class _Order:
             "clock_offsets": shifts,
         }
         if evidence_s:
-            self._gathering = Gathering(session.fleet, telemetry, window, self._label, evidence_s)
+            self._gathering = Gathering(session.fleet, telemetry, window, self._label, evidence_s, may_batch)
             self._gathering.announce(but_to=hosts)
-            arguments["ends"] = self._gathering.ends
+            arguments |= {"ends": self._gathering.ends, "batch_s": self._gathering.batch_s}
         try:
             answers = session.fleet.ask(
                 hosts, "cephra_load.run", arguments, seconds + 2 * GRACE_S, self._hear, self._returned, self._tag
@@ -284,9 +285,11 @@ class _Order:
                 self._session.fleet.tell(sorted(self._running), "cephra_load.stop", token=self._token)
 
     def _hear(self, tag: str, host: str, data: Mapping[str, object]) -> None:
-        if not self._is_from(host, data):
-            return
-        rates = checked(data, Live, host)
+        if self._is_from(host, data):
+            for rates in (*checked(data.get("earlier", []), list[Live], host), checked(data, Live, host)):
+                self._take(host, rates)
+
+    def _take(self, host: str, rates: Live) -> None:
         second = rates["second"]
         hosts = self._seconds.setdefault(second, {})
         hosts[host] = rates

@@ -10,7 +10,7 @@ from cephra.errors import CephraError, Problems
 from cephra.results import iterations
 from cephra.results.types import Result
 from cephra.run import restore
-from cephra.run.sampling.telemetry import Telemetry
+from cephra.run.sampling.telemetry import BATCH_S, SMALL_HOST, Telemetry
 from cephra.run.session import Session
 
 ROLL_CALL_S = 5
@@ -43,7 +43,10 @@ def observed(session: Session, points: Sequence[Point] = ()) -> Iterator[Telemet
         for host in survey.hosts("all")
     }
     session.store.journal.write(*restore.changes_of(survey, points, session.plan.room.image_pools))
-    session.telemetry = telemetry = Telemetry(fleet, session.recorder, session.reporter, watched, session.progress.now)
+    batch_s = BATCH_S if all(survey.inventory[host]["threads"] <= SMALL_HOST for host in watched) else 1
+    session.telemetry = telemetry = Telemetry(
+        fleet, session.recorder, session.reporter, watched, session.progress.now, batch_s
+    )
     lasting, fleet.watchers = fleet.watchers, [telemetry, *fleet.watchers]
     try:
         telemetry.revive()

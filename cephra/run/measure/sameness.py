@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import fnmatch
+import math
 import time
+from dataclasses import dataclass
 
 from cephra.errors import CephraError
+from cephra.master.bus import Event
+from cephra.master.errand import Errand
 from cephra.node.bench.makeup import Makeup
 from cephra.results.validation import checked
 from cephra.run import resume
@@ -16,6 +20,8 @@ from cephra.run.session import Session
 FILE = "makeup.json"
 """In the run folder: a `Makeup` for each variant of an experiment, or else one under the empty name."""
 FRESH_S = 3
+DELAY_S, ANSWER_S = 0.8, 120
+"""The look after a point waits until the next point has begun its ramp, in which nothing is measured."""
 SET_BY_CEPH = ("option osd.* osd_mclock_max_capacity_iops_*", "option osd/host:* osd_memory_target")
 """An OSD measures itself when it starts, and cephadm shares out memory every ten minutes. Nobody can undo that."""
 
@@ -45,15 +51,49 @@ def _by_ceph(name: str) -> bool:
     return any(fnmatch.fnmatchcase(name, pattern) for pattern in SET_BY_CEPH)
 
 
+def _compared(before: Makeup, now: Makeup) -> Check:
+    """An option that was set and put back has left its trace in the monitors' log."""
+    newest = max(before["last_set"].values(), default=0)
+    touched = {name: f"{name} was set" for name, version in now["last_set"].items() if version > newest}
+    if changed := [text for name, text in (touched | differences(before, now)).items() if not _by_ceph(name)]:
+        return Check("cluster", False, f"the cluster changed during the point: {resume.some(changed)}")
+    return Check("cluster", True, "options, versions, CRUSH map and OSDs stayed the same")
+
+
+def _unseen(cause: object) -> Check:
+    return Check("cluster", False, f"the cluster could not be looked at after the point: {cause}")
+
+
+@dataclass
+class Pending:
+    """The check of one point."""
+
+    before: Makeup
+    check: Check | None = None
+
+
 class Sameness:
+    """While it has checks pending, it is served as a `Watcher`."""
+
     def __init__(self, session: Session) -> None:
         self._session = session
         self._first: Makeup | None = None
+        self._before: Makeup | None = None
         self._last: tuple[float, Makeup] | None = None
+        self._pending: list[Pending] = []
+        self._due = 0.0
+        self._errand: Errand | None = None
 
-    def require(self) -> list[str]:
-        """Before a point. Returns notes for it."""
-        now = self._last[1] if self._last and time.monotonic() - self._last[0] < FRESH_S else self._look()
+    def require(self, has_ramp: bool = False) -> list[str]:
+        """Before a point. Returns notes for it.
+
+        If the look after the last point is still to come, a change that it finds counts against this point too.
+        """
+        if self._pending and not has_ramp:
+            self.hurry()
+            self._session.fleet.wait(lambda: "pending" if self._pending else None, math.inf)
+        is_known = self._last and (self._pending or time.monotonic() - self._last[0] < FRESH_S)
+        self._before = now = self._last[1] if self._last and is_known else self._look()
         self._first = self._first or self._first_of_run(now)
         found = differences(self._first, now)
         if changed := [text for name, text in found.items() if not _by_ceph(name)]:
@@ -66,23 +106,53 @@ class Sameness:
         )
 
     def check(self) -> Check:
-        """After a point. An option that was set and put back has left its trace in the monitors' log."""
-        assert self._last
-        before = self._last[1]
+        """After a point."""
+        assert self._before
         try:
-            now = self._look()
+            return _compared(self._before, self._look())
         except CephraError as error:
-            return Check("cluster", False, f"the cluster could not be looked at after the point: {error}")
-        newest = max(before["last_set"].values(), default=0)
-        touched = {name: f"{name} was set" for name, version in now["last_set"].items() if version > newest}
-        if changed := [text for name, text in (touched | differences(before, now)).items() if not _by_ceph(name)]:
-            return Check("cluster", False, f"the cluster changed during the point: {resume.some(changed)}")
-        return Check("cluster", True, "options, versions, CRUSH map and OSDs stayed the same")
+            return _unseen(error)
+
+    def check_soon(self) -> Pending:
+        """After a point, without holding up the next."""
+        assert self._before
+        self._pending.append(Pending(self._before))
+        self._due, self._errand = time.monotonic() + DELAY_S, None
+        return self._pending[-1]
+
+    def hurry(self) -> None:
+        self._due = 0
+        self.tick()
+
+    def hear(self, event: Event) -> None:
+        if self._errand:
+            self._errand.hear(event)
+            self.tick()
+
+    def tick(self) -> None:
+        if self._pending and not self._errand and time.monotonic() >= self._due:
+            survey = self._session.survey
+            arguments = {"fsid": survey.fsid, "pools": self._pools()}
+            self._errand = Errand(self._session.fleet, survey.admin, "cephra_cluster.makeup", arguments, ANSWER_S)
+        if (errand := self._errand) and errand.is_over:
+            for each in self._pending:
+                try:
+                    each.check = (
+                        _unseen(errand.fault) if errand.fault else _compared(each.before, self._seen(errand.answer))
+                    )
+                except CephraError as error:
+                    each.check = _unseen(error)
+            self._pending, self._errand = [], None
+
+    def _pools(self) -> list[str]:
+        plan = self._session.plan
+        return sorted({*plan.pools, *map(plan.images_in, plan.pools), *plan.service_pools})
 
     def _look(self) -> Makeup:
-        session, plan = self._session, self._session.plan
-        pools = sorted({*plan.pools, *map(plan.images_in, plan.pools), *plan.service_pools})
-        found = checked(session.on_admin("makeup", pools=pools), Makeup, session.survey.admin)
+        return self._seen(self._session.on_admin("makeup", pools=self._pools()))
+
+    def _seen(self, answer: object) -> Makeup:
+        found = checked(answer, Makeup, self._session.survey.admin)
         self._last = time.monotonic(), found
         return found
 

@@ -21,8 +21,11 @@ EARLY_S = 0.1
 
 
 class Gathering:
-    def __init__(self, fleet: Fleet, telemetry: Telemetry, window: Window, label: str, seconds: float) -> None:
+    def __init__(
+        self, fleet: Fleet, telemetry: Telemetry, window: Window, label: str, seconds: float, may_batch: bool = False
+    ) -> None:
         """Of the first `seconds` after the ramp."""
+        self.batch_s = window.batch_s = telemetry.batch_s if may_batch else 1
         self._fleet, self._telemetry = fleet, telemetry
         self.ends = window.name, max(window.first, window.begun + STARTING_S), window.first + seconds - EARLY_S
         window.label = label
@@ -32,7 +35,10 @@ class Gathering:
         if hosts := [host for host in self._telemetry.hosts if host not in but_to]:
             shifts = self._telemetry.clocks.corrections()
             with contextlib.suppress(CephraError):
-                self._fleet.tell(hosts, "cephra_load.announce", ends=self.ends, clock_offsets=shifts)
+                self._fleet.tell(
+                    hosts, "cephra_load.announce", ends=self.ends, clock_offsets=shifts, batch_s=self.batch_s
+                )
+        self._telemetry.count_as_renewal()
 
     def end_now(self) -> None:
         name, first, last = self.ends

@@ -25,6 +25,10 @@ LEASES = 3
 """Hosts end their load after so many renewals were due and did not come."""
 LONGEST_GAP = 120
 HISTORY_S = 60
+SMALL_HOST, BATCH_S = 4, 3
+"""On a host with no more CPU threads, Salt's work for each event would show in the figures. So samples go in batches."""
+STRAGGLER_S = 0.5
+"""How long the samples of a second wait for those of the last host."""
 
 
 class Telemetry:
@@ -35,9 +39,10 @@ class Telemetry:
         reporter: Reporter,
         watched: Mapping[str, object],
         progress: Callable[[], Mapping[str, str | float]] = dict,
+        batch_s: int = 1,
     ) -> None:
         """`watched` is the argument of `cephra_load.observe`."""
-        self.lease_s = LEASES * fleet.patience
+        self.lease_s, self.batch_s = LEASES * fleet.patience, batch_s
         self.clocks = Clocks()
         self.latest: dict[str, collections.deque[Usage]] = {h: collections.deque(maxlen=2) for h in watched}
         self.cluster: collections.deque[ClusterState] = collections.deque()
@@ -55,6 +60,8 @@ class Telemetry:
         self._windows = collections.deque([Window(time.time(), 0, 0)])
         self._unwritten: dict[str, list[Row | EvidenceRow]] = {}
         self._flushed = self._renewed = time.time()
+        self._awaited = set(watched)
+        """The hosts that have sent nothing since the last flush."""
 
     def silent(self, seconds: float) -> list[str]:
         return [host for host, when in self._heard.items() if time.time() - when > seconds]
@@ -96,15 +103,25 @@ class Telemetry:
         for sample in event.data["data"]["samples"]:
             if self._is_new(host, sample):
                 self._take(host, sample)
+        self._awaited.discard(host)
+        if not self._awaited and time.time() - self._flushed > STRAGGLER_S:
+            self._pass_on(time.time())
+
+    def count_as_renewal(self) -> None:
+        """Every host is being told of a load."""
+        self._renewed = self._renewed if self._missing else max(self._renewed, time.time())
+
+    def _pass_on(self, now: float) -> None:
+        self._flushed, self._awaited = now, set(self._watched)
+        if progress := self._progress():
+            self._store({"time": now, "progress": progress}, now)
+        self.flush()
+        self._forget(now)
 
     def tick(self) -> None:
-        now = time.time()
-        if now - self._flushed >= 1:
-            self._flushed = max(self._flushed + 1, now - 0.5)
-            if progress := self._progress():
-                self._store({"time": now, "progress": progress}, now)
-            self.flush()
-            self._forget(now)
+        now, window = time.time(), self._windows[-1]
+        if now - self._flushed >= (window.batch_s if now < window.last else 1) + STRAGGLER_S:
+            self._pass_on(now)
         # Not around a start: each job that a minion takes costs it a fork.
         due = now - self._renewed > (2 if self._missing else self._fleet.patience)
         if due and (now > self._windows[-1].begun + 0.5 or now - self._renewed > 2 * self._fleet.patience):

@@ -18,6 +18,8 @@ class Window:
         self.file = f"samples/{self.name}.jsonl.gz"
         self.label = ""
         """Of its load, if evidence of that is gathered."""
+        self.batch_s = 1
+        """How many seconds of samples the hosts send at once."""
         self.flapped: set[str] = set()
         """Links that went down or came up."""
         self.sampled: dict[str, list[float]] = {host: [] for host in hosts}

@@ -86,7 +86,6 @@ def measure_points(session: Session, todo: list[Task], labels: Mapping[str, obje
 def _require_converged(session: Session) -> None:
     """A run records its settings, so it must not measure a cluster that has others."""
     session.progress.doing("comparing the cluster with the plan")
-    outcomes = [converge.apply(session, role, sls, test=True, may_be_pending=READY) for role, sls in PREREQUISITES]
-    if pending := [line for outcome in outcomes for line in outcome.details]:
+    if pending := converge.apply(session, "all", "cephra.planned", test=True, may_be_pending=READY).details:
         listed = "".join(f"\n  {line}" for line in pending)
         raise CephraError(f"The cluster is not as planned. Run orch.prepare and orch.cluster, or orch.deploy:{listed}")

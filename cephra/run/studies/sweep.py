@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from cephra.drivers.point import Point
 from cephra.errors import CephraError, Problems
 from cephra.master.bus import Event
+from cephra.master.errand import Errand
 from cephra.plan.build import OVERHEAD_S
 from cephra.results import figures
 from cephra.run.measure import measuring
@@ -19,6 +20,8 @@ from cephra.run.measure.shortening import Shortener, Task
 from cephra.run.session import Session
 from cephra.run.signals import Interrupted
 
+POLLING_S = 0.1
+"""A state of the cluster is read a moment before the time that it bears."""
 LOST_IN_A_ROW = 3
 """So many given up one after the other have a cause that the next would meet too."""
 
@@ -45,6 +48,8 @@ class Sweep:
         self._tries: collections.Counter[Task] = collections.Counter()
         self._lost_in_a_row = 0
         self._shaken = False
+        self._flush: Errand | None = None
+        """It shortens the wait for Ceph's counters. If it fails, they come in their own time."""
         self.later_s = 0.0
         """The estimate for what the step measures after this sweep."""
 
@@ -80,9 +85,16 @@ class Sweep:
                 self._attempt(self._todo.popleft())
 
     def hear(self, event: Event) -> None:
-        """Verdicts come with time alone."""
+        self._conditions.sameness.hear(event)
+        if self._flush:
+            self._flush.hear(event)
+            if self._flush.answer:
+                self._flush = None
+                for attempt in self._pending:
+                    attempt.reported_at = time.time() + POLLING_S
 
     def tick(self) -> None:
+        self._conditions.sameness.tick()
         while self._pending and self._pending[0].is_due():
             attempt = self._pending.popleft()
             attempt.conclude()
@@ -97,11 +109,17 @@ class Sweep:
     def _await_verdicts(self) -> None:
         if not self._pending:
             return
-        self._session.progress.doing("waiting for Ceph's counters")
+        session, survey = self._session, self._session.survey
+        session.progress.doing("waiting for Ceph's counters")
+        arguments = {"fsid": survey.fsid, "osds": survey.measured_osds}
+        self._flush = Errand(session.fleet, survey.admin, "cephra_cluster.flush_stats", arguments, math.inf)
+        self._conditions.sameness.hurry()
         try:
-            self._session.fleet.wait(lambda: "pending" if self._pending else None, math.inf)
+            session.fleet.wait(lambda: "pending" if self._pending else None, math.inf)
         except CephraError:
             self._shaken = True
+        finally:
+            self._flush = None
 
     def _attempt(self, task: Task) -> None:
         self._tries[task] += 1
