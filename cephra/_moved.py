@@ -85,6 +85,7 @@ MOVED = {
     "report.bundle.load:to_read": "_compat.run:to_read",
     "report.bundle.load:write_limit": "_compat.run:write_limit",
     "report.charts": "report.html.charts",
+    "report.charts:LOGARITHMIC_FROM": "report.html.drawing:LOGARITHMIC_FROM",
     "report.compare": "report.model.compare",
     "report.compare:Point": "_compat.report:Row",
     "report.compare_text": "report.text.compare_text",

@@ -2,44 +2,29 @@
 
 from __future__ import annotations
 
-import io
 import math
 import statistics
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Literal, TypedDict
+from typing import Literal, TypedDict
 
 import matplotlib
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import MaxNLocator
 
 from cephra.diagnosis.curves import Curve, CurvePoint, Figure, is_large
 from cephra.plan.points import figure_name
+from cephra.report.html.drawing import COLOURS, PAPER, SLOW, STYLE, scale, svg
 from cephra.report.model.analysis import Workload
 from cephra.results.folder import Search
 from cephra.results.types import Result
 from cephra.tools.results import DIRECTIONS, both_ways
 
-COLOURS = ("#1f5fa8", "#d9730d", "#2b8a5e", "#8e4fb0", "#b03a48", "#0e8fa3")
-PAPER, SLOW = "#7a7f87", "#b03a48"
-LOGARITHMIC_FROM = 30
-"""An axis whose largest value is so many times its smallest."""
 CPU, TAIL = "CPU of the OSD hosts, %", "99th percentile, ms"
 MOST_SECONDS = 900
 """Of a longer timeline, each mark stands for several seconds and shows their worst latency."""
-STYLE: Any = {
-    **{"svg.fonttype": "none", "text.parse_math": False, "font.size": 9, "axes.formatter.use_mathtext": False},
-    **{"axes.spines.top": False, "axes.spines.right": False, "axes.edgecolor": "#9aa0a8", "legend.frameon": False},
-    **{
-        "axes.grid": True,
-        "grid.color": "#e6e8eb",
-        "axes.axisbelow": True,
-        "axes.titlesize": 10,
-        "axes.titlelocation": "left",
-    },
-}
 
 
 class _Style(TypedDict, total=False):
@@ -50,29 +35,6 @@ class _Style(TypedDict, total=False):
 
 
 Value = Callable[[CurvePoint], Figure | None]
-
-
-def _svg(canvas: Canvas, name: str) -> Markup:
-    text = io.StringIO()
-    with matplotlib.rc_context({"svg.hashsalt": name}):
-        canvas.savefig(text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    return Markup(text.getvalue()[text.getvalue().index("<svg") :])
-
-
-def _number(value: float, _: object = None) -> str:
-    return str(EngFormatter(sep="")(value)) if value >= 1000 else f"{value:g}"
-
-
-def _scale(axes: Axes, side: str, values: Sequence[float]) -> None:
-    axis, positive = getattr(axes, f"{side}axis"), [value for value in values if value > 0]
-    if positive and max(positive) > LOGARITHMIC_FROM * min(positive):
-        axes.set(**{f"{side}scale": "log", f"{side}lim": (min(positive) / 1.5, max(positive) * 1.5)})
-        axis.set_major_locator(LogLocator(subs=(1, 3) if max(positive) < 1000 * min(positive) else (1,)))
-        axis.set_minor_locator(NullLocator())
-    else:
-        axes.set(**{f"{side}lim": (0, 1.15 * max(positive, default=1))})
-        axis.set_major_locator(MaxNLocator(5))
-    axis.set_major_formatter(FuncFormatter(_number))
 
 
 def _times(figure: Figure | None, factor: float) -> Figure | None:
@@ -115,7 +77,7 @@ def _panel(axes: Axes, workload: Workload, x: Value, ys: Mapping[str, Value]) ->
                     if point is knee:
                         axes.plot(a, b, "o", markersize=11, markerfacecolor="none", color=style["color"])
     for side, values in zip("xy", zip(*seen, strict=True), strict=False):
-        _scale(axes, side, [each.mean for each in values])
+        scale(axes, side, [each.mean for each in values])
     return bool(seen)
 
 
@@ -163,7 +125,7 @@ def of_workload(workload: Workload) -> Markup:
     if any(curve.knee for curve, _ in _lines(workload)):
         keys += [Line2D([], [], color="black", marker="o", markersize=10, fillstyle="none", linestyle="", label="knee")]
     canvas.legend(handles=keys, loc="upper center", ncols=7, borderaxespad=0.1)
-    return _svg(canvas, workload.name)
+    return svg(canvas, workload.name)
 
 
 @matplotlib.rc_context(STYLE)
@@ -184,7 +146,7 @@ def of_baseline(groups: Mapping[str, Sequence[tuple[float, bool]]], name: str) -
         xlabel="% of the median; red is flagged as slow",
     )
     axes.set_yticks(range(len(groups)), list(groups))
-    return _svg(canvas, name)
+    return svg(canvas, name)
 
 
 @matplotlib.rc_context(STYLE)
@@ -195,11 +157,11 @@ def of_time(series: Mapping[str, Mapping[str, Sequence[tuple[float, float]]]]) -
     for axes, (title, lines) in zip(grid.flat, series.items(), strict=True):
         for colour, (name, values) in zip(COLOURS, sorted(lines.items()), strict=False):
             axes.plot(*zip(*values, strict=True), ".", markersize=3, color=colour, label=name)
-        _scale(axes, "y", [value for values in lines.values() for _, value in values])
+        scale(axes, "y", [value for values in lines.values() for _, value in values])
         axes.set(title=title, xlabel="seconds ago")
         axes.invert_xaxis()
         axes.legend(loc="best", markerscale=3, handletextpad=0, frameon=True, edgecolor="none")
-    return _svg(canvas, "live")
+    return svg(canvas, "live")
 
 
 @matplotlib.rc_context(STYLE)
@@ -218,15 +180,15 @@ def of_search(search: Search) -> Markup:
             axes.annotate(step["name"].rpartition(" ")[2], at, (-7, 3), textcoords="offset points", ha="right")
             if step["name"] == search["answer"]:
                 axes.plot(*at, "o", color=COLOURS[2], markersize=13, fillstyle="none")
-        _scale(axes, "x", rates)
-        _scale(axes, "y", [*waits, 1000 * limit])
+        scale(axes, "x", rates)
+        scale(axes, "y", [*waits, 1000 * limit])
         axes.set(title=f"Latency ({figure_name(key)}), ms", xlabel="IOPS")
     marks = {"within the limit": ("o", COLOURS[0]), "over it": ("o", SLOW), "run to confirm": ("D", "black")}
     keys = [Line2D([], [], marker=m, color=c, linestyle="", markersize=5, label=name) for name, (m, c) in marks.items()]
     keys += [Line2D([], [], marker="o", color=COLOURS[2], markersize=11, fillstyle="none", ls="", label="answer")]
     keys += [Line2D([], [], color=PAPER, linestyle="--", label="limit")]
     canvas.legend(handles=keys, loc="upper center", ncols=5, borderaxespad=0.1)
-    return _svg(canvas, search["name"])
+    return svg(canvas, search["name"])
 
 
 @matplotlib.rc_context(STYLE)
@@ -260,9 +222,9 @@ def of_failure(result: Result) -> Markup:
         axes.axvline(events["start"], color=PAPER, linestyle=":", linewidth=1.2, label="OSDs told to start")
         axes.plot(times, values, color=COLOURS[0], linewidth=1.3)
         known = [value for value in values if not math.isnan(value)]
-        _scale(axes, "y", known if title == TAIL else [max(known, default=0)])
+        scale(axes, "y", known if title == TAIL else [max(known, default=0)])
         axes.set(title=title)
     grid[-1].yaxis.set_major_locator(MaxNLocator(2, integer=True))
     grid[-1].set(xlabel="seconds since the stop", xlim=(times[0], times[-1]))
     canvas.legend(*grid[0].get_legend_handles_labels(), loc="upper center", ncols=3, borderaxespad=0.1)
-    return _svg(canvas, result["id"])
+    return svg(canvas, result["id"])

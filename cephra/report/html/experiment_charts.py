@@ -9,7 +9,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import MaxNLocator
 
-from cephra.report.html import charts
+from cephra.report.html import drawing
 from cephra.report.sections.experiment import NAMES
 from cephra.results import ranking
 from cephra.results.folder import Experiment
@@ -18,10 +18,10 @@ from cephra.results.types import Result
 MOST_ROWS, MOST_PANELS = 60, 12
 WIDEST = 2.0
 """An interval that reaches beyond three times the reference runs off the chart."""
-COLOURS = {"better": charts.COLOURS[2], "worse": charts.SLOW}
+COLOURS = {"better": drawing.COLOURS[2], "worse": drawing.SLOW}
 
 
-@matplotlib.rc_context(charts.STYLE)
+@matplotlib.rc_context(drawing.STYLE)
 def of_changes(experiment: Experiment) -> Markup:
     """Each variant against the first, with its interval: over all points, and at each."""
     first, key = next(iter(experiment["variants"])), experiment["rank_by"]
@@ -34,7 +34,7 @@ def of_changes(experiment: Experiment) -> Markup:
     canvas = Canvas(figsize=(9, 0.3 * len(rows) + 0.8), layout="constrained")
     axes = canvas.subplots()
     for row, (_, each) in enumerate(rows):
-        colour = COLOURS.get(each["verdict"], charts.PAPER)
+        colour = COLOURS.get(each["verdict"], drawing.PAPER)
         axes.plot([100 * (each["low"] or 0), 100 * (each["high"] or 0)], [row, row], color=colour, linewidth=2)
         axes.plot(100 * (each["change"] or 0), row, "o", color=colour)
     axes.axvline(0, color="black", linewidth=0.8)
@@ -43,10 +43,10 @@ def of_changes(experiment: Experiment) -> Markup:
     label = f"% change in {NAMES[key]} against {first}; grey shows no difference"
     axes.set(xlim=(max(left, -105), right), ylim=(len(rows) - 0.5, -0.5), xlabel=label)
     axes.set_yticks(range(len(rows)), [label for label, _ in rows])
-    return charts._svg(canvas, "changes")
+    return drawing.svg(canvas, "changes")
 
 
-@matplotlib.rc_context(charts.STYLE)
+@matplotlib.rc_context(drawing.STYLE)
 def of_rounds(experiment: Experiment, points: Sequence[Result]) -> Markup:
     """Every measurement, so that drift and outliers can be seen."""
     key, tests = experiment["rank_by"], experiment["tests"][:MOST_PANELS]
@@ -63,14 +63,14 @@ def of_rounds(experiment: Experiment, points: Sequence[Result]) -> Markup:
     for number, (test, series) in enumerate(values.items(), 1):
         axes = canvas.add_subplot(rows, columns, number)
         for name, found in series.items():
-            turn, index = divmod(names.index(name), len(charts.COLOURS))
-            colour, marker = charts.COLOURS[index], "os^vDP"[turn]
+            turn, index = divmod(names.index(name), len(drawing.COLOURS))
+            colour, marker = drawing.COLOURS[index], "os^vDP"[turn]
             (lines[name],) = axes.plot(
                 *zip(*sorted(found), strict=True), color=colour, marker=marker, markersize=4, linewidth=1
             )
-        charts._scale(axes, "y", [value for found in series.values() for _, value in found])
+        drawing.scale(axes, "y", [value for found in series.values() for _, value in found])
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.set(xlabel="round", ylabel="IOPS" if key == "iops" else f"{NAMES[key]}, ms")
         axes.set_title(test, fontsize=8)
     canvas.legend(list(lines.values()), list(lines), loc="outside upper center", ncols=8)
-    return charts._svg(canvas, "rounds")
+    return drawing.svg(canvas, "rounds")

@@ -11,7 +11,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure as Canvas
 
 from cephra.diagnosis.curves import is_large
-from cephra.report.html import charts, rendering
+from cephra.report.html import charts, drawing, rendering
 from cephra.report.html.page import MOST_CHARTS
 from cephra.report.model.analysis import Analysis, Workload
 from cephra.report.model.compare import Comparison
@@ -56,7 +56,7 @@ def trend(found: Trend) -> str:
     return rendering.templates().get_template("trend.html").render(found=found, words=trend_text, charts=drawn)
 
 
-@matplotlib.rc_context(charts.STYLE)
+@matplotlib.rc_context(drawing.STYLE)
 def _of_series(series: Sequence[Series], runs: Sequence[str], name: str) -> Markup:
     canvas = Canvas(figsize=(9, 2.7))
     margins = {"left": 0.06, "right": 0.98, "bottom": 0.18, "top": 0.88, "wspace": 0.18}
@@ -70,20 +70,20 @@ def _of_series(series: Sequence[Series], runs: Sequence[str], name: str) -> Mark
             title, factor = "MiB/s", each["point"].get("options", {}).get("range", each["point"]["block_size"]) / 2**20
         marks = each["marks"]
         at, means = [runs.index(mark["run"]) for mark in marks], [factor * mark["mean"] for mark in marks]
-        axes.step(at, [factor * mark["level"] for mark in marks], where="mid", color=charts.PAPER, linewidth=1)
+        axes.step(at, [factor * mark["level"] for mark in marks], where="mid", color=drawing.PAPER, linewidth=1)
         errors = [factor * (mark["ci95"] or 0) for mark in marks]
-        axes.errorbar(at, means, errors, fmt="o", markersize=3.5, elinewidth=0.8, color=charts.COLOURS[0])
+        axes.errorbar(at, means, errors, fmt="o", markersize=3.5, elinewidth=0.8, color=drawing.COLOURS[0])
         for shift in each["shifts"]:
             colour, x = (
-                charts.SLOW if shift["verdict"] == "worse" else charts.COLOURS[2],
+                drawing.SLOW if shift["verdict"] == "worse" else drawing.COLOURS[2],
                 runs.index(shift["run"]) - 0.5,
             )
             axes.axvline(x, color=colour, linestyle="--", linewidth=1)
             axes.annotate(
                 f"{shift['change']:+.0%}", (x, 0.05), (4, 0), ("data", "axes fraction"), "offset points", color=colour
             )
-        charts._scale(axes, "y", means)
+        drawing.scale(axes, "y", means)
         ticks = range(0, len(runs), math.ceil(len(runs) / MOST_TICKS))
         axes.set_xticks(ticks, [f"{runs[n][4:6]}-{runs[n][6:8]}" for n in ticks])
         axes.set(title=title, xlabel="runs, by month and day")
-    return charts._svg(canvas, name)
+    return drawing.svg(canvas, name)
