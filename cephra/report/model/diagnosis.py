@@ -147,7 +147,7 @@ def _lacking(analysis: Analysis, points: Sequence[Observed]) -> Iterator[str]:
         yield "This run has measured no Ceph point."
     elif not any(point.hosts for point in points):
         yield "This run has no evidence of single OSDs, drives and links. Earlier releases gathered none."
-    elif unwatched := [host for host in analysis.rig.osd_hosts if points and host not in analysis.survey.inventory]:
+    elif unwatched := [host for host in analysis.rig.osd_hosts if host not in analysis.survey.inventory]:
         yield f"No minion watched the CPU and drives of {some_of(unwatched)}. Name them in existing.hosts."
     yield from list(dict.fromkeys(error for point in points for error in point.errors))[:3]
     if points and not analysis.drives:

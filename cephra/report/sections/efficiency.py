@@ -9,6 +9,7 @@ from cephra.diagnosis.curves import CurvePoint
 from cephra.plan.differences import TOLERANCE, is_model
 from cephra.ra.sections.design import OwnHardware
 from cephra.report.model.analysis import Analysis
+from cephra.report.sections import why
 from cephra.report.text.layout import Table, tabulate
 from cephra.results import figures
 
@@ -71,9 +72,8 @@ def _endurance(analysis: Analysis, own: OwnHardware) -> float | None:
 
 def _writing(analysis: Analysis) -> Iterator[tuple[str, float, float]]:
     """Each headline that alone wrote data, with the bytes a second that the drives wrote, and that its clients did."""
-    diagnosed = [] if analysis.run["status"] == "running" else analysis.diagnosis["workloads"]
     # The counters at a point's two ends fit its window better than the samples do.
-    counted = {each["workload"]: each["written_per_byte"] for each in diagnosed}
+    counted = {each["workload"]: each["written_per_byte"] for each in why.diagnosed(analysis)}
     shared = {each["name"] for each in analysis.run["points"] if any(load["write"] for load in each.get("beside", ()))}
     for line in analysis.headlines:
         point = line.ours

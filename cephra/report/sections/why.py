@@ -7,7 +7,7 @@ from cephra.diagnosis.curves import Curve
 from cephra.diagnosis.findings import Finding
 from cephra.ra.units import counted
 from cephra.report.model.analysis import Analysis
-from cephra.report.model.diagnosis import place
+from cephra.report.model.diagnosis import WorkloadDiagnosis, place
 from cephra.report.text.layout import Table, tabulate
 from cephra.results import figures
 from cephra.results.folder import Accepted
@@ -46,11 +46,14 @@ def details(finding: Finding) -> list[tuple[str, str]]:
     return [(label, text) for label, text in said.items() if text]
 
 
-def bottleneck_of(analysis: Analysis, curve: Curve) -> str:
+def diagnosed(analysis: Analysis) -> list[WorkloadDiagnosis]:
     """While a run goes on its evidence is not read, as the page is drawn again after every point."""
+    return [] if analysis.run["status"] == "running" else analysis.diagnosis["workloads"]
+
+
+def bottleneck_of(analysis: Analysis, curve: Curve) -> str:
     limit = analysis.limit_of(curve)
-    diagnosed = [] if analysis.run["status"] == "running" else analysis.diagnosis["workloads"]
-    own = [each for each in diagnosed if each["point"] == curve.peak.test["name"]]
+    own = [each for each in diagnosed(analysis) if each["point"] == curve.peak.test["name"]]
     return own[0]["limited_by"] if own and own[0]["cause"] != "unclear" else limit.part
 
 
