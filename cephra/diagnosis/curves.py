@@ -56,6 +56,11 @@ class CurvePoint:
         return in_flight(self.test)
 
     @property
+    def directions(self) -> list[str]:
+        """Those whose mean latency is known."""
+        return [way for way in DIRECTIONS if (way, "lat_mean_s") in self.latency]
+
+    @property
     def lat_mean_s(self) -> float | None:
         """Of reads and writes together. Where a paper prints none, Little's law gives it."""
         shares = {

@@ -86,7 +86,7 @@ def of_workload(workload: Workload) -> Markup:
     first = workload.spots[0]
     large, gibibytes = is_large(first.test), max(s.bytes_per_s for s in workload.spots) >= 2**30
     unit = ("GiB/s" if gibibytes else "MiB/s") if large else "IOPS"
-    ways = {marker: way for marker, way in zip("os", DIRECTIONS, strict=True) if (way, "lat_mean_s") in first.latency}
+    ways = {marker: way for marker, way in zip("os", DIRECTIONS, strict=True) if way in first.directions}
     spots = [point for curve in workload.paper for point in curve.spots]
     tail = "lat_p9999_s" if any(key == "lat_p9999_s" for point in spots for _, key in point.latency) else "lat_p99_s"
 

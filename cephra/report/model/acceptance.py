@@ -16,7 +16,6 @@ from cephra.report.model.regression import Regression, Verdict
 from cephra.results import figures, iterations, record
 from cephra.results.folder import Acceptance
 from cephra.results.types import Result, Test
-from cephra.tools.results import DIRECTIONS
 
 MET, MISSED, UNJUDGED = "met", "missed", "cannot be judged"
 
@@ -140,7 +139,7 @@ def _against_paper(analysis: Analysis, threshold: Threshold, point: CurvePoint, 
 
 
 def _latencies(point: CurvePoint, key: str, limit: float) -> Iterator[tuple[bool | None, str]]:
-    ways = [way for way in DIRECTIONS if (way, "lat_mean_s") in point.latency]
+    ways = point.directions
     if not ways or any((way, key) not in point.latency for way in ways):
         yield None, f"the tool gives no {key}"
     for way in ways:

@@ -15,7 +15,7 @@ from cephra.report.sections import published, why
 from cephra.report.text.layout import Table, tabulate
 from cephra.results import figures
 from cephra.results.folder import Acceptance, Shown
-from cephra.tools.results import DIRECTIONS, LATENCIES
+from cephra.tools.results import LATENCIES
 
 
 def percent(share: float | None) -> str:
@@ -115,7 +115,7 @@ def points(analysis: Analysis, workload: Workload) -> Table:
             percent(point.iops.mean / theirs if theirs else None),
             percent(point.osd_cpu),
         ]
-        ways = [way for way in DIRECTIONS if (way, "lat_mean_s") in point.latency]
+        ways = point.directions
         for way in ways:
             found = [point.latency.get((way, key)) for key in LATENCIES]
             waits = [figures.latency(each.mean).removesuffix(" ms") if each else "" for each in found]
