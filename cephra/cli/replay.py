@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cephra.cli import chosen
 from cephra.cli.results import RunName
 from cephra.errors import CephraError
-from cephra.ra.catalog import Catalog
-from cephra.ra.resolve import Layer, file_layer, resolve
+from cephra.ra.resolve import Layer, resolve
 from cephra.results import record
 from cephra.workspace import Workspace
 
@@ -68,7 +68,7 @@ def _write(run: record.Run, target: Database) -> int:
 def _of_site(path: Path) -> Database | None:
     from cephra.metrics.influx import Database
 
-    return Database.of(resolve(file_layer(path), [], Catalog(path.parent)).settings.influxdb)
+    return Database.of(chosen.resolved(None, path, None).settings.influxdb)
 
 
 def _of_workspace(workspace: Workspace) -> Database | None:

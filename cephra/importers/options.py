@@ -10,11 +10,11 @@ from pathlib import Path
 from cephra.importers.imported import Imported, shown
 from cephra.plan.cluster import verdicts
 from cephra.ra.catalog import old_settings
+from cephra.ra.ceph_salt import NETWORKS
 from cephra.ra.sections.fields import CONTROL
 from cephra.tools.masking import is_secret
 
 LISTED_BY = "20.2.4"
-NETWORKS = {"public_network": "public", "cluster_network": "cluster"}
 
 
 def carry_option(imported: Imported, who: str, name: str, value: str, where: str) -> None:
