@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -62,7 +63,6 @@ def report(
     if pdf and (output or kind is not Format.HTML):
         raise CephraError("--pdf names its own file, and goes with neither --output nor --format.")
     found = record.find(Workspace.find().runs, run)
-    censor = Anonymous(Analysis(found)) if anonymous else str
     if kind is Format.HTML:
         publication = None
         if site:
@@ -70,9 +70,16 @@ def report(
             publication = page.Publication(
                 settings.report, Logo.of_site(settings.report, site.parent), settings.own_hardware
             )
-        text = page.Page(found, publication, censor).render()
+        # The censor is made from the page's own analysis, so the page looks it up only as it renders.
+        document = page.Page(found, publication, lambda said: censor(said))
+        censor: Callable[[str], str] = Anonymous(document.analysis()) if anonymous else str
+        text = document.render()
+    elif kind is Format.MARKDOWN:
+        text = export.as_markdown(analysis := Analysis(found))
+        text = Anonymous(analysis)(text) if anonymous else text
     else:
-        text = censor(export.as_csv(found.as_json()) if kind is Format.CSV else export.as_markdown(Analysis(found)))
+        text = export.as_csv(found.as_json())
+        text = Anonymous(Analysis(found))(text) if anonymous else text
     prefix = "anonymous-" if anonymous else ""
     if pdf:
         publish(paged.of(text), pdf, f"{prefix}report.pdf")
