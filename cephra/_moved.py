@@ -103,6 +103,7 @@ MOVED = {
     "report.page": "report.html.page",
     "report.plan_text": "report.text.plan_text",
     "report.published": "report.sections.published",
+    "report.published:TEST": "plan.published:TEST",
     "report.recent": "report.html.recent",
     "report.rig": "diagnosis.hardware",
     "report.rig:Rig": "diagnosis.hardware:Hardware",

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Final
 
-from cephra.plan.published import TEST, row_for
+from cephra.plan.published import row_for
 from cephra.results import figures
 from cephra.tools.results import Flows, by_direction
 
-__all__ = ["TEST", "headline", "row_for", "share"]
+__all__ = ["headline", "row_for", "share"]
 
 RATES: Final = ("iops", "bytes_per_s")
 
