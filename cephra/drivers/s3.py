@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from functools import partial
 
 from cephra.drivers import on_generator
-from cephra.drivers.data import Chore, DataSet, Fill, LoadHosts, Room, Script
+from cephra.drivers.data import SMALLEST, Chore, DataSet, Fill, LoadHosts, Room, Script
 from cephra.drivers.driver import Counts, Driver, InCounters, Verdict
 from cephra.drivers.point import Point
 from cephra.drivers.task import Request, Requests, Task
@@ -146,7 +146,7 @@ def _stock_of(point: Point) -> tuple[object, ...]:
 
 
 def _job(point: Point, room: Room) -> Job:
-    options, each = point.options, max(room.objects_size // point.clients // max(point.block_size, 4096), 1)
+    options, each = point.options, max(room.objects_size // point.clients // max(point.block_size, SMALLEST), 1)
     stock = each if _needs_stock(point) else 0
     return replace(
         on_generator.job("s3", point, _mix(point)),

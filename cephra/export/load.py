@@ -1,4 +1,4 @@
-"""The measurements: fio job files and rados bench command lines, in numbered steps for each load host."""
+"""The measurements: fio job files and the other tools' command lines, in numbered steps for each load host."""
 
 from __future__ import annotations
 
