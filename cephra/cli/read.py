@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from cephra.cli.plans import AsJson
+from cephra.drivers.point import figure_name
 from cephra.ra.units import rate_text
 from cephra.readers import tool_files
 from cephra.report.text import layout
@@ -40,7 +41,7 @@ def read(
 def _lines(result: tool_files.Reading) -> list[str]:
     parts = result["parts"]
     rows = [[str(number) * (len(parts) > 1), *row] for number, part in enumerate(parts, 1) for row in _rows(part)]
-    header = ("part", "", "", "clients", "IOPS", "throughput", "mean", "p50", "p95", "p99", "p99.9", "p99.99")
+    header = ("part", "", "", "clients", "IOPS", "throughput", *map(figure_name, LATENCIES))
     notes = dict.fromkeys(note for each in (result, *parts) for note in each["notes"])
     return [*layout.table(header, rows, left=3), *layout.listed("Notes", list(map(_printable, notes)))]
 

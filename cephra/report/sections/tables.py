@@ -5,6 +5,7 @@ from __future__ import annotations
 import statistics
 
 from cephra.diagnosis.curves import is_large
+from cephra.drivers.point import figure_name
 from cephra.plan.published import iops as paper_iops
 from cephra.plan.published import iops_in
 from cephra.ra.units import rate_text
@@ -126,9 +127,7 @@ def points(analysis: Analysis, workload: Workload) -> Table:
             first = [""] * len(first)
     unit = "throughput" if any(is_large(point.test) for point in workload.spots) else "IOPS"
     header = ("block", "clients", "depth", "n", unit, "95% CI", "paper", "share", "OSD CPU", "")
-    return tabulate(
-        (*header, *(f"{name}, ms" for name in ("mean", "p50", "p95", "p99", "p99.9", "p99.99"))), rows, left=0
-    )
+    return tabulate((*header, *(f"{figure_name(key)}, ms" for key in LATENCIES)), rows, left=0)
 
 
 def drives(analysis: Analysis) -> Table:
