@@ -176,8 +176,8 @@ def osd_hosts(fsid: str) -> dict[str, list[int]]:
         return restart.hosts(Ceph(fsid))
 
 
-def require_safe_to_stop(fsid: str, names: list[str]) -> bool:
-    """Fail unless Ceph says that all data stays available without these OSDs.
+def require_safe_to_stop(fsid: str, names: list[str], rebuilt_pool: str | None = None) -> bool:
+    """Fail unless Ceph says that all data stays available without these OSDs, and ``rebuilt_pool`` can be rebuilt.
 
     CLI Example::
 
@@ -185,6 +185,8 @@ def require_safe_to_stop(fsid: str, names: list[str]) -> bool:
     """
     with plainly():
         outage.require_safe(Ceph(fsid), names)
+        if rebuilt_pool:
+            outage.require_room_to_rebuild(Ceph(fsid), names, rebuilt_pool)
     return True
 
 
@@ -197,6 +199,42 @@ def stop_osds(fsid: str, names: list[str], at_most_s: int) -> bool:
     """
     with plainly(), Control(Path(__opts__["cachedir"], "cephra")).sole(OUTAGE):
         outage.stop(fsid, names, at_most_s)
+    return True
+
+
+def kill_osds(fsid: str, names: list[str], at_most_s: int) -> bool:
+    """Kill OSDs of this host outright, without asking Ceph. A timer starts them after ``at_most_s`` seconds.
+
+    CLI Example::
+
+        salt node2 cephra_cluster.kill_osds 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 '[osd.3]' 60
+    """
+    with plainly(), Control(Path(__opts__["cachedir"], "cephra")).sole(OUTAGE):
+        outage.stop(fsid, names, at_most_s, kill=True)
+    return True
+
+
+def mark_osds(fsid: str, names: list[str], out: bool) -> bool:
+    """Mark OSDs out, so that Ceph rebuilds their data on the others, or in again with the weight that they had.
+
+    CLI Example::
+
+        salt node1 cephra_cluster.mark_osds 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 '[osd.3]' out=False
+    """
+    with plainly():
+        Ceph(fsid).do("osd", "out" if out else "in", *names)
+    return True
+
+
+def use_mclock_profile(fsid: str, profile: str | None = None) -> bool:
+    """Give all OSDs an mClock profile until ``release``, or until this is called without one.
+
+    CLI Example::
+
+        salt node1 cephra_cluster.use_mclock_profile 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 high_recovery_ops
+    """
+    with plainly():
+        outage.use_profile(Ceph(fsid), profile)
     return True
 
 

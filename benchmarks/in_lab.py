@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +24,24 @@ def orchestration(stage: str, **settings: Any) -> list[str]:
     return [SALT_RUN, "state.orchestrate", f"orch.{stage}", f"pillar={json.dumps({'cephra': settings})}"]
 
 
+def one_workload(workload: dict[str, Any], benchmark: dict[str, Any]) -> dict[str, Any]:
+    """The settings of a new run of it."""
+    own = {"tool": "rbd", "block_size": "4KiB", **workload}
+    return {
+        "benchmark": {**benchmark, "workloads": {**dict.fromkeys(LAB_WORKLOADS), "own": own}},
+        "run": {"fresh": True},
+    }
+
+
 def sweep(workload: dict[str, Any], benchmark: dict[str, Any], **settings: Any) -> list[str]:
     """The command that runs this one workload."""
-    own = {"tool": "rbd", "block_size": "4KiB", **workload}
-    plan = {**benchmark, "workloads": {**dict.fromkeys(LAB_WORKLOADS), "own": own}}
-    return orchestration("benchmark", benchmark=plan, run={"fresh": True}, **settings)
+    return orchestration("benchmark", **one_workload(workload, benchmark), **settings)
+
+
+def timed(argv: list[str]) -> float:
+    started = time.monotonic()
+    carry_out(argv)
+    return time.monotonic() - started
 
 
 def carry_out(argv: list[str]) -> None:

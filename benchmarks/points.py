@@ -1,4 +1,6 @@
-"""The gap between points, the skew of their starts, and cephra's CPU on a load host. Run it after `make demo`.
+"""The gap between points, the skew of their starts, cephra's CPU, and a whole command.
+
+ Run it after `make demo`.
 
 .venv/bin/python benchmarks/points.py
 """
@@ -21,59 +23,85 @@ from cephra.node.inventory.host import read
 from cephra.tools import fio
 from cephra.tools.command import wait_until
 
-HOST, WATCHED_S = "node3", 45
+RAMP_S, WATCHED_S = 1, 62
+"""The second covers three renewals of the lease."""
 
 
 def gaps_and_skews() -> list[Row]:
-    workload = {"mode": "randwrite", "clients": 3, "queue_depth": list(range(1, 22))}
-    in_lab.carry_out(in_lab.sweep(workload, {"ramp": 0, "runtime": 3}))
+    workload = {"mode": "randwrite", "clients": 3, "queue_depth": list(range(1, 12))}
+    in_lab.carry_out(in_lab.sweep(workload, {"ramp": RAMP_S, "runtime": 2}))
     run = in_lab.latest()
     points = run["points"]
-    gaps = [b["started"] - a["ended"] - b["settle_s"] - b["drop_caches_s"] for a, b in itertools.pairwise(points)]
+    gaps = [b["started"] - a["ended"] for a, b in itertools.pairwise(points)]
     jobs = [[job for name in p["raw"] for job in fio.parse(Path(run["folder"], name).read_text())] for p in points]
     idle = [
-        min(job.started or 0 for job in later) - max((job.started or 0) + job.seconds for job in earlier)
+        min(job.started or 0 for job in later) - RAMP_S - max((job.started or 0) + job.seconds for job in earlier)
         for earlier, later in itertools.pairwise(jobs)
     ]
     return [
-        Row("gap between points, median (s)", statistics.median(gaps), most=1.5),
-        Row("gap between points, longest (s)", max(gaps), most=1.5),
-        Row("last I/O to first I/O, with fio's own start, median (s)", statistics.median(idle)),
+        Row("last I/O to first I/O, median (s)", statistics.median(idle), most=0.5),
+        Row("  cephra's part, from fio's exit to its start (s)", statistics.median(gaps)),
         Row("skew in releasing the clients, median (ms)", 1000 * statistics.median(p["start_skew_s"] for p in points)),
         Row("skew in releasing the clients, largest (ms)", 1000 * max(p["start_skew_s"] for p in points), most=10),
     ]
 
 
+def whole_command() -> list[Row]:
+    plan = {"ramp": 1, "runtime": 5, "only": in_lab.LAB_WORKLOADS[:3]}
+    seconds = in_lab.timed(in_lab.orchestration("benchmark", benchmark=plan, run={"fresh": True}))
+    return [Row("six points of 6 s, the whole command (s)", seconds, most=50)]
+
+
 def fio_processes() -> list[int]:
-    return [pid for pid in groups.processes(HOST) if read(Path(f"/proc/{pid}/comm")) == "fio"]
+    timed = (pid for pid in groups.processes() if "--time_based" in read(Path(f"/proc/{pid}/cmdline")))
+    return [pid for pid in timed if read(Path(f"/proc/{pid}/comm")) == "fio"]
 
 
-def minion_seconds(tool: int) -> float:
-    """CPU time of the minion's whole service, with the jobs that have come and gone, less that of fio."""
-    service = next(groups.folders(HOST)[0].glob("**/salt-minion.service/cpu.stat"))
-    user, system = map(int, read(Path(f"/proc/{tool}/stat")).rpartition(")")[2].split()[11:13])
-    return int(read(service).split()[1]) / 1e6 - (user + system) / os.sysconf("SC_CLK_TCK")
+def process_seconds(pid: int) -> float:
+    return sum(map(int, read(Path(f"/proc/{pid}/stat")).rpartition(")")[2].split()[11:13])) / os.sysconf("SC_CLK_TCK")
+
+
+def group_seconds(pattern: str) -> float:
+    """With the processes that have come and gone."""
+    return sum(int(read(path).split()[1]) / 1e6 for path in groups.folders()[0].glob(f"{pattern}/cpu.stat"))
+
+
+def seconds_so_far(conductor: int | None = None) -> dict[str, float]:
+    children = read(Path(f"/proc/{conductor}/task/{conductor}/children")).split()
+    return {
+        "the minions, less fio": group_seconds("node*/**/salt-minion.service")
+        - sum(map(process_seconds, fio_processes())),
+        "the master, with its reactor": group_seconds("master"),
+        "the conductor and the live page": sum(map(process_seconds, [conductor, *map(int, children)]))
+        if conductor
+        else 0,
+    }
+
+
+def percent_of_a_core(seconds: float, conductor: int | None = None) -> dict[str, float]:
+    before = seconds_so_far(conductor)
+    time.sleep(seconds)
+    return {part: 100 * (used - before[part]) / seconds for part, used in seconds_so_far(conductor).items()}
 
 
 def cpu() -> list[Row]:
-    workload = {"mode": "randrw", "read_percent": 70, "clients": 10, "queue_depth": 8}
-    plan = {"ramp": 0, "runtime": WATCHED_S + 15, "images": {"size": "16MiB"}}
-    conductor = subprocess.Popen(in_lab.sweep(workload, plan, roles={"client": [HOST]}), stdout=subprocess.DEVNULL)
-
-    def timed() -> list[int]:
-        return [pid for pid in fio_processes() if "--time_based" in read(Path(f"/proc/{pid}/cmdline"))]
-
-    if complaint := wait_until(lambda: None if timed() else "the point did not start", 300):
+    at_rest = percent_of_a_core(15)
+    workload = {"mode": "randread", "clients": 3, "queue_depth": 16}
+    conductor = subprocess.Popen(
+        in_lab.sweep(workload, {"ramp": 0, "runtime": WATCHED_S + 6}), stdout=subprocess.DEVNULL
+    )
+    if complaint := wait_until(lambda: None if fio_processes() else "the point did not start", 300):
         sys.exit(complaint)
-    time.sleep(5)
-    (tool,) = timed()
-    before = minion_seconds(tool)
-    time.sleep(WATCHED_S)
-    used = minion_seconds(tool) - before
+    time.sleep(3)
+    used = percent_of_a_core(WATCHED_S, conductor.pid)
     if conductor.wait():
         sys.exit("the run failed")
-    return [Row("CPU on a load host with ten jobs (% of a core)", 100 * used / WATCHED_S, most=5)]
+    return [
+        Row("CPU of cephra and Salt during a point (% of a core)", sum(used.values()), most=5),
+        *(Row(f"  {part}", share) for part, share in used.items()),
+        Row("  of all that, Salt's daemons take at rest", sum(at_rest.values())),
+    ]
 
 
 if __name__ == "__main__":
-    sys.exit(report(*gaps_and_skews(), *cpu()))
+    sys.exit(report(*gaps_and_skews(), *whole_command(), *cpu()))

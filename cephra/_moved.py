@@ -135,6 +135,7 @@ MOVED = {
     "run.account": "master.account",
     "run.attempt": "run.measure.attempt",
     "run.benchmark": "run.studies.benchmark",
+    "run.benchmark:PREREQUISITES": "_compat.run:PREREQUISITES",
     "run.benchmark:WAITED_FOR": "_compat.run:WAITED_FOR",
     "run.bracket": "run.studies.bracket",
     "run.bus": "master.bus",

@@ -15,6 +15,7 @@ from cephra.run.measure import load
 from cephra.run.session import Session
 
 OBJECT_MODES = rados.Rados.modes
+PREREQUISITES = (("all", "cephra.node"), ("admin", "cephra.ceph"), ("client", "cephra.client"))
 WAITED_FOR = "would wait for the cluster: "
 
 

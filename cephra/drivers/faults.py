@@ -20,3 +20,5 @@ FAULTS = {
     "osd": Fault(hits_whole_host=False),
     "host": Fault(hits_whole_host=True),
 }
+KILL = "cephra_cluster.kill_osds"
+"""In place of `inject`, with `failure.kill`."""

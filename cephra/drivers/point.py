@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypedDict
 
-from cephra.drivers.faults import FAULTS, Fault
+from cephra.drivers.faults import FAULTS, KILL, Fault
 from cephra.tools.generator.job import READS
 
-VERDICT_S = 9
-"""Ceph's counters lag by so much, unless set otherwise, and a search waits for them after each point."""
+VERDICT_S = 3
+"""The OSDs take about so long to report their counters when asked. A search waits for that after each point."""
 READING = ("read", "randread", *READS)
 """The modes that write nothing."""
 WITHOUT_DATA = ("trim", "randtrim", "head", "list", "delete", "mix")
@@ -46,13 +46,17 @@ class Outage:
     max_recovery_s: int
     after_s: int
     """How long the load goes on once the cluster is clean."""
+    kill: bool = False
+    rebuild: bool = False
+    mclock_profile: str | None = None
 
     @property
     def fault(self) -> Fault:
-        return FAULTS[self.stop]
+        return replace(FAULTS[self.stop], inject=KILL) if self.kill else FAULTS[self.stop]
 
     def __str__(self) -> str:
-        return f"osd.{self.osd}" if self.osd is not None else self.stop + (f":{self.host}" if self.host else "")
+        what = f"osd.{self.osd}" if self.osd is not None else self.stop + (f":{self.host}" if self.host else "")
+        return " ".join(filter(None, (what, self.kill and "kill", self.rebuild and "rebuild", self.mclock_profile)))
 
 
 class Options(TypedDict, total=False):

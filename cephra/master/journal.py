@@ -54,12 +54,13 @@ class StoppedOsds(Entry):
     minion: str
     names: list[str]
     repair: str = "cephra_cluster.start_osds"
+    marked_out: bool = False
 
     def minions(self) -> list[str]:
         return [self.admin, self.minion]
 
     def __str__(self) -> str:
-        return f"{', '.join(self.names)} may still be stopped"
+        return f"{', '.join(self.names)} may still be stopped" + (" and out" if self.marked_out else "")
 
 
 class ClusterSettings(Entry):

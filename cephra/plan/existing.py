@@ -19,6 +19,7 @@ from cephra.plan.shape import Shape
 from cephra.plan.survey import Network, Survey
 from cephra.ra.merge import merge
 from cephra.ra.schema import Layout, Networks, Pool, Settings, System
+from cephra.ra.sections.site import Liberty
 from cephra.ra.tree import Map
 from cephra.ra.units import parse_size, size_text
 from cephra.tools.masking import is_secret
@@ -98,8 +99,17 @@ def withheld(settings: Settings, survey: Survey | None) -> Iterator[Deviation]:
 def forbidden(settings: Settings) -> Iterator[str]:
     """What cannot be left out quietly, as it is the test itself."""
     for name, workload in settings.benchmark.workloads.items():
-        if workload.failure and settings.benchmark.runs(name) and "stop_osds" not in settings.existing.allow:
-            yield f"cephra.benchmark.workloads.{name}.failure: would stop OSDs, and this is {unless('stop_osds')}"
+        if not ((failure := workload.failure) and settings.benchmark.runs(name)):
+            continue
+        deeds: list[tuple[object, str, Liberty]] = [
+            (True, "stop OSDs", "stop_osds"),
+            (failure.kill, "kill OSDs", "kill_osds"),
+            (failure.rebuild, "mark OSDs out, which moves every pool's data", "mark_osds_out"),
+            (failure.mclock_profile, "change the mClock profile", "ceph_options"),
+        ]
+        for is_asked, deed, liberty in deeds:
+            if is_asked and liberty not in settings.existing.allow:
+                yield f"cephra.benchmark.workloads.{name}.failure: would {deed}, and this is {unless(liberty)}"
     if settings.places_gateways and "services" not in settings.existing.allow:
         yield f"cephra.s3_endpoint: is not set, so cephra would place gateways, and this is {unless('services')}"
     elif settings.places_gateways and not (settings.roles.rgw or settings.existing.hosts):

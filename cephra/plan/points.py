@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from cephra import drivers
@@ -48,8 +49,8 @@ def _points(settings: Settings, name: str) -> Iterator[Point]:
     driver, runtime = drivers.named(workload.tool), int(workload.runtime or plan.runtime)
     ramp = plan.ramp if workload.ramp is None else workload.ramp
     limit = Limit(asked.limits, asked.probes) if (asked := workload.latency_limit) else None
-    outage = _outage(workload, runtime)
-    for block_size, clients, depth in list(itertools.product(*_sweeps(plan, workload)))[-(plan.limits.points or 0) :]:
+    loads = list(itertools.product(*_sweeps(plan, workload)))[-(plan.limits.points or 0) :]
+    for (block_size, clients, depth), outage in itertools.product(loads, _outages(workload, runtime)):
         size = f" bs={block_size}" if len(workload.block_sizes) > 1 else ""
         point = Point(
             name=f"{name}{size} clients={clients} {limit or f'qd={depth}'}" + (f" stop={outage}" if outage else ""),
@@ -97,11 +98,12 @@ def _shortening(plan: Benchmark, workload: Workload) -> Shortening | None:
     return Shortening(int(rule.min_runtime), rule.precision / 100, rule.min_iterations, written, pilot)
 
 
-def _outage(workload: Workload, runtime: int) -> Outage | None:
+def _outages(workload: Workload, runtime: int) -> list[Outage | None]:
     if not (failure := workload.failure):
-        return None
-    down, after = int(failure.down or max(runtime, 10)), min(runtime, LONGEST_AFTER_S)
-    return Outage(failure.stop, failure.osd, failure.host, down, int(failure.max_recovery), after)
+        return [None]
+    times = int(failure.down or max(runtime, 10)), int(failure.max_recovery), min(runtime, LONGEST_AFTER_S)
+    outage = Outage(failure.stop, failure.osd, failure.host, *times, failure.kill, failure.rebuild)
+    return [replace(outage, mclock_profile=profile) for profile in failure.mclock_profile or ()] or [outage]
 
 
 def drive_tests(settings: Settings) -> dict[str, dict[str, Any]]:

@@ -26,7 +26,13 @@ class LatencyLimit(TypedDict):
     probes: int
 
 
-class Outage(TypedDict):
+class _Harder(TypedDict, total=False):
+    kill: bool
+    rebuild: bool
+    mclock_profile: str | None
+
+
+class Outage(_Harder):
     stop: str
     osd: int | None
     host: str | None
@@ -173,6 +179,8 @@ class PointKeys(LoadKeys, total=False):
     iteration: int
     variant: str
     build: int
+    trial: int
+    """Of the tuner's search."""
     settle_s: float
     drop_caches_s: float
     io_skew_s: float | None
@@ -191,6 +199,8 @@ class FailureKeys(TypedDict, total=False):
     stopped: Stopped
     events_s: dict[str, float]
     clean_s: float | None
+    redundant_s: float | None
+    """From the failure until all data has its copies again."""
     longest_pause_s: float | None
     phases: dict[str, Phase | None]
     timeline: Timeline

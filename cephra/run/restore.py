@@ -107,6 +107,8 @@ def record_what_is_left(recorder: Recorder, store: Store) -> None:
 def _start(fleet: Fleet, stopped: StoppedOsds) -> None:
     minion, names = stopped.minion, stopped.names
     fleet.call([minion], stopped.repair, UP_S, fsid=stopped.fsid, names=names)
+    if stopped.marked_out:
+        fleet.call([stopped.admin], "cephra_cluster.mark_osds", fsid=stopped.fsid, names=names, out=False)
 
     def absent() -> str:
         return ", ".join(name for name in _down(fleet, stopped.admin, stopped.fsid) if name in names)

@@ -5,7 +5,8 @@ import copy
 import random
 
 LAG_S = 9.0
-BOOT_S, RECOVERY_S = 3, 6
+BOOT_S, RECOVERY_S, REBUILD_S = 3, 6, 20
+PROFILE = "osd osd_mclock_profile"
 OSD_SIZE = 12 * 2**30
 
 
@@ -19,7 +20,7 @@ class Ceph:
         self.osd_hosts = {host: [number] for number, host in enumerate(hosts)}
         self.lives = {f"osd.{number}": 1 for number in range(len(hosts))}
         """The epoch in which each OSD came up; None while it is down."""
-        self.restarts_due = set()
+        self.restarts_due, self.out = set(), set()
         self.flags, self.options, self.pools, self.images = set(), {}, {}, {}
         self.objects = collections.Counter()
         """By pool and rados bench's run name."""
@@ -44,7 +45,7 @@ class Ceph:
 
     @property
     def is_clean(self):
-        return not self.down and self._clock.now >= self._clean_at
+        return self.out >= set(self.down) and self._clock.now >= self._clean_at
 
     def stop(self, names):
         self.lives |= dict.fromkeys(names)
@@ -57,6 +58,17 @@ class Ceph:
                 self.restarts_due.discard(name)
 
         self._clock.after(BOOT_S, boot)
+
+    def mark(self, names, out):
+        if (wanted := self.out | set(names) if out else self.out - set(names)) != self.out:
+            is_hurried = self.options.get(PROFILE) == "high_recovery_ops"
+            self.out, self._clean_at = wanted, self._clock.now + REBUILD_S / (2 if is_hurried else 1)
+
+    def use_profile(self, profile):
+        if profile:
+            self._borrowed.setdefault(PROFILE, self.options.get(PROFILE))
+        if PROFILE in self._borrowed:
+            self.set_option(PROFILE, profile or self._borrowed.pop(PROFILE))
 
     def set_option(self, key, value):
         """As a user would."""
@@ -131,4 +143,4 @@ class Ceph:
     def condition(self):
         """What a test must leave as it found it."""
         parts = {"flags": self.flags, "options": self.options, "pools": self.pools, "objects": +self.objects}
-        return copy.deepcopy({**parts, "down": self.down})
+        return copy.deepcopy({**parts, "down": self.down, "out": self.out})

@@ -224,7 +224,7 @@ class Minion:
         self._ceph.start(names[self.name])
         return True
 
-    def cephra_cluster__require_safe_to_stop(self, fsid, names):
+    def cephra_cluster__require_safe_to_stop(self, fsid, names, rebuilt_pool=None):
         if not self._ceph.can_spare_osds:
             raise Refusal(f"{', '.join(names)} stays up, as Ceph does not agree to stop it.")
         return True
@@ -234,6 +234,16 @@ class Minion:
         self._timer = timer = object()
         self._clock.after(at_most_s, lambda: self._timer is timer and self._ceph.start(names))
         self._ceph.stop(names)
+        return True
+
+    cephra_cluster__kill_osds = cephra_cluster__stop_osds
+
+    def cephra_cluster__mark_osds(self, fsid, names, out):
+        self._ceph.mark(names, out)
+        return True
+
+    def cephra_cluster__use_mclock_profile(self, fsid, profile=None):
+        self._ceph.use_profile(profile)
         return True
 
     def cephra_cluster__start_osds(self, fsid, names):

@@ -45,3 +45,35 @@ def test_after_a_crash_the_next_command_starts_the_osds(fleet, stage):
     assert fleet.condition() == before
     statuses = {"check": "interrupted", "abort": "aborted", "benchmark": "complete"}
     assert [run["status"] for run in fleet.runs()] == [statuses[stage]]
+
+
+REBUILD = {"stop": "osd", "down": 10, "kill": True, "rebuild": True}
+
+
+def test_a_rebuild_is_timed_under_each_profile_and_the_osd_is_back_in_the_end(fleet):
+    before, failure = fleet.condition(), {**REBUILD, "mclock_profile": ["Balanced", "high_recovery_ops"]}
+    said = fleet.succeeds("benchmark", only(lost={**FAILURE, "failure": failure}))
+    slow, quick = fleet.latest()["failures"]
+    assert [each["clean_s"] for each in (slow, quick)] == pytest.approx([20, 10], abs=1.5)
+    assert slow["redundant_s"] == pytest.approx(30, abs=1.5)
+    assert slow["phases"]["recovery"]["iops"] / slow["phases"]["before"]["iops"] == pytest.approx(0.5, abs=0.1)
+    assert "Killed osd.2 on node3, marked out 10s later" in said and "Recovery under each mClock profile" in said
+    assert "cephra_cluster.stop_osds" not in {job.function for job in fleet.jobs}
+    assert fleet.ceph.is_clean and fleet.condition() == before
+
+
+@pytest.mark.parametrize("cut", ["ctrl_c", "kill"])
+def test_an_osd_that_was_marked_out_and_the_profile_are_put_back(fleet, cut):
+    before = fleet.condition()
+    fleet.when(lambda: fleet.ceph.out, getattr(fleet, cut))
+    fleet.fails("benchmark", only(lost={**FAILURE, "failure": {**REBUILD, "mclock_profile": "high_client_ops"}}))
+    fleet.succeeds("check")
+    assert fleet.condition() == before
+
+
+def test_on_an_existing_cluster_each_deed_needs_its_own_consent(existing):
+    failure = {**REBUILD, "mclock_profile": "balanced"}
+    said = existing.fails(
+        "benchmark", {**only(lost={**FAILURE, "failure": failure}), "existing": {"allow": ["stop_osds"]}}
+    )
+    assert all(f"name {liberty} in" in said for liberty in ("kill_osds", "mark_osds_out", "ceph_options"))

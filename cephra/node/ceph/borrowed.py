@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from cephra.node.ceph.cli import Ceph
 
@@ -34,8 +34,11 @@ def borrow(ceph: Ceph, options: Mapping[str, str]) -> None:
         set_option(ceph, key, value)
 
 
-def give_back(ceph: Ceph) -> None:
+def give_back(ceph: Ceph, only: Collection[str] | None = None) -> None:
     if before := ceph.kept(NOTE):
-        for key, value in before.items():
-            set_option(ceph, key, value)
-        ceph.do("config-key", "rm", NOTE)
+        for key in [key for key in before if only is None or key in only]:
+            set_option(ceph, key, before.pop(key))
+        if before:
+            ceph.keep(NOTE, before)
+        else:
+            ceph.do("config-key", "rm", NOTE)

@@ -53,9 +53,9 @@ class Ceph:
             for words in commands:
                 self.do(*words)
 
-    def of_osds(self, numbers: Sequence[int], prefix: str) -> dict[int, Any]:
+    def of_osds(self, numbers: Sequence[int], prefix: str, **arguments: object) -> dict[int, Any]:
         """Each one's answer to `ceph tell`. One that gives none is left out."""
-        return _connection(self.fsid).of_osds(numbers, prefix)
+        return _connection(self.fsid).of_osds(numbers, prefix, **arguments)
 
     def get(self, *words: str, before_bootstrap: object = None) -> Any:
         """A command's JSON. A dry run on a bare node gets `before_bootstrap`, so it can list what would be made."""

@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
+import os
+import signal
 from collections.abc import Sequence
+from pathlib import Path
 
 from cephra.errors import CephraError
+from cephra.node.ceph import borrowed
+from cephra.node.ceph.build.restart import hosts as hosts_of
 from cephra.node.ceph.build.restart import units_of
 from cephra.node.ceph.cli import Ceph
-from cephra.tools.command import CommandError, last_lines, run
+from cephra.node.inventory.host import read
+from cephra.tools.command import CommandError, last_lines, run, wait_until
 
+PROFILE = "osd_mclock_profile"
 WAIT_S = 600
+MARGIN = 0.05
+"""Below the share at which Ceph warns."""
 
 
 def require_safe(ceph: Ceph, names: Sequence[str]) -> None:
@@ -20,11 +29,28 @@ def require_safe(ceph: Ceph, names: Sequence[str]) -> None:
         raise CephraError(f"{', '.join(names)} stays up, as Ceph does not agree to stop it. {said}") from None
 
 
+def require_room_to_rebuild(ceph: Ceph, names: Sequence[str], pool: str) -> None:
+    """Without these OSDs, the pool must still find a host for each copy, and no OSD may come near full."""
+    lost = {int(name.removeprefix("osd.")) for name in names}
+    hosts = {host: set(numbers) for host, numbers in hosts_of(ceph).items()}
+    osds = {osd["id"]: osd for osd in ceph.get("osd", "df")["nodes"] if osd["reweight"] and osd["kb"]}
+    kept = osds.keys() - lost
+    width, left = ceph.get("osd", "pool", "get", pool, "size")["size"], sum(bool(own & kept) for own in hosts.values())
+    if left < width:
+        raise CephraError(f"pool {pool} needs {width} hosts, and without {', '.join(names)} only {left} have OSDs")
+    # With no host to spare, all that was lost goes to the other OSDs of its own host.
+    heirs = kept if left > width else next(own & kept for own in hosts.values() if own & lost) or kept
+    moved = sum(osds[number]["kb_used"] for number in lost & osds.keys()) / sum(osds[number]["kb"] for number in heirs)
+    share = max(osds[number]["kb_used"] / osds[number]["kb"] for number in heirs) + moved
+    if share > ceph.get("osd", "dump")["nearfull_ratio"] - MARGIN:
+        raise CephraError(f"a rebuild of {', '.join(names)} would fill other OSDs to {share:.0%}. Use less test data")
+
+
 def _timer(fsid: str) -> str:
     return f"cephra-start-osds-{fsid}"
 
 
-def stop(fsid: str, names: Sequence[str], at_most_s: int) -> None:
+def stop(fsid: str, names: Sequence[str], at_most_s: int, kill: bool = False) -> None:
     units = units_of(fsid, names)
     if idle := [unit for unit in units if run(["systemctl", "is-active", unit], check=False).status]:
         raise CephraError(f"{idle[0]} does not run here. Only OSDs that cephadm deployed can be stopped")
@@ -32,10 +58,22 @@ def stop(fsid: str, names: Sequence[str], at_most_s: int) -> None:
     # cephadm's units give up after five starts in half an hour.
     run(["systemctl", "reset-failed", *units], check=False)
     timer = [f"--unit={_timer(fsid)}", f"--on-active={int(at_most_s)}", "--timer-property=AccuracySec=1", "--collect"]
+    doomed = [_process(fsid, name) for name in names if kill]
     run(["systemd-run", *timer, "systemctl", "start", *units])
+    for pid in doomed:
+        os.kill(pid, signal.SIGKILL)
+    # Also after a kill, or systemd would start them again in ten seconds.
     run(["systemctl", "stop", *units], timeout=WAIT_S)
     # If a unit counted as failed, cephadm would raise a health warning that outlasts the test.
     run(["systemctl", "reset-failed", *units], check=False)
+
+
+def _process(fsid: str, name: str) -> int:
+    """Its container has the OSD's folder mounted, which tells it from another cluster's OSD of that number."""
+    for entry in Path("/proc").glob("[0-9]*"):
+        if read(entry / "comm") == "ceph-osd" and f"/{fsid}/{name} " in read(entry / "mountinfo"):
+            return int(entry.name)
+    raise CephraError(f"{name} has no process here")
 
 
 def start(fsid: str, names: Sequence[str]) -> None:
@@ -48,3 +86,22 @@ def start(fsid: str, names: Sequence[str]) -> None:
 
 def _disarm(fsid: str) -> None:
     run(["systemctl", "stop", f"{_timer(fsid)}.timer"], check=False)
+
+
+def use_profile(ceph: Ceph, profile: str | None) -> None:
+    """Borrow an mClock profile for all OSDs that are up, or with None give it back."""
+    if profile is None:
+        borrowed.give_back(ceph, [f"osd {PROFILE}"])
+        return
+    numbers = [osd["osd"] for osd in ceph.get("osd", "info") if osd["up"]]
+
+    def unless(option: str, value: str) -> str | None:
+        found = ceph.of_osds(numbers, "config get", var=option)
+        odd = next((number for number in numbers if found.get(number, {}).get(option) != value), None)
+        return None if odd is None else f"osd.{odd} runs with {option} {found.get(odd, {}).get(option)}, not {value}"
+
+    if complaint := unless("osd_op_queue", "mclock_scheduler"):
+        raise CephraError(complaint)
+    borrowed.borrow(ceph, {f"osd {PROFILE}": profile})
+    if complaint := wait_until(lambda: unless(PROFILE, profile), 15, 0.2):
+        raise CephraError(f"{complaint}: a more specific setting outranks the test's")

@@ -92,10 +92,11 @@ class OsdReading:
         osds.connect()
         self._osds, self._began = osds, time.monotonic()
         self._before = {number: flat(dump) for number, dump in osds.ask("perf dump").items()}
+        self._diffs = osds.ask("config diff")  # at this end, as it is costly and the load may still be in its ramp
 
     def since(self) -> Iterator[Evidence]:
         seconds = time.monotonic() - self._began
-        dumps, diffs = self._osds.ask("perf dump"), self._osds.ask("config diff")
+        dumps, diffs = self._osds.ask("perf dump"), self._diffs
         found = [
             (f"osd.{n}", describe(self._before[n], flat(dump), seconds, self._osds.described[n], diffs.get(n)))
             for n, dump in dumps.items()

@@ -36,6 +36,8 @@ Liberty = Literal[
     "drive_baseline",
     "osd_baseline",
     "stop_osds",
+    "kill_osds",
+    "mark_osds_out",
     "services",
 ]
 DISTRIBUTION = "distribution"

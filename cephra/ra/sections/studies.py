@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field, model_validator
 
 from cephra.drivers.faults import FAULTS
-from cephra.ra.sections.fields import AnyCase, Count, Percent, Runtime, Section, Size, Text, Time, Whole, one_of
+from cephra.ra.sections.fields import AnyCase, Count, Percent, Runtime, Section, Size, Sweep, Text, Time, Whole, one_of
 
 
 class UntilSteady(Section):
@@ -58,12 +58,15 @@ class LatencyLimit(Section):
         return self
 
 
+MclockProfile = Literal["high_client_ops", "balanced", "high_recovery_ops"]
+
+
 def _osd_number(value: object) -> object:
     return value.strip().lower().removeprefix("osd.") if isinstance(value, str) else value
 
 
 class Failure(Section):
-    """Stops OSDs in the middle of each point, starts them again, and keeps up the load until the cluster is clean."""
+    """Stops OSDs in the middle of each point, and keeps up the load until the cluster has recovered."""
 
     stop: Annotated[str, AnyCase, one_of(FAULTS)] = Field(json_schema_extra={"enum": list(FAULTS)})
     """One OSD, or all OSDs of one host."""
@@ -74,7 +77,13 @@ class Failure(Section):
     down: Annotated[Runtime, Field(ge=10)] | None = None
     """How long they stay stopped, at least 10 s. By default, the workload's `runtime`."""
     max_recovery: Annotated[Runtime, Field(ge=10)] = 1800
-    """The longest that the load waits for the cluster to become clean, once they are started."""
+    """The longest that the load waits for the cluster to become clean, once they are started or marked out."""
+    kill: bool = False
+    """Kills their processes outright, as a crash would. By default they are shut down in good order."""
+    rebuild: bool = False
+    """After `down`, marks them out in place of starting them, so that Ceph rebuilds their data on the other OSDs."""
+    mclock_profile: Sweep[Annotated[MclockProfile, AnyCase]] | None = None
+    """Of all OSDs during the test. A list is swept. By default, the cluster's own."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Failure:

@@ -212,14 +212,15 @@ def of_failure(result: Result) -> Markup:
     canvas = Canvas(figsize=(9, 5.6))
     margins = {"left": 0.06, "right": 0.98, "bottom": 0.09, "top": 0.9, "hspace": 0.32, "height_ratios": (3, 3, 1.5)}
     grid = canvas.subplots(3, 1, sharex=True, gridspec_kw=margins)
+    told, mended, label = ("out", "out", "marked out") if "out" in events else ("start", "up", "told to start")
     spans = {
-        "degraded": (0, events["up"], SLOW),
-        "recovery": (events["up"], events.get("clean", times[-1]), COLOURS[1]),
+        "degraded": (0, events[mended], SLOW),
+        "recovery": (events[mended], events.get("clean", times[-1]), COLOURS[1]),
     }
     for axes, (title, values) in zip(grid, panels.items(), strict=True):
         for name, (first, last, colour) in spans.items():
             axes.axvspan(first, last, color=colour, alpha=0.12, linewidth=0, label=name)
-        axes.axvline(events["start"], color=PAPER, linestyle=":", linewidth=1.2, label="OSDs told to start")
+        axes.axvline(events[told], color=PAPER, linestyle=":", linewidth=1.2, label=f"OSDs {label}")
         axes.plot(times, values, color=COLOURS[0], linewidth=1.3)
         known = [value for value in values if not math.isnan(value)]
         scale(axes, "y", known if title == TAIL else [max(known, default=0)])

@@ -16,6 +16,7 @@ def follow(folder: Path) -> None:
     # Before the imports, which take a second: the master may share its processors with the load.
     with contextlib.suppress(OSError):
         os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+        Path("/proc/self/autogroup").write_text("19")  # the kernel may share processors by session first
     # Whatever it prints, the conductor shows as a fault.
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)

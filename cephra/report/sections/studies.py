@@ -45,6 +45,7 @@ def sections(run: Shown) -> Iterator[tuple[str, list[Part]]]:
         ("Latencies in detail", list(_parts(run))),
         ("Loads at the same time", list(_beside(run))),
         ("Under failure", [_failure(each, run) for each in run.get("failures", ()) if each["valid"]]),
+        ("Recovery under each mClock profile", list(_profiles(run))),
         ("Early ends", list(_early_ends(run))),
     ):
         if parts:
@@ -158,15 +159,20 @@ def _failure(result: Result, run: Shown) -> Part:
         rates = figures.count(phase["iops"]), share, figures.count(phase["lowest_iops"])
         mean = figures.latency(both_ways(phase).get("lat_mean_s"))
         rows.append([name, time_text(phase["seconds"]), *rates, mean, *tails])
+    failure = result["failure"]
+    assert failure
     if result["clean_s"] is None:
-        assert result["failure"]
-        clean = f"NOT clean within {time_text(result['failure']['max_recovery_s'])}"
+        clean = f"NOT clean within {time_text(failure['max_recovery_s'])}"
     else:
         clean = f"clean after {time_text(round(result['clean_s']))}"
-    text = (
-        f"Stopped {', '.join(stopped['osds'])} on {stopped['host']} for {time_text(round(events['start']))}. "
-        f"From the order to start: up after {time_text(round(events['up'] - events['start']))}, {clean}."
-    )
+    text = f"{'Killed' if failure.get('kill') else 'Stopped'} {', '.join(stopped['osds'])} on {stopped['host']}"
+    if "out" in events:
+        text += f", marked out {time_text(round(events['out']))} later. From then: {clean}."
+    else:
+        text += f" for {time_text(round(events['start']))}. "
+        text += f"From the order to start: up after {time_text(round(events['up'] - events['start']))}, {clean}."
+    if redundant_s := result.get("redundant_s"):
+        text += f" Data lacked copies for {time_text(round(redundant_s))}."
     if (result["longest_pause_s"] or 0) > PAUSE_S:
         text += f" A load host completed no I/O for {result['longest_pause_s']:.0f} s."
     if rate := result["rate_iops"]:
@@ -174,6 +180,21 @@ def _failure(result: Result, run: Shown) -> Part:
     tails = [f"{way} {name}" for way in DIRECTIONS for name in ("p99", "p99.9")]
     header = ("phase", "time", "IOPS", "of before", "worst second", "mean", *tails)
     return Part(title(result, run["failures"]), text, header, rows, 1)
+
+
+def _profiles(run: Shown) -> Iterator[Part]:
+    """The tests that differ in nothing else, side by side."""
+    tables: dict[str, list[list[str]]] = {}
+    for each in iterations.valid(run.get("failures", ())):
+        if profile := each["failure"] and each["failure"].get("mclock_profile"):
+            before, during, clean_s = each["phases"]["before"], each["phases"]["recovery"], each["clean_s"]
+            row = [profile, str(each["iteration"]), "never" if clean_s is None else time_text(round(clean_s))]
+            if before and before["iops"] and during:
+                tail = max((flow["lat_p99_s"] or 0 for flow in by_direction(during).values()), default=None)
+                row += [figures.count(during["iops"]), f"{during['iops'] / before['iops']:.0%}", figures.latency(tail)]
+            tables.setdefault(each["name"].removesuffix(f" {profile}"), []).append([*row, "", "", ""][:6])
+    header = ("profile", "iteration", "clean after", "IOPS meanwhile", "of before", "p99 meanwhile")
+    return (Part(name, "", header, rows, 1) for name, rows in tables.items())
 
 
 def _early_ends(run: Shown) -> Iterator[Part]:

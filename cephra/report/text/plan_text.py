@@ -174,7 +174,8 @@ def _method(point: Point) -> str:
         unnamed = "all OSDs" if outage.fault.hits_whole_host else "an OSD"
         what = f"osd.{outage.osd}" if outage.osd is not None else unnamed
         where = "" if outage.osd is not None else f" on {outage.host or 'the last OSD host'}"
-        found.append(f"STOPS {what}{where} for {time_text(outage.down_s)}")
+        found.append(f"{'KILLS' if outage.kill else 'STOPS'} {what}{where} for {time_text(outage.down_s)}")
+        found += ["then has Ceph REBUILD the data on the other OSDs"] if outage.rebuild else []
     return "; ".join(found)
 
 

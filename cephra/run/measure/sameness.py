@@ -105,6 +105,14 @@ class Sameness:
             [f"since the run's first point, Ceph has tuned itself: {resume.some([*found.values()])}"] if found else []
         )
 
+    def expect_this(self) -> None:
+        """The test itself has just changed the cluster, for the one point that follows."""
+        self._before = self._look()
+
+    def look_anew(self) -> None:
+        """The test has undone its change."""
+        self._last = None
+
     def check(self) -> Check:
         """After a point."""
         assert self._before

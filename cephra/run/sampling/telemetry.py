@@ -22,7 +22,9 @@ from cephra.run.sampling.window import Window
 from cephra.tools import signing
 
 LEASES = 3
-"""Hosts end their load after so many renewals were due and did not come."""
+"""Hosts end their load when the conductor has been silent for so many times the fleet's patience."""
+RENEWAL = 0.46
+"""Of a lease, so that one renewal may be lost."""
 LONGEST_GAP = 120
 HISTORY_S = 60
 SMALL_HOST, BATCH_S = 4, 3
@@ -123,7 +125,7 @@ class Telemetry:
         if now - self._flushed >= (window.batch_s if now < window.last else 1) + STRAGGLER_S:
             self._pass_on(now)
         # Not around a start: each job that a minion takes costs it a fork.
-        due = now - self._renewed > (2 if self._missing else self._fleet.patience)
+        due = now - self._renewed > (2 if self._missing else RENEWAL * self.lease_s)
         if due and (now > self._windows[-1].begun + 0.5 or now - self._renewed > 2 * self._fleet.patience):
             self._renew(now)
 

@@ -24,7 +24,6 @@ STUDIES = [
     failure.STUDY,
 ]
 """In the order in which they run. Failure tests stay last, as they leave OSDs with cold caches."""
-PREREQUISITES = (("all", "cephra.node"), ("admin", "cephra.ceph"), ("client", "cephra.client"))
 READY = "cephra cluster ready"
 """The state that waits for health. A cluster that is only recovering is no reason to refuse: each point waits."""
 

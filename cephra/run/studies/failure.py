@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+from collections.abc import Iterator
 from functools import partial
 
 from cephra.drivers.point import Point
@@ -44,7 +45,7 @@ def measure(session: Session, conditions: Conditions, point: Point, iteration: i
     victims = outage.victims(session, point)
     conditions.await_health()
     try:
-        _require_safe(session, victims)
+        _require_safe(session, victims, point)
     except CephraError as error:
         return [f"{point.name}: {error}"]
     lost = []
@@ -60,9 +61,25 @@ def measure(session: Session, conditions: Conditions, point: Point, iteration: i
     return lost
 
 
-def _require_safe(session: Session, victims: outage.Victims) -> None:
-    survey = session.survey
-    session.fleet.call([survey.admin], "cephra_cluster.require_safe_to_stop", fsid=survey.fsid, names=victims.names)
+def _require_safe(session: Session, victims: outage.Victims, point: Point) -> None:
+    rebuilt = point.pool if point.failure and point.failure.rebuild else None
+    session.on_admin("require_safe_to_stop", names=victims.names, rebuilt_pool=rebuilt)
+
+
+@contextlib.contextmanager
+def _under_profile(session: Session, conditions: Conditions, profile: str | None) -> Iterator[None]:
+    """The step's end gives the profile back in any case."""
+    if not profile:
+        yield
+        return
+    try:
+        session.on_admin("use_mclock_profile", profile=profile)
+        conditions.sameness.expect_this()
+        yield
+    finally:
+        with contextlib.suppress(CephraError):
+            session.on_admin("use_mclock_profile")
+        conditions.sameness.look_anew()
 
 
 def _attempt(
@@ -73,27 +90,42 @@ def _attempt(
     conditions.recheck()
     longest = point.runtime_s + point.failure.down_s + point.failure.max_recovery_s + point.failure.after_s + SPARE_S
     requests, before = conditions.establish(dataclasses.replace(point, runtime_s=longest))
-    survey = session.survey
-    session.store.journal.write(StoppedOsds(survey.fsid, survey.admin, *victims, point.failure.fault.repair))
+    with _under_profile(session, conditions, point.failure.mclock_profile):
+        course, measured = _under_load(session, conditions, point, victims, requests, longest)
+        # If that fails now, the result is still worth keeping, and the caller tries again.
+        with contextlib.suppress(CephraError):
+            restore.start_osds(session.fleet, session.store)
+        result = _result(point, victims, course, measured, conditions, before["notes"])
+    return {"iteration": iteration, **before, **result}, measured.files()
+
+
+def _under_load(
+    session: Session,
+    conditions: Conditions,
+    point: Point,
+    victims: outage.Victims,
+    requests: load.Requests,
+    most_s: int,
+) -> tuple[outage.Course, load.Load]:
+    assert session.telemetry and point.failure
+    survey, failure = session.survey, point.failure
+    if failure.rebuild:  # again, now that the test's data is written
+        _require_safe(session, victims, point)
+    session.store.journal.write(StoppedOsds(survey.fsid, survey.admin, *victims, failure.fault.repair, failure.rebuild))
     course = outage.Course(session, point, victims, conditions.lag_s)
-    assert session.telemetry
     guard = space.Guard(session.telemetry.cluster, point.writes)
 
     def reason_to_stop(start: float) -> str | None:
         return course.reason_to_stop(start) or guard.reason_to_stop(start)
 
     with session.fleet.serving(course):
-        seconds, ramp_s = point.ramp_s + longest, point.ramp_s
+        seconds, ramp_s = point.ramp_s + most_s, point.ramp_s
         measured = load.run(
             session, point.name, requests, seconds, ramp_s, reason_to_stop, None, course.enough, point.runtime_s
         )
     if guard.too_full:
         raise guard.too_full
-    # If that fails now, the result is still worth keeping, and the caller tries again.
-    with contextlib.suppress(CephraError):
-        restore.start_osds(session.fleet, session.store)
-    result = _result(point, victims, course, measured, conditions, before["notes"])
-    return {"iteration": iteration, **before, **result}, measured.files()
+    return course, measured
 
 
 def _result(
@@ -127,7 +159,8 @@ def _result(
         "use": measured.window.means(),
         "stopped": {"host": victims.minion, "osds": victims.names, "at": times.get("stop")},
         "events_s": {event: at - zero for event, at in times.items()},
-        "clean_s": times["clean"] - times["start"] if {"clean", "start"} <= times.keys() else None,
+        "clean_s": times["clean"] - times.get("out", times.get("start", zero)) if "clean" in times else None,
+        "redundant_s": times["clean"] - zero if "clean" in times else None,
         "longest_pause_s": max((output.stalled_s for output in measured.outputs), default=None),
         "phases": phases.of(course.seconds, times),
         "timeline": phases.timeline(course.seconds, course.unclean, zero),
@@ -137,9 +170,10 @@ def _result(
 
 def _text(result: Result) -> str:
     rates = [f"{figures.count(phase['iops'])} {name}" for name, phase in result["phases"].items() if phase]
+    assert result["failure"]
+    since = "the rebuild's start" if result["failure"].get("rebuild") else "the start"
     if result["clean_s"] is None:
-        assert result["failure"]
-        ending = f"NOT clean within {time_text(result['failure']['max_recovery_s'])} of the start"
+        ending = f"NOT clean within {time_text(result['failure']['max_recovery_s'])} of {since}"
     else:
-        ending = f"clean {time_text(round(result['clean_s']))} after the start"
+        ending = f"clean {time_text(round(result['clean_s']))} after {since}"
     return f"IOPS {', '.join(rates).replace('recovery', 'in recovery')}; {ending}"

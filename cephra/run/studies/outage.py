@@ -1,7 +1,8 @@
-"""The course of one failure, while its load runs: ask Ceph, stop the OSDs, start them, and see the cluster clean."""
+"""The course of one failure, under load: ask Ceph, stop the OSDs, start them or mark them out, and see it clean."""
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from cephra.drivers.point import Point
 from cephra.errors import CephraError
 from cephra.master.bus import Event
-from cephra.master.fleet import Answers
+from cephra.master.errand import Errand
 from cephra.node.ceph.counters import ClusterState
 from cephra.plan import roles
 from cephra.run.measure import checks
@@ -27,14 +28,6 @@ TIMER_S = 120
 class Victims(NamedTuple):
     minion: str
     names: list[str]
-
-
-class _Job(NamedTuple):
-    jid: str
-    minion: str
-    function: str
-    due: float
-    then: Callable[[], None]
 
 
 def victims(session: Session, point: Point) -> Victims:
@@ -64,13 +57,18 @@ class Course:
         assert session.telemetry and point.failure
         self.seconds: list[Second] = []
         self.times: dict[str, float] = {}
-        """When the OSDs were told to `stop` and to `start`, and seen `down` and `up`; and the cluster `clean`."""
+        """When the OSDs were told to `stop` and to `start`, and seen `down` and `up`; and the cluster `clean`.
+
+        In a rebuild they are marked `out`, in place of `start` and `up`.
+        """
         self.unclean: dict[int, int] = {}
         """How many of the pool's placement groups, at each second."""
         self.fault: str | None = None
         self._session, self._point, self._outage, self._victims = session, point, point.failure, victims
         self._states, self._lag_s = session.telemetry.cluster, lag_s
-        self._job: _Job | None = None
+        self._job: tuple[Errand, Callable[[], None]] | None = None
+        """With what follows it."""
+        self._mending, self._mended = ("out", "out") if point.failure.rebuild else ("start", "up")
         self._asked, self._start_due, self._clean_since, self._seen = False, 0.0, 0.0, time.time()
 
     def enough(self, second: Second) -> bool:
@@ -81,7 +79,7 @@ class Course:
             self._tell(self._session.survey.admin, "cephra_cluster.require_safe_to_stop", self._stop)
         if "clean" in self.times:
             return second.at >= self.times["clean"] + self._outage.after_s
-        return "start" in self.times and second.at >= self.times["start"] + self._outage.max_recovery_s + self._lag_s
+        return second.at >= self.times.get(self._mending, math.inf) + self._outage.max_recovery_s + self._lag_s
 
     def reason_to_stop(self, start: float) -> str | None:
         return self.fault
@@ -89,32 +87,41 @@ class Course:
     doomed = reason_to_stop  # its released name
 
     def hear(self, event: Event) -> None:
-        if (job := self._job) and event.tag == f"salt/job/{job.jid}/ret/{job.minion}" and event.minion == job.minion:
-            self._job = None
-            self._session.fleet.take_return(job.jid, job.function, event, answers := Answers())
-            if problems := answers.problems():
-                self._fail(problems[0])
+        if self._job:
+            self._job[0].hear(event)
+            self._follow_job()
+
+    def _follow_job(self) -> None:
+        if self._job and self._job[0].is_over:
+            (errand, then), self._job = self._job, None
+            if errand.fault:
+                self._fail(errand.fault)
             elif not self.fault:
-                job.then()
+                then()
 
     def tick(self) -> None:
-        now = time.time()
+        now, names = time.time(), ", ".join(self._victims.names)
         for state in [state for state in self._states if state["time"] > self._seen]:
             self._see(state)
-        if self._job and now > self._job.due:
-            self._fail(f"{self._job.minion}: no answer to {self._job.function} within {ANSWER_S} s")
-        elif self._start_due and now >= self._start_due and not self.fault:
-            self._start_due = 0
-            self._note("start", now, f"starting {', '.join(self._victims.names)}")
+        self._follow_job()
+        if not self._start_due or now < self._start_due or self.fault:
+            return
+        self._start_due = 0
+        if self._outage.rebuild:
+            self._note("out", now, f"marking {names} out")
+            self._tell(self._session.survey.admin, "cephra_cluster.mark_osds", lambda: None, out=True)
+        else:
+            self._note("start", now, f"starting {names}")
             self._tell(self._victims.minion, self._outage.fault.repair, lambda: None)
 
     def _stop(self) -> None:
         if not self._states or self._states[-1]["down"] or self._states[-1]["unclean"]:
             self._fail("the cluster was not clean when the OSDs were to be stopped")
             return
-        minion, names = self._victims
-        self._note("stop", time.time(), f"stopping {', '.join(names)} on {minion}")
-        self._tell(minion, self._outage.fault.inject, self._stopped, at_most_s=self._outage.down_s + TIMER_S)
+        (minion, names), outage = self._victims, self._outage
+        self._note("stop", time.time(), f"{'killing' if outage.kill else 'stopping'} {', '.join(names)} on {minion}")
+        away_s = outage.down_s + (outage.max_recovery_s + outage.after_s if outage.rebuild else 0)
+        self._tell(minion, outage.fault.inject, self._stopped, at_most_s=away_s + TIMER_S)
 
     def _stopped(self) -> None:
         self._start_due = self.times["stop"] + self._outage.down_s
@@ -131,25 +138,25 @@ class Course:
             if "start" not in self.times:
                 self._fail("something else started the OSDs before their time")
             self._note("up", at, "up again")
-        if "up" in self.times and "clean" not in self.times:
+        if {"down", self._mended} <= self.times.keys() and at >= self.times[self._mended] and "clean" not in self.times:
             self._clean_since = 0 if state["unclean"] else self._clean_since or at
             # What the manager says can be old, so it has to stand for a while.
             if self._clean_since and at - self._clean_since >= self._lag_s:
-                after = self._clean_since - self.times.get("start", at)
-                self._note("clean", self._clean_since, f"clean {after:.0f} s after the start")
+                after = self._clean_since - self.times.get(self._mending, at)
+                self._note("clean", self._clean_since, f"clean {after:.0f} s later")
 
     def checks(self) -> list[checks.Check]:
         names = ", ".join(self._victims.names)
         faults = [self.fault] if self.fault else [f"Ceph never saw {names} down"] * ("down" not in self.times)
-        faults = faults or [f"{names} did not come up again while the load ran"] * ("up" not in self.times)
+        faults = faults or [f"{names} did not come up again while the load ran"] * (self._mended not in self.times)
         if not faults and (gap_s := checks.unseen_s(self.unclean, self.times["stop"], self.seconds[-1].at)) > UNSEEN_S:
             faults = [f"the cluster was not watched for {gap_s:.0f} s"]
-        return checks.of_faults("outage", faults, f"{names} went down and came back, and every other OSD stayed up")
+        fate = "stayed down" if self._outage.rebuild else "came back"
+        return checks.of_faults("outage", faults, f"{names} went down and {fate}, and every other OSD stayed up")
 
     def _tell(self, minion: str, function: str, then: Callable[[], None], **more: object) -> None:
-        fleet, fsid = self._session.fleet, self._session.survey.fsid
-        jid = fleet.order([minion], function, {"fsid": fsid, "names": self._victims.names, **more})
-        self._job = _Job(jid, minion, function, time.time() + ANSWER_S, then)
+        arguments = {"fsid": self._session.survey.fsid, "names": self._victims.names, **more}
+        self._job = Errand(self._session.fleet, minion, function, arguments, ANSWER_S), then
 
     def _note(self, what: str, at: float, text: str) -> None:
         self.times[what] = at

@@ -29,7 +29,8 @@ TOLERANCE = 0.1
 
 def of(seconds: Sequence[Second], times: Mapping[str, float]) -> dict[str, Phase | None]:
     """A second belongs to the phase in which it ended. A phase that had none is null."""
-    edges = [-math.inf, *(times.get(event, math.inf) for event in ("stop", "up", "clean")), math.inf]
+    events = "stop", "out" if "out" in times else "up", "clean"
+    edges = [-math.inf, *(times.get(event, math.inf) for event in events), math.inf]
     return {
         name: _phase([second.rates for second in seconds if first < second.at <= last])
         for name, (first, last) in zip(PHASES, itertools.pairwise(edges), strict=True)

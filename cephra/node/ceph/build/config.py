@@ -17,7 +17,7 @@ from cephra.node.ceph.cli import Ceph
 from cephra.node.outcome import Change
 
 LEDGER = "cephra/options"
-NO_RESTART = ("debug_", "mon_", "osd_memory_target", "osd_pool_default_")
+NO_RESTART = ("debug_", "mon_", "osd_mclock_profile", "osd_memory_target", "osd_pool_default_")
 """Any other change restarts the OSDs. Ceph calls many options updatable that an OSD reads only once, like its ports."""
 PLAIN = re.compile(r"[\w./:-]+")
 """Values that a ceph.conf holds as they are."""
