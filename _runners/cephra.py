@@ -46,7 +46,7 @@ def _perform(
         return step[0].perform(step[1], work)
     todo = (
         {name: work}
-        if name in ("report", "teardown", "abort", "clean", "experiment")
+        if name in ("report", "teardown", "abort", "clean", "experiment", "tune")
         else {"check": checking.check, name: work}
     )
     if f"cephra.{name}" in MEASURING:
@@ -216,6 +216,18 @@ def experiment(pillar: Pillar = None, test: bool = False, step: Place = None) ->
         salt-run cephra.experiment pillar='{cephra: {experiment: replicas}}' test=True
     """
     return _perform("experiment", experimenting.conduct, pillar, test, step)
+
+
+def tune(pillar: Pillar = None, test: bool = False, step: Place = None) -> Mapping[str, object]:
+    """Search for settings that serve ``cephra:tune:goal`` better, and confirm the winner against the site's own.
+
+    CLI Example::
+
+        salt-run cephra.tune pillar='{cephra: {tune: {workloads: 4k-random-write, budget: 2h}}}' test=True
+    """
+    from cephra.run.tuner import tune as tuning  # numpy takes a tenth of a second to load
+
+    return _perform("tune", lambda session: tuning.conduct(session, reporting.causes), pillar, test, step)
 
 
 def report(pillar: Pillar = None, test: bool = False, step: Place = None) -> Mapping[str, object]:

@@ -57,10 +57,20 @@ def true_iops(finder: bracket.Bracket, model: Model, load: Load) -> float:
     return min(model.iops(finder.clients * load.depth), finder.clients * load.rate)
 
 
+def held(intervals: list[tuple[tuple[float, float], float]]) -> list[Row]:
+    """Each with the true answer."""
+    holds = statistics.fmean(low <= truth <= high for (low, high), truth in intervals)
+    width = statistics.median((high - low) / (high + low) for (low, high), _ in intervals)
+    return [
+        Row("  intervals that hold the truth (%)", round(100 * holds, 1), least=90),
+        Row("  their reach to each side, median (%)", round(100 * width, 1)),
+    ]
+
+
 def seeded() -> list[Row]:
     rows = []
     for name, noise in NOISES.items():
-        chance, missed, unanswered, counts = random.Random(f"{SEED} {name}"), 0, 0, []
+        chance, missed, unanswered, counts, intervals = random.Random(f"{SEED} {name}"), 0, 0, [], []
         for _ in range(SEARCHES):
             finder = bracket.Bracket(chance.choice((32, 64, 128)), chance.choice((10, 100)), 8, has_rates=True)
             model = Model(finder.clients * 2 ** chance.uniform(0, 4))
@@ -68,11 +78,15 @@ def seeded() -> list[Row]:
             step, trials = searched(finder, model, model.tail(answer), chance, *noise)
             counts.append(len(trials))
             unanswered += not step.load
+            intervals += (
+                [(likely, answer)] if step.what == bracket.FOUND and (likely := bracket.interval(trials)) else []
+            )
             missed += bool(step.load and abs(true_iops(finder, model, step.load) / answer - 1) > AIM)
         rows += [
             Row(f"{name}: off by over 10% (%)", round(100 * missed / SEARCHES, 1)),
             Row("  no answer (%)", round(100 * unanswered / SEARCHES, 1)),
             Row("  points, with confirmations, mean", round(statistics.fmean(counts), 1), most=9),
+            *held(intervals),
         ]
     return rows
 

@@ -166,6 +166,7 @@ MOVED = {
     "run.measuring": "run.measure.measuring",
     "run.monitoring": "run.cluster.monitoring",
     "run.network_baseline": "run.baselines.network_baseline",
+    "run.experiment:GOES_BACK": "run.studies.switch:GOES_BACK",
     "run.outage": "run.studies.outage",
     "run.phases": "run.studies.phases",
     "run.pillar": "master.pillar",

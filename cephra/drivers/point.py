@@ -56,7 +56,7 @@ class Outage:
 
     def __str__(self) -> str:
         what = f"osd.{self.osd}" if self.osd is not None else self.stop + (f":{self.host}" if self.host else "")
-        return " ".join(filter(None, (what, self.kill and "kill", self.rebuild and "rebuild", self.mclock_profile)))
+        return " ".join(filter(None, (what, "kill" * self.kill, "rebuild" * self.rebuild, self.mclock_profile)))
 
 
 class Options(TypedDict, total=False):

@@ -104,6 +104,10 @@ class ToolData(Entry):
         return f"pool {self.pool} may still hold the test's data"
 
 
+TUNER = "orch.tune"
+"""The `name` of the tuner's variants."""
+
+
 class Variant(Entry):
     """What an experiment has made of the cluster, until that is back at the site's settings."""
 

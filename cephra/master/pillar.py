@@ -96,7 +96,7 @@ def for_minion(opts: Mapping[str, Any], minion: str, pillar: Mapping[str, Any]) 
         if not (held := roles.of(members(opts, resolved.settings.roles, resolved.settings.existing.hosts), minion)):
             return {}
         shared = resolved.settings.model_dump(
-            mode="json", exclude={"influxdb", "grafana", "published", "experiments", "report"}
+            mode="json", exclude={"influxdb", "grafana", "published", "experiments", "tune", "report"}
         )
         settings = masked_json(shared)
         own = cast("MinionPillar", minion_pillar.for_node(resolved.settings, held, survey, minion))

@@ -26,7 +26,10 @@ def standard(resolved: Resolved) -> Resolved:
     drive_s = _within(DRIVES_SHARE * budget / DRIVE_TESTS - OVERHEAD_S, 2, 60)
     cleared: Map = {
         "baseline": {"drives": {"tests": None}},
-        "benchmark": {**dict.fromkeys(("workloads", "only", "limits", "until_steady")), "images": {"count": None}},
+        "benchmark": {
+            **dict.fromkeys(("workloads", "only", "limits", "until_steady", "budget")),
+            "images": {"count": None},
+        },
     }
     fitted: Map = {
         "run": {"settle": min(resolved.settings.run.settle, SETTLE_SHARE * budget)},

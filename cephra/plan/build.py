@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from cephra.node.ceph.releases import Version
 from cephra.plan import advice, differences, effect, existing, paths, points, published, shape
 from cephra.plan.cluster import layout, options, sizing, software, tuning
 from cephra.plan.deviation import Deviation
-from cephra.plan.loads import images
+from cephra.plan.loads import budget, images
 from cephra.plan.points import Point
 from cephra.plan.shape import Shape
 from cephra.plan.survey import Survey
@@ -25,7 +26,7 @@ from cephra.results.types import PaperRow
 from cephra.results.validation import checked
 from cephra.tools.masking import masked_json
 
-OVERHEAD_S = 2
+OVERHEAD_S = 1.5
 """Starting the tools and collecting their output, for each measurement."""
 
 
@@ -75,6 +76,10 @@ class Plan:
 
     @property
     def benchmark_s(self) -> float:
+        return min(self.unbudgeted_s, self.settings.benchmark.budget or math.inf)
+
+    @property
+    def unbudgeted_s(self) -> float:
         return sum(point.estimate_s(self.settings.benchmark.iterations, OVERHEAD_S) for point in self.points)
 
     def images_in(self, pool: str) -> str:
@@ -153,6 +158,7 @@ def build(resolved: Resolved, survey: Survey | None = None) -> Plan:
     deviations: list[Deviation] = []
     design = (_on_existing if resolved.settings.is_existing else _to_build)(resolved, survey, deviations)
     settings, size, laid_out, osds, pools, expanded, data, config, noted = design
+    expanded = budget.fitted(expanded, settings.benchmark, OVERHEAD_S, deviations)
     rows = _published(resolved)
     wanted = options.applied(resolved, None, [])
     listed = {each.key for each in deviations if each.reason != differences.BY_SITE}

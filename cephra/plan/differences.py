@@ -49,7 +49,7 @@ def _text(path: tuple[str, ...], value: Tree) -> str:
     in_test_plan = path[0] in ("baseline", "benchmark")
     if in_test_plan and isinstance(value, int | float) and path[-1] in ("size", "block_size", "span", "read_ahead"):
         return size_text(value)
-    if in_test_plan and isinstance(value, int | float) and path[-1] in ("ramp", "runtime"):
+    if in_test_plan and isinstance(value, int | float) and path[-1] in ("ramp", "runtime", "budget"):
         return time_text(value)
     return str(value).lower() if isinstance(value, bool) else str(value)
 

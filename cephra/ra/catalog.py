@@ -15,6 +15,7 @@ from cephra.workspace import TREE
 PILLAR = TREE / "pillar"
 DEFAULTS = PILLAR / "defaults.sls"
 EXPERIMENTS = PILLAR / "experiments.sls"
+TUNE = PILLAR / "tune.sls"
 ACCEPT = PILLAR / "accept.sls"
 NEUTRAL = PILLAR / "neutral.sls"
 SUFFIXES = (".sls", ".yaml", ".yml")

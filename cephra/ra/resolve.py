@@ -43,6 +43,7 @@ SITE_ONLY = (
     "own_hardware",
     "ceph_salt",
     "experiment",
+    "tune",
 )
 
 
@@ -93,7 +94,7 @@ def resolve(
     for other in overrides.keys() - {name, *known.names()}:
         problems.append(f"{own.origin}: cephra.overrides.{other}: {known.unknown(other)}")
 
-    shipped = [spelt(file_layer(path), problems) for path in (catalog.DEFAULTS, catalog.EXPERIMENTS)]
+    shipped = [spelt(file_layer(path), problems) for path in (catalog.DEFAULTS, catalog.EXPERIMENTS, catalog.TUNE)]
     base = [*shipped, *_lineage(ra_file or catalog.NEUTRAL, known, problems)]
     paper = _with_variants(merge(stacked(base), {"ra": name}), base)
     merged = paper

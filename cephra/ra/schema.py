@@ -18,6 +18,7 @@ from cephra.ra.sections.planning import Sizing
 from cephra.ra.sections.servers import Grafana, InfluxDB, Server
 from cephra.ra.sections.services import Endpoint, FileSystem, Gateways
 from cephra.ra.sections.site import Cephadm, Clock, Drives, Existing, Networks, Registry, Report, Roles, Running, Target
+from cephra.ra.sections.tuner import Tune
 from cephra.ra.sections.workload import Workload
 
 __all__ = [
@@ -115,6 +116,8 @@ class Settings(Section):
     """By name, those that orch.experiment can run. cephra ships the papers' own."""
     experiment: Name | None = None
     """The one to run: its name, or the experiment itself."""
+    tune: Tune = Tune()
+    """The search for better settings, orch.tune."""
 
     @property
     def is_existing(self) -> bool:

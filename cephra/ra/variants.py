@@ -35,7 +35,8 @@ def of(resolved: Resolved, variant: str) -> Resolved:
         if key != "cephadm.image" and key.partition(".")[0] not in set(MAY_VARY) - {"cephadm"}
     ]:
         raise Problems(problems)
-    return resolved.under(layers)
+    # Every variant must measure the same points, and a budget would choose them by their results.
+    return resolved.under([*layers, Layer(f"experiment {name}", {"benchmark": {"budget": None}})])
 
 
 def paths(settings: Mapping[str, Tree]) -> Map:

@@ -48,11 +48,16 @@ def report(session: Session) -> Outcome:
     return Outcome(f"run {run.id}", warnings=warnings, details=text, failure="\n".join(failures) or None)
 
 
+def causes(run: record.Run) -> list[str]:
+    """What holds a run back, costliest first."""
+    return list(dict.fromkeys(finding["cause"] for finding in Analysis(run).diagnosis["findings"]))
+
+
 def _summary(analysis: Analysis, is_dry: bool) -> list[str]:
     if "accepted" not in analysis.run:
         return [
             *run_text.lines(analysis.run),
-            *(() if "experiment" in analysis.run else diagnosis_text.in_short(analysis)),
+            *(() if analysis.run.keys() & {"experiment", "tuning"} else diagnosis_text.in_short(analysis)),
         ]
     text = accept_text.lines(analysis)
     if not is_dry:

@@ -91,3 +91,17 @@ def line(result: Flows) -> str:
         f"{way} {count(flow['iops'])} IOPS, {throughput(flow['bytes_per_s'])}, {latency(flow['lat_mean_s'])}"
         for way, flow in by_direction(result).items()
     )
+
+
+def goal(name: str, figure: float) -> str:
+    """A figure of one of the tuner's goals."""
+    if name == "throughput":
+        return throughput(figure)
+    return f"{count(figure)} IOPS" + {"iops_per_core": " a core", "iops_within_latency": " within the limit"}.get(
+        name, ""
+    )
+
+
+def choice(values: Mapping[str, str]) -> str:
+    """A configuration that the tuner tried."""
+    return ", ".join(f"{name}={value}" for name, value in values.items()) or "the site's settings"

@@ -43,6 +43,8 @@ class Acceptance(_Verdict):
 class _Steps(TypedDict, total=False):
     steps: list[Result]
     """Only in `cephra show --json`."""
+    iops_between: list[float] | None
+    """Where the limit lies, nine times in ten."""
 
 
 class Search(_Steps):
@@ -116,6 +118,56 @@ class Accepted(TypedDict):
     budget_s: float
 
 
+class Trial(TypedDict):
+    """One configuration that the tuner tried. It is noted before it is measured."""
+
+    choice: dict[str, str]
+    """By the name of each dimension that is not as the site has it, its value."""
+    figure: float | None
+    fault: str | None
+    need: str
+    change_s: float | None
+    measure_s: float | None
+
+
+class Contribution(TypedDict):
+    """What one of the winner's changes adds, as the search's trials have it."""
+
+    name: str
+    value: str
+    change: float
+    low: float
+    high: float
+    source: str | None
+
+
+class Confirmed(TypedDict):
+    before: float
+    after: float
+    change: float
+    low: float
+    high: float
+
+
+class Tuning(TypedDict):
+    goal: str
+    workloads: dict[str, float]
+    limit: dict[str, float] | None
+    verdict: str
+    """`searching`, `gain` or `no gain shown`."""
+    spent_s: float
+    left_out: dict[str, str]
+    causes: list[str] | None
+    """The diagnosis of the first trial."""
+    trials: list[Trial]
+    winner: dict[str, str] | None
+    contributions: list[Contribution]
+    rounds: int
+    confirmed: Confirmed | None
+    override: dict[str, object] | None
+    """What to put under `cephra` in the site. Null unless there is a gain."""
+
+
 class Head(TypedDict, total=False):
     """`run.json`. It gains keys as the run goes on."""
 
@@ -143,6 +195,7 @@ class Head(TypedDict, total=False):
     findings: list[Finding]
     acceptance: list[Acceptance]
     accepted: Accepted
+    tuning: Tuning
     searches: list[Search]
     conclusions: list[Conclusion]
     spared: list[Spared]
@@ -344,4 +397,6 @@ class Shown(Head, OfExperiment):
     earlier_baselines: Baselines
     failures: list[Result]
     retried: list[Result]
+    trials: list[Result]
+    """Of the tuner's search, after the first."""
     summary: list[Summary]

@@ -40,7 +40,7 @@ NEEDED = {
 """The keys without which a valid result of each kind cannot be shown."""
 Content = TypeVar("Content")
 PREVIOUS, LABEL = "previous", "label:"
-PAGE, BASELINES = "report.html", "baselines.json"
+PAGE, BASELINES, TUNED = "report.html", "baselines.json", "tuned.sls"
 RESERVE = 32 * 2**20
 """Set aside in the run folder, so that a disk that fills up still takes the point at hand and the run's status."""
 
@@ -151,7 +151,10 @@ class Run:
         steps = [each for each in standing if each.get("search") and each["valid"]]
         # A search's other steps would pass for results of its workload, though some are far over the limit.
         probes = {each["id"] for each in steps if each["name"] not in answers}
-        kinds = iterations.grouped((each for each in standing if each.get("id") not in probes), lambda r: r["kind"])
+        kinds = iterations.grouped(
+            (each for each in standing if each.get("id") not in probes),
+            lambda r: "trial" if "trial" in r else r["kind"],
+        )
         points = kinds.get("ceph", [])
         judged: OfExperiment = {"experiment": ranking.judge(plan["experiment"], points)} if "experiment" in plan else {}
         return {
@@ -176,7 +179,8 @@ class Run:
             "failures": kinds.get("failure", []),
             "searches": [{**s, "steps": [each for each in steps if each["search"] == s["name"]]} for s in searches],
             "spared": head.get("spared", []),
-            "retried": retried,
+            "retried": [each for each in retried if "trial" not in each],
+            "trials": kinds.get("trial", []) + [each for each in retried if "trial" in each],
             "summary": iterations.summary(points, plan.get("advice", [])),
         }
 

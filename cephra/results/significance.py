@@ -78,3 +78,9 @@ def holm(values: Sequence[float | None]) -> list[float | None]:
     for rank, (value, index) in enumerate(ranked):
         adjusted[index] = highest = max(highest, min(value * (len(ranked) - rank), 1))
     return adjusted
+
+
+def paired(before: Sequence[float], after: Sequence[float]) -> Step:
+    """Of two or more rounds that each measured both."""
+    changes = [math.log(new / old) for old, new in zip(before, after, strict=True)]
+    return Step(statistics.fmean(changes), statistics.stdev(changes) / math.sqrt(len(changes)), len(changes) - 1)

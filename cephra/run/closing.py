@@ -21,7 +21,7 @@ def close(session: Session) -> tuple[record.Run, list[str]]:
         warnings += restore.restore(session.fleet, session.store)
     restore.record_what_is_left(session.recorder, session.store)
     session.recorder.update(versions=session.fleet.call(survey.hosts("all"), "cephra_node.versions"))
-    if (session.has("cephra.benchmark") or session.has("cephra.experiment")) and session.plan.points:
+    if any(map(session.has, ("cephra.benchmark", "cephra.experiment", "cephra.tune"))) and session.plan.points:
         cluster = _snapshot(session)
         session.recorder.update(cluster=cluster)
         warnings += [f"{code}: {check['summary']['message']}" for code, check in cluster["health"]["checks"].items()]

@@ -35,6 +35,7 @@ FREE = (
     "ceph_salt",
     "experiments",
     "experiment",
+    "tune",
 )
 """Settings that change no figure, or that count by their outcome: which hosts and drives there are."""
 AFRESH = "Undo that to resume it, or start a new run: add pillar='{cephra: {run: {fresh: true}}}', or run orch.abort."
@@ -56,6 +57,9 @@ def unfinished(runs: Path, fsid: str, measures: Sequence[str], settings: Setting
         changed += _changes(head.get("labels", {}), both[1]["run"]["labels"], ("run", "labels"))
         if "cephra.experiment" in measures:
             changed += _changes(_experiment(both[0]), _experiment(both[1]), ("experiment",))
+        if "cephra.tune" in measures:
+            old, new = ({**each["tune"], "budget": None, "trials": None} for each in both)
+            changed += _changes(old, new, ("tune",))
         if changed and _is_worth_keeping(run, head):
             raise CephraError(f"Run {run.id} is unfinished, and its settings differ: {some(changed)}. {AFRESH}")
         return None if changed or (head["status"] != "interrupted" and not run.results()) else run

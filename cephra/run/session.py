@@ -37,7 +37,7 @@ from cephra.run.progress import Progress
 from cephra.run.sampling.reporter import Reporter
 from cephra.run.sampling.telemetry import Telemetry
 from cephra.run.signals import Interrupted, Signals
-from cephra.run.steps import BUILDING, CHECKING, MEASURING, Outcome, Step, estimate
+from cephra.run.steps import BUILDING, CHECKING, MEASURING, STEP_S, Outcome, Step, estimate
 from cephra.tools import masking
 
 __all__ = ["MEASURING", "Outcome", "Session", "Step"]
@@ -244,7 +244,8 @@ class Session:
         self.step, began = step, time.time()
         label = "" if step.title == step.stage else f"{step.title}: "
         later = self.steps[self.steps.index(step) + 1 :]
-        self.progress.begin(step.stage, step.title, self._estimate(step), sum(map(self._estimate, later)))
+        seconds = [0 if self.test else self._estimate(each) for each in (step, *later)]
+        self.progress.begin(step.stage, step.title, seconds[0], sum(seconds[1:]))
         try:
             if self.reporter:
                 self.reporter.step(
@@ -257,7 +258,7 @@ class Session:
             ending = ("failed", repr(error)) if isinstance(error, Exception) else ("interrupted", "Stopped by a signal")
             self._end_step(began, *ending)
             raise
-        outcome.warnings = list(map(self._masked, outcome.warnings + self.warnings))
+        outcome.warnings = list(map(self.masked, outcome.warnings + self.warnings))
         self._acted |= bool(outcome.changes)
         if not outcome.quiet:
             self.progress.line(f"{label}{outcome.comment}", "green" if outcome.changes else "")
@@ -268,6 +269,7 @@ class Session:
             **(
                 {"failure": outcome.failure, "error": self._error("missed", outcome.failure)} if outcome.failure else {}
             ),
+            **({"estimate_s": outcome.estimate_s or self._estimate(step)} if self.test else {}),
             "changes": outcome.changes,
             "comment": "\n".join([outcome.comment, *outcome.details]),
             **({"warnings": outcome.warnings} if outcome.warnings else {}),
@@ -276,7 +278,7 @@ class Session:
     def _fail(self, began: float, label: str, error: Exception) -> dict[str, object]:
         status = "interrupted" if isinstance(error, Interrupted | MasterGone) else "failed"
         said = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
-        said, self.warnings = self._masked(said), list(map(self._masked, self.warnings))
+        said, self.warnings = self.masked(said), list(map(self.masked, self.warnings))
         self.progress.line(f"{label}{status}", "red")
         self.warnings += self._end_step(began, status, said)
         if status == "failed" and self.recorder and self._was_refused(self.recorder.folder):
@@ -298,7 +300,7 @@ class Session:
         begun = self._resumed or self._acted or any((folder / name).exists() for name in ("results", "raw", "samples"))
         return not begun and self.step.action in (*CHECKING, *MEASURING)
 
-    def _masked(self, message: str) -> str:
+    def masked(self, message: str) -> str:
         return masking.masked_text(message, self._secrets)
 
     def _work(self, work: Callable[[Session], Outcome]) -> Outcome:
@@ -335,7 +337,7 @@ class Session:
         return warnings + (self._page.warnings() if self._page else [])
 
     def _estimate(self, step: Step) -> float:
-        return estimate(step, self.plan, self.survey) if hasattr(self, "plan") and not self.test else 0
+        return estimate(step, self.plan, self.survey) if hasattr(self, "plan") else STEP_S
 
 
 def _leave(*lines: str) -> None:

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cephra.plan.build import Plan
-from cephra.plan.loads.duration import BOOTSTRAP_S, OSDS_S
+from cephra.plan.loads import duration
 from cephra.plan.survey import Survey
 
 MEASURING = (
     *("cephra.drive_baseline", "cephra.network_baseline", "cephra.osd_baseline"),
-    *("cephra.benchmark", "cephra.experiment"),
+    *("cephra.benchmark", "cephra.experiment", "cephra.tune"),
 )
 CHECKING = ("cephra.check", "cephra.look_again", "cephra.verify")
 BUILDING = (
@@ -19,7 +19,7 @@ BUILDING = (
     *("cephra.drives", "cephra.drives.links", "cephra.restart"),
 )
 """Passed over on an existing cluster."""
-STEP_S = 3
+STEP_S = 1.3
 """A rough time for a step that no plan can foretell."""
 
 
@@ -42,6 +42,8 @@ class Outcome:
     """Not worth a line of progress."""
     failure: str | None = None
     """The step did its work, but what it found must fail the orchestration."""
+    estimate_s: float | None = None
+    """In a dry run, of a step that knows better than `estimate`."""
 
 
 def estimate(step: Step, plan: Plan, survey: Survey) -> float:
@@ -50,10 +52,16 @@ def estimate(step: Step, plan: Plan, survey: Survey) -> float:
         return 0
     built = survey.is_built(survey.admin)
     return {
-        "cephra.drive_baseline": plan.drive_baseline_s if bare else 0,
+        "cephra.check": 2 * STEP_S,
+        "cephra.drive_baseline": duration.drives_s(plan) if bare else 0,
         "cephra.network_baseline": plan.network_baseline_s,
         "cephra.osd_baseline": STEP_S * max(plan.shape.drives) * plan.layout.osds_per_drive,
-        "cephra.benchmark": plan.benchmark_s,
-        "cephra.ceph.cluster": STEP_S if built else BOOTSTRAP_S,
-        "cephra.ceph.osds": OSDS_S if bare else STEP_S,
+        "cephra.benchmark": 2 * STEP_S + duration.workloads_s(plan, with_images=bare),
+        "cephra.ceph.cluster": STEP_S if built else duration.BOOTSTRAP_S,
+        "cephra.ceph.osds": duration.osds_s(plan) if bare else STEP_S,
+        "cephra.ceph.storage": duration.POOLS_S if bare else STEP_S,
+        "cephra.node": STEP_S * (1 if built else 3),
+        "cephra.look_again": STEP_S if bare else 0,
+        "cephra.report": 2 * STEP_S,
+        **dict.fromkeys(("cephra.wipe", "cephra.monitoring", "cephra.restart", "cephra.fit_budget"), 0),
     }.get(step.action, STEP_S)

@@ -2,11 +2,13 @@
 
 import collections
 import copy
+import math
 import random
 
 LAG_S = 9.0
 BOOT_S, RECOVERY_S, REBUILD_S = 3, 6, 20
 PROFILE = "osd osd_mclock_profile"
+SLOWING = {("osd debug_osd", "20/20"): 2, ("osd osd_op_num_shards", "1"): 1.5, ("osd osd_op_queue", "wpq"): 1.1}
 OSD_SIZE = 12 * 2**30
 
 
@@ -107,6 +109,7 @@ class Ceph:
     def speed(self, depth, block_size, most_iops=None):
         """One client's IOPS and latency in this second. Both rise with its depth, and a degraded cluster is slower."""
         alone_s = (0.001 + block_size / 2e8) * (1 if self.is_clean else 2) * self._noise.uniform(0.99, 1.01)
+        alone_s *= math.prod(times for option, times in SLOWING.items() if option in self.options.items())
         iops = min(depth / (alone_s * (1 + (depth - 1) / 8)), most_iops or float("inf"))
         latency_s = alone_s * 7 / 8 / (1 - iops * alone_s / 8)
         if throttle := int(self.options.get("client rbd_qos_iops_limit", 0)):

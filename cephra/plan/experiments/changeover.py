@@ -11,12 +11,15 @@ from cephra.node.ceph.build.config import NO_RESTART
 from cephra.plan import minion_pillar
 from cephra.plan.build import Plan
 from cephra.plan.cluster import sizing, tuning, verdicts
+from cephra.plan.loads import duration
 
 AT_CREATION = (
     *("bluestore_min_alloc_size*", "bluestore_use_optimal_io_size_for_min_alloc_size", "bluestore_rocksdb_cf*"),
     *("bluestore_block_*size", "bluefs_shared_alloc_size", "osd_crush_chooseleaf_type", "osd_crush_initial_weight"),
 )
 """Options that count only while an OSD or the cluster is made."""
+SETTING_S, RESTART_S, TEARDOWN_S, CONVERGING_S = 5, 25, 30, 15
+"""The last is for the first change of an experiment, which applies every state."""
 
 
 class Need(enum.IntEnum):
@@ -68,6 +71,13 @@ def _for_option(who: str, name: str) -> Need:
 
 def need(found: State, wanted: State) -> Need:
     return max((Need[name] for name in wanted if found.get(name) != wanted[name]), default=Need.NOTHING)
+
+
+def seconds(needed: Need, plan: Plan) -> float:
+    """About how long it takes to get to this plan's cluster."""
+    pools_s = SETTING_S + 2 * duration.POOLS_S + duration.data_s(plan)
+    rebuild_s = TEARDOWN_S + duration.BOOTSTRAP_S + duration.osds_s(plan) + pools_s
+    return (0, SETTING_S, SETTING_S + RESTART_S, pools_s, rebuild_s)[needed]
 
 
 def in_flux(found: State, wanted: State, least: Need) -> State:

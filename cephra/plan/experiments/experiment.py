@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 
 from cephra import drivers
@@ -12,6 +12,7 @@ from cephra.plan import differences
 from cephra.plan.build import OVERHEAD_S, Plan, build
 from cephra.plan.experiments import changeover, schedule
 from cephra.plan.experiments.changeover import Need
+from cephra.plan.loads import duration
 from cephra.plan.points import Point
 from cephra.ra import variants
 from cephra.ra.resolve import Resolved
@@ -47,6 +48,24 @@ class Design:
     def rebuilds(self) -> bool:
         return Need.REBUILD in map(self.from_base, self.plans)
 
+    def least(self, visit: schedule.Visit) -> Need:
+        """Two visits that shared a restart or a build would share its luck, and make the noise seem less."""
+        if visit.fresh:
+            return self.between
+        group = next(group for group in self.groups if visit.variant in group)
+        return Need.RESTART if self.within(group) is Need.RESTART and visit != self.visits[0] else Need.NOTHING
+
+    def seconds(self, visits: Sequence[schedule.Visit]) -> float:
+        """With the changes before each of these visits, and the way back."""
+        states = {name: changeover.state(plan) for name, plan in self.plans.items()}
+        total, now = 0.0, changeover.state(self.base)
+        for visit in visits:
+            plan, wanted = self.plans[visit.variant], states[visit.variant]
+            total += changeover.seconds(max(changeover.need(now, wanted), self.least(visit)), plan)
+            total += duration.MEASURING_S + duration.data_s(plan, with_images=False)
+            total, now = total + sum(point.seconds + OVERHEAD_S for point in plan.points), wanted
+        return total + changeover.seconds(changeover.need(now, changeover.state(self.base)), self.base)
+
     def points(self, variant: str) -> list[Point]:
         return [
             replace(point, name=f"{variant}/{point.name}", workload=f"{variant}/{point.workload}")
@@ -73,7 +92,7 @@ class Design:
             "name": self.name,
             **self.settings.model_dump(include={"title", "rebuild_spread", "rank_by"}),
             "rounds": rounds,
-            "seconds": sum(p.seconds + OVERHEAD_S for visit in self.visits for p in self.plans[visit.variant].points),
+            "seconds": changeover.CONVERGING_S + self.seconds(self.visits),
             "builds": max(visit.build for visit in self.visits),
             "between": str(self.between),
             "variants": described,
@@ -143,7 +162,11 @@ def _faults(experiment: Experiment, variant: str, plans: Mapping[str, Plan]) -> 
     if experiment.rank_by not in ("iops", "lat_mean_s") and tools and not any(tool.has_percentiles for tool in tools):
         yield f"{' and '.join(tool.title for tool in tools)} gives no percentiles to rank by {experiment.rank_by}"
     # Otherwise the report would compare two variants that were in truth the same.
-    asked = variants.paths(experiment.variants[variant])
+    yield from withheld(variants.paths(experiment.variants[variant]), plan)
+
+
+def withheld(asked: Collection[str], plan: Plan) -> Iterator[str]:
+    """Of these dotted keys, each that the plan does not apply as written, with the reason."""
     for each in plan.deviations:
         own = any(each.key == key or each.key.startswith(f"{key}.") for key in asked)
         if own and each.reason not in (differences.BY_SITE, "renamed"):

@@ -132,6 +132,8 @@ class Benchmark(Section):
     """How long each point is measured."""
     until_steady: UntilSteady | None = None
     """Ends points early. `runtime` and `iterations` are then the most. Searches and failure tests are not shortened."""
+    budget: Annotated[Time, Field(ge=30)] | None = None
+    """The [most time](../how-to/shorter-runs.md) for the workloads. cephra then chooses the points and iterations."""
     drop_caches: bool
     """Drops the hosts' page caches and the OSDs' own caches before each iteration."""
     images: Images

@@ -19,7 +19,7 @@ from cephra.report.html import charts, experiment_charts, rendering
 from cephra.report.html.recent import Recent
 from cephra.report.model.analysis import Analysis
 from cephra.report.model.baselines import Group, rate_of
-from cephra.report.sections import efficiency, experiment, found, front, method, rack, studies, tables, why
+from cephra.report.sections import efficiency, experiment, found, front, method, rack, studies, tables, tuning, why
 from cephra.results import figures
 from cephra.results.folder import Shown
 from cephra.results.logo import Logo
@@ -95,6 +95,7 @@ class Page:
             method=method,
             efficiency=efficiency,
             tables=tables,
+            tuning=tuning,
             found=found,
             why=why,
             time_text=time_text,

@@ -176,9 +176,8 @@ class Analysis:
         valid = [each for each in (*self.run["points"], *self.run["failures"]) if each["valid"]]
         points = [point for point in self.plan["points"] if not point.get("latency_limit")]
         due = len(points) * self.plan["iterations"] - len(self.run["spared"])
-        return sum(not each.get("search") for each in valid), due * bool(
-            {"benchmark", "experiment", "accept"} & {*self.run["stages"]}
-        )
+        planned = [each for each in valid if not each.get("search") and each["iteration"] <= self.plan["iterations"]]
+        return len(planned), due * bool({"benchmark", "experiment", "accept"} & {*self.run["stages"]})
 
     @cached_property
     def invalid(self) -> list[Invalid]:

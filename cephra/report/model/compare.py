@@ -16,6 +16,7 @@ __all__ = ["FIGURES", "IDLE", "SMALLEST_EFFECT", "Comparison", "Tests", "compare
 IDLE = (
     "experiments",
     "experiment",
+    "tune",
     "ceph_salt",
     "influxdb",
     "grafana",

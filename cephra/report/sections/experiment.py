@@ -19,7 +19,7 @@ def verdict(experiment: Experiment) -> str:
         return "Too little has been measured to compare the variants."
     if not any(pair["verdict"] in SHOWN for pair in pairs):
         hidden = max(max(-pair["low"], pair["high"] or 0) for pair in pairs if pair["low"] is not None)
-        said = f"No difference shown in {figure} over all points; one of up to {_percent(hidden)[1:]} could be hidden."
+        said = f"No difference shown in {figure} over all points; one of up to {percent(hidden)[1:]} could be hidden."
         return said + (
             f" At single points, {len(single)} of {len(experiment['comparisons'])} differ." if single else ""
         )
@@ -38,7 +38,7 @@ def method(experiment: Design) -> str:
     return said + " The intervals hold all together with 95% confidence."
 
 
-def _percent(change: float) -> str:
+def percent(change: float) -> str:
     return f"{change:+.1%}" if abs(change) < 1 else f"{change:+,.0%}" if change < 100 else "+10,000% or more"
 
 
@@ -47,9 +47,9 @@ def _value(value: float | None, key: str) -> str:
 
 
 def _change(each: Change) -> list[str]:
-    change = "" if each["change"] is None else _percent(each["change"])
+    change = "" if each["change"] is None else percent(each["change"])
     interval = (
-        "" if each["low"] is None or each["high"] is None else f"{_percent(each['low'])} to {_percent(each['high'])}"
+        "" if each["low"] is None or each["high"] is None else f"{percent(each['low'])} to {percent(each['high'])}"
     )
     return [change, interval, "too few rounds" if each["verdict"] == "unknown" else each["verdict"]]
 
@@ -120,4 +120,4 @@ def planned(experiment: Design) -> list[str]:
     """For `cephra plan`."""
     visits = counted(len(experiment["visits"]), "visit")
     took = f"{visits} of {counted(len(experiment['tests']), 'point')}: {time_text(experiment['seconds'])}"
-    return [title(experiment), *layout.lines(variants(experiment, [])), f"  {took}, changes not counted"]
+    return [title(experiment), *layout.lines(variants(experiment, [])), f"  {took}"]

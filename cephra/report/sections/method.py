@@ -73,6 +73,8 @@ def site(analysis: Analysis) -> str:
     if "workloads" in (benchmark := map_in(own.get("benchmark"))):  # a site's own replace the RA's whole
         workloads = map_in(map_in(designed["benchmark"])["workloads"])
         benchmark["workloads"] = {name: _changed({}, map_in(each)) for name, each in workloads.items()}
+    if "tuning" in run:
+        own["tune"] = _changed(base["tune"], map_in(stored["tune"]))
     if name := stored.get("experiment"):
         own |= {"experiment": str(name), "experiments": {str(name): map_in(stored["experiments"])[str(name)]}}
     return yaml.safe_dump({"cephra": own}, sort_keys=False, default_flow_style=None if own.keys() - {"ra"} else False)
@@ -101,5 +103,5 @@ def _changed(base: Mapping[str, Tree], own: Mapping[str, Tree]) -> Map:
 
 def command(analysis: Analysis) -> str:
     stages = analysis.run["stages"]
-    name = next((each for each in ("accept", "experiment") if each in stages), "deploy")
+    name = next((each for each in ("accept", "experiment", "tune") if each in stages), "deploy")
     return f"salt-run state.orchestrate orch.{name}"

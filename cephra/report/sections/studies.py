@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Final, NamedTuple
+from typing import Final
 
 from cephra.plan.points import figure_name
 from cephra.ra.units import counted, time_text
 from cephra.report.model import caveats
-from cephra.report.text.layout import Table, tabulate
+from cephra.report.sections import tuning
+from cephra.report.text.layout import Part
 from cephra.results import figures, iterations
 from cephra.results.folder import Search, Shown
 from cephra.results.types import Result
@@ -26,18 +27,6 @@ ENDINGS = {
 }
 
 
-class Part(NamedTuple):
-    title: str
-    text: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    left: int
-
-    @property
-    def table(self) -> Table:
-        return tabulate(self.header, self.rows, self.left)
-
-
 def sections(run: Shown) -> Iterator[tuple[str, list[Part]]]:
     for heading, parts in (
         ("Load at a latency limit", [_search(search) for search in run.get("searches", ())]),
@@ -47,6 +36,7 @@ def sections(run: Shown) -> Iterator[tuple[str, list[Part]]]:
         ("Under failure", [_failure(each, run) for each in run.get("failures", ()) if each["valid"]]),
         ("Recovery under each mClock profile", list(_profiles(run))),
         ("Early ends", list(_early_ends(run))),
+        ("Tuning", list(tuning.parts(run["tuning"])) if "tuning" in run else []),
     ):
         if parts:
             yield heading, parts

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from rich.cells import cell_len
 
@@ -63,3 +64,17 @@ def listed(heading: str, items: Sequence[str]) -> list[str]:
 
 def short(value: str) -> str:
     return value if len(value) <= LONGEST_VALUE else value[: LONGEST_VALUE - 3] + "..."
+
+
+class Part(NamedTuple):
+    """Of a study's section. Any of its title, text and rows may be empty."""
+
+    title: str
+    text: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    left: int
+
+    @property
+    def table(self) -> Table:
+        return tabulate(self.header, self.rows, self.left)

@@ -14,7 +14,6 @@ from cephra.plan.cluster import tuning
 from cephra.plan.differences import links_text
 from cephra.plan.loads.duration import Duration
 from cephra.plan.points import Point
-from cephra.ra.amounts import bytes_text
 from cephra.ra.schema import Hardware, Pool, Settings
 from cephra.ra.sections.design import OwnHardware
 from cephra.ra.units import counted, size_text, some_of, time_text
@@ -42,6 +41,8 @@ def lines(plan: Plan) -> list[str]:
     tuned += [f"{key} {value}" for key, value in system.items() if not key.startswith("sysctl.")]
     iterations = counted(settings.benchmark.iterations, "iteration")
     unshortened = " before early ends" * any(point.until_steady for point in plan.points)
+    if plan.benchmark_s < plan.unbudgeted_s:
+        unshortened = f", which is the budget; all of them would take {time_text(plan.unbudgeted_s)}"
     baseline = [*settings.baseline.drives.tests, f"{sum(map(len, plan.network_rounds))} network paths"]
     for label, value in (
         (
@@ -97,11 +98,7 @@ def duration(found: Duration) -> list[str]:
     text = (
         ["", "What would shorten it most", *layout.table(("--set", "gives up", "saves"), rows, left=2)] if rows else []
     )
-    data = found["written_bytes"]
-    filling = (
-        f" Writing {bytes_text(data)} of test data comes on top: {time_text(data / 1e9)} at 1 GB/s." if data else ""
-    )
-    return [*text, "", f"Total: about {time_text(found['seconds'])} ({parts}).{filling}"]
+    return [*text, "", f"Total: about {time_text(found['seconds'])} ({parts})."]
 
 
 def _forecast(plan: Plan) -> list[str]:

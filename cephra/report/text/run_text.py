@@ -62,7 +62,7 @@ def _doubts(run: Shown) -> list[str]:
     return caveats.grouped_doubts(doubts)
 
 
-def _study(part: studies.Part) -> list[str]:
+def _study(part: layout.Part) -> list[str]:
     said = [f"  {line}" for line in (part.title, part.text) if line]
     return said + (layout.lines(part.table) if part.rows else [])
 

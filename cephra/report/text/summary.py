@@ -29,7 +29,8 @@ def summarise(states: Mapping[str, Any]) -> tuple[list[str], list[str]]:
         seconds = time_text(sum(step.get("duration", 0) for step in steps) / 1000)
         changed = sum(bool(step["changes"]) for step in steps)
         if any(step["result"] is None for step in steps):
-            out += ["", f"Dry run: nothing changed. {changed} of {len(steps)} steps would act."]
+            takes = time_text(round(sum(step.get("estimate_s", 0) for step in steps)))
+            out += ["", f"Dry run: nothing changed. {changed} of {len(steps)} steps would act, in about {takes}."]
         elif len(steps) > 1 or not out:
             did = f"{changed} of {len(steps)} steps acted" if changed else "nothing changed"
             out.append(f"Done in {seconds}: {did}.")

@@ -9,6 +9,7 @@ from dataclasses import replace
 from cephra.errors import CephraError, Problems
 from cephra.master import pillar
 from cephra.master.fleet import Fleet
+from cephra.master.journal import TUNER
 from cephra.node.ceph.identify import Identified
 from cephra.plan import accept, advice, build, effect, existing, fitness, load_hosts, roles
 from cephra.plan.cluster import options, software
@@ -53,9 +54,12 @@ def check(session: Session) -> Outcome:
     members, warnings = begin(session, problems := list[str]())
     resolved = session.resolved
     if left := session.store.journal.variant():
+        what, command = (
+            ("The tuner", left.name) if left.name == TUNER else (f"Experiment {left.name}", "orch.experiment")
+        )
         raise CephraError(
-            f"Experiment {left.name} was cut off, and has left the cluster as one of its variants has it. "
-            "orch.experiment resumes it, and orch.abort returns the cluster to the site's settings."
+            f"{what} was cut off, and has left the cluster as one of its variants has it. "
+            f"{command} resumes it, and orch.abort returns the cluster to the site's settings."
         )
     for name in dict.fromkeys(filter(None, (threshold.run for threshold in resolved.settings.acceptance))):
         try:

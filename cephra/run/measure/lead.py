@@ -8,7 +8,7 @@ FIRST_S, SPARE_S = 0.6, 0.03
 
 
 class Lead:
-    """Follows the slowest of the last few orders of each kind. One that comes late is given again, so it may be tight."""
+    """Follows the slowest of the last few orders of each kind. It may be tight: a late one is given again."""
 
     def __init__(self) -> None:
         self._taken: dict[str, collections.deque[float]] = {}

@@ -28,7 +28,7 @@ RENEWAL = 0.46
 LONGEST_GAP = 120
 HISTORY_S = 60
 SMALL_HOST, BATCH_S = 4, 3
-"""On a host with no more CPU threads, Salt's work for each event would show in the figures. So samples go in batches."""
+"""On hosts with no more CPU threads, Salt's work for each event would show in the figures. So they send batches."""
 STRAGGLER_S = 0.5
 """How long the samples of a second wait for those of the last host."""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Mapping
 
 from cephra.drivers.point import Point
@@ -15,7 +16,7 @@ from cephra.run.measure import measuring, space
 from cephra.run.measure.conditions import Conditions
 from cephra.run.measure.shortening import Task
 from cephra.run.session import Outcome, Session
-from cephra.run.studies import failure, search
+from cephra.run.studies import failure, rationing, search
 from cephra.run.studies.study import Bench, Part, Study
 from cephra.run.studies.sweep import Sweep
 
@@ -36,7 +37,7 @@ PLAIN = Study(lambda point: True, _all_at_once)
 
 
 def measure(session: Session) -> Outcome:
-    plan = session.plan
+    plan, began = session.plan, time.time()
     if not plan.points:
         return Outcome("no points planned")
     if not session.has("cephra.ceph.storage"):
@@ -45,20 +46,22 @@ def measure(session: Session) -> Outcome:
     if session.test:
         names = [point.name for point in plan.points]
         details = space.preview(session) if session.survey.cluster or not session.has("cephra.ceph.storage") else []
-        said = f"would measure {len(names)} points in about {time_text(plan.benchmark_s)}"
+        some = "the most telling of " if plan.benchmark_s < plan.unbudgeted_s else ""
+        said = f"would measure {some}{len(names)} points in about {time_text(plan.benchmark_s)}"
         return Outcome(said, {"points": names}, details=details)
     earlier.adopt(session)
-    return sweep(session)
+    return sweep(session, began)
 
 
-def sweep(session: Session) -> Outcome:
-    """First the points that no study takes, and then each study's."""
+def sweep(session: Session, began: float | None = None) -> Outcome:
+    """First the points that no study takes, and then each study's. A budget counts from when the step `began`."""
     plan, done = session.plan, {**measuring.finished(session, "ceph"), **measuring.finished(session, failure.KIND)}
-    count = plan.settings.benchmark.iterations
+    end = rationing.deadline(session, began or time.time(), [each for each in done.values() if not each.get("search")])
+    count, plain = (1, rationing.until(end)) if end else (plan.settings.benchmark.iterations, PLAIN)
     todo = [(point, n) for point in plan.points for n in range(1, count + 1) if (point.name, n) not in done]
-    owners = {point.name: next((each for each in STUDIES if each.takes(point)), PLAIN) for point in plan.points}
+    owners = {point.name: next((each for each in STUDIES if each.takes(point)), plain) for point in plan.points}
     parts, lost = [], []
-    for study in (PLAIN, *STUDIES):
+    for study in (plain, *STUDIES):
         own = [point for point in plan.points if owners[point.name] is study]
         parts += study.parts(session, own, [task for task in todo if owners[task[0].name] is study])
     with measuring.observed(session, plan.points) as telemetry:
@@ -70,7 +73,8 @@ def sweep(session: Session) -> Outcome:
     if lost and not session.is_accepting:  # whose verdict names them
         raise Problems(lost)
     before = f", after {counted(len(done), 'measurement')} before the run was resumed" if done else ""
-    return Outcome(f"measured {counted(len(plan.points), 'point')}{before}", {"points": len(todo)})
+    what = "what the budget allowed" if end else counted(len(plan.points), "point")
+    return Outcome(f"measured {what}{before}", {"points": len(todo)})
 
 
 def measure_points(session: Session, todo: list[Task], labels: Mapping[str, object] = {}) -> None:

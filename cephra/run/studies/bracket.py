@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import math
 import statistics
 from collections.abc import Sequence
@@ -122,3 +123,40 @@ def _standing(trials: Sequence[Trial]) -> list[Trial]:
         strains = [trial.strain for trial in own if trial.role == CONFIRMATION] or [trial.strain for trial in own]
         found.append(Trial(load, statistics.fmean(trial.iops for trial in own), min(strains)))
     return found
+
+
+LEAST_NOISE, LEAST_IOPS_NOISE, REACH = 0.07, 0.015, 1.5
+"""Of latency and of IOPS between two points at one load, and how many deviations an interval spans to each side."""
+
+
+def interval(trials: Sequence[Trial]) -> tuple[float, float] | None:
+    """Between which IOPS the limit lies, given how far the trials disagree with a curve that only rises."""
+    if not (met := [trial.iops for trial in trials if trial.role == CONFIRMATION and trial.strain <= 1]):
+        return None
+    ordered = sorted(trials, key=lambda trial: trial.load)
+    strains, strain_noise = _rising([math.log(trial.strain) for trial in ordered], ordered)
+    rates, iops_noise = _rising([math.log(trial.iops) for trial in ordered], ordered)
+    margin, spare = REACH * max(strain_noise, LEAST_NOISE), REACH * max(iops_noise, LEAST_IOPS_NOISE)
+
+    def rate_at(strain: float) -> float:
+        """Below the lightest load, IOPS are taken to fall as latency does. Above the heaviest there are no more."""
+        above = bisect.bisect_right(strains, strain)
+        if above in (0, len(strains)):
+            return rates[-1] if above else rates[0] + 2 * (strain - strains[0])
+        share = (strain - strains[above - 1]) / (strains[above] - strains[above - 1])
+        return rates[above - 1] + share * (rates[above] - rates[above - 1])
+
+    return min(math.exp(rate_at(-margin) - spare), *met), max(math.exp(rate_at(margin) + spare), *met)
+
+
+def _rising(values: Sequence[float], trials: Sequence[Trial]) -> tuple[list[float], float]:
+    """The nearest values that never fall and are one for each load, and the deviation of those that had to move."""
+    blocks: list[list[float]] = []
+    for number, value in enumerate(values):
+        is_repeat = number > 0 and trials[number].load == trials[number - 1].load
+        blocks.append([*(blocks.pop() if is_repeat else ()), value])
+        while len(blocks) > 1 and statistics.fmean(blocks[-2]) >= statistics.fmean(blocks[-1]):
+            blocks[-2:] = [blocks[-2] + blocks[-1]]
+    fitted = [statistics.fmean(block) for block in blocks for _ in block]
+    squares = sum((value - fit) ** 2 for value, fit in zip(values, fitted, strict=True))
+    return fitted, math.sqrt(squares / max(len(values) - len(blocks), 1))

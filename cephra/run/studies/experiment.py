@@ -7,7 +7,7 @@ import collections
 from cephra.drivers.point import Point
 from cephra.errors import CephraError, Problems
 from cephra.plan import build, load_hosts
-from cephra.plan.build import OVERHEAD_S, Plan
+from cephra.plan.build import Plan
 from cephra.plan.experiments import experiment
 from cephra.plan.experiments.changeover import Need
 from cephra.plan.experiments.experiment import Design
@@ -18,34 +18,28 @@ from cephra.ra.units import counted, time_text
 from cephra.run.cluster import check, teardown
 from cephra.run.measure import measuring
 from cephra.run.session import Outcome, Session
-from cephra.run.signals import Interrupted
 from cephra.run.studies import benchmark
-from cephra.run.studies.switch import Switch
-
-GOES_BACK = "orch.experiment goes on from there, and orch.abort returns it to the site's settings."
+from cephra.run.studies.switch import Switch, switching
 
 
 def conduct(session: Session) -> Outcome:
-    members, base = _settle(session)
+    members, base = settle(session)
     site = session.resolved
-    design = experiment.design(site, base, lambda resolved: _plan(session, members, resolved, bare=True))
+    design = experiment.design(site, base, lambda resolved: plan_of(session, members, resolved, bare=True))
     plan = design.as_plan()
     _require_consent(session, design)
     if session.test:
         order = ", ".join(visit.variant for visit in design.visits)
-        what = f"{counted(len(design.plans), 'variant')} in about {time_text(plan.benchmark_s)}, changes not counted"
-        details = [f"{name} needs {design.from_base(name)}" for name in design.plans]
-        return Outcome(f"would measure {what}", {"variants": list(design.plans)}, details=[*details, f"order: {order}"])
+        assert plan.experiment
+        seconds = plan.experiment["seconds"]
+        said = f"would measure {counted(len(design.plans), 'variant')} in about {time_text(seconds)}"
+        details = [*(f"{name} needs {design.from_base(name)}" for name in design.plans), f"order: {order}"]
+        return Outcome(said, {"variants": list(design.plans)}, details=details, estimate_s=seconds)
 
     session.adopt(plan, session.survey)
     session.seal()
-    switch = Switch(session, base)
-    try:
+    with switching(session, base) as switch:
         count = _visit_all(session, design, switch)
-    except (CephraError, OSError, Interrupted):
-        _retreat(session, switch, base)
-        raise
-    switch.back()
     return Outcome(f"measured {counted(len(design.plans), 'variant')}", {"points": count})
 
 
@@ -54,12 +48,12 @@ def give_back(session: Session) -> None:
     left = session.store.journal.variant()
     assert left
     session.pillar = {"cephra": left.overrides}
-    base = _settle(session)[1]
+    base = settle(session)[1]
     session.plan = base
     Switch(session, base).back()
 
 
-def _settle(session: Session) -> tuple[dict[str, list[str]], Plan]:
+def settle(session: Session) -> tuple[dict[str, list[str]], Plan]:
     """The minions of each role, and the plan of the site as it is."""
     members, warnings = check.begin(session, problems := list[str]())
     session.warnings += warnings
@@ -69,10 +63,10 @@ def _settle(session: Session) -> tuple[dict[str, list[str]], Plan]:
         problems.append(f"The site now names another cluster than {left.fsid}, which an experiment has left changed")
     if problems:
         raise Problems(problems)
-    return members, _plan(session, members, session.resolved, bare=bool(left))
+    return members, plan_of(session, members, session.resolved, bare=bool(left))
 
 
-def _plan(session: Session, members: dict[str, list[str]], resolved: Resolved, bare: bool) -> Plan:
+def plan_of(session: Session, members: dict[str, list[str]], resolved: Resolved, bare: bool) -> Plan:
     """If `bare`, as if the drives had no OSDs yet."""
     survey = check.look(session, resolved, members, session.store.spent(), problems := list[str]())
     if problems:
@@ -113,33 +107,12 @@ def _visit_all(session: Session, design: Design, switch: Switch) -> int:
     count = sum(len(points) for _, points in todo)
     while todo:
         visit, points = todo.popleft()
-        session.progress.then(sum(point.seconds + OVERHEAD_S for _, later in todo for point in later))
+        session.progress.then(design.seconds([later for later, _ in todo]))
         whole = len(points) == len(design.points(visit.variant))
-        switch.to(visit.variant, design.plans[visit.variant], _least(design, visit) if whole else Need.NOTHING)
+        switch.to(visit.variant, design.plans[visit.variant], design.least(visit) if whole else Need.NOTHING)
         if all(seen["variant"] != visit.variant for seen in session.recorder.noted("releases")):
             versions = list(session.on_admin("snapshot")["versions"]["overall"])
             session.recorder.note("releases", {"variant": visit.variant, "versions": versions})
         labels = {"variant": visit.variant, "build": visit.build}
         benchmark.measure_points(session, [(point, visit.round) for point in points], labels)
     return count
-
-
-def _least(design: Design, visit: Visit) -> Need:
-    """Two visits that shared a restart or a build would share its luck, and the noise would seem less than it is."""
-    if visit.fresh:
-        return design.between
-    group = next(group for group in design.groups if visit.variant in group)
-    return Need.RESTART if design.within(group) is Need.RESTART and visit != design.visits[0] else Need.NOTHING
-
-
-def _retreat(session: Session, switch: Switch, base: Plan) -> None:
-    """After a failure. What took long to build is left for the experiment to resume on."""
-    if not session.store.journal.variant():
-        return
-    if (need := switch.need(base)) >= Need.POOLS:
-        session.warnings.append(f"The cluster is left as a variant has it, as going back takes {need}. {GOES_BACK}")
-        return
-    try:
-        switch.back()
-    except (CephraError, OSError) as error:
-        session.warnings.append(f"The cluster is left as a variant has it ({error}). {GOES_BACK}")

@@ -24,6 +24,8 @@ from cephra.run.studies.study import Bench, Part, Study
 from cephra.tools.results import combine
 
 KIND = "failure"
+OTHER_POOLS_S = 30
+"""For pools that are not the test's to recover from the test before."""
 SPARE_S = outage.ANSWER_S
 
 
@@ -44,10 +46,17 @@ def measure(session: Session, conditions: Conditions, point: Point, iteration: i
     """Returns why it was given up. Raises unless the cluster is whole and clean at the end."""
     victims = outage.victims(session, point)
     conditions.await_health()
-    try:
-        _require_safe(session, victims, point)
-    except CephraError as error:
-        return [f"{point.name}: {error}"]
+
+    def refusal() -> str | None:
+        try:
+            _require_safe(session, victims, point)
+        except CephraError as error:
+            session.fleet.wait(lambda: "asking again soon", 3)
+            return str(error)
+        return None
+
+    if reason := session.fleet.wait(refusal, OTHER_POOLS_S):
+        return [f"{point.name}: {reason}"]
     lost = []
     try:
         (result,) = measuring.until_valid(

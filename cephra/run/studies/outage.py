@@ -11,7 +11,7 @@ from cephra.drivers.point import Point
 from cephra.errors import CephraError
 from cephra.master.bus import Event
 from cephra.master.errand import Errand
-from cephra.node.ceph.counters import ClusterState
+from cephra.node.ceph.counters import ClusterState, unclean_pgs
 from cephra.plan import roles
 from cephra.run.measure import checks
 from cephra.run.measure.load import Second
@@ -139,7 +139,7 @@ class Course:
                 self._fail("something else started the OSDs before their time")
             self._note("up", at, "up again")
         if {"down", self._mended} <= self.times.keys() and at >= self.times[self._mended] and "clean" not in self.times:
-            self._clean_since = 0 if state["unclean"] else self._clean_since or at
+            self._clean_since = 0 if unclean_pgs(state) else self._clean_since or at
             # What the manager says can be old, so it has to stand for a while.
             if self._clean_since and at - self._clean_since >= self._lag_s:
                 after = self._clean_since - self.times.get(self._mending, at)

@@ -9,6 +9,7 @@ from functools import partial
 
 from cephra import drivers
 from cephra.plan.build import OVERHEAD_S
+from cephra.plan.loads import budget
 from cephra.plan.points import Point, figure_name
 from cephra.results import figures
 from cephra.results.folder import Search
@@ -31,8 +32,7 @@ def _parts(session: Session, points: list[Point], todo: list[Task]) -> list[Part
     def run(point: Point, bench: Bench) -> list[str]:
         return search(session, point, bench.measure)
 
-    iterations = session.plan.settings.benchmark.iterations
-    return [Part(point.estimate_s(iterations, OVERHEAD_S), partial(run, point)) for point in points]
+    return [Part(point.estimate_s(_iterations(session), OVERHEAD_S), partial(run, point)) for point in points]
 
 
 STUDY = Study(lambda point: point.latency_limit is not None, _parts)
@@ -55,7 +55,7 @@ def search(session: Session, point: Point, measure: Measure) -> list[str]:
         rest_s = max(finder.probes - len(steps), 0) * step.seconds * (what == bracket.PROBE)
         if lost := measure([(step, 1)], {"search": point.name, "role": what}, rest_s):
             return lost
-    numbers = set(range(2, session.plan.settings.benchmark.iterations + 1)) - {each["iteration"] for each in done}
+    numbers = set(range(2, _iterations(session) + 1)) - {each["iteration"] for each in done}
     lost = []
     if load and numbers:
         _keep(session, _summary(point, what, done))
@@ -65,6 +65,11 @@ def search(session: Session, point: Point, measure: Measure) -> list[str]:
     session.progress.line(f"{point.name}: {summary['text']}", "" if load else "yellow")
     session.warnings += [] if load else [f"{point.name}: {summary['text']}"]
     return lost
+
+
+def _iterations(session: Session) -> int:
+    benchmark = session.plan.settings.benchmark
+    return 1 if budget.binds(session.plan.points, benchmark, OVERHEAD_S) else benchmark.iterations
 
 
 def _done(session: Session, point: Point) -> list[Result]:
@@ -93,6 +98,12 @@ def _summary(point: Point, status: str, done: Sequence[Result]) -> Search:
     answered = status in (bracket.FOUND, bracket.UNREACHED)
     runs = [each for each in done if answered and each["name"] == done[-1]["name"]]
     iops = sum(both_ways(each)["iops"] for each in runs) / len(runs) if runs else None
+    likely = bracket.interval(list(map(_trial, done))) if status == bracket.FOUND else None
+    sure = (
+        " With their noise, the steps put the limit between {} and {} IOPS.".format(*map(figures.count, likely))
+        if likely
+        else ""
+    )
     return {
         "name": point.name,
         "workload": point.workload,
@@ -100,7 +111,8 @@ def _summary(point: Point, status: str, done: Sequence[Result]) -> Search:
         "status": status,
         "answer": runs[0]["name"] if runs else None,
         "iops": iops,
-        "text": _answer(status, runs, iops, done) if iops else _no_answer(status, done),
+        "iops_between": list(likely) if likely else None,
+        "text": _answer(status, runs, iops, done) + sure if iops else _no_answer(status, done),
     }
 
 

@@ -5,19 +5,25 @@ The journal says what the cluster is like before each change. So after a crash, 
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
+
 from cephra.errors import CephraError
-from cephra.master.journal import Variant
+from cephra.master.journal import TUNER, Variant
 from cephra.plan.build import Plan
 from cephra.plan.experiments import changeover
 from cephra.plan.experiments.changeover import Need
 from cephra.ra import variants
+from cephra.ra.resolve import Resolved
 from cephra.run import stages
 from cephra.run.cluster import check, clean, converge, teardown
 from cephra.run.measure import sameness
 from cephra.run.session import Session
+from cephra.run.signals import Interrupted
 
 TUNING = ("cephra.node", "cephra.node.paths")
 OPTIONS = ("cephra.ceph.options", "cephra.restart", "cephra.ceph.storage", "cephra.client")
+GOES_BACK = "The same command goes on from there, and orch.abort returns it to the site's settings."
 
 
 class Switch:
@@ -33,16 +39,17 @@ class Switch:
     def need(self, plan: Plan) -> Need:
         return changeover.need(self._state, changeover.state(plan))
 
-    def to(self, variant: str, plan: Plan, least: Need = Need.NOTHING) -> None:
-        self._go(variant, plan, max(self.need(plan), least))
+    def to(self, variant: str, plan: Plan, least: Need = Need.NOTHING, resolved: Resolved | None = None) -> None:
+        """`resolved` has the settings of a variant that is not one of the site's experiment."""
+        self._go(variant, plan, max(self.need(plan), least), resolved or variants.of(self._site, variant))
 
     def back(self) -> None:
         journal = self._session.store.journal
         if journal.variant():
-            self._go(None, self._base, self.need(self._base))
+            self._go(None, self._base, self.need(self._base), self._site)
             journal.strike(*journal.of(Variant))
 
-    def _go(self, variant: str | None, plan: Plan, need: Need) -> None:
+    def _go(self, variant: str | None, plan: Plan, need: Need, resolved: Resolved) -> None:
         session, wanted = self._session, changeover.state(plan)
         if need is Need.REBUILD and not self._may_rebuild:
             raise CephraError(
@@ -55,7 +62,7 @@ class Switch:
             session.progress.line(f"{label}{f': {need}' if need else ''}")
             self._note(changeover.in_flux(self._state, wanted, need))
             self._clear(need)
-        session.use(variants.of(self._site, variant) if variant else self._site, variant)
+        session.use(resolved, variant)
         if need or not self._converged:
             check.adopt(session, self._members, session.store.spent(), [])
             everything = need is Need.REBUILD or not self._converged
@@ -81,5 +88,23 @@ class Switch:
 
     def _note(self, state: changeover.State) -> None:
         self._state, session = state, self._session
-        name, overrides = self._site.settings.experiment or "", converge.overrides(session)
+        name = TUNER if session.has("cephra.tune") else self._site.settings.experiment or ""
+        overrides = converge.overrides(session)
         session.store.journal.write(Variant(dict(state), self._may_rebuild, name, session.fsid, overrides))
+
+
+@contextlib.contextmanager
+def switching(session: Session, base: Plan) -> Iterator[Switch]:
+    """It ends on the site's settings. But after a failure, what took long to build is left to resume on."""
+    switch = Switch(session, base)
+    try:
+        yield switch
+    except (CephraError, OSError, Interrupted):
+        try:
+            if session.store.journal.variant() and (need := switch.need(base)) >= Need.POOLS:
+                raise CephraError(f"going back takes {need}") from None
+            switch.back()
+        except (CephraError, OSError) as error:
+            session.warnings.append(f"The cluster is left as a variant has it ({error}). {GOES_BACK}")
+        raise
+    switch.back()

@@ -1,0 +1,118 @@
+"""How near the peaks and knees of Micron's curves come to the truth within a budget, on seeded models.
+
+.venv/bin/python benchmarks/time_budget.py [RUNS]
+"""
+
+from __future__ import annotations
+
+import math
+import random
+import statistics
+import sys
+from dataclasses import asdict
+
+from shorter import series
+from targets import Row, report
+
+from cephra.drivers.point import Point
+from cephra.plan import published
+from cephra.plan.build import Plan, build
+from cephra.plan.loads import budget
+from cephra.ra.resolve import Layer, resolve
+from cephra.run.measure.load import NOTICE_S, Second
+from cephra.run.measure.shortening import Shortener
+from cephra.run.studies import allotment
+from cephra.run.studies.allotment import Measured, Seen
+
+BUDGET_S, AIM, SEED = 4.5 * 3600, 0.03, 18
+BETWEEN_ITERATIONS, BY_THE_SECOND, OVER_A_DAY = 0.01, (0.03, 0.5), 0.02
+"""Standard deviations: of a point's level, of its seconds with their correlation, and of the run's steady drift."""
+
+
+def planned(**benchmark: object) -> Plan:
+    return build(resolve(None, [Layer("benchmark", {"ra": "micron-9300", "benchmark": benchmark})]))
+
+
+class Cluster:
+    """At full length each point gives the paper's figure. Half of the workloads that write meet a cliff on the way."""
+
+    def __init__(self, plan: Plan, chance: random.Random) -> None:
+        self.now, self._chance, self._drift = 0.0, chance, chance.gauss(0, OVER_A_DAY) / 86400
+        self.truth = {point.name: published.iops(asdict(point), plan.published) for point in plan.points}
+        self._heaviest = {group[-1].workload: self.truth[group[-1].name] for group in budget.groups(plan.points)}
+        writers = dict.fromkeys(point.workload for point in plan.points if point.writes)
+        self._cliffs = {
+            name: (chance.uniform(120, 540), chance.uniform(0.5, 0.85)) for name in writers if chance.random() < 0.5
+        }
+        self._shortener = Shortener(())
+
+    def measure(self, point: Point, iteration: int) -> Measured:
+        at, left = self._cliffs.get(point.workload, (math.inf, 1))
+        pace = self.truth[point.name] / self._heaviest[point.workload]
+        whole = left + (1 - left) * min(at / pace / point.runtime_s, 1)
+        level = (
+            self._heaviest[point.workload]
+            / whole
+            * (1 + self._drift * self.now)
+            * self._chance.gauss(1, BETWEEN_ITERATIONS)
+        )
+        rates = [level * rate for rate in series(self._chance, lambda t: 1 if t < at else left, pace, *BY_THE_SECOND)]
+        if watch := self._shortener.watch(point):
+            flows = ({"write": {"iops": rate, "bytes_per_s": 0, "lat_mean_s": 1}} for rate in rates)
+            ends = (n for n, flow in enumerate(flows, 1) if watch.enough(Second(n, n, flow)))
+            rates = rates[: next(ends, len(rates)) + NOTICE_S + 1]
+            flow = {"iops": statistics.fmean(rates), "bytes_per_s": 0, "lat_mean_s": 1}
+            steady = watch.as_result(len(rates) < point.runtime_s, int(sum(rates)))
+            self._shortener.learn(
+                {**asdict(point), "iteration": iteration, "valid": True, "steady": steady, "write": flow}
+            )
+        self.now += (seconds := allotment.full_s(point) - point.runtime_s + len(rates))
+        return Measured(statistics.fmean(rates), seconds)
+
+
+def within_budget(plan: Plan, cluster: Cluster) -> Seen:
+    seen: dict[str, list[Measured]] = {}
+    groups, iterations = budget.groups(plan.points), plan.settings.benchmark.iterations
+    for number, group in enumerate(groups):
+        needed = {max(group, key=lambda point: cluster.truth[point.name]).name}
+        while point := allotment.next_point(groups[number:], seen, needed, iterations, BUDGET_S - cluster.now):
+            seen[point.name] = [*(own := seen.get(point.name, [])), cluster.measure(point, len(own) + 1)]
+    return seen
+
+
+def in_full(plan: Plan, cluster: Cluster) -> Seen:
+    numbers = range(plan.settings.benchmark.iterations)
+    return {point.name: [cluster.measure(point, number + 1) for number in numbers] for point in plan.points}
+
+
+def errors(plan: Plan, cluster: Cluster, seen: Seen) -> list[tuple[float, float]]:
+    """For each curve, those of the IOPS at its peak and at its knee."""
+    found = []
+    for curve in budget.groups(plan.points):
+        rates, truth = allotment.means(curve, seen), {point: cluster.truth[point.name] for point in curve}
+        at_knee = rates[allotment.knee(rates)] / truth[allotment.knee(truth)]
+        found.append((abs(max(rates.values()) / max(truth.values()) - 1), abs(at_knee - 1)))
+    return found
+
+
+def main(count: int) -> int:
+    rows = []
+    for name, plan, spend in (
+        ("within the budget", planned(budget=BUDGET_S), within_budget),
+        ("in full", planned(), in_full),
+    ):
+        clusters = [Cluster(plan, random.Random(f"{SEED} {number}")) for number in range(count)]
+        runs = [errors(plan, cluster, spend(plan, cluster)) for cluster in clusters]
+        curves, is_ours = [curve for run in runs for curve in run], spend is within_budget
+        whole = statistics.fmean(max(map(max, run)) <= AIM for run in runs)
+        rows += [
+            Row(f"{name}: hours, at most", max(each.now for each in clusters) / 3600, most=4.5 if is_ours else None),
+            Row("  runs with all six peaks and knees within 3% (%)", 100 * whole, least=90 if is_ours else None),
+            Row("  peaks within 3% (%)", 100 * statistics.fmean(peak <= AIM for peak, _ in curves)),
+            Row("  knees within 3% (%)", 100 * statistics.fmean(knee <= AIM for _, knee in curves)),
+        ]
+    return report(*rows)
+
+
+if __name__ == "__main__":
+    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 200))

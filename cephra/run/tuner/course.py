@@ -1,0 +1,87 @@
+"""The tuner's decisions: which configuration comes next, when the search ends, and which one wins.
+
+They follow from the trials so far and the time left alone, so the tuner resumes.
+"""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from cephra.plan.experiments.changeover import Need
+from cephra.plan.experiments.space import Choice
+from cephra.results.folder import Trial
+from cephra.run.tuner.model import Model
+
+FEWEST_ROUNDS = 3
+OF_FAILURE = 0.8
+"""A configuration that could not be measured counts as this share of the worst that could."""
+
+
+@dataclass(frozen=True)
+class Course:
+    values: Mapping[str, Sequence[str]]
+    needs: Mapping[str, Need]
+    suspects: Collection[str]
+    trials: Sequence[Trial]
+    """The first is of the site's own settings."""
+    measure_s: float
+    change_s: Mapping[Need, float]
+    """Estimates, which the trials replace with what they took."""
+    rounds: int
+
+    def model(self) -> Model:
+        worst = min(trial["figure"] for trial in self.trials if trial["figure"])
+        figures = [(trial["choice"], trial["figure"] or OF_FAILURE * worst) for trial in self.trials]
+        return Model(self.values, figures, self.suspects)
+
+    def need(self, one: Choice, other: Choice) -> Need:
+        return max(
+            (need for name, need in self.needs.items() if one.get(name) != other.get(name)), default=Need.NOTHING
+        )
+
+    def visit_s(self) -> dict[Need, float]:
+        """Of changing to a configuration and measuring it. The first trial's change applies every state."""
+        done = [trial for trial in self.trials[1:] if trial["figure"]]
+        return {
+            need: statistics.median(taken) if taken else self.change_s[need] + self.measure_s
+            for need in Need
+            for taken in [[(t["change_s"] or 0) + (t["measure_s"] or 0) for t in done if t["need"] == need.name]]
+        }
+
+    def _confirming_s(self, rounds: int) -> dict[Need, float]:
+        """With one visit more, for the way back."""
+        return {need: (2 * rounds + 1) * seconds for need, seconds in self.visit_s().items()}
+
+    def _open(self, model: Model) -> list[Choice]:
+        failed = [trial["choice"] for trial in self.trials if trial["fault"]]
+        return [choice for choice in model.candidates() if choice not in failed]
+
+    def next_trial(self, left_s: float) -> Choice | None:
+        """None once any would leave too little time to confirm the winner so far, or itself."""
+        model, visit_s, confirming_s = self.model(), self.visit_s(), self._confirming_s(self.rounds)
+        now, kept_s = self.trials[-1]["choice"], confirming_s[self.need({}, self.winner(left_s, model))]
+        options = [
+            (choice, seconds)
+            for choice in self._open(model)
+            if (seconds := visit_s[self.need(now, choice)]) + max(kept_s, confirming_s[self.need({}, choice)]) <= left_s
+        ]
+        if len(self.trials) == 1:
+            options = [each for each in options if each[0] and each[0].keys() <= {*self.suspects}] or options
+        if not any(choice for choice, _ in options):
+            return None
+        return model.most_telling([choice for choice, _ in options], [seconds for _, seconds in options])
+
+    def winner(self, left_s: float, model: Model | None = None) -> Choice:
+        """Among those that there is time to confirm, or that take no more than one that was tried."""
+        model, confirming_s = model or self.model(), self._confirming_s(FEWEST_ROUNDS)
+        tried = max(self.need({}, trial["choice"]) for trial in self.trials if trial["figure"])
+        most = max(
+            [min(tried, Need.SETTING), *(need for need in Need if need <= tried and confirming_s[need] <= left_s)]
+        )
+        return model.winner([choice for choice in self._open(model) if self.need({}, choice) <= most])
+
+    def rounds_for(self, winner: Choice, left_s: float) -> int:
+        fitting = int((left_s / self.visit_s()[self.need({}, winner)] - 1) / 2)
+        return min(max(fitting, FEWEST_ROUNDS), self.rounds)

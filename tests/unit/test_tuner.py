@@ -1,0 +1,113 @@
+"""The arithmetic of the tuner and of a time budget. benchmarks/ has the same on many more models."""
+
+import math
+import random
+
+import pytest
+import time_budget
+import tuner
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import planned
+
+from cephra.node.bench.control import Ends
+from cephra.plan.experiments.changeover import Need
+from cephra.plan.loads import budget
+from cephra.ra import catalog
+from cephra.results import significance
+from cephra.run.studies import allotment, bracket
+from cephra.run.tuner import goal
+from cephra.run.tuner.course import Course
+from cephra.run.tuner.model import Model
+
+quick = settings(max_examples=60, derandomize=True, deadline=None)
+
+
+def trial(choice, figure, need="SETTING", seconds=10):
+    return {"choice": choice, "figure": figure, "fault": None, "need": need, "change_s": 0, "measure_s": seconds}
+
+
+def test_the_search_gets_nearly_all_of_the_gain():
+    cluster = tuner.Cluster(chance := random.Random(1), 0.02)
+    assert cluster.share_of_gain(tuner.by_cephra(cluster, chance)) > 0.9
+
+
+def test_a_lucky_winner_is_seldom_confirmed():
+    flat = tuner.Cluster(random.Random(2), 0.05, flat=True)
+    assert 0.01 < sum(tuner.is_confirmed(flat, {"pgs": "x2"}) for _ in range(2000)) / 2000 < 0.04
+
+
+def test_a_paired_interval_is_students():
+    step = significance.paired([100, 200, 400], [100 * math.exp(0.1), 200 * math.exp(0.2), 400 * math.exp(0.3)])
+    assert step.interval(0.05) == pytest.approx((math.expm1(0.2 - 0.2484), math.expm1(0.2 + 0.2484)), abs=1e-4)
+
+
+def test_cheap_changes_come_first_and_none_that_could_not_be_confirmed():
+    values, needs = {"cheap": ["1"], "dear": ["1"]}, {"cheap": Need.SETTING, "dear": Need.REBUILD}
+    change_s = {**dict.fromkeys(Need, 1), Need.REBUILD: 1000}
+    course = Course(values, needs, (), trials := [trial({}, 100)], 10, change_s, 3)
+    assert course.next_trial(math.inf) == {"cheap": "1"}
+    trials += [trial({"cheap": "1"}, 120), trial({}, 100), trial({"cheap": "1"}, 120)] * 4
+    assert "dear" in course.next_trial(9000) and "dear" not in course.next_trial(7000)
+    assert course.next_trial(75) is None and course.winner(75) == {"cheap": "1"}
+
+
+def test_a_space_too_large_to_list_is_sampled():
+    values = {f"d{number}": list("abcdefgh") for number in range(20)}
+    model = Model(values, [({}, 100), ({"d3": "c"}, 150), ({"d9": "a"}, 130), ({}, 101)])
+    assert model.winner(model.candidates()) == {"d3": "c", "d9": "a"}
+
+
+@pytest.mark.parametrize(
+    ("rungs", "iops"),
+    [([(100, 0.5), (400, 2)], 200), ([(100, 0.2), (90, 0.9)], 100), ([(100, 2), (200, 4)], 50)],
+)
+def test_the_iops_within_a_limit(rungs, iops):
+    assert goal.within_limit(rungs) == pytest.approx(iops)
+
+
+def test_microns_plan_fits_its_budget_with_peaks_and_knees():
+    plan = time_budget.planned(budget="4.5h")
+    cluster = time_budget.Cluster(plan, random.Random(0))
+    errors = time_budget.errors(plan, cluster, time_budget.within_budget(plan, cluster))
+    assert 4 * 3600 < cluster.now <= 4.5 * 3600 and max(map(max, errors)) < 0.03
+
+
+@pytest.mark.parametrize("ra", catalog.shipped())
+def test_every_ra_fits_an_hour(ra):
+    plan = planned(ra=ra, benchmark={"budget": "1h"})
+    assert plan.benchmark_s <= 3600 > 1.5 * sum(group[-1].seconds for group in budget.groups(plan.points))
+
+
+@quick
+@given(st.floats(1, 3000), st.sets(st.integers(0, 8), max_size=5))
+def test_a_point_that_is_left_out_lies_within_its_bounds(bend, measured):
+    curve = budget.groups(planned(ra="micron-9300").points)[0]
+    truth = {point: allotment.load(point) / (allotment.load(point) + bend) for point in curve}
+    rates = {curve[number]: truth[curve[number]] for number in (*measured, 9)}
+    for point in truth.keys() - rates.keys():
+        least, most = allotment.bounds(point, rates)
+        assert least * (1 - 1e-9) <= truth[point] <= most * (1 + 1e-9)
+
+
+@quick
+@given(st.lists(st.tuples(st.integers(1, 8), st.floats(10, 1e6), st.floats(0.01, 100)), max_size=9), st.floats(10, 1e6))
+def test_a_searchs_interval_holds_its_answer(probes, answer):
+    trials = [bracket.Trial(bracket.Load(depth), iops, strain) for depth, iops, strain in probes]
+    assert bracket.interval(trials) is None
+    low, high = bracket.interval([*trials, bracket.Trial(bracket.Load(4), answer, 0.9, bracket.CONFIRMATION)])
+    assert 0 < low <= answer <= high < math.inf
+
+
+def test_samples_are_held_back_only_in_the_middle_of_a_load():
+    ends = Ends("load", 100.5, 110.5, (), 3)
+    assert [second for second in range(98, 113) if not ends.holds_back(second)] == [
+        98,
+        99,
+        102,
+        105,
+        108,
+        110,
+        111,
+        112,
+    ]
