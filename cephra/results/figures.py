@@ -76,7 +76,8 @@ def remarks(result: Result) -> str:
     if result["steady"] and result["steady"]["outcome"] == "steady":
         found.append(f"steady after {result['measured_s']:.0f} s")
     if result.get("share_of_limit"):
-        found.append(f"{result['role']} with {load(result)}: {result['share_of_limit']:.0%} of the limit")
+        step = f"{result['role']} with {load(result)}: " if "role" in result else ""
+        found.append(f"{step}{result['share_of_limit']:.0%} of the limit")
     elif result.get("kept_up") is False:
         found.append(f"did not keep up with {count(result['asked_iops'])} IOPS")
     if (foreign := result.get("foreign_load")) and foreign["mattered"]:

@@ -8,7 +8,7 @@ import yaml
 from conductor.fleet import RBD, only
 
 MISTUNED = {"ceph": {"config": {"osd": {"debug_osd": "20/20", "osd_op_num_shards": 1}}}}
-SMALL = {"only": ["shards", "logging", "scheduler"], "trials": 6, "rounds": 3, "runtime": 2}
+SMALL = {"only": ["shards", "logging", "scheduler"], "trials": 8, "rounds": 3, "runtime": 2}
 
 
 def tuning(site=None, **tune):
@@ -24,8 +24,8 @@ def test_two_mistunings_are_mended_also_after_a_crash_and_the_override_gives_the
     said = fleet.succeeds("tune", settings)
     (run,) = fleet.runs()
     found = run["tuning"]
-    assert (found["verdict"], sorted(found["winner"]), len(found["trials"])) == ("gain", ["logging", "shards"], 6)
-    assert found["confirmed"]["low"] < 2 < found["confirmed"]["high"] < 2.2
+    assert (found["verdict"], sorted(found["winner"]), len(found["trials"])) == ("gain", ["logging", "shards"], 8)
+    assert 1.8 < found["confirmed"]["low"] < 2 < found["confirmed"]["high"] < 2.2
     assert [point["variant"] for point in run["points"]] == [
         "as-found",
         "site",
@@ -112,6 +112,7 @@ def test_the_dry_run_says_what_stays_out_and_consent_lets_it_in(fleet):
     [
         ({"workloads": "wrytes"}, "did you mean writes?"),
         ({"only": "shard"}, "did you mean shards?"),
+        ({"only": None, "space": {name: {"key": "os.x", "values": [*range(8)]} for name in "abcd"}}, "more than 48"),
         ({"budget": "1m"}, "two trials and a confirmation take about"),
         ({"goal": "iops_within_latency"}, "`latency_limit` goes with"),
         ({"space": {"own": {"key": "allow_risky.x", "values": [1]}}}, "should be a dotted key under"),
@@ -125,7 +126,7 @@ def test_what_cannot_work_is_refused_before_anything_changes(fleet, tune, words)
 def test_on_an_existing_cluster_only_what_the_site_allows_is_tried(existing):
     assert "name ceph_options in existing.allow" in existing.fails("tune", tuning())
     before = existing.condition()
-    existing.succeeds(
-        "tune", {**tuning(only=["logging", "osds-per-drive"], trials=2), "existing": {"allow": ["ceph_options"]}}
-    )
-    assert existing.latest()["tuning"]["trials"][1]["choice"] == {"logging": "0/0"} and existing.condition() == before
+    allowed = {**tuning(only=["mclock-profile", "osds-per-drive"], trials=2), "existing": {"allow": ["ceph_options"]}}
+    existing.succeeds("tune", allowed)
+    assert existing.latest()["tuning"]["trials"][1]["choice"] == {"mclock-profile": "high_client_ops"}
+    assert existing.condition() == before

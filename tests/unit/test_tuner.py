@@ -52,8 +52,14 @@ def test_cheap_changes_come_first_and_none_that_could_not_be_confirmed():
     assert course.next_trial(75) is None and course.winner(75) == {"cheap": "1"}
 
 
+def test_a_gain_that_every_other_value_shares_is_not_put_down_to_a_bystander():
+    values = {"shards": ["4", "8", "16"], "scheduler": ["wpq"]}
+    trials = [({}, 100), *(({"shards": shards, "scheduler": "wpq"}, 136) for shards in values["shards"])]
+    assert "shards" in Model(values, trials).winner(Model(values, trials).candidates())
+
+
 def test_a_space_too_large_to_list_is_sampled():
-    values = {f"d{number}": list("abcdefgh") for number in range(20)}
+    values = {f"d{number}": list("abc") for number in range(16)}
     model = Model(values, [({}, 100), ({"d3": "c"}, 150), ({"d9": "a"}, 130), ({}, 101)])
     assert model.winner(model.candidates()) == {"d3": "c", "d9": "a"}
 
@@ -76,7 +82,7 @@ def test_microns_plan_fits_its_budget_with_peaks_and_knees():
 @pytest.mark.parametrize("ra", catalog.shipped())
 def test_every_ra_fits_an_hour(ra):
     plan = planned(ra=ra, benchmark={"budget": "1h"})
-    assert plan.benchmark_s <= 3600 > 1.5 * sum(group[-1].seconds for group in budget.groups(plan.points))
+    assert plan.benchmark_s <= 3600 and len(plan.points) == len(planned(ra=ra).points)
 
 
 @quick

@@ -50,8 +50,9 @@ class Space:
         """By `name=value`, the reason."""
         for name, value in ((name, value) for name, each in self.dimensions.items() for value in each.values):
             try:
-                if not self._is_the_sites(name, value):
-                    self.needs[name] = max(self.candidate({name: value}).need, self.needs.get(name, Need.NOTHING))
+                other = self.candidate({} if self._is_the_sites(name, value) else {name: value})
+                if other.need or other.plan.config != base.config:  # an existing cluster's are lent for each point
+                    self.needs[name] = max(other.need, self.needs.get(name, Need.NOTHING))
                     self.values.setdefault(name, []).append(value)
             except CephraError as error:
                 self.left_out[f"{name}={value}"] = "; ".join(getattr(error, "problems", [str(error)]))
@@ -86,14 +87,14 @@ class Space:
     def _is_the_sites(self, name: str, value: str) -> bool:
         own, default = variants.paths(self._site.settings.model_dump(mode="json")), self.dimensions[name].default
 
-        def found(key: str) -> Tree:
+        def found(key: str) -> str:
             """An option of the OSDs may also be global, or have a twin for flash."""
             twins = (key, f"{key}_ssd")
             places = (*twins, *(each.replace(".osd.", ".global.", 1) for each in twins))
-            return next((own[place] for place in places if own.get(place) is not None), default)
+            return next((str(own[place]) for place in places if own.get(place) is not None), default or "")
 
         asked = variants.paths(self.override({name: value}))
-        return all(existing.same(str(found(key)), str(wanted)) for key, wanted in asked.items())
+        return bool(asked) and all(existing.same(found(key), str(wanted)) for key, wanted in asked.items())
 
     def _objections(self, asked: Mapping[str, Tree], plan: Plan, need: Need) -> Iterator[str]:
         yield from experiment.withheld(asked, plan)

@@ -23,6 +23,8 @@ from cephra.ra.sections.fields import (
 from cephra.ra.sections.studies import LatencyLimit
 
 MAY_TUNE = ("ceph.config", "layout", "os", "pools", "s3", "cephfs")
+MOST_VALUES = 48
+"""The model has an effect for each pair of them."""
 Goal = Literal["iops", "throughput", "iops_within_latency", "iops_per_core"]
 
 
@@ -78,4 +80,6 @@ class Tune(Section):
     def _consistent(self) -> Tune:
         if (self.goal == "iops_within_latency") != bool(self.latency_limit):
             raise ValueError("`latency_limit` goes with the goal iops_within_latency, and with no other")
+        if sum(len(each.values) for name, each in self.space.items() if name in (self.only or [name])) > MOST_VALUES:
+            raise ValueError(f"the space has more than {MOST_VALUES} values; name some of it in `only`")
         return self

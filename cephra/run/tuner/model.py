@@ -20,12 +20,16 @@ Numbers = NDArray[np.float64]
 
 EFFECT, SUSPECTED_EFFECT, PAIR_EFFECT, DRIFT, NOISE = 0.05, 0.15, 0.015, 0.02, 0.025
 """Standard deviations that are assumed before any trial. The trials soon outweigh them."""
+SHARED = 0.6
+"""Of a value's own effect: that which all values of its dimension have in common."""
 FIRMNESS, NOISE_FIRMNESS, PASSES = 1, 4, 15
 MOST_CANDIDATES, CONTENDERS = 4000, 200
 LUCK = np.array([-1.65, -0.97, -0.52, -0.17, 0.17, 0.52, 0.97, 1.65])
 """The means of eight equally likely parts of the normal distribution, roughly."""
-WORTHWHILE = 0.002
-"""A change that adds less than this, or than half of its own error, is left out of the winner."""
+WORTHWHILE = 0.3
+"""Of the noise: what each change must add to be in the winner."""
+CAUTION = 0.5
+"""Of its error: what is taken from a configuration's gain."""
 
 
 class Effect(NamedTuple):
@@ -48,14 +52,18 @@ class Model:
         names = [name for name, _ in self._singles]
         pairs = [(a, b) for a, b in itertools.combinations(range(len(names)), 2) if names[a] != names[b]]
         self._pairs = np.array(pairs, dtype=int).reshape(-1, 2)
-        owners = [*((name,) for name in names), *((names[a], names[b]) for a, b in pairs)]
-        assumed = [SUSPECTED_EFFECT if name in suspects else EFFECT for name in names] + [PAIR_EFFECT] * len(pairs)
+        # If the site's own value is a bad one, all the others gain alike.
+        self._shared = [name for name, own in values.items() if len(own) > 1]
+        owners = [*((name,) for name in (*names, *self._shared)), *((names[a], names[b]) for a, b in pairs)]
+        effects = {name: SUSPECTED_EFFECT if name in suspects else EFFECT for name in values}
+        assumed = [*map(effects.get, names), *(SHARED * effects[n] for n in self._shared), *[PAIR_EFFECT] * len(pairs)]
         places = {owner: place for place, owner in enumerate(dict.fromkeys(owners))}
         self._fit(trials, np.array(assumed) ** 2, np.array([places[owner] for owner in owners]))
 
     def _features(self, choices: Sequence[Choice]) -> Numbers:
         singles = np.array([[choice.get(name) == value for name, value in self._singles] for choice in choices], float)
-        return np.hstack([singles, singles[:, self._pairs[:, 0]] * singles[:, self._pairs[:, 1]]])
+        shared = np.array([[name in choice for name in self._shared] for choice in choices], float)
+        return np.hstack([singles, shared, singles[:, self._pairs[:, 0]] * singles[:, self._pairs[:, 1]]])
 
     def _fit(self, trials: Sequence[tuple[Choice, float]], assumed: Numbers, owners: NDArray[np.int_]) -> None:
         """Few settings matter, and those few a lot. So each one's variance is learnt too, and so is the noise."""
@@ -117,17 +125,14 @@ class Model:
         difference = features[:1] - features[1:]
         return Effect(float((difference @ self._means)[0]), math.sqrt(self._variance(difference)[0]))
 
+    def _sure_gains(self, choices: Sequence[Choice]) -> Numbers:
+        features = self._features(choices)
+        return np.asarray(features @ self._means - CAUTION * np.sqrt(self._variance(features)))
+
     def winner(self, candidates: Sequence[Choice]) -> Choice:
-        """The best, less the changes that do not show."""
-        choice = self.best(candidates)
-        while choice:
-            effects = {name: self.effect(choice, name) for name in choice}
-            weakest = min(effects, key=lambda name: effects[name].mean - max(effects[name].error / 2, WORTHWHILE))
-            rest = {name: value for name, value in choice.items() if name != weakest}
-            if effects[weakest].mean >= max(effects[weakest].error / 2, WORTHWHILE):
-                break
-            choice = rest
-        return choice
+        """The best, less the changes that do not show. Changes that were only tried together stay together."""
+        costs = WORTHWHILE * math.sqrt(self._noise) * np.array([len(choice) for choice in candidates])
+        return candidates[int(np.argmax(self._sure_gains(candidates) - costs))]
 
     def most_telling(self, candidates: Sequence[Choice], seconds: Sequence[float]) -> Choice:
         """The trial that would raise the best expected figure most, for the time that it takes."""

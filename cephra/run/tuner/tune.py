@@ -114,6 +114,9 @@ class Tuner:
             space.values, space.needs, suspects, self._state["trials"], measure_s, change_s, self._tune.rounds
         )
 
+    def _visits_s(self, count: int) -> float:
+        return count * self._course().visit_s()[min(max(self._space.needs.values()), Need.RESTART)]
+
     def require_time(self) -> None:
         visit_s = self._course().visit_s()[min(self._space.needs.values())]
         if (least_s := changeover.CONVERGING_S + (2 * self._tune.rounds + 4) * visit_s) > self._tune.budget:
@@ -129,8 +132,7 @@ class Tuner:
             f"{name}: {', '.join(space.values[name])}; needs {need}, so a trial takes {time_text(visit_s[need])}"
             for name, need in space.needs.items()
         ]
-        usual_s = visit_s[min(max(space.needs.values()), Need.RESTART)]
-        seconds = min(changeover.CONVERGING_S + (tune.trials + 2 * tune.rounds) * usual_s, tune.budget)
+        seconds = min(changeover.CONVERGING_S + self._visits_s(tune.trials + 2 * tune.rounds), tune.budget)
         said = f"would tune {tune.goal} of {', '.join(self._goal.weights)} in up to {counted(tune.trials, 'trial')}"
         return Outcome(said, {"space": space.values}, details=[*details, *_left_out(space)], estimate_s=seconds)
 
@@ -216,11 +218,14 @@ class Tuner:
 
     def _measure(self, variant: str, number: int, labels: dict[str, int]) -> float:
         """What the run has of it already is not measured again."""
-        session = self._session
+        session, state = self._session, self._state
+        later = self._tune.trials - len(state["trials"]) + 2 * self._tune.rounds
+        if state["winner"]:
+            later = 2 * (state["rounds"] - number) + 1
         if todo := [
             (point, number) for point in self._goal.named(variant) if point.name not in self._results(variant, number)
         ]:
-            session.progress.then(max(self._left_s - self._course().measure_s, 0))
+            session.progress.then(max(min(self._left_s - self._course().measure_s, self._visits_s(later)), 0))
             benchmark.measure_points(session, todo, {"variant": variant, "build": 1, **labels})
         return self._goal.figure(list(self._results(variant, number).values()))
 
