@@ -11,13 +11,10 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 import by_hand as manual
 import in_lab
 from targets import Row, report
-
-CEPHRA = str(Path(sys.executable).parent / "cephra")
 
 
 def by_hand() -> None:
@@ -31,8 +28,8 @@ def by_cephra() -> None:
 
 
 def timed(build: Callable[[], None]) -> float:
-    for argv in ([CEPHRA, "lab", "down"], [CEPHRA, "lab", "up"], in_lab.orchestration("prepare")):
-        in_lab.carry_out(argv)
+    in_lab.anew()
+    in_lab.carry_out(in_lab.orchestration("prepare"))
     started = time.monotonic()
     build()
     print(f"{build.__name__}: {(seconds := time.monotonic() - started):.1f} s", flush=True)
@@ -43,9 +40,9 @@ def main(pairs: int) -> int:
     try:
         theirs, ours = map(sum, zip(*((timed(by_hand), timed(by_cephra)) for _ in range(pairs)), strict=True))
     finally:
-        subprocess.run([CEPHRA, "lab", "down"], check=False)
-    return report(Row("orch.cluster over the same commands by hand", ours / theirs, most=1.15))
+        subprocess.run([in_lab.CEPHRA, "lab", "down"], check=False)
+    return report(Row("orch.cluster over the same commands by hand", ours / theirs, most=1))
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 2))
+    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 3))

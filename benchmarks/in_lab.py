@@ -13,11 +13,18 @@ from cephra.lab import nodes
 from cephra.results import record
 from cephra.workspace import Workspace
 
-SALT_RUN = str(Path(sys.executable).parent / "salt-run")
+SALT_RUN, CEPHRA = (str(Path(sys.executable).parent / name) for name in ("salt-run", "cephra"))
 LAB_WORKLOADS = (
     *("4k-random-read", "4k-random-write", "4k-random-70-30"),
     *("1m-object-write", "1m-object-sequential-read", "1m-object-random-read"),
 )
+SIX_POINTS = {"ramp": 1, "runtime": 5, "only": LAB_WORKLOADS[:3]}
+
+
+def anew() -> None:
+    """In place of the running lab, one with nothing deployed."""
+    for verb in ("down", "up"):
+        carry_out([CEPHRA, "lab", verb])
 
 
 def orchestration(stage: str, **settings: Any) -> list[str]:

@@ -1,6 +1,4 @@
-"""The gap between points, the skew of their starts, cephra's CPU, and a whole command.
-
- Run it after `make demo`.
+"""The gap between points, the skew of their starts, cephra's CPU, and a whole command. Run it after `make demo`.
 
 .venv/bin/python benchmarks/points.py
 """
@@ -47,8 +45,7 @@ def gaps_and_skews() -> list[Row]:
 
 
 def whole_command() -> list[Row]:
-    plan = {"ramp": 1, "runtime": 5, "only": in_lab.LAB_WORKLOADS[:3]}
-    seconds = in_lab.timed(in_lab.orchestration("benchmark", benchmark=plan, run={"fresh": True}))
+    seconds = in_lab.timed(in_lab.orchestration("benchmark", benchmark=in_lab.SIX_POINTS, run={"fresh": True}))
     return [Row("six points of 6 s, the whole command (s)", seconds, most=50)]
 
 

@@ -110,7 +110,7 @@ def measure(workspace: Workspace, source: dict[str, Any]) -> int:
         Row("samples not in the run folder", sent - stored, most=0, least=0),
         Row("samples not in InfluxDB", sent - len(delays), most=0, least=0),
         Row("results not valid, or not in InfluxDB", LONG - min(results, DATABASE.count_results(run.id)), most=0),
-        Row("sample to InfluxDB, 95th percentile (s)", statistics.quantiles(delays, n=20)[-1], most=5),
+        Row("sample to InfluxDB, 95th percentile (s)", statistics.quantiles(delays, n=20)[-1], most=2),
         Row(f"conductor's peak memory after {SHORT} points (MiB)", memory[SHORT], most=500),
         Row(f"conductor's peak memory after {LONG} points (MiB)", memory[LONG], most=500),
         Row("the second over the first", memory[LONG] / memory[SHORT], most=1.1),

@@ -183,6 +183,8 @@ MOVED = {
     "run.steady": "run.baselines.steady",
     "run.stopping": "results.stopping",
     "run.store": "master.store",
+    "run.steps:BOOTSTRAP_S": "plan.loads.duration:BOOTSTRAP_S",
+    "run.steps:OSDS_S": "plan.loads.duration:OSDS_S",
     "run.surveying": "run.cluster.surveying",
     "run.sweep": "run.studies.sweep",
     "run.switch": "run.studies.switch",

@@ -80,7 +80,7 @@ cephra:
 
     # `cephra import` leaves these out as well. A site may still set them.
     not_imported:
-      cephra deploys no gateways and no file systems: [rgw_*, mds_*]
+      cephra makes its own gateways and file system; see `s3` and `cephfs`: [rgw_*, mds_*]
       Ceph or cephadm keeps it there for the old cluster:
         [osd_mclock_max_capacity_iops_*, mgr/cephadm/migration_current, mgr/cephadm/container_init, mgr/orchestrator/*,
          mgr/dashboard/*, mgr/telemetry/*]

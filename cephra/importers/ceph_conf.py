@@ -96,7 +96,7 @@ def not_for(who: str) -> str | None:
     if re.fullmatch(r"global|mon|mgr|client|osd(\.[0-9]+)?", who):
         return None
     if re.match(r"mds\b|client\.(rgw|radosgw)", who):
-        return "cephra deploys no gateways and no file systems"
+        return "cephra makes its own gateways and file system; see `s3` and `cephfs`"
     if who.startswith(("mon.", "mgr.")):
         return "cephadm names monitors and managers itself; move what all should have to [mon] or [mgr]"
     if who.startswith("client."):

@@ -20,7 +20,7 @@ REASONS = {
     "cephra keeps an OSD's DB and WAL on its own drive; see `layout.db_percent`": (
         r"(db|wal|journal)_(devices|slots|size)|block_(db|wal)_size"
     ),
-    "cephra's OSDs are not encrypted": r"encrypted|encryption|tpm2",
+    "set `layout.encrypted` yourself, for all OSDs": r"encrypted|encryption|tpm2",
     "cephra takes a host's address from networks.public": r"addr",
     "it tells of the old cluster's state": r"status|events|osd_id_claims",
     "an OSD spec's config reaches no daemon; put it under ceph.config.osd": r"config",

@@ -53,6 +53,8 @@ def _as_written(kind: dict[str, Any]) -> list[dict[str, Any]]:
         return [{key: kind[key] for key in ("$ref", "enum") if key in kind}]
     if kind.get("format") == "password":
         return [{"type": "string"}, {"type": "object", "properties": {"pillar": {"type": "string"}}}]
+    if kind.get("format") == "scalar":
+        return [{"type": ["string", "number", "boolean"]}]
     if kind["type"] in NUMBERS:
         return [{"type": ["number", "string"]}]
     if kind["type"] == "array":

@@ -183,7 +183,7 @@ def test_a_return_that_another_minion_forged_counts_for_nothing(fleet):
         fleet.send("node1", f"salt/job/{job.jid}/ret/node1", {"return": True, "retcode": 0, "success": True})
 
     fleet.ceph.can_spare_osds = False
-    for nth in (1, 2):
+    for nth in range(1, 30):
         fleet.at("cephra_cluster.require_safe_to_stop", forge, nth)
     assert "node1: an answer in its name lacks its signature" in fleet.fails("benchmark", only(outage=FAILURE))
     assert not any(job.function == "cephra_cluster.stop_osds" for job in fleet.jobs)

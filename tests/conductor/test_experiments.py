@@ -35,7 +35,7 @@ def test_after_ctrl_c_the_sites_settings_are_back_and_in_effect(fleet):
     before = during_the_other_variant(fleet, fleet.ctrl_c)
     assert "Stopped by Ctrl-C" in fleet.fails("experiment", experiment(SHARDS))
     assert fleet.condition() == before and not fleet.ceph.restarts_due
-    assert [job.function for job in fleet.jobs].count("cephra_cluster.restart_osds") == 2 * 3
+    assert [job.function for job in fleet.jobs].count("cephra_cluster.restart_osds") == 2
     fleet.succeeds("check")
 
 

@@ -56,9 +56,16 @@ def test_a_run_does_not_go_on_on_a_changed_cluster_until_that_is_undone(existing
     assert [(run["id"], run["status"]) for run in existing.runs()] == [(first["id"], "complete")]
 
 
+def amid(fleet, nth, action):
+    """A change in the ramp counts against the point before too, as the look after that one comes then."""
+    fleet.at(
+        "cephra_load.run", lambda job: fleet.when(lambda due=fleet.clock.now + 5: fleet.clock.now > due, action), nth
+    )
+
+
 def test_a_change_during_a_point_spoils_it_and_ends_the_run(fleet):
     before = fleet.condition()
-    fleet.at("cephra_load.run", lambda job: fleet.ceph.set_option("osd debug_osd", "20/20"), nth=3)
+    amid(fleet, 3, lambda: fleet.ceph.set_option("osd debug_osd", "20/20"))
     assert "The cluster has changed since the first point" in fleet.fails("benchmark", POINTS)
     assert [point["valid"] for point in fleet.latest()["points"]] == [True, False]
     fleet.ceph.set_option("osd debug_osd", None)
@@ -66,7 +73,7 @@ def test_a_change_during_a_point_spoils_it_and_ends_the_run(fleet):
 
 
 def test_an_option_that_came_and_went_within_a_point_has_it_tried_again(fleet):
-    fleet.at("cephra_load.run", lambda job: [fleet.ceph.set_option("osd debug_osd", v) for v in ("20", None)], nth=2)
+    amid(fleet, 3, lambda: [fleet.ceph.set_option("osd debug_osd", value) for value in ("20", None)])
     assert "changed during the point: option osd debug_osd was set" in fleet.succeeds("benchmark", POINTS)
     assert len(fleet.latest()["retried"]) == 1
 

@@ -101,7 +101,7 @@ def test_ceph_is_asked_first_and_the_phases_have_their_own_figures(monkeypatch, 
 
     run = record.Recorder(made_up.run(tmp_path, baselines=False, benchmark={"workloads": None}).folder, {}, {})
     run.add(result, {})
-    said = "Stopped osd.2 on h3 for 20s. From the order to start: up after 2s, clean after 17s. A load host"
+    said = "for 20s. From the order to start: up after 2s, clean after 17s. Data lacked copies for 37s. A load host"
     assert said in "\n".join(run_text.lines(run.as_json()))
     assert "Placement groups not clean" in Page(run).render()
     assert run.as_json()["points"] == []

@@ -78,7 +78,7 @@ Percent = Annotated[float, BeforeValidator(_percent), Field(gt=0, lt=100)]
 Share = Annotated[float, BeforeValidator(_percent), Field(gt=0)]
 """In percent, and may pass 100."""
 Text = Annotated[str, AfterValidator(_one_line), Field(min_length=1)]
-Value = Annotated[str, BeforeValidator(_one_line)]
+Value = Annotated[str, BeforeValidator(_one_line), Field(json_schema_extra={"format": "scalar"})]
 Name = Annotated[
     str,
     AfterValidator(_matching(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", "should be up to 64 letters, digits, _ . or -")),

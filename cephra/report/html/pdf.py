@@ -12,7 +12,7 @@ def of(html: str) -> bytes:
         import weasyprint
     except (ImportError, OSError) as error:
         raise CephraError(
-            f"--pdf needs WeasyPrint and Pango: `pip install 'cephra[pdf]'`, and your system's Pango package. ({error})"
+            f"--pdf needs WeasyPrint and Pango: `pip install weasyprint`, and your system's Pango package. ({error})"
         ) from None
     # It warns of each style that is meant for screens or for SVG.
     logging.getLogger("weasyprint").setLevel(logging.ERROR)

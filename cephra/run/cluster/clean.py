@@ -1,4 +1,4 @@
-"""Takes cephra's pools and key out of a cluster, and leaves the cluster itself."""
+"""Takes cephra's mounts, services, pools and key out of a cluster, and leaves the cluster itself."""
 
 from __future__ import annotations
 

@@ -176,7 +176,8 @@ class Attempt:
             *self._against_counters(states),
             *alone,
         ]
-        return {**foreign, **checks.verdict(found, self._notes), "use": self._window.means()}
+        notes = list(dict.fromkeys([*self._notes, *self._sameness.notes]))
+        return {**foreign, **checks.verdict(found, notes), "use": self._window.means()}
 
 
 def _span(point: Point, measured: load.Load, clients: list[Client]) -> checks.Span:

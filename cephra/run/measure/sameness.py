@@ -5,6 +5,7 @@ from __future__ import annotations
 import fnmatch
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cephra.errors import CephraError
@@ -70,6 +71,7 @@ class Pending:
 
     before: Makeup
     check: Check | None = None
+    notes: Sequence[str] = ()
 
 
 class Sameness:
@@ -101,9 +103,11 @@ class Sameness:
                 f"The cluster has changed since the first point of run {self._session.run_id}: "
                 f"{resume.some(changed)}. {resume.AFRESH}"
             )
-        return (
-            [f"since the run's first point, Ceph has tuned itself: {resume.some([*found.values()])}"] if found else []
-        )
+        return self._own_tuning(now)
+
+    def _own_tuning(self, now: Makeup) -> list[str]:
+        found = [text for name, text in differences(self._first or now, now).items() if _by_ceph(name)]
+        return [f"since the run's first point, Ceph has tuned itself: {resume.some(found)}"] if found else []
 
     def expect_this(self) -> None:
         """The test itself has just changed the cluster, for the one point that follows."""
@@ -145,9 +149,10 @@ class Sameness:
         if (errand := self._errand) and errand.is_over:
             for each in self._pending:
                 try:
-                    each.check = (
-                        _unseen(errand.fault) if errand.fault else _compared(each.before, self._seen(errand.answer))
-                    )
+                    if errand.fault:
+                        raise CephraError(errand.fault)
+                    now = self._seen(errand.answer)
+                    each.check, each.notes = _compared(each.before, now), self._own_tuning(now)
                 except CephraError as error:
                     each.check = _unseen(error)
             self._pending, self._errand = [], None
