@@ -1,7 +1,7 @@
 """How close the search for a latency limit comes, and in how many points.
 
 .venv/bin/python benchmarks/latency_limit.py              on seeded models of a cluster, whose answer is known
-.venv/bin/python benchmarks/latency_limit.py lab [read]   against a dense sweep, after `make demo`; seven minutes
+.venv/bin/python benchmarks/latency_limit.py lab [read]   against a dense sweep, after `make demo`; 15 minutes
 """
 
 from __future__ import annotations
@@ -11,19 +11,21 @@ import random
 import statistics
 import sys
 from dataclasses import dataclass
+from typing import Any
 
 import in_lab
 from targets import Row, report
 
 from cephra.run.studies import bracket
 from cephra.run.studies.bracket import Load, Trial
+from cephra.run.tuner import goal
 
 AIM, SEARCHES, SEED = 0.1, 2000, 7
 NOISES = {"noise of 3%": (0.03, 0), "noise of 10%": (0.1, 0), "3%, and one point in ten disturbed": (0.03, 0.1)}
 """The deviation of the tail latency, and how often that is tripled. IOPS have a third of the deviation."""
-DEPTHS, AROUND = [1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 32], (3, 4)
+DEPTHS, AROUND = [1, 2, 3, 4, 6, 8, 12, 16], (3, 4)
 """The limit is set between the tails of those two, before throughput levels off."""
-TIMES = {"ramp": 2, "runtime": 8}
+TIMES, LAB_SEARCHES = {"ramp": 1, "runtime": 4}, 10
 
 
 @dataclass(frozen=True)
@@ -92,31 +94,35 @@ def seeded() -> list[Row]:
 
 
 def in_the_lab(way: str = "write") -> list[Row]:
-    test = {"mode": f"rand{way}", "clients": 3}
-    in_lab.carry_out(in_lab.sweep({**test, "queue_depth": DEPTHS}, TIMES))
-    flows = [point[way] for point in in_lab.latest()["points"]]
-    for depth, flow in zip(DEPTHS, flows, strict=True):
-        print(f"depth {depth}: {flow['iops']:.0f} IOPS, p99 {1000 * flow['lat_p99_s']:.2f} ms")
-    peak = max(flow["iops"] for flow in flows)
-    limit = statistics.geometric_mean(flows[DEPTHS.index(depth)]["lat_p99_s"] for depth in AROUND)
-    dense = max(flow["iops"] for flow in flows if flow["lat_p99_s"] <= limit)
-    in_lab.carry_out(in_lab.sweep({**test, "queue_depth": DEPTHS, "latency_limit": {"p99": round(limit, 5)}}, TIMES))
-    (search,) = in_lab.latest()["searches"]
-    print(search["text"])
-    unheld = [step for step in search["steps"] if step["queue_depth"] in DEPTHS and not step["rate_iops"]]
-    moved = max(abs(step[way]["iops"] / flows[DEPTHS.index(step["queue_depth"])]["iops"] - 1) for step in unheld)
+    """The truth is from sweeps before and after the searches, between the two depths on either side of the limit."""
+    test = {"tool": "rbd", "block_size": "4KiB", "mode": f"rand{way}", "clients": 3, "queue_depth": DEPTHS}
+
+    def swept() -> list[dict[str, Any]]:
+        in_lab.carry_out(in_lab.sweep(test, {**TIMES, "iterations": 2}))
+        return list(in_lab.latest()["points"])
+
+    def mean(points: list[dict[str, Any]], figure: str, *depths: int) -> float:
+        return statistics.geometric_mean(point[way][figure] for point in points if point["queue_depth"] in depths)
+
+    limit = mean(before := swept(), "lat_p99_s", *AROUND)
+    searches = {f"search-{n}": {**test, "latency_limit": {"p99": round(limit, 5)}} for n in range(LAB_SEARCHES)}
+    plan = {**TIMES, "workloads": {**dict.fromkeys(in_lab.LAB_WORKLOADS), **searches}}
+    in_lab.carry_out(in_lab.orchestration("benchmark", benchmark=plan, run={"fresh": True}))
+    found, after = in_lab.latest()["searches"], swept()
+    truth, *each_sweep = (
+        goal.within_limit([(mean(points, "iops", d), mean(points, "lat_p99_s", d) / limit) for d in DEPTHS])
+        for points in (before + after, before, after)
+    )
+    print(*(search["text"] for search in found), sep="\n")
+    errors = [abs((search["iops"] or 0) / truth - 1) for search in found]
     return [
         Row("limit on p99 (ms)", round(1000 * limit, 2)),
-        Row("the sweep's peak (IOPS)", round(peak)),
-        Row(f"its best within the limit, of {len(DEPTHS)} points (IOPS)", round(dense)),
-        Row("the search's answer (IOPS)", round(search["iops"] or 0)),
-        Row("its points, with confirmations", len(search["steps"])),
-        Row("the machine: one depth in both, largest difference (%)", round(100 * moved, 1)),
-        Row(
-            "the search's distance from the sweep (%)",
-            round(100 * abs((search["iops"] or 0) / dense - 1), 1),
-            most=100 * AIM,
-        ),
+        Row("the IOPS there, by both sweeps", round(truth)),
+        Row("  the second sweep against the first (%)", round(100 * (each_sweep[1] / each_sweep[0] - 1), 1)),
+        Row(f"of {len(found)} searches, within 10%", sum(error <= AIM for error in errors)),
+        Row("  their distance, median (%)", round(100 * statistics.median(errors), 1)),
+        Row("  their points, with confirmations, mean", statistics.fmean(len(search["steps"]) for search in found)),
+        *held([(search["iops_between"] or (0, 1), truth) for search in found]),
     ]
 
 

@@ -149,7 +149,7 @@ def seeded(count: int) -> list[Row]:
 
 
 def in_the_lab() -> list[Row]:
-    tune = {"workloads": "4k-random-read", "budget": "12m", "trials": 10, "rounds": 4}
+    tune = {"workloads": "4k-random-read", "budget": "11m", "trials": 12, "rounds": 4}
     site = {"ceph": {"config": {"osd": MISTUNED}}, "run": {"fresh": True}}
     try:
         in_lab.carry_out(in_lab.orchestration("cluster", **site))
@@ -166,7 +166,7 @@ def in_the_lab() -> list[Row]:
         ),
         Row("confirmed gain, at least (%)", 100 * (tuning["confirmed"] or {"low": 0})["low"], least=1),
         Row("trials", len(tuning["trials"])),
-        Row("seconds", round(seconds), most=12 * 60),
+        Row("seconds", round(seconds), most=11 * 60),
     ]
 
 

@@ -131,7 +131,7 @@ class Trial(TypedDict):
 
 
 class Contribution(TypedDict):
-    """What one of the winner's changes adds, as the search's trials have it."""
+    """What one of the winner's changes adds, as the model of all trials has it."""
 
     name: str
     value: str

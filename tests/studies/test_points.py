@@ -67,6 +67,28 @@ def test_a_failure_test_ends_healthy(cluster):
     assert_whole(cluster)
 
 
+def test_a_killed_osd_is_rebuilt_under_each_profile(cluster):
+    profiles = ["high_client_ops", "balanced", "high_recovery_ops"]
+    failure = {"stop": "osd", "down": 10, "kill": True, "rebuild": True, "mclock_profile": profiles}
+    print(succeeds(cluster.orchestrate("benchmark", plan(own={**FAILURE, "failure": failure}))))
+    results = cluster.latest()["failures"]
+    assert [(each["valid"], each["failure"]["mclock_profile"]) for each in results] == [(True, p) for p in profiles]
+    assert all(each["redundant_s"] >= 10 + each["clean_s"] > 10 for each in results)
+    assert all(osd["in"] for osd in cluster.ceph("osd", "dump")["osds"])
+    assert "osd_mclock_profile" not in {option["name"] for option in cluster.ceph("config", "dump")}
+    assert_whole(cluster)
+
+
+def test_a_plan_of_five_minutes_is_measured_in_a_budget_of_two(cluster):
+    curve = {**RBD, "queue_depth": [1, 2, 4, 8, 16, 32]}
+    workloads = {**dict.fromkeys(LAB_WORKLOADS), "reads": {**curve, "mode": "randread"}, "writes": curve}
+    settings = {"benchmark": {"budget": "2m", "iterations": 4, "workloads": workloads}, "run": {"fresh": True}}
+    print(succeeds(cluster.orchestrate("benchmark", pillar(settings))))
+    run = cluster.latest()
+    assert {point["workload"] for point in run["points"] if point["queue_depth"] == 32} == {"reads", "writes"}
+    assert 8 < len(run["points"]) < 20 and run["conclusions"][0]["study"] == "Within the time budget"
+
+
 def test_nothing_is_stopped_that_ceph_cannot_do_without(cluster):
     before = cluster.ceph("osd", "dump")["osds"]
     succeeds(cluster.shell("node1", "ceph", "osd", "pool", "set", "cephra", "min_size", "2"))

@@ -154,6 +154,12 @@ ON_NODE2 = {
     "slow_client": slow_client,
     "slow_osd": lambda run: slower(run, "node2", read_lat_s=40, replica_lat_s=40),
     "uneven_load": uneven,
+    "mclock_limit on few shards": lambda run: update(
+        run.osd(place(run, "node2")[1]),
+        options={"osd_mclock_scheduler_client_lim": "0.5"},
+        mclock_capacity_iops=9000.0,
+        queue_lat_s=0.2,
+    ),
     "mclock_limit": lambda run: update(
         run.osd(place(run, "node2")[1]), options={"osd_mclock_scheduler_client_lim": "0.05"}
     ),

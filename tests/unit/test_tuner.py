@@ -117,3 +117,12 @@ def test_samples_are_held_back_only_in_the_middle_of_a_load():
         111,
         112,
     ]
+
+
+def test_a_great_gain_of_many_changes_is_traced_to_its_cause():
+    values = {name: ["1"] for name in "abcdefgh"}
+    trials = [trial({}, 50), trial(dict.fromkeys(values, "1"), 5000)]
+    course = Course(values, dict.fromkeys(values, Need.SETTING), (), trials, 10, dict.fromkeys(Need, 1), 3)
+    while len(trials) < 10:
+        trials.append(trial(choice := course.next_trial(math.inf), 5000 if "f" in choice else 50))
+    assert course.winner(math.inf) == {"f": "1"}

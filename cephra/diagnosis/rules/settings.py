@@ -120,6 +120,7 @@ def _far_off(case: Case) -> Iterator[Sign]:
         yield Sign(case.osd_places.get(osd, (osd,)), said, gap)
 
 
+HELD_S = 0.1
 LIMIT = Rule(
     "mclock_limit",
     "mClock holds the clients to a limit",
@@ -132,7 +133,9 @@ LIMIT = Rule(
 def _held_to_a_share(case: Case, point: Observed) -> Iterator[Sign]:
     for name, osd in point.osds.items():
         share = float(osd.get("options", {}).get("osd_mclock_scheduler_client_lim", 0))
-        if 0 < (most := share * osd.get("mclock_capacity_iops", 0)) < 2 * point.ops(name):
+        cost = point.share_of_waiting(osd.get("queue_lat_s", 0) * point.ops(name))
+        # Each of the OSD's eight shards has its part of the limit, and a light load keeps few of them busy.
+        reach = 8 if osd.get("queue_lat_s", 0) > HELD_S else 2
+        if 0 < (most := share * osd.get("mclock_capacity_iops", 0)) < reach * point.ops(name):
             said = f"{name} may do {count(most)} operations a second for clients, and did {count(point.ops(name))}"
-            cost = point.share_of_waiting(osd.get("queue_lat_s", 0) * point.ops(name))
             yield Sign(point.place(name), said, Gap(point.ops(name), most), cost)

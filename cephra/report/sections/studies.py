@@ -36,7 +36,7 @@ def sections(run: Shown) -> Iterator[tuple[str, list[Part]]]:
         ("Under failure", [_failure(each, run) for each in run.get("failures", ()) if each["valid"]]),
         ("Recovery under each mClock profile", list(_profiles(run))),
         ("Early ends", list(_early_ends(run))),
-        ("Tuning", list(tuning.parts(run["tuning"])) if "tuning" in run else []),
+        ("The tuner", list(tuning.parts(run["tuning"])) if "tuning" in run else []),
     ):
         if parts:
             yield heading, parts

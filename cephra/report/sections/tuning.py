@@ -35,13 +35,13 @@ def parts(tuning: Tuning) -> Iterator[Part]:
     rows = [
         [
             str(number),
-            figures.choice(trial["choice"]),
             figures.goal(tuning["goal"], trial["figure"]) if trial["figure"] else "failed" if trial["fault"] else "",
             percent(trial["figure"] / first - 1) if trial["figure"] and first and number > 1 else "",
+            figures.choice(trial["choice"]),
         ]
         for number, trial in enumerate(tuning["trials"], 1)
     ]
-    yield Part("Trials", aim, ("trial", "settings", "figure", "against the first"), rows, 2)
+    yield Part("Trials", aim, ("trial", "figure", "against the first", "settings"), rows, 4)
     faults = [[f"trial {n}", trial["fault"]] for n, trial in enumerate(tuning["trials"], 1) if trial["fault"]]
     if unmeasured := [*map(list, tuning["left_out"].items()), *faults]:
         yield Part("Not measured", "", ("what", "why"), unmeasured, 2)
@@ -52,11 +52,12 @@ def parts(tuning: Tuning) -> Iterator[Part]:
                 "mattered" if each["low"] > 0 else "may have helped",
                 percent(each["change"]),
                 f"{percent(each['low'])} to {percent(each['high'])}",
+                each["source"] or "",
             ]
             for each in sorted(tuning["contributions"], key=lambda each: -each["change"])
         ]
-        doubt = "What each adds to the others, by the search's trials. Only their sum was confirmed."
-        yield Part("Which settings mattered", doubt, ("setting", "", "adds", "interval"), rows, 2)
+        doubt = "What each adds to the others, by the model of all trials. Only their sum was confirmed."
+        yield Part("Which settings mattered", doubt, ("setting", "", "adds", "interval", "source"), rows, 5)
         rows = [[key, str(value)] for key, value in variants.paths(cast("Map", tuning["override"])).items()]
         advice = f"The cluster is back on the site's settings. To keep the gain, merge {record.TUNED} into the site."
         yield Part("The override", advice, ("key", "value"), rows, 2)

@@ -31,10 +31,10 @@ class Course:
     """Estimates, which the trials replace with what they took."""
     rounds: int
 
-    def model(self) -> Model:
+    def model(self, repeats: Sequence[tuple[Choice, float]] = ()) -> Model:
         worst = min(trial["figure"] for trial in self.trials if trial["figure"])
         figures = [(trial["choice"], trial["figure"] or OF_FAILURE * worst) for trial in self.trials]
-        return Model(self.values, figures, self.suspects)
+        return Model(self.values, [*figures, *repeats], self.suspects)
 
     def need(self, one: Choice, other: Choice) -> Need:
         return max(
@@ -61,7 +61,8 @@ class Course:
     def next_trial(self, left_s: float) -> Choice | None:
         """None once any would leave too little time to confirm the winner so far, or itself."""
         model, visit_s, confirming_s = self.model(), self.visit_s(), self._confirming_s(self.rounds)
-        now, kept_s = self.trials[-1]["choice"], confirming_s[self.need({}, self.winner(left_s, model))]
+        now, winner = self.trials[-1]["choice"], self.winner(left_s, model)
+        kept_s = confirming_s[self.need({}, winner)]
         options = [
             (choice, seconds)
             for choice in self._open(model)
@@ -71,7 +72,8 @@ class Course:
             options = [each for each in options if each[0] and each[0].keys() <= {*self.suspects}] or options
         if not any(choice for choice, _ in options):
             return None
-        return model.most_telling([choice for choice, _ in options], [seconds for _, seconds in options])
+        choices = [choice for choice, _ in options]
+        return model.untangling(winner, choices) or model.most_telling(choices, [seconds for _, seconds in options])
 
     def winner(self, left_s: float, model: Model | None = None) -> Choice:
         """Among those that there is time to confirm, or that take no more than one that was tried."""

@@ -20,6 +20,8 @@ Numbers = NDArray[np.float64]
 
 EFFECT, SUSPECTED_EFFECT, PAIR_EFFECT, DRIFT, NOISE = 0.05, 0.15, 0.015, 0.02, 0.025
 """Standard deviations that are assumed before any trial. The trials soon outweigh them."""
+OF_PAIR = 0.3
+"""A pair's effect is taken to be at least this share of its values' own."""
 SHARED = 0.6
 """Of a value's own effect: that which all values of its dimension have in common."""
 FIRMNESS, NOISE_FIRMNESS, PASSES = 1, 4, 15
@@ -28,6 +30,10 @@ LUCK = np.array([-1.65, -0.97, -0.52, -0.17, 0.17, 0.52, 0.97, 1.65])
 """The means of eight equally likely parts of the normal distribution, roughly."""
 WORTHWHILE = 0.3
 """Of the noise: what each change must add to be in the winner."""
+TANGLED = 4
+"""Times the noise."""
+SHOWS = 1.2
+"""Times its error: what a change must add, once that error is under the noise."""
 CAUTION = 0.5
 """Of its error: what is taken from a configuration's gain."""
 
@@ -78,7 +84,10 @@ class Model:
             self._means, self._fitted_with = weighted.T @ pull, self._variances
             learnt = self._variances * np.sum(self._tried * (self._inverse @ self._tried), axis=0)
             squares, counts = np.bincount(owners, self._means**2)[owners], np.bincount(owners, learnt)[owners]
-            self._variances = (FIRMNESS * assumed + squares) / (FIRMNESS + counts)
+            # Once a great bottleneck is lifted, other settings begin to matter.
+            both = np.sqrt(np.prod(self._variances[self._pairs], axis=1))
+            inherited = np.concatenate([assumed[: len(assumed) - len(both)], OF_PAIR**2 * both])
+            self._variances = (FIRMNESS * np.maximum(assumed, inherited) + squares) / (FIRMNESS + counts)
             misses, freedom = np.sum((self._noise * pull) ** 2), self._noise * np.trace(self._inverse)
             self._noise = float((NOISE_FIRMNESS * NOISE**2 + misses) / (NOISE_FIRMNESS + freedom))
 
@@ -132,7 +141,20 @@ class Model:
     def winner(self, candidates: Sequence[Choice]) -> Choice:
         """The best, less the changes that do not show. Changes that were only tried together stay together."""
         costs = WORTHWHILE * math.sqrt(self._noise) * np.array([len(choice) for choice in candidates])
-        return candidates[int(np.argmax(self._sure_gains(candidates) - costs))]
+        choice = candidates[int(np.argmax(self._sure_gains(candidates) - costs))]
+        while idle := {
+            name: effect.mean / effect.error
+            for name in choice
+            if (effect := self.effect(choice, name)).mean < SHOWS * effect.error < SHOWS * math.sqrt(self._noise)
+        }:
+            choice = {name: value for name, value in choice.items() if name != min(idle, key=idle.__getitem__)}
+        return choice
+
+    def untangling(self, winner: Choice, candidates: Sequence[Choice]) -> Choice | None:
+        """The part of the winner whose figure is least known, if it is far from known which changes made the gain."""
+        parts = [choice for choice in candidates if choice.items() <= winner.items()]
+        doubts = self._variance(self._features([*parts, winner]) - self._features([winner]))
+        return parts[int(np.argmax(doubts))] if doubts.max() > TANGLED**2 * self._noise else None
 
     def most_telling(self, candidates: Sequence[Choice], seconds: Sequence[float]) -> Choice:
         """The trial that would raise the best expected figure most, for the time that it takes."""

@@ -27,7 +27,7 @@ from cephra.run.cluster import teardown
 from cephra.run.session import Outcome, Session
 from cephra.run.studies import benchmark, experiment
 from cephra.run.studies.switch import Switch, switching
-from cephra.run.tuner.course import Course
+from cephra.run.tuner.course import FEWEST_ROUNDS, Course
 from cephra.run.tuner.goal import Goal
 from cephra.tools.masking import masked_json
 
@@ -171,11 +171,8 @@ class Tuner:
             if len(trials) >= self._tune.trials or (choice := self._course().next_trial(self._left_s)) is None:
                 break
         course = self._course()
-        winner = course.winner(self._left_s, model := course.model())
+        winner = course.winner(self._left_s)
         state["winner"], state["rounds"] = dict(winner), course.rounds_for(winner, self._left_s) if winner else 0
-        state["contributions"] = [
-            self._contribution(name, winner[name], *model.effect(winner, name)) for name in winner
-        ]
         self._keep()
 
     def _contribution(self, name: str, value: str, mean: float, error: float) -> Contribution:
@@ -245,11 +242,25 @@ class Tuner:
         # Two visits that shared a restart or a build would share its luck.
         least = need if (need := candidates[AFTER].need) >= Need.RESTART else Need.NOTHING
         found: dict[str, list[float]] = {BEFORE: [], AFTER: []}
+        visits_s: list[float] = []
         for visit in schedule.visits([list(candidates)], state["rounds"], 1):
+            is_spare = len(found[BEFORE]) == len(found[AFTER]) >= FEWEST_ROUNDS
+            if is_spare and self._left_s < 3 * statistics.fmean(visits_s):  # with the way back
+                state["rounds"] = visit.round - 1
+                break
+            began = time.time()
             if len(self._results(visit.variant, visit.round)) < len(self._goal.points):
                 switch.to(visit.variant, candidates[visit.variant].plan, least, candidates[visit.variant].resolved)
             found[visit.variant].append(self._measure(visit.variant, visit.round, {}))
+            visits_s.append(time.time() - began)
             self._keep()
+        # These repeats tell the noise, which the search could only guess.
+        model = self._course().model(
+            [(winner if name == AFTER else {}, each) for name in found for each in found[name]]
+        )
+        state["contributions"] = [
+            self._contribution(name, winner[name], *model.effect(winner, name)) for name in winner
+        ]
         step = significance.paired(found[BEFORE], found[AFTER])
         (low, high), (before, after) = step.interval(significance.LEVEL), map(statistics.geometric_mean, found.values())
         state["confirmed"] = {
