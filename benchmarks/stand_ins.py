@@ -17,10 +17,15 @@ import salt.utils.event
 
 from cephra.metrics.relay import Relay
 from cephra.node.bench.load import pack
-from cephra.tools.signing import signed
+from cephra.tools.signing import proof, signed
 
 DRIVES = 10
-ANSWERS: dict[str, Any] = {"cephra_cluster.hold_still": {"lag_s": 9}, "cephra_load.make_images": []}
+ANSWERS: dict[str, Any] = {
+    "cephra_cluster.hold_still": {"lag_s": 9},
+    "cephra_cluster.makeup": {"facts": {}, "unheard": [], "last_set": {}},
+    "cephra_cluster.usage": {"capacity": 2**50, "used": 0, "near_full": 0.85, "pools": {}, "images": []},
+    "cephra_load.make_images": [],
+}
 
 
 class Recording:
@@ -88,9 +93,8 @@ class Hosts:
             return
         if function == "cephra_load.run":
             answer = await self._load(name, arguments)
-        await self._send(
-            name, cmd="_return", jid=job["jid"], fun=function, retcode=0, success=True, **{"return": answer}
-        )
+        ended = {"retcode": 0, "success": True, "metadata": {"cephra_proof": proof(self._key(name), job["jid"])}}
+        await self._send(name, cmd="_return", jid=job["jid"], fun=function, **ended, **{"return": answer})
 
     async def _send(self, name: str, **load: Any) -> None:
         await self._channels[name].send({"id": name, **load})
@@ -119,7 +123,10 @@ class Hosts:
         report = {"name": "fio", "argv": self._recording.point["commands"][0]["argv"], **times, **ending}
         return [self._signed(name, arguments, report)]
 
-    def _signed(self, name: str, arguments: dict[str, Any], data: dict[str, Any]) -> dict[str, Any]:
+    def _key(self, name: str) -> str:
         if name not in self._keys:
             self._keys[name] = Relay(Path(self._master["cephra.state"])).key_of(name) or ""
-        return signed(self._keys[name], arguments["token"], data)
+        return self._keys[name]
+
+    def _signed(self, name: str, arguments: dict[str, Any], data: dict[str, Any]) -> dict[str, Any]:
+        return signed(self._key(name), arguments["token"], data)

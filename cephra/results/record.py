@@ -157,6 +157,8 @@ class Run:
         )
         points = kinds.get("ceph", [])
         judged: OfExperiment = {"experiment": ranking.judge(plan["experiment"], points)} if "experiment" in plan else {}
+        summary = iterations.summary(points, plan.get("advice", []))
+        planned = {point["name"]: place for place, point in enumerate(plan.get("points", ()))}
         return {
             **head,
             **judged,
@@ -181,7 +183,7 @@ class Run:
             "spared": head.get("spared", []),
             "retried": [each for each in retried if "trial" not in each],
             "trials": kinds.get("trial", []) + [each for each in retried if "trial" in each],
-            "summary": iterations.summary(points, plan.get("advice", [])),
+            "summary": sorted(summary, key=lambda each: planned.get(each["name"], len(planned))),
         }
 
     def is_held(self) -> bool:
