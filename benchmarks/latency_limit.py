@@ -23,9 +23,9 @@ from cephra.run.tuner import goal
 AIM, SEARCHES, SEED = 0.1, 2000, 7
 NOISES = {"noise of 3%": (0.03, 0), "noise of 10%": (0.1, 0), "3%, and one point in ten disturbed": (0.03, 0.1)}
 """The deviation of the tail latency, and how often that is tripled. IOPS have a third of the deviation."""
-DEPTHS, AROUND = [1, 2, 3, 4, 6, 8, 12, 16], (3, 4)
+DEEPEST, SWEPT, AROUND = 16, [2, 3, 4, 5, 6], (3, 4)
 """The limit is set between the tails of those two, before throughput levels off."""
-TIMES, LAB_SEARCHES = {"ramp": 1, "runtime": 4}, 10
+TIMES, TURNS = {"ramp": 1, "runtime": 4}, 5
 
 
 @dataclass(frozen=True)
@@ -94,31 +94,35 @@ def seeded() -> list[Row]:
 
 
 def in_the_lab(way: str = "write") -> list[Row]:
-    """The truth is from sweeps before and after the searches, between the two depths on either side of the limit."""
-    test = {"tool": "rbd", "block_size": "4KiB", "mode": f"rand{way}", "clients": 3, "queue_depth": DEPTHS}
+    """The truth is interpolated from sweeps that take turns with the searches."""
+    test = {"tool": "rbd", "block_size": "4KiB", "mode": f"rand{way}", "clients": 3, "queue_depth": DEEPEST}
 
     def swept() -> list[dict[str, Any]]:
-        in_lab.carry_out(in_lab.sweep(test, {**TIMES, "iterations": 2}))
+        in_lab.carry_out(in_lab.sweep({**test, "queue_depth": SWEPT}, TIMES))
         return list(in_lab.latest()["points"])
 
     def mean(points: list[dict[str, Any]], figure: str, *depths: int) -> float:
         return statistics.geometric_mean(point[way][figure] for point in points if point["queue_depth"] in depths)
 
-    limit = mean(before := swept(), "lat_p99_s", *AROUND)
-    searches = {f"search-{n}": {**test, "latency_limit": {"p99": round(limit, 5)}} for n in range(LAB_SEARCHES)}
+    sweeps, found = [swept()], []
+    limit = mean(sweeps[0], "lat_p99_s", *AROUND)
+    searches = {name: {**test, "latency_limit": {"p99": round(limit, 5)}} for name in ("one", "other")}
     plan = {**TIMES, "workloads": {**dict.fromkeys(in_lab.LAB_WORKLOADS), **searches}}
-    in_lab.carry_out(in_lab.orchestration("benchmark", benchmark=plan, run={"fresh": True}))
-    found, after = in_lab.latest()["searches"], swept()
+    for _ in range(TURNS):
+        in_lab.carry_out(in_lab.orchestration("benchmark", benchmark=plan, run={"fresh": True}))
+        found += in_lab.latest()["searches"]
+        sweeps.append(swept())
     truth, *each_sweep = (
-        goal.within_limit([(mean(points, "iops", d), mean(points, "lat_p99_s", d) / limit) for d in DEPTHS])
-        for points in (before + after, before, after)
+        goal.within_limit([(mean(points, "iops", d), mean(points, "lat_p99_s", d) / limit) for d in SWEPT])
+        for points in ([point for sweep in sweeps for point in sweep], *sweeps)
     )
     print(*(search["text"] for search in found), sep="\n")
     errors = [abs((search["iops"] or 0) / truth - 1) for search in found]
     return [
         Row("limit on p99 (ms)", round(1000 * limit, 2)),
-        Row("the IOPS there, by both sweeps", round(truth)),
-        Row("  the second sweep against the first (%)", round(100 * (each_sweep[1] / each_sweep[0] - 1), 1)),
+        Row("the IOPS there, by all sweeps", round(truth)),
+        Row("  by the lowest of them", round(min(each_sweep))),
+        Row("  by the highest", round(max(each_sweep))),
         Row(f"of {len(found)} searches, within 10%", sum(error <= AIM for error in errors)),
         Row("  their distance, median (%)", round(100 * statistics.median(errors), 1)),
         Row("  their points, with confirmations, mean", statistics.fmean(len(search["steps"]) for search in found)),

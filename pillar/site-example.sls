@@ -49,3 +49,5 @@ cephra:
     micron-9300:
       benchmark:
         iterations: 1
+        # Fits the workloads into this time:
+        # budget: 4h

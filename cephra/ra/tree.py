@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping
 from typing import TypeAlias
 
 Tree: TypeAlias = str | int | float | bool | list["Tree"] | dict[str, "Tree"] | None
@@ -11,3 +12,9 @@ Map: TypeAlias = dict[str, Tree]
 def map_in(tree: Tree) -> Map:
     """The tree itself if it is a map, and else an empty one."""
     return tree if isinstance(tree, dict) else {}
+
+
+def flat(data: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
+    """Each value with its dotted key."""
+    for key, value in data.items():
+        yield from flat(value, f"{prefix}{key}.") if isinstance(value, dict) else [(f"{prefix}{key}", value)]

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from typing import cast
 
 from cephra.errors import CephraError, Problems
 from cephra.ra import keys
 from cephra.ra.resolve import Layer, Resolved
 from cephra.ra.sections.experiment import MAY_VARY, Experiment
-from cephra.ra.tree import Map, Tree, map_in
+from cephra.ra.tree import Map, Tree, flat, map_in
 
 
 def chosen(resolved: Resolved) -> tuple[str, Experiment]:
@@ -41,9 +42,4 @@ def of(resolved: Resolved, variant: str) -> Resolved:
 
 def paths(settings: Mapping[str, Tree]) -> Map:
     """Each value by its dotted key, in the schema's spelling. Unknown keys are left for `resolve` to name."""
-    return dict(_flat(map_in(keys.spell(dict(settings), [])), ""))
-
-
-def _flat(data: Mapping[str, Tree], prefix: str) -> Iterator[tuple[str, Tree]]:
-    for key, value in data.items():
-        yield from _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else [(f"{prefix}{key}", value)]
+    return cast("Map", dict(flat(map_in(keys.spell(dict(settings), [])))))

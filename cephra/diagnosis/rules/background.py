@@ -44,6 +44,8 @@ def _recovers(case: Case, point: Observed) -> Iterator[Sign]:
         yield Sign((), said, figures={"recovered_bytes_per_s": moved})
 
 
+SLUGGISH = 0.05
+"""A mean latency, as a share of the run time."""
 FOREIGN = Rule(
     "foreign_load",
     "Other clients used the cluster",
@@ -56,9 +58,11 @@ FOREIGN = Rule(
 def _other_clients(case: Case, point: Observed) -> Iterator[Sign]:
     """Those in the test's own pool show only in the OSDs' counts. A large I/O may be several operations."""
     ops = sum(map(point.ops, point.osds))
+    # Where I/Os take so long, the clients' opening of their images reaches past the ramp.
+    is_sluggish = point.in_flight > SLUGGISH * point.iops * point.result["runtime_s"]
     if (foreign := point.result.get("foreign_load")) and foreign["mattered"]:
         cost = foreign["share"] / (1 + foreign["share"])
         yield Sign((), figures.foreign_load(foreign), Gap(foreign["iops"], point.iops), cost)
-    elif point.iops and point.is_one_for_one and ops >= max(MORE_OPS * point.iops, point.iops + FEWEST_MORE):
+    elif not is_sluggish and point.is_one_for_one and ops >= max(MORE_OPS * point.iops, point.iops + FEWEST_MORE):
         said = f"the OSDs took {count(ops)} operations a second, and the test's clients did {count(point.iops)}"
         yield Sign((), said, Gap(ops, point.iops), 1 - point.iops / ops)

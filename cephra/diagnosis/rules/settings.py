@@ -124,7 +124,7 @@ HELD_S = 0.1
 LIMIT = Rule(
     "mclock_limit",
     "mClock holds the clients to a limit",
-    "Remove `osd_mclock_scheduler_client_lim`, or choose the profile `high_client_ops`.",
+    "Remove `osd_mclock_scheduler_client_lim`. Another profile does not lift it from a running OSD.",
     MCLOCK_DOCS,
 )
 

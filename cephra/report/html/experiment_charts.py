@@ -10,7 +10,7 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import MaxNLocator
 
 from cephra.report.html import drawing
-from cephra.report.sections.experiment import NAMES
+from cephra.report.model.regression import NAMES
 from cephra.results import ranking
 from cephra.results.folder import Experiment
 from cephra.results.types import Result

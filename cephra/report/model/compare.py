@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TypedDict
 
 from cephra.errors import CephraError
+from cephra.ra.tree import flat
 from cephra.report.model.analysis import Analysis
 from cephra.results import changes
 from cephra.results.changes import FIGURES, SMALLEST_EFFECT, Judged, Tests
@@ -72,8 +73,8 @@ def differing(analyses: Sequence[Analysis]) -> dict[str, list[object]]:
 
 
 def _facts(analysis: Analysis) -> Iterator[tuple[str, object]]:
-    yield from _flat(analysis.run.get("labels", {}), "run.labels.")
-    yield from _flat({key: value for key, value in analysis.settings.items() if key not in IDLE})
+    yield from flat(analysis.run.get("labels", {}), "run.labels.")
+    yield from flat({key: value for key, value in analysis.settings.items() if key not in IDLE})
     plan, run = analysis.plan, analysis.run
     found = {key: plan.get(key) for key in ("hosts", "drives", "osds", "data")}
     for key in ("cpu", "kernel", "os"):
@@ -82,9 +83,4 @@ def _facts(analysis: Analysis) -> Iterator[tuple[str, object]]:
     found["drive_models"] = sorted({f"{drive['model']} {drive['firmware']}".strip() for drive in drives})
     if cluster := run.get("cluster"):
         found["ceph"] = sorted(cluster["versions"]["overall"])
-    yield from _flat(found, "found.")
-
-
-def _flat(data: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
-    for key, value in data.items():
-        yield from _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else [(f"{prefix}{key}", value)]
+    yield from flat(found, "found.")

@@ -11,7 +11,7 @@ from cephra.results.types import Test
 
 TOO_LARGE = 0.25
 """A loss of IOPS that does not pass, even if the noise is great enough to explain it."""
-NAMES = {"iops": "IOPS", "lat_mean_s": "mean latency", "lat_p99_s": "p99"}
+NAMES = {"iops": "IOPS", "lat_mean_s": "mean latency", "lat_p99_s": "p99", "lat_p9999_s": "p99.99"}
 
 
 class Verdict(NamedTuple):

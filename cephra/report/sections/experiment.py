@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from cephra.ra.units import counted, time_text
+from cephra.report.model.regression import NAMES
 from cephra.report.text import layout
 from cephra.report.text.layout import Table, tabulate
 from cephra.results import figures
 from cephra.results.folder import Change, Design, Experiment, Release
 from cephra.results.ranking import SHOWN
-
-NAMES = {"iops": "IOPS", "lat_mean_s": "mean latency", "lat_p99_s": "p99", "lat_p9999_s": "p99.99"}
 
 
 def verdict(experiment: Experiment) -> str:

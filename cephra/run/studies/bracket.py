@@ -125,8 +125,10 @@ def _standing(trials: Sequence[Trial]) -> list[Trial]:
     return found
 
 
-LEAST_NOISE, LEAST_IOPS_NOISE, REACH = 0.07, 0.015, 1.5
-"""Of latency and of IOPS between two points at one load, and how many deviations an interval spans to each side."""
+USUAL_NOISE, USUAL_IOPS_NOISE, USUAL_FREEDOM = 0.08, 0.05, 2
+"""Of latency and of IOPS between two points at one load. A search has few repeats, and these count as two more."""
+REACH = 1.8
+"""How many deviations an interval spans to each side."""
 
 
 def interval(trials: Sequence[Trial]) -> tuple[float, float] | None:
@@ -134,9 +136,9 @@ def interval(trials: Sequence[Trial]) -> tuple[float, float] | None:
     if not (met := [trial.iops for trial in trials if trial.role == CONFIRMATION and trial.strain <= 1]):
         return None
     ordered = sorted(trials, key=lambda trial: trial.load)
-    strains, strain_noise = _rising([math.log(trial.strain) for trial in ordered], ordered)
-    rates, iops_noise = _rising([math.log(trial.iops) for trial in ordered], ordered)
-    margin, spare = REACH * max(strain_noise, LEAST_NOISE), REACH * max(iops_noise, LEAST_IOPS_NOISE)
+    strains, strain_noise = _rising([math.log(trial.strain) for trial in ordered], ordered, USUAL_NOISE)
+    rates, iops_noise = _rising([math.log(trial.iops) for trial in ordered], ordered, USUAL_IOPS_NOISE)
+    margin, spare = REACH * strain_noise, REACH * iops_noise
 
     def rate_at(strain: float) -> float:
         """Below the lightest load, IOPS are taken to fall as latency does. Above the heaviest there are no more."""
@@ -149,7 +151,7 @@ def interval(trials: Sequence[Trial]) -> tuple[float, float] | None:
     return min(math.exp(rate_at(-margin) - spare), *met), max(math.exp(rate_at(margin) + spare), *met)
 
 
-def _rising(values: Sequence[float], trials: Sequence[Trial]) -> tuple[list[float], float]:
+def _rising(values: Sequence[float], trials: Sequence[Trial], usual: float) -> tuple[list[float], float]:
     """The nearest values that never fall and are one for each load, and the deviation of those that had to move."""
     blocks: list[list[float]] = []
     for number, value in enumerate(values):
@@ -159,4 +161,4 @@ def _rising(values: Sequence[float], trials: Sequence[Trial]) -> tuple[list[floa
             blocks[-2:] = [blocks[-2] + blocks[-1]]
     fitted = [statistics.fmean(block) for block in blocks for _ in block]
     squares = sum((value - fit) ** 2 for value, fit in zip(values, fitted, strict=True))
-    return fitted, math.sqrt(squares / max(len(values) - len(blocks), 1))
+    return fitted, math.sqrt((squares + USUAL_FREEDOM * usual**2) / (len(values) - len(blocks) + USUAL_FREEDOM))
