@@ -149,7 +149,7 @@ def seeded(count: int) -> list[Row]:
 
 
 def in_the_lab() -> list[Row]:
-    tune = {"workloads": "4k-random-read", "budget": "11m", "trials": 12, "rounds": 4}
+    tune = {"workloads": "4k-random-read", "budget": "12m", "trials": 14, "rounds": 3}
     site = {"ceph": {"config": {"osd": MISTUNED}}, "run": {"fresh": True}}
     try:
         in_lab.carry_out(in_lab.orchestration("cluster", **site))
@@ -161,12 +161,12 @@ def in_the_lab() -> list[Row]:
     return [
         Row(
             "mistunings that were mended",
-            ("logging" in mended) + bool(mended.keys() & {"mclock-profile", "scheduler"}),
+            ("logging" in mended) + ("scheduler" in mended),
             least=2,
         ),
         Row("confirmed gain, at least (%)", 100 * (tuning["confirmed"] or {"low": 0})["low"], least=1),
         Row("trials", len(tuning["trials"])),
-        Row("seconds", round(seconds), most=11 * 60),
+        Row("seconds", round(seconds), most=12 * 60),
     ]
 
 

@@ -34,12 +34,12 @@ cephra:
         key: ceph.config.osd.osd_op_queue
         values: [mclock_scheduler, wpq]
         default: mclock_scheduler
-        causes: [mclock_capacity]
+        causes: [mclock_capacity, mclock_limit]
         source: &mclock https://docs.ceph.com/en/latest/rados/configuration/mclock-config-ref/
       mclock-profile:
         key: ceph.config.osd.osd_mclock_profile
         values: [high_client_ops]
-        causes: [mclock_limit]
+        causes: [recovery, scrubbing]
         source: *mclock
       logging:
         key:

@@ -68,6 +68,9 @@ class Course:
             for choice in self._open(model)
             if (seconds := visit_s[self.need(now, choice)]) + max(kept_s, confirming_s[self.need({}, choice)]) <= left_s
         ]
+        if len(self.trials) <= sum(need < Need.POOLS for need in self.needs.values()):  # the cheap ones have their turn
+            dear = {name for name, need in self.needs.items() if need >= Need.POOLS} - {*self.suspects}
+            options = [each for each in options if not dear & each[0].keys()]
         if len(self.trials) == 1:
             options = [each for each in options if each[0] and each[0].keys() <= {*self.suspects}] or options
         if not any(choice for choice, _ in options):
@@ -82,7 +85,12 @@ class Course:
         most = max(
             [min(tried, Need.SETTING), *(need for need in Need if need <= tried and confirming_s[need] <= left_s)]
         )
-        return model.winner([choice for choice in self._open(model) if self.need({}, choice) <= most])
+        candidates = [choice for choice in self._open(model) if self.need({}, choice) <= most]
+        best = model.winner(candidates)
+        # What is dear to confirm and to keep must have shown that it helps.
+        dear = {name: model.effect(best, name) for name in best if self.needs[name] >= Need.POOLS}
+        unproven = {name for name, effect in dear.items() if effect.mean < 2 * effect.error}
+        return model.winner([choice for choice in candidates if not unproven & choice.keys()]) if unproven else best
 
     def rounds_for(self, winner: Choice, left_s: float) -> int:
         fitting = int((left_s / self.visit_s()[self.need({}, winner)] - 1) / 2)
