@@ -43,7 +43,7 @@ EVERY = [
     {name: value for name, value in zip(VALUES, values, strict=True) if value}
     for values in itertools.product(*([None, *own] for own in VALUES.values()))
 ]
-MISTUNED = {"debug_osd": "20/20", "osd_mclock_profile": "custom", "osd_mclock_scheduler_client_lim": 0.02}
+MISTUNED = {"debug_osd": "20/20", "osd_mclock_profile": "custom", "osd_mclock_scheduler_client_lim": 0.1}
 
 
 class Cluster:

@@ -140,6 +140,7 @@ class Tuner:
         assert self._session.recorder
         self._state = state = self._session.recorder.head().get("tuning", self._state)
         self._began -= state["spent_s"]
+        self._session.progress.then(min(self._left_s, self._visits_s(self._tune.trials + 2 * self._tune.rounds)))
         if state["winner"] is None:
             self._search(switch, diagnose)
         if state["winner"]:
