@@ -49,7 +49,7 @@ def parts(tuning: Tuning) -> Iterator[Part]:
         rows = [
             [
                 f"{each['name']}={each['value']}",
-                "mattered" if each["low"] > 0 else "may have helped",
+                "mattered" if each["low"] > 0 else "not shown",
                 percent(each["change"]),
                 f"{percent(each['low'])} to {percent(each['high'])}",
                 each["source"] or "",
