@@ -24,7 +24,7 @@ from cephra.run.measure.shortening import Shortener
 from cephra.run.studies import allotment
 from cephra.run.studies.allotment import Measured, Seen
 
-BUDGET_S, AIM, SEED = 4.5 * 3600, 0.03, 18
+BUDGET_S, AIM, SEED = 4.5 * 3600, 0.03, 7
 BETWEEN_ITERATIONS, BY_THE_SECOND, OVER_A_DAY = 0.01, (0.03, 0.5), 0.02
 """Standard deviations: of a point's level, of its seconds with their correlation, and of the run's steady drift."""
 
@@ -115,4 +115,4 @@ def main(count: int) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 200))
+    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 100))
