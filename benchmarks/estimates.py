@@ -29,7 +29,8 @@ COMMANDS: dict[str, tuple[str, dict[str, Any]]] = {
     "restart": ("cluster", SHARDS),
     "restart-back": ("cluster", {}),
     "experiment": ("experiment", {"experiment": EXPERIMENT}),
-    **{stage: (stage, {}) for stage in ("accept", "clean", "teardown", "deploy")},
+    "accept": ("accept", {"accept": {"budget": "5m"}}),
+    **{stage: (stage, {}) for stage in ("clean", "teardown", "deploy")},
 }
 
 
@@ -59,4 +60,4 @@ def rows(name: str) -> Iterator[Row]:
 if __name__ == "__main__":
     if not sys.argv[1:]:
         in_lab.anew()
-    sys.exit(report(*(row for name in sys.argv[1:] or COMMANDS for row in rows(name))))
+    sys.exit(max([report(*rows(name)) for name in sys.argv[1:] or COMMANDS]))

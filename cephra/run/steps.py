@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cephra.plan.build import Plan
+from cephra.plan.experiments.changeover import TEARDOWN_S
 from cephra.plan.loads import duration
 from cephra.plan.survey import Survey
 
@@ -19,7 +20,7 @@ BUILDING = (
     *("cephra.drives", "cephra.drives.links", "cephra.restart"),
 )
 """Passed over on an existing cluster."""
-STEP_S = 1.3
+STEP_S = 1
 """A rough time for a step that no plan can foretell."""
 
 
@@ -52,15 +53,17 @@ def estimate(step: Step, plan: Plan, survey: Survey) -> float:
         return 0
     built = survey.is_built(survey.admin)
     return {
-        "cephra.check": 2 * STEP_S,
+        "cephra.check": 4 * STEP_S,  # with the start of salt-run
         "cephra.drive_baseline": duration.drives_s(plan) if bare else 0,
         "cephra.network_baseline": plan.network_baseline_s,
-        "cephra.osd_baseline": STEP_S * max(plan.shape.drives) * plan.layout.osds_per_drive,
+        "cephra.osd_baseline": 3 * STEP_S * max(plan.shape.drives) * plan.layout.osds_per_drive,
         "cephra.benchmark": 2 * STEP_S + duration.workloads_s(plan, with_images=bare),
         "cephra.ceph.cluster": STEP_S if built else duration.BOOTSTRAP_S,
         "cephra.ceph.osds": duration.osds_s(plan) if bare else STEP_S,
         "cephra.ceph.storage": duration.POOLS_S if bare else STEP_S,
         "cephra.node": STEP_S * (1 if built else 3),
+        "cephra.clean": 4 * STEP_S + duration.POOLS_S,
+        "cephra.teardown": TEARDOWN_S,
         "cephra.look_again": STEP_S if bare else 0,
         "cephra.report": 2 * STEP_S,
         **dict.fromkeys(("cephra.wipe", "cephra.monitoring", "cephra.restart", "cephra.fit_budget"), 0),

@@ -111,13 +111,15 @@ class Minion:
         while mods in ("cephra.ceph.ready", "cephra.ceph.storage") and not ceph.is_clean and not test:
             yield 1
         changes = {part: copy.deepcopy(value) for part, value in wanted.items() if getattr(ceph, part) != value}
+        changed = changes.get("options", ceph.options).items() ^ ceph.options.items()
         if not test:
-            changed = changes.get("options", ceph.options).items() ^ ceph.options.items()
             if any(key.startswith("osd osd_op_") for key, _ in changed):
                 ceph.restarts_due = set(ceph.lives)
             vars(ceph).update(changes)
         state = {"name": mods, "result": None if test and changes else True, "comment": ", ".join(changes)}
         state |= {"changes": changes, "__id__": mods, "__sls__": mods, "__run_num__": 0}
+        if changes.keys() == {"options"}:
+            state |= {"changes": {key: {"new": value} for key, value in changed}, "__id__": "cephra options"}
         return {f"cephra_|-{mods}_|-{mods}_|-present": {**state, "start_time": "12:00:00.000000", "duration": 1.0}}
 
     def cephra_node__hello(self):

@@ -86,3 +86,7 @@ def test_an_hours_plan_fits_whatever_the_size(ra, hosts, drives):
     plan = build(accept.with_workloads(standard, first, left_s := 3600 - 900 - baselines_s, 2e9), survey)
     assert baselines_s < 0.15 * 3600 and plan.benchmark_s < left_s - budget.CLOSING_S
     assert {point.clients for point in plan.points} == {min(plan.osds, hosts * accept.CLIENTS_A_HOST)}
+
+
+def test_an_hours_images_fit_a_small_cluster(fleet):
+    assert "would measure" in fleet.succeeds("accept", test=True)

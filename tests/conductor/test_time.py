@@ -62,3 +62,9 @@ def test_the_last_verdict_waits_for_cephs_own_report_only_if_the_osds_cannot_be_
     (point,) = fleet.latest()["points"]
     assert point["valid"] and {"counters", "pgs", "cluster"} <= {check["name"] for check in point["checks"]}
     assert least_s < fleet.latest()["ended"] - point["ended"] < most_s
+
+
+def test_a_dry_run_foresees_a_restart_only_for_an_option_that_takes_one(fleet):
+    assert "would restart the OSDs" in fleet.succeeds("cluster", SHARDS, test=True)
+    logging = {"ceph": {"config": {"osd": {"debug_osd": "0/0"}}}}
+    assert "would restart" not in fleet.succeeds("cluster", logging, test=True)

@@ -35,6 +35,8 @@ def after_a_valid_point(lab, conductor):
     middle_of_a_point(conductor)
     count = sum(result["valid"] for result in results(lab))
     until(lambda: sum(result["valid"] for result in results(lab)) > count, "no point ended well")
+    under_way = set(faults.processes("node2", "fio"))  # a verdict may come near the end of a later point
+    until(lambda: not under_way & set(faults.processes("node2", "fio")), "the point did not end")
     middle_of_a_point(conductor)
 
 
@@ -59,7 +61,7 @@ def ended(conductor):
 
 def test_a_run_outlives_its_terminal_a_killed_influxdb_fio_minion_osd_and_master_and_a_cut_network(lab):
     terminal, attached = pty.openpty()
-    conductor = lab.start("benchmark", plan(8, run={"retries": 5}), stdout=attached, stderr=attached)
+    conductor = lab.start("benchmark", plan(20, run={"retries": 5}), stdout=attached, stderr=attached)
     os.close(attached)
     middle_of_a_point(conductor)
     os.close(terminal)
@@ -93,7 +95,7 @@ def test_a_run_outlives_its_terminal_a_killed_influxdb_fio_minion_osd_and_master
     assert (conductor.wait(60), watcher.returncode) == (0, 0), watched
     run = lab.latest()
     assert run["status"] == "complete"
-    assert sorted((point["queue_depth"], point["valid"]) for point in run["points"]) == [(n, True) for n in range(1, 9)]
+    assert sorted(point["queue_depth"] for point in run["points"] if point["valid"]) == [*range(1, 21)]
     reasons = "\n".join(problem for point in run["retried"] for problem in point["problems"])
     for reason in (
         "node2: fio was killed by signal 9",

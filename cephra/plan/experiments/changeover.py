@@ -18,7 +18,7 @@ AT_CREATION = (
     *("bluestore_block_*size", "bluefs_shared_alloc_size", "osd_crush_chooseleaf_type", "osd_crush_initial_weight"),
 )
 """Options that count only while an OSD or the cluster is made."""
-SETTING_S, RESTART_S, TEARDOWN_S, CONVERGING_S = 5, 25, 30, 15
+SETTING_S, RESTART_S, TEARDOWN_S, CONVERGING_S = 5, 13, 30, 15
 """The last is for the first change of an experiment, which applies every state."""
 
 
@@ -56,14 +56,14 @@ def state(plan: Plan) -> State:
         parts[Need.REBUILD]["image"] = plan.settings.cephadm.image_name
         for who, options in plan.config.items():
             for name, value in options.items():
-                parts[_for_option(who, name)][f"{who} {name}"] = value
+                parts[for_option(who, name)][f"{who} {name}"] = value
     return {
         need.name: hashlib.sha256(json.dumps(part, sort_keys=True).encode()).hexdigest()[:16]
         for need, part in parts.items()
     }
 
 
-def _for_option(who: str, name: str) -> Need:
+def for_option(who: str, name: str) -> Need:
     if verdicts.matches(name, AT_CREATION):
         return Need.REBUILD
     return Need.RESTART if who.startswith(("osd", "global")) and not name.startswith(NO_RESTART) else Need.SETTING

@@ -10,6 +10,8 @@ from cephra.errors import Problems
 from cephra.master.fleet import PROGRESS, QUEUE, Answers
 from cephra.master.journal import StateRun
 from cephra.master.pillar import FORWARDED, settings_in
+from cephra.plan.experiments import changeover
+from cephra.plan.experiments.changeover import Need
 from cephra.ra.keys import folded
 from cephra.ra.tree import map_in
 from cephra.ra.units import counted
@@ -18,6 +20,8 @@ from cephra.run.session import Outcome, Session
 
 SPARE_S = 600
 log = logging.getLogger(__name__)
+OPTIONS = "cephra options"
+"""The id of the state that sets Ceph's options."""
 
 
 def apply(
@@ -59,10 +63,16 @@ def apply(
     session.nodes_changed |= bool(outcome.changes) and not test
     if test:
         outcome.details = [f"{_named(minions)}: {what}" for what, minions in pending.items()]
+        options = [key.split() for own in outcome.changes.values() for key in _keys(own.get(OPTIONS))]
+        session.would_restart |= any(changeover.for_option(*each) >= Need.RESTART for each in options if len(each) == 2)
     count = sum(map(len, outcome.changes.values()))
     changed = f"{counted(count, 'state')} {'would change' if test else 'changed'} on {_named(outcome.changes)}"
     outcome.comment = changed if count else "no change"
     return outcome
+
+
+def _keys(changes: object) -> list[str]:
+    return list(changes) if isinstance(changes, dict) else []
 
 
 def _ask(session: Session, hosts: list[str], sls: str, test: bool, extra: Mapping[str, str]) -> Answers:

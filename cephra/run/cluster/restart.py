@@ -7,6 +7,7 @@ data has nobody to stay available for, so there all hosts restart side by side.
 from __future__ import annotations
 
 from cephra.errors import Problems
+from cephra.plan.experiments.changeover import RESTART_S
 from cephra.ra.units import some_of
 from cephra.run.cluster import converge
 from cephra.run.session import Outcome, Session
@@ -14,7 +15,9 @@ from cephra.tools.command import wait_until
 
 
 def restart(session: Session) -> Outcome:
-    # In a dry run the state cephra_ceph.osds_current tells of these.
+    if session.test and session.would_restart and session.survey.is_built(session.survey.admin):
+        return Outcome("would restart the OSDs whose options change", estimate_s=RESTART_S)
+    # In a dry run the state cephra_ceph.osds_current tells of those that are due already.
     due = {} if session.test else _stale(session)
     if len(due) > 1 and session.fsid == session.store.identity().fsid and session.on_admin("holds_only_test_data"):
         _restart(session, due)
