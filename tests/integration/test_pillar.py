@@ -27,7 +27,7 @@ def pillar_of(salt, minion, **keywords):
 def test_salt_and_the_command_agree(site, salt):
     site.write(overrides={"lab": {"os": {"sysctl": {"net.ipv4.tcp_wmem": None}}, "benchmark": {"runtime": "1m"}}})
     offline = resolve(file_layer(site.file)).settings.model_dump(
-        mode="json", exclude={"influxdb", "grafana", "published", "experiments", "report"}
+        mode="json", exclude={"influxdb", "grafana", "published", "experiments", "tune", "report"}
     )
     served = pillar_of(salt, "one")
     assert {key: served[key] for key in offline} == offline
@@ -89,6 +89,7 @@ def test_every_state_renders(site, salt, family):
         "cephra.ceph",
         "cephra.clean",
         "cephra.monitoring",
+        "cephra.planned",
     }
     assert {"name": "chrony" if family == "Debian" else "chronyd"} in rendered["cephra time sync"]["service"]
     package = "ceph-common" if family == "Suse" else {"ceph-common": ">=99.2.0"}
