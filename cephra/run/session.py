@@ -37,7 +37,7 @@ from cephra.run.progress import Progress
 from cephra.run.sampling.reporter import Reporter
 from cephra.run.sampling.telemetry import Telemetry
 from cephra.run.signals import Interrupted, Signals
-from cephra.run.steps import BUILDING, CHECKING, MEASURING, STEP_S, Outcome, Step, estimate
+from cephra.run.steps import BUILDING, CHECKING, MEASURING, STEP_S, WITHOUT_PLAN_S, Outcome, Step, estimate
 from cephra.tools import masking
 
 __all__ = ["MEASURING", "Outcome", "Session", "Step"]
@@ -339,7 +339,9 @@ class Session:
         return warnings + (self._page.warnings() if self._page else [])
 
     def _estimate(self, step: Step) -> float:
-        return estimate(step, self.plan, self.survey) if hasattr(self, "plan") else STEP_S
+        if hasattr(self, "plan"):
+            return estimate(step, self.plan, self.survey)
+        return WITHOUT_PLAN_S.get(step.action, STEP_S)
 
 
 def _leave(*lines: str) -> None:

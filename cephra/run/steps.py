@@ -22,6 +22,7 @@ BUILDING = (
 """Passed over on an existing cluster."""
 STEP_S = 1
 """A rough time for a step that no plan can foretell."""
+WITHOUT_PLAN_S = {"cephra.clean": duration.POOLS_S, "cephra.teardown": TEARDOWN_S}
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,6 @@ def estimate(step: Step, plan: Plan, survey: Survey) -> float:
         "cephra.ceph.osds": duration.osds_s(plan) if bare else STEP_S,
         "cephra.ceph.storage": duration.POOLS_S if bare else STEP_S,
         "cephra.node": STEP_S * (1 if built else 3),
-        "cephra.clean": 4 * STEP_S + duration.POOLS_S,
-        "cephra.teardown": TEARDOWN_S,
         "cephra.look_again": STEP_S if bare else 0,
         "cephra.report": 2 * STEP_S,
         **dict.fromkeys(("cephra.wipe", "cephra.monitoring", "cephra.restart", "cephra.fit_budget"), 0),

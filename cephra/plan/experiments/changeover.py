@@ -18,7 +18,7 @@ AT_CREATION = (
     *("bluestore_block_*size", "bluefs_shared_alloc_size", "osd_crush_chooseleaf_type", "osd_crush_initial_weight"),
 )
 """Options that count only while an OSD or the cluster is made."""
-SETTING_S, RESTART_S, TEARDOWN_S, CONVERGING_S = 5, 13, 30, 15
+SETTING_S, RESTART_S, TEARDOWN_S, CONVERGING_S = 5, 13, 20, 15
 """The last is for the first change of an experiment, which applies every state."""
 
 
