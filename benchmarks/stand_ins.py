@@ -104,8 +104,10 @@ class Hosts:
         while True:
             await asyncio.sleep((second := second + 1) - time.time())
             sample = {**uses[second % len(uses)], "time": second}
-            if arguments["watched"][name]["pools"]:
-                sample["ceph"] = {**self._recording.state, "time": second, "pools": {}}
+            if pools := arguments["watched"][name]["pools"]:
+                # A point that is shorter than the counters' lag needs only that they count enough.
+                totals = dict.fromkeys(("reads", "writes", "read_bytes", "write_bytes"), second % 10**6 * 10**11)
+                sample["ceph"] = {**self._recording.state, "time": second, "pools": dict.fromkeys(pools, totals)}
             data = self._signed(name, arguments, {"samples": [sample], "sent": time.time()})
             self.sent[name] += 1
             await asyncio.shield(
