@@ -57,7 +57,7 @@ def _summary(analysis: Analysis, is_dry: bool) -> list[str]:
     if "accepted" not in analysis.run:
         return [
             *run_text.lines(analysis.run),
-            *(() if analysis.run.keys() & {"experiment", "tuning"} else diagnosis_text.in_short(analysis)),
+            *(() if analysis.has_variants else diagnosis_text.in_short(analysis)),
         ]
     text = accept_text.lines(analysis)
     if not is_dry:

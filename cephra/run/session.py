@@ -66,9 +66,9 @@ class Session:
         self.warnings: list[str] = []
         """Of the current step, shown however it ends."""
         self.nodes_changed = False
+        """Since the last survey."""
         self.would_restart = False
         """In a dry run: an option would change that takes a restart of the OSDs."""
-        """Since the last survey."""
         self.variant: str | None = None
         """Of an experiment: the one whose settings are in force."""
         self.deadline = math.inf

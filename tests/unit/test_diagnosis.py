@@ -191,6 +191,12 @@ def test_a_fault_of_the_whole_cluster(cause, healthy):
     assert healthy.faults()[0] == (cause, [])
 
 
+def test_where_an_io_takes_much_of_the_run_time_extra_operations_prove_no_other_clients(healthy):
+    EVERYWHERE["foreign_load"](healthy)
+    update(healthy.results, runtime_s=0.001)
+    assert "foreign_load" not in [cause for cause, _ in healthy.faults()]
+
+
 def baseline(run, kind, host, **keys):
     return [
         r

@@ -65,6 +65,8 @@ class Analysis:
         self.plan, self.settings = run.plan(*PLANNED), run.read("settings.json", StoredSettings)
         self.survey = _survey(run, self.run.get("fsid", ""))
         self.folder = run
+        self.has_variants = "experiment" in self.run or "tuning" in self.run
+        """Then a point has a figure for each, and the run has no one diagnosis."""
         self.baselines: Shown = {**baselines.whole(self.run), **self.run["earlier_baselines"]}
         """The run, with an earlier run's baselines where it has none of its own."""
         self.rig = hardware.of_run(self.baselines, self.plan, self.settings, self.survey)

@@ -71,7 +71,7 @@ def _of_run(analysis: Analysis) -> Iterator[Verdict]:
 
 def _regressions(analysis: Analysis, against: Analysis, smallest_effect: float) -> Iterator[Outcome]:
     for each in (analysis, against):
-        if each.run.keys() & {"experiment", "tuning"}:
+        if each.has_variants:
             raise CephraError(f"Run {each.run['id']} is an experiment, and has no one figure for a point.")
     if analysis.folder.folder.samefile(against.folder.folder):
         raise CephraError(f"--against: names {against.run['id']}, which is the run that is judged.")

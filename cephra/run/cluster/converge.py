@@ -63,16 +63,12 @@ def apply(
     session.nodes_changed |= bool(outcome.changes) and not test
     if test:
         outcome.details = [f"{_named(minions)}: {what}" for what, minions in pending.items()]
-        options = [key.split() for own in outcome.changes.values() for key in _keys(own.get(OPTIONS))]
+        options = [key.split() for own in outcome.changes.values() for key in map_in(own.get(OPTIONS))]
         session.would_restart |= any(changeover.for_option(*each) >= Need.RESTART for each in options if len(each) == 2)
     count = sum(map(len, outcome.changes.values()))
     changed = f"{counted(count, 'state')} {'would change' if test else 'changed'} on {_named(outcome.changes)}"
     outcome.comment = changed if count else "no change"
     return outcome
-
-
-def _keys(changes: object) -> list[str]:
-    return list(changes) if isinstance(changes, dict) else []
 
 
 def _ask(session: Session, hosts: list[str], sls: str, test: bool, extra: Mapping[str, str]) -> Answers:

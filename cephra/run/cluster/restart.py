@@ -39,17 +39,17 @@ def _stale(session: Session) -> dict[str, list[str]]:
 
 
 def _restart(session: Session, due: dict[str, list[str]]) -> None:
-    cephadm, left = session.plan.settings.cephadm, dict(due)
+    cephadm = session.plan.settings.cephadm
 
-    def absent() -> str:
-        stale = _stale(session)
-        left.clear()
-        left.update({host: stale[host] for host in due if host in stale})
-        return ", ".join(name for names in left.values() for name in names)
+    def absent() -> dict[str, list[str]]:
+        return {host: names for host, names in _stale(session).items() if host in due}
+
+    def complaint() -> str:
+        return ", ".join(name for names in absent().values() for name in names)
 
     session.progress.doing(f"restarting the OSDs on {some_of(list(due))}")
     session.fleet.call(list(due), "cephra_cluster.restart_osds", cephadm.deadline, fsid=session.survey.fsid, names=due)
-    if wait_until(absent, cephadm.stall_s, follows_progress=True):
+    if wait_until(complaint, cephadm.stall_s, follows_progress=True) and (left := absent()):
         raise Problems(
             f"{host}: {', '.join(names)} did not come up again. See `cephadm logs --name {names[0]}` there"
             for host, names in left.items()

@@ -61,11 +61,12 @@ class Course:
     def next_trial(self, left_s: float) -> Choice | None:
         """None once any would leave too little time to confirm the winner so far, or itself."""
         model, visit_s, confirming_s = self.model(), self.visit_s(), self._confirming_s(self.rounds)
-        now, winner = self.trials[-1]["choice"], self.winner(left_s, model)
+        candidates = self._open(model)
+        now, winner = self.trials[-1]["choice"], self._best(model, candidates, left_s)
         kept_s = confirming_s[self.need({}, winner)]
         options = [
             (choice, seconds)
-            for choice in self._open(model)
+            for choice in candidates
             if (seconds := visit_s[self.need(now, choice)]) + max(kept_s, confirming_s[self.need({}, choice)]) <= left_s
         ]
         if len(self.trials) <= sum(need < Need.POOLS for need in self.needs.values()):  # the cheap ones have their turn
@@ -78,14 +79,18 @@ class Course:
         choices = [choice for choice, _ in options]
         return model.untangling(winner, choices) or model.most_telling(choices, [seconds for _, seconds in options])
 
-    def winner(self, left_s: float, model: Model | None = None) -> Choice:
+    def winner(self, left_s: float) -> Choice:
+        model = self.model()
+        return self._best(model, self._open(model), left_s)
+
+    def _best(self, model: Model, candidates: Sequence[Choice], left_s: float) -> Choice:
         """Among those that there is time to confirm, or that take no more than one that was tried."""
-        model, confirming_s = model or self.model(), self._confirming_s(FEWEST_ROUNDS)
+        confirming_s = self._confirming_s(FEWEST_ROUNDS)
         tried = max(self.need({}, trial["choice"]) for trial in self.trials if trial["figure"])
         most = max(
             [min(tried, Need.SETTING), *(need for need in Need if need <= tried and confirming_s[need] <= left_s)]
         )
-        candidates = [choice for choice in self._open(model) if self.need({}, choice) <= most]
+        candidates = [choice for choice in candidates if self.need({}, choice) <= most]
         best = model.winner(candidates)
         # What is dear to confirm and to keep must have shown that it helps.
         dear = {name: model.effect(best, name) for name in best if self.needs[name] >= Need.POOLS}

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import yaml
 
-from cephra import files
+from cephra import drivers, files
 from cephra.errors import CephraError, Problems
 from cephra.plan import build
 from cephra.plan.build import OVERHEAD_S, Plan
@@ -106,7 +106,7 @@ class Tuner:
     def _course(self) -> Course:
         base, space, causes = self._base, self._space, set(self._state["causes"] or ())
         suspects = [name for name in space.values if causes & {*space.dimensions[name].causes}]
-        reads_objects = any(point.tool not in ("rbd", "krbd") and not point.writes for point in self._goal.points)
+        reads_objects = any(drivers.named(point.tool).needs_objects(point) for point in self._goal.points)
         measure_s = duration.MEASURING_S + sum(point.seconds + OVERHEAD_S for point in self._goal.points)
         measure_s += duration.data_s(base, with_images=False) if reads_objects else 0
         change_s = {need: changeover.seconds(need, base) for need in Need}
@@ -220,9 +220,8 @@ class Tuner:
         later = self._tune.trials - len(state["trials"]) + 2 * self._tune.rounds
         if state["winner"]:
             later = 2 * (state["rounds"] - number) + 1
-        if todo := [
-            (point, number) for point in self._goal.named(variant) if point.name not in self._results(variant, number)
-        ]:
+        done = self._results(variant, number)
+        if todo := [(point, number) for point in self._goal.named(variant) if point.name not in done]:
             session.progress.then(max(min(self._left_s - self._course().measure_s, self._visits_s(later)), 0))
             benchmark.measure_points(session, todo, {"variant": variant, "build": 1, **labels})
         return self._goal.figure(list(self._results(variant, number).values()))
