@@ -46,7 +46,7 @@ test-lts: host $(LTS)/.installed
 	$(BIN)/uv pip install --quiet --python $(LTS)/bin/python --overrides scripts/overrides.txt --editable '.[test]' 'salt==3006.*'
 	PATH="$$PATH:$(CURDIR)/$(BIN)" $(LTS)/bin/pytest tests/unit tests/conductor tests/integration
 
-## Experiments, failures and clusters built by hand, in the lab. Slow, and not part of CI.
+## Experiments, the tuner, failures and clusters built by hand, in the lab. Slow, and not part of CI.
 test-studies: host setup-test
 	$(BIN)/pytest tests/studies
 

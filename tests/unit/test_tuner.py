@@ -126,3 +126,17 @@ def test_a_great_gain_of_many_changes_is_traced_to_its_cause():
     while len(trials) < 10:
         trials.append(trial(choice := course.next_trial(math.inf), 5000 if "f" in choice else 50))
     assert course.winner(math.inf) == {"f": "1"}
+
+
+@pytest.mark.parametrize(("names", "count"), [("ab", 4), ("abcdef", 14)])
+@pytest.mark.parametrize(("good", "fatal"), ["ab", "ba"])
+def test_a_value_that_fails_is_found_and_casts_no_shadow_on_those_tried_with_it(names, count, good, fatal):
+    values, trials = {name: ["1"] for name in names}, [trial({}, 100)]
+    course = Course(values, dict.fromkeys(values, Need.SETTING), (), trials, 10, dict.fromkeys(Need, 1), 3)
+    choice = dict.fromkeys(names, "1")
+    while len(trials) < count:
+        failed = {"figure": None, "fault": "no"} if fatal in choice else {}
+        trials.append(trial(choice, 150 if good in choice else 100) | failed)
+        choice = course.next_trial(math.inf)
+    assert course.winner(math.inf) == {good: "1"}
+    assert "!!!" not in "".join("!" if each["fault"] else "." for each in trials)

@@ -15,8 +15,6 @@ from cephra.results.folder import Trial
 from cephra.run.tuner.model import Model
 
 FEWEST_ROUNDS = 3
-OF_FAILURE = 0.8
-"""A configuration that could not be measured counts as this share of the worst that could."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +30,7 @@ class Course:
     rounds: int
 
     def model(self, repeats: Sequence[tuple[Choice, float]] = ()) -> Model:
-        worst = min(trial["figure"] for trial in self.trials if trial["figure"])
-        figures = [(trial["choice"], trial["figure"] or OF_FAILURE * worst) for trial in self.trials]
+        figures = [(trial["choice"], trial["figure"]) for trial in self.trials if trial["figure"]]
         return Model(self.values, [*figures, *repeats], self.suspects)
 
     def need(self, one: Choice, other: Choice) -> Need:
@@ -54,19 +51,30 @@ class Course:
         """With one visit more, for the way back."""
         return {need: (2 * rounds + 1) * seconds for need, seconds in self.visit_s().items()}
 
-    def _open(self, model: Model) -> list[Choice]:
-        failed = [trial["choice"] for trial in self.trials if trial["fault"]]
-        return [choice for choice in model.candidates() if choice not in failed]
+    def _open(self, candidates: Sequence[Choice], share: float = 0) -> list[Choice]:
+        """Those that hold no failed trial whole, and at most this share of its values that have never worked."""
+        worked = {value for trial in self.trials if trial["figure"] for value in trial["choice"].items()}
+        failed = [trial["choice"].items() for trial in self.trials if trial["fault"]]
+        return [
+            choice
+            for choice in candidates
+            if not any(
+                each <= choice.items() or len((each - worked) & choice.items()) > share * len(each - worked)
+                for each in failed
+            )
+        ]
 
     def next_trial(self, left_s: float) -> Choice | None:
         """None once any would leave too little time to confirm the winner so far, or itself."""
         model, visit_s, confirming_s = self.model(), self.visit_s(), self._confirming_s(self.rounds)
-        candidates = self._open(model)
+        candidates = model.candidates()
         now, winner = self.trials[-1]["choice"], self._best(model, candidates, left_s)
         kept_s = confirming_s[self.need({}, winner)]
+        # Halving finds the value that made a trial fail. But first a trial without any shows that the cluster works.
+        is_wary = self.trials[-1]["fault"] and any(self._open(candidates))
         options = [
             (choice, seconds)
-            for choice in candidates
+            for choice in self._open(candidates, 0 if is_wary else 0.5)
             if (seconds := visit_s[self.need(now, choice)]) + max(kept_s, confirming_s[self.need({}, choice)]) <= left_s
         ]
         if len(self.trials) <= sum(need < Need.POOLS for need in self.needs.values()):  # the cheap ones have their turn
@@ -81,7 +89,7 @@ class Course:
 
     def winner(self, left_s: float) -> Choice:
         model = self.model()
-        return self._best(model, self._open(model), left_s)
+        return self._best(model, model.candidates(), left_s)
 
     def _best(self, model: Model, candidates: Sequence[Choice], left_s: float) -> Choice:
         """Among those that there is time to confirm, or that take no more than one that was tried."""
@@ -90,7 +98,7 @@ class Course:
         most = max(
             [min(tried, Need.SETTING), *(need for need in Need if need <= tried and confirming_s[need] <= left_s)]
         )
-        candidates = [choice for choice in candidates if self.need({}, choice) <= most]
+        candidates = [choice for choice in self._open(candidates) if self.need({}, choice) <= most]
         best = model.winner(candidates)
         # What is dear to confirm and to keep must have shown that it helps.
         dear = {name: model.effect(best, name) for name in best if self.needs[name] >= Need.POOLS}

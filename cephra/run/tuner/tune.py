@@ -207,7 +207,8 @@ class Tuner:
             failed = [each for each in trials[-FAILED_IN_A_ROW:-1] if each["fault"] and each["need"]]
             if not choice or not session.fleet.has_master() or len(failed) == FAILED_IN_A_ROW - 1:
                 raise
-            trial["fault"] = session.masked(str(error))
+            first, *others = error.problems if isinstance(error, Problems) else [str(error)]
+            trial["fault"] = session.masked(first) + (f" (and {len(others)} more)" if others else "")
         self._keep()
         found = figures.goal(self._tune.goal, trial["figure"]) if trial["figure"] else f"failed: {trial['fault']}"
         session.progress.line(
