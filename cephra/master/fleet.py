@@ -132,7 +132,16 @@ class Fleet:
                 self._master_seen = self._ticked
             for watcher in list(self.watchers):
                 watcher.tick()
-        if event := self._bus.next(TICK_S):
+        return self._pass_on(TICK_S)
+
+    def catch_up(self) -> None:
+        """In the middle of long work, let the watchers hear what has come. Unlike a wait, it is never interrupted."""
+        began = time.time()
+        while (event := self._pass_on(0)) and event.received <= began:
+            pass
+
+    def _pass_on(self, wait_s: float) -> Event | None:
+        if event := self._bus.next(wait_s):
             for watcher in self.watchers:
                 watcher.hear(event)
         return event

@@ -1,10 +1,12 @@
 """A point is valid only if it was watched, and says who else used the cluster."""
 
 import re
+import time
 from pathlib import Path
 
 import pytest
 
+from cephra.tools import fio
 from conductor.fleet import FAILURE, RBD, only
 
 POINT = only(writes={**RBD, "runtime": 30})
@@ -85,3 +87,16 @@ def test_a_little_is_recorded_and_no_doubt(fleet):
         False,
         [],
     )
+
+
+def test_samples_are_passed_on_while_the_outputs_of_a_point_are_parsed(fleet, monkeypatch):
+    parse, stored = fio.clients_of, []
+
+    def slowly(*arguments):
+        stored.append(sum(path.stat().st_size for path in fleet.home.glob("runs/*/samples/*")))
+        time.sleep(1)
+        return parse(*arguments)
+
+    monkeypatch.setattr(fio, "clients_of", slowly)
+    fleet.succeeds("benchmark", only(writes={**RBD, "clients": 3}))
+    assert stored[-3] < stored[-2] < stored[-1]

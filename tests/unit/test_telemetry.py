@@ -59,6 +59,21 @@ def test_a_lost_sample_is_asked_for_again_and_kept_once(rig, tmp_path, monkeypat
     assert sorted(json.loads(line)["time"] - NOW for line in lines) == [1, 2, 3, 4, 5]
 
 
+def test_one_late_host_does_not_delay_the_seconds_after_it(tmp_path, monkeypatch):
+    fleet, reporter = mock.Mock(patience=15, **{"wait.return_value": None}), mock.Mock(key_of=str.upper)
+    telemetry = Telemetry(fleet, record.Recorder(tmp_path / "run", {}, {}), reporter, {"h1": {}, "h2": {}})
+    telemetry.revive()
+    token, flushed, began = fleet.tell.call_args.kwargs["token"], [], time.time()
+    reporter.flush.side_effect = lambda: flushed.append(round(time.time() - began, 1))
+    for at, host in ((1, "h1"), (1.1, "h2"), (2, "h1"), (2.7, None), (2.8, "h2"), (3, "h1"), (3.1, "h2")):
+        monkeypatch.setattr(time, "time", lambda at=at: began + at)
+        if host:
+            data = signing.signed(host.upper(), token, {"samples": [sample(int(at))], "sent": 0})
+            telemetry.hear(Event(f"cephra/use/{token}", host, {"data": data}, 0))
+        telemetry.tick()
+    assert flushed == [1.1, 2.7, 2.8, 3.1]
+
+
 def test_only_a_clock_that_is_clearly_off_is_corrected():
     clocks = Clocks()
     for delay in (0.4, 0.003, 0.2):

@@ -95,6 +95,8 @@ class Load:
     clock_offsets: Mapping[str, float] = field(default_factory=dict)
     corrections: Mapping[str, float] = field(default_factory=dict)
     """What was taken off the times that each host gave."""
+    meanwhile: Callable[[], None] = lambda: None
+    """Is called between outputs: those of a thousand clients take a second to parse, and samples keep coming."""
 
     @property
     def problems(self) -> list[str]:
@@ -113,6 +115,7 @@ class Load:
         """The clients that finished, and everything that is wrong."""
         clients, problems = [], self.problems
         for output in (output for output in self.outputs if not output.fault):
+            self.meanwhile()
             shift = self.corrections.get(output.host, 0)
             try:
                 own = parse(output.text)
@@ -268,7 +271,7 @@ class _Order:
         self.late = any(each.get("late") for _, _, each in reports)
         outputs = [_output(host, each, shift) for host, shift, each in reports]
         missing = [*filter(None, [self._why_stopped]), *answers.problems()]
-        return Load(outputs, missing, window, telemetry.clocks.offsets(), shifts)
+        return Load(outputs, missing, window, telemetry.clocks.offsets(), shifts, session.fleet.catch_up)
 
     @property
     def _tag(self) -> str:

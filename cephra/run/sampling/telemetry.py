@@ -63,7 +63,7 @@ class Telemetry:
         self._unwritten: dict[str, list[Row | EvidenceRow]] = {}
         self._flushed = self._renewed = time.time()
         self._awaited = set(watched)
-        """The hosts that have sent nothing since the last flush."""
+        """The hosts whose samples the next flush waits for."""
 
     def silent(self, seconds: float) -> list[str]:
         return [host for host, when in self._heard.items() if time.time() - when > seconds]
@@ -106,7 +106,7 @@ class Telemetry:
             if self._is_new(host, sample):
                 self._take(host, sample)
         self._awaited.discard(host)
-        if not self._awaited and time.time() - self._flushed > STRAGGLER_S:
+        if not self._awaited and time.time() >= self._flushed:
             self._pass_on(time.time())
 
     def count_as_renewal(self) -> None:
@@ -114,7 +114,10 @@ class Telemetry:
         self._renewed = self._renewed if self._missing else max(self._renewed, time.time())
 
     def _pass_on(self, now: float) -> None:
-        self._flushed, self._awaited = now, set(self._watched)
+        # After a flush in mid-second, only for that second's stragglers. Else every later flush would come as late.
+        seconds = {host: samples[-1]["time"] if samples else 0 for host, samples in self.latest.items()}
+        oldest = min(seconds.values())
+        self._flushed, self._awaited = now, {host for host, second in seconds.items() if second == oldest}
         if progress := self._progress():
             self._store({"time": now, "progress": progress}, now)
         self.flush()
