@@ -26,8 +26,8 @@ from cephra.run.cluster import restart as restarting
 from cephra.run.cluster import teardown as tearing
 from cephra.run.cluster import wipe as wiping
 from cephra.run.session import MEASURING, Outcome, Session, Step
+from cephra.run.studies import accept as accepting
 from cephra.run.studies import benchmark as benchmarking
-from cephra.run.studies import budget
 from cephra.run.studies import experiment as experimenting
 
 if TYPE_CHECKING:
@@ -195,7 +195,7 @@ def fit_budget(pillar: Pillar = None, test: bool = False, step: Place = None) ->
 
         salt-run cephra.fit_budget test=True
     """
-    return _perform("fit_budget", budget.fit, pillar, test, step)
+    return _perform("fit_budget", accepting.fit, pillar, test, step)
 
 
 def benchmark(pillar: Pillar = None, test: bool = False, step: Place = None) -> Mapping[str, object]:

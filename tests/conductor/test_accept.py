@@ -1,12 +1,15 @@
 """orch.accept and the baselines that a later run takes over. The stand-in has no iperf3."""
 
+import re
+
 import pytest
 from support import SITE as PLAIN_SITE
 from support import resolved, surveyed
 
 from cephra.plan import accept
 from cephra.plan.build import build
-from cephra.run.studies import budget
+from cephra.run import steps
+from cephra.run.studies.accept import CLOSING_S
 from conductor.fleet import RBD, SITE, only, started
 
 SHORT = {"accept": {"budget": "3m"}, "baseline": {"network": {"enabled": False}}}
@@ -59,6 +62,16 @@ def test_a_dry_run_tells_its_points_and_a_budget_too_small_is_refused(fleet):
     assert "accept.budget" in fleet.fails("accept", {"accept": {"budget": "30s"}})
 
 
+def test_a_dry_run_gives_its_points_only_what_the_steps_before_them_would_leave(fleet, monkeypatch):
+    def point_s():
+        said = fleet.succeeds("accept", {**SHORT, "accept": {"budget": "6m"}}, test=True)
+        return int(re.search(r"6 points of (\d+)s", said)[1])
+
+    before = point_s()
+    monkeypatch.setattr(steps, "STEP_S", 10)
+    assert point_s() < 0.8 * before
+
+
 def test_one_that_was_cut_off_does_not_hold_up_a_benchmark(fleet):
     fleet.at("cephra_load.run", fleet.ctrl_c, nth=4)
     fleet.fails("accept", SHORT)
@@ -84,7 +97,7 @@ def test_an_hours_plan_fits_whatever_the_size(ra, hosts, drives):
     first = build(standard, survey)
     baselines_s = first.drive_baseline_s + first.network_baseline_s
     plan = build(accept.with_workloads(standard, first, left_s := 3600 - 900 - baselines_s, 2e9), survey)
-    assert baselines_s < 0.15 * 3600 and plan.benchmark_s < left_s - budget.CLOSING_S
+    assert baselines_s < 0.15 * 3600 and plan.benchmark_s < left_s - CLOSING_S
     assert {point.clients for point in plan.points} == {min(plan.osds, hosts * accept.CLIENTS_A_HOST)}
 
 

@@ -9,6 +9,7 @@ from cephra.ra.units import counted, size_text, time_text
 from cephra.run.cluster import check
 from cephra.run.measure import measuring
 from cephra.run.session import Outcome, Session
+from cephra.run.steps import estimate
 
 CLOSING_S, CLOSING_SHARE = 30, 0.03
 """For Ceph's last counters, putting things back, the verdict and the report, and for `salt-run` to start and end."""
@@ -19,15 +20,17 @@ def fit(session: Session) -> Outcome:
     deadline = session.started + (1 - CLOSING_SHARE) * budget - CLOSING_S
     tests = measuring.finished(session, "osd").values() if session.recorder else ()
     rates = [each["write"]["bytes_per_s"] for each in tests if each["write"] and each["block_size"] > 4096]
-    left_s = deadline - time.time()
+    earlier = session.steps[: session.steps.index(session.step)] if session.test else []
+    now = time.time() + sum(estimate(step, session.plan, session.survey) for step in earlier)
+    left_s = deadline - now
     session.use(accept.with_workloads(session.resolved, session.plan, left_s, min(rates, default=None)))
     check.adopt(session, session.survey.members, session.store.spent(), [])
     plan = session.plan
     # A cluster that took long to build is still tested, as briefly as can be.
     if 2 * plan.benchmark_s > left_s and plan.points[0].runtime_s == accept.SHORTEST_POINT_S:
-        deadline = time.time() + 2 * plan.benchmark_s + budget / 5
+        deadline = now + 2 * plan.benchmark_s + budget / 5
         session.warnings.append(
-            f"The steps so far took {time_text(time.time() - session.started)}, so the budget may not hold."
+            f"The steps so far take {time_text(now - session.started)}, so the budget may not hold."
         )
     session.deadline = deadline
     data = f"{counted(plan.data.images, 'image')} of {size_text(plan.data.image_size)}"
