@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from cephra import drivers
@@ -23,4 +24,5 @@ def of_point(iterations: Sequence[Result], advice: Sequence[str]) -> list[str]:
         # A point that keeps to its rate has idle queues by design.
         planned = [check["detail"] for check in result.get("checks", ()) if check["name"] == "in_flight"]
         found += [note for note in result.get("notes", ()) if not (result.get("kept_up") and note in planned)]
-    return list(dict.fromkeys(found))
+    # Iterations that ended early for one reason, each after its own time, make one doubt.
+    return list({re.sub(r"after [\d.]+ of", "", note): note for note in found}.values())

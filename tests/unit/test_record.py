@@ -7,7 +7,7 @@ from support import planned
 from cephra.cli import results
 from cephra.errors import CephraError
 from cephra.report.text import run_text
-from cephra.results import record
+from cephra.results import doubts, record
 
 
 @pytest.fixture
@@ -119,3 +119,9 @@ def test_a_damaged_head_is_refused_by_its_key_and_hides_no_other_run(recorder, t
 def test_keys_that_this_release_does_not_know_are_kept(recorder):
     recorder.add(point(1, later={"a": 1}), {})
     assert recorder.as_json()["points"][0]["later"] == {"a": 1}
+
+
+def test_iterations_that_ran_out_after_different_times_make_one_doubt():
+    notes = ["ran out of objects after 0.4 of 4 s", "ran out of objects after 0.5 of 4 s", "osd.1 was scrubbed"]
+    results = [{"tool": "rados", "mode": "read", "notes": [note]} for note in notes]
+    assert doubts.of_point(results, []) == notes[1:]
