@@ -1,7 +1,7 @@
 """How close the search for a latency limit comes, and in how many points.
 
 .venv/bin/python benchmarks/latency_limit.py              on seeded models of a cluster, whose answer is known
-.venv/bin/python benchmarks/latency_limit.py lab [read]   against a dense sweep, after `make demo`; 15 minutes
+.venv/bin/python benchmarks/latency_limit.py lab [read]   against a dense sweep, after `make demo`; 17 minutes
 """
 
 from __future__ import annotations
@@ -21,7 +21,10 @@ from cephra.run.studies.bracket import Load, Trial
 from cephra.run.tuner import goal
 
 AIM, SEARCHES, SEED = 0.1, 2000, 7
-NOISES = {"noise of 3%": (0.03, 0), "noise of 10%": (0.1, 0), "3%, and one point in ten disturbed": (0.03, 0.1)}
+NOISES = {
+    **{f"noise of {noise:.0%}": (noise, 0.0) for noise in (0.03, 0.1, 0.25)},
+    "3%, and one point in ten disturbed": (0.03, 0.1),
+}
 """The deviation of the tail latency, and how often that is tripled. IOPS have a third of the deviation."""
 DEEPEST, SWEPT, AROUND = 16, [2, 3, 4, 5, 6], (3, 4)
 """The limit is set between the tails of those two, before throughput levels off."""
