@@ -30,12 +30,16 @@ def results(lab):
     return record.find(lab.home / "runs", "latest").results()
 
 
-def after_a_valid_point(lab, conductor):
-    """Waits for one more valid point, and then for the middle of the next."""
+def one_more_valid_point(lab, conductor):
     middle_of_a_point(conductor)
     count = sum(result["valid"] for result in results(lab))
     until(lambda: sum(result["valid"] for result in results(lab)) > count, "no point ended well")
-    under_way = set(faults.processes("node2", "fio"))  # a verdict may come near the end of a later point
+
+
+def after_a_valid_point(lab, conductor):
+    """Then waits for the middle of a new point, as a verdict may come near the end of a short one."""
+    one_more_valid_point(lab, conductor)
+    under_way = set(faults.processes("node2", "fio"))
     until(lambda: not under_way & set(faults.processes("node2", "fio")), "the point did not end")
     middle_of_a_point(conductor)
 
@@ -139,7 +143,7 @@ def small_disk(lab):
 def test_a_run_resumes_after_ctrl_c_a_full_disk_and_a_killed_conductor(lab, small_disk):
     settings = plan(4, 14)  # long enough for a point's verdict to come within the next
     conductor = lab.start("benchmark", settings)
-    after_a_valid_point(lab, conductor)
+    one_more_valid_point(lab, conductor)
     conductor.send_signal(signal.SIGINT)
     assert "Stopped by Ctrl-C" in ended(conductor)
     first = lab.latest()
