@@ -19,3 +19,7 @@ class Problems(CephraError):
         else:
             listed = "".join(f"\n  - {problem}" for problem in self.problems)
             super().__init__(f"{len(self.problems)} problems:{listed}")
+
+
+def problems_of(error: Exception) -> list[str]:
+    return error.problems if isinstance(error, Problems) else [str(error)]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from cephra import drivers
 from cephra.drivers.point import Point, loads_of
-from cephra.errors import CephraError, Problems
+from cephra.errors import CephraError, Problems, problems_of
 from cephra.master.fleet import Fleet
 from cephra.master.journal import ClusterSettings, Entry, Load, ReadAhead, StateRun, StoppedOsds, ToolData
 from cephra.master.store import Store
@@ -78,7 +78,7 @@ def restore(fleet: Fleet, store: Store) -> list[str]:
             how(*arguments)
             journal.strike(entry)
         except CephraError as error:
-            problems.append(risk + "; ".join(error.problems if isinstance(error, Problems) else [str(error)]))
+            problems.append(risk + "; ".join(problems_of(error)))
 
     for load in journal.of(Load):
         undo(load, on_each, load.hosts, "cephra_load.halt", fleet.patience, {})

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 
 from cephra import drivers
-from cephra.errors import CephraError, Problems
+from cephra.errors import CephraError, Problems, problems_of
 from cephra.plan import differences
 from cephra.plan.build import OVERHEAD_S, Plan, build
 from cephra.plan.experiments import changeover, schedule
@@ -121,7 +121,7 @@ def design(resolved: Resolved, base: Plan, plan: Callable[[Resolved], Plan]) -> 
             plans[variant] = plan(settings)
             problems += (f"variant {variant}: {fault}" for fault in _faults(experiment, variant, plans))
         except CephraError as error:
-            problems += (f"variant {variant}: {fault}" for fault in getattr(error, "problems", [error]))
+            problems += (f"variant {variant}: {fault}" for fault in problems_of(error))
     if problems:
         raise Problems(problems)
     # More copies leave room for less data, and a smaller data set would be cached better.

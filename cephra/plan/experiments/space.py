@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from cephra.errors import CephraError
+from cephra.errors import CephraError, problems_of
 from cephra.plan import existing
 from cephra.plan.build import Plan
 from cephra.plan.cluster.options import MEMORY_SHARE
@@ -55,7 +55,7 @@ class Space:
                     self.needs[name] = max(other.need, self.needs.get(name, Need.NOTHING))
                     self.values.setdefault(name, []).append(value)
             except CephraError as error:
-                self.left_out[f"{name}={value}"] = "; ".join(getattr(error, "problems", [str(error)]))
+                self.left_out[f"{name}={value}"] = "; ".join(problems_of(error))
 
     def override(self, choice: Choice) -> Map:
         """As a site would write it."""

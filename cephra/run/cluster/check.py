@@ -6,7 +6,7 @@ import datetime
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from cephra.errors import CephraError, Problems
+from cephra.errors import CephraError, Problems, problems_of
 from cephra.master import pillar
 from cephra.master.fleet import Fleet
 from cephra.master.journal import TUNER
@@ -175,7 +175,7 @@ def adopt(
             problems += load_hosts.problems(plan, survey) if session.answers_for("cephra.benchmark") else ()
             problems += _probe(session, plan.settings, survey, prepared=False) if probe else ()
     except CephraError as error:
-        problems += error.problems if isinstance(error, Problems) else [str(error)]
+        problems += problems_of(error)
     if problems:
         raise Problems(problems)
     store.keep_survey(survey)

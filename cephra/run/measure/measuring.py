@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 
 from cephra.drivers.point import Point
-from cephra.errors import CephraError, Problems
+from cephra.errors import CephraError, Problems, problems_of
 from cephra.results import iterations
 from cephra.results.types import Result
 from cephra.run import restore
@@ -114,7 +114,7 @@ def until_valid(
         except final:
             raise
         except CephraError as error:
-            problems = error.problems if isinstance(error, Problems) else [str(error)]
+            problems = problems_of(error)
         if not problems:
             return results
         if attempt < attempts:

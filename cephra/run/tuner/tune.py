@@ -11,7 +11,7 @@ from dataclasses import replace
 import yaml
 
 from cephra import drivers, files
-from cephra.errors import CephraError, Problems
+from cephra.errors import CephraError, Problems, problems_of
 from cephra.plan import build
 from cephra.plan.build import OVERHEAD_S, Plan
 from cephra.plan.experiments import changeover, schedule
@@ -207,7 +207,7 @@ class Tuner:
             failed = [each for each in trials[-FAILED_IN_A_ROW:-1] if each["fault"] and each["need"]]
             if not choice or not session.fleet.has_master() or len(failed) == FAILED_IN_A_ROW - 1:
                 raise
-            first, *others = error.problems if isinstance(error, Problems) else [str(error)]
+            first, *others = problems_of(error)
             trial["fault"] = session.masked(first) + (f" (and {len(others)} more)" if others else "")
         self._keep()
         found = figures.goal(self._tune.goal, trial["figure"]) if trial["figure"] else f"failed: {trial['fault']}"
