@@ -12,12 +12,11 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from cephra.lab import mounts
+from cephra.lab import mgr_mends, mounts
 from cephra.lab.kind import STABLE, SUITES
 from cephra.lab.layout import CACHE, HERE
 from cephra.tools.command import run
 
-SUITE = SUITES[STABLE]
 PYTHON = "3.13"
 """That of the stable suite."""
 SHARED_STORE = "var/lib/shared-containers"
@@ -67,6 +66,7 @@ CEPH_IMAGE = ceph_image(STABLE)
 def folder(release: int = STABLE) -> Path:
     """Where this recipe's image is cached. A changed recipe or Salt version makes a new one."""
     digest = hashlib.sha256(importlib.metadata.version("salt").encode())
+    digest.update(mgr_mends.BY_RELEASE[release].encode())
     for path in sorted(
         [Path(__file__), HERE / "enter-image", *(p for p in (HERE / "rootfs").rglob("*") if p.is_file())]
     ):
@@ -134,19 +134,15 @@ def _pip(root: Path, target: str, *arguments: str) -> None:
 
 
 def _mend_mgr(root: Path, release: int) -> None:
-    # Without this default, every start of a mgr files crash reports, which raise HEALTH_WARN.
-    mends = "\nMgrModule.NOTIFY_TYPES = []\n"
+    """Make Debian's build of the manager work with Debian's Python."""
     if release == STABLE:
         libraries = "usr/lib/python3/dist-packages"
         for patterns in MGR_LIBRARIES.values():
             for path in [path for pattern in patterns for path in (root / libraries).glob(pattern)]:
                 shutil.rmtree(path)
         _pip(root, libraries, "--no-deps", *MGR_LIBRARIES)
-    else:
-        # Python 3.14 would start cephadm's pool of workers from a server process, which the mgr cannot be.
-        mends += 'import multiprocessing\nmultiprocessing.set_start_method("fork", force=True)\n'
     with (root / "usr/share/ceph/mgr/mgr_module.py").open("a") as module:
-        module.write(mends)
+        module.write(mgr_mends.BY_RELEASE[release])
 
 
 def _import_ceph_image(root: Path, store: Path, release: int) -> None:
