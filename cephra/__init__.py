@@ -2,7 +2,3 @@
 
 docs/python.md names the supported API. All else is internal.
 """
-
-from cephra import _moved
-
-_moved.install()

@@ -17,8 +17,8 @@ def adapters(*folders: Path) -> str:
 
 _PACKAGE = Path(__file__).parents[1]
 SYNCED = (
-    *("__init__.py", "_moved.py", "errors.py", "files.py"),
-    *(f"{package}/**/*.py" for package in ("_compat", "drivers", "node", "tools")),
+    *("__init__.py", "errors.py", "files.py"),
+    *(f"{package}/**/*.py" for package in ("drivers", "node", "tools")),
 )
 """What the links in salt/_utils/cephra bring to minions."""
 LIBRARY = digest(path for pattern in SYNCED for path in _PACKAGE.glob(pattern))

@@ -10,6 +10,7 @@ from support import FSID, planned, surveyed
 from cephra.errors import CephraError
 from cephra.master.bus import Event
 from cephra.master.fleet import Answers, Fleet
+from cephra.master.journal import StoppedOsds
 from cephra.master.store import Store
 from cephra.metrics import series
 from cephra.node.ceph import outage as units
@@ -137,11 +138,11 @@ def test_the_timer_is_set_before_the_stop_and_removed_after_the_start(monkeypatc
 
 def test_osds_that_could_not_be_started_are_not_forgotten(tmp_path):
     store, survey, points = Store({"cephra.state": tmp_path}), surveyed(), [point_of()]
-    store.keep_leftovers(restore.places(survey, points))
-    restore.expect_stopped(store, *VICTIMS)
+    store.journal.write(*restore.changes_of(survey, points))
+    store.journal.write(StoppedOsds(survey.fsid, survey.admin, *VICTIMS))
     fleet = mock.Mock(**{"ask.return_value": Answers(), "call.side_effect": CephraError("h3: went silent")})
     assert "osd.2 may still be stopped: h3: went silent" in restore.restore(fleet, store)[0]
-    store.keep_leftovers(restore.places(survey, [], store.leftovers()))
+    store.journal.write(*restore.changes_of(survey, []))
     fleet.call = mock.Mock(return_value={"h1": {"osd.2": 7}})
-    assert (restore.restore(fleet, store), store.leftovers()) == ([], None)
+    assert (restore.restore(fleet, store), store.journal.entries()) == ([], [])
     assert fleet.call.call_args_list[0].args[:2] == (["h3"], "cephra_cluster.start_osds")

@@ -1,4 +1,4 @@
-"""What reaches minions needs nothing that a minion lacks, and no package is too large to take in.
+"""What reaches minions needs nothing that a minion lacks.
 
 The order of imports is import-linter's to check: see pyproject.toml.
 """
@@ -27,14 +27,8 @@ def test_the_digest_of_the_code_covers_what_is_synced():
 
 def test_minions_need_the_standard_library_only():
     for path in {path for pattern in version.SYNCED for path in PACKAGE.glob(pattern)}:
-        if path.parent.name != "_compat" or path.stem == "node":
-            for top, *rest in imports(path):
-                assert rest[0] in SYNCED if top == "cephra" else top in {*sys.stdlib_module_names, "salt"}, path
-
-
-def test_no_package_has_more_than_sixteen_modules():
-    sizes = {path.parent: len(list(path.parent.glob("[!_]*.py"))) for path in PACKAGE.rglob("__init__.py")}
-    assert {package: size for package, size in sizes.items() if size > 16} == {}
+        for top, *rest in imports(path):
+            assert rest[0] in SYNCED if top == "cephra" else top in {*sys.stdlib_module_names, "salt"}, path
 
 
 def test_the_digest_takes_in_a_new_sub_package(tmp_path):

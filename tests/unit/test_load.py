@@ -73,7 +73,8 @@ def test_halt_returns_once_the_load_has_ended(run, tmp_path):
 
 def test_a_tool_dies_with_its_job():
     script = (
-        "from cephra.node.gate import Gate; print(Gate().spawn(['sleep', '600'], {}, False).pid, flush=True); input()"
+        "from cephra.node.bench.gate import Gate;"
+        "print(Gate().spawn(['sleep', '600'], {}, False).pid, flush=True); input()"
     )
     with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:
         tool = Path(f"/proc/{int(job.stdout.readline())}/cmdline")

@@ -1,1 +1,0 @@
-"""Adapters that give released functions and classes their old signatures. Only `cephra._moved` leads here."""

@@ -1,1 +1,0 @@
-../../../cephra/_moved.py
