@@ -87,6 +87,10 @@ class Driver(abc.ABC):
         """Sets what the `witness` read against the clients' own counts."""
         return []
 
+    def check_clients(self, point: Point, clients: Sequence[Client], room: Room) -> list[Verdict]:
+        """Judge what only this tool's clients can tell of a point."""
+        return []
+
     def held_back(self, point: Point) -> str | None:
         """Why its queues are not meant to stay full."""
         return None

@@ -308,6 +308,10 @@ class Minion:
         self._ceph.buckets = {"pool": pool, "objects": 0, **self._ceph.buckets}
         return True
 
+    def cephra_rgw__shard_buckets(self, fsid, count, shards):
+        self._ceph.buckets["shards"] = shards
+        return []
+
     def cephra_s3__empty_buckets(self, hosts):
         return True
 

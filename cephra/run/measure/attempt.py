@@ -133,6 +133,8 @@ class Attempt:
             yield replace(in_flight, passed=True) if in_flight.passed is None and not noted else in_flight
             yield from checks.spare_cpu(clients)
             yield from demands.of_latency(each, clients)
+            for verdict in driver.check_clients(each, clients, self._conditions.data.room):
+                yield checks.Check(*verdict)
             if each.workload in before:
                 verdicts = driver.cross_check(each, clients, before[each.workload], after[each.workload])
                 yield from (checks.Check(*verdict) for verdict in verdicts)
