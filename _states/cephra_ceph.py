@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from cephra.errors import CephraError
 from cephra.node import withdrawal
-from cephra.node.ceph import discovery, health, image
+from cephra.node.ceph import discovery, health, image, manager
 from cephra.node.ceph.build import (
     bootstrap,
     config,
@@ -47,7 +47,9 @@ def _admin() -> Admin:
 
 
 def _ceph() -> Ceph:
-    return Ceph(_own()["fsid"], __opts__["test"])
+    own = _own()
+    is_own = not own["existing"] and not own.get("adopted")
+    return Ceph(own["fsid"], __opts__["test"], is_own)
 
 
 def _say(text: str) -> None:
@@ -70,6 +72,17 @@ def _state(name: str, subject: str, compare: Callable[[], list[Change]]) -> Stat
         return changes
 
     return converge(name, subject, announced, __opts__["test"], _withdrawable())
+
+
+def _orchestrated_state(name: str, subject: str, compare: Callable[[], list[Change]]) -> StateReturn:
+    """For a state that has cephadm do the work, which a crashed cephadm would accept and never do."""
+
+    def compare_with_working_cephadm() -> list[Change]:
+        if not __opts__["test"]:
+            manager.require_working(_ceph())
+        return compare()
+
+    return _state(name, subject, compare_with_working_cephadm)
 
 
 def image_present(name: str) -> StateReturn:
@@ -117,12 +130,12 @@ def osds_current(name: str) -> StateReturn:
 
 def hosts_present(name: str) -> StateReturn:
     """Add the hosts and give them the labels of their roles."""
-    return _state(name, "hosts", lambda: hosts.compare(_ceph(), _admin()["hosts"], _admin()["adopted"]))
+    return _orchestrated_state(name, "hosts", lambda: hosts.compare(_ceph(), _admin()["hosts"], _admin()["adopted"]))
 
 
 def services_present(name: str) -> StateReturn:
     """Have cephadm run monitors and managers on the hosts with those labels."""
-    return _state(name, "monitors and managers", lambda: services.compare(_ceph(), _admin()["services"]))
+    return _orchestrated_state(name, "monitors and managers", lambda: services.compare(_ceph(), _admin()["services"]))
 
 
 def osds_present(name: str, drives_verified: bool = False) -> StateReturn:
@@ -136,7 +149,7 @@ def osds_present(name: str, drives_verified: bool = False) -> StateReturn:
         admin = _admin()
         return osds.compare(_ceph(), admin["osd_hosts"], drives_verified, admin["patience"], _say, admin["osd_specs"])
 
-    return _state(name, "OSDs", compare)
+    return _orchestrated_state(name, "OSDs", compare)
 
 
 def pools_present(name: str) -> StateReturn:
@@ -151,13 +164,17 @@ def key_present(name: str) -> StateReturn:
 
 def gateways_present(name: str) -> StateReturn:
     """Have cephadm run cephra's gateways, in a zone and with a user of their own, and wait until they answer."""
-    return _state(name, "gateways", lambda: gateways.compare(_ceph(), _admin()["gateways"], _admin()["patience"]))
+    return _orchestrated_state(
+        name, "gateways", lambda: gateways.compare(_ceph(), _admin()["gateways"], _admin()["patience"])
+    )
 
 
 def file_system_present(name: str) -> StateReturn:
     """Make cephra's file system, and wait until its metadata servers are active."""
     admin = _admin()
-    return _state(name, "file system", lambda: file_system.compare(_ceph(), admin["file_system"], admin["patience"]))
+    return _orchestrated_state(
+        name, "file system", lambda: file_system.compare(_ceph(), admin["file_system"], admin["patience"])
+    )
 
 
 def ready(name: str) -> StateReturn:
@@ -174,7 +191,11 @@ def ready(name: str) -> StateReturn:
         if not __opts__["test"]:
             with _withdrawable():
                 health.wait(ceph, partial(_unready, health.planned_pgs(ceph)), admin["patience"], _say)
+                if manager.require_working(ceph, modules=None):
+                    health.wait(ceph, _unready, admin["patience"], _say)
                 strays.recount(ceph)
+            if crash := manager.recent_restart(ceph):
+                ret["warnings"] = [f"cephra restarted the manager within the last day, after a crash: {crash}."]
         elif complaint := _unready() if ceph.exists else "there is no cluster yet":
             ret["result"], ret["comment"] = None, f"would wait for the cluster: {complaint}"
     except CephraError as error:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from cephra.errors import CephraError
+from cephra.node.ceph import json_output
 from cephra.node.ceph.connection import Connection
 from cephra.node.inventory.host import read
 from cephra.node.pillar import Spec
@@ -33,8 +34,10 @@ def _connection(fsid: str) -> Connection:
 
 
 class Ceph:
-    def __init__(self, fsid: str, test: bool = False) -> None:
+    def __init__(self, fsid: str, test: bool = False, is_own: bool = False) -> None:
+        """`is_own` says that cephra bootstrapped this cluster, and so may restart its manager."""
         self.fsid = fsid
+        self.is_own = is_own
         self.exists = fsid in read(CONF) and not MARK.exists()
         self._test = test
 
@@ -63,7 +66,7 @@ class Ceph:
             return before_bootstrap
         text = self.do("--format=json", *words).strip()
         # `orch ls` answers in prose when it has nothing to list.
-        return json.loads(text) if text.startswith(("[", "{")) else before_bootstrap
+        return json_output.parse(text) if text.startswith(("[", "{")) else before_bootstrap
 
     def kept(self, key: str) -> dict[str, Any]:
         """What cephra has noted in the cluster under this key."""

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 
 from cephra.errors import CephraError
-from cephra.node.ceph import causes
+from cephra.node.ceph import causes, manager
 from cephra.node.ceph.cli import Ceph
 from cephra.node.ceph.replies import Status
 from cephra.tools.command import CommandError, Deadline, wait_until
@@ -80,6 +80,7 @@ def wait(ceph: Ceph, pending: Callable[[], str | None], deadline: float, say: Sa
     stalled, quiet = Deadline(deadline, follows_progress=True), Deadline(REFRESH_S, follows_progress=True)
     failing: Deadline | None = None
     looked, activity = time.monotonic(), ""
+    pending = manager.watching(ceph, pending)
 
     def watched() -> str | None:
         nonlocal failing, quiet, looked, activity

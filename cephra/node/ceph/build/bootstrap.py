@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import socket
 import tempfile
 from collections.abc import Mapping
@@ -14,10 +15,12 @@ from cephra.node.inventory.collect import CEPH_HOME
 from cephra.node.inventory.host import read
 from cephra.node.outcome import Change
 from cephra.node.pillar import Admin
-from cephra.tools.command import last_lines, run
+from cephra.tools.command import Finished, last_lines, run
 
 # Without --orphan-initial-daemons, cephadm would put monitors on the first five hosts that it is given.
 ALWAYS = ("--skip-dashboard", "--skip-monitoring-stack", "--orphan-initial-daemons")
+MODULE_CRASH = re.compile(r"Module '[^']+' has (?:failed|experienced an error and cannot handle commands).*")
+"""How the manager refuses a command of the bootstrap once a module has crashed."""
 
 
 def compare(fsid: str, public_key: str, admin: Admin) -> list[Change]:
@@ -32,6 +35,22 @@ def compare(fsid: str, public_key: str, admin: Admin) -> list[Change]:
 
 
 def _bootstrap(fsid: str, public_key: str, admin: Admin) -> None:
+    finished = _run_bootstrap(fsid, public_key, admin)
+    if finished.status != 0 and _module_crash(finished):
+        # cephadm removes the cluster after a failure, so the way to a new manager is a new bootstrap.
+        finished = _run_bootstrap(fsid, public_key, admin)
+    if finished.status != 0:
+        reason = _module_crash(finished) or last_lines(finished.stderr) or last_lines(finished.stdout)
+        raise CephraError(f"cephadm bootstrap failed; its log is /var/log/ceph/cephadm.log:\n{reason}")
+    MARK.unlink()
+
+
+def _module_crash(finished: Finished) -> str | None:
+    crash = MODULE_CRASH.search(f"{finished.stderr}\n{finished.stdout}")
+    return crash[0] if crash else None
+
+
+def _run_bootstrap(fsid: str, public_key: str, admin: Admin) -> Finished:
     cephadm = admin["cephadm"]
     if read(MARK) == fsid:
         # Left by a bootstrap that never finished, so it has no OSD and no data.
@@ -52,11 +71,7 @@ def _bootstrap(fsid: str, public_key: str, admin: Admin) -> None:
             *(["--allow-fqdn-hostname"] if "." in socket.gethostname() else []),
             *cephadm["bootstrap_arguments"],
         ]
-        finished = run(argv, timeout=cephadm["deadline"], check=False)
-    if finished.status != 0:
-        reason = last_lines(finished.stderr) or last_lines(finished.stdout)
-        raise CephraError(f"cephadm bootstrap failed; its log is /var/log/ceph/cephadm.log:\n{reason}")
-    MARK.unlink()
+        return run(argv, timeout=cephadm["deadline"], check=False)
 
 
 def _first_config(config: Mapping[str, Mapping[str, str]]) -> str:
