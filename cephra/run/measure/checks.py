@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import statistics
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -97,11 +98,22 @@ def flowing(stalls: Mapping[str, float], latency_s: float) -> list[Check]:
     return of_faults("stalls", faults, f"I/O never paused for more than {most:.0f} s")
 
 
+def _edge_share(client: Client) -> float:
+    """By which share Little's law can be off for a client.
+
+    The I/Os that are in flight as its window begins bring their whole latency into it, and those at its end take
+    theirs out. In a stall, each of them is as slow as the slowest.
+    """
+    longest_s = max(max(max(flow.histogram, default=0) / 1e9, flow.lat_mean_s or 0) for flow in client.flows)
+    return longest_s / min(flow.seconds for flow in client.flows)
+
+
 def in_flight(clients: Sequence[Client], depth: int, held_back: str | None = None) -> Check:
     """Little's law. `held_back` says why the queues were not meant to stay full."""
     flows = [flow for client in clients for flow in client.flows]
     found = sum(flow.ios * (flow.lat_mean_s or 0) / flow.seconds for flow in flows)
-    planned, edges = len(clients) * depth, latency(clients) / min(flow.seconds for flow in flows)
+    planned = len(clients) * depth
+    edges = statistics.fmean(_edge_share(client) for client in clients if client.flows)
     fewest, most = max(FEWEST_IN_FLIGHT - edges, 0), MOST_IN_FLIGHT + edges
     if held_back and found <= most * planned:
         return Check("in_flight", None, held_back)
