@@ -128,6 +128,13 @@ class Tally:
         middle = rounded(nanoseconds)
         self.bins[middle] = self.bins.get(middle, 0) + 1
 
+    def add_many(self, nanoseconds: int, count: int) -> None:
+        """Count several I/Os of one latency."""
+        self.ios += count
+        self.waited_ns += nanoseconds * count
+        middle = rounded(nanoseconds)
+        self.bins[middle] = self.bins.get(middle, 0) + count
+
     def flow(self, seconds: float) -> Flow:
         histogram = {int(latency): int(count) for latency, count in self.bins.items()}
         return Flow(self.ios, self.size, seconds, self.waited_ns / self.ios / 1e9, histogram)
@@ -152,6 +159,10 @@ class Client:
     cores: float | None = None
     """What a tool took that cannot use more than one."""
     ran_out: bool = False
+    counts: Mapping[str, int] = field(default_factory=dict)
+    """What else the tool counted for its driver's checks, by name."""
+    is_lateness_sampled: bool = False
+    """Whether `due` rests on a sample of the I/Os."""
 
     @property
     def flows(self) -> list[Flow]:
