@@ -74,10 +74,22 @@ def urls(urls: list[str]) -> str | None:
         salt node1 cephra_probe.urls '[https://download.ceph.com/keys/release.asc]'
     """
     for url in urls:
-        answer = __salt__["http.query"](url, status=True, raise_error=False)
+        answer = __salt__["http.query"](url, status=True, raise_error=False, decode_body=False)
         if answer.get("status") != 200:
             return f"{url} gives {answer.get('error') or answer.get('status')}"
     return None
+
+
+def epel(url: str) -> str | None:
+    """Return why the package epel-release cannot be fetched from ``url``, unless it is installed.
+
+    CLI Example::
+
+        salt node1 cephra_probe.epel https://dl.fedoraproject.org/pub/epel/epel-release-latest-9.noarch.rpm
+    """
+    if __salt__["pkg.version"]("epel-release"):
+        return None
+    return urls([url])
 
 
 def image(

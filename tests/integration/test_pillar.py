@@ -94,6 +94,9 @@ def test_every_state_renders(site, salt, family):
     assert {"name": "chrony" if family == "Debian" else "chronyd"} in rendered["cephra time sync"]["service"]
     package = "ceph-common" if family == "Suse" else {"ceph-common": ">=99.2.0"}
     assert {"pkgs": [package]} in rendered["cephra packages for admin"]["pkg"]
+    if family == "Debian":
+        for state in rendered.values():
+            assert "pkg" not in state or {"env": {"NEEDRESTART_SUSPEND": "1"}} in state["pkg"], state
     for secret in ("PRIVATE KEY", site.settings["grafana"]["password"], site.settings["influxdb"]["password"]):
         assert secret not in json.dumps(rendered, ensure_ascii=False)
 

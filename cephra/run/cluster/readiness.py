@@ -8,10 +8,9 @@ from collections.abc import Iterator, Mapping
 from cephra.master.fleet import Fleet
 from cephra.node.inventory import ports as probing
 from cephra.plan import roles
-from cephra.plan.cluster import ports, software, tuning
+from cephra.plan.cluster import package_sources, ports, software, tuning
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
-from cephra.ra.sections.site import DISTRIBUTION
 from cephra.ra.units import some_of
 
 PROBE_S = 300
@@ -27,6 +26,7 @@ def problems(
     yield from _clocks(fleet, settings, survey, prepared, warnings)
     if not prepared:
         yield from _repositories(fleet, settings, survey)
+        yield from _epel(fleet, settings, survey)
         yield from _image(fleet, settings, _joining(settings, survey))
 
 
@@ -80,16 +80,31 @@ def _repositories(fleet: Fleet, settings: Settings, survey: Survey) -> Iterator[
     wanted = defaultdict(list)
     for host, facts in survey.inventory.items():
         repository = software.repository(settings, roles.of(survey.members, host), facts)
-        if repository and facts["os_family"] != "Suse":
-            wanted[repository["index"], repository["key"]].append(host)
-    answers: dict[str, str | None] = {}
-    for urls, hosts in wanted.items():
-        answers |= fleet.call(hosts, "cephra_probe.urls", PROBE_S, urls=urls)
-    for hosts_named, fault in _by_fault(answers):
-        yield (
-            f"{hosts_named}: no packages of Ceph {settings.cephadm.version}: {fault}. "
-            f"Set cephra.cephadm.repository to a mirror that has them for this system, or to `{DISTRIBUTION}`"
-        )
+        # The check has refused a host whose packages are known not to install, and has said what to do.
+        if repository and not software.cannot_install(settings, survey, host):
+            wanted[repository["version"], repository["index"], repository["key"]].append(host)
+    for (version, index, key), hosts in wanted.items():
+        answers = fleet.call(hosts, "cephra_probe.urls", PROBE_S, urls=[index, key])
+        for hosts_named, fault in _by_fault(answers):
+            yield f"{hosts_named}: no packages of Ceph {version}: {fault}. {_without_repository(settings, survey)}"
+
+
+def _without_repository(settings: Settings, survey: Survey) -> str:
+    advice = f"If the hosts cannot reach it, name a mirror in cephra.cephadm.repository. {software.ANOTHER_SYSTEM}"
+    if own_sources := software.working_settings(settings, survey, can_fetch=False):
+        return f"{advice}. The hosts' own packages would do: {own_sources}"
+    return advice
+
+
+def _epel(fleet: Fleet, settings: Settings, survey: Survey) -> Iterator[str]:
+    wanted = defaultdict(list)
+    for host, facts in survey.inventory.items():
+        needs_epel = software.repository(settings, roles.of(survey.members, host), facts)
+        if needs_epel and (url := package_sources.epel_url(facts)):
+            wanted[url].append(host)
+    for url, hosts in wanted.items():
+        for hosts_named, fault in _by_fault(fleet.call(hosts, "cephra_probe.epel", PROBE_S, url=url)):
+            yield f"{hosts_named}: Ceph's packages need EPEL, and {fault}. Install epel-release there from a mirror"
 
 
 def _by_fault(answers: Mapping[str, str | None]) -> Iterator[tuple[str, str]]:

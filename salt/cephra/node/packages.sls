@@ -15,6 +15,8 @@ cephra packages for {{ set }}:
     - ignore_epoch: true
     # They would bring daemons, such as a mail server.
     - install_recommends: false
+    # Otherwise Ubuntu's needrestart restarts the services whose libraries were upgraded, such as someone's OSDs.
+    - env: {NEEDRESTART_SUSPEND: "1"}
 {%- if share.repository %}
     - refresh: {{ loop.first | json }}
     - require:

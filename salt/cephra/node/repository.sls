@@ -1,6 +1,6 @@
 {%- from 'cephra/map.jinja' import share, system with context %}
 {%- set repository = share.repository %}
-# Ceph's own packages, of exactly the site's version.
+# Ceph's own packages, of exactly the planned version.
 
 cephra repository key:
   file.managed:
@@ -23,4 +23,9 @@ cephra repository {{ path }}:
 cephra repository {{ name }}:
   pkg.installed:
     - name: {{ name }}
+{%- if 'epel_url' in repository %}
+    # RHEL's own sources lack it.
+    - sources: {{ [{name: repository.epel_url}] | json }}
+    - unless: rpm --query {{ name }}
+{%- endif %}
 {%- endfor %}
