@@ -2,20 +2,75 @@
 
 from __future__ import annotations
 
+import importlib
 import sys
-from importlib import metadata
-from typing import Annotated
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
-from cephra.cli import export, gate, importing, init, lab, plans, read, replay, reports, results, size, watch
 from cephra.errors import CephraError
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+COMMANDS = {
+    "plan": "plans:plan",
+    "runs": "results:runs",
+    "show": "results:show",
+    "watch": "watch:watch",
+    "diagnose": "reports:diagnose",
+    "report": "reports:report",
+    "compare": "reports:compare",
+    "check": "gate:check",
+    "trend": "gate:trend",
+    "size": "size:size",
+    "replay": "replay:replay",
+    "read": "read:read",
+    "init": "init:init",
+    "export": "export:export",
+    "import": "importing:import_files",
+    "ra": "plans:ra",
+    "lab": "lab:app",
+}
+"""For each command, its module in this package and its function or group there. `--help` keeps this order."""
+
+
+class _LazyCommands(Mapping[str, Any]):
+    """Imports a command's module only when it is needed. Importing all of them, with Salt, takes over a second."""
+
+    def __getitem__(self, name: str) -> Any:
+        return _load_command(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(COMMANDS)
+
+    def __len__(self) -> int:
+        return len(COMMANDS)
+
+
+def _load_command(name: str) -> Any:
+    module, _, attribute = COMMANDS[name].partition(":")
+    target = getattr(importlib.import_module(f"cephra.cli.{module}"), attribute)
+    parent = typer.Typer()
+    if isinstance(target, typer.Typer):
+        parent.add_typer(target, name=name)
+    else:
+        parent.command(name)(target)
+    return typer.main.get_group(parent).commands[name]
+
+
+class _LazyGroup(TyperGroup):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.commands = _LazyCommands()  # type: ignore[assignment]
+
+
+app = typer.Typer(cls=_LazyGroup, no_args_is_help=True, pretty_exceptions_enable=False)
 
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib import metadata
+
         typer.echo(f"cephra {metadata.version('cephra')}")
         raise typer.Exit
 
@@ -34,28 +89,6 @@ def _root(
       cephra show latest
       cephra --install-completion
     """
-
-
-for command in (
-    plans.plan,
-    results.runs,
-    results.show,
-    watch.watch,
-    reports.diagnose,
-    reports.report,
-    reports.compare,
-    gate.check,
-    gate.trend,
-    size.size,
-    replay.replay,
-    read.read,
-    init.init,
-    export.export,
-):
-    app.command()(command)
-app.command("import")(importing.import_files)
-app.add_typer(plans.ra, name="ra")
-app.add_typer(lab.app, name="lab")
 
 
 def main() -> None:

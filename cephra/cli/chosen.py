@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cephra.cli import completion
-from cephra.ra import reading
-from cephra.ra.catalog import Catalog
-from cephra.ra.resolve import Layer, Resolved, file_layer, resolve
 from cephra.workspace import Workspace
+
+if TYPE_CHECKING:
+    from cephra.ra.catalog import Catalog
+    from cephra.ra.resolve import Resolved
 
 RaName = Annotated[
     str | None,
@@ -24,6 +25,8 @@ Assignments = Annotated[
 
 
 def catalog(site: Path | None) -> Catalog:
+    from cephra.ra.catalog import Catalog
+
     return Catalog(site.parent if site else Workspace.find().site)
 
 
@@ -33,6 +36,9 @@ def for_run(ra: str, site: Path | None, settings: list[str] | None = None) -> Re
 
 
 def resolved(ra: str | None, site: Path | None, settings: list[str] | None) -> Resolved:
+    from cephra.ra import reading
+    from cephra.ra.resolve import Layer, file_layer, resolve
+
     layers = [Layer("--ra", {"ra": ra})] if ra is not None else []
     layers += [Layer("--set", reading.assignment(text)) for text in settings or []]
     return resolve(file_layer(site) if site else None, layers, catalog(site))

@@ -1,4 +1,4 @@
-"""`cephra plan` and `cephra ra`."""
+"""`cephra plan` and `cephra ra`. Each imports its libraries itself, so that other commands start quickly."""
 
 from __future__ import annotations
 
@@ -8,16 +8,6 @@ from typing import Annotated
 import typer
 
 from cephra.cli import chosen, completion
-from cephra.diagnosis import forecast
-from cephra.plan.build import build
-from cephra.plan.experiments import experiment
-from cephra.plan.loads import duration
-from cephra.ra import json_schema
-from cephra.ra.catalog import Catalog
-from cephra.ra.resolve import SITE_ONLY, Layer, resolve
-from cephra.ra.units import time_text
-from cephra.report.text import layout, plan_text, ra_text
-from cephra.tools.masking import masked_json
 from cephra.workspace import Workspace
 
 HELP = """The reference architectures.
@@ -41,6 +31,11 @@ def plan(
       cephra plan --site site/site.sls --set benchmark.runtime=1m
       cephra plan --site site/site.sls --json
     """
+    from cephra.diagnosis import forecast
+    from cephra.plan.experiments import experiment
+    from cephra.plan.loads import duration
+    from cephra.report.text import plan_text
+
     resolved = chosen.resolved(ra, site, settings)
     planned = experiment.beside(resolved)
     takes = duration.of(planned, resolved)
@@ -61,6 +56,12 @@ def show_ra(
       cephra ra show micron-9300
       cephra ra show ceph-1tibps --json
     """
+    from cephra.plan.build import build
+    from cephra.ra.catalog import Catalog
+    from cephra.ra.resolve import SITE_ONLY, Layer, resolve
+    from cephra.report.text import ra_text
+    from cephra.tools.masking import masked_json
+
     planned = build(resolve(None, [Layer("ra show", {"ra": name})], Catalog(Workspace.find().site)))
     if as_json:
         own = planned.settings.model_dump(mode="json", exclude={*SITE_ONLY, "experiments"})
@@ -77,6 +78,12 @@ def list_ras(as_json: AsJson = False) -> None:
       cephra ra list
       cephra ra list --json
     """
+    from cephra.plan.build import build
+    from cephra.ra.catalog import Catalog
+    from cephra.ra.resolve import Layer, resolve
+    from cephra.ra.units import time_text
+    from cephra.report.text import layout
+
     known = Catalog(Workspace.find().site)
     plans = [build(resolve(None, [Layer("--ra", {"ra": name})], known)) for name in known.names()]
     found = [
@@ -97,4 +104,6 @@ def schema() -> None:
     Examples:
       cephra ra schema > schema.json
     """
+    from cephra.ra import json_schema
+
     typer.echo(json.dumps(json_schema.generate(), indent=1))

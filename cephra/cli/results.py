@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import json
 import time
-from typing import Annotated, TypedDict
+from typing import Annotated
 
 import typer
 
 from cephra.cli import completion
 from cephra.cli.plans import AsJson
-from cephra.errors import CephraError
-from cephra.report.text import layout, run_text
-from cephra.results import figures, iterations, record
+from cephra.report.text import layout
+from cephra.results import figures, overview, record
 from cephra.workspace import Workspace
 
 RunName = Annotated[
@@ -26,15 +25,6 @@ Labels = Annotated[
 ]
 
 
-class _Overview(TypedDict):
-    id: str
-    ra: str | None
-    status: str
-    started: float | None
-    points: int
-    labels: dict[str, str]
-
-
 def runs(as_json: AsJson = False, labels: Labels = None) -> None:
     """List the runs, newest first.
 
@@ -43,8 +33,13 @@ def runs(as_json: AsJson = False, labels: Labels = None) -> None:
       cephra runs --label firmware=E2MU200 --json
     """
     folder = Workspace.find().runs
-    chosen = (run for run, _ in record.labelled(folder, labels)) if labels else record.newest_first(folder)
-    found = list(map(_overview, chosen))
+    wanted = record.parse_labels(labels or [])
+    found = []
+    for each in overview.of_runs(record.newest_first(folder)):
+        if wanted <= each["labels"].items():
+            found.append(each)
+        elif each["status"] == "unreadable" and not each["labels"]:
+            typer.echo(f"cephra: skipped run {each['id']}: {each['error']}", err=True)
     if as_json:
         typer.echo(json.dumps(found, indent=1))
     elif labels and not found:
@@ -57,23 +52,9 @@ def runs(as_json: AsJson = False, labels: Labels = None) -> None:
             for each in found
         ]
         typer.echo("\n".join(layout.table(("run", "status", "started", "labels", "points"), rows, left=4)))
-
-
-def _overview(run: record.Run) -> _Overview:
-    """One run that cannot be read must not hide the others; `show` says what is wrong with it."""
-    try:
-        head, results = run.head(), run.results()
-        head |= run.damage(head, results)
-    except CephraError:
-        return {"id": run.id, "ra": None, "status": "unreadable", "started": None, "points": 0, "labels": {}}
-    return {
-        "id": run.id,
-        "ra": head["ra"],
-        "status": head["status"],
-        "started": head["started"],
-        "points": sum(result["kind"] == "ceph" for result in iterations.split(results)[0]),
-        "labels": head.get("labels", {}),
-    }
+        for each in found:
+            if each["status"] in ("unreadable", "damaged"):
+                typer.echo(f"{each['id']}: {each['error']}")
 
 
 def _when(started: float | None) -> str:
@@ -90,5 +71,7 @@ def show(
       cephra show
       cephra show 20260114 --json
     """
+    from cephra.report.text import run_text
+
     shown = record.find(Workspace.find().runs, run).as_json()
     typer.echo(json.dumps(shown, indent=1) if as_json else "\n".join(run_text.lines(shown)))

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
+from typing import Annotated, TypedDict
+
+from msgspec import Meta
 
 from cephra.node.inventory.types import ExistingCluster
-from cephra.results.types import Compared, PaperRow, Result, Summary, Test
+from cephra.results.types import Compared, PaperRow, Result, Summary, Test, Timestamp
+
+Count = Annotated[int, Meta(ge=1, le=2**20)]
+"""As far as any release has let a setting go. A greater one would take all memory to list."""
 
 
 class Deviation(TypedDict):
@@ -178,9 +183,9 @@ class Head(TypedDict, total=False):
     fsid: str
     lab: bool
     labels: dict[str, str]
-    started: float
-    ended: float | None
-    resumed: list[float]
+    started: Timestamp
+    ended: Timestamp | None
+    resumed: list[Timestamp]
     result_count: int
     """The files in `results/` when it last ended."""
     stages: list[str]
@@ -206,12 +211,12 @@ class Head(TypedDict, total=False):
 
 
 class Erasure(TypedDict):
-    k: int
-    m: int
+    k: Count
+    m: Count
 
 
 class Pool(TypedDict):
-    size: int
+    size: Count
     erasure: Erasure | None
     pg_num: int | None
 
@@ -222,9 +227,9 @@ class Ports(TypedDict):
 
 
 class PaperHardware(TypedDict, total=False):
-    osd_hosts: int
-    client_hosts: int
-    drives_per_host: int
+    osd_hosts: Count
+    client_hosts: Count
+    drives_per_host: Count
     drive: str | None
     drive_size: int | None
     colocated: bool
@@ -323,7 +328,7 @@ class StoredPlan(TypedDict, total=False):
     os: dict[str, object]
     config: dict[str, dict[str, str]]
     data: Data
-    iterations: int
+    iterations: Count
     points: list[Test]
     left_out: list[Test]
     """By `benchmark.only`."""

@@ -7,37 +7,48 @@ import errno
 import fcntl
 import gzip
 import json
+import logging
 import os
 import re
 import shutil
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 from cephra import files
 from cephra.errors import CephraError
 from cephra.node.ceph import releases
 from cephra.ra.units import counted
-from cephra.results import iterations, ranking
-from cephra.results.folder import Baselines, Head, OfExperiment, Shown, StoredPlan
-from cephra.results.samples import EvidenceRow, rows
+from cephra.results import iterations, ranking, reading
+from cephra.results.folder import Baselines, Head, OfExperiment, Shown, StoredInventory, StoredPlan, StoredSettings
 from cephra.results.types import Result
 from cephra.results.validation import Record, checked, require
 from cephra.tools.masking import masked_json
-from cephra.tools.results import by_direction
+
+if TYPE_CHECKING:
+    from cephra.results.samples import EvidenceRow
+
+log = logging.getLogger(__name__)
 
 FORMAT = 1
 KINDS = {"ceph": "points", "drive": "drives", "network": "network", "osd": "osd_bench", "failure": "failures"}
 """Each kind of result, and its key in `cephra show --json`."""
-NEEDED = {
-    "ceph": ("workload", "tool", "mode", "block_size", "clients", "queue_depth", "notes", "read", "write"),
-    "drive": ("workload", "host", "path", "block_size", "jobs", "queue_depth", "read", "write"),
-    "network": ("workload", "source", "target", "bits_per_s"),
-    "osd": ("workload", "osd", "host", "path", "write"),
-    "failure": ("iteration", "stopped", "events_s", "clean_s", "longest_pause_s", "phases", "timeline", "text"),
-}
-"""The keys without which a valid result of each kind cannot be shown."""
+SHORT_HEAD = (
+    "format",
+    "status",
+    "error",
+    "ra",
+    "labels",
+    "started",
+    "resumed",
+    "result_count",
+    "stages",
+    "measures",
+    "spared",
+)
+"""The keys of `run.json` by which runs are listed and looked up."""
+LONGEST_NAME = 120
 Content = TypeVar("Content")
 PREVIOUS, LABEL = "previous", "label:"
 PAGE, BASELINES, TUNED = "report.html", "baselines.json", "tuned.sls"
@@ -45,28 +56,15 @@ RESERVE = 32 * 2**20
 """Set aside in the run folder, so that a disk that fills up still takes the point at hand and the run's status."""
 
 
-def _file_name(text: str) -> str:
-    return re.sub(r"[^\w.=-]+", "_", text, flags=re.ASCII).strip("_")[:120]
+def file_name(text: str) -> str:
+    """Make a name safe to be part of a file's name."""
+    return re.sub(r"[^\w.=-]+", "_", text, flags=re.ASCII).strip("_")[:LONGEST_NAME]
 
 
 def _ceph_version(head: Head) -> str | None:
     """Like 20.2.4; several with commas between. None for a run that has not seen a cluster."""
     said = cluster["versions"]["overall"] if (cluster := head.get("cluster")) else ()
     return ", ".join(map(str, sorted(set(filter(None, map(releases.version_in, said)))))) or head.get("ceph_version")
-
-
-def _read_result(path: Path) -> Result:
-    require(result := checked(files.read_json(path), Result, path), ("kind", "name", "valid"), path)
-    return result
-
-
-def _read_whole_result(path: Path) -> Result:
-    """With all that a report reads of it."""
-    result = _read_result(path)
-    require(result, ("problems", *(NEEDED.get(result["kind"], ()) if result["valid"] else ())), path)
-    for direction, rates in by_direction(result).items():
-        require(rates, ("iops", "bytes_per_s", "lat_mean_s"), f"`{direction}` in {path}")
-    return result
 
 
 class Run:
@@ -80,10 +78,22 @@ class Run:
 
     def stored(self, name: str) -> Any:
         """One of the files that describe the run. Those of the first release can have secrets in them."""
-        return masked_json(files.read_json(self.folder / name))
+        return masked_json(reading.read_json(self.folder / name))
+
+    def short_head(self) -> Head:
+        """Only the keys of `SHORT_HEAD`. Looking for secrets in the others takes most of the time of `head`."""
+        try:
+            head = reading.read_part(self.folder / "run.json", Head)
+        except CephraError:
+            return self.head()  # whose error names the key
+        short = {key: value for key, value in head.items() if key in SHORT_HEAD}
+        return self._checked_head(masked_json(short))
 
     def head(self) -> Head:
-        stored, path = self.stored("run.json"), self.folder / "run.json"
+        return self._checked_head(self.stored("run.json"))
+
+    def _checked_head(self, stored: Any) -> Head:
+        path = self.folder / "run.json"
         require(stored if isinstance(stored, dict) else {}, ("format", "status", "ra", "started"), path)
         if stored["format"] != FORMAT:
             raise CephraError(
@@ -103,13 +113,15 @@ class Run:
         return list(self.each_result())
 
     def each_result(self) -> Iterator[Result]:
-        return map(_read_result, self._result_files())
+        return map(reading.read_result, self._result_files())
 
     def _result_files(self) -> list[Path]:
-        return sorted((self.folder / "results").glob("[0-9]*.json"))
+        return sorted((self.folder / "results").glob("[0-9]*.json"), key=lambda path: path.name)
 
     def evidence(self, result: Result) -> list[EvidenceRow]:
         """Empty for a result of an earlier release, or one that was measured in another run."""
+        from cephra.results.samples import EvidenceRow, rows  # it loads the samplers, which `cephra runs` is spared
+
         path = self.folder / "evidence" / Path(result.get("evidence") or "none").name
         return [checked(line, EvidenceRow, path) for line in rows(path)]
 
@@ -142,7 +154,7 @@ class Run:
 
     def as_json(self) -> Shown:
         head, plan = self.head(), self.plan("osds", "deviations", "published")
-        results = list(map(_read_whole_result, self._result_files()))
+        results = list(map(reading.read_whole_result, self._result_files()))
         head |= self.damage(head, results)
         is_running = head["status"] == "running"
         standing, retried = iterations.split([each for each in results if not (is_running and each.get("pending"))])
@@ -177,7 +189,7 @@ class Run:
             "network": [each for each in kinds.get("network", []) if not each.get("together")],
             "all_at_once": [each for each in kinds.get("network", []) if each.get("together")],
             "osd_bench": kinds.get("osd", []),
-            "earlier_baselines": self.read(BASELINES, Baselines) if (self.folder / BASELINES).exists() else {},
+            "earlier_baselines": self._earlier_baselines(),
             "failures": kinds.get("failure", []),
             "searches": [{**s, "steps": [each for each in steps if each["search"] == s["name"]]} for s in searches],
             "spared": head.get("spared", []),
@@ -185,6 +197,24 @@ class Run:
             "trials": kinds.get("trial", []) + [each for each in retried if "trial" in each],
             "summary": sorted(summary, key=lambda each: planned.get(each["name"], len(planned))),
         }
+
+    def _earlier_baselines(self) -> Baselines:
+        path = self.folder / BASELINES
+        if not path.exists():
+            return {}
+        baselines = self.read(BASELINES, Baselines)
+        for kind in ("drives", "network", "osd_bench"):
+            if kind in baselines:
+                baselines[kind] = [reading.ready_to_judge(result, path) for result in baselines[kind]]
+        return baselines
+
+    def require_sound(self) -> None:
+        """Raise an error if a file of the run cannot be read, or if the run has lost results."""
+        shown = self.as_json()
+        if shown["status"] == "damaged":
+            raise CephraError(shown["error"])
+        self.read("settings.json", StoredSettings)
+        self.read("inventory.json", StoredInventory)
 
     def is_held(self) -> bool:
         """The conductor holds a lock for as long as it lives."""
@@ -213,7 +243,7 @@ class Recorder(Run):
         self._count = max((int(path.name[:7]) for path in folder.glob("r*/[0-9]*-*")), default=0)
         self._stored = len(self._result_files())
         self._head: dict[str, Any] = {"format": FORMAT, "deviations": []}
-        self._head |= files.read_json(folder / "run.json") if resumed else {}
+        self._head |= reading.read_json(folder / "run.json") if resumed else {}
         self._head |= {"status": "running", "error": None, "ended": None, **head}
         self.freeze(frozen)
         self.update()
@@ -243,8 +273,8 @@ class Recorder(Run):
     def add(self, result: Result, raw: Mapping[str, str]) -> Result:
         """Store the tools' output, and then the result that follows from it."""
         self._count += 1
-        stem = f"{self._count:07}-{_file_name(result['name'])}"
-        paths = {f"raw/{stem}/{_file_name(name)}": text for name, text in raw.items()}
+        stem = f"{self._count:07}-{file_name(result['name'])}"
+        paths = {f"raw/{stem}/{file_name(name)}": text for name, text in raw.items()}
         for path, text in paths.items():
             self._write(files.write_text, path, text)
         stored = self.amend({**result, "id": stem, "raw": list(paths)})
@@ -289,7 +319,16 @@ def new_id(runs: Path, ra: str, started: float) -> str:
 
 
 def newest_first(runs: Path) -> Iterator[Run]:
-    return (Run(path.parent) for path in sorted(runs.glob("*/run.json"), reverse=True))
+    """A folder that has results but has lost its `run.json` counts too, so that its damage is seen."""
+    folders = sorted(runs.glob("*"), key=lambda folder: folder.name, reverse=True)
+    return (Run(folder) for folder in folders if _is_run(folder))
+
+
+def _is_run(folder: Path) -> bool:
+    try:
+        return (folder / "run.json").exists() or (folder / "results").is_dir()
+    except PermissionError:  # such as lost+found
+        return False
 
 
 def running(runs: Path) -> Run | None:
@@ -299,21 +338,19 @@ def running(runs: Path) -> Run | None:
 def find(runs: Path, name: str, judged: Run | None = None) -> Run:
     """By id, by the start of one, by path, or as `latest`, `previous` or `label:KEY=VALUE`.
 
-    For a run that is `judged` against the one found, the last two name only other runs, and complete ones.
+    The last two skip damaged runs, and log a warning for each. For a run that is `judged` against the one found, they
+    name only other runs, and complete ones. `latest` skips nothing: an older run must not be judged in its place.
     """
     if (Path(name) / "run.json").is_file():
         return Run(Path(name).resolve())
     known = list(newest_first(runs))
     if not known:
         raise CephraError(f"There are no runs in {runs}. `salt-run state.orchestrate orch.deploy` makes one.")
-    if (word := name.strip().lower()) == PREVIOUS:
-        return _previous(runs, judged or known[0])
+    word = name.strip().lower()
+    if word == PREVIOUS:
+        return _previous(runs, known, judged or known[0])
     if word.startswith(LABEL):
-        for run, head in labelled(runs, [name.strip()[len(LABEL) :]]):
-            if not judged or (run.id != judged.id and head["status"] == "complete"):
-                return run
-        which = "other complete run" if judged else "run"
-        raise CephraError(f"No {which} in {runs} has the {name}. `cephra runs` lists the labels.")
+        return _with_label(runs, known, name.strip(), judged)
     matches = known[:1] if word == "latest" else [run for run in known if run.id.startswith(name)]
     if len(matches) != 1:
         raise CephraError(f"{len(matches) or 'No'} runs in {runs} start with {name!r}. `cephra runs` lists them.")
@@ -327,15 +364,19 @@ def heads(runs: Path) -> Iterator[tuple[Run, Head]]:
             yield run, run.head()
 
 
-def labelled(runs: Path, labels: Sequence[str]) -> Iterator[tuple[Run, Head]]:
-    """The runs that have all of these, each written as KEY=VALUE. Newest first."""
+def parse_labels(labels: Sequence[str]) -> set[tuple[str, str]]:
+    """Split labels that are written as KEY=VALUE."""
     wanted = set()
     for label in labels:
         key, _, value = (part.strip() for part in label.partition("="))
         if not key or not value:
             raise CephraError(f"The label {label!r} should be KEY=VALUE, like firmware=E2MU200.")
         wanted.add((key, value))
-    return ((run, head) for run, head in heads(runs) if wanted <= head.get("labels", {}).items())
+    return wanted
+
+
+def has_labels(head: Head, wanted: set[tuple[str, str]]) -> bool:
+    return wanted <= head.get("labels", {}).items()
 
 
 def kind_of(head: Head) -> tuple[str, list[str], bool]:
@@ -343,9 +384,42 @@ def kind_of(head: Head) -> tuple[str, list[str], bool]:
     return head["ra"], head.get("measures", [])[-1:], "accept" in head.get("stages", ())
 
 
-def _previous(runs: Path, later: Run) -> Run:
-    kind = kind_of(later.head())
-    for run, head in heads(runs):
-        if run.id < later.id and head["status"] == "complete" and kind_of(head) == kind:
-            return run
-    raise CephraError(f"No complete run like {later.id} came before it in {runs}. `cephra runs` lists them.")
+def _previous(runs: Path, known: Sequence[Run], later: Run) -> Run:
+    try:
+        kind = kind_of(later.short_head())
+    except (CephraError, OSError) as error:
+        log.warning("cephra: `previous` may be of another kind than run %s, which cannot be read: %s", later.id, error)
+        kind = None
+
+    def fits(head: Head) -> bool:
+        return head["status"] == "complete" and kind in (None, kind_of(head))
+
+    found = _first_sound([run for run in known if run.id < later.id], fits)
+    if found is None:
+        raise CephraError(f"No complete run like {later.id} came before it in {runs}. `cephra runs` lists them.")
+    return found
+
+
+def _with_label(runs: Path, known: Sequence[Run], name: str, judged: Run | None) -> Run:
+    wanted = parse_labels([name[len(LABEL) :]])
+
+    def fits(head: Head) -> bool:
+        return has_labels(head, wanted) and (judged is None or head["status"] == "complete")
+
+    found = _first_sound([run for run in known if judged is None or run.id != judged.id], fits)
+    if found is None:
+        which = "other complete run" if judged else "run"
+        raise CephraError(f"No {which} in {runs} has the {name}. `cephra runs` lists the labels.")
+    return found
+
+
+def _first_sound(candidates: Sequence[Run], fits: Callable[[Head], bool]) -> Run | None:
+    """The first run whose head fits and that is not damaged. Logs a warning for each damaged run that it skips."""
+    for run in candidates:
+        try:
+            if fits(run.short_head()):
+                run.require_sound()
+                return run
+        except (CephraError, OSError) as error:
+            log.warning("cephra: skipped run %s: %s", run.id, error)
+    return None

@@ -11,6 +11,7 @@ from typing import TypedDict
 
 from cephra.node.bench.usage import Usage
 from cephra.node.evidence.types import Evidence
+from cephra.results.validation import require_finite
 from cephra.tools.results import Flows
 
 
@@ -48,9 +49,12 @@ class StepRow(TypedDict):
 
 
 def rows(path: Path) -> Iterator[object]:
-    """As far as the file is whole: a crash can cut its last lines."""
+    """As far as the file is whole: a crash can cut its last lines. A number that is not finite is refused."""
     try:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as lines:
-            yield from map(json.loads, lines)
+            for number, line in enumerate(lines, 1):
+                row = json.loads(line)
+                require_finite(row, f"line {number} of {path}")
+                yield row
     except (FileNotFoundError, EOFError, ValueError, gzip.BadGzipFile, zlib.error):
         return

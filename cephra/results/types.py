@@ -6,11 +6,17 @@ Most keys are optional: each kind of result has its own, and a stored one lacks 
 from __future__ import annotations
 
 from dataclasses import asdict
-from typing import Literal, TypedDict
+from typing import Annotated, Literal, TypedDict
+
+from msgspec import Meta
 
 from cephra.drivers.point import Options, Point
 from cephra.results.validation import checked
 from cephra.tools.results import FigureKey, Flows, Rates
+
+Timestamp = Annotated[float, Meta(ge=0, le=1e11)]
+"""Seconds since 1970, up to a year that can still be printed."""
+NoIo = Literal["zero", "missing"]
 
 
 class Shortening(TypedDict):
@@ -144,11 +150,13 @@ class Measurement(Test, Flows, total=False):
     kind: str
     attempt: int
     valid: bool
+    no_io: NoIo
+    """Added on reading, if a rate is zero or missing in a result that is stored as valid."""
     problems: list[str]
     notes: list[str]
     checks: list[Check]
-    started: float
-    ended: float
+    started: Timestamp
+    ended: Timestamp
     start_skew_s: float
     clock_offsets_s: dict[str, float | None]
     use: dict[str, dict[str, float]]
@@ -168,6 +176,10 @@ class LoadKeys(TypedDict, total=False):
     asked_iops: float
     share_of_rate: float
     kept_up: bool
+    latency_from: Literal["due", "issue"]
+    """Whether latency counts from when an I/O was due at a fixed rate, or from when it was issued."""
+    lateness_sampled: bool
+    """With `due`: a host did too many I/Os to log each, so a sample of them tells how late they began."""
 
 
 class Beside(Test, Flows, LoadKeys):
@@ -183,6 +195,11 @@ class PointKeys(LoadKeys, total=False):
     """Of the tuner's search."""
     settle_s: float
     drop_caches_s: float
+    held_still: bool
+    """Scrubbing, the balancer and the autoscaler were off."""
+    osd_caches_dropped: bool
+    page_caches_dropped: list[str]
+    """The hosts whose page cache was dropped just before it."""
     io_skew_s: float | None
     measured_s: float | None
     too_short_for: list[str]

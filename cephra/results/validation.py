@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import msgspec
 
 from cephra.errors import CephraError
 
 Record = TypeVar("Record")
+LARGEST_NUMBER = 1e100
+"""Far above anything that cephra stores, and low enough that sums and squares stay finite."""
 
 
 def checked(value: object, kind: type[Record], source: object) -> Record:
@@ -19,6 +22,38 @@ def checked(value: object, kind: type[Record], source: object) -> Record:
     except msgspec.ValidationError as error:
         raise CephraError(f"{source} is not as cephra writes it: {error}") from None
     return cast("Record", value)
+
+
+def require_finite(content: object, source: object) -> None:
+    """Refuse JSON that holds NaN, an infinity, or a number too large to calculate with. The error names the key."""
+    try:
+        found = _find_bad_number([content])
+    except RecursionError:
+        raise CephraError(f"{source} is damaged: it is nested too deeply") from None
+    if found:
+        key, number = found
+        key = key.removeprefix("[0]").removeprefix(".")
+        problem = "not a finite number" if isinstance(number, float) and not math.isfinite(number) else "too large"
+        raise CephraError(f"{source} is damaged: `{key}` is {problem}")
+
+
+def _find_bad_number(container: dict[str, Any] | list[Any]) -> tuple[str, float] | None:
+    """The first such number, with its path like `.read.iops` or `.rates[3]`."""
+    items = container.items() if isinstance(container, dict) else enumerate(container)
+    for key, value in items:
+        kind = type(value)
+        if kind is str:
+            continue
+        found = None
+        if kind is float or kind is int:
+            if not -LARGEST_NUMBER < value < LARGEST_NUMBER:
+                found = "", value
+        elif kind is dict or kind is list:
+            found = _find_bad_number(value)
+        if found:
+            step = f"[{key}]" if isinstance(key, int) else f".{key}"
+            return step + found[0], found[1]
+    return None
 
 
 def require(record: Mapping[str, object], keys: Iterable[str], source: object) -> None:

@@ -8,9 +8,9 @@ import made_up
 import pytest
 from support import FIXTURES
 
-from cephra.cli import results
 from cephra.errors import CephraError
 from cephra.report.html.page import Page
+from cephra.results import overview
 from cephra.results.record import Run
 from cephra.run.live_page import LivePage
 
@@ -24,7 +24,7 @@ def test_a_run_of_the_first_release_is_held_to_its_plan(released):
     assert released.as_json()["status"] == "complete"
     next(released.folder.glob("results/0000014*")).unlink()
     shown = released.as_json()
-    assert shown["status"] == results._overview(released)["status"] == "damaged"
+    assert shown["status"] == overview.of_run(released)["status"] == "damaged"
     assert "has lost 1 result (4k-random-70-30 clients=3 qd=16)" in shown["error"]
     assert "has lost 1 result" in Page(released).render()
 
@@ -36,7 +36,7 @@ def test_a_spoilt_result_is_named(released, content):
     (spoilt := next(released.folder.glob("results/0000014*"))).write_text(content)
     with pytest.raises(CephraError, match=spoilt.name):
         released.as_json()
-    assert results._overview(released)["status"] in ("unreadable", "damaged")
+    assert overview.of_run(released)["status"] in ("unreadable", "damaged")
 
 
 def test_the_live_pages_errors_are_kept_and_shown(tmp_path):

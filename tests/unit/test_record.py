@@ -4,10 +4,9 @@ import json
 import pytest
 from support import planned
 
-from cephra.cli import results
 from cephra.errors import CephraError
 from cephra.report.text import run_text
-from cephra.results import doubts, record
+from cephra.results import doubts, overview, record
 
 
 @pytest.fixture
@@ -113,7 +112,7 @@ def test_a_damaged_head_is_refused_by_its_key_and_hides_no_other_run(recorder, t
     record.Recorder(tmp_path / "20260102-000000-m", {"ra": "m", "started": 0, "spared": [{"name": "a"}]}, {})
     with pytest.raises(CephraError, match=r"run.json .* `iteration` - at `\$.spared\[0\]`"):
         record.find(tmp_path, "latest").head()
-    assert [results._overview(run)["status"] for run in record.newest_first(tmp_path)] == ["unreadable", "running"]
+    assert [overview.of_run(run)["status"] for run in record.newest_first(tmp_path)] == ["unreadable", "running"]
 
 
 def test_keys_that_this_release_does_not_know_are_kept(recorder):

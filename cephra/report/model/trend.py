@@ -54,8 +54,9 @@ def chosen(runs: Path, ra: str | None, labels: Sequence[str], last: int) -> list
     """Oldest first."""
     found = [
         (run, record.kind_of(head))
-        for run, head in record.labelled(runs, labels)
-        if head["status"] == "complete"
+        for run, head in record.heads(runs)
+        if record.has_labels(head, record.parse_labels(labels))
+        and head["status"] == "complete"
         and (ra is None or ra.lower() == head["ra"])
         and "benchmark" in head.get("stages", ())
         and "accept" not in head.get("stages", ())

@@ -1,0 +1,167 @@
+"""A run's line in `cephra runs`.
+
+A year of nights has a quarter of a million result files, which is too many to open. So this goes by the files' names
+and times, and opens only those that leave a doubt.
+"""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterable
+from typing import TypedDict
+
+import msgspec
+
+from cephra.errors import CephraError
+from cephra.results import reading
+from cephra.results.folder import Head
+from cephra.results.record import LONGEST_NAME, Run, file_name
+
+THOROUGH_RUNS = 20
+"""In so many of the newest runs, the time of every result file is looked at. In older ones, only that of the points."""
+MOST_CHANGED_FILES = 3
+"""How many changed files of a run are checked. In a copy of a run, every file can look changed."""
+POINT_MARK = "_clients="
+"""Part of the file name of every Ceph point and failure test, unless the name was cut short."""
+
+
+class Overview(TypedDict):
+    id: str
+    ra: str | None
+    status: str
+    started: float | None
+    points: int
+    labels: dict[str, str]
+    error: str | None
+
+
+class _PlannedPoint(msgspec.Struct):
+    name: str
+    failure: object = None
+    latency_limit: object = None
+
+
+class _Plan(msgspec.Struct):
+    """As much of `plan.json` as the count of points needs."""
+
+    points: list[_PlannedPoint] = []
+    iterations: int = 1
+
+
+class _Attempt(msgspec.Struct):
+    """As much of a result as tells which measurement it is."""
+
+    kind: str
+    name: str
+    iteration: int = 1
+    attempt: int | None = None
+
+
+def of_runs(newest_first: Iterable[Run]) -> list[Overview]:
+    return [of_run(run, thorough=number < THOROUGH_RUNS) for number, run in enumerate(newest_first)]
+
+
+def of_run(run: Run, thorough: bool = True) -> Overview:
+    """Describe a run. One that cannot be read has the status `unreadable`, and the cause under `error`."""
+    overview: Overview = {
+        "id": run.id,
+        "ra": None,
+        "status": "unreadable",
+        "started": None,
+        "points": 0,
+        "labels": {},
+        "error": None,
+    }
+    try:
+        head = run.short_head()
+        overview["ra"] = head["ra"]
+        overview["started"] = head["started"]
+        overview["labels"] = head.get("labels", {})
+        names = _list_results(run, head)
+        if _may_have_lost_results(head, len(names)):
+            head |= run.damage(head, run.results())
+        point_files = [name for name in names if POINT_MARK in name or len(name) > LONGEST_NAME]
+        for name in _changed_files(run, names, names if thorough else point_files):
+            reading.read_whole_result(run.folder / "results" / name)
+        overview["points"] = _count_points(run, head, point_files)
+        overview["status"] = head["status"]
+        overview["error"] = head.get("error")
+    except (CephraError, OSError) as error:
+        overview["error"] = str(error)
+    return overview
+
+
+def _list_results(run: Run, head: Head) -> list[str]:
+    """The names of the result files, in no order."""
+    try:
+        names = os.listdir(run.folder / "results")  # noqa: PTH208 - a Path for each file would double the time
+    except FileNotFoundError:
+        return []
+    if len(names) == head.get("result_count"):
+        return names
+    return [name for name in names if name[0].isdigit() and name.endswith(".json")]
+
+
+def _may_have_lost_results(head: Head, file_count: int) -> bool:
+    if "result_count" in head:
+        return file_count < head["result_count"]
+    return head["status"] == "complete"
+
+
+def _changed_files(run: Run, names: list[str], looked_at: list[str]) -> list[str]:
+    """The results that were changed last, if that was after `run.json`, with which a run ends.
+
+    Only the files in `looked_at` are looked at, unless the folder itself shows a change.
+    """
+    if not names:
+        return []
+    head_written = (run.folder / "run.json").stat().st_mtime
+    changed = []
+    folder = os.open(run.folder / "results", os.O_RDONLY)
+    try:
+        if os.fstat(folder).st_mtime > head_written:
+            looked_at = names
+        for name in looked_at:
+            written = os.stat(name, dir_fd=folder).st_mtime
+            if written >= head_written:
+                changed.append((written, name))
+    finally:
+        os.close(folder)
+    return [name for _, name in sorted(changed)[-MOST_CHANGED_FILES:]]
+
+
+def _count_points(run: Run, head: Head, point_files: list[str]) -> int:
+    """Count the Ceph measurements. Several attempts at one of them count once."""
+    files_by_point: dict[str, list[str]] = {}
+    for name in point_files:
+        files_by_point.setdefault(name.partition("-")[2], []).append(name)
+    due = _files_due(run, head) if head["status"] == "complete" and point_files else {}
+    count = 0
+    attempted = set()
+    for point, names in files_by_point.items():
+        if len(names) == due.get(point):
+            count += len(names)
+            continue
+        for name in names:
+            result = reading.read_part(run.folder / "results" / name, _Attempt)
+            if result.kind != "ceph":
+                continue
+            if result.attempt is None:
+                count += 1
+            else:
+                attempted.add((result.name, result.iteration))
+    return count + len(attempted)
+
+
+def _files_due(run: Run, head: Head) -> dict[str, int]:
+    """By the end of their file name, how many results each plain point of a complete run has if none was retried."""
+    if "benchmark" not in head.get("stages", ()):
+        return {}
+    plan = reading.read_part(run.folder / "plan.json", _Plan)
+    spared = Counter(each["name"] for each in head.get("spared", ()))
+    return {
+        f"{file_name(point.name)}.json": plan.iterations - spared[point.name]
+        for point in plan.points
+        if point.failure is None and point.latency_limit is None
+    }
