@@ -24,7 +24,8 @@ def of_site(settings: Settings) -> Iterator[str]:
         if "drive_baseline" in settings.existing.allow and not (settings.existing.hosts and settings.drives.selector()):
             yield "cephra.existing.allow: drive_baseline needs minions in existing.hosts, and a choice in cephra.drives"
         return
-    if settings.existing != Existing():
+    beyond_load = [name for name in settings.existing.allow if name != "load"]
+    if settings.existing.model_copy(update={"allow": beyond_load}) != Existing():
         yield "cephra.existing: is for a site whose only roles are admin and client; this one builds a cluster"
     if settings.networks.public is None:
         yield "cephra.networks.public: is required; give the network of the monitors and clients, like 192.0.2.0/24"

@@ -215,7 +215,18 @@ class OptionInEffect(TypedDict):
     """A change needs no restart."""
 
 
-class ExistingCluster(TypedDict):
+class RoomToHeal(TypedDict, total=False):
+    """Keys of `ExistingCluster` that older runs lack."""
+
+    domains: list[list[int]]
+    """The size of each drive in each failure domain of the rule."""
+    heal_share: float
+    """The share of those drives' capacity that the other pools on them could still use after a loss."""
+    near_full: float
+    """The share of an OSD at which Ceph warns."""
+
+
+class ExistingCluster(RoomToHeal):
     """What `cephra_guest.discover` returns."""
 
     health: str
