@@ -10,9 +10,9 @@ from cephra.node.bench import makeup as making
 from cephra.node.bench import osd_bench, space
 from cephra.node.bench.control import OUTAGE, Control
 from cephra.node.ceph import health, hold, outage
-from cephra.node.ceph.build import pools as building
 from cephra.node.ceph.build import removal, restart
 from cephra.node.ceph.cli import Ceph
+from cephra.node.ceph.contents import foreign
 
 if TYPE_CHECKING:
     from cephra.node.dunders import __opts__
@@ -120,14 +120,14 @@ def flush_stats(fsid: str, osds: list[int] | None = None, seconds: float = 10) -
 
 
 def holds_only_test_data(fsid: str) -> bool:
-    """Return whether every pool but the manager's is one that cephra made for its tests.
+    """Return whether the cluster holds nothing but the data that cephra made for its tests.
 
     CLI Example::
 
         salt node1 cephra_cluster.holds_only_test_data 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
     """
     with plainly():
-        return building.hold_only_test_data(Ceph(fsid))
+        return foreign.is_absent_from_cluster(Ceph(fsid))
 
 
 def drop_caches(fsid: str) -> bool:

@@ -48,16 +48,17 @@ def make_folders(pool: str, kind: str, names: list[str]) -> bool:
     return True
 
 
-def remove_files(kinds: list[str], hosts: list[str]) -> bool:
-    """Remove the clients' folders of these kinds. ``hosts`` are the minions that share the work.
+def remove_files(pools: list[str], kinds: list[str], hosts: list[str]) -> list[str]:
+    """Remove the test's files of these kinds. ``hosts`` are the minions that share the work.
+
+    Names what someone else put among them, which stays.
 
     CLI Example::
 
-        salt node1 cephra_fs.remove_files '[data, names]' '[node1]'
+        salt node1 cephra_fs.remove_files '[cephra-fs]' '[data, names]' '[node1]'
     """
     with plainly():
-        mounted.remove_files(kinds, hosts.index(__opts__["id"]), len(hosts))
-    return True
+        return mounted.remove_files(pools, kinds, hosts.index(__opts__["id"]), len(hosts))
 
 
 def await_purge(fsid: str) -> bool:

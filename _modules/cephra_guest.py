@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from cephra.node.answers import plainly
 from cephra.node.ceph import borrowed, discovery, effective, hold
-from cephra.node.ceph.build import file_system, gateways, keys, pools, restart
+from cephra.node.ceph.build import cleanup, restart
 from cephra.node.ceph.cli import Ceph
+from cephra.node.ceph.contents import foreign
 from cephra.node.inventory.types import ExistingCluster
 
 
@@ -52,32 +53,35 @@ def arrive(
         return {"lag_s": hold.lag_s(ceph), "options": effective.settled(ceph, names, osds, client)}
 
 
-def delete_test_data(fsid: str, client: str | None = None, test: bool = False) -> list[str]:
-    """Delete the services and pools that cephra made, with their data, and the key ``client``. Returns what went.
+def delete_test_data(
+    fsid: str, client: str = "client.cephra", test: bool = False, all_or_nothing: bool = False
+) -> cleanup.Cleanup:
+    """Delete the services and pools that cephra made, and the key ``client``, unless they hold someone else's data.
+
+    Returns what was ``removed``, what was ``kept``, and the ``obstacles`` that keep it.
+    With ``all_or_nothing``, any obstacle keeps everything.
 
     CLI Example::
 
-        salt node1 cephra_guest.delete_test_data 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 client.cephra test=True
+        salt node1 cephra_guest.delete_test_data 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 test=True
+    """
+    with plainly():
+        return cleanup.remove(Ceph(fsid), client, test, all_or_nothing)
+
+
+def foreign_data(fsid: str, whole_cluster: bool = False, only_seen: bool = False) -> list[str]:
+    """Name what keeps cephra from deleting its pools, or with ``whole_cluster`` all that it did not make. Only reads.
+
+    What cannot be listed is named too, unless ``only_seen`` is set.
+
+    CLI Example::
+
+        salt node1 cephra_guest.foreign_data 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 whole_cluster=True
     """
     with plainly():
         ceph = Ceph(fsid)
-        own = pools.own(ceph)
-        # The key is made after the pools and goes before them. So one without such pools is someone else's.
-        gone = [f"key {client}"] if own and client and keys.remove(ceph, client, test) else []
-        gone += [*gateways.remove(ceph, test), *file_system.remove(ceph, test)]
-        if not test:
-            pools.remove(ceph, own)
-        return gone + [f"pool {pool['pool_name']}" for pool in own]
-
-
-def leave(fsid: str, client: str | None = None, test: bool = False) -> list[str]:
-    """Delete cephra's pools and key. This is the earlier name of ``delete_test_data``.
-
-    CLI Example::
-
-        salt node1 cephra_guest.leave 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 client.cephra test=True
-    """
-    return delete_test_data(fsid, client, test)
+        found = foreign.in_cluster(ceph) if whole_cluster else cleanup.obstacles(ceph)
+        return [item.what for item in found if item.was_seen or not only_seen]
 
 
 def require_restart(fsid: str) -> bool:

@@ -29,7 +29,7 @@ def make_buckets(pool: str, count: int) -> bool:
 
 
 def empty_buckets(hosts: list[str]) -> bool:
-    """Delete the objects in cephra's buckets. ``hosts`` are the minions that share the work.
+    """Delete the objects that cephra wrote to its buckets. ``hosts`` are the minions that share the work.
 
     CLI Example::
 
@@ -42,7 +42,7 @@ def empty_buckets(hosts: list[str]) -> bool:
 
 
 def remove_buckets() -> list[str]:
-    """Remove cephra's buckets, with all that is in them. Returns their names.
+    """Remove cephra's buckets with its objects. Names what someone else put there, which stays with its bucket.
 
     CLI Example::
 

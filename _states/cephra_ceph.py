@@ -17,6 +17,7 @@ from cephra.node import withdrawal
 from cephra.node.ceph import discovery, health, image, manager
 from cephra.node.ceph.build import (
     bootstrap,
+    cleanup,
     config,
     file_system,
     gateways,
@@ -154,7 +155,12 @@ def osds_present(name: str, drives_verified: bool = False) -> StateReturn:
 
 def pools_present(name: str) -> StateReturn:
     """Make the pools, with a fixed number of placement groups."""
-    return _state(name, "pools", lambda: pools.compare(_ceph(), _admin()["pools"], _admin()["at_full_size"]))
+
+    def compare() -> list[Change]:
+        cleanup.require_harmless(_ceph(), _admin()["pools"])
+        return pools.compare(_ceph(), _admin()["pools"], _admin()["at_full_size"])
+
+    return _state(name, "pools", compare)
 
 
 def key_present(name: str) -> StateReturn:

@@ -51,7 +51,7 @@ cephra:
         values: [0/0]
         causes: [debug_logging]
         source: The Micron and Samsung papers, which turn all logging off
-      # It takes a rebuild, and so the site's `confirm`.
+      # It takes a rebuild, and so `confirm` on the command line.
       osds-per-drive:
         key: layout.osds_per_drive
         values: [1, 2]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
@@ -20,6 +21,11 @@ METADATA = ("create", "stat", "delete")
 DATA, NAMES = "data", "names"
 """The folders in each pool's, for files that are filled and for empty ones."""
 FILL_DEPTH = 8
+_NUMBER = r"(0|[1-9]\d*)"
+_CLIENT_FOLDER = rf"({_NUMBER}|shared)"
+_TEST_FILE = re.compile(
+    rf"/[^/]+/{DATA}/{_CLIENT_FOLDER}/{_NUMBER}\.data|/[^/]+/{NAMES}/{_CLIENT_FOLDER}/{_NUMBER}\.{_NUMBER}"
+)
 
 
 class CephFs(on_fio.OnFio):
@@ -54,7 +60,7 @@ class CephFs(on_fio.OnFio):
         return point.mode not in METADATA
 
     def removal(self, pool: str, hosts: Sequence[str]) -> list[Chore]:
-        return [*_removal(hosts, [DATA, NAMES]), _unmounting(hosts)]
+        return [*_removal(hosts, [pool], [DATA, NAMES]), _unmounting(hosts)]
 
     def in_counters(self, point: Point, room: Room) -> InCounters:
         return "not at all" if point.mode in METADATA else "at least"
@@ -82,6 +88,7 @@ class Files(DataSet):
         super().__init__(hosts, room)
         self._filled: tuple[str, str] | None = None
         self._may_exist: set[str] = set()
+        self._pools: set[str] = set()
         self._is_mounted = False
 
     def requests(self, point: Point) -> Requests:
@@ -91,12 +98,15 @@ class Files(DataSet):
         self._is_mounted = False
 
     def expect_leftovers(self, pool: str) -> None:
+        self._pools.add(pool)
         self._may_exist = {DATA, NAMES}
 
     def clean(self) -> None:
         if self._may_exist:
-            self._remove(DATA, NAMES)
-            self.hosts.do(_unmounting(self.hosts.names))
+            try:
+                self._remove(DATA, NAMES)
+            finally:
+                self.hosts.do(_unmounting(self.hosts.names))
         self._is_mounted = False
 
     def _on_data(self, point: Point) -> Requests:
@@ -139,6 +149,7 @@ class Files(DataSet):
 
     def _begin_anew(self, point: Point, kind: str, clients: Clients) -> None:
         self._remove(kind)
+        self._pools.add(point.pool)
         self._may_exist.add(kind)
         folders = sorted({folder(point.pool, kind, _directory(point), n) for own in clients.values() for n in own})
         first = self.hosts.names[0]
@@ -149,7 +160,7 @@ class Files(DataSet):
     def _remove(self, *kinds: str) -> None:
         self._filled = None if DATA in kinds else self._filled
         found = [kind for kind in kinds if kind in self._may_exist]
-        for chore in _removal(self.hosts.names, found) if found else ():
+        for chore in _removal(self.hosts.names, sorted(self._pools), found) if found else ():
             self.hosts.do(chore)
         self._may_exist -= set(kinds)
 
@@ -158,17 +169,30 @@ def folder(pool: str, kind: str, directory: str, client: int) -> str:
     return f"{MOUNT}/{pool}/{kind}/{'shared' if directory == 'shared' else client}"
 
 
+def own_folders_pattern(pools: Sequence[str]) -> str:
+    """Return a regular expression for the folders that the test makes for these pools, as seen from the root."""
+    any_pool = "|".join(map(re.escape, pools))
+    return rf"/({any_pool})(/({DATA}|{NAMES})(/{_CLIENT_FOLDER})?)?"
+
+
+def is_test_file(path: str) -> bool:
+    """Tell whether a file in one of the test's folders has a name that the test gives. `path` is from the root."""
+    return bool(_TEST_FILE.fullmatch(path))
+
+
 def _directory(point: Point) -> str:
     return point.options.get("directory", "private")
 
 
-def _removal(hosts: Sequence[str], kinds: list[str]) -> list[Chore]:
-    arguments = {"kinds": kinds, "hosts": list(hosts)}
+def _removal(hosts: Sequence[str], pools: list[str], kinds: list[str]) -> list[Chore]:
+    arguments = {"pools": pools, "kinds": kinds, "hosts": list(hosts)}
+    everyone: Clients = {host: [] for host in hosts}
     return [
-        Chore("removing files", "cephra_fs.remove_files", arguments, {host: [] for host in hosts}, changes_data=True),
+        Chore("removing files", "cephra_fs.remove_files", arguments, everyone, changes_data=True, names_foreign=True),
         Chore("freeing their space", "cephra_fs.await_purge", {}, {}, role="admin"),
     ]
 
 
 def _unmounting(hosts: Sequence[str]) -> Chore:
-    return Chore("unmounting CephFS", "cephra_fs.unmount", {}, {host: [] for host in hosts}, deadline_s=900)
+    everyone: Clients = {host: [] for host in hosts}
+    return Chore("unmounting CephFS", "cephra_fs.unmount", {}, everyone, deadline_s=900, even_after_failure=True)

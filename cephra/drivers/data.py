@@ -69,6 +69,16 @@ class Chore:
     """If so, the drives must come to rest before the next point."""
     role: str | None = None
     """`admin` or `rgw`, for one that those hosts run in place of load hosts. It is also given the cluster's `fsid`."""
+    names_foreign: bool = False
+    """If so, each host answers with what it did not remove, because someone else made it."""
+    even_after_failure: bool = False
+    """If so, it is done though an earlier chore of the same removal has failed."""
+
+    def warnings(self, answers: Mapping[str, Sequence[str]]) -> list[str]:
+        """Say what this chore left in place, given each host's answer."""
+        if not self.names_foreign:
+            return []
+        return [f"cephra did not make {what}, so that stays." for host in sorted(answers) for what in answers[host]]
 
 
 @dataclass(frozen=True)

@@ -164,6 +164,6 @@ def _removal(hosts: Sequence[str]) -> list[Chore]:
     everyone: dict[str, list[int]] = {host: [] for host in hosts}
     return [
         Chore("removing objects", "cephra_s3.empty_buckets", {"hosts": list(hosts)}, everyone, changes_data=True),
-        Chore("removing buckets", "cephra_s3.remove_buckets", {}, {hosts[0]: []}),
+        Chore("removing buckets", "cephra_s3.remove_buckets", {}, {hosts[0]: []}, names_foreign=True),
         Chore("freeing their space", "cephra_s3.collect_garbage", {}, {}, role="admin"),
     ]

@@ -17,15 +17,22 @@ multiprocessing.set_start_method("fork", force=True)
 # Copies that are unpickled on the other side have that side's classes. Later releases of Ceph do the same.
 COPIED_REMOTE_CALLS = """
 import pickle
+import sys
+
+def _pickled(value):
+    specs = sys.modules.get("ceph.deployment.service_spec")
+    if specs:  # a ServiceSpec cannot be made without its type
+        specs.ServiceSpec.__getnewargs__ = lambda spec: (spec.service_type,)
+    return pickle.dumps(value)
 
 def _answer_remote_call(self, method_name, pickled_arguments):
     if not hasattr(self, method_name):
         return None
     args, kwargs = pickle.loads(pickled_arguments)
-    return pickle.dumps(getattr(self, method_name)(*args, **kwargs))
+    return _pickled(getattr(self, method_name)(*args, **kwargs))
 
 def _call_remote(self, module_name, method_name, *args, **kwargs):
-    call = (method_name, pickle.dumps((args, kwargs)))
+    call = (method_name, _pickled((args, kwargs)))
     pickled_answer = self._ceph_dispatch_remote(module_name, "_answer_remote_call", call, {})
     if pickled_answer is None:
         raise NameError(f"{module_name} has no method {method_name}")

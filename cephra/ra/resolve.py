@@ -115,6 +115,9 @@ def resolve(
     def under(layers: Sequence[Layer]) -> Resolved:
         return resolve(site, [*command_line, *layers], known, pillar, of_ceph_salt)
 
+    # Consent to destroy the cluster is for one command. In a file it would stay, and serve every later one.
+    if not any("confirm" in layer.settings for layer in given):
+        settings = settings.model_copy(update={"confirm": None})
     parent = _publisher(base)
     settings = _with_own_hardware(settings, (parent or as_published).hardware)
     return Resolved(as_published, settings, ra_file, tuple(lacking.values()), under, lacking, parent)

@@ -52,7 +52,7 @@ class Settings(Section):
     ra: Text | None = None
     """The name of an RA, or the path of its file. Without one, Ceph runs untuned."""
     confirm: Text | None = None
-    """The cluster's fsid, for orch.teardown."""
+    """The cluster's fsid, as consent to a teardown or a rebuild. It counts only in `pillar=` on the command line."""
 
     ceph_salt: bool | None = None
     """Whether ceph-salt's pillar fills in the site. By default it does, unless the site names all its hosts."""

@@ -40,7 +40,9 @@ def abort(session: Session) -> Outcome:
     if aborted := resume.give_up(session.runs, (store.survey() or store.identity()).fsid):
         changes["aborted"] = aborted
     what = f"run {', '.join(aborted)} is aborted; " if aborted else ""
-    return Outcome(f"{what}no load runs, and the cluster is as before" if changes else "nothing to abort", changes)
+    # Going back from a variant may have made pools or OSDs anew, so then only the settings are as before.
+    cluster = "has the site's settings again" if variant else "is as before"
+    return Outcome(f"{what}no load runs, and the cluster {cluster}" if changes else "nothing to abort", changes)
 
 
 def _is_busy(store: Store) -> bool:

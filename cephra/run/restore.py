@@ -62,7 +62,7 @@ def start_osds(fleet: Fleet, store: Store) -> None:
 
 
 def restore(fleet: Fleet, store: Store) -> list[str]:
-    """Returns a warning if something could not be put back. Its entry then stays, for the next command."""
+    """Undo the journal's entries, and return warnings. An entry that cannot be undone stays for the next command."""
     journal, problems, silent = store.journal, list[str](), set[str]()
 
     def on_each(hosts: Collection[str], function: str, deadline: float, arguments: Mapping[str, object]) -> None:
@@ -89,12 +89,14 @@ def restore(fleet: Fleet, store: Store) -> list[str]:
         undo(held, on_each, [held.admin], "cephra_cluster.release", SETTINGS_S, {"fsid": held.fsid})
     for tuned in journal.of(ReadAhead):
         undo(tuned, on_each, tuned.drive_ids, "cephra_node.read_ahead", SETTINGS_S, {"drive_ids": tuned.drive_ids})
-    for data in journal.of(ToolData) if is_idle else ():
-        undo(data, _remove, fleet, data)
+    warnings: list[str] = []
+    if is_idle:
+        for data in journal.of(ToolData):
+            undo(data, _remove, fleet, data, warnings)
     if not problems:
-        return []
+        return warnings
     said = "; ".join(dict.fromkeys(problems))
-    return [f"Not all that the test changed is put back ({said}). orch.abort or the next command does it."]
+    return [*warnings, f"Not all that the test changed is put back ({said}). orch.abort or the next command does it."]
 
 
 def record_what_is_left(recorder: Recorder, store: Store) -> None:
@@ -117,12 +119,23 @@ def _start(fleet: Fleet, stopped: StoppedOsds) -> None:
         raise CephraError(f"{minion}: {left} did not come up again. See `cephadm logs --name {names[0]}` there")
 
 
-def _remove(fleet: Fleet, data: ToolData) -> None:
+def _remove(fleet: Fleet, data: ToolData, warnings: list[str]) -> None:
+    """Remove a tool's data. What others put among it stays, and is named in `warnings`."""
     if down := [name for name in _down(fleet, data.admin, data.fsid) if name not in data.retired_osds]:
         raise CephraError(f"its objects stay while {', '.join(down)} is down, as removing them could hang")
+    problems: list[str] = []
     for chore in drivers.named(data.tool).removal(data.pool, [data.client, *data.other_clients]):
+        if problems and not chore.even_after_failure:
+            continue
         hosts, cluster = ([data.admin], {"fsid": data.fsid}) if chore.role else (list(chore.clients), {})
-        fleet.call(hosts, chore.function, chore.deadline_s, **cluster, **chore.arguments)
+        try:
+            answers = fleet.call(hosts, chore.function, chore.deadline_s, **cluster, **chore.arguments)
+        except CephraError as error:
+            problems += problems_of(error)
+        else:
+            warnings += chore.warnings(answers)
+    if problems:
+        raise Problems(problems)
 
 
 def _down(fleet: Fleet, admin: str, fsid: str) -> list[str]:

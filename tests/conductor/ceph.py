@@ -31,6 +31,8 @@ class Ceph:
         self.can_spare_osds = self.has_quorum = True
         self.version, self.last_set = "20.2.4", {}
         self.foreign_bytes = self.deleting_pgs = 0
+        self.in_own_pools = []
+        """What others have put into cephra's pools."""
         """What other pools hold, and what OSDs have yet to delete."""
         self.imbalance, self.fullest_ever = 1.0, 0.0
         """The fullest OSD over the mean, and how full it has been."""

@@ -131,8 +131,8 @@ class Master:
         assert ended.ok, ended.said
         return ended.said
 
-    def fails(self, stage, settings=None):
-        ended = self.orchestrate(stage, settings)
+    def fails(self, stage, settings=None, test=False):
+        ended = self.orchestrate(stage, settings, test)
         assert not ended.ok, ended.said
         return ended.said
 

@@ -212,7 +212,7 @@ class Minion:
         return True
 
     def cephra_cluster__holds_only_test_data(self, fsid):
-        return not self._ceph.foreign_bytes
+        return not (self._ceph.foreign_bytes or self._ceph.in_own_pools)
 
     def cephra_cluster__drop_caches(self, fsid):
         return True
@@ -276,13 +276,16 @@ class Minion:
         self._ceph.restarts_due = set(self._ceph.lives)
         return True
 
-    def cephra_guest__leave(self, fsid, client=None, test=False):
-        gone = [f"key {client}", *(f"pool {name}" for name in self._ceph.pools)] if self._ceph.pools else []
+    def cephra_guest__foreign_data(self, fsid, whole_cluster, only_seen=False):
+        return list(self._ceph.in_own_pools) + (["pool foreign"] if whole_cluster and self._ceph.foreign_bytes else [])
+
+    def cephra_guest__delete_test_data(self, fsid, client, test, all_or_nothing):
+        own = [f"key {client}", *(f"pool {name}" for name in self._ceph.pools)] if self._ceph.pools else []
+        if self._ceph.in_own_pools:
+            return {"removed": [], "kept": own, "obstacles": list(self._ceph.in_own_pools)}
         for part in () if test else (self._ceph.pools, self._ceph.images, self._ceph.objects):
             part.clear()
-        return gone
-
-    cephra_guest__delete_test_data = cephra_guest__leave
+        return {"removed": own, "kept": [], "obstacles": []}
 
     def cephra_load__make_images(self, pool, clients, size, data_pool=None):
         images = self._ceph.images

@@ -23,8 +23,11 @@ def test_a_layout_that_would_destroy_osds_is_refused(lab):
 
 def test_teardown_needs_the_fsid_and_leaves_bare_nodes(lab):
     fsid = lab.ceph("fsid")["fsid"]
-    refused(lab.orchestrate("teardown"), f"confirm: {fsid}")
-    refused(lab.orchestrate("teardown", pillar({"confirm": "another"})), f"confirm: {fsid}")
+    refused(lab.orchestrate("teardown"), f"confirm: {fsid}", "It holds only cephra's test data")
+    succeeds(lab.shell("node1", "rbd", "create", "--size=4M", "cephra/vm-disk"))
+    refused(lab.orchestrate("teardown", pillar({"confirm": "another"})), f"confirm: {fsid}", "image cephra/vm-disk")
+    refused(lab.orchestrate("clean"), "image cephra/vm-disk", "keeps key client.cephra, pool cephra")
+    assert succeeds(lab.shell("node1", "rbd", "ls", "cephra")).split() == ["vm-disk"]
     assert "from 3 hosts and 3 drives" in succeeds(lab.orchestrate("teardown", "test=True"))
     assert lab.ceph("osd", "stat")["num_up_osds"] == 3
     lab.tear_down()

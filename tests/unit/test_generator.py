@@ -171,12 +171,12 @@ def test_only_cephras_buckets_go_with_their_objects_and_unfinished_uploads(gatew
     gateway.buckets |= {name: dict(objects) for name, objects in others.items()}
     for client in range(3):
         result_of(start(replace(FILL, client=client)))
-    gateway.uploads[f"{PREFIX}0", "a b&c"] = {}
+    gateway.uploads[f"{PREFIX}0", "1/77"] = {}
     buckets.empty(gateway.access, 0, 2)
     assert 2 < len(stored(gateway)) < 62
     buckets.empty(gateway.access, 1, 2)
     assert len(stored(gateway)) == 2
-    assert buckets.remove(gateway.access) == [f"{PREFIX}0", f"{PREFIX}1"]
+    assert buckets.remove(gateway.access) == []
     assert (gateway.buckets, gateway.uploads) == (others, {})
     with pytest.raises(CephraError, match="answers 403"):
         buckets.make({**gateway.access, "secret_key": "another"}, "any", 1)

@@ -12,6 +12,7 @@ from collections.abc import Mapping, Sequence
 
 from cephra.drivers.data import DELETION_S
 from cephra.drivers.rbd import SCRATCH, SNAPSHOT
+from cephra.errors import CephraError
 from cephra.node.ceph.build.pools import UNFINISHED
 from cephra.tools.command import run
 
@@ -21,7 +22,9 @@ IMAGE = rf"cephra-\d+({re.escape(UNFINISHED)})?"
 
 class Images:
     def __init__(self, pool: str, login: Sequence[str], env: Mapping[str, str] | None = None) -> None:
-        self._argv, self._env = ["rbd", *login, f"--pool={pool}"], env
+        self._pool = pool
+        self._argv = ["rbd", *login, f"--pool={pool}"]
+        self._env = env
 
     def _rbd(self, *words: str, timeout: float = 300) -> str:
         return run([*self._argv, *words], env=self._env, timeout=timeout).stdout
@@ -52,11 +55,25 @@ class Images:
         self._rbd("rename", name + UNFINISHED, name)
 
     def remove(self, name: str) -> None:
+        """Remove one of cephra's images, unless someone else has made a snapshot or a clone of it."""
         if not name.endswith(UNFINISHED):
             self.drop_derived(name)
+            # A snapshot that still has clones is in the trash by now, and is listed too.
+            if snapshots := json.loads(self._rbd("snap", "ls", "--all", name, "--format=json")):
+                names = ", ".join(snapshot["name"] for snapshot in snapshots)
+                raise CephraError(
+                    f"image {self._pool}/{name} stays, as it has snapshots or clones that cephra did not make: "
+                    f"{names}. Copy what you need with `rbd deep cp` or `rbd flatten`, and remove them"
+                )
             self.break_locks(name)
             self._rbd("rename", name, name + UNFINISHED)
         self._rbd("rm", "--no-progress", name.removesuffix(UNFINISHED) + UNFINISHED, timeout=DELETION_S)
+
+    def remove_all(self, names: Sequence[str]) -> None:
+        """Remove these images of cephra's. A thin image or a clone goes with the image that it is derived from."""
+        for name in names:
+            if not name.endswith(SCRATCH):
+                self.remove(name)
 
     def drop_derived(self, name: str) -> None:
         """Its thin image or clone, and its snapshot."""

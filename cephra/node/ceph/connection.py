@@ -19,12 +19,17 @@ from cephra.tools import command
 SPARE_S = 15
 
 
+def python_of_ceph() -> list[str]:
+    """Return the command for the Python that `ceph` runs on, which can import Ceph's bindings."""
+    if not (ceph := shutil.which("ceph")):
+        raise command.CommandError("ceph is not installed")
+    with Path(ceph).open(errors="replace") as script:
+        return script.readline().removeprefix("#!").split()
+
+
 class Connection:
     def __init__(self, conf: Path, timeout_s: int) -> None:
-        if not (ceph := shutil.which("ceph")):
-            raise command.CommandError("ceph is not installed")
-        with Path(ceph).open(errors="replace") as script:
-            python = script.readline().removeprefix("#!").split()
+        python = python_of_ceph()
         self._timeout_s = timeout_s
         self._said = tempfile.TemporaryFile()  # noqa: SIM115
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._said}

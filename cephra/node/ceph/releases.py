@@ -76,6 +76,11 @@ def starts_raw_osds_with_a_db(version: Version) -> bool:
     return version.release < 20
 
 
+def keeps_mds_affinity_on_fs_rm(version: Version) -> bool:
+    """Tell whether removing one file system leaves the metadata servers of the others alone."""
+    return version.release >= 21 or (version.release == 19 and version >= Version(19, 2, 7))
+
+
 def lists_sysctls(version: Version) -> bool:
     """Whether its cephadm runs `sysctl -a` before it makes an OSD, and gives up if that fails."""
     return version.release >= 20

@@ -8,7 +8,9 @@ from typing import TypedDict
 class PoolDetail(TypedDict):
     """An entry of `osd pool ls detail`, or of the pools in `osd dump`."""
 
+    pool_id: int
     pool_name: str
+    pool_snaps: list[dict[str, str]]
     size: int
     crush_rule: int
     pg_num_target: int

@@ -1,4 +1,4 @@
-"""cephra's buckets. Only those with its prefix, which no one else would choose, are ever emptied or removed."""
+"""cephra's buckets, which have a prefix that no one else would choose. Only the objects that it wrote are deleted."""
 
 from __future__ import annotations
 
@@ -22,6 +22,9 @@ from cephra.tools.generator.s3_load import bucket_name
 THREADS, ANSWER_S = 16, 600
 RETURN_S = 120
 """For a gateway that was lost. systemd starts it again after ten seconds."""
+TEST_PREFIX = re.compile(r"(0|[1-9]\d*)/")
+TEST_KEY = re.compile(TEST_PREFIX.pattern + r"(0|[1-9]\d*)")
+"""The keys that `cephra-load` gives its objects: the number of the client, and that of the object."""
 
 Item = TypeVar("Item")
 
@@ -77,38 +80,70 @@ def _pages(connection: Connection, bucket: str, query: Mapping[str, object]) -> 
             return
 
 
-def _delete(connection: Connection, bucket: str, prefix: str) -> None:
+def _delete_test_objects(connection: Connection, bucket: str, prefix: str) -> str | None:
+    """Delete cephra's objects under a prefix. Returns the key of one that is not cephra's, if there is any."""
+    foreign_key = None
     for page in _pages(connection, bucket, {"prefix": prefix}):
-        if keys := "".join(f"<Object><Key>{html.escape(key)}</Key></Object>" for key in _all("Key", page)):
-            _ask(
-                connection, "POST", f"/{bucket}", {"delete": ""}, f"<Delete><Quiet>true</Quiet>{keys}</Delete>".encode()
-            )
+        listed = ""
+        for key in _all("Key", page):
+            if TEST_KEY.fullmatch(key):
+                listed += f"<Object><Key>{key}</Key></Object>"
+            else:
+                foreign_key = key
+        if listed:
+            body = f"<Delete><Quiet>true</Quiet>{listed}</Delete>"
+            _ask(connection, "POST", f"/{bucket}", {"delete": ""}, body.encode())
+    return foreign_key
+
+
+def _abort_test_uploads(connection: Connection, bucket: str) -> str | None:
+    """Abort cephra's unfinished uploads. Returns the key of one that is not cephra's, if there is any."""
+    while True:
+        foreign_key = None
+        aborted = 0
+        page = _ask(connection, "GET", f"/{bucket}", {"uploads": ""})
+        for upload in re.findall("<Upload>.*?</Upload>", page, re.DOTALL):
+            key = _all("Key", upload)[0]
+            if TEST_KEY.fullmatch(key):
+                _ask(connection, "DELETE", f"/{bucket}/{key}", {"uploadId": _all("UploadId", upload)[0]})
+                aborted += 1
+            else:
+                foreign_key = key
+        if not aborted:
+            return foreign_key
 
 
 def empty(access: Access, share: int, shares: int) -> None:
-    """This host's share of them. A client's objects in a bucket have a prefix, and those go side by side."""
+    """Delete this host's share of cephra's objects. Each client's have a prefix, and the prefixes go side by side."""
     found: list[tuple[str, str]] = []
 
     def look(connection: Connection, bucket: str) -> None:
         for page in _pages(connection, bucket, {"delimiter": "/"}):
-            found.extend((bucket, prefix) for prefix in _all("Prefix", page) if prefix)
+            found.extend((bucket, prefix) for prefix in _all("Prefix", page) if TEST_PREFIX.fullmatch(prefix))
 
     _each(access, own(access), look)
     mine = [pair for pair in found if zlib.crc32("/".join(pair).encode()) % shares == share]
-    _each(access, mine, lambda connection, pair: _delete(connection, *pair))
+    _each(access, mine, lambda connection, pair: _delete_test_objects(connection, *pair))
 
 
 def remove(access: Access) -> list[str]:
-    """With whatever is still in them. Returns their names."""
+    """Remove cephra's buckets with its objects. Returns a line for each that stays, as it holds someone else's."""
+    kept = []
 
-    def one(connection: Connection, bucket: str) -> None:
-        _delete(connection, bucket, "")
-        while uploads := re.findall(
-            "<Upload>.*?</Upload>", _ask(connection, "GET", f"/{bucket}", {"uploads": ""}), re.S
-        ):
-            for each in uploads:
-                _ask(connection, "DELETE", f"/{bucket}/{_all('Key', each)[0]}", {"uploadId": _all("UploadId", each)[0]})
-        _ask(connection, "DELETE", f"/{bucket}")
+    def remove_one(connection: Connection, bucket: str) -> None:
+        foreign_object = _delete_test_objects(connection, bucket, "")
+        foreign_upload = _abort_test_uploads(connection, bucket)
+        if foreign_object is not None:
+            kept.append(f"object {foreign_object!r} in bucket {bucket}")
+        elif foreign_upload is not None:
+            kept.append(f"the unfinished upload {foreign_upload!r} in bucket {bucket}")
+        else:
+            try:
+                _ask(connection, "DELETE", f"/{bucket}")
+            except CephraError as error:
+                if "BucketNotEmpty" not in str(error):
+                    raise
+                kept.append(f"the versions of objects in bucket {bucket}")
 
-    _each(access, names := own(access), one)
-    return names
+    _each(access, own(access), remove_one)
+    return sorted(kept)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -36,9 +36,21 @@ class Candidate(NamedTuple):
 
 
 class Space:
-    def __init__(self, site: Resolved, base: Plan, plan: Callable[[Resolved], Plan], may_rebuild: bool) -> None:
-        """`plan` builds the plan of other settings on the same hosts."""
+    def __init__(
+        self,
+        site: Resolved,
+        base: Plan,
+        plan: Callable[[Resolved], Plan],
+        may_rebuild: bool,
+        lost_by: Callable[[Need], Sequence[str]] = lambda need: (),
+    ) -> None:
+        """Find out which values of the site's space can be tried.
+
+        `plan` builds the plan of other settings on the same hosts. `lost_by` names the data that cephra did not make
+        and a kind of change would lose.
+        """
         self._site, self._base, self._plan, self._may_rebuild = site, base, plan, may_rebuild
+        self._lost_by = lost_by
         tune = site.settings.tune
         for name in (name for name in tune.only or () if name not in tune.space):
             raise CephraError(f"cephra.tune.only: the space has no {name}; {keys.suggestion(name, tune.space)}")
@@ -102,7 +114,7 @@ class Space:
         if base.settings.is_existing and any(key.startswith("layout.") for key in asked):
             yield "cephra does not rebuild a cluster that it did not build"
         if need is Need.REBUILD and not self._may_rebuild:
-            yield "it takes a rebuild, which destroys all data; give the cluster's fsid as `confirm` to allow that"
+            yield "it takes a rebuild, which destroys all data; to allow that, give the fsid as `confirm` in pillar="
         if plan.data.image_size < base.data.image_size or plan.data.objects_size < base.data.objects_size:
             yield "the test data would not fit"
         if _pgs_per_osd(plan) > max(MOST_PGS_PER_OSD, _pgs_per_osd(base)):
@@ -112,6 +124,9 @@ class Space:
             wanted > room or base.settings.is_existing
         ):
             yield f"the OSDs of each drive would take {size_text(wanted)}, which their hosts are not known to spare"
+        if lost := self._lost_by(need):
+            more = f", and {len(lost) - 1} more" if len(lost) > 1 else ""
+            yield f"it takes {need}, which would harm what cephra did not make: {lost[0]}{more}"
 
 
 def _pgs_per_osd(plan: Plan) -> float:

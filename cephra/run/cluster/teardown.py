@@ -5,8 +5,9 @@ from __future__ import annotations
 from cephra.errors import CephraError
 from cephra.master import pillar
 from cephra.plan import roles
+from cephra.plan.survey import Survey
 from cephra.ra.units import counted
-from cephra.run.cluster import check, clean, converge
+from cephra.run.cluster import check, clean, converge, foreign, surveying
 from cephra.run.session import Outcome, Session
 
 REMOVAL_S = 4000
@@ -26,7 +27,9 @@ def teardown(session: Session) -> Outcome:
     # A dry run shows what would go, and so helps to decide.
     if not session.test and not is_confirmed(session, last.fsid):
         raise CephraError(
-            f"This destroys cluster {last.fsid} on {', '.join(last.hosts('cluster'))}, with all its data. To go on:\n"
+            f"This destroys cluster {last.fsid} on {', '.join(last.hosts('cluster'))}, with all its data.\n"
+            f"{_what_else_is_lost(session, last)}\n"
+            "To go on, give the fsid on the command line:\n"
             f"  salt-run state.orchestrate orch.teardown pillar='{{cephra: {{confirm: {last.fsid}}}}}'"
         )
 
@@ -46,12 +49,29 @@ def teardown(session: Session) -> Outcome:
     changes = {key: value for key, value in (("hosts", hosts), ("drives", drives), ("nodes", cleaned.changes)) if value}
     what = f"cluster {last.fsid} from {counted(len(hosts), 'host')} and {counted(len(drives), 'drive')}"
     if session.test:
-        return Outcome(f"would remove {what}", changes, warnings, [*drives, *cleaned.details])
+        details = [_what_else_is_lost(session, last), *drives, *cleaned.details]
+        return Outcome(f"would remove {what}", changes, warnings, details)
     return Outcome(f"removed {what}", changes, warnings + cleaned.warnings)
 
 
+def _what_else_is_lost(session: Session, last: Survey) -> str:
+    """Say what the cluster holds besides test data. A broken cluster must not stand in the way of its teardown."""
+    session.progress.doing("looking for data that cephra did not make")
+    problems: list[str] = []
+    surveying.greet(session.fleet, [last.admin], problems)
+    if not problems:
+        arguments = {"fsid": last.fsid, "whole_cluster": True}
+        answers = session.fleet.ask([last.admin], "cephra_guest.foreign_data", arguments, foreign.LISTING_S)
+        problems = answers.problems()
+    if problems:
+        return f"cephra cannot tell whether it holds more than test data ({'; '.join(problems)})."
+    if found := answers.returned[last.admin]:
+        return f"That includes what cephra did not make:{foreign.as_list(found)}"
+    return "It holds only cephra's test data."
+
+
 def is_confirmed(session: Session, fsid: str) -> bool:
-    """Whether this command may destroy that cluster."""
+    """Tell whether this command may destroy that cluster. Only its own command line can say so."""
     return (session.resolved.settings.confirm or "").lower() == fsid == session.store.identity().fsid
 
 

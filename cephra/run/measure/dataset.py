@@ -49,7 +49,10 @@ class DataSet(AllData):
     def do(self, chore: Chore) -> Clients:
         self.data_changed |= chore.changes_data
         self._session.progress.doing(chore.doing)
-        return self._ask(chore)
+        answers = self._ask(chore)
+        warnings = self._session.warnings
+        warnings += [warning for warning in chore.warnings(answers) if warning not in warnings]
+        return answers
 
     def _ask(self, chore: Chore) -> dict[str, Any]:
         survey, fleet = self._session.survey, self._session.fleet

@@ -15,7 +15,7 @@ from cephra.plan.experiments.schedule import Visit
 from cephra.ra import variants
 from cephra.ra.resolve import Resolved
 from cephra.ra.units import counted, time_text
-from cephra.run.cluster import check, teardown
+from cephra.run.cluster import check, foreign, teardown
 from cephra.run.measure import measuring
 from cephra.run.session import Outcome, Session
 from cephra.run.studies import benchmark
@@ -27,6 +27,9 @@ def conduct(session: Session) -> Outcome:
     site = session.resolved
     design = experiment.design(site, base, lambda resolved: plan_of(session, members, resolved, bare=True))
     plan = design.as_plan()
+    # After an experiment that was cut off, each change looks for itself, as the cluster may be half built.
+    if not session.store.journal.variant():
+        foreign.require_none(session, max(design.from_base(name) for name in design.plans))
     _require_consent(session, design)
     if session.test:
         order = ", ".join(visit.variant for visit in design.visits)
@@ -89,7 +92,7 @@ def _require_consent(session: Session, design: Design) -> None:
     if not session.test and not teardown.is_confirmed(session, session.fsid):
         raise CephraError(
             f"This experiment destroys cluster {session.fsid}, with all its data, and builds it anew for each variant. "
-            f"To go on, add this to its pillar=, under cephra:\n  confirm: {session.fsid}"
+            f"To go on, add this to pillar= on its command line, under cephra:\n  confirm: {session.fsid}"
         )
 
 

@@ -16,7 +16,7 @@ from cephra.plan.experiments.changeover import Need
 from cephra.ra import variants
 from cephra.ra.resolve import Resolved
 from cephra.run import stages
-from cephra.run.cluster import check, clean, converge, teardown
+from cephra.run.cluster import check, clean, converge, foreign, teardown
 from cephra.run.measure import sameness
 from cephra.run.session import Session
 from cephra.run.signals import Interrupted
@@ -59,6 +59,7 @@ class Switch:
         label = f"variant {variant}" if variant else "back to the site's settings"
         retune = session.plan.settings.os != plan.settings.os or self._state[Need.SETTING.name] is None
         if need or not self._converged:
+            self._require_no_foreign_data(need)
             session.progress.line(f"{label}{f': {need}' if need else ''}")
             self._note(changeover.in_flux(self._state, wanted, need))
             self._clear(need)
@@ -71,18 +72,27 @@ class Switch:
             self._note(wanted)
         session.plan = plan
 
+    def _require_no_foreign_data(self, need: Need) -> None:
+        """Look before anything is noted or changed, so that a refusal leaves the cluster as it is."""
+        if need is Need.REBUILD:
+            check.survey_again(self._session, self._members)
+        if need is Need.REBUILD and self._state.get(Need.REBUILD.name) is None:
+            foreign.require_none_seen(self._session)
+        else:
+            foreign.require_none(self._session, need)
+
     def _clear(self, need: Need) -> None:
         """Remove what is to be made anew."""
         session = self._session
         survey = session.survey
-        built = survey.cluster or survey.fsid in survey.inventory[survey.admin]["clusters"]
+        built = foreign.has_cluster(session)
         if need is Need.REBUILD:
-            check.survey_again(session, self._members)
             sameness.forget(session)
             teardown.dismantle(session)
         elif need is Need.POOLS and built:
             session.progress.doing("removing the pools")
-            clean.delete_test_data(session)
+            if obstacles := clean.delete_test_data(session, all_or_nothing=True)["obstacles"]:
+                raise foreign.refusal(need, obstacles)
         elif need is Need.RESTART and built and self._converged:
             session.fleet.call([survey.admin], "cephra_guest.require_restart", fsid=survey.fsid)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import statistics
 import time
@@ -23,7 +24,7 @@ from cephra.ra.units import counted, time_text
 from cephra.results import figures, iterations, record, significance
 from cephra.results.folder import Contribution, Trial, Tuning
 from cephra.results.types import Result
-from cephra.run.cluster import teardown
+from cephra.run.cluster import foreign, teardown
 from cephra.run.session import Outcome, Session
 from cephra.run.studies import benchmark, experiment
 from cephra.run.studies.switch import Switch, switching
@@ -45,6 +46,7 @@ def conduct(session: Session, diagnose: Diagnose) -> Outcome:
     members, base = experiment.settle(session)
     site, survey = session.resolved, session.survey
     looked_at = set[str]()
+    was_cut_off = bool(session.store.journal.variant())
 
     def plan(resolved: Resolved) -> Plan:
         """The hosts are asked only about settings that they have not been asked about."""
@@ -56,7 +58,13 @@ def conduct(session: Session, diagnose: Diagnose) -> Outcome:
         looked_at.update(asked)
         return found
 
-    goal, space = Goal(base, survey), Space(site, base, plan, teardown.is_confirmed(session, session.fsid))
+    @functools.cache
+    def lost_by(need: Need) -> list[str]:
+        """After a run that was cut off, each change looks for itself, as the cluster may be half built."""
+        return [] if was_cut_off else foreign.lost_by(session, need)
+
+    goal = Goal(base, survey)
+    space = Space(site, base, plan, teardown.is_confirmed(session, session.fsid), lost_by)
     if not space.values:
         raise Problems(["cephra.tune.space: has nothing that can be tried", *_left_out(space)])
     tuner = Tuner(session, base, goal, space, began)

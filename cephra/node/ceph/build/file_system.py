@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from cephra.errors import CephraError
+from cephra.node.ceph import releases
 from cephra.node.ceph.build import placed, pools
 from cephra.node.ceph.cli import Ceph
 from cephra.node.outcome import Change
@@ -86,6 +87,26 @@ def await_purge(ceph: Ceph) -> None:
 
     if placed.is_ours(ceph, SERVICE) and _listed(ceph):
         wait_until(left, PURGE_S, follows_progress=True)
+
+
+def disturbed_by_removal(ceph: Ceph) -> list[str]:
+    """Name the other file systems whose metadata servers Ceph would fail over if cephra's were removed.
+
+    In some releases `fs rm` clears the affinity of every active metadata server. The monitor then replaces each by a
+    standby that still has its affinity.
+    """
+    if not placed.is_ours(ceph, SERVICE) or not _listed(ceph):
+        return []
+    versions = [releases.version_in(text) for text in ceph.get("versions")["mon"]]
+    if all(version and releases.keeps_mds_affinity_on_fs_rm(version) for version in versions):
+        return []
+    disturbed = []
+    for other in ceph.get("fs", "dump")["filesystems"]:
+        name = other["mdsmap"]["fs_name"]
+        has_affinity = any(daemon["join_fscid"] == other["id"] for daemon in other["mdsmap"]["info"].values())
+        if name != NAME and has_affinity:
+            disturbed.append(name)
+    return disturbed
 
 
 def remove(ceph: Ceph, test: bool) -> list[str]:

@@ -36,11 +36,6 @@ def own(ceph: Ceph) -> list[PoolDetail]:
     return list(filter(is_ours, ceph.get("osd", "pool", "ls", "detail")))
 
 
-def hold_only_test_data(ceph: Ceph) -> bool:
-    """The manager's own pool has nothing but the drives' health records."""
-    return all(is_ours(pool) or pool["pool_name"] == ".mgr" for pool in ceph.get("osd", "pool", "ls", "detail"))
-
-
 def remove(ceph: Ceph, pools: Sequence[PoolDetail], mark: str = MARK) -> None:
     """With the profiles and rules that were made for them. The monitors allow deleting only for this moment."""
     try:

@@ -1,0 +1,1 @@
+"""What cephra's pools, buckets and file system hold, and which of that cephra did not make."""
