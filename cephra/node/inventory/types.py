@@ -61,7 +61,33 @@ class DriveHardware(_DriveHardware, total=False):
     """With the space that no namespace has, if the controller manages namespaces."""
 
 
-class Drive(ListedDrive, _DriveHardware):
+class Preconditioning(TypedDict):
+    """What the master knows of how a drive was preconditioned."""
+
+    span: int | None
+    """How much of the drive was filled twice. None for all of it."""
+    namespaces_change: str | None
+    """The drive's key of that name at the time."""
+    every_namespace: bool
+    """Otherwise only the largest one was filled."""
+    undone_by: str | None
+    """`namespaces` or `mkfs`, if it has not lasted."""
+
+
+class _DriveHistory(TypedDict, total=False):
+    data_between: dict[str, list[int]]
+    """By namespace: the offsets of the first and the last sample with data. Only on a drive that was sampled."""
+    namespaces_change: str
+    """Only if cephra made its namespaces. It differs each time that cephra makes them."""
+    namespaces_unfinished: bool
+    """A change of its namespaces was cut off. Its other keys describe it as it was before."""
+    old_baseline: dict[str, int | None]
+    """Only if it holds what the baseline of an earlier release left. It has that baseline's `span`."""
+    preconditioning: Preconditioning | None
+    """None if cephra has not preconditioned it for this cluster."""
+
+
+class Drive(ListedDrive, _DriveHardware, _DriveHistory):
     osd_of: str | None
     """The fsid of the cluster that owns it."""
     division: str
@@ -96,6 +122,11 @@ class Link(_Link, total=False):
 
     below: dict[str, int]
     """The MTU of each interface that carries this one, lowest first."""
+    port_bits_per_s: int
+    """Only on a bond that spreads traffic over several ports: the speed of the slowest.
+
+    One pair of hosts may get no more.
+    """
 
 
 class Tunable(TypedDict):
