@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import enum
 import json
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -41,7 +40,7 @@ def report(
     ] = None,
     pdf: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a paged document.")] = None,
     anonymous: Annotated[
-        bool, typer.Option("--anonymous", help="Leave out host names, addresses and serial numbers.")
+        bool, typer.Option("--anonymous", help="Hide all text that came from the site or the cluster.")
     ] = False,
     site: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Use its `report` and `own_hardware`, in place of the run's.")
@@ -54,32 +53,34 @@ def report(
       cephra report latest --pdf paper.pdf --anonymous --site site/site.sls
       cephra report latest --format csv --output -
     """
+    from cephra.ra.sections.site import Report
+    from cephra.report.anonymous.run import AnonymousRun
     from cephra.report.html import page
     from cephra.report.html import pdf as paged
     from cephra.report.model.analysis import Analysis
-    from cephra.report.model.anonymous import Anonymous
     from cephra.report.text import export
 
     if pdf and (output or kind is not Format.HTML):
         raise CephraError("--pdf names its own file, and goes with neither --output nor --format.")
     found = record.find(Workspace.find().runs, run)
+    hidden = AnonymousRun(found) if anonymous else None
+    shown = hidden or found
     if kind is Format.HTML:
         publication = None
         if site:
             settings = chosen.for_run(found.head()["ra"], site).settings
-            publication = page.Publication(
-                settings.report, Logo.of_site(settings.report, site.parent), settings.own_hardware
-            )
-        # The censor is made from the page's own analysis, so the page looks it up only as it renders.
-        document = page.Page(found, publication, lambda said: censor(said))
-        censor: Callable[[str], str] = Anonymous(document.analysis()) if anonymous else str
-        text = document.render()
+            if hidden:
+                publication = page.Publication(Report(), None, hidden.hide_hardware(settings.own_hardware))
+            else:
+                logo = Logo.of_site(settings.report, site.parent)
+                publication = page.Publication(settings.report, logo, settings.own_hardware)
+        text = page.Page(shown, publication).render()
     elif kind is Format.MARKDOWN:
-        text = export.as_markdown(analysis := Analysis(found))
-        text = Anonymous(analysis)(text) if anonymous else text
+        text = export.as_markdown(Analysis(shown))
     else:
-        text = export.as_csv(found.as_json())
-        text = Anonymous(Analysis(found))(text) if anonymous else text
+        text = export.as_csv(shown.as_json())
+    if hidden:
+        text = hidden.name_addresses(text)
     prefix = "anonymous-" if anonymous else ""
     if pdf:
         publish(paged.of(text), pdf, f"{prefix}report.pdf")

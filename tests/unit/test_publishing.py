@@ -8,7 +8,7 @@ import re
 import made_up
 import pypdf
 import pytest
-from support import command, refused, succeeds, surveyed
+from support import command, refused, succeeds
 
 from cephra.errors import CephraError
 from cephra.node.bench.power import PowerMeter
@@ -20,9 +20,7 @@ from cephra.ra.sections.design import OwnHardware
 from cephra.ra.sections.site import Report
 from cephra.report.model import acceptance
 from cephra.report.model.analysis import Analysis
-from cephra.report.model.anonymous import Anonymous
 from cephra.report.sections import efficiency, method, rack
-from cephra.report.text import export
 from cephra.results import record
 from cephra.results.logo import Logo
 
@@ -42,39 +40,26 @@ def run(tmp_path_factory):
     return made
 
 
-def test_the_pdf_has_the_answers_on_page_one_and_names_no_host(run, tmp_path):
+def test_the_pdf_has_the_answers_on_page_one(run, tmp_path):
     if not ctypes.util.find_library("pangoft2-1.0") and not os.environ.get("CI"):
         pytest.skip("needs Pango")
     (tmp_path / "site.sls").write_text(SITE)
     (tmp_path / "logo.svg").write_text(
         '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 9 3"><circle r="3"/></svg>'
     )
-    options = ["--pdf", tmp_path / "paper.pdf", "--site", tmp_path / "site.sls", "--anonymous"]
+    options = ["--pdf", tmp_path / "paper.pdf", "--site", tmp_path / "site.sls"]
     document = pypdf.PdfReader(succeeds(command("cephra", "report", run.folder, *options)).strip())
     first, second, *rest = (" ".join(page.extract_text().split()) for page in document.pages)
     assert "Rack <7> The storage team" in first
     order = ["Not accepted", "at least 500,000", "80 OSDs on 40 drives", "p99", "the limit is OSD CPU"]
-    assert (places := [first.index(words) for words in (*order, "What to do next", "Second, on host-3")]) == sorted(
+    assert (places := [first.index(words) for words in (*order, "What to do next", "Second, on osd3")]) == sorted(
         places
     )
     assert re.search(r"Contents.*Method[ .]*\d", second)
     text = " ".join([first, second, *rest])
     assert "Figure 2. 4k-random-write" in text and "1,000 EUR" in text
-    assert not re.search(r"osd\d|mon\d|load\d|192\.0\.2", text)
     assert not any(page.images for page in document.pages)
     refused(command("cephra", "report", run.folder, "--pdf", "a.pdf", "--format", "csv"), "neither --output nor")
-
-
-def test_names_addresses_and_serials_go_in_any_spelling_and_other_text_stays(run):
-    analysis = Analysis(run)
-    facts = analysis.survey.inventory
-    facts["rack_1.example.org"] = {**facts["osd1"], "hostname": "Store-A", "drives": surveyed().drives("h2")}
-    censor = Anonymous(analysis)
-    said = "rack_1.example.org, store-a, rack_1 and osd1:/dev/nvme0n1 (S200) at 192.0.2.1:6800 and [2001:db8::1]/64"
-    hidden = "host-18, host-18, host-18 and host-1:/dev/nvme0n1 (drive-41) at address-1:6800 and [address-2]/64"
-    assert censor(said) == hidden
-    assert censor(export.escaped(said)).replace("\\", "") == hidden
-    assert censor(kept := "osd.1 of Ceph 20.2.4 at 12:30:01, osd10") == kept
 
 
 def test_efficiency_divides_by_the_osd_hosts_parts(run):

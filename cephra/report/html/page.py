@@ -15,6 +15,7 @@ from cephra.node.inventory.host import read
 from cephra.ra.sections.design import OwnHardware
 from cephra.ra.sections.site import Report
 from cephra.ra.units import time_text
+from cephra.report.anonymous.run import AnonymousRun
 from cephra.report.html import charts, experiment_charts, rendering
 from cephra.report.html.recent import Recent
 from cephra.report.model.analysis import Analysis
@@ -49,13 +50,13 @@ class Publication(NamedTuple):
 class Page:
     """Can be rendered again and again while its run goes on, and then redraws only what changed."""
 
-    def __init__(self, run: Run, publication: Publication | None = None, censor: Callable[[str], str] = str) -> None:
+    def __init__(self, run: Run, publication: Publication | None = None) -> None:
         """By default, it is published as the run's own site had it."""
         self._run, self._publication = run, publication
         self._drawn: dict[str, tuple[object, Markup]] = {}
         self._recent: Recent | None = None
         self._analysed: tuple[object, Analysis] | None = None
-        self._templates = rendering.templates(censor)
+        self._templates = rendering.templates()
 
     def write(self, path: Path | None = None) -> Path:
         files.write_text(path := path or self._run.folder / PAGE, self.render())
@@ -89,6 +90,7 @@ class Page:
             charts=drawn,
             baselines=baselines,
             publication=self._publication or Publication.of_run(analysis),
+            is_anonymous=isinstance(self._run, AnonymousRun),
             labels=figures.labels(run.get("labels", {})),
             front=front,
             rack=rack,
