@@ -53,8 +53,12 @@ def basis(analysis: Analysis, own: OwnHardware) -> str:
     said = "Only the OSD hosts count. Usable capacity is that of the drives, less replicas or parity."
     if analysis.rig.colocated:
         said += " The load ran on them too."
-    if any(_measured_watts(analysis, line.ours) for line in analysis.headlines):
-        return f"{said} Power is what the hosts' own meters read during each point."
+    unmetered = [line.label for line in analysis.headlines if not _measured_watts(analysis, line.ours)]
+    if len(unmetered) < len(analysis.headlines):
+        said += " Power is what the hosts' own meters read during each point."
+        if unmetered and own.watts:
+            said += f" For {', '.join(unmetered)} it is the {own.watts:g} W a host that the site gives."
+        return said
     return said + (
         f" Power is the {own.watts:g} W a host that the site gives, and was not measured." if own.watts else ""
     )

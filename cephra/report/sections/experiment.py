@@ -28,7 +28,12 @@ def verdict(experiment: Experiment) -> str:
     return f"{', '.join(best)} lead in {figure}, with no difference shown between them."
 
 
-def method(experiment: Design) -> str:
+def method(experiment: Experiment) -> str:
+    whole = {each["variant"]: each["rounds"] for each in experiment["ranking"]}
+    rounds = min(whole.get(variant, 0) for variant in experiment["variants"])
+    if rounds < experiment["rounds"]:
+        said = f"Of {counted(experiment['rounds'], 'planned round')}, every variant has finished {rounds}."
+        return said + " The intervals hold all together with 95% confidence."
     said = f"{counted(experiment['rounds'], 'round')}; a change of variant takes {experiment['between']}."
     if len(experiment["groups"]) > 1 and experiment["builds"] > 1:
         said += f" Each was built {experiment['builds']} times, and the intervals hold the spread between builds."

@@ -62,6 +62,12 @@ def software(analysis: Analysis) -> Table:
     return tabulate(("hosts", "system", "kernel", "Salt", "tools"), _alike(rows), left=5)
 
 
+def has_seen_cluster(analysis: Analysis) -> bool:
+    """False for a run that ended before there were OSDs, or that measured only drives and the network."""
+    run = analysis.run
+    return any((analysis.survey.cluster, run.get("cluster"), run["points"], run["failures"], run["osd_bench"]))
+
+
 def cluster(analysis: Analysis) -> Table:
     plan, seen = analysis.plan, analysis.run.get("cluster")
     layout = plan["layout"]
@@ -70,17 +76,20 @@ def cluster(analysis: Analysis) -> Table:
     rows = [["OSDs", f"{plan['osds']} on {counted(plan['drives'], 'drive')}, {made}"]]
     if discovered := analysis.survey.cluster:
         rows += _discovered(discovered)
+    planned = "" if analysis.run["points"] or analysis.run["failures"] else "planned "
     for name, pool in plan["pools"].items():
-        rows.append([f"pool {name}", f"{plan_text.protection(Pool.model_validate(pool))}, {pool['pg_num']:,} PGs"])
+        rows.append(
+            [f"{planned}pool {name}", f"{plan_text.protection(Pool.model_validate(pool))}, {pool['pg_num']:,} PGs"]
+        )
     if plan["data"]["images"]:
-        rows.append(["images", f"{plan['data']['images']} of {size_text(plan['data']['image_size'])}"])
+        rows.append([f"{planned}images", f"{plan['data']['images']} of {size_text(plan['data']['image_size'])}"])
     if plan["data"]["objects_size"]:
-        rows.append(["objects to read", size_text(plan["data"]["objects_size"])])
+        rows.append([f"{planned}objects to read", size_text(plan["data"]["objects_size"])])
     if seen:
         rows.append(["Ceph", "; ".join(seen["versions"]["overall"])])
         rows.append(["scheduler", seen["scheduler"]])
         rows.append(["health at the end", ", ".join([seen["health"]["status"], *seen["health"]["checks"]])])
-    return tabulate(("cluster", ""), rows, left=2)
+    return tabulate(("cluster" if has_seen_cluster(analysis) else "planned cluster", ""), rows, left=2)
 
 
 def _discovered(cluster: ExistingCluster) -> list[list[str]]:
@@ -101,7 +110,7 @@ def _discovered(cluster: ExistingCluster) -> list[list[str]]:
 
 
 def system_tuning(analysis: Analysis) -> Table:
-    """What the plan set. A host that could not take a setting is among the deviations."""
+    """As planned, since another run may have set them. A host that refused a setting is among the deviations."""
     system = analysis.plan["os"]
     wanted = {**(sysctl if isinstance(sysctl := system.get("sysctl"), dict) else {}), **system, "sysctl": None}
     rows = [
@@ -113,16 +122,21 @@ def system_tuning(analysis: Analysis) -> Table:
         each["key"].removeprefix("os.").removeprefix("sysctl."): each["reason"] for each in analysis.run["deviations"]
     }
     return tabulate(
-        ("system setting", "value", "not as written"), ([*row, refused.get(row[0], "")] for row in rows), left=3
+        ("system setting", "planned value", "not as written"), ([*row, refused.get(row[0], "")] for row in rows), left=3
     )
 
 
 def ceph_options(analysis: Analysis) -> Table:
     """From the cluster itself, once the run has ended; until then, as planned."""
     rows = [[who, name, value] for who, options in analysis.plan["config"].items() for name, value in options.items()]
+    heading = "planned value"
     if seen := analysis.run.get("cluster"):
+        # An existing cluster has its own values back by the time that it is asked.
+        borrowed = rows if analysis.plan.get("existing") and analysis.run["points"] else []
         rows = [[row["section"], row["name"], row["value"]] for row in seen["config"]]
+        rows += [[who, name, f"{value}, only during the test"] for who, name, value in borrowed]
+        heading = "value at the end"
     # The papers turn some forty kinds of logging off, which would fill a page.
     alike = iterations.grouped(rows, lambda row: (row[0], row[1].startswith("debug_") or row[1], row[2]))
     rows = [[who, ", ".join(row[1] for row in own), value] for (who, _, value), own in alike.items()]
-    return tabulate(("for", "Ceph option", "value"), rows, left=3)
+    return tabulate(("for", "Ceph option", heading), rows, left=3)

@@ -12,7 +12,7 @@ from cephra.ra.schema import Pool
 from cephra.ra.units import counted, in_words, size_text
 from cephra.report.model.acceptance import MET, MISSED, UNJUDGED, verdict_of
 from cephra.report.model.analysis import Analysis
-from cephra.report.sections import tables, why
+from cephra.report.sections import found, tables, why
 from cephra.report.text import plan_text
 from cephra.results import figures, iterations
 from cephra.results.folder import Shown
@@ -56,20 +56,37 @@ def tested(analysis: Analysis) -> str:
     }
     kind = f" ({in_words([*drives], 2)})" if drives else ""
     pools = dict.fromkeys(plan_text.protection(Pool.model_validate(pool)) for pool in analysis.plan["pools"].values())
-    said = (
-        f"The cluster has {counted(run['osds'], 'OSD')} on {counted(rig.drives, 'drive')}{kind} in "
-        f"{counted(len(rig.osd_hosts), 'host')}. "
+    size = (
+        f"{counted(run['osds'], 'OSD')} on {counted(rig.drives, 'drive')}{kind} in "
+        f"{counted(len(rig.osd_hosts), 'host')}"
     )
+    if not found.has_seen_cluster(analysis):
+        return f"The plan has {size}. This run has measured nothing of Ceph."
+    said = f"The cluster has {size}. "
     if "experiment" in run:  # its pools and its Ceph may differ by variant
         return f"{said}The experiment compares {counted(len(run['experiment']['variants']), 'variant')} on it."
-    said += f"It runs Ceph {run['ceph_version']}, and its" if run["ceph_version"] else "Its"
-    said += f" data is kept as {' and as '.join(pools)}."
+    if run["ceph_version"]:
+        said += f"It runs Ceph {run['ceph_version']}. "
     if not analysis.workloads:
-        return said
-    where = "the same hosts" if rig.colocated else counted(len(rig.client_hosts), "load host")
+        return said.strip()
+    said += f"cephra's pools keep their data as {' and as '.join(pools)}."
+    where = _load_hosts(analysis)
     tools = in_words(list(dict.fromkeys(map(analysis.tool, analysis.workloads))), 6)
     points = counted(len(run["summary"]), "point")
     return f"{said} From {where}, {counted(len(analysis.workloads), 'workload')} ran at {points}, with {tools}."
+
+
+def _load_hosts(analysis: Analysis) -> str:
+    """The hosts that ran a load tool. With few clients, some hosts of the role stay idle."""
+    points = iterations.valid(analysis.run["points"])
+    used = {command["host"] for point in points for command in point.get("commands", ())}
+    hosts = used or set(analysis.rig.client_hosts)
+    with_osds = hosts & set(analysis.rig.osd_hosts)
+    if hosts == set(analysis.rig.osd_hosts):
+        return "the same hosts"
+    if hosts == with_osds:
+        return f"{len(hosts)} of these hosts"
+    return counted(len(hosts), "load host") + (f", {len(with_osds)} of them with OSDs" if with_osds else "")
 
 
 def latency(analysis: Analysis, point: CurvePoint) -> str:
@@ -97,12 +114,16 @@ def beside_paper(analysis: Analysis) -> str:
 
 
 def bottlenecks(analysis: Analysis) -> Iterator[str]:
-    found = iterations.grouped(analysis.diagnosis["workloads"], lambda each: (each["cause"], each["limited_by"]))
+    by_limit = iterations.grouped(analysis.diagnosis["workloads"], lambda each: (each["cause"], each["limited_by"]))
     faults = {each["cause"] for each in analysis.diagnosis["findings"] if each["kind"] == "fault"}
-    for (cause, part), own in list(found.items())[:MOST_LINES]:
+    for (cause, part), own in list(by_limit.items())[:MOST_LINES]:
         names = [each["workload"] for each in own]
         which = "every workload" if len(names) == len(analysis.headlines) > 1 else in_words(names)
-        part = f"a fault: {part.replace('_', ' ')}" if cause in faults else IN_A_SENTENCE.get(part, part)
+        if cause in faults:
+            # The names of hosts follow the cause, and keep their underscores.
+            part = "a fault: " + part.replace(cause, cause.replace("_", " "), 1)
+        else:
+            part = IN_A_SENTENCE.get(part, part)
         yield f"No one limit stands out for {which}." if cause == "unclear" else f"For {which}, the limit is {part}."
 
 

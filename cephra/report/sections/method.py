@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import cast
 
 import yaml
@@ -12,53 +12,67 @@ from cephra.ra import catalog
 from cephra.ra.resolve import Layer, resolve
 from cephra.ra.schema import Settings
 from cephra.ra.tree import Map, Tree, map_in
-from cephra.ra.units import counted, in_words, time_text
+from cephra.ra.units import counted, time_text
 from cephra.report.model.analysis import Analysis
+from cephra.report.sections import conditions
 from cephra.report.text.layout import Table, tabulate
 from cephra.results import figures, iterations
+from cephra.results.types import Result
 
 DESIGN = ("layout", "os", "ceph", "pools", "s3", "cephfs", "baseline", "benchmark", "allow_risky")
 
 
+def _measured(analysis: Analysis) -> list[Result]:
+    return iterations.valid([*analysis.run["points"], *analysis.run["failures"]])
+
+
 def sentences(analysis: Analysis) -> Iterator[str]:
-    run, plan = analysis.run, analysis.plan
-    kinds = {
-        "each bare drive with fio": run["drives"],
-        "the network with iperf3": run["network"],
-        "each OSD by itself": run["osd_bench"],
-    }
-    if first := [kind for kind, results in kinds.items() if results]:
-        yield f"The baselines measured {in_words(first)}."
-    if not (points := iterations.valid(run["points"])):
+    """What was measured and how, as the run recorded it."""
+    run, rig, results = analysis.run, analysis.rig, _measured(analysis)
+    yield from conditions.baselines(run)
+    if not results:
         return
-    dropped = " Caches were dropped before each." if any(point.get("drop_caches_s") for point in points) else ""
-    yield f"Each point was planned with {counted(plan['iterations'], 'iteration')}.{dropped}"
-    if skews := [point["start_skew_s"] for point in points if "start_skew_s" in point]:
-        yield f"All clients of a point were released together, within {figures.latency(max(skews))}."
-    yield "Rates are summed over the clients, and percentiles come from their merged histograms. No ramp is counted."
-    if checks := dict.fromkeys(each["name"] for point in points for each in point.get("checks", ()) if each["passed"]):
-        yield f"A measurement counts only if it passes its checks: {', '.join(checks)}."
+    yield from conditions.images(results)
+    if map_in(analysis.folder.stored("settings.json")).get("s3_endpoint"):
+        yield "Objects that went to the site's own S3 endpoint are in that gateway's pools, not in those named here."
+    yield from conditions.background_work(results)
+    yield from conditions.caches(results, list(dict.fromkeys([*rig.osd_hosts, *rig.client_hosts])))
+    yield from conditions.timing(results)
+    yield from conditions.arithmetic(results)
+    yield from conditions.checks(results)
+    yield from conditions.repetitions(results)
     measured, planned = analysis.coverage
-    retried = f", and {len(run['retried'])} had to be tried again" if run["retried"] else ""
-    yield from [f"Of {counted(planned, 'planned measurement')}, {measured} are valid{retried}."] if planned else ()
+    if planned:
+        yield f"Of {counted(planned, 'planned measurement')}, {measured} are valid."
+    if retried := [result for result in run["retried"] if result["kind"] in ("ceph", "failure")]:
+        yield f"{counted(len(retried), 'attempt')} had to be made again."
 
 
 def workloads(analysis: Analysis) -> Table:
+    """The workloads that have a valid result, with the loads and times that those had."""
     rows = []
-    for name, points in iterations.grouped(analysis.plan["points"], lambda point: point["workload"]).items():
-        first = points[0]
-        sweeps = ((figures.block(point), str(point["clients"]), str(point["queue_depth"])) for point in points)
+    for name, results in iterations.grouped(_measured(analysis), lambda result: result["workload"]).items():
+        first = results[0]
+        sweeps = ((figures.block(each), str(each["clients"]), str(each["queue_depth"])) for each in results)
         rows.append(
             [
                 name,
                 first["tool"],
                 first["mode"] + (f", {first['read_percent']}% reads" if first.get("read_percent") else ""),
                 *(", ".join(dict.fromkeys(values)) for values in zip(*sweeps, strict=True)),
-                time_text(first["ramp_s"]) if first["ramp_s"] else "",
-                time_text(first["runtime_s"]),
+                _time_span([result.get("ramp_s") for result in results]),
+                _time_span([result.get("measured_s") for result in results]),
             ]
         )
     return tabulate(("workload", "tool", "mode", "block", "clients", "queue depth", "ramp", "measured"), rows, left=6)
+
+
+def _time_span(seconds: Sequence[float | None]) -> str:
+    known = sorted(each for each in seconds if each)
+    if not known:
+        return ""
+    ends = (time_text(round(each) or round(each, 1)) for each in (known[0], known[-1]))
+    return " to ".join(dict.fromkeys(ends))
 
 
 def site(analysis: Analysis) -> str:

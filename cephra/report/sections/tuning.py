@@ -59,6 +59,6 @@ def parts(tuning: Tuning) -> Iterator[Part]:
         doubt = "What each adds to the others, by the model of all trials. Only their sum was confirmed."
         yield Part("Which settings mattered", doubt, ("setting", "", "adds", "interval", "source"), rows, 5)
         rows = [[key, str(value)] for key, value in variants.paths(cast("Map", tuning["override"])).items()]
-        advice = f"The cluster is back on the site's settings. To keep the gain, merge {record.TUNED} into the site."
+        advice = f"The tuner does not keep these settings. To keep the gain, merge {record.TUNED} into the site."
         yield Part("The override", advice, ("key", "value"), rows, 2)
     yield Part("", verdict(tuning), (), (), 0)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from cephra.report.model.analysis import Analysis
-from cephra.report.sections import experiment, found, studies, tables, why
+from cephra.report.sections import experiment, found, method, studies, tables, why
 from cephra.report.text import run_text
 from cephra.report.text.layout import Table, tabulate
 from cephra.results.folder import Shown
@@ -97,6 +97,8 @@ def _blocks(analysis: Analysis) -> Iterator[str]:
     ):
         if table:
             yield from (f"## {heading}", as_table(table))
+    if how := " ".join(method.sentences(analysis)):
+        yield from ("## Method", escaped(how))
     for workload in analysis.workloads:
         yield from (f"## {escaped(workload.name)}", as_table(tables.points(analysis, workload)))
         for curve in () if judged else workload.curves:
