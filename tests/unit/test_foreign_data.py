@@ -48,6 +48,7 @@ class Cluster:
         self.pools = [pool(name) for name in IDS]
         self.version = "20.2.4"
         self.other_file_systems = []
+        self.mds = "home.node1.abc"
         self.removed = []
         self.images = {
             "cephra": [
@@ -75,7 +76,7 @@ class Cluster:
     def get(self, *words, before_bootstrap=None):
         own = {"name": "cephra", "metadata_pool": "cephra-fs-meta", "data_pools": ["cephra-fs"]}
         maps = [
-            {"id": 7, "mdsmap": {"fs_name": each["name"], "info": {"gid_1": {"join_fscid": 7}}}}
+            {"id": 7, "mdsmap": {"fs_name": each["name"], "info": {"gid_1": {"join_fscid": 7, "name": self.mds}}}}
             for each in (own, *self.other_file_systems)
         ]
         return {
@@ -198,6 +199,13 @@ def test_the_file_system_stays_where_its_removal_would_fail_over_anothers_server
     cluster.version = version
     cluster.other_file_systems = [{"name": "home", "metadata_pool": "volumes", "data_pools": ["volumes"]}]
     assert preview(cluster)[1] == kept
+
+
+def test_the_metadata_servers_stay_while_one_stands_in_for_another_file_system(cluster):
+    cluster.version, cluster.mds = "19.2.7", "cephra.node2.abc"
+    cluster.other_file_systems = [{"name": "home", "metadata_pool": "volumes", "data_pools": ["volumes"]}]
+    (obstacle,), kept = preview(cluster)
+    assert "file system home" in obstacle and kept == FS_POOLS
 
 
 def test_new_pools_for_a_variant_delete_nothing_if_anything_must_stay(cluster):

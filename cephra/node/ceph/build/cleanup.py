@@ -34,6 +34,9 @@ def obstacles(ceph: Ceph) -> list[Foreign]:
             f"`ceph fs rm {file_system.NAME} --yes-i-really-mean-it`"
         )
         found.append(Foreign(what=what, pools=[file_system.META_POOL]))
+    for name in file_system.served_by_own_daemons(ceph):
+        what = f"file system {name}, for which a daemon of {file_system.SERVICE} stands in until its own are back"
+        found.append(Foreign(what=what, pools=[file_system.META_POOL]))
     return found
 
 

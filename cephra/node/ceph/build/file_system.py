@@ -45,12 +45,38 @@ def compare(ceph: Ceph, plan: FileSystemPlan, patience_s: float) -> list[Change]
         if not found:
             placed.await_ready(ceph, SERVICE, partial(_too_few_standbys, ceph, plan["active"] + 1), patience_s)
             ceph.do("fs", "new", NAME, META_POOL, plan["pools"][0], "--force")
+        _leave_other_standbys_alone(ceph)
         for pool in (pool for pool in plan["pools"] if pool not in _listed(ceph)["data_pools"]):
             ceph.do("fs", "add_data_pool", NAME, pool)
         ceph.do("fs", "set", NAME, "max_mds", str(plan["active"]))
         placed.await_ready(ceph, SERVICE, partial(_unready, ceph, plan["active"]), patience_s)
 
-    return placed.compare(ceph, SERVICE, plan, {"active": plan["active"], **plan["spec"]["placement"]}, make)
+    changes = placed.compare(ceph, SERVICE, plan, {"active": plan["active"], **plan["spec"]["placement"]}, make)
+    if changes and (served := served_by_own_daemons(ceph)):
+        raise CephraError(
+            f"{SERVICE} would be made anew, but one of its daemons stands in for file system {', '.join(served)}. "
+            "Bring that file system's own metadata servers back first"
+        )
+    return changes
+
+
+def _leave_other_standbys_alone(ceph: Ceph) -> None:
+    """Keep cephra's file system from taking the standby of another, which would then have none."""
+    if "refuse_standby_for_another_fs" in ceph.get("fs", "get", NAME)["mdsmap"].get("flags_state", {}):
+        ceph.do("fs", "set", NAME, "refuse_standby_for_another_fs", "true")
+
+
+def served_by_own_daemons(ceph: Ceph) -> list[str]:
+    """Name the other file systems in which one of cephra's metadata servers has stepped in, as a last resort."""
+    if not placed.is_ours(ceph, SERVICE):
+        return []
+    served = []
+    for other in ceph.get("fs", "dump")["filesystems"]:
+        name = other["mdsmap"]["fs_name"]
+        daemons = [daemon["name"] for daemon in other["mdsmap"]["info"].values()]
+        if name != NAME and any(daemon.startswith(f"{NAME}.") for daemon in daemons):
+            served.append(name)
+    return served
 
 
 def _too_few_standbys(ceph: Ceph, wanted: int) -> str | None:
