@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cephra.errors import CephraError
+from cephra.node import programs
 from cephra.node.ceph import borrowed
 from cephra.node.ceph.build.restart import hosts as hosts_of
 from cephra.node.ceph.build.restart import units_of
@@ -71,7 +72,7 @@ def stop(fsid: str, names: Sequence[str], at_most_s: int, kill: bool = False) ->
 def _process(fsid: str, name: str) -> int:
     """Its container has the OSD's folder mounted, which tells it from another cluster's OSD of that number."""
     for entry in Path("/proc").glob("[0-9]*"):
-        if read(entry / "comm") == "ceph-osd" and f"/{fsid}/{name} " in read(entry / "mountinfo"):
+        if programs.ceph_program(entry) == programs.OSD and f"/{fsid}/{name} " in read(entry / "mountinfo"):
             return int(entry.name)
     raise CephraError(f"{name} has no process here")
 

@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from cephra.node import programs
 from cephra.node.evidence.counting import known
 from cephra.node.evidence.types import Evidence, Program
 from cephra.node.inventory.host import read
@@ -26,8 +27,9 @@ OSD_NUMBER = re.compile(r"\0(?:(?:-n|--name)[\0=]osd\.|(?:-i|--id)[\0=])(\d+)")
 
 class Process(NamedTuple):
     name: str
-    """The kernel's 15 letters. A command line may hold a secret."""
+    """Its program if that is Ceph's, and otherwise the kernel's 15 letters. A command line may hold a secret."""
     ran_s: float
+    ceph_program: str | None = None
 
 
 class Thread(NamedTuple):
@@ -69,15 +71,19 @@ def _processes() -> dict[int, Process]:
         if entry.name.isdigit() and (text := read(entry / "stat")):
             name, _, rest = text.partition("(")[2].rpartition(")")
             fields = rest.split()
-            name = KERNEL if int(fields[6]) & IS_KERNEL_THREAD else "".join(filter(str.isprintable, name))
-            found[int(entry.name)] = Process(name, (int(fields[11]) + int(fields[12])) * tick_s)
+            ran_s = (int(fields[11]) + int(fields[12])) * tick_s
+            if int(fields[6]) & IS_KERNEL_THREAD:
+                found[int(entry.name)] = Process(KERNEL, ran_s)
+            else:
+                program = programs.ceph_program(entry)
+                found[int(entry.name)] = Process(program or "".join(filter(str.isprintable, name)), ran_s, program)
     return found
 
 
 def _role(pid: int, process: Process, load: Collection[int]) -> str | None:
-    if process.name == "ceph-osd" and (number := OSD_NUMBER.search(read(PROC / str(pid) / "cmdline"))):
+    if process.ceph_program == programs.OSD and (number := OSD_NUMBER.search(read(PROC / str(pid) / "cmdline"))):
         return f"osd.{number[1]}"
-    return LOAD if pid in load else SERVICES.get(process.name)
+    return LOAD if pid in load else SERVICES.get(process.ceph_program or "")
 
 
 def _threads(pid: int) -> dict[str, Thread]:
