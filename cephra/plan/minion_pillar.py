@@ -51,7 +51,7 @@ def for_node(settings: Settings, held: list[str], survey: Survey | None, minion:
     interfaces = list(dict.fromkeys(link["interface"] for link in links))
     below = {name: mtu for link in links for name, mtu in link.get("below", {}).items()}
     zones = sorted({zone for name, zone in facts.get("zones", {}).items() if name in interfaces}) if facts else []
-    needed = ports.to_open(settings, known, minion) if known and not settings.is_existing else []
+    needed = ports.to_open(settings, known, minion) if known else []
     opened = [f"{zone}:{each}" for zone in zones for each in needed]
     tuned = tuning.for_node(settings, "osd" in held, found, interfaces, below, opened)
     repository = software.repository(settings, held, facts)
@@ -64,7 +64,8 @@ def for_node(settings: Settings, held: list[str], survey: Survey | None, minion:
     return {
         "roles": held,
         "existing": settings.is_existing,
-        "may_tune": not settings.is_existing or "os_tuning" in settings.existing.allow,
+        # Without `os_tuning`, the ports of cephra's gateways are all that an existing cluster's tuning holds.
+        "may_tune": not settings.is_existing or "os_tuning" in settings.existing.allow or bool(opened),
         "package_sets": [
             *_package_sets(settings, held),
             *(_for_tools(settings) if "client" in held else ()),
