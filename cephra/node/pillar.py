@@ -116,6 +116,8 @@ class GatewayPlan(TypedDict):
     pools: list[str]
     """For data. Each is a placement target of its own name."""
     access: Access
+    config: dict[str, str]
+    """The Ceph options that are set for these gateways alone."""
     options: str
     """A digest of the options that the daemons start with."""
 

@@ -12,7 +12,7 @@ from cephra.node.ceph.build import file_system, gateways
 from cephra.node.clients.access import Clients
 from cephra.node.pillar import FileSystemPlan, GatewayPlan, Spec
 from cephra.plan.build import Plan
-from cephra.plan.cluster import sizing, specs
+from cephra.plan.cluster import gateway_options, sizing, specs
 from cephra.plan.survey import Survey
 from cephra.tools.generator.s3_client import Access
 
@@ -98,8 +98,14 @@ def for_gateways(plan: Plan, survey: Survey, secret: str) -> GatewayPlan:
         "networks": [str(plan.settings.networks.public)],
         "spec": {"rgw_frontend_port": s3.port, **tls},
     }
-    pools = sizing.data_pools(plan.settings, "s3")
-    return {"spec": spec, "pools": pools, "access": access(plan, survey, secret), "options": _options(plan, "client")}
+    points = [*plan.points, *plan.left_out]
+    return {
+        "spec": spec,
+        "pools": sizing.data_pools(plan.settings, "s3"),
+        "access": access(plan, survey, secret),
+        "config": gateway_options.for_gateways(plan.settings, points, len(survey.gateway_hosts)),
+        "options": _options(plan, "client"),
+    }
 
 
 def for_file_system(plan: Plan, survey: Survey) -> FileSystemPlan:

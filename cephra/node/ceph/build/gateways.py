@@ -25,9 +25,13 @@ OPTIONS = {
 """Without them, RGW would make or use the cluster's own .rgw.root."""
 
 
+def admin_command(*words: str) -> list[str]:
+    """Return the arguments that run radosgw-admin on cephra's zone."""
+    return ["radosgw-admin", "--conf", str(CONF), *words, *(f"--{name}={value}" for name, value in OPTIONS.items())]
+
+
 def admin(*words: str, stdin: str = "", check: bool = True, timeout: float = 600) -> Any:
-    argv = ["radosgw-admin", "--conf", str(CONF), *words, *(f"--{name}={value}" for name, value in OPTIONS.items())]
-    return json.loads(run(argv, stdin=stdin, check=check, timeout=timeout).stdout.strip() or "null")
+    return json.loads(run(admin_command(*words), stdin=stdin, check=check, timeout=timeout).stdout.strip() or "null")
 
 
 def compare(ceph: Ceph, plan: GatewayPlan, patience_s: float) -> list[Change]:
@@ -35,7 +39,7 @@ def compare(ceph: Ceph, plan: GatewayPlan, patience_s: float) -> list[Change]:
         pools.open_to(ceph, "rgw", [META_POOL, INDEX_POOL, *plan["pools"]])
         _make_zone(plan["pools"])
         _make_user(plan["access"])
-        for name, value in OPTIONS.items():
+        for name, value in {**OPTIONS, **plan["config"]}.items():
             ceph.do("config", "set", f"client.{SERVICE}", name, value)
         if pem := plan["spec"]["spec"].get("rgw_frontend_ssl_certificate"):
             # cephadm stores it only once the first gateway has started, which then fails without it.

@@ -1,0 +1,85 @@
+"""The options that cephra's own gateways get, and that gateways which lack them are made anew."""
+
+import dataclasses
+from unittest import mock
+
+import pytest
+from support import GIB, planned, surveyed
+
+from cephra.errors import CephraError
+from cephra.node.ceph.build import gateways, placed
+from cephra.plan.cluster import services
+
+LIMIT = "rgw_max_concurrent_requests"
+
+
+def s3_plan(survey, options=None, s3=None, **workload):
+    load = {"tool": "s3", "mode": "put", "block_size": "4KiB", "clients": 3, "queue_depth": 2, **workload}
+    settings = {"ceph": {"config": {"client.rgw": options}}} if options else {}
+    return planned(survey, ra="lab", s3=s3 or {}, benchmark={"workloads": {"objects": load}}, **settings)
+
+
+def gateway_plan(**settings):
+    survey = surveyed()
+    return services.for_gateways(s3_plan(survey, **settings), survey, "a secret")
+
+
+def cluster_with_gateways():
+    """A stand-in that has the service, and remembers what cephra notes in it."""
+    notes = {placed.NOTE: {gateways.SERVICE: placed.UNFINISHED}}
+    ceph = mock.Mock(kept=notes.get, keep=notes.__setitem__)
+    ceph.get.return_value = [{"service_name": gateways.SERVICE}]
+    return ceph
+
+
+@pytest.mark.parametrize("tls", [False, True])
+def test_gateways_that_an_earlier_release_made_get_tcp_nodelay_once(monkeypatch, tls):
+    for module, name in ((gateways, "_make_zone"), (gateways, "_make_user"), (gateways.pools, "open_to")):
+        monkeypatch.setattr(module, name, mock.Mock())
+    for name in ("_stop", "await_ready"):
+        monkeypatch.setattr(placed, name, mock.Mock())
+    plan, ceph = gateway_plan(s3={"tls": tls}), cluster_with_gateways()
+    earlier = {key: plan[key] for key in ("spec", "pools", "access", "options")}
+    placed.compare(ceph, gateways.SERVICE, earlier, None, make=lambda: None)[0].apply()
+
+    (change,) = gateways.compare(ceph, plan, 1)
+    change.apply()
+
+    ceph.do.assert_any_call("config", "set", "client.rgw.cephra", "rgw_frontend_defaults", "beast tcp_nodelay=1")
+    ceph.do.assert_any_call("config", "set", "client.rgw.cephra", "rgw_dynamic_resharding", "false")
+    assert gateways.compare(ceph, plan, 1) == []
+
+
+def test_the_reef_paper_on_five_hosts_gets_room_for_its_1280_connections_a_gateway():
+    survey = surveyed(5, drives=6)
+    plan = planned(survey, ra="ceph-reef-s3")
+    assert services.for_gateways(plan, survey, "a secret")["config"][LIMIT] == "2048"
+    (raised,) = (each for each in plan.deviations if each.key.endswith(LIMIT))
+    assert (raised.paper, raised.actual) == ("1024", "2048")
+
+
+@pytest.mark.parametrize(("clients", "limit"), [(1, "1024"), (48, "1024"), (49, "2048"), (200, "5120")])
+def test_the_limit_on_requests_is_raised_only_as_far_as_needed(clients, limit):
+    assert gateway_plan(clients=clients, queue_depth=[1, 64])["config"][LIMIT] == limit
+
+
+def test_benchmark_only_does_not_change_the_gateways():
+    survey = surveyed()
+    plan = s3_plan(survey, clients=200, queue_depth=64)
+    without = dataclasses.replace(plan, points=[], left_out=tuple(plan.points))
+    assert services.for_gateways(without, survey, "a secret") == services.for_gateways(plan, survey, "a secret")
+
+
+def test_the_sites_own_values_win():
+    config = gateway_plan(options={"rgw_dynamic_resharding": True, LIMIT: 100})["config"]
+    assert (config["rgw_dynamic_resharding"], config[LIMIT]) == ("true", "100")
+
+
+def test_a_point_above_the_sites_own_limit_is_refused():
+    with pytest.raises(CephraError, match=r"objects: each gateway would have 128 requests .* above the 100"):
+        gateway_plan(options={LIMIT: 100}, clients=6, queue_depth=64)
+
+
+def test_the_limit_is_not_raised_beyond_a_hosts_memory():
+    with pytest.raises(CephraError, match=r"2,048 requests in flight, which may take 32 ?GiB of a host's 16 ?GiB"):
+        s3_plan(surveyed(memory=16 * GIB), clients=96, queue_depth=64, block_size="32MiB")
