@@ -22,13 +22,16 @@ def signature_by_botocore(method, url, headers, region="here"):
 
 
 class Gateway(http.server.ThreadingHTTPServer):
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, handler, tls):
+        super().__init__(("127.0.0.1", 0), handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.buckets, self.uploads, self.requests = {}, {}, collections.Counter()
         self.meddle = lambda handler: None
         """May answer in the gateway's place, and then returns True."""
         self.access = {
-            **{"endpoints": [f"http://127.0.0.1:{self.server_port}"], "access_key": KEY, "secret_key": SECRET},
+            **{"endpoints": [url], "access_key": KEY, "secret_key": SECRET},
             **{"region": "here", "certificate": None, "is_ours": False, "bucket_prefix": PREFIX},
         }
 
@@ -123,8 +126,8 @@ def _listing(objects, query):
 
 
 @contextlib.contextmanager
-def gateway():
-    with Gateway() as server:
+def gateway(handler=Handler, tls=None):
+    with Gateway(handler, tls) as server:
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         try:
             yield server

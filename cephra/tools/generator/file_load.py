@@ -25,6 +25,12 @@ class Files:
             "delete": partial(self._next, "delete", os.unlink, self._job.stock),
         }
 
+    def prepare(self, slot: int) -> None:
+        """Files need nothing."""
+
+    def counts(self) -> dict[str, int]:
+        return {}
+
     def _next(self, name: str, call: Callable[[str], object], count: int) -> Done | None:
         if (number := next(self._numbers)) >= count:
             return None

@@ -39,6 +39,8 @@ class Job:
     range: int | None = None
     part_size: int | None = None
     compressible: int = 0
+    retries: int = 0
+    """How often a PUT is tried again after status 503. Only for writing the data that points read."""
 
     def argv(self) -> list[str]:
         return [PROGRAM, json.dumps({key: value for key, value in asdict(self).items() if value or key == "client"})]
@@ -63,3 +65,9 @@ Operation = Callable[[], Done | None]
 class Target(Protocol):
     def operations(self, slot: int) -> Mapping[str, Operation]:
         """By name, for one thread, which has one in flight at a time."""
+
+    def prepare(self, slot: int) -> None:
+        """Get ready for that thread's next operation, which is due soon. The time for this is not measured."""
+
+    def counts(self) -> dict[str, int]:
+        """Return what else it has counted of all its operations, by name."""

@@ -18,15 +18,17 @@ from cephra.tools.results import Rates, Tally, rounded
 
 NS = 10**9
 LOOK_S = 0.1
+PREPARE_NS = NS // 4
+"""How long before an operation is due its target gets ready for it."""
 ANSWER_S = 50
 """For the operations that are in flight at the end."""
 
 
 class Meter:
     def __init__(self, job: Job, target: Target) -> None:
-        self._job = job
+        self._job, self._target = job, target
         slots = [target.operations(slot) for slot in range(job.depth)]
-        self._threads = [threading.Thread(target=self._work, args=[each], daemon=True) for each in slots]
+        self._threads = [threading.Thread(target=self._work, args=each, daemon=True) for each in enumerate(slots)]
         self._events: collections.deque[tuple[Done, int, int, int]] = collections.deque()
         self._turns = itertools.count()
         self._failure: BaseException | None = None
@@ -64,6 +66,7 @@ class Meter:
             "ran_out": self._ran_out,
             "requests": self._requests,
             "errors": self._errors,
+            "counts": self._target.counts(),
             "cores": (time.process_time() - cpu_s) * NS / (time.monotonic_ns() - self._began),
             "parts": {name: vars(tally) for name, tally in self._parts.items()},
         }
@@ -72,14 +75,15 @@ class Meter:
     def _finish(self, *signalled: object) -> None:
         self._until = min(self._until, time.monotonic_ns())
 
-    def _work(self, operations: Mapping[str, Operation]) -> None:
+    def _work(self, slot: int, operations: Mapping[str, Operation]) -> None:
         own, weights = [operations[name] for name in self._job.mix], list(itertools.accumulate(self._job.mix.values()))
         rate, clock = self._job.rate, time.monotonic_ns
         try:
+            self._target.prepare(slot)
             while (issued := clock()) < self._until:
                 due = self._began + next(self._turns) * NS // rate if rate else issued
                 if due > issued:
-                    if self._ended.wait((due - issued) / NS) or due >= self._until:
+                    if not self._wait_for_turn(slot, due):
                         return
                     issued = clock()
                 operation = random.choices(own, cum_weights=weights)[0] if len(own) > 1 else own[0]
@@ -89,6 +93,14 @@ class Meter:
                 self._events.append((done, due, issued, clock()))
         except Exception as error:  # raised again by the main thread
             self._failure = error
+
+    def _wait_for_turn(self, slot: int, due: int) -> bool:
+        """Sleep until an operation is due. Returns False if the job ends first."""
+        if due - time.monotonic_ns() > PREPARE_NS and self._ended.wait((due - PREPARE_NS - time.monotonic_ns()) / NS):
+            return False
+        if due < self._until:
+            self._target.prepare(slot)
+        return not self._ended.wait((due - time.monotonic_ns()) / NS) and due < self._until
 
     def _count(self) -> None:
         """An operation belongs to the time in which it was completed."""

@@ -47,6 +47,7 @@ def parse(text: str) -> list[Client]:
             due=due,
             parts=parts,
             errors=dict(result["errors"]),
+            counts={name: int(count) for name, count in dict(result.get("counts", {})).items()},
             requests=int(result["requests"]),
             cores=measured(result["cores"]),
             ran_out=bool(result["ran_out"]),

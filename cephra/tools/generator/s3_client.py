@@ -8,10 +8,12 @@ from __future__ import annotations
 import functools
 import hashlib
 import hmac
+import select
 import socket
 import ssl
+import struct
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypedDict
 from urllib.parse import quote, urlsplit
 
@@ -21,6 +23,15 @@ CHUNK = 256 * 2**10
 SENT_WITH_HEAD = 64 * 2**10
 LONGEST_LINE = 8192
 UNSIGNED = "UNSIGNED-PAYLOAD"
+IDLE_S = 0.5
+"""A connection that has had no request for so long may get closed. cephadm's ingress gives a new one 1 s."""
+LONGEST_IDLE_S = 4.0
+"""cephadm's ingress closes a connection 5 s after its last answer."""
+SMALL_ANSWER = 64 * 2**10
+HELD_BACK_NS = 25 * 10**6
+"""A body that Nagle's algorithm holds back waits for Linux's delayed ACK, which takes 40 ms."""
+TCP_INFO_LAST_DATA_RECV = struct.Struct("52xI")
+"""In Linux's `struct tcp_info`: how many milliseconds ago data last arrived."""
 
 
 class Access(TypedDict):
@@ -89,6 +100,9 @@ def signed_headers(access: Access, host: str, method: str, path: str, query: str
 def _tls(certificate: str | None, is_ours: bool) -> ssl.SSLContext:
     context = ssl.create_default_context(cadata=certificate)
     context.check_hostname = not is_ours
+    # From 3.13 on, Python demands extensions, such as key identifiers, that cephadm's own certificates lack.
+    # The chain, the dates and the name are verified all the same.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     return context
 
 
@@ -99,6 +113,12 @@ class Connection:
         self.url = access["endpoints"][number % len(access["endpoints"])]
         self._place = urlsplit(self.url)
         self._buffer = memoryview(bytearray(CHUNK))
+        self.small_answers = 0
+        """How many answers had a body of up to 64 KiB."""
+        self.held_back_answers = 0
+        """How many of those bodies arrived long after their headers."""
+        self.resent_requests = 0
+        """How many requests found the connection closed after a pause, and went on a new one."""
         self._open()
 
     def _open(self) -> None:
@@ -113,6 +133,21 @@ class Connection:
             raise Unreachable(f"gateway {self.url}: {error}") from None
         opened.settimeout(self._timeout_s)
         self._socket, self._stream = opened, opened.makefile("rb")
+        self._idle_since, self._is_new = time.monotonic(), True
+
+    def _reopen(self) -> None:
+        self.close()
+        self._open()
+
+    def refresh(self) -> None:
+        """Before a request is due, replace the connection if it was closed for being idle, or soon may be."""
+        idle_s = time.monotonic() - self._idle_since
+        if idle_s < IDLE_S:
+            return
+        poll = select.poll()
+        poll.register(self._socket, select.POLLRDHUP)
+        if self._is_new or idle_s > LONGEST_IDLE_S or poll.poll(0):
+            self._reopen()
 
     def close(self) -> None:
         self._stream.close()
@@ -128,20 +163,44 @@ class Connection:
         headers: str = "",
         sink: Callable[[memoryview], object] | None = None,
     ) -> Response:
-        """It is never tried again: a request that was lost must show."""
+        """Send a request and read its answer. A request that was lost is not tried again, as that must show.
+
+        A server that closes an idle connection has not taken the request. It then goes on a new connection, within
+        this call, so the time for that is part of its latency.
+        """
         signed = signed_headers(self._access, self._place.netloc, method, path, query, int(time.time()))
         target = f"{path}?{query}" if query else path
         head = f"{method} {target} HTTP/1.1\r\n{signed}{headers}Content-Length: {length}\r\n\r\n".encode()
+        pieces = [head, *body] if length > SENT_WITH_HEAD else [b"".join((head, *body))]
         try:
-            for piece in (head, *body) if length > SENT_WITH_HEAD else [b"".join((head, *body))]:
-                self._socket.sendall(piece)
+            if time.monotonic() - self._idle_since < IDLE_S:
+                self._send(pieces)
+            else:
+                self._send_after_pause(pieces)
             response = self._receive(method, sink)
         except (OSError, ValueError) as error:
             raise Unreachable(f"gateway {self.url}: {method} had no whole answer: {error}") from None
+        self._idle_since, self._is_new = time.monotonic(), False
         if response.headers.get(b"connection", b"").lower() == b"close":
-            self.close()
-            self._open()
+            self._reopen()
         return response
+
+    def _send(self, pieces: Iterable[bytes | memoryview]) -> None:
+        for piece in pieces:
+            self._socket.sendall(piece)
+
+    def _send_after_pause(self, pieces: Sequence[bytes | memoryview]) -> None:
+        """Send a request on an idle connection, and again on a new one if the server turns out to have closed it."""
+        try:
+            self._send(pieces)
+            start_of_answer = self._stream.peek(1)
+        except (ConnectionError, ssl.SSLEOFError, ssl.SSLZeroReturnError):
+            start_of_answer = b""
+        # HAProxy says 408 as it closes a connection that never had a request.
+        if not start_of_answer or start_of_answer[9:12] == b"408":
+            self.resent_requests += 1
+            self._reopen()
+            self._send(pieces)
 
     def _line(self) -> bytes:
         if not (line := self._stream.readline(LONGEST_LINE)).endswith(b"\n"):
@@ -165,7 +224,20 @@ class Connection:
                 pass
         else:
             size = self._read(int(headers.get(b"content-length", 0)), take)
+        if 0 < size <= SMALL_ANSWER:
+            self.small_answers += 1
+            if self._was_held_back(first_byte_ns):
+                self.held_back_answers += 1
         return Response(status, headers, size, bytes(kept), first_byte_ns)
+
+    def _was_held_back(self, first_byte_ns: int) -> bool:
+        """Whether the end of this answer arrived long after its start. The kernel tells that from a busy client."""
+        gap_ns = time.monotonic_ns() - first_byte_ns
+        if gap_ns < HELD_BACK_NS:
+            return False
+        info = self._socket.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, TCP_INFO_LAST_DATA_RECV.size)
+        (arrived_ms_ago,) = TCP_INFO_LAST_DATA_RECV.unpack(info)
+        return bool(gap_ns - arrived_ms_ago * 10**6 >= HELD_BACK_NS)
 
     def _read(self, size: int, take: Callable[[memoryview], object]) -> int:
         left = size

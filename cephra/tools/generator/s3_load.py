@@ -8,6 +8,7 @@ import html
 import itertools
 import random
 import re
+import time
 import zlib
 from collections.abc import Iterator, Mapping
 
@@ -18,6 +19,7 @@ from cephra.tools.generator.s3_client import CHUNK, Access, Connection, query_of
 PERIOD, BLOCK = 8 * 2**20, 4096
 """Content repeats only beyond what Ceph compresses at once."""
 VERIFIED_ONE_IN = 16
+FIRST_BACKOFF_S = 0.1
 KEY = re.compile(rb"<Key>([^<]*)</Key>")
 
 
@@ -35,10 +37,26 @@ class Objects:
         self.new, self.old, self.reads = itertools.count(job.stock), itertools.count(), itertools.count()
         self.written: collections.deque[int] = collections.deque()
         """By a mix, which deletes only those, so that its reads find theirs."""
+        self._connections: dict[int, Connection] = {}
 
     def operations(self, slot: int) -> Mapping[str, Operation]:
-        own = _Slot(self, Connection(self.access, self.job.client * self.job.depth + slot))
+        self._connections[slot] = Connection(self.access, self.job.client * self.job.depth + slot)
+        own = _Slot(self, self._connections[slot])
         return {"put": own.put, "get": own.get, "head": own.head, "list": own.page, "delete": own.delete}
+
+    def prepare(self, slot: int) -> None:
+        self._connections[slot].refresh()
+
+    def counts(self) -> dict[str, int]:
+        connections = self._connections.values()
+        # The objects that a mix has put and not deleted are those that it still knows of.
+        added = len(self.written) if "delete" in self.job.mix else next(self.new) - self.job.stock
+        return {
+            "small_answers": sum(each.small_answers for each in connections),
+            "held_back_answers": sum(each.held_back_answers for each in connections),
+            "resent_requests": sum(each.resent_requests for each in connections),
+            "new_objects": min(added, self.job.most_new),
+        }
 
     def describe(self, number: int) -> tuple[str, int, int]:
         """Its path, its size, and where in the pattern its content begins."""
@@ -64,14 +82,22 @@ class _Slot:
         objects, job = self._objects, self._job
         if (number := next(objects.new)) >= job.stock + job.most_new:
             return None
-        path, size, start = objects.describe(number)
-        if job.part_size and size > job.part_size:
-            done = self._put_in_parts(path, size, start, job.part_size)
-        else:
-            done = Done("put", size, error=self._request("PUT", path, "", objects.content(start, size), size).error)
+        done = self._put_once(number)
+        for retry in range(job.retries):
+            if done.error != "503":
+                break
+            time.sleep(FIRST_BACKOFF_S * 2**retry)
+            again = self._put_once(number)
+            done = again._replace(requests=done.requests + again.requests)
         if "delete" in job.mix and not done.error:
             objects.written.append(number)
         return done
+
+    def _put_once(self, number: int) -> Done:
+        path, size, start = self._objects.describe(number)
+        if self._job.part_size and size > self._job.part_size:
+            return self._put_in_parts(path, size, start, self._job.part_size)
+        return Done("put", size, error=self._request("PUT", path, "", self._objects.content(start, size), size).error)
 
     def _put_in_parts(self, path: str, size: int, start: int, part_size: int) -> Done:
         begun = self._request("POST", path, "uploads=")
