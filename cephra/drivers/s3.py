@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
 
-from cephra.drivers import on_generator
+from cephra.drivers import bucket_layout, on_generator, s3_checks
+from cephra.drivers.bucket_layout import BucketLayout
 from cephra.drivers.data import SMALLEST, Chore, DataSet, Fill, LoadHosts, Room, Script
 from cephra.drivers.driver import Counts, Driver, InCounters, Verdict
 from cephra.drivers.point import Point
@@ -18,6 +19,11 @@ from cephra.tools.results import Client
 
 OPERATIONS = ("put", "get", "head", "list", "delete")
 FILL_DEPTH = 16
+FILL_CONNECTIONS = 512
+"""Half of what one gateway takes by default. Objects are written with no more, unless the point itself has more."""
+FILL_RETRIES = 8
+MOST_REQUESTS_PER_S = 10_000
+"""More than one client can send, as a request takes it over 100 µs of its one core."""
 SMALLEST_PART, MOST_PARTS, LARGEST_PUT = 5 * 2**20, 10_000, 5 * 2**30
 """S3's own limits."""
 
@@ -62,6 +68,9 @@ class S3(Driver):
     def removal(self, pool: str, hosts: Sequence[str]) -> list[Chore]:
         return _removal(hosts)
 
+    def uses_endpoint(self, room: Room) -> bool:
+        return not room.is_own_s3
+
     def in_counters(self, point: Point, room: Room) -> InCounters:
         return "at least" if room.is_own_s3 else "not at all"
 
@@ -74,6 +83,16 @@ class S3(Driver):
         sent, served = sum(client.requests for client in clients), on_generator.served(before, after)
         detail = f"the clients sent {sent:,} requests, and the gateways count {served:,}"
         return [Verdict("gateways", sent == served, detail)]
+
+    def check_clients(self, point: Point, clients: Sequence[Client], room: Room) -> list[Verdict]:
+        added = sum(client.counts.get("new_objects", 0) for client in clients)
+        objects = _stock(point, room) * point.clients + added
+        return [
+            *s3_checks.held_back_answers(clients, room.is_own_s3),
+            *s3_checks.refused_requests(clients, point.clients * point.queue_depth, room.is_own_s3),
+            *s3_checks.resent_requests(clients),
+            s3_checks.bucket_index(objects, _layout(point, room), room.is_own_s3),
+        ]
 
     def early_end(self, point: Point, short: Sequence[Client], room: Room) -> str | None:
         return on_generator.early_end(point, short, "objects")
@@ -88,7 +107,7 @@ class Buckets(DataSet):
         self._may_exist = self._is_shaken = False
 
     def requests(self, point: Point) -> Requests:
-        job, is_kept = _job(point, self.room), self._stock == _stock_of(point)
+        job, is_kept = _job(point, self.room), self._stock == _stock_of(point, self.room)
         if self._is_shaken and is_kept:
             self._make(point)  # which waits for a gateway that was lost
         self._is_shaken = False
@@ -96,17 +115,18 @@ class Buckets(DataSet):
             self.clean()
             self._may_exist = True
             self._make(point)
+            self._shard(point)
             if job.stock:
-                depth = min(FILL_DEPTH, job.stock)
-                filling = replace(job, mix={"put": 1}, depth=depth, stock=0, most_new=job.stock)
+                depth = min(_fill_depth(point), job.stock)
+                filling = replace(job, mix={"put": 1}, depth=depth, stock=0, most_new=job.stock, retries=FILL_RETRIES)
                 writes = self.one_for_each_client(point, on_generator.untimed(filling))
                 fault = partial(on_generator.shortfall, job.stock)
                 self.hosts.fill(Fill("writing objects to read", "write objects to read", writes, output.parse, fault))
-        self._stock = _stock_of(point) if set(job.mix) <= set(READS) else None
+        self._stock = _stock_of(point, self.room) if set(job.mix) <= set(READS) else None
         return self.one_for_each_client(point, asdict(job))
 
     def would_be_lost(self, point: Point) -> bool:
-        return self._stock not in (None, _stock_of(point))
+        return self._stock not in (None, _stock_of(point, self.room))
 
     def recheck(self) -> None:
         self._is_shaken = True
@@ -121,11 +141,20 @@ class Buckets(DataSet):
         self._may_exist = False
 
     def _make(self, point: Point) -> None:
-        count, first = point.options.get("buckets", 1), self.hosts.names[0]
+        (count, shards), first = _layout(point, self.room), self.hosts.names[0]
         about = f"By hand: make {count} empty buckets, named by `bucket_prefix` of clients.json and a number from 0."
+        if shards > bucket_layout.DEFAULT_SHARDS:
+            about += f" Give each {shards} index shards with `radosgw-admin bucket reshard`."
         arguments = {"pool": point.pool, "count": count}
         script = Script("make buckets", about, {first: []})
         self.hosts.do(Chore("making buckets", "cephra_s3.make_buckets", arguments, {first: []}, script))
+
+    def _shard(self, point: Point) -> None:
+        """Give the empty buckets more index shards than RGW's default, if the point needs them."""
+        count, shards = _layout(point, self.room)
+        if shards > bucket_layout.DEFAULT_SHARDS:
+            arguments = {"count": count, "shards": shards}
+            self.hosts.do(Chore("sharding buckets", "cephra_rgw.shard_buckets", arguments, {}, role="admin"))
 
 
 def _mix(point: Point) -> dict[str, int]:
@@ -140,19 +169,50 @@ def _needs_stock(point: Point) -> bool:
     return point.mode == "delete" or any(name in READS for name in _mix(point))
 
 
-def _stock_of(point: Point) -> tuple[object, ...]:
-    shape = [point.options.get(key) for key in ("buckets", "part_size", "compressible")]
-    return point.pool, point.clients, _sizes(point), _needs_stock(point), *shape
+def _stock_of(point: Point, room: Room) -> tuple[object, ...]:
+    shape = [point.options.get(key) for key in ("part_size", "compressible")]
+    return point.pool, point.clients, _sizes(point), _needs_stock(point), _layout(point, room), *shape
+
+
+def _fill_depth(point: Point) -> int:
+    """Return how many connections each client writes its objects with. The gateways are known to take the point's."""
+    return min(max(point.queue_depth, FILL_CONNECTIONS // point.clients), FILL_DEPTH)
+
+
+def _stock(point: Point, room: Room) -> int:
+    """Return how many objects each client has before the point."""
+    if not _needs_stock(point):
+        return 0
+    return max(room.objects_size // point.clients // max(point.block_size, SMALLEST), 1)
+
+
+def _most_new(point: Point, room: Room) -> int:
+    """Return how many objects each client has room to add."""
+    return max(room.most_writes(point) - _stock(point, room), 1)
+
+
+def _layout(point: Point, room: Room) -> BucketLayout:
+    """Lay the buckets out for the objects that the point begins with, and all that it has time and room to add."""
+    mix = _mix(point)
+    growing_share = max(mix.get("put", 0) - mix.get("delete", 0), 0) / sum(mix.values())
+    rate = MOST_REQUESTS_PER_S
+    # The steps of a search differ in their rate, and must all meet the same buckets.
+    if point.rate_iops and not point.latency_limit:
+        rate = min(rate, point.rate_iops)
+    added = min(int(growing_share * rate * point.seconds), _most_new(point, room))
+    objects = point.clients * (_stock(point, room) + added)
+    if room.is_own_s3:
+        return bucket_layout.for_own_gateways(objects, point.options.get("buckets"))
+    return bucket_layout.for_foreign_endpoint(objects, point.options.get("buckets"))
 
 
 def _job(point: Point, room: Room) -> Job:
-    options, each = point.options, max(room.objects_size // point.clients // max(point.block_size, SMALLEST), 1)
-    stock = each if _needs_stock(point) else 0
+    options = point.options
     return replace(
         on_generator.job("s3", point, _mix(point)),
-        stock=stock,
-        most_new=max(room.most_writes(point) - stock, 1),
-        buckets=options.get("buckets", 1),
+        stock=_stock(point, room),
+        most_new=_most_new(point, room),
+        buckets=_layout(point, room).buckets,
         sizes=_sizes(point),
         range=options.get("range"),
         part_size=options.get("part_size"),

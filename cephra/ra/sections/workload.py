@@ -113,7 +113,8 @@ class Workload(Section):
     part_size: Size | None = None
     """For `s3`: larger objects are uploaded in parts of this size, one after another."""
     buckets: Annotated[Count, Field(le=100_000)] | None = None
-    """For `s3`: over how many buckets each client spreads its objects. By default, one."""
+    """For `s3`: over how many buckets each client spreads its objects.
+    By default one, or on an `s3_endpoint` one for each million objects."""
     directory: Annotated[Literal["private", "shared"], AnyCase] | None = None
     """For `cephfs`: whether each client has a directory of its own, which is the default, or all use one."""
     beside: Annotated[Several[Name], Field(max_length=8)] | None = None
