@@ -13,6 +13,7 @@ import time
 from collections.abc import Mapping
 
 from cephra.errors import CephraError
+from cephra.tools import lateness
 from cephra.tools.generator.job import READS, Done, Job, Operation, Target
 from cephra.tools.results import Rates, Tally, rounded
 
@@ -60,6 +61,7 @@ class Meter:
         if self._failure:
             raise self._failure
         self._count()
+        self._count_never_issued()
         result = {
             "started": self._started,
             "seconds": ((self._last if self._ran_out else self._until) - self._from) / NS,
@@ -122,6 +124,20 @@ class Meter:
                     parts[done.name].add(ended - due, done.size)
                 if done.first_byte_ns:
                     parts["first_byte"].add(done.first_byte_ns - due)
+            elif self._job.rate and due <= self._until < ended:
+                # Without it, a stall that lasts until the end would not show.
+                parts[f"due {way}"].add(ended - due)
+
+    def _count_never_issued(self) -> None:
+        """At a fixed rate, count how long the operations had waited that were due at the end and not yet issued."""
+        rate, mix = self._job.rate, self._job.mix
+        if not rate or self._ran_out:
+            return
+        waited_ns = int(self._until) - self._began - next(self._turns) * NS // rate
+        for name, weight in mix.items():
+            if weight and waited_ns > 0:
+                tally = self._parts["due read" if name in READS else "due write"]
+                lateness.add_never_issued(tally, waited_ns, rate * weight / sum(mix.values()))
 
     def _print_live(self, seconds: float, measured_s: float) -> None:
         rates = {way: _rates(tally, seconds) for way, tally in self._second.items()}

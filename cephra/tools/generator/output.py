@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from dataclasses import replace
 
 from cephra.tools.generator.job import PROGRAM
 from cephra.tools.results import DIRECTIONS, Client, Direction, Flow, Flows, NoResult, Tally, measured, plausible
@@ -34,11 +35,16 @@ def parse(text: str) -> list[Client]:
         result = json.loads(text.splitlines()[-1])["result"]
         seconds = measured(result["seconds"])
         parts = {name: Tally(**each).flow(seconds) for name, each in result["parts"].items()}
+        due: dict[Direction, Flow] = {}
+        for way in DIRECTIONS:
+            # This tally also has what was due and not done in time, so only its latencies are taken.
+            from_due = parts.pop(f"due {way}", None)
+            if from_due and way in parts:
+                due[way] = replace(from_due, ios=parts[way].ios, size=parts[way].size)
         if not parts:
             statuses = ", ".join(f"{count:,} x {status}" for status, count in result["errors"].items())
             why = statuses or ("it had nothing left to do" if result["ran_out"] else "")
             raise NoResult(f"{PROGRAM} completed nothing after its ramp" + (f": {why}" if why else ""))
-        due: dict[Direction, Flow] = {way: parts.pop(f"due {way}") for way in DIRECTIONS if f"due {way}" in parts}
         client = Client(
             PROGRAM,
             read=parts.pop("read", None),
