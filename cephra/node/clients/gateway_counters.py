@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import socket
 import uuid
 from pathlib import Path
 
+from cephra.node.ceph import json_output
 from cephra.node.ceph.build.gateways import SERVICE
 
 SOCKETS = Path("/var/run/ceph")
@@ -32,6 +32,7 @@ def _requests(path: Path) -> float:
             admin.settimeout(30)
             admin.connect(f"/proc/self/fd/{handle}")
             admin.sendall(b'{"prefix": "perf dump", "logger": "rgw"}\0')
-            return float(json.loads(answer.read(int.from_bytes(answer.read(4), "big")))["rgw"]["req"])
+            length = int.from_bytes(answer.read(4), "big")
+            return float(json_output.parse(answer.read(length).decode())["rgw"]["req"])
     finally:
         os.close(handle)

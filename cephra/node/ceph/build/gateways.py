@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from cephra.drivers.data import DELETION_S
+from cephra.node.ceph import json_output
 from cephra.node.ceph.build import placed, pools
 from cephra.node.ceph.cli import CONF, Ceph
 from cephra.node.outcome import Change
@@ -31,7 +32,9 @@ def admin_command(*words: str) -> list[str]:
 
 
 def admin(*words: str, stdin: str = "", check: bool = True, timeout: float = 600) -> Any:
-    return json.loads(run(admin_command(*words), stdin=stdin, check=check, timeout=timeout).stdout.strip() or "null")
+    return json_output.parse(
+        run(admin_command(*words), stdin=stdin, check=check, timeout=timeout).stdout.strip() or "null"
+    )
 
 
 def compare(ceph: Ceph, plan: GatewayPlan, patience_s: float) -> list[Change]:

@@ -7,6 +7,7 @@ import json
 from collections.abc import Callable, Mapping
 
 from cephra.errors import CephraError
+from cephra.node.ceph import manager
 from cephra.node.ceph.cli import Ceph
 from cephra.node.outcome import Change
 from cephra.tools.command import wait_until
@@ -49,7 +50,7 @@ def compare(ceph: Ceph, name: str, plan: Mapping[str, object], shown: object, ma
 
 
 def await_ready(ceph: Ceph, name: str, pending: Callable[[], str | None], patience_s: float) -> None:
-    if complaint := wait_until(pending, patience_s, follows_progress=True):
+    if complaint := wait_until(manager.watching(ceph, pending), patience_s, follows_progress=True):
         events = [each for own in ceph.get("orch", "ls", f"--service_name={name}") for each in own.get("events", ())]
         errors = "".join(f" cephadm says: {event[:400]}" for event in events[-3:] if "[ERROR]" in event)
         raise CephraError(
@@ -75,5 +76,5 @@ def _stop(ceph: Ceph, name: str) -> None:
 
     if _exists(ceph, name):
         ceph.do("orch", "rm", name)
-        if count := wait_until(left, REMOVAL_S, follows_progress=True):
+        if count := wait_until(manager.watching(ceph, left), REMOVAL_S, follows_progress=True):
             raise CephraError(f"{name} still has {count}, and cephadm removes none. See `ceph log last cephadm`")
