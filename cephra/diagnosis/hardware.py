@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from cephra.diagnosis import bonds
 from cephra.diagnosis.curves import LARGE_BLOCK
 from cephra.plan.survey import Network, Survey
 from cephra.ra.sections.design import Host
@@ -45,14 +46,16 @@ def of_run(run: Shown, plan: StoredPlan, settings: StoredSettings, survey: Surve
         if not network:
             continue
         for host in survey.hosts("all"):
-            own = {link["interface"]: link["bits_per_s"] for link in survey.links(host, _network(network))}
+            own = {link["interface"]: link for link in survey.links(host, _network(network))}
+            stated = sum(link["bits_per_s"] or 0 for link in own.values())
             # A path is as slow as its slower end, so a host's best one tells of the host.
             rates = [
                 p["bits_per_s"] or 0 for p in paths if p["workload"] == name and host in (p["source"], p["target"])
             ]
-            if bits_per_s := max(rates) * len(own) if rates else sum(filter(None, own.values())):
+            bits_per_s = sum(bonds.capacity(link, max(rates)) for link in own.values()) if rates else stated
+            if bits_per_s:
                 links[host, name] = bits_per_s / 8
-            if stated := sum(filter(None, own.values())):
+            if stated:
                 nominal[host, name] = stated / 8
     tests: dict[tuple[str, str, str, int, int, int], list[float]] = {}
     for result in (each for each in run["drives"] if each["valid"] and not (each.get("alone") or each.get("sync"))):

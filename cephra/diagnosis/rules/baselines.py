@@ -162,18 +162,26 @@ FABRIC = Rule(
 )
 
 
+def _has_bond(case: Case, host: str) -> bool:
+    addresses = case.survey.inventory[host]["addresses"] if host in case.survey.inventory else []
+    return any("port_bits_per_s" in link for link in addresses)
+
+
 @FABRIC.in_run
 def _all_at_once(case: Case) -> Iterator[Sign]:
     singly = [path for paths in _paths(case) for path in paths]
     for paths in _paths(case, together=True):
         own = [path for path in singly if paths[0]["workload"].startswith(path["workload"])]
         sends, takes = (_best(own, end, [path["bits_per_s"] or 0 for path in own]) for end in ("from", "to"))
-        slow = [
-            (path, gap)
-            for path in paths
-            if (alone := min(sends.get(path["source"], 0), takes.get(path["target"], 0))) and not is_held_by_cpu(path)
-            if (gap := Gap(path["bits_per_s"] or 0, alone)).value < TOGETHER * alone
-        ]
+        slow = []
+        for path in paths:
+            alone = min(sends.get(path["source"], 0), takes.get(path["target"], 0))
+            # A bond's best path may have had several ports, by the luck of the hash. This one can count on one.
+            if _has_bond(case, path["source"]) or _has_bond(case, path["target"]):
+                alone = min(alone, path.get("link_bits_per_s") or alone)
+            rate = path["bits_per_s"] or 0
+            if rate < TOGETHER * alone and not is_held_by_cpu(path):
+                slow.append((path, Gap(rate, alone)))
         if slow:
             gap = Gap(*(statistics.median(each[side] for _, each in slow) for side in (0, 1)))
             said = (

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from cephra.diagnosis import siblings
 from cephra.diagnosis.case import Case
 from cephra.diagnosis.rule import PRACTICE, Rule, Sign
 from cephra.diagnosis.rules.links import SLOW
 from cephra.diagnosis.siblings import Gap
+from cephra.node.evidence.types import Nic
 from cephra.node.inventory import pcie
 from cephra.ra.units import rate_text
 
@@ -44,11 +45,33 @@ def _drive_trained_low(case: Case) -> Iterator[Sign]:
 def _nic_in_a_narrow_slot(case: Case) -> Iterator[Sign]:
     for point in case.points[-1:]:
         for host, own in point.hosts.items():
-            for name, nic in own.get("nics", {}).items():
-                if "pcie" in nic and (slot := 8 * pcie.bytes_per_s(nic["pcie"])) < nic.get("bits_per_s", 0):
-                    said = f"{name} of {host} runs at {rate_text(nic['bits_per_s'])}, and its link of {nic['pcie']}"
-                    gap = Gap(slot, nic["bits_per_s"])
-                    yield Sign((host,), f"{said} carries {rate_text(slot)}", gap, None, f"link {name}")
+            for ports in _cards(own.get("nics", {})):
+                link = next(iter(ports.values()))["pcie"]
+                carried = 8 * pcie.bytes_per_s(link)
+                needed = sum(nic.get("bits_per_s", 0) for nic in ports.values())
+                if carried >= needed:
+                    continue
+                names = ", ".join(ports)
+                if len(ports) == 1:
+                    said = f"{names} of {host} runs at {rate_text(needed)}, and its link of {link}"
+                else:
+                    said = f"{names} of {host} run at {rate_text(needed)} together, and their one link of {link}"
+                yield Sign((host,), f"{said} carries {rate_text(carried)}", Gap(carried, needed), None, f"link {names}")
+
+
+def _cards(nics: Mapping[str, Nic]) -> list[dict[str, Nic]]:
+    """The ports that work at the same time, grouped by the PCIe link that they share."""
+    cards: dict[str, dict[str, Nic]] = {}
+    counted = set()
+    for name, nic in sorted(nics.items()):
+        card = nic.get("pci_bus", name)
+        physical_port = (card, nic.get("physical_port", name))
+        if "pcie" not in nic or physical_port in counted:
+            continue
+        counted.add(physical_port)
+        # A spare takes the place of another port, so its link needs to carry it alone.
+        cards.setdefault(name if nic.get("standby") else card, {})[name] = nic
+    return list(cards.values())
 
 
 @SLOW.in_run

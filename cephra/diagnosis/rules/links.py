@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from cephra.diagnosis import bonds
 from cephra.diagnosis.case import Case, Observed, added, figure
 from cephra.diagnosis.rule import PRACTICE, Rule, Sign
 from cephra.diagnosis.siblings import Gap
@@ -71,6 +72,15 @@ SLOW = Rule(
 )
 
 
+def _has_a_full_port(point: Observed, host: str, way: str) -> bool:
+    """Whether a port of one of its bonds runs at its speed. Data queues for that port, though the bond has room."""
+    for nic in point.hosts.get(host, {}).get("nics", {}).values():
+        carried = nic.get("tx_bytes_per_s", 0) if way == "from" else nic.get("rx_bytes_per_s", 0)
+        if "bond" in nic and "bits_per_s" in nic and 8 * carried >= FULL_PORT * nic["bits_per_s"]:
+            return True
+    return False
+
+
 @SLOW.in_point
 def _backed_up(case: Case, point: Observed) -> Iterator[Sign]:
     """A slow link slows every path that crosses it, so only the worst host is named."""
@@ -82,7 +92,7 @@ def _backed_up(case: Case, point: Observed) -> Iterator[Sign]:
         said = f"data {way} {host} flows at {throughput(own['sent_bytes_per_s'])}"
         said += f" and waits {latency(_wait_s(own))} to be sent"
         stuck = own["queued_bytes"] / (point.in_flight * (point.result["block_size"] or 4096))
-        if speed and own["sent_bytes_per_s"] > NEAR_ITS_SPEED * speed:
+        if (speed and own["sent_bytes_per_s"] > NEAR_ITS_SPEED * speed) or _has_a_full_port(point, host, way):
             continue  # it does what it is built for, and is a limit
         if others["sent_bytes_per_s"] > own["sent_bytes_per_s"] / 10:
             gap = Gap(_pace(own), _pace(others))
@@ -156,8 +166,8 @@ def _one_port_full(case: Case, point: Observed) -> Iterator[Sign]:
     for host, own in point.hosts.items():
         nics = own.get("nics", {})
         for bond in {nic["bond"] for nic in nics.values() if "bond" in nic}:
-            ports = {name: nic for name, nic in nics.items() if nic.get("bond") == bond and nic.get("bits_per_s")}
             for way in ("rx", "tx"):
+                ports = bonds.sharing_ports(nics, bond, way)
                 carried = figure(ports, f"{way}_bytes_per_s")
                 used = {name: 8 * rate / ports[name]["bits_per_s"] for name, rate in carried.items()}
                 if used and (most := max(used.values())) >= FULL_PORT and (least := min(used.values())) < most / 3:

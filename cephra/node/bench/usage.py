@@ -11,7 +11,7 @@ from cephra.node.bench.power import PowerMeter
 from cephra.node.ceph.counters import ClusterState
 from cephra.node.disks import drives
 from cephra.node.evidence.types import Evidence
-from cephra.node.inventory import host
+from cephra.node.inventory import host, nics
 from cephra.node.inventory.host import read
 
 NET = Path("/sys/class/net")
@@ -43,13 +43,18 @@ class Usage(TypedDict, total=False):
     """Only after a load's last end."""
 
 
+class _LinkState(NamedTuple):
+    carrier_changes: str
+    is_standby: bool
+
+
 class _Reading(NamedTuple):
     time: float
     ticks: int
     idle: int
     drives: Counters
     nics: Counters
-    flaps: dict[str, str]
+    links: dict[str, _LinkState]
 
 
 class Meter:
@@ -59,6 +64,10 @@ class Meter:
             drive["id"]: [path for name in drive["devices"] for path in drives.stat_files(name)] for drive in own
         }
         self._interfaces, self._power = interfaces, PowerMeter()
+        self._watched = {name: NET / name for name in interfaces}
+        # A bond keeps its carrier while any of its ports has one.
+        for name in interfaces:
+            self._watched |= {f"{name} (port {port.name})": port for port in nics.ports(NET / name)}
         self._before = self._counters()
 
     def sample(self) -> Usage:
@@ -77,7 +86,7 @@ class Meter:
             "memory_bytes": memory["MemTotal"] - memory["MemAvailable"],
             "drives": drive_rates,
             "nics": _rates(before.nics, now.nics, seconds),
-            "flapped": [name for name in self._interfaces if now.flaps[name] != before.flaps[name]],
+            "flapped": [name for name in self._watched if _flapped(before.links[name], now.links[name])],
         }
 
     def close(self) -> None:
@@ -96,8 +105,16 @@ class Meter:
                 name: {key: int(read(NET / name / file) or 0) for key, file in NIC_FILES.items()}
                 for name in self._interfaces
             },
-            flaps={name: read(NET / name / "carrier_changes") for name in self._interfaces},
+            links={
+                name: _LinkState(read(path / "carrier_changes"), nics.is_standby(path))
+                for name, path in self._watched.items()
+            },
         )
+
+
+def _flapped(before: _LinkState, now: _LinkState) -> bool:
+    """Whether a link went down or came up. A port that stood by all the while carried nothing, and does not count."""
+    return before != now and not (before.is_standby and now.is_standby)
 
 
 def _drive(paths: list[Path]) -> dict[str, float]:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from cephra.node.evidence.counting import growth, known, ratio
 from cephra.node.evidence.types import Evidence, Nic, Peer
-from cephra.node.inventory import pcie
+from cephra.node.inventory import nics, pcie
 from cephra.node.inventory.host import read
 from cephra.tools.command import run
 
@@ -54,8 +54,7 @@ class NetworkReading:
 def _with_ports(interface: str) -> Iterator[str]:
     """With all that carries it: a VLAN's bond, and that bond's ports."""
     yield interface
-    for lower in (NET / interface).glob("lower_*"):
-        yield from _with_ports(lower.name.removeprefix("lower_"))
+    yield from (lower.name for lower in nics.below(NET / interface))
 
 
 def _counters(interface: str) -> dict[str, float]:
@@ -70,10 +69,15 @@ def _counters(interface: str) -> dict[str, float]:
 
 def _nic(interface: str, grown: dict[str, float], seconds: float) -> Nic:
     entry = NET / interface
+    bond = nics.bond_of(entry)
     found: Nic = known(
         **{key: value / seconds for key, value in grown.items()},
-        bits_per_s=int(speed) * 10**6 if (speed := read(entry / "speed")).isdigit() else None,
-        bond=(entry / "master").resolve().name if (entry / "bonding_slave").exists() else None,
+        bits_per_s=nics.speed(entry),
+        bond=bond.name if bond else None,
+        bond_mode=nics.bond_mode(entry),
+        standby=nics.is_standby(entry) if bond else None,
+        pci_bus=nics.pci_bus(entry),
+        physical_port=read(entry / "phys_port_id"),
         pcie=pcie.link(entry / "device", "current"),
         pcie_at_best=pcie.link(entry / "device", "max"),
     )

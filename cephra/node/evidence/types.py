@@ -54,6 +54,13 @@ class Nic(TypedDict, total=False):
     bits_per_s: int
     bond: str
     """The bond whose port it is."""
+    bond_mode: str
+    standby: bool
+    """Whether that bond sends nothing on it, as on the spare of active-backup."""
+    pci_bus: str
+    """The ports of one card have the same."""
+    physical_port: str
+    """The partitions of one port have the same."""
     pcie: str
     pcie_at_best: str
 

@@ -9,21 +9,16 @@ import shutil
 import socket
 from pathlib import Path
 
+from cephra.node.inventory import nics
+from cephra.node.inventory.sysfs import read as read
 from cephra.node.inventory.types import Link, Machine
 from cephra.tools.command import run
 
 CPUS = Path("/sys/devices/system/cpu")
+NET = Path("/sys/class/net")
 VERSIONED_PROGRAMS = ("ceph", "fio", "iperf3", "podman")
 FLEETING = ("temporary", "deprecated", "dadfailed")
 """IPv6 addresses that no daemon should bind to."""
-
-
-def read(path: Path) -> str:
-    """The text of a file in /sys or /proc, or nothing where the kernel does not offer it."""
-    try:
-        return path.read_text(errors="replace").strip()
-    except OSError:
-        return ""
 
 
 def short_name(hostname: str) -> str:
@@ -74,20 +69,21 @@ def numa_node(device: Path) -> int | None:
 def addresses() -> list[Link]:
     found: list[Link] = []
     for link in json.loads(run(["ip", "-json", "address", "show", "up"]).stdout):
-        entry = Path("/sys/class/net", link.get("ifname", ""))
-        speed = read(entry / "speed")
-        found += [
-            {
+        entry = NET / link.get("ifname", "")
+        for address in link.get("addr_info", []):
+            if "local" not in address or address.get("scope") == "link" or any(map(address.get, FLEETING)):
+                continue
+            described: Link = {
                 "interface": link["ifname"],
                 "address": address["local"],
                 "numa_node": numa_node((entry / "device").resolve()),
                 "mtu": link.get("mtu"),
                 "below": _below(entry),
-                "bits_per_s": int(speed) * 10**6 if speed.isdigit() else None,
+                "bits_per_s": nics.speed(entry),
             }
-            for address in link.get("addr_info", [])
-            if "local" in address and address.get("scope") != "link" and not any(map(address.get, FLEETING))
-        ]
+            if one_port := nics.one_port_speed(entry):
+                described["port_bits_per_s"] = one_port
+            found.append(described)
     return found
 
 

@@ -11,6 +11,7 @@ from cephra.diagnosis.case import Case, Observed, figure, observed
 from cephra.diagnosis.findings import Finding
 from cephra.diagnosis.limits import Peak
 from cephra.diagnosis.time_spent import TimeSpent
+from cephra.plan.roles import in_order
 from cephra.ra.units import some_of
 from cephra.results import iterations
 from cephra.results.record import Run
@@ -142,6 +143,11 @@ def _written_per_byte(point: Observed) -> float | None:
     )
 
 
+def _without_pressure_stalls(points: Sequence[Observed]) -> list[str]:
+    hosts = {host for point in points for host, cpu in point.processors.items() if "memory_pressure" not in cpu}
+    return in_order(hosts)
+
+
 def _lacking(analysis: Analysis, points: Sequence[Observed]) -> Iterator[str]:
     if not points:
         yield "This run has measured no Ceph point."
@@ -149,6 +155,11 @@ def _lacking(analysis: Analysis, points: Sequence[Observed]) -> Iterator[str]:
         yield "This run has no evidence of single OSDs, drives and links. Earlier releases gathered none."
     elif unwatched := [host for host in analysis.rig.osd_hosts if host not in analysis.survey.inventory]:
         yield f"No minion watched the CPU and drives of {some_of(unwatched)}. Name them in existing.hosts."
+    if uncounted := _without_pressure_stalls(points):
+        yield (
+            f"The kernel of {some_of(uncounted)} counts no pressure stalls, so a lack of memory there goes unseen. "
+            "The RHEL family counts them once it is booted with `psi=1`."
+        )
     yield from list(dict.fromkeys(error for point in points for error in point.errors))[:3]
     if points and not analysis.drives:
         yield "There is no baseline of the bare drives, so their ceiling is not known."

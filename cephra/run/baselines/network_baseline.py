@@ -113,12 +113,9 @@ def _result(everything: load.Load, path: NetworkPath, test: Result, ends: list[L
         problems.append(str(error))
     if rate == 0:
         problems.append("nothing arrived")
-    flapped = {
-        f"{host} {link['interface']}" for host, link in zip(hosts, ends, strict=True)
-    } & everything.window.flapped
+    interfaces = {f"{host} {link['interface']}" for host, link in zip(hosts, ends, strict=True)}
+    flapped = {where for where in everything.window.flapped if where.partition(" (port ")[0] in interfaces}
     unwatched = [host for host in checks.unwatched(everything.window) if host in hosts]
-    speeds = [link["bits_per_s"] for link in ends]
-    link = min(filter(None, speeds)) if all(speeds) else None
     result: Result = {
         "kind": "network",
         "name": _name(path),
@@ -132,7 +129,19 @@ def _result(everything: load.Load, path: NetworkPath, test: Result, ends: list[L
         ),
         "use": {host: use for host, use in everything.window.means().items() if host in hosts},
         "bits_per_s": rate,
-        "link_bits_per_s": link,
-        "share_of_link": rate / link if rate and link else None,
+        **against_link(rate, ends),
     }
     return result, both.files()
+
+
+def against_link(rate: float | None, ends: list[Link]) -> Result:
+    """Compare a path's rate with the speed of its slower end.
+
+    Of a bond, two hosts can count on one port only. More is the luck of the hash, and makes no path the better one.
+    """
+    speeds = [link.get("port_bits_per_s") or link["bits_per_s"] for link in ends]
+    speed = min(filter(None, speeds)) if all(speeds) else None
+    share = rate / speed if rate and speed else None
+    if share and any("port_bits_per_s" in link for link in ends):
+        share = min(share, 1)
+    return {"link_bits_per_s": speed, "share_of_link": share}

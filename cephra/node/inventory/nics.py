@@ -1,0 +1,66 @@
+"""What carries a network interface: a VLAN's bond, that bond's ports, and their place on the PCIe bus.
+
+Each function takes an interface's folder in /sys/class/net.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from cephra.node.inventory.sysfs import read
+
+PCI_ADDRESS = re.compile(r"([0-9a-f]{4,}:[0-9a-f]{2}):[0-9a-f]{2}\.[0-7]")
+
+
+def speed(interface: Path) -> int | None:
+    """In bits a second. A bond states the sum of the ports that it sends on."""
+    megabits = read(interface / "speed")
+    return int(megabits) * 10**6 if megabits.isdigit() else None
+
+
+def below(interface: Path) -> Iterator[Path]:
+    """Every interface under this one, at any depth."""
+    for link in sorted(interface.glob("lower_*")):
+        lower = interface.parent / link.name.removeprefix("lower_")
+        yield lower
+        yield from below(lower)
+
+
+def ports(interface: Path) -> list[Path]:
+    """The ports of bonds and the real NICs under this interface. A bridge's ports to its guests are neither."""
+    return [lower for lower in below(interface) if bond_of(lower) or (lower / "device").exists()]
+
+
+def bond_of(port: Path) -> Path | None:
+    return (port / "master").resolve() if (port / "bonding_slave").exists() else None
+
+
+def is_standby(port: Path) -> bool:
+    """Whether its bond sends nothing on it: the spare of active-backup, or a port that LACP has left out."""
+    return read(port / "bonding_slave/state") == "backup"
+
+
+def bond_mode(port: Path) -> str | None:
+    """The mode of this port's bond, such as `802.3ad` or `active-backup`."""
+    bond = bond_of(port)
+    return read(bond / "bonding/mode").partition(" ")[0] if bond else None
+
+
+def one_port_speed(interface: Path) -> int | None:
+    """The speed of the slowest port, if this interface spreads its traffic over several ports of a bond.
+
+    The host and the switch each choose a port by a hash, so all that two hosts exchange may take the same one.
+    """
+    working = [port for port in below(interface) if bond_of(port) and not is_standby(port)]
+    slowest = min(filter(None, map(speed, working)), default=None)
+    if slowest and slowest < (speed(interface) or 0):
+        return slowest
+    return None
+
+
+def pci_bus(port: Path) -> str | None:
+    """Like `0000:3b`. The ports of one card have the same, and share its PCIe link."""
+    address = PCI_ADDRESS.fullmatch((port / "device").resolve().name)
+    return address[1] if address else None
