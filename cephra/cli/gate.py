@@ -75,10 +75,13 @@ def trend(
       cephra trend
       cephra trend --label job=nightly --last 30 --html trend.html
     """
+    from cephra.report.model import nights
     from cephra.report.model import trend as trends
     from cephra.report.text import trend_text
+    from cephra.results import changes
 
-    found = trends.of(trends.chosen(Workspace.find().runs, ra, labels or [], last), min_effect / 100)
+    changes.require_effect(min_effect / 100)
+    found = trends.of(nights.read(Workspace.find().runs, ra, labels or [], last), min_effect / 100)
     if html:
         from cephra.report.html import several
 

@@ -16,6 +16,7 @@ from cephra.plan.build import build
 from cephra.ra import amounts, keys, reading
 from cephra.ra.catalog import Catalog
 from cephra.ra.resolve import Resolved
+from cephra.ra.sections.limits import MOST_HOSTS
 from cephra.results import record
 from cephra.workspace import Workspace
 
@@ -93,6 +94,10 @@ def size(
     protected = measured.target or measured.pool
     rules = rules if survive is None else protecting.surviving(survive, protected, rules)
     found = count.size(measured, rules, demands, apart)
+    if found["nodes"] > MOST_HOSTS:
+        deciding = found["decided_by"] or ""
+        option = f"--{deciding.replace('_', '-')}" if deciding in demands else "cephra.sizing"
+        raise CephraError(f"{option}: that takes {found['nodes']:,} hosts; the limit is {MOST_HOSTS:,}")
     found["conversion"] = conversion
     found["warnings"] += protecting.pause(protected, rules) if survive else []
     typer.echo(json.dumps(found, indent=1) if as_json else "\n".join(text.lines(found)))

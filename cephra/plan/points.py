@@ -14,6 +14,7 @@ from cephra.errors import CephraError
 from cephra.plan.loads import together
 from cephra.ra import keys
 from cephra.ra.schema import Settings
+from cephra.ra.sections.limits import MOST_MEASUREMENTS
 from cephra.ra.sections.method import Benchmark
 from cephra.ra.sections.workload import Workload
 
@@ -30,13 +31,24 @@ LONGEST_SYNC_S = 10
 def expand(settings: Settings) -> list[Point]:
     """Workloads in their written order; within one, block size varies slowest and queue depth fastest."""
     plan = settings.benchmark
-    count = sum(math.prod(map(len, _sweeps(plan, workload))) for workload in plan.workloads.values())
+    count = sum(_count(plan, workload) for workload in plan.workloads.values())
     if count > MAX_POINTS:
         raise CephraError(f"cephra.benchmark.workloads: {count:,} points; the limit is {MAX_POINTS:,}")
+    if count * plan.iterations > MOST_MEASUREMENTS:
+        raise CephraError(
+            f"cephra.benchmark.iterations: {count:,} points, {plan.iterations} times each, are "
+            f"{count * plan.iterations:,} measurements; the limit is {MOST_MEASUREMENTS:,}"
+        )
     for name in (name for name in plan.only or () if name not in plan.workloads):
         raise CephraError(f"cephra.benchmark.only: no workload {name}; {keys.suggestion(name, plan.workloads)}")
     alone = {name: list(_points(settings, name)) for name in plan.workloads}
     return [together.joined(point, plan.workloads[name].beside or (), alone) for name in alone for point in alone[name]]
+
+
+def _count(plan: Benchmark, workload: Workload) -> int:
+    """How many points the workload's sweeps make."""
+    profiles = workload.failure.mclock_profile if workload.failure else None
+    return math.prod(map(len, _sweeps(plan, workload))) * len(profiles or [None])
 
 
 def _sweeps(plan: Benchmark, workload: Workload) -> tuple[list[int], list[int], list[int]]:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from cephra.errors import CephraError
 from cephra.node.inventory.types import Drive
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
+from cephra.ra.sections.limits import MOST_OSDS
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,12 @@ def assumed(settings: Settings) -> Shape:
     elif paths and not any(wildcard in path for path in paths for wildcard in "*?["):
         drives = (len(paths),) * hosts
     drives = tuple(min(each, settings.layout.drives_per_host or each) for each in drives)
+    osds = sum(drives) * settings.layout.osds_per_drive
+    if osds > MOST_OSDS:
+        raise CephraError(
+            f"cephra.hardware: osd_hosts, drives_per_host and layout.osds_per_drive make {osds:,} OSDs; "
+            f"the limit is {MOST_OSDS:,}"
+        )
     return Shape(
         mon_hosts=count(settings.roles.mon, paper.mon_hosts),
         client_hosts=count(settings.roles.client, paper.client_hosts),

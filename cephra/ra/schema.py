@@ -13,6 +13,7 @@ from cephra.ra.sections.acceptance import Accept, Threshold
 from cephra.ra.sections.design import About, Ceph, DataSheet, Erasure, Hardware, Layout, OwnHardware, Pool, System
 from cephra.ra.sections.experiment import Experiment
 from cephra.ra.sections.fields import Name, OptionName, Section, Several, Text
+from cephra.ra.sections.limits import MOST_HOSTS, MOST_NAMED
 from cephra.ra.sections.method import Baseline, Benchmark, Published
 from cephra.ra.sections.planning import Sizing
 from cephra.ra.sections.servers import Grafana, InfluxDB, Server
@@ -79,7 +80,7 @@ class Settings(Section):
     """How a run is labelled, and how it meets trouble."""
     report: Report = Report()
     """What the report says of itself."""
-    acceptance: list[Threshold] = []
+    acceptance: Annotated[list[Threshold], Field(max_length=MOST_NAMED)] = []
     """Thresholds that a run must meet. Each holds for every point that fits its keys, by the mean of its iterations."""
     accept: Accept = Accept()
     """The test of a new cluster, orch.accept."""
@@ -98,7 +99,7 @@ class Settings(Section):
     """The system's tuning, for every host."""
     ceph: Ceph = Ceph()
     """Ceph's tuning."""
-    pools: Annotated[dict[Name, Pool], Field(min_length=1)]
+    pools: Annotated[dict[Name, Pool], Field(min_length=1, max_length=MOST_NAMED)]
     """By name. A workload uses the first, unless it names another."""
     s3: Gateways = Gateways()
     """The gateways that serve the `s3` workloads."""
@@ -112,7 +113,7 @@ class Settings(Section):
     """The paper's rows, by workload. Baselines go under `drives.<test>` and `network`."""
     sizing: Sizing = Field(Sizing(), exclude=True)
     """What `cephra size` goes by. It changes no measurement, so a run does not record it."""
-    experiments: dict[Name, Experiment] = {}
+    experiments: Annotated[dict[Name, Experiment], Field(max_length=MOST_NAMED)] = {}
     """By name, those that orch.experiment can run. cephra ships the papers' own."""
     experiment: Name | None = None
     """The one to run: its name, or the experiment itself."""
@@ -141,6 +142,13 @@ class Settings(Section):
     def drive_selector(self) -> DriveSelector:
         """Empty, and so selecting nothing, where no drive may be written."""
         return {} if self.is_existing and "drive_baseline" not in self.existing.allow else self.drives.selector()
+
+    @model_validator(mode="after")
+    def _roles_within_limit(self) -> Settings:
+        for role, target in self.roles:
+            if isinstance(target, list) and len(target) > MOST_HOSTS:
+                raise ValueError(f"roles.{role}: lists {len(target):,} hosts; the limit is {MOST_HOSTS:,}")
+        return self
 
     @model_validator(mode="after")
     def _pools_exist(self) -> Settings:

@@ -26,7 +26,7 @@ def latency(seconds: float | None) -> str:
 
 
 def interval(mean: float, ci95: float | None) -> str:
-    return "" if ci95 is None else f"±{ci95 / mean:.1%}"
+    return "" if ci95 is None or mean == 0 else f"±{ci95 / mean:.1%}"
 
 
 def value(key: str, figure: float) -> str:

@@ -368,6 +368,8 @@ class Experiment(Design):
     """An experiment with its verdict."""
 
     ranking: list[Rank]
+    unranked: dict[str, str]
+    """For each variant that did no I/O or lacks a figure, where that was."""
     pairs: list[Change]
     comparisons: list[PointChange]
     differs: bool

@@ -8,8 +8,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from cephra.drivers.point import READING
-from cephra.results.types import NoIo, Result
-from cephra.tools.results import DIRECTIONS, by_direction
+from cephra.results.types import NoIo, Result, Test
+from cephra.tools.results import by_direction
+
+SURE_OF_A_TURN = 10
+"""If a direction should get so many I/Os, the chance that it gets none is below one in 20,000."""
 
 
 def marked(result: Result) -> Result:
@@ -33,24 +36,32 @@ def find_fault(result: Result) -> tuple[NoIo, str] | None:
     for direction, rates in measured.items():
         if rates["iops"] == 0:
             return "zero", f"it completed no {direction}s (0 IOPS)"
-    for expected in _expected_directions(result):
-        if expected not in measured:
-            return "missing", f"it has no figures for its {expected}s"
+    for direction, share in expected_directions(result).items():
+        if direction not in measured and not _may_be_chance(result, share):
+            return "missing", f"it has no figures for its {direction}s"
     if not measured and ("read" in result or "write" in result):
         return "missing", "it has no figures for reads or writes"
     return None
 
 
-def _expected_directions(result: Result) -> list[str]:
-    """The directions that the result's mode calls for, as far as the mode tells."""
-    if result.get("read_percent") is not None:
-        return list(DIRECTIONS)
-    operations = result.get("options", {}).get("mix", {})
+def expected_directions(test: Test) -> dict[str, float]:
+    """The directions that a test's mode calls for, as far as the mode tells. Each has its share of the I/Os."""
+    read_percent = test.get("read_percent")
+    operations = test.get("options", {}).get("mix")
     if operations:
-        return sorted({"read" if operation in READING else "write" for operation in operations})
-    if result.get("mode") in READING:
-        return ["read"]
-    return []
+        read_percent = sum(percent for operation, percent in operations.items() if operation in READING)
+    elif read_percent is None and test.get("mode") in READING:
+        read_percent = 100
+    if read_percent is None:
+        return {}
+    shares = {"read": read_percent / 100, "write": 1 - read_percent / 100}
+    return {direction: share for direction, share in shares.items() if share > 0}
+
+
+def _may_be_chance(result: Result, share: float) -> bool:
+    """Whether a mix did so few I/Os that a direction with this share need not have had a turn."""
+    ios = sum(rates.get("ios", 0) for rates in by_direction(result).values())
+    return share < 1 and 0 < ios * share < SURE_OF_A_TURN
 
 
 def among(results: Iterable[Result]) -> list[Result]:

@@ -7,6 +7,7 @@ import math
 import statistics
 from collections.abc import Mapping, Sequence
 
+from cephra.results import no_io
 from cephra.results.folder import Change, Design, Experiment, PointChange, Rank
 from cephra.results.types import Compared, Result
 from cephra.tools.results import both_ways, by_direction
@@ -23,52 +24,110 @@ Series = Mapping[tuple[int, int], float]
 
 
 def figure(point: Result, key: Compared) -> float | None:
-    """Of reads and writes together: IOPS add up, mean latency goes by I/Os, and a percentile is the worse one."""
-    values = [flow[key] for flow in by_direction(point).values()]
-    if not values or not all(values):
+    """Of reads and writes together: IOPS add up, mean latency goes by I/Os, and a percentile is the worse one.
+
+    None if a direction lacks the figure. IOPS can be zero, so do not test the answer for truth.
+    """
+    values = [flow.get(key) for flow in by_direction(point).values()]
+    known = [value for value in values if value is not None]
+    if not values or len(known) < len(values) or point.get("no_io") == "missing":
         return None
-    known = list(filter(None, values))
-    if key == "lat_mean_s":
-        return both_ways(point)[key]
-    return float(sum(known) if key == "iops" else max(known))
+    if key == "iops":
+        return float(sum(known))
+    if no_io.is_zero(point) or min(known) == 0:
+        return None
+    return both_ways(point)[key] if key == "lat_mean_s" else float(max(known))
 
 
 def judge(design: Design, points: Sequence[Result]) -> Experiment:
-    """`design` is the plan's `experiment`. Returns it with `ranking`, `pairs`, `comparisons` and `differs`."""
+    """`design` is the plan's `experiment`. Returns it with its verdict.
+
+    A variant is not ranked if one of its results did no I/O or lacks the figure. Its other rounds would flatter it.
+    """
     names, rank_by = list(design["variants"]), design["rank_by"]
     keys = dict.fromkeys((rank_by, *FIGURES))
+    points = [no_io.marked(point) for point in points]
     series: dict[tuple[str, str, Compared], dict[tuple[int, int], float]] = {}
-    for point, key in itertools.product((point for point in points if point["valid"]), keys):
-        if value := figure(point, key):
-            test = point["name"].removeprefix(f"{point['variant']}/")
-            series.setdefault((point["variant"], test, key), {})[point["build"], point["iteration"]] = math.log(value)
-    measured = {(test, key) for _, test, key in series}
+    gaps: dict[tuple[str, str, Compared], list[Result]] = {}
+    for point, key in itertools.product(points, keys):
+        if not point["valid"] and "no_io" not in point:
+            continue
+        case = point["variant"], point["name"].removeprefix(f"{point['variant']}/"), key
+        value = figure(point, key)
+        if point["valid"] and value is not None:
+            series.setdefault(case, {})[point["build"], point["iteration"]] = math.log(value)
+        else:
+            gaps.setdefault(case, []).append(point)
+    # A figure that no variant has is one that the tool does not give. But every tool gives IOPS.
+    measured = {(test, key) for _, test, key in series} | {(test, key) for _, test, key in gaps if key == "iops"}
     cases = [case for case in itertools.product(design["tests"], keys) if case in measured]
-
     ranked = [test for test, key in cases if key == rank_by]
+
+    faulty = {}
+    for name in names:
+        lacking = [point for test in ranked for point in gaps.get((name, test, rank_by), ())]
+        faulty[name] = no_io.among(point for point in points if point.get("variant") == name) or lacking
     scores = {name: _overall([series.get((name, test, rank_by), {}) for test in ranked]) for name in names}
     level = LEVEL / 2 / math.comb(len(names), 2)
-    pairs = [_change(design, a, b, scores[a], scores[b], rank_by, level) for a, b in itertools.combinations(names, 2)]
+    pairs = []
+    for a, b in itertools.combinations(names, 2):
+        if faulty[a] or faulty[b]:
+            pairs.append(_with_gaps(a, b, faulty[a], faulty[b], is_measured=bool(scores[b if faulty[a] else a])))
+        else:
+            pairs.append(_change(design, a, b, scores[a], scores[b], rank_by, level))
+
     first, level = names[0], LEVEL / 2 / max(len(cases) * (len(names) - 1), 1)
-    comparisons: list[PointChange] = [
-        {
-            "variant": name,
-            "against": first,
-            "test": test,
-            "figure": key,
-            **_change(design, first, name, both[0], both[1], key, level),
-        }
-        for (test, key), name in itertools.product(cases, names[1:])
-        if all(both := [series.get((each, test, key), {}) for each in (first, name)])
-    ]
+    comparisons: list[PointChange] = []
+    for (test, key), name in itertools.product(cases, names[1:]):
+        before, after = series.get((first, test, key), {}), series.get((name, test, key), {})
+        gaps_before, gaps_after = gaps.get((first, test, key), []), gaps.get((name, test, key), [])
+        if gaps_before or gaps_after:
+            change = _with_gaps(first, name, gaps_before, gaps_after, bool(after if gaps_before else before))
+        elif before and after:
+            change = _change(design, first, name, before, after, key, level)
+        else:
+            continue
+        comparisons.append({**change, "test": test, "figure": key})
     differs = any(each["verdict"] in SHOWN for each in (*pairs, *comparisons))
     return {
         **design,
-        "ranking": _ranks(scores, pairs, rank_by),
+        "ranking": _ranks({name: scores[name] for name in names if not faulty[name]}, pairs, rank_by),
+        "unranked": {name: _why_unranked(results[0], rank_by) for name, results in faulty.items() if results},
         "pairs": pairs,
         "comparisons": comparisons,
         "differs": differs,
     }
+
+
+def _why_unranked(result: Result, key: Compared) -> str:
+    problem = result["problems"][0] if "no_io" in result else f"it has no {key}"
+    return f"{result['name']}, round {result['iteration']}: {problem}"
+
+
+def _unknown(a: str, b: str) -> Change:
+    return {
+        "variant": b,
+        "against": a,
+        "before": None,
+        "after": None,
+        "change": None,
+        "low": None,
+        "high": None,
+        "verdict": "unknown",
+    }
+
+
+def _with_gaps(a: str, b: str, gaps_of_a: list[Result], gaps_of_b: list[Result], is_measured: bool) -> Change:
+    """How `b` differs from `a` where results lack their figure. `is_measured` is about the variant without gaps.
+
+    A variant that did no I/O loses to one that was measured without a gap. Nothing else can be said.
+    """
+    found = _unknown(a, b)
+    if is_measured and not gaps_of_a and any(map(no_io.is_zero, gaps_of_b)):
+        found["verdict"] = "worse"
+    elif is_measured and not gaps_of_b and any(map(no_io.is_zero, gaps_of_a)):
+        found["verdict"] = "better"
+    return found
 
 
 def _overall(tests: Sequence[Series]) -> Series:
@@ -92,16 +151,7 @@ def _change(design: Design, a: str, b: str, before: Series, after: Series, key: 
     from scipy.special import stdtrit  # a third of a second, which most commands need not spend
 
     together = any(a in group and b in group for group in design["groups"])
-    found: Change = {
-        "variant": b,
-        "against": a,
-        "before": None,
-        "after": None,
-        "change": None,
-        "low": None,
-        "high": None,
-        "verdict": "unknown",
-    }
+    found = _unknown(a, b)
     if together:
         before, after = ({k: series[k] for k in before.keys() & after.keys()} for series in (before, after))
     if not before or not after:

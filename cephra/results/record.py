@@ -147,7 +147,8 @@ class Run:
         """For a complete run of the first release, which did not count its results."""
         if not {"benchmark", "experiment"} & {*head.get("stages", ())}:
             return []
-        plan, found = self.plan(), {(each["name"], each.get("iteration", 1)) for each in results if each["valid"]}
+        plan = self.plan()
+        found = {(each["name"], each.get("iteration", 1)) for each in results if each["valid"] or "no_io" in each}
         found |= {(each["name"], each["iteration"]) for each in head.get("spared", ())}
         names = [point["name"] for point in plan.get("points", ()) if not point.get("latency_limit")]
         return [name for name in names for n in range(plan.get("iterations", 1)) if (name, n + 1) not in found]

@@ -16,6 +16,7 @@ from cephra.ra.sections.acceptance import Threshold
 from cephra.report.html import several
 from cephra.report.model import compare, gate, trend
 from cephra.report.model.analysis import Analysis
+from cephra.report.model.nights import read as read_nights
 from cephra.report.text import gate_text, trend_text
 from cephra.results import changes, record, shifts
 
@@ -126,7 +127,7 @@ def test_previous_and_labels_name_complete_runs_of_one_kind(nights, tmp_path):
 
 
 def test_a_trend_marks_the_night_of_the_change_and_what_differed(nights):
-    found = trend.of(trend.chosen(nights[0].folder.parent, None, [], 60), 0.03)
+    found = trend.of(read_nights(nights[0].folder.parent, None, [], 60), 0.03)
     marked = [(each["workload"], each["figure"], s["run"]) for each in found["series"] for s in each["shifts"]]
     assert marked == [("4k-random-read", figure, nights[5].id) for figure in ("iops", "lat_p99_s")]
     assert "run.labels.firmware: old to new" in "\n".join(trend_text.lines(found))

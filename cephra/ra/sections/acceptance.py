@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
-from cephra.ra.sections.fields import AnyCase, Count, Name, Section, Share, Size, Text, Time
+from cephra.ra.sections.fields import Amount, AnyCase, Count, Name, Section, Share, Size, Text, Time
 
 SELECTORS = ("workload", "block_size", "clients", "queue_depth")
 
@@ -26,7 +26,7 @@ class Threshold(Section):
     best: bool = False
     """Holds only for the fastest of those points in each workload."""
 
-    min_iops: Annotated[float, Field(gt=0)] | None = None
+    min_iops: Amount | None = None
     """Of reads and writes together."""
     min_bytes_per_s: Size | None = None
     """Of reads and writes together."""

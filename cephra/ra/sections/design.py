@@ -7,8 +7,11 @@ from typing import Annotated, Literal
 from pydantic import Field, model_validator
 
 from cephra.ra.sections.fields import (
+    Amount,
     AnyCase,
     Count,
+    DriveCount,
+    HostCount,
     KernelArgument,
     Name,
     OptionName,
@@ -39,9 +42,9 @@ class About(Section):
 class DataSheet(Section):
     """One drive's rating: IOPS for random 4 KiB, and throughput for large sequential blocks."""
 
-    read_iops: Annotated[float, Field(gt=0)] | None = None
+    read_iops: Amount | None = None
     """For random reads of 4 KiB."""
-    write_iops: Annotated[float, Field(gt=0)] | None = None
+    write_iops: Amount | None = None
     """For random writes of 4 KiB."""
     read_bytes_per_s: Size | None = None
     """For large sequential reads."""
@@ -108,13 +111,13 @@ class Host(Section):
 class Hardware(Host):
     """What the paper used."""
 
-    osd_hosts: Count
+    osd_hosts: HostCount
     """How many hosts hold OSDs."""
-    drives_per_host: Count
+    drives_per_host: DriveCount
     """The drives for OSDs in each."""
-    mon_hosts: Count
+    mon_hosts: HostCount
     """How many monitors there are."""
-    client_hosts: Count
+    client_hosts: HostCount
     """How many hosts make the load."""
     colocated: bool = False
     """Whether monitors and load run on the OSD hosts."""
@@ -123,21 +126,21 @@ class Hardware(Host):
 class OwnHardware(Host):
     """What the site has. A plan that no host was surveyed for takes the rest from the paper."""
 
-    osd_hosts: Count | None = None
+    osd_hosts: HostCount | None = None
     """How many hosts hold OSDs."""
-    drives_per_host: Count | None = None
+    drives_per_host: DriveCount | None = None
     """The drives for OSDs in each."""
-    mon_hosts: Count | None = None
+    mon_hosts: HostCount | None = None
     """How many monitors there are."""
-    client_hosts: Count | None = None
+    client_hosts: HostCount | None = None
     """How many hosts make the load."""
     colocated: bool | None = None
     """Whether monitors and load run on the OSD hosts."""
-    rack_units: Annotated[float, Field(gt=0)] | None = None
+    rack_units: Amount | None = None
     """Of one OSD host, for the report's efficiency."""
-    watts: Annotated[float, Field(gt=0)] | None = None
+    watts: Amount | None = None
     """What one OSD host draws under load. A host's own power meter comes first."""
-    cost: Annotated[float, Field(gt=0)] | None = None
+    cost: Amount | None = None
     """Of one OSD host with its drives."""
     currency: Annotated[Text, Field(max_length=12)] | None = None
     """Of `cost`, like EUR."""
@@ -154,7 +157,7 @@ class Layout(Section):
     """Binds each OSD to the NUMA node and the address next to its drive, and to ports of its own."""
     encrypted: bool = False
     """Puts each OSD on dm-crypt. Not with `raw`."""
-    drives_per_host: Count | None = None
+    drives_per_host: DriveCount | None = None
     """Makes OSDs on only so many of each host's selected drives, and leaves the others blank."""
 
 

@@ -9,6 +9,7 @@ from typing import Annotated, TypeVar
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag
 
 from cephra.ra import units
+from cephra.ra.sections import limits
 
 T = TypeVar("T")
 CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029]")
@@ -72,10 +73,19 @@ Time = Annotated[float, BeforeValidator(units.parse_time), Field(ge=0, le=30 * 8
 Ramp = Annotated[Time, AfterValidator(_whole)]
 Runtime = Annotated[Ramp, Field(ge=1)]
 Rate = Annotated[int, BeforeValidator(units.parse_rate), Field(gt=0)]
-Whole = Annotated[int, BeforeValidator(_no_boolean), Field(ge=0)]
-Count = Annotated[int, BeforeValidator(_no_boolean), Field(ge=1, le=2**20)]
+Whole = Annotated[int, BeforeValidator(_no_boolean), Field(ge=0, le=limits.MOST_COUNT)]
+Count = Annotated[int, BeforeValidator(_no_boolean), Field(ge=1, le=limits.MOST_COUNT)]
+HostCount = Annotated[int, BeforeValidator(_no_boolean), Field(ge=1, le=limits.MOST_HOSTS)]
+SpareHosts = Annotated[int, BeforeValidator(_no_boolean), Field(ge=0, le=limits.MOST_HOSTS)]
+DriveCount = Annotated[int, BeforeValidator(_no_boolean), Field(ge=1, le=limits.MOST_DRIVES_PER_HOST)]
+ClientCount = Annotated[int, BeforeValidator(_no_boolean), Field(ge=1, le=limits.MOST_CLIENTS)]
+QueueDepth = Annotated[int, BeforeValidator(_no_boolean), Field(ge=1, le=limits.MOST_QUEUE_DEPTH)]
+JobCount = Annotated[int, BeforeValidator(_no_boolean), Field(ge=1, le=limits.MOST_JOBS)]
+FileCount = Annotated[int, BeforeValidator(_no_boolean), Field(ge=1, le=10**10)]
+Amount = Annotated[float, BeforeValidator(_no_boolean), Field(ge=0.001, le=10**15)]
+"""A positive figure, such as IOPS or watts. Its bounds keep every quotient of two of them finite."""
 Percent = Annotated[float, BeforeValidator(_percent), Field(gt=0, lt=100)]
-Share = Annotated[float, BeforeValidator(_percent), Field(gt=0)]
+Share = Annotated[float, BeforeValidator(_percent), Field(gt=0, le=10**9)]
 """In percent, and may pass 100."""
 Text = Annotated[str, AfterValidator(_one_line), Field(min_length=1)]
 Value = Annotated[str, BeforeValidator(_one_line), Field(json_schema_extra={"format": "scalar"})]
@@ -107,9 +117,14 @@ KernelOption = Annotated[
         )
     ),
 ]
-Sweep = Annotated[list[T], BeforeValidator(_listed), Field(min_length=1), AfterValidator(_distinct)]
+Sweep = Annotated[
+    list[T],
+    BeforeValidator(_listed),
+    Field(min_length=1, max_length=limits.MOST_SWEPT_VALUES),
+    AfterValidator(_distinct),
+]
 """One value, or a list of values that are each tested."""
-Several = Annotated[list[T], BeforeValidator(_listed)]
+Several = Annotated[list[T], BeforeValidator(_listed), Field(max_length=limits.MOST_LISTED)]
 OneOrSweep = Annotated[
     Annotated[T, Tag("one")] | Annotated[Sweep[T], Tag("sweep")],
     Discriminator(lambda value: "sweep" if isinstance(value, list) else "one"),

@@ -7,11 +7,17 @@ from typing import Annotated, Literal
 from pydantic import Field, model_validator
 
 from cephra.ra.sections.fields import (
+    Amount,
     AnyCase,
+    ClientCount,
     Count,
+    FileCount,
+    HostCount,
+    JobCount,
     Name,
     OneOrSweep,
     Percent,
+    QueueDepth,
     Ramp,
     Rate,
     Runtime,
@@ -19,9 +25,9 @@ from cephra.ra.sections.fields import (
     Several,
     Size,
     Time,
-    Whole,
     WholePercent,
 )
+from cephra.ra.sections.limits import MOST_NAMED
 from cephra.ra.sections.studies import UntilSteady
 from cephra.ra.sections.workload import Workload
 
@@ -31,9 +37,9 @@ class DriveTest(Section):
     """fio's mode."""
     block_size: OneOrSweep[Annotated[Size, Field(multiple_of=512)]]
     """Of each I/O. A list is swept."""
-    jobs: OneOrSweep[Count] = 1
+    jobs: OneOrSweep[JobCount] = 1
     """fio jobs on each drive. A list is swept."""
-    queue_depth: OneOrSweep[Count]
+    queue_depth: OneOrSweep[QueueDepth]
     """Of each job. A list is swept."""
 
 
@@ -50,7 +56,7 @@ class DriveBaseline(Section):
     """Also tests each drive while the others of its host rest."""
     sync_write: bool = True
     """Adds a synchronous 4 KiB write at depth 1 to the `tests`, which shows a drive without power-loss protection."""
-    tests: dict[Name, DriveTest] = {}
+    tests: Annotated[dict[Name, DriveTest], Field(max_length=MOST_NAMED)] = {}
     """By name. Each runs on every blank drive."""
 
 
@@ -61,7 +67,7 @@ class NetworkBaseline(Section):
     """Of each path, in each direction."""
     streams: Annotated[Count, Field(le=128)]
     """Parallel TCP connections on each path."""
-    partners: Count | None = None
+    partners: HostCount | None = None
     """Measures each host against only so many others, which takes the same time for any number. By default, all."""
     together: bool = True
     """Also has all hosts send and receive at once. A switch's uplink or a bond fails only then."""
@@ -81,7 +87,7 @@ NEEDED = {"object-map": "exclusive-lock", "fast-diff": "object-map"}
 
 
 class Images(Section):
-    count: Count | None = None
+    count: ClientCount | None = None
     """By default, as many as the largest RBD point has clients, with those beside it."""
     size: Annotated[Size, Field(ge=2**22)]
     """Of each image. Each is written completely before the first point."""
@@ -106,16 +112,16 @@ class Objects(Section):
 
 
 class Files(Section):
-    count: Annotated[Whole, Field(ge=1, le=10**10)] = 1_000_000
+    count: FileCount = 1_000_000
     """How many empty files are made for each `stat` and `delete` on CephFS, over all clients."""
 
 
 class Limits(Section):
     """Shortens any test plan: larger values are lowered to these, and each workload keeps its last points."""
 
-    clients: Count | None = None
+    clients: ClientCount | None = None
     """The most clients of any point."""
-    queue_depth: Count | None = None
+    queue_depth: QueueDepth | None = None
     """The greatest queue depth of any point."""
     points: Count | None = None
     """How many points each workload keeps, from its end."""
@@ -144,7 +150,7 @@ class Benchmark(Section):
     """The files of CephFS's metadata tests."""
     compressible: Annotated[WholePercent, Field(le=99)] | None = None
     """In percent: how much compression can save of what images and files are filled with. By default, nothing."""
-    workloads: dict[Name, Workload] = {}
+    workloads: Annotated[dict[Name, Workload], Field(max_length=MOST_NAMED)] = {}
     """By name, in the order in which they run. A site's own replace the RA's whole."""
     only: Annotated[Several[Name], Field(min_length=1)] | None = None
     """Runs these workloads and no others. The cluster and its test data stay those of the whole plan."""
@@ -156,13 +162,13 @@ class Benchmark(Section):
 class Published(Section):
     """One row of a paper's table. Keys that it leaves out match any point of the workload."""
 
-    clients: Count | None = None
+    clients: ClientCount | None = None
     """Of the point that the row is for."""
-    queue_depth: Count | None = None
+    queue_depth: QueueDepth | None = None
     """Of the point that the row is for."""
     block_size: Size | None = None
     """Of the point that the row is for."""
-    iops: float | None = None
+    iops: Amount | None = None
     """Reads and writes together."""
     bytes_per_s: Size | None = None
     """Throughput, as a size a second."""

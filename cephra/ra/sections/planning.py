@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from cephra.ra.sections.fields import Count, Name, Percent, Rate, Section, Size, Whole
+from typing import Annotated
+
+from pydantic import Field
+
+from cephra.ra.sections.fields import Count, HostCount, Name, Percent, Rate, Section, Size, SpareHosts
 
 
 class Load(Section):
@@ -19,15 +23,15 @@ class Load(Section):
 class Sizing(Section):
     loads: dict[Name, Load] = {}
     """By workload, the published row that the paper recommends for sizing. Other workloads count at their knee."""
-    min_nodes: Count = 3
+    min_nodes: HostCount = 3
     """The fewest OSD hosts. Micron, Supermicro and Samsung agree on it."""
-    production_nodes: Count = 10
+    production_nodes: HostCount = 10
     """Fewer OSD hosts get a warning. Samsung advises that none hold over a tenth of the cluster."""
-    fill_percent: Percent = 70
+    fill_percent: Annotated[Percent, Field(ge=1)] = 70
     """How full the drives may get. Samsung names 70 to 75%."""
-    heal_nodes: Whole = 1
+    heal_nodes: SpareHosts = 1
     """The loss of so many hosts must leave room to restore every copy. Samsung asks for such a reserve."""
-    spare_nodes: Whole = 0
+    spare_nodes: SpareHosts = 0
     """So many hosts may be down with the demanded speed still met. No paper asks for one."""
     streams: dict[Name, Rate] = {"SD": 3_000_000, "HD": 5_000_000, "UHD": 25_000_000}
     """The rate of each kind of video stream, like 25Mb/s. By default, those of Micron's 9200 brief."""

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from cephra.report.html import drawing
 from cephra.report.model.regression import NAMES
-from cephra.results import ranking
+from cephra.results import no_io, ranking
 from cephra.results.folder import Experiment
 from cephra.results.types import Result
 
@@ -51,8 +51,9 @@ def of_rounds(experiment: Experiment, points: Sequence[Result]) -> Markup:
     """Every measurement, so that drift and outliers can be seen."""
     key, tests = experiment["rank_by"], experiment["tests"][:MOST_PANELS]
     values: dict[str, dict[str, list[tuple[int, float]]]] = {}
-    for point in (point for point in points if point["valid"]):
-        if (test := point["name"].partition("/")[2]) in tests and (value := ranking.figure(point, key)):
+    for point in (point for point in points if point["valid"] or no_io.is_zero(point)):
+        test, value = point["name"].partition("/")[2], ranking.figure(point, key)
+        if test in tests and value is not None:
             at = point["iteration"], value * (1 if key == "iops" else 1000)
             values.setdefault(test, {}).setdefault(point["variant"], []).append(at)
     if not values:

@@ -29,7 +29,7 @@ def comparison(found: Comparison, analyses: Sequence[Analysis]) -> str:
         for workload in analysis.workloads:
             curves = overlaid.setdefault(workload.name, Workload(workload.name, [], [])).curves
             curves += [replace(curve, label=f"{letter} {curve.label}".strip()) for curve in workload.curves]
-    of_point = {point["name"]: point["workload"] for point in analyses[0].run["summary"]}
+    of_point = {point["name"]: point["workload"] for point in analyses[0].run["points"]}
     changes = iterations.grouped(found["changes"], lambda each: (of_point[each["point"]], letters[each["run"]]))
     return (
         rendering.templates()

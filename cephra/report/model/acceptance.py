@@ -13,9 +13,10 @@ from cephra.ra.sections.acceptance import Threshold
 from cephra.report.model import regression
 from cephra.report.model.analysis import Analysis
 from cephra.report.model.regression import Regression, Verdict
-from cephra.results import figures, iterations, record
+from cephra.results import figures, iterations, no_io, record
 from cephra.results.folder import Acceptance
-from cephra.results.types import Result, Test
+from cephra.results.types import Result, Summary, Test
+from cephra.tools.results import DIRECTIONS
 
 MET, MISSED, UNJUDGED = "met", "missed", "cannot be judged"
 
@@ -42,9 +43,7 @@ def judge(analysis: Analysis, thresholds: Sequence[Threshold], runs: Path) -> li
         except CephraError as error:
             outcomes.append(outcome(number, None, Verdict(None, f"threshold {number}: {error}")))
             continue
-        found = [
-            outcome(number, name, Verdict(None, "it has no valid result")) for name in _lacking(analysis, threshold)
-        ]
+        found = [outcome(number, name, verdict) for name, verdict in _without_figures(analysis, threshold)]
         for point in _selected(analysis, threshold):
             name, doubts = point.test["name"], analysis.doubts(point)
             found += [outcome(number, name, each, doubts) for each in _verdicts(analysis, threshold, point, earlier)]
@@ -75,10 +74,19 @@ def _planned(analysis: Analysis, threshold: Threshold) -> list[Test]:
     return [point for point in points if not point.get("failure")] or points
 
 
-def _lacking(analysis: Analysis, threshold: Threshold) -> list[str]:
-    valid = iterations.valid([*analysis.run["points"], *analysis.run["failures"]])
-    measured = {each.get("search") or each["name"] for each in valid}
-    return [point["name"] for point in _planned(analysis, threshold) if point["name"] not in measured]
+def _without_figures(analysis: Analysis, threshold: Threshold) -> Iterator[tuple[str, Verdict]]:
+    """The verdicts on selected points that have no valid result, or that did no I/O in an iteration."""
+    results = [*analysis.run["points"], *analysis.run["failures"]]
+    by_point = iterations.grouped(results, lambda each: each.get("search") or each["name"])
+    for point in _planned(analysis, threshold):
+        own = by_point.get(point["name"], [])
+        empty = no_io.among(own)
+        for result in empty:
+            # With `best`, the threshold may be about another point, so the zero proves no miss.
+            met = False if no_io.is_zero(result) and not threshold.best else None
+            yield point["name"], Verdict(met, no_io.describe(result))
+        if not empty and not iterations.valid(own):
+            yield point["name"], Verdict(None, "it has no valid result")
 
 
 def _selected(analysis: Analysis, threshold: Threshold) -> Iterator[CurvePoint]:
@@ -113,18 +121,18 @@ def _verdicts(
             assert earlier
             yield _against_run(earlier, point, limit)
         else:
-            figure, thin = key.removeprefix("max_"), analysis.summary_of(point)["too_short_for"]
-            for met, text in _latencies(point, figure, limit):
-                yield Verdict(met, f"{text} (from too few I/Os)" if figure in thin else text)
+            yield from _latencies(point, analysis.summary_of(point), key.removeprefix("max_"), limit)
 
 
 def _against_run(earlier: Regression, point: CurvePoint, limit: float) -> Verdict:
-    if not (found := earlier.of(point.test)):
-        return earlier.lacking
-    share = 100 * (1 + found[0]["change"])
+    change = earlier.of(point.test, "iops")
+    assert change is not None, "every tool gives IOPS"
+    if isinstance(change, Verdict):
+        return change
+    share = 100 * (1 + change["change"])
     text = f"{share:.1f}% of run {earlier.earlier}; at least {limit:g}%"
     # A gain that was asked for is not excused by noise.
-    return Verdict(share >= limit, text) if limit > 100 else regression.verdict(found[0], 1 - limit / 100, text)
+    return Verdict(share >= limit, text) if limit > 100 else regression.verdict(change, 1 - limit / 100, text)
 
 
 def _against_paper(analysis: Analysis, threshold: Threshold, point: CurvePoint, limit: float) -> Iterator[Verdict]:
@@ -138,10 +146,16 @@ def _against_paper(analysis: Analysis, threshold: Threshold, point: CurvePoint, 
         yield Verdict(None, "it is its workload's fastest point, and the paper has no figure for it; leave `best` out")
 
 
-def _latencies(point: CurvePoint, key: str, limit: float) -> Iterator[tuple[bool | None, str]]:
-    ways = point.directions
-    if not ways or any((way, key) not in point.latency for way in ways):
-        yield None, f"the tool gives no {key}"
-    for way in ways:
-        if found := point.latency.get((way, key)):
-            yield found.mean <= limit, f"{way} {key} is {figures.latency(found.mean)}; at most {figures.latency(limit)}"
+def _latencies(point: CurvePoint, summary: Summary, key: str, limit: float) -> Iterator[Verdict]:
+    """Judge each direction in which the point did I/O, or should have."""
+    for direction in DIRECTIONS:
+        if summary[direction] is None and direction not in no_io.expected_directions(summary):
+            continue
+        found = point.latency.get((direction, key))
+        if found is None:
+            yield Verdict(None, f"the tool gives no {key} for its {direction}s")
+            continue
+        text = f"{direction} {key} is {figures.latency(found.mean)}; at most {figures.latency(limit)}"
+        if key in summary["too_short_for"]:
+            text += " (from too few I/Os)"
+        yield Verdict(found.mean <= limit, text)

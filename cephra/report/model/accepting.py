@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 from cephra.diagnosis.findings import Finding
 from cephra.ra.units import counted
+from cephra.report.model import caveats
 from cephra.report.model.analysis import Analysis
 from cephra.report.model.diagnosis import place
-from cephra.results import iterations
+from cephra.results import iterations, no_io
 from cephra.results.folder import Accepted
 
 OF_NO_PART = ("lossy_link", "congested_fabric")
@@ -27,6 +28,13 @@ def judge(analysis: Analysis, budget_s: float) -> Accepted:
     found = filter(fails, analysis.diagnosis["findings"])
     parts = [f"{place(each) or 'the network'}: {each['cause']}" for each in found]
     unfinished = list(_unfinished(analysis))
+    for result in no_io.among(caveats.invalid(analysis.run)):
+        if result["kind"] == "ceph":
+            continue  # it is among the unfinished already
+        if no_io.is_zero(result):
+            parts.append(f"{result['name']}: {no_io.describe(result)}")
+        else:
+            unfinished.append(f"{result['name']}: {no_io.describe(result)}")
     tested = list(_tested(analysis))
     return {
         "passed": not parts and not unfinished,

@@ -9,10 +9,8 @@ from cephra.errors import CephraError
 from cephra.ra.tree import flat
 from cephra.report.model.analysis import Analysis
 from cephra.results import changes
-from cephra.results.changes import FIGURES, SMALLEST_EFFECT, Judged, Tests
+from cephra.results.changes import SMALLEST_EFFECT, Incomparable, Judged
 from cephra.results.record import Run
-
-__all__ = ["FIGURES", "IDLE", "SMALLEST_EFFECT", "Comparison", "Tests", "compare", "differing", "of_analyses"]
 
 IDLE = (
     "experiments",
@@ -40,6 +38,7 @@ class Comparison(TypedDict):
     smallest_effect: float
     settings: dict[str, list[object]]
     changes: list[Judged]
+    incomparable: list[Incomparable]
     unmatched: dict[str, list[str]]
 
 
@@ -48,6 +47,7 @@ def compare(runs: Sequence[Run], smallest_effect: float = SMALLEST_EFFECT) -> Co
 
 
 def of_analyses(analyses: Sequence[Analysis], smallest_effect: float) -> Comparison:
+    changes.require_effect(smallest_effect)
     if len(analyses) < 2:
         raise CephraError("Name two runs or more; `cephra runs` lists them.")
     runs = [(analysis.run["id"], changes.by_test(analysis.run["points"])) for analysis in analyses]
@@ -57,6 +57,7 @@ def of_analyses(analyses: Sequence[Analysis], smallest_effect: float) -> Compari
         "smallest_effect": smallest_effect,
         "settings": differing(analyses),
         "changes": changes.between(runs[0][1], runs[1:], smallest_effect),
+        "incomparable": changes.incomparable(runs[0][1], runs[1:]),
         "unmatched": {
             run: names
             for run, tests in runs

@@ -8,10 +8,11 @@ from typing import TypedDict
 
 from cephra.errors import CephraError
 from cephra.ra.sections.acceptance import Threshold
-from cephra.report.model import acceptance, compare, regression
+from cephra.report.model import acceptance, caveats, compare
 from cephra.report.model.acceptance import MET, MISSED, UNJUDGED
 from cephra.report.model.analysis import Analysis
 from cephra.report.model.regression import Regression, Verdict
+from cephra.results import changes, no_io
 from cephra.results.changes import SMALLEST_EFFECT
 from cephra.results.folder import Acceptance
 
@@ -40,6 +41,7 @@ def check(
     against: Analysis | None = None,
     smallest_effect: float = SMALLEST_EFFECT,
 ) -> Checked:
+    changes.require_effect(smallest_effect)
     judged = acceptance.judge(analysis, thresholds, runs)
     outcomes: list[Outcome] = [{**each, "rule": f"threshold {each['threshold']}"} for each in judged]
     outcomes += _regressions(analysis, against, smallest_effect) if against else ()
@@ -62,6 +64,9 @@ def _of_run(analysis: Analysis) -> Iterator[Verdict]:
         yield Verdict(None, f"the run is {run['status']}" + (f": {run['error']}" if run.get("error") else ""))
     elif measured < planned:
         yield Verdict(None, f"only {measured} of {planned} planned measurements are valid")
+    for result in no_io.among(caveats.invalid(run)):
+        met = False if no_io.is_zero(result) else None
+        yield Verdict(met, f"{result['name']}: {no_io.describe(result)}")
     yield from (Verdict(None, f"{each['name']}: {each['text']}") for each in run["searches"] if not each["answer"])
     if accepted := run.get("accepted"):
         yield from (Verdict(False, part) for part in accepted["parts"])
@@ -76,7 +81,8 @@ def _regressions(analysis: Analysis, against: Analysis, smallest_effect: float) 
     if analysis.folder.folder.samefile(against.folder.folder):
         raise CephraError(f"--against: names {against.run['id']}, which is the run that is judged.")
     earlier = Regression(against.run, analysis.run)
-    for point in analysis.summaries.values():
-        found = [regression.verdict(each, smallest_effect, regression.described(each)) for each in earlier.of(point)]
-        for verdict in found or [earlier.lacking]:
-            yield {**acceptance.outcome(0, point["name"], verdict, point["doubts"]), "rule": "regression"}
+    for test in earlier.tests:
+        summary = analysis.summaries.get(test["name"])
+        doubts = summary["doubts"] if summary else []
+        for verdict in earlier.verdicts(test, smallest_effect):
+            yield {**acceptance.outcome(0, test["name"], verdict, doubts), "rule": "regression"}

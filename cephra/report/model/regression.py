@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from cephra.results import changes, figures, iterations
+from cephra.results import changes, figures, iterations, no_io
 from cephra.results.changes import Judged
 from cephra.results.folder import Shown
-from cephra.results.types import Test
+from cephra.results.types import Compared, Result, Test
 
 TOO_LARGE = 0.25
 """A loss of IOPS that does not pass, even if the noise is great enough to explain it."""
@@ -26,20 +26,45 @@ class Regression:
 
     def __init__(self, earlier: Shown, run: Shown) -> None:
         self.earlier = earlier["id"]
+        self._before: changes.Tests = {}
+        self._after: changes.Tests = {}
         self._changes: dict[iterations.Identity, list[Judged]] = {}
         for before, after in ((earlier["points"], run["points"]), (earlier["failures"], run["failures"])):
-            base = changes.by_test(before)
-            found = changes.between(base, [(run["id"], changes.by_test(after))], smallest_effect=0)
+            base, later = changes.by_test(before), changes.by_test(after)
+            found = changes.between(base, [(run["id"], later)], smallest_effect=0)
             by_name = iterations.grouped(found, lambda change: change["point"])
+            self._before |= base
+            self._after |= later
             self._changes |= {test: by_name.get(group[0]["name"], []) for test, group in base.items()}
 
-    def of(self, test: Test) -> list[Judged]:
-        """IOPS first. Empty if the earlier run lacks the test."""
-        return self._changes.get(iterations.same_test(test), [])
-
     @property
-    def lacking(self) -> Verdict:
-        return Verdict(None, f"run {self.earlier} has no valid result of this test")
+    def tests(self) -> list[Result]:
+        """One result of each test of the later run, including the tests that did no I/O."""
+        return [results[0] for results in self._after.values()]
+
+    def of(self, test: Test, figure: Compared) -> Judged | Verdict | None:
+        """The change in one figure, or a verdict if there is no change to judge. None if the tool lacks the figure."""
+        key = iterations.same_test(test)
+        for result in self._after.get(key, ()):
+            if no_io.is_zero(result):
+                return Verdict(False, no_io.describe(result))
+        if key not in self._before or key not in self._after:
+            return Verdict(None, f"run {self.earlier} has no valid result of this test")
+        reason = changes.obstacle(self._before[key], self._after[key], figure)
+        if reason:
+            return Verdict(None, f"{NAMES[figure]} cannot be compared: {reason}")
+        return next((change for change in self._changes[key] if change["figure"] == figure), None)
+
+    def verdicts(self, test: Test, tolerance: float) -> list[Verdict]:
+        """Judge each figure of a test. A verdict that holds for several of them is given once."""
+        found = []
+        for figure in changes.COMPARED:
+            change = self.of(test, figure)
+            if isinstance(change, Verdict):
+                found.append(change)
+            elif change is not None:
+                found.append(verdict(change, tolerance, described(change)))
+        return list(dict.fromkeys(found))
 
 
 def verdict(change: Judged, tolerance: float, text: str) -> Verdict:

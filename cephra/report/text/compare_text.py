@@ -25,8 +25,10 @@ def lines(found: Comparison) -> list[str]:
     text += ["", "Settings that differ", *layout.lines(differing)] if differing else ["", "The settings are the same."]
     for run in dict.fromkeys(found["runs"][1:]):
         table = beside(named[run], [each for each in found["changes"] if each["run"] == run])
-        text += ["", *(layout.lines(table) if table else [f"A and {named[run]} have no point in common."])]
-    return [*text, "", *summary(found), *layout.listed("Not valid in every run", unmatched(found))]
+        text += ["", *(layout.lines(table) if table else [f"A and {named[run]} have no figure in common."])]
+    text += ["", *summary(found)]
+    text += layout.listed("Cannot be compared", incomparable(found))
+    return text + layout.listed("Not valid in every run", unmatched(found))
 
 
 def summary(found: Comparison) -> list[str]:
@@ -37,7 +39,17 @@ def summary(found: Comparison) -> list[str]:
     ]
     if counts["unknown"]:
         text.append(f"For {counts['unknown']} (?) the noise is unknown: that takes benchmark.iterations of 2 or more.")
+    if found["incomparable"]:
+        text.append(f"Another {len(found['incomparable'])} cannot be compared.")
     return text
+
+
+def incomparable(found: Comparison) -> list[str]:
+    named = letters(found)
+    return [
+        f"A and {named[each['run']]}: {each['point']}, {regression.NAMES[each['figure']]}: {each['reason']}"
+        for each in found["incomparable"]
+    ]
 
 
 def unmatched(found: Comparison) -> list[str]:

@@ -34,14 +34,32 @@ def lines(found: Trend) -> list[str]:
         "",
         *layout.table(("point", "figure", "oldest to newest", "newest"), rows, left=3),
         "",
-        *(["Changes", *layout.lines(changed)] if changed else ["No workload has changed by more than its noise."]),
+        *(["Changes", *layout.lines(changed)] if changed else [no_change(found)]),
+        *layout.listed("Points without a figure", gaps(found)),
+        *layout.listed("Skipped runs", skipped(found)),
     ]
+
+
+def no_change(found: Trend) -> str:
+    if found["gaps"] or found["skipped"]:
+        return "Among the figures that are charted, none has changed by more than its noise."
+    return "No workload has changed by more than its noise."
+
+
+def gaps(found: Trend) -> list[str]:
+    return [f"{gap['run']}: {gap['point']}: {gap['reason']}" for gap in found["gaps"]]
+
+
+def skipped(found: Trend) -> list[str]:
+    return [f"{each['run']}: {each['reason']}" for each in found["skipped"]]
 
 
 def _bars(series: Series) -> str:
     """A mark stands before the first run of a new level."""
     marks, starts = series["marks"][-MOST_BARS:], {shift["run"] for shift in series["shifts"]}
     top = max(mark["mean"] for mark in marks)
+    if top == 0:
+        return BARS[0] * len(marks)
     span = max(top - min(mark["mean"] for mark in marks), LEAST_SPAN * top)
     bars = (BARS[round((1 - (top - mark["mean"]) / span) * (len(BARS) - 1))] for mark in marks)
     return "".join(f"|{bar}" if mark["run"] in starts else bar for mark, bar in zip(marks, bars, strict=True))

@@ -1,0 +1,162 @@
+"""A rate of zero, a missing direction and a missing figure: none of them vanishes, and none of them passes."""
+
+import json
+import shutil
+
+import made_up
+import pytest
+from support import planned
+
+from cephra.errors import CephraError
+from cephra.ra.sections.acceptance import Threshold
+from cephra.report.model import accepting, compare, gate, nights, trend
+from cephra.report.model.analysis import Analysis
+from cephra.report.text import compare_text, run_text, trend_text
+from cephra.results import no_io, ranking
+from cephra.results.record import Run
+from cephra.run.tuner.goal import Goal
+
+MIX = "4k-random-70-30"
+POINT = f"{MIX} clients=100 qd=32"
+ZERO = {"ios": 0, "iops": 0, "bytes_per_s": 0}
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    benchmark = {"only": [MIX], "limits": {"points": 2}}
+    return made_up.run(tmp_path_factory.mktemp("original"), baselines=False, benchmark=benchmark)
+
+
+@pytest.fixture
+def night(original, tmp_path):
+    """Makes the next run: a copy of the original, with `change` applied to these iterations of POINT."""
+
+    def make(change=None, iterations=(1, 2, 3)):
+        folder = shutil.copytree(original.folder, tmp_path / f"night-{len(list(tmp_path.iterdir()))}")
+        for path in folder.glob("results/*"):
+            result = json.loads(path.read_text())
+            if change and result["name"] == POINT and result["iteration"] in iterations:
+                change(result)
+                path.write_text(json.dumps(result))
+        return Run(folder)
+
+    return make
+
+
+def stall(result):
+    result["read"].update(ZERO)
+    result["write"].update(ZERO)
+
+
+def writes(**figures):
+    return lambda result: result["write"].update(figures)
+
+
+def outcomes(run, threshold=None, against=None, **options):
+    """The verdicts of the threshold or the regression on POINT, and the verdict on the run."""
+    thresholds = [Threshold(**threshold)] if threshold else []
+    found = gate.check(Analysis(run), thresholds, run.folder.parent, against and Analysis(against), **options)
+    own = {each["verdict"] for each in found["outcomes"] if each["point"] == POINT}
+    return own - {"met"}, found["verdict"]
+
+
+@pytest.mark.parametrize("iterations", [(1, 2, 3), (2,)])
+@pytest.mark.parametrize(
+    ("change", "verdict"),
+    [
+        (stall, "missed"),
+        (writes(**ZERO), "missed"),
+        (lambda result: result.update(write=None), "cannot be judged"),
+        (lambda result: result.update(read=None, write=None), "cannot be judged"),
+    ],
+)
+def test_a_point_without_io_fails_every_kind_of_rule(night, change, verdict, iterations):
+    before, run = night(), night(change, iterations)
+    expected = {verdict}, verdict
+    assert outcomes(run, against=before, smallest_effect=2) == expected
+    assert outcomes(run, {"min_iops": 1}) == expected
+    assert outcomes(run, {"max_lat_p99_s": 100}) == expected
+    assert outcomes(run, {"min_percent_of_run": 1, "run": "previous"}) == expected
+    assert outcomes(run, {"queue_depth": 16, "min_iops": 1}) == (set(), verdict)
+    assert outcomes(before, against=run) == ({"cannot be judged"}, "cannot be judged")
+    assert f"{POINT}: it " in "\n".join(run_text.lines(run.as_json()))
+
+
+@pytest.mark.parametrize("key", ["lat_mean_s", "lat_p99_s"])
+@pytest.mark.parametrize("value", [None, 0])
+def test_a_latency_that_is_missing_or_zero_cannot_be_judged(night, key, value):
+    before, run = night(), night(writes(**{key: value}), [3])
+    expected = {"cannot be judged"}, "cannot be judged"
+    assert outcomes(run, {f"max_{key}": 100}) == expected
+    assert outcomes(run, against=before) == expected
+    assert [each["figure"] for each in compare.compare([before, run])["incomparable"]] == [key]
+
+
+def test_a_slow_direction_is_judged_even_without_its_mean(night):
+    run = night(writes(lat_mean_s=None, lat_p99_s=200))
+    assert outcomes(run, {"max_lat_p99_s": 100}) == ({"missed"}, "missed")
+
+
+def test_a_mix_of_few_ios_may_lack_a_direction_but_meets_no_limit_on_it(night):
+    run = night(lambda result: result.update(read={**result["read"], "ios": 5}, write=None))
+    assert not no_io.among(run.as_json()["points"])
+    assert outcomes(run, {"max_lat_p99_s": 100}) == ({"cannot be judged"}, "cannot be judged")
+
+
+def test_latencies_that_count_from_different_moments_are_not_compared(night):
+    found = compare.compare([night(), night(lambda result: result.update(latency_from="due"))])
+    assert [each["figure"] for each in found["incomparable"]] == ["lat_mean_s", "lat_p99_s"]
+
+
+def test_compare_shows_zero_iops_as_a_loss_of_everything(night):
+    found = compare.compare([night(), night(stall)])
+    (change,) = (each for each in found["changes"] if each["point"] == POINT)
+    assert (change["figure"], change["after"], change["change"], change["verdict"]) == ("iops", 0, -1, "worse")
+    assert f"{POINT}, p99: in iteration 1, it completed no reads" in "\n".join(compare_text.lines(found))
+
+
+def test_a_trend_charts_and_names_a_night_of_zero_iops(night, tmp_path):
+    runs = [night(), night(), night(stall), night(writes(lat_p99_s=None)), night()]
+    found = trend.of(nights.read(tmp_path, None, [], 60), 0.03)
+    iops = found["series"][0]
+    assert [mark["mean"] == 0 for mark in iops["marks"]] == [False, False, True, False, False]
+    assert [(shift["run"], shift["change"], shift["verdict"]) for shift in iops["shifts"]] == [
+        (runs[2].id, -1, "worse")
+    ]
+    assert [gap["run"] for gap in found["gaps"]] == [runs[2].id, runs[3].id]
+    assert f"{runs[3].id}: {POINT}: it has no p99" in "\n".join(trend_text.lines(found))
+
+
+@pytest.mark.parametrize(("rate", "key"), [(0, "parts"), (None, "unfinished")])
+def test_accept_names_a_link_without_a_rate(night, rate, key):
+    run = night()
+    path = {"kind": "network", "name": "osd1 to osd2", "workload": "public", "source": "osd1", "target": "osd2"}
+    (run.folder / "results/0000099-link.json").write_text(json.dumps({**made_up.GOOD, **path, "bits_per_s": rate}))
+    assert any(line.startswith("osd1 to osd2: it ") for line in accepting.judge(Analysis(run), 3600)[key])
+
+
+@pytest.mark.parametrize(
+    ("flow", "verdict"), [({"iops": 0, "lat_mean_s": None, "lat_p99_s": None}, "worse"), (None, "unknown")]
+)
+def test_an_experiment_does_not_rank_a_variant_by_the_rounds_in_which_it_worked(flow, verdict):
+    design = {"variants": {"a": {}, "b": {}}, "rank_by": "iops", "tests": ["t"], "groups": [["a", "b"]]}
+    points = [
+        {"name": f"{variant}/t", "variant": variant, "build": 1, "iteration": number, "valid": True, "write": None}
+        | {"read": {"iops": iops + number, "lat_mean_s": 1, "lat_p99_s": 2}}
+        for variant, iops in (("a", 1000), ("b", 2000))
+        for number in range(1, 7)
+    ]
+    assert ranking.judge(design, points)["ranking"][0]["variant"] == "b"
+    points[-1]["read"] = flow
+    found = ranking.judge(design, points)
+    assert [each["variant"] for each in found["ranking"]] == ["a"]
+    assert found["unranked"]["b"].startswith("b/t, round 6: it ")
+    assert {each["verdict"] for each in (*found["pairs"], *found["comparisons"])} == {verdict}
+
+
+@pytest.mark.parametrize("flow", [{**ZERO, "lat_mean_s": None}, None])
+def test_the_tuners_goal_fails_a_trial_without_io(flow):
+    goal = Goal(planned(ra="micron-9300", tune={"workloads": "4k-random-read"}), made_up.surveyed())
+    result = {"name": "t/read", "workload": "t/4k-random-read", "mode": "randread", "read": flow, "write": None}
+    with pytest.raises(CephraError, match="t/read: it "):
+        goal.figure([result])
