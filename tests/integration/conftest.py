@@ -22,6 +22,17 @@ MINION = {"log_level_logfile": "warning", "enable_fqdns_grains": False}
 MASTER = {**MINION, "worker_threads": 3, "open_mode": True, "timeout": int(os.environ.get("CEPHRA_TEST_TIMEOUT", 5))}
 
 
+@pytest.fixture(scope="package", autouse=True)
+def no_cephadm_on_offer(tmp_path_factory):
+    """The minions use this host's package sources, and the check would refuse the Ceph 16 of Debian 12."""
+    folder = tmp_path_factory.mktemp("apt")
+    (folder / "preferences").write_text("Package: cephadm\nPin: version *\nPin-Priority: -1\n")
+    (folder / "apt.conf").write_text(f'Dir::Etc::preferences "{folder / "preferences"}";\n')
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("APT_CONFIG", str(folder / "apt.conf"))
+        yield
+
+
 @pytest.fixture(scope="package")
 def influxdb(tmp_path_factory):
     with servers.influxd(tmp_path_factory.mktemp("influxdb"), "auth-enabled = true\n") as port:

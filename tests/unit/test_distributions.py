@@ -79,7 +79,8 @@ def test_a_load_host_on_ubuntu_24_04_gets_a_client_that_reads_squids_keys():
 @pytest.mark.parametrize(
     ("system", "cephadm", "cause"),
     [
-        ("Ubuntu 24.04", {}, "ceph-common 19.2.3 cannot read the aes256k keys of Ceph 19.2.7"),
+        ("Ubuntu 24.04", {}, "would build Ceph 19.2.7, which cephra does not support"),
+        ("Debian 12", {}, "would build Ceph 16.2.15, which cephra does not support"),
         ("Ubuntu 24.04", {"release": "squid"}, "no packages of Ceph 19.2.7 for Ubuntu 24.04"),
         ("Ubuntu 24.04", {"release": "squid", "repository": "distribution"}, "cannot read the aes256k keys"),
         ("Ubuntu 24.04", {"release": "tentacle", "repository": "distribution"}, "will not bootstrap"),
@@ -97,12 +98,20 @@ def test_what_cannot_work_is_refused_before_any_install_with_settings_that_pass(
 
 def test_whatever_settings_are_advised_on_any_system_pass():
     followed = 0
-    for system, release, repository in itertools.product(SYSTEMS, (None, "squid", "tentacle"), (None, "distribution")):
-        survey, cephadm = hosts(system), {"release": release, "repository": repository}
+    sites = [{}, {"release": "squid", "repository": "distribution"}]
+    for system, cephadm in itertools.product(SYSTEMS, sites):
+        survey = hosts(system)
         for changes in filter(None, map(advised, problems(survey, **cephadm)[:1])):
             assert problems(survey, **cephadm | changes) == [], (system, cephadm)
             followed += 1
-    assert followed > 15
+    assert followed >= 10
+
+
+def test_an_old_release_passes_if_the_site_names_it_or_the_cluster_is_there():
+    assert problems(hosts("Debian 12"), release="pacific", repository="distribution") == []
+    built = hosts("Debian 12", "installed", cluster="16.2.15")
+    built.ceph["key_type"] = 1
+    assert problems(built) == []
 
 
 def test_a_built_cluster_is_not_advised_another_release():

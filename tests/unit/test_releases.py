@@ -99,7 +99,7 @@ def test_a_host_gets_the_repository_only_while_it_lacks_that_version():
 
 
 def test_versions_that_disagree_are_problems():
-    assert problems(hosts()) == problems(hosts(), release=20) == []
+    assert problems(hosts(version="18.2.7+ds-1")) == problems(hosts(), release=20) == []
     cephadm, of_admin = problems(hosts("offered"), image="registry.example.com/ceph:v20.2.4")
     assert cephadm.startswith("h1: cephadm 16.2.15 will not bootstrap Ceph 20.2.4")
     assert of_admin.startswith("h1, h2, h3: ceph-common 16.2.15 cannot read the aes256k keys of Ceph 20.2.4")
@@ -123,8 +123,8 @@ def test_a_sysctl_that_stops_cephadm_20_is_a_problem_for_hosts_that_are_to_join(
 
 
 def test_a_floating_image_outruns_the_distributions_client_unless_that_was_taught_the_keys():
-    assert "ceph-common 19.2.3 cannot read" in problems(hosts(version="19.2.3-0ubuntu1", reads_aes256k=False))[0]
-    assert problems(hosts(version="19.2.3-0ubuntu1", reads_aes256k=True)) == []
+    assert "ceph-common 20.2.0 cannot read" in problems(hosts(version="20.2.0-0ubuntu1", reads_aes256k=False))[0]
+    assert problems(hosts(version="20.2.0-0ubuntu1", reads_aes256k=True)) == []
 
 
 def test_a_stored_identity_gives_its_old_key_to_an_old_cluster_and_a_strong_one_to_a_new():

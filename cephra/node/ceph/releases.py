@@ -37,6 +37,8 @@ RELEASES = {
 }
 NEWEST = RELEASES[20]
 """The newest that cephra has run on."""
+SUPPORTED = (18, 20)
+"""The releases that cephra has run on."""
 IMAGES, PACKAGES = "quay.io/ceph/ceph", "https://download.ceph.com"
 
 AES, AES256K = 1, 2

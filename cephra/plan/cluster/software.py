@@ -171,11 +171,32 @@ def _release_mismatch(settings: Settings, survey: Survey) -> str | None:
 
 
 def _package_faults(settings: Settings, survey: Survey) -> Iterator[tuple[str, Fault]]:
+    if fault := _unsupported_by_default(settings, survey):
+        yield survey.admin, fault
     for host in survey.hosts("all"):
         if fault := cannot_install(settings, survey, host):
             yield host, fault
         else:
             yield from ((host, fault) for fault in _too_old(settings, survey, host))
+
+
+def _unsupported_by_default(settings: Settings, survey: Survey) -> Fault | None:
+    """A site that names neither release nor image gets the distribution's choice, which must be a supported one."""
+    cephadm = settings.cephadm
+    has_cluster = settings.is_existing or survey.is_built(survey.admin) or _is_bootstrapped(survey)
+    if cephadm.release or cephadm.image or has_cluster:
+        return None
+    found = version(settings, survey)
+    if not found or found.release in releases.SUPPORTED:
+        return None
+    return Fault(
+        f"the site names no release, and this host's cephadm would build Ceph {found}, which cephra does not support",
+        f"To build it all the same, name it in cephra.cephadm.release. {ANOTHER_SYSTEM}",
+    )
+
+
+def _is_bootstrapped(survey: Survey) -> bool:
+    return survey.ceph is not None and survey.ceph["source"] == "cluster"
 
 
 def cannot_install(settings: Settings, survey: Survey, host: str) -> Fault | None:
@@ -203,8 +224,8 @@ def cannot_install(settings: Settings, survey: Survey, host: str) -> Fault | Non
 
 def _too_old(settings: Settings, survey: Survey, host: str) -> Iterator[Fault]:
     facts, cluster = survey.inventory[host], version(settings, survey)
-    is_bootstrapped = survey.ceph is not None and survey.ceph["source"] == "cluster"
-    if host == survey.admin and not is_bootstrapped and MISMATCH_ALLOWED not in settings.cephadm.bootstrap_arguments:
+    will_bootstrap = host == survey.admin and not _is_bootstrapped(survey)
+    if will_bootstrap and MISMATCH_ALLOWED not in settings.cephadm.bootstrap_arguments:
         cephadm = _will_have(settings, survey, host, "cephadm")
         if cephadm and cluster and cephadm.release != cluster.release:
             yield Fault(f"cephadm {cephadm} will not bootstrap Ceph {cluster}", f"Install the cephadm of {cluster}")
