@@ -10,6 +10,7 @@ from cephra.node.bench import makeup as making
 from cephra.node.bench import osd_bench, space
 from cephra.node.bench.control import OUTAGE, Control
 from cephra.node.ceph import health, hold, outage
+from cephra.node.ceph import sharing as other_clients
 from cephra.node.ceph.build import removal, restart
 from cephra.node.ceph.cli import Ceph
 from cephra.node.ceph.contents import foreign
@@ -51,15 +52,37 @@ def makeup(fsid: str, pools: list[str] | None = None) -> making.Makeup:
         return making.describe(Ceph(fsid), pools or [])
 
 
-def usage(fsid: str, osds: list[int] | None = None) -> space.Usage:
-    """Return how full these OSDs are, or all, and which images of cephra's there are.
+def usage(fsid: str, osds: list[int] | None = None, pools: list[str] | None = None) -> space.Usage:
+    """Return how full the OSDs of ``pools`` are, or else ``osds``, or else all; and which images of cephra's there are.
 
     CLI Example::
 
         salt node1 cephra_cluster.usage 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
     """
     with plainly():
-        return space.usage(Ceph(fsid), osds or [])
+        return space.usage(Ceph(fsid), osds or [], pools or [])
+
+
+def gateway_pools(fsid: str) -> list[space.GatewayPool]:
+    """Return the pools that RGW may put objects into, and how full their OSDs are.
+
+    CLI Example::
+
+        salt node1 cephra_cluster.gateway_pools 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
+    """
+    with plainly():
+        return space.gateway_pools(Ceph(fsid))
+
+
+def sharing(fsid: str) -> other_clients.Sharing:
+    """Return the pools that other clients use, and the cluster's health checks.
+
+    CLI Example::
+
+        salt node1 cephra_cluster.sharing 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
+    """
+    with plainly():
+        return other_clients.describe(Ceph(fsid))
 
 
 def remove_images(fsid: str, pool: str, names: list[str]) -> list[str]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
 
 from cephra.drivers import on_fio, on_generator
-from cephra.drivers.data import Chore, Clients, DataSet, Fill, LoadHosts, Room, Script
+from cephra.drivers.data import Chore, Clients, DataSet, Fill, LoadHosts, Room, Script, largest_object
 from cephra.drivers.driver import Counts, InCounters, Verdict
 from cephra.drivers.point import Point, spread
 from cephra.drivers.task import Request, Requests, Task
@@ -21,6 +22,7 @@ METADATA = ("create", "stat", "delete")
 DATA, NAMES = "data", "names"
 """The folders in each pool's, for files that are filled and for empty ones."""
 FILL_DEPTH = 8
+MIB = 2**20
 _NUMBER = r"(0|[1-9]\d*)"
 _CLIENT_FOLDER = rf"({_NUMBER}|shared)"
 _TEST_FILE = re.compile(
@@ -58,6 +60,11 @@ class CephFs(on_fio.OnFio):
 
     def needs_objects(self, point: Point) -> bool:
         return point.mode not in METADATA
+
+    def least_data(self, loads: Sequence[Point]) -> int:
+        """All points share one set of files, which has one for each client of the largest."""
+        on_data = [load for load in loads if self.needs_objects(load)]
+        return max((load.clients for load in on_data), default=0) * least_file_size(on_data)
 
     def removal(self, pool: str, hosts: Sequence[str]) -> list[Chore]:
         return [*_removal(hosts, [pool], [DATA, NAMES]), _unmounting(hosts)]
@@ -110,7 +117,8 @@ class Files(DataSet):
         self._is_mounted = False
 
     def _on_data(self, point: Point) -> Requests:
-        directory, size = _directory(point), max(self.room.objects_size // self.room.data_files // 2**20, 1) * 2**20
+        directory, share = _directory(point), self.room.objects_size // self.room.data_files // MIB * MIB
+        size = max(share, self.room.least_file_size)
         on_files = partial(on_fio.requests, point.tool, pool=point.pool, directory=directory, size=size)
         self._mount()
         if self._filled != (point.pool, directory):
@@ -163,6 +171,11 @@ class Files(DataSet):
         for chore in _removal(self.hosts.names, sorted(self._pools), found) if found else ():
             self.hosts.do(chore)
         self._may_exist -= set(kinds)
+
+
+def least_file_size(loads: Sequence[Point]) -> int:
+    """A file holds whole MiB, and at least the largest block of any of these loads."""
+    return math.ceil(max(map(largest_object, loads), default=1) / MIB) * MIB
 
 
 def folder(pool: str, kind: str, directory: str, client: int) -> str:

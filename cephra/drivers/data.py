@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import NamedTuple, Protocol
@@ -39,10 +40,30 @@ class Room:
     empty_files: int = 0
     is_own_s3: bool = True
     """Whether cephra placed the gateways, and so knows their pools and counters."""
+    least_file_size: int = 2**20
+    """Of each of the `data_files`."""
 
     def most_writes(self, point: Point) -> int:
         """How many objects each client may write before the cluster would be too full."""
-        return max(int(self.writable[point.pool] / point.clients) // max(point.block_size, SMALLEST), 1)
+        writable = int(self.writable[point.pool])
+        writable -= chance_excess(point, writable)
+        return max(writable // point.clients // max(point.block_size, SMALLEST), 1)
+
+
+def largest_object(point: Point) -> int:
+    """The room that the largest of a point's objects takes."""
+    return max(SMALLEST, point.block_size, *map(int, point.options.get("sizes", ())))
+
+
+def chance_excess(point: Point, size: int) -> int:
+    """By how much objects that are meant to hold `size` bytes can exceed that, as each draws its size from `sizes`."""
+    mean, largest = max(point.block_size, SMALLEST), largest_object(point)
+    if largest == mean or size <= 0:
+        return 0
+    # The variance of their sum is under size * largest. This is four standard deviations.
+    by_chance = 4 * math.sqrt(size * largest)
+    if_all_are_largest = size / mean * (largest - mean)
+    return int(min(by_chance, if_all_are_largest))
 
 
 class Script(NamedTuple):

@@ -6,7 +6,7 @@ import abc
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from cephra.drivers.data import Chore, DataSet, LoadHosts, Room
+from cephra.drivers.data import Chore, DataSet, LoadHosts, Room, largest_object
 from cephra.drivers.point import Point
 from cephra.drivers.task import Request, Task
 from cephra.tools.results import Client
@@ -68,6 +68,20 @@ class Driver(abc.ABC):
     def needs_objects(self, point: Point) -> bool:
         """Whether `objects_size` is written before it."""
         return self.works_on == "objects" and point.mode != "write"
+
+    def adds_objects(self, point: Point) -> bool:
+        """Whether the point itself makes new objects or files, for as long as it runs."""
+        if self.works_on != "objects":
+            return False
+        return not self.needs_objects(point) or "put" in point.options.get("mix", {})
+
+    def least_data(self, loads: Sequence[Point]) -> int:
+        """The bytes that are written for these loads to read, however small `objects_size` is: an object a client."""
+        return max((load.clients * largest_object(load) for load in loads if self.needs_objects(load)), default=0)
+
+    def uses_endpoint(self, room: Room) -> bool:
+        """Whether its data goes through someone's gateways, into pools that are not cephra's."""
+        return False
 
     def leaves_data(self, point: Point) -> bool:
         return self.works_on == "objects"

@@ -55,7 +55,7 @@ def with_workloads(resolved: Resolved, plan: Plan, left_s: float, slowest_osd: f
     clients = max(plan.shape.client_hosts, min(plan.osds, CLIENTS_A_HOST * plan.shape.client_hosts))
     raw = (slowest_osd or USUAL_OSD) * THROUGH_CEPH * plan.osds * FILL_SHARE * max(left_s, 1)
     if room := plan.shape.room or (plan.shape.capacity or 0) // 2:
-        raw = min(raw, room / 2)
+        raw = min(raw, room / 2, plan.data.raw_size + (plan.data.write_limit or 0))
     image = 2 ** int(math.log2(max(raw / next(iter(plan.pools.values())).overhead / clients, 1)))
     seconds = _within(
         (1 - 2 * FILL_SHARE) * left_s / len(plan.points) - BETWEEN_POINTS_S, SHORTEST_POINT_S, LONGEST_POINT_S

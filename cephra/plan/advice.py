@@ -18,16 +18,13 @@ CACHED_SHARE = 0.5
 """Memory over the data set before replication. In Micron's paper it is 0.22."""
 
 
-def of_shape(paper: Settings, shape: Shape, stored: float) -> Iterator[str]:
-    """`stored` is the raw size of the data set."""
+def of_shape(paper: Settings, shape: Shape) -> Iterator[str]:
     if shape.osd_hosts < 3:
         yield f"The papers ask for 3 OSD hosts or more; there are {shape.osd_hosts}."
     if shape.mon_hosts < 3 or shape.mon_hosts % 2 == 0:
         yield f"The papers ask for an odd number of monitors, 3 or more; there are {shape.mon_hosts}."
     if (share := max(shape.drives) / sum(shape.drives)) > HOST_SHARE:
         yield f"One host holds {share:.0%} of the drives. For production the papers advise {HOST_SHARE:.0%} at most."
-    if shape.capacity and share < 1 and stored > NEAR_FULL * shape.capacity * (1 - share):
-        yield f"The data fills {stored / shape.capacity:.0%} of the cluster: too much to heal the loss of a host."
     if paper.hardware.cores and shape.cores_per_drive:
         published = paper.hardware.cores / paper.hardware.drives_per_host
         if shape.cores_per_drive < published:

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import NamedTuple
 
 from cephra import drivers
+from cephra.drivers import cephfs
 from cephra.drivers.data import Room
 from cephra.drivers.point import loads_of
 from cephra.errors import Problems
 from cephra.node.ceph.releases import Version
 from cephra.plan import advice, differences, effect, existing, paths, points, published, shape
-from cephra.plan.cluster import layout, options, sizing, software, tuning
+from cephra.plan.cluster import gateway_options, layout, options, sizing, software, tuning
 from cephra.plan.deviation import Deviation
 from cephra.plan.loads import budget, images
 from cephra.plan.points import Point
@@ -98,6 +99,12 @@ class Plan:
         return sorted({*own, *self.service_pools} if own else ())
 
     @property
+    def endpoint_loads(self) -> list[Point]:
+        """Those whose data goes to the site's `s3_endpoint`."""
+        room = self.room
+        return [load for load in loads_of(self.points) if drivers.named(load.tool).uses_endpoint(room)]
+
+    @property
     def room(self) -> Room:
         """Where the cluster's size is not known, a point may write as much as the object reads would hold."""
         data, raw = self.data, self.data.write_limit
@@ -112,13 +119,14 @@ class Plan:
             data.images,
             data.image_size,
             image_pools,
-            data.objects_size,
+            min(data.objects_size, benchmark.objects.size),
             writable,
             image_options=images.creation_options(benchmark.images, [*self.points, *self.left_out]),
             compressible=benchmark.compressible or 0,
             data_files=max((load.clients for load in on_files), default=0),
             empty_files=benchmark.files.count,
             is_own_s3=self.settings.s3_endpoint is None,
+            least_file_size=cephfs.least_file_size(on_files),
         )
 
     def as_json(self) -> dict[str, object]:
@@ -167,6 +175,7 @@ def build(resolved: Resolved, survey: Survey | None = None) -> Plan:
     noted = [*noted, *effect.throttled(config, expanded), *effect.harmful(config, ceph)]
     rounds = _network_rounds(settings, size, survey, deviations)
     images.creation_options(settings.benchmark.images, expanded)
+    gateway_options.check_request_limit(settings, expanded, survey, size.osd_hosts, deviations)
     if faults := [*_idle_thresholds(settings, expanded, rows), *_too_new(pools, ceph)]:
         raise Problems(faults)
     return Plan(
@@ -185,7 +194,7 @@ def build(resolved: Resolved, survey: Survey | None = None) -> Plan:
         published=rows,
         paper=resolved.publisher.model_dump(mode="json", include={"hardware", "pools"}),
         deviations=deviations,
-        advice=[*advice.of_shape(resolved.publisher, size, data.raw_size), *advice.of_data(size, data), *noted],
+        advice=[*advice.of_shape(resolved.publisher, size), *advice.of_data(size, data), *noted],
         own_options=options.of_the_site(resolved),
     )
 
@@ -218,11 +227,15 @@ def _to_build(resolved: Resolved, survey: Survey | None, deviations: list[Deviat
         raise Problems(conflicts)
     osds = sum(size.drives) * laid_out.osds_per_drive
     pools = sizing.pools(resolved, size, osds, deviations)
+    limit = _fill_limit(size, pools)
+    settings = sizing.with_depths_that_fit(
+        resolved, settings, pools, sizing.raw_room(settings, size, limit), deviations
+    )
     expanded = points.expand(settings)
-    data = sizing.data(resolved, size, pools, expanded, deviations)
+    data = sizing.data(resolved, size, pools, expanded, limit, deviations)
     memory = size.memory_per_drive and size.memory_per_drive // laid_out.osds_per_drive
     config = options.applied(resolved, memory, deviations)
-    options.allow_pools(config, pools | sizing.for_services(settings, pools, osds), osds, deviations)
+    options.allow_pools(config, pools | sizing.for_services(settings, pools, osds), osds, ceph, deviations)
     options.allow_few_hosts(config, size.osd_hosts)
     noted = list(advice.of_hosts(settings, survey)) if survey else []
     return _Design(settings, size, laid_out, osds, pools, expanded, data, config, noted)
@@ -250,11 +263,23 @@ def _on_existing(resolved: Resolved, survey: Survey | None, deviations: list[Dev
         for_images = sum(sizing.IMAGE_POOL_PGS * pool.size for pool in pools.values() if pool.erasure)
         for_services = sum((pool.pg_num or 0) * pool.size for pool in sizing.for_services(wanted, pools, osds).values())
         pools = existing.pools(pools, cluster, for_images + for_services, deviations)
+    limit = existing.fill_limit(cluster, pools) if cluster else _fill_limit(size, pools)
+    if cluster:
+        size = replace(size, room=existing.room(cluster, limit))
+    settings = sizing.with_depths_that_fit(
+        resolved, settings, pools, sizing.raw_room(settings, size, limit), deviations
+    )
     expanded = points.expand(settings)
-    data = sizing.data(resolved, size, pools, expanded, deviations)
+    why = existing.why_capped(cluster, limit) if cluster else None
+    data = sizing.data(resolved, size, pools, expanded, limit, deviations, why)
     config = existing.options(options.applied(resolved, None, deviations), wanted, cluster, deviations)
     noted = list(existing.advice(cluster)) if cluster else []
     return _Design(settings, size, laid_out, osds, pools, expanded, data, config, noted)
+
+
+def _fill_limit(size: Shape, pools: dict[str, Pool]) -> float:
+    """Where each host is a failure domain, and every drive counts as the smallest."""
+    return sizing.fill_limit([[1] * drives for drives in size.drives], pools)
 
 
 def _too_new(pools: dict[str, Pool], ceph: Version | None) -> Iterator[str]:

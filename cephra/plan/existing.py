@@ -9,11 +9,12 @@ from collections import Counter
 from collections.abc import Iterator
 
 from cephra.errors import CephraError
+from cephra.node.ceph import healing
+from cephra.node.ceph.sharing import BESIDE_BULK_POOLS
 from cephra.node.inventory.types import ExistingCluster, OptionInEffect
 from cephra.plan import differences
-from cephra.plan.cluster import tuning, verdicts
+from cephra.plan.cluster import sizing, tuning, verdicts
 from cephra.plan.cluster.options import Config
-from cephra.plan.cluster.sizing import FILL_LIMIT
 from cephra.plan.deviation import Deviation
 from cephra.plan.shape import Shape
 from cephra.plan.survey import Network, Survey
@@ -21,7 +22,7 @@ from cephra.ra.merge import merge
 from cephra.ra.schema import Layout, Networks, Pool, Settings, System
 from cephra.ra.sections.site import Liberty
 from cephra.ra.tree import Map
-from cephra.ra.units import parse_size, size_text
+from cephra.ra.units import parse_size, size_text, some_of
 from cephra.tools.masking import is_secret
 
 AS_FOUND, FOUND = "as found", "the cluster was built so"
@@ -125,9 +126,6 @@ def shape(cluster: ExistingCluster, client_hosts: int) -> Shape:
     for osd in osds:
         sizes[osd["host"], osd["device"]] += osd["size"]
     drives = Counter(host for host, _ in sizes)
-    # The fullest OSD is the first to stop the whole cluster. What cephra's own pools hold counts as free.
-    free = min(FILL_LIMIT - osd["used"] / osd["size"] for osd in osds) * sum(sizes.values())
-    room = free + sum(pool["raw_bytes"] for pool in cluster["pools"] if pool["ours"])
     return Shape(
         mon_hosts=len(cluster["monitors"]),
         client_hosts=client_hosts,
@@ -135,8 +133,46 @@ def shape(cluster: ExistingCluster, client_hosts: int) -> Shape:
         smallest_drive=min(sizes.values()),
         memory_per_drive=min(osd["memory"] // drives[osd["host"]] for osd in osds) or None,
         cores_per_drive=None,
-        room=_coarse(int(room)),
     )
+
+
+def fill_limit(cluster: ExistingCluster, sized: dict[str, Pool]) -> float:
+    """The share of its OSDs that data may fill. A survey of an earlier release tells only of hosts."""
+    by_host: dict[str, Counter[str]] = {}
+    for osd in cluster["osds"]:
+        by_host.setdefault(osd["host"], Counter())[osd["device"]] += osd["size"]
+    domains = cluster.get("domains") or [list(drives.values()) for drives in by_host.values()]
+    others_heal_share, near_full = cluster.get("heal_share", 1.0), cluster.get("near_full", healing.NEAR_FULL)
+    return sizing.fill_limit(domains, sized, others_heal_share, near_full)
+
+
+def room(cluster: ExistingCluster, limit: float) -> int:
+    """The raw bytes that cephra may fill."""
+    return _coarse(int(min(_free(cluster, limit), _most_beside_bulk_pools(cluster))))
+
+
+def why_capped(cluster: ExistingCluster, limit: float) -> str | None:
+    """The reason, if test data gets less than the space that is free under `limit`."""
+    if _most_beside_bulk_pools(cluster) >= _free(cluster, limit):
+        return None
+    return (
+        f"test data may take {BESIDE_BULK_POOLS:.0%} of the cluster, or the autoscaler could shrink its bulk pools "
+        f"({some_of(cluster['bulk_pools'])})"
+    )
+
+
+def _free(cluster: ExistingCluster, limit: float) -> float:
+    """In raw bytes. What cephra's own pools hold counts as free."""
+    osds = cluster["osds"]
+    # The fullest OSD is the first to stop the whole cluster.
+    free = min(limit - osd["used"] / osd["size"] for osd in osds) * sum(osd["size"] for osd in osds)
+    return free + sum(pool["raw_bytes"] for pool in cluster["pools"] if pool["ours"])
+
+
+def _most_beside_bulk_pools(cluster: ExistingCluster) -> float:
+    if not cluster.get("bulk_pools"):
+        return math.inf
+    return BESIDE_BULK_POOLS * sum(osd["size"] for osd in cluster["osds"])
 
 
 def _coarse(size: int) -> int:

@@ -41,6 +41,8 @@ def demand(tool: str, clients: int, osds: int, bytes_in_flight: int) -> Demand:
 
 
 def problems(plan: Plan, survey: Survey) -> Iterator[str]:
+    if not plan.points:
+        return
     hosts, faults = survey.hosts("client"), defaultdict(list)
     loads = {_load(point) for point in plan.points}
     loads |= {(tool, *drivers.named(tool).fill_load(plan.room)) for tool, _, _ in loads}

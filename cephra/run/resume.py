@@ -53,7 +53,7 @@ def unfinished(runs: Path, fsid: str, measures: Sequence[str], settings: Setting
         if head["status"] == "complete" or not set(head["measures"]) <= {*measures, *head.get("measured", ())}:
             return None
         both = masked_json(_settings_of(run)), masked_json(settings.model_dump(mode="json"))
-        changed = list(_changes(*both))
+        changed = list(_changes(*map(_without_consent_to_load, both)))
         changed += _changes(head.get("labels", {}), both[1]["run"]["labels"], ("run", "labels"))
         if "cephra.experiment" in measures:
             changed += _changes(_experiment(both[0]), _experiment(both[1]), ("experiment",))
@@ -64,6 +64,13 @@ def unfinished(runs: Path, fsid: str, measures: Sequence[str], settings: Setting
             raise CephraError(f"Run {run.id} is unfinished, and its settings differ: {some(changed)}. {AFRESH}")
         return None if changed or (head["status"] != "interrupted" and not run.results()) else run
     return None
+
+
+def _without_consent_to_load(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A run that was stopped for want of `load` in `existing.allow` goes on once that is there."""
+    existing = settings.get("existing", {})
+    allowed = [name for name in existing.get("allow", ()) if name != "load"]
+    return {**settings, "existing": {**existing, "allow": allowed}}
 
 
 def _experiment(settings: Mapping[str, Any]) -> dict[str, object]:

@@ -62,6 +62,8 @@ class Session:
         self.recorder: record.Recorder | None = None
         self.telemetry: Telemetry | None = None
         """While a step measures."""
+        self.before_each_load: Callable[[], None] | None = None
+        """While a baseline is measured. It raises if the cluster's health has worsened."""
         self.lead = Lead()
         self.warnings: list[str] = []
         """Of the current step, shown however it ends."""
@@ -74,7 +76,7 @@ class Session:
         self.deadline = math.inf
         """No point begins that would end later."""
         self.logo: Logo | None = None
-        self._failed = self._sealed = self._acted = False
+        self._failed = self._sealed = self._acted = self._is_empty = False
         self._resumed: record.Run | None = None
         self._page: LivePage | None = None
         self._frozen: Frozen | None = None
@@ -283,7 +285,7 @@ class Session:
         said, self.warnings = self.masked(said), list(map(self.masked, self.warnings))
         self.progress.line(f"{label}{status}", "red")
         self.warnings += self._end_step(began, status, said)
-        if status == "failed" and self.recorder and self._was_refused(self.recorder.folder):
+        if status == "failed" and self.recorder and (self._is_empty or self._was_refused(self.recorder.folder)):
             shutil.rmtree(self.recorder.folder, ignore_errors=True)
             self.recorder = None
         cause = self._error(status, said)
@@ -315,7 +317,15 @@ class Session:
         outcome = work(self)
         if self.recorder and self.step.action in MEASURING:
             self.recorder.note("measured", self.step.action)
+            if self.step.action == self.measures[-1]:
+                self._require_results(self.recorder, outcome)
         return outcome
+
+    def _require_results(self, recorder: record.Recorder, outcome: Outcome) -> None:
+        """After the last measuring step. A run without a single result is removed, or it would become `latest`."""
+        if not any(recorder.each_result()):
+            self._is_empty = True
+            raise CephraError(f"Nothing was measured, so no run is kept: {outcome.comment}")
 
     def _end_step(self, began: float, status: str | None, error: str | None = None) -> list[str]:
         """With a `status`, the session ends too. Returns warnings."""

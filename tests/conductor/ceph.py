@@ -16,6 +16,10 @@ class Refusal(Exception):
     """A minion's function or a load program fails with this message."""
 
 
+def warning(message, count=1):
+    return {"severity": "HEALTH_WARN", "count": count, "message": message}
+
+
 class Ceph:
     def __init__(self, clock, fsid, hosts):
         self.fsid, self._clock = fsid, clock
@@ -34,6 +38,11 @@ class Ceph:
         self.in_own_pools = []
         """What others have put into cephra's pools."""
         """What other pools hold, and what OSDs have yet to delete."""
+        self.bulk_pools = []
+        self.health = {}
+        """Health checks by their code, besides those that follow from OSDs that are down."""
+        self.endpoint_bytes = None
+        """What the pool behind an s3_endpoint holds, with its three copies. None without such a pool."""
         self.imbalance, self.fullest_ever = 1.0, 0.0
         """The fullest OSD over the mean, and how full it has been."""
         self.counters, self.bench_s = {}, {}
@@ -92,6 +101,22 @@ class Ceph:
     def capacity(self):
         return OSD_SIZE * len(self.lives)
 
+    @property
+    def heal_share(self):
+        return 1 - 1 / len(self.lives)
+
+    @property
+    def clients_pools(self):
+        return ["foreign"] if self.foreign_bytes or self._counters["foreign"] else []
+
+    def health_checks(self):
+        checks = dict(self.health)
+        if self.down:
+            checks["OSD_DOWN"] = warning(f"{len(self.down)} osds down", len(self.down))
+        if not self.is_clean:
+            checks["PG_DEGRADED"] = warning("Degraded data redundancy", 20)
+        return checks
+
     def hold(self):
         self._held |= {"noscrub", "nodeep-scrub"} - self.flags
         self.flags |= self._held
@@ -142,6 +167,13 @@ class Ceph:
             "other_pools": {"foreign": {"ios": foreign["writes"], "bytes": foreign["write_bytes"]}} if foreign else {},
             "used_bytes": self.used,
             "fullest": {"osd": "osd.1", "share": share, "mean": share / self.imbalance, "near_full": 0.85},
+            "after_loss": {
+                "failure_domain": "host",
+                "fullest_share": share + share / self.imbalance / (len(self.lives) - 1),
+                "heal_share": self.heal_share,
+            },
+            "clients_pools": self.clients_pools,
+            "health": self.health_checks(),
             "deleting_pgs": self.deleting_pgs,
         }
 

@@ -22,6 +22,7 @@ TABLES = (
     *("*/mclock_capacity_iops", "*/bins", "*/histogram", "host sample/drives", "host sample/nics"),
     *("host sample/ceph/pools", "host sample/ceph/unclean*", "host sample/ceph/other_pools"),
     *("cephra_cluster.makeup/facts", "cephra_cluster.makeup/last_set", "cephra_cluster.usage/pools"),
+    *("host sample/ceph/health", "cephra_cluster.sharing/health"),
     *("cephra_cluster.bench_osds", "cephra_cluster.bench_osds/*/tests", "evidence/osds"),
 )
 """The dictionaries whose keys are data."""

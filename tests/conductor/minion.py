@@ -170,14 +170,33 @@ class Minion:
         facts["version of the osds"] = ceph.version
         return {"facts": masked_json(facts), "unheard": ceph.down, "last_set": dict(ceph.last_set)}
 
-    def cephra_cluster__usage(self, fsid, osds):
+    def cephra_cluster__usage(self, fsid, osds, pools):
         ceph = self._ceph
         images = [
             {"pool": pool, "name": name, "size": each["size"], "raw_bytes": each["written"] * ceph.pools[pool]["size"]}
             for (pool, name), each in ceph.images.items()
         ]
-        pools = {"foreign": ceph.foreign_bytes, **{pool: ceph.raw_bytes(pool) for pool in ceph.pools}}
-        return {"capacity": ceph.capacity, "used": ceph.used, "near_full": 0.85, "pools": pools, "images": images}
+        held = {"foreign": ceph.foreign_bytes, **{pool: ceph.raw_bytes(pool) for pool in ceph.pools}}
+        space = {"capacity": ceph.capacity, "used": ceph.used, "near_full": 0.85, "heal_share": ceph.heal_share}
+        return {**space, "bulk_pools": ceph.bulk_pools, "pools": held, "images": images}
+
+    def cephra_cluster__gateway_pools(self, fsid):
+        """It has OSDs of its own."""
+        ceph = self._ceph
+        if ceph.endpoint_bytes is None:
+            return []
+        space = {
+            "capacity": ceph.capacity,
+            "used": ceph.endpoint_bytes,
+            "near_full": 0.85,
+            "heal_share": ceph.heal_share,
+        }
+        return [{"name": "default.rgw.buckets.data", "overhead": 3, **space}]
+
+    def cephra_cluster__sharing(self, fsid):
+        ceph = self._ceph
+        pools = [{"name": name, "stored_bytes": ceph.foreign_bytes // 2, "iops": 0} for name in ceph.clients_pools]
+        return {"pools": pools, "health": ceph.health_checks()}
 
     def cephra_cluster__remove_images(self, fsid, pool, names):
         return [name for name in names if self._ceph.images.pop((pool, name), None)]
@@ -196,6 +215,7 @@ class Minion:
         return {
             f"osd.{number}": {"host": host, "devices": "loop0", "device_ids": "", "tests": tests(f"osd.{number}")}
             for host, (number,) in self._ceph.osd_hosts.items()
+            if number in osds or not osds
         }
 
     def network__subnets(self):

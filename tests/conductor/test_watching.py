@@ -51,6 +51,9 @@ def test_links_do_not_pass_for_a_host_that_sent_no_sample(fleet, settings):
     assert "node3 sent too few samples" in first_problems(fleet)
 
 
+BESIDE_OTHERS = {**POINT, "existing": {"allow": ["load"]}}
+
+
 def other_client(fleet, bytes_per_s):
     def writing():
         while True:
@@ -60,16 +63,17 @@ def other_client(fleet, bytes_per_s):
     fleet.clock.start(writing())
 
 
-def test_foreign_load_spoils_a_point_on_a_cluster_that_cephra_built(fleet):
+def test_foreign_load_spoils_a_point_if_the_site_says_so(fleet):
     other_client(fleet, 125 * 2**20)
-    assert re.search(r"other clients did [\d,]+ IOPS and 12\d.* MiB/s in pool foreign", fleet.fails("benchmark", POINT))
+    said = fleet.fails("benchmark", {**BESIDE_OTHERS, "run": {"foreign_load": "retry"}})
+    assert re.search(r"other clients did [\d,]+ IOPS and 12\d.* MiB/s in pool foreign", said)
     assert not fleet.latest()["points"][0]["valid"]
-    fleet.succeeds("benchmark", {**POINT, "run": {"foreign_load": "note"}})
+    fleet.succeeds("benchmark", BESIDE_OTHERS)
 
 
 def test_on_an_existing_cluster_it_is_said_beside_the_verdict_and_the_headline(existing):
     other_client(existing, 125 * 2**20)
-    said = existing.succeeds("benchmark", {**POINT, "acceptance": [{"min_iops": 1}]})
+    said = existing.succeeds("benchmark", {**BESIDE_OTHERS, "acceptance": [{"min_iops": 1}]})
     run = existing.latest()
     foreign = run["points"][0]["foreign_load"]
     assert foreign["mattered"] and foreign["bytes_per_s"] == pytest.approx(125 * 2**20, rel=0.05)
@@ -80,7 +84,7 @@ def test_on_an_existing_cluster_it_is_said_beside_the_verdict_and_the_headline(e
 
 def test_a_little_is_recorded_and_no_doubt(fleet):
     other_client(fleet, 2**17)
-    fleet.succeeds("benchmark", POINT)
+    fleet.succeeds("benchmark", BESIDE_OTHERS)
     (point,) = fleet.latest()["points"]
     assert (point["foreign_load"]["pools"], point["foreign_load"]["mattered"], point["notes"]) == (
         ["foreign"],

@@ -77,7 +77,7 @@ def test_values_are_compared_as_ceph_means_them(one, other, same):
     assert existing.same(one, other) is same
 
 
-@given(st.integers(0, 660), st.floats(0, 0.65))
+@given(st.integers(0, 660), st.floats(0, 0.45))
 def test_pools_and_data_fit_beside_what_is_there(pgs, fullest):
     osds = [
         {**osd, "used": int(osd["size"] * fullest * share)}
@@ -85,14 +85,14 @@ def test_pools_and_data_fit_beside_what_is_there(pgs, fullest):
     ]
     plan = planned(seen(pools=theirs(pgs=pgs), osds=osds), ra="micron-9300", benchmark={"limits": {"clients": 3}})
     assert pgs + plan.pools["cephra"].pg_num * 2 <= 250 * 3
-    assert 0 < plan.data.raw_size / (36 * GIB) <= 0.7 - fullest + 1e-6
+    assert 0 < plan.data.raw_size / (36 * GIB) <= 0.5 - fullest + 1e-6
 
 
 @pytest.mark.parametrize(
     ("changes", "said"),
     [
         ({"pools": theirs(pgs=700)}, "no room under its mon_max_pg_per_osd"),
-        ({"osds": [{**osd, "used": osd["size"] * 0.75} for osd in FOUND["osds"]], "pools": []}, "over 70% full"),
+        ({"osds": [{**osd, "used": osd["size"] * 0.55} for osd in FOUND["osds"]], "pools": []}, "over 50% full"),
         ({"rule": {**FOUND["rule"], "failure_domain": "rack", "domains": 1}}, "has 1 of the kind rack"),
     ],
 )

@@ -19,7 +19,8 @@ from cephra.node.evidence.processors import ProcessorReading
 Watched = Mapping[str, Sequence[str]]
 """The host's `drives` and `interfaces`, and the `devices` of an existing cluster's OSDs.
 
-On the admin host also the `pools`, their `osds` and the `retired` ones.
+On the admin host also the `pools`, their `osds`, the `retired` ones, and the `applications` whose pools are
+written to as well.
 """
 
 
@@ -48,7 +49,7 @@ def _host(watched: Watched) -> Sampler:
 def _cluster(watched: Watched) -> Sampler | None:
     if not watched.get("pools"):
         return None
-    return ClusterSampler(Counters(watched["pools"], watched.get("retired", ()), watched.get("osds", ())))
+    return ClusterSampler(Counters(watched["pools"], watched.get("retired", ()), watched.get("applications", ())))
 
 
 SAMPLERS: list[Callable[[Watched], Sampler | None]] = [_host, _cluster]

@@ -11,9 +11,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
 from cephra.errors import CephraError
+from cephra.node.ceph import healing, sharing
 from cephra.node.ceph.cli import CONF
 from cephra.node.ceph.connection import Connection
 from cephra.node.ceph.health import is_clean
+from cephra.node.ceph.replies import OsdMetadata
 
 TIMEOUT_S = 20
 PHASE_S = 0.7
@@ -31,9 +33,18 @@ class Fullest(TypedDict):
     osd: str
     share: float
     mean: float
-    """Of all OSDs."""
+    """Of all OSDs that the test writes to."""
     near_full: float
     """The share at which Ceph warns."""
+
+
+class AfterLoss(TypedDict):
+    """What the OSDs that the test writes to would be like once Ceph had healed the worst loss."""
+
+    failure_domain: str
+    fullest_share: float
+    heal_share: float
+    """The share of their capacity that could still be used."""
 
 
 class ClusterState(TypedDict, total=False):
@@ -51,6 +62,10 @@ class ClusterState(TypedDict, total=False):
     """The `ios` and `bytes` so far of each other pool that has had any."""
     used_bytes: int
     fullest: Fullest
+    after_loss: AfterLoss
+    clients_pools: list[str]
+    """The pools that are not cephra's and hold objects."""
+    health: dict[str, sharing.HealthCheck]
     deleting_pgs: int
     """Copies of placement groups that OSDs hold and are not meant to, such as those of a deleted pool."""
     error: str
@@ -61,9 +76,12 @@ def unclean_pgs(state: ClusterState) -> int:
 
 
 class Counters:
-    def __init__(self, pools: Sequence[str], retired: Sequence[str] = (), osds: Sequence[str] = ()) -> None:
-        """The `retired` OSDs are known to be out. `osds` are those that the pools use, if not all."""
-        self._pools, self._retired, self._osds = pools, retired, set(osds)
+    def __init__(self, pools: Sequence[str], retired: Sequence[str] = (), applications: Sequence[str] = ()) -> None:
+        """The `retired` OSDs are known to be out. The test also writes to every pool of these `applications`."""
+        self._pools, self._retired, self._applications = pools, retired, set(applications)
+        self._written: set[int] = set()
+        self._placements: list[healing.Placement] = []
+        self._osd_metadata: list[OsdMetadata] = []
         self._found: collections.deque[ClusterState] = collections.deque(maxlen=1)
         self._closed = threading.Event()
         self._map: dict[str, Any] = {"epoch": None}
@@ -93,7 +111,7 @@ class Counters:
         # So while something is amiss in any case, only the OSDs are read anew.
         epoch = ceph.get("mon", "osd stat")["epoch"]
         if self._map["epoch"] is None:
-            self._map = ceph.get("mon", "osd dump")
+            self._read_map(ceph)
         elif epoch != self._map["epoch"]:
             self._map |= {"epoch": epoch, "osds": ceph.get("mon", "osd info"), "old_pools": True}
         pools = [pool for pool in self._map["pools"] if pool["pool_name"] in self._pools]
@@ -115,8 +133,11 @@ class Counters:
         sums = {
             names.get(each["poolid"], str(each["poolid"])): _totals(each["stat_sum"]) for each in totals["pool_stats"]
         }
-        nodes = [osd for osd in ceph.get("mgr", "osd df")["nodes"] if not self._osds or osd["name"] in self._osds]
+        usage = ceph.get("mgr", "osd df")["nodes"]
+        nodes = [osd for osd in usage if not self._written or osd["id"] in self._written]
         fullest = max(nodes, key=lambda osd: osd["utilization"])
+        with_objects = {each["poolid"] for each in totals["pool_stats"] if each["stat_sum"]["num_objects"] > 0}
+        others = filter(sharing.is_someone_elses, self._map["pools"])
         return {
             "time": time.time(),
             "down": down,
@@ -134,10 +155,41 @@ class Counters:
                 "osd": fullest["name"],
                 "share": fullest["utilization"] / 100,
                 "mean": statistics.fmean(osd["utilization"] for osd in nodes) / 100,
-                "near_full": self._map["nearfull_ratio"],
+                "near_full": sharing.near_full(self._map),
             },
+            "after_loss": _after_loss(self._placements, sharing.spaces(usage)),
+            "clients_pools": [pool["pool_name"] for pool in others if pool["pool"] in with_objects],
+            "health": sharing.health_checks(ceph.get("mon", "health")),
             "deleting_pgs": _deleting_pgs(ceph),
         }
+
+    def _read_map(self, ceph: Connection) -> None:
+        """Read the OSD map, and find the OSDs that the test writes to and the pools that would heal onto them."""
+        self._map = ceph.get("mon", "osd dump")
+        topology = sharing.Topology(ceph.get("mon", "osd crush dump"), self._metadata(ceph))
+        written = [
+            pool
+            for pool in self._map["pools"]
+            if pool["pool_name"] in self._pools or self._applications.intersection(pool["application_metadata"])
+        ]
+        self._written = topology.osds_of(written)
+        self._placements = topology.placements_on(self._written, self._map["pools"])
+
+    def _metadata(self, ceph: Connection) -> list[OsdMetadata]:
+        """It is some kilobytes for each OSD, so it is read only once."""
+        if not self._osd_metadata:
+            self._osd_metadata = ceph.get("mon", "osd metadata")
+        return self._osd_metadata
+
+
+def _after_loss(placements: Sequence[healing.Placement], spaces: Mapping[int, healing.Space]) -> AfterLoss:
+    shares = [(healing.fullest_after_loss(placement, spaces), placement.failure_domain) for placement in placements]
+    share, failure_domain = max(shares, default=(0.0, "host"))
+    return {
+        "failure_domain": failure_domain,
+        "fullest_share": share,
+        "heal_share": sharing.least_heal_share(placements, spaces),
+    }
 
 
 def _deleting_pgs(ceph: Connection) -> int:

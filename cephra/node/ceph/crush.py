@@ -44,6 +44,24 @@ class Crush:
             "domains": len(domains),
         }
 
+    def failure_domains(self, rule: int) -> tuple[str, int | None, list[set[int]]]:
+        """The largest kind that the rule spreads over, how many of them it takes at most, and the OSDs of each."""
+        steps = self._rules[rule]["steps"]
+        choices = [step for step in steps if step["op"].startswith("choose") and "type" in step]
+        kind = choices[0]["type"] if choices else "osd"
+        domains: dict[str, set[int]] = {}
+        for item in sorted(self._reached(rule)):
+            if item >= 0 and kind == "osd":
+                domains[f"osd.{item}"] = {item}
+            elif item < 0 and self._buckets[item]["type_name"] == kind:
+                # A host has a bucket for each device class, such as node1~ssd.
+                name = self._buckets[item]["name"].partition("~")[0]
+                domains.setdefault(name, set()).update(osd for osd in self._below(item) if osd >= 0)
+        # Zero or less means as many as the pool has copies.
+        counts = [step.get("num", 0) for step in choices if step["type"] == kind]
+        most = sum(counts) if counts and min(counts) > 0 else None
+        return kind, most, [osds for osds in domains.values() if osds]
+
     def _reached(self, rule: int) -> set[int]:
         tops = (step["item"] for step in self._rules[rule]["steps"] if step["op"] == "take")
         return {item for top in tops for item in self._below(top)}

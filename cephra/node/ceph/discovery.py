@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Mapping, Sequence
 
 from cephra.errors import CephraError
-from cephra.node.ceph import effective
+from cephra.node.ceph import effective, sharing
 from cephra.node.ceph.build import keys, pools
 from cephra.node.ceph.cli import CONF, MARK, Ceph
 from cephra.node.ceph.crush import Crush
@@ -27,11 +27,18 @@ def describe(ceph: Ceph, options: Mapping[str, Sequence[str]], client: str, rule
     """`options` names, by whom they are for, those whose values are wanted. `client` is the name of cephra's key."""
     if not shutil.which("ceph"):
         raise CephraError("the `ceph` command is not installed. Install it with `cephadm install ceph-common`")
-    osdmap, crush = ceph.get("osd", "dump"), Crush(ceph.get("osd", "crush", "dump"))
+    osdmap, crush_dump, metadata = (
+        ceph.get("osd", "dump"),
+        ceph.get("osd", "crush", "dump"),
+        ceph.get("osd", "metadata"),
+    )
+    crush, topology = Crush(crush_dump), sharing.Topology(crush_dump, metadata)
     rule = crush.chosen(rule_name, int(_option(ceph, "osd_pool_default_crush_rule")))
     members = crush.osds(rule) & {osd["osd"] for osd in osdmap["osds"] if osd["in"]}
     usage = {osd["id"]: osd for osd in ceph.get("osd", "df")["nodes"]}
     running = [f"osd.{osd['osd']}" for osd in osdmap["osds"] if osd["up"] and osd["osd"] in members]
+    spaces = sharing.spaces(usage.values())
+    other_pools = [pool for pool in osdmap["pools"] if sharing.is_someone_elses(pool)]
     return {
         "health": ceph.get("health")["status"],
         "versions": sorted(ceph.get("versions")["overall"]),
@@ -42,11 +49,11 @@ def describe(ceph: Ceph, options: Mapping[str, Sequence[str]], client: str, rule
         ),
         "networks": {name: re.findall(r"[^\s,;]+", _option(ceph, f"{name}_network")) for name in ("public", "cluster")},
         "rule": crush.describe(rule),
-        "osds": [
-            _osd(osd, usage[osd["id"]])
-            for osd in ceph.get("osd", "metadata")
-            if osd["id"] in members and "hostname" in osd
-        ],
+        "osds": [_osd(osd, usage[osd["id"]]) for osd in metadata if osd["id"] in members and "hostname" in osd],
+        "domains": [[int(drive.size) for drive in drives] for drives in topology.placement(rule, 1).drives(spaces)],
+        "heal_share": sharing.least_heal_share(topology.placements_on(members, other_pools), spaces),
+        "bulk_pools": topology.bulk_pools(members, osdmap["pools"]),
+        "near_full": sharing.near_full(osdmap),
         "down": [f"osd.{osd['osd']}" for osd in osdmap["osds"] if osd["in"] and not osd["up"]],
         "retired": [f"osd.{osd['osd']}" for osd in osdmap["osds"] if not osd["in"]],
         "pools": _pools(ceph, osdmap["pools"], crush, members),
@@ -74,7 +81,7 @@ def _addresses(addrvec: Sequence[Mapping[str, str]]) -> str:
 
 def _osd(metadata: OsdMetadata, usage: OsdUsage) -> ExistingOsd:
     ids = models_and_serials(metadata.get("device_ids", ""))
-    device = metadata.get("bluestore_bdev_devices") or metadata.get("devices") or f"of osd.{metadata['id']}"
+    device = sharing.data_device(metadata)
     return {
         "id": metadata["id"],
         "host": short_name(metadata["hostname"]),

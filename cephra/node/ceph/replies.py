@@ -15,6 +15,7 @@ class PoolDetail(TypedDict):
     crush_rule: int
     pg_num_target: int
     pg_autoscale_mode: str
+    flags_names: str
     erasure_code_profile: str
     application_metadata: dict[str, dict[str, str]]
 
@@ -44,7 +45,9 @@ class OsdMetadata(TypedDict, total=False):
 class OsdUsage(TypedDict, total=False):
     """A node of `osd df`."""
 
+    id: int
     device_class: str
+    reweight: float
     kb: int
     kb_used: int
 
@@ -72,6 +75,7 @@ class Status(TypedDict):
 
 class Bucket(TypedDict):
     id: int
+    name: str
     type_name: str
     items: list[dict[str, int]]
     """The `id` and `weight` of each."""
@@ -81,6 +85,7 @@ class RuleStep(TypedDict, total=False):
     op: str
     item: int
     item_name: str
+    num: int
     type: str
 
 

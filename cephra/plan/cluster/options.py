@@ -6,6 +6,7 @@ import contextlib
 import math
 from collections.abc import Mapping
 
+from cephra.node.ceph.releases import Version
 from cephra.plan.cluster import verdicts
 from cephra.plan.deviation import Deviation
 from cephra.ra.catalog import old_settings
@@ -17,8 +18,8 @@ Config = dict[str, dict[str, str]]
 
 SMALLEST_MEMORY_TARGET = 896 * 2**20
 MEMORY_SHARE = 0.75
-PGS_PER_OSD_LIMIT, PGS_PER_POOL_LIMIT = 250, 65536
-"""Ceph's own."""
+PGS_PER_OSD_LIMIT, PGS_PER_OSD_LIMIT_FROM_21, PGS_PER_POOL_LIMIT = 250, 500, 65536
+"""Ceph's defaults."""
 WIRE_MODES = ("ms_cluster_mode", "ms_service_mode", "ms_client_mode")
 
 
@@ -68,13 +69,16 @@ def _fit_memory(who: str, options: dict[str, str], memory: int | None, deviation
         options["osd_memory_target"] = str(fitting)
 
 
-def allow_pools(config: Config, pools: Mapping[str, Pool], osds: int, deviations: list[Deviation]) -> None:
-    """Raise Ceph's limits on placement groups where it would refuse the pools."""
+def allow_pools(
+    config: Config, pools: Mapping[str, Pool], osds: int, ceph: Version | None, deviations: list[Deviation]
+) -> None:
+    """Raise Ceph's limits on placement groups where it would refuse the pools. An unknown release has the lower one."""
+    per_osd_default = PGS_PER_OSD_LIMIT_FROM_21 if ceph and ceph.release >= 21 else PGS_PER_OSD_LIMIT
     # With room for the mgr's own pool, and for OSDs that get more than their share.
     per_osd = math.ceil(1.2 * (sum((pool.pg_num or 0) * pool.width for pool in pools.values()) + 3) / osds)
     largest = max(pool.pg_num or 0 for pool in pools.values())
     for name, needed, default in (
-        ("mon_max_pg_per_osd", per_osd, PGS_PER_OSD_LIMIT),
+        ("mon_max_pg_per_osd", per_osd, per_osd_default),
         ("mon_max_pool_pg_num", largest, PGS_PER_POOL_LIMIT),
     ):
         who = "mon" if name in config.get("mon", {}) else "global"

@@ -6,16 +6,19 @@ What the RA set gives way, as a deviation. What the site set is kept, or refused
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from cephra import drivers
+from cephra.drivers.data import chance_excess, largest_object
 from cephra.drivers.point import loads_of
 from cephra.errors import CephraError
+from cephra.node.ceph import healing
 from cephra.node.ceph.build import file_system, gateways
 from cephra.plan.deviation import Deviation
 from cephra.plan.loads import images as on_images
-from cephra.plan.points import Point
+from cephra.plan.loads import objects as on_objects
+from cephra.plan.points import Point, expand
 from cephra.plan.shape import Shape
 from cephra.ra.resolve import Resolved
 from cephra.ra.schema import Erasure, Pool, Settings
@@ -25,7 +28,7 @@ PGS_PER_OSD = 100
 FEWEST_PGS_PER_OSD = 30
 """With fewer, chance gives some OSDs far more of the load than others."""
 FILL_LIMIT = 0.7
-"""Of raw capacity. Ceph warns at 0.85 of the fullest OSD, and OSDs fill unevenly."""
+"""Of raw capacity, at most. Ceph warns at 0.85 of the fullest OSD, and OSDs fill unevenly."""
 IMAGE_POOL_PGS, SERVICE_PGS_PER_OSD = 8, 10
 OBJECT = 4 * 2**20
 
@@ -36,6 +39,7 @@ class Data:
     """In each pool that has an RBD workload."""
     image_size: int
     objects_size: int
+    """The most that is written for any point to read. It exceeds the setting if an object for each client does."""
     write_limit: int | None
     """Raw bytes that a point of object writes may fill."""
     raw_size: int
@@ -122,9 +126,64 @@ def _narrowed(name: str, pool: Pool, as_published: Pool | None, hosts: int, devi
     return pool.model_copy(update={"size": size, "erasure": erasure})
 
 
+def fill_limit(
+    domains: Sequence[Sequence[float]],
+    pools: Mapping[str, Pool],
+    others_heal_share: float = 1.0,
+    near_full: float = healing.NEAR_FULL,
+) -> float:
+    """The share of the raw capacity that data may fill, so that these pools and any others can heal after a loss.
+
+    `domains` has the size of each drive of each failure domain.
+    """
+    share = min(others_heal_share, *(healing.heal_share(domains, pool.width) for pool in pools.values()))
+    return min(FILL_LIMIT, healing.fill_limit(share, healing.PLANNED_MARGIN, near_full))
+
+
+def raw_room(settings: Settings, shape: Shape, limit: float) -> int | None:
+    """The raw bytes that test data may fill, if the cluster's size is known. `limit` comes from `fill_limit`."""
+    if shape.room is not None or shape.capacity is None:
+        return shape.room
+    # Ceph counts a separate DB as used.
+    share = max(limit - (settings.layout.db_percent or 0) / 100, min(limit, 0.1))
+    return int(shape.capacity * share)
+
+
+def with_depths_that_fit(
+    resolved: Resolved, settings: Settings, pools: Mapping[str, Pool], room: int | None, deviations: list[Deviation]
+) -> Settings:
+    """Lower the queue depth of the paper's workloads whose writes in flight alone would take over half the room."""
+    if not room:
+        return settings
+    most_depth: dict[str, int] = {}
+    for load in loads_of(expand(settings)):
+        name, raw = load.workload, on_objects.first_writes_bytes(load) * pools[load.pool].overhead
+        is_papers = resolved.settings.benchmark.workloads[name] == resolved.paper.benchmark.workloads.get(name)
+        if is_papers and raw > room / 2 and load.queue_depth > 1:
+            fitting = max(int(load.queue_depth * room / 2 / raw), 1)
+            most_depth[name] = min(fitting, most_depth.get(name, fitting))
+    workloads = dict(settings.benchmark.workloads)
+    for name, most in most_depth.items():
+        before = workloads[name].queue_depth
+        after = list(dict.fromkeys(min(depth, most) for depth in before))
+        workloads[name] = workloads[name].model_copy(update={"queue_depth": after})
+        key, reason = f"benchmark.workloads.{name}.queue_depth", "its writes in flight alone would fill the cluster"
+        deviations.append(Deviation(key, ", ".join(map(str, before)), ", ".join(map(str, after)), reason))
+    if not most_depth:
+        return settings
+    return settings.model_copy(update={"benchmark": settings.benchmark.model_copy(update={"workloads": workloads})})
+
+
 def data(
-    resolved: Resolved, shape: Shape, pools: dict[str, Pool], points: list[Point], deviations: list[Deviation]
+    resolved: Resolved,
+    shape: Shape,
+    pools: dict[str, Pool],
+    points: list[Point],
+    limit: float,
+    deviations: list[Deviation],
+    why_capped: str | None = None,
 ) -> Data:
+    """Size the images and objects. `limit` comes from `fill_limit`; `why_capped` names a lower one, if there is any."""
     wanted, paper = resolved.settings.benchmark, resolved.paper.benchmark
     block = on_images.users(points)
     objects = [load for load in loads_of(points) if drivers.named(load.tool).works_on == "objects"]
@@ -134,36 +193,79 @@ def data(
     if images < clients:
         raise CephraError(f"cephra.benchmark.images.count: {clients} clients need an image each, not {images}")
 
-    # Ceph counts a separate DB as used.
-    share = max(FILL_LIMIT - (resolved.settings.layout.db_percent or 0) / 100, 0.1)
-    room = shape.room if shape.room is not None else shape.capacity and int(shape.capacity * share)
+    room = raw_room(resolved.settings, shape, limit)
+    why = ", so that it can heal after losing a host" if limit < FILL_LIMIT else ""
     if room == 0 and points:
-        raise CephraError(f"The cluster has an OSD that is over {FILL_LIMIT:.0%} full, so cephra writes nothing to it")
+        raise CephraError(
+            f"The cluster has an OSD that is over {limit:.0%} full, so cephra writes nothing to it. "
+            f"That is the most that test data may fill{why}"
+        )
+    reason = f"data may fill {limit:.0%} of the cluster's {size_text(shape.capacity or 0)}"
+    reason += ", with what it holds already" if shape.room else ""
+    reason = why_capped or reason + why
 
     def fit(key: str, size: int, from_paper: bool, copies: float, space: int | None) -> int:
         if space is None or size * copies <= space:
             return size
-        fitting = int(space // copies) // OBJECT * OBJECT
-        reason = f"data may fill {FILL_LIMIT:.0%} of the cluster's {size_text(shape.capacity or 0)}"
-        reason += ", with what it holds already" if shape.room else ""
-        if not from_paper or fitting <= 0:
+        fitting = max(int(space // copies) // OBJECT * OBJECT, 0)
+        if not from_paper or not fitting:
             raise CephraError(f"cephra.{key}: {size_text(size)} does not fit, {size_text(fitting)} would: {reason}")
         deviations.append(Deviation(key, size_text(size), size_text(fitting), reason))
         return fitting
 
+    least = _least_room(objects, pools, room, reason)
+
     # Images stay between runs, so unless the site sized them they leave a fifth to a half of the room to objects.
     from_paper = wanted.images.size == paper.images.size
     copies = images * on_images.copies(pools, points)
-    space = room
+    space = room and room - least
     if room and objects and from_paper:
         to_read = wanted.objects.size * max(pools[point.pool].overhead for point in objects)
-        space = int(room - min(max(to_read, room / 5), room / 2))
+        space = int(room - max(min(max(to_read, room / 5), room / 2), least))
     image_size = fit("benchmark.images.size", wanted.images.size // OBJECT * OBJECT, from_paper, copies, space)
-
     in_images = image_size * copies
     left = None if room is None else int(room - in_images)
-    from_paper = wanted.objects.size == paper.objects.size
+
     stocked = [load for load in objects if drivers.named(load.tool).needs_objects(load)]
-    copies = max((pools[load.pool].overhead for load in stocked), default=0)
-    objects_size = fit("benchmark.objects.size", wanted.objects.size, from_paper, copies, left) if copies else 0
-    return Data(images, image_size, objects_size, left, int(in_images + objects_size * copies))
+    if not stocked:
+        return Data(images, image_size, 0, left, int(in_images + least))
+    copies = max(pools[load.pool].overhead for load in stocked)
+    space = None if left is None else int(left - _beyond_stock(stocked, wanted.objects.size, left / copies) * copies)
+    fitted = fit(
+        "benchmark.objects.size", wanted.objects.size, wanted.objects.size == paper.objects.size, copies, space
+    )
+    objects_size = max(fitted, *_least_stocks(stocked).values())
+    in_objects = max(least, *(on_objects.needed_bytes(load, fitted) * pools[load.pool].overhead for load in objects))
+    return Data(images, image_size, objects_size, left, int(in_images + in_objects))
+
+
+def _least_stocks(loads: Sequence[Point]) -> dict[str, int]:
+    """By tool, the least that is written for its loads to read. They may share their files."""
+    tools = {load.tool for load in loads}
+    return {tool: drivers.named(tool).least_data([load for load in loads if load.tool == tool]) for tool in tools}
+
+
+def _least_room(loads: Sequence[Point], pools: Mapping[str, Pool], room: int | None, reason: str) -> int:
+    """The raw bytes that these loads on objects need, however small the settings make their data."""
+    least_stocks = _least_stocks(loads)
+    most = 0
+    # The largest comes first, so that a refusal names it.
+    for load in sorted(loads, key=lambda load: -on_objects.needed_bytes(load, 0)):
+        size = on_objects.needed_bytes(load, 0)
+        if drivers.named(load.tool).needs_objects(load):
+            size = max(size, least_stocks[load.tool])
+        raw = math.ceil(size * pools[load.pool].overhead)
+        if room is not None and raw > room:
+            raise CephraError(
+                f"cephra.benchmark.workloads.{load.workload}: {load.clients:,} clients with objects of "
+                f"{size_text(largest_object(load))} need at least {size_text(size)}, or {size_text(raw)} with its "
+                f"copies, and {reason}. Lower its clients, its queue_depth or its size"
+            )
+        most = max(most, raw)
+    return most
+
+
+def _beyond_stock(loads: Sequence[Point], wanted: int, fitting: float) -> int:
+    """The bytes that a load may need beyond `objects.size`: for a mix of sizes, and for the first writes of a mix."""
+    size = int(min(wanted, fitting))
+    return max(chance_excess(load, size) + on_objects.first_writes_bytes(load) for load in loads)

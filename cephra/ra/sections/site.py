@@ -28,6 +28,7 @@ Target = Text | Annotated[list[Text], Field(min_length=1)]
 """A compound Salt target, or a list of minion ids."""
 
 Liberty = Literal[
+    "load",
     "ceph_options",
     "os_tuning",
     "drop_caches",
@@ -79,7 +80,7 @@ class Ssh(Section):
 
 class Existing(Section):
     allow: Several[Annotated[Liberty, AnyCase]] = []
-    """What cephra may do there besides using pools and a key of its own. See docs/how-to/existing-cluster.md."""
+    """What cephra may do besides using its own pools and key. Only `load` also applies to a cluster that it built."""
     hosts: Target | None = None
     """Minions on the cluster's OSD hosts, if there are any. Their CPU and network are then sampled."""
     crush_rule: Text | None = None
@@ -220,7 +221,7 @@ class Running(Section):
     settle: Time = 300
     """How long a point waits for the OSDs to go quiet after data was written or removed."""
     foreign_load: Annotated[Literal["retry", "note"], AnyCase] | None = None
-    """What becomes of a point beside other clients' load. By default `note` on an existing cluster, else `retry`."""
+    """What becomes of a point beside other clients' load. By default `note` where that is allowed, else `retry`."""
     labels: Annotated[dict[Name, Annotated[Value, Field(min_length=1, max_length=200)]], Field(max_length=32)] = {}
     """Tags of the run, like a commit or a firmware. `label:KEY=VALUE` then names it."""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import time
 
 from cephra.node.bench.osd_bench import TIMEOUT_S, Benched, Timed
@@ -11,6 +12,7 @@ from cephra.ra.units import counted
 from cephra.results import figures, iterations
 from cephra.results.types import Result
 from cephra.results.validation import checked
+from cephra.run.cluster.consent import HealthBetweenLoads
 from cephra.run.session import Outcome, Session
 
 EACH_S = 15
@@ -25,7 +27,10 @@ def measure(session: Session) -> Outcome:
         return Outcome(f"would test {counted(plan.osds, 'OSD')}", {"osds": plan.osds})
     session.progress.doing("each OSD by itself")
     started, deadline = time.time(), 600 + EACH_S * max(plan.shape.drives) * plan.layout.osds_per_drive
-    answer = session.on_admin("bench_osds", deadline, osds=survey.measured_osds)
+    health, answer = HealthBetweenLoads(session), {}
+    for osds in _turns(session) if health.is_needed else [survey.measured_osds]:
+        health.require()
+        answer.update(session.on_admin("bench_osds", deadline, osds=osds))
     results = [
         {**_of_osd(session, name, osd), **_of_test(name, test, timed), "started": started, "ended": time.time()}
         for name, osd in checked(answer, dict[str, Benched], survey.admin).items()
@@ -39,6 +44,16 @@ def measure(session: Session) -> Outcome:
         if (rates := [each["write"]["iops"] for each in own if each["write"]])
     ]
     return Outcome(f"{counted(len(answer), 'OSD')}: {', '.join(said)}", {"osds": len(answer)})
+
+
+def _turns(session: Session) -> list[list[int]]:
+    """The measured OSDs, one of each host at a time."""
+    measured = set(session.survey.measured_osds)
+    by_host = [
+        [number for number in numbers if number in measured or not measured]
+        for numbers in session.on_admin("osd_hosts").values()
+    ]
+    return [[number for number in turn if number is not None] for turn in itertools.zip_longest(*by_host)]
 
 
 def _of_osd(session: Session, name: str, osd: Benched) -> Result:

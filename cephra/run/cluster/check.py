@@ -20,7 +20,7 @@ from cephra.ra.schema import Settings
 from cephra.ra.units import counted
 from cephra.results import record
 from cephra.results.logo import Logo
-from cephra.run.cluster import converge, guest, readiness, surveying
+from cephra.run.cluster import consent, converge, guest, nothing_to_measure, readiness, surveying
 from cephra.run.session import Outcome, Session
 
 
@@ -165,7 +165,7 @@ def survey_again(session: Session, members: dict[str, list[str]], earlier: Seque
 def adopt(
     session: Session, members: dict[str, list[str]], spent: set[str], problems: list[str], probe: bool = False
 ) -> None:
-    """With `probe`, the hosts also try what later stages will need."""
+    """With `probe`, the hosts also try what later stages will need, and those stages must be allowed."""
     store, resolved = session.store, session.resolved
     survey = look(session, resolved, members, spent, problems)
     try:
@@ -174,6 +174,9 @@ def adopt(
             plan = build.build(resolved, survey)
             problems += load_hosts.problems(plan, survey) if session.answers_for("cephra.benchmark") else ()
             problems += _probe(session, plan.settings, survey, prepared=False) if probe else ()
+            if probe:
+                nothing_to_measure.refuse(session.measures, plan, survey)
+                consent.require_for_steps(session, plan, survey)
     except CephraError as error:
         problems += problems_of(error)
     if problems:

@@ -15,7 +15,7 @@ from cephra.errors import CephraError
 from cephra.metrics import series
 from cephra.results.types import Result, as_test
 from cephra.results.validation import checked
-from cephra.run.measure import checks, demands, load, outcome, space
+from cephra.run.measure import checks, demands, load, outcome
 from cephra.run.measure.conditions import Conditions
 from cephra.run.measure.shortening import Watch
 from cephra.run.sampling.gathering import client_rates
@@ -40,7 +40,7 @@ class Attempt:
         assert session.telemetry
         self.point, self.iteration = point, iteration
         self._session, self._states = session, session.telemetry.cluster
-        self._conditions, self._guard = conditions, space.Guard(self._states, point.writes)
+        self._conditions, self._guard = conditions, conditions.guard(point)
         requests, before = conditions.establish(point)
         self._notes, self._lag_s = before["notes"], conditions.lag_s
         self.reported_at = math.inf
@@ -102,8 +102,8 @@ class Attempt:
             unjudged: Result = {**self.result, "valid": False, "problems": [UNJUDGED], "pending": True}
             stored = session.recorder.add(unjudged, measured.files())
             self.result |= {"id": stored["id"], "raw": stored["raw"]}
-        if self._guard.too_full and not self.result["valid"]:
-            raise self._guard.too_full
+        if not self.result["valid"]:
+            self._guard.raise_if_stopped()
 
     def is_due(self) -> bool:
         due = self.result["ended"] + self._wait_s
@@ -155,7 +155,7 @@ class Attempt:
                 yield from checks.counters(states, pool, moved, span, self._lag_s, smallest, how)
 
     def _reason_to_stop(self, start: float) -> str | None:
-        return checks.disturbance(list(self._states)[-3:], start, time.time()) or self._guard.reason_to_stop(start)
+        return self._guard.reason_to_stop(start) or checks.disturbance(list(self._states)[-3:], start, time.time())
 
     def _first_verdict(self) -> Result:
         """Only by the faults that show already."""

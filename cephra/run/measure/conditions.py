@@ -11,12 +11,14 @@ from cephra.node.ceph.counters import unclean_pgs
 from cephra.plan.deviation import Deviation
 from cephra.ra.units import size_text
 from cephra.results.types import Result
-from cephra.run.cluster import guest
+from cephra.run.cluster import consent, guest
 from cephra.run.measure import checks, space
 from cephra.run.measure.checks import Check
 from cephra.run.measure.dataset import DataSet
+from cephra.run.measure.guard import Guard
 from cephra.run.measure.load import Requests
 from cephra.run.measure.measuring import Hopeless
+from cephra.run.measure.neighbours import Neighbours
 from cephra.run.measure.sameness import Sameness
 from cephra.run.sampling.telemetry import Telemetry
 from cephra.run.session import Session
@@ -37,11 +39,12 @@ class Conditions:
         self._read_ahead: int | None = None
         self._undroppable: list[str] = []
         self._lag_s: float | None = None
+        self._neighbours = Neighbours(session, telemetry.cluster)
         self.sameness = Sameness(session)
 
     @cached_property
     def data(self) -> DataSet:
-        data = DataSet(self._session, space.make_room(self._session))
+        data = DataSet(self._session, space.make_room(self._session), self._neighbours)
         data.data_changed = True  # by whoever was here before
         return data
 
@@ -50,6 +53,13 @@ class Conditions:
         """How old Ceph's counters and PG states can be."""
         assert self._lag_s is not None
         return self._lag_s
+
+    def guard(self, point: Point) -> Guard:
+        """For the load of this point."""
+        if point.failure:
+            self._neighbours.expect_outage()
+        watch = space.SpaceWatch(self._telemetry.cluster, point.writes, keeps_room_to_heal=not point.failure)
+        return Guard(self._neighbours, watch)
 
     def recheck(self) -> None:
         """After a fault, in which a host may have rebooted."""
@@ -63,6 +73,8 @@ class Conditions:
         if self._lag_s is None:
             self._lag_s = guest.arrive(session) if session.survey.cluster else session.on_admin("hold_still")["lag_s"]
         self.await_health()
+        self._neighbours.begin()
+        self._neighbours.raise_if_stopped()
         self.sameness.require(point.ramp_s > 0)
         if point.read_ahead != self._read_ahead:
             self._set_read_ahead(point.read_ahead)
@@ -72,9 +84,21 @@ class Conditions:
             notes += self._await_quiet()
             self.await_health()
         settled = time.monotonic()
-        notes += self._drop_caches() if session.plan.settings.benchmark.drop_caches else ()
-        times: Result = {"settle_s": settled - began, "drop_caches_s": time.monotonic() - settled}
-        return requests, {**times, "notes": notes + self.sameness.require(point.ramp_s > 0)}
+        drops_caches, dropped_on = session.plan.settings.benchmark.drop_caches, list[str]()
+        if drops_caches:
+            dropped_on = self._drop_caches()
+            if self._undroppable:
+                notes.append(f"the page cache of {', '.join(self._undroppable)} could not be dropped")
+        before: Result = {
+            "settle_s": settled - began,
+            "drop_caches_s": time.monotonic() - settled,
+            "held_still": not session.survey.cluster or "flags" in session.plan.settings.existing.allow,
+            "osd_caches_dropped": drops_caches,
+            "page_caches_dropped": dropped_on,
+            "notes": notes + self.sameness.require(point.ramp_s > 0),
+        }
+        self._neighbours.raise_if_stopped()
+        return requests, before
 
     def foreign_load(self, started: float, ended: float, own: Flows) -> tuple[Result, list[Check]]:
         """The key of the result, and the check."""
@@ -83,12 +107,12 @@ class Conditions:
         # Counters lag, so what they show a moment after the start was done before it.
         delay = min(self.lag_s, (ended - started) / 2)
         found = checks.foreign_load(self._telemetry.cluster, started + delay, ended + self.lag_s, both_ways(own), apart)
-        # What goes through someone's endpoint cannot be told from other clients' load.
-        policy = settings.run.foreign_load or ("note" if cluster or settings.s3_endpoint else "retry")
+        policy = settings.run.foreign_load or ("note" if consent.is_shared(settings) else "retry")
         return {"foreign_load": found}, checks.alone(found, tolerated=policy == "note")
 
     def await_health(self) -> None:
         def pending() -> str | None:
+            self._neighbours.raise_if_stopped()
             if complaint := self._ailment():
                 self._session.progress.doing(f"waiting: {complaint}")
                 if self._telemetry.silent(FRESH_S):
@@ -147,12 +171,13 @@ class Conditions:
         return None
 
     def _drop_caches(self) -> list[str]:
+        """Empty the OSDs' caches and the hosts' page caches. Returns the hosts on which the latter was done."""
         session = self._session
         hosts = {*session.survey.hosts("osd"), *session.survey.hosts("client")} - set(self._undroppable)
         done = session.fleet.call(sorted(hosts), "cephra_node.drop_caches", 600)
         session.on_admin("drop_caches")
         self._undroppable += self._refused("benchmark.drop_caches", "true", "false", done)
-        return [f"the page cache of {', '.join(self._undroppable)} could not be dropped"] if self._undroppable else []
+        return sorted(host for host, is_dropped in done.items() if is_dropped)
 
     def _set_read_ahead(self, size: int | None) -> None:
         drive_ids = self._session.survey.drive_ids()

@@ -3,48 +3,61 @@
 from __future__ import annotations
 
 import collections
+from dataclasses import replace
 from typing import Any
 
 from cephra import drivers
 from cephra.drivers.all_data import AllData
 from cephra.drivers.data import FILL_S, Chore, Clients, Fill, Room
 from cephra.drivers.driver import Counts
-from cephra.drivers.point import Point
+from cephra.drivers.point import READING, Point
+from cephra.drivers.task import Requests
 from cephra.errors import Problems
-from cephra.run.measure import load
-from cephra.run.measure.space import Guard
+from cephra.run.measure import endpoint_space, load
+from cephra.run.measure.guard import Guard
+from cephra.run.measure.neighbours import Neighbours
+from cephra.run.measure.space import SpaceWatch
 from cephra.run.session import Session
 
 
 class DataSet(AllData):
     """It is also the `LoadHosts` of each tool's data."""
 
-    def __init__(self, session: Session, room: Room | None = None) -> None:
+    def __init__(self, session: Session, room: Room | None = None, neighbours: Neighbours | None = None) -> None:
+        """Without `neighbours` it can only remove data."""
         self.names = session.survey.hosts("client")
         self.data_changed = False
         """Since this was last reset."""
-        self._session, self.room = session, room or session.plan.room
+        self._session, self._neighbours = session, neighbours
+        room = room or session.plan.room
+        self._granted, self._writable = room.writable, dict(room.writable)
+        self.room = replace(room, writable=self._writable)
+        self._has_stock_at_endpoint = False
         super().__init__(self, self.room)
         for point in session.plan.points:
             self.expect_leftovers(point)
 
-    @property
-    def stirred(self) -> bool:
-        """The old name of `data_changed`."""
-        return self.data_changed
-
-    @stirred.setter
-    def stirred(self, value: bool) -> None:
-        self.data_changed = value
+    def requests(self, point: Point) -> Requests:
+        has_stock = self._has_stock_at_endpoint and not self.would_lose_objects(point)
+        self._has_stock_at_endpoint = False
+        self._writable.update(self._granted)
+        for each in point.loads:
+            if drivers.named(each.tool).uses_endpoint(self.room):
+                is_reading = each.mode in READING
+                if not (is_reading and has_stock):
+                    self.clean()
+                    free = endpoint_space.grant(self._session, each, self.room.objects_size)
+                    self._writable[each.pool] = min(self._granted[each.pool], free)
+                has_stock = is_reading
+        requests = super().requests(point)
+        self._has_stock_at_endpoint = has_stock
+        return requests
 
     def witness(self, point: Point) -> dict[str, Counts]:
         """By workload, what the daemons that serve it have counted so far."""
         chores = {each.workload: drivers.named(each.tool).witness(each, self.room) for each in point.loads}
         answers = {name: self._ask(chore) for name, chore in chores.items() if chore}
         return {name: dict(collections.ChainMap(*own.values())) for name, own in answers.items()}
-
-    def write_limit(self, point: Point) -> int:
-        return self.room.most_writes(point)
 
     def do(self, chore: Chore) -> Clients:
         self.data_changed |= chore.changes_data
@@ -63,13 +76,13 @@ class DataSet(AllData):
 
     def fill(self, fill: Fill) -> None:
         self.data_changed = True
-        assert self._session.telemetry
-        guard = Guard(self._session.telemetry.cluster)
+        assert self._session.telemetry and self._neighbours
+        self._neighbours.raise_if_stopped()
+        guard = Guard(self._neighbours, SpaceWatch(self._session.telemetry.cluster))
         filled = load.run(self._session, fill.doing, fill.requests, FILL_S, 0, guard.reason_to_stop)
-        if guard.too_full:
-            if fill.undo:
-                self.do(fill.undo)
-            raise guard.too_full
+        if guard.is_too_full and fill.undo:
+            self.do(fill.undo)
+        guard.raise_if_stopped()
         clients, problems = filled.clients(fill.parse)
         if problems:
             raise Problems(problems)

@@ -10,10 +10,13 @@ from cephra.errors import CephraError, Problems, problems_of
 from cephra.results import iterations
 from cephra.results.types import Result
 from cephra.run import restore
+from cephra.run.cluster.consent import HealthBetweenLoads, LoadStopped
 from cephra.run.sampling.telemetry import BATCH_S, SMALL_HOST, Telemetry
 from cephra.run.session import Session
 
 ROLL_CALL_S = 5
+STALE_S = 12
+"""Ceph's figures can be so old. Space that is being freed shows by then, and space that is being filled too."""
 
 Results = list[tuple[Result, dict[str, str]]]
 """Each with its raw output."""
@@ -23,12 +26,17 @@ class Hopeless(CephraError):
     """Every further point would meet the same, so none is tried."""
 
 
+class TooFull(Hopeless):
+    """The test's data would leave the cluster too little room."""
+
+
 @contextlib.contextmanager
 def observed(session: Session, points: Sequence[Point] = ()) -> Iterator[Telemetry]:
     """With Ceph `points`, the cluster is observed too, and may be held still."""
     assert session.recorder and session.reporter
     survey, fleet, networks = session.survey, session.fleet, session.plan.settings.networks
     pools = session.plan.pools_under(points)
+    applications = ["rgw"] if points and session.plan.endpoint_loads else []
     watched = {
         host: {
             "drives": [drive["id"] for drive in survey.drives(host)],
@@ -37,6 +45,7 @@ def observed(session: Session, points: Sequence[Point] = ()) -> Iterator[Telemet
                 {link["interface"] for _, network in networks for link in survey.links(host, network)}
             ),
             "pools": pools if host == survey.admin else [],
+            "applications": applications if host == survey.admin else [],
             "retired": survey.retired_osds,
             "osds": [f"osd.{number}" for number in survey.measured_osds] if host == survey.admin else [],
         }
@@ -49,10 +58,12 @@ def observed(session: Session, points: Sequence[Point] = ()) -> Iterator[Telemet
     )
     lasting, fleet.watchers = fleet.watchers, [telemetry, *fleet.watchers]
     try:
+        if not points:
+            session.before_each_load = HealthBetweenLoads(session).require
         telemetry.revive()
         yield telemetry
     finally:
-        session.telemetry = None
+        session.telemetry = session.before_each_load = None
         telemetry.wind_down()
         fleet.watchers = [telemetry, *lasting]
         try:
@@ -107,11 +118,13 @@ def until_valid(
     attempts = session.plan.settings.run.retries + 1
     for attempt in range(1, attempts + 1):
         session.recorder.require_room()
+        if session.before_each_load:
+            session.before_each_load()
         try:
             attempted: Results = [({**result, "attempt": attempt}, raw) for result, raw in measure()]
             results = session.keep(*attempted)
             problems = faults(results)
-        except final:
+        except (LoadStopped, *final):
             raise
         except CephraError as error:
             problems = problems_of(error)

@@ -15,7 +15,7 @@ from cephra.plan.experiments.schedule import Visit
 from cephra.ra import variants
 from cephra.ra.resolve import Resolved
 from cephra.ra.units import counted, time_text
-from cephra.run.cluster import check, foreign, teardown
+from cephra.run.cluster import check, consent, foreign, teardown
 from cephra.run.measure import measuring
 from cephra.run.session import Outcome, Session
 from cephra.run.studies import benchmark
@@ -31,10 +31,11 @@ def conduct(session: Session) -> Outcome:
     if not session.store.journal.variant():
         foreign.require_none(session, max(design.from_base(name) for name in design.plans))
     _require_consent(session, design)
+    assert plan.experiment
+    seconds = plan.experiment["seconds"]
+    consent.require(session, plan, session.survey, seconds)
     if session.test:
         order = ", ".join(visit.variant for visit in design.visits)
-        assert plan.experiment
-        seconds = plan.experiment["seconds"]
         said = f"would measure {counted(len(design.plans), 'variant')} in about {time_text(seconds)}"
         details = [*(f"{name} needs {design.from_base(name)}" for name in design.plans), f"order: {order}"]
         return Outcome(said, {"variants": list(design.plans)}, details=details, estimate_s=seconds)

@@ -13,6 +13,7 @@ from cephra.master.bus import Event
 from cephra.master.errand import Errand
 from cephra.plan.build import OVERHEAD_S
 from cephra.results import figures
+from cephra.run.cluster.consent import LoadStopped
 from cephra.run.measure import measuring
 from cephra.run.measure.attempt import Attempt
 from cephra.run.measure.conditions import Conditions
@@ -127,6 +128,8 @@ class Sweep:
             attempt = Attempt(
                 self._session, self._conditions, *task, self._tries[task], self._labels, self._shortener.watch(task[0])
             )
+        except LoadStopped:
+            raise
         except measuring.Hopeless as error:
             raise Problems([*self.lost, str(error)]) from None
         except CephraError as error:

@@ -24,7 +24,7 @@ from cephra.ra.units import counted, time_text
 from cephra.results import figures, iterations, record, significance
 from cephra.results.folder import Contribution, Trial, Tuning
 from cephra.results.types import Result
-from cephra.run.cluster import foreign, teardown
+from cephra.run.cluster import consent, foreign, teardown
 from cephra.run.session import Outcome, Session
 from cephra.run.studies import benchmark, experiment
 from cephra.run.studies.switch import Switch, switching
@@ -45,6 +45,7 @@ def conduct(session: Session, diagnose: Diagnose) -> Outcome:
     began = time.time()
     members, base = experiment.settle(session)
     site, survey = session.resolved, session.survey
+    consent.require(session, base, survey, base.settings.tune.budget)
     looked_at = set[str]()
     was_cut_off = bool(session.store.journal.variant())
 
@@ -211,6 +212,8 @@ class Tuner:
             trial["change_s"] = time.time() - began
             trial["figure"] = self._measure(variant, 1, labels)
             trial["measure_s"] = time.time() - began - (trial["change_s"] or 0)
+        except consent.LoadStopped:  # no fault of this trial, and the next would do the same harm
+            raise
         except CephraError as error:
             failed = [each for each in trials[-FAILED_IN_A_ROW:-1] if each["fault"] and each["need"]]
             if not choice or not session.fleet.has_master() or len(failed) == FAILED_IN_A_ROW - 1:

@@ -1,0 +1,121 @@
+"""How full a cluster may get, so that it can still heal after a loss. It is arithmetic only.
+
+After a failure domain is lost, Ceph makes its copies anew on the others. A pool that is as wide as it has failure
+domains cannot do that, but it does rebuild a lost drive, on the other drives of the same domain. Data must leave
+room for both.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+NEAR_FULL = 0.85
+"""Ceph's default `nearfull_ratio`."""
+PLANNED_MARGIN, COUNTED_MARGIN, WATCHED_MARGIN = 0.15, 0.10, 0.05
+"""Below the near-full ratio: in the plan, in the count before writing, and for the fullest OSD while writing."""
+ALLOWANCE_AFTER_LOSS = 0.05
+"""After a loss, each of those margins may be this much smaller."""
+
+
+class Space(NamedTuple):
+    """Of an OSD or a drive, in raw bytes."""
+
+    size: float
+    used: float
+
+    @property
+    def share(self) -> float:
+        return self.used / self.size
+
+
+class Placement(NamedTuple):
+    """Where a pool keeps its data."""
+
+    failure_domain: str
+    """The kind, such as `host`."""
+    width: int
+    """Over how many failure domains each placement group is spread."""
+    domains: Sequence[Sequence[Sequence[int]]]
+    """For each failure domain, its drives; and for each drive, its OSDs."""
+
+    @property
+    def osds(self) -> set[int]:
+        return {osd for domain in self.domains for drive in domain for osd in drive}
+
+    def drives(self, osds: Mapping[int, Space]) -> list[list[Space]]:
+        """The space of each domain's drives. OSDs that `osds` lacks are left out."""
+        domains = []
+        for domain in self.domains:
+            drives = [total([osds[number] for number in drive if number in osds]) for drive in domain]
+            domains.append([drive for drive in drives if drive.size])
+        return [drives for drives in domains if drives]
+
+    def heal_share(self, osds: Mapping[int, Space]) -> float:
+        return heal_share([[drive.size for drive in drives] for drives in self.drives(osds)], self.width)
+
+
+def total(spaces: Sequence[Space]) -> Space:
+    return Space(sum(space.size for space in spaces), sum(space.used for space in spaces))
+
+
+def fill_limit(share_that_heals: float, margin: float, near_full: float = NEAR_FULL) -> float:
+    """The share of the raw capacity that data may fill. `share_that_heals` comes from `heal_share`."""
+    limit = near_full - margin
+    return min(limit, (limit + ALLOWANCE_AFTER_LOSS) * share_that_heals)
+
+
+def heal_share(domains: Sequence[Sequence[float]], width: int) -> float:
+    """The share of the raw capacity that a pool can still use after the worst loss.
+
+    `domains` has the size of each drive of each failure domain. Four equal hosts give 0.75.
+    """
+    capacities = sorted(sum(drives) for drives in domains)
+    if not sum(capacities):
+        return 1.0
+    usable = sum(capacities)
+    if len(capacities) > 1:
+        usable = _usable(capacities[:-1], width)
+    if len(capacities) <= width:
+        # Every domain holds the same amount, so the one that has least left after a drive's loss decides.
+        after_drive_loss = [sum(drives) - max(drives) if len(drives) > 1 else sum(drives) for drives in domains]
+        usable = min(usable, min(after_drive_loss) * len(capacities))
+    return usable / sum(capacities)
+
+
+def _usable(capacities: Sequence[float], width: int) -> float:
+    """The raw bytes that fit into these domains, given in rising order, if none may hold two copies of anything."""
+    width = min(width, len(capacities))
+    smaller, copies = list(capacities), width
+    # A domain that is larger than its share holds one copy of everything, and the rest of it stays empty.
+    while copies > 1 and smaller[-1] > sum(smaller) / copies:
+        smaller.pop()
+        copies -= 1
+    return sum(smaller) / copies * width
+
+
+def fullest_after_loss(placement: Placement, osds: Mapping[int, Space]) -> float:
+    """How full the fullest drive would be once Ceph has healed the worst loss."""
+    domains = placement.drives(osds)
+    if not domains:
+        return 0.0
+    whole = total([drive for drives in domains for drive in drives])
+    shares = [whole.share / placement.heal_share(osds), _fullest_after_spreading(domains)]
+    if len(domains) <= placement.width:
+        shares += [_fullest_after_spreading([[drive] for drive in drives]) for drives in domains]
+    return max(shares)
+
+
+def _fullest_after_spreading(groups: Sequence[Sequence[Space]]) -> float:
+    """The fullest drive, after the data of any one group has been spread over the others by their size."""
+    fullest = [max(drive.share for drive in group) for group in groups]
+    if len(groups) == 1:
+        return fullest[0]
+    totals = [total(group) for group in groups]
+    capacity = sum(space.size for space in totals)
+    second, first = sorted(fullest)[-2:]
+    worst = 0.0
+    for lost, own_fullest in zip(totals, fullest, strict=True):
+        fullest_left = second if own_fullest == first else first
+        worst = max(worst, fullest_left + lost.used / (capacity - lost.size))
+    return worst

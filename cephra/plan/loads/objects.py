@@ -1,0 +1,27 @@
+"""The room that objects and files take. All sizes are without copies."""
+
+from __future__ import annotations
+
+from cephra import drivers
+from cephra.drivers.data import chance_excess, largest_object
+from cephra.drivers.point import Point
+
+
+def stock_bytes(load: Point, objects_size: int) -> int:
+    """What is written for this load to read. Each client gets at least one object, however small `objects_size` is."""
+    driver = drivers.named(load.tool)
+    if not driver.needs_objects(load):
+        return 0
+    return max(objects_size + chance_excess(load, objects_size), driver.least_data([load]))
+
+
+def first_writes_bytes(load: Point) -> int:
+    """What a load that adds objects writes as soon as it starts: one object for each I/O in flight."""
+    if not drivers.named(load.tool).adds_objects(load):
+        return 0
+    return load.clients * load.queue_depth * largest_object(load)
+
+
+def needed_bytes(load: Point, objects_size: int) -> int:
+    """The least room in which this load can run."""
+    return stock_bytes(load, objects_size) + first_writes_bytes(load)
