@@ -34,7 +34,7 @@ def cephra_options(site: Path, runs: Path, state: Path) -> dict[str, Any]:
         "pillar_dirs": [str(TREE / "_pillar")],
         "ext_pillar": [{"cephra": {}}],
         "reactor": [{"cephra/run/*": [str(TREE / "reactor" / "influxdb.sls")]}],
-        # Salt silently drops larger events, and a job's return is one.
+        # Salt silently cuts larger events, and a job's return is one. _executors/cephra.py keeps returns below it.
         "max_event_size": 64 * 2**20,
         "log_granular_levels": {
             # The summary gives each failure once; Salt would log it a second time.

@@ -164,8 +164,10 @@ class Fleet:
         if not ok and isinstance(answer, str):
             answer = masked_text(answer, self.secrets)
         if self.key_of and not function.startswith(BEFORE_SYNC):
-            claimed = metadata.get("cephra_proof") if isinstance(metadata := data.get("metadata"), dict) else None
-            if not signing.proves(self.key_of(minion) or "", jid, claimed):
+            metadata = data["metadata"] if isinstance(data.get("metadata"), dict) else {}
+            if metadata.get("cephra_returned_none"):  # see _executors/cephra.py
+                answer = None
+            if not signing.proves(self.key_of(minion) or "", jid, metadata.get("cephra_proof")):
                 said = "" if ok else f", and says: {str(answer).removeprefix('ERROR: ')[:500]!r}"
                 answers.silent[minion] = UNPROVEN + said
                 return
