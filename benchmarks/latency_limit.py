@@ -18,6 +18,7 @@ from targets import Row, report
 
 from cephra.run.studies import bracket
 from cephra.run.studies.bracket import Load, Trial
+from cephra.run.studies.rate_bracket import RateBracket
 from cephra.run.tuner import goal
 
 AIM, SEARCHES, SEED = 0.1, 2000, 7
@@ -77,15 +78,14 @@ def seeded() -> list[Row]:
     for name, noise in NOISES.items():
         chance, missed, unanswered, counts, intervals = random.Random(f"{SEED} {name}"), 0, 0, [], []
         for _ in range(SEARCHES):
-            finder = bracket.Bracket(chance.choice((32, 64, 128)), chance.choice((10, 100)), 8, has_rates=True)
+            finder = RateBracket(chance.choice((32, 64, 128)), chance.choice((10, 100)), 8)
             model = Model(finder.clients * 2 ** chance.uniform(0, 4))
             answer = chance.uniform(0.3, 0.99) * model.iops(finder.clients * finder.deepest)
             step, trials = searched(finder, model, model.tail(answer), chance, *noise)
             counts.append(len(trials))
             unanswered += not step.load
-            intervals += (
-                [(likely, answer)] if step.what == bracket.FOUND and (likely := bracket.interval(trials)) else []
-            )
+            if step.what == bracket.FOUND and (likely := bracket.interval(finder.comparable(trials))):
+                intervals.append((likely, answer))
             missed += bool(step.load and abs(true_iops(finder, model, step.load) / answer - 1) > AIM)
         rows += [
             Row(f"{name}: off by over 10% (%)", round(100 * missed / SEARCHES, 1)),

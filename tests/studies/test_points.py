@@ -50,7 +50,8 @@ def test_a_rate_beyond_the_cluster_and_limits_that_are_never_met_or_never_reache
     }
     said = succeeds(cluster.orchestrate("benchmark", plan(**workloads)))
     run = cluster.latest()
-    assert [point.get("kept_up") for point in run["points"]] == [True, False, None]
+    assert [point["kept_up"] for point in run["points"]][:2] == [True, False]
+    assert [point["latency_from"] for point in run["points"]] == ["due"] * 3
     assert [search["status"] for search in run["searches"]] == ["unmet", "unreached"]
     assert all(words in said for words in ("DID NOT KEEP UP", "No load meets the limit", "never reached"))
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 import random
 from unittest import mock
 
@@ -20,8 +21,9 @@ from cephra.results import iterations, record
 from cephra.run.measure import demands
 from cephra.run.studies import search
 from cephra.run.studies.bracket import Bracket, Load, Trial
+from cephra.run.studies.rate_bracket import RateBracket
 
-FINDER, MODEL = Bracket(64, 10, 8, has_rates=True), Model(40)
+FINDER, BY_DEPTH, MODEL = RateBracket(64, 10, 8), Bracket(64, 10, 8), Model(40)
 WORKLOAD = {"tool": "rbd", "mode": "randread", "block_size": "4k", "clients": 10, "queue_depth": [1, 64]}
 
 
@@ -42,24 +44,49 @@ def test_without_noise_it_lands_within_a_tenth_below_the_answer(share, knee):
 
 @given(st.integers(1, 256), st.booleans(), st.lists(st.tuples(st.floats(1, 1e6), st.floats(0.01, 100)), min_size=1))
 def test_whatever_is_measured_it_ends_and_an_answer_has_met_the_limit_twice(deepest, has_rates, figures):
-    finder, trials, figures = Bracket(deepest, 3, 8, has_rates), [], itertools.cycle(figures)
+    finder, trials, figures = (RateBracket if has_rates else Bracket)(deepest, 3, 8), [], itertools.cycle(figures)
     while (step := finder.step(trials)).what in ("probe", "confirmation"):
         assert Load(1, 1) <= step.load <= Load(deepest)
         trials.append(Trial(step.load, *next(figures), step.what))
         assert len(trials) <= 24
     if step.load:
         assert {t.role for t in trials if t.load == step.load and t.strain <= 1} == {"probe", "confirmation"}
+        assert (step.load.rate < math.inf) is has_rates
+
+
+def test_a_stall_that_only_a_held_rate_shows_leaves_no_answer():
+    trials = []
+    while (step := FINDER.step(trials)).load:
+        strain = 0.9 if step.load.rate == math.inf else 190
+        trials.append(Trial(step.load, min(10 * step.load.rate, 50_000), strain, step.what))
+    assert step.what == "unmet"
+
+
+@pytest.mark.parametrize("sustained", [0.2, 0.5, 0.7, 0.9])
+def test_a_rate_that_is_not_reached_counts_as_over_the_limit(sustained):
+    """The cluster sustains only a share of what the first step got. Beyond that, I/Os are seconds late."""
+    trials, most = [Trial(Load(64), 50_000, 3)], sustained * 50_000
+    while (step := FINDER.step(trials)).what in ("probe", "confirmation"):
+        asked = 10 * step.load.rate
+        trials.append(Trial(step.load, min(asked, most), 5000 if asked > most else 0.3 + 0.4 * asked / most, step.what))
+    assert step.what == "found"
+    assert 0.85 * most <= 10 * step.load.rate <= most
+
+
+def test_a_search_by_depth_of_an_earlier_release_goes_on_by_rate():
+    trials = [Trial(Load(64), 1000, 4), Trial(Load(8), 600, 0.5), Trial(Load(9, 65), 650, 0.9)]
+    assert FINDER.step(trials) == ("probe", Load(64, 80))
 
 
 def test_a_disturbed_probe_is_measured_again():
     trials = [Trial(Load(64), 1000, 4), Trial(Load(8), 600, 3), Trial(Load(2), 200, 0.3)]
-    assert FINDER.step(trials) == ("probe", Load(8))
-    assert FINDER.step([*trials, Trial(Load(8), 600, 0.7)]).load > Load(8)
+    assert BY_DEPTH.step(trials) == ("probe", Load(8))
+    assert BY_DEPTH.step([*trials, Trial(Load(8), 600, 0.7)]).load > Load(8)
 
 
 def test_after_a_failed_confirmation_it_does_not_start_from_the_bottom():
     trials = [Trial(Load(64), 1000, 2), Trial(Load(20), 900, 0.9), Trial(Load(30), 950, 1.2)]
-    assert FINDER.step([*trials, Trial(Load(20), 900, 1.1, "confirmation")]) == ("probe", Load(13))
+    assert BY_DEPTH.step([*trials, Trial(Load(20), 900, 1.1, "confirmation")]) == ("probe", Load(13))
 
 
 class Rig:

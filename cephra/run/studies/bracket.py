@@ -12,8 +12,6 @@ from typing import NamedTuple
 CLOSE = 1.04
 """When the lightest load over the limit has no more than so many times the IOPS of the best within it."""
 SURPRISE, EDGE = 1.4, 0.15
-LIGHTEST = 0.1
-"""The lightest load tried is this share of the IOPS at depth 1."""
 CONFIRMATIONS, RETREAT, MORE_PROBES = 3, 0.05, 2
 """After a confirmation that fails, the next load has this share fewer IOPS, and so many more probes are allowed."""
 
@@ -22,7 +20,7 @@ FOUND, UNREACHED, UNMET, UNCONFIRMED = "found", "unreached", "unmet", "unconfirm
 
 
 class Load(NamedTuple):
-    """In the order of their weight. A rate fills the gap between one depth and the next."""
+    """In the order of their weight."""
 
     depth: int
     rate: float = math.inf
@@ -46,10 +44,11 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Bracket:
+    """Searches among queue depths. A tool that can hold a rate gets a `RateBracket`."""
+
     deepest: int
     clients: int
     probes: int
-    has_rates: bool
 
     def step(self, trials: Sequence[Trial]) -> Step:
         top = Load(self.deepest)
@@ -65,13 +64,15 @@ class Bracket:
         left = self.probes + (1 + MORE_PROBES) * len(refuted) - len(trials)
         if not within:
             load = self._lighter(known, trials)
+            if not load and _tries(trials, known[0].load) == 1:
+                load = known[0].load
             return Step(PROBE, load) if load else Step(UNCONFIRMED if refuted else UNMET)
         best, over = max(within, key=lambda each: each.iops), [each for each in known if each.load > within[-1].load]
         if over and left > 0:
             low, high = within[-1], over[0]
             is_refuted = any(high.load == other.load for other in refuted)
             most = (1 - RETREAT) * high.iops if is_refuted else high.iops
-            load = self._between(low, high, most) if most > CLOSE * best.iops else None
+            load = self._between(low, high, most, trials) if most > CLOSE * best.iops else None
             # One disturbed probe would shut out every heavier load.
             if _is_doubtful(low, over) and _tries(trials, high.load) == 1:
                 return Step(PROBE, high.load)
@@ -79,27 +80,31 @@ class Bracket:
                 return Step(PROBE, load)
         return Step(CONFIRMATION, best.load)
 
+    def comparable(self, trials: Sequence[Trial]) -> list[Trial]:
+        """The trials as they are set against each other, here and for the `interval`."""
+        return list(trials)
+
     def _lighter(self, known: Sequence[Trial], trials: Sequence[Trial]) -> Load | None:
         """While nothing meets the limit. Past saturation, latency grows as the depth does."""
         lightest, met = known[0], [trial.load for trial in trials if trial.strain <= 1]
         if (depth := lightest.load.depth) > 1:
             misses = sum(each.load <= min(met, default=known[-1].load) for each in known)
             return Load(max(int(depth / max(1.2 * lightest.strain, 1.5**misses)), 1) if misses < 3 else 1)
-        if self.has_rates:
-            unheld = next(each for each in known if each.load == Load(1))
-            if (load := Load(1, max(round(LIGHTEST * unheld.iops / self.clients), 2))) < lightest.load:
-                return load
-        return lightest.load if _tries(trials, lightest.load) == 1 else None
+        return None
 
-    def _between(self, low: Trial, high: Trial, most_iops: float) -> Load | None:
-        """Where the line through the two meets the limit, but never so near one that little would be learnt."""
-        rise = math.log(high.strain / low.strain)
-        share = min(max(-math.log(low.strain) / rise, EDGE), 1 - EDGE) if rise > 0 else 0.5
+    def _between(self, low: Trial, high: Trial, most_iops: float, trials: Sequence[Trial]) -> Load | None:
+        """A load between one within the limit and one over it, if there is one."""
         shallow, deep = low.load.depth, high.load.depth
-        if deep - shallow > 1:
-            return Load(min(max(round(shallow * (deep / shallow) ** share), shallow + 1), deep - 1))
-        load = Load(deep, max(round(min(low.iops + share * (high.iops - low.iops), most_iops) / self.clients), 2))
-        return load if self.has_rates and low.load < load < high.load else None
+        if deep - shallow <= 1:
+            return None
+        depth = round(shallow * (deep / shallow) ** share_of_the_way(low, high))
+        return Load(min(max(depth, shallow + 1), deep - 1))
+
+
+def share_of_the_way(low: Trial, high: Trial) -> float:
+    """Where the line through the two meets the limit, but never so near one that little would be learnt."""
+    rise = math.log(high.strain / low.strain)
+    return min(max(-math.log(low.strain) / rise, EDGE), 1 - EDGE) if rise > 0 else 0.5
 
 
 def _is_doubtful(low: Trial, over: Sequence[Trial]) -> bool:
@@ -127,7 +132,7 @@ def _standing(trials: Sequence[Trial]) -> list[Trial]:
 
 USUAL_NOISE, USUAL_IOPS_NOISE, USUAL_FREEDOM = 0.08, 0.05, 2
 """Of latency and of IOPS between two points at one load. A search has few repeats, and these count as two more."""
-REACH = 1.8
+REACH = 2.2
 """How many deviations an interval spans to each side."""
 
 

@@ -19,6 +19,7 @@ from cephra.run.measure.shortening import Task
 from cephra.run.session import Session
 from cephra.run.studies import bracket
 from cephra.run.studies.bracket import Load, Trial
+from cephra.run.studies.rate_bracket import RateBracket
 from cephra.run.studies.study import Bench, Part, Study
 from cephra.tools.results import both_ways
 
@@ -41,9 +42,7 @@ STUDY = Study(lambda point: point.latency_limit is not None, _parts)
 def search(session: Session, point: Point, measure: Measure) -> list[str]:
     """Goes on from the steps that the run has. Returns why a step was given up, which ends the search."""
     assert point.latency_limit
-    driver = drivers.named(point.tool)
-    has_rate = driver.has_rate and not driver.objection(dataclasses.replace(point, rate_iops=1))
-    finder = bracket.Bracket(point.queue_depth, point.jobs, point.latency_limit.probes, has_rate)
+    finder = _finder(point)
     while True:
         done = _done(session, point)
         steps = [each for each in done if each["role"] != REPEAT]
@@ -65,6 +64,14 @@ def search(session: Session, point: Point, measure: Measure) -> list[str]:
     session.progress.line(f"{point.name}: {summary['text']}", "" if load else "yellow")
     session.warnings += [] if load else [f"{point.name}: {summary['text']}"]
     return lost
+
+
+def _finder(point: Point) -> bracket.Bracket:
+    assert point.latency_limit
+    driver = drivers.named(point.tool)
+    can_hold_rate = driver.has_rate and not driver.objection(dataclasses.replace(point, rate_iops=1))
+    kind = RateBracket if can_hold_rate else bracket.Bracket
+    return kind(point.queue_depth, point.jobs, point.latency_limit.probes)
 
 
 def _iterations(session: Session) -> int:
@@ -98,7 +105,9 @@ def _summary(point: Point, status: str, done: Sequence[Result]) -> Search:
     answered = status in (bracket.FOUND, bracket.UNREACHED)
     runs = [each for each in done if answered and each["name"] == done[-1]["name"]]
     iops = sum(both_ways(each)["iops"] for each in runs) / len(runs) if runs else None
-    likely = bracket.interval(list(map(_trial, done))) if status == bracket.FOUND else None
+    likely = None
+    if status == bracket.FOUND:
+        likely = bracket.interval(_finder(point).comparable(list(map(_trial, done))))
     sure = (
         " With their noise, the steps put the limit between {} and {} IOPS.".format(*map(figures.count, likely))
         if likely
@@ -126,6 +135,8 @@ def _answer(status: str, runs: Sequence[Result], iops: float, done: Sequence[Res
         text += f"; {sum(each['share_of_limit'] <= 1 for each in runs)} of its {len(runs)} iterations met the limit"
     if thin := [figure_name(key) for key in runs[0]["latencies"] if key in runs[0]["too_short_for"]]:
         text += f"; it had too few I/Os for a sound {', '.join(thin)}"
+    if any(each.get("latency_from") != "due" for each in runs):
+        text += "; its latency counts from when an I/O was issued, so a stall may not show"
     if status == bracket.UNREACHED:
         return f"The limit was never reached: {text}. Raise queue_depth or clients."
     heavier = (each for each in done if _trial(each).load > _trial(runs[0]).load and each["share_of_limit"] > 1)
