@@ -9,6 +9,7 @@ from cephra.drivers.data import FILL_S, Chore, DataSet, Fill, LoadHosts, Room, S
 from cephra.drivers.driver import USER, Driver
 from cephra.drivers.point import Point
 from cephra.drivers.task import Request, Requests, Task
+from cephra.errors import CephraError
 from cephra.tools import rados
 from cephra.tools.results import Client
 
@@ -39,6 +40,8 @@ class Rados(Driver):
             return f"ran out of objects {after}"
         if point.mode == "write" and all(each.write and each.write.ios >= room.most_writes(point) for each in short):
             return f"stopped {after}, before the cluster was too full"
+        if point.mode == "write" and all(each.write and each.write.ios >= rados.MOST_OBJECTS for each in short):
+            return f"stopped {after}, at the most objects that rados bench can count"
         return None
 
 
@@ -81,6 +84,11 @@ class Objects(DataSet):
 def to_read(point: Point, room: Room) -> dict[str, object]:
     """The test that writes the objects which a point reads."""
     each = max(room.objects_size // point.clients // point.block_size, 1)
+    if each > rados.MOST_OBJECTS:
+        raise CephraError(
+            f"{point.workload}: each client would read {each:,} objects, and rados bench can count "
+            f"{rados.MOST_OBJECTS:,}. Use more clients, larger objects or a smaller `objects_size`"
+        )
     depth = min(point.queue_depth, FILL_DEPTH, each)
     return {**asdict(point), "mode": "write", "queue_depth": depth, "runtime_s": FILL_S, "max_objects": each}
 

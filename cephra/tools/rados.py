@@ -13,6 +13,8 @@ NAMESPACE = "cephra"
 """cephra's objects live apart from all else in a pool, so cleaning up can reach nothing else."""
 PREFIX = "benchmark_data"
 MODES = {"write": "write", "read": "seq", "randread": "rand"}
+MOST_OBJECTS = 2_000_000_000
+"""rados bench counts objects in a signed 32-bit number. Given 2**31 or more, it may stop after its first writes."""
 _TICK = re.compile(r"\s*(\d+)\s+\d+\s+\d+\s+(\d+)\s+(\S+)\s+\S+\s+\S+\s+([\d.e+-]+)\s*")
 
 SUMMARY = re.compile(r'total[ _]time[ _]run"?[ \t]*:[ \t]*"?\d', re.IGNORECASE)
@@ -28,7 +30,8 @@ def bench(test: Mapping[str, Any], user: str, pool: str, client: int) -> list[st
     argv = [*_base(user, pool), "bench", str(test["runtime_s"]), MODES[test["mode"]]]
     argv += ["-t", str(test["queue_depth"]), "--run-name", f"{PREFIX}_run{client}"]
     if test["mode"] == "write":
-        argv += ["-b", str(test["block_size"]), "--no-cleanup", "--max-objects", str(test["max_objects"])]
+        most_objects = min(test["max_objects"], MOST_OBJECTS)
+        argv += ["-b", str(test["block_size"]), "--no-cleanup", "--max-objects", str(most_objects)]
     return argv
 
 
