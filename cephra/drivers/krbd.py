@@ -21,6 +21,8 @@ FILE_SHARE, RESERVED = 0.9, 160 * 2**20
 class Krbd(rbd.Rbd):
     title = "fio on kernel RBD"
     options = (*rbd.Rbd.options, "filesystem", "map_options")
+    engine = "libaio"
+    has_block_layer = True
 
     def task(self, request: Request) -> Task:
         pool, size, is_file = request["pool"], request["size"], request.get("is_file", False)

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from functools import partial
 
 from cephra.drivers.data import Clients, Room
 from cephra.drivers.driver import Driver
 from cephra.drivers.point import Point
 from cephra.drivers.task import Request, Requests, Task
-from cephra.tools import fio, fio_due, fio_options
-from cephra.tools.results import DIRECTIONS, Client
+from cephra.tools import fio, fio_due, fio_options, fio_suitability
+from cephra.tools.results import Client
 
 BLOCK_MODES = ("read", "write", "randread", "randwrite", "randrw", "rw")
 PATTERNS = ("sizes", "skew", "flush_every", "compressible", "jobs_per_image", "fio")
@@ -21,6 +20,9 @@ SMALLEST_DISCARD = 64 * 2**10
 
 class OnFio(Driver):
     has_ramp = has_rate = has_percentiles = is_threaded = True
+    engine: fio_suitability.Engine = "libaio"
+    has_block_layer = False
+    """Whether its I/O passes a block device of the load host."""
 
     def parse(self, output: str, point: Point, was_ended: bool) -> list[Client]:
         return fio.clients_of(output, point.mode in fio.DISCARDS)
@@ -35,7 +37,9 @@ class OnFio(Driver):
             return "`flush_every` goes with a mode that writes"
         if discards and (point.block_size % SMALLEST_DISCARD or "sizes" in options or point.jobs > point.clients):
             return "discards take one job on each image, and one `block_size` that is a multiple of 64KiB"
-        return None
+        is_on_file = self.works_on != "images" or "filesystem" in options
+        job = fio_suitability.Job(self.engine, is_on_file, self.has_block_layer, point.mode, options)
+        return fio_suitability.objection(job)
 
     def held_back(self, point: Point) -> str | None:
         pausing = [name for name in point.options.get("fio", ()) if name in fio_options.PAUSING]
@@ -53,15 +57,15 @@ def _whole(point: Point, room: Room) -> int:
 
 
 def task(request: Request, argv: list[str], attached: Sequence[str] = ()) -> Task:
-    """A search keeps to fio's own latency, as it tries rates that the cluster may not reach."""
-    test, epilogue = request["test"], None
-    rates, discards = fio.rates_of(test), test["mode"] in fio.DISCARDS
-    jobs = len(request["clients"]) * test.get("options", {}).get("jobs_per_image", 1)
-    if rates and not (discards or test["latency_limit"]) and jobs * sum(rates) * test["runtime_s"] <= fio_due.MOST_IOS:
-        argv = [argv[0], *fio_due.OPTIONS, *argv[1:]]
-        epilogue = partial(fio_due.added_to, rates=dict(zip(DIRECTIONS, (rates[0], rates[-1]), strict=True)))
-    ramp_s = test.get("ramp_s", 0)
-    return Task(request["name"], argv, fio.Reader(discards), ramp_s=ramp_s, attached=attached, epilogue=epilogue)
+    """At a fixed rate the task keeps a log, so that latency counts from when an I/O was due."""
+    test = request["test"]
+    rates = fio.rates_by_direction(test)
+    io_log = None
+    if rates:
+        jobs = len(request["clients"]) * test.get("options", {}).get("jobs_per_image", 1)
+        io_log = fio_due.for_schedule(fio_due.Schedule(jobs, rates, test["runtime_s"], test["queue_depth"]))
+    reader = fio.Reader(test["mode"] in fio.DISCARDS)
+    return Task(request["name"], argv, reader, ramp_s=test.get("ramp_s", 0), attached=attached, io_log=io_log)
 
 
 def requests(kind: str, test: Mapping[str, object], clients: Clients, **more: object) -> Requests:

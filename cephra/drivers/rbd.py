@@ -12,9 +12,12 @@ from cephra.drivers.driver import USER, InCounters
 from cephra.drivers.point import Point, placed
 from cephra.drivers.task import Request, Requests, Task
 from cephra.tools import fio
+from cephra.tools.fio_suitability import Engine
 
 SCRATCH, SNAPSHOT = ".cephra-scratch", "cephra"
 """The end of the name of a thin image or a clone, and the name of a snapshot. They last for one point."""
+NO_MERGING = {"CEPH_ARGS": "--rbd_io_scheduler=none"}
+"""librbd would send neighbouring small writes as one, and fio would count many times the cluster's operations."""
 
 
 class Rbd(on_fio.OnFio):
@@ -23,11 +26,12 @@ class Rbd(on_fio.OnFio):
     options: Sequence[str] = (*on_fio.PATTERNS, "image")
     single_passes = fio.DISCARDS
     works_on = "images"
+    engine: Engine = "rbd"
 
     def task(self, request: Request) -> Task:
         images = [image_name(number, request.get("image")) for number in request["clients"]]
         argv = fio.on_images(request["test"], USER, request["pool"], images, request.get("size", 0))
-        return on_fio.task(request, argv)
+        return replace(on_fio.task(request, argv), environment=NO_MERGING)
 
     def data_set(self, hosts: LoadHosts, room: Room) -> DataSet:
         return Images(hosts, room)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -44,6 +44,20 @@ class PlainReader:
         return "".join(self._pieces)
 
 
+class IoLog(Protocol):
+    """A record of a tool's single I/Os, in its working folder, from which more figures are made at its end."""
+
+    @property
+    def follower(self) -> Sequence[str]:
+        """A module of cephra whose `main` runs beside the tool and ends with it, and its arguments. May be empty."""
+
+    def prepare(self, argv: Sequence[str], folder: Path) -> list[str]:
+        """Make the folder ready, and return the command with the options that have it keep the record."""
+
+    def added_to(self, output: str, folder: Path) -> str:
+        """The tool's output, with those figures."""
+
+
 @dataclass(frozen=True)
 class Task:
     name: str
@@ -54,8 +68,8 @@ class Task:
     ramp_s: float = 0
     attached: Sequence[str] = ()
     """The devices and folders that it writes to. It is started only if cephra has mapped or mounted each."""
-    epilogue: Callable[[str, Path], str] | None = None
-    """Gives its output anew, with what it wrote into its working folder on its way out."""
+    environment: Mapping[str, str] = field(default_factory=dict)
+    io_log: IoLog | None = None
     is_beside: bool = False
     """If so, it is left out of the live figures."""
 

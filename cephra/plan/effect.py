@@ -37,6 +37,9 @@ def lost(config: Config, points: Sequence[Point]) -> Iterator[Deviation]:
         if name == "rbd_cache" and verdicts.means(value, "true") and on_images:
             reason = "fio's direct=1 turns the RBD cache off, so that every I/O that is counted has reached the cluster"
             yield Deviation(key, value, "false", reason)
+        elif name == "rbd_io_scheduler" and value != "none" and on_images:
+            reason = "it merges neighbouring writes, so that fio would count more I/Os than have reached the cluster"
+            yield Deviation(key, value, "none", reason)
         elif has_mclock and verdicts.matches(name, old_settings()["ceph"]["ignored_by_mclock"]):
             yield Deviation(key, value, "without effect", "mClock, today's scheduler, does not go by it")
 

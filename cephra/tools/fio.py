@@ -38,6 +38,17 @@ def rates_of(test: Mapping[str, Any]) -> list[int]:
     return [reads, max(rate - reads, 1)] if test.get("read_percent") else [rate]
 
 
+def rates_by_direction(test: Mapping[str, Any]) -> dict[str, int]:
+    """`rates_of`, by fio's name of each direction that the test has. Empty if no rate is held."""
+    rates = rates_of(test)
+    if not rates:
+        return {}
+    direction = test["mode"].removeprefix("rand")
+    if direction == "rw":
+        return {"read": rates[0], "write": rates[-1]}
+    return {direction: rates[0]}
+
+
 def _pattern(test: Mapping[str, Any]) -> list[str]:
     options = test.get("options", {})
     sizes = ":".join(f"{size}/{share}" for size, share in options.get("sizes", {}).items())
@@ -60,24 +71,30 @@ def _pattern(test: Mapping[str, Any]) -> list[str]:
     return [*words, *fio_options.arguments(options.get("fio", {}))]
 
 
-def _shared(test: Mapping[str, Any], size: int) -> list[str]:
-    """For several jobs on one image or file. Sequential jobs get a part of it each."""
-    if (jobs := test.get("options", {}).get("jobs_per_image", 1)) == 1:
-        return []
+def _jobs(test: Mapping[str, Any], name: str, target: str, size: int) -> list[str]:
+    """The jobs on one image or file. Sequential jobs get a part of it each.
+
+    Each is named by itself, because the clones that `numjobs` makes would all write to one log.
+    """
+    jobs = test.get("options", {}).get("jobs_per_image", 1)
     part = size // jobs // 2**20 * 2**20
-    parts = [] if test["mode"].startswith("rand") else [f"--size={part}", f"--offset_increment={part}"]
-    return [f"--numjobs={jobs}", *parts]
+    words = []
+    for number in range(jobs):
+        words += [f"--name={name}", target]
+        if jobs > 1 and not test["mode"].startswith("rand"):
+            words += [f"--size={part}", f"--offset={number * part}"]
+    return words
 
 
 def on_images(test: Mapping[str, Any], user: str, pool: str, images: Sequence[str], size: int = 0) -> list[str]:
     """Each job is a librbd client."""
-    jobs = [word for image in images for word in (f"--name={image}", f"--rbdname={image}", *_shared(test, size))]
+    jobs = [word for image in images for word in _jobs(test, image, f"--rbdname={image}", size)]
     return ["fio", *COMMON, "--ioengine=rbd", f"--clientname={user}", f"--pool={pool}", *_pattern(test), *jobs]
 
 
 def on_files(test: Mapping[str, Any], paths: Mapping[str, str], size: int, may_create: bool = False) -> list[str]:
     """On files or devices, each by the name of its job."""
-    jobs = [w for name, path in paths.items() for w in (f"--name={name}", f"--filename={path}", *_shared(test, size))]
+    jobs = [word for name, path in paths.items() for word in _jobs(test, name, f"--filename={path}", size)]
     target = [f"--size={size}", "--fallocate=none", f"--allow_file_create={may_create:d}"]
     return ["fio", *COMMON, "--ioengine=libaio", "--thread", *target, *_pattern(test), *jobs]
 
@@ -95,10 +112,12 @@ def _client(job: Job, discards: bool) -> Client:
         bins = {int(latency): int(count) for latency, count in waits.get("bins", {}).items()}
         parts["flush"] = Flow(waits["N"], 0, client.seconds, waits["mean"] / 1e9, bins)
     for way in DIRECTIONS:
-        if (counted := job.get(fio_due.KEY, {}).get(way)) and (flow := getattr(client, way)):
+        counted = job.get(fio_due.KEY, {}).get("trim" if discards else way)
+        flow = getattr(client, way)
+        if counted and flow:
             late = Tally(**counted).flow(flow.seconds)
             due[way] = replace(flow, lat_mean_s=late.lat_mean_s, histogram=late.histogram, percentiles={})
-    return replace(client, parts=parts, due=due)
+    return replace(client, parts=parts, due=due, is_lateness_sampled=job.get(fio_due.SAMPLED_KEY, False))
 
 
 def on_drive(test: Mapping[str, Any], path: str, offset: int, size: int) -> list[str]:

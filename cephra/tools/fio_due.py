@@ -1,54 +1,181 @@
-"""Latency from when each I/O was due. A stalled fio issues nothing, so its own figures hold few of the late I/Os."""
+"""Latency from when each I/O was due. A stalled fio issues nothing, so its own figures hold few of the late I/Os.
+
+Where a fio does few I/Os, it logs each one's latency. Where that log would be too large, `fio_starts` samples when
+they were issued. Either way the result is added to each job in fio's output, under `KEY`.
+"""
 
 from __future__ import annotations
 
-import contextlib
 import json
+import logging
 import math
+import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from cephra.tools.fio_json import documents_in
-from cephra.tools.results import DIRECTIONS, NoResult, Tally
+from cephra.tools import fio_starts, lateness
+from cephra.tools.fio_json import Job, documents_in
+from cephra.tools.results import NoResult, Tally
 
-OPTIONS = ("--write_lat_log=due", "--disable_slat=1")
+log = logging.getLogger(__name__)
+
 KEY = "cephra_due"
-MOST_IOS = 10_000_000
-"""Of one host in one point. fio keeps its log in memory until it ends."""
+SAMPLED_KEY = "cephra_due_sampled"
+MOST_LOGGED = 500_000
+"""I/Os of one fio. It keeps about 100 bytes of memory for each, and writes and cephra reads them after the point."""
 GRAIN_NS = 10**6
-"""The log's times are whole milliseconds, so less lateness than this does not show."""
-LATENCY_BITS = 44
+"""The latency log's times are whole milliseconds, so this much lateness is not counted."""
+LOGGED_DIRECTIONS = ("read", "write", "trim")
+"""By their number in the latency log."""
 
 
-def added_to(output: str, folder: Path, rates: Mapping[str, int]) -> str:
-    """fio's output, with what its logs in this folder say under a key of each job. `rates` are by direction."""
-    with contextlib.suppress(NoResult, OSError, ValueError, KeyError):  # whoever parses the output names the fault
-        document = documents_in(output)[-1]
-        for number, job in enumerate(document["jobs"], 1):
-            with (folder / f"due_lat.{number}.log").open() as log:
-                job[KEY] = {way: vars(tally) for way, tally in of_log(log, rates).items()}
+@dataclass(frozen=True)
+class Schedule:
+    """What one fio is asked to do."""
+
+    jobs: int
+    rates: Mapping[str, int]
+    """Of each job, by fio's name of the direction."""
+    runtime_s: int
+    queue_depth: int
+
+    @property
+    def ios(self) -> int:
+        return self.jobs * sum(self.rates.values()) * self.runtime_s
+
+
+@dataclass(frozen=True)
+class DueLog:
+    """Has fio record its I/Os, and makes latency from due of that."""
+
+    schedule: Schedule
+    is_sampled: bool
+
+    @property
+    def follower(self) -> list[str]:
+        if not self.is_sampled:
+            return []
+        return [fio_starts.__name__, str(self.schedule.jobs), *self.schedule.rates]
+
+    def prepare(self, argv: Sequence[str], folder: Path) -> list[str]:
+        if not self.is_sampled:
+            return [argv[0], "--write_lat_log=due", "--disable_slat=1", *argv[1:]]
+        # The follower times an old fio's lines itself, so both must use one clock.
+        command = [argv[0], "--clocksource=clock_gettime"]
+        job = 0
+        for word in argv[1:]:
+            command.append(word)
+            if word.startswith("--name="):
+                os.mkfifo(folder / fio_starts.pipe_name(job))
+                command.append(f"--write_iolog={fio_starts.pipe_name(job)}")
+                job += 1
+        return command
+
+    def added_to(self, output: str, folder: Path) -> str:
+        """If the logs are missing or incomplete, the output stays as it is, and the result counts from issue."""
+        try:
+            document = documents_in(output)[-1]
+            jobs = document["jobs"]
+            tallies = self._from_samples(jobs, folder) if self.is_sampled else self._from_logs(jobs, folder)
+            for job, by_direction in zip(jobs, tallies, strict=True):
+                for direction, tally in by_direction.items():
+                    self._add_backlog(tally, job, direction)
+                job[KEY] = {direction: vars(tally) for direction, tally in by_direction.items()}
+                job[SAMPLED_KEY] = self.is_sampled
+        except (NoResult, OSError, ValueError, KeyError) as error:
+            log.warning("fio's logs do not give latency from due: %r", error)
+            return output
         return json.dumps(document, indent=1)
-    return output
+
+    def _directions_of(self, job: Job) -> list[str]:
+        return [direction for direction in self.schedule.rates if job[direction]["total_ios"]]
+
+    def _from_logs(self, jobs: Sequence[Job], folder: Path) -> list[dict[str, Tally]]:
+        tallies = []
+        for number, job in enumerate(jobs, 1):
+            with (folder / f"due_lat.{number}.log").open() as lines:
+                logged = of_log(lines, self.schedule.rates)
+            for direction in self._directions_of(job):
+                # Those that are in flight at either end may be missing.
+                if logged[direction].ios < job[direction]["total_ios"] - 2 * self.schedule.queue_depth:
+                    raise ValueError(f"the log of job {number} is cut short")
+            tallies.append(logged)
+        return tallies
+
+    def _from_samples(self, jobs: Sequence[Job], folder: Path) -> list[dict[str, Tally]]:
+        samples = json.loads((folder / fio_starts.RESULT).read_text())
+        tallies = []
+        for job, starts in zip(jobs, samples, strict=True):
+            by_direction = {}
+            for direction in self._directions_of(job):
+                figures = job[direction]
+                late = lateness_of(starts[direction], figures["total_ios"], self.schedule.rates[direction])
+                bins = figures["lat_ns"].get("bins") or figures["clat_ns"]["bins"]
+                latency_bins = {int(latency_ns): count for latency_ns, count in bins.items()}
+                by_direction[direction] = lateness.paired_by_rank(late, latency_bins, figures["lat_ns"]["mean"])
+            tallies.append(by_direction)
+        return tallies
+
+    def _add_backlog(self, tally: Tally, job: Job, direction: str) -> None:
+        """Add the I/Os that were due before the end, and that the job did not get to."""
+        ran_s = job[direction]["runtime"] / 1000
+        if direction == "trim" and ran_s < self.schedule.runtime_s:
+            return  # it had discarded everything
+        rate = self.schedule.rates[direction]
+        waited_s = min(ran_s, self.schedule.runtime_s) - job[direction]["total_ios"] / rate
+        lateness.add_never_issued(tally, round(waited_s * 1e9) - GRAIN_NS, rate)
+
+
+def for_schedule(schedule: Schedule) -> DueLog:
+    return DueLog(schedule, is_sampled=schedule.ios > MOST_LOGGED)
 
 
 def of_log(lines: Iterable[str], rates: Mapping[str, int]) -> dict[str, Tally]:
-    """A line has the millisecond of an I/O's end, its latency in nanoseconds, and its direction."""
-    issued: tuple[list[int], list[int]] = [], []
+    """Latency from due, by direction, from a job's latency log.
+
+    A line has the millisecond of an I/O's end, its latency in nanoseconds, and its direction.
+    """
+    issued: dict[str, list[tuple[int, int]]] = {}
     for line in lines:
-        ended_ms, latency_ns, way = map(int, line.split(",", 3)[:3])
+        ended_ms, latency_ns, number = map(int, line.split(",", 3)[:3])
+        issued_ns = (ended_ms + 1) * GRAIN_NS - latency_ns
         # Those that were issued in the ramp have no place in the schedule.
-        if way < len(issued) and (at_ns := (ended_ms + 1) * GRAIN_NS - latency_ns) > 0:
-            issued[way].append(at_ns << LATENCY_BITS | latency_ns)
-    for own in issued:
-        own.sort()
-    return {way: _late(own, rates[way]) for way, own in zip(DIRECTIONS, issued, strict=True) if own}
+        if issued_ns > 0:
+            issued.setdefault(LOGGED_DIRECTIONS[number], []).append((issued_ns, latency_ns))
+    return {direction: _from_due(sorted(ios), rates[direction]) for direction, ios in issued.items()}
 
 
-def _late(issued: Sequence[int], rate: int) -> Tally:
+def _from_due(ios: Sequence[tuple[int, int]], rate: int) -> Tally:
     """The schedule is laid by the most punctual I/O so far: fio begins it anew after its ramp, in mid-step."""
-    tally, step_ns, start_ns = Tally(), 1e9 / rate, math.inf
-    for number, each in enumerate(issued):
-        offset_ns = (each >> LATENCY_BITS) - number * step_ns
+    tally = Tally()
+    step_ns = 1e9 / rate
+    start_ns = math.inf
+    for number, (issued_ns, latency_ns) in enumerate(ios):
+        offset_ns = issued_ns - number * step_ns
         start_ns = min(start_ns, offset_ns)
-        tally.add(each % 2**LATENCY_BITS + max(int(offset_ns - start_ns) - GRAIN_NS, 0))
+        tally.add(latency_ns + max(int(offset_ns - start_ns) - GRAIN_NS, 0))
+    return tally
+
+
+def lateness_of(starts: fio_starts.Starts, measured_ios: int, rate: int) -> Tally:
+    """How late the last `measured_ios` I/Os were issued. Those before them were of the ramp.
+
+    The schedule is laid by the most punctual sample. Each sample stands for the I/Os since the one before it.
+    """
+    first = starts["issued"] - measured_ios
+    step_ns = 1e9 / rate
+    offsets_ns = {
+        number: time_us * 1000 - number * step_ns
+        for number, time_us in zip(starts["numbers"], starts["times_us"], strict=True)
+        if number > first  # the first one still waited for its turn in the ramp's schedule
+    }
+    if first < 0 or not offsets_ns:
+        raise ValueError("a job's I/Os were not sampled")
+    start_ns = min(offsets_ns.values())
+    tally = Tally()
+    previous = first
+    for number, offset_ns in offsets_ns.items():
+        tally.add_many(max(int(offset_ns - start_ns) - GRAIN_NS, 0), number - previous)
+        previous = number
     return tally

@@ -9,6 +9,7 @@ import lzma
 import math
 import os
 import selectors
+import subprocess
 import sys
 import tempfile
 import time
@@ -36,16 +37,21 @@ FAREWELL_S = 3
 """Asked to end, fio gives up its images' locks. Killed, it leaves them for the next client to wait on."""
 FINISHING_S = 60
 """For a tool whose result is wanted, and which first waits for its I/Os in flight."""
-GENERATOR = (
-    *(sys.executable, "-I", "-c"),
-    "import sys; sys.path.insert(0, sys.argv.pop(1)); from cephra.tools.generator.__main__ import main; main()",
-    str(Path(__file__).parents[3]),
-)
-"""A minion has `cephra-load` only as code that Salt has synced."""
+FOLLOWER_S = 20
+"""For the follower of a tool's log to write its result, once the tool has ended."""
+RUN_MAIN = "import importlib, sys; sys.path.insert(0, sys.argv.pop(1)); importlib.import_module(sys.argv.pop(1)).main()"
+
+
+def _own_program(module: str, *arguments: str) -> list[str]:
+    """The command that runs a module's `main`. A minion has cephra only as code that Salt has synced."""
+    return [sys.executable, "-I", "-c", RUN_MAIN, str(Path(__file__).parents[3]), module, *arguments]
+
+
+GENERATOR = _own_program("cephra.tools.generator.__main__")
 
 
 def pack(text: str) -> str:
-    """A job's return crosses the minion's own bus, which drops what is over 1 MiB. zlib would give twice the size."""
+    """A job's return crosses Salt's event buses, which limit its size. zlib would give twice the size."""
     return base64.b64encode(lzma.compress(text.encode(), preset=0)).decode()
 
 
@@ -80,8 +86,12 @@ class _Running:
         folder.mkdir()
         for path in task.attached:
             attached.require(path)
-        argv = [*GENERATOR, *task.argv[1:]] if task.argv[0] == PROGRAM else task.argv
-        self.process = gate.spawn(argv, client.ENV, wait=not task.is_server, cwd=folder)
+        self._argv = task.io_log.prepare(task.argv, folder) if task.io_log else task.argv
+        self._follower: subprocess.Popen[bytes] | None = None
+        if task.io_log and task.io_log.follower:
+            self._follower = gate.spawn(_own_program(*task.io_log.follower), {}, wait=False, cwd=folder)
+        argv = [*GENERATOR, *self._argv[1:]] if self._argv[0] == PROGRAM else self._argv
+        self.process = gate.spawn(argv, {**client.ENV, **task.environment}, wait=not task.is_server, cwd=folder)
         self.ready = self.started = self.ended = time.time()
         self.messages = ""
         self.cut_short: str | None = None
@@ -111,11 +121,28 @@ class _Running:
     def _note(self, text: str) -> None:
         self.messages = (self.messages + text)[-MAX_MESSAGES:]
 
+    def kill(self) -> None:
+        command.kill(self.process)
+        if self._follower:
+            command.kill(self._follower)
+
+    def _output(self) -> str:
+        """What the tool printed, and the figures from its log if it ended with a result."""
+        output = self.task.reader.output()
+        has_result = not self.cut_short and (self.finished or not self.process.returncode)
+        if not self.task.io_log or not has_result:
+            return output
+        if self._follower:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                _, complaints = self._follower.communicate(timeout=FOLLOWER_S)
+                self._note(complaints.decode(errors="replace"))
+        return self.task.io_log.added_to(output, self._folder)
+
     def report(self, late: bool) -> Report:
-        output, epilogue = self.task.reader.output(), self.task.epilogue
+        output = self._output()
         return {
             "name": self.task.name,
-            "argv": self.task.argv,
+            "argv": self._argv,
             "status": self.process.returncode,
             "cut_short": self.cut_short,
             "late": late,
@@ -124,7 +151,7 @@ class _Running:
             "started": self.started,
             "ended": self.ended,
             "stalled_s": self.stalled_s,
-            "output": pack(epilogue(output, self._folder) if epilogue and not self.cut_short else output),
+            "output": pack(output),
             "messages": self.messages,
         }
 
@@ -175,7 +202,7 @@ def run(
         return [each.report(late) for each in running]
     finally:
         for each in running:
-            command.kill(each.process)
+            each.kill()
         gate.open()
         pipes.close()
         scratch.cleanup()
@@ -215,8 +242,7 @@ def _drain(pipes: selectors.BaseSelector, wait_s: float) -> None:
         each.open_pipes -= 1
         if not each.open_pipes:
             each.ended = time.time()
-            if not each.task.epilogue:  # such a tool takes a while to write its logs
-                each.note_progress()
+            each.note_progress()
             command.reap(each.process)
 
 

@@ -9,7 +9,7 @@ from cephra.drivers.point import Point
 from cephra.results import figures
 from cephra.results.types import Result
 from cephra.run.measure.checks import Check
-from cephra.tools import fio, fio_due
+from cephra.tools import fio
 from cephra.tools.results import LATENCIES, Client, Flows, both_ways, by_direction, from_due
 
 KEPT_UP = 0.97
@@ -33,10 +33,14 @@ def note(point: Point, rate: Result) -> str | None:
 
 
 def of_latency(point: Point, clients: Sequence[Client]) -> list[Check]:
-    if not point.rate_iops or point.latency_limit or from_due(clients):
+    """A note, if a rate was held and yet the latency could not be counted from when each I/O was due."""
+    if not point.rate_iops or from_due(clients):
         return []
-    why = f"fio logs no discards, and at most {fio_due.MOST_IOS:,} I/Os of a host"
-    return [Check("due", None, f"latency counts from when an I/O was issued, not from when it was due: {why}")]
+    detail = (
+        f"the latency of {point.workload} counts from when an I/O was issued, not from when it was due, "
+        "so a stall may not show: a client's log of its I/Os was missing or incomplete"
+    )
+    return [Check("due", None, detail)]
 
 
 def of_limit(point: Point, flows: Flows) -> Result:

@@ -15,9 +15,12 @@ def of(point: Point, clients: Sequence[Client], over_s: float | None = None) -> 
     """At a fixed rate, latency counts from when an I/O was due. What it took once it was issued is then a part."""
     flows, parts = combine(clients, over_s), combine_parts(clients, over_s)
     found = demands.of_rate(point, flows)
-    if not point.latency_limit and (due := from_due(clients)):
+    found["latency_from"] = "issue"
+    if due := from_due(clients):
         parts |= {f"{way}_once_issued": rates for way, rates in by_direction(flows).items()}
         flows = combine(due, over_s)
+        found["latency_from"] = "due"
+        found["lateness_sampled"] = any(client.is_lateness_sampled for client in clients)
     found["read"], found["write"] = flows["read"], flows["write"]
     if parts:
         found["parts"] = parts

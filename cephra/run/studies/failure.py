@@ -15,18 +15,21 @@ from cephra.ra.units import time_text
 from cephra.results import figures
 from cephra.results.types import Result, as_test
 from cephra.run import restore
-from cephra.run.measure import checks, load, measuring, space
+from cephra.run.measure import checks, demands, load, measuring, outcome, space
 from cephra.run.measure.conditions import Conditions
 from cephra.run.measure.shortening import Task
 from cephra.run.session import Session
 from cephra.run.studies import outage, phases
 from cephra.run.studies.study import Bench, Part, Study
-from cephra.tools.results import combine
 
 KIND = "failure"
 OTHER_POOLS_S = 30
 """For pools that are not the test's to recover from the test before."""
 SPARE_S = outage.ANSWER_S
+LIVE_FROM_ISSUE = (
+    "the latency of the phases and the timeline counts from when an I/O was issued, not from when it was due, "
+    "so a pause shows in their IOPS and hardly in their percentiles"
+)
 
 
 def _parts(session: Session, points: list[Point], todo: list[Task]) -> list[Part]:
@@ -152,10 +155,13 @@ def _result(
     found = [*course.checks(), *(check for check in timed if check.name != "stalls")]
     window = measured.window
     found += checks.links(window.flapped, checks.unwatched(window))
-    foreign, alone = conditions.foreign_load(window.first, window.last, flows := combine(clients))
+    flows = outcome.of(point, clients)
+    foreign, alone = conditions.foreign_load(window.first, window.last, flows)
     if all(check.passed for check in found):
         found.append(phases.add_up(course.seconds, sum(flow.ios for client in clients for flow in client.flows)))
-        found += [conditions.sameness.check(), *alone]
+        found += [conditions.sameness.check(), *alone, *demands.of_latency(point, clients)]
+    if point.rate_iops and any(output.argv[0] == "fio" for output in measured.outputs):
+        notes = [*notes, LIVE_FROM_ISSUE]
     times = course.times
     zero = times.get("stop", measured.window.first)
     result: Result = {
