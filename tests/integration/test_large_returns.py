@@ -22,7 +22,6 @@ def test_a_large_return_arrives_and_one_too_large_is_named(site, master, tmp_pat
 
         path.write_text("x" * 5 * MIB)
         assert len(fleet.call(["one"], "file.read", path=str(path))["one"]) == 5 * MIB
-        assert fleet.call(["one"], "config.get", key="max_event_size") == {"one": MIB}
 
         path.write_text("x" * 61 * MIB)
         (problem,) = fleet.ask(["one"], "file.read", {"path": str(path)}, 60).problems()
@@ -30,3 +29,6 @@ def test_a_large_return_arrives_and_one_too_large_is_named(site, master, tmp_pat
 
         # This function returns None, but a text if it is run a second time.
         assert fleet.call(["one"], "file.makedirs", path=str(tmp_path / "new/file")) == {"one": None}
+
+        fleet.key_of = None  # a job of anyone else
+        assert fleet.call(["one"], "config.get", key="max_event_size") == {"one": MIB}
