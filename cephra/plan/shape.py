@@ -35,8 +35,8 @@ class Shape:
 
 
 def usable_size(drive: Drive, method: str) -> int:
-    """Only a layout of namespaces uses more than a drive's largest one."""
-    return drive["capacity"] if method == "namespaces" else drive["size"]
+    """Only a layout of namespaces uses more than a drive's largest one. Capacity that no namespace has stays spare."""
+    return drive.get("in_namespaces", drive["capacity"]) if method == "namespaces" else drive["size"]
 
 
 def surveyed(settings: Settings, survey: Survey) -> Shape:

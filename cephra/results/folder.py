@@ -249,6 +249,21 @@ class StoredSettings(Paper):
     networks: dict[str, str | None]
 
 
+class DriveFigures(TypedDict, total=False):
+    size: int
+    capacity: int
+
+
+class HostFigures(TypedDict, total=False):
+    """The figures of a host in `inventory.json` that reports calculate with."""
+
+    cores: int
+    threads: int
+    numa_nodes: int
+    memory: int
+    drives: list[DriveFigures]
+
+
 class _Hosts(TypedDict):
     roles: dict[str, list[str]]
     hosts: dict[str, dict[str, object]]

@@ -11,6 +11,7 @@ from cephra.drivers.point import READING
 from cephra.results.types import NoIo, Result, Test
 from cephra.tools.results import by_direction
 
+MOVING_DATA = ("read", "write", "randread", "randwrite", "randrw", "rw", "get", "put")
 SURE_OF_A_TURN = 10
 """If a direction should get so many I/Os, the chance that it gets none is below one in 20,000."""
 
@@ -36,6 +37,8 @@ def find_fault(result: Result) -> tuple[NoIo, str] | None:
     for direction, rates in measured.items():
         if rates["iops"] == 0:
             return "zero", f"it completed no {direction}s (0 IOPS)"
+        if rates.get("bytes_per_s") == 0 and result.get("block_size") and result.get("mode") in MOVING_DATA:
+            return "zero", f"its {direction}s moved no data"
     for direction, share in expected_directions(result).items():
         if direction not in measured and not _may_be_chance(result, share):
             return "missing", f"it has no figures for its {direction}s"

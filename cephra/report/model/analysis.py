@@ -17,7 +17,7 @@ from cephra.ra.units import size_text
 from cephra.report.model import baselines, caveats
 from cephra.report.model.diagnosis import Diagnosis, diagnose
 from cephra.results import iterations
-from cephra.results.folder import Shown, StoredInventory, StoredSettings
+from cephra.results.folder import HostFigures, Shown, StoredInventory, StoredSettings
 from cephra.results.record import Run
 from cephra.results.types import PaperRow, Result, Summary
 from cephra.results.validation import checked, require
@@ -63,6 +63,9 @@ class Analysis:
     def __init__(self, run: Run) -> None:
         self.run = run.as_json()
         self.plan, self.settings = run.plan(*PLANNED), run.read("settings.json", StoredSettings)
+        for name, pool in self.plan["pools"].items():
+            if pool["pg_num"] is None:
+                raise CephraError(f"{run.folder / 'plan.json'} is damaged: `pools.{name}.pg_num` is null")
         self.survey = _survey(run, self.run.get("fsid", ""))
         self.folder = run
         self.has_variants = "experiment" in self.run or "tuning" in self.run
@@ -195,6 +198,7 @@ def _survey(run: Run, fsid: str) -> Survey:
     checked(stored := run.stored("inventory.json"), StoredInventory, path := run.folder / "inventory.json")
     for host, facts in stored["hosts"].items():
         require(facts, SURVEYED, f"`{host}` in {path}")
+        checked(facts, HostFigures, f"`{host}` in {path}")
     return Survey(fsid, stored["roles"], stored["hosts"], cluster=stored.get("cluster"))
 
 
