@@ -142,6 +142,30 @@ def wipe(path: str, serial: str, fsid: str) -> list[str]:
         return guard.wipe(path, serial, fsid)
 
 
+def clear_old_baseline(path: str, identity: str, fsid: str, span: int | None = None) -> bool:
+    """Make a drive read as blank whose only data lies where an earlier release's baseline of this ``span`` wrote.
+
+    CLI Example::
+
+        salt osd1 cephra_node.clear_old_baseline /dev/nvme3n1 '"19162187C0DE"' 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
+    """
+    with plainly():
+        guard.clear_old_baseline(path, identity, fsid, span)
+    return True
+
+
+def restore_namespaces(identity: str, fsid: str) -> bool:
+    """Give a drive its own namespaces back, after a change of them for cluster ``fsid`` was cut off.
+
+    CLI Example::
+
+        salt osd1 cephra_node.restore_namespaces '"19162187C0DE"' 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
+    """
+    with plainly():
+        guard.restore_namespaces(identity, fsid)
+    return True
+
+
 def read_ahead(drive_ids: dict[str, list[str]], size: int | None = None) -> bool:
     """Set the read-ahead of this minion's drives for a test; without ``size``, put it back. False if it cannot be set.
 

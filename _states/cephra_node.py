@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from cephra.errors import CephraError
-from cephra.node.disks import divide, geometry, guard
+from cephra.node.disks import divide, geometry, guard, namespaces
 from cephra.node.outcome import Change, StateReturn, converge
 from cephra.node.tuning import ledger, path_mtu
 
@@ -28,6 +28,9 @@ def drive_ready(
     """
 
     def compare() -> list[Change]:
+        if __opts__["test"] and identity in [each["id"] for each in namespaces.unfinished(fsid)]:
+            # It may have no block device until the real run has put its namespaces back.
+            return [Change("namespaces", "unfinished", "made anew", lambda: None)]
         drive = guard.find(name, identity, fsid)
         cover = [Change("a logical volume on each", None, "made", lambda: divide.cover(name, identity, fsid))]
         cover = cover if division == "namespaces" else []

@@ -21,6 +21,7 @@ from cephra.errors import CephraError
 from cephra.master.journal import Entry, Journal, Variant, as_leftovers, from_leftovers
 from cephra.node.ceph import releases
 from cephra.node.ceph.build import keys
+from cephra.node.inventory.types import Preconditioning
 from cephra.plan.minion_pillar import Identity
 from cephra.plan.survey import Survey
 from cephra.results.validation import checked
@@ -107,9 +108,21 @@ class Store:
         """Every drive ever seen to be this cluster's, also those that the site no longer selects."""
         return self._drives_used().get(host, [])
 
+    def preconditioning(self) -> dict[str, dict[str, Preconditioning | None]]:
+        """By host and drive id. None for a drive that was not preconditioned."""
+        path = self.folder / "preconditioning.json"
+        return dict(files.read_json(path)) if path.exists() else {}
+
+    def keep_preconditioning(self, states: Mapping[str, Mapping[str, Preconditioning | None]]) -> None:
+        """The records of other drives stay."""
+        known = self.preconditioning()
+        for host, own in states.items():
+            known.setdefault(host, {}).update(own)
+        files.write_json(self.folder / "preconditioning.json", known)
+
     def forget_cluster(self) -> None:
         """After a teardown. The next cluster gets another fsid and other keys; spent consent stays spent."""
-        for name in ("survey.json", "drives.json", "identity.json"):
+        for name in ("survey.json", "drives.json", "preconditioning.json", "identity.json"):
             (self.folder / name).unlink(missing_ok=True)
         self.journal.clear()
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from cephra.node.inventory.host import short_name
-from cephra.node.inventory.types import ExistingCluster, Inventory
+from cephra.node.inventory.types import Drive, ExistingCluster, Inventory
 from cephra.plan import existing
 from cephra.plan.cluster.layout import SMALLEST_OSD
 from cephra.plan.survey import Survey
@@ -62,6 +63,7 @@ def of_hosts(settings: Settings, survey: Survey, spent: Collection[str]) -> Iter
         yield from (f"{host}: {fault}" for fault in _system(settings, survey, host, facts))
     for host in survey.hosts("osd") if settings.drive_selector() else ():
         yield from (f"{host}: {fault}" for fault in _drives(settings, survey, host, spent))
+    yield from _consent_to_paste(settings, survey, spent) if settings.drive_selector() else ()
 
 
 def _system(settings: Settings, survey: Survey, host: str, facts: Inventory) -> Iterator[str]:
@@ -173,7 +175,32 @@ def _drives(settings: Settings, survey: Survey, host: str, spent: Collection[str
                 "To give it anew, run orch.check without it in cephra.drives.wipe, then list it again"
             )
         elif drive["contents"] and drive["serial"] not in settings.drives.wipe:
-            mend = ", or list its serial in cephra.drives.wipe to destroy that" if drive["serial"] else ""
+            mend = ", or list its serial in cephra.drives.wipe to destroy that"
+            if not drive["serial"]:
+                mend = ". It has no serial number for cephra.drives.wipe, so to use it, fill it with zeros yourself"
             yield f"{name} holds {', '.join(drive['contents'])}. Leave it out of cephra.drives{mend}"
         elif drive["size"] < SMALLEST_OSD:
             yield f"{name} has {size_text(drive['size'])}; cephadm needs {size_text(SMALLEST_OSD)}"
+
+
+def _consent_to_paste(settings: Settings, survey: Survey, spent: Collection[str]) -> Iterator[str]:
+    """The site's `drives.wipe` with every drive that lacks only consent, so that nobody types 80 serial numbers."""
+    serials = [drive["serial"] for drive in survey.all_drives()]
+    lines, is_lacking = [], False
+    for host in survey.hosts("osd"):
+        for drive in survey.new_drives(host):
+            serial = drive["serial"]
+            if not serial or serials.count(serial) > 1 or serial in spent or drive["in_use"] or not drive["contents"]:
+                continue
+            is_lacking = is_lacking or serial not in settings.drives.wipe
+            lines.append(_wipe_line(host, drive))
+    if is_lacking:
+        advice = "To destroy what those drives hold, put these lines under `drives:` in the site:"
+        yield "\n".join([advice, "    wipe:", *lines])
+
+
+def _wipe_line(host: str, drive: Drive) -> str:
+    """A drive chooses its own serial number, and Salt runs Jinja on a site, also on its comments."""
+    serial = json.dumps(drive["serial"]).replace("{", "\\x7b")
+    where = json.dumps(f"{host} {drive['path']}")[1:-1].replace("{", "(")
+    return f"      - {serial}  # {where}"

@@ -17,7 +17,7 @@ MEASURING = (
 CHECKING = ("cephra.check", "cephra.look_again", "cephra.verify")
 BUILDING = (
     *(f"cephra.ceph.{part}" for part in ("access", "cluster", "osds", "options")),
-    *("cephra.drives", "cephra.drives.links", "cephra.restart"),
+    *("cephra.drives", "cephra.precondition", "cephra.drives.links", "cephra.restart"),
 )
 """Passed over on an existing cluster."""
 STEP_S = 1
@@ -64,6 +64,7 @@ def estimate(step: Step, plan: Plan, survey: Survey) -> float:
         "cephra.ceph.storage": duration.POOLS_S if bare else STEP_S,
         "cephra.node": STEP_S * (1 if built else 3),
         "cephra.look_again": STEP_S if bare else 0,
+        "cephra.precondition": 0,
         "cephra.report": 2 * STEP_S,
         **dict.fromkeys(("cephra.wipe", "cephra.monitoring", "cephra.restart", "cephra.fit_budget"), 0),
     }.get(step.action, STEP_S)

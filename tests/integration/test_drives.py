@@ -9,7 +9,7 @@ from support import FSID, SERIAL, refused, succeeds
 
 from cephra.errors import CephraError
 from cephra.node.bench import tasks
-from cephra.node.disks import divide, drives, guard, release
+from cephra.node.disks import divide, drives, guard, namespaces, release
 
 
 def make_file_system(device):
@@ -126,8 +126,8 @@ def test_our_partitions_are_ours_and_are_released_unless_they_hold_something_els
 
 
 def test_a_drive_whose_namespaces_we_made_is_not_released_once_it_holds_something_else(device, monkeypatch, tmp_path):
-    monkeypatch.setattr(divide, "NOTES", tmp_path)
-    divide.note(inspected(device), FSID).write_text('{"block_format": 0}')
+    monkeypatch.setattr(namespaces, "NOTES", tmp_path)
+    namespaces.note_path(inspected(device), FSID).write_text('{"block_format": 0}')
     assert release.erase_osd_drives([SERIAL], FSID, test=True) == [device]
     make_file_system(device)
     with pytest.raises(CephraError, match="holds a signature of ext4"):

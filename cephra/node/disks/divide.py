@@ -5,15 +5,12 @@ from __future__ import annotations
 import itertools
 from pathlib import Path
 
-from cephra import files
 from cephra.errors import CephraError
-from cephra.node.disks import drives, geometry, guard, labels, nvme
+from cephra.node.disks import drives, geometry, guard, labels, namespaces
 from cephra.node.inventory.types import Drive
 from cephra.tools.command import run, wait_until
 
 MIB = 2**20
-NOTES = Path("/var/lib/cephra/namespaces")
-"""A note for each drive whose namespaces cephra made, so that teardown makes them one again."""
 
 
 def is_divided(drive: Drive, division: str, count: int) -> bool:
@@ -22,7 +19,7 @@ def is_divided(drive: Drive, division: str, count: int) -> bool:
 
 def divide(drive: Drive, division: str, osds: int, db_percent: float, fsid: str) -> None:
     """The caller has just found the drive blank."""
-    {"partitions": _partitions, "volumes": _logical_volumes, "namespaces": _namespaces}[division](
+    {"partitions": _partitions, "volumes": _logical_volumes, "namespaces": namespaces.divide}[division](
         drive, osds, db_percent, fsid
     )
     await_volumes(drive, geometry.volume_count(osds, db_percent), fsid)
@@ -83,20 +80,3 @@ def _logical_volumes(drive: Drive, osds: int, db_percent: float, fsid: str) -> N
     for number, size in enumerate(geometry.split(drive["size"] - 8 * MIB, osds, db_percent, 4 * MIB)):
         name = f"{('data', 'db')[number % 2]}{number // 2:02}" if db_percent else f"data{number:02}"
         run(["lvcreate", "--yes", f"--size={size}b", f"--name={name}", group], timeout=300)
-
-
-def _namespaces(drive: Drive, osds: int, db_percent: float, fsid: str) -> None:
-    block_format = nvme.block_format(drive["path"])
-
-    def sizes(capacity: int, grain: int) -> list[int]:
-        planned = geometry.split(capacity, osds, db_percent, grain)
-        # Only now is it certain that the namespaces will be replaced.
-        files.write_json(note(drive, fsid), {"serial": drive["serial"], "block_format": block_format})
-        return planned
-
-    assert drive["controller"]
-    nvme.replace_namespaces(drive["controller"], block_format, sizes)
-
-
-def note(drive: Drive, fsid: str) -> Path:
-    return NOTES / f"{labels.group_name(fsid, drive['id'])}.json"

@@ -10,11 +10,12 @@ import os
 import re
 import stat
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from cephra.node.disks import labels, nvme
+from cephra.node.disks import labels, namespaces, nvme, sampling
 from cephra.node.inventory import pcie
 from cephra.node.inventory.host import numa_node, read
 from cephra.node.inventory.types import Drive, DriveHardware, DriveSelector, ListedDrive, Volume
@@ -22,6 +23,9 @@ from cephra.tools.command import run
 
 BLOCK = Path("/sys/block")
 NOT_DRIVES = re.compile(r"(ram|zram|dm-|md|sr|fd|nbd|rbd)\d|nvme\d+c\d+n")
+UNSIGNED_DATA = "data without a signature"
+AT_ONCE = 32
+"""How many drives are read side by side. The samples of a hard disk take seconds."""
 
 
 def listing() -> list[ListedDrive]:
@@ -112,6 +116,11 @@ def hardware(drive: ListedDrive) -> DriveHardware:
     }
 
 
+def inspect_all(listed: Sequence[ListedDrive], fsid: str) -> list[Drive]:
+    with ThreadPoolExecutor(AT_ONCE) as threads:
+        return list(threads.map(lambda drive: inspect(drive, fsid), listed))
+
+
 def inspect(drive: ListedDrive, fsid: str) -> Drive:
     """Opens the drive, only to read."""
     division, entries = _division(drive, fsid)
@@ -127,13 +136,18 @@ def inspect(drive: ListedDrive, fsid: str) -> Drive:
     described: Drive = {
         **drive,
         **hardware(drive),
+        "in_namespaces": drive["capacity"],
         "osd_of": owner,
         "division": division,
         "volumes": volumes,
         "in_use": [],
         "contents": [],
     }
+    if note := namespaces.read_note(drive, fsid):
+        described["namespaces_change"] = note.get("change", "")
     if owner == fsid:
+        if division == "namespaces":
+            _sample_free_namespaces(volumes)
         return {**described, "in_use": ["an OSD of this cluster"]}
 
     in_use = [reason for entry in parts(drive) for reason in _uses(entry)]
@@ -143,7 +157,34 @@ def inspect(drive: ListedDrive, fsid: str) -> Drive:
     for entry in parts(drive):
         contents += [f"partition {entry.name}"] if (entry / "partition").exists() else []
         contents += _signatures(entry)
-    return {**described, "in_use": in_use, "contents": list(dict.fromkeys(contents))}
+    if in_use or contents:
+        return {**described, "in_use": in_use, "contents": list(dict.fromkeys(contents))}
+    return _with_samples(described)
+
+
+def _with_samples(drive: Drive) -> Drive:
+    """For a drive that shows no other sign of use."""
+    extents = {}
+    for device in (_device(BLOCK / name) for name in drive["devices"]):
+        try:
+            found = sampling.find_data(device)
+        except sampling.Unreadable as error:
+            return {**drive, "in_use": [f"unreadable, so cephra cannot tell what it holds ({error})"]}
+        if found:
+            extents[str(device)] = [found[0].offset, found[-1].offset]
+    return {**drive, "contents": [UNSIGNED_DATA] if extents else [], "data_between": extents}
+
+
+def _sample_free_namespaces(volumes: list[Volume]) -> None:
+    """Beside an OSD's namespace, someone may have put another one to use."""
+    for volume in volumes:
+        if volume["role"] or volume["lvm"] or volume["contents"] or volume["unfinished"]:
+            continue
+        try:
+            if sampling.find_data(Path(volume["path"])):
+                volume["contents"] = [UNSIGNED_DATA]
+        except sampling.Unreadable as error:
+            volume["contents"] = [f"what cannot be read ({error})"]
 
 
 def _mark_unfinished(

@@ -6,8 +6,8 @@ import os
 from pathlib import Path
 
 from cephra.errors import CephraError
-from cephra.node.disks import drives
-from cephra.node.inventory.types import Drive
+from cephra.node.disks import drives, namespaces, sampling
+from cephra.node.inventory.types import Drive, Volume
 from cephra.tools.command import run
 
 MARGIN = 16 * 2**20
@@ -34,6 +34,22 @@ def _require_idle(drive: Drive) -> None:
         raise CephraError(f"{drive['path']} is {', '.join(drive['in_use'])}, so it is not written")
 
 
+def free_volume(drive: Drive, path: str, fsid: str) -> Volume:
+    """The volume at `path`, if cephra made it for cluster `fsid` and nothing is on it."""
+    for volume in free_volumes(drive, fsid):
+        if (volume.get("cover") or volume["path"]) == path:
+            return volume
+    raise CephraError(f"{path} is no free volume of this cluster on {drive['path']}, so it is not written")
+
+
+def free_volumes(drive: Drive, fsid: str) -> list[Volume]:
+    """The partitions and logical volumes that cephra made for OSDs, and on which nothing is yet."""
+    if drive["osd_of"] != fsid:
+        return []
+    made = [each for each in drive["volumes"] if drive["division"] in ("partitions", "volumes") or each.get("cover")]
+    return [each for each in made if not (each["role"] or each["contents"] or each.get("unfinished"))]
+
+
 def baseline_region(size: int, span: int | None) -> tuple[int, int]:
     """Offset and length, in whole MiB."""
     inner = size - 2 * MARGIN
@@ -41,7 +57,7 @@ def baseline_region(size: int, span: int | None) -> tuple[int, int]:
 
 
 def wipe(path: str, serial: str, fsid: str) -> list[str]:
-    """Erase every signature and partition of an idle drive. Returns what it held."""
+    """Erase every signature and partition of an idle drive, and zero its samples. Returns what it held."""
     drive = find(path, serial, fsid)
     _require_idle(drive)
     for device in (Path("/dev", entry.name) for entry in drives.parts(drive)):
@@ -49,8 +65,37 @@ def wipe(path: str, serial: str, fsid: str) -> list[str]:
             erase(device)
     for name in drive["devices"]:
         run(["partx", "--delete", f"/dev/{name}"], check=False)
+        sampling.clear(Path("/dev", name))
     require_blank(find(path, serial, fsid))
     return list(drive["contents"])
+
+
+def clear_old_baseline(path: str, identity: str, fsid: str, span: int | None) -> None:
+    """Make a drive read as blank that holds nothing but what the baseline of an earlier release wrote."""
+    drive = find(path, identity, fsid)
+    if not holds_only_a_baseline(drive, span):
+        require_blank(drive)
+    sampling.clear(Path(drive["path"]))
+
+
+def holds_only_a_baseline(drive: Drive, span: int | None) -> bool:
+    """Whether all the data that was found on an idle drive lies where a baseline of this span writes."""
+    extents = drive.get("data_between", {})
+    if drive["in_use"] or drive["contents"] != [drives.UNSIGNED_DATA] or list(extents) != [drive["path"]]:
+        return False
+    first, last = extents[drive["path"]]
+    offset, length = baseline_region(drive["size"], span)
+    return offset <= first and last < offset + length
+
+
+def restore_namespaces(identity: str, fsid: str) -> None:
+    """Undo an unfinished change of a drive's namespaces, unless one of them has been put to use since."""
+    for listed in drives.listing():
+        if listed["id"] == identity:
+            require_blank(drives.inspect(listed, fsid))
+    for drive in namespaces.unfinished(fsid):
+        if drive["id"] == identity:
+            namespaces.restore(drive, fsid)
 
 
 def erase(device: Path) -> None:

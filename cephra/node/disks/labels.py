@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import hashlib
 import re
 import struct
 from pathlib import Path
 from typing import TypedDict
 
+from cephra.errors import CephraError
 from cephra.node.inventory.host import read
 from cephra.tools.command import run
 
@@ -30,9 +30,13 @@ class Label(_Label, total=False):
 
 
 def head(device: Path, size: int) -> bytes:
-    with contextlib.suppress(FileNotFoundError), device.open("rb") as stream:
-        return stream.read(size)
-    return b""
+    try:
+        with device.open("rb") as stream:
+            return stream.read(size)
+    except FileNotFoundError:
+        return b""
+    except OSError as error:
+        raise CephraError(f"{device} is unreadable, so cephra cannot tell what it holds: {error.strerror}") from error
 
 
 def bluestore(block: bytes) -> Label | None:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
 from cephra.errors import CephraError
+from cephra.node.inventory.host import read
 from cephra.tools.command import CommandError, run
 
+CONTROLLERS = Path("/sys/class/nvme")
 MANAGES_NAMESPACES = 1 << 3  # in OACS
 HAS_GRANULARITY = 1 << 7  # in CTRATT
 DEFAULT_GRAIN = 2**30
@@ -21,6 +23,17 @@ class Abilities(TypedDict, total=False):
     max_namespaces: int
     wear_percent: int | None
     capacity: int
+
+
+class Namespace(TypedDict):
+    """What it takes to make a namespace. Its size and capacity are in blocks."""
+
+    size: int
+    capacity: int
+    format: int
+    """Its block format, as the field FLBAS has it."""
+    protection: int
+    sharing: int
 
 
 def _nvme(*words: str) -> str:
@@ -64,38 +77,94 @@ def health(device: str) -> dict[str, float]:
     return {key: float(value) for key, value in log.items() if re.fullmatch(r"[\d.]+", str(value))}
 
 
-def replace_namespaces(device: str, block_format: int, sizes_for: Callable[[int, int], Sequence[int]]) -> None:
-    """Delete every namespace and make new ones. `sizes_for` takes the capacity and the granularity, in bytes."""
-    identity = _json("id-ctrl", device)
+def find_controller(serial: str) -> str | None:
+    """The device of the controller with this serial number. It is there even if the drive has no namespace."""
+    names = [entry.name for entry in sorted(CONTROLLERS.glob("nvme*")) if read(entry / "serial") == serial]
+    return f"/dev/{names[0]}" if names else None
+
+
+def block_devices(device: str) -> list[Path]:
+    """Those of a controller's namespaces. Under multipath, sysfs lists nvme0c1n2 for /dev/nvme0n2."""
+    entries = sorted((CONTROLLERS / Path(device).name).glob("nvme*n*"))
+    paths = [Path("/dev", re.sub(r"c\d+", "", entry.name)) for entry in entries]
+    return [path for path in paths if path.is_block_device()]
+
+
+def plain_namespace(blocks: int, block_format: int) -> Namespace:
+    """Fully provisioned, private to its controller, and without protection information."""
+    return {"size": blocks, "capacity": blocks, "format": block_format, "protection": 0, "sharing": 0}
+
+
+def attached_namespaces(device: str) -> list[Namespace]:
+    found: list[Namespace] = []
+    for number in _ids(device):
+        identity = _json("id-ns", device, f"--namespace-id={number}")
+        found.append(
+            {
+                "size": int(identity["nsze"]),
+                "capacity": int(identity["ncap"]),
+                "format": int(identity["flbas"]),
+                "protection": int(identity["dps"]),
+                "sharing": int(identity["nmic"]),
+            }
+        )
+    return found
+
+
+def detached_ids(device: str) -> list[int]:
+    return sorted(set(_ids(device, "--all")) - set(_ids(device)))
+
+
+def total_capacity(device: str) -> int:
+    return int(_json("id-ctrl", device)["tnvmcap"])
+
+
+def block_size(device: str, block_format: int) -> int:
+    # FLBAS has the format's number in bits 0 to 3, and its upper part in bits 5 and 6.
+    number = (block_format & 0x0F) | ((block_format & 0x60) >> 1)
     # Namespace -1 answers with what all namespaces of the controller could be.
-    block = 1 << _json("id-ns", device, "--namespace-id=0xffffffff")["lbafs"][block_format]["ds"]
-    attached = _ids(device)
-    if hidden := sorted(set(_ids(device, "--all")) - set(attached)):
-        raise CephraError(f"{device} has namespaces {hidden} that are not attached, so they cannot be seen to be blank")
-    sizes = sizes_for(int(identity["tnvmcap"]), max(_grain(device, identity), block))
-    ours = f"--controllers={identity['cntlid']}"
-    for number in attached:
+    return 1 << int(_json("id-ns", device, "--namespace-id=0xffffffff")["lbafs"][number]["ds"])
+
+
+def granularity(device: str) -> int:
+    """The bytes to which the controller rounds a namespace up."""
+    if not _json("id-ctrl", device).get("ctratt", 0) & HAS_GRANULARITY:
+        return DEFAULT_GRAIN
+    entries = _json("id-ns-granularity", device)["namespace-granularity-list"]
+    return max(int(value) for entry in entries for value in entry.values()) or DEFAULT_GRAIN
+
+
+def replace_namespaces(device: str, wanted: Sequence[Namespace]) -> None:
+    """Delete every namespace, attached or not, and make these."""
+    ours = f"--controllers={_json('id-ctrl', device)['cntlid']}"
+    for number in _ids(device):
         _nvme("detach-ns", device, f"--namespace-id={number}", ours)
+    for number in _ids(device, "--all"):
         _nvme("delete-ns", device, f"--namespace-id={number}")
-    for size in sizes:
-        blocks = size // block
-        said = _nvme("create-ns", device, f"--nsze={blocks}", f"--ncap={blocks}", f"--flbas={block_format}")
-        if not (made := re.search(r"nsid\W*(\d+)", said)):
-            raise CephraError(f"nvme create-ns named no new namespace on {device}: {said.strip()}")
-        _nvme("attach-ns", device, f"--namespace-id={made[1]}", ours)
+    # So that the kernel drops the old block devices before new ones take their names.
+    _nvme("ns-rescan", device)
+    for namespace in wanted:
+        _nvme("attach-ns", device, f"--namespace-id={_create(device, namespace)}", ours)
     _nvme("ns-rescan", device)
 
 
-def block_format(namespace: str) -> int:
-    return int(_json("id-ns", namespace)["flbas"]) & 0xF
+def _create(device: str, namespace: Namespace) -> int:
+    """Make a namespace and return its id. The controller is asked for that, as nvme-cli 3 prints none."""
+    before = set(_ids(device, "--all"))
+    _nvme(
+        "create-ns",
+        device,
+        f"--nsze={namespace['size']}",
+        f"--ncap={namespace['capacity']}",
+        f"--flbas={namespace['format']}",
+        f"--dps={namespace['protection']}",
+        f"--nmic={namespace['sharing']}",
+    )
+    new = set(_ids(device, "--all")) - before
+    if len(new) != 1:
+        raise CephraError(f"{device} lists {len(new)} new namespaces after `nvme create-ns`")
+    return new.pop()
 
 
 def _ids(device: str, *options: str) -> list[int]:
     return [entry["nsid"] for entry in _json("list-ns", device, *options).get("nsid_list", [])]
-
-
-def _grain(device: str, identity: dict[str, Any]) -> int:
-    if not identity.get("ctratt", 0) & HAS_GRANULARITY:
-        return DEFAULT_GRAIN
-    entries = _json("id-ns-granularity", device)["namespace-granularity-list"]
-    return max(int(value) for entry in entries for value in entry.values()) or DEFAULT_GRAIN

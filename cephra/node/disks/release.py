@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection
 from pathlib import Path
 
-from cephra import files
 from cephra.errors import CephraError
-from cephra.node.disks import divide, drives, guard, labels, nvme
+from cephra.node.disks import divide, drives, guard, labels, namespaces, sampling
 from cephra.node.inventory.host import read
 from cephra.node.inventory.types import Drive
 from cephra.tools.command import run
@@ -15,19 +14,25 @@ from cephra.tools.command import run
 
 def erase_osd_drives(identities: Collection[str], fsid: str, test: bool) -> list[str]:
     """Of these drives, blank what is this cluster's and nothing else. Returns their paths."""
-    found = [drives.inspect(drive, fsid) for drive in drives.listing() if drive["id"] in identities]
-    ours = [drive for drive in found if drive["osd_of"] == fsid or divide.note(drive, fsid).exists()]
+    half_made = namespaces.unfinished(fsid)
+    listed = [drive for drive in drives.listing() if drive["id"] in {*identities, *(each["id"] for each in half_made)}]
+    found = drives.inspect_all(listed, fsid)
+    ours = [drive for drive in found if drive["osd_of"] == fsid or namespaces.read_note(drive, fsid)]
+    without_device = [drive for drive in half_made if drive["id"] not in {each["id"] for each in listed}]
     for drive in ours:
         if drive["osd_of"] != fsid:
             # cephra made its namespaces but no OSD, and someone may have used them since.
             guard.require_blank(drive)
-        ours_to_undo = drive["division"] in ("partitions", "volumes") or divide.note(drive, fsid).exists()
+        ours_to_undo = drive["division"] in ("partitions", "volumes") or namespaces.read_note(drive, fsid)
         for volume in drive["volumes"]:
             if (ours_to_undo or volume["cover"]) and volume["contents"]:
                 raise CephraError(f"{volume['path']} holds {', '.join(volume['contents'])}, which is not Ceph's")
-    for drive in () if test else ours:
-        _release(drive, fsid)
-    return [drive["path"] for drive in ours]
+    if not test:
+        for drive in ours:
+            _release(drive, fsid)
+        for drive in without_device:
+            namespaces.restore(drive, fsid)
+    return [drive["path"] for drive in (*ours, *without_device)]
 
 
 def _release(drive: Drive, fsid: str) -> None:
@@ -46,6 +51,8 @@ def _release(drive: Drive, fsid: str) -> None:
                 guard.erase(device)
         if drive["division"] != "volumes":
             _remove_groups(entry)
+        if drive["division"] in ("whole", "namespaces"):
+            sampling.clear(Path(volume["path"]))
     main = Path("/sys/block", Path(drive["path"]).name)
     if drive["division"] == "volumes":
         _remove_groups(main)
@@ -55,12 +62,9 @@ def _release(drive: Drive, fsid: str) -> None:
         run(["partx", "--delete", drive["path"]], check=False)
         if any(main.glob("*/partition")):
             raise CephraError(f"the kernel still has the partitions of {drive['path']}, so something holds them")
-    if (note := divide.note(drive, fsid)).exists():
-        block_format = files.read_json(note)["block_format"]
-        assert drive["controller"]
-        nvme.replace_namespaces(drive["controller"], block_format, lambda capacity, grain: [capacity])
-        divide.await_volumes(drive, 1, fsid)
-        note.unlink()
+    if drive["division"] in ("volumes", "partitions"):
+        sampling.clear(Path(drive["path"]))
+    namespaces.restore(drive, fsid)
 
 
 def _remove_groups(entry: Path) -> None:

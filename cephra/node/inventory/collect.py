@@ -9,9 +9,9 @@ from pathlib import Path
 
 from cephra.node.ceph import releases
 from cephra.node.ceph.build import keys
-from cephra.node.disks import drives
+from cephra.node.disks import drives, namespaces
 from cephra.node.inventory import clock, host, limits
-from cephra.node.inventory.types import Collected, DriveSelector
+from cephra.node.inventory.types import Collected, Drive, DriveSelector, ListedDrive
 from cephra.node.tuning import catalog, firewalld
 from cephra.tools.command import run
 
@@ -56,6 +56,27 @@ def _kernel_clients(kernel: str) -> list[str]:
     return [name for name, sign in signs.items() if Path(sign).exists() or f"/{name}.ko" in listed]
 
 
+def selected_drives(selector: DriveSelector, listed: list[ListedDrive], fsid: str) -> list[Drive]:
+    """With those that a cut-off change of namespaces has left smaller, or without any block device."""
+    half_made = {drive["id"]: drive for drive in namespaces.unfinished(fsid) if _was_selected(selector, drive)}
+    selected = [drive for drive in listed if drives.selects(selector, drive) or drive["id"] in half_made]
+    found = drives.inspect_all(selected, fsid)
+    for index, drive in enumerate(found):
+        if before := half_made.pop(drive["id"], None):
+            found[index] = {**before, "osd_of": None, "in_use": drive["in_use"], "contents": drive["contents"]}
+            found[index]["namespaces_unfinished"] = True
+    for before in half_made.values():
+        found.append({**before, "osd_of": None, "in_use": [], "namespaces_unfinished": True})
+    return found
+
+
+def _was_selected(selector: DriveSelector, drive: Drive) -> bool:
+    """Its paths may be gone, so it counts as still being at those that the site names."""
+    others = selector.copy()
+    has_paths = bool(others.pop("paths", None))
+    return drives.selects(others, drive) if others else has_paths
+
+
 def take(selector: DriveSelector, tuning: Mapping[str, str], fsid: str) -> Collected:
     found = drives.listing()
     selected = [drive for drive in found if drives.selects(selector, drive)]
@@ -73,6 +94,6 @@ def take(selector: DriveSelector, tuning: Mapping[str, str], fsid: str) -> Colle
         "free_in_var": shutil.disk_usage("/var/lib").free >> 30 << 30,
         "clusters": clusters(),
         "tuning": catalog.describe(tuning),
-        "drives": [drives.inspect(drive, fsid) for drive in selected],
+        "drives": selected_drives(selector, found, fsid),
         "other_drives": [f"{drive['path']} {drive['model']}".strip() for drive in found if drive not in selected],
     }

@@ -74,17 +74,23 @@ class Preconditioning(TypedDict):
     """`namespaces` or `mkfs`, if it has not lasted."""
 
 
+class OldBaseline(TypedDict):
+    span: int | None
+
+
 class _DriveHistory(TypedDict, total=False):
+    in_namespaces: int
+    """The size of all its namespaces together. The rest of its capacity is over-provisioning."""
     data_between: dict[str, list[int]]
     """By namespace: the offsets of the first and the last sample with data. Only on a drive that was sampled."""
     namespaces_change: str
     """Only if cephra made its namespaces. It differs each time that cephra makes them."""
     namespaces_unfinished: bool
     """A change of its namespaces was cut off. Its other keys describe it as it was before."""
-    old_baseline: dict[str, int | None]
-    """Only if it holds what the baseline of an earlier release left. It has that baseline's `span`."""
+    old_baseline: OldBaseline
+    """Only if it holds what the baseline of an earlier release left."""
     preconditioning: Preconditioning | None
-    """None if cephra has not preconditioned it for this cluster."""
+    """None if it was not preconditioned. Absent if the master has no record."""
 
 
 class Drive(ListedDrive, _DriveHardware, _DriveHistory):
@@ -255,6 +261,8 @@ class RoomToHeal(TypedDict, total=False):
     """The share of those drives' capacity that the other pools on them could still use after a loss."""
     near_full: float
     """The share of an OSD at which Ceph warns."""
+    bulk_pools: list[str]
+    """Other pools on these OSDs that the autoscaler would shrink if cephra's took much of the capacity."""
 
 
 class ExistingCluster(RoomToHeal):

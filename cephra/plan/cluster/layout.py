@@ -12,7 +12,7 @@ from cephra.node.disks import geometry
 from cephra.node.inventory.types import Drive, Volume
 from cephra.plan.cluster.options import MEMORY_SHARE, SMALLEST_MEMORY_TARGET
 from cephra.plan.deviation import Deviation
-from cephra.plan.shape import Shape
+from cephra.plan.shape import Shape, usable_size
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Layout
 from cephra.ra.units import size_text
@@ -123,7 +123,7 @@ def _against_namespaces(layout: Layout, drive: Drive) -> str | None:
     if len(drive["devices"]) == volume_count(layout):
         smallest: float = min(volume["size"] for volume in drive["volumes"])
     elif drive["max_namespaces"] >= volume_count(layout):
-        smallest = drive["capacity"] / layout.osds_per_drive * (layout.db_percent or 100) / 100
+        smallest = usable_size(drive, "namespaces") / layout.osds_per_drive * (layout.db_percent or 100) / 100
     else:
         return "drives cannot manage namespaces"
     return f"cephadm takes no namespace under {size_text(SMALLEST_OSD)}" if smallest < SMALLEST_OSD else None

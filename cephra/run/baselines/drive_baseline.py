@@ -16,7 +16,7 @@ from cephra.ra.units import counted
 from cephra.results import figures, iterations, record
 from cephra.results.types import Result
 from cephra.results.validation import checked
-from cephra.run.baselines import findings, steady
+from cephra.run.baselines import findings, preconditioning, steady
 from cephra.run.measure import checks, load, measuring
 from cephra.run.session import Outcome, Session
 from cephra.tools import fio
@@ -89,10 +89,13 @@ def _fill(session: Session, drives: Drives) -> None:
             raise Problems(problems)
         return []
 
-    for number in range(1 + session.plan.settings.baseline.drives.precondition):
+    precondition = session.plan.settings.baseline.drives.precondition
+    for number in range(preconditioning.PASSES if precondition else 1):
         if (mark := f"drives, pass {number + 1}") not in session.recorder.noted("filled"):
             measuring.until_valid(session, "filling the drives", fill)
             session.recorder.note("filled", mark)
+    if precondition:
+        preconditioning.record_filled(session, drives)
 
 
 def _turns(session: Session, drives: Drives) -> Iterator[tuple[bool, Drives]]:
