@@ -44,9 +44,19 @@ SERVER_FILES = {
     f"{NETWORK}/storage.netdev": f"[NetDev]\nName=storage\nKind=vlan\n[VLAN]\nId={VLAN}\n",
     f"{NETWORK}/storage.network": f"[Match]\nName=storage\n[Network]\nAddress={ADDRESS}/24\nLinkLocalAddressing=no\n",
     # Under emulation an OSD can take longer to start than the 200 s that cephadm's unit allows.
-    "etc/systemd/system/ceph-.service.d/vm.conf": "[Service]\nTimeoutStartSec=30min\n",
+    "etc/systemd/system/ceph-.service.d/vm.conf": "[Service]\nTimeoutStartSec=30min\nTimeoutStopSec=10min\n",
+    "etc/systemd/system.conf.d/vm.conf": "[Manager]\nDefaultTimeoutStartSec=10min\n",
     "etc/firewalld/zones/racks.xml": '<zone><interface name="storage"/><service name="ssh"/></zone>\n',
 }
+NEEDLESS_UNITS = (
+    *("user@.service", "serial-getty@ttyS0.service", "getty@.service", "ldconfig.service"),
+    *("systemd-journal-catalog-update.service", "systemd-hwdb-update.service", "systemd-tmpfiles-clean.timer"),
+)
+# A manager imports every module that it has, at each of its starts.
+NEEDLESS_MGR_MODULES = (
+    *("alerts", "influx", "insights", "localpool", "mirroring", "osd_perf_query", "osd_support", "prometheus"),
+    *("selftest", "snap_schedule", "stats", "telegraf", "test_orchestrator"),
+)
 # The harshest setting, and systemd's own default: a logout kills all that the session started.
 WORKSTATION_FILES = {"etc/systemd/logind.conf.d/vm.conf": "[Login]\nKillUserProcesses=yes\nKillExcludeUsers=\n"}
 
@@ -78,6 +88,16 @@ def fill_server(root):
     for name in ("usr/local/bin/sysctl", "usr/local/sbin/sysctl", "etc/containers/containers.conf"):
         (root / name).unlink()
     write(root, SERVER_FILES)
+    spare_the_emulator(root)
+
+
+def spare_the_emulator(root):
+    """Do now what would take the server minutes, and leave out what no test needs."""
+    (mgr,) = root.glob(f"{image.SHARED_STORE}/overlay/*/diff/usr/share/ceph/mgr")
+    for module in NEEDLESS_MGR_MODULES:
+        shutil.rmtree(mgr / module)
+    inside(root, f"python3 -m compileall -qq /opt/salt/lib /{mgr.relative_to(root)} || true")
+    inside(root, f"systemctl mask {' '.join(NEEDLESS_UNITS)}")
 
 
 def fill_workstation(root):

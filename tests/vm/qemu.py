@@ -9,14 +9,18 @@ import disk
 from cephra.tools import command
 
 SSH_PORT = 2222
-# Hardening and the HPET cost much under emulation.
-QUICKER = "mitigations=off init_on_alloc=0 tsc=reliable clocksource=tsc"
+# Hardening, the HPET and the kernel's watchers cost much under emulation.
+QUICKER = (
+    "mitigations=off init_on_alloc=0 hardened_usercopy=off randomize_kstack_offset=off lsm=capability audit=0 "
+    "tsc=reliable clocksource=tsc nowatchdog damon_stat.enabled=0 quiet"
+)
 
 
 class Guest:
-    def __init__(self, folder, home, hardware):
+    def __init__(self, folder, home, hardware, shares_connection=False):
+        """A login costs seconds under emulation. With `shares_connection`, all are part of one that stays open."""
         assert [name for _, name in socket.if_nameindex() if name.startswith("e")] == [], "run this by `make test-vm`"
-        self.folder, self.home = folder, home
+        self.folder, self.home, self.shares_connection = folder, home, shares_connection
         self.argv = ["qemu-system-x86_64", "-machine", "q35", "-accel", "tcg", "-cpu", "Nehalem", "-m", "8G"]
         self.argv += ["-smp", "2,sockets=2", "-display", "none", "-nodefaults", "-serial", f"file:{home}/console.log"]
         self.argv += ["-kernel", folder / "vmlinuz", "-initrd", folder / "initrd.img"]
@@ -38,6 +42,8 @@ class Guest:
         """Run a script in a session of its own."""
         options = ["BatchMode=yes", "ConnectTimeout=60", "LogLevel=error", "StrictHostKeyChecking=accept-new"]
         options.append(f"UserKnownHostsFile={self.home}/known_hosts")
+        if self.shares_connection:
+            options += ["ControlMaster=auto", "ControlPersist=1h", f"ControlPath={self.home}/ssh"]
         ssh = ["ssh", "-F", "none", "-i", self.folder / "key", "-p", str(SSH_PORT), *(f"-o{each}" for each in options)]
         done = subprocess.run(
             [*ssh, "root@127.0.0.1", f"set -e; {script}"], input=stdin, capture_output=True, timeout=3600

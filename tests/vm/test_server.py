@@ -1,6 +1,7 @@
-"""The states on a server with two NUMA nodes, emulated NVMe, a VLAN on a bond and firewalld. The tests run in order.
+"""The states on a server with two NUMA nodes, emulated NVMe, a VLAN on a bond and firewalld.
 
 `make test-vm` runs this in a network namespace of its own, so the machine reaches the master and nothing else.
+The tests run in order. Each that builds a cluster also tears it down, and can be run alone with `-k`.
 """
 
 import json
@@ -18,7 +19,9 @@ from cephra.workspace import TREE, Workspace
 
 # QEMU cannot make namespaces, so PAIR comes with its two, and SINGLE stands for a drive that cannot manage them.
 DRIVES = {"PAIR": [7, 6], "SINGLE": [8], "MOUNTED": [6], "PARTED": [6, 6], "HELD": [6], "SPARE": [6]}
-MARKER, MARKED_AT = b"Only a format or a discard reaches this far.", 5 * GIB
+MARKER = b"Only a format or a discard reaches this far."
+MARKED_AT = 5 * GIB + 2**20
+"""Between two of cephra's samples, so that the drives count as blank."""
 SITE = {
     "ra": "lab",
     "roles": dict.fromkeys(("mon", "osd", "client"), "vm"),
@@ -31,7 +34,18 @@ SITE = {
     },
     "layout": {"method": "namespaces", "db_percent": 10, "symmetric": True},
     "pools": {"cephra": {"size": 1, "pg_num": 4}},
-    "ceph": {"config": {"mgr": {"mgr/cephadm/use_repo_digest": False}}},
+    "ceph": {
+        "config": {
+            "mgr": {
+                "mgr/cephadm/use_repo_digest": False,
+                # Under emulation each of cephadm's commands takes minutes, and its rounds would keep the server busy.
+                "mgr/cephadm/default_cephadm_command_timeout": 3600,
+                "mgr/cephadm/facts_cache_timeout": 3600,
+                "mgr/cephadm/host_check_interval": 3600,
+            },
+            "mon": {"mon_mgr_beacon_grace": 300},
+        }
+    },
     "os": {
         "sysctl": {"vm.swappiness": 1},
         "transparent_hugepages": "never",
@@ -41,6 +55,7 @@ SITE = {
         "mtu": 9000,
     },
 }
+ONE_OSD = {"layout": {"db_percent": None, "symmetric": False}, "drives": {"serials": ["PAIR"]}}
 TUNING = (
     "cat /proc/sys/vm/swappiness; grep -o '\\[.*]' /sys/kernel/mm/transparent_hugepage/enabled;"
     "sort -u /sys/block/nvme*/queue/rq_affinity; sort -u /sys/class/net/{storage,bond0,port0,port1}/mtu;"
@@ -94,7 +109,22 @@ class Server(Lab):
 
     def after_boot(self):
         self.run(PEER)
-        assert not commands.wait_until(lambda: self.salt("test.ping", wait=30).returncode and "no minion", 900)
+        # Pings that come sooner than the minion answers them would pile up.
+        assert not commands.wait_until(lambda: self.salt("test.ping", wait=120).returncode and "no minion", 1800, 20)
+
+    def mend_sysctl(self):
+        """As the manual says."""
+        wrapper = (TREE / "docs/how-to/troubleshooting.md").read_text().partition("```sh\n")[2].partition("```")[0]
+        self.run("cat >/usr/local/sbin/sysctl; chmod +x /usr/local/sbin/sysctl", wrapper.encode())
+
+    def build(self, settings=None):
+        self.mark_drives()
+        print(succeeds(self.orchestrate("cluster", pillar(settings or {}))))
+        assert self.erased() == []
+
+    def kinds_on(self, serial, namespace=1):
+        """Of a namespace and all that is stacked on it."""
+        return sorted(self.run(f"lsblk --noheadings --list --output=TYPE {path(serial, namespace)}").split())
 
     def surveyed(self):
         host = json.loads((self.home / ".cephra/master/cephra/survey.json").read_text())["inventory"]["vm"]
@@ -134,20 +164,25 @@ class Server(Lab):
 
     def assert_only_our_drives_are_blank(self):
         assert self.run(f"wipefs {path('PAIR')} {path('PAIR', 2)} {path('SINGLE')}") == ""
+        assert self.run("dmsetup info --columns --noheadings --options=name").split() == ["theirs-data"]
+        assert self.run("lvs --noheadings --options=full_name").split() == ["theirs/data"]
         assert self.run("vgs --noheadings --options=name").split() == ["theirs"]
+        assert self.run("pvs --noheadings --options=name").split() == [self.run(f"echo {path('HELD')}")]
         assert self.run(f"blkid -p -o value -s TYPE -s PTTYPE {path('MOUNTED')} {path('PARTED', 2)}").split() == [
             "ext4",
             "dos",
         ]
         assert set(self.erased()) <= {"PAIR1", "PAIR2", "SINGLE1"}
+        succeeds(self.orchestrate("check"))
+        assert [(drive["contents"], drive["in_use"]) for drive in self.surveyed()[1].values()] == [([], [])] * 2
 
 
 @pytest.fixture(scope="module")
 def vm(root, tmp_path_factory):
     home = tmp_path_factory.mktemp("vm")
-    guest = qemu.Guest(disk.SERVER, home, hardware(home))
+    guest = qemu.Guest(disk.SERVER, home, hardware(home), shares_connection=True)
     ports = {"publish_port": layout.PUBLISH_PORT, "ret_port": layout.RETURN_PORT}
-    slow = {"timeout": 180, "gather_job_timeout": 20, "worker_threads": 3}
+    slow = {"timeout": 300, "gather_job_timeout": 120, "worker_threads": 3}
     master.configure(Workspace(home), {"interface": "127.0.0.1", "auto_accept": True, **ports, **slow})
     Workspace(home).site_file.write_text(yaml.safe_dump({"cephra": SITE}))
     process = commands.spawn([str(BIN / "salt-master")], cwd=home)
@@ -158,6 +193,18 @@ def vm(root, tmp_path_factory):
             yield server
     finally:
         commands.kill(process)
+
+
+@pytest.fixture(scope="module")
+def server(vm):
+    """Ready to be built on, with someone else's data on three other drives."""
+    vm.mend_sysctl()
+    vm.run(
+        f"mkfs.ext4 -q {path('MOUNTED')}; mount {path('MOUNTED')} /mnt;"
+        f"echo ,1G | sfdisk -q {path('PARTED', 2)}; vgcreate theirs {path('HELD')}; lvcreate -L 1G -n data theirs"
+    )
+    vm.firewall_as_found = vm.firewall()
+    return vm
 
 
 def test_ceph_volume_formats_a_whole_namespace(vm):
@@ -175,8 +222,7 @@ def test_ceph_volume_formats_a_whole_namespace(vm):
 
 def test_the_check_refuses_a_sysctl_that_stops_cephadm_until_it_is_mended_as_the_manual_says(vm):
     refused(vm.orchestrate("check"), "vm: `sysctl -a` exits with 1")
-    wrapper = (TREE / "docs/how-to/troubleshooting.md").read_text().partition("```sh\n")[2].partition("```")[0]
-    vm.run("cat >/usr/local/sbin/sysctl; chmod +x /usr/local/sbin/sysctl", wrapper.encode())
+    vm.mend_sysctl()
 
 
 def test_the_inventory_sees_the_hardware(vm):
@@ -197,11 +243,7 @@ def test_load_tools_may_open_more_files_than_the_minion(vm):
     assert vm.surveyed()[0]["limits"]["open_files"] > 8192
 
 
-def test_drives_in_use_are_refused_even_with_consent(vm):
-    vm.run(
-        f"mkfs.ext4 -q {path('MOUNTED')}; mount {path('MOUNTED')} /mnt;"
-        f"echo ,1G | sfdisk -q {path('PARTED', 2)}; vgcreate theirs {path('HELD')}; lvcreate -L 1G -n data theirs"
-    )
+def test_drives_in_use_are_refused_even_with_consent(vm, server):
     drives = {"serials": ["SYSTEM", "MOUNTED", "PARTED", "HELD"], "wipe": ["SYSTEM", "MOUNTED", "HELD"]}
     refused(
         vm.orchestrate("baseline", pillar({"drives": drives})),
@@ -213,7 +255,19 @@ def test_drives_in_use_are_refused_even_with_consent(vm):
     assert "held by theirs-data" in vm.salt("cephra_node.wipe", "/dev/any", "HELD", FSID).stdout
 
 
-def test_tuning_jumbo_frames_and_open_ports_are_applied_and_survive_a_reboot(vm):
+def test_a_closed_plain_dm_crypt_volume_is_refused_until_its_drive_is_wiped(server):
+    server.run(
+        f"cryptsetup open --type=plain --cipher=aes-xts-plain64 --key-size=256 --key-file=/dev/urandom {path('SPARE')} "
+        "secret; mkfs.ext4 -q /dev/mapper/secret; udevadm settle; cryptsetup close secret"
+    )
+    assert server.run(f"wipefs {path('SPARE')}") == ""
+    spare = pillar({"drives": {"serials": ["SPARE"]}, "layout": {"db_percent": None}})
+    refused(server.orchestrate("check", spare), "(serial SPARE) holds data without a signature", '- "SPARE"')
+    assert "data without a signature" in succeeds(server.salt("cephra_node.wipe", "/dev/any", "SPARE", FSID))
+    assert "data without a signature" not in succeeds(server.salt("cephra_node.wipe", "/dev/any", "SPARE", FSID))
+
+
+def test_tuning_jumbo_frames_and_open_ports_are_applied_and_survive_a_reboot(vm, server):
     def assert_prepared():
         assert vm.run(TUNING).split() == TUNED
         assert vm.carries_jumbo_frames()
@@ -225,7 +279,6 @@ def test_tuning_jumbo_frames_and_open_ports_are_applied_and_survive_a_reboot(vm)
     assert vm.run(TUNING).split() == UNTUNED
     assert not vm.carries_jumbo_frames()
     assert [vm.lets_in(port) for port in (22, MONITOR_PORT, SYMMETRIC_PORT)] == [True, False, False]
-    vm.firewall_as_found = vm.firewall()
     succeeds(vm.orchestrate("prepare"))
     assert_prepared()
     vm.guest.reboot()
@@ -243,44 +296,47 @@ def test_read_ahead_is_set_for_a_test_and_put_back(vm):
     assert vm.run(show) == before
 
 
-def test_namespaces_and_logical_volumes_become_running_osds_without_a_format(vm):
-    vm.mark_drives()
-    succeeds(vm.orchestrate("cluster"))
-    vm.assert_osds_run(2)
-    vm.assert_dbs_are_beside_their_osds(2)
-    assert vm.erased() == []
-    drives = vm.surveyed()[1]
+def test_namespaces_and_logical_volumes_become_symmetric_osds_and_teardown_undoes_it_all(server):
+    succeeds(server.orchestrate("prepare"))
+    server.build()
+    server.assert_osds_run(2)
+    server.assert_dbs_are_beside_their_osds(2)
+    drives = server.surveyed()[1]
     assert (drives["PAIR"]["division"], drives["SINGLE"]["division"]) == ("namespaces", "volumes")
     assert [[volume["role"] for volume in drive["volumes"]] for drive in drives.values()] == [["data", "db"]] * 2
 
-
-def test_symmetric_osds_keep_to_their_numa_nodes_and_are_reached_through_the_firewall(vm):
-    assert sorted(osd["numa_node"] for osd in vm.ceph("osd", "metadata")) == ["0", "1"]
-    addresses = [osd["public_addrs"]["addrvec"][0]["addr"] for osd in vm.ceph("osd", "dump")["osds"]]
+    assert sorted(osd["numa_node"] for osd in server.ceph("osd", "metadata")) == ["0", "1"]
+    addresses = [osd["public_addrs"]["addrvec"][0]["addr"] for osd in server.ceph("osd", "dump")["osds"]]
     assert [int(address.partition(":")[2]) // 100 for address in addresses] == [70, 71]
     for address in addresses:
-        assert vm.run(f"ip netns exec peer bash -c 'head -c 7 </dev/tcp/{address.replace(':', '/')}'") == "ceph v2"
+        greeting = server.run(f"ip netns exec peer bash -c 'head -c 7 </dev/tcp/{address.replace(':', '/')}'")
+        assert greeting == "ceph v2"
+
+    server.tear_down()
+    server.assert_only_our_drives_are_blank()
+    assert server.run(TUNING).split() == UNTUNED
+    assert server.firewall() == server.firewall_as_found
+    assert not server.lets_in(SYMMETRIC_PORT)
 
 
-def test_teardown_blanks_our_drives_only_and_undoes_the_tuning(vm):
-    vm.tear_down()
-    vm.assert_only_our_drives_are_blank()
-    assert vm.run(TUNING).split() == UNTUNED
-    assert vm.firewall() == vm.firewall_as_found
-    assert not vm.lets_in(SYMMETRIC_PORT)
-    succeeds(vm.orchestrate("check"))
-    assert [(drive["contents"], drive["in_use"]) for drive in vm.surveyed()[1].values()] == [([], [])] * 2
+@pytest.mark.parametrize(("method", "kind"), [("lvm", "lvm"), ("raw", "part")])
+def test_one_osd_on_a_drive_spares_its_namespace_and_the_sibling(server, method, kind):
+    server.build({**ONE_OSD, "layout": {**ONE_OSD["layout"], "method": method}})
+    server.assert_osds_run(1)
+    assert (server.kinds_on("PAIR"), server.kinds_on("PAIR", 2)) == (["disk", kind], ["disk"])
+    assert server.run("systemctl show --value --property=TimeoutStartUSec 'ceph-*@osd.0.service'") == "30min"
+    server.tear_down()
+    server.assert_only_our_drives_are_blank()
+    assert "PAIR2" not in server.erased()
 
 
-@pytest.mark.parametrize(("method", "kind"), [("raw", "part"), ("lvm", "lvm")])
-def test_one_osd_on_a_drive_spares_its_namespace_and_the_sibling(vm, method, kind):
-    one = {"layout": {"method": method, "db_percent": None, "symmetric": False}, "drives": {"serials": ["PAIR"]}}
-    vm.mark_drives()
-    succeeds(vm.orchestrate("cluster", pillar(one)))
-    vm.assert_osds_run(1)
-    assert vm.erased() == []
-    for namespace, kinds in ((1, {"disk", kind}), (2, {"disk"})):
-        assert set(vm.run(f"lsblk --noheadings --list --output=TYPE {path('PAIR', namespace)}").split()) == kinds
-    vm.tear_down()
-    vm.assert_only_our_drives_are_blank()
-    assert "PAIR2" not in vm.erased()
+def test_encrypted_osds_run_and_teardown_closes_their_mappings(server):
+    """On the logical volumes of SINGLE, and on those that fill the namespaces of PAIR."""
+    server.build({"layout": {"encrypted": True, "symmetric": False}})
+    server.assert_osds_run(2)
+    assert server.kinds_on("SINGLE") == ["crypt", "crypt", "disk", "lvm", "lvm"]
+    assert server.kinds_on("PAIR") == server.kinds_on("PAIR", 2) == ["crypt", "disk", "lvm"]
+    for drive in server.surveyed()[1].values():
+        assert [(volume["role"], volume["encrypted"]) for volume in drive["volumes"]] == [("data", True), ("db", True)]
+    server.tear_down()
+    server.assert_only_our_drives_are_blank()
