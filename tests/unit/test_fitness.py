@@ -33,7 +33,6 @@ def test_fit_hosts_have_no_faults():
         ({"systemd": False}, "systemd"),
         ({"os_family": "Arch"}, "families only"),
         ({"drives": []}, "selects none of its drives; it has /dev/sda"),
-        ({"drives": [EXT4]}, "h1: /dev/nvme0n1 (serial S0) holds a signature of ext4"),
         ({"drives": [drive(size=2**30)]}, "cephadm needs 5 GiB"),
     ],
 )
@@ -43,6 +42,7 @@ def test_each_fault_is_named(facts, message):
 
 
 def test_consent_covers_contents_once_and_never_use():
+    assert "h1: /dev/nvme0n1 (serial S0) holds a signature of ext4" in faults({"drives": [EXT4]})[0]
     assert faults({"drives": [EXT4]}, wipe=["S0"]) == []
     assert "was used before" in faults({"drives": [EXT4]}, wipe=["S0"], spent=["S0"])[0]
     assert "is the system disk" in faults({"drives": [{**EXT4, "in_use": ["the system disk"]}]}, wipe=["S0"])[0]
