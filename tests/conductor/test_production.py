@@ -101,7 +101,7 @@ def test_deleted_objects_at_an_endpoint_keep_their_room(existing):
         ceph.endpoint_bytes += 3 * ios * block_size
         serve(pool, direction, ios, block_size)
 
-    ceph.serve = keep_for_hours
+    ceph.serve, ceph.speed = keep_for_hours, lambda *_: (4, 1.0)
     put = {**RBD, "tool": "s3", "mode": "put", "block_size": "8MiB", "runtime": 60}
     settings = {**only(first=put, second=put), "s3_endpoint": ENDPOINT, "existing": {"allow": ["load"]}}
     said = existing.fails("benchmark", settings)

@@ -65,6 +65,7 @@ class TestExisting:
         site = {
             "ra": "micron-9300",
             "roles": {"admin": "node1", "client": ["node2", "node3"]},
+            "existing": {"allow": ["load"]},
             **{key: LAB_SITE[key] for key in ("influxdb", "run", "overrides")},
         }
         with new_lab(nodes, site):
@@ -95,6 +96,15 @@ class TestExisting:
         )
         assert state(existing) == before
 
+    def test_load_needs_consent_and_a_baseline_that_is_not_allowed_leaves_no_run(self, existing, before):
+        runs = set((existing.home / "runs").glob("*"))
+        for stage in ("check", "deploy"):
+            ended = existing.orchestrate(stage, pillar({"existing": {"allow": []}}))
+            refused(ended, "has other clients", "(theirs: ", "allow: [load]")
+        refused(existing.orchestrate("osds"), "nothing to measure", "allow: [load, osd_baseline]")
+        refused(existing.orchestrate("baseline"), "nothing to measure", "network_baseline]")
+        assert set((existing.home / "runs").glob("*")) == runs and state(existing) == before
+
     def test_it_is_measured_as_found(self, existing, before):
         history = by_hand.ceph("config", "log", "1"), by_hand.ceph("log", "last", "10000", "debug", "audit")
         succeeds(existing.orchestrate("deploy"))
@@ -116,7 +126,7 @@ class TestExisting:
         assert [pool["pool_name"] for pool in state(existing)["pools"] if pool not in before["pools"]] == ["cephra"]
 
     def test_what_the_site_allows_is_done_and_undone(self, existing, before):
-        allowed = ["ceph_options", "os_tuning", "drop_caches", "flags", "network_baseline"]
+        allowed = ["load", "ceph_options", "os_tuning", "drop_caches", "flags", "network_baseline"]
         workload = {
             "tool": "rbd",
             "mode": "randwrite",
@@ -146,6 +156,18 @@ class TestExisting:
         assert [after[key] for key in ("config", "flags", "balancer")] == [
             before[k] for k in ("config", "flags", "balancer")
         ]
+
+    def test_load_stops_when_the_health_worsens(self, existing):
+        settings = {"ra": "lab", "benchmark": {"only": ["4k-random-read"], "runtime": "5m"}}
+        succeeds(existing.orchestrate("cluster", pillar(settings)))
+        conductor = existing.start("benchmark", pillar(settings))
+        next(line for line in conductor.stdout if "4k-random-read clients=3" in line)
+        by_hand.ceph("osd", "set", "norebalance")
+        try:
+            said = conductor.communicate(timeout=120)[0]
+        finally:
+            by_hand.ceph("osd", "unset", "norebalance")
+        assert conductor.returncode and "stopped its load: OSDMAP_FLAGS" in said and "tried again" not in said
 
     def test_clean_leaves_it_as_it_was(self, existing, before):
         assert "would remove key client.cephra, pool cephra" in succeeds(existing.orchestrate("clean", "test=True"))

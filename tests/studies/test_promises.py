@@ -11,6 +11,7 @@ from in_lab import LAB_WORKLOADS
 from support import pillar, refused, succeeds
 
 RBD = {"tool": "rbd", "mode": "randwrite", "block_size": "4KiB", "clients": 3, "queue_depth": 4}
+LOAD = {"existing": {"allow": ["load"]}}
 
 
 def plan(workloads, size="128MiB", run=None, **more):
@@ -67,15 +68,13 @@ def test_what_a_killed_job_left_of_a_pool_or_an_image_blocks_nothing(cluster):
 def test_earlier_images_give_way_other_data_is_counted_and_writing_stops_below_the_mark(
     cluster, near_full, foreign_pool
 ):
-    near_full(0.2)  # so 3.6 GiB may be filled
+    near_full(0.2)  # so 3.6 GiB may be filled, or 15% after the loss of a host
     succeeds(cluster.orchestrate("benchmark", plan({"many": {**RBD, "clients": 6}}, "200MiB")))
     one = {"one": {**RBD, "clients": 1}}
     assert "removing 6 images of earlier runs" in succeeds(cluster.orchestrate("benchmark", plan(one, "1200MiB")))
     refused(cluster.orchestrate("benchmark", plan(one, "2GiB")), "needs 4 GiB with its copies")
 
-    conductor = cluster.start(
-        "benchmark", plan({"one": {**RBD, "clients": 1, "runtime": 120}}, "128MiB", {"foreign_load": "note"})
-    )
+    conductor = cluster.start("benchmark", plan({"one": {**RBD, "clients": 1, "runtime": 120}}, "128MiB", **LOAD))
     next(line for line in conductor.stdout if "one clients=1" in line)
     on_node1(cluster, f"rados -p {foreign_pool} bench 100 write -t 4 --max-objects 680 --no-cleanup")
     assert "so cephra stopped writing" in conductor.communicate(timeout=200)[0] and conductor.returncode
@@ -107,7 +106,8 @@ def test_a_run_is_resumed_only_on_the_cluster_that_it_began_on(cluster, change, 
 
 
 def test_foreign_load_is_recorded_and_spoils_a_point(cluster, foreign_pool):
-    conductor = cluster.start("benchmark", plan({"mine": {**RBD, "runtime": 10}}, run={"retries": 0}))
+    run = {"retries": 0, "foreign_load": "retry"}
+    conductor = cluster.start("benchmark", plan({"mine": {**RBD, "runtime": 10}}, run=run, **LOAD))
     next(line for line in conductor.stdout if "mine clients=3" in line)
     on_node1(cluster, f"rados -p {foreign_pool} bench 10 write -t 2 -b 65536 --no-cleanup")
     assert f"in pool {foreign_pool}" in conductor.communicate(timeout=200)[0] and conductor.returncode

@@ -41,7 +41,8 @@ def require_for_steps(session: Session, plan: Plan, survey: Survey) -> None:
     """Refuse if a step of this orchestration would put load on a cluster that has other clients."""
     seconds = 0.0
     if session.answers_for("cephra.benchmark"):
-        seconds += duration.workloads_s(plan)
+        # A time budget does not cut the writing of test data short.
+        seconds += max(duration.workloads_s(plan), duration.data_s(plan))
     if session.answers_for("cephra.network_baseline"):
         seconds += plan.network_baseline_s
     if session.answers_for("cephra.osd_baseline") and plan.settings.baseline.osds:
