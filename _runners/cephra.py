@@ -18,6 +18,7 @@ from cephra.run import abort as aborting
 from cephra.run.baselines import drive_baseline as drives
 from cephra.run.baselines import network_baseline as network
 from cephra.run.baselines import osd_baseline as osds
+from cephra.run.baselines import preconditioning
 from cephra.run.cluster import check as checking
 from cephra.run.cluster import clean as cleaning
 from cephra.run.cluster import converge
@@ -156,6 +157,16 @@ def wipe(pillar: Pillar = None, test: bool = False, step: Place = None) -> Mappi
         salt-run cephra.wipe test=True
     """
     return _perform("wipe", wiping.wipe, pillar, test, step)
+
+
+def precondition(pillar: Pillar = None, test: bool = False, step: Place = None) -> Mapping[str, object]:
+    """Fill the volumes for new OSDs twice, where making namespaces has undone the baseline's preconditioning.
+
+    CLI Example::
+
+        salt-run cephra.precondition
+    """
+    return _perform("precondition", preconditioning.before_osds, pillar, test, step)
 
 
 def drive_baseline(pillar: Pillar = None, test: bool = False, step: Place = None) -> Mapping[str, object]:

@@ -14,7 +14,7 @@ from cephra.drivers.point import loads_of
 from cephra.errors import Problems
 from cephra.node.ceph.releases import Version
 from cephra.plan import advice, differences, effect, existing, paths, points, published, shape
-from cephra.plan.cluster import gateway_options, layout, options, sizing, software, tuning
+from cephra.plan.cluster import gateway_options, layout, mkfs, options, sizing, software, tuning
 from cephra.plan.deviation import Deviation
 from cephra.plan.loads import budget, images
 from cephra.plan.points import Point
@@ -237,6 +237,8 @@ def _to_build(resolved: Resolved, survey: Survey | None, deviations: list[Deviat
     config = options.applied(resolved, memory, deviations)
     options.allow_pools(config, pools | sizing.for_services(settings, pools, osds), osds, ceph, deviations)
     options.allow_few_hosts(config, size.osd_hosts)
+    if settings.baseline.drives.precondition:
+        mkfs.keep_preconditioning(config, ceph)
     noted = list(advice.of_hosts(settings, survey)) if survey else []
     return _Design(settings, size, laid_out, osds, pools, expanded, data, config, noted)
 

@@ -53,7 +53,7 @@ def unfinished(runs: Path, fsid: str, measures: Sequence[str], settings: Setting
         if head["status"] == "complete" or not set(head["measures"]) <= {*measures, *head.get("measured", ())}:
             return None
         both = masked_json(_settings_of(run)), masked_json(settings.model_dump(mode="json"))
-        changed = list(_changes(*map(_without_consent_to_load, both)))
+        changed = list(_changes(_without_consent_to_load(both[0]), _without_consent_to_load(both[1])))
         changed += _changes(head.get("labels", {}), both[1]["run"]["labels"], ("run", "labels"))
         if "cephra.experiment" in measures:
             changed += _changes(_experiment(both[0]), _experiment(both[1]), ("experiment",))

@@ -20,7 +20,7 @@ from cephra.ra.schema import Settings
 from cephra.ra.units import counted
 from cephra.results import record
 from cephra.results.logo import Logo
-from cephra.run.cluster import consent, converge, guest, nothing_to_measure, readiness, surveying
+from cephra.run.cluster import consent, converge, drive_history, guest, nothing_to_measure, readiness, surveying
 from cephra.run.session import Outcome, Session
 
 
@@ -127,6 +127,7 @@ def look(
     """Survey the hosts, and a cluster that cephra did not bootstrap. Their faults join `problems`."""
     settings = resolved.settings
     survey = surveying.survey(session.fleet, resolved, session.fsid, members, problems)
+    survey = drive_history.add_to(survey, session.store, session.runs)
     if (settings.is_existing or session.fsid != session.store.identity().fsid) and survey.admin in survey.inventory:
         if unable := list(software.of_admin(survey)):
             raise Problems(problems + unable)

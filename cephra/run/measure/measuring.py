@@ -124,7 +124,9 @@ def until_valid(
             attempted: Results = [({**result, "attempt": attempt}, raw) for result, raw in measure()]
             results = session.keep(*attempted)
             problems = faults(results)
-        except (LoadStopped, *final):
+        except LoadStopped:
+            raise
+        except final:
             raise
         except CephraError as error:
             problems = problems_of(error)
