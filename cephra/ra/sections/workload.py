@@ -13,11 +13,13 @@ from cephra.ra import reading
 from cephra.ra.sections.fields import (
     AnyCase,
     Bytes,
+    ClientCount,
     Count,
     KernelOption,
     Name,
     OptionName,
     Percent,
+    QueueDepth,
     Ramp,
     Runtime,
     Section,
@@ -76,9 +78,9 @@ class Workload(Section):
     """Of each I/O or object. A list is swept. But for S3, it is a multiple of 512 bytes, up to 128 MiB."""
     sizes: Annotated[dict[Size, WholePercent], Field(max_length=32), AfterValidator(_whole)] | None = None
     """In place of `block_size`: each size's share of the I/Os or objects, as in `{4KiB: 70, 64KiB: 30}`."""
-    clients: Sweep[Count]
+    clients: Sweep[ClientCount]
     """Over all load hosts. Each has an image, a file or a process of its own. A list is swept."""
-    queue_depth: Sweep[Count]
+    queue_depth: Sweep[QueueDepth]
     """Of each job. A list is swept."""
     jobs_per_image: Annotated[Count, Field(le=256)] = 1
     """How many fio jobs share each client's image or file."""
