@@ -147,7 +147,7 @@ def for_cluster(plan: Plan, survey: Survey, identity: Identity, minion: str) -> 
             {
                 "path": drive["path"],
                 "id": drive["id"],
-                "to_be_wiped": drive["serial"] in plan.settings.drives.wipe,
+                "to_be_wiped": drive["serial"] in plan.settings.drives.wipe or "old_baseline" in drive,
                 "division": layout.division(plan.layout, drive, survey.fsid),
                 "osds": plan.layout.osds_per_drive,
                 "db_percent": plan.layout.db_percent or 0,

@@ -32,9 +32,8 @@ def admin_command(*words: str) -> list[str]:
 
 
 def admin(*words: str, stdin: str = "", check: bool = True, timeout: float = 600) -> Any:
-    return json_output.parse(
-        run(admin_command(*words), stdin=stdin, check=check, timeout=timeout).stdout.strip() or "null"
-    )
+    printed = run(admin_command(*words), stdin=stdin, check=check, timeout=timeout).stdout
+    return json_output.parse(printed.strip() or "null")
 
 
 def compare(ceph: Ceph, plan: GatewayPlan, patience_s: float) -> list[Change]:
