@@ -30,6 +30,12 @@ volumes:
     - name: cephra.look_again
     - failhard: true
 
+# Making namespaces undoes the baseline's preconditioning.
+preconditioning:
+  cephra_step.runner:
+    - name: cephra.precondition
+    - failhard: true
+
 links:
   cephra_step.states:
     - role: osd

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import NamedTuple
 
+from cephra.run.baselines import preconditioning
 from cephra.run.cluster import check, converge, restart, wipe
 from cephra.run.session import Session
 from cephra.run.steps import BUILDING
@@ -12,6 +13,7 @@ from cephra.run.steps import BUILDING
 RUNNERS = {
     "cephra.wipe": wipe.wipe,
     "cephra.look_again": check.look_again,
+    "cephra.precondition": preconditioning.before_osds,
     "cephra.restart": restart.restart,
     "cephra.verify": check.verify,
 }
@@ -35,6 +37,7 @@ STEPS = (
     Step("wipe for OSDs", "cephra.wipe"),
     Step("drives", "cephra.drives", "osd"),
     Step("volumes", "cephra.look_again"),
+    Step("preconditioning", "cephra.precondition"),
     Step("links", "cephra.drives.links", "osd"),
     Step("OSDs", "cephra.ceph.osds", "admin"),
     Step("OSD numbers", "cephra.look_again"),
