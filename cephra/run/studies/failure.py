@@ -15,7 +15,7 @@ from cephra.ra.units import time_text
 from cephra.results import figures
 from cephra.results.types import Result, as_test
 from cephra.run import restore
-from cephra.run.measure import checks, demands, load, measuring, outcome, space
+from cephra.run.measure import checks, demands, load, measuring, outcome
 from cephra.run.measure.conditions import Conditions
 from cephra.run.measure.shortening import Task
 from cephra.run.session import Session
@@ -125,18 +125,17 @@ def _under_load(
         _require_safe(session, victims, point)
     session.store.journal.write(StoppedOsds(survey.fsid, survey.admin, *victims, failure.fault.repair, failure.rebuild))
     course = outage.Course(session, point, victims, conditions.lag_s)
-    guard = space.Guard(session.telemetry.cluster, point.writes)
+    guard = conditions.guard(point)
 
     def reason_to_stop(start: float) -> str | None:
-        return course.reason_to_stop(start) or guard.reason_to_stop(start)
+        return guard.reason_to_stop(start) or course.reason_to_stop(start)
 
     with session.fleet.serving(course):
         seconds, ramp_s = point.ramp_s + most_s, point.ramp_s
         measured = load.run(
             session, point.name, requests, seconds, ramp_s, reason_to_stop, None, course.enough, point.runtime_s
         )
-    if guard.too_full:
-        raise guard.too_full
+    guard.raise_if_stopped()
     return course, measured
 
 
