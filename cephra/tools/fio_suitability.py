@@ -40,7 +40,7 @@ CHOICES = {
     "random_generator": ("tausworthe", "tausworthe64", "lfsr"),
     "cpus_allowed_policy": ("shared", "split"),
 }
-RANGES = {"nice": (-19, 19), "prio": (0, 7), "prioclass": (0, 3), "dedupe_percentage": (0, 100)}
+RANGES = {"nice": (-20, 19), "prio": (0, 7), "prioclass": (0, 3), "dedupe_percentage": (0, 100)}
 ALIGNMENTS = ("blockalign", "iomem_align")
 SECTOR = 512
 

@@ -42,7 +42,7 @@ def test_an_option_is_taken_only_by_the_tools_whose_engine_acts_on_it(fio, tools
         ("write", {"zero_buffers": "true"}, {"compressible": 50}, "ignores it beside"),
         ("randread", {"random_generator": "lfsr"}, {"skew": "zipf:1.2"}, "generator of its own"),
         ("randread", {"random_generator": "dice"}, {}, "none of tausworthe"),
-        ("read", {"nice": "40"}, {}, "from -19 to 19"),
+        ("read", {"nice": "40"}, {}, "from -20 to 19"),
         ("read", {"offset": "1m"}, {"jobs_per_image": 2}, "an offset of its own"),
         ("read", {"offset": "1m"}, {"filesystem": "xfs"}, "extend each file"),
     ],

@@ -180,8 +180,8 @@ def run(
     Nothing outlives this. If `punctual`, nothing is started after `start_at`.
     """
     limits.raise_open_files()  # each client has a socket to each OSD
-    prepared = [tasks.prepare(request) for request in requests]
     running: list[_Running] = []
+    cleanup = contextlib.ExitStack()
     gate, pipes = Gate(), selectors.DefaultSelector()
     scratch = tempfile.TemporaryDirectory(prefix="cephra-load-", dir=stop_file.parent)
 
@@ -189,6 +189,7 @@ def run(
         return "stopped by the master" if stop_file.exists() else ended()
 
     try:
+        prepared = cleanup.enter_context(tasks.prepared(requests))
         running.extend(_Running(task, gate, pipes, Path(scratch.name, str(n))) for n, task in enumerate(prepared))
         spawned([each.process.pid for each in running])
         with _urgently():
@@ -208,6 +209,7 @@ def run(
         scratch.cleanup()
         stop_file.unlink(missing_ok=True)
         _finish_file(stop_file).unlink(missing_ok=True)
+        cleanup.close()
 
 
 @contextlib.contextmanager
