@@ -115,3 +115,8 @@ def test_osds_without_a_record_and_existing_clusters_cannot_be_told(deployment):
     assert unknown.startswith("Of the 3 drives, 2 were") and "cannot tell" in unknown
     assert known.startswith("Of the 3 drives, 1 was preconditioned")
     assert "cannot tell" in report.sentences(dataclasses.replace(survey, cluster={"osds": []}))[0]
+
+
+def test_a_baseline_of_an_earlier_release_is_not_denied(deployment, monkeypatch):
+    monkeypatch.setattr(preconditioning, "record_filled", lambda *_: None)
+    assert "cannot tell" in deployment.run(ON_VOLUMES)[0]

@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from cephra.node.disks import labels, namespaces, nvme, sampling
 from cephra.node.inventory import pcie
@@ -134,8 +134,7 @@ def inspect(drive: ListedDrive, fsid: str) -> Drive:
     if divided_by_us or any(covers.values()):
         _mark_unfinished(volumes, entries, covers, found)
     described: Drive = {
-        **drive,
-        **hardware(drive),
+        **cast("Drive", {**drive, **hardware(drive)}),
         "in_namespaces": drive["capacity"],
         "osd_of": owner,
         "division": division,

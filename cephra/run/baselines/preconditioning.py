@@ -69,6 +69,8 @@ def _record_as_found(session: Session, drives: Drives, will_discard: bool) -> No
     """Also that a drive was not preconditioned: of OSDs without any record, nothing is known."""
     states: dict[str, dict[str, Preconditioning | None]] = {}
     for host, drive in drives:
+        if "preconditioning" not in drive and session.plan.settings.baseline.drives.precondition:
+            continue  # an earlier release may have done it, and kept no record
         state = drive.get("preconditioning")
         if state and will_discard:
             state = {**state, "undone_by": "mkfs"}
