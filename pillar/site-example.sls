@@ -30,6 +30,9 @@ cephra:
 
   # influxdb:
   #   url: http://metrics.example.com:8086
+  #   username: cephra
+  #   password: its-password
+  #   reader: {username: grafana, password: of-a-user-who-only-reads}
   # grafana:
   #   url: http://metrics.example.com:3000
   #   token: a-service-account-token

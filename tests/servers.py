@@ -15,7 +15,7 @@ from pytestshellutils.utils.ports import get_unused_localhost_port
 from cephra.lab import services
 from cephra.tools.command import wait_until
 
-TOKEN, EDITOR_TOKEN = "a-token==", "an-editor's"
+TOKEN, EDITOR_TOKEN, READING_TOKEN = "a-token==", "an-editor's", "a-reader's"
 
 
 def certificate(folder):
@@ -59,7 +59,7 @@ def serving(answer, tls=None):
             self.end_headers()
             self.wfile.write(b"" if status == 204 else json.dumps(data).encode())
 
-        do_GET = do_POST = do_PUT = respond
+        do_GET = do_POST = do_PUT = do_DELETE = respond
 
         def log_message(self, *_):
             pass
@@ -81,7 +81,9 @@ def newer_influxdb(version, real):
         return requests.post(f"{real}/query", {"q": statement, "db": database, "epoch": "ms"}).json()
 
     def answer(method, path, query, authorization, body):
-        if authorization != f"Token {TOKEN}":
+        if authorization == f"Token {READING_TOKEN}" and (method, path) != ("GET", "/query"):
+            return 403, {"message": "insufficient permissions for write"}
+        if authorization not in (f"Token {TOKEN}", f"Token {READING_TOKEN}"):
             return 401, {"message": "unauthorized access"}
         known = [row[0] for row in ask("SHOW DATABASES")["results"][0]["series"][0].get("values", [])]
         if (method, path) == ("GET", "/query"):
@@ -106,8 +108,12 @@ def newer_influxdb(version, real):
     return serving(answer)
 
 
-def grafana(stored, tls=None):
-    """The calls of Grafana's HTTP API that cephra makes, on `stored`, by the path that reads each thing."""
+def grafana(stored, tls=None, secrets=None):
+    """The calls of Grafana's HTTP API that cephra makes, on `stored`, by the path that reads each thing.
+
+    `secrets` gets those of the data source. Like Grafana, it keeps each that an update leaves out.
+    """
+    secrets = {} if secrets is None else secrets
 
     def answer(method, path, query, authorization, body):
         if authorization == f"Bearer {EDITOR_TOKEN}" and path.startswith("/api/datasources"):
@@ -116,6 +122,9 @@ def grafana(stored, tls=None):
             return 401, {"message": "Invalid API key"}
         if method == "GET":
             return (200, stored[path]) if path in stored else (404, {"message": "not found"})
+        if method == "DELETE":
+            secrets.clear()
+            return (200, {"message": "deleted"}) if stored.pop(path, None) else (404, {"message": "not found"})
         data = json.loads(body)
         if path == "/api/dashboards/db":
             if f"/api/folders/{data['folderUid']}" not in stored or data["dashboard"].get("id"):
@@ -129,6 +138,7 @@ def grafana(stored, tls=None):
             exists = (place in stored) == (method == "POST")
         if exists:
             return 409, {"message": "exists, or does not"}
+        secrets.update(data.get("secureJsonData", {}))
         stored[place] = {key: value for key, value in data.items() if key != "secureJsonData"}
         return 200, {"status": "success"}
 

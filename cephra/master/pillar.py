@@ -15,7 +15,7 @@ from cephra.errors import CephraError, Problems
 from cephra.master import ceph_salt, rendering
 from cephra.master.frozen import Frozen
 from cephra.master.store import Store
-from cephra.metrics import monitoring
+from cephra.metrics import monitoring, reader
 from cephra.metrics.relay import Relay
 from cephra.node.pillar import MinionPillar
 from cephra.plan import build, fitness, minion_pillar, roles
@@ -108,7 +108,7 @@ def for_minion(opts: Mapping[str, Any], minion: str, pillar: Mapping[str, Any]) 
             # Its contents go into the pillar, so an override must not choose the file.
             if resolved.settings.influxdb.ca_file not in (None, (last := relay.database()) and last.ca_file):
                 raise CephraError("cephra.influxdb.ca_file: has changed. Run orch.check first")
-            own["monitoring"] = monitoring.share(resolved.settings)
+            own["monitoring"] = monitoring.share(resolved.settings, reader.Approval(store.folder))
         if survey and minion in survey.inventory:
             if resolved.settings.is_existing != bool(survey.cluster):
                 raise CephraError("cephra.roles: have changed. Run orch.check first")

@@ -16,13 +16,16 @@ from urllib3.util.ssl_ import create_urllib3_context
 
 from cephra import files
 from cephra.errors import CephraError
+from cephra.metrics.reader import Login
 from cephra.ra.schema import Grafana, Settings
 from cephra.workspace import TREE
 
 UID = "cephra"
 """Of the data source, and of the dashboards' folder."""
+SOURCE_PATH = f"/api/datasources/uid/{UID}"
 DASHBOARDS = TREE / "grafana" / "dashboards"
 TIMEOUT_S = 10
+ANYONE = Login()
 
 
 def link(url: str, run: str, started: float, until: float | None = None) -> str:
@@ -30,22 +33,23 @@ def link(url: str, run: str, started: float, until: float | None = None) -> str:
     return f"{url}/d/cephra-live?{urllib.parse.urlencode({'var-run': run, **span})}"
 
 
-def datasource(settings: Settings) -> dict[str, object]:
-    """As both the HTTP API and a provisioning file take it."""
+def datasource(settings: Settings, reader: Login = ANYONE) -> dict[str, object]:
+    """As both the HTTP API and a provisioning file take it. It never has the login with which cephra writes."""
     influxdb = settings.influxdb
     options: dict[str, object] = {"dbName": influxdb.database, "httpMode": "GET", "timeInterval": "1s"}
     options["tlsSkipVerify"] = not influxdb.verify_tls
-    secrets = {"password": influxdb.password.get_secret_value()} if influxdb.password else {}
-    if influxdb.token:
+    # Grafana keeps each secret that an update leaves out, so the unused one is overwritten too.
+    secrets = {"password": reader.password or "", "httpHeaderValue1": ""}
+    if reader.token:
         options["httpHeaderName1"] = "Authorization"
-        secrets = {"httpHeaderValue1": f"Token {influxdb.token.get_secret_value()}"}
+        secrets["httpHeaderValue1"] = f"Token {reader.token}"
     if influxdb.ca_file:
         options["tlsAuthWithCACert"] = True
         secrets["tlsCACert"] = Path(influxdb.ca_file).read_text()
     return {
         **{"uid": UID, "name": UID, "type": "influxdb", "access": "proxy"},
         "url": settings.grafana.influxdb_url or influxdb.url,
-        "user": influxdb.username or "",
+        "user": reader.username or "",
         "database": influxdb.database,  # Grafana before 9.5 reads this, and later ones `dbName`
         "jsonData": options,
         "secureJsonData": secrets,
@@ -71,16 +75,14 @@ class Server:
     def __init__(self, settings: Grafana) -> None:
         self._settings = settings
 
-    def provide(self, source: Mapping[str, object], test: bool) -> list[str]:
-        """Returns what was not as it should be. The data source is always written: its secrets cannot be read back."""
-        changed, at = [], f"/api/datasources/uid/{UID}"
-        found = self._call("GET", at)
-        if not found or any(found.get(key) != source.get(key) for key in ("url", "user", "database", "jsonData")):
-            changed.append("the data source")
-        if not test:
-            self._call(*(("PUT", at) if found else ("POST", "/api/datasources")), source)
-            if not self._call("GET", f"/api/folders/{UID}"):
-                self._call("POST", "/api/folders", {"uid": UID, "title": UID})
+    def provide(self, source: Mapping[str, object] | None, test: bool) -> list[str]:
+        """Give Grafana the data source and the dashboards, and return what was not as it should be.
+
+        Without a `source`, the one that cephra made earlier is deleted, as its login may be able to write.
+        """
+        changed = self._write_source(source, test) if source else self._delete_source(test)
+        if not test and not self._call("GET", f"/api/folders/{UID}"):
+            self._call("POST", "/api/folders", {"uid": UID, "title": UID})
         for path in sorted(DASHBOARDS.glob("*.json")):
             wanted = files.read_json(path)
             # Grafana rewrites a dashboard as it stores it, so a digest tells whether it is current.
@@ -91,6 +93,24 @@ class Server:
                 if not test:
                     self._call("POST", "/api/dashboards/db", {"dashboard": wanted, "folderUid": UID, "overwrite": True})
         return changed
+
+    def _write_source(self, source: Mapping[str, object], test: bool) -> list[str]:
+        """It is always written, since its secrets cannot be read back."""
+        found = self._call("GET", SOURCE_PATH)
+        if not test:
+            self._call(*(("PUT", SOURCE_PATH) if found else ("POST", "/api/datasources")), source)
+        if not found or any(found.get(key) != source.get(key) for key in ("url", "user", "database", "jsonData")):
+            return ["the data source"]
+        return []
+
+    def _delete_source(self, test: bool) -> list[str]:
+        """One of another name was made by hand for cephra's dashboards, and stays."""
+        found = self._call("GET", SOURCE_PATH)
+        if not found or found.get("name") != UID:
+            return []
+        if not test:
+            self._call("DELETE", SOURCE_PATH)
+        return ["no data source in place of the old one"]
 
     def _call(self, method: str, path: str, body: Mapping[str, object] | None = None) -> dict[str, Any] | None:
         """None for what is looked for and not there."""

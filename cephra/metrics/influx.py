@@ -68,6 +68,10 @@ class Database:
             self.ensure()
             self._write(samples)
 
+    def write_nothing(self) -> None:
+        """Send a write without points, to learn whether the login may write."""
+        self._post_lines(b"")
+
     def write_merged(self, batches: Sequence[Sequence[series.Sample]]) -> list[CephraError | None]:
         """Write batches in one request, and return each one's error. A refusal is narrowed down to its batches."""
         try:
@@ -81,8 +85,12 @@ class Database:
     def query(self, text: str, **values: str) -> list[dict[str, Any]]:
         """The rows of one InfluxQL statement, each with its series' tags. `values` fill its `$name` placeholders."""
         filled = re.sub(r"\$(\w+)", lambda name: literal(values[name[1]]) if name[1] in values else name[0], text)
-        method = "GET" if filled.startswith(("SELECT", "SHOW")) else "POST"
-        answer = self._json(method, "/query", {"db": self.database, "q": filled, "epoch": "ms"})
+        asked = {"db": self.database, "q": filled, "epoch": "ms"}
+        if filled.startswith(("SELECT", "SHOW")):
+            answer = self._json("GET", "/query", asked)
+        else:
+            # In the body, as it may hold a password, and a proxy logs the URL.
+            answer = self._json("POST", "/query", {}, form=asked)
         result = (answer.get("results") or [answer])[0]
         if "error" in result:
             raise CephraError(f"InfluxDB at {self.url}: {result['error']}")
@@ -109,13 +117,16 @@ class Database:
         text = f'SELECT count("valid") FROM {series.RESULT} WHERE "run" = $run'
         return sum(int(row["count"]) for span in spans or [""] for row in self.query(text + span, run=run))
 
-    def _write(self, samples: Sequence[series.Sample]) -> None:
+    def _post_lines(self, lines: bytes) -> None:
         # Not the client's write_api: that needs /api/v2/write, which InfluxDB 1 has only from 1.8.
         path, where = "/write", {"db": self.database}
         if self.version > 1:
             path, where = "/api/v2/write", {"bucket": self.database, **({"org": self.org} if self.org else {})}
+        self._call("POST", path, {**where, "precision": "ms"}, lines)
+
+    def _write(self, samples: Sequence[series.Sample]) -> None:
         try:
-            self._call("POST", path, {**where, "precision": "ms"}, _lines(samples))
+            self._post_lines(_lines(samples))
         except Failed as error:
             if error.status in (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY):
                 raise Refused(str(error)) from None
@@ -146,14 +157,23 @@ class Database:
         bucket = {"orgID": owners[0]["id"], "name": self.database, "retentionRules": []}
         self._call("POST", "/api/v2/buckets", {}, bucket)
 
-    def _json(self, method: str, path: str, query: dict[str, str]) -> dict[str, Any]:
+    def _json(self, method: str, path: str, query: dict[str, str], form: Mapping[str, str] = {}) -> dict[str, Any]:
         try:
-            return dict(json.loads(self._call(method, path, query)))
+            return dict(json.loads(self._call(method, path, query, form=form)))
         except (ValueError, TypeError):
             raise CephraError(f"{self.url} does not answer like InfluxDB") from None
 
-    def _call(self, method: str, path: str, query: dict[str, str], body: bytes | Mapping[str, object] = b"") -> bytes:
+    def _call(
+        self,
+        method: str,
+        path: str,
+        query: dict[str, str],
+        body: bytes | Mapping[str, object] = b"",
+        form: Mapping[str, str] = {},
+    ) -> bytes:
         kind = "application/json" if isinstance(body, Mapping) else "text/plain; charset=utf-8"
+        if form:
+            kind = "application/x-www-form-urlencoded"
         headers = {"Content-Type": kind, "Accept": "application/json"}
         if self.token:
             headers["Authorization"] = f"Token {self.token}"
@@ -170,7 +190,8 @@ class Database:
                     method,
                     query_params=list(query.items()),
                     header_params=headers,
-                    body=body,
+                    body=None if form else body,
+                    post_params=list(form.items()),
                     _preload_content=False,
                     _return_http_data_only=True,
                 )

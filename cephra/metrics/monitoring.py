@@ -9,28 +9,25 @@ from collections.abc import Mapping
 
 import yaml
 
-from cephra.metrics import grafana
+from cephra.metrics import grafana, reader
 from cephra.node.pillar import Server as ServerPillar
 from cephra.plan.cluster.specs import bracketed
 from cephra.ra.schema import Server, Settings
-from cephra.tools import signing
 
-READER = "cephra_grafana"
 DASHBOARDS = "/var/lib/grafana/cephra"
 
 
-def share(settings: Settings) -> dict[str, ServerPillar]:
+def share(settings: Settings, approval: reader.Approval) -> dict[str, ServerPillar]:
     found: dict[str, ServerPillar] = {}
-    source = grafana.datasource(settings)
+    login = approval.login(settings.influxdb)
     if settings.influxdb.install and settings.influxdb.password:
-        # Whoever can see a dashboard can send any query, so Grafana's user may only read.
-        reading = signing.signature(settings.influxdb.password.get_secret_value(), READER)
-        source |= {"user": READER, "secureJsonData": {"password": reading}}
+        login = reader.on_installed_server(settings.influxdb)
         found["influxdb"] = {
             **_server(settings.influxdb),
             "database": settings.influxdb.database,
-            "reader": [READER, reading],
+            "reader": [login.username or "", login.password or ""],
         }
+    source = grafana.datasource(settings, login) if login else None
     if settings.grafana.install and settings.grafana.password:
         found["grafana"] = {
             **_server(settings.grafana),
@@ -40,8 +37,8 @@ def share(settings: Settings) -> dict[str, ServerPillar]:
     return found
 
 
-def provisioning(source: Mapping[str, object], dashboards: str) -> dict[str, str]:
-    """The files for Grafana's provisioning folders, by folder."""
+def provisioning(source: Mapping[str, object] | None, dashboards: str) -> dict[str, str]:
+    """The files for Grafana's provisioning folders, by folder. Without a `source`, an earlier one is deleted."""
     provider = {
         "name": grafana.UID,
         "folder": grafana.UID,
@@ -49,10 +46,13 @@ def provisioning(source: Mapping[str, object], dashboards: str) -> dict[str, str
         "type": "file",
         "options": {"path": dashboards},
     }
-    # Grafana would take `$name` for a variable of its environment.
-    literal = json.loads(json.dumps(source).replace("$", "$$"))
+    if source:
+        # Grafana would take `$name` for a variable of its environment.
+        sources = {"datasources": [json.loads(json.dumps(source).replace("$", "$$"))]}
+    else:
+        sources = {"deleteDatasources": [{"name": grafana.UID, "orgId": 1}]}
     return {
-        "datasources": yaml.safe_dump({"apiVersion": 1, "datasources": [literal]}),
+        "datasources": yaml.safe_dump({"apiVersion": 1, **sources}),
         "dashboards": yaml.safe_dump({"apiVersion": 1, "providers": [provider]}),
     }
 

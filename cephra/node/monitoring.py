@@ -16,6 +16,7 @@ from cephra.node.pillar import Server
 from cephra.tools.command import wait_until
 
 START_S = 120
+NO_LOGIN = ("", "")
 
 
 def _request(
@@ -37,7 +38,7 @@ def _request(
 
 def _is_up(server: Server, path: str, test: bool) -> bool:
     def absent() -> str | None:
-        return None if 200 <= _request(server, path, ("", ""))[0] < 300 else f"nothing answers at {server['url']}"
+        return None if 200 <= _request(server, path, NO_LOGIN)[0] < 300 else f"nothing answers at {server['url']}"
 
     if (complaint := wait_until(absent, 0 if test else START_S)) and not test:
         raise CephraError(complaint)
@@ -48,35 +49,63 @@ def _quoted(text: str, mark: str) -> str:
     return mark + text.replace("\\", "\\\\").replace(mark, f"\\{mark}").replace("\n", "\\n") + mark
 
 
-def influxdb(server: Server, test: bool) -> list[Change]:
+def _answering_influxdb(server: Server, test: bool) -> Server | None:
+    """The server with the URL at which it answers, which is on loopback until it has its admin. None in a dry run."""
+    on_loopback: Server = {**server, "url": f"http://127.0.0.1:{server['port']}"}
+    answering: list[Server] = []
+
+    def absent() -> str | None:
+        answering[:] = [each for each in (server, on_loopback) if _request(each, "/ping", NO_LOGIN)[0] == 204]
+        return None if answering else f"nothing answers at {on_loopback['url']} or {server['url']}"
+
+    if (complaint := wait_until(absent, 0 if test else START_S)) and not test:
+        raise CephraError(complaint)
+    return answering[0] if answering else None
+
+
+def influxdb(planned: Server, test: bool) -> list[Change]:
+    """What InfluxDB lacks of its admin, its database, and a user who may read that and do nothing else."""
+    answering = _answering_influxdb(planned, test)
+    server = answering or planned
     admin, reader = (server["username"], server["password"]), (server["reader"][0], server["reader"][1])
     database = _quoted(server["database"], '"')
 
     def ask(login: tuple[str, str], statement: str) -> tuple[int, str]:
         return _request(server, "/query", login, {"q": statement, "db": server["database"]})
 
-    def do(*statements: str) -> None:
-        for statement in statements:
-            status, said = ask(admin, statement)
-            if status != 200 or "error" in json.loads(said)["results"][0]:
-                raise CephraError(f"InfluxDB refused {' '.join(statement.split()[:2])} (status {status})")
+    def rows(statement: str) -> list[list[object]]:
+        status, said = ask(admin, statement)
+        if status != 200 or "error" in (result := json.loads(said)["results"][0]):
+            raise CephraError(f"InfluxDB refused {' '.join(statement.split()[:2])} (status {status})")
+        return [row for series in result.get("series", ()) for row in series.get("values", ())]
 
-    def user(login: tuple[str, str]) -> str:
+    def create_user(login: tuple[str, str], rights: str = "") -> None:
         name, password = _quoted(login[0], '"'), _quoted(login[1], "'")
-        return f"CREATE USER {name} WITH PASSWORD {password}"
+        rows(f"CREATE USER {name} WITH PASSWORD {password} {rights}")
 
-    status, said = ask(admin, "SHOW DATABASES") if _is_up(server, "/ping", test) else (403, "create admin user")
+    def only_reads() -> bool:
+        if [reader[0], False] not in rows("SHOW USERS"):  # the second column is `admin`
+            return False
+        grants = [grant for grant in rows(f"SHOW GRANTS FOR {reader[0]}") if grant[1] != "NO PRIVILEGES"]
+        return grants == [[server["database"], "READ"]] and ask(reader, "SHOW MEASUREMENTS LIMIT 1")[0] == 200
+
+    def create_reader() -> None:
+        rows(f"CREATE DATABASE {database}")
+        if any(row[0] == reader[0] for row in rows("SHOW USERS")):
+            rows(f"DROP USER {reader[0]}")
+        create_user(reader)
+        rows(f"GRANT READ ON {database} TO {reader[0]}")
+
+    if answering and not test and ask(NO_LOGIN, "SHOW DATABASES")[0] == 200:
+        raise CephraError("InfluxDB here asks for no login. Something overrides INFLUXDB_HTTP_AUTH_ENABLED in its unit")
+    status, said = ask(admin, "SHOW DATABASES") if answering else (403, "create admin user")
     changes = []
     if "create admin user" in said:
-        changes.append(Change("admin", None, admin[0], partial(do, f"{user(admin)} WITH ALL PRIVILEGES")))
+        changes.append(Change("admin", None, admin[0], partial(create_user, admin, "WITH ALL PRIVILEGES")))
     elif status != 200:
         raise CephraError("InfluxDB here has an admin already, and does not take the login in cephra.influxdb")
-    if changes or ask(reader, "SHOW MEASUREMENTS LIMIT 1")[0] != 200:
-        anew = [f"DROP USER {reader[0]}"] if reader[0] in ask(admin, "SHOW USERS")[1] else []
-        grant = f"GRANT READ ON {database} TO {reader[0]}"
-        changes.append(
-            Change("reader", None, reader[0], partial(do, f"CREATE DATABASE {database}", *anew, user(reader), grant))
-        )
+    if changes or not only_reads():
+        changes.append(Change("reader", None, reader[0], create_reader))
     return changes
 
 

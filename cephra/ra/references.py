@@ -12,6 +12,7 @@ SECRETS = (
     ("cephadm", "ssh", "private_key"),
     ("s3_endpoint", "secret_key"),
     *((server, key) for server in ("influxdb", "grafana") for key in ("password", "token")),
+    *(("influxdb", "reader", key) for key in ("password", "token")),
 )
 OUT_OF_REACH = "(not-in-this-pillar)"
 """Stands for a secret that the pillar at hand lacks: most minions need none, and `cephra plan` has no pillar."""

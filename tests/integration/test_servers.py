@@ -105,12 +105,8 @@ def test_the_monitoring_hosts_influxdb_needs_a_login_and_lets_grafana_only_read(
     assert "ca_file: has changed" in asked.data["cephra"]["error"]
 
     salt.run("saltutil.refresh_pillar", wait=True, minion_tgt="two")
-    salt.run(
-        "cp.get_template",
-        "salt://cephra/monitoring/files/influxdb.conf.jinja",
-        str(tmp_path / "unit"),
-        minion_tgt="two",
-    )
+    template = "salt://cephra/monitoring/files/influxdb.conf.jinja"
+    salt.run("cp.get_template", template, str(tmp_path / "unit"), minion_tgt="two")
     environment = dict(re.findall(r"^Environment=(\w+)=(.*)$", (tmp_path / "unit").read_text(), re.MULTILINE))
     with servers.influxd(tmp_path, port=port, environment=environment):
         server = share["monitoring"]["influxdb"]

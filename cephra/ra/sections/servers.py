@@ -6,9 +6,18 @@ import re
 import urllib.parse
 from typing import Annotated
 
-from pydantic import Field, SecretStr, field_validator, model_validator
+from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
 
 from cephra.ra.sections.fields import Name, Section, Text
+
+
+def _fits_a_header(token: SecretStr) -> SecretStr:
+    if token and not re.fullmatch(r"[!-~]+", token.get_secret_value().strip()):
+        raise ValueError("should be one word of ASCII")
+    return SecretStr(token.get_secret_value().strip())
+
+
+Token = Annotated[SecretStr, AfterValidator(_fits_a_header)]
 
 
 class Server(Section):
@@ -18,7 +27,7 @@ class Server(Section):
     """Who logs in."""
     password: SecretStr | None = None
     """That user's password."""
-    token: SecretStr | None = None
+    token: Token | None = None
     """In place of a user and a password."""
     ca_file: Text | None = None
     """On the master: the certificate that signed the server's, if the system does not trust it."""
@@ -37,12 +46,20 @@ class Server(Section):
             raise ValueError("should be like http://host:8086; a login goes in `username` and `password`")
         return url and url.rstrip("/")
 
-    @field_validator("token")
-    @classmethod
-    def _fits_a_header(cls, token: SecretStr | None) -> SecretStr | None:
-        if token and not re.fullmatch(r"[!-~]+", token.get_secret_value().strip()):
-            raise ValueError("should be one word of ASCII")
-        return token and SecretStr(token.get_secret_value().strip())
+
+class Reader(Section):
+    username: Text | None = None
+    """A user who may only read."""
+    password: SecretStr | None = None
+    """That user's password."""
+    token: Token | None = None
+    """In place of a user and a password, from version 2 on."""
+
+    @model_validator(mode="after")
+    def _is_one_login(self) -> Reader:
+        if bool(self.token) == bool(self.username) or bool(self.username) != bool(self.password):
+            raise ValueError("should have a `username` and a `password`, or a `token`")
+        return self
 
 
 class InfluxDB(Server):
@@ -52,6 +69,8 @@ class InfluxDB(Server):
     """InfluxDB's major version."""
     org: Text | None = None
     """The organisation, which version 2 needs."""
+    reader: Reader | None = None
+    """The login that Grafana gets, if it cannot write. cephra makes one itself where it is the admin of InfluxDB 1."""
 
     @model_validator(mode="after")
     def _fits_its_version(self) -> InfluxDB:
@@ -59,6 +78,8 @@ class InfluxDB(Server):
             raise ValueError("InfluxDB 2 needs `org` and `token`")
         if self.version == 1 and (self.org or self.token):
             raise ValueError("`org` and `token` go with `version: 2` or `version: 3`")
+        if self.version == 1 and self.reader and self.reader.token:
+            raise ValueError("`reader.token` goes with `version: 2` or `version: 3`")
         return self
 
 

@@ -2,6 +2,9 @@
 {{- needs('monitoring') }}
 
 {%- if 'grafana' in share.monitoring %}
+include:
+  - .influxdb
+
 cephra grafana settings:
   file.managed:
     - name: /etc/systemd/system/grafana-server.service.d/cephra.conf
@@ -12,6 +15,8 @@ cephra grafana settings:
 cephra grafana package:
   pkg.installed:
     - name: grafana
+    # Otherwise Ubuntu's needrestart restarts the services whose libraries were upgraded.
+    - env: {NEEDRESTART_SUSPEND: "1"}
     - require: [cephra grafana settings]
 
 {%- for path, key in (
@@ -26,7 +31,12 @@ cephra grafana {{ key | replace(':', ' ') }}:
     - group: grafana
     - mode: '0640'
     - show_changes: false
-    - require: [cephra grafana package]
+    - require:
+      - cephra grafana package
+{%- if 'influxdb' in share.monitoring %}
+      # That state fails if InfluxDB would let Grafana write.
+      - cephra influxdb users
+{%- endif %}
     - watch_in:
       - service: cephra grafana
 {%- endfor %}
