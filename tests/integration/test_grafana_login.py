@@ -196,6 +196,18 @@ def test_the_installed_server_stays_on_loopback_until_it_has_its_admin_and_serve
         assert_only_reads(admin, *server["reader"])
 
 
+def test_the_states_open_influxdb_and_provision_grafana_only_after_its_users_exist():
+    macros = "{% macro needs(role) %}{% endmacro %}{% set share = {'monitoring': servers} %}"
+    templates = jinja2.Environment(loader=jinja2.DictLoader({"cephra/map.jinja": macros}))
+    states = {}
+    for name in ("influxdb.sls", "grafana.sls"):
+        template = templates.from_string((STATES / name).read_text())
+        states |= yaml.safe_load(template.render(servers={"influxdb": {}, "grafana": {"dashboards": "/folder"}}))
+    for name in ("cephra influxdb address", "cephra grafana provisioning datasources"):
+        (required,) = [each["require"] for each in states[name]["file.managed"] if "require" in each]
+        assert "cephra influxdb users" in required and set(required) <= states.keys()
+
+
 def test_an_installed_server_that_asks_for_no_login_fails_the_state(open_url, tmp_path):
     with pytest.raises(CephraError, match="asks for no login"):
         on_minion.influxdb(installed(open_url, tmp_path), test=False)

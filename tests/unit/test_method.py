@@ -56,6 +56,14 @@ def test_the_conditions_are_those_of_the_results(recorded, keys, sentence):
     assert sentence in method_of(recorded, **NOTHING_DROPPED | keys)
 
 
+def test_the_method_says_whether_the_drives_were_preconditioned(recorded):
+    assert "no record of preconditioning" in method_of(recorded)
+    for facts in recorded.files["inventory.json"]["hosts"].values():
+        for drive in facts["drives"]:
+            drive["preconditioning"] = None
+    assert "The drives were not preconditioned." in method_of(recorded)
+
+
 def test_a_resumed_run_claims_only_what_its_later_part_recorded(recorded):
     recorded.points[0].update(NOTHING_DROPPED, osd_caches_dropped=True, page_caches_dropped=HOSTS)
     assert f"caches were dropped before 1 of {len(recorded.points)} measurements." in method_of(recorded)
@@ -104,4 +112,4 @@ def test_options_that_an_existing_cluster_had_only_for_the_test_are_listed(recor
 
 def test_an_unfinished_experiment_does_not_claim_its_planned_rounds():
     run = Run(FIXTURES.parent / "conductor/released/experiment/runs/20270115-080000-lab").as_json()
-    assert "every variant has finished 0." in experiment.method(run["experiment"])
+    assert "planned rounds, 0 can be compared." in experiment.method(run["experiment"])

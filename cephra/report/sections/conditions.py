@@ -133,14 +133,14 @@ def arithmetic(results: Sequence[Result]) -> Iterator[str]:
         yield f"For {_some_of(due, results)}, the rate was fixed, and latency counts from when each I/O was due."
     if issued := starts.count("issue"):
         yield f"For {_some_of(issued, results)}, latency counts from when each I/O was issued."
-    if sampled := sum(bool(dict(result).get("lateness_sampled")) for result in results):
+    if sampled := sum(bool(result.get("lateness_sampled")) for result in results):
         yield f"For {_some_of(sampled, results)}, the percentiles are estimated from a sample of how late I/Os began."
 
 
-def _latency_from(result: Result) -> object:
+def _latency_from(result: Result) -> str:
     """Before results had this key, only one that counts from when an I/O was due kept the tool's figure as a part."""
     has_both = any(part.endswith("_once_issued") for part in result.get("parts", ()))
-    return dict(result).get("latency_from", "due" if has_both else "issue")
+    return result.get("latency_from", "due" if has_both else "issue")
 
 
 def checks(results: Sequence[Result]) -> Iterator[str]:

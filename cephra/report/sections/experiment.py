@@ -12,6 +12,13 @@ from cephra.results.ranking import SHOWN
 
 
 def verdict(experiment: Experiment) -> str:
+    unranked = [f"{name} is not ranked: {reason}." for name, reason in experiment["unranked"].items()]
+    if unranked and len(experiment["ranking"]) < 2:
+        return " ".join(unranked)
+    return " ".join([_ranking_verdict(experiment), *unranked])
+
+
+def _ranking_verdict(experiment: Experiment) -> str:
     pairs, ranking, figure = experiment["pairs"], experiment["ranking"], NAMES[experiment["rank_by"]]
     single = [each for each in experiment["comparisons"] if each["verdict"] in SHOWN]
     if all(pair["verdict"] == "unknown" for pair in pairs):
@@ -30,9 +37,10 @@ def verdict(experiment: Experiment) -> str:
 
 def method(experiment: Experiment) -> str:
     whole = {each["variant"]: each["rounds"] for each in experiment["ranking"]}
-    rounds = min(whole.get(variant, 0) for variant in experiment["variants"])
+    ranked = [variant for variant in experiment["variants"] if variant not in experiment["unranked"]]
+    rounds = min((whole.get(variant, 0) for variant in ranked), default=0)
     if rounds < experiment["rounds"]:
-        said = f"Of {counted(experiment['rounds'], 'planned round')}, every variant has finished {rounds}."
+        said = f"Of {counted(experiment['rounds'], 'planned round')}, {rounds} can be compared."
         return said + " The intervals hold all together with 95% confidence."
     said = f"{counted(experiment['rounds'], 'round')}; a change of variant takes {experiment['between']}."
     if len(experiment["groups"]) > 1 and experiment["builds"] > 1:
@@ -55,7 +63,9 @@ def _change(each: Change) -> list[str]:
     interval = (
         "" if each["low"] is None or each["high"] is None else f"{percent(each['low'])} to {percent(each['high'])}"
     )
-    return [change, interval, "too few rounds" if each["verdict"] == "unknown" else each["verdict"]]
+    if each["verdict"] == "unknown":
+        return [change, interval, "no figure" if each["change"] is None else "too few rounds"]
+    return [change, interval, each["verdict"]]
 
 
 def ranks(experiment: Experiment) -> Table:

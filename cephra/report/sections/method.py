@@ -13,6 +13,7 @@ from cephra.ra.resolve import Layer, resolve
 from cephra.ra.schema import Settings
 from cephra.ra.tree import Map, Tree, map_in
 from cephra.ra.units import counted, time_text
+from cephra.report.model import preconditioning
 from cephra.report.model.analysis import Analysis
 from cephra.report.sections import conditions
 from cephra.report.text.layout import Table, tabulate
@@ -32,6 +33,7 @@ def sentences(analysis: Analysis) -> Iterator[str]:
     yield from conditions.baselines(run)
     if not results:
         return
+    yield from preconditioning.sentences(analysis.survey)
     yield from conditions.images(results)
     if map_in(analysis.folder.stored("settings.json")).get("s3_endpoint"):
         yield "Objects that went to the site's own S3 endpoint are in that gateway's pools, not in those named here."
