@@ -39,9 +39,9 @@ def find_fault(result: Result) -> tuple[NoIo, str] | None:
             return "zero", f"it completed no {direction}s (0 IOPS)"
         if rates.get("bytes_per_s") == 0 and result.get("block_size") and result.get("mode") in MOVING_DATA:
             return "zero", f"its {direction}s moved no data"
-    for direction, share in expected_directions(result).items():
-        if direction not in measured and not _may_be_chance(result, share):
-            return "missing", f"it has no figures for its {direction}s"
+    for expected, share in expected_directions(result).items():
+        if expected not in measured and not _may_be_chance(result, share):
+            return "missing", f"it has no figures for its {expected}s"
     if not measured and ("read" in result or "write" in result):
         return "missing", "it has no figures for reads or writes"
     return None

@@ -62,9 +62,9 @@ def ready_to_judge(result: Result, path: Path) -> Result:
     require(result, ("kind", "name", "valid", "problems"), path)
     if result["valid"]:
         require(result, NEEDED.get(result["kind"], ()), path)
-    for count in ("clients", "queue_depth"):
-        if result.get(count, 1) < 1:
-            raise CephraError(f"{path} is damaged: `{count}` should be 1 or more")
+    for name, count in (("clients", result.get("clients", 1)), ("queue_depth", result.get("queue_depth", 1))):
+        if count < 1:
+            raise CephraError(f"{path} is damaged: `{name}` should be 1 or more")
     for place, rates in _all_rates(result):
         require(rates, ("iops", "bytes_per_s", "lat_mean_s"), f"`{place}` in {path}")
         for key in FIGURES:

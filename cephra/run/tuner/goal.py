@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from cephra import drivers
@@ -13,6 +13,7 @@ from cephra.errors import CephraError
 from cephra.plan.build import Plan
 from cephra.plan.survey import Survey
 from cephra.ra import keys
+from cephra.results import no_io
 from cephra.results.types import Result
 from cephra.tools.results import both_ways
 
@@ -65,11 +66,22 @@ class Goal:
         return [replace(p, name=f"{variant}/{p.name}", workload=f"{variant}/{p.workload}") for p in self.points]
 
     def figure(self, results: Sequence[Result]) -> float:
-        """Of one result for each point. The times of a mix's parts add up, so its rate is their harmonic mean."""
-        own: Mapping[str, list[Result]] = {
-            name: [each for each in results if each["workload"].partition("/")[2] == name] for name in self.weights
-        }
-        return 1 / sum(weight / self._of_workload(own[name]) for name, weight in self.weights.items())
+        """Of one result for each point. The times of a mix's parts add up, so its rate is their harmonic mean.
+
+        It is always above zero. A point that did no I/O raises an error, which makes its trial a failed one.
+        """
+        for result in results:
+            fault = no_io.find_fault(result)
+            if fault:
+                raise CephraError(f"{result['name']}: {fault[1]}")
+        time_per_unit = 0.0
+        for name, weight in self.weights.items():
+            own = [each for each in results if each["workload"].partition("/")[2] == name]
+            rate = self._of_workload(own)
+            if not 0 < rate < math.inf:
+                raise CephraError(f"{name}: its {self._tune.goal} is {rate:g}, so it cannot be compared")
+            time_per_unit += weight / rate
+        return 1 / time_per_unit
 
     def _of_workload(self, results: Sequence[Result]) -> float:
         if self._tune.latency_limit:
@@ -91,6 +103,6 @@ def within_limit(rungs: Sequence[tuple[float, float]]) -> float:
     """
     found = [iops for iops, strain in rungs if strain <= 1]
     for (iops, strain), (more, over) in itertools.pairwise(rungs):
-        if strain <= 1 < over:
+        if 0 < strain <= 1 < over:
             found.append(iops * (more / iops) ** (-math.log(strain) / math.log(over / strain)))
     return float(max(found, default=rungs[0][0] / rungs[0][1]))
