@@ -19,15 +19,15 @@ from cephra.tools.results import LATENCIES, by_direction
 
 
 def read(
-    files: Annotated[list[Path], typer.Argument(help="Text or JSON.", show_default=False)],
+    files: Annotated[list[Path], typer.Argument(help="Text or JSON, also a pasted session.", show_default=False)],
     part: Annotated[int | None, typer.Option(metavar="N", help="Of several measurements, the Nth.")] = None,
     as_json: AsJson = False,
     together: Annotated[
         bool | None,
-        typer.Option("--together/--apart", help="Whether the files ran together, whatever their times say."),
+        typer.Option("--together/--apart", help="Whether the files or hosts ran together, whatever their times say."),
     ] = None,
 ) -> None:
-    """Read the output of fio, rados bench, rbd bench, osd bench or iperf3. What ran together is added up.
+    """Read the output of fio, rados bench, rbd bench, osd bench or iperf. What ran together is added up.
 
     Examples:
       cephra read fio.json

@@ -7,29 +7,32 @@ import re
 
 from cephra.ra.units import parse_size
 from cephra.readers.measurement import Measurement, Span
+from cephra.readers.workload import workload_of
 from cephra.tools import rados
 from cephra.tools.results import Client, Flow, NoResult, documents, measured, plausible
 
-RADOS_MARKS = re.compile(rf"{rados.SUMMARY.pattern}|hints = \d|sec Cur ops|concurrent (writes|reads) of", re.IGNORECASE)
-RBD_MARKS = re.compile(r"bench(?:-write| +type (\w+))(?: read:write=\S+)? +io_size (\d+(?: ?[KMG]i?B)?)|ops/sec:")
-OSD_MARKS = re.compile(r'"bytes_written"|bench: wrote \d')
+_RBD_START = re.compile(r"bench(?:-write| +type (\w+))(?: read:write=\S+)? +io_size (\d+(?: ?[KMG]i?B)?)")
 _STAMP = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(\.\d+)?([+-]\d{4})? (?:(min lat)|Total time run)")
 _TICK = re.compile(r"^ *(\d+) +\d+ +\d+ +\d+ ", re.MULTILINE)
 _OSD_JSON = re.compile(r'\{\s*"(bytes_written|blocksize|elapsed_sec|bytes_per_sec|iops)"')
 _OSD_TEXT = re.compile(r"bench: wrote ([\d.]+ ?\w+) in blocks of ([\d.]+ ?\w+) in ([\d.]+) sec")
 
 
-def read_rados(text: str) -> list[Measurement]:
+def read_rados(text: str, command: str) -> list[Measurement]:
+    """`text` is of one run. Only the `command` tells whether its reads were random."""
     # A figure that ends the file may be cut off. With two digits, it is more likely the end of what was pasted.
-    text += "\n" if re.search(r"Latency\S*: +[0.]*[1-9]\.?\d+$", text[-80:]) else ""
-    clients, found, begin = rados.parts(text), [], 0
-    for client, summary in zip(clients, rados.SUMMARY.finditer(text), strict=True):
-        lines, begin = text[begin : summary.end()], summary.end()
-        with plausible("rados bench"):
-            span = _span(lines, client.seconds)
-        notes = ["rados bench's summary has no latency"] * (client.flows[0].lat_mean_s is None)
-        found.append(Measurement(client.name, repr((client, span)), [client], span=span, notes=notes))
-    return found
+    if re.search(r"Latency\S*: +[0.]*[1-9]\.?\d+$", text[-80:]):
+        text += "\n"
+    if not rados.SUMMARY.search(text) and re.search(r"Bandwidth \(MB/sec\)|Average IOPS|s made:", text):
+        raise NoResult("rados bench's summary lacks its first lines, from `Total time run` on")
+    client = rados.parse(text)
+    with plausible("rados bench"):
+        span = _span(text, client.seconds)
+    notes = ["rados bench's summary has no latency"] if client.flows[0].lat_mean_s is None else []
+    modes = [mode for mode, word in rados.MODES.items() if word in command.split() and mode != "write"]
+    pattern = "write" if client.write else modes[0] if len(modes) == 1 else None
+    workloads = [workload_of(client, pattern)]
+    return [Measurement(client.name, repr((client, span)), [client], span=span, notes=notes, workloads=workloads)]
 
 
 def _span(lines: str, seconds: float) -> Span | None:
@@ -52,23 +55,25 @@ def _flow(ios: float, per_second: float, block_size: int) -> Flow | None:
 
 
 def read_rbd(text: str) -> list[Measurement]:
-    heads = [head for head in RBD_MARKS.finditer(text) if head[2]]
-    found = []
-    with plausible("rbd bench"):
-        for head, following in zip(heads, [*heads[1:], None], strict=False):
-            lines, mode = text[head.start() : following.start() if following else None], head[1] or "write"
-            flows = {}
-            for way in ("read", "write"):
-                label = "" if mode == way else f"{way}_"
-                if totals := re.search(rf"\b{label}ops: +(\d+) +{label}ops/sec: +([\d.e+]+)\s", lines):
-                    flows[way] = _flow(int(totals[1]), float(totals[2]), parse_size(head[2]))
-            if len(flows) < (1 if mode in ("read", "write") else 2) or not any(flows.values()):
-                raise NoResult("rbd bench printed no summary")
-            client = Client("rbd bench", flows.get("read"), flows.get("write"))
-            found.append(Measurement(client.name, repr(client), [client]))
-    if not found:
+    """`text` is of one run."""
+    start = _RBD_START.search(text)
+    if not start:
         raise NoResult("it lacks rbd bench's first line, which says whether it read or wrote")
-    return found
+    mode = start[1] or "write"
+    flows = {}
+    with plausible("rbd bench"):
+        for way in ("read", "write"):
+            label = "" if mode == way else f"{way}_"
+            totals = re.search(rf"\b{label}ops: +(\d+) +{label}ops/sec: +([\d.e+]+) ", text)
+            if totals:
+                flows[way] = _flow(int(totals[1]), float(totals[2]), parse_size(start[2]))
+    if len(flows) < (1 if mode in ("read", "write") else 2) or not any(flows.values()):
+        raise NoResult("rbd bench printed no summary")
+    client = Client("rbd bench", flows.get("read"), flows.get("write"))
+    pattern = mode if mode in ("read", "write") else "rw"
+    if "pattern rand" in text:
+        pattern = f"rand{pattern}"
+    return [Measurement(client.name, repr(client), [client], workloads=[workload_of(client, pattern)])]
 
 
 def read_osd(text: str) -> list[Measurement]:
@@ -88,4 +93,4 @@ def read_osd(text: str) -> list[Measurement]:
         ]
     if not clients or not all(client.write for client in clients):
         raise NoResult("osd bench wrote nothing")
-    return [Measurement(client.name, repr(client), [client]) for client in clients]
+    return [Measurement(each.name, repr(each), [each], workloads=[workload_of(each)]) for each in clients]

@@ -8,13 +8,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from cephra.readers import timing
-from cephra.readers.measurement import Measurement, Span
+from cephra.readers.measurement import Measurement, Span, Workload
+from cephra.readers.workload import workload_of
 from cephra.results import figures
 from cephra.tools import fio_json
 from cephra.tools.fio_json import Job, client_of
-from cephra.tools.results import Client, NoResult, measured, plausible
+from cephra.tools.results import NoResult, measured, plausible
 
-MARKS = re.compile(r'"fio version"')
 UNKNOWN_ETA = 2**31 - 1
 SLACK_S = 2
 """fio gives some of its times in whole seconds."""
@@ -23,16 +23,10 @@ SLACK_S = 2
 def read(text: str) -> list[Measurement]:
     with plausible("fio"):
         found = fio_json.documents_in(text)
-    return of_documents(found, said=" ".join(text[: text.index("{")].split())[:200])
+    return of_documents(found)
 
 
-def parts(text: str) -> list[list[Client]]:
-    """Each set of jobs that ran together."""
-    return [[client for each in together for client in each.clients] for together in timing.sets_of([read(text)])[0]]
-
-
-def of_documents(documents: Sequence[Mapping[str, Any]], said: str = "") -> list[Measurement]:
-    """`said` is what fio printed before them."""
+def of_documents(documents: Sequence[Mapping[str, Any]]) -> list[Measurement]:
     with plausible("fio"):
         reports: list[Report] = []
         for report in map(Report, documents):
@@ -41,8 +35,11 @@ def of_documents(documents: Sequence[Mapping[str, Any]], said: str = "") -> list
                 reports.pop()
             reports.append(report)
         for job in (job for report in reports for job in report.jobs if not _seconds(job)):
-            raise NoResult(f"fio's job {job['jobname']} neither read nor wrote{said and f'. fio said: {said}'}")
-        if found := [each for report in reports for each in report.measurements()]:
+            raise NoResult(f"fio's job {job['jobname']} neither read nor wrote")
+        found: list[Measurement] = []
+        for report in reports:
+            found += report.measurements()
+        if found:
             return found
     raise NoResult("fio only trimmed, and trims are not read")
 
@@ -56,7 +53,7 @@ def _ios(job: Job) -> int:
 
 
 class Report:
-    """One document. Those made from fio's text have `local_time` for a time, and jobs have their `pid` and `count`."""
+    """One document. One made from fio's text has `is_text`, a `local_time`, and each job's `pid` and `count`."""
 
     def __init__(self, document: Mapping[str, Any]) -> None:
         self._document = document
@@ -70,7 +67,11 @@ class Report:
 
     def _option(self, job: Job, *names: str) -> str | None:
         """A switch that is on has the value ""."""
-        options = {**self._document.get("global options", {}), **job.get("job options", {})}
+        # In client mode, fio prints an empty list for no options, and may print a list with each server's.
+        shared = self._document.get("global options") or {}
+        if isinstance(shared, list):
+            shared = {name: value for name, value in shared[0].items() if all(o.get(name) == value for o in shared)}
+        options = {**shared, **(job.get("job options") or {})}
         return next((str(options[name]) for name in names if str(options.get(name, 0)) != "0"), None)
 
     def _is_group(self, job: Job) -> bool:
@@ -93,9 +94,10 @@ class Report:
         if len(pairs) < len(earlier.jobs) or any(a["jobname"] != b["jobname"] or _ios(a) > _ios(b) for a, b in pairs):
             return False
         first, again = pairs[0]
-        if first.get("pid"):
-            return bool(first["pid"] == again.get("pid"))
         passed_s = self._time - earlier._time if self._time and earlier._time else None
+        if "is_text" in self._document:
+            is_same_process = first["pid"] and first["pid"] == again["pid"]
+            return bool(is_same_process) and passed_s is not None and self._went_on_from(earlier, passed_s)
         if passed_s is not None and self._elapsed_s and abs(passed_s - self._elapsed_s + earlier._elapsed_s) > SLACK_S:
             return False
         if first.get("job_start"):
@@ -104,10 +106,30 @@ class Report:
         in_step = grown_s > 0 and passed_s is not None and abs(grown_s - passed_s) < min(0.5, passed_s / 2)
         return in_step or earlier.is_continuation or any(job.get("eta") for job in earlier.jobs)
 
+    def _went_on_from(self, earlier: Report, passed_s: float) -> bool:
+        """Whether the jobs ran on for the time between the two reports. In containers, every fio has the same pid."""
+        if list(map(client_of, self.jobs)) == list(map(client_of, earlier.jobs)):
+            return True
+        grown_s = self._running_s() - earlier._running_s()
+        if len({job["groupid"] for job in self.jobs}) > 1:
+            # Between two groups, no job runs. A new run would have taken all its time since the earlier report.
+            return grown_s > 0 and 0 <= passed_s < max(self._running_s(), grown_s + SLACK_S)
+        if abs(grown_s - passed_s) > SLACK_S:
+            return False
+        # Two hosts that ran together differ by a few milliseconds too, but by more I/Os than fit into those.
+        ios, earlier_ios = sum(map(_ios, self.jobs)), sum(map(_ios, earlier.jobs))
+        return earlier.is_continuation or (grown_s > 0.02 and ios - earlier_ios < 3 * ios * grown_s / self._running_s())
+
+    def _running_s(self) -> float:
+        groups = itertools.groupby(self.jobs, lambda job: job["groupid"])
+        return sum(max(map(_seconds, jobs)) for _, jobs in groups)
+
     def measurements(self) -> Iterator[Measurement]:
         sets, notes = self._sets()
         notes += [f"{job['jobname']}: {trim}, which is left out" for job in self.jobs if (trim := _trim(job))]
         notes += self._document.get("notes", ())
+        if self.is_continuation:
+            notes.append("fio's earlier status reports are left out, as its last report has the totals")
         if any(0 < job.get("eta", 0) < UNKNOWN_ETA for job in self.jobs):
             notes.append("fio had not finished, so these are the figures up to its last report")
         for jobs, span in zip(sets, self._spans(sets), strict=True):
@@ -116,11 +138,19 @@ class Report:
                 count = sum(filter(None, counts)) if all(counts) else None
                 identity = repr((self._time, [(job.get("hostname"), job.get("pid")) for job in jobs], clients))
                 own = [*notes, *filter(None, map(self._sync, jobs))]
-                yield Measurement(clients[0].name, identity, clients, count, span=span, notes=own)
+                workloads = list(map(self._workload, jobs))
+                yield Measurement(clients[0].name, identity, clients, count, span=span, notes=own, workloads=workloads)
+
+    def _workload(self, job: Job) -> Workload:
+        client = client_of(job)
+        pattern = (self._option(job, "rw", "readwrite") or "").partition(":")[0].replace("readwrite", "rw")
+        # A group's row has the options of its first job only, and a job that verifies reads what it wrote.
+        directions = ("read" in pattern or "rw" in pattern, "write" in pattern or "rw" in pattern)
+        return workload_of(client, pattern if directions == (bool(client.read), bool(client.write)) else None)
 
     def _count(self, job: Job) -> int | None:
         if not self._is_group(job):
-            return int(job.get("count", 1))
+            return int(job.get("count", 1)) or None
         return int(count) if (count := self._option(job, "numjobs")) else None
 
     def _sync(self, job: Job) -> str | None:

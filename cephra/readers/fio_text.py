@@ -1,73 +1,178 @@
-"""fio's normal and terse output, turned into the documents that its JSON would have had."""
+"""fio's normal output, turned into the documents that its JSON would have had."""
 
 from __future__ import annotations
 
-import contextlib
 import datetime
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 from cephra.readers import fio
 from cephra.readers.measurement import Measurement
 from cephra.tools.results import NoResult, plausible
 
-MARKS = re.compile(r"\(groupid=\d+, *jobs=\d+\)|^[345];fio-\d", re.MULTILINE)
 WAYS = ("read", "write", "trim")
 NANOSECONDS = {"nsec": 1, "usec": 1000, "msec": 10**6, "sec": 10**9}
 _JOB = re.compile(r"\(groupid=(\d+), *jobs=(\d+)\): *err= *(-?\d+)(?:.{0,400}?pid=(\d+): *(.{0,40}))?")
-_FLOW = re.compile(r"\s*(read|write|trim|mixed) *: *(?=IOPS=|io=)", re.IGNORECASE)
+_HEADER = re.compile(r"\s*(?:<\S+> )?(?P<name>.*): \(g=(?P<group>\d+)\): rw=(?P<pattern>\w+)")
+_FLOW = re.compile(r"\b(read|write|trim|mixed) *: *(?=IOPS=|io=.{0,60}iops=)", re.IGNORECASE)
+_BROKEN_LINE = re.compile(r"\n(?=(\(\S+/s\))?\(\S+/\d+msec\))")
 _FIO_3 = re.compile(r"IOPS=(?P<iops>[\d.]+[kKM]?),.{0,80}\((?P<size>[\d.]+ ?\w+)/(?P<ms>\d+)msec\)")
 _FIO_2 = re.compile(r"io= *(?P<size>[\d.]+ ?\w+) *,.{0,40}iops= *(?P<iops>[\d.]+[kKM]?) *, *runt= *(?P<ms>\d+)msec")
 _LATENCY = re.compile(r"\s*(lat|clat|sync) \((\w+)\): min=.{0,40}avg= *([\d.]+),")
 _PERCENTILES = re.compile(r"\s*(\w+) percentiles \((\w+)\)")
 _ISSUED = re.compile(r"\s*issued.{0,10}total=(?:r=)?(\d+)[,/](?:w=)?(\d+)(?:[,/](?:d=)?(\d+))?(?:,(\d+))?")
 
+ALL_CLIENTS = "All clients"
+NO_JOB = "fio's lines that name the jobs are missing, so whether they ran together cannot be known"
+NO_END = "fio's text ends before its `Run status`, so jobs may be missing"
+
 Document = dict[str, Any]
 
 
 def read(text: str) -> list[Measurement]:
+    text = _BROKEN_LINE.sub(" ", text)
     with plausible("fio"):
-        found = list(_normal(text)) or list(_terse(text))
-    if not found:
-        raise NoResult("fio's text has no job's figures")
-    return fio.of_documents(found)
+        found = _with_total_checked(list(_reports(text)))
+    if found:
+        return fio.of_documents(found)
+    if re.search(r"(READ|WRITE): (bw|io)=", text):
+        raise NoResult("of fio's text it has only the groups' totals, which lack the IOPS. Keep the jobs' lines too")
+    raise NoResult("fio's text has no job's figures")
 
 
-def _flow(size: float = 0, ios: int = 0, runtime_ms: int = 0) -> Document:
+def _with_total_checked(reports: list[Document]) -> list[Document]:
+    """A client ends with the sum of its servers. That is left out, unless the text lacks some of their jobs."""
+    checked: list[Document] = []
+    since_total: list[Document] = []
+    for report in reports:
+        total = next((job for job in report["jobs"] if job["jobname"] == ALL_CLIENTS), None)
+        report["jobs"] = [job for job in report["jobs"] if job is not total]
+        if report["jobs"]:
+            since_total.append(report)
+        if not total:
+            continue
+        if total["count"] > sum(job["count"] for each in since_total for job in each["jobs"]):
+            notes = ["the text lacks some of fio's servers, so the figures are those of its `All clients`"]
+            since_total = [{**report, "jobs": [{**total, "jobname": "all clients"}], "notes": notes}]
+        checked += since_total
+        since_total = []
+    return checked + since_total
+
+
+def flow_document(size: float = 0, ios: int = 0, runtime_ms: int = 0) -> Document:
     return {"io_bytes": round(size), "total_ios": ios, "runtime": runtime_ms, "lat_ns": {"mean": 0}, "clat_ns": {}}
 
 
-def _normal(text: str) -> Iterator[Document]:
-    """A report ends with the status of its groups."""
-    document: Document = {"jobs": []}
-    lines: list[str] | None = None
-    for line in (*text.splitlines(), None):
-        head = _JOB.search(line) if line else None
-        ends = line is None or "Run status group" in line
-        if lines is not None and (head or ends):
-            _add_figures(document["jobs"][-1], lines)
-            lines = None
-        if line and head:
-            name, lines = line[: head.start()].strip().removesuffix(":"), []
-            job = {"jobname": name, "groupid": int(head[1]), "count": int(head[2]), "error": int(head[3])}
-            document["jobs"].append({**job, "pid": head[4], "read": _flow(), "write": _flow()})
-            with contextlib.suppress(ValueError):
-                at = datetime.datetime.strptime((head[5] or "").strip(), "%a %b %d %H:%M:%S %Y")
-                document["local_time"] = at.replace(tzinfo=datetime.timezone.utc).timestamp()
-        elif ends and document["jobs"]:
-            if line is None and all(job["jobname"] != "All clients" for job in document["jobs"]):
-                document["notes"] = ["fio's text ends before its `Run status`, so jobs may be missing"]
-            yield document
-            document = {"jobs": []}
-        elif line and lines is not None:
-            lines.append(line)
+@dataclass
+class _Block:
+    """One job's lines."""
+
+    head: re.Match[str] | None
+    """None where grep left only the figures."""
+    lines: list[str] = field(default_factory=list)
+    runtimes: dict[str, int] = field(default_factory=dict)
+    """By direction, in milliseconds."""
+    is_last: bool = False
+    """Whether the `Run status` follows, which ends a report."""
+
+
+def _blocks(text: str) -> list[_Block]:
+    blocks: list[_Block] = []
+    for line in text.splitlines():
+        head, flow = _JOB.search(line), _FLOW.search(line)
+        if head:
+            blocks.append(_Block(head))
+        elif flow:
+            way, runtime_ms = flow[1].lower(), _totals(line)["runtime"]
+            if not blocks or not _is_of_job(blocks[-1], way, runtime_ms):
+                blocks.append(_Block(None))
+            blocks[-1].runtimes[way] = runtime_ms
+        if blocks and "Run status group" in line:
+            blocks[-1].is_last = True
+        if blocks and not blocks[-1].is_last:
+            blocks[-1].lines.append(line)
+    return blocks
+
+
+def _is_of_job(block: _Block, way: str, runtime_ms: int) -> bool:
+    """A job prints each direction once, and its reads first."""
+    if block.is_last or way in block.runtimes or (way == "read" and block.runtimes):
+        return False
+    return bool(block.head) or runtime_ms in block.runtimes.values()
+
+
+def _reports(text: str) -> Iterator[Document]:
+    """Return a document for each set of jobs that fio printed at one moment."""
+    patterns: dict[tuple[str, int], str] = {}
+    for header in filter(None, map(_HEADER.match, text.splitlines())):
+        patterns[header["name"], int(header["group"])] = header["pattern"]
+    report: list[_Block] = []
+    for block in _blocks(text):
+        if report and not _is_of_report(block, report):
+            yield _document(report, patterns)
+            report = []
+        report.append(block)
+    if report:
+        yield _document(report, patterns)
+
+
+def _is_of_report(block: _Block, report: list[_Block]) -> bool:
+    """People leave out the `Run status` between two runs. But all jobs of one report have its date."""
+    first, last = report[0].head, report[-1].head
+    if report[-1].is_last or not block.head or not first or not last:
+        return False
+    if _name(block.head) == ALL_CLIENTS:
+        return True
+    time, first_time = _time(block.head), _time(first)
+    if time is None or first_time is None or abs(time - first_time) > 1:
+        return False
+    return int(block.head[1]) >= int(last[1]) and block.head[4] != first[4]
+
+
+def _name(head: re.Match[str]) -> str:
+    return head.string[: head.start()].strip().removesuffix(":")
+
+
+def _time(head: re.Match[str]) -> float | None:
+    try:
+        time = datetime.datetime.strptime((head[5] or "").strip(), "%a %b %d %H:%M:%S %Y")
+    except ValueError:
+        return None
+    return time.replace(tzinfo=datetime.timezone.utc).timestamp()
+
+
+def _document(report: list[_Block], patterns: dict[tuple[str, int], str]) -> Document:
+    jobs = [_job(block, patterns) for block in report]
+    document: Document = {"jobs": jobs, "is_text": True}
+    if not report[0].head:
+        document["notes"] = [NO_JOB]
+        return document
+    document["local_time"] = _time(report[0].head)
+    if not report[-1].is_last and jobs[-1]["jobname"] != ALL_CLIENTS:
+        document["notes"] = [NO_END]
+    return document
+
+
+def _job(block: _Block, patterns: dict[tuple[str, int], str]) -> Document:
+    job: Document = {"jobname": "fio", "groupid": 0, "count": 0, "error": 0, "pid": None}
+    head = block.head
+    if head:
+        job = {"jobname": _name(head), "groupid": int(head[1]), "count": int(head[2]), "error": int(head[3])}
+        job["pid"] = head[4]
+        job["job options"] = {"rw": patterns.get((job["jobname"], job["groupid"]), "")}
+    if not block.runtimes and not job["error"] and len(block.lines) < 3:
+        raise NoResult(f"fio's job {job['jobname']} lacks its lines `read:` and `write:`")
+    job |= {"read": flow_document(), "write": flow_document()}
+    _add_figures(job, block.lines)
+    return job
 
 
 def _add_figures(job: Document, lines: list[str]) -> None:
-    flow, percentiles, unit = _flow(), dict[str, int](), 1
+    flow, percentiles, unit = flow_document(), dict[str, int](), 1
     for line in lines:
-        if way := _FLOW.match(line):
+        if way := _FLOW.search(line):
             if way[1].lower() == "mixed" and not (job["read"]["runtime"] or job["write"]["runtime"]):
                 raise NoResult("fio blended reads and writes (unified_rw_reporting)")
             flow = job[way[1].lower()] = _totals(line)
@@ -95,7 +200,7 @@ def _totals(line: str) -> Document:
     base = 1000 if "IOPS=" in line and "i" not in unit else 1024
     size = float(number) * base ** "BKMGTP".index(unit[0].upper())
     iops = float(found["iops"].rstrip("kKM")) * {"k": 1e3, "K": 1e3, "M": 1e6}.get(found["iops"][-1], 1)
-    return _flow(size, max(round(iops * int(found["ms"]) / 1000), 1), int(found["ms"]))
+    return flow_document(size, max(round(iops * int(found["ms"]) / 1000), 1), int(found["ms"]))
 
 
 def _sharpen(flow: Document, issued: int) -> None:
@@ -105,38 +210,3 @@ def _sharpen(flow: Document, issued: int) -> None:
     flow["total_ios"], block = issued, round(flow["io_bytes"] / issued / 512) * 512
     if abs(block * issued - flow["io_bytes"]) < 0.005 * flow["io_bytes"] and not block & (block - 1):
         flow["io_bytes"] = block * issued
-
-
-def _terse(text: str) -> Iterator[Document]:
-    """Versions 3 to 5. They have no times, and nothing between two reports."""
-    rows = [line.split(";") for line in text.splitlines() if re.match(r"[345];fio-\d", line)]
-    jobs: list[Document] = []
-    for row in rows:
-        if jobs and int(row[3]) < jobs[-1]["groupid"]:
-            yield _terse_document(jobs)
-            jobs = []
-        width, ways = 47 if row[0] == "5" else 41, WAYS[: 2 if row[0] == "3" else 3]
-        if len(row) <= 5 + width * len(ways):
-            raise ValueError(f"a terse line has only {len(row)} fields")
-        flows = {way: _terse_flow(row[5 + width * number :]) for number, way in enumerate(ways)}
-        jobs.append({"jobname": row[2], "groupid": int(row[3]), "error": int(row[4]), **flows})
-    if jobs:
-        yield _terse_document(jobs)
-
-
-def _terse_flow(fields: list[str]) -> Document:
-    flow = _flow(int(fields[0]) * 1024, round(int(fields[2]) * int(fields[3]) / 1000), int(fields[3]))
-    flow["lat_ns"]["mean"] = float(fields[34]) * 1000
-    flow["clat_ns"]["percentile"] = {at: int(value) * 1000 for at, value in (f.split("%=") for f in fields[12:32])}
-    return flow
-
-
-def _terse_document(jobs: list[Document]) -> Document:
-    lengths: dict[tuple[str, int], list[int]] = {}
-    for job in jobs:
-        lengths.setdefault((job["jobname"], job["groupid"]), []).append(max(job[way]["runtime"] for way in WAYS[:2]))
-    if any(min(own) < 0.9 * max(own) for own in lengths.values()):
-        raise NoResult("fio's terse lines do not tell status reports from jobs. Run it with --output-format=json+")
-    is_sum = len({job["groupid"] for job in jobs}) < len(jobs)
-    unknown = "terse lines do not say when they ran, so whether they ran together cannot be known; they are added up"
-    return {"jobs": jobs, "notes": [unknown] * is_sum}

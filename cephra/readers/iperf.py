@@ -5,6 +5,7 @@ from __future__ import annotations
 import email.utils
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from cephra.readers.measurement import Measurement, Span
@@ -12,9 +13,8 @@ from cephra.tools import iperf
 from cephra.tools.results import NoResult, documents, measured, plausible
 
 EVENT = re.compile(r'\{\s*"(?:event"\s*:\s*"|data"\s*:)')
-JSON_MARKS = re.compile(rf"{iperf.START.pattern}|{EVENT.pattern}")
-TEXT_MARKS = re.compile(r"(bits|Bytes)/sec")
 SENT = "a server is not told what reaches its client, so that rate is what it sent"
+SENT_ONLY = "it does not say what arrived, so the rate is what was sent"
 _BEGINS = re.compile(r"iperf 3\.\d|Server listening on|Connecting to host")
 _LINE = re.compile(
     r"\[ *(?P<stream>\d+|SUM)\](?:\[(?P<role>[TR]X-[CS])\])? +[\d.]+- *(?P<end>[\d.]+) +sec +[\d.]+ \w?Bytes +"
@@ -75,6 +75,10 @@ def read_text(text: str) -> list[Measurement]:
     if not found:
         said = re.search(r"iperf3: (.{1,200})", text)
         raise NoResult(f"iperf3: {said[1]}" if said else "it has no summary of iperf3's, with `sender` or `receiver`")
+    unfinished = 0 if "Server output:" in text else text.count("Accepted connection from") - len(found)
+    if unfinished > 0:
+        note = f"{unfinished} of the server's tests printed no summary, and are left out"
+        found = [replace(each, notes=[*each.notes, note]) for each in found]
     return found
 
 
@@ -99,9 +103,14 @@ def _tests(text: str) -> Iterator[tuple[list[str], list[_Sum]]]:
         yield lines, sums
 
 
+def bits_per_second(number: str, prefix: str, unit: str) -> float:
+    """Return the rate that either iperf prints as `9.39 Gbits/sec`, or as `1.09 GBytes/sec`."""
+    base, factor = (1024, 8) if unit == "Bytes" else (1000, 1)
+    return measured(float(number) * base ** " KMGT".index(prefix or " ") * factor)
+
+
 def _sum(line: re.Match[str], in_summary: bool) -> _Sum | None:
-    base, factor = (1024, 8) if line["unit"] == "Bytes" else (1000, 1)
-    rate = measured(float(line["rate"]) * base ** " KMGT".index(line["prefix"] or " ") * factor)
+    rate = bits_per_second(line["rate"], line["prefix"], line["unit"])
     side, loss = re.search(r"sender|receiver", line["rest"]), re.search(r"\(([\d.e+-]{1,12})%\)", line["rest"])
     if side:
         return _Sum(line["stream"], line["role"], float(line["end"]), rate, side[0] == "receiver")
@@ -123,9 +132,7 @@ def _of_text(text: str, sums: Sequence[_Sum]) -> Measurement:
             "reverse_bits_per_s" if line.role in ("RX-C", "TX-S") or (is_reverse and not line.role) else "bits_per_s"
         ].append(line)
     rates = {key: (rate(own, True) or rate(own, False)) if own else None for key, own in by_key.items()}
-    notes = ["it does not say what arrived, so the rate is what was sent"] * any(
-        own and not rate(own, True) for own in by_key.values()
-    )
+    notes = [SENT_ONLY] if any(own and not rate(own, True) for own in by_key.values()) else []
     if not on_server and "Connecting to host" not in text and not sums[0].role:
         notes.append("its first lines are missing, so the direction is taken to be from client to server")
     span = None

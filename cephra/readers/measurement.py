@@ -21,6 +21,12 @@ class Span(NamedTuple):
         return (min(self.end, other.end) - max(self.start, other.start)) / max(shorter, 0.001)
 
 
+class Workload(NamedTuple):
+    pattern: str
+    """fio's word, such as `randread`. It is `reads` or `writes` where the output does not tell their order."""
+    block_size: str
+
+
 @dataclass(frozen=True)
 class Measurement:
     """Clients that one file shows to have run together, or one test of a network path."""
@@ -35,3 +41,7 @@ class Measurement:
     """Of a network path."""
     span: Span | None = None
     notes: Sequence[str] = ()
+    workloads: Sequence[Workload] = ()
+    """One for each client."""
+    label: str = ""
+    """The host or file that a paste names for it."""

@@ -11,6 +11,10 @@ from cephra.readers.measurement import Measurement, Span
 TOGETHER = 0.5
 """Two ran together if so much of the shorter lies within the longer."""
 UNKNOWN = "the files do not all say when they ran, so whether they ran together cannot be known"
+UNKNOWN_FOR_HOSTS = (
+    "the hosts' outputs do not all say when they ran, so whether they ran together cannot be known. "
+    "Those are not added up; --together adds them up"
+)
 
 Thing = TypeVar("Thing")
 Files = Sequence[Sequence[Measurement]]
@@ -32,25 +36,78 @@ def overlapping(things: Sequence[Thing], span: Callable[[Thing], Span]) -> list[
 
 
 def sets_of(files: Files, together: bool | None = None) -> tuple[Sets, list[str]]:
-    """The measurements that add up, and notes. `together` overrules the files' times."""
+    """Return the measurements that add up, and notes. `together` overrules the times."""
     files, notes = _without_copies(files)
     every = [each for file in files for each in file]
-    same_length = len(set(map(len, files))) == 1
-    if together and not same_length:
-        raise CephraError("--together: the files hold different numbers of measurements, so cannot be paired")
-    if together is not None:
-        return _paired(files) if together else [[each] for each in every], notes
-    if all(each.span for each in every) and len({_span(each).is_utc for each in every}) == 1:
-        sets = overlapping(every, _span)
-        if len(files) == 1:
-            places = {id(each): place for place, each in enumerate(every)}
-            sets.sort(key=lambda together: min(places[id(each)] for each in together))
-        return sets, notes
-    if len(files) == 1:
+    if together is False:
         return [[each] for each in every], notes
-    if same_length and not any(map(_known_apart, _paired(files))):
-        return _paired(files), [*notes, f"{UNKNOWN}. They are added up as if they had; --apart keeps them apart"]
-    return [[each] for each in every], [*notes, f"{UNKNOWN}. They are not added up"]
+    sets = []
+    # Rates of a network path never add up with those of storage.
+    for is_network in (False, True):
+        own = [[each for each in file if (each.rates is not None) == is_network] for file in files]
+        own = [file for file in own if file]
+        if own and together:
+            sets += _declared_together(own)
+        elif own:
+            sets += _found_together(own, notes)
+    if len(files) == 1:
+        places = {id(each): place for place, each in enumerate(every)}
+        sets.sort(key=lambda own: min(places[id(each)] for each in own))
+    return sets, list(dict.fromkeys(notes))
+
+
+def _declared_together(files: Files) -> Sets:
+    """Pair what each file, or each host in a file, measured first, second, and so on."""
+    sequences = [sequence for file in files for sequence in _by_label(file)]
+    if len(sequences) == 1:
+        without_times = [each for each in sequences[0] if not each.span]
+        return _by_times([each for each in sequences[0] if each.span]) + ([without_times] if without_times else [])
+    if len(set(map(len, sequences))) > 1:
+        raise CephraError("--together: the files or hosts hold different numbers of measurements, so cannot be paired")
+    return _paired(sequences)
+
+
+def _found_together(files: Files, notes: list[str]) -> Sets:
+    """Add to `notes` what cannot be known."""
+    every = [each for file in files for each in file]
+    clocks = {each.span.is_utc if each.span else None for each in every}
+    if None not in clocks and len(clocks) == 1:
+        return _by_times(every)
+    if len(files) == 1:
+        if len(_by_label(every)) > 1:
+            notes.append(UNKNOWN_FOR_HOSTS)
+        return _by_times(every)
+    if _look_like_clients(files):
+        notes.append(f"{UNKNOWN}. They are added up as if they had; --apart keeps them apart")
+        return _paired(files)
+    notes.append(f"{UNKNOWN}. They are not added up")
+    return [[each] for each in every]
+
+
+def _by_times(measurements: Sequence[Measurement]) -> Sets:
+    """Those without a time stay alone, and a host's local time compares only with its like."""
+    sets = [[each] for each in measurements if not each.span]
+    for is_utc in (True, False):
+        sets += overlapping([each for each in measurements if each.span and each.span.is_utc == is_utc], _span)
+    return sets
+
+
+def _by_label(measurements: Sequence[Measurement]) -> Sets:
+    by_label: dict[str, list[Measurement]] = {}
+    for each in measurements:
+        by_label.setdefault(each.label, []).append(each)
+    return list(by_label.values())
+
+
+def _look_like_clients(files: Files) -> bool:
+    """Whether each file holds the same workloads in the same order, and no times speak against it."""
+    if len(set(map(len, files))) > 1 or any(len(_by_label(file)) > 1 for file in files):
+        return False
+    return all(_do_the_same(pair) and not _known_apart(pair) for pair in _paired(files))
+
+
+def _do_the_same(measurements: Sequence[Measurement]) -> bool:
+    return len({frozenset(each.workloads) for each in measurements}) == 1
 
 
 def _span(measurement: Measurement) -> Span:

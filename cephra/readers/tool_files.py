@@ -3,30 +3,22 @@
 from __future__ import annotations
 
 import codecs
-import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Final, TypeVar
+from typing import Final, TypedDict, TypeVar
 
 from cephra.errors import CephraError, Problems
+from cephra.pastes.lines import TooManyLines, ranges_text
 from cephra.ra.units import size_text
-from cephra.readers import ceph_tools, fio, fio_text, iperf, timing
+from cephra.readers import timing
 from cephra.readers.measurement import Measurement
+from cephra.readers.outputs import FileResults, read_outputs
+from cephra.readers.workload import workloads_text
 from cephra.tools.results import DIRECTIONS, Client, Flows, NoResult, combine
 
 LARGEST = 256 * 2**20
 RATES: Final = ("bits_per_s", "reverse_bits_per_s")
-FORMS: list[tuple[str, re.Pattern[str], Callable[[str], list[Measurement]]]] = [
-    ("fio", fio.MARKS, fio.read),
-    ("fio", fio_text.MARKS, fio_text.read),
-    ("rados bench", ceph_tools.RADOS_MARKS, ceph_tools.read_rados),
-    ("rbd bench", ceph_tools.RBD_MARKS, ceph_tools.read_rbd),
-    ("osd bench", ceph_tools.OSD_MARKS, ceph_tools.read_osd),
-    ("iperf3", iperf.JSON_MARKS, iperf.read_json),
-    ("iperf3", iperf.TEXT_MARKS, iperf.read_text),
-]
-"""A tool, how one form of its output is recognised, and its reader. Of a tool's forms in one file, the first counts."""
+STRETCHES_IN_NOTE = 20
 
 Figure = TypeVar("Figure")
 
@@ -35,45 +27,64 @@ class Part(Flows, total=False):
     """One measurement, merged over the files."""
 
     name: str
+    """Its pattern and block size, then its job and hosts: `randwrite 4 KiB (db on st1, st2)`."""
+    job: str
+    hosts: list[str]
     clients: int | None
     bits_per_s: float | None
     reverse_bits_per_s: float | None
     notes: list[str]
 
 
+class UnusedLines(TypedDict):
+    file: str
+    lines: list[list[int]]
+    """The first and last of each stretch."""
+    reason: str
+
+
 class Reading(Part):
     tool: str
     files: list[str]
     parts: list[Part]
-
-
-@dataclass(frozen=True)
-class Source:
-    path: Path
-    tool: str
-    parts: Sequence[Measurement]
+    unused: list[UnusedLines]
 
 
 def read(paths: Sequence[Path], part: int | None = None, together: bool | None = None) -> Reading:
     """Measurements are added up if their times say that they ran together. `together` says so in their place."""
-    sources, problems = [], []
+    files: list[FileResults] = []
+    problems = []
     for path in paths:
         try:
-            sources.append(Source(path, *_parts(_text(path))))
+            files.append(read_outputs(_text(path)))
         except NoResult as error:
             problems.append(f"{path} holds no result: {error}")
+        except TooManyLines as error:
+            problems.append(f"{path} {error}")
     if problems:
         raise Problems(problems)
-    if len({each.rates is None for source in sources for each in source.parts}) > 1:
-        raise CephraError("iperf3's results do not merge with those of fio or Ceph's tools. Read them apart")
-    sets, notes = timing.sets_of([source.parts for source in sources], together)
+    sets, notes = timing.sets_of([file.measurements for file in files], together)
     parts = [_merged(each, notes) for each in sets]
     if part is not None:
         if not 1 <= part <= len(parts):
             raise CephraError(f"--part {part}: choose from 1 to {len(parts)}")
         parts = [parts[part - 1]]
-    tools, whole = sorted({source.tool for source in sources}), parts[0] if len(parts) == 1 else _several(parts)
-    return {"tool": ", ".join(tools), "files": list(map(str, paths)), **whole, "parts": parts}
+    whole = parts[0].copy() if len(parts) == 1 else _several(parts)
+    unused: list[UnusedLines] = [
+        {"file": str(path), "lines": [list(stretch) for stretch in each.stretches], "reason": each.reason}
+        for path, file in zip(paths, files, strict=True)
+        for each in file.unused
+    ]
+    whole["notes"] = [*whole["notes"], *map(_unused_note, unused)]
+    tools = sorted({tool for file in files for tool in file.tools})
+    return {"tool": ", ".join(tools), "files": list(map(str, paths)), **whole, "parts": parts, "unused": unused}
+
+
+def _unused_note(unused: UnusedLines) -> str:
+    lines = ranges_text([(first, last) for first, last in unused["lines"][:STRETCHES_IN_NOTE]])
+    if len(unused["lines"]) > STRETCHES_IN_NOTE:
+        lines += " and more, which --json lists"
+    return f"not used: {unused['file']}, {lines}: {unused['reason']}"
 
 
 def _text(path: Path) -> str:
@@ -83,18 +94,6 @@ def _text(path: Path) -> str:
             raise CephraError(f"{path} is larger than {size_text(LARGEST)}, the limit")
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     return data.decode("utf-16" if wide else "utf-8-sig", errors="replace").replace("\N{NO-BREAK SPACE}", " ")
-
-
-def _parts(text: str) -> tuple[str, list[Measurement]]:
-    found: dict[str, list[Measurement]] = {}
-    for tool, marks, reader in FORMS:
-        # Others' JSON has keys that iperf3's begins with.
-        if tool not in found and marks.search(text) and not (found and tool == "iperf3"):
-            found[tool] = reader(text)
-    if not found:
-        tools = ", ".join(dict.fromkeys(tool for tool, _, _ in FORMS))
-        raise NoResult(f"it is not output of {tools}" if text.strip() else "it is empty")
-    return ", ".join(found), [each for own in found.values() for each in own]
 
 
 def _merged(together: Sequence[Measurement], of_all: Sequence[str]) -> Part:
@@ -107,17 +106,27 @@ def _merged(together: Sequence[Measurement], of_all: Sequence[str]) -> Part:
         count = sum(filter(None, counts)) if all(counts) else None
         flows, notes = combine(clients), [*notes, *_doubts(clients)]
         return {
-            "name": clients[0].name,
+            **_names(together),
             "clients": count,
             "read": flows["read"],
             "write": flows["write"],
             "notes": notes,
         }
-    part: Part = {"name": "iperf3", "read": None, "write": None}
+    part: Part = {**_names(together), "read": None, "write": None}
     for key in RATES:
         rates = [rate for each in together if each.rates and (rate := each.rates[key]) is not None]
         part[key] = sum(rates) if rates else None
     return {**part, "notes": notes}
+
+
+def _names(together: Sequence[Measurement]) -> Part:
+    job = together[0].name
+    hosts = list(dict.fromkeys(each.label for each in together if each.label))
+    who = job
+    if hosts:
+        who += f" on {', '.join(hosts)}" if len(hosts) <= 3 else f" on {hosts[0]} and {len(hosts) - 1} others"
+    workloads = workloads_text(workload for each in together for workload in each.workloads)
+    return {"name": f"{workloads} ({who})" if workloads else who, "job": job, "hosts": hosts}
 
 
 def _shortest_s(together: Sequence[Measurement]) -> float:
@@ -138,8 +147,8 @@ def _several(parts: Sequence[Part]) -> Part:
     for way in DIRECTIONS:
         whole[way] = _only([part[way] for part in parts])
     for key in RATES:
-        if key in parts[0]:
-            whole[key] = _only([part[key] for part in parts])
+        if any(key in part for part in parts):
+            whole[key] = _only([part[key] for part in parts if key in part])
     note = f"{len(parts)} measurements that followed each other, or may have, and are not added up; --part picks one"
     shared = [each for each in parts[0]["notes"] if all(each in part["notes"] for part in parts)]
     return {**whole, "notes": [note, *shared]}

@@ -47,7 +47,6 @@ def test_files_merge_as_concurrent_clients(tmp_path):
         {**one["read"], **{k: 2 * one["read"][k] for k in ("ios", "iops", "bytes_per_s")}}
     )
     assert "p99.99" in succeeds(command("cephra", "read", FIO))
-    refused(command("cephra", "read", FIO, IPERF), "do not merge")
     refused(command("cephra", "read", "absent.json"), "absent.json: No such file")
 
 
