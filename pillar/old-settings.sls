@@ -80,7 +80,10 @@ cephra:
 
     # `cephra import` leaves these out as well. A site may still set them.
     not_imported:
-      cephra makes its own gateways and file system; see `s3` and `cephfs`: [rgw_*, mds_*]
+      it ties a daemon to the old cluster's zones, ports, logins or file systems, and cephra makes its own:
+        [rgw_realm*, rgw_zone*, rgw_region*, rgw_period_root_pool, rgw_frontend*, rgw_dns_*, rgw_enable_apis, rgw_data,
+         rgw_backend_store, rgw_keystone_*, rgw_ldap_*, rgw_s3_auth_*, rgw_sts_*, rgw_crypt_*, rgw_barbican_url,
+         rgw_opa_*, rgw_use_opa_authz, rgw_swift_*url*, mds_join_fs, mds_data]
       Ceph or cephadm keeps it there for the old cluster:
         [osd_mclock_max_capacity_iops_*, mgr/cephadm/migration_current, mgr/cephadm/container_init, mgr/orchestrator/*,
          mgr/dashboard/*, mgr/telemetry/*]

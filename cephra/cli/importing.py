@@ -19,7 +19,7 @@ def import_files(
 ) -> None:
     """Print a site from a CBT job, Ceph's options, sysctl.conf, cephadm's specs and hosts, or `ceph-salt export`.
 
-    The kind of a file is told from its content. What does not carry over goes to stderr, with the reason.
+    A file may be a pasted session with several of these. What does not carry over goes to stderr, with the reason.
 
     Examples:
       cephra import job.yaml > imported.sls

@@ -29,6 +29,27 @@ REASONS = {
 }
 
 
+def in_teuthology(document: Tree) -> list[Tree]:
+    """Return the CBT jobs among the tasks of a teuthology job."""
+    tasks = map_in(document).get("tasks")
+    return [map_in(task)["cbt"] for task in tasks if "cbt" in map_in(task)] if isinstance(tasks, list) else []
+
+
+def convert_teuthology(document: Tree) -> Imported:
+    job, *others = in_teuthology(document)
+    if others:
+        raise CephraError(f"holds {len(others) + 1} cbt tasks; import one at a time")
+    imported = convert(job)
+    top = Keys(document, "")
+    not_cbts = "it is teuthology's, and only the cbt task carries over"
+    for task in top.listed("tasks"):
+        for name in task if isinstance(task, dict) else [task]:
+            if name != "cbt":
+                imported.leave(f"tasks.{shown(name)}", not_cbts)
+    top.leave_rest(imported, {not_cbts: ".*"})
+    return imported
+
+
 def convert(document: Tree) -> Imported:
     job, imported = Keys(document, ""), Imported(KIND)
     cluster, benchmarks = job.section("cluster"), job.section("benchmarks")

@@ -11,11 +11,6 @@ from cephra.importers.imported import Imported, shown
 from cephra.ra.keys import folded
 
 KIND = "a ceph.conf"
-MARKS = re.compile(
-    r"^[ \t]*(\[(osd|mon|mgr|mds)[\].]|fsid[ \t]*=|(osd|mon|mgr|mds|ms|auth|debug|rbd|rgw|bluestore|bluefs|filestore"
-    r"|journal|cephx|objecter|bdev|rocksdb|public|cluster|container)[ _-][\w \t-]{1,80}=|mgr/[\w/]{1,80}[ \t]*=)",
-    re.IGNORECASE | re.MULTILINE,
-)
 _CODE = re.compile(r"(?:\\.|[^\\#;])*")
 """A line up to its comment, which starts even between quotes. A backslash takes the next character as it is."""
 _QUOTED = re.compile(r"""(["'])((?:\\.|(?!\1)[^\\])*)\1""")
@@ -93,10 +88,12 @@ def remark_on_numbers(imported: Imported) -> None:
 
 
 def not_for(who: str) -> str | None:
-    if re.fullmatch(r"global|mon|mgr|client|osd(\.[0-9]+)?", who):
+    if re.fullmatch(r"global|mon|mgr|mds|client|client\.rgw|osd(\.[0-9]+)?", who):
         return None
-    if re.match(r"mds\b|client\.(rgw|radosgw)", who):
-        return "cephra makes its own gateways and file system; see `s3` and `cephfs`"
+    if re.match(r"client\.(rgw|radosgw)", who):
+        return "cephadm names gateways itself; move what all should have to [client.rgw]"
+    if who.startswith("mds."):
+        return "cephadm names metadata servers itself; move what all should have to [mds]"
     if who.startswith(("mon.", "mgr.")):
         return "cephadm names monitors and managers itself; move what all should have to [mon] or [mgr]"
     if who.startswith("client."):

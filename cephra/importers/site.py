@@ -79,7 +79,10 @@ def _add(site: Map, more: Map, where: str) -> None:
         if isinstance(value, dict) and isinstance(below := site.setdefault(key, {}), dict):
             _add(below, value, f"{where}.{key}")
         elif site.setdefault(key, value) != value:
-            raise CephraError(f"{where}.{key}: another of the files gives another value; import them one by one")
+            raise CephraError(
+                f"{where}.{key}: another of the files gives another value, or another output in this one; "
+                "import them one by one"
+            )
 
 
 def _fit_pools(site: dict[str, Any], imported: Imported) -> None:

@@ -16,6 +16,8 @@ from cephra.ra.tree import Map, Tree, map_in
 KIND = "cephadm service specs"
 MAX_SPECS = 2000
 STATES = ("offline", "maintenance")
+SERVICES = {"rgw": "client.rgw", "mds": "mds"}
+"""The daemons that cephra places for a workload, and the section of their options."""
 REASONS = {
     "cephra keeps an OSD's DB and WAL on its own drive; see `layout.db_percent`": (
         r"(db|wal|journal)_(devices|slots|size)|block_(db|wal)_size"
@@ -23,8 +25,13 @@ REASONS = {
     "set `layout.encrypted` yourself, for all OSDs": r"encrypted|encryption|tpm2",
     "cephra takes a host's address from networks.public": r"addr",
     "it tells of the old cluster's state": r"status|events|osd_id_claims",
+    "cephra's gateways have their own zone, port and certificate; see `s3`": r"rgw_.*|ssl|generate_cert",
     "an OSD spec's config reaches no daemon; put it under ceph.config.osd": r"config",
 }
+
+
+class NothingPlaced(CephraError):
+    """The specs are sound, but give a site nothing."""
 
 
 class Group(NamedTuple):
@@ -48,9 +55,7 @@ def is_host(document: Tree) -> bool:
 
 def hosts_in_table(text: str) -> list[Tree]:
     """The entries of `ceph orch host ls` without --format. Its labels have commas or spaces between them."""
-    if not (head := re.search(r"^[ \t]*HOST +ADDR +LABELS +(?=STATUS)", text, re.MULTILINE)):
-        return []
-    rows = [line.split() for line in text[head.end() :].split("\n")[1:] if not re.search(r"hosts? in cluster", line)]
+    rows = [line.split() for line in text.strip().split("\n")[1:] if not re.search(r"hosts? in cluster", line)]
     labels = ([label for word in row[2:] for label in word.split(",") if label.lower() not in STATES] for row in rows)
     return [{"hostname": row[0], "labels": [*own]} for row, own in zip(rows, labels, strict=True) if len(row) > 1]
 
@@ -78,12 +83,16 @@ def convert(documents: list[Tree], hosts: Sequence[str] = ()) -> Imported:
             )
         elif kind in ("mon", "mgr"):
             _daemons(kind, spec, labels, imported)
+        elif kind in SERVICES and spec.flag("unmanaged"):
+            imported.leave(spec.where, "it is unmanaged, so cephadm places nothing by it")
+        elif kind in SERVICES:
+            _service(kind, spec, labels, imported)
         elif kind == "osd" and (spec.flag("unmanaged") or spec.flag("preview_only")):
             imported.leave(spec.where, "it is unmanaged or a preview, so cephadm takes no drive for it")
         elif kind == "osd":
             groups.append(_group(spec, labels, imported))
         elif kind != "host":
-            imported.leave(spec.where, "cephra deploys monitors, managers and OSDs only")
+            imported.leave(spec.where, "cephra takes the specs of mon, mgr, osd, rgw and mds only")
     if groups:
         _osds(groups, imported)
     roles = imported.site.get("roles", {})
@@ -91,7 +100,7 @@ def convert(documents: list[Tree], hosts: Sequence[str] = ()) -> Imported:
         roles["admin"] = admin[:1]
     with_role = {host for each in roles.values() if isinstance(each, list) for host in each}
     for host in (host for host in listed if host not in with_role):
-        imported.leave(f"host.{host}", "no spec here makes it a monitor, a manager or an OSD host")
+        imported.leave(f"host.{host}", "no spec here gives it a role")
     if "drives" in imported.site and "osd" not in roles:
         imported.put("ceph_salt", value=False)
         imported.differ(
@@ -99,8 +108,8 @@ def convert(documents: list[Tree], hosts: Sequence[str] = ()) -> Imported:
         )
     if not imported.site and not groups:
         mend = "" if any(kind != "host" for kind, _ in specs) else ". Import it together with `ceph orch ls --export`"
-        raise CephraError(
-            f"its specs place no monitor, manager or OSD on hosts that it names; nothing carries over{mend}"
+        raise NothingPlaced(
+            f"its specs place no mon, mgr, osd, rgw or mds on hosts that it names; nothing carries over{mend}"
         )
     return imported
 
@@ -139,10 +148,38 @@ def _daemons(kind: str, spec: Keys, labels: dict[str, list[str]], imported: Impo
     _put_role(kind, placed(spec, labels, imported, any_of=True), spec.where, imported)
     if kind == "mon" and spec.get("networks"):
         options.carry_network(imported, "public", ",".join(map(str, spec.listed("networks"))), spec.at("networks"))
+    _config(kind, spec, imported)
+    spec.leave_rest(imported, REASONS)
+
+
+def _service(kind: str, spec: Keys, labels: dict[str, list[str]], imported: Imported) -> None:
+    """A site has one set of gateways and one file system, so only the first spec of each carries over."""
+    if kind in imported.site.get("roles", {}):
+        imported.leave(spec.where, f"a site has one {kind} service, and another spec came first")
+        return
+    placement = Keys(spec.data.get("placement") or {"count": 2}, spec.at("placement"))
+    per_host = placement.number("count_per_host", 1) if kind == "rgw" else 1
+    spec.data["placement"] = {key: placement.data[key] for key in placement.unread()}
+    hosts = placed(spec, labels, imported, any_of=True)
+    _put_role(kind, hosts, spec.where, imported)
+    count = placement.number("count", 0)
+    if hosts.hosts and count > len(hosts.hosts):
+        if kind == "rgw" and count % len(hosts.hosts) == 0:
+            per_host = count // len(hosts.hosts)
+        else:
+            imported.differ(placement.at("count"), "each of the hosts gets one daemon, which makes fewer")
+    if per_host > 1:
+        imported.put("s3", "gateways_per_host", value=per_host)
+    if not hosts.unknown:
+        imported.differ(spec.where, "cephra places these daemons only for a plan with an S3 or CephFS workload")
+    _config(SERVICES[kind], spec, imported)
+    spec.leave_rest(imported, REASONS)
+
+
+def _config(who: str, spec: Keys, imported: Imported) -> None:
     config = spec.section("config")
     for name, value in config.data.items():
-        options.carry_written(imported, kind, config.written[name] if "/" in name else name, value, config.at(name))
-    spec.leave_rest(imported, REASONS)
+        options.carry_written(imported, who, config.written[name] if "/" in name else name, value, config.at(name))
 
 
 def _put_role(role: str, hosts: Placed, where: str, imported: Imported) -> None:

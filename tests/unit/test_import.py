@@ -382,7 +382,7 @@ def test_text_stays_text_in_salt(text):
         ("osd a = 1\nosd b = 2\n", "line 1: stands before any section"),
         ("cluster:\n\thead: a\n", "not tabs"),
         ('{\n\t"minions": {},\n}', "line .: is not JSON"),
-        ("[" * 100_000, "nested deeper"),
+        ('{"minions": ' + "[" * 100_000, "nested deeper"),
         (job(cosbench={}), "has only cosbench"),
         (job(librbdfio={"mode": "trim"}), "no point of it carries over\n.*mode trim"),
         (job(librbdfio={"iodepth": "deep"}), "benchmarks.librbdfio.iodepth: should be a whole number"),
