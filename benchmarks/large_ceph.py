@@ -15,6 +15,8 @@ OWN_OPTIONS = (
 )
 """What each OSD has in the monitors' database in a symmetric layout."""
 OSD_DF_BYTES = 330
+OSDS_A_HOST = 10
+RATIOS = {"nearfull_ratio": 0.85, "backfillfull_ratio": 0.9}
 SUMS = {"osd_stats_sum": {"num_pgs": 0}, "pg_stats_sum": {"acting": 0}}
 
 
@@ -25,7 +27,8 @@ class LargeCeph:
         self.sent = self.mapped = self.commands = 0
         """Bytes of replies; PGs that the monitor ran through CRUSH; and commands by `cli`."""
         sizes = dict.fromkeys(("pg_num", "pg_num_target", "pg_placement_num", "pg_placement_num_target"), pgs)
-        self.pool: dict[str, Any] = {"pool": 1, "pool_name": "cephra", **sizes}
+        self.pool: dict[str, Any] = {"pool": 1, "pool_name": "cephra", "size": 3, "crush_rule": 0, **sizes}
+        self.pool["application_metadata"] = {"rbd": {"made_by_cephra": "yes"}}
         self.cli: Any = types.SimpleNamespace(get=self._command, do=lambda *words: "mclock_scheduler")
         self._osds, self._pgs, self._epoch = osds, pgs, 0
         self.change({})
@@ -47,19 +50,36 @@ class LargeCeph:
             if prefix == "osd info":
                 return osds
             self.mapped += self._pgs
-            return {"epoch": self._epoch, "pools": [dict(self.pool)], "osds": osds, "nearfull_ratio": 0.85}
+            return {"epoch": self._epoch, "pools": [dict(self.pool)], "osds": osds, **RATIOS}
         if prefix == "osd df":
             self.sent += OSD_DF_BYTES * self._osds
-            return {"nodes": [{"name": f"osd.{n}", "kb_used": 1, "utilization": 1} for n in range(self._osds)]}
+            usage = {"kb": 100, "kb_used": 1, "utilization": 1, "reweight": 1}
+            return {"nodes": [{"id": n, "name": f"osd.{n}", **usage} for n in range(self._osds)]}
+        if prefix == "osd crush dump":
+            return self._crush()
+        if prefix == "osd metadata":
+            return [{"id": n} for n in range(self._osds)]
         counts = [{"name": name, "num": num} for name, num in (*self._states.items(), *self._others.items()) if num]
-        sums = dict.fromkeys(("num_read", "num_write", "num_read_kb", "num_write_kb"), 0)
+        sums = dict.fromkeys(("num_read", "num_write", "num_read_kb", "num_write_kb", "num_objects"), 0)
         answer = {
             "osd stat": {"epoch": self._epoch},
+            "health": {"checks": {}},
             "pg stat": {"pg_ready": True, "pg_summary": {"num_pg_by_state": counts}},
             "pg dump": {"pool_stats": [{"poolid": self.pool["pool"], "stat_sum": sums}], "pg_map": SUMS},
         }[prefix]
         self.sent += len(json.dumps(answer))
         return answer
+
+    def _crush(self) -> dict[str, Any]:
+        def bucket(number: int, kind: str, items: Sequence[int]) -> dict[str, Any]:
+            weighted = [{"id": item, "weight": 1} for item in items]
+            return {"id": number, "name": f"{kind}{number}", "type_name": kind, "items": weighted}
+
+        osds, firsts = range(self._osds), range(0, self._osds, OSDS_A_HOST)
+        hosts = [bucket(-2 - first, "host", osds[first : first + OSDS_A_HOST]) for first in firsts]
+        steps = [{"op": "take", "item": -1}, {"op": "chooseleaf_firstn", "num": 0, "type": "host"}]
+        root = bucket(-1, "root", [host["id"] for host in hosts])
+        return {"buckets": [root, *hosts], "rules": [{"rule_id": 0, "steps": steps}]}
 
     def _command(self, *words: str) -> Any:
         self.commands += 1

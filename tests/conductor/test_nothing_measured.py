@@ -16,11 +16,10 @@ def test_a_baseline_that_is_not_allowed(existing, stage, allow):
     assert existing.runs() == []
 
 
-@pytest.mark.parametrize("name", ["drive_baseline", "network_baseline", "osd_baseline"])
-def test_its_runner_alone(existing, name):
+def test_its_runner_alone(existing):
     runners = adapter("_runners/cephra.py", __opts__=existing.opts, __context__={})
-    answer = getattr(runners, name)()
-    assert answer["retcode"] == 1 and f"allow: [{name}]" in answer["steps"]["check"]["comment"]
+    answer = runners.network_baseline()
+    assert answer["retcode"] == 1 and "allow: [network_baseline]" in answer["steps"]["check"]["comment"]
     assert existing.runs() == []
 
 

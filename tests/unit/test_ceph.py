@@ -1,8 +1,9 @@
 """Decisions about a cluster, from made-up answers of `ceph`. The lab test has the real one."""
 
-import types
+from unittest import mock
 
 import pytest
+from large_ceph import LargeCeph
 from support import FIXTURES
 
 from cephra.errors import CephraError
@@ -128,22 +129,11 @@ def test_an_osd_that_was_restarted_and_later_went_down_is_not_due_again():
 
 
 def test_a_pool_between_two_merges_is_not_clean():
-    pool = {"pool": 2, "pool_name": "p", "pg_num": 20, "pg_num_target": 16}
-    pool |= {"pg_placement_num": 19, "pg_placement_num_target": 16}
-    answers = {
-        "osd stat": {"epoch": 1},
-        "osd dump": {
-            "epoch": 1,
-            "nearfull_ratio": 0.85,
-            "pools": [pool],
-            "osds": [{"osd": 0, "up": 1, "in": 1, "up_from": 1}],
-        },
-        "pg stat": {"pg_ready": True, "pg_summary": {"num_pg_by_state": [{"name": "active+clean"}]}},
-        "pg dump": {"pool_stats": [], "pg_map": {"osd_stats_sum": {"num_pgs": 45}, "pg_stats_sum": {"acting": 40}}},
-        "osd df": {"nodes": [{"name": "osd.0", "kb_used": 1, "utilization": 1}]},
-    }
-    ceph = types.SimpleNamespace(get=lambda to, prefix, **_: answers[prefix])
-    watcher = types.SimpleNamespace(_map={"epoch": None}, _pools=["p"], _retired=(), _osds=())
-    assert counters.Counters._state(watcher, ceph)["unclean"] == {"p": {"still to be split or merged": 4}}
-    pool |= {"pg_num": 16, "pg_placement_num": 16}
-    assert counters.Counters._state(watcher, ceph)["unclean"] == {}
+    ceph = LargeCeph(3, 16)
+    with mock.patch("threading.Thread"):
+        watcher = counters.Counters(["cephra"])
+    ceph.pool |= {"pg_num": 20, "pg_placement_num": 19}
+    assert watcher._state(ceph)["unclean"] == {"cephra": {"still to be split or merged": 4}}
+    ceph.pool |= {"pg_num": 16, "pg_placement_num": 16}
+    ceph.change({})
+    assert watcher._state(ceph)["unclean"] == {}

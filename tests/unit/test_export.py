@@ -114,7 +114,8 @@ def test_the_load_is_that_of_a_run(monkeypatch):
         return arguments.get("clients")
 
     monkeypatch.setattr(dataset.load, "run", run)
-    data = dataset.DataSet(mock.Mock(plan=plan, **{"survey.hosts.return_value": hosts, "fleet.call": call}))
+    session = mock.Mock(plan=plan, warnings=[], **{"survey.hosts.return_value": hosts, "fleet.call": call})
+    data = dataset.DataSet(session, plan.room, mock.Mock())
     for point in plan.points:
         note(data.requests(point))
     data.clean()

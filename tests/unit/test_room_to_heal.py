@@ -2,13 +2,15 @@
 
 import json
 from dataclasses import replace
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from large_ceph import LargeCeph
 from support import FIXTURES, GIB, planned, resolved, surveyed
 
-from cephra.node.ceph import healing, sharing
+from cephra.node.ceph import counters, healing, sharing
 from cephra.node.ceph.healing import Placement, Space
 from cephra.node.ceph.releases import Version
 from cephra.plan.build import build
@@ -54,6 +56,14 @@ def test_the_fullest_osd_after_a_loss():
     assert healing.fullest_after_loss(four_hosts, osds) == pytest.approx(0.70 + 60 / 300)
     three_hosts = Placement("host", 3, [[[0], [1]], [[2], [3]], [[4], [5]]])
     assert healing.fullest_after_loss(three_hosts, dict.fromkeys(range(6), Space(100, 40))) == pytest.approx(0.8)
+
+
+def test_the_observer_reports_it_each_second():
+    with mock.patch("threading.Thread"):
+        observer = counters.Counters(["cephra"])
+    state = observer._state(LargeCeph(80, 4096))
+    expected = {"failure_domain": "host", "fullest_share": 0.01 * 8 / 7, "heal_share": 7 / 8}
+    assert state["after_loss"] == pytest.approx(expected) and state["clients_pools"] == []
 
 
 def on_existing(hosts, **found):

@@ -23,13 +23,11 @@ from cephra.run.session import Session
 class DataSet(AllData):
     """It is also the `LoadHosts` of each tool's data."""
 
-    def __init__(self, session: Session, room: Room | None = None, neighbours: Neighbours | None = None) -> None:
-        """Without `neighbours` it can only remove data."""
+    def __init__(self, session: Session, room: Room, neighbours: Neighbours) -> None:
         self.names = session.survey.hosts("client")
         self.data_changed = False
         """Since this was last reset."""
         self._session, self._neighbours = session, neighbours
-        room = room or session.plan.room
         self._granted, self._writable = room.writable, dict(room.writable)
         self.room = replace(room, writable=self._writable)
         self._has_stock_at_endpoint = False
@@ -38,6 +36,7 @@ class DataSet(AllData):
             self.expect_leftovers(point)
 
     def requests(self, point: Point) -> Requests:
+        """Before anything is written through an `s3_endpoint`, its room is counted anew."""
         has_stock = self._has_stock_at_endpoint and not self.would_lose_objects(point)
         self._has_stock_at_endpoint = False
         self._writable.update(self._granted)
@@ -76,7 +75,7 @@ class DataSet(AllData):
 
     def fill(self, fill: Fill) -> None:
         self.data_changed = True
-        assert self._session.telemetry and self._neighbours
+        assert self._session.telemetry
         self._neighbours.raise_if_stopped()
         guard = Guard(self._neighbours, SpaceWatch(self._session.telemetry.cluster))
         filled = load.run(self._session, fill.doing, fill.requests, FILL_S, 0, guard.reason_to_stop)

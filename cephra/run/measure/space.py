@@ -205,14 +205,6 @@ class SpaceWatch:
         return str(self.too_full) if self.too_full else None
 
 
-class Guard(SpaceWatch):
-    """For failure tests."""
-
-    def reason_to_stop(self, start: float = 0) -> str | None:
-        self._keeps_room_to_heal = False
-        return super().reason_to_stop()
-
-
 def _by_now(share: float, earlier_share: float, state: ClusterState) -> float:
     """What a rising share may have reached, as Ceph's figures are old."""
     expected, mean = 2 * share - earlier_share, state["fullest"]["mean"]
