@@ -22,17 +22,6 @@ MINION = {"log_level_logfile": "warning", "enable_fqdns_grains": False}
 MASTER = {**MINION, "worker_threads": 3, "open_mode": True, "timeout": int(os.environ.get("CEPHRA_TEST_TIMEOUT", 5))}
 
 
-@pytest.fixture(scope="package", autouse=True)
-def no_cephadm_on_offer(tmp_path_factory):
-    """The minions use this host's package sources, and the check would refuse the Ceph 16 of Debian 12."""
-    folder = tmp_path_factory.mktemp("apt")
-    (folder / "preferences").write_text("Package: cephadm\nPin: version *\nPin-Priority: -1\n")
-    (folder / "apt.conf").write_text(f'Dir::Etc::preferences "{folder / "preferences"}";\n')
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("APT_CONFIG", str(folder / "apt.conf"))
-        yield
-
-
 @pytest.fixture(scope="package")
 def influxdb(tmp_path_factory):
     with servers.influxd(tmp_path_factory.mktemp("influxdb"), "auth-enabled = true\n") as port:
@@ -59,11 +48,19 @@ def master(root, salt_factories, home):
         yield daemon
 
 
+def apt_without_cephadm(home):
+    """A configuration in which this host's sources offer no cephadm. The check would refuse Debian 12's Ceph 16."""
+    (home / "apt.pref").write_text("Package: cephadm\nPin: version *\nPin-Priority: -1\n")
+    (home / "apt.conf").write_text(f'Dir::Etc::preferences "{home / "apt.pref"}";\n')
+    return home / "apt.conf"
+
+
 def server(master, name, home):
     """A minion with a /run of its own, in which it looks as if systemd had started it."""
     python = home / "python"
     inside = 'mount -t tmpfs tmpfs /run && mkdir -p /run/systemd/system && exec "$@"'
-    python.write_text(f"#!/bin/sh\nexec unshare --mount sh -c '{inside}' sh '{sys.executable}' \"$@\"\n")
+    export = f"export APT_CONFIG='{apt_without_cephadm(home)}'"
+    python.write_text(f"#!/bin/sh\n{export}\nexec unshare --mount sh -c '{inside}' sh '{sys.executable}' \"$@\"\n")
     python.chmod(0o755)
     daemon = master.salt_minion_daemon(name, overrides=MINION)
     daemon.python_executable = str(python)
