@@ -196,13 +196,3 @@ def erase_osd_drives(drive_ids: dict[str, list[str]], fsid: str, test: bool = Fa
     """
     with plainly():
         return releasing.erase_osd_drives(drive_ids[__opts__["id"]], fsid, test)
-
-
-def release(drive_ids: dict[str, list[str]], fsid: str, test: bool = False) -> list[str]:
-    """Erase the drives of cluster ``fsid``. This is the earlier name of ``erase_osd_drives``.
-
-    CLI Example::
-
-        salt osd1 cephra_node.release '{osd1: [19162187C0DE]}' 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 test=True
-    """
-    return erase_osd_drives(drive_ids, fsid, test)

@@ -188,22 +188,3 @@ def from_leftovers(note: Any) -> list[Entry]:
         found.append(ClusterSettings(fsid, admin))
         found += [ToolData(fsid, admin, note["client"][0], "rados", pool, retired) for pool in note["littered"]]
     return [*found, ReadAhead(note["drive_ids"])] if note["drive_ids"] else found
-
-
-def as_leftovers(journal: Journal) -> dict[str, Any] | None:
-    """The journal in the form of format 1, which `Store.leftovers` gives."""
-    if not journal.of_tests():
-        return None
-    data, stopped, settings = journal.of(ToolData), journal.of(StoppedOsds), journal.of(ClusterSettings)
-    osds = [{"minion": each.minion, "names": each.names, "admin": [each.admin], "fsid": each.fsid} for each in stopped]
-    clusters: list[ClusterSettings | ToolData] = [*settings, *data]
-    return {
-        "stopped": osds[0] if osds else None,
-        "hosts": [host for load in journal.of(Load) for host in load.hosts],
-        "admin": [each.admin for each in clusters[:1]],
-        "fsid": clusters[0].fsid if clusters else "",
-        "retired": data[0].retired_osds if data else [],
-        "drive_ids": {host: ids for each in journal.of(ReadAhead) for host, ids in each.drive_ids.items()},
-        "client": [each.client for each in data[:1]],
-        "littered": [each.pool for each in data],
-    }

@@ -7,18 +7,17 @@ import fcntl
 import os
 import secrets
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import IO, Any
 
-import msgspec
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ed25519
 
 from cephra import files
 from cephra.errors import CephraError
-from cephra.master.journal import Entry, Journal, Variant, as_leftovers, from_leftovers
+from cephra.master.journal import Journal
 from cephra.node.ceph import releases
 from cephra.node.ceph.build import keys
 from cephra.node.inventory.types import Preconditioning
@@ -60,23 +59,6 @@ class Store:
         """The process that has the lock, which the caller has just found taken."""
         text = (self.folder / "lock").read_text()
         return int(text) if text.isdigit() else None
-
-    def leftovers(self) -> dict[str, Any] | None:
-        """This and the next three are the journal as the first release offered it."""
-        return as_leftovers(self.journal)
-
-    def keep_leftovers(self, where: Mapping[str, object] | None) -> None:
-        self._replace(self.journal.of_tests(), from_leftovers(where) if where else [])
-
-    def experiment(self) -> dict[str, Any] | None:
-        return msgspec.structs.asdict(variant) if (variant := self.journal.variant()) else None
-
-    def keep_experiment(self, note: Mapping[str, object] | None) -> None:
-        self._replace(self.journal.of(Variant), [msgspec.convert(note, Variant)] if note else [])
-
-    def _replace(self, old: Sequence[Entry], new: Sequence[Entry]) -> None:
-        self.journal.write(*new)
-        self.journal.strike(*(entry for entry in old if entry not in new))
 
     def identity(self) -> Identity:
         path = self.folder / "identity.json"

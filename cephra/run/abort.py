@@ -22,7 +22,7 @@ def abort(session: Session) -> Outcome:
     holder = store.holder() if _is_busy(store) else None
     changes: dict[str, object] = {"stopped": holder} if holder else {}
     changes |= {"withdrawn": runs[-1].hosts} if (runs := store.journal.of(StateRun)) else {}
-    changes |= {"restored": left["hosts"] or left["admin"]} if (left := store.leftovers()) else {}
+    changes |= {"restored": store.journal.minions()} if store.journal.of_tests() else {}
     changes |= {"experiment": variant.name} if (variant := store.journal.variant()) else {}
     if session.test:
         return Outcome("would stop the run and restore the cluster" if changes else "nothing to abort", changes)

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from support import FSID, SITE, command, drive, refused, resolved, succeeds, surveyed, volume
 
 from cephra.errors import CephraError
+from cephra.master.journal import Variant
 from cephra.master.store import Store
 from cephra.plan.build import build
 from cephra.plan.experiments import changeover, experiment, schedule
@@ -176,11 +177,11 @@ def test_few_false_alarms_on_seeded_data():
 
 def test_a_site_that_changed_after_a_crash_is_no_consent_to_rebuild(tmp_path):
     store, site = Store({"cephra.state": tmp_path}), resolved(SITE, ra="lab", layout={"osds_per_drive": 2})
-    store.keep_experiment({"state": changeover.state(designed({}).base), "may_rebuild": False})
+    store.journal.write(Variant(dict(changeover.state(designed({}).base)), may_rebuild=False))
     session = types.SimpleNamespace(store=store, resolved=site, survey=surveyed(), fsid=store.identity().fsid)
     with pytest.raises(CephraError, match="would destroy the cluster"):
         Switch(session, build(site)).back()
-    assert store.experiment()["state"] == changeover.state(designed({}).base)
+    assert store.journal.variant().state == changeover.state(designed({}).base)
 
 
 def test_a_variant_is_built_by_the_steps_of_the_orchestrations():

@@ -46,7 +46,7 @@ def test_the_notes_of_format_1_move_into_the_journal(tmp_path):
     store.journal.write(StateRun("a", ["h1"]))
     assert [path.name for path in tmp_path.iterdir()] == ["undo.json"]
     assert store.journal.of_tests() == [Load(["h1", "h2", "h3"]), STOPPED, FLAGS, OBJECTS, READ_AHEAD]
-    assert (store.leftovers(), store.experiment()) == (LEFTOVERS, experiment)
+    assert store.journal.variant() == Variant(**experiment)
 
 
 def test_a_variant_takes_the_place_of_the_last(tmp_path):
