@@ -35,6 +35,8 @@ def test_so_it_is_on_a_cluster_that_cephra_built_once_people_use_it(fleet):
     fleet.ceph.foreign_bytes = GIB
     for stage in ("benchmark", "osds"):
         assert "allow: [load]" in fleet.fails(stage, POINT)
+    fleet.ceph.health["PG_DAMAGED"] = {**warning("1 pg inconsistent"), "severity": "HEALTH_ERR"}
+    assert "is at HEALTH_ERR, and cephra adds no load" in fleet.fails("benchmark", ALLOWED)
     assert loads(fleet) == [] and fleet.runs() == []
     fleet.succeeds("cluster")
 

@@ -13,7 +13,7 @@ from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
 from cephra.ra.units import size_text, some_of, time_text
 from cephra.results.validation import checked
-from cephra.run.measure.health_watch import HealthWatch
+from cephra.run.measure.health_watch import ERROR, HealthWatch
 from cephra.run.session import Session
 from cephra.run.steps import Step, estimate
 
@@ -57,6 +57,7 @@ def require(session: Session, plan: Plan, survey: Survey, seconds: float) -> Non
     """Refuse `seconds` of load on a cluster that has other clients, unless the site allows it."""
     settings = plan.settings
     if is_given(settings):
+        _refuse_health_errors(session, survey)
         return
     signs = []
     if settings.s3_endpoint and settings.uses("s3"):
@@ -73,6 +74,16 @@ def require(session: Session, plan: Plan, survey: Survey, seconds: float) -> Non
             f"The cluster has other clients: {', and '.join(signs)}. cephra would put it under full load for about "
             f"{time_text(seconds)}, which slows them down. {how_to_give(settings)}"
         )
+
+
+def _refuse_health_errors(session: Session, survey: Survey) -> None:
+    """For a cluster that cephra built. The survey of an existing one has refused them already."""
+    if survey.cluster or not _has_cluster(survey):
+        return
+    health = _ask(session, survey)["health"]
+    errors = [f"{code}: {check['message']}" for code, check in health.items() if check["severity"] == ERROR]
+    if errors:
+        raise CephraError(f"The cluster is at {ERROR}, and cephra adds no load to that: {'; '.join(errors)}")
 
 
 def stop_for_health(worse: Sequence[str]) -> LoadStopped:
