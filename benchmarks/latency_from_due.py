@@ -3,7 +3,8 @@
 .venv/bin/python benchmarks/latency_from_due.py [FIO OPTION]...
 
 Without options, fio reads a file in a temporary folder. Options such as `--ioengine=rbd --pool=p --rbdname=i`
-aim the comparison elsewhere. One fio keeps both records at once, and is stopped for a second in mid-run.
+aim the comparison elsewhere, and CEPHRA_BENCH_IOPS sets its rate.
+One fio keeps both records at once, and is stopped for a second in mid-run.
 """
 
 from __future__ import annotations
@@ -32,11 +33,13 @@ ON_A_FILE = ("--ioengine=libaio", "--filename=data", "--size=16m", "--direct=0")
 
 def compared(target: list[str], rate: int, stall_s: float) -> list[Row]:
     test = {"mode": "randread", "block_size": 4096, "queue_depth": 16, "ramp_s": 1, "runtime_s": RUNTIME_S}
-    schedule = fio_due.Schedule(1, {"read": rate}, RUNTIME_S, 16)
+    schedule = fio_due.Schedule(1, {"read": rate}, 1, RUNTIME_S, 16)
     logged, sampled = fio_due.DueLog(schedule, is_sampled=False), fio_due.DueLog(schedule, is_sampled=True)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        argv = [*fio.on_files({**test, "rate_iops": rate}, {}, 2**24, may_create=True), *target, "--name=job"]
+        common = fio.on_files({**test, "rate_iops": rate}, {}, 2**24, may_create=True)
+        replaced = tuple(word.partition("=")[0] + "=" for word in target)
+        argv = [*(word for word in common if not word.startswith(replaced)), *target, "--name=job"]
         argv = sampled.prepare(logged.prepare([*argv, "--output=output"], folder), folder)
         with (
             subprocess.Popen([*FOLLOWER, *sampled.follower[1:]], cwd=folder),

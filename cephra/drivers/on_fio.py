@@ -63,7 +63,8 @@ def task(request: Request, argv: list[str], attached: Sequence[str] = ()) -> Tas
     io_log = None
     if rates:
         jobs = len(request["clients"]) * test.get("options", {}).get("jobs_per_image", 1)
-        io_log = fio_due.for_schedule(fio_due.Schedule(jobs, rates, test["runtime_s"], test["queue_depth"]))
+        schedule = fio_due.Schedule(jobs, rates, test["ramp_s"], test["runtime_s"], test["queue_depth"])
+        io_log = fio_due.for_schedule(schedule)
     reader = fio.Reader(test["mode"] in fio.DISCARDS)
     return Task(request["name"], argv, reader, ramp_s=test.get("ramp_s", 0), attached=attached, io_log=io_log)
 

@@ -26,6 +26,8 @@ MOST_LOGGED = 500_000
 """I/Os of one fio. It keeps about 100 bytes of memory for each, and writes and cephra reads them after the point."""
 GRAIN_NS = 10**6
 """The latency log's times are whole milliseconds, so this much lateness is not counted."""
+RAMP_OVERRUN_S = 2
+"""New versions of fio look only once a second whether the ramp is over."""
 LOGGED_DIRECTIONS = ("read", "write", "trim")
 """By their number in the latency log."""
 
@@ -37,6 +39,7 @@ class Schedule:
     jobs: int
     rates: Mapping[str, int]
     """Of each job, by fio's name of the direction."""
+    ramp_s: int
     runtime_s: int
     queue_depth: int
 
@@ -110,7 +113,12 @@ class DueLog:
             by_direction = {}
             for direction in self._directions_of(job):
                 figures = job[direction]
-                late = lateness_of(starts[direction], figures["total_ios"], self.schedule.rates[direction])
+                rate = self.schedule.rates[direction]
+                # An I/O that an engine turns away is logged anew with each try, which would shift the schedule.
+                in_ramp = starts[direction]["issued"] - figures["total_ios"]
+                if in_ramp > rate * (self.schedule.ramp_s + RAMP_OVERRUN_S):
+                    raise ValueError("a job logged more I/Os than it did")
+                late = lateness_of(starts[direction], figures["total_ios"], rate)
                 bins = figures["lat_ns"].get("bins") or figures["clat_ns"]["bins"]
                 latency_bins = {int(latency_ns): count for latency_ns, count in bins.items()}
                 by_direction[direction] = lateness.paired_by_rank(late, latency_bins, figures["lat_ns"]["mean"])

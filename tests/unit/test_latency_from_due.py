@@ -132,6 +132,15 @@ def test_a_log_that_is_cut_short_does_not_pass_as_corrected(tmp_path):
     assert "a stall may not show" in note.detail
 
 
+@pytest.mark.parametrize(("lines", "counted_from"), [(600, "due"), (900, "issue"), (300, "issue")])
+def test_a_sample_counts_only_if_it_fits_what_fio_did(tmp_path, monkeypatch, lines, counted_from):
+    monkeypatch.setattr(fio_due, "MOST_LOGGED", 0)
+    starts = {"issued": lines, "numbers": list(range(lines)), "times_us": [10**5 * n for n in range(lines)]}
+    (tmp_path / fio_starts.RESULT).write_text(json.dumps([{"read": starts}]))
+    point = replace(POINT, rate_iops=10)
+    assert outcome.of(point, logged(point, tmp_path, 600))["latency_from"] == counted_from
+
+
 @pytest.mark.parametrize("most_logged", [fio_due.MOST_LOGGED, 0], ids=["logged", "sampled"])
 def test_a_real_fio_that_is_stopped_for_a_second(tmp_path, monkeypatch, most_logged):
     point = replace(POINT, mode="randrw", read_percent=50, runtime_s=4, rate_iops=400, options={"jobs_per_image": 2})
