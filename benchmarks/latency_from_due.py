@@ -27,7 +27,7 @@ from cephra.tools.results import Rates, combine, from_due
 RUNTIME_S = 20
 FIGURES = ("lat_mean_s", "lat_p50_s", "lat_p99_s", "lat_p999_s")
 FOLLOWER = (sys.executable, "-c", "from cephra.tools.fio_starts import main; main()")
-FAST_IOPS, FAST_JOBS, FAST_S = 10**6, 50, 30
+FAST_IOPS, FAST_JOBS, FAST_S = 10**6, 50, 120
 ON_A_FILE = ("--ioengine=libaio", "--filename=data", "--size=16m", "--direct=0")
 
 

@@ -27,8 +27,8 @@ NOISES = {
     "3%, and one point in ten disturbed": (0.03, 0.1),
 }
 """The deviation of the tail latency, and how often that is tripled. IOPS have a third of the deviation."""
-DEEPEST, SWEPT, AROUND = 16, [2, 3, 4, 5, 6], (3, 4)
-"""The limit is set between the tails of those two, before throughput levels off."""
+DEEPEST, SWEPT, AROUND = 16, (0.3, 0.45, 0.6, 0.75, 0.9), (0.45, 0.6)
+"""The sweeps hold these shares of the most IOPS. The limit is set between the tails of the last two."""
 TIMES, TURNS = {"ramp": 1, "runtime": 4}, 5
 
 
@@ -100,12 +100,19 @@ def in_the_lab(way: str = "write") -> list[Row]:
     """The truth is interpolated from sweeps that take turns with the searches."""
     test = {"tool": "rbd", "block_size": "4KiB", "mode": f"rand{way}", "clients": 3, "queue_depth": DEEPEST}
 
+    in_lab.carry_out(in_lab.sweep(test, TIMES))
+    most_iops = in_lab.latest()["points"][0][way]["iops"]
+    rates = {share: round(share * most_iops / 3) for share in SWEPT}
+
     def swept() -> list[dict[str, Any]]:
-        in_lab.carry_out(in_lab.sweep({**test, "queue_depth": SWEPT}, TIMES))
+        held_to = {f"at-{rate}": {**test, "rate_iops": rate} for rate in rates.values()}
+        sweep = {**TIMES, "workloads": {**dict.fromkeys(in_lab.LAB_WORKLOADS), **held_to}}
+        in_lab.carry_out(in_lab.orchestration("benchmark", benchmark=sweep, run={"fresh": True}))
         return list(in_lab.latest()["points"])
 
-    def mean(points: list[dict[str, Any]], figure: str, *depths: int) -> float:
-        return statistics.geometric_mean(point[way][figure] for point in points if point["queue_depth"] in depths)
+    def mean(points: list[dict[str, Any]], figure: str, *shares: float) -> float:
+        wanted = [rates[share] for share in shares]
+        return statistics.geometric_mean(point[way][figure] for point in points if point["rate_iops"] in wanted)
 
     sweeps, found = [swept()], []
     limit = mean(sweeps[0], "lat_p99_s", *AROUND)
