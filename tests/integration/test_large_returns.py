@@ -14,7 +14,7 @@ MIB = 2**20
 
 
 def test_a_large_return_arrives_and_one_too_large_is_named(site, master, tmp_path):
-    site.write(roles={"mon": "one", "osd": "one", "client": "one"}, cephadm={"release": "tentacle"})
+    site.write(roles={"mon": "one", "osd": "one", "client": "one"})
     succeeds(site.orchestrate("check"))
     path = tmp_path / "result"
     with contextlib.closing(Fleet(salt.config.master_config(master.config_file))) as fleet:
