@@ -13,7 +13,10 @@ def prepared(lab):
 
 
 def measured(lab, workloads, tls=False, **benchmark):
-    """Return the valid points of a new run through one gateway."""
+    """Return the valid points of a new run through one gateway.
+
+    It is on the client's own node. Only there is 4 KiB less than a TCP segment, which Nagle's algorithm holds back.
+    """
     benchmark = {"objects": {"size": "4MiB"}, **benchmark}
     given = only(workloads, "lab-all", benchmark, s3={"tls": tls}, roles={"rgw": "node1"})
     for stage in ("cluster", "benchmark"):
