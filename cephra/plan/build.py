@@ -16,7 +16,7 @@ from cephra.node.ceph.releases import Version
 from cephra.plan import advice, differences, effect, existing, paths, points, published, shape
 from cephra.plan.cluster import gateway_options, layout, mkfs, options, sizing, software, tuning
 from cephra.plan.deviation import Deviation
-from cephra.plan.loads import budget, images
+from cephra.plan.loads import budget, depths, images
 from cephra.plan.points import Point
 from cephra.plan.shape import Shape
 from cephra.plan.survey import Survey
@@ -228,9 +228,8 @@ def _to_build(resolved: Resolved, survey: Survey | None, deviations: list[Deviat
     osds = sum(size.drives) * laid_out.osds_per_drive
     pools = sizing.pools(resolved, size, osds, deviations)
     limit = _fill_limit(size, pools)
-    settings = sizing.with_depths_that_fit(
-        resolved, settings, pools, sizing.raw_room(settings, size, limit), deviations
-    )
+    settings = depths.within_room(resolved, settings, pools, sizing.raw_room(settings, size, limit), deviations)
+    settings = depths.within_gateway_memory(resolved, settings, survey, deviations)
     expanded = points.expand(settings)
     data = sizing.data(resolved, size, pools, expanded, limit, deviations)
     memory = size.memory_per_drive and size.memory_per_drive // laid_out.osds_per_drive
@@ -268,9 +267,8 @@ def _on_existing(resolved: Resolved, survey: Survey | None, deviations: list[Dev
     limit = existing.fill_limit(cluster, pools) if cluster else _fill_limit(size, pools)
     if cluster:
         size = replace(size, room=existing.room(cluster, limit))
-    settings = sizing.with_depths_that_fit(
-        resolved, settings, pools, sizing.raw_room(settings, size, limit), deviations
-    )
+    settings = depths.within_room(resolved, settings, pools, sizing.raw_room(settings, size, limit), deviations)
+    settings = depths.within_gateway_memory(resolved, settings, survey, deviations)
     expanded = points.expand(settings)
     why = existing.why_capped(cluster, limit) if cluster else None
     data = sizing.data(resolved, size, pools, expanded, limit, deviations, why)

@@ -83,3 +83,12 @@ def test_a_point_above_the_sites_own_limit_is_refused():
 def test_the_limit_is_not_raised_beyond_a_hosts_memory():
     with pytest.raises(CephraError, match=r"2,048 requests in flight, which may take 32 ?GiB of a host's 16 ?GiB"):
         s3_plan(surveyed(memory=16 * GIB), clients=96, queue_depth=64, block_size="32MiB")
+
+
+def test_a_papers_depth_is_lowered_to_what_the_gateways_memory_takes():
+    plan = planned(surveyed(memory=16 * GIB), ra="ceph-reef-s3")
+    depths = {point.workload: point.queue_depth for point in plan.points}
+    paper = {point.workload: point.queue_depth for point in planned(ra="ceph-reef-s3").points}
+    lowered = {each.key for each in plan.deviations if "the gateways' memory" in each.reason}
+    assert lowered == {f"benchmark.workloads.{name}.queue_depth" for name in ("4m-put", "4m-get")}
+    assert {name for name in depths if depths[name] < paper[name]} == {"4m-put", "4m-get"}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from cephra.drivers.point import Point, loads_of
 from cephra.errors import Problems
@@ -75,15 +76,34 @@ def _overload(settings: Settings, load: Point, survey: Survey) -> str | None:
         if configured.isdecimal() and 0 < int(configured) < connections:
             return f"{too_many}, and answers 503 above the {configured} of {REQUEST_LIMIT}. {mend}, or raise that"
         return None
-    if connections <= DEFAULT_REQUEST_LIMIT:
+    if deepest_within_memory(settings, load, survey) >= load.queue_depth:
         return None
+    needed = connections * _memory_per_connection(settings, load)
+    taken = f"which may take {size_text(needed)} of a host's {size_text(_least_memory(survey))}"
+    return f"{too_many}, {taken}. {mend}, or set {REQUEST_LIMIT} in ceph.config to allow it"
+
+
+def deepest_within_memory(settings: Settings, load: Point, survey: Survey) -> int:
+    """Return the greatest queue depth, up to the load's own, at which cephra would let the gateways take it.
+
+    Ceph's default limit on requests is always allowed, and so is one that the site has set.
+    """
+    per_connection = _memory_per_connection(settings, load)
+    if not _s3_loads([replace(load, beside=())]) or not per_connection or _configured(settings, REQUEST_LIMIT):
+        return load.queue_depth
+    connections = max(int(MEMORY_SHARE * _least_memory(survey) / per_connection), DEFAULT_REQUEST_LIMIT)
+    gateways = len(survey.gateway_hosts) * settings.s3.gateways_per_host
+    return min(connections * gateways // load.clients, load.queue_depth)
+
+
+def _memory_per_connection(settings: Settings, load: Point) -> int:
+    """Return what a host needs when each of its gateways has one more request in flight."""
     request_size = load.block_size if load.mode in ("put", "get", "mix") else 0
-    needed = connections * settings.s3.gateways_per_host * min(request_size, REQUEST_WINDOW)
-    memory = min(survey.inventory[host]["memory"] for host in survey.gateway_hosts)
-    if needed > MEMORY_SHARE * memory:
-        taken = f"which may take {size_text(needed)} of a host's {size_text(memory)}"
-        return f"{too_many}, {taken}. {mend}, or set {REQUEST_LIMIT} in ceph.config to allow it"
-    return None
+    return settings.s3.gateways_per_host * min(request_size, REQUEST_WINDOW)
+
+
+def _least_memory(survey: Survey) -> int:
+    return min(survey.inventory[host]["memory"] for host in survey.gateway_hosts)
 
 
 def _request_limit(settings: Settings, points: Sequence[Point], hosts: int) -> int:

@@ -18,7 +18,7 @@ from cephra.node.ceph.build import file_system, gateways
 from cephra.plan.deviation import Deviation
 from cephra.plan.loads import images as on_images
 from cephra.plan.loads import objects as on_objects
-from cephra.plan.points import Point, expand
+from cephra.plan.points import Point
 from cephra.plan.shape import Shape
 from cephra.ra.resolve import Resolved
 from cephra.ra.schema import Erasure, Pool, Settings
@@ -147,31 +147,6 @@ def raw_room(settings: Settings, shape: Shape, limit: float) -> int | None:
     # Ceph counts a separate DB as used.
     share = max(limit - (settings.layout.db_percent or 0) / 100, min(limit, 0.1))
     return int(shape.capacity * share)
-
-
-def with_depths_that_fit(
-    resolved: Resolved, settings: Settings, pools: Mapping[str, Pool], room: int | None, deviations: list[Deviation]
-) -> Settings:
-    """Lower the queue depth of the paper's workloads whose writes in flight alone would take over half the room."""
-    if not room:
-        return settings
-    most_depth: dict[str, int] = {}
-    for load in loads_of(expand(settings)):
-        name, raw = load.workload, on_objects.first_writes_bytes(load) * pools[load.pool].overhead
-        is_papers = resolved.settings.benchmark.workloads[name] == resolved.paper.benchmark.workloads.get(name)
-        if is_papers and raw > room / 2 and load.queue_depth > 1:
-            fitting = max(int(load.queue_depth * room / 2 / raw), 1)
-            most_depth[name] = min(fitting, most_depth.get(name, fitting))
-    workloads = dict(settings.benchmark.workloads)
-    for name, most in most_depth.items():
-        before = workloads[name].queue_depth
-        after = list(dict.fromkeys(min(depth, most) for depth in before))
-        workloads[name] = workloads[name].model_copy(update={"queue_depth": after})
-        key, reason = f"benchmark.workloads.{name}.queue_depth", "its writes in flight alone would fill the cluster"
-        deviations.append(Deviation(key, ", ".join(map(str, before)), ", ".join(map(str, after)), reason))
-    if not most_depth:
-        return settings
-    return settings.model_copy(update={"benchmark": settings.benchmark.model_copy(update={"workloads": workloads})})
 
 
 def data(

@@ -124,7 +124,7 @@ class Workload(Section):
     until_steady: UntilSteady | None = None
     """In place of `benchmark.until_steady`."""
     latency_limit: LatencyLimit | None = None
-    """Searches for the load at this limit, up to the greatest `queue_depth`, in place of sweeping the depths."""
+    """Searches for the rate at this limit, at the greatest `queue_depth`, in place of sweeping."""
     failure: Failure | None = None
     """Makes each point a failure test. `runtime` is then the time before the failure. Not for `rados`."""
 
