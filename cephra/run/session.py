@@ -262,7 +262,7 @@ class Session:
             ending = ("failed", repr(error)) if isinstance(error, Exception) else ("interrupted", "Stopped by a signal")
             self._end_step(began, *ending)
             raise
-        outcome.warnings = list(map(self.masked, outcome.warnings + self.warnings))
+        outcome.warnings = list(dict.fromkeys(map(self.masked, outcome.warnings + self.warnings)))
         self._acted |= bool(outcome.changes)
         if not outcome.quiet:
             self.progress.line(f"{label}{outcome.comment}", "green" if outcome.changes else "")

@@ -108,7 +108,7 @@ def test_an_experiment_with_other_pools_is_refused_and_one_with_an_option_runs(l
 def test_a_plan_with_fewer_copies_or_other_images_is_refused(lab_in_use):
     one_copy = {**SETTINGS, "pools": {"cephra": {"size": 1}}}
     refused(lab_in_use.orchestrate("cluster", pillar(one_copy), "test=True"), "would lose copies", "cephra/vm-disk")
-    larger = only({"blocks": EVERY_CLIENT["blocks"]}, "lab-all", {**SMALL, "images": {"size": "40MiB"}})
+    larger = only(EVERY_CLIENT, "lab-all", {**SMALL, "images": {"size": "40MiB"}})
     larger["run"]["retries"] = 0
     refused(lab_in_use.orchestrate("benchmark", pillar(larger)), "image cephra/cephra-1 stays", "monday")
     assert_intact(lab_in_use)
