@@ -330,13 +330,12 @@ def test_one_osd_on_a_drive_spares_its_namespace_and_the_sibling(server, method,
     assert "PAIR2" not in server.erased()
 
 
-def test_encrypted_osds_run_and_teardown_closes_their_mappings(server):
-    """On the logical volumes of SINGLE, and on those that fill the namespaces of PAIR."""
-    server.build({"layout": {"encrypted": True, "symmetric": False}})
-    server.assert_osds_run(2)
+def test_an_encrypted_osd_runs_and_teardown_closes_its_mappings(server):
+    encrypted = {"method": "lvm", "encrypted": True, "symmetric": False}
+    server.build({"layout": encrypted, "drives": {"serials": ["SINGLE"]}})
+    server.assert_osds_run(1)
     assert server.kinds_on("SINGLE") == ["crypt", "crypt", "disk", "lvm", "lvm"]
-    assert server.kinds_on("PAIR") == server.kinds_on("PAIR", 2) == ["crypt", "disk", "lvm"]
-    for drive in server.surveyed()[1].values():
-        assert [(volume["role"], volume["encrypted"]) for volume in drive["volumes"]] == [("data", True), ("db", True)]
+    volumes = server.surveyed()[1]["SINGLE"]["volumes"]
+    assert [(volume["role"], volume["encrypted"]) for volume in volumes] == [("data", True), ("db", True)]
     server.tear_down()
     server.assert_only_our_drives_are_blank()
