@@ -207,6 +207,12 @@ def server(vm):
     return vm
 
 
+@pytest.fixture
+def without_firewalld(server):
+    """On a busy host, firewalld outlasts D-Bus's 25 s for an answer, and cephadm then gives the OSD up."""
+    server.run("systemctl stop firewalld")
+
+
 def test_ceph_volume_formats_a_whole_namespace(vm):
     """Why Ceph never gets one. A stand-in for `ceph` hands out the OSD's id, so that this needs no cluster."""
     vm.mark_drives()
@@ -320,7 +326,7 @@ def test_namespaces_and_logical_volumes_become_symmetric_osds_and_teardown_undoe
 
 
 @pytest.mark.parametrize(("method", "kind"), [("lvm", "lvm"), ("raw", "part")])
-def test_one_osd_on_a_drive_spares_its_namespace_and_the_sibling(server, method, kind):
+def test_one_osd_on_a_drive_spares_its_namespace_and_the_sibling(server, without_firewalld, method, kind):
     server.build({**ONE_OSD, "layout": {**ONE_OSD["layout"], "method": method}})
     server.assert_osds_run(1)
     assert (server.kinds_on("PAIR"), server.kinds_on("PAIR", 2)) == (["disk", kind], ["disk"])
@@ -330,7 +336,7 @@ def test_one_osd_on_a_drive_spares_its_namespace_and_the_sibling(server, method,
     assert "PAIR2" not in server.erased()
 
 
-def test_an_encrypted_osd_runs_and_teardown_closes_its_mappings(server):
+def test_an_encrypted_osd_runs_and_teardown_closes_its_mappings(server, without_firewalld):
     encrypted = {"method": "lvm", "encrypted": True, "symmetric": False}
     server.build({"layout": encrypted, "drives": {"serials": ["SINGLE"]}})
     server.assert_osds_run(1)
