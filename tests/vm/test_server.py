@@ -345,3 +345,14 @@ def test_an_encrypted_osd_runs_and_teardown_closes_its_mappings(server, without_
     assert [(volume["role"], volume["encrypted"]) for volume in volumes] == [("data", True), ("db", True)]
     server.tear_down()
     server.assert_only_our_drives_are_blank()
+
+
+def test_two_namespaces_hold_an_osd_and_its_db_under_logical_volumes(server, without_firewalld):
+    server.build({"layout": {"symmetric": False}, "drives": {"serials": ["PAIR"]}})
+    server.assert_osds_run(1)
+    server.assert_dbs_are_beside_their_osds(1)
+    assert server.kinds_on("PAIR") == server.kinds_on("PAIR", 2) == ["disk", "lvm"]
+    pair = server.surveyed()[1]["PAIR"]
+    assert (pair["division"], [volume["role"] for volume in pair["volumes"]]) == ("namespaces", ["data", "db"])
+    server.tear_down()
+    server.assert_only_our_drives_are_blank()
