@@ -32,6 +32,7 @@ PEERING = ("PG_AVAILABILITY", 1, "Reduced data availability: 1 pg peering")
         ([health(SLOW), health(), health(SLOW)], True),
         ([health(SLOW), health(SLOW, severity="HEALTH_ERR")], True),
         ([health(), health(SLOW, muted=True)], False),
+        ([health(), health(("POOL_APP_NOT_ENABLED", 1, "1 pool(s) do not have an application enabled"))], False),
         ([health(), health(("A_CHECK_OF_A_LATER_CEPH", 1, "news"))], True),
         ([health(), health(("OSDMAP_FLAGS", 20, "noscrub,nodeep-scrub flag(s) set"))], False),
         ([health(NOOUT), health(("OSDMAP_FLAGS", 26, "noout,noscrub,nodeep-scrub flag(s) set"))], False),

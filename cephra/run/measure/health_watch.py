@@ -16,6 +16,9 @@ HARMLESS = frozenset(
         "MANY_OBJECTS_PER_PG",
         "POOL_TOO_FEW_PGS",
         "POOL_TOO_MANY_PGS",
+        # They show while a pool is being made or split. A gateway makes its pools at the first bucket and object.
+        "POOL_APP_NOT_ENABLED",
+        "SMALLER_PGP_NUM",
     }
 )
 WHILE_PEERING = frozenset({"PG_AVAILABILITY", "PG_DEGRADED"})
