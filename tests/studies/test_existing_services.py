@@ -90,20 +90,12 @@ def test_cephras_gateway_and_mds_run_beside_theirs(existing):
     assert existing.ceph("fs", "get", "cephra")["mdsmap"]["flags_state"]["refuse_standby_for_another_fs"]
 
 
-def test_clean_does_not_fail_their_mds_over(existing):
+def test_clean_removes_cephras_and_does_not_fail_their_mds_over(existing):
+    """This needs the lab's Ceph 18. In Ceph 20, cephra leaves its file system in place."""
     before = their_mds(existing)
-    refused(existing.orchestrate("clean"), "the clients of file system home", "ceph fs rm cephra", "service rgw.cephra")
-    assert their_mds(existing) == before
-
-
-def test_the_commands_that_clean_prints_finish_the_job_and_do_clear_their_affinity(existing):
-    """Should the affinity stay, this release is mended, and belongs in `releases.keeps_mds_affinity_on_fs_rm`."""
-    on_admin(existing, "ceph", "fs", "fail", "cephra")
-    epoch = existing.ceph("fs", "dump")["epoch"]
-    on_admin(existing, "ceph", "fs", "rm", "cephra", "--yes-i-really-mean-it")
-    later = [existing.ceph("fs", "dump", str(n)) for n in range(epoch, existing.ceph("fs", "dump")["epoch"] + 1)]
-    (home,) = next(dump["filesystems"] for dump in later if len(dump["filesystems"]) == 1)
-    assert [daemon["join_fscid"] for daemon in home["mdsmap"]["info"].values()] == [-1]
     succeeds(existing.orchestrate("clean"))
+    (home,) = existing.ceph("fs", "dump")["filesystems"]
+    assert [daemon["join_fscid"] for daemon in home["mdsmap"]["info"].values()] == [home["id"]]
+    assert their_mds(existing) == before
     assert not [pool for pool in existing.ceph("osd", "pool", "ls") if "cephra" in pool]
     assert {spec["service_name"] for spec in existing.ceph("orch", "ls")} >= {"mds.home", "rgw.theirs"}

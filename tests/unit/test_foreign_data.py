@@ -194,7 +194,9 @@ def test_any_number_of_foreign_things_gives_a_few_lines(cluster):
     assert len(obstacles) == 22 and "990 more in pool cephra" in obstacles
 
 
-@pytest.mark.parametrize(("version", "kept"), [("18.2.7", FS_POOLS), ("20.2.4", FS_POOLS), ("19.2.7", set())])
+@pytest.mark.parametrize(
+    ("version", "kept"), [("18.2.7", set()), ("19.2.3", FS_POOLS), ("19.2.7", set()), ("20.2.4", FS_POOLS)]
+)
 def test_the_file_system_stays_where_its_removal_would_fail_over_anothers_servers(cluster, version, kept):
     cluster.version = version
     cluster.other_file_systems = [{"name": "home", "metadata_pool": "volumes", "data_pools": ["volumes"]}]

@@ -79,8 +79,13 @@ def starts_raw_osds_with_a_db(version: Version) -> bool:
 
 
 def keeps_mds_affinity_on_fs_rm(version: Version) -> bool:
-    """Tell whether removing one file system leaves the metadata servers of the others alone."""
-    return version.release >= 21 or (version.release == 19 and version >= Version(19, 2, 7))
+    """Tell whether removing one file system leaves the metadata servers of the others alone.
+
+    Ceph 18 does not have the fault. Ceph's pull request 65640 mends it in 19.2.7 and 21, and is not known to be in 20.
+    """
+    if version.release == 19:
+        return version >= Version(19, 2, 7)
+    return version.release == 18 or version.release >= 21
 
 
 def lists_sysctls(version: Version) -> bool:
