@@ -53,7 +53,8 @@ def assert_answers_as(home, scratch):
         own.add_answer(job.function, json.loads(json.dumps(answer)))
     own.add_samples(built.home)
 
-    assert list(_differences(own, real)) == []
+    differences = list(_differences(own, real))
+    assert not differences, "\n".join(differences)
     compared = {path for path in own.types.keys() & real.types.keys() if "/" not in path}
     assert OF_ANY_DEPLOYMENT - compared == set()
     return compared
