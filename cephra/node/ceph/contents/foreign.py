@@ -51,10 +51,10 @@ def in_pools(ceph: Ceph, own_pools: Sequence[PoolDetail]) -> list[Foreign]:
     """Find what others put into these pools of cephra's, and into the gateways and the file system on them."""
     if not own_pools:
         return []
-    pool_names = {pool["pool_id"]: pool["pool_name"] for pool in ceph.get("osd", "pool", "ls", "detail")}
-    own_ids = {pool["pool_id"] for pool in pools.own(ceph)}
-    other_pools = {number: name for number, name in pool_names.items() if number not in own_ids}
-    s3_pools = [pool["pool_name"] for pool in pools.own(ceph) if "rgw" in pool["application_metadata"]]
+    all_pools = ceph.get("osd", "pool", "ls", "detail")
+    pool_names = {pool["pool_id"]: pool["pool_name"] for pool in all_pools}
+    other_pools = {pool["pool_id"]: pool["pool_name"] for pool in all_pools if not pools.is_ours(pool)}
+    s3_pools = [pool["pool_name"] for pool in filter(pools.is_ours, all_pools) if "rgw" in pool["application_metadata"]]
     found: list[Foreign] = []
     for pool in own_pools:
         name = pool["pool_name"]
