@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cephra.node.answers import plainly
-from cephra.node.bench import makeup as making
+from cephra.node.answers import as_salt_error
+from cephra.node.bench import cluster_fingerprint as making
 from cephra.node.bench import osd_bench, space
 from cephra.node.bench.control import OUTAGE, Control
 from cephra.node.ceph import health, hold, outage
@@ -26,7 +26,7 @@ def snapshot(fsid: str) -> dict[str, object]:
 
         salt node1 cephra_cluster.snapshot 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
     """
-    with plainly():
+    with as_salt_error():
         return health.snapshot(Ceph(fsid))
 
 
@@ -37,7 +37,7 @@ def osd_lives(fsid: str) -> dict[str, int | None]:
 
         salt node1 cephra_cluster.osd_lives 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
     """
-    with plainly():
+    with as_salt_error():
         return health.osd_lives(Ceph(fsid))
 
 
@@ -48,7 +48,7 @@ def makeup(fsid: str, pools: list[str] | None = None) -> making.Makeup:
 
         salt node1 cephra_cluster.makeup 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 '[cephra]'
     """
-    with plainly():
+    with as_salt_error():
         return making.describe(Ceph(fsid), pools or [])
 
 
@@ -59,7 +59,7 @@ def usage(fsid: str, osds: list[int] | None = None, pools: list[str] | None = No
 
         salt node1 cephra_cluster.usage 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
     """
-    with plainly():
+    with as_salt_error():
         return space.usage(Ceph(fsid), osds or [], pools or [])
 
 
@@ -70,7 +70,7 @@ def gateway_pools(fsid: str) -> list[space.GatewayPool]:
 
         salt node1 cephra_cluster.gateway_pools 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
     """
-    with plainly():
+    with as_salt_error():
         return space.gateway_pools(Ceph(fsid))
 
 
@@ -81,7 +81,7 @@ def sharing(fsid: str) -> other_clients.Sharing:
 
         salt node1 cephra_cluster.sharing 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
     """
-    with plainly():
+    with as_salt_error():
         return other_clients.describe(Ceph(fsid))
 
 
@@ -92,7 +92,7 @@ def remove_images(fsid: str, pool: str, names: list[str]) -> list[str]:
 
         salt node1 cephra_cluster.remove_images 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 cephra '[cephra-7]'
     """
-    with plainly():
+    with as_salt_error():
         return space.remove_images(Ceph(fsid), pool, names)
 
 
@@ -103,7 +103,7 @@ def bench_osds(fsid: str, osds: list[int] | None = None) -> dict[str, osd_bench.
 
         salt node1 cephra_cluster.bench_osds 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 '[0, 1]'
     """
-    with plainly():
+    with as_salt_error():
         Ceph(fsid).do("fsid")  # fails unless this host has that very cluster
         return osd_bench.run(osds or [])
 
@@ -115,7 +115,7 @@ def hold_still(fsid: str) -> hold.Held:
 
         salt node1 cephra_cluster.hold_still 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
     """
-    with plainly():
+    with as_salt_error():
         return hold.hold(Ceph(fsid))
 
 
@@ -126,7 +126,7 @@ def release(fsid: str) -> hold.Held:
 
         salt node1 cephra_cluster.release 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
     """
-    with plainly():
+    with as_salt_error():
         return hold.release(Ceph(fsid))
 
 
@@ -137,7 +137,7 @@ def flush_stats(fsid: str, osds: list[int] | None = None, seconds: float = 10) -
 
         salt node1 cephra_cluster.flush_stats 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
     """
-    with plainly():
+    with as_salt_error():
         hold.flush_stats(Ceph(fsid), osds or [], seconds)
     return True
 
@@ -149,7 +149,7 @@ def holds_only_test_data(fsid: str) -> bool:
 
         salt node1 cephra_cluster.holds_only_test_data 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
     """
-    with plainly():
+    with as_salt_error():
         return foreign.is_absent_from_cluster(Ceph(fsid))
 
 
@@ -160,7 +160,7 @@ def drop_caches(fsid: str) -> bool:
 
         salt node1 cephra_cluster.drop_caches 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
     """
-    with plainly():
+    with as_salt_error():
         Ceph(fsid).do("tell", "osd.*", "cache", "drop")
     return True
 
@@ -172,7 +172,7 @@ def stale_osds(fsid: str) -> dict[str, list[str]]:
 
         salt node1 cephra_cluster.stale_osds 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
     """
-    with plainly():
+    with as_salt_error():
         return restart.stale(Ceph(fsid))
 
 
@@ -183,7 +183,7 @@ def restart_osds(fsid: str, names: list[str] | dict[str, list[str]]) -> bool:
 
         salt node2 cephra_cluster.restart_osds 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 '[osd.3]'
     """
-    with plainly():
+    with as_salt_error():
         restart.restart(fsid, names[__opts__["id"]] if isinstance(names, dict) else names)
     return True
 
@@ -195,7 +195,7 @@ def osd_hosts(fsid: str) -> dict[str, list[int]]:
 
         salt node1 cephra_cluster.osd_hosts 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
     """
-    with plainly():
+    with as_salt_error():
         return restart.hosts(Ceph(fsid))
 
 
@@ -206,7 +206,7 @@ def require_safe_to_stop(fsid: str, names: list[str], rebuilt_pool: str | None =
 
         salt node1 cephra_cluster.require_safe_to_stop 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 '[osd.3]'
     """
-    with plainly():
+    with as_salt_error():
         outage.require_safe(Ceph(fsid), names)
         if rebuilt_pool:
             outage.require_room_to_rebuild(Ceph(fsid), names, rebuilt_pool)
@@ -220,7 +220,7 @@ def stop_osds(fsid: str, names: list[str], at_most_s: int) -> bool:
 
         salt node2 cephra_cluster.stop_osds 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 '[osd.3]' 60
     """
-    with plainly(), Control(Path(__opts__["cachedir"], "cephra")).sole(OUTAGE):
+    with as_salt_error(), Control(Path(__opts__["cachedir"], "cephra")).sole(OUTAGE):
         outage.stop(fsid, names, at_most_s)
     return True
 
@@ -232,7 +232,7 @@ def kill_osds(fsid: str, names: list[str], at_most_s: int) -> bool:
 
         salt node2 cephra_cluster.kill_osds 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 '[osd.3]' 60
     """
-    with plainly(), Control(Path(__opts__["cachedir"], "cephra")).sole(OUTAGE):
+    with as_salt_error(), Control(Path(__opts__["cachedir"], "cephra")).sole(OUTAGE):
         outage.stop(fsid, names, at_most_s, kill=True)
     return True
 
@@ -244,7 +244,7 @@ def mark_osds(fsid: str, names: list[str], out: bool) -> bool:
 
         salt node1 cephra_cluster.mark_osds 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 '[osd.3]' out=False
     """
-    with plainly():
+    with as_salt_error():
         Ceph(fsid).do("osd", "out" if out else "in", *names)
     return True
 
@@ -256,7 +256,7 @@ def use_mclock_profile(fsid: str, profile: str | None = None) -> bool:
 
         salt node1 cephra_cluster.use_mclock_profile 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 high_recovery_ops
     """
-    with plainly():
+    with as_salt_error():
         outage.use_profile(Ceph(fsid), profile)
     return True
 
@@ -268,7 +268,7 @@ def start_osds(fsid: str, names: list[str]) -> bool:
 
         salt node2 cephra_cluster.start_osds 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 '[osd.3]'
     """
-    with plainly(), Control(Path(__opts__["cachedir"], "cephra")).sole(OUTAGE):
+    with as_salt_error(), Control(Path(__opts__["cachedir"], "cephra")).sole(OUTAGE):
         outage.start(fsid, names)
     return True
 
@@ -291,5 +291,5 @@ def remove(fsid: str, test: bool = False) -> bool:
 
         salt node1 cephra_cluster.remove 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 test=True
     """
-    with plainly():
+    with as_salt_error():
         return removal.remove(fsid, test)

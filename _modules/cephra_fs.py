@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from cephra.node.answers import plainly
+from cephra.node.answers import as_salt_error
 from cephra.node.ceph.build import file_system
 from cephra.node.ceph.cli import Ceph
 from cephra.node.clients import mounted
@@ -20,7 +20,7 @@ def mount() -> bool:
 
         salt node1 cephra_fs.mount
     """
-    with plainly():
+    with as_salt_error():
         mounted.mount()
     return True
 
@@ -32,7 +32,7 @@ def unmount() -> bool:
 
         salt node1 cephra_fs.unmount
     """
-    with plainly():
+    with as_salt_error():
         return mounted.unmount()
 
 
@@ -43,7 +43,7 @@ def make_folders(pool: str, kind: str, names: list[str]) -> bool:
 
         salt node1 cephra_fs.make_folders cephra data '[shared]'
     """
-    with plainly():
+    with as_salt_error():
         mounted.make_folders(pool, kind, [str(name) for name in names])
     return True
 
@@ -57,7 +57,7 @@ def remove_files(pools: list[str], kinds: list[str], hosts: list[str]) -> list[s
 
         salt node1 cephra_fs.remove_files '[cephra-fs]' '[data, names]' '[node1]'
     """
-    with plainly():
+    with as_salt_error():
         return mounted.remove_files(pools, kinds, hosts.index(__opts__["id"]), len(hosts))
 
 
@@ -68,7 +68,7 @@ def await_purge(fsid: str) -> bool:
 
         salt node1 cephra_fs.await_purge 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
     """
-    with plainly():
+    with as_salt_error():
         file_system.await_purge(Ceph(fsid))
     return True
 
@@ -80,5 +80,5 @@ def counters(fsid: str) -> dict[str, dict[str, float]]:
 
         salt node1 cephra_fs.counters 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
     """
-    with plainly():
+    with as_salt_error():
         return file_system.counters(Ceph(fsid))

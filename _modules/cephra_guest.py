@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cephra.node.answers import plainly
+from cephra.node.answers import as_salt_error
 from cephra.node.ceph import borrowed, discovery, effective, hold
 from cephra.node.ceph.build import cleanup, restart
 from cephra.node.ceph.cli import Ceph
@@ -29,7 +29,7 @@ def discover(
 
         salt node1 cephra_guest.discover 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 '{osd: [osd_memory_target]}'
     """
-    with plainly():
+    with as_salt_error():
         return discovery.describe(Ceph(fsid), options or {}, client, rule)
 
 
@@ -44,7 +44,7 @@ def arrive(
 
         salt node1 cephra_guest.arrive 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 False '{}' '[osd.0]'
     """
-    with plainly():
+    with as_salt_error():
         ceph = Ceph(fsid)
         if flags:
             hold.hold(ceph)
@@ -65,7 +65,7 @@ def delete_test_data(
 
         salt node1 cephra_guest.delete_test_data 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 test=True
     """
-    with plainly():
+    with as_salt_error():
         return cleanup.remove(Ceph(fsid), client, test, all_or_nothing)
 
 
@@ -78,7 +78,7 @@ def foreign_data(fsid: str, whole_cluster: bool = False, only_seen: bool = False
 
         salt node1 cephra_guest.foreign_data 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 whole_cluster=True
     """
-    with plainly():
+    with as_salt_error():
         ceph = Ceph(fsid)
         found = foreign.in_cluster(ceph) if whole_cluster else cleanup.obstacles(ceph)
         return [item.what for item in found if item.was_seen or not only_seen]
@@ -91,6 +91,6 @@ def require_restart(fsid: str) -> bool:
 
         salt node1 cephra_guest.require_restart 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
     """
-    with plainly():
+    with as_salt_error():
         restart.require(Ceph(fsid), ["osd"])
     return True

@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cephra.node.answers import plainly
+from cephra.node.answers import as_salt_error
 from cephra.node.bench import client, load, observer, samplers
 from cephra.node.bench.control import LOAD, Control, Ends
 from cephra.node.bench.usage import Usage
 from cephra.node.clients import attached, mapped
-from cephra.tools.signing import signed
+from cephra.signing import signed
 
 if TYPE_CHECKING:
     from cephra.node.dunders import __grains__, __opts__, __salt__
@@ -64,7 +64,7 @@ def run(
 
     start_at += (clock_offsets or {}).get(__opts__["id"], 0)
     own, stop_file = requests[__opts__["id"]], _stop_file(token)
-    with plainly(), _control().sole(LOAD, lease_s) as ended:
+    with as_salt_error(), _control().sole(LOAD, lease_s) as ended:
         reports = load.run(own, start_at, seconds, stop_file, sample, ended, bool(lease_s), spawned)
     return [signed(key, token, report) for report in reports]
 
@@ -109,7 +109,7 @@ def observe(watched: dict[str, dict[str, list[str]]], token: str, lease_s: float
             signed(key, token, {"samples": samples, "sent": time.time()}), f"cephra/use/{token}"
         )
 
-    with plainly(), samplers.started(watched[__opts__["id"]], _control()) as started:
+    with as_salt_error(), samplers.started(watched[__opts__["id"]], _control()) as started:
         return observer.observe(_control(), lease_s, started, send)
 
 
@@ -131,7 +131,7 @@ def halt() -> bool:
 
         salt '*' cephra_load.halt
     """
-    with plainly():
+    with as_salt_error():
         _control().halt()
     return True
 
@@ -174,7 +174,7 @@ def make_images(
 
         salt node1 cephra_load.make_images cephra '{node1: [0, 3]}' 1073741824
     """
-    with plainly():
+    with as_salt_error():
         return client.make_images(pool, clients[__opts__["id"]], size, data_pool, options or (), compressible)
 
 
@@ -187,7 +187,7 @@ def mark_filled(
 
         salt node1 cephra_load.mark_filled cephra '{node1: [0, 3]}' 1073741824
     """
-    with plainly():
+    with as_salt_error():
         client.mark_filled(pool, clients[__opts__["id"]], size, options or (), compressible)
     return True
 
@@ -199,7 +199,7 @@ def derive_images(pool: str, clients: dict[str, list[int]], kind: str, options: 
 
         salt node1 cephra_load.derive_images cephra '{node1: [0, 3]}' clone '[--size=1024M]'
     """
-    with plainly():
+    with as_salt_error():
         client.derive_images(pool, clients[__opts__["id"]], kind, options)
     return True
 
@@ -211,7 +211,7 @@ def drop_derived(pool: str, clients: dict[str, list[int]] | None = None) -> bool
 
         salt node1 cephra_load.drop_derived cephra
     """
-    with plainly():
+    with as_salt_error():
         client.drop_derived(pool, clients[__opts__["id"]] if clients else None)
     return True
 
@@ -223,7 +223,7 @@ def map_images(pool: str, images: dict[str, list[str]], options: list[str], file
 
         salt node1 cephra_load.map_images cephra '{node1: [cephra-0]}' '[]'
     """
-    with plainly():
+    with as_salt_error():
         mapped.map_images(pool, images[__opts__["id"]], options, filesystem)
     return True
 
@@ -235,7 +235,7 @@ def unmap_images(clients: dict[str, list[int]] | None = None) -> list[str]:
 
         salt node1 cephra_load.unmap_images
     """
-    with plainly():
+    with as_salt_error():
         return mapped.unmap(clients[__opts__["id"]] if clients else None)
 
 
@@ -246,7 +246,7 @@ def detach() -> bool:
 
         salt node1 cephra_load.detach
     """
-    with plainly():
+    with as_salt_error():
         attached.release()
     return True
 
@@ -258,6 +258,6 @@ def remove_objects(pool: str) -> bool:
 
         salt node1 cephra_load.remove_objects cephra
     """
-    with plainly():
+    with as_salt_error():
         client.remove_objects(pool)
     return True

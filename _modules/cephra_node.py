@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 
 from salt.exceptions import CommandExecutionError
 
+from cephra import signing
 from cephra.node import version, withdrawal
-from cephra.node.answers import plainly
+from cephra.node.answers import as_salt_error
 from cephra.node.bench.control import Control
 from cephra.node.disks import drives, guard
 from cephra.node.disks import release as releasing
@@ -18,7 +19,6 @@ from cephra.node.inventory import collect as taking
 from cephra.node.inventory import host
 from cephra.node.inventory.types import DriveSelector, InventoryReply, Package
 from cephra.node.tuning import catalog, ledger
-from cephra.tools import signing
 
 if TYPE_CHECKING:
     from cephra.node.dunders import __grains__, __opts__, __salt__
@@ -65,7 +65,7 @@ def inventory(
 
         salt osd1 cephra_node.inventory '{osd1: {models: ["Micron*"]}}'
     """
-    with plainly():
+    with as_salt_error():
         facts = taking.take((selectors or {}).get(__opts__["id"], {}), tuning or {}, fsid)
     return {
         **facts,
@@ -138,7 +138,7 @@ def wipe(path: str, serial: str, fsid: str) -> list[str]:
 
         salt osd1 cephra_node.wipe /dev/nvme3n1 '"19162187C0DE"' 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
     """
-    with plainly():
+    with as_salt_error():
         return guard.wipe(path, serial, fsid)
 
 
@@ -149,7 +149,7 @@ def clear_old_baseline(path: str, identity: str, fsid: str, span: int | None = N
 
         salt osd1 cephra_node.clear_old_baseline /dev/nvme3n1 '"19162187C0DE"' 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
     """
-    with plainly():
+    with as_salt_error():
         guard.clear_old_baseline(path, identity, fsid, span)
     return True
 
@@ -161,7 +161,7 @@ def restore_namespaces(identity: str, fsid: str) -> bool:
 
         salt osd1 cephra_node.restore_namespaces '"19162187C0DE"' 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
     """
-    with plainly():
+    with as_salt_error():
         guard.restore_namespaces(identity, fsid)
     return True
 
@@ -181,7 +181,7 @@ def read_ahead(drive_ids: dict[str, list[str]], size: int | None = None) -> bool
     if not all(os.access(path, os.W_OK) for path in paths):
         return False
     wanted = {} if size is None else {f"file:{path}": str(size // 1024) for path in paths}
-    with plainly():
+    with as_salt_error():
         for change in ledger.Ledger(ledger.FOR_A_TEST).compare(wanted):
             change.apply()
     return True
@@ -194,5 +194,5 @@ def erase_osd_drives(drive_ids: dict[str, list[str]], fsid: str, test: bool = Fa
 
         salt osd1 cephra_node.erase_osd_drives '{osd1: [19162187C0DE]}' 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 test=True
     """
-    with plainly():
+    with as_salt_error():
         return releasing.erase_osd_drives(drive_ids[__opts__["id"]], fsid, test)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 from typing import TYPE_CHECKING
 
-from cephra.node.answers import plainly
+from cephra.node.answers import as_salt_error
 from cephra.node.ceph import identify
 from cephra.node.ceph import image as images
 from cephra.node.ceph.cli import Ceph
@@ -27,7 +27,7 @@ def ceph(
 
         salt node1 cephra_probe.ceph 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 options='[osd_op_threads]'
     """
-    with plainly():
+    with as_salt_error():
         return identify.identify(Ceph(fsid), image, client, options or [])
 
 
@@ -50,7 +50,7 @@ def round_trips(addresses: list[str]) -> dict[str, float | None]:
 
         salt node1 cephra_probe.round_trips '[192.0.2.12]'
     """
-    with plainly():
+    with as_salt_error():
         # In an order of its own, so that not all hosts ping the same one at once.
         return {address: path_mtu.round_trip_s(address) for address in random.sample(addresses, len(addresses))}
 
@@ -62,7 +62,7 @@ def clock(wait_s: float = 0) -> bool | None:
 
         salt '*' cephra_probe.clock
     """
-    with plainly():
+    with as_salt_error():
         return clocks.is_synchronised(wait_s)
 
 
@@ -112,7 +112,7 @@ def image(
         own = __salt__["pillar.items"](pillar=pillar, **unmasked).get("cephra", {})
         if not (login := own.get("minion", {}).get("admin", {}).get("registry")):
             return str(own.get("error", "this minion's pillar has no login"))
-    with plainly():
+    with as_salt_error():
         if images.local(name):
             return None
         if not pull:

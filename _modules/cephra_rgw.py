@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cephra.node.answers import plainly
+from cephra.node.answers import as_salt_error
 from cephra.node.ceph.build import bucket_index
 from cephra.node.ceph.cli import Ceph
 
@@ -16,5 +16,5 @@ def shard_buckets(fsid: str, count: int, shards: int) -> list[str]:
 
         salt node1 cephra_rgw.shard_buckets 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 4 101
     """
-    with plainly():
+    with as_salt_error():
         return bucket_index.shard(Ceph(fsid), count, shards)

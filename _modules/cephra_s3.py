@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from cephra.errors import CephraError
-from cephra.node.answers import plainly
+from cephra.node.answers import as_salt_error
 from cephra.node.ceph.build import gateways
 from cephra.node.ceph.cli import Ceph
 from cephra.node.clients import access, buckets, gateway_counters
@@ -21,7 +21,7 @@ def make_buckets(pool: str, count: int) -> bool:
 
         salt node1 cephra_s3.make_buckets cephra 4
     """
-    with plainly():
+    with as_salt_error():
         if not (s3 := access.clients().get("s3")):
             raise CephraError("this host has no S3 keys. Run orch.cluster")
         buckets.make(s3, pool, count)
@@ -35,7 +35,7 @@ def empty_buckets(hosts: list[str]) -> bool:
 
         salt node1 cephra_s3.empty_buckets '[node1]'
     """
-    with plainly():
+    with as_salt_error():
         if s3 := access.clients().get("s3"):
             buckets.empty(s3, hosts.index(__opts__["id"]), len(hosts))
     return True
@@ -48,7 +48,7 @@ def remove_buckets() -> list[str]:
 
         salt node1 cephra_s3.remove_buckets
     """
-    with plainly():
+    with as_salt_error():
         return buckets.remove(s3) if (s3 := access.clients().get("s3")) else []
 
 
@@ -59,7 +59,7 @@ def collect_garbage(fsid: str) -> bool:
 
         salt node1 cephra_s3.collect_garbage 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
     """
-    with plainly():
+    with as_salt_error():
         gateways.collect_garbage(Ceph(fsid))
     return True
 
@@ -71,5 +71,5 @@ def counters(fsid: str) -> dict[str, dict[str, float]]:
 
         salt node1 cephra_s3.counters 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
     """
-    with plainly():
+    with as_salt_error():
         return gateway_counters.read(fsid)

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 from cephra.errors import CephraError
 from cephra.master.store import Store
 from cephra.metrics.relay import Relay, Sealed
-from cephra.report import stage as reporting
 from cephra.run import abort as aborting
+from cephra.run import reporting
 from cephra.run.baselines import drive_baseline as drives
 from cephra.run.baselines import network_baseline as network
 from cephra.run.baselines import osd_baseline as osds
@@ -89,14 +89,14 @@ def monitoring(pillar: Pillar = None, test: bool = False, step: Place = None) ->
     return _perform("monitoring", watching.provide, pillar, test, step)
 
 
-def look_again(pillar: Pillar = None, test: bool = False, step: Place = None) -> Mapping[str, object]:
+def resurvey(pillar: Pillar = None, test: bool = False, step: Place = None) -> Mapping[str, object]:
     """Survey the hosts and plan anew, if a step has changed them since the check.
 
     CLI Example::
 
-        salt-run cephra.look_again
+        salt-run cephra.resurvey
     """
-    return _perform("look_again", checking.look_again, pillar, test, step)
+    return _perform("resurvey", checking.resurvey, pillar, test, step)
 
 
 def verify(pillar: Pillar = None, test: bool = False, step: Place = None) -> Mapping[str, object]:

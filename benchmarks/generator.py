@@ -22,7 +22,7 @@ from targets import Row, report
 
 from cephra.lab import groups, layout
 from cephra.node.bench.load import GENERATOR
-from cephra.node.inventory.host import read
+from cephra.node.sysfs import read
 from cephra.tools.generator import output
 from cephra.tools.generator.job import Job
 from cephra.tools.generator.s3_load import Objects

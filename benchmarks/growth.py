@@ -30,6 +30,8 @@ from influxdb_client import Point
 from large_ceph import LargeCeph
 from targets import Row
 
+from cephra import signing
+from cephra.diagnosis import baseline_findings
 from cephra.master import config as master
 from cephra.master.bus import Event
 from cephra.master.store import Store
@@ -43,11 +45,11 @@ from cephra.plan.build import Plan, build
 from cephra.plan.survey import Survey
 from cephra.ra.resolve import Layer, resolve
 from cephra.results import record
-from cephra.run.baselines import drive_baseline, findings
+from cephra.run.baselines import drive_baseline
 from cephra.run.measure import load
 from cephra.run.sampling.reporter import Reporter
 from cephra.run.sampling.telemetry import Telemetry
-from cephra.tools import fio, signing
+from cephra.tools import fio
 from cephra.workspace import TREE, Workspace
 
 SIZES = ((3, 4, 512), (8, 10, 8192), (63, 10, 262_144), (100, 10, 262_144))
@@ -193,7 +195,7 @@ def of_record(runs: Path, plan: Plan, survey: Survey) -> Iterator[Row]:
     reading_s = cpu(lambda: measured.extend(each for each in run.each_result() if each["kind"] == "drive"))
     yield Row("reading all results (s)", reading_s, most=10)
     resolved = resolve(Layer("made up", SITE))
-    yield Row("finding slow drives (s)", cpu(lambda: list(findings.of_drives(measured, resolved))), most=1)
+    yield Row("finding slow drives (s)", cpu(lambda: list(baseline_findings.of_drives(measured, resolved))), most=1)
     yield Row("the report (s)", cpu(Page(run).write), most=10)
     yield Row("its size (MB)", (run.folder / record.PAGE).stat().st_size / 1e6, most=10)
     yield Row("peak memory of all this (MiB)", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024, most=500)

@@ -18,7 +18,7 @@ from pathlib import Path
 import in_lab
 
 from cephra.lab import drives, groups, layout, network
-from cephra.node.inventory.host import read
+from cephra.node.sysfs import read
 from cephra.tools.command import kill, spawn
 
 

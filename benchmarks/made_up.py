@@ -8,13 +8,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from cephra.diagnosis import baseline_findings
 from cephra.plan import points, published
 from cephra.plan.build import Plan, build
 from cephra.plan.points import Point
 from cephra.plan.survey import Survey
 from cephra.ra.resolve import Layer, resolve
 from cephra.results import record
-from cephra.run.baselines import findings
 from cephra.tools.results import PERCENTILES
 
 OSDS, MONS, LOADS = ([f"{name}{n + 1}" for n in range(count)] for name, count in (("osd", 4), ("mon", 3), ("load", 10)))
@@ -99,7 +99,7 @@ def run(
     recorder = record.Recorder(runs / record.new_id(runs, "made-up", 1.8e9), head, frozen)
     if baselines:
         drives = [recorder.add(result, {}) for result in _drives(plan, survey, chance)]
-        recorder.note("findings", *findings.of_drives(drives, resolved))
+        recorder.note("findings", *baseline_findings.of_drives(drives, resolved))
         for path in (path for paths in plan.network_rounds for path in paths):
             rate, names = chance.gauss(96e9, 1e9), {"name": f"{path.source} to {path.target}", "workload": path.network}
             recorder.add(

@@ -17,7 +17,7 @@ import in_lab
 from targets import Row, report
 
 from cephra.lab import groups
-from cephra.node.inventory.host import read
+from cephra.node.sysfs import read
 from cephra.tools import fio
 from cephra.tools.command import wait_until
 

@@ -27,7 +27,7 @@ from cephra.lab import layout, services
 from cephra.master import bus
 from cephra.master import config as master
 from cephra.metrics.influx import Database
-from cephra.node.inventory.host import read
+from cephra.node.sysfs import read
 from cephra.plan.build import build
 from cephra.plan.survey import Survey
 from cephra.ra.resolve import Layer, resolve

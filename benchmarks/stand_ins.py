@@ -17,7 +17,7 @@ import salt.utils.event
 
 from cephra.metrics.relay import Relay
 from cephra.node.bench.load import pack
-from cephra.tools.signing import proof, signed
+from cephra.signing import proof, signed
 
 DRIVES = 10
 ANSWERS: dict[str, Any] = {

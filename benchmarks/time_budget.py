@@ -14,15 +14,15 @@ from dataclasses import asdict
 from shorter import series
 from targets import Row, report
 
-from cephra.drivers.point import Point
+from cephra.model.point import Point
 from cephra.plan import published
 from cephra.plan.build import Plan, build
 from cephra.plan.loads import budget
 from cephra.ra.resolve import Layer, resolve
+from cephra.run.measure.early_stop import Shortener
 from cephra.run.measure.load import NOTICE_S, Second
-from cephra.run.measure.shortening import Shortener
-from cephra.run.studies import allotment
-from cephra.run.studies.allotment import Measured, Seen
+from cephra.run.studies import budget_choice
+from cephra.run.studies.budget_choice import Measured, Seen
 
 BUDGET_S, AIM, SEED = 4.5 * 3600, 0.03, 7
 BETWEEN_ITERATIONS, BY_THE_SECOND, OVER_A_DAY = 0.01, (0.03, 0.5), 0.02
@@ -66,7 +66,7 @@ class Cluster:
             self._shortener.learn(
                 {**asdict(point), "iteration": iteration, "valid": True, "steady": steady, "write": flow}
             )
-        self.now += (seconds := allotment.full_s(point) - point.runtime_s + len(rates))
+        self.now += (seconds := budget_choice.full_s(point) - point.runtime_s + len(rates))
         return Measured(statistics.fmean(rates), seconds)
 
 
@@ -75,7 +75,7 @@ def within_budget(plan: Plan, cluster: Cluster) -> Seen:
     groups, iterations = budget.groups(plan.points), plan.settings.benchmark.iterations
     for number, group in enumerate(groups):
         needed = {max(group, key=lambda point: cluster.truth[point.name]).name}
-        while point := allotment.next_point(groups[number:], seen, needed, iterations, BUDGET_S - cluster.now):
+        while point := budget_choice.next_point(groups[number:], seen, needed, iterations, BUDGET_S - cluster.now):
             seen[point.name] = [*(own := seen.get(point.name, [])), cluster.measure(point, len(own) + 1)]
     return seen
 
@@ -89,8 +89,8 @@ def errors(plan: Plan, cluster: Cluster, seen: Seen) -> list[tuple[float, float]
     """For each curve, those of the IOPS at its peak and at its knee."""
     found = []
     for curve in budget.groups(plan.points):
-        rates, truth = allotment.means(curve, seen), {point: cluster.truth[point.name] for point in curve}
-        at_knee = rates[allotment.knee(rates)] / truth[allotment.knee(truth)]
+        rates, truth = budget_choice.means(curve, seen), {point: cluster.truth[point.name] for point in curve}
+        at_knee = rates[budget_choice.knee(rates)] / truth[budget_choice.knee(truth)]
         found.append((abs(max(rates.values()) / max(truth.values()) - 1), abs(at_knee - 1)))
     return found
 

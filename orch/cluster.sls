@@ -27,7 +27,7 @@ drives:
 
 volumes:
   cephra_step.runner:
-    - name: cephra.look_again
+    - name: cephra.resurvey
     - failhard: true
 
 # Making namespaces undoes the baseline's preconditioning.
@@ -51,7 +51,7 @@ OSDs:
 # A symmetric layout needs the new OSDs' numbers.
 OSD numbers:
   cephra_step.runner:
-    - name: cephra.look_again
+    - name: cephra.resurvey
     - failhard: true
 
 options of each OSD:

@@ -10,7 +10,7 @@ packages, time and tuning:
 # With nvme-cli installed, the drives can tell their wear and whether they manage namespaces.
 drives in detail:
   cephra_step.runner:
-    - name: cephra.look_again
+    - name: cephra.resurvey
     - failhard: true
 
 # Only once every host has its MTU.

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from cephra.lab import groups, layout, network
-from cephra.node.inventory.host import read
+from cephra.node.sysfs import read
 from cephra.tools.command import wait_until
 
 NODES = [node.name for node in layout.NODES]

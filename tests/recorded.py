@@ -6,7 +6,7 @@ import json
 from support import FIXTURES
 
 from cephra import files
-from cephra.report.model.analysis import Analysis
+from cephra.diagnosis.analysis import Analysis
 from cephra.results.record import Run
 
 FOLDER = FIXTURES / "recorded"

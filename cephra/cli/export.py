@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from cephra.cli import chosen
+from cephra.english import counted
 from cephra.plan.build import build
-from cephra.ra.units import counted
 
 
 def export(
@@ -24,7 +24,7 @@ def export(
       cephra export micron --ra micron-9300
       cephra export ours --site site/site.sls --set benchmark.runtime=1m
     """
-    from cephra.export import folder as bundle
+    from cephra.formats.export import folder as bundle
 
     texts = bundle.files(build(chosen.resolved(ra, site, settings)))
     bundle.write(folder, texts)

@@ -37,10 +37,10 @@ def check(
       cephra check --against previous --junit results.xml
       cephra check --against label:role=baseline --min-effect 5 --markdown summary.md
     """
+    from cephra.diagnosis.analysis import Analysis
     from cephra.ra.sections.acceptance import Threshold
-    from cephra.report.model import gate
-    from cephra.report.model.analysis import Analysis
     from cephra.report.text import gate_text
+    from cephra.verdicts import gate
 
     runs = Workspace.find().runs
     analysis = Analysis(record.find(runs, run))
@@ -75,10 +75,9 @@ def trend(
       cephra trend
       cephra trend --label job=nightly --last 30 --html trend.html
     """
-    from cephra.report.model import nights
-    from cephra.report.model import trend as trends
     from cephra.report.text import trend_text
-    from cephra.results import changes
+    from cephra.verdicts import changes, nights
+    from cephra.verdicts import trend as trends
 
     changes.require_effect(min_effect / 100)
     found = trends.of(nights.read(Workspace.find().runs, ra, labels or [], last), min_effect / 100)

@@ -9,8 +9,8 @@ from typing import Annotated
 
 import typer
 
-from cephra.importers import kinds, site
-from cephra.importers.imported import Remarks
+from cephra.formats.importers import kinds, site
+from cephra.formats.importers.imported import Remarks
 from cephra.report.text import layout
 
 

@@ -66,7 +66,7 @@ def init(
 
 def _draft(workspace: Workspace, joined: Path | None, target: str, paths: str) -> list[str]:
     """Not the site itself: it selects drives, and that is the user's word to give."""
-    from cephra.importers import draft
+    from cephra.formats.importers import draft
 
     text = draft.of_minions(joined / "master" if joined else workspace.master_config, target, paths).text
     files.write_text(workspace.site / "draft.sls", text)

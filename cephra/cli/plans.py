@@ -56,11 +56,11 @@ def show_ra(
       cephra ra show micron-9300
       cephra ra show ceph-1tibps --json
     """
+    from cephra.masking import masked_json
     from cephra.plan.build import build
     from cephra.ra.catalog import Catalog
     from cephra.ra.resolve import SITE_ONLY, Layer, resolve
     from cephra.report.text import ra_text
-    from cephra.tools.masking import masked_json
 
     planned = build(resolve(None, [Layer("ra show", {"ra": name})], Catalog(Workspace.find().site)))
     if as_json:
@@ -81,8 +81,8 @@ def list_ras(as_json: AsJson = False) -> None:
     from cephra.plan.build import build
     from cephra.ra.catalog import Catalog
     from cephra.ra.resolve import Layer, resolve
-    from cephra.ra.units import time_text
     from cephra.report.text import layout
+    from cephra.units import time_text
 
     known = Catalog(Workspace.find().site)
     plans = [build(resolve(None, [Layer("--ra", {"ra": name})], known)) for name in known.names()]

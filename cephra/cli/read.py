@@ -10,12 +10,12 @@ from typing import Annotated
 import typer
 
 from cephra.cli.plans import AsJson
-from cephra.drivers.point import figure_name
-from cephra.ra.units import rate_text
-from cephra.readers import tool_files
+from cephra.formats.readers import tool_files
+from cephra.model.point import figure_name
 from cephra.report.text import layout
 from cephra.results import figures
 from cephra.tools.results import LATENCIES, by_direction
+from cephra.units import rate_text
 
 
 def read(

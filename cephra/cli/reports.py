@@ -53,11 +53,11 @@ def report(
       cephra report latest --pdf paper.pdf --anonymous --site site/site.sls
       cephra report latest --format csv --output -
     """
+    from cephra.diagnosis.analysis import Analysis
     from cephra.ra.sections.site import Report
     from cephra.report.anonymous.run import AnonymousRun
     from cephra.report.html import page
     from cephra.report.html import pdf as paged
-    from cephra.report.model.analysis import Analysis
     from cephra.report.text import export
 
     if pdf and (output or kind is not Format.HTML):
@@ -95,7 +95,7 @@ def diagnose(run: RunName = "latest", as_json: AsJson = False) -> None:
       cephra diagnose
       cephra diagnose 20260114 --json
     """
-    from cephra.report.model.analysis import Analysis
+    from cephra.diagnosis.analysis import Analysis
     from cephra.report.text import diagnosis_text, run_text
 
     analysis = Analysis(record.find(Workspace.find().runs, run))
@@ -120,9 +120,9 @@ def compare(
       cephra compare previous latest --html changes.html
       cephra compare 20260114 20260115 --min-effect 5 --json
     """
-    from cephra.report.model import compare as comparing
-    from cephra.report.model.analysis import Analysis
+    from cephra.diagnosis.analysis import Analysis
     from cephra.report.text import compare_text
+    from cephra.verdicts import compare as comparing
 
     analyses = [Analysis(record.find(Workspace.find().runs, name)) for name in runs]
     found = comparing.of_analyses(analyses, min_effect / 100)

@@ -59,9 +59,10 @@ def size(
       cephra size --ra micron-9300 --capacity 2PB --protection 4+2 --survive host
       cephra size --ra micron-9200 --json
     """
-    from cephra.report.model.analysis import Analysis
-    from cephra.sizing import basis, count, text
-    from cephra.sizing import protection as protecting
+    from cephra.diagnosis.analysis import Analysis
+    from cephra.diagnosis.sizing import basis, count
+    from cephra.diagnosis.sizing import protection as protecting
+    from cephra.report.text import sizing_text
 
     if (ra is None) == (run is None):
         raise CephraError("Give either --ra NAME or --run RUN. `cephra ra list` and `cephra runs` list them.")
@@ -100,7 +101,7 @@ def size(
         raise CephraError(f"{option}: that takes {found['nodes']:,} hosts; the limit is {MOST_HOSTS:,}")
     found["conversion"] = conversion
     found["warnings"] += protecting.pause(protected, rules) if survive else []
-    typer.echo(json.dumps(found, indent=1) if as_json else "\n".join(text.lines(found)))
+    typer.echo(json.dumps(found, indent=1) if as_json else "\n".join(sizing_text.lines(found)))
 
 
 def _amount(key: str, written: str, parse: Callable[[str], float]) -> float:

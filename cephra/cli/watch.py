@@ -13,10 +13,10 @@ from rich.live import Live
 from rich.text import Text
 
 from cephra.cli import completion
-from cephra.node.inventory.host import read
+from cephra.node.sysfs import read
 from cephra.report.text import run_text
 from cephra.results import record
-from cephra.run import progress
+from cephra.run.progress import PLAIN_INTERVAL_S
 from cephra.workspace import Workspace
 
 LOOK_S = 0.5
@@ -35,7 +35,7 @@ def watch(
     """
     runs = Workspace.find().runs
     found = (None if run else record.running(runs)) or record.find(runs, run or "latest")
-    console, log, position = Console(highlight=False), found.folder / progress.LOG, 0
+    console, log, position = Console(highlight=False), found.folder / record.PROGRESS_LOG, 0
     told = 0.0
     with Live(console=console, transient=True, redirect_stdout=False, auto_refresh=False) as live:
         while True:
@@ -45,10 +45,10 @@ def watch(
                 console.print(Text(line), soft_wrap=True)
             if not running:
                 break
-            status = read(found.folder / progress.STATUS)
+            status = read(found.folder / record.PROGRESS_STATUS)
             if sys.stdout.isatty():
                 live.update(Text(status), refresh=True)
-            elif status and time.monotonic() - told > progress.PLAIN_INTERVAL_S:
+            elif status and time.monotonic() - told > PLAIN_INTERVAL_S:
                 told = time.monotonic()
                 typer.echo(f"  {' '.join(status.split())} ...")
             time.sleep(LOOK_S)

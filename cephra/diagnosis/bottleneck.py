@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from cephra.diagnosis.curves import Curve, CurvePoint
 from cephra.diagnosis.hardware import Hardware, figure_for
-from cephra.drivers.point import WITHOUT_DATA
+from cephra.model.point import WITHOUT_DATA
 from cephra.results import figures
 from cephra.results.types import Test
 from cephra.tools.results import DIRECTIONS

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cephra.drivers.point import READING, WITHOUT_DATA
+from cephra.model.point import READING, WITHOUT_DATA
 from cephra.plan.published import iops_in
-from cephra.ra.units import size_text
 from cephra.results import figures, iterations
 from cephra.results.folder import Shown
 from cephra.results.types import PaperRow, Result, Test, in_flight
 from cephra.tools.results import DIRECTIONS, LATENCIES, both_ways, by_direction
+from cephra.units import size_text
 
 LARGE_BLOCK = 64 * 1024
 """From here on, papers give throughput and not IOPS."""

@@ -8,7 +8,7 @@ from typing import TypedDict
 from cephra.diagnosis import bottleneck, curves, hardware
 from cephra.diagnosis.curves import CurvePoint, Figure
 from cephra.diagnosis.hardware import Hardware
-from cephra.drivers.point import WITHOUT_DATA, Point
+from cephra.model.point import WITHOUT_DATA, Point
 from cephra.plan import published
 from cephra.plan.build import Plan
 from cephra.ra.sections.acceptance import Threshold

@@ -13,8 +13,8 @@ from cephra.diagnosis.case import Observed
 from cephra.diagnosis.curves import Curve
 from cephra.diagnosis.findings import Finding
 from cephra.diagnosis.rule import Sureness
+from cephra.english import some_of
 from cephra.node.evidence.processes import GATEWAYS, MDS
-from cephra.ra.units import some_of
 from cephra.results.figures import latency
 
 FULL_THREAD, WORTH_FILLING, SHORTEST_S = 0.9, 0.9, 2

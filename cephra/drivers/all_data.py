@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from cephra import drivers
-from cephra.drivers.data import LoadHosts, Room
-from cephra.drivers.point import Point
+from cephra.drivers.data import DataBudget, LoadHosts
 from cephra.drivers.task import Requests, at_once
+from cephra.model.point import Point
 
 
 class AllData:
-    def __init__(self, hosts: LoadHosts, room: Room) -> None:
+    def __init__(self, hosts: LoadHosts, room: DataBudget) -> None:
         self._by_tool = {tool: driver.data_set(hosts, room) for tool, driver in drivers.DRIVERS.items()}
         self._in_use: set[str] = set()
 

@@ -9,10 +9,10 @@ from dataclasses import asdict, replace
 from functools import partial
 
 from cephra.drivers import on_fio, on_generator
-from cephra.drivers.data import Chore, Clients, DataSet, Fill, LoadHosts, Room, Script, largest_object
+from cephra.drivers.data import Clients, DataBudget, DataSet, Fill, LoadHosts, SaltCall, Script, largest_object
 from cephra.drivers.driver import Counts, InCounters, Verdict
-from cephra.drivers.point import Point, spread
 from cephra.drivers.task import Request, Requests, Task
+from cephra.model.point import Point, spread
 from cephra.tools import fio
 from cephra.tools.generator import output
 from cephra.tools.results import Client
@@ -50,13 +50,13 @@ class CephFs(on_fio.OnFio):
     def parse(self, text: str, point: Point, was_ended: bool) -> list[Client]:
         return output.parse(text) if point.mode in METADATA else super().parse(text, point, was_ended)
 
-    def data_set(self, hosts: LoadHosts, room: Room) -> DataSet:
+    def data_set(self, hosts: LoadHosts, room: DataBudget) -> DataSet:
         return Files(hosts, room)
 
-    def objection(self, point: Point) -> str | None:
+    def validate(self, point: Point) -> str | None:
         if point.mode in METADATA and (point.block_size or point.options.keys() & on_fio.PATTERNS):
             return f"{point.mode} works on empty files, and takes no `block_size` and no pattern"
-        return super().objection(point)
+        return super().validate(point)
 
     def needs_objects(self, point: Point) -> bool:
         return point.mode not in METADATA
@@ -66,14 +66,14 @@ class CephFs(on_fio.OnFio):
         on_data = [load for load in loads if self.needs_objects(load)]
         return max((load.clients for load in on_data), default=0) * least_file_size(on_data)
 
-    def removal(self, pool: str, hosts: Sequence[str]) -> list[Chore]:
+    def removal(self, pool: str, hosts: Sequence[str]) -> list[SaltCall]:
         return [*_removal(hosts, [pool], [DATA, NAMES]), _unmounting(hosts)]
 
-    def in_counters(self, point: Point, room: Room) -> InCounters:
+    def in_counters(self, point: Point, room: DataBudget) -> InCounters:
         return "not at all" if point.mode in METADATA else "at least"
 
-    def witness(self, point: Point, room: Room) -> Chore | None:
-        return Chore("counting", "cephra_fs.counters", {}, {}, deadline_s=120, role="admin")
+    def read_server_counters(self, point: Point, room: DataBudget) -> SaltCall | None:
+        return SaltCall("counting", "cephra_fs.counters", {}, {}, deadline_s=120, role="admin")
 
     def cross_check(self, point: Point, clients: Sequence[Client], before: Counts, after: Counts) -> list[Verdict]:
         if restarted := on_generator.restarted(before, after):
@@ -84,14 +84,14 @@ class CephFs(on_fio.OnFio):
         detail = f"the clients count {sent:,} times {point.mode}, and the MDS {served:,}; no fewer would pass"
         return [Verdict("mds", served >= sent, detail)]
 
-    def early_end(self, point: Point, short: Sequence[Client], room: Room) -> str | None:
+    def early_end(self, point: Point, short: Sequence[Client], room: DataBudget) -> str | None:
         return on_generator.early_end(point, short, "files")
 
 
 class Files(DataSet):
     """Filled files last while points use them, and empty ones for one point."""
 
-    def __init__(self, hosts: LoadHosts, room: Room) -> None:
+    def __init__(self, hosts: LoadHosts, room: DataBudget) -> None:
         super().__init__(hosts, room)
         self._filled: tuple[str, str] | None = None
         self._may_exist: set[str] = set()
@@ -152,7 +152,7 @@ class Files(DataSet):
         if not self._is_mounted:
             everyone: Clients = {host: [] for host in self.hosts.names}
             script = Script("mount", f"By hand: mount CephFS anew at {MOUNT}.", {host: [] for host in everyone})
-            self.hosts.do(Chore("mounting CephFS", "cephra_fs.mount", {}, everyone, script, deadline_s=900))
+            self.hosts.do(SaltCall("mounting CephFS", "cephra_fs.mount", {}, everyone, script, deadline_s=900))
             self._is_mounted = True
 
     def _begin_anew(self, point: Point, kind: str, clients: Clients) -> None:
@@ -163,7 +163,7 @@ class Files(DataSet):
         first = self.hosts.names[0]
         script = Script("make folders", "They must be empty.", {first: [["mkdir", "-p", *folders]]})
         arguments = {"pool": point.pool, "kind": kind, "names": [path.rpartition("/")[2] for path in folders]}
-        self.hosts.do(Chore("making folders", "cephra_fs.make_folders", arguments, {first: []}, script))
+        self.hosts.do(SaltCall("making folders", "cephra_fs.make_folders", arguments, {first: []}, script))
 
     def _remove(self, *kinds: str) -> None:
         self._filled = None if DATA in kinds else self._filled
@@ -197,15 +197,17 @@ def _directory(point: Point) -> str:
     return point.options.get("directory", "private")
 
 
-def _removal(hosts: Sequence[str], pools: list[str], kinds: list[str]) -> list[Chore]:
+def _removal(hosts: Sequence[str], pools: list[str], kinds: list[str]) -> list[SaltCall]:
     arguments = {"pools": pools, "kinds": kinds, "hosts": list(hosts)}
     everyone: Clients = {host: [] for host in hosts}
     return [
-        Chore("removing files", "cephra_fs.remove_files", arguments, everyone, changes_data=True, names_foreign=True),
-        Chore("freeing their space", "cephra_fs.await_purge", {}, {}, role="admin"),
+        SaltCall(
+            "removing files", "cephra_fs.remove_files", arguments, everyone, changes_data=True, names_foreign=True
+        ),
+        SaltCall("freeing their space", "cephra_fs.await_purge", {}, {}, role="admin"),
     ]
 
 
-def _unmounting(hosts: Sequence[str]) -> Chore:
+def _unmounting(hosts: Sequence[str]) -> SaltCall:
     everyone: Clients = {host: [] for host in hosts}
-    return Chore("unmounting CephFS", "cephra_fs.unmount", {}, everyone, deadline_s=900, even_after_failure=True)
+    return SaltCall("unmounting CephFS", "cephra_fs.unmount", {}, everyone, deadline_s=900, even_after_failure=True)

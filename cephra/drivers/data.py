@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import NamedTuple, Protocol
 
-from cephra.drivers.point import Point
 from cephra.drivers.task import Request, Requests
+from cephra.model.point import Point
 from cephra.tools.results import Client
 
 DELETION_S = 6 * 3600
@@ -21,7 +21,7 @@ Clients = Mapping[str, list[int]]
 
 
 @dataclass(frozen=True)
-class Room:
+class DataBudget:
     """What the plan grants to test data."""
 
     images: int
@@ -75,7 +75,7 @@ class Script(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Chore:
+class SaltCall:
     """A Salt function that load hosts run between points."""
 
     doing: str
@@ -112,14 +112,14 @@ class Fill:
     requests: Requests
     parse: Callable[[str], list[Client]]
     fault: Callable[[list[Client]], str | None] = lambda clients: None
-    undo: Chore | None = None
+    undo: SaltCall | None = None
     """Gives the space back, should it be stopped because the cluster is too full."""
 
 
 class LoadHosts(Protocol):
     names: list[str]
 
-    def do(self, chore: Chore) -> Clients:
+    def do(self, chore: SaltCall) -> Clients:
         """For a chore that makes data, the answer has the clients whose data is still to be filled."""
 
     def fill(self, fill: Fill) -> None: ...
@@ -128,7 +128,7 @@ class LoadHosts(Protocol):
 class DataSet:
     """Lasts for one measuring step. As it stands here it has no data, and each client is a process."""
 
-    def __init__(self, hosts: LoadHosts, room: Room) -> None:
+    def __init__(self, hosts: LoadHosts, room: DataBudget) -> None:
         self.hosts, self.room = hosts, room
 
     def requests(self, point: Point) -> Requests:

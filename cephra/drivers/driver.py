@@ -6,9 +6,9 @@ import abc
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from cephra.drivers.data import Chore, DataSet, LoadHosts, Room, largest_object
-from cephra.drivers.point import Point
+from cephra.drivers.data import DataBudget, DataSet, LoadHosts, SaltCall, largest_object
 from cephra.drivers.task import Request, Task
+from cephra.model.point import Point
 from cephra.tools.results import Client
 
 USER = "cephra"
@@ -58,10 +58,10 @@ class Driver(abc.ABC):
     def parse(self, output: str, point: Point, was_ended: bool) -> list[Client]:
         """What one command measured. Raises NoResult. `was_ended` if cephra ended it before its time, by SIGTERM."""
 
-    def data_set(self, hosts: LoadHosts, room: Room) -> DataSet:
+    def data_set(self, hosts: LoadHosts, room: DataBudget) -> DataSet:
         return DataSet(hosts, room)
 
-    def objection(self, point: Point) -> str | None:
+    def validate(self, point: Point) -> str | None:
         """What is wrong with a workload that the schema cannot tell."""
         return None
 
@@ -79,33 +79,33 @@ class Driver(abc.ABC):
         """The bytes that are written for these loads to read, however small `objects_size` is: an object a client."""
         return max((load.clients * largest_object(load) for load in loads if self.needs_objects(load)), default=0)
 
-    def uses_endpoint(self, room: Room) -> bool:
+    def uses_endpoint(self, room: DataBudget) -> bool:
         """Whether its data goes through someone's gateways, into pools that are not cephra's."""
         return False
 
     def leaves_data(self, point: Point) -> bool:
         return self.works_on == "objects"
 
-    def removal(self, pool: str, hosts: Sequence[str]) -> list[Chore]:
+    def removal(self, pool: str, hosts: Sequence[str]) -> list[SaltCall]:
         """What takes away all that a point `leaves_data` of. It is also done after a crash."""
         return []
 
-    def in_counters(self, point: Point, room: Room) -> InCounters:
+    def in_counters(self, point: Point, room: DataBudget) -> InCounters:
         return "exactly"
 
-    def witness(self, point: Point, room: Room) -> Chore | None:
+    def read_server_counters(self, point: Point, room: DataBudget) -> SaltCall | None:
         """Reads the counters of the daemons that serve it, before and after a point."""
         return None
 
     def cross_check(self, point: Point, clients: Sequence[Client], before: Counts, after: Counts) -> list[Verdict]:
-        """Sets what the `witness` read against the clients' own counts."""
+        """Sets what the `read_server_counters` read against the clients' own counts."""
         return []
 
-    def check_clients(self, point: Point, clients: Sequence[Client], room: Room) -> list[Verdict]:
+    def check_clients(self, point: Point, clients: Sequence[Client], room: DataBudget) -> list[Verdict]:
         """Judge what only this tool's clients can tell of a point."""
         return []
 
-    def held_back(self, point: Point) -> str | None:
+    def why_queues_not_full(self, point: Point) -> str | None:
         """Why its queues are not meant to stay full."""
         return None
 
@@ -113,10 +113,10 @@ class Driver(abc.ABC):
         """What the tool holds in memory for each I/O in flight."""
         return max(map(int, point.options.get("sizes", [point.block_size])))
 
-    def fill_load(self, room: Room) -> tuple[int, int]:
+    def fill_load(self, room: DataBudget) -> tuple[int, int]:
         """How many clients write its data, and the bytes that each has in flight, if that can exceed a point's."""
         return 0, 0
 
-    def early_end(self, point: Point, short: Sequence[Client], room: Room) -> str | None:
+    def early_end(self, point: Point, short: Sequence[Client], room: DataBudget) -> str | None:
         """Why these clients ended before their time, if that is no fault."""
         return None

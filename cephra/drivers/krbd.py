@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from functools import partial
 
 from cephra.drivers import on_fio, rbd
-from cephra.drivers.data import Chore, Clients, DataSet, Fill, LoadHosts, Room, Script
-from cephra.drivers.point import Point, placed
+from cephra.drivers.data import Clients, DataBudget, DataSet, Fill, LoadHosts, SaltCall, Script
 from cephra.drivers.task import Request, Requests, Task
+from cephra.model.point import Point, placed
 from cephra.tools import fio
 
 LINKS, MOUNTS = "/run/cephra/rbd", "/run/cephra/rbd-mounts"
@@ -31,26 +31,26 @@ class Krbd(rbd.Rbd):
         argv = fio.on_files(request["test"], paths, size, may_create=request.get("fills", False))
         return on_fio.task(request, argv, list(paths.values()))
 
-    def data_set(self, hosts: LoadHosts, room: Room) -> DataSet:
+    def data_set(self, hosts: LoadHosts, room: DataBudget) -> DataSet:
         return Mapped(hosts, room)
 
-    def objection(self, point: Point) -> str | None:
+    def validate(self, point: Point) -> str | None:
         if "filesystem" in point.options and ("image" in point.options or point.mode in fio.DISCARDS):
             return "`filesystem` goes with neither `image` nor discards"
-        return super().objection(point)
+        return super().validate(point)
 
     def leaves_data(self, point: Point) -> bool:
         return True
 
-    def removal(self, pool: str, hosts: Sequence[str]) -> list[Chore]:
-        unmapping = Chore("unmapping images", "cephra_load.unmap_images", {}, {host: [] for host in hosts})
+    def removal(self, pool: str, hosts: Sequence[str]) -> list[SaltCall]:
+        unmapping = SaltCall("unmapping images", "cephra_load.unmap_images", {}, {host: [] for host in hosts})
         return [unmapping, *super().removal(pool, hosts)]
 
 
 class Mapped(rbd.Images):
     """An image stays mapped while point after point wants it the same way."""
 
-    def __init__(self, hosts: LoadHosts, room: Room) -> None:
+    def __init__(self, hosts: LoadHosts, room: DataBudget) -> None:
         super().__init__(hosts, room)
         self._mapped: dict[int, tuple[object, ...]] = {}
         self._is_shaken = False
@@ -97,7 +97,7 @@ class Mapped(rbd.Images):
             f"map images of {point.pool}", "It needs the links that ceph-common's udev rule makes.", commands
         )
         arguments = {"pool": home, "images": images, "options": options, "filesystem": filesystem}
-        self.hosts.do(Chore("mapping images", "cephra_load.map_images", arguments, clients, script))
+        self.hosts.do(SaltCall("mapping images", "cephra_load.map_images", arguments, clients, script))
         if filesystem:
             requests = self._on_files(point, on_fio.filling(self.room), clients, fills=True)
             fault = partial(on_fio.shortfall, "files", file_size(self.room.image_size), clients)
@@ -107,7 +107,9 @@ class Mapped(rbd.Images):
         if clients := placed(numbers, self.hosts.names):
             commands = {host: [c for n in own for c in self._undoing(n)] for host, own in clients.items()}
             script = Script("unmap images", "Those that an earlier step mapped.", commands)
-            self.hosts.do(Chore("unmapping images", "cephra_load.unmap_images", {"clients": clients}, clients, script))
+            self.hosts.do(
+                SaltCall("unmapping images", "cephra_load.unmap_images", {"clients": clients}, clients, script)
+            )
         for number in numbers:
             del self._mapped[number]
 

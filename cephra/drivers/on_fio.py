@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
-from cephra.drivers.data import Clients, Room
+from cephra.drivers.data import Clients, DataBudget
 from cephra.drivers.driver import Driver
-from cephra.drivers.point import Point
 from cephra.drivers.task import Request, Requests, Task
+from cephra.model.point import Point
 from cephra.tools import fio, fio_due, fio_options, fio_suitability
 from cephra.tools.results import Client
 
@@ -27,7 +27,7 @@ class OnFio(Driver):
     def parse(self, output: str, point: Point, was_ended: bool) -> list[Client]:
         return fio.clients_of(output, point.mode in fio.DISCARDS)
 
-    def objection(self, point: Point) -> str | None:
+    def validate(self, point: Point) -> str | None:
         options, discards = point.options, point.mode in fio.DISCARDS
         if "sizes" in options and point.rate_iops:
             return "fio holds a rate by its smallest block, so `rate_iops` does not go with `sizes`"
@@ -41,18 +41,18 @@ class OnFio(Driver):
         job = fio_suitability.Job(self.engine, is_on_file, self.has_block_layer, point.mode, options)
         return fio_suitability.objection(job)
 
-    def held_back(self, point: Point) -> str | None:
+    def why_queues_not_full(self, point: Point) -> str | None:
         pausing = [name for name in point.options.get("fio", ()) if name in fio_options.PAUSING]
         pausing += ["flush_every"] if "flush_every" in point.options else []
         return f"with {' and '.join(pausing)}, the queues do not stay full" if pausing else None
 
-    def early_end(self, point: Point, short: Sequence[Client], room: Room) -> str | None:
+    def early_end(self, point: Point, short: Sequence[Client], room: DataBudget) -> str | None:
         if point.mode in fio.DISCARDS and all(each.write and each.write.size >= _whole(point, room) for each in short):
             return f"had discarded everything after {min(each.seconds for each in short):.1f} of {point.runtime_s} s"
         return None
 
 
-def _whole(point: Point, room: Room) -> int:
+def _whole(point: Point, room: DataBudget) -> int:
     return room.image_size // point.block_size * point.block_size
 
 
@@ -80,7 +80,7 @@ def test_of(point: Point) -> dict[str, object]:
     return {**asdict(point), "beside": ()}
 
 
-def filling(room: Room) -> dict[str, object]:
+def filling(room: DataBudget) -> dict[str, object]:
     return {**fio.FILL, **({"options": {"compressible": room.compressible}} if room.compressible else {})}
 
 

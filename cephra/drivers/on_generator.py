@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 
 from cephra.drivers.driver import Counts
-from cephra.drivers.point import Point
 from cephra.drivers.task import Request, Task
+from cephra.model.point import Point
 from cephra.tools.generator import output
 from cephra.tools.generator.job import Job
 from cephra.tools.results import Client

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from cephra.drivers.data import FILL_S, Chore, DataSet, Fill, LoadHosts, Room, Script
+from cephra.drivers.data import FILL_S, DataBudget, DataSet, Fill, LoadHosts, SaltCall, Script
 from cephra.drivers.driver import USER, Driver
-from cephra.drivers.point import Point
 from cephra.drivers.task import Request, Requests, Task
 from cephra.errors import CephraError
+from cephra.model.point import Point
 from cephra.tools import rados
 from cephra.tools.results import Client
 
@@ -28,13 +28,13 @@ class Rados(Driver):
     def parse(self, output: str, point: Point, was_ended: bool) -> list[Client]:
         return [rados.parse_ended(output, asdict(point)) if was_ended else rados.parse(output)]
 
-    def data_set(self, hosts: LoadHosts, room: Room) -> DataSet:
+    def data_set(self, hosts: LoadHosts, room: DataBudget) -> DataSet:
         return Objects(hosts, room)
 
-    def removal(self, pool: str, hosts: Sequence[str]) -> list[Chore]:
+    def removal(self, pool: str, hosts: Sequence[str]) -> list[SaltCall]:
         return [_removal(pool, hosts[0])]
 
-    def early_end(self, point: Point, short: Sequence[Client], room: Room) -> str | None:
+    def early_end(self, point: Point, short: Sequence[Client], room: DataBudget) -> str | None:
         after = f"after {min(client.seconds for client in short):.1f} of {point.runtime_s} s"
         if point.mode == "read":
             return f"ran out of objects {after}"
@@ -48,7 +48,7 @@ class Rados(Driver):
 class Objects(DataSet):
     """They last only while points read them."""
 
-    def __init__(self, hosts: LoadHosts, room: Room) -> None:
+    def __init__(self, hosts: LoadHosts, room: DataBudget) -> None:
         super().__init__(hosts, room)
         self._readable: tuple[str, int, int] | None = None
         self._pools_used: set[str] = set()
@@ -81,7 +81,7 @@ class Objects(DataSet):
         self._pools_used.add(pool)
 
 
-def to_read(point: Point, room: Room) -> dict[str, object]:
+def to_read(point: Point, room: DataBudget) -> dict[str, object]:
     """The test that writes the objects which a point reads."""
     each = max(room.objects_size // point.clients // point.block_size, 1)
     if each > rados.MOST_OBJECTS:
@@ -93,10 +93,10 @@ def to_read(point: Point, room: Room) -> dict[str, object]:
     return {**asdict(point), "mode": "write", "queue_depth": depth, "runtime_s": FILL_S, "max_objects": each}
 
 
-def _removal(pool: str, host: str) -> Chore:
+def _removal(pool: str, host: str) -> SaltCall:
     script = Script("remove objects", "Removes the objects of all hosts.", {host: [rados.cleanup(USER, pool)]})
     function = "cephra_load.remove_objects"
-    return Chore("removing objects", function, {"pool": pool}, {host: []}, script, changes_data=True)
+    return SaltCall("removing objects", function, {"pool": pool}, {host: []}, script, changes_data=True)
 
 
 def _objects_of(point: Point) -> tuple[str, int, int]:

@@ -7,10 +7,10 @@ from dataclasses import replace
 from functools import partial
 
 from cephra.drivers import on_fio
-from cephra.drivers.data import Chore, Clients, DataSet, Fill, LoadHosts, Room, Script
+from cephra.drivers.data import Clients, DataBudget, DataSet, Fill, LoadHosts, SaltCall, Script
 from cephra.drivers.driver import USER, InCounters
-from cephra.drivers.point import Point, placed
 from cephra.drivers.task import Request, Requests, Task
+from cephra.model.point import Point, placed
 from cephra.tools import fio
 from cephra.tools.fio_suitability import Engine
 
@@ -33,24 +33,24 @@ class Rbd(on_fio.OnFio):
         argv = fio.on_images(request["test"], USER, request["pool"], images, request.get("size", 0))
         return replace(on_fio.task(request, argv), environment=NO_MERGING)
 
-    def data_set(self, hosts: LoadHosts, room: Room) -> DataSet:
+    def data_set(self, hosts: LoadHosts, room: DataBudget) -> DataSet:
         return Images(hosts, room)
 
-    def objection(self, point: Point) -> str | None:
+    def validate(self, point: Point) -> str | None:
         if point.options.get("image") == "thin" and point.mode not in ("write", "randwrite"):
             return "a thin image reads back zeros without asking a drive, so `image: thin` goes with writes only"
-        return super().objection(point)
+        return super().validate(point)
 
-    def fill_load(self, room: Room) -> tuple[int, int]:
+    def fill_load(self, room: DataBudget) -> tuple[int, int]:
         return room.images, fio.FILL_DEPTH * fio.FILL_BLOCK
 
     def leaves_data(self, point: Point) -> bool:
         return "image" in point.options
 
-    def removal(self, pool: str, hosts: Sequence[str]) -> list[Chore]:
-        return [Chore("removing snapshots", "cephra_load.drop_derived", {"pool": pool}, {hosts[0]: []})]
+    def removal(self, pool: str, hosts: Sequence[str]) -> list[SaltCall]:
+        return [SaltCall("removing snapshots", "cephra_load.drop_derived", {"pool": pool}, {hosts[0]: []})]
 
-    def in_counters(self, point: Point, room: Room) -> InCounters:
+    def in_counters(self, point: Point, room: DataBudget) -> InCounters:
         if point.mode in fio.DISCARDS:
             return "as operations"
         return "at least" if point.options.keys() & {"image", "filesystem"} else "exactly"
@@ -59,7 +59,7 @@ class Rbd(on_fio.OnFio):
 class Images(DataSet):
     """They are filled once, and stay for later runs. What is derived from them is made anew for each point."""
 
-    def __init__(self, hosts: LoadHosts, room: Room) -> None:
+    def __init__(self, hosts: LoadHosts, room: DataBudget) -> None:
         super().__init__(hosts, room)
         self._filled: set[tuple[str, int]] = set()
         self._derived: set[tuple[str, int]] = set()
@@ -112,7 +112,9 @@ class Images(DataSet):
             script = Script(f"remove what was derived in {pool}", "Not each of them need exist.", commands, False)
             arguments = {"pool": home, "clients": clients}
             self.hosts.do(
-                Chore("removing snapshots", "cephra_load.drop_derived", arguments, clients, script, changes_data=True)
+                SaltCall(
+                    "removing snapshots", "cephra_load.drop_derived", arguments, clients, script, changes_data=True
+                )
             )
         self._derived -= images
 
@@ -131,28 +133,28 @@ class Images(DataSet):
 
     def _mark(self, pool: str, clients: Clients, size: int) -> None:
         arguments = {"pool": self.room.image_pools[pool], "size": size, "clients": clients, **self._style()}
-        self.hosts.do(Chore("filling images", "cephra_load.mark_filled", arguments, clients, deadline_s=600))
+        self.hosts.do(SaltCall("filling images", "cephra_load.mark_filled", arguments, clients, deadline_s=600))
 
     def _style(self) -> dict[str, object]:
         """What an earlier run's image must also have in common with the plan's."""
         given = {"options": list(self.room.image_options), "compressible": self.room.compressible}
         return {key: value for key, value in given.items() if value}
 
-    def _making(self, pool: str, clients: Clients) -> Chore:
+    def _making(self, pool: str, clients: Clients) -> SaltCall:
         home, size = self.room.image_pools[pool], self.room.image_size
         data_pool, more = None if home == pool else pool, self.room.image_options
         commands = {host: [creation(home, n, size, data_pool, more) for n in own] for host, own in clients.items()}
         script = Script(f"make images in {pool}", "An image for each client of this host.", commands)
         arguments = {"pool": home, "size": size, "clients": clients, "data_pool": data_pool, **self._style()}
-        return Chore("making images", "cephra_load.make_images", arguments, clients, script)
+        return SaltCall("making images", "cephra_load.make_images", arguments, clients, script)
 
-    def _deriving(self, pool: str, kind: str, clients: Clients) -> Chore:
+    def _deriving(self, pool: str, kind: str, clients: Clients) -> SaltCall:
         home, size = self.room.image_pools[pool], self.room.image_size
         options = creation_options(size, None if home == pool else pool, self.room.image_options)
         commands = {host: [c for n in own for c in derivation(home, n, kind, options)] for host, own in clients.items()}
         script = Script(f"derive images in {pool}", f"For a point on `image: {kind}`.", commands)
         arguments = {"pool": home, "clients": clients, "kind": kind, "options": options}
-        return Chore("deriving images", "cephra_load.derive_images", arguments, clients, script)
+        return SaltCall("deriving images", "cephra_load.derive_images", arguments, clients, script)
 
 
 def image_name(client: int, kind: str | None = None) -> str:

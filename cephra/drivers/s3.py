@@ -8,12 +8,12 @@ from functools import partial
 
 from cephra.drivers import bucket_layout, on_generator, s3_checks
 from cephra.drivers.bucket_layout import BucketLayout
-from cephra.drivers.data import SMALLEST, Chore, DataSet, Fill, LoadHosts, Room, Script
+from cephra.drivers.data import SMALLEST, DataBudget, DataSet, Fill, LoadHosts, SaltCall, Script
 from cephra.drivers.driver import Counts, Driver, InCounters, Verdict
-from cephra.drivers.point import Point
 from cephra.drivers.task import Request, Requests, Task
+from cephra.model.point import READS, Point
 from cephra.tools.generator import output
-from cephra.tools.generator.job import READS, Job
+from cephra.tools.generator.job import Job
 from cephra.tools.generator.s3_client import CHUNK
 from cephra.tools.results import Client
 
@@ -42,10 +42,10 @@ class S3(Driver):
     def parse(self, text: str, point: Point, was_ended: bool) -> list[Client]:
         return output.parse(text)
 
-    def data_set(self, hosts: LoadHosts, room: Room) -> DataSet:
+    def data_set(self, hosts: LoadHosts, room: DataBudget) -> DataSet:
         return Buckets(hosts, room)
 
-    def objection(self, point: Point) -> str | None:
+    def validate(self, point: Point) -> str | None:
         mix, part_size, largest = _mix(point), point.options.get("part_size"), max(map(int, _sizes(point)))
         if (point.mode == "mix") != ("mix" in point.options):
             return "`mix` goes with mode mix, and with no other"
@@ -65,17 +65,17 @@ class S3(Driver):
     def needs_objects(self, point: Point) -> bool:
         return _needs_stock(point)
 
-    def removal(self, pool: str, hosts: Sequence[str]) -> list[Chore]:
+    def removal(self, pool: str, hosts: Sequence[str]) -> list[SaltCall]:
         return _removal(hosts)
 
-    def uses_endpoint(self, room: Room) -> bool:
+    def uses_endpoint(self, room: DataBudget) -> bool:
         return not room.is_own_s3
 
-    def in_counters(self, point: Point, room: Room) -> InCounters:
+    def in_counters(self, point: Point, room: DataBudget) -> InCounters:
         return "at least" if room.is_own_s3 else "not at all"
 
-    def witness(self, point: Point, room: Room) -> Chore | None:
-        return Chore("counting", "cephra_s3.counters", {}, {}, deadline_s=60, role="rgw") if room.is_own_s3 else None
+    def read_server_counters(self, point: Point, room: DataBudget) -> SaltCall | None:
+        return SaltCall("counting", "cephra_s3.counters", {}, {}, deadline_s=60, role="rgw") if room.is_own_s3 else None
 
     def cross_check(self, point: Point, clients: Sequence[Client], before: Counts, after: Counts) -> list[Verdict]:
         if restarted := on_generator.restarted(before, after):
@@ -84,7 +84,7 @@ class S3(Driver):
         detail = f"the clients sent {sent:,} requests, and the gateways count {served:,}"
         return [Verdict("gateways", sent == served, detail)]
 
-    def check_clients(self, point: Point, clients: Sequence[Client], room: Room) -> list[Verdict]:
+    def check_clients(self, point: Point, clients: Sequence[Client], room: DataBudget) -> list[Verdict]:
         added = sum(client.counts.get("new_objects", 0) for client in clients)
         objects = _stock(point, room) * point.clients + added
         return [
@@ -94,14 +94,14 @@ class S3(Driver):
             s3_checks.bucket_index(objects, _layout(point, room), room.is_own_s3),
         ]
 
-    def early_end(self, point: Point, short: Sequence[Client], room: Room) -> str | None:
+    def early_end(self, point: Point, short: Sequence[Client], room: DataBudget) -> str | None:
         return on_generator.early_end(point, short, "objects")
 
 
 class Buckets(DataSet):
     """They last only while points use them."""
 
-    def __init__(self, hosts: LoadHosts, room: Room) -> None:
+    def __init__(self, hosts: LoadHosts, room: DataBudget) -> None:
         super().__init__(hosts, room)
         self._stock: tuple[object, ...] | None = None
         self._may_exist = self._is_shaken = False
@@ -147,14 +147,14 @@ class Buckets(DataSet):
             about += f" Give each {shards} index shards with `radosgw-admin bucket reshard`."
         arguments = {"pool": point.pool, "count": count}
         script = Script("make buckets", about, {first: []})
-        self.hosts.do(Chore("making buckets", "cephra_s3.make_buckets", arguments, {first: []}, script))
+        self.hosts.do(SaltCall("making buckets", "cephra_s3.make_buckets", arguments, {first: []}, script))
 
     def _shard(self, point: Point) -> None:
         """Give the empty buckets more index shards than RGW's default, if the point needs them."""
         count, shards = _layout(point, self.room)
         if shards > bucket_layout.DEFAULT_SHARDS:
             arguments = {"count": count, "shards": shards}
-            self.hosts.do(Chore("sharding buckets", "cephra_rgw.shard_buckets", arguments, {}, role="admin"))
+            self.hosts.do(SaltCall("sharding buckets", "cephra_rgw.shard_buckets", arguments, {}, role="admin"))
 
 
 def _mix(point: Point) -> dict[str, int]:
@@ -169,7 +169,7 @@ def _needs_stock(point: Point) -> bool:
     return point.mode == "delete" or any(name in READS for name in _mix(point))
 
 
-def _stock_of(point: Point, room: Room) -> tuple[object, ...]:
+def _stock_of(point: Point, room: DataBudget) -> tuple[object, ...]:
     shape = [point.options.get(key) for key in ("part_size", "compressible")]
     return point.pool, point.clients, _sizes(point), _needs_stock(point), _layout(point, room), *shape
 
@@ -179,19 +179,19 @@ def _fill_depth(point: Point) -> int:
     return min(max(point.queue_depth, FILL_CONNECTIONS // point.clients), FILL_DEPTH)
 
 
-def _stock(point: Point, room: Room) -> int:
+def _stock(point: Point, room: DataBudget) -> int:
     """Return how many objects each client has before the point."""
     if not _needs_stock(point):
         return 0
     return max(room.objects_size // point.clients // max(point.block_size, SMALLEST), 1)
 
 
-def _most_new(point: Point, room: Room) -> int:
+def _most_new(point: Point, room: DataBudget) -> int:
     """Return how many objects each client has room to add."""
     return max(room.most_writes(point) - _stock(point, room), 1)
 
 
-def _layout(point: Point, room: Room) -> BucketLayout:
+def _layout(point: Point, room: DataBudget) -> BucketLayout:
     """Lay the buckets out for the objects that the point begins with, and all that it has time and room to add."""
     mix = _mix(point)
     growing_share = max(mix.get("put", 0) - mix.get("delete", 0), 0) / sum(mix.values())
@@ -206,7 +206,7 @@ def _layout(point: Point, room: Room) -> BucketLayout:
     return bucket_layout.for_foreign_endpoint(objects, point.options.get("buckets"))
 
 
-def _job(point: Point, room: Room) -> Job:
+def _job(point: Point, room: DataBudget) -> Job:
     options = point.options
     return replace(
         on_generator.job("s3", point, _mix(point)),
@@ -220,10 +220,10 @@ def _job(point: Point, room: Room) -> Job:
     )
 
 
-def _removal(hosts: Sequence[str]) -> list[Chore]:
+def _removal(hosts: Sequence[str]) -> list[SaltCall]:
     everyone: dict[str, list[int]] = {host: [] for host in hosts}
     return [
-        Chore("removing objects", "cephra_s3.empty_buckets", {"hosts": list(hosts)}, everyone, changes_data=True),
-        Chore("removing buckets", "cephra_s3.remove_buckets", {}, {hosts[0]: []}, names_foreign=True),
-        Chore("freeing their space", "cephra_s3.collect_garbage", {}, {}, role="admin"),
+        SaltCall("removing objects", "cephra_s3.empty_buckets", {"hosts": list(hosts)}, everyone, changes_data=True),
+        SaltCall("removing buckets", "cephra_s3.remove_buckets", {}, {hosts[0]: []}, names_foreign=True),
+        SaltCall("freeing their space", "cephra_s3.collect_garbage", {}, {}, role="admin"),
     ]

@@ -15,11 +15,11 @@ import salt.client
 import salt.exceptions
 import salt.utils.jid
 
+from cephra import signing
 from cephra.errors import CephraError, Problems
+from cephra.masking import masked_text
 from cephra.master.bus import Bus, Event, MasterGone, master_life
-from cephra.tools import signing
 from cephra.tools.command import Deadline, wait_until
-from cephra.tools.masking import masked_text
 
 ANSWER_S = 15
 MISSED_PROBES = 4
@@ -146,11 +146,11 @@ class Fleet:
                 watcher.hear(event)
         return event
 
-    def tell(self, minions: Sequence[str], function: str, **arguments: object) -> str:
+    def publish(self, minions: Sequence[str], function: str, **arguments: object) -> str:
         """Publish a job without waiting for it."""
         return self._publish(minions, function, arguments, {})
 
-    def order(self, minions: Sequence[str], function: str, arguments: Mapping[str, object]) -> str:
+    def publish_signed(self, minions: Sequence[str], function: str, arguments: Mapping[str, object]) -> str:
         """Publish a job whose returns are to be passed to `take_return`."""
         if not self.key_of or function.startswith(BEFORE_SYNC):
             return self._publish(minions, function, arguments, {})
@@ -188,9 +188,9 @@ class Fleet:
         log.debug("job %s is %s on %s", job["jid"], function, ", ".join(minions))
         return str(job["jid"])
 
-    def nudge(self, minions: Sequence[str], function: str, **arguments: object) -> None:
-        """`tell`, for a job that recurs all day and whose answers nobody reads: it soon leaves the job cache."""
-        self._nudges.append(self.tell(minions, function, **arguments))
+    def publish_uncached(self, minions: Sequence[str], function: str, **arguments: object) -> None:
+        """`publish`, for a job that recurs all day and whose answers nobody reads: it soon leaves the job cache."""
+        self._nudges.append(self.publish(minions, function, **arguments))
         if len(self._nudges) > KEPT_NUDGES:
             cache = str(Path(self._opts["cachedir"], "jobs"))
             shutil.rmtree(
@@ -201,12 +201,12 @@ class Fleet:
         self, minions: Sequence[str], function: str, deadline: float = 120, /, **arguments: object
     ) -> dict[str, Any]:
         """Every minion's return, or an error."""
-        answers = self.ask(minions, function, arguments, deadline)
+        answers = self.try_call(minions, function, arguments, deadline)
         if problems := answers.problems():
             raise Problems(problems)
         return answers.returned
 
-    def ask(
+    def try_call(
         self,
         minions: Sequence[str],
         function: str,
@@ -223,7 +223,7 @@ class Fleet:
         answers = Answers()
         if not minions:
             return answers
-        jid = self.order(minions, function, arguments)
+        jid = self.publish_signed(minions, function, arguments)
         published = started = probed = time.monotonic()
         heard = dict.fromkeys(minions, started)
         bearable = self.patience * (2 if heartbeat else MISSED_PROBES + 1)
@@ -239,7 +239,7 @@ class Fleet:
                     if on_return:
                         on_return(minion, answers)
                 if heard and not heartbeat:
-                    self.tell(list(heard), "saltutil.find_job", jid=jid)
+                    self.publish(list(heard), "saltutil.find_job", jid=jid)
             if (event := self._next()) is None or event.minion not in heard:
                 continue
             tag, minion, data, _ = event

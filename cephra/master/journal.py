@@ -159,7 +159,7 @@ class Journal:
     def write(self, *entries: Entry) -> None:
         self._store(_joined(self.entries(), entries))
 
-    def strike(self, *entries: Entry) -> None:
+    def remove(self, *entries: Entry) -> None:
         self._store([entry for entry in self.entries() if entry not in entries])
 
     def clear(self) -> None:

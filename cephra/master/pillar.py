@@ -12,6 +12,7 @@ from typing import Any, cast
 import salt.utils.minions
 
 from cephra.errors import CephraError, Problems
+from cephra.masking import masked_json
 from cephra.master import ceph_salt, rendering
 from cephra.master.frozen import Frozen
 from cephra.master.store import Store
@@ -26,7 +27,6 @@ from cephra.ra.keys import folded
 from cephra.ra.resolve import Layer, Resolved, resolve
 from cephra.ra.schema import Roles, Settings, Target
 from cephra.ra.tree import Map, Tree
-from cephra.tools.masking import masked_json
 
 FORWARDED = "cephra_orch"
 """The pillar key under which a job tells minions of its order, or gives settings on top of the site."""

@@ -11,11 +11,10 @@ from dataclasses import dataclass, field, replace
 from http import HTTPStatus
 from pathlib import Path
 
-from cephra import files
+from cephra import files, signing
 from cephra.errors import CephraError
 from cephra.metrics.influx import Database, Failed, literal
 from cephra.ra.schema import InfluxDB
-from cephra.tools import signing
 
 NAME = "cephra_grafana"
 DENIED = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)

@@ -17,11 +17,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypedDict
 
-from cephra import files
+from cephra import files, signing
 from cephra.errors import CephraError
 from cephra.metrics.influx import MERGED, Database, Refused
 from cephra.metrics.series import Sample
-from cephra.tools import signing
 
 WAITING = 100
 """Events that the reactor holds for a slow InfluxDB. It drops the rest, and the conductor sends them again."""
@@ -46,7 +45,7 @@ class Relay:
     def _kept(self) -> dict[str, Any]:
         return dict(files.read_json(self._file)) if self._file.exists() else {}
 
-    def aim(self, database: Database | None) -> None:
+    def set_database(self, database: Database | None) -> None:
         kept = self._kept()
         wanted = {"key": kept.get("key") or secrets.token_hex(32), "database": database and asdict(database)}
         if wanted != kept:
@@ -54,7 +53,7 @@ class Relay:
 
     def make_key(self) -> None:
         """Unless there is one."""
-        self.aim(self.database())
+        self.set_database(self.database())
 
     def database(self) -> Database | None:
         """The one that was last aimed at."""

@@ -11,7 +11,7 @@ from cephra.errors import CephraError
 
 
 @contextlib.contextmanager
-def plainly() -> Iterator[None]:
+def as_salt_error() -> Iterator[None]:
     """Fail the job with the message alone, where Salt would return a traceback."""
     try:
         yield

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 from cephra.errors import CephraError
+from cephra.masking import masked_value
 from cephra.tools import command
-from cephra.tools.masking import masked_value
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from cephra.node.inventory.host import read
+from cephra.node.sysfs import read
 
 OSD = "ceph-osd"
 OSD_BUILDS = ("ceph-osd-classic", "ceph-osd-crimson")

@@ -9,7 +9,7 @@ from cephra.plan.cluster.sizing import Data
 from cephra.plan.shape import Shape
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
-from cephra.ra.units import size_text
+from cephra.units import size_text
 
 HOST_SHARE = 0.1
 NEAR_FULL = 0.85

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from cephra import drivers
 from cephra.drivers import cephfs
-from cephra.drivers.data import Room
-from cephra.drivers.point import loads_of
+from cephra.drivers.data import DataBudget
 from cephra.errors import Problems
+from cephra.masking import masked_json
+from cephra.model.point import loads_of
 from cephra.node.ceph.releases import Version
 from cephra.plan import advice, differences, effect, existing, paths, points, published, shape
 from cephra.plan.cluster import gateway_options, layout, mkfs, options, sizing, software, tuning
@@ -25,7 +26,6 @@ from cephra.ra.schema import Layout, Pool, Settings
 from cephra.results import folder
 from cephra.results.types import PaperRow
 from cephra.results.validation import checked
-from cephra.tools.masking import masked_json
 
 OVERHEAD_S = 1.5
 """Starting the tools and collecting their output, for each measurement."""
@@ -105,7 +105,7 @@ class Plan:
         return [load for load in loads_of(self.points) if drivers.named(load.tool).uses_endpoint(room)]
 
     @property
-    def room(self) -> Room:
+    def room(self) -> DataBudget:
         """Where the cluster's size is not known, a point may write as much as the object reads would hold."""
         data, raw = self.data, self.data.write_limit
         writable = {
@@ -115,7 +115,7 @@ class Plan:
         image_pools = {name: self.images_in(name) for name in self.pools}
         benchmark = self.settings.benchmark
         on_files = [load for load in loads_of(self.points) if load.tool == "cephfs" and load.block_size]
-        return Room(
+        return DataBudget(
             data.images,
             data.image_size,
             image_pools,

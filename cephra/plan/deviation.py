@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from cephra.tools.masking import masked_value
+from cephra.masking import masked_value
 
 
 @dataclass(frozen=True)

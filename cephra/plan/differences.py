@@ -12,7 +12,7 @@ from cephra.plan.survey import Survey
 from cephra.ra.resolve import Resolved
 from cephra.ra.schema import Hardware, Settings
 from cephra.ra.tree import Tree
-from cephra.ra.units import rate_text, size_text, time_text
+from cephra.units import rate_text, size_text, time_text
 
 COMPARED = {"layout", "os", "ceph", "pools", "baseline", "benchmark"}
 BY_SITE = "set by the site or the command line"

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 
 from cephra.drivers.driver import USER
 from cephra.node.ceph.releases import Version
-from cephra.plan.cluster import verdicts
+from cephra.plan.cluster import risky_settings
 from cephra.plan.cluster.options import Config
 from cephra.plan.deviation import Deviation
 from cephra.plan.points import Point
 from cephra.ra.catalog import old_settings
-from cephra.ra.units import parse_size, size_text
+from cephra.units import parse_size, size_text
 
 IN_FLIGHT = {"objecter_inflight_ops": 1024, "objecter_inflight_op_bytes": 100 * 2**20}
 """What librados lets one client have in flight, unless set otherwise."""
@@ -34,13 +34,13 @@ def lost(config: Config, points: Sequence[Point]) -> Iterator[Deviation]:
     has_mclock = _value(config, "osd", "osd_op_queue") in (None, "mclock_scheduler")
     for who, name, value in _each(config):
         key = f"ceph.config.{who}.{name}"
-        if name == "rbd_cache" and verdicts.means(value, "true") and on_images:
+        if name == "rbd_cache" and risky_settings.means(value, "true") and on_images:
             reason = "fio's direct=1 turns the RBD cache off, so that every I/O that is counted has reached the cluster"
             yield Deviation(key, value, "false", reason)
         elif name == "rbd_io_scheduler" and value != "none" and on_images:
             reason = "it merges neighbouring writes, so that fio would count more I/Os than have reached the cluster"
             yield Deviation(key, value, "none", reason)
-        elif has_mclock and verdicts.matches(name, old_settings()["ceph"]["ignored_by_mclock"]):
+        elif has_mclock and risky_settings.matches(name, old_settings()["ceph"]["ignored_by_mclock"]):
             yield Deviation(key, value, "without effect", "mClock, today's scheduler, does not go by it")
 
 
@@ -63,6 +63,6 @@ def harmful(config: Config, version: Version | None) -> Iterator[str]:
     """Without a version, for any release that cephra deploys."""
     for who, name, value in _each(config):
         harm = old_settings()["ceph"]["harmful"].get(name)
-        if harm and verdicts.applies(value, harm) and (not version or version.release >= harm.get("since", 0)):
+        if harm and risky_settings.applies(value, harm) and (not version or version.release >= harm.get("since", 0)):
             on = f"Ceph {version}" if version else "today's Ceph"
             yield f"ceph.config.{who}.{name} is an old tuning that is known to hurt on {on}: {harm['because']}."

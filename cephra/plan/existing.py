@@ -8,12 +8,14 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 
+from cephra.english import some_of
 from cephra.errors import CephraError
+from cephra.masking import is_secret
 from cephra.node.ceph import healing
 from cephra.node.ceph.sharing import BESIDE_BULK_POOLS
 from cephra.node.inventory.types import ExistingCluster, OptionInEffect
 from cephra.plan import differences
-from cephra.plan.cluster import sizing, tuning, verdicts
+from cephra.plan.cluster import risky_settings, sizing, tuning
 from cephra.plan.cluster.options import Config
 from cephra.plan.deviation import Deviation
 from cephra.plan.shape import Shape
@@ -22,8 +24,7 @@ from cephra.ra.merge import merge
 from cephra.ra.schema import Layout, Networks, Pool, Settings, System
 from cephra.ra.sections.site import Liberty
 from cephra.ra.tree import Map
-from cephra.ra.units import parse_size, size_text, some_of
-from cephra.tools.masking import is_secret
+from cephra.units import parse_size, size_text
 
 AS_FOUND, FOUND = "as found", "the cluster was built so"
 PG_MARGIN = 0.9
@@ -240,7 +241,7 @@ def same(one: str, other: str) -> bool:
 
     def forms(text: str) -> set[object]:
         text = text.strip().lower()
-        found: set[object] = {text, verdicts.BOOLEANS.get(text, text), f"{text}/{text}"}
+        found: set[object] = {text, risky_settings.BOOLEANS.get(text, text), f"{text}/{text}"}
         for parse in (float, parse_size):
             with contextlib.suppress(ValueError):
                 found.add(parse(text))

@@ -14,7 +14,7 @@ from cephra.plan.cluster.layout import SMALLEST_OSD
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
 from cephra.ra.sections.site import Existing
-from cephra.ra.units import size_text, time_text
+from cephra.units import size_text, time_text
 
 OS_FAMILIES = ("Debian", "RedHat", "Suse")
 ROOM_IN_VAR = 3 * 2**30

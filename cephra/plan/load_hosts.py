@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cephra import drivers
+from cephra.english import some_of
 from cephra.node.inventory.types import Limits
 from cephra.plan.build import Plan
 from cephra.plan.cluster.options import MEMORY_SHARE
 from cephra.plan.points import Point, spread
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
-from cephra.ra.units import size_text, some_of
+from cephra.units import size_text
 
 FILES_EACH, THREADS_EACH, MEMORY_EACH = 16, 20, 24 * 2**20
 """Of one client, besides a socket to each OSD and its I/Os in flight."""

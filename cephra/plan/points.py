@@ -9,8 +9,8 @@ from dataclasses import replace
 from typing import Any
 
 from cephra import drivers
-from cephra.drivers.point import READING, VERDICT_S, Limit, Options, Outage, Point, Shortening, figure_name, spread
 from cephra.errors import CephraError
+from cephra.model.point import READING, VERDICT_S, Limit, Options, Outage, Point, Shortening, figure_name, spread
 from cephra.plan.loads import together
 from cephra.ra import keys
 from cephra.ra.schema import Settings
@@ -83,7 +83,7 @@ def _points(settings: Settings, name: str) -> Iterator[Point]:
             failure=outage,
             options=_options(settings, workload),
         )
-        if objection := driver.objection(point):
+        if objection := driver.validate(point):
             raise CephraError(f"cephra.benchmark.workloads.{name}: {objection}")
         yield point
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from decimal import Decimal
 
-from cephra.ra.units import parse_rate, parse_size
+from cephra.units import parse_rate, parse_size
 
 LARGEST = 10**21
 _IOPS = re.compile(r"(\d{1,20}(?:\.\d{1,12})?(?:e\+?\d{1,2})?)\s*([kmg]?)\s*(?:iops)?", re.ASCII | re.IGNORECASE)

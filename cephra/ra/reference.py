@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, IPvAnyNetwork, SecretStr
 from pydantic.fields import FieldInfo
 
-from cephra import files
-from cephra.ra import catalog, reading, units
+from cephra import files, units
+from cephra.ra import catalog, reading
 from cephra.ra.resolve import SITE_ONLY
 from cephra.ra.schema import Settings
 from cephra.workspace import TREE

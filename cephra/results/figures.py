@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from cephra.ra.units import counted, rate_text, size_text
+from cephra.english import counted
 from cephra.results.types import ForeignLoad, Result, Test
 from cephra.tools.results import Flows, by_direction
+from cephra.units import rate_text, size_text
 
 
 def count(iops: float) -> str:

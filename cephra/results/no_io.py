@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from cephra.drivers.point import READING
+from cephra.model.point import READING
 from cephra.results.types import NoIo, Result, Test
 from cephra.tools.results import by_direction
 

@@ -17,14 +17,14 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 from cephra import files
+from cephra.english import counted
 from cephra.errors import CephraError
+from cephra.masking import masked_json
 from cephra.node.ceph import releases
-from cephra.ra.units import counted
 from cephra.results import iterations, ranking, reading
 from cephra.results.folder import Baselines, Head, OfExperiment, Shown, StoredInventory, StoredPlan, StoredSettings
 from cephra.results.types import Result
 from cephra.results.validation import Record, checked, require
-from cephra.tools.masking import masked_json
 
 if TYPE_CHECKING:
     from cephra.results.samples import EvidenceRow
@@ -51,6 +51,8 @@ SHORT_HEAD = (
 LONGEST_NAME = 120
 Content = TypeVar("Content")
 PREVIOUS, LABEL = "previous", "label:"
+PROGRESS_LOG = "progress.log"
+PROGRESS_STATUS = ".status"
 PAGE, BASELINES, TUNED = "report.html", "baselines.json", "tuned.sls"
 RESERVE = 32 * 2**20
 """Set aside in the run folder, so that a disk that fills up still takes the point at hand and the run's status."""

@@ -10,7 +10,7 @@ from typing import Annotated, Literal, TypedDict
 
 from msgspec import Meta
 
-from cephra.drivers.point import Options, Point
+from cephra.model.point import Options, Point
 from cephra.results.validation import checked
 from cephra.tools.results import FigureKey, Flows, Rates
 

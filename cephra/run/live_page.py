@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from cephra.node.inventory.host import read
+from cephra.node.sysfs import read
 from cephra.tools import command
 
 LAST_PAGE_S = 15

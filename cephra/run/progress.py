@@ -12,10 +12,10 @@ from rich.live import Live
 from rich.text import Text
 
 from cephra import files
-from cephra.ra.units import time_text
+from cephra.results.record import PROGRESS_LOG, PROGRESS_STATUS
+from cephra.units import time_text
 
 PLAIN_INTERVAL_S = 10
-LOG, STATUS = "progress.log", ".status"
 """In the run folder, for `cephra watch`: the lines that stay, and what is going on now."""
 
 
@@ -98,9 +98,9 @@ class Progress:
             return
         with contextlib.suppress(OSError):
             if self._unlogged:
-                files.append(self._folder / LOG, self._unlogged.encode())
+                files.append(self._folder / PROGRESS_LOG, self._unlogged.encode())
                 self._unlogged = ""
-            (self._folder / STATUS).write_text(self._status().plain, encoding="utf-8")
+            (self._folder / PROGRESS_STATUS).write_text(self._status().plain, encoding="utf-8")
 
     def now(self) -> dict[str, str | float]:
         left, spent = self._left_s(), time.monotonic() - self._started

@@ -6,11 +6,11 @@ import contextlib
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from cephra import drivers
-from cephra.drivers.point import Point, loads_of
 from cephra.errors import CephraError, Problems, problems_of
 from cephra.master.fleet import Fleet
 from cephra.master.journal import ClusterSettings, Entry, Load, ReadAhead, StateRun, StoppedOsds, ToolData
 from cephra.master.store import Store
+from cephra.model.point import Point, loads_of
 from cephra.plan.survey import Survey
 from cephra.results.record import Recorder
 from cephra.tools.command import wait_until
@@ -43,22 +43,22 @@ def borrowing_options(store: Store, survey: Survey, may_borrow: bool) -> Iterato
         store.journal.write(entry)
     yield
     if is_new:
-        store.journal.strike(entry)
+        store.journal.remove(entry)
 
 
 def withdraw(fleet: Fleet, store: Store) -> None:
     """Take back a state run that may still be at work, or waiting its turn. Without a master, the next command does."""
     for run in store.journal.of(StateRun):
         with contextlib.suppress(CephraError):
-            fleet.tell(run.hosts, "cephra_node.withdraw", order=run.order)
-            store.journal.strike(run)
+            fleet.publish(run.hosts, "cephra_node.withdraw", order=run.order)
+            store.journal.remove(run)
 
 
 def start_osds(fleet: Fleet, store: Store) -> None:
     """Those that a failure test may have stopped. Returns once Ceph has them up."""
     for stopped in store.journal.of(StoppedOsds):
         _start(fleet, stopped)
-        store.journal.strike(stopped)
+        store.journal.remove(stopped)
 
 
 def restore(fleet: Fleet, store: Store) -> list[str]:
@@ -68,7 +68,7 @@ def restore(fleet: Fleet, store: Store) -> list[str]:
     def on_each(hosts: Collection[str], function: str, deadline: float, arguments: Mapping[str, object]) -> None:
         """Nobody waits twice for the same silent host."""
         skipped = [f"{host} does not answer" for host in hosts if host in silent]
-        answers = fleet.ask([host for host in hosts if host not in silent], function, arguments, deadline)
+        answers = fleet.try_call([host for host in hosts if host not in silent], function, arguments, deadline)
         silent.update(answers.silent)
         if faults := answers.problems() + skipped:
             raise Problems(faults)
@@ -76,7 +76,7 @@ def restore(fleet: Fleet, store: Store) -> list[str]:
     def undo(entry: Entry, how: Callable[..., None], *arguments: object, risk: str = "") -> None:
         try:
             how(*arguments)
-            journal.strike(entry)
+            journal.remove(entry)
         except CephraError as error:
             problems.append(risk + "; ".join(problems_of(error)))
 

@@ -10,11 +10,11 @@ from pydantic import ValidationError
 
 from cephra import files
 from cephra.errors import CephraError
+from cephra.masking import masked_json
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
 from cephra.results import record
 from cephra.results.folder import Head
-from cephra.tools.masking import masked_json
 
 FREE = (
     "run",

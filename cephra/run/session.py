@@ -13,6 +13,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from cephra import masking
 from cephra.errors import CephraError
 from cephra.master.bus import MasterGone, master_life
 from cephra.master.fleet import Fleet
@@ -32,13 +33,12 @@ from cephra.run import restore, resume
 from cephra.run.cluster import surveying
 from cephra.run.debug_log import DebugLog
 from cephra.run.live_page import LivePage
-from cephra.run.measure.lead import Lead
+from cephra.run.measure.start_delay import StartDelay
 from cephra.run.progress import Progress
 from cephra.run.sampling.reporter import Reporter
 from cephra.run.sampling.telemetry import Telemetry
 from cephra.run.signals import Interrupted, Signals
 from cephra.run.steps import BUILDING, CHECKING, MEASURING, STEP_S, WITHOUT_PLAN_S, Outcome, Step, estimate
-from cephra.tools import masking
 
 __all__ = ["MEASURING", "Outcome", "Session", "Step"]
 
@@ -64,7 +64,7 @@ class Session:
         """While a step measures."""
         self.before_each_load: Callable[[], None] | None = None
         """While a baseline is measured. It raises if the cluster's health has worsened."""
-        self.lead = Lead()
+        self.lead = StartDelay()
         self.warnings: list[str] = []
         """Of the current step, shown however it ends."""
         self.nodes_changed = False
@@ -100,7 +100,7 @@ class Session:
     def is_accepting(self) -> bool:
         return self.has("cephra.fit_budget")
 
-    def answers_for(self, action: str) -> bool:
+    def must_check(self, action: str) -> bool:
         """Whether what would stop that step stops this command. The check alone answers for all."""
         return self.has(action) or self._only_checks
 

@@ -12,7 +12,7 @@ from cephra.run.steps import BUILDING
 
 RUNNERS = {
     "cephra.wipe": wipe.wipe,
-    "cephra.look_again": check.look_again,
+    "cephra.resurvey": check.resurvey,
     "cephra.precondition": preconditioning.before_osds,
     "cephra.restart": restart.restart,
     "cephra.verify": check.verify,
@@ -29,18 +29,18 @@ class Step(NamedTuple):
 
 STEPS = (
     Step("packages, time and tuning", "cephra.node", "all"),
-    Step("drives in detail", "cephra.look_again"),
+    Step("drives in detail", "cephra.resurvey"),
     Step("paths", "cephra.node.paths", "all"),
     Step("clocks and ports", "cephra.verify"),
     Step("access for cephadm", "cephra.ceph.access", "cluster"),
     Step("bootstrap, hosts and monitors", "cephra.ceph.cluster", "admin"),
     Step("wipe for OSDs", "cephra.wipe"),
     Step("drives", "cephra.drives", "osd"),
-    Step("volumes", "cephra.look_again"),
+    Step("volumes", "cephra.resurvey"),
     Step("preconditioning", "cephra.precondition"),
     Step("links", "cephra.drives.links", "osd"),
     Step("OSDs", "cephra.ceph.osds", "admin"),
-    Step("OSD numbers", "cephra.look_again"),
+    Step("OSD numbers", "cephra.resurvey"),
     Step("options of each OSD", "cephra.ceph.options", "admin"),
     Step("restarts", "cephra.restart"),
     Step("pools, key and health", "cephra.ceph.storage", "admin"),

@@ -14,7 +14,7 @@ MEASURING = (
     *("cephra.drive_baseline", "cephra.network_baseline", "cephra.osd_baseline"),
     *("cephra.benchmark", "cephra.experiment", "cephra.tune"),
 )
-CHECKING = ("cephra.check", "cephra.look_again", "cephra.verify")
+CHECKING = ("cephra.check", "cephra.resurvey", "cephra.verify")
 BUILDING = (
     *(f"cephra.ceph.{part}" for part in ("access", "cluster", "osds", "options")),
     *("cephra.drives", "cephra.precondition", "cephra.drives.links", "cephra.restart"),
@@ -63,7 +63,7 @@ def estimate(step: Step, plan: Plan, survey: Survey) -> float:
         "cephra.ceph.osds": duration.osds_s(plan) if bare else STEP_S,
         "cephra.ceph.storage": duration.POOLS_S if bare else STEP_S,
         "cephra.node": STEP_S * (1 if built else 3),
-        "cephra.look_again": STEP_S if bare else 0,
+        "cephra.resurvey": STEP_S if bare else 0,
         "cephra.precondition": 0,
         "cephra.report": 2 * STEP_S,
         **dict.fromkeys(("cephra.wipe", "cephra.monitoring", "cephra.restart", "cephra.fit_budget"), 0),

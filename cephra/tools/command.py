@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cephra.errors import CephraError
-from cephra.tools.masking import masked
+from cephra.masking import masked
 
 SHOWN_LINES = 8
 SHOWN_COMMAND = 160

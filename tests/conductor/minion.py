@@ -8,11 +8,11 @@ import signal
 from pathlib import Path
 from types import SimpleNamespace
 
+from cephra.masking import masked_json
 from cephra.node import version
 from cephra.node.bench import load, osd_bench, tasks
-from cephra.tools.masking import masked_json
+from cephra.signing import name_of, proof, signed
 from cephra.tools.results import add_rates
-from cephra.tools.signing import name_of, proof, signed
 from cephra.workspace import TREE
 from conductor.ceph import LAG_S, Refusal
 

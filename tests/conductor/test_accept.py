@@ -6,7 +6,7 @@ import pytest
 from support import SITE as PLAIN_SITE
 from support import resolved, surveyed
 
-from cephra.plan import accept
+from cephra.plan import accept_plan
 from cephra.plan.build import build
 from cephra.run import steps
 from cephra.run.studies.accept import CLOSING_S
@@ -93,12 +93,12 @@ def test_a_later_run_has_the_newest_baseline_of_the_same_cluster(fleet):
 @pytest.mark.parametrize(("hosts", "drives"), [(3, 1), (10, 8), (110, 10)])
 @pytest.mark.parametrize("ra", [None, "micron-9300"])
 def test_an_hours_plan_fits_whatever_the_size(ra, hosts, drives):
-    standard, survey = accept.standard(resolved(PLAIN_SITE, ra=ra)), surveyed(hosts, drives)
+    standard, survey = accept_plan.standard(resolved(PLAIN_SITE, ra=ra)), surveyed(hosts, drives)
     first = build(standard, survey)
     baselines_s = first.drive_baseline_s + first.network_baseline_s
-    plan = build(accept.with_workloads(standard, first, left_s := 3600 - 900 - baselines_s, 2e9), survey)
+    plan = build(accept_plan.with_workloads(standard, first, left_s := 3600 - 900 - baselines_s, 2e9), survey)
     assert baselines_s < 0.15 * 3600 and plan.benchmark_s < left_s - CLOSING_S
-    assert {point.clients for point in plan.points} == {min(plan.osds, hosts * accept.CLIENTS_A_HOST)}
+    assert {point.clients for point in plan.points} == {min(plan.osds, hosts * accept_plan.CLIENTS_A_HOST)}
 
 
 def test_an_hours_images_fit_a_small_cluster(fleet):

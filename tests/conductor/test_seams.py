@@ -10,9 +10,9 @@ from typer.testing import CliRunner
 
 from cephra import drivers
 from cephra.cli import app
-from cephra.drivers.faults import FAULTS, Fault
 from cephra.errors import CephraError
-from cephra.export import load
+from cephra.formats.export import load
+from cephra.model.faults import FAULTS, Fault
 from cephra.node.bench import observer, samplers
 from cephra.node.bench.control import Control
 from cephra.report.text import plan_text

@@ -90,7 +90,7 @@ def forgetful(url, tmp_path):
 
 
 @contextlib.contextmanager
-def held_back(status=lambda body: 204):
+def why_queues_not_full(status=lambda body: 204):
     """A server that answers no write until it is let. It gives the writes as they come, each a list of lines."""
     writes, let = [], threading.Event()
 
@@ -111,8 +111,8 @@ def held_back(status=lambda body: 204):
 def behind_a_slow_write(folder, batches, status=lambda body: 204):
     """Each batch's receipt, and the writes that they took."""
     relay = Relay(folder)
-    with held_back(status) as (database, writes, let):
-        relay.aim(database)
+    with why_queues_not_full(status) as (database, writes, let):
+        relay.set_database(database)
         relay.pass_on(relay.seal(steps("first")))
         assert not wait_until(lambda: not writes and "no write", 30, 0.02)
         for event in (events := [relay.seal(batch) for batch in batches]):
@@ -140,7 +140,7 @@ def test_a_bad_event_fails_alone(tmp_path, bad):
 def test_a_gap_is_filled_several_events_at_a_time_and_is_kept_until_all_have_receipts(tmp_path):
     gaps = {str(stored_run(tmp_path, "earlier", range(1, 5002))): 0}
     files.write_json(tmp_path / "state/gaps.json", gaps)
-    with held_back() as (database, writes, let):
+    with why_queues_not_full() as (database, writes, let):
         reporter, bus, said = conductor(tmp_path, database)
         for _ in range(5):
             reporter.tick()
@@ -152,7 +152,7 @@ def test_a_gap_is_filled_several_events_at_a_time_and_is_kept_until_all_have_rec
 
 def test_replay_merges_its_writes(tmp_path):
     run = stored_run(tmp_path, "earlier", range(1, 21001))
-    with held_back() as (database, writes, let):
+    with why_queues_not_full() as (database, writes, let):
         let.set()
         finished = command("cephra", "replay", str(run), "--url", database.url, cwd=tmp_path)
     assert "Wrote 21,000 points" in finished.stdout, finished.stderr
@@ -162,7 +162,7 @@ def test_replay_merges_its_writes(tmp_path):
 @pytest.mark.parametrize("status", [400, 422, 401, 403, 413, 429, 500, 503])
 def test_the_status_decides_whether_a_write_is_tried_again(tmp_path, status):
     run, passing = stored_run(tmp_path, "now", []), status not in (400, 422)
-    with held_back(lambda body: status) as (database, _, let):
+    with why_queues_not_full(lambda body: status) as (database, _, let):
         let.set()
         reporter, _, said = conductor(tmp_path, database)
         reporter.step("stage", "step", time.time())
@@ -209,7 +209,7 @@ def test_a_write_that_is_too_large_is_split(forgetful):
 
 def test_the_runner_gets_an_events_error(tmp_path, forgetful):
     relay = Relay(tmp_path)
-    relay.aim(forgetful)
+    relay.set_database(forgetful)
     assert relay.deliver(relay.seal(steps("new", 2, time.time()))) == 2
     with pytest.raises(CephraError, match="beyond retention policy"):
         relay.deliver(relay.seal(steps("old")))

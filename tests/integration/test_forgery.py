@@ -39,10 +39,10 @@ def test_a_forged_return_reaches_the_bus_and_is_refused(site, master, stranger):
             return jid
 
         fleet.order = order_and_forge
-        assert fleet.ask(["one"], "test.sleep", {"length": 60}, 50).returned == {"one": "forged"}
+        assert fleet.try_call(["one"], "test.sleep", {"length": 60}, 50).returned == {"one": "forged"}
 
         fleet.key_of = Relay(site.home / "state").key_of
-        answers = fleet.ask(["one"], "test.sleep", {"length": 60}, 50)
+        answers = fleet.try_call(["one"], "test.sleep", {"length": 60}, 50)
         assert (answers.returned, answers.silent) == ({}, {"one": UNPROVEN})
 
         fleet.order = order

@@ -24,7 +24,7 @@ def test_a_large_return_arrives_and_one_too_large_is_named(site, master, tmp_pat
         assert len(fleet.call(["one"], "file.read", path=str(path))["one"]) == 5 * MIB
 
         path.write_text("x" * 61 * MIB)
-        (problem,) = fleet.ask(["one"], "file.read", {"path": str(path)}, 60).problems()
+        (problem,) = fleet.try_call(["one"], "file.read", {"path": str(path)}, 60).problems()
         assert "its result has 61 MiB, and Salt can carry 60" in problem
 
         # This function returns None, but a text if it is run a second time.

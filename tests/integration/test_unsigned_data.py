@@ -11,7 +11,7 @@ import pytest
 from support import FSID, GIB, SERIAL, surveyed
 
 from cephra.errors import CephraError
-from cephra.importers import draft
+from cephra.formats.importers import draft
 from cephra.node.bench import load, tasks
 from cephra.node.disks import divide, drives, guard, release, sampling
 

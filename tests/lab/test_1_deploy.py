@@ -12,7 +12,7 @@ from browser import opened
 from dashboards import assert_every_query_has_data
 from support import assert_follows_from_fio, assert_influxdb_equals, pillar, refused, succeeds
 
-from cephra.importers.options import known_options
+from cephra.formats.importers.options import known_options
 from cephra.lab import drives, layout
 from cephra.metrics.influx import Database
 

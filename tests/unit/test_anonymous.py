@@ -15,11 +15,11 @@ from support import FIXTURES
 
 from cephra import files
 from cephra.cli import reports
+from cephra.diagnosis.analysis import Analysis
 from cephra.report.anonymous.run import AnonymousRun
 from cephra.report.anonymous.stand_ins import StandIns
 from cephra.report.html import pdf
 from cephra.report.html.page import Page
-from cephra.report.model.analysis import Analysis
 from cephra.report.sections import front
 from cephra.report.text import export
 

@@ -1,7 +1,8 @@
 import pytest
 from support import resolved
 
-from cephra.run.baselines import findings, steady
+from cephra.diagnosis import baseline_findings
+from cephra.run.baselines import steady
 
 
 def result(number, iops, **changes):
@@ -12,7 +13,9 @@ def result(number, iops, **changes):
 
 def flagged(rates, settings=None, **changes):
     results = [result(number, iops, **changes) for number, iops in enumerate(rates)]
-    return [(f["name"], f["against"]) for f in findings.of_drives(results, resolved(settings, ra="micron-9300"))]
+    return [
+        (f["name"], f["against"]) for f in baseline_findings.of_drives(results, resolved(settings, ra="micron-9300"))
+    ]
 
 
 def test_the_papers_own_drives_are_not_slow():
@@ -35,7 +38,9 @@ def test_a_site_can_give_its_own_drives_sheet():
 
 def test_a_path_is_slow_beside_its_link():
     paths = [{"kind": "network", "name": n, "link_bits_per_s": 10**11, "share_of_link": n} for n in (0.96, 0.5, None)]
-    assert [finding["text"] for finding in findings.of_paths(paths)] == ["0.5 reaches 50% of its link's 100 Gb/s"]
+    assert [finding["text"] for finding in baseline_findings.of_paths(paths)] == [
+        "0.5 reaches 50% of its link's 100 Gb/s"
+    ]
 
 
 @pytest.mark.parametrize(

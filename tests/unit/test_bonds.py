@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from recorded import Recorded
 
 from cephra import files
-from cephra.diagnosis import bonds
+from cephra.diagnosis import baseline_findings, bonds
+from cephra.diagnosis.analysis import Analysis
 from cephra.node.bench import usage
 from cephra.node.evidence import network
 from cephra.node.inventory import host
-from cephra.report.model.analysis import Analysis
-from cephra.run.baselines import findings, network_baseline
+from cephra.run.baselines import network_baseline
 
 G = 10**9
 BOND = {"bits_per_s": 20 * G, "port_bits_per_s": 10 * G}
@@ -77,7 +77,7 @@ def test_a_port_that_drops_is_seen_unless_it_only_stood_by(net, monkeypatch):
 @pytest.mark.parametrize(("rate", "is_flagged"), [(9.4 * G, False), (13 * G, False), (18.8 * G, False), (5 * G, True)])
 def test_a_path_between_bonds_is_held_to_one_port(rate, is_flagged):
     path = {"kind": "network", "name": "a to b", **network_baseline.against_link(rate, [BOND, BOND])}
-    assert bool(list(findings.of_paths([path]))) == is_flagged
+    assert bool(list(baseline_findings.of_paths([path]))) == is_flagged
 
 
 @given(st.integers(2, 8), st.floats(0.01, 1))

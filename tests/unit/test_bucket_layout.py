@@ -10,16 +10,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cephra.drivers import bucket_layout
-from cephra.drivers.data import Room
-from cephra.drivers.point import Point
+from cephra.drivers.data import DataBudget
 from cephra.drivers.s3 import S3
+from cephra.model.point import Point
 from cephra.node.ceph.build import bucket_index
 from cephra.tools.generator import meter, s3_load
 from cephra.tools.generator.job import Job
 from cephra.tools.results import Client
 
 GIB = 2**30
-OWN = Room(0, 0, {}, objects_size=400 * GIB, writable={"cephra": 50_000 * GIB})
+OWN = DataBudget(0, 0, {}, objects_size=400 * GIB, writable={"cephra": 50_000 * GIB})
 FOREIGN = dataclasses.replace(OWN, is_own_s3=False)
 STOCK = 400 * GIB // 4096
 

@@ -5,11 +5,11 @@ import made_up
 import pytest
 from support import command, planned, refused, succeeds
 
+from cephra.diagnosis.analysis import Analysis
 from cephra.errors import CephraError
 from cephra.ra.sections.acceptance import Threshold
-from cephra.report.model import acceptance, compare
-from cephra.report.model.analysis import Analysis
 from cephra.results import significance
+from cephra.verdicts import compare, thresholds
 
 FASTER = {"randwrite": 1.0, "randread": 0.94}
 
@@ -67,7 +67,7 @@ def test_equal_clusters_rarely_differ_anywhere_among_33_points(noisiest):
     ],
 )
 def test_thresholds(runs, threshold, outcomes):
-    judged = acceptance.judge(Analysis(runs[1]), [Threshold(**threshold)], runs[0].folder.parent)
+    judged = thresholds.judge(Analysis(runs[1]), [Threshold(**threshold)], runs[0].folder.parent)
     assert [each["met"] for each in judged] == outcomes
 
 

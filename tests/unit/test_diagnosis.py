@@ -11,9 +11,9 @@ from recorded import NAMES, Recorded
 from support import FIXTURES, command, succeeds
 
 from cephra.diagnosis import siblings
+from cephra.diagnosis.analysis import Analysis
 from cephra.diagnosis.rule import RULES
 from cephra.report.html.page import Page
-from cephra.report.model.analysis import Analysis
 from cephra.report.text import export
 from cephra.results.record import Run
 from cephra.workspace import TREE

@@ -2,7 +2,7 @@ import pytest
 from support import drive, surveyed
 
 from cephra.errors import CephraError
-from cephra.importers import draft
+from cephra.formats.importers import draft
 from cephra.ra import reading
 from cephra.ra.resolve import Layer, resolve
 

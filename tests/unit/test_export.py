@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 
 from cephra.cli.export import export
 from cephra.errors import CephraError
-from cephra.export import folder, forms, load
-from cephra.importers.options import is_secret
+from cephra.formats.export import folder, forms, load
+from cephra.formats.importers.options import is_secret
 from cephra.node.bench import tasks
 from cephra.plan.build import build
 from cephra.ra import catalog

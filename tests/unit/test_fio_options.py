@@ -3,12 +3,12 @@
 import pytest
 
 from cephra import drivers
-from cephra.drivers.point import Point
+from cephra.model.point import Point
 
 
 def objection(tool, mode, fio, **options):
     point = Point("p", "w", tool, mode, None, 65536, 1, 4, "pool", 0, 60, options={"fio": fio, **options})
-    return drivers.named(tool).objection(point)
+    return drivers.named(tool).validate(point)
 
 
 @pytest.mark.parametrize(

@@ -11,14 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import command, planned, refused, succeeds
 
+from cephra.diagnosis.analysis import Analysis
 from cephra.errors import CephraError
 from cephra.ra.sections.acceptance import Threshold
 from cephra.report.html import several
-from cephra.report.model import compare, gate, trend
-from cephra.report.model.analysis import Analysis
-from cephra.report.model.nights import read as read_nights
 from cephra.report.text import gate_text, trend_text
-from cephra.results import changes, record, shifts
+from cephra.results import record, shifts
+from cephra.verdicts import changes, compare, gate, trend
+from cephra.verdicts.nights import read as read_nights
 
 ONLY = ["4k-random-read", "4m-object-write"]
 NIGHTS = [0.93] * 5 + [0.7, 0.7]

@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 from large_ceph import LargeCeph
 from support import resolved
 
+from cephra.diagnosis import baseline_findings
 from cephra.node.ceph import counters
 from cephra.ra import reading
 from cephra.results import record
-from cephra.run.baselines import drive_baseline, findings
+from cephra.run.baselines import drive_baseline
 
 DEGRADED = "active+undersized+degraded"
 SETTINGS = resolved()
@@ -74,8 +75,8 @@ def test_osds_are_followed_without_the_pools_and_the_pools_are_read_before_all_i
 def test_a_drive_is_set_beside_the_median_of_the_others(rates):
     results = [{"kind": "drive", "name": n, "model": "Drive", "read": {"iops": iops}} for n, iops in enumerate(rates)]
     shares = {n: iops / statistics.median(rates[:n] + rates[n + 1 :]) for n, iops in enumerate(rates)}
-    found = {finding["name"]: finding["share"] for finding in findings.of_drives(results, SETTINGS)}
-    assert found == {n: share for n, share in shares.items() if share < findings.OF_SIBLINGS}
+    found = {finding["name"]: finding["share"] for finding in baseline_findings.of_drives(results, SETTINGS)}
+    assert found == {n: share for n, share in shares.items() if share < baseline_findings.OF_SIBLINGS}
 
 
 def test_recorded_baselines_are_copied_host_by_host_as_far_as_they_are_whole(tmp_path):

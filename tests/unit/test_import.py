@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 from support import FIXTURES, command, refused, succeeds
 
 from cephra.errors import CephraError
-from cephra.importers import cbt_sweeps, ceph_conf, kinds, pillar_text, site
-from cephra.importers.imported import Imported
+from cephra.formats.importers import cbt_sweeps, ceph_conf, kinds, pillar_text, site
+from cephra.formats.importers.imported import Imported
 from cephra.plan.build import build
 from cephra.ra import reading
 from cephra.ra.resolve import Layer, resolve
-from cephra.ra.units import parse_size
+from cephra.units import parse_size
 from cephra.workspace import TREE
 
 SAMPLES = FIXTURES / "import"

@@ -63,10 +63,10 @@ def test_a_damaged_journal_is_named_and_kept(tmp_path, name, text):
 
 
 def test_only_what_was_undone_is_struck_and_a_later_step_forgets_nothing(tmp_path):
-    def ask(hosts, *_):
+    def try_call(hosts, *_):
         return Answers(silent={host: "went silent" for host in hosts if host == "h3"})
 
-    store, fleet = Store({"cephra.state": tmp_path}), mock.Mock(ask=ask)
+    store, fleet = Store({"cephra.state": tmp_path}), mock.Mock(try_call=try_call)
     store.journal.write(Load(["h1", "h2", "h3"]), FLAGS, READ_AHEAD, OBJECTS)
     assert "h3: went silent" in restore.restore(fleet, store)[0]
     store.journal.write(Load(["h1"]))

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from cephra import drivers
 from cephra.drivers import on_fio
-from cephra.drivers.point import Limit, Point
+from cephra.model.point import Limit, Point
 from cephra.node.bench import load, tasks
 from cephra.run.measure import demands, outcome
 from cephra.tools import fio, fio_due, fio_starts, lateness

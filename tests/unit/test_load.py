@@ -11,7 +11,7 @@ import pytest
 
 from cephra.node.bench import load, tasks
 from cephra.node.bench.control import LOAD, Control
-from cephra.node.inventory.host import read
+from cephra.node.sysfs import read
 from cephra.run.measure.load import short_of
 from cephra.tools.command import wait_until
 from cephra.tools.results import Client, Flow

@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import resolved
 
+from cephra import masking
 from cephra.master.frozen import Frozen
 from cephra.node.outcome import Change, converge
 from cephra.ra.catalog import Catalog
-from cephra.tools import command, masking
+from cephra.tools import command
 
 
 @pytest.mark.parametrize(

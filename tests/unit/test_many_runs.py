@@ -9,12 +9,12 @@ import weakref
 import made_up
 import pytest
 
+from cephra.diagnosis.analysis import Analysis
 from cephra.errors import CephraError
 from cephra.report.html import several
-from cephra.report.model import nights, trend
-from cephra.report.model.analysis import Analysis
 from cephra.report.text import trend_text
 from cephra.results import overview, reading, record
+from cephra.verdicts import nights, trend
 
 DAMAGES = {
     "head": lambda folder: (folder / "run.json").write_text("{"),

@@ -6,7 +6,7 @@ import pytest
 from recorded import Recorded
 from support import FIXTURES
 
-from cephra.report.model.analysis import Analysis
+from cephra.diagnosis.analysis import Analysis
 from cephra.report.sections import experiment, found, front, method
 from cephra.report.text import export
 from cephra.results.record import Run

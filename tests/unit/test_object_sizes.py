@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from support import GIB, drive, planned, resolved, surveyed
 
 from cephra.drivers.data import chance_excess
-from cephra.drivers.point import Point
 from cephra.errors import CephraError
+from cephra.model.point import Point
 from cephra.tools.generator.job import Job
 from cephra.tools.generator.s3_load import Objects
 

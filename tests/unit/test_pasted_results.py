@@ -9,7 +9,7 @@ import pytest
 from support import FIXTURES
 
 from cephra.errors import CephraError
-from cephra.readers import tool_files
+from cephra.formats.readers import tool_files
 
 PASTES = FIXTURES / "pastes"
 
@@ -183,7 +183,7 @@ def test_terse_lines_that_a_spreadsheet_saved(read, separator):
 
 
 def test_too_many_lines_are_refused(read, monkeypatch):
-    monkeypatch.setattr("cephra.pastes.lines.MOST_LINES", 3)
+    monkeypatch.setattr("cephra.formats.pastes.lines.MOST_LINES", 3)
     with pytest.raises(CephraError, match=r"0\.txt has more than 3 lines"):
         read(rados(100))
 

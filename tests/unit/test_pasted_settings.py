@@ -5,7 +5,7 @@ import yaml
 from support import FIXTURES
 
 from cephra.errors import CephraError
-from cephra.importers import kinds, site
+from cephra.formats.importers import kinds, site
 
 PASTES = FIXTURES / "pastes"
 MONITORS = ["st1", "st2", "st3"]

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import FIXTURES
 
-from cephra.pastes import kinds
-from cephra.pastes.lines import ranges
-from cephra.pastes.split import split
+from cephra.formats.pastes import kinds
+from cephra.formats.pastes.lines import ranges
+from cephra.formats.pastes.split import split
 
 NAMES = (
     "inputs/fio-text.txt",

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from support import FIXTURES, command, refused
 
 from cephra.errors import CephraError
-from cephra.importers import kinds, site
-from cephra.readers import timing, tool_files
-from cephra.readers.measurement import Span
+from cephra.formats.importers import kinds, site
+from cephra.formats.readers import timing, tool_files
+from cephra.formats.readers.measurement import Span
 
 MIB = 2**20
 

@@ -6,9 +6,9 @@ from unittest import mock
 import pytest
 from support import FSID, GIB, SITE, drive, planned, resolved, surveyed, volume
 
+from cephra.diagnosis import preconditioning as report
 from cephra.master.store import Store
 from cephra.plan.build import build
-from cephra.report.model import preconditioning as report
 from cephra.run.baselines import preconditioning
 from cephra.run.cluster import drive_history
 

@@ -10,6 +10,7 @@ import pypdf
 import pytest
 from support import command, refused, succeeds
 
+from cephra.diagnosis.analysis import Analysis
 from cephra.errors import CephraError
 from cephra.node.bench.power import PowerMeter
 from cephra.plan.build import build
@@ -18,11 +19,10 @@ from cephra.ra.resolve import Layer, resolve
 from cephra.ra.sections.acceptance import Threshold
 from cephra.ra.sections.design import OwnHardware
 from cephra.ra.sections.site import Report
-from cephra.report.model import acceptance
-from cephra.report.model.analysis import Analysis
 from cephra.report.sections import efficiency, method, rack
 from cephra.results import record
 from cephra.results.logo import Logo
+from cephra.verdicts import thresholds
 
 SHORT = {"only": ["4k-random-write"], "limits": {"points": 2}, "workloads": {"4k-random-write": {"runtime": "1m"}}}
 SITE = """cephra:
@@ -35,7 +35,7 @@ SITE = """cephra:
 def run(tmp_path_factory):
     tuned = {"config": {"osd": {"osd_op_num_shards": 16}}}
     made = made_up.run(tmp_path_factory.mktemp("runs"), baselines=False, benchmark=SHORT, ceph=tuned)
-    judged = acceptance.judge(Analysis(made), [Threshold(best=True, min_iops=500_000)], made.folder.parent)
+    judged = thresholds.judge(Analysis(made), [Threshold(best=True, min_iops=500_000)], made.folder.parent)
     record.Recorder(made.folder, {"acceptance": judged}, {}).close("complete")
     return made
 

@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import pytest
 
 from cephra import drivers
-from cephra.drivers.point import Point
 from cephra.drivers.rados import to_read
 from cephra.errors import CephraError
+from cephra.model.point import Point
 from cephra.plan import effect
 from cephra.tools import rados
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import FIXTURES, command, refused, succeeds
 
 from cephra.errors import CephraError
-from cephra.readers import tool_files
+from cephra.formats.readers import tool_files
 from cephra.workspace import TREE
 
 CORPUS = TREE.parent / "shared/corpus"

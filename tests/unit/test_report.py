@@ -14,9 +14,9 @@ from support import FIXTURES, command, planned, succeeds
 
 from cephra.diagnosis import bottleneck, curves
 from cephra.diagnosis import hardware as rig
+from cephra.diagnosis.analysis import Analysis
 from cephra.errors import CephraError
 from cephra.report.html.page import Page
-from cephra.report.model.analysis import Analysis
 from cephra.report.text import export, run_text
 from cephra.results import record
 from cephra.workspace import TREE

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from latency_limit import Model, searched, true_iops
 from support import planned
 
+from cephra.diagnosis.analysis import Analysis
 from cephra.errors import CephraError
 from cephra.report.html.page import Page
-from cephra.report.model.analysis import Analysis
 from cephra.report.text import export, run_text
 from cephra.results import iterations, record
 from cephra.run.measure import demands

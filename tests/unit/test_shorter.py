@@ -15,8 +15,8 @@ from support import FIXTURES, planned
 from cephra.errors import CephraError
 from cephra.node.bench import load, tasks
 from cephra.results import record, stopping
+from cephra.run.measure.early_stop import Shortener
 from cephra.run.measure.load import Second
-from cephra.run.measure.shortening import Shortener
 from cephra.run.studies import sweep
 from cephra.tools import fio, rados
 from cephra.tools.results import NoResult, too_short_for

@@ -12,11 +12,11 @@ from typer.testing import CliRunner
 
 from cephra.cli.size import size
 from cephra.diagnosis.curves import Curve, CurvePoint, Figure
+from cephra.diagnosis.sizing import basis, count
 from cephra.errors import CephraError
 from cephra.plan.build import build
 from cephra.ra import amounts, catalog
 from cephra.ra.sections.planning import Sizing
-from cephra.sizing import basis, count
 
 app = typer.Typer()
 app.command()(size)

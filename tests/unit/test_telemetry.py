@@ -7,11 +7,11 @@ from unittest import mock
 
 import pytest
 
+from cephra import signing
 from cephra.master.bus import Event
 from cephra.results import record
 from cephra.run.sampling.clocks import Clocks
 from cephra.run.sampling.telemetry import Telemetry
-from cephra.tools import signing
 
 NOW = int(time.time())
 
@@ -26,7 +26,7 @@ def rig(tmp_path):
     fleet = mock.Mock(patience=15, **{"wait.return_value": None})
     telemetry = Telemetry(fleet, record.Recorder(tmp_path / "run", {}, {}), mock.Mock(key_of=str.upper), {"h1": {}})
     telemetry.revive()
-    token = fleet.tell.call_args.kwargs["token"]
+    token = fleet.publish.call_args.kwargs["token"]
 
     def send(*samples, host="h1", key="H1"):
         data = signing.signed(key, token, {"samples": samples, "sent": 0})
@@ -51,7 +51,7 @@ def test_a_lost_sample_is_asked_for_again_and_kept_once(rig, tmp_path, monkeypat
     send(sample(1), sample(4))
     monkeypatch.setattr(time, "time", lambda: NOW + 10**4)
     telemetry.tick()
-    assert fleet.nudge.call_args.kwargs["resend"] == {"h1": [NOW + 2, NOW + 3]}
+    assert fleet.publish_uncached.call_args.kwargs["resend"] == {"h1": [NOW + 2, NOW + 3]}
     for _ in range(2):
         send(sample(2), sample(3), sample(5))
     telemetry.flush()
@@ -63,7 +63,7 @@ def test_one_late_host_does_not_delay_the_seconds_after_it(tmp_path, monkeypatch
     fleet, reporter = mock.Mock(patience=15, **{"wait.return_value": None}), mock.Mock(key_of=str.upper)
     telemetry = Telemetry(fleet, record.Recorder(tmp_path / "run", {}, {}), reporter, {"h1": {}, "h2": {}})
     telemetry.revive()
-    token, flushed, began = fleet.tell.call_args.kwargs["token"], [], time.time()
+    token, flushed, began = fleet.publish.call_args.kwargs["token"], [], time.time()
     reporter.flush.side_effect = lambda: flushed.append(round(time.time() - began, 1))
     for at, host in ((1, "h1"), (1.1, "h2"), (2, "h1"), (2.7, None), (2.8, "h2"), (3, "h1"), (3.1, "h2")):
         monkeypatch.setattr(time, "time", lambda at=at: began + at)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from support import planned, resolved, surveyed
 
 from cephra.diagnosis import bottleneck, curves, hardware
-from cephra.export import folder
+from cephra.formats.export import folder
 from cephra.node.tuning import catalog
 from cephra.plan import paths
 from cephra.plan.build import build

@@ -15,7 +15,7 @@ from cephra.plan.experiments.changeover import Need
 from cephra.plan.loads import budget
 from cephra.ra import catalog
 from cephra.results import significance
-from cephra.run.studies import allotment, bracket
+from cephra.run.studies import bracket, budget_choice
 from cephra.run.tuner import goal
 from cephra.run.tuner.course import Course
 from cephra.run.tuner.model import Model
@@ -89,10 +89,10 @@ def test_every_ra_fits_an_hour(ra):
 @given(st.floats(1, 3000), st.sets(st.integers(0, 8), max_size=5))
 def test_a_point_that_is_left_out_lies_within_its_bounds(bend, measured):
     curve = budget.groups(planned(ra="micron-9300").points)[0]
-    truth = {point: allotment.load(point) / (allotment.load(point) + bend) for point in curve}
+    truth = {point: budget_choice.load(point) / (budget_choice.load(point) + bend) for point in curve}
     rates = {curve[number]: truth[curve[number]] for number in (*measured, 9)}
     for point in truth.keys() - rates.keys():
-        least, most = allotment.bounds(point, rates)
+        least, most = budget_choice.bounds(point, rates)
         assert least * (1 - 1e-9) <= truth[point] <= most * (1 + 1e-9)
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cephra.ra import units
+from cephra import units
 
 
 @pytest.mark.parametrize(

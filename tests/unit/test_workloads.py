@@ -13,7 +13,7 @@ from support import FSID, SITE, only, planned, resolved, surveyed
 from cephra import drivers
 from cephra.drivers import krbd, on_fio
 from cephra.errors import CephraError
-from cephra.export import folder
+from cephra.formats.export import folder
 from cephra.master import pillar as master_pillar
 from cephra.node.clients import access, attached, mapped
 from cephra.plan import load_hosts, minion_pillar

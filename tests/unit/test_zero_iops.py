@@ -7,14 +7,14 @@ import made_up
 import pytest
 from support import planned
 
+from cephra.diagnosis.analysis import Analysis
 from cephra.errors import CephraError
 from cephra.ra.sections.acceptance import Threshold
-from cephra.report.model import accepting, compare, gate, nights, trend
-from cephra.report.model.analysis import Analysis
 from cephra.report.text import compare_text, run_text, trend_text
 from cephra.results import no_io, ranking
 from cephra.results.record import Run
 from cephra.run.tuner.goal import Goal
+from cephra.verdicts import compare, gate, hardware_verdict, nights, trend
 
 MIX = "4k-random-70-30"
 POINT = f"{MIX} clients=100 qd=32"
@@ -132,7 +132,7 @@ def test_accept_names_a_link_without_a_rate(night, rate, key):
     run = night()
     path = {"kind": "network", "name": "osd1 to osd2", "workload": "public", "source": "osd1", "target": "osd2"}
     (run.folder / "results/0000099-link.json").write_text(json.dumps({**made_up.GOOD, **path, "bits_per_s": rate}))
-    assert any(line.startswith("osd1 to osd2: it ") for line in accepting.judge(Analysis(run), 3600)[key])
+    assert any(line.startswith("osd1 to osd2: it ") for line in hardware_verdict.judge(Analysis(run), 3600)[key])
 
 
 @pytest.mark.parametrize(

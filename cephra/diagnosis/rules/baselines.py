@@ -6,15 +6,15 @@ import statistics
 from collections.abc import Iterator, Sequence
 
 from cephra.diagnosis import siblings
+from cephra.diagnosis.baseline_findings import ALIKE, OF_DATA_SHEET, is_held_by_cpu
 from cephra.diagnosis.case import Case
 from cephra.diagnosis.rule import PRACTICE, Rule, Sign
 from cephra.diagnosis.rules import drives, links
 from cephra.diagnosis.siblings import Gap
-from cephra.ra.units import rate_text
 from cephra.results import figures, iterations
 from cephra.results.types import Result
-from cephra.run.baselines.findings import ALIKE, OF_DATA_SHEET, is_held_by_cpu
 from cephra.tools.results import both_ways
+from cephra.units import rate_text
 
 TIMES_SLOWER, AMONG_MANY = 2.5, 1.18
 OSD_AMONG_MANY = 1.5

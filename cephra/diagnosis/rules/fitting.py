@@ -11,7 +11,7 @@ from cephra.diagnosis.rules.links import SLOW
 from cephra.diagnosis.siblings import Gap
 from cephra.node.evidence.types import Nic
 from cephra.node.inventory import pcie
-from cephra.ra.units import rate_text
+from cephra.units import rate_text
 
 PCIE = Rule(
     "pcie_link",

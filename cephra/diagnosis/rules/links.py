@@ -10,8 +10,8 @@ from cephra.diagnosis.case import Case, Observed, added, figure
 from cephra.diagnosis.rule import PRACTICE, Rule, Sign
 from cephra.diagnosis.siblings import Gap
 from cephra.node.evidence.types import Peer
-from cephra.ra.units import rate_text, size_text
 from cephra.results.figures import latency, throughput
+from cephra.units import rate_text, size_text
 
 TIMES_SLOWER, LEAST_WAIT_S, LEAST_QUEUED = 2.5, 0.005, 16_000
 MOST_OF_THE_LOAD, NEAR_ITS_SPEED = 0.25, 0.7

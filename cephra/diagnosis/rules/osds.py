@@ -9,7 +9,7 @@ from cephra.diagnosis import siblings
 from cephra.diagnosis.case import Case, Observed, figure
 from cephra.diagnosis.rule import ONE_TIB, Rule, Sign, blog
 from cephra.diagnosis.siblings import Gap
-from cephra.ra.units import some_of
+from cephra.english import some_of
 from cephra.results.figures import count, latency, throughput
 
 TIMES_SLOWER, LEAST_COST, FEWEST_OPS = 3, 0.1, 2

@@ -12,7 +12,7 @@ from cephra.diagnosis.case import Case, Observed, figure
 from cephra.diagnosis.rule import ONE_TIB, PRACTICE, Rule, Sign
 from cephra.diagnosis.rules.processors import LOGGERS
 from cephra.diagnosis.siblings import Gap
-from cephra.ra.units import counted, some_of
+from cephra.english import counted, some_of
 from cephra.results.figures import count
 
 FAR_TOO_FEW, FEW, UNEVEN, MANY_OSDS = 12, 50, 1.3, 6

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from cephra import files
 from cephra.errors import CephraError
-from cephra.node.inventory.host import read
+from cephra.node.sysfs import read
 from cephra.tools.command import wait_until
 
 LOAD, OBSERVER, OUTAGE = "load", "observer", "outage"

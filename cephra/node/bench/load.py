@@ -24,7 +24,7 @@ from cephra.node.bench.control import Ended
 from cephra.node.bench.gate import Gate
 from cephra.node.clients import attached
 from cephra.node.inventory import limits
-from cephra.node.inventory.host import read
+from cephra.node.sysfs import read
 from cephra.tools import command
 from cephra.tools.generator.job import PROGRAM
 from cephra.tools.results import add_rates, by_direction

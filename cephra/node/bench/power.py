@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from pathlib import Path
 
-from cephra.node.inventory.host import read
+from cephra.node.sysfs import read
 
 HWMON = Path("/sys/class/hwmon")
 EVERY_S = 10

@@ -12,7 +12,7 @@ from cephra.node.ceph.counters import ClusterState
 from cephra.node.disks import drives
 from cephra.node.evidence.types import Evidence
 from cephra.node.inventory import host, nics
-from cephra.node.inventory.host import read
+from cephra.node.sysfs import read
 
 NET = Path("/sys/class/net")
 DRIVE_FIELDS = {

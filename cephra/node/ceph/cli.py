@@ -12,8 +12,8 @@ from typing import Any
 from cephra.errors import CephraError
 from cephra.node.ceph import json_output
 from cephra.node.ceph.connection import Connection
-from cephra.node.inventory.host import read
 from cephra.node.pillar import Spec
+from cephra.node.sysfs import read
 from cephra.tools.command import run
 
 CONF = Path("/etc/ceph/ceph.conf")

@@ -12,8 +12,9 @@ from cephra.node.ceph.build import keys, pools
 from cephra.node.ceph.cli import CONF, MARK, Ceph
 from cephra.node.ceph.crush import Crush
 from cephra.node.ceph.replies import OsdMetadata, OsdUsage, PoolDetail, models_and_serials
-from cephra.node.inventory.host import read, short_name
+from cephra.node.inventory.host import short_name
 from cephra.node.inventory.types import ExistingCluster, ExistingOsd, ExistingPool
+from cephra.node.sysfs import read
 from cephra.tools.command import CommandError
 
 

@@ -6,10 +6,10 @@ import functools
 import time
 from collections.abc import Mapping, Sequence
 
+from cephra.masking import masked_value
 from cephra.node.ceph.cli import Ceph
 from cephra.node.inventory.types import OptionInEffect
 from cephra.tools.command import CommandError
-from cephra.tools.masking import masked_value
 
 
 def values(

@@ -8,11 +8,11 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 
 from cephra.errors import CephraError
+from cephra.masking import masked_json
 from cephra.node.ceph import causes, manager
 from cephra.node.ceph.cli import Ceph
 from cephra.node.ceph.replies import Status
 from cephra.tools.command import CommandError, Deadline, wait_until
-from cephra.tools.masking import masked_json
 
 FATAL = ("CEPHADM_APPLY_SPEC_FAIL", "CEPHADM_DAEMON_PLACE_FAIL", "CEPHADM_FAILED_DAEMON")
 """Not CEPHADM_REFRESH_FAILED: cephadm looks at a new host before it logs in to the registry there."""

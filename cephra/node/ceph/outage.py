@@ -13,7 +13,7 @@ from cephra.node.ceph import borrowed
 from cephra.node.ceph.build.restart import hosts as hosts_of
 from cephra.node.ceph.build.restart import units_of
 from cephra.node.ceph.cli import Ceph
-from cephra.node.inventory.host import read
+from cephra.node.sysfs import read
 from cephra.tools.command import CommandError, last_lines, run, wait_until
 
 PROFILE = "osd_mclock_profile"

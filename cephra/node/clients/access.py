@@ -8,7 +8,7 @@ from typing import TypedDict, cast
 
 from cephra import files
 from cephra.node.bench.client import ENV
-from cephra.node.inventory.host import read
+from cephra.node.sysfs import read
 from cephra.tools.generator.job import CLIENTS
 from cephra.tools.generator.s3_client import Access
 

@@ -11,7 +11,7 @@ from cephra.drivers.driver import USER
 from cephra.errors import CephraError
 from cephra.node.bench.client import ENV
 from cephra.node.clients import access
-from cephra.node.inventory.host import read
+from cephra.node.sysfs import read
 from cephra.tools.command import CommandError, run, wait_until
 
 DEVICES = Path("/sys/bus/rbd/devices")

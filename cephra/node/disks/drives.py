@@ -17,8 +17,9 @@ from typing import Any, cast
 
 from cephra.node.disks import labels, namespaces, nvme, sampling
 from cephra.node.inventory import pcie
-from cephra.node.inventory.host import numa_node, read
+from cephra.node.inventory.host import numa_node
 from cephra.node.inventory.types import Drive, DriveHardware, DriveSelector, ListedDrive, Volume
+from cephra.node.sysfs import read
 from cephra.tools.command import run
 
 BLOCK = Path("/sys/block")

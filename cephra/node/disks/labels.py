@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from cephra.errors import CephraError
-from cephra.node.inventory.host import read
+from cephra.node.sysfs import read
 from cephra.tools.command import run
 
 MAGIC = b"bluestore block device\n"

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from cephra.errors import CephraError
-from cephra.node.inventory.host import read
+from cephra.node.sysfs import read
 from cephra.tools.command import CommandError, run
 
 CONTROLLERS = Path("/sys/class/nvme")

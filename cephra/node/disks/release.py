@@ -7,8 +7,8 @@ from pathlib import Path
 
 from cephra.errors import CephraError
 from cephra.node.disks import divide, drives, guard, labels, namespaces, sampling
-from cephra.node.inventory.host import read
 from cephra.node.inventory.types import Drive
+from cephra.node.sysfs import read
 from cephra.tools.command import run
 
 

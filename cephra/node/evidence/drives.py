@@ -10,8 +10,8 @@ from cephra.node.disks import drives, nvme
 from cephra.node.evidence.counting import growth, known, ratio
 from cephra.node.evidence.types import DriveHealth, DriveWork, Evidence
 from cephra.node.inventory import pcie
-from cephra.node.inventory.host import read
 from cephra.node.inventory.types import ListedDrive
+from cephra.node.sysfs import read
 
 STAT = {"reads": 0, "read": 2, "read_ms": 3, "writes": 4, "written": 6, "write_ms": 7, "busy_ms": 9, "queue_ms": 10}
 """Each one's place in a block device's `stat`."""

@@ -12,7 +12,7 @@ from pathlib import Path
 from cephra.node.evidence.counting import growth, known, ratio
 from cephra.node.evidence.types import Evidence, Nic, Peer
 from cephra.node.inventory import nics, pcie
-from cephra.node.inventory.host import read
+from cephra.node.sysfs import read
 from cephra.tools.command import run
 
 NET, SNMP = Path("/sys/class/net"), Path("/proc/net/snmp")

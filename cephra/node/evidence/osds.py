@@ -10,12 +10,12 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from cephra.errors import CephraError
+from cephra.masking import masked_json
 from cephra.node.ceph.cli import CONF
 from cephra.node.ceph.connection import Connection
 from cephra.node.evidence.counting import growth, known, ratio
 from cephra.node.evidence.types import Evidence, Osd
 from cephra.node.inventory.host import short_name
-from cephra.tools.masking import masked_json
 
 TIMEOUT_S = 10
 OSDS_A_PART = 50

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from cephra.node import programs
 from cephra.node.evidence.counting import known
 from cephra.node.evidence.types import Evidence, Program
-from cephra.node.inventory.host import read
+from cephra.node.sysfs import read
 
 PROC = Path("/proc")
 LOAD, KERNEL, SALT = "load", "kernel threads", "salt-minion"

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from cephra.node.evidence.counting import growth, known, ratio
 from cephra.node.evidence.types import Evidence
-from cephra.node.inventory.host import CPUS, read
+from cephra.node.inventory.host import CPUS
+from cephra.node.sysfs import read
 
 PROC = Path("/proc")
 TICKS = ("user", "nice", "system", "idle", "iowait", "irq", "softirq", "steal")

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
+from cephra.node import sysfs
 from cephra.node.ceph import releases
 from cephra.node.ceph.build import keys
 from cephra.node.disks import drives, namespaces
@@ -51,7 +52,7 @@ def _sysctl_fault() -> str | None:
 
 def _kernel_clients(kernel: str) -> list[str]:
     """Those that are loaded, or can be."""
-    listed = host.read(Path("/lib/modules", kernel, "modules.dep"))
+    listed = sysfs.read(Path("/lib/modules", kernel, "modules.dep"))
     signs = {"rbd": "/sys/bus/rbd", "ceph": "/sys/module/ceph", "fuse": "/dev/fuse"}
     return [name for name, sign in signs.items() if Path(sign).exists() or f"/{name}.ko" in listed]
 
@@ -84,7 +85,7 @@ def take(selector: DriveSelector, tuning: Mapping[str, str], fsid: str) -> Colle
     interfaces = {link["interface"] for link in facts["addresses"]} - {"lo"} if firewalld.is_running() else ()
     return {
         **facts,
-        "admin_key_type": _key_type(host.read(ADMIN_KEYRING)),
+        "admin_key_type": _key_type(sysfs.read(ADMIN_KEYRING)),
         "reads_aes256k": _reads_aes256k(),
         "sysctl_fault": _sysctl_fault(),
         "zones": {name: firewalld.zone_of(name) for name in sorted(interfaces)},

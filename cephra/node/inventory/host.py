@@ -10,8 +10,8 @@ import socket
 from pathlib import Path
 
 from cephra.node.inventory import nics
-from cephra.node.inventory.sysfs import read as read
 from cephra.node.inventory.types import Link, Machine
+from cephra.node.sysfs import read
 from cephra.tools.command import run
 
 CPUS = Path("/sys/devices/system/cpu")

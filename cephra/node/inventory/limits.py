@@ -6,8 +6,8 @@ import contextlib
 import resource
 from pathlib import Path
 
-from cephra.node.inventory.host import read
 from cephra.node.inventory.types import Limits
+from cephra.node.sysfs import read
 
 CGROUPS = Path("/sys/fs/cgroup")
 ENOUGH_FILES = 2**20

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from cephra.node.ceph.image import Login, basic
-from cephra.node.inventory.host import read
+from cephra.node.sysfs import read
 
 CONTAINERS = Path("/etc/containers")
 TIMEOUT_S = 15

@@ -6,8 +6,8 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from cephra.node.inventory.host import read
 from cephra.node.inventory.types import Tunable
+from cephra.node.sysfs import read
 from cephra.node.tuning import knobs
 
 FILES = {

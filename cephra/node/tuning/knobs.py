@@ -11,7 +11,7 @@ from pathlib import Path
 
 from cephra import files
 from cephra.errors import CephraError
-from cephra.node.inventory.host import read
+from cephra.node.sysfs import read
 from cephra.node.tuning import firewalld
 from cephra.tools.command import run
 

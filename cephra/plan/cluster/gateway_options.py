@@ -6,13 +6,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cephra.drivers.point import Point, loads_of
 from cephra.errors import Problems
+from cephra.model.point import Point, loads_of
 from cephra.node.ceph.build.gateways import SERVICE
 from cephra.plan.deviation import Deviation
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
-from cephra.ra.units import size_text
+from cephra.units import size_text
 
 SECTIONS = (f"client.{SERVICE}", "client.rgw", "client", "global")
 """The sections of Ceph's configuration that the gateways read. An earlier one wins."""

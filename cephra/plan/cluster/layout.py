@@ -15,7 +15,7 @@ from cephra.plan.deviation import Deviation
 from cephra.plan.shape import Shape, usable_size
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Layout
-from cephra.ra.units import size_text
+from cephra.units import size_text
 
 SMALLEST_OSD = 5 * 2**30
 """cephadm passes over smaller devices without a word, also those meant for a DB. Not so logical volumes."""

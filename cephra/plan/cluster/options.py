@@ -7,12 +7,12 @@ import math
 from collections.abc import Mapping
 
 from cephra.node.ceph.releases import Version
-from cephra.plan.cluster import verdicts
+from cephra.plan.cluster import risky_settings
 from cephra.plan.deviation import Deviation
 from cephra.ra.catalog import old_settings
 from cephra.ra.resolve import Resolved
 from cephra.ra.schema import Pool
-from cephra.ra.units import parse_size, size_text
+from cephra.units import parse_size, size_text
 
 Config = dict[str, dict[str, str]]
 
@@ -29,7 +29,7 @@ def applied(resolved: Resolved, memory_per_osd: int | None, deviations: list[Dev
     for who, options in settings.ceph.config.items():
         for name, value in options.items():
             key, today = f"ceph.config.{who}.{name}", table["renamed"].get(name, name)
-            if objection := verdicts.objection("ceph", name, value, settings.allow_risky):
+            if objection := risky_settings.objection("ceph", name, value, settings.allow_risky):
                 deviations.append(Deviation(key, value, "not set", objection))
                 continue
             config.setdefault(who, {})[today] = options.get(today, value)
@@ -44,7 +44,7 @@ def applied(resolved: Resolved, memory_per_osd: int | None, deviations: list[Dev
         config["global"] = {**dict.fromkeys(WIRE_MODES, "secure"), **config.get("global", {})}
     names = [name for options in config.values() for name in options]
     for switch, (value, protected) in table["overridden"].items():
-        if switch not in names and any(verdicts.matches(name, protected) for name in names):
+        if switch not in names and any(risky_settings.matches(name, protected) for name in names):
             config.setdefault("osd", {})[switch] = value
     return config
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 from cephra import drivers
 from cephra.drivers.data import chance_excess, largest_object
-from cephra.drivers.point import loads_of
 from cephra.errors import CephraError
+from cephra.model.point import loads_of
 from cephra.node.ceph import healing
 from cephra.node.ceph.build import file_system, gateways
 from cephra.plan.deviation import Deviation
@@ -22,7 +22,7 @@ from cephra.plan.points import Point
 from cephra.plan.shape import Shape
 from cephra.ra.resolve import Resolved
 from cephra.ra.schema import Erasure, Pool, Settings
-from cephra.ra.units import size_text
+from cephra.units import size_text
 
 PGS_PER_OSD = 100
 FEWEST_PGS_PER_OSD = 30

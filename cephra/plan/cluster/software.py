@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
+from cephra.english import some_of
 from cephra.node.ceph import releases
 from cephra.node.ceph.releases import Version
 from cephra.node.inventory.types import Inventory
@@ -19,7 +20,6 @@ from cephra.plan.cluster import package_sources
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
 from cephra.ra.sections.site import DISTRIBUTION
-from cephra.ra.units import some_of
 
 MISMATCH_ALLOWED = "--allow-mismatched-release"
 KERNEL_WITH_AES256K = 7

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from cephra.node.inventory.types import Tunable
 from cephra.node.pillar import Tuning
 from cephra.node.tuning.catalog import FILES
-from cephra.plan.cluster import verdicts
+from cephra.plan.cluster import risky_settings
 from cephra.plan.deviation import Deviation
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
-from cephra.ra.units import size_text
+from cephra.units import size_text
 
 CEPHADM_TCMALLOC = 128 * 2**20
 FIREWALLS = ("firewalld", "ufw", "nftables")
@@ -33,13 +33,15 @@ def wanted(settings: Settings, deviations: list[Deviation] | None = None) -> dic
             keys[key] = value
 
     for name, value in system.sysctl.items():
-        consider(f"sysctl.{name}", " ".join(value.split()), verdicts.objection("sysctl", name, value, allowed))
+        consider(f"sysctl.{name}", " ".join(value.split()), risky_settings.objection("sysctl", name, value, allowed))
     for argument in system.kernel_arguments:
         name = argument.partition("=")[0]
-        risk = f"a kernel argument can weaken a host or keep it from booting; {verdicts.OPT_IN}"
+        risk = f"a kernel argument can weaken a host or keep it from booting; {risky_settings.OPT_IN}"
         consider(f"kernel_arguments.{name}", argument, None if name in allowed else risk)
     if system.firewall is False:
-        consider("firewall", "off", None if "firewall" in allowed else f"it would open every port; {verdicts.OPT_IN}")
+        consider(
+            "firewall", "off", None if "firewall" in allowed else f"it would open every port; {risky_settings.OPT_IN}"
+        )
     if system.tcmalloc_cache not in (None, CEPHADM_TCMALLOC):
         sizes = size_text(system.tcmalloc_cache or 0), size_text(CEPHADM_TCMALLOC)
         left_out.append(Deviation("os.tcmalloc_cache", *sizes, "cephadm sets this for every daemon"))

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from cephra.node.ceph.build.config import NO_RESTART
 from cephra.plan import minion_pillar
 from cephra.plan.build import Plan
-from cephra.plan.cluster import sizing, tuning, verdicts
+from cephra.plan.cluster import risky_settings, sizing, tuning
 from cephra.plan.loads import duration
 
 AT_CREATION = (
@@ -64,7 +64,7 @@ def state(plan: Plan) -> State:
 
 
 def for_option(who: str, name: str) -> Need:
-    if verdicts.matches(name, AT_CREATION):
+    if risky_settings.matches(name, AT_CREATION):
         return Need.REBUILD
     return Need.RESTART if who.startswith(("osd", "global")) and not name.startswith(NO_RESTART) else Need.SETTING
 

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, replace
 
 from cephra import drivers
 from cephra.errors import CephraError, Problems, problems_of
+from cephra.masking import masked_json
 from cephra.plan import differences
 from cephra.plan.build import OVERHEAD_S, Plan, build
 from cephra.plan.experiments import changeover, schedule
@@ -19,7 +20,6 @@ from cephra.ra.resolve import Resolved
 from cephra.ra.sections.experiment import Experiment
 from cephra.results import folder
 from cephra.results.validation import checked
-from cephra.tools.masking import masked_json
 
 
 @dataclass(frozen=True)

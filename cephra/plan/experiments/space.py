@@ -19,7 +19,7 @@ from cephra.ra import keys, reading, variants
 from cephra.ra.merge import merge
 from cephra.ra.resolve import Layer, Resolved
 from cephra.ra.tree import Map, Tree
-from cephra.ra.units import size_text
+from cephra.units import size_text
 
 MOST_PGS_PER_OSD = 600
 """Copies. An OSD refuses to start new ones at three times Ceph's limit of 250."""

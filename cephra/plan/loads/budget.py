@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from cephra.drivers.point import Point, Shortening
+from cephra.english import counted
 from cephra.errors import CephraError
+from cephra.model.point import Point, Shortening
 from cephra.plan.deviation import Deviation
 from cephra.ra.sections.method import Benchmark
-from cephra.ra.units import counted, time_text
+from cephra.units import time_text
 
 AROUND_S = 15
 """For what comes before the first point and after the last."""

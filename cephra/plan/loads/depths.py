@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 
-from cephra.drivers.point import Point, loads_of
+from cephra.model.point import Point, loads_of
 from cephra.plan.cluster import gateway_options
 from cephra.plan.deviation import Deviation
 from cephra.plan.loads import objects

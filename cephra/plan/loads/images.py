@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from cephra import drivers
-from cephra.drivers.point import Point, loads_of
 from cephra.errors import CephraError
+from cephra.model.point import Point, loads_of
 from cephra.ra.schema import Pool
 from cephra.ra.sections.method import Images
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cephra import drivers
 from cephra.drivers.data import chance_excess, largest_object
-from cephra.drivers.point import Point
+from cephra.model.point import Point
 
 
 def stock_bytes(load: Point, objects_size: int) -> int:

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from cephra import drivers
-from cephra.drivers.point import Point
 from cephra.errors import CephraError
+from cephra.model.point import Point
 from cephra.ra import keys
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
+from cephra.english import counted
 from cephra.ra.sections.fields import (
     Amount,
     AnyCase,
@@ -231,3 +232,9 @@ class Pool(Section):
     def overhead(self) -> float:
         """Raw bytes for each byte stored."""
         return self.width / self.erasure.k if self.erasure else self.size
+
+    def protection_text(self) -> str:
+        """Describe how the pool protects its data: `3 replicas` or `erasure-coded 4+2`."""
+        if self.erasure:
+            return f"erasure-coded {self.erasure.k}+{self.erasure.m}"
+        return counted(self.size, "replica")

@@ -8,7 +8,7 @@ from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag
 
-from cephra.ra import units
+from cephra import units
 from cephra.ra.sections import limits
 
 T = TypeVar("T")

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from cephra.drivers.faults import FAULTS
+from cephra.model.faults import FAULTS
 from cephra.ra.sections.fields import AnyCase, Count, Percent, Runtime, Section, Size, Sweep, Text, Time, Whole, one_of
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, model_validator
 
 from cephra.drivers import DRIVERS
-from cephra.drivers.point import Options
+from cephra.model.point import Options
 from cephra.ra import reading
 from cephra.ra.sections.fields import (
     AnyCase,

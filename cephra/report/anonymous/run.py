@@ -9,11 +9,11 @@ import os
 from pathlib import Path
 from typing import Any, cast
 
+from cephra.diagnosis.analysis import Analysis
 from cephra.node.ceph.replies import models_and_serials
 from cephra.node.inventory.host import short_name
 from cephra.ra.sections.design import OwnHardware
 from cephra.report.anonymous.stand_ins import StandIns
-from cephra.report.model.analysis import Analysis
 from cephra.results.folder import Shown
 from cephra.results.record import Run
 from cephra.results.samples import EvidenceRow

@@ -19,10 +19,10 @@ PACKAGE = Path(cephra.__file__).parent
 SEPARATORS = r"""\s,;:()\[\]{}<>"'`=/|\\*%!?#&\N{MULTIPLICATION SIGN}\N{PLUS-MINUS SIGN}\N{HORIZONTAL ELLIPSIS}."""
 WORD = re.compile(rf"[^{SEPARATORS}]+(?:\.+[^{SEPARATORS}]+)*")
 """A domain, an address for mail and a name with hyphens are each one word."""
-WRITE_NO_RUNS = {"cli", "export", "importers", "lab", "readers", "sizing", "anonymous"}
+WRITE_NO_RUNS = {"cli", "formats", "lab", "sizing", "anonymous"}
 """The packages whose text never gets into a run."""
 OTHERS_TERMS = Path(__file__).with_name("terms.txt")
-CEPH_OPTIONS = PACKAGE / "importers" / "ceph-options.txt"
+CEPH_OPTIONS = PACKAGE / "formats" / "importers" / "ceph-options.txt"
 
 
 @dataclass(frozen=True)

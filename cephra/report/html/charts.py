@@ -14,10 +14,10 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from cephra.diagnosis.analysis import Workload
 from cephra.diagnosis.curves import Curve, CurvePoint, Figure, is_large
 from cephra.plan.points import figure_name
 from cephra.report.html.drawing import COLOURS, PAPER, SLOW, STYLE, scale, svg
-from cephra.report.model.analysis import Workload
 from cephra.results.folder import Search
 from cephra.results.types import Result
 from cephra.tools.results import DIRECTIONS, both_ways

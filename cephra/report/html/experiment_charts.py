@@ -10,10 +10,10 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import MaxNLocator
 
 from cephra.report.html import drawing
-from cephra.report.model.regression import NAMES
 from cephra.results import no_io, ranking
 from cephra.results.folder import Experiment
 from cephra.results.types import Result
+from cephra.verdicts.regression import NAMES
 
 MOST_ROWS, MOST_PANELS = 60, 12
 WIDEST = 2.0

@@ -11,21 +11,20 @@ from typing import NamedTuple, TypeVar
 from markupsafe import Markup
 
 from cephra import files
-from cephra.node.inventory.host import read
+from cephra.diagnosis.analysis import Analysis
+from cephra.diagnosis.baselines import Group, rate_of
+from cephra.node.sysfs import read
 from cephra.ra.sections.design import OwnHardware
 from cephra.ra.sections.site import Report
-from cephra.ra.units import time_text
 from cephra.report.anonymous.run import AnonymousRun
 from cephra.report.html import charts, experiment_charts, rendering
 from cephra.report.html.recent import Recent
-from cephra.report.model.analysis import Analysis
-from cephra.report.model.baselines import Group, rate_of
 from cephra.report.sections import efficiency, experiment, found, front, method, rack, studies, tables, tuning, why
-from cephra.results import figures
+from cephra.results import figures, record
 from cephra.results.folder import Shown
 from cephra.results.logo import Logo
 from cephra.results.record import PAGE, Run
-from cephra.run import progress
+from cephra.units import time_text
 
 REFRESH_S = 5
 MOST_CHARTS = 40
@@ -146,8 +145,8 @@ class Page:
         return {
             "refresh_s": REFRESH_S,
             "at": time.strftime("%H:%M:%S UTC", time.gmtime()),
-            "status": read(self._run.folder / progress.STATUS),
-            "log": "\n".join(read(self._run.folder / progress.LOG).splitlines()[-LOG_LINES:]),
+            "status": read(self._run.folder / record.PROGRESS_STATUS),
+            "log": "\n".join(read(self._run.folder / record.PROGRESS_LOG).splitlines()[-LOG_LINES:]),
             "chart": charts.of_time(series) if series else "",
         }
 

@@ -10,14 +10,14 @@ import matplotlib
 from markupsafe import Markup
 from matplotlib.figure import Figure as Canvas
 
+from cephra.diagnosis.analysis import Analysis, Workload
 from cephra.diagnosis.curves import is_large
 from cephra.report.html import charts, drawing, rendering
 from cephra.report.html.page import MOST_CHARTS
-from cephra.report.model.analysis import Analysis, Workload
-from cephra.report.model.compare import Comparison
-from cephra.report.model.trend import Series, Trend
 from cephra.report.text import compare_text, run_text, trend_text
 from cephra.results import iterations
+from cephra.verdicts.compare import Comparison
+from cephra.verdicts.trend import Series, Trend
 
 MOST_TICKS = 6
 

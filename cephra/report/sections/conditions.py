@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from cephra import drivers
-from cephra.ra.units import counted, in_words
+from cephra.english import counted, in_words
 from cephra.results import figures, iterations
 from cephra.results.folder import Shown
 from cephra.results.types import Result

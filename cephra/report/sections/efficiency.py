@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from cephra.diagnosis import bottleneck
+from cephra.diagnosis.analysis import Analysis
 from cephra.diagnosis.curves import CurvePoint
 from cephra.plan.differences import TOLERANCE, is_model
 from cephra.ra.sections.design import OwnHardware
-from cephra.report.model.analysis import Analysis
 from cephra.report.sections import why
 from cephra.report.text.layout import Table, tabulate
 from cephra.results import figures

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from cephra.ra.units import counted, time_text
-from cephra.report.model.regression import NAMES
+from cephra.english import counted
 from cephra.report.text import layout
 from cephra.report.text.layout import Table, tabulate
 from cephra.results import figures
 from cephra.results.folder import Change, Design, Experiment, Release
 from cephra.results.ranking import SHOWN
+from cephra.units import time_text
+from cephra.verdicts.regression import NAMES
 
 
 def verdict(experiment: Experiment) -> str:

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 
+from cephra.diagnosis.analysis import Analysis
+from cephra.english import counted
 from cephra.node.inventory.types import ExistingCluster
 from cephra.plan import roles
 from cephra.ra.schema import Pool
-from cephra.ra.units import counted, rate_text, size_text
-from cephra.report.model.analysis import Analysis
-from cephra.report.text import plan_text
 from cephra.report.text.layout import Table, tabulate
 from cephra.results import iterations
+from cephra.units import rate_text, size_text
 
 NAMED = 4
 
@@ -78,9 +78,7 @@ def cluster(analysis: Analysis) -> Table:
         rows += _discovered(discovered)
     planned = "" if analysis.run["points"] or analysis.run["failures"] else "planned "
     for name, pool in plan["pools"].items():
-        rows.append(
-            [f"{planned}pool {name}", f"{plan_text.protection(Pool.model_validate(pool))}, {pool['pg_num']:,} PGs"]
-        )
+        rows.append([f"{planned}pool {name}", f"{Pool.model_validate(pool).protection_text()}, {pool['pg_num']:,} PGs"])
     if plan["data"]["images"]:
         rows.append([f"{planned}images", f"{plan['data']['images']} of {size_text(plan['data']['image_size'])}"])
     if plan["data"]["objects_size"]:

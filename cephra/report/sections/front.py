@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cephra.diagnosis import bottleneck
+from cephra.diagnosis.analysis import Analysis
 from cephra.diagnosis.curves import CurvePoint
+from cephra.english import counted, in_words
 from cephra.ra.schema import Pool
-from cephra.ra.units import counted, in_words, size_text
-from cephra.report.model.acceptance import MET, MISSED, UNJUDGED, verdict_of
-from cephra.report.model.analysis import Analysis
 from cephra.report.sections import found, tables, why
-from cephra.report.text import plan_text
 from cephra.results import figures, iterations
 from cephra.results.folder import Shown
+from cephra.units import size_text
+from cephra.verdicts.thresholds import MET, MISSED, UNJUDGED, verdict_of
 
 MOST_LINES = 4
 IN_A_SENTENCE = {
@@ -55,7 +55,7 @@ def tested(analysis: Analysis) -> str:
         " ".join(filter(None, (drive["model"], size_text(drive["capacity"])))): None for drive in survey.all_drives()
     }
     kind = f" ({in_words([*drives], 2)})" if drives else ""
-    pools = dict.fromkeys(plan_text.protection(Pool.model_validate(pool)) for pool in analysis.plan["pools"].values())
+    pools = dict.fromkeys(Pool.model_validate(pool).protection_text() for pool in analysis.plan["pools"].values())
     size = (
         f"{counted(run['osds'], 'OSD')} on {counted(rig.drives, 'drive')}{kind} in "
         f"{counted(len(rig.osd_hosts), 'host')}"

@@ -8,17 +8,18 @@ from typing import cast
 import yaml
 from pydantic import TypeAdapter, ValidationError
 
+from cephra.diagnosis import preconditioning
+from cephra.diagnosis.analysis import Analysis
+from cephra.english import counted
 from cephra.ra import catalog
 from cephra.ra.resolve import Layer, resolve
 from cephra.ra.schema import Settings
 from cephra.ra.tree import Map, Tree, map_in
-from cephra.ra.units import counted, time_text
-from cephra.report.model import preconditioning
-from cephra.report.model.analysis import Analysis
 from cephra.report.sections import conditions
 from cephra.report.text.layout import Table, tabulate
 from cephra.results import figures, iterations
 from cephra.results.types import Result
+from cephra.units import time_text
 
 DESIGN = ("layout", "os", "ceph", "pools", "s3", "cephfs", "baseline", "benchmark", "allow_risky")
 

@@ -8,12 +8,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from cephra.diagnosis.analysis import Analysis
+from cephra.english import counted, some_of
 from cephra.plan import roles
 from cephra.plan.differences import links_text
-from cephra.ra.units import counted, rate_text, size_text, some_of
-from cephra.report.model.analysis import Analysis
 from cephra.report.text.layout import Table, tabulate
 from cephra.results import iterations
+from cephra.units import rate_text, size_text
 
 ROLES = {"osd": "OSD", "mon": "monitor", "rgw": "gateway", "mds": "MDS", "client": "load"}
 

@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Final
 
+from cephra.diagnosis import caveats
+from cephra.english import counted
 from cephra.plan.points import figure_name
-from cephra.ra.units import counted, time_text
-from cephra.report.model import caveats
 from cephra.report.sections import tuning
 from cephra.report.text.layout import Part
 from cephra.results import figures, iterations
 from cephra.results.folder import Search, Shown
 from cephra.results.types import Result
 from cephra.tools.results import DIRECTIONS, Flows, Rates, both_ways, by_direction
+from cephra.units import time_text
 
 PAUSE_S = 2
 """Figures come each second, so a shorter pause does not show."""

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import statistics
 
+from cephra.diagnosis import baselines
+from cephra.diagnosis.analysis import Analysis, Workload
 from cephra.diagnosis.curves import is_large
-from cephra.drivers.point import figure_name
+from cephra.model.point import figure_name
 from cephra.plan.published import iops as paper_iops
 from cephra.plan.published import iops_in
-from cephra.ra.units import rate_text
-from cephra.report.model import baselines
-from cephra.report.model.acceptance import MET, MISSED, UNJUDGED, overall, verdict_of
-from cephra.report.model.analysis import Analysis, Workload
 from cephra.report.sections import published, why
 from cephra.report.text.layout import Table, tabulate
 from cephra.results import figures
 from cephra.results.folder import Acceptance, Shown
 from cephra.tools.results import LATENCIES
+from cephra.units import rate_text
+from cephra.verdicts.thresholds import MET, MISSED, UNJUDGED, overall, verdict_of
 
 
 def percent(share: float | None) -> str:

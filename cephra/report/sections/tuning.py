@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import cast
 
-from cephra.drivers.point import Limit
+from cephra.english import counted
+from cephra.model.point import Limit
 from cephra.ra import variants
 from cephra.ra.tree import Map
-from cephra.ra.units import counted
 from cephra.report.sections.experiment import percent
 from cephra.report.text.layout import Part
 from cephra.results import figures, record

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from cephra.diagnosis import bottleneck
+from cephra.diagnosis.analysis import Analysis
 from cephra.diagnosis.curves import Curve
+from cephra.diagnosis.diagnosis import WorkloadDiagnosis, place
 from cephra.diagnosis.findings import Finding
-from cephra.ra.units import counted
-from cephra.report.model.analysis import Analysis
-from cephra.report.model.diagnosis import WorkloadDiagnosis, place
+from cephra.english import counted
 from cephra.report.text.layout import Table, tabulate
 from cephra.results import figures
 from cephra.results.folder import Accepted

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from cephra.report.model import regression
-from cephra.report.model.compare import Comparison
 from cephra.report.text import layout
 from cephra.results import figures, iterations
-from cephra.results.changes import Judged
+from cephra.verdicts import regression
+from cephra.verdicts.changes import Judged
+from cephra.verdicts.compare import Comparison
 
 MARKS = {"better": " better", "worse": " WORSE", "small": " small", "noise": "", "unknown": " ?"}
 

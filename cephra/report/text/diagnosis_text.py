@@ -5,8 +5,8 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Sequence
 
+from cephra.diagnosis.analysis import Analysis
 from cephra.diagnosis.findings import Finding
-from cephra.report.model.analysis import Analysis
 from cephra.report.sections import why
 from cephra.report.text import layout
 

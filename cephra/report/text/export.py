@@ -7,7 +7,7 @@ import io
 import re
 from collections.abc import Iterator, Mapping
 
-from cephra.report.model.analysis import Analysis
+from cephra.diagnosis.analysis import Analysis
 from cephra.report.sections import experiment, found, method, studies, tables, why
 from cephra.report.text import run_text
 from cephra.report.text.layout import Table, tabulate

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from xml.etree import ElementTree
 
+from cephra.diagnosis import caveats
 from cephra.ra.sections.fields import CONTROL
-from cephra.report.model import caveats
-from cephra.report.model.acceptance import MET, MISSED, UNJUDGED, overall, verdict_of
-from cephra.report.model.gate import Checked
 from cephra.report.text import compare_text, export, layout
 from cephra.results import iterations
+from cephra.verdicts.gate import Checked
+from cephra.verdicts.thresholds import MET, MISSED, UNJUDGED, overall, verdict_of
 
 MOST_ROWS = 50
 """Of each table in a summary, as a comment on a pull request is limited to 65,536 characters."""

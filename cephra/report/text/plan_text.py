@@ -8,6 +8,7 @@ from dataclasses import asdict
 
 from cephra.diagnosis import forecast
 from cephra.diagnosis.curves import CurvePoint, Figure
+from cephra.english import counted, some_of
 from cephra.node.ceph import releases
 from cephra.plan.build import Plan
 from cephra.plan.cluster import tuning
@@ -16,11 +17,11 @@ from cephra.plan.loads.duration import Duration
 from cephra.plan.points import Point
 from cephra.ra.schema import Hardware, Pool, Settings
 from cephra.ra.sections.design import OwnHardware
-from cephra.ra.units import counted, size_text, some_of, time_text
 from cephra.report.sections import experiment, published
 from cephra.report.text import layout
 from cephra.results import figures
 from cephra.results.types import as_test
+from cephra.units import size_text, time_text
 
 
 def lines(plan: Plan) -> list[str]:
@@ -28,7 +29,9 @@ def lines(plan: Plan) -> list[str]:
     text = [f"{plan.ra}: {about.title}", *([about.source] if about.source else []), ""]
     if settings.is_existing:
         text += ["For an existing cluster. Until orch.check has seen it, its size is taken to be the paper's.", ""]
-    pools = [f"{name}, {protection(pool)}, {pool.pg_num:,} PGs{_features(pool)}" for name, pool in plan.pools.items()]
+    pools = [
+        f"{name}, {pool.protection_text()}, {pool.pg_num:,} PGs{_features(pool)}" for name, pool in plan.pools.items()
+    ]
     osds = [f"{plan.osds} on {sum(shape.drives)} drives, by {plan.layout.method}"]
     osds += [f"each with {plan.layout.db_percent:g}% for its DB"] if plan.layout.db_percent else []
     osds += ["bound to NUMA node, address and ports"] if plan.layout.symmetric else []
@@ -117,10 +120,6 @@ def _forecast(plan: Plan) -> list[str]:
 
 def _rate(iops: float, block_size: int) -> str:
     return CurvePoint({"block_size": block_size}, Figure(iops), 0, {}).rate()
-
-
-def protection(pool: Pool) -> str:
-    return f"erasure-coded {pool.erasure.k}+{pool.erasure.m}" if pool.erasure else counted(pool.size, "replica")
 
 
 def _features(pool: Pool) -> str:

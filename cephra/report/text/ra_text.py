@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from cephra.english import counted
+from cephra.masking import masked_value
 from cephra.plan.build import Plan
 from cephra.plan.points import figure_name
 from cephra.ra.schema import Settings
 from cephra.ra.sections.method import Published
-from cephra.ra.units import counted, rate_text, size_text, time_text
 from cephra.report.sections import published
 from cephra.report.text import layout, plan_text
 from cephra.results import figures
-from cephra.tools.masking import masked_value
+from cephra.units import rate_text, size_text, time_text
 
 
 def lines(plan: Plan) -> list[str]:
@@ -23,7 +24,7 @@ def lines(plan: Plan) -> list[str]:
     ]
     drives, iterations = ra.baseline.drives, ra.benchmark.iterations
     tests = [{"test": name, **test.model_dump()} for name, test in drives.tests.items()]
-    pools = [[name, plan_text.protection(pool), f"{pool.pg_num or 0:,}"] for name, pool in plan.pools.items()]
+    pools = [[name, pool.protection_text(), f"{pool.pg_num or 0:,}"] for name, pool in plan.pools.items()]
     for heading, table in (
         ("Hardware", _settings(ra, "hardware")),
         ("OSD layout", _settings(ra, "layout")),

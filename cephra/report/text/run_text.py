@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
-from cephra.ra.units import rate_text, time_text
-from cephra.report.model import baselines, caveats
+from cephra.diagnosis import baselines, caveats
 from cephra.report.sections import experiment, published, studies, tables
 from cephra.report.text import layout
 from cephra.results import figures
 from cephra.results.folder import Shown
 from cephra.results.types import PaperRow, Spread, Summary
 from cephra.tools.results import DIRECTIONS, FigureKey, Flows
+from cephra.units import rate_text, time_text
 
 
 def title(run: Shown) -> str:

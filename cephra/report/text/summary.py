@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from cephra.ra.units import time_text
+from cephra.units import time_text
 
 
 def summarise(states: Mapping[str, Any]) -> tuple[list[str], list[str]]:

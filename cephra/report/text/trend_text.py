@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from cephra.ra.units import counted, some_of
-from cephra.report.model.regression import NAMES
-from cephra.report.model.trend import Series, Trend
+from cephra.english import counted, some_of
 from cephra.report.text import compare_text, layout
 from cephra.results import figures
+from cephra.verdicts.regression import NAMES
+from cephra.verdicts.trend import Series, Trend
 
 BARS = "▁▂▃▄▅▆▇█"
 MOST_BARS = 60

@@ -8,15 +8,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from functools import partial
 
+from cephra.diagnosis import baseline_findings
+from cephra.english import counted
 from cephra.errors import CephraError, Problems
 from cephra.node.inventory.types import Drive
 from cephra.plan import points
 from cephra.plan.deviation import Deviation
-from cephra.ra.units import counted
 from cephra.results import figures, iterations, record
 from cephra.results.types import Result
 from cephra.results.validation import checked
-from cephra.run.baselines import findings, preconditioning, steady
+from cephra.run.baselines import preconditioning, steady
 from cephra.run.measure import checks, load, measuring
 from cephra.run.session import Outcome, Session
 from cephra.tools import fio
@@ -47,9 +48,9 @@ def measure(session: Session) -> Outcome:
             _fill(session, bare)
             for name, test in points.drive_tests(session.plan.settings).items():
                 _test(session, name, checked(test, Result, "cephra.baseline.drives"), bare, set(done))
-    slow = list(findings.of_drives(measuring.finished(session, "drive").values(), session.resolved))
+    slow = list(baseline_findings.of_drives(measuring.finished(session, "drive").values(), session.resolved))
     session.recorder.note("findings", *slow)
-    session.warnings += [] if session.is_accepting else findings.in_short(slow)  # whose verdict weighs them
+    session.warnings += [] if session.is_accepting else baseline_findings.in_short(slow)  # whose verdict weighs them
     said = [f"measured {len(bare)} drives"] * bool(bare)
     said += [f"{len(in_use)} drives are OSDs, so {reused} of them keep their recorded figures"] * bool(in_use)
     return Outcome("; ".join(said), {"measured": len(bare)} if bare else {})
@@ -174,7 +175,9 @@ def _measure(
             "use": {host: use[host]} if host in use else {},
             **combine(jobs),
         }
-        result["share_of_data_sheet"] = findings.share_of_rating(result, session.resolved) if result["valid"] else None
+        result["share_of_data_sheet"] = (
+            baseline_findings.share_of_rating(result, session.resolved) if result["valid"] else None
+        )
         results.append((result, own.files()))
     return results
 

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import partial
 
+from cephra.diagnosis import baseline_findings
 from cephra.node.inventory.types import Link
 from cephra.plan import roles
 from cephra.plan.paths import NetworkPath
-from cephra.ra.units import rate_text
 from cephra.results.types import Result
-from cephra.run.baselines import findings
 from cephra.run.measure import checks, load, measuring
 from cephra.run.session import Outcome, Session
 from cephra.tools import iperf
 from cephra.tools.results import NoResult
+from cephra.units import rate_text
 
 RoundTrips = Mapping[str, Mapping[str, float | None]]
 """In seconds, by caller and address."""
@@ -42,8 +42,8 @@ def measure(session: Session) -> Outcome:
             if not all(_name(path, label) in done for path in ring):
                 measuring.until_valid(session, label, partial(_ring, session, label, ring))
     results = measuring.finished(session, "network").values()
-    session.recorder.note("findings", *(slow := list(findings.of_paths(results))))
-    session.warnings += [] if session.is_accepting else findings.in_short(slow)
+    session.recorder.note("findings", *(slow := list(baseline_findings.of_paths(results))))
+    session.warnings += [] if session.is_accepting else baseline_findings.in_short(slow)
     rates = [result["bits_per_s"] or 0 for result in results if not result.get("together")]
     return Outcome(f"{count} paths, {rate_text(min(rates))} to {rate_text(max(rates))}", {"paths": count})
 

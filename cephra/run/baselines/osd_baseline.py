@@ -5,10 +5,10 @@ from __future__ import annotations
 import itertools
 import time
 
+from cephra.english import counted
 from cephra.node.bench.osd_bench import TIMEOUT_S, Benched, Timed
 from cephra.node.ceph.replies import models_and_serials
 from cephra.plan.existing import unless
-from cephra.ra.units import counted
 from cephra.results import figures, iterations
 from cephra.results.types import Result
 from cephra.results.validation import checked

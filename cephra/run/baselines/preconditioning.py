@@ -9,11 +9,11 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Sequence
 
+from cephra.english import counted
 from cephra.errors import Problems
 from cephra.node.disks import guard
 from cephra.node.inventory.types import Drive, Preconditioning
 from cephra.plan.cluster import mkfs, software
-from cephra.ra.units import counted
 from cephra.run.measure import load, measuring
 from cephra.run.session import Outcome, Session
 

@@ -6,18 +6,18 @@ import datetime
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from cephra.english import counted
 from cephra.errors import CephraError, Problems, problems_of
 from cephra.master import pillar
 from cephra.master.fleet import Fleet
 from cephra.master.journal import TUNER
 from cephra.node.ceph.identify import Identified
-from cephra.plan import accept, advice, build, effect, existing, fitness, load_hosts, roles
+from cephra.plan import accept_plan, advice, build, effect, existing, fitness, load_hosts, roles
 from cephra.plan.cluster import options, software
 from cephra.plan.minion_pillar import CLIENT
 from cephra.plan.survey import Survey
 from cephra.ra.resolve import Layer, Resolved
 from cephra.ra.schema import Settings
-from cephra.ra.units import counted
 from cephra.results import record
 from cephra.results.logo import Logo
 from cephra.run.cluster import consent, converge, drive_history, guest, nothing_to_measure, readiness, surveying
@@ -27,7 +27,7 @@ from cephra.run.session import Outcome, Session
 def begin(session: Session, problems: list[str]) -> tuple[dict[str, list[str]], list[str]]:
     """Settle the settings and find the cluster. Returns the minions of each role, and warnings."""
     resolved = pillar.on_master(session.opts, session.pillar)
-    session.use(resolved := accept.standard(resolved) if session.is_accepting else resolved)
+    session.use(resolved := accept_plan.standard(resolved) if session.is_accepting else resolved)
     settings, members = resolved.settings, dict[str, list[str]]()
     finds_network = session.is_accepting and not (settings.is_existing or settings.networks.public)
     problems += [*(() if finds_network else fitness.of_site(settings)), *fitness.of_monitoring(settings)]
@@ -44,7 +44,7 @@ def begin(session: Session, problems: list[str]) -> tuple[dict[str, list[str]], 
     warnings = session.connect(settings, resolved.name, locate)
     if finds_network:
         found = surveying.common_network(session.fleet, resolved, session.fsid, members)
-        session.use(resolved.under([Layer(accept.ORIGIN, {"networks": {"public": found}})]))
+        session.use(resolved.under([Layer(accept_plan.ORIGIN, {"networks": {"public": found}})]))
         problems += fitness.of_site(session.resolved.settings)
         warnings.append(f"Using {found}, the fastest network that all hosts share. Put it in cephra.networks.public.")
     return members, warnings
@@ -78,7 +78,7 @@ def check(session: Session) -> Outcome:
     before = session.store.survey()
     adopt(session, members, spent, problems, probe=True)
     if not session.test and session.survey != before:
-        session.fleet.tell(session.survey.hosts("all"), "saltutil.refresh_pillar")
+        session.fleet.publish(session.survey.hosts("all"), "saltutil.refresh_pillar")
     plan = session.plan
     warnings += software.warnings(resolved.settings, session.survey, datetime.date.today())
     warnings += effect.harmful(plan.config, software.version(resolved.settings, session.survey))
@@ -96,7 +96,7 @@ def check(session: Session) -> Outcome:
     )
 
 
-def look_again(session: Session) -> Outcome:
+def resurvey(session: Session) -> Outcome:
     """Survey and plan anew, after a step that changed what hosts have or can tell: tools, volumes, OSDs."""
     if session.test or not session.nodes_changed:
         return Outcome("no change", quiet=True)
@@ -117,7 +117,7 @@ def verify(session: Session) -> Outcome:
 
 
 def _probe(session: Session, settings: Settings, survey: Survey, prepared: bool) -> Iterator[str]:
-    with_iperf = session.answers_for("cephra.network_baseline")
+    with_iperf = session.must_check("cephra.network_baseline")
     return readiness.problems(session.fleet, settings, survey, prepared, with_iperf, session.warnings)
 
 
@@ -149,7 +149,7 @@ def _identify(fleet: Fleet, resolved: Resolved, survey: Survey, problems: list[s
     settings = resolved.settings
     own = [] if settings.is_existing else options.of_the_site(resolved)
     arguments = {"fsid": survey.fsid, "image": settings.cephadm.image_name, "client": CLIENT, "options": own}
-    answers = fleet.ask([survey.admin], "cephra_probe.ceph", arguments, 600)
+    answers = fleet.try_call([survey.admin], "cephra_probe.ceph", arguments, 600)
     problems += [] if survey.inventory[survey.admin]["clusters"] or settings.is_existing else answers.problems()
     found: Identified | None = answers.returned.get(survey.admin)
     return found
@@ -173,7 +173,7 @@ def adopt(
         # The plan's own faults are worth listing too, as long as there is enough to plan with.
         if not problems or _can_plan(resolved.settings, survey):
             plan = build.build(resolved, survey)
-            problems += load_hosts.problems(plan, survey) if session.answers_for("cephra.benchmark") else ()
+            problems += load_hosts.problems(plan, survey) if session.must_check("cephra.benchmark") else ()
             problems += _probe(session, plan.settings, survey, prepared=False) if probe else ()
             if probe:
                 nothing_to_measure.refuse(session.measures, plan, survey)

@@ -5,17 +5,18 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 
+from cephra.english import some_of
 from cephra.errors import CephraError
 from cephra.node.ceph.sharing import Sharing
 from cephra.plan.build import Plan
 from cephra.plan.loads import duration
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
-from cephra.ra.units import size_text, some_of, time_text
 from cephra.results.validation import checked
 from cephra.run.measure.health_watch import ERROR, HealthWatch
 from cephra.run.session import Session
 from cephra.run.steps import Step, estimate
+from cephra.units import size_text, time_text
 
 
 class LoadStopped(CephraError):
@@ -40,12 +41,12 @@ def how_to_give(settings: Settings) -> str:
 def require_for_steps(session: Session, plan: Plan, survey: Survey) -> None:
     """Refuse if a step of this orchestration would put load on a cluster that has other clients."""
     seconds = 0.0
-    if session.answers_for("cephra.benchmark"):
+    if session.must_check("cephra.benchmark"):
         # A time budget does not cut the writing of test data short.
         seconds += max(duration.workloads_s(plan), duration.data_s(plan))
-    if session.answers_for("cephra.network_baseline"):
+    if session.must_check("cephra.network_baseline"):
         seconds += plan.network_baseline_s
-    if session.answers_for("cephra.osd_baseline") and plan.settings.baseline.osds:
+    if session.must_check("cephra.osd_baseline") and plan.settings.baseline.osds:
         seconds += estimate(Step("osds", "each OSD by itself", "cephra.osd_baseline"), plan, survey)
     if session.is_accepting:
         seconds = plan.settings.accept.budget

@@ -6,6 +6,7 @@ import logging
 import uuid
 from collections.abc import Collection, Mapping
 
+from cephra.english import counted
 from cephra.errors import Problems
 from cephra.master.fleet import PROGRESS, QUEUE, Answers
 from cephra.master.journal import StateRun
@@ -14,7 +15,6 @@ from cephra.plan.experiments import changeover
 from cephra.plan.experiments.changeover import Need
 from cephra.ra.keys import folded
 from cephra.ra.tree import map_in
-from cephra.ra.units import counted
 from cephra.run import restore
 from cephra.run.session import Outcome, Session
 
@@ -85,9 +85,9 @@ def _ask(session: Session, hosts: list[str], sls: str, test: bool, extra: Mappin
     deadline = 2 * session.resolved.settings.cephadm.deadline + SPARE_S
     session.store.journal.write(run := StateRun(order, hosts))
     try:
-        answers = session.fleet.ask(hosts, "state.apply", arguments, deadline, listen)
+        answers = session.fleet.try_call(hosts, "state.apply", arguments, deadline, listen)
         if not answers.silent:
-            session.store.journal.strike(run)
+            session.store.journal.remove(run)
         return answers
     finally:
         restore.withdraw(session.fleet, session.store)

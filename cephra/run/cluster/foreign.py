@@ -41,7 +41,7 @@ def require_none_seen(session: Session) -> None:
         return
     admin = session.survey.admin
     arguments = {"fsid": session.survey.fsid, "whole_cluster": True, "only_seen": True}
-    answers = session.fleet.ask([admin], "cephra_guest.foreign_data", arguments, LISTING_S)
+    answers = session.fleet.try_call([admin], "cephra_guest.foreign_data", arguments, LISTING_S)
     if found := answers.returned.get(admin):
         raise refusal(Need.REBUILD, found)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from cephra.english import counted
 from cephra.errors import CephraError, Problems
 from cephra.master.fleet import Fleet
 from cephra.node.inventory.host import short_name
@@ -15,7 +16,6 @@ from cephra.plan.deviation import Deviation
 from cephra.plan.minion_pillar import CLIENT
 from cephra.plan.survey import Survey
 from cephra.ra.resolve import Resolved
-from cephra.ra.units import counted
 from cephra.results.validation import checked
 from cephra.run.cluster import surveying
 from cephra.run.session import Session

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+from cephra.english import some_of
 from cephra.master.fleet import Fleet
 from cephra.node.inventory import ports as probing
 from cephra.plan import roles
 from cephra.plan.cluster import package_sources, ports, software, tuning
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
-from cephra.ra.units import some_of
 
 PROBE_S = 300
 CHRONY_S = 90

@@ -6,9 +6,9 @@ data has nobody to stay available for, so there all hosts restart side by side.
 
 from __future__ import annotations
 
+from cephra.english import some_of
 from cephra.errors import Problems
 from cephra.plan.experiments.changeover import RESTART_S
-from cephra.ra.units import some_of
 from cephra.run.cluster import converge
 from cephra.run.session import Outcome, Session
 from cephra.tools.command import wait_until

@@ -28,7 +28,7 @@ def survey(fleet: Fleet, resolved: Resolved, fsid: str, members: dict[str, list[
         "tuning": tuning.wanted(resolved.settings),
         "fsid": fsid,
     }
-    answers = fleet.ask([name for name in offsets if name in hosts], "cephra_node.inventory", arguments, 300)
+    answers = fleet.try_call([name for name in offsets if name in hosts], "cephra_node.inventory", arguments, 300)
     problems += answers.problems()
     inventory: dict[str, Inventory] = {}
     for name in roles.in_order(answers.returned):
@@ -84,7 +84,7 @@ def _hello(fleet: Fleet, minions: Sequence[str]) -> tuple[dict[str, float], list
     code = [version.LIBRARY, version.adapters(TREE / "_modules", TREE / "_states", TREE / "_executors")]
     heard: dict[str, float] = {}
     asked = time.time()
-    answers = fleet.ask(
+    answers = fleet.try_call(
         minions,
         "cephra_node.hello",
         {},

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from cephra.english import counted
 from cephra.errors import CephraError
 from cephra.master import pillar
 from cephra.plan import roles
 from cephra.plan.survey import Survey
-from cephra.ra.units import counted
 from cephra.run.cluster import check, clean, converge, foreign, surveying
 from cephra.run.session import Outcome, Session
 
@@ -61,7 +61,7 @@ def _what_else_is_lost(session: Session, last: Survey) -> str:
     surveying.greet(session.fleet, [last.admin], problems)
     if not problems:
         arguments = {"fsid": last.fsid, "whole_cluster": True}
-        answers = session.fleet.ask([last.admin], "cephra_guest.foreign_data", arguments, foreign.LISTING_S)
+        answers = session.fleet.try_call([last.admin], "cephra_guest.foreign_data", arguments, foreign.LISTING_S)
         problems = answers.problems()
     if problems:
         return f"cephra cannot tell whether it holds more than test data ({'; '.join(problems)})."

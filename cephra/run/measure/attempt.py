@@ -8,16 +8,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from cephra import drivers
-from cephra.drivers.data import Room
+from cephra.drivers.data import DataBudget
 from cephra.drivers.driver import Counts
-from cephra.drivers.point import Point
 from cephra.errors import CephraError
 from cephra.metrics import series
+from cephra.model.point import Point
 from cephra.results.types import Result, as_test
 from cephra.results.validation import checked
 from cephra.run.measure import checks, demands, load, outcome
 from cephra.run.measure.conditions import Conditions
-from cephra.run.measure.shortening import Watch
+from cephra.run.measure.early_stop import Watch
 from cephra.run.sampling.gathering import client_rates
 from cephra.run.session import Session
 from cephra.tools.results import DIRECTIONS, Client, by_direction, combine, too_short_for
@@ -45,7 +45,7 @@ class Attempt:
         self._notes, self._lag_s = before["notes"], conditions.lag_s
         self.reported_at = math.inf
         """From when on the manager is known to have all that the OSDs counted of it."""
-        counted = conditions.data.witness(point)
+        counted = conditions.data.read_server_counters(point)
         measured = load.run(
             session,
             point.name,
@@ -121,14 +121,14 @@ class Attempt:
 
     def _of_each_load(self, early: str | None, before: Mapping[str, Counts]) -> Iterator[checks.Check]:
         try:
-            after = self._conditions.data.witness(self.point)
+            after = self._conditions.data.read_server_counters(self.point)
         except CephraError as error:
             yield checks.Check("daemons", False, f"their counters could not be read after the point: {error}")
             return
         for each, clients in zip(self.point.loads, self._clients, strict=True):
             driver, rate = drivers.named(each.tool), demands.of_rate(each, combine(clients))
             noted = (early or demands.note(each, rate)) if each is self.point else None
-            planned = demands.note(each, rate) or driver.held_back(each)
+            planned = demands.note(each, rate) or driver.why_queues_not_full(each)
             in_flight = checks.in_flight(clients, each.queue_depth, noted or planned)
             yield replace(in_flight, passed=True) if in_flight.passed is None and not noted else in_flight
             yield from checks.spare_cpu(clients)
@@ -189,7 +189,7 @@ def _span(point: Point, measured: load.Load, clients: list[Client]) -> checks.Sp
     return checks.Span((earliest, max(ends)), (max(ends) - shortest, earliest + shortest))
 
 
-def _early_end(point: Point, measured: load.Load, clients: list[Client], room: Room) -> str | None:
+def _early_end(point: Point, measured: load.Load, clients: list[Client], room: DataBudget) -> str | None:
     """Why the tool ended by itself before its time, where that is planned for."""
     if measured.finished:
         clients = measured.only(*((o.host, o.name) for o in measured.outputs if not o.finished)).of(point)[0]

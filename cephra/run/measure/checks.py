@@ -11,11 +11,11 @@ from dataclasses import dataclass
 
 from cephra.drivers.driver import InCounters
 from cephra.node.ceph.counters import ClusterState
-from cephra.ra.units import size_text
 from cephra.results import figures
 from cephra.results.types import ForeignLoad, Result
 from cephra.run.sampling.window import Window
 from cephra.tools.results import DIRECTIONS, Client, Rates
+from cephra.units import size_text
 
 WHOLE_WINDOW = 0.98
 SKEW_SHARE, LEAST_SKEW_S = 0.05, 2.0

@@ -6,23 +6,23 @@ import time
 from dataclasses import asdict
 from functools import cached_property
 
-from cephra.drivers.point import Point
+from cephra.model.point import Point
 from cephra.node.ceph.counters import unclean_pgs
 from cephra.plan.deviation import Deviation
-from cephra.ra.units import size_text
 from cephra.results.types import Result
 from cephra.run.cluster import consent, guest
 from cephra.run.measure import checks, space
 from cephra.run.measure.checks import Check
 from cephra.run.measure.dataset import DataSet
+from cephra.run.measure.drift_check import Sameness
 from cephra.run.measure.guard import Guard
 from cephra.run.measure.load import Requests
 from cephra.run.measure.measuring import Hopeless
 from cephra.run.measure.neighbours import Neighbours
-from cephra.run.measure.sameness import Sameness
 from cephra.run.sampling.telemetry import Telemetry
 from cephra.run.session import Session
 from cephra.tools.results import Flows, both_ways
+from cephra.units import size_text
 
 QUIET_BYTES_PER_S = 4 * 2**20
 FRESH_S = 5

@@ -8,11 +8,11 @@ from typing import Any
 
 from cephra import drivers
 from cephra.drivers.all_data import AllData
-from cephra.drivers.data import FILL_S, Chore, Clients, Fill, Room
+from cephra.drivers.data import FILL_S, Clients, DataBudget, Fill, SaltCall
 from cephra.drivers.driver import Counts
-from cephra.drivers.point import READING, Point
 from cephra.drivers.task import Requests
 from cephra.errors import Problems
+from cephra.model.point import READING, Point
 from cephra.run.measure import endpoint_space, load
 from cephra.run.measure.guard import Guard
 from cephra.run.measure.neighbours import Neighbours
@@ -23,7 +23,7 @@ from cephra.run.session import Session
 class DataSet(AllData):
     """It is also the `LoadHosts` of each tool's data."""
 
-    def __init__(self, session: Session, room: Room, neighbours: Neighbours) -> None:
+    def __init__(self, session: Session, room: DataBudget, neighbours: Neighbours) -> None:
         self.names = session.survey.hosts("client")
         self.data_changed = False
         """Since this was last reset."""
@@ -52,13 +52,13 @@ class DataSet(AllData):
         self._has_stock_at_endpoint = has_stock
         return requests
 
-    def witness(self, point: Point) -> dict[str, Counts]:
+    def read_server_counters(self, point: Point) -> dict[str, Counts]:
         """By workload, what the daemons that serve it have counted so far."""
-        chores = {each.workload: drivers.named(each.tool).witness(each, self.room) for each in point.loads}
+        chores = {each.workload: drivers.named(each.tool).read_server_counters(each, self.room) for each in point.loads}
         answers = {name: self._ask(chore) for name, chore in chores.items() if chore}
         return {name: dict(collections.ChainMap(*own.values())) for name, own in answers.items()}
 
-    def do(self, chore: Chore) -> Clients:
+    def do(self, chore: SaltCall) -> Clients:
         self.data_changed |= chore.changes_data
         self._session.progress.doing(chore.doing)
         answers = self._ask(chore)
@@ -66,7 +66,7 @@ class DataSet(AllData):
         warnings += [warning for warning in chore.warnings(answers) if warning not in warnings]
         return answers
 
-    def _ask(self, chore: Chore) -> dict[str, Any]:
+    def _ask(self, chore: SaltCall) -> dict[str, Any]:
         survey, fleet = self._session.survey, self._session.fleet
         if not chore.role:
             return fleet.call(list(chore.clients), chore.function, chore.deadline_s, **chore.arguments)

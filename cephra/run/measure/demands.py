@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from cephra.drivers.point import Point
+from cephra.model.point import Point
 from cephra.results import figures
 from cephra.results.types import Result
 from cephra.run.measure.checks import Check

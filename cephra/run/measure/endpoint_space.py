@@ -6,16 +6,16 @@ deleted keep their space until RGW collects them, so the room is counted anew fo
 
 from __future__ import annotations
 
-from cephra.drivers.point import Point
 from cephra.errors import CephraError
+from cephra.model.point import Point
 from cephra.node.bench.space import GatewayPool
 from cephra.node.ceph import healing
 from cephra.plan.loads import objects
-from cephra.ra.units import size_text
 from cephra.results.validation import checked
 from cephra.run.measure.measuring import STALE_S, TooFull
 from cephra.run.session import Session
 from cephra.tools.command import Deadline
+from cephra.units import size_text
 
 
 def tightest_pool(session: Session) -> GatewayPool:

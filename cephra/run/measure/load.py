@@ -12,24 +12,24 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from cephra import drivers
+from cephra import drivers, signing
 from cephra.drivers.data import FILL_S
-from cephra.drivers.point import Point
 from cephra.drivers.task import BESIDE, Requests
 from cephra.errors import CephraError
 from cephra.master.bus import MasterGone
 from cephra.master.fleet import UNPROVEN, Answers
+from cephra.model.point import Point
 from cephra.node.bench.load import unpack
 from cephra.results import figures
 from cephra.results.samples import Row
 from cephra.results.types import Result
 from cephra.results.validation import checked
-from cephra.run.measure import checks, lead
+from cephra.run.measure import checks, start_delay
 from cephra.run.measure.checks import Check, short_of
 from cephra.run.sampling.gathering import Gathering
 from cephra.run.sampling.window import Window
 from cephra.run.session import Session
-from cephra.tools import fio, signing
+from cephra.tools import fio
 from cephra.tools.command import describe, last_lines
 from cephra.tools.results import Client, Flows, NoResult, add_rates, both_ways, with_tails
 
@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 
 __all__ = ["FILL_S", "GRACE_S", "LEAD_S", "Load", "Output", "Requests", "Second", "run", "short_of"]
 
-LEAD_S = lead.FIRST_S
+LEAD_S = start_delay.FIRST_S
 GRACE_S = 120
 ORDERS = 6
 PRINT_JSON = ("fio", "iperf3", "cephra-load")
@@ -256,7 +256,7 @@ class _Order:
             self._gathering.announce(but_to=hosts)
             arguments |= {"ends": self._gathering.ends, "batch_s": self._gathering.batch_s}
         try:
-            answers = session.fleet.ask(
+            answers = session.fleet.try_call(
                 hosts, "cephra_load.run", arguments, seconds + 2 * GRACE_S, self._hear, self._returned, self._tag
             )
         except MasterGone as error:
@@ -285,7 +285,7 @@ class _Order:
         if self._running and not self._stopped:
             self._stopped = True
             with contextlib.suppress(CephraError):
-                self._session.fleet.tell(sorted(self._running), "cephra_load.stop", token=self._token)
+                self._session.fleet.publish(sorted(self._running), "cephra_load.stop", token=self._token)
 
     def _hear(self, tag: str, host: str, data: Mapping[str, object]) -> None:
         if self._is_from(host, data):
@@ -317,7 +317,7 @@ class _Order:
         if self._running and not self._finishing:
             self._finishing = True
             after_s = math.ceil(time.time() - self._start) + NOTICE_S
-            self._session.fleet.tell(sorted(self._running), "cephra_load.finish", token=self._token, after_s=after_s)
+            self._session.fleet.publish(sorted(self._running), "cephra_load.finish", token=self._token, after_s=after_s)
             self._end_gathering()
 
     def _is_from(self, host: str, data: object) -> bool:

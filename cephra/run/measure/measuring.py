@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
 
-from cephra.drivers.point import Point
 from cephra.errors import CephraError, Problems, problems_of
+from cephra.model.point import Point
 from cephra.results import iterations
 from cephra.results.types import Result
 from cephra.run import restore
@@ -85,7 +85,7 @@ def recover(session: Session) -> None:
     absent = session.survey.hosts("all")
 
     def roll_call() -> str | None:
-        absent[:] = fleet.ask(absent, "cephra_load.renew", {}, ROLL_CALL_S).silent
+        absent[:] = fleet.try_call(absent, "cephra_load.renew", {}, ROLL_CALL_S).silent
         if absent:
             session.progress.doing(f"waiting for {', '.join(absent)}")
         return ", ".join(absent)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from cephra.drivers.point import Point
+from cephra.model.point import Point
 from cephra.results.types import Beside, Result, as_test
 from cephra.results.validation import checked
 from cephra.run.measure import checks, demands

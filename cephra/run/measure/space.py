@@ -8,9 +8,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from cephra import drivers
-from cephra.drivers.data import DELETION_S, Room
-from cephra.drivers.point import loads_of
+from cephra.drivers.data import DELETION_S, DataBudget
 from cephra.drivers.rbd import image_name
+from cephra.english import counted, some_of
+from cephra.model.point import loads_of
 from cephra.node.bench.space import Image, Usage
 from cephra.node.ceph import healing
 from cephra.node.ceph.counters import ClusterState
@@ -19,12 +20,12 @@ from cephra.node.ceph.sharing import BESIDE_BULK_POOLS
 from cephra.plan.build import Plan
 from cephra.plan.loads import images as image_plan
 from cephra.plan.loads import objects as object_plan
-from cephra.ra.units import counted, size_text, some_of
 from cephra.results.validation import checked
 from cephra.run.measure import endpoint_space
 from cephra.run.measure.measuring import STALE_S, TooFull
 from cephra.run.session import Session
 from cephra.tools.command import Deadline
+from cephra.units import size_text
 
 BLIND_S = 60
 MEND = (
@@ -145,7 +146,7 @@ def preview(session: Session) -> list[str]:
     return [f"would remove {_named(in_the_way)}"] if in_the_way else []
 
 
-def make_room(session: Session) -> Room:
+def make_room(session: Session) -> DataBudget:
     """The plan's room, less what the cluster holds besides."""
     if session.plan.endpoint_loads:
         endpoint_space.tightest_pool(session)  # which refuses the endpoint of another cluster

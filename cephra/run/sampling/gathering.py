@@ -35,7 +35,7 @@ class Gathering:
         if hosts := [host for host in self._telemetry.hosts if host not in but_to]:
             shifts = self._telemetry.clocks.corrections()
             with contextlib.suppress(CephraError):
-                self._fleet.tell(
+                self._fleet.publish(
                     hosts, "cephra_load.announce", ends=self.ends, clock_offsets=shifts, batch_s=self.batch_s
                 )
         self._telemetry.count_as_renewal()

@@ -44,7 +44,7 @@ class Reporter:
         """When each of the run's results ended."""
         self._tick: list[series.Sample] = []
         self._unstored_steps = ""
-        relay.aim(self.database)
+        relay.set_database(self.database)
 
     def key_of(self, minion: str) -> str:
         return self._relay.key_of(minion) or ""

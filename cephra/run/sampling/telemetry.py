@@ -8,6 +8,7 @@ import time
 import uuid
 from collections.abc import Callable, Mapping
 
+from cephra import signing
 from cephra.errors import Problems
 from cephra.master.bus import Event
 from cephra.master.fleet import Fleet
@@ -19,7 +20,6 @@ from cephra.results.samples import EvidenceRow, Row
 from cephra.run.sampling.clocks import Clocks
 from cephra.run.sampling.reporter import Reporter
 from cephra.run.sampling.window import Window
-from cephra.tools import signing
 
 LEASES = 3
 """Hosts end their load when the conductor has been silent for so many times the fleet's patience."""
@@ -73,7 +73,7 @@ class Telemetry:
         if not (hosts := self.silent(3)):
             return
         asked, own = time.time(), {host: self._watched[host] for host in hosts}
-        self._fleet.tell(hosts, "cephra_load.observe", watched=own, token=self._token, lease_s=self.lease_s)
+        self._fleet.publish(hosts, "cephra_load.observe", watched=own, token=self._token, lease_s=self.lease_s)
         waited = 2 * self._fleet.patience
         if mute := self._fleet.wait(lambda: ", ".join(host for host in hosts if self._heard[host] < asked), waited):
             raise Problems([f"{mute}: no samples of the host's use arrive; is its salt-minion running?"])
@@ -146,7 +146,7 @@ class Telemetry:
         self._renewed = now
         resend = {host: sorted(seconds) for host, seconds in self._missing.items()}
         self._asked, self._missing = self._missing, {}
-        self._fleet.nudge(list(self._watched), "cephra_load.renew", resend=resend)
+        self._fleet.publish_uncached(list(self._watched), "cephra_load.renew", resend=resend)
 
     def _is_new(self, host: str, sample: Usage) -> bool:
         second, latest = int(sample["time"]), self.latest[host]

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import time
 
-from cephra.plan import accept
-from cephra.ra.units import counted, size_text, time_text
+from cephra.english import counted
+from cephra.plan import accept_plan
 from cephra.run.cluster import check
 from cephra.run.measure import measuring
 from cephra.run.session import Outcome, Session
 from cephra.run.steps import estimate
+from cephra.units import size_text, time_text
 
 CLOSING_S, CLOSING_SHARE = 30, 0.03
 """For Ceph's last counters, putting things back, the verdict and the report, and for `salt-run` to start and end."""
@@ -23,11 +24,11 @@ def fit(session: Session) -> Outcome:
     earlier = session.steps[: session.steps.index(session.step)] if session.test else []
     now = time.time() + sum(estimate(step, session.plan, session.survey) for step in earlier)
     left_s = deadline - now
-    session.use(accept.with_workloads(session.resolved, session.plan, left_s, min(rates, default=None)))
+    session.use(accept_plan.with_workloads(session.resolved, session.plan, left_s, min(rates, default=None)))
     check.adopt(session, session.survey.members, session.store.spent(), [])
     plan = session.plan
     # A cluster that took long to build is still tested, as briefly as can be.
-    if 2 * plan.benchmark_s > left_s and plan.points[0].runtime_s == accept.SHORTEST_POINT_S:
+    if 2 * plan.benchmark_s > left_s and plan.points[0].runtime_s == accept_plan.SHORTEST_POINT_S:
         deadline = now + 2 * plan.benchmark_s + budget / 5
         session.warnings.append(
             f"The steps so far take {time_text(now - session.started)}, so the budget may not hold."

@@ -5,20 +5,21 @@ from __future__ import annotations
 import time
 from collections.abc import Mapping
 
-from cephra.drivers.point import Point
+from cephra.english import counted
 from cephra.errors import CephraError, Problems
+from cephra.model.point import Point
 from cephra.plan import advice
 from cephra.plan.build import OVERHEAD_S
-from cephra.ra.units import counted, time_text
 from cephra.run.baselines import earlier
 from cephra.run.cluster import converge
 from cephra.run.measure import measuring, space
 from cephra.run.measure.conditions import Conditions
-from cephra.run.measure.shortening import Task
+from cephra.run.measure.early_stop import Task
 from cephra.run.session import Outcome, Session
-from cephra.run.studies import failure, rationing, search
+from cephra.run.studies import budget_study, failure, search
 from cephra.run.studies.study import Bench, Part, Study
 from cephra.run.studies.sweep import Sweep
+from cephra.units import time_text
 
 STUDIES = [
     search.STUDY,
@@ -56,8 +57,10 @@ def measure(session: Session) -> Outcome:
 def sweep(session: Session, began: float | None = None) -> Outcome:
     """First the points that no study takes, and then each study's. A budget counts from when the step `began`."""
     plan, done = session.plan, {**measuring.finished(session, "ceph"), **measuring.finished(session, failure.KIND)}
-    end = rationing.deadline(session, began or time.time(), [each for each in done.values() if not each.get("search")])
-    count, plain = (1, rationing.until(end)) if end else (plan.settings.benchmark.iterations, PLAIN)
+    end = budget_study.deadline(
+        session, began or time.time(), [each for each in done.values() if not each.get("search")]
+    )
+    count, plain = (1, budget_study.until(end)) if end else (plan.settings.benchmark.iterations, PLAIN)
     todo = [(point, n) for point in plan.points for n in range(1, count + 1) if (point.name, n) not in done]
     owners = {point.name: next((each for each in STUDIES if each.takes(point)), plain) for point in plan.points}
     parts, lost = [], []

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import collections
 
-from cephra.drivers.point import Point
+from cephra.english import counted
 from cephra.errors import CephraError, Problems
+from cephra.model.point import Point
 from cephra.plan import build, load_hosts
 from cephra.plan.build import Plan
 from cephra.plan.experiments import experiment
@@ -14,12 +15,12 @@ from cephra.plan.experiments.experiment import Design
 from cephra.plan.experiments.schedule import Visit
 from cephra.ra import variants
 from cephra.ra.resolve import Resolved
-from cephra.ra.units import counted, time_text
 from cephra.run.cluster import check, consent, foreign, teardown
 from cephra.run.measure import measuring
 from cephra.run.session import Outcome, Session
 from cephra.run.studies import benchmark
 from cephra.run.studies.switch import Switch, switching
+from cephra.units import time_text
 
 
 def conduct(session: Session) -> Outcome:

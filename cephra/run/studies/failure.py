@@ -7,20 +7,20 @@ import dataclasses
 from collections.abc import Iterator
 from functools import partial
 
-from cephra.drivers.point import Point
 from cephra.errors import CephraError, Problems
 from cephra.master.journal import StoppedOsds
+from cephra.model.point import Point
 from cephra.plan.build import OVERHEAD_S
-from cephra.ra.units import time_text
 from cephra.results import figures
 from cephra.results.types import Result, as_test
 from cephra.run import restore
 from cephra.run.measure import checks, demands, load, measuring, outcome
 from cephra.run.measure.conditions import Conditions
-from cephra.run.measure.shortening import Task
+from cephra.run.measure.early_stop import Task
 from cephra.run.session import Session
 from cephra.run.studies import outage, phases
 from cephra.run.studies.study import Bench, Part, Study
+from cephra.units import time_text
 
 KIND = "failure"
 OTHER_POOLS_S = 30

@@ -7,10 +7,10 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from cephra.drivers.point import Point
 from cephra.errors import CephraError
+from cephra.master.background_job import BackgroundJob
 from cephra.master.bus import Event
-from cephra.master.errand import Errand
+from cephra.model.point import Point
 from cephra.node.ceph.counters import ClusterState, unclean_pgs
 from cephra.plan import roles
 from cephra.run.measure import checks
@@ -66,7 +66,7 @@ class Course:
         self.fault: str | None = None
         self._session, self._point, self._outage, self._victims = session, point, point.failure, victims
         self._states, self._lag_s = session.telemetry.cluster, lag_s
-        self._job: tuple[Errand, Callable[[], None]] | None = None
+        self._job: tuple[BackgroundJob, Callable[[], None]] | None = None
         """With what follows it."""
         self._mending, self._mended = ("out", "out") if point.failure.rebuild else ("start", "up")
         self._asked, self._start_due, self._clean_since, self._seen = False, 0.0, 0.0, time.time()
@@ -156,7 +156,7 @@ class Course:
 
     def _tell(self, minion: str, function: str, then: Callable[[], None], **more: object) -> None:
         arguments = {"fsid": self._session.survey.fsid, "names": self._victims.names, **more}
-        self._job = Errand(self._session.fleet, minion, function, arguments, ANSWER_S), then
+        self._job = BackgroundJob(self._session.fleet, minion, function, arguments, ANSWER_S), then
 
     def _note(self, what: str, at: float, text: str) -> None:
         self.times[what] = at

@@ -15,7 +15,7 @@ from cephra.results import figures
 from cephra.results.folder import Search
 from cephra.results.types import Result
 from cephra.run.measure import measuring
-from cephra.run.measure.shortening import Task
+from cephra.run.measure.early_stop import Task
 from cephra.run.session import Session
 from cephra.run.studies import bracket
 from cephra.run.studies.bracket import Load, Trial
@@ -69,7 +69,7 @@ def search(session: Session, point: Point, measure: Measure) -> list[str]:
 def _finder(point: Point) -> bracket.Bracket:
     assert point.latency_limit
     driver = drivers.named(point.tool)
-    can_hold_rate = driver.has_rate and not driver.objection(dataclasses.replace(point, rate_iops=1))
+    can_hold_rate = driver.has_rate and not driver.validate(dataclasses.replace(point, rate_iops=1))
     kind = RateBracket if can_hold_rate else bracket.Bracket
     return kind(point.queue_depth, point.jobs, point.latency_limit.probes)
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from cephra.drivers.point import Point
+from cephra.model.point import Point
 from cephra.results.folder import Conclusion
 from cephra.results.types import Result
 from cephra.run.measure import measuring
 from cephra.run.measure.conditions import Conditions
-from cephra.run.measure.shortening import Task
+from cephra.run.measure.early_stop import Task
 from cephra.run.session import Session
 from cephra.run.studies.sweep import Sweep
 

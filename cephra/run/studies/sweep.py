@@ -7,17 +7,17 @@ import math
 import time
 from collections.abc import Mapping
 
-from cephra.drivers.point import Point
 from cephra.errors import CephraError, Problems
+from cephra.master.background_job import BackgroundJob
 from cephra.master.bus import Event
-from cephra.master.errand import Errand
+from cephra.model.point import Point
 from cephra.plan.build import OVERHEAD_S
 from cephra.results import figures
 from cephra.run.cluster.consent import LoadStopped
 from cephra.run.measure import measuring
 from cephra.run.measure.attempt import Attempt
 from cephra.run.measure.conditions import Conditions
-from cephra.run.measure.shortening import Shortener, Task
+from cephra.run.measure.early_stop import Shortener, Task
 from cephra.run.session import Session
 from cephra.run.signals import Interrupted
 
@@ -49,7 +49,7 @@ class Sweep:
         self._tries: collections.Counter[Task] = collections.Counter()
         self._lost_in_a_row = 0
         self._shaken = False
-        self._flush: Errand | None = None
+        self._flush: BackgroundJob | None = None
         """It shortens the wait for Ceph's counters. If it fails, they come in their own time."""
         self.later_s = 0.0
         """The estimate for what the step measures after this sweep."""
@@ -113,7 +113,7 @@ class Sweep:
         session, survey = self._session, self._session.survey
         session.progress.doing("waiting for Ceph's counters")
         arguments = {"fsid": survey.fsid, "osds": survey.measured_osds}
-        self._flush = Errand(session.fleet, survey.admin, "cephra_cluster.flush_stats", arguments, math.inf)
+        self._flush = BackgroundJob(session.fleet, survey.admin, "cephra_cluster.flush_stats", arguments, math.inf)
         self._conditions.sameness.hurry()
         try:
             session.fleet.wait(lambda: "pending" if self._pending else None, math.inf)

@@ -17,7 +17,7 @@ from cephra.ra import variants
 from cephra.ra.resolve import Resolved
 from cephra.run import stages
 from cephra.run.cluster import check, clean, converge, foreign, teardown
-from cephra.run.measure import sameness
+from cephra.run.measure import drift_check
 from cephra.run.session import Session
 from cephra.run.signals import Interrupted
 
@@ -47,7 +47,7 @@ class Switch:
         journal = self._session.store.journal
         if journal.variant():
             self._go(None, self._base, self.need(self._base), self._site)
-            journal.strike(*journal.of(Variant))
+            journal.remove(*journal.of(Variant))
 
     def _go(self, variant: str | None, plan: Plan, need: Need, resolved: Resolved) -> None:
         session, wanted = self._session, changeover.state(plan)
@@ -87,7 +87,7 @@ class Switch:
         survey = session.survey
         built = foreign.has_cluster(session)
         if need is Need.REBUILD:
-            sameness.forget(session)
+            drift_check.forget(session)
             teardown.dismantle(session)
         elif need is Need.POOLS and built:
             session.progress.doing("removing the pools")

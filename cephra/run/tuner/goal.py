@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from cephra import drivers
-from cephra.drivers.point import Limit, Point
 from cephra.errors import CephraError
+from cephra.model.point import Limit, Point
 from cephra.plan.build import Plan
 from cephra.plan.survey import Survey
 from cephra.ra import keys

@@ -12,7 +12,9 @@ from dataclasses import replace
 import yaml
 
 from cephra import drivers, files
+from cephra.english import counted
 from cephra.errors import CephraError, Problems, problems_of
+from cephra.masking import masked_json
 from cephra.plan import build
 from cephra.plan.build import OVERHEAD_S, Plan
 from cephra.plan.experiments import changeover, schedule
@@ -20,7 +22,6 @@ from cephra.plan.experiments.changeover import Need
 from cephra.plan.experiments.space import Choice, Space
 from cephra.plan.loads import duration
 from cephra.ra.resolve import Resolved
-from cephra.ra.units import counted, time_text
 from cephra.results import figures, iterations, record, significance
 from cephra.results.folder import Contribution, Trial, Tuning
 from cephra.results.types import Result
@@ -30,7 +31,7 @@ from cephra.run.studies import benchmark, experiment
 from cephra.run.studies.switch import Switch, switching
 from cephra.run.tuner.course import FEWEST_ROUNDS, Course
 from cephra.run.tuner.goal import Goal
-from cephra.tools.masking import masked_json
+from cephra.units import time_text
 
 FIRST, BEFORE, AFTER = "as-found", "site", "tuned"
 """The variants of the first trial, and of the confirmation."""

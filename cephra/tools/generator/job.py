@@ -11,7 +11,6 @@ from typing import NamedTuple, Protocol
 PROGRAM = "cephra-load"
 CLIENTS = Path("/etc/cephra/clients.json")
 """On a load host: how it reaches S3 and CephFS, and how it maps images."""
-READS = ("get", "head", "list", "stat")
 """The other operations count as writes."""
 
 

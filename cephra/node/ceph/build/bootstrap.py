@@ -12,9 +12,9 @@ from cephra import files
 from cephra.errors import CephraError
 from cephra.node.ceph.cli import CONF, MARK, Ceph
 from cephra.node.inventory.collect import CEPH_HOME
-from cephra.node.inventory.host import read
 from cephra.node.outcome import Change
 from cephra.node.pillar import Admin
+from cephra.node.sysfs import read
 from cephra.tools.command import Finished, last_lines, run
 
 # Without --orphan-initial-daemons, cephadm would put monitors on the first five hosts that it is given.

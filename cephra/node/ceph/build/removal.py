@@ -7,7 +7,7 @@ import uuid
 
 from cephra.node.ceph.cli import MARK, Ceph
 from cephra.node.inventory.collect import CEPH_HOME
-from cephra.node.inventory.host import read
+from cephra.node.sysfs import read
 from cephra.tools.command import CommandError, run
 
 

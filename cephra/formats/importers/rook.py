@@ -1,0 +1,24 @@
+"""Rook's ConfigMap `rook-config-override`, which holds a ceph.conf."""
+
+from __future__ import annotations
+
+from cephra.errors import CephraError
+from cephra.formats.importers import ceph_conf
+from cephra.formats.importers.imported import Imported, Keys
+from cephra.ra.tree import Tree, map_in
+
+
+def is_override(document: Tree) -> bool:
+    config = map_in(map_in(document).get("data")).get("config")
+    return map_in(document).get("kind") == "ConfigMap" and isinstance(config, str)
+
+
+def convert(document: Tree) -> Imported:
+    data = Keys(document, "").section("data")
+    try:
+        imported = ceph_conf.convert(str(data.get("config")))
+    except CephraError as error:
+        raise CephraError(f"data.config: {error}") from None
+    imported.kind = f"{ceph_conf.KIND} in a ConfigMap"
+    data.leave_rest(imported, {"Rook gives Ceph only `config`": ".*"})
+    return imported

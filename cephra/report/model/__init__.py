@@ -1,1 +1,0 @@
-"""A run, analysed once for all views."""

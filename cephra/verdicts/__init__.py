@@ -1,0 +1,1 @@
+"""All that can pass or fail: thresholds, regressions and the acceptance of hardware."""

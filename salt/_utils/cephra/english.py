@@ -1,0 +1,1 @@
+../../../cephra/english.py

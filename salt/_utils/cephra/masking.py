@@ -1,0 +1,1 @@
+../../../cephra/masking.py

@@ -1,0 +1,1 @@
+../../../cephra/units.py
