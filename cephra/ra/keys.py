@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from cephra.ra import declared
 from cephra.ra.schema import Settings
 from cephra.ra.tree import Map, Tree
 
@@ -29,11 +30,12 @@ def folded(key: str) -> str:
 
 def spell(data: Tree, unknown: list[tuple[Path, str]], kind: Any = Settings, path: Path = ()) -> Tree:
     """`data` with its keys in the schema's spelling. Faulty keys are left out, and added to `unknown`."""
-    if isinstance(kind, types.UnionType):
+    if typing.get_origin(kind) in (typing.Union, types.UnionType):
         kind = typing.get_args(kind)[0]
     inner = typing.get_args(kind)[-1] if typing.get_origin(kind) in (dict, list) else None
     if isinstance(data, list) and typing.get_origin(kind) is list:
         return [spell(item, unknown, inner, (*path, str(index))) for index, item in enumerate(data)]
+    kind = declared.find_section(kind) or kind
     is_section = isinstance(kind, type) and issubclass(kind, BaseModel)
     if not isinstance(data, dict) or not (is_section or typing.get_origin(kind) is dict):
         return data

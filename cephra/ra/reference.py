@@ -12,7 +12,7 @@ from pydantic import BaseModel, IPvAnyNetwork, SecretStr
 from pydantic.fields import FieldInfo
 
 from cephra import files, units
-from cephra.ra import catalog, reading
+from cephra.ra import catalog, declared, reading
 from cephra.ra.resolve import SITE_ONLY
 from cephra.ra.schema import Settings
 from cephra.workspace import TREE
@@ -61,8 +61,8 @@ def every_key(
 
 def _section(kind: Any, steps: str = "") -> tuple[type[BaseModel], str] | None:
     """The model within a field, and the way to it."""
-    if isinstance(kind, type) and not typing.get_args(kind) and issubclass(kind, BaseModel):
-        return kind, steps
+    if section := declared.find_section(kind):
+        return section, steps
     steps += {dict: ".<name>", list: "[]"}.get(typing.get_origin(kind), "")
     return next(filter(None, (_section(inner, steps) for inner in typing.get_args(kind))), None)
 
@@ -91,7 +91,7 @@ def _default(field: FieldInfo, written: Any, kind: str) -> str:
     if written is None and field.is_required():
         return "*required*"
     value = field.get_default(call_default_factory=True) if written is None else written
-    if value in (None, [], {}) or isinstance(value, BaseModel):
+    if value in (None, [], {}) or declared.find_section(type(value)):
         return ""
     if kind == "time" and not isinstance(value, str):
         value = units.time_text(value)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag
@@ -19,13 +19,15 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
 
 
-def _matching(pattern: str, rule: str) -> Callable[[str], str]:
+def matching(pattern: str, rule: str) -> AfterValidator:
+    """Refuse text that does not match `pattern` from start to end. The error gives the value and then `rule`."""
+
     def check(value: str) -> str:
         if not re.fullmatch(pattern, value):
             raise ValueError(f"{value!r} {rule}")
         return value
 
-    return check
+    return AfterValidator(check)
 
 
 def _listed(value: object) -> object:
@@ -73,6 +75,7 @@ Time = Annotated[float, BeforeValidator(units.parse_time), Field(ge=0, le=30 * 8
 Ramp = Annotated[Time, AfterValidator(_whole)]
 Runtime = Annotated[Ramp, Field(ge=1)]
 Rate = Annotated[int, BeforeValidator(units.parse_rate), Field(gt=0)]
+Integer = Annotated[int, BeforeValidator(_no_boolean)]
 Whole = Annotated[int, BeforeValidator(_no_boolean), Field(ge=0, le=limits.MOST_COUNT)]
 Count = Annotated[int, BeforeValidator(_no_boolean), Field(ge=1, le=limits.MOST_COUNT)]
 HostCount = Annotated[int, BeforeValidator(_no_boolean), Field(ge=1, le=limits.MOST_HOSTS)]
@@ -91,30 +94,26 @@ Text = Annotated[str, AfterValidator(_one_line), Field(min_length=1)]
 Value = Annotated[str, BeforeValidator(_one_line), Field(json_schema_extra={"format": "scalar"})]
 Name = Annotated[
     str,
-    AfterValidator(_matching(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", "should be up to 64 letters, digits, _ . or -")),
+    matching(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", "should be up to 64 letters, digits, _ . or -"),
 ]
-OptionName = Annotated[str, AfterValidator(_matching(r"[A-Za-z0-9][\w./:@-]*", "is not the name of a setting"))]
-KernelArgument = Annotated[str, AfterValidator(_matching(r"\w[\w.-]*(=[\w.,:/-]+)?", "should be like amd_iommu=off"))]
+OptionName = Annotated[str, matching(r"[A-Za-z0-9][\w./:@-]*", "is not the name of a setting")]
+KernelArgument = Annotated[str, matching(r"\w[\w.-]*(=[\w.,:/-]+)?", "should be like amd_iommu=off")]
 WholePercent = Annotated[int, BeforeValidator(_percent), Field(ge=1, le=100)]
 Skew = Annotated[
     str,
     AnyCase,
-    AfterValidator(
-        _matching(
-            r"zipf:(?!(0*1|0+)(\.0*)?$)\d{1,2}(\.\d{1,4})?|pareto:0\.(?!0+$)\d{1,4}|normal:\d{1,2}"
-            r"|zoned(:\d{1,3}/\d{1,3}){2,20}",
-            "should be like zipf:1.2, pareto:0.8, normal:10 or zoned:80/20:20/80; zipf takes neither 0 nor 1",
-        )
+    matching(
+        r"zipf:(?!(0*1|0+)(\.0*)?$)\d{1,2}(\.\d{1,4})?|pareto:0\.(?!0+$)\d{1,4}|normal:\d{1,2}"
+        r"|zoned(:\d{1,3}/\d{1,3}){2,20}",
+        "should be like zipf:1.2, pareto:0.8, normal:10 or zoned:80/20:20/80; zipf takes neither 0 nor 1",
     ),
 ]
 KernelOption = Annotated[
     str,
-    AfterValidator(
-        _matching(
-            r"(?!(name|secret|secretfile|key|conf|fsid|fs|mds_namespace|mon_addr|remount|bind|rbind|move)\b)"
-            r"[a-z]\w*(=[\w.:|-]+)?",
-            "should be like queue_depth=256, and name no other user, key, cluster or file system",
-        )
+    matching(
+        r"(?!(name|secret|secretfile|key|conf|fsid|fs|mds_namespace|mon_addr|remount|bind|rbind|move)\b)"
+        r"[a-z]\w*(=[\w.:|-]+)?",
+        "should be like queue_depth=256, and name no other user, key, cluster or file system",
     ),
 ]
 Sweep = Annotated[
