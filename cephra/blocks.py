@@ -243,6 +243,15 @@ class Tiles:
 
     tiles: Sequence[Tile]
 
+    def as_table(self) -> Table:
+        """Return the tiles as a table, for the formats that cannot set them side by side."""
+        rows = [
+            [tile.label, tile.figure, tile.detail, tile.footnote, "in doubt" if tile.is_in_doubt else ""]
+            for tile in self.tiles
+        ]
+        header = ("", "figure", "", "", "")
+        return tabulate(header, rows, text_columns=len(header))
+
 
 @dataclass(frozen=True)
 class Entry:

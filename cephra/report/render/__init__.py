@@ -1,0 +1,1 @@
+"""The renderers, which turn blocks into terminal text, Markdown, HTML and PDF. They know nothing of runs."""

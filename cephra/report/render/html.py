@@ -1,0 +1,218 @@
+"""Renders blocks as one HTML page that needs no other file and runs no script."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from markupsafe import Markup, escape
+
+from cephra.blocks import (
+    Banner,
+    Block,
+    Bullets,
+    Chart,
+    Contents,
+    Entries,
+    Folded,
+    Heading,
+    Link,
+    Listing,
+    Paragraph,
+    Span,
+    Table,
+    Text,
+    Tiles,
+    Title,
+    Tone,
+    Topology,
+    is_empty,
+)
+from cephra.report.render.chart import draw_chart
+from cephra.report.render.topology import draw_topology
+
+PAGE = Markup("""<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
+<link rel="icon" href="data:,">
+{head}
+<style>{style}</style>
+</head>
+<body>
+{body}
+</body>
+</html>
+""")
+STYLE_SHEET = Path(__file__).with_name("page.css")
+SPAN_TAGS = {"strong": "b", "emphasis": "i", "code": "code"}
+LONG_CELL = 40
+"""A cell of text with more characters than this may be broken anywhere, so that its table fits the page."""
+
+DrawChart = Callable[[Chart], Markup]
+
+
+def render(
+    blocks: Iterable[Block], title: str, author: str = "", refresh_s: int = 0, draw: DrawChart = draw_chart
+) -> str:
+    """Return the blocks as a whole page, which reloads itself if `refresh_s` is given.
+
+    A caller that renders a page again and again can pass a `draw` that remembers its charts.
+    """
+    head = []
+    if refresh_s:
+        head.append(Markup('<meta http-equiv="refresh" content="{}">').format(refresh_s))
+    if author:
+        head.append(Markup('<meta name="author" content="{}">').format(author))
+    head.append(_element("title", title))
+
+    shown = _with_anchors(block for block in blocks if not is_empty(block))
+    body = [_render_contents(shown) if isinstance(block, Contents) else _render_block(block, draw) for block in shown]
+    style = Markup(STYLE_SHEET.read_text(encoding="utf-8"))
+    return str(PAGE.format(head=_join_lines(head), style=style, body=_join_lines(body)))
+
+
+def _with_anchors(blocks: Iterable[Block]) -> list[Block]:
+    """Give a numbered anchor to each chapter that has none, so that the contents can lead there."""
+    anchored = []
+    count = 0
+    for block in blocks:
+        if isinstance(block, Heading) and block.level == 1 and not block.anchor:
+            count += 1
+            block = replace(block, anchor=f"chapter{count}")
+        anchored.append(block)
+    return anchored
+
+
+def _element(tag: str, content: str, css_class: str = "") -> Markup:
+    """Return an element. Its content is escaped, unless it is `Markup` already."""
+    attribute = Markup(' class="{}"').format(css_class) if css_class else ""
+    return Markup("<{0}{1}>{2}</{0}>").format(tag, attribute, content)
+
+
+def _join_lines(elements: Iterable[Markup]) -> Markup:
+    return Markup("\n").join(elements)
+
+
+def _get_class(tone: Tone) -> str:
+    return "" if tone == "plain" else tone
+
+
+def _render_block(block: Block, draw: DrawChart) -> Markup:
+    match block:
+        case Title():
+            return _render_title(block)
+        case Heading():
+            anchor = Markup(' id="{}"').format(block.anchor) if block.anchor else ""
+            return Markup("<h{0}{1}>{2}</h{0}>").format(block.level + 1, anchor, block.text)
+        case Paragraph():
+            return _element("p", _render_text(block.text), _get_class(block.tone))
+        case Bullets():
+            return _render_bullets(block)
+        case Table():
+            return _render_table(block)
+        case Listing():
+            return _element("pre", block.text, "now" if block.is_prominent else "")
+        case Chart():
+            return _render_figure(draw(block), block.caption)
+        case Topology():
+            return _render_figure(draw_topology(block), block.caption)
+        case Tiles():
+            return _render_tiles(block)
+        case Entries():
+            return _render_entries(block)
+        case Banner():
+            reasons = _render_bullets(Bullets(block.reasons)) if block.reasons else Markup()
+            return _element("div", _element("b", block.text) + reasons, "passed" if block.has_passed else "failed")
+        case Folded():
+            unfolded = [Heading(block.summary, 2), *block.blocks]
+            return _join_lines(_render_block(inner, draw) for inner in unfolded if not is_empty(inner))
+    return Markup()
+
+
+def _render_text(text: Text) -> Markup:
+    if isinstance(text, str):
+        return escape(text)
+    return Markup().join(map(_render_piece, text))
+
+
+def _render_piece(piece: str | Span | Link) -> Markup:
+    if isinstance(piece, str):
+        return escape(piece)
+    if isinstance(piece, Link):
+        return Markup('<a href="#{}">{}</a>').format(piece.anchor, piece.text)
+    if piece.style == "soft":
+        return _element("span", piece.text, "soft")
+    return _element(SPAN_TAGS[piece.style], piece.text)
+
+
+def _render_title(title: Title) -> Markup:
+    elements = []
+    if title.logo_url:
+        elements.append(Markup('<img class="logo" src="{}" alt="">').format(title.logo_url))
+    elements.append(_element("h1", title.text))
+    badge = _element("span", title.status, f"badge {title.status}") + " " if title.status else Markup()
+    for line in title.lines:
+        content = _render_text(line.text)
+        if line.tone == "soft":
+            content = badge + content
+            badge = Markup()
+        elements.append(_element("p", content, _get_class(line.tone)))
+    return _element("header", _join_lines(elements))
+
+
+def _render_contents(blocks: Sequence[Block]) -> Markup:
+    chapters = [block for block in blocks if isinstance(block, Heading) and block.level == 1]
+    links = [_render_piece(Link(chapter.text, chapter.anchor)) for chapter in chapters]
+    return _element("nav", _join_lines([_element("h3", "Contents"), *links]))
+
+
+def _render_bullets(bullets: Bullets) -> Markup:
+    items = _join_lines(_element("li", _render_text(item)) for item in bullets.items)
+    return _element("ol" if bullets.is_numbered else "ul", items, _get_class(bullets.tone))
+
+
+def _render_table(table: Table) -> Markup:
+    def render_row(tag: str, cells: Sequence[str]) -> Markup:
+        elements = []
+        for column, cell in enumerate(cells):
+            css_class = ""
+            if column < table.text_columns:
+                css_class = "text long" if len(cell) > LONG_CELL else "text"
+            elements.append(_element(tag, cell, css_class))
+        return _element("tr", Markup().join(elements))
+
+    head = _element("thead", render_row("th", table.header))
+    body = _element("tbody", _join_lines(render_row("td", row) for row in table.rows))
+    return _element("div", _element("table", _join_lines([head, body])), "wide")
+
+
+def _render_figure(svg: Markup, caption: str) -> Markup:
+    drawing = _element("div", svg, "drawing")
+    if not caption:
+        return drawing
+    return _element("figure", drawing + _element("figcaption", caption))
+
+
+def _render_tiles(tiles: Tiles) -> Markup:
+    elements = []
+    for tile in tiles.tiles:
+        parts = [escape(tile.label) + _element("b", tile.figure) + tile.detail, _element("span", tile.footnote, "soft")]
+        if tile.is_in_doubt:
+            parts.append(_element("span", "in doubt", "doubted"))
+        elements.append(_element("div", _join_lines(parts), "tile"))
+    return _element("div", _join_lines(elements), "tiles")
+
+
+def _render_entries(entries: Entries) -> Markup:
+    items = []
+    for entry in entries.entries:
+        parts = [_element("b", entry.title), _element("span", f"({entry.remark})", "soft")]
+        for label, paragraph in entry.details:
+            detail = _element("i", f"{label}:") + " " + _render_text(paragraph.text)
+            parts.append(_element("div", detail, _get_class(paragraph.tone)))
+        items.append(_element("li", _join_lines(parts), "fault" if entry.is_fault else ""))
+    return _element("ol", _join_lines(items), "findings")
