@@ -16,8 +16,8 @@ def adapters(*folders: Path) -> str:
 
 
 _PACKAGE = Path(__file__).parents[1]
-SYNCED_MODULES = ("__init__", "english", "errors", "files", "masking", "signing", "units")
-SYNCED_PACKAGES = ("drivers", "model", "node", "services", "tools")
+SYNCED_MODULES = ("__init__", "clock", "english", "errors", "files", "masking", "signing", "units")
+SYNCED_PACKAGES = ("calls", "drivers", "model", "node", "services", "tools")
 SYNCED = [f"{module}.py" for module in SYNCED_MODULES] + [f"{package}/**/*.py" for package in SYNCED_PACKAGES]
 """What the links in salt/_utils/cephra bring to minions."""
 LIBRARY = digest(path for pattern in SYNCED for path in _PACKAGE.glob(pattern))

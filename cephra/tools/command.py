@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from cephra.clock import SYSTEM_CLOCK, Clock
 from cephra.errors import CephraError
 from cephra.masking import masked
 
@@ -146,25 +147,37 @@ def _communicate(process: subprocess.Popen[bytes], stdin: bytes | None, timeout:
 
 
 class Deadline:
-    """If it `follows_progress`, it begins anew with each complaint that was not heard before."""
+    """The end of a wait. If it `follows_progress`, it begins anew with each complaint that was not heard before."""
 
-    def __init__(self, seconds: float, follows_progress: bool = False) -> None:
-        self._seconds, self._follows, self._since = seconds, follows_progress, time.monotonic()
-        self._heard: set[str] = set()
+    def __init__(self, seconds: float, follows_progress: bool = False, clock: Clock = SYSTEM_CLOCK) -> None:
+        self._seconds = seconds
+        self._follows_progress = follows_progress
+        self._clock = clock
+        self._since = clock.monotonic()
+        self._complaints: set[str] = set()
 
     def has_passed(self, complaint: str) -> bool:
-        if self._follows and complaint not in self._heard:
-            self._heard.add(complaint)
-            self._since = time.monotonic()
-        return time.monotonic() - self._since >= self._seconds
+        """Tell whether to give up, given what the wait is still for."""
+        if self._follows_progress and complaint not in self._complaints:
+            self._complaints.add(complaint)
+            self._since = self._clock.monotonic()
+        return self._clock.monotonic() - self._since >= self._seconds
 
 
 def wait_until(
-    pending: Callable[[], str | None], timeout: float, interval: float = 1.0, follows_progress: bool = False
+    pending: Callable[[], str | None],
+    timeout: float,
+    interval: float = 1.0,
+    follows_progress: bool = False,
+    clock: Clock = SYSTEM_CLOCK,
 ) -> str | None:
-    """Poll until `pending` has nothing to report. Returns its last complaint if time runs out first."""
-    deadline = Deadline(timeout, follows_progress)
-    while (complaint := pending()) and not deadline.has_passed(complaint):
+    """Poll until `pending` has nothing to report. Return its last complaint if time runs out first."""
+    deadline = Deadline(timeout, follows_progress, clock)
+    while True:
+        complaint = pending()
+        if not complaint:
+            return None
+        if deadline.has_passed(complaint):
+            return complaint
         _check.get()()
-        time.sleep(interval)
-    return complaint or None
+        clock.sleep(interval)

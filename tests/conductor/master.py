@@ -20,14 +20,14 @@ from typing import NamedTuple
 
 import jinja2
 import pytest
-import salt.client
-import salt.exceptions
 import salt.loader
 import salt.pillar
 import salt.utils.minions
 import yaml
 
+from cephra.errors import CephraError
 from cephra.master import bus
+from cephra.master.fleet import SaltFleet
 from cephra.results import record
 from cephra.tools import command
 from cephra.workspace import TREE
@@ -83,9 +83,65 @@ class Clock:
                 self.start(process, wait_s)
 
 
+class ConductorClock:
+    """The conductor's view of the clock. While it sleeps, the minions work and faults strike."""
+
+    def __init__(self, master):
+        self._master = master
+
+    def time(self):
+        return self._master.clock.now
+
+    def monotonic(self):
+        return self._master.clock.now - EPOCH + 1000
+
+    def sleep(self, seconds):
+        self._master.wait(seconds)
+
+
+class Bus:
+    """A conductor's connection to the stand-in master."""
+
+    def __init__(self, master):
+        self._master = master
+        self._life = None
+
+    def connect(self):
+        self._life = self._master.life
+        if not self._life:
+            raise bus.MasterGone("The Salt master is not running.")
+        self._master.events.clear()
+
+    def close(self):
+        pass
+
+    def is_master_running(self):
+        return self._master.life is not None
+
+    def require_master(self):
+        if self._master.life != self._life:
+            raise bus.MasterGone("the Salt master went away")
+
+    def publish(self, minions, call, timeout, options):
+        return self._master.publish(list(minions), call, options.get("metadata"))
+
+    def forget_job(self, jid):
+        pass
+
+    def next_event(self, wait_s):
+        events = self._master.events
+        self._master.wait(wait_s, lambda: events)
+        return events.popleft() if events else None
+
+    def fire(self, tag, data):
+        if self._master.life == self._life and not self._master.is_killed:
+            self._master.fired.append((tag, data))
+
+
 class Master:
     def __init__(self, home, site):
         self.home, self.site, self.clock = home, site, Clock()
+        self.conductor_clock = ConductorClock(self)
         self.minions = {}
         self.jobs = []
         """Every job that was published."""
@@ -100,9 +156,9 @@ class Master:
             **{"cephra.runs": str(home / "runs"), "cephra.state": str(home / "state")},
             "pillar_roots": {"base": [str(home / "site")]},
         }
-        self._events = collections.deque()
+        self.events = collections.deque()
         self._at_job, self._when = [], []
-        self._killed, self._overdue = False, 0.0
+        self.is_killed, self._overdue = False, 0.0
 
     def orchestrate(self, stage, settings=None, test=False):
         """As `salt-run state.orchestrate orch.STAGE pillar='{cephra: SETTINGS}'`."""
@@ -117,9 +173,9 @@ class Master:
                 results.append(getattr(steps, low["fun"])(**{k: low[k] for k in ("name", "role", "sls") if k in low}))
                 if results[-1]["result"] is False and low.get("failhard"):
                     break
-        ok = not self._killed and all(result["result"] is not False for result in results)
-        if self._killed:
-            self._killed = False
+        ok = not self.is_killed and all(result["result"] is not False for result in results)
+        if self.is_killed:
+            self.is_killed = False
             shutil.rmtree(self.home)
             self.home.with_suffix(".killed").rename(self.home)
         said = [text for result in results for text in (result["comment"], *result.get("warnings", ()))]
@@ -161,7 +217,7 @@ class Master:
     def kill(self, *_):
         """SIGKILL. Python's way out runs `finally` blocks, so what they write or publish is thrown away."""
         shutil.copytree(self.home, self.home.with_suffix(".killed"), ignore=shutil.ignore_patterns(".reserve"))
-        self._killed = True
+        self.is_killed = True
 
     def restart(self, *_, seconds=10):
         life, self.life = self.life, None
@@ -174,11 +230,12 @@ class Master:
     def send(self, minion, tag, data):
         """An event of a minion."""
         if self.life:
-            self._events.append(bus.Event(tag, minion, json.loads(json.dumps({**data, "id": minion})), self.clock.now))
+            self.events.append(bus.Event(tag, minion, json.loads(json.dumps({**data, "id": minion})), self.clock.now))
 
-    def _publish(self, minions, function, tgt_type, kwarg, timeout, module_executors=None, metadata=None):
-        self._wait(0)
-        job = Job(f"{len(self.jobs):020}", minions, function, json.loads(json.dumps(kwarg)), metadata)
+    def publish(self, minions, call, metadata):
+        function = call.function
+        self.wait(0)
+        job = Job(f"{len(self.jobs):020}", minions, function, json.loads(json.dumps(call.arguments)), metadata)
         self.jobs.append(job)
         for hook in self._at_job:
             hook.left -= fnmatch.fnmatch(function, hook.function)
@@ -187,42 +244,27 @@ class Master:
             hook.action(job)
         if self.refuses:
             self.refuses = False
-            raise salt.exceptions.SaltClientError("Salt request timed out")
+            raise CephraError(f"The Salt master did not take {function}: Salt request timed out")
         for name in minions if self.life else ():
             self.minions[name].take(job)
-        self._wait(0)
-        return {"jid": job.jid, "minions": minions}
+        self.wait(0)
+        return job.jid
 
-    def _wait(self, seconds, woken=lambda: False):
+    def wait(self, seconds, woken=lambda: False):
         """All of the conductor's waiting ends up here."""
         for hook in [hook for hook in self._when if hook[0]()]:
             self._when.remove(hook)
             hook[1]()
-        if self._killed:
+        if self.is_killed:
             raise Killed
         assert self.clock.now < self._overdue, "the command does not end"
         self.clock.sleep(seconds, woken)
 
-    def _connect(self, opts):
-        """In place of `Bus`."""
-        if not (life := self.life):
-            raise bus.MasterGone("The Salt master is not running.")
-        self._events.clear()
-
-        def require_master():
-            if self.life != life:
-                raise bus.MasterGone("the Salt master went away")
-
-        def next_event(wait_s):
-            self._wait(wait_s, lambda: self._events)
-            return self._events.popleft() if self._events else None
-
-        def fire(tag, data):
-            if arrives := self.life == life and not self._killed:
-                self.fired.append((tag, data))
-            return arrives
-
-        return SimpleNamespace(require_master=require_master, next=next_event, fire=fire, close=lambda: None)
+    def connect(self, interrupt=lambda: None, key_of=None, secrets=()):
+        """The real fleet, on this master's bus and clock."""
+        connection = Bus(self)
+        connection.connect()
+        return SaltFleet(connection, self.opts, self.conductor_clock, interrupt, key_of, secrets)
 
     def _match(self, target, kind, greedy=True):
         return {"minions": fnmatch.filter(self.minions, target)}
@@ -233,18 +275,16 @@ class Master:
     @contextlib.contextmanager
     def in_place_of_salt(self):
         runners = vars(adapter("_runners/cephra.py", __opts__=self.opts, __context__={}))
-        client = SimpleNamespace(run_job=self._publish, destroy=lambda: None)
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(time, "time", lambda: self.clock.now)
             patch.setattr(time, "monotonic", lambda: self.clock.now - EPOCH + 1000)
-            patch.setattr(time, "sleep", self._wait)
+            patch.setattr(time, "sleep", self.wait)
             patch.setattr(os, "fsync", lambda handle: None)
             patch.setattr(jinja2.Environment, "compile", _compile_once)
-            patch.setattr(salt.client, "get_local_client", lambda *_, **__: client)
             patch.setattr(salt.loader, "runner", lambda opts: {f"cephra.{k}": v for k, v in runners.items()})
             patch.setattr(salt.pillar, "Pillar", lambda *_: SimpleNamespace(compile_pillar=self.pillar))
             patch.setattr(salt.utils.minions, "CkMinions", lambda opts: SimpleNamespace(check_minions=self._match))
-            replace(patch, bus.Bus, self._connect)
+            replace(patch, bus.SaltBus, lambda opts: Bus(self))
             replace(patch, bus.master_life, lambda opts: self.life)
             replace(patch, command.spawn, _no_program)
             # In the background of a shell, pytest inherits that Ctrl-C is ignored.

@@ -70,7 +70,13 @@ class Minion:
         try:
             if self._spoiled.get(job.jid) == "failed":
                 raise Refusal("Input/output error")
-            answer = getattr(self, job.function.replace(".", "__"))(**job.arguments)
+            answer = getattr(
+                self,
+                job.function.replace("guest.arrive", "existing.apply_test_settings")
+                .replace("guest.", "existing.")
+                .replace(".makeup", ".fingerprint")
+                .replace(".", "__"),
+            )(**job.arguments)
             data = {"return": (yield from answer) if inspect.isgenerator(answer) else answer, "retcode": 0}
             self._fleet.answers.append((job, data["return"]))
         except Refusal as refusal:
@@ -160,7 +166,7 @@ class Minion:
     def cephra_cluster__osd_lives(self, fsid):
         return dict(self._ceph.lives)
 
-    def cephra_cluster__makeup(self, fsid, pools):
+    def cephra_cluster__fingerprint(self, fsid, pools):
         ceph = self._ceph
         if not ceph.has_quorum:
             raise Refusal("Ceph did not answer a request to connect")
@@ -273,16 +279,16 @@ class Minion:
         self._ceph.start(names)
         return True
 
-    def cephra_guest__fsid(self):
+    def cephra_existing__fsid(self):
         return self._ceph.fsid
 
-    def cephra_guest__discover(self, fsid, options, client, rule):
+    def cephra_existing__discover(self, fsid, options, client, rule):
         ceph, found = self._ceph, self._fleet.discovered
         own = [{**found["pools"][1], "name": name} for name in ceph.pools]
         pools = {"pools": [found["pools"][0], *own], "has_key": bool(own)}
         return {**found, **pools, "down": ceph.down, "options": self._in_effect(options)}
 
-    def cephra_guest__arrive(self, fsid, flags, config, osds, client):
+    def cephra_existing__apply_test_settings(self, fsid, flags, config, osds, client):
         if flags:
             self._ceph.hold()
         self._ceph.borrow(_flat(config))
@@ -292,14 +298,14 @@ class Minion:
         keys = [f"{who} {name}" for who, names in options.items() for name in names]
         return {key: {"values": [self._ceph.options.get(key, "0")], "live": True} for key in keys}
 
-    def cephra_guest__require_restart(self, fsid):
+    def cephra_existing__require_restart(self, fsid):
         self._ceph.restarts_due = set(self._ceph.lives)
         return True
 
-    def cephra_guest__foreign_data(self, fsid, whole_cluster, only_seen=False):
+    def cephra_existing__foreign_data(self, fsid, whole_cluster, only_seen=False):
         return list(self._ceph.in_own_pools) + (["pool foreign"] if whole_cluster and self._ceph.foreign_bytes else [])
 
-    def cephra_guest__delete_test_data(self, fsid, client, test, all_or_nothing):
+    def cephra_existing__delete_test_data(self, fsid, client, test, all_or_nothing):
         own = [f"key {client}", *(f"pool {name}" for name in self._ceph.pools)] if self._ceph.pools else []
         if self._ceph.in_own_pools:
             return {"removed": [], "kept": own, "obstacles": list(self._ceph.in_own_pools)}

@@ -1,0 +1,19 @@
+"""The clock, as an object that is passed in, so that a test can run hours of waiting in an instant."""
+
+from __future__ import annotations
+
+import time
+from typing import Protocol
+
+
+class Clock(Protocol):
+    """Tells the time and waits. The methods are those of the module `time`."""
+
+    def time(self) -> float: ...
+
+    def monotonic(self) -> float: ...
+
+    def sleep(self, seconds: float, /) -> None: ...
+
+
+SYSTEM_CLOCK: Clock = time

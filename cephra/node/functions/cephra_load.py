@@ -1,0 +1,267 @@
+"""Load on drives, the network and the cluster. The ``cephra`` runner calls these."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from cephra.calls import ExecutionModule, Minion
+from cephra.drivers.task import Requests
+from cephra.node.bench import client, load, observer, samplers
+from cephra.node.bench.control import LOAD, Control, Ends
+from cephra.node.bench.usage import Usage
+from cephra.node.clients import attached, mapped
+from cephra.signing import signature, signed
+
+MODULE = ExecutionModule("cephra_load")
+
+
+class SignedReport(load.Report):
+    """How one tool ran, signed for the token of its load."""
+
+    signature: str
+
+
+def _stop_file(minion: Minion, token: str) -> Path:
+    return Path(minion.opts["cachedir"], f"cephra-stop-{Path(token).name}")
+
+
+@MODULE.function
+def run(
+    minion: Minion,
+    requests: Requests,
+    start_at: float,
+    seconds: float,
+    token: str,
+    lease_s: float | None = None,
+    clock_offsets: dict[str, float] | None = None,
+    ends: tuple[str, float, float] | None = None,
+    batch_s: int = 1,
+) -> list[SignedReport]:
+    """Run this minion's entry in ``requests`` from the epoch time ``start_at``, for at most ``seconds``.
+
+    Figures go out each second as ``cephra/sample/<token>``. The tools' output is in the return.
+    With ``lease_s`` it starts on time or not at all, and ends when ``renew`` has not been called for that long.
+    ``clock_offsets`` says how far each minion's clock is ahead. ``ends`` and ``batch_s`` are as for ``announce``;
+    the seconds that were held back are under ``earlier``.
+
+    CLI Example::
+
+        salt node1 cephra_load.run '{node1: [{kind: iperf-server, name: s, address: 192.0.2.11}]}' 0 60 t
+    """
+
+    key, earlier = Control(minion.state_folder).key(), list[Mapping[str, object]]()
+
+    def sample(rates: Mapping[str, object]) -> None:
+        if ends and (own := Control(minion.state_folder).ends()) and own.holds_back(time.time()):
+            earlier.append(rates)
+            return
+        data = {**rates, "earlier": earlier} if earlier else rates
+        minion.salt["event.fire_master"](signed(key, token, data), f"cephra/sample/{token}")
+        earlier.clear()
+
+    def spawned(pids: list[int]) -> None:
+        if ends:
+            announce.body(minion, ends, clock_offsets, pids, batch_s)
+
+    start_at += (clock_offsets or {}).get(minion.id, 0)
+    own, stop_file = requests[minion.id], _stop_file(minion, token)
+    with Control(minion.state_folder).sole(LOAD, lease_s) as ended:
+        reports = load.run(own, start_at, seconds, stop_file, sample, ended, bool(lease_s), spawned)
+    return [{**report, "signature": signature(key, [token, report])} for report in reports]
+
+
+@MODULE.function
+def announce(
+    minion: Minion,
+    ends: tuple[str, float, float],
+    clock_offsets: dict[str, float] | None = None,
+    pids: list[int] | None = None,
+    batch_s: int = 1,
+) -> None:
+    """Have ``observe`` read the heavier counters at a load's ``ends``: its name, and two epoch times.
+
+    Between them, samples are sent every ``batch_s`` seconds.
+
+    CLI Example::
+
+        salt '*' cephra_load.announce '[a, 1798000000, 1798000060]'
+    """
+    name, first, last = ends
+    ahead = (clock_offsets or {}).get(minion.id, 0)
+    Control(minion.state_folder).announce(Ends(str(name), first + ahead, last + ahead, pids or [], batch_s))
+
+
+@MODULE.function
+def observe(minion: Minion, watched: dict[str, dict[str, list[str]]], token: str, lease_s: float) -> str:
+    """Send this minion's use each second as ``cephra/use/<token>``, until ``halt`` or the end of the lease.
+
+    Its entry in ``watched`` names ``drives`` and ``interfaces``, and on the admin host ``pools``.
+
+    CLI Example::
+
+        salt node1 cephra_load.observe '{node1: {drives: [], interfaces: [eth0]}}' t 10
+    """
+
+    pillar = minion.compile_pillar().get("minion", {})
+    Control(minion.state_folder).keep_key(key := pillar.get("signing_key", ""))
+
+    def send(samples: list[Usage]) -> None:
+        minion.salt["event.fire_master"](
+            signed(key, token, {"samples": samples, "sent": time.time()}), f"cephra/use/{token}"
+        )
+
+    with samplers.started(watched[minion.id], Control(minion.state_folder)) as started:
+        return observer.observe(Control(minion.state_folder), lease_s, started, send)
+
+
+@MODULE.function
+def renew(minion: Minion, resend: dict[str, list[int]] | None = None) -> None:
+    """Tell ``run`` and ``observe`` that the conductor lives, and which seconds' samples it lacks of each minion.
+
+    CLI Example::
+
+        salt '*' cephra_load.renew
+    """
+    Control(minion.state_folder).renew((resend or {}).get(minion.id, ()))
+
+
+@MODULE.function
+def halt(minion: Minion) -> None:
+    """End all load and observing on this minion, and wait until they have ended.
+
+    CLI Example::
+
+        salt '*' cephra_load.halt
+    """
+    Control(minion.state_folder).halt()
+
+
+@MODULE.function
+def stop(minion: Minion, token: str) -> None:
+    """End the load that was started with this token.
+
+    CLI Example::
+
+        salt '*' cephra_load.stop t
+    """
+    _stop_file(minion, token).touch()
+
+
+@MODULE.function
+def finish(minion: Minion, token: str, after_s: float) -> None:
+    """End the load with this token ``after_s`` seconds from its start, and have the tools give their results.
+
+    CLI Example::
+
+        salt '*' cephra_load.finish t 30
+    """
+    load.finish(_stop_file(minion, token), after_s)
+
+
+@MODULE.function
+def make_images(
+    minion: Minion,
+    pool: str,
+    clients: dict[str, list[int]],
+    size: int,
+    data_pool: str | None = None,
+    options: list[str] | None = None,
+    compressible: int = 0,
+) -> list[int]:
+    """Make an RBD image for each of this minion's clients. Returns those that are still to be filled.
+
+    One that was made with other ``options``, or filled with data that is otherwise ``compressible``, is made anew.
+
+    CLI Example::
+
+        salt node1 cephra_load.make_images cephra '{node1: [0, 3]}' 1073741824
+    """
+    return client.make_images(pool, clients[minion.id], size, data_pool, options or (), compressible)
+
+
+@MODULE.function
+def mark_filled(
+    minion: Minion,
+    pool: str,
+    clients: dict[str, list[int]],
+    size: int,
+    options: list[str] | None = None,
+    compressible: int = 0,
+) -> None:
+    """Record in each of this minion's images that it has been written completely.
+
+    CLI Example::
+
+        salt node1 cephra_load.mark_filled cephra '{node1: [0, 3]}' 1073741824
+    """
+    client.mark_filled(pool, clients[minion.id], size, options or (), compressible)
+
+
+@MODULE.function
+def derive_images(minion: Minion, pool: str, clients: dict[str, list[int]], kind: str, options: list[str]) -> None:
+    """Give each of this minion's clients a new ``thin`` image, ``snapshot`` or ``clone``.
+
+    CLI Example::
+
+        salt node1 cephra_load.derive_images cephra '{node1: [0, 3]}' clone '[--size=1024M]'
+    """
+    client.derive_images(pool, clients[minion.id], kind, options)
+
+
+@MODULE.function
+def drop_derived(minion: Minion, pool: str, clients: dict[str, list[int]] | None = None) -> None:
+    """Remove what ``derive_images`` made for this minion's clients, or for all.
+
+    CLI Example::
+
+        salt node1 cephra_load.drop_derived cephra
+    """
+    client.drop_derived(pool, clients[minion.id] if clients else None)
+
+
+@MODULE.function
+def map_images(
+    minion: Minion, pool: str, images: dict[str, list[str]], options: list[str], filesystem: str | None = None
+) -> None:
+    """Map this minion's images. With a ``filesystem``, make one on each and mount it.
+
+    CLI Example::
+
+        salt node1 cephra_load.map_images cephra '{node1: [cephra-0]}' '[]'
+    """
+    mapped.map_images(pool, images[minion.id], options, filesystem)
+
+
+@MODULE.function
+def unmap_images(minion: Minion, clients: dict[str, list[int]] | None = None) -> list[str]:
+    """Unmount and unmap the images of this minion's clients, or all that cephra has mapped. Returns their names.
+
+    CLI Example::
+
+        salt node1 cephra_load.unmap_images
+    """
+    return mapped.unmap(clients[minion.id] if clients else None)
+
+
+@MODULE.function
+def detach(minion: Minion) -> None:
+    """Unmap cephra's images, unmount its file system, and remove its folder in /run.
+
+    CLI Example::
+
+        salt node1 cephra_load.detach
+    """
+    attached.release()
+
+
+@MODULE.function
+def remove_objects(minion: Minion, pool: str) -> None:
+    """Remove the objects that cephra's rados bench left in a pool.
+
+    CLI Example::
+
+        salt node1 cephra_load.remove_objects cephra
+    """
+    client.remove_objects(pool)

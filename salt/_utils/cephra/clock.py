@@ -1,0 +1,1 @@
+../../../cephra/clock.py
