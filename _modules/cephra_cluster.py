@@ -1,7 +1,7 @@
 """The cluster: its state from the admin host, and its daemons on any host."""
 
-from cephra.calls.export import export
 from cephra.node.functions import cephra_cluster
+from cephra.node.functions.export import export
 
 export(cephra_cluster.MODULE, globals())
 makeup = globals()["fingerprint"]  # until its callers use the typed call

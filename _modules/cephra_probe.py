@@ -1,6 +1,6 @@
 """What ``orch.check`` and the network baseline have a host try. These change nothing."""
 
-from cephra.calls.export import export
 from cephra.node.functions import cephra_probe
+from cephra.node.functions.export import export
 
 export(cephra_probe.MODULE, globals())

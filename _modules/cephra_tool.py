@@ -3,7 +3,7 @@
 import importlib
 
 from cephra.calls import TOOL_FUNCTIONS
-from cephra.calls.export import export
+from cephra.node.functions.export import export
 
 # Importing a driver or a service declares its functions.
 importlib.import_module("cephra.drivers")

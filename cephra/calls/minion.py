@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from cephra.calls.ceph import CephCommands
 from cephra.clock import SYSTEM_CLOCK, Clock
 
 FIRST_SALT_TO_MASK_PILLAR = 3008
@@ -14,11 +15,13 @@ FIRST_SALT_TO_MASK_PILLAR = 3008
 
 @dataclass(frozen=True)
 class Minion:
-    """The minion that runs a job: Salt's `__opts__`, `__grains__` and `__salt__`, and the host's clock."""
+    """The minion that runs a job: Salt's `__opts__`, `__grains__` and `__salt__`, Ceph, and the clock."""
 
     opts: Mapping[str, Any]
     grains: Mapping[str, Any]
     salt: Mapping[str, Callable[..., Any]]
+    ceph: Callable[[str], CephCommands]
+    """Gives the commands of the cluster with this fsid. They work on an admin host only."""
     clock: Clock = SYSTEM_CLOCK
 
     @property

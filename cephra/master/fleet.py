@@ -20,6 +20,8 @@ from cephra.tools.command import Deadline
 LEAST_PATIENCE_S = 15
 CALL_S = 120
 """The deadline of a call that names none."""
+ADMIN_S = 600
+"""The deadline of an ordinary request to Ceph, made on the admin host."""
 MISSED_PROBES = 4
 """A minion that has not returned is asked now and then whether it still works on the job. It may miss so many."""
 TICK_S = 0.25

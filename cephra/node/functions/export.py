@@ -9,6 +9,7 @@ from salt.exceptions import CommandExecutionError
 
 from cephra.calls import Declared, ExecutionModule, Minion
 from cephra.errors import CephraError
+from cephra.node.ceph.cli import Ceph
 
 
 def export(module: ExecutionModule, namespace: dict[str, Any]) -> None:
@@ -22,7 +23,7 @@ def _as_salt_function(name: str, function: Declared, namespace: Mapping[str, Any
 
     def salt_function(*args: object, **kwargs: object) -> object:
         # The loader puts these three into the namespace only after the file has been imported.
-        minion = Minion(namespace["__opts__"], namespace["__grains__"], namespace["__salt__"])
+        minion = Minion(namespace["__opts__"], namespace["__grains__"], namespace["__salt__"], Ceph)
         try:
             return function.body(minion, *args, **kwargs)
         except (CephraError, OSError) as error:

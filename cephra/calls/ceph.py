@@ -1,0 +1,24 @@
+"""Ceph's commands, as the code below `cephra.node` knows them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
+
+
+class CephCommands(Protocol):
+    """Runs Ceph's commands on one cluster. `cephra.node.ceph.cli.Ceph` implements and describes them."""
+
+    fsid: str
+    is_own: bool
+    exists: bool
+
+    def do(self, *words: str, stdin: str = "") -> str: ...
+
+    def do_together(self, *commands: Sequence[str]) -> None: ...
+
+    def get(self, *words: str, before_bootstrap: object = None) -> Any: ...
+
+    def kept(self, key: str) -> dict[str, Any]: ...
+
+    def keep(self, key: str, note: Mapping[str, object]) -> None: ...

@@ -1,0 +1,43 @@
+"""The stand-in's answers to `cephra_node` and `cephra_probe`."""
+
+import json
+
+from cephra.node import version
+from cephra.workspace import TREE
+from conductor.answers import CAPTURED
+
+CODE = [version.LIBRARY, version.adapters(TREE / "_modules", TREE / "_states", TREE / "_executors")]
+
+
+class Answers:
+    def cephra_node__hello(self):
+        return {"time": self.clock.now, "code": CODE}
+
+    def cephra_node__inventory(self, selectors, tuning, fsid):
+        text = json.dumps(CAPTURED["inventory"]).replace("node1", self.name).replace("FSID", self.ceph.fsid)
+        facts = json.loads(text.replace("192.0.2.11", f"192.0.2.{11 + self.number}"))
+        facts["drives"][0]["volumes"][0]["osd"] = self.number
+        facts["tuning"] = {key: {"value": value, "writable": True} for key, value in tuning.items()}
+        return facts if selectors.get(self.name) else {**facts, "drives": []}
+
+    def cephra_node__versions(self):
+        return CAPTURED["versions"]
+
+    def cephra_node__withdraw(self, order):
+        return True
+
+    def cephra_node__drop_caches(self):
+        return True
+
+    def cephra_node__read_ahead(self, drive_ids, size=None):
+        self.read_ahead = size
+        return True
+
+    def cephra_probe__ceph(self, fsid, image, client, options):
+        return {"source": "cluster", "version": "20.2.4", "key_type": 2, "unknown": []}
+
+    def cephra_probe__ports(self, targets, groups):
+        return ["listens" if self.name in groups[group] else None for _, _, group in targets]
+
+    def cephra_probe__clock(self, wait_s):
+        return True
