@@ -58,7 +58,7 @@ def _flow(iops: float, size: int, latency: float, tails: bool = True) -> dict[st
 
 
 def _point(plan: Plan, survey: Survey, point: Point, factor: float) -> dict[str, Any]:
-    test = asdict(point)
+    test = point.as_json()
     iops, cpu = (
         factor * published.iops(test, plan.published),
         published.row_for(test, plan.published)["cpu_percent"] / 100,

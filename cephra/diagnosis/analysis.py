@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
@@ -14,6 +15,7 @@ from cephra.diagnosis.curves import Curve, CurvePoint
 from cephra.diagnosis.diagnosis import Diagnosis, diagnose
 from cephra.errors import CephraError
 from cephra.plan.survey import Survey
+from cephra.ra import declared
 from cephra.results import iterations
 from cephra.results.folder import HostFigures, Shown, StoredInventory, StoredSettings
 from cephra.results.record import Run
@@ -116,6 +118,8 @@ class Analysis:
     def setting(self, key: str, kind: type[Setting], default: Setting) -> Setting:
         """One top key of the run's settings. A run from before that key has the default."""
         try:
+            if dataclasses.is_dataclass(kind):
+                return declared.validate(kind, dict(self.settings).get(key, default))
             return TypeAdapter(kind).validate_python(dict(self.settings).get(key, default))
         except ValidationError as error:
             raise CephraError(f"{self.folder.folder / 'settings.json'}: {key}: {error.errors()[0]['msg']}") from None

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields
 from typing import TypedDict
 
-from cephra.model.faults import FAULTS, KILL, Fault
+from cephra.model.failure import Failure
+from cephra.model.failure import Failure as Outage  # OLD  # noqa: F401
+from cephra.model.figures import figure_name as figure_name  # OLD
+from cephra.model.setting import Count, Setting
+from cephra.model.until_steady import UntilSteady
 
 VERDICT_S = 3
 """The OSDs take about so long to report their counters when asked. A search waits for that after each point."""
@@ -16,53 +20,22 @@ READING = ("read", "randread", *READS)
 """The modes that write nothing."""
 WITHOUT_DATA = ("trim", "randtrim", "head", "list", "delete", "mix")
 """The modes in which not every I/O moves a block, although they have a size."""
+NULL_STUDY_KEYS = ("latency_limit", "failure")
+"""The keys of studies that the run folder's format gives every point, as null where they do not apply."""
+JOBS_PER_IMAGE = Setting("jobs_per_image", Count(most=256), "How many fio jobs share each client's image or file.", 1)
+"""The one option of a driver that all must know of, since it multiplies the I/Os in flight."""
 
 
 @dataclass(frozen=True)
-class Shortening:
-    min_runtime_s: int
-    precision: float
-    """A share, not percent."""
-    min_iterations: int = 2
-    min_written: int | None = None
-    pilot: bool = False
-
-
-@dataclass(frozen=True)
-class Limit:
+class Limit:  # OLD
     latencies: dict[str, float] = field(hash=False)
-    """By the key that each has in a result."""
     probes: int = 8
 
     def __str__(self) -> str:
         return " ".join(f"{figure_name(key)}<={seconds * 1000:g}ms" for key, seconds in self.latencies.items())
 
 
-@dataclass(frozen=True)
-class Outage:
-    stop: str
-    osd: int | None
-    host: str | None
-    down_s: int
-    max_recovery_s: int
-    after_s: int
-    """How long the load goes on once the cluster is clean."""
-    kill: bool = False
-    rebuild: bool = False
-    mclock_profile: str | None = None
-
-    @property
-    def fault(self) -> Fault:
-        return replace(FAULTS[self.stop], inject=KILL) if self.kill else FAULTS[self.stop]
-
-    def __str__(self) -> str:
-        what = f"osd.{self.osd}" if self.osd is not None else self.stop + (f":{self.host}" if self.host else "")
-        return " ".join(filter(None, (what, "kill" * self.kill, "rebuild" * self.rebuild, self.mclock_profile)))
-
-
-class Options(TypedDict, total=False):
-    """The keys of a workload that only some tools take, where they are set. `ra.sections.workload` describes them."""
-
+class Options(TypedDict, total=False):  # OLD
     sizes: dict[str, int]
     skew: str
     flush_every: int
@@ -81,12 +54,15 @@ class Options(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Point:
+    """One combination of a workload's block sizes, client counts and queue depths, with all else that it asks."""
+
     name: str
     workload: str
     tool: str
     mode: str
     read_percent: int | None
     block_size: int
+    """The mean if sizes are mixed, and 0 where no data moves."""
     clients: int
     queue_depth: int
     pool: str
@@ -94,38 +70,59 @@ class Point:
     runtime_s: int
     read_ahead: int | None = None
     rate_iops: int | None = None
-    until_steady: Shortening | None = None
-    latency_limit: Limit | None = None
-    """With it the point stands for a search, and `queue_depth` is the greatest that is tried."""
-    failure: Outage | None = None
-    options: Options = field(default_factory=Options, hash=False)
+    until_steady: UntilSteady | None = None
+    latency_limit: Limit | None = None  # OLD
+    failure: Failure | None = None  # OLD
+    options: dict[str, object] = field(default_factory=dict, hash=False)
+    """The keys that its driver declares, where they are set, as JSON. `Setting.read` gives one with its type."""
     beside: tuple[Point, ...] = ()
     """The loads that run at the same time, and are reported apart."""
     first_client: int = 0
     """The number of its first client. Loads that run at the same time work on different images."""
+    study: dict[str, object] = field(default_factory=dict, hash=False)
+    """The settings of the study that measures it, as JSON under that study's key. Empty for one steady load."""
+    rate_varies: bool = False
+    """Whether a study changes its rate from step to step, so that its data must not depend on that. Not stored."""
 
     @property
     def loads(self) -> tuple[Point, ...]:
+        """The point itself and the loads beside it."""
         return self, *self.beside
 
     @property
     def jobs(self) -> int:
         """How many queues it keeps full."""
-        return self.clients * self.options.get("jobs_per_image", 1)
+        return self.clients * JOBS_PER_IMAGE.require(self.options)
 
-    def clients_on(self, hosts: Sequence[str]) -> dict[str, list[int]]:
-        return placed(range(self.first_client, self.first_client + self.clients), hosts)
+    @property
+    def in_flight(self) -> int:
+        """How many I/Os it keeps in flight over all its jobs."""
+        return self.jobs * self.queue_depth
 
     @property
     def seconds(self) -> int:
+        """How long its load runs, with the ramp."""
         return self.ramp_s + self.runtime_s
 
     @property
     def writes(self) -> bool:
+        """Whether it, or a load beside it, writes."""
         return any(load.mode not in READING for load in self.loads)
 
-    def estimate_s(self, iterations: int, overhead_s: float) -> float:
-        """Without early ends, and with a recovery as long as the outage."""
+    def clients_on(self, hosts: Sequence[str]) -> dict[str, list[int]]:
+        """Give the numbers of the clients that each load host runs."""
+        return placed(range(self.first_client, self.first_client + self.clients), hosts)
+
+    def as_json(self) -> dict[str, object]:
+        """Give the point as a plan stores it, with its study's settings among its own keys."""
+        stored = {own.name: getattr(self, own.name) for own in fields(self) if own.name not in ("study", "rate_varies")}
+        stored["until_steady"] = self.until_steady.as_json() if self.until_steady else None
+        stored["beside"] = [load.as_json() for load in self.beside]
+        stored["latency_limit"] = vars(self.latency_limit).copy() if self.latency_limit else None  # OLD
+        stored["failure"] = self.failure.as_json() if self.failure else None  # OLD
+        return {**dict.fromkeys(NULL_STUDY_KEYS), **stored, **self.study}
+
+    def estimate_s(self, iterations: int, overhead_s: float) -> float:  # OLD
         if self.latency_limit:
             return (self.latency_limit.probes + iterations) * (self.seconds + overhead_s + VERDICT_S)
         more = 0
@@ -134,24 +131,37 @@ class Point:
         return iterations * (self.seconds + more + overhead_s)
 
 
-def figure_name(key: str) -> str:
-    """`p99.9` for `lat_p999_s`."""
-    name = key.removeprefix("lat_").removesuffix("_s")
-    return f"p99.{name[3:]}" if name.startswith("p999") else name
+@dataclass(frozen=True)
+class DriveTest:
+    """One load of fio on a bare drive."""
+
+    workload: str
+    """The name of the test in the settings, which all points of its sweep share."""
+    mode: str
+    block_size: int
+    jobs: int
+    queue_depth: int
+    ramp_s: int
+    runtime_s: int
+    sync: bool = False
+    """Whether each write is synchronous."""
 
 
 def spread(clients: int, hosts: Sequence[str]) -> dict[str, list[int]]:
+    """Share out the clients with the numbers from 0 among the load hosts."""
     return placed(range(clients), hosts)
 
 
 def placed(clients: Iterable[int], hosts: Sequence[str]) -> dict[str, list[int]]:
-    """Which clients each host runs. A client has the same host at every count, where its objects are."""
-    found: dict[str, list[int]] = {}
-    for client in clients if hosts else ():
-        found.setdefault(hosts[client % len(hosts)], []).append(client)
-    return found
+    """Say which clients each host runs. A client has the same host at every count, where its objects are."""
+    if not hosts:
+        return {}
+    by_host: dict[str, list[int]] = {}
+    for client in clients:
+        by_host.setdefault(hosts[client % len(hosts)], []).append(client)
+    return by_host
 
 
 def loads_of(points: Iterable[Point]) -> list[Point]:
-    """With those that run beside them."""
+    """List the points together with the loads that run beside them."""
     return [load for point in points for load in point.loads]

@@ -15,6 +15,7 @@ validation, the JSON Schema and the reference page. On both sides, `Setting.read
 from __future__ import annotations
 
 import dataclasses
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import MISSING, dataclass
@@ -26,6 +27,9 @@ Item = TypeVar("Item")
 MapKey = TypeVar("MapKey")
 _DECLARATION = "cephra.setting"
 """The key in a dataclass field's metadata under which `key` keeps the declaration."""
+_POSITION = "cephra.position"
+_positions = itertools.count()
+"""Numbers the declarations, as the order of a dataclass's fields is not that of the source once it has bases."""
 
 
 class Kind(ABC, Generic[Value_co]):
@@ -100,6 +104,11 @@ class Percent(_Number):
 
 
 @dataclass(frozen=True)
+class Share(_Number):
+    """A percentage above 0 that may pass 100."""
+
+
+@dataclass(frozen=True)
 class Amount(_Number):
     """A positive figure, such as IOPS or watts."""
 
@@ -171,12 +180,30 @@ class Choice(_String):
 
 
 @dataclass(frozen=True)
+class Hosts(Kind["str | list[str]"]):
+    """A compound Salt target, or a list of minion ids."""
+
+    def load(self, valid: Any) -> str | list[str]:
+        return valid if isinstance(valid, str) else list(valid)
+
+
+@dataclass(frozen=True)
+class Anything(Kind[object]):
+    """Any value. Its reader validates it."""
+
+    def load(self, valid: Any) -> object:
+        return valid
+
+
+@dataclass(frozen=True)
 class ListOf(Kind[tuple[Item, ...]]):
-    """A list. One value may be written in its place."""
+    """A list."""
 
     item: Kind[Item]
     least: int | None = None
     most: int | None = None
+    takes_one: bool = True
+    """Whether one value may be written in place of the list."""
 
     def load(self, valid: Any) -> tuple[Item, ...]:
         return tuple(self.item.load(item) for item in valid)
@@ -225,18 +252,34 @@ class Nested(Kind[Value]):
 
     @property
     def settings(self) -> dict[str, Setting[object]]:
-        """The declared keys, by the name of their field."""
+        """The declared keys, by the name of their field, in the order of their declaration."""
         settings = {}
-        for field in vars(self.section)["__dataclass_fields__"].values():
-            if _DECLARATION in field.metadata:
-                declared = field.metadata[_DECLARATION]
-                settings[field.name] = dataclasses.replace(declared, name=declared.name or field.name)
+        for field in self._declared_fields():
+            declared = field.metadata[_DECLARATION]
+            settings[field.name] = declared if declared.name else dataclasses.replace(declared, name=field.name)
         return settings
+
+    @property
+    def defaults(self) -> dict[str, object]:
+        """The value that each field has if its key is left out."""
+        defaults = {}
+        for field in self._declared_fields():
+            if field.default_factory is not MISSING:
+                defaults[field.name] = field.default_factory()
+            elif field.default is not MISSING:
+                defaults[field.name] = field.default
+        return defaults
+
+    def _declared_fields(self) -> list[dataclasses.Field[object]]:
+        every_field = vars(self.section)["__dataclass_fields__"].values()
+        declared = [field for field in every_field if _DECLARATION in field.metadata]
+        return sorted(declared, key=lambda field: field.metadata[_POSITION])
 
     def load(self, valid: Any) -> Value:
         if isinstance(valid, self.section):
             return valid
-        return self.section(**{field: setting.read(valid) for field, setting in self.settings.items()})
+        given = {field: setting.read(valid) for field, setting in self.settings.items()}
+        return self.section(**{field: value for field, value in given.items() if value is not None})
 
 
 @dataclass(frozen=True)
@@ -267,14 +310,19 @@ class Setting(Generic[Value_co]):
         return value
 
 
-def key(kind: Kind[object], description: str, default: object = MISSING, name: str = "") -> Any:
+def key(
+    kind: Kind[object], description: str, default: object = MISSING, name: str = "", if_unset: object = None
+) -> Any:
     """Declare a dataclass field as a pillar key, for `Nested`. Without a default, the key is required.
 
-    The key has the field's name, unless `name` gives another. Like `dataclasses.field`, this stands for any type.
+    The key has the field's name, unless `name` gives another. With the default None, `if_unset` is what the field holds
+    in place of None. Like `dataclasses.field`, this stands for a value of any type.
     """
     is_required = default is MISSING
     declared = Setting(name, kind, description, None if is_required else default, is_required)
-    metadata = {_DECLARATION: declared}
+    metadata = {_DECLARATION: declared, _POSITION: next(_positions)}
+    if default is None:
+        default = if_unset
     if isinstance(default, dict):
         return dataclasses.field(default_factory=default.copy, hash=False, metadata=metadata)
     return dataclasses.field(default=default, repr=not isinstance(kind, Secret), metadata=metadata)

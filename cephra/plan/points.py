@@ -5,12 +5,12 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from cephra import drivers
 from cephra.errors import CephraError
-from cephra.model.point import READING, VERDICT_S, Limit, Options, Outage, Point, Shortening, figure_name, spread
+from cephra.model.point import READING, VERDICT_S, DriveTest, Limit, Options, Outage, Point, figure_name, spread
+from cephra.model.until_steady import UntilSteady
 from cephra.plan.loads import together
 from cephra.ra import keys
 from cephra.ra.schema import Settings
@@ -18,7 +18,7 @@ from cephra.ra.sections.limits import MOST_MEASUREMENTS
 from cephra.ra.sections.method import Benchmark
 from cephra.ra.sections.workload import Workload
 
-__all__ = ["VERDICT_S", "Limit", "Outage", "Point", "Shortening", "drive_tests", "expand", "figure_name", "spread"]
+__all__ = ["VERDICT_S", "Limit", "Outage", "Point", "drive_tests", "expand", "figure_name", "spread"]
 
 MAX_POINTS = 10_000
 SHORT = {"block_size": "bs", "jobs": "jobs", "queue_depth": "qd"}
@@ -47,7 +47,7 @@ def expand(settings: Settings) -> list[Point]:
 
 def _count(plan: Benchmark, workload: Workload) -> int:
     """How many points the workload's sweeps make."""
-    profiles = workload.failure.mclock_profile if workload.failure else None
+    profiles = workload.failure.swept_profiles if workload.failure else None
     return math.prod(map(len, _sweeps(plan, workload))) * len(profiles or [None])
 
 
@@ -62,7 +62,9 @@ def _points(settings: Settings, name: str) -> Iterator[Point]:
     ramp = plan.ramp if workload.ramp is None else workload.ramp
     limit = Limit(asked.limits, asked.probes) if (asked := workload.latency_limit) else None
     loads = list(itertools.product(*_sweeps(plan, workload)))[-(plan.limits.points or 0) :]
-    for (block_size, clients, depth), outage in itertools.product(loads, _outages(workload, runtime)):
+    for (block_size, clients, depth), outage in itertools.product(
+        loads, workload.failure.for_points(runtime) if workload.failure else [None]
+    ):
         size = f" bs={block_size}" if len(workload.block_sizes) > 1 else ""
         point = Point(
             name=f"{name}{size} clients={clients} {limit or f'qd={depth}'}" + (f" stop={outage}" if outage else ""),
@@ -101,21 +103,14 @@ def _depths(workload: Workload, limit: int | None) -> list[int]:
     return _capped([max(workload.queue_depth)] if workload.latency_limit else workload.queue_depth, limit)
 
 
-def _shortening(plan: Benchmark, workload: Workload) -> Shortening | None:
+def _shortening(plan: Benchmark, workload: Workload) -> UntilSteady | None:
     if not (rule := workload.until_steady or plan.until_steady) or workload.latency_limit or workload.failure:
         return None
-    writes = workload.mode not in READING
-    pilot = rule.pilot == "all" or (rule.pilot == "writes" and writes)
-    written = rule.min_written if writes and workload.block_sizes[0] else None
-    return Shortening(int(rule.min_runtime), rule.precision / 100, rule.min_iterations, written, pilot)
+    return rule.for_workload(writes=workload.mode not in READING, moves_data=bool(workload.block_sizes[0]))
 
 
-def _outages(workload: Workload, runtime: int) -> list[Outage | None]:
-    if not (failure := workload.failure):
-        return [None]
-    times = int(failure.down or max(runtime, 10)), int(failure.max_recovery), min(runtime, LONGEST_AFTER_S)
-    outage = Outage(failure.stop, failure.osd, failure.host, *times, failure.kill, failure.rebuild)
-    return [replace(outage, mclock_profile=profile) for profile in failure.mclock_profile or ()] or [outage]
+def expand_drive_tests(settings: Settings) -> dict[str, DriveTest]:
+    return {name: DriveTest(**test) for name, test in drive_tests(settings).items()}
 
 
 def drive_tests(settings: Settings) -> dict[str, dict[str, Any]]:

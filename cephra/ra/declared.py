@@ -10,21 +10,36 @@ import dataclasses
 import functools
 import inspect
 from collections.abc import Callable, Iterable
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, GetCoreSchemaHandler, SecretStr, create_model
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    GetCoreSchemaHandler,
+    SecretStr,
+    TypeAdapter,
+    create_model,
+)
 from pydantic_core import CoreSchema, core_schema
 
+from cephra.model import limits
 from cephra.model import setting as kinds
 from cephra.model.setting import Kind, Nested, Setting
-from cephra.ra.sections import fields, limits
+from cephra.ra.merge import merge
+from cephra.ra.sections import fields
 from cephra.ra.sections.fields import Section
 
+Value = TypeVar("Value")
 AnyType = Any
 """A type that is made at run time, which the type checker cannot follow."""
 
 WITHOUT_BOUNDS: dict[type, AnyType] = {
+    kinds.Anything: Any,
     kinds.Flag: bool,
+    kinds.Hosts: fields.Target,
+    kinds.Share: fields.Share,
     kinds.Amount: fields.Amount,
     kinds.BitRate: fields.Rate,
     kinds.OptionName: fields.OptionName,
@@ -82,6 +97,19 @@ def dump(value: object, exclude_defaults: bool = False) -> dict[str, Any]:
     return section.model_dump(mode="json", exclude_defaults=exclude_defaults)
 
 
+def validate(declaration: type[Value], written: object) -> Value:
+    """Make a dataclass with declared keys from what a user would write. Raises pydantic's ValidationError."""
+    adapter: TypeAdapter[Value] = TypeAdapter(_annotated(declaration, Declared))
+    return adapter.validate_python(written)
+
+
+def overlay(base: Value, changes: object) -> Value:
+    """Give a copy of a dataclass with those of its keys that another dataclass sets. Nested keys are merged."""
+    known = dump(base)
+    changed = {name: value for name, value in dump(changes, exclude_defaults=True).items() if name in known}
+    return validate(type(base), merge(dump(base, exclude_defaults=True), changed))
+
+
 def find_section(annotation: object) -> type[BaseModel] | None:
     """Give the section that validates a field of this type, or None if the field is no map with fixed keys."""
     if get_origin(annotation) is Annotated:
@@ -119,9 +147,10 @@ def _define_field(setting: Setting[object]) -> tuple[AnyType, object]:
 
 def _as_section(nested: Nested[object], declared: object) -> Section:
     values: dict[str, Any] = {}
+    defaults = nested.defaults
     for field, setting in nested.settings.items():
         value = getattr(declared, field)
-        if value is not None and value != setting.default:
+        if value != defaults.get(field, dataclasses.MISSING):
             values[setting.name] = _as_pydantic_holds_it(setting.kind, value)
     return section_for(nested.section).model_construct(**values)
 
@@ -129,6 +158,8 @@ def _as_section(nested: Nested[object], declared: object) -> Section:
 def _as_pydantic_holds_it(kind: Kind[object], value: Any) -> object:
     """Undo `Kind.load`, so that a dataclass is dumped exactly as the section from which it was made."""
     match kind:
+        case _ if value is None:
+            return None
         case kinds.Secret():
             return SecretStr(value)
         case kinds.Seconds():
@@ -203,6 +234,8 @@ def _text_annotation(kind: Kind[object]) -> AnyType:
 
 def _compound_annotation(kind: Kind[object]) -> AnyType:
     match kind:
+        case kinds.ListOf(takes_one=False):
+            return _bounded(_subscript(list, annotation_for(kind.item)), min_length=kind.least, max_length=kind.most)
         case kinds.ListOf():
             container = fields.Sweep if isinstance(kind, kinds.Sweep) else fields.Several
             listed = _subscript(container, annotation_for(kind.item))

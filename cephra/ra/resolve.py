@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from cephra.errors import CephraError, Problems
+from cephra.model.hardware import Host
 from cephra.ra import catalog, ceph_salt, keys, reading, references
 from cephra.ra.catalog import Catalog
 from cephra.ra.layers import Layer, as_map, file_layer, spelt, stacked, take
@@ -132,9 +135,14 @@ def _publisher(base: list[Layer]) -> Settings | None:
 
 def _with_own_hardware(settings: Settings, papers: Hardware) -> Settings:
     """Whatever a site or a derived RA changed under `hardware` is not the paper's."""
-    changed = {key: value for key, value in settings.hardware if value != getattr(papers, key)}
-    own = {**changed, **{key: getattr(settings.own_hardware, key) for key in settings.own_hardware.model_fields_set}}
-    return settings.model_copy(update={"hardware": papers, "own_hardware": OwnHardware(**own)})
+    changed = _find_changes(settings.hardware, papers)
+    stated = _find_changes(settings.own_hardware, OwnHardware())
+    own_hardware = dataclasses.replace(OwnHardware(), **changed | stated)
+    return settings.model_copy(update={"hardware": papers, "own_hardware": own_hardware})
+
+
+def _find_changes(hardware: Host, before: Host) -> dict[str, Any]:
+    return {name: value for name, value in vars(hardware).items() if value != getattr(before, name)}
 
 
 def _with_variants(merged: Map, layers: Sequence[Layer]) -> Map:

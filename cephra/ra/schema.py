@@ -7,14 +7,16 @@ from typing import Annotated
 from pydantic import Field, model_validator
 
 from cephra.drivers import DRIVERS
+from cephra.model.paper import PaperRow
 from cephra.node.inventory.types import DriveSelector
-from cephra.ra.merge import merge
+from cephra.ra import declared
+from cephra.ra.declared import Declared
 from cephra.ra.sections.acceptance import Accept, Threshold
 from cephra.ra.sections.design import About, Ceph, DataSheet, Erasure, Hardware, Layout, OwnHardware, Pool, System
 from cephra.ra.sections.experiment import Experiment
 from cephra.ra.sections.fields import Name, OptionName, Section, Several, Text
 from cephra.ra.sections.limits import MOST_HOSTS, MOST_NAMED
-from cephra.ra.sections.method import Baseline, Benchmark, Published
+from cephra.ra.sections.method import Baseline, Benchmark
 from cephra.ra.sections.planning import Sizing
 from cephra.ra.sections.servers import Grafana, InfluxDB, Server
 from cephra.ra.sections.services import Endpoint, FileSystem, Gateways
@@ -87,19 +89,19 @@ class Settings(Section):
     allow_risky: Several[OptionName] = []
     """Names of risky options to apply."""
 
-    about: About
+    about: Annotated[About, Declared]
     """The paper, and what it leaves open."""
-    hardware: Hardware
+    hardware: Annotated[Hardware, Declared]
     """The paper's cluster. What a site gives here counts as its `own_hardware`."""
-    own_hardware: OwnHardware = OwnHardware()
+    own_hardware: Annotated[OwnHardware, Declared] = OwnHardware()
     """The site's hardware, for plans and exports that are made without a survey, and for its data sheet and cost."""
-    layout: Layout
+    layout: Annotated[Layout, Declared]
     """How OSDs lie on the drives."""
     os: System = System()
     """The system's tuning, for every host."""
     ceph: Ceph = Ceph()
     """Ceph's tuning."""
-    pools: Annotated[dict[Name, Pool], Field(min_length=1, max_length=MOST_NAMED)]
+    pools: Annotated[dict[Name, Annotated[Pool, Declared]], Field(min_length=1, max_length=MOST_NAMED)]
     """By name. A workload uses the first, unless it names another."""
     s3: Gateways = Gateways()
     """The gateways that serve the `s3` workloads."""
@@ -109,7 +111,7 @@ class Settings(Section):
     """The tests of bare drives and of the network."""
     benchmark: Benchmark
     """The tests of the cluster."""
-    published: dict[Name, list[Published]] = {}
+    published: dict[Name, list[Annotated[PaperRow, Declared]]] = {}
     """The paper's rows, by workload. Baselines go under `drives.<test>` and `network`."""
     sizing: Sizing = Field(Sizing(), exclude=True)
     """What `cephra size` goes by. It changes no measurement, so a run does not record it."""
@@ -126,8 +128,8 @@ class Settings(Section):
 
     @property
     def planned_hardware(self) -> Hardware:
-        own = self.own_hardware.model_dump(include=set(Hardware.model_fields), exclude_defaults=True)
-        return Hardware.model_validate(merge(self.hardware.model_dump(exclude_none=True), own))
+        """The paper's hardware, with whatever the site says of its own in its place."""
+        return declared.overlay(self.hardware, self.own_hardware)
 
     def pool_of(self, workload: Workload) -> str:
         return (workload.pool or next(iter(self.pools))) + DRIVERS[workload.tool].pool_suffix

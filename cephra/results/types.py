@@ -5,7 +5,6 @@ Most keys are optional: each kind of result has its own, and a stored one lacks 
 
 from __future__ import annotations
 
-from dataclasses import asdict
 from typing import Annotated, Literal, TypedDict
 
 from msgspec import Meta
@@ -73,7 +72,7 @@ class Test(TypedDict, total=False):
 
 def as_test(point: Point) -> Test:
     """A result has `beside` only if something ran beside it, and then with its figures."""
-    test = {key: value for key, value in asdict(point).items() if key not in ("beside", "first_client")}
+    test = {key: value for key, value in point.as_json().items() if key not in ("beside", "first_client")}
     return checked(test, Test, point.name)
 
 

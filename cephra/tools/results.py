@@ -9,16 +9,21 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Any, Final, Literal, TypedDict, get_args
+from typing import Any
 
 from cephra.errors import CephraError
+from cephra.model.figures import DIRECTIONS as DIRECTIONS  # OLD
+from cephra.model.figures import FIGURES as FIGURES  # OLD
+from cephra.model.figures import LATENCIES as LATENCIES  # OLD
+from cephra.model.figures import PERCENTILE_KEYS as PERCENTILE_KEYS  # OLD
+from cephra.model.figures import Direction as Direction  # OLD
+from cephra.model.figures import FigureKey as FigureKey  # OLD
+from cephra.model.figures import Flows as Flows  # OLD
+from cephra.model.figures import Latency as Latency  # OLD
+from cephra.model.figures import Percentile as Percentile  # OLD
+from cephra.model.figures import Rates as Rates  # OLD
+from cephra.model.figures import by_direction as by_direction  # OLD
 
-Direction = Literal["read", "write"]
-Percentile = Literal["lat_p50_s", "lat_p95_s", "lat_p99_s", "lat_p999_s", "lat_p9999_s"]
-Latency = Literal["lat_mean_s", Percentile]
-FigureKey = Literal["iops", "bytes_per_s", Latency]
-
-DIRECTIONS: Final = ("read", "write")
 PERCENTILES = {
     "lat_p50_s": Fraction(50, 100),
     "lat_p95_s": Fraction(95, 100),
@@ -26,33 +31,9 @@ PERCENTILES = {
     "lat_p999_s": Fraction(999, 1000),
     "lat_p9999_s": Fraction(9999, 10000),
 }
-PERCENTILE_KEYS: tuple[Percentile, ...] = get_args(Percentile)
-LATENCIES: tuple[Latency, ...] = get_args(Latency)
-FIGURES: tuple[FigureKey, ...] = get_args(FigureKey)
 LEAST_BEYOND = 10
 MOST = 2**64
 """No tool counts further."""
-
-
-class Rates(TypedDict, total=False):
-    """The figures of reads, or of writes. A latency is null where the tool gives none."""
-
-    ios: int
-    iops: float
-    bytes_per_s: float
-    lat_mean_s: float | None
-    lat_p50_s: float | None
-    lat_p95_s: float | None
-    lat_p99_s: float | None
-    lat_p999_s: float | None
-    lat_p9999_s: float | None
-    histogram: dict[str, int]
-    """Only in live figures: how many I/Os took each latency, in nanoseconds."""
-
-
-class Flows(TypedDict, total=False):
-    read: Rates | None
-    write: Rates | None
 
 
 class NoResult(CephraError):
@@ -228,12 +209,6 @@ def percentile(histogram: dict[int, int], share: Fraction) -> float | None:
         if seen >= wanted:
             return nanoseconds / 1e9
     return None
-
-
-def by_direction(figures: Flows) -> dict[Direction, Rates]:
-    """The reads and the writes, of which either may be missing."""
-    directions: tuple[Direction, ...] = DIRECTIONS
-    return {direction: rates for direction in directions if (rates := figures.get(direction))}
 
 
 def add_rates(samples: Sequence[Flows]) -> Flows:

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from cephra.english import counted
 from cephra.errors import CephraError
-from cephra.model.point import Point, Shortening
+from cephra.model.point import Point
+from cephra.model.until_steady import UntilSteady
 from cephra.plan.deviation import Deviation
 from cephra.ra.sections.method import Benchmark
 from cephra.units import time_text
@@ -79,5 +80,5 @@ def _ending_early(point: Point) -> Point:
     """The headline point is the pilot, at full length. The budget, and not the rule, decides on iterations."""
     if not is_swept(point) or point.runtime_s < 3 * LEAST_STEADY_S:
         return replace(point, until_steady=None)
-    rule = point.until_steady or Shortening(max(point.runtime_s // 10, LEAST_STEADY_S), PRECISION)
+    rule = point.until_steady or UntilSteady(max(point.runtime_s // 10, LEAST_STEADY_S), PRECISION * 100)
     return replace(point, until_steady=replace(rule, pilot=True, min_iterations=MOST_ITERATIONS))

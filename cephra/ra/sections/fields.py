@@ -91,6 +91,8 @@ Percent = Annotated[float, BeforeValidator(_percent), Field(gt=0, lt=100)]
 Share = Annotated[float, BeforeValidator(_percent), Field(gt=0, le=10**9)]
 """In percent, and may pass 100."""
 Text = Annotated[str, AfterValidator(_one_line), Field(min_length=1)]
+Target = Text | Annotated[list[Text], Field(min_length=1)]
+"""A compound Salt target, or a list of minion ids."""
 Value = Annotated[str, BeforeValidator(_one_line), Field(json_schema_extra={"format": "scalar"})]
 Name = Annotated[
     str,

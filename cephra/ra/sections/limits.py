@@ -1,22 +1,13 @@
-"""The greatest counts that settings may give. Each is far above real use, and small enough to plan with at once.
+"""OLD."""
 
-docs/reference/settings.md lists them.
-"""
-
-MOST_HOSTS = 10_000
-"""Of one role."""
-MOST_DRIVES_PER_HOST = 1_000
-MOST_OSDS = 1_000_000
-MOST_CLIENTS = 100_000
-MOST_QUEUE_DEPTH = 65_536
-MOST_JOBS = 1_024
-"""Of fio on one bare drive."""
-MOST_COUNT = 2**20
-"""Of anything that has no limit of its own, such as placement groups."""
-MOST_SWEPT_VALUES = 1_000
-MOST_LISTED = 10_000
-"""Values in a list that is not swept."""
-MOST_NAMED = 1_000
-"""Pools, workloads, drive tests, experiments or thresholds."""
-MOST_MEASUREMENTS = 100_000
-"""Points times iterations."""
+from cephra.model.limits import MOST_CLIENTS as MOST_CLIENTS  # OLD
+from cephra.model.limits import MOST_COUNT as MOST_COUNT  # OLD
+from cephra.model.limits import MOST_DRIVES_PER_HOST as MOST_DRIVES_PER_HOST  # OLD
+from cephra.model.limits import MOST_HOSTS as MOST_HOSTS  # OLD
+from cephra.model.limits import MOST_JOBS as MOST_JOBS  # OLD
+from cephra.model.limits import MOST_LISTED as MOST_LISTED  # OLD
+from cephra.model.limits import MOST_MEASUREMENTS as MOST_MEASUREMENTS  # OLD
+from cephra.model.limits import MOST_NAMED as MOST_NAMED  # OLD
+from cephra.model.limits import MOST_OSDS as MOST_OSDS  # OLD
+from cephra.model.limits import MOST_QUEUE_DEPTH as MOST_QUEUE_DEPTH  # OLD
+from cephra.model.limits import MOST_SWEPT_VALUES as MOST_SWEPT_VALUES  # OLD

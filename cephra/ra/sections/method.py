@@ -6,8 +6,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
+from cephra.model.paper import PaperRow as Published  # OLD  # noqa: F401
+from cephra.model.until_steady import UntilSteady
+from cephra.ra.declared import Declared
 from cephra.ra.sections.fields import (
-    Amount,
     AnyCase,
     ClientCount,
     Count,
@@ -16,10 +18,8 @@ from cephra.ra.sections.fields import (
     JobCount,
     Name,
     OneOrSweep,
-    Percent,
     QueueDepth,
     Ramp,
-    Rate,
     Runtime,
     Section,
     Several,
@@ -28,7 +28,6 @@ from cephra.ra.sections.fields import (
     WholePercent,
 )
 from cephra.ra.sections.limits import MOST_NAMED
-from cephra.ra.sections.studies import UntilSteady
 from cephra.ra.sections.workload import Workload
 
 
@@ -136,7 +135,7 @@ class Benchmark(Section):
     """Load before each point that is not measured."""
     runtime: Runtime
     """How long each point is measured."""
-    until_steady: UntilSteady | None = None
+    until_steady: Annotated[UntilSteady, Declared] | None = None
     """Ends points early. `runtime` and `iterations` are then the most. Searches and failure tests are not shortened."""
     budget: Annotated[Time, Field(ge=30)] | None = None
     """The [most time](../how-to/shorter-runs.md) for the workloads. cephra then chooses the points and iterations."""
@@ -157,40 +156,3 @@ class Benchmark(Section):
 
     def runs(self, workload: str) -> bool:
         return self.only is None or workload in self.only
-
-
-class Published(Section):
-    """One row of a paper's table. Keys that it leaves out match any point of the workload."""
-
-    clients: ClientCount | None = None
-    """Of the point that the row is for."""
-    queue_depth: QueueDepth | None = None
-    """Of the point that the row is for."""
-    block_size: Size | None = None
-    """Of the point that the row is for."""
-    iops: Amount | None = None
-    """Reads and writes together."""
-    bytes_per_s: Size | None = None
-    """Throughput, as a size a second."""
-    lat_mean_s: Time | None = None
-    """Mean latency."""
-    lat_p95_s: Time | None = None
-    """95th percentile of latency."""
-    lat_p9999_s: Time | None = None
-    """99.99th percentile of latency."""
-    read_lat_mean_s: Time | None = None
-    """Mean latency of a mixed workload's reads."""
-    read_lat_p9999_s: Time | None = None
-    """99.99th percentile of a mixed workload's reads."""
-    write_lat_mean_s: Time | None = None
-    """Mean latency of a mixed workload's writes."""
-    write_lat_p9999_s: Time | None = None
-    """99.99th percentile of a mixed workload's writes."""
-    bits_per_s: Rate | None = None
-    """The rate of a network path."""
-    of: str | None = None
-    """What a baseline's row is of, such as one node."""
-    cpu_percent: Percent | None = None
-    """How busy the OSD hosts' CPUs were."""
-    note: str | None = None
-    """What else the paper says of the row."""

@@ -4,26 +4,9 @@ from __future__ import annotations
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from cephra.model.faults import FAULTS
-from cephra.ra.sections.fields import AnyCase, Count, Percent, Runtime, Section, Size, Sweep, Text, Time, Whole, one_of
-
-
-class UntilSteady(Section):
-    """Ends a point before its `runtime` once it is steady, and leaves out iterations once they agree."""
-
-    min_runtime: Annotated[Runtime, Field(ge=10)]
-    """No point is measured for less. At least 10 s."""
-    precision: Annotated[Percent, Field(le=50)] = 2
-    """In percent: how wide, to each side, the 95% confidence interval of a point's throughput may be."""
-    min_iterations: Annotated[Count, Field(ge=2, le=100)] = 2
-    """No iteration is left out before so many are done."""
-    min_written: Size | None = None
-    """No point that writes ends before its clients have written this much. Make it more than the drives' caches."""
-    pilot: Annotated[Literal["writes", "all", "none"], AnyCase] = "writes"
-    """Which workloads begin with their heaviest point at full length, to learn how long the others must run."""
-
+from cephra.ra.sections.fields import Count, Section, Time
 
 Latency = Annotated[Time, Field(gt=0)]
 
@@ -59,34 +42,3 @@ class LatencyLimit(Section):
 
 
 MclockProfile = Literal["high_client_ops", "balanced", "high_recovery_ops"]
-
-
-def _osd_number(value: object) -> object:
-    return value.strip().lower().removeprefix("osd.") if isinstance(value, str) else value
-
-
-class Failure(Section):
-    """Stops OSDs in the middle of each point, and keeps up the load until the cluster has recovered."""
-
-    stop: Annotated[str, AnyCase, one_of(FAULTS)] = Field(json_schema_extra={"enum": list(FAULTS)})
-    """One OSD, or all OSDs of one host."""
-    osd: Annotated[Whole, BeforeValidator(_osd_number)] | None = None
-    """The OSD to stop, as `3` or `osd.3`. By default, the highest on `host`."""
-    host: Text | None = None
-    """The minion on which to stop them. By default, the last OSD host."""
-    down: Annotated[Runtime, Field(ge=10)] | None = None
-    """How long they stay stopped, at least 10 s. By default, the workload's `runtime`."""
-    max_recovery: Annotated[Runtime, Field(ge=10)] = 1800
-    """The longest that the load waits for the cluster to become clean, once they are started or marked out."""
-    kill: bool = False
-    """Kills their processes outright, as a crash would. By default they are shut down in good order."""
-    rebuild: bool = False
-    """After `down`, marks them out in place of starting them, so that Ceph rebuilds their data on the other OSDs."""
-    mclock_profile: Sweep[Annotated[MclockProfile, AnyCase]] | None = None
-    """Of all OSDs during the test. A list is swept. By default, the cluster's own."""
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Failure:
-        if self.osd is not None and (FAULTS[self.stop].hits_whole_host or self.host):
-            raise ValueError("`osd` names one OSD; it goes with neither `host` nor `stop: host`")
-        return self

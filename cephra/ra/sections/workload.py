@@ -8,8 +8,11 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, model_validator
 
 from cephra.drivers import DRIVERS
+from cephra.model.failure import Failure
 from cephra.model.point import Options
+from cephra.model.until_steady import UntilSteady
 from cephra.ra import reading
+from cephra.ra.declared import Declared
 from cephra.ra.sections.fields import (
     AnyCase,
     Bytes,
@@ -32,7 +35,7 @@ from cephra.ra.sections.fields import (
     lowered,
     one_of,
 )
-from cephra.ra.sections.studies import Failure, LatencyLimit, UntilSteady
+from cephra.ra.sections.studies import LatencyLimit
 from cephra.tools import fio_options
 from cephra.workspace import TREE
 
@@ -121,11 +124,11 @@ class Workload(Section):
     """For `cephfs`: whether each client has a directory of its own, which is the default, or all use one."""
     beside: Annotated[Several[Name], Field(max_length=8)] | None = None
     """Other workloads, each at its last point, that run during each of this one's and are reported apart."""
-    until_steady: UntilSteady | None = None
+    until_steady: Annotated[UntilSteady, Declared] | None = None
     """In place of `benchmark.until_steady`."""
     latency_limit: LatencyLimit | None = None
     """Searches for the rate at this limit, at the greatest `queue_depth`, in place of sweeping."""
-    failure: Failure | None = None
+    failure: Annotated[Failure, Declared] | None = None
     """Makes each point a failure test. `runtime` is then the time before the failure. Not for `rados`."""
 
     @property

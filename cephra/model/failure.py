@@ -1,0 +1,110 @@
+"""The failure that a failure test causes: which OSDs stop, how, and for how long."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, replace
+
+from cephra.model.faults import FAULTS, KILL, Fault
+from cephra.model.setting import Checked, Choice, Count, Flag, Seconds, Sweep, Text, key
+
+SHORTEST_DOWN_S = 10
+LONGEST_AFTER_S = 60
+MCLOCK_PROFILES = ("high_client_ops", "balanced", "high_recovery_ops")
+
+
+def _strip_osd_prefix(written: object) -> object:
+    return written.strip().lower().removeprefix("osd.") if isinstance(written, str) else written
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Stops OSDs in the middle of each point, and keeps up the load until the cluster has recovered.
+
+    A workload's `failure` may leave times open and sweep mClock profiles. `for_points` settles both.
+    """
+
+    stop: str = key(Choice(("osd", "host")), "One OSD, or all OSDs of one host.")
+    osd: int | None = key(
+        Checked(Count(least=0), before=_strip_osd_prefix),
+        "The OSD to stop, as `3` or `osd.3`. By default, the highest on `host`.",
+        default=None,
+    )
+    host: str | None = key(Text(), "The minion on which to stop them. By default, the last OSD host.", default=None)
+    down_s: int = key(
+        Seconds(least=SHORTEST_DOWN_S),
+        "How long they stay stopped, at least 10 s. By default, the workload's `runtime`.",
+        default=None,
+        name="down",
+        if_unset=0,
+    )
+    max_recovery_s: int = key(
+        Seconds(least=10),
+        "The longest that the load waits for the cluster to become clean, once they are started or marked out.",
+        default=1800,
+        name="max_recovery",
+    )
+    after_s: int = 0
+    """How long the load goes on once the cluster is clean."""
+    kill: bool = key(
+        Flag(),
+        "Kills their processes outright, as a crash would. By default they are shut down in good order.",
+        default=False,
+    )
+    rebuild: bool = key(
+        Flag(),
+        "After `down`, marks them out in place of starting them, so that Ceph rebuilds their data on the other OSDs.",
+        default=False,
+    )
+    mclock_profile: str | None = None
+    """The profile of all OSDs during one point. None leaves the cluster's own."""
+    swept_profiles: tuple[str, ...] = key(
+        Sweep(Choice(MCLOCK_PROFILES)),
+        "Of all OSDs during the test. A list is swept. By default, the cluster's own.",
+        default=None,
+        name="mclock_profile",
+        if_unset=(),
+    )
+
+    def __post_init__(self) -> None:
+        if self.osd is not None and (self.hits_whole_host or self.host):
+            raise ValueError("`osd` names one OSD; it goes with neither `host` nor `stop: host`")
+
+    @property
+    def hits_whole_host(self) -> bool:
+        return self.stop == "host"
+
+    @property
+    def fault(self) -> Fault:  # OLD
+        return replace(FAULTS[self.stop], inject=KILL) if self.kill else FAULTS[self.stop]
+
+    def for_points(self, runtime_s: int) -> list[Failure]:
+        """Give the failure of each point of a workload with this runtime: one for each mClock profile."""
+        timed = replace(
+            self,
+            down_s=self.down_s or max(runtime_s, SHORTEST_DOWN_S),
+            after_s=min(runtime_s, LONGEST_AFTER_S),
+            swept_profiles=(),
+        )
+        return [replace(timed, mclock_profile=profile) for profile in self.swept_profiles] or [timed]
+
+    def as_json(self) -> dict[str, object]:
+        """Give one point's failure as plans and results store it. Its keys are the fields' names."""
+        stored = asdict(self)
+        del stored["swept_profiles"]
+        return stored
+
+    def __str__(self) -> str:
+        """Give the end of a point's name, such as `host:node3 kill`."""
+        if self.osd is not None:
+            words = [f"osd.{self.osd}"]
+        elif self.host:
+            words = [f"{self.stop}:{self.host}"]
+        else:
+            words = [self.stop]
+        if self.kill:
+            words.append("kill")
+        if self.rebuild:
+            words.append("rebuild")
+        if self.mclock_profile:
+            words.append(self.mclock_profile)
+        return " ".join(words)
