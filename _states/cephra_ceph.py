@@ -1,13 +1,15 @@
 """The cluster, as seen from its admin host.
 
 The pairs ``pool_``, ``option_``, ``client_`` and ``label_present`` and ``_absent`` take arguments, and serve in any SLS
-file, on the cluster that /etc/ceph/ceph.conf names. The other states read the plan from the pillar under
-``cephra:minion:admin``. It holds secrets, which as arguments of a state would show in rendered SLS files and logs.
+file, on the cluster that /etc/ceph/ceph.conf names. cephra's own SLS files call three of them with ``planned: true``.
+
+The other states read the plan from the pillar under ``cephra:minion:admin``. It holds secrets, which as arguments of a
+state would show in rendered SLS files and logs.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from functools import partial
 from typing import TYPE_CHECKING
@@ -17,7 +19,6 @@ from cephra.node import withdrawal
 from cephra.node.ceph import discovery, health, image, manager
 from cephra.node.ceph.build import (
     bootstrap,
-    cleanup,
     config,
     file_system,
     gateways,
@@ -30,91 +31,100 @@ from cephra.node.ceph.build import (
     single,
     strays,
 )
+from cephra.node.ceph.build import planned as planned_states
 from cephra.node.ceph.cli import Ceph
+from cephra.node.inventory.types import CrushRule
 from cephra.node.outcome import Change, StateReturn, converge
 from cephra.node.pillar import Admin, MinionPillar, PoolPlan
 
 if TYPE_CHECKING:
-    from cephra.node.dunders import __opts__, __pillar__, __salt__
+    from cephra.node.dunders import __context__, __lowstate__, __opts__, __pillar__, __salt__
 
 
-def _own() -> MinionPillar:
-    own: MinionPillar = __pillar__["cephra"]["minion"]
-    return own
+def _node() -> MinionPillar:
+    node: MinionPillar = __pillar__["cephra"]["minion"]
+    return node
 
 
 def _admin() -> Admin:
-    return _own()["admin"]
+    return _node()["admin"]
 
 
 def _ceph() -> Ceph:
-    own = _own()
-    is_own = not own["existing"] and not own.get("adopted")
-    return Ceph(own["fsid"], __opts__["test"], is_own)
+    """Give the cluster that the site plans."""
+    node = _node()
+    bootstrapped_by_cephra = not node["existing"] and not node.get("adopted")
+    return Ceph(node["fsid"], __opts__["test"], bootstrapped_by_cephra)
+
+
+def _shared() -> planned_states.Shared:
+    """Give what the planned states of this run share. A `prereq` runs states dry in a real run, so those have their own."""
+    key = f"cephra_ceph.shared test={__opts__['test']}"
+    shared: planned_states.Shared = __context__.setdefault(key, planned_states.Shared())
+    return shared
 
 
 def _say(text: str) -> None:
     __salt__["event.fire_master"]({"text": text}, "cephra/progress")
 
 
-def _withdrawable() -> AbstractContextManager[None]:
+def _watch_for_withdrawal() -> AbstractContextManager[None]:
     return withdrawal.watching(__opts__["cachedir"], __pillar__.get("cephra_orch", {}).get("order"))
 
 
-def _unready(pgs: int | None = None) -> str | None:
-    admin = _admin()
-    return health.shortfall(health.status(_ceph(), pgs), admin["osds"], admin["services"])
+def _run_planned(name: str, subject: str, compare: Callable[[], list[Change]]) -> StateReturn:
+    """Run a state of the site's cluster. It tells the conductor when it has work, and stops if that withdraws it."""
 
-
-def _state(name: str, subject: str, compare: Callable[[], list[Change]]) -> StateReturn:
-    def announced() -> list[Change]:
-        if (changes := compare()) and not __opts__["test"]:
+    def compare_and_announce() -> list[Change]:
+        changes = compare()
+        if changes and not __opts__["test"]:
             _say(subject)
         return changes
 
-    return converge(name, subject, announced, __opts__["test"], _withdrawable())
+    return converge(name, subject, compare_and_announce, __opts__["test"], _watch_for_withdrawal())
 
 
-def _orchestrated_state(name: str, subject: str, compare: Callable[[], list[Change]]) -> StateReturn:
-    """For a state that has cephadm do the work, which a crashed cephadm would accept and never do."""
+def _run_through_cephadm(name: str, subject: str, compare: Callable[[], list[Change]]) -> StateReturn:
+    """Run a state that has cephadm do the work, which a crashed cephadm would accept and never do."""
 
     def compare_with_working_cephadm() -> list[Change]:
         if not __opts__["test"]:
             manager.require_working(_ceph())
         return compare()
 
-    return _state(name, subject, compare_with_working_cephadm)
+    return _run_planned(name, subject, compare_with_working_cephadm)
+
+
+def _run_unplanned(name: str, compare: Callable[[Ceph], list[Change]]) -> StateReturn:
+    """Run a state of a user's own SLS, on the cluster that this host administers."""
+
+    def find_cluster_and_compare() -> list[Change]:
+        fsid = discovery.fsid()
+        if not fsid and not __opts__["test"]:
+            raise CephraError("/etc/ceph/ceph.conf names no cluster. Apply this state on a host with the _admin label")
+        return compare(Ceph(fsid or "unknown", __opts__["test"]))
+
+    return converge(name, name, find_cluster_and_compare, __opts__["test"])
 
 
 def image_present(name: str) -> StateReturn:
     """Pull Ceph's container image, on any host of the cluster, unless the host has it."""
-    own = _own()
-    login, wanted = own["admin"].get("registry") if "admin" in own else None, own["image"]
-    return _state(name, "image", lambda: image.compare(wanted["name"], login, wanted["deadline"]))
+    node = _node()
+    wanted = node["image"]
+    login = node["admin"].get("registry") if "admin" in node else None
+    return _run_planned(name, "image", lambda: image.compare(wanted["name"], login, wanted["deadline"]))
 
 
 def bootstrapped(name: str) -> StateReturn:
     """Bootstrap the cluster on this host with cephadm, unless that has been done."""
-    fsid, public_key = _own()["fsid"], _own()["ssh_public_key"]
-    return _state(name, "bootstrap", lambda: bootstrap.compare(fsid, public_key, _admin()))
+    node = _node()
+    return _run_planned(name, "bootstrap", lambda: bootstrap.compare(node["fsid"], node["ssh_public_key"], _admin()))
 
 
-def configured(name: str) -> StateReturn:
-    """Set the planned options, and remove those that cephra set before and the plan no longer has."""
-    options = config.Options(_ceph())
-    ret = _state(name, "options", lambda: options.compare(_admin()["config"], _admin()["own_options"]))
-    try:
-        options.record()
-    except CephraError as error:
-        ret["result"], ret["comment"] = False, str(error)
-    if options.for_monitors:
-        ret["warnings"] = [f"Monitors and managers take up {', '.join(options.for_monitors)} at their next start."]
-    reason = "this release of Ceph has no such option"
-    ret["deviations"] = [
-        {"key": f"ceph.config.{key.replace(' ', '.')}", "paper": value, "actual": "not set", "reason": reason}
-        for key, value in options.unknown.items()
-    ]
-    return ret
+def old_options_absent(name: str) -> StateReturn:
+    """Remove the options that cephra set before and that the plan no longer has."""
+    run_state = partial(_run_planned, name, planned_states.OPTIONS)
+    return planned_states.remove_old_options(_ceph(), config.flatten(_admin()["config"]), run_state)
 
 
 def osds_current(name: str) -> StateReturn:
@@ -126,17 +136,24 @@ def osds_current(name: str) -> StateReturn:
     def compare() -> list[Change]:
         return [Change(f"on {host}", names, "restarted", refuse) for host, names in restart.stale(_ceph()).items()]
 
-    return _state(name, "OSDs' options in effect", compare)
+    return _run_planned(name, "OSDs' options in effect", compare)
 
 
 def hosts_present(name: str) -> StateReturn:
-    """Add the hosts and give them the labels of their roles."""
-    return _orchestrated_state(name, "hosts", lambda: hosts.compare(_ceph(), _admin()["hosts"], _admin()["adopted"]))
+    """Add the planned hosts to the cluster."""
+    admin = _admin()
+    return _run_through_cephadm(name, "hosts", lambda: hosts.compare(_ceph(), admin["hosts"], admin["adopted"]))
 
 
-def services_present(name: str) -> StateReturn:
+def old_labels_absent(name: str) -> StateReturn:
+    """Take from each planned host the labels of the roles that it no longer has."""
+    admin = _admin()
+    return _run_planned(name, "labels", lambda: hosts.compare_old_labels(_ceph(), admin["hosts"], admin["adopted"]))
+
+
+def monitors_and_managers_present(name: str) -> StateReturn:
     """Have cephadm run monitors and managers on the hosts with those labels."""
-    return _orchestrated_state(name, "monitors and managers", lambda: services.compare(_ceph(), _admin()["services"]))
+    return _run_through_cephadm(name, "monitors and managers", lambda: services.compare(_ceph(), _admin()["services"]))
 
 
 def osds_present(name: str, drives_verified: bool = False) -> StateReturn:
@@ -150,27 +167,17 @@ def osds_present(name: str, drives_verified: bool = False) -> StateReturn:
         admin = _admin()
         return osds.compare(_ceph(), admin["osd_hosts"], drives_verified, admin["patience"], _say, admin["osd_specs"])
 
-    return _orchestrated_state(name, "OSDs", compare)
-
-
-def pools_present(name: str) -> StateReturn:
-    """Make the pools, with a fixed number of placement groups."""
-
-    def compare() -> list[Change]:
-        cleanup.require_harmless(_ceph(), _admin()["pools"])
-        return pools.compare(_ceph(), _admin()["pools"], _admin()["at_full_size"])
-
-    return _state(name, "pools", compare)
+    return _run_through_cephadm(name, "OSDs", compare)
 
 
 def key_present(name: str) -> StateReturn:
     """Give the load hosts a key that reaches cephra's pools and nothing else."""
-    return _state(name, "key for load hosts", lambda: keys.compare(_ceph(), _admin()["client"]))
+    return _run_planned(name, "key for load hosts", lambda: keys.compare(_ceph(), _admin()["client"]))
 
 
 def gateways_present(name: str) -> StateReturn:
     """Have cephadm run cephra's gateways, in a zone and with a user of their own, and wait until they answer."""
-    return _orchestrated_state(
+    return _run_through_cephadm(
         name, "gateways", lambda: gateways.compare(_ceph(), _admin()["gateways"], _admin()["patience"])
     )
 
@@ -178,48 +185,60 @@ def gateways_present(name: str) -> StateReturn:
 def file_system_present(name: str) -> StateReturn:
     """Make cephra's file system, and wait until its metadata servers are active."""
     admin = _admin()
-    return _orchestrated_state(
+    return _run_through_cephadm(
         name, "file system", lambda: file_system.compare(_ceph(), admin["file_system"], admin["patience"])
     )
 
 
 def ready(name: str) -> StateReturn:
     """Wait for every monitor, manager and OSD and for clean placement groups. A dry run looks once."""
-    ceph, admin = _ceph(), _admin()
-    ret: StateReturn = {
-        "name": name,
-        "result": True,
-        "changes": {},
-        "comment": f"{admin['osds']} OSDs up, all PGs clean",
-    }
-
+    ceph = _ceph()
+    comment = f"{_admin()['osds']} OSDs up, all PGs clean"
+    ret: StateReturn = {"name": name, "result": True, "changes": {}, "comment": comment, "only_waits": True}
     try:
-        if not __opts__["test"]:
-            with _withdrawable():
-                health.wait(ceph, partial(_unready, health.planned_pgs(ceph)), admin["patience"], _say)
-                if manager.require_working(ceph, modules=None):
-                    health.wait(ceph, _unready, admin["patience"], _say)
-                strays.recount(ceph)
-            if crash := manager.recent_restart(ceph):
+        if __opts__["test"]:
+            shortfall = _find_shortfall() if ceph.exists else "there is no cluster yet"
+            if shortfall:
+                ret["result"] = None
+                ret["comment"] = f"would wait for the cluster: {shortfall}"
+        else:
+            _wait_for_cluster(ceph)
+            crash = manager.recent_restart(ceph)
+            if crash:
                 ret["warnings"] = [f"cephra restarted the manager within the last day, after a crash: {crash}."]
-        elif complaint := _unready() if ceph.exists else "there is no cluster yet":
-            ret["result"], ret["comment"] = None, f"would wait for the cluster: {complaint}"
     except CephraError as error:
-        ret["result"], ret["comment"] = False, str(error)
+        ret["result"] = False
+        ret["comment"] = str(error)
     return ret
 
 
-def _on_this_cluster(name: str, compare: Callable[[Ceph], list[Change]]) -> StateReturn:
-    def here() -> list[Change]:
-        if not (fsid := discovery.fsid()) and not __opts__["test"]:
-            raise CephraError("/etc/ceph/ceph.conf names no cluster. Apply this state on a host with the _admin label")
-        return compare(Ceph(fsid or "unknown", __opts__["test"]))
+def _find_shortfall(pgs: int | None = None) -> str | None:
+    admin = _admin()
+    return health.shortfall(health.status(_ceph(), pgs), admin["osds"], admin["services"])
 
-    return converge(name, name, here, __opts__["test"])
+
+def _wait_for_cluster(ceph: Ceph) -> None:
+    patience_s = _admin()["patience"]
+    with _watch_for_withdrawal():
+        health.wait(ceph, partial(_find_shortfall, health.planned_pgs(ceph)), patience_s, _say)
+        manager_restarted = manager.require_working(ceph, modules=None)
+        if manager_restarted:
+            health.wait(ceph, _find_shortfall, patience_s, _say)
+        strays.recount(ceph)
 
 
 def pool_present(
-    name: str, pg_num: int, size: int = 3, erasure: dict[str, int] | None = None, application: str = "rbd"
+    name: str,
+    pg_num: int,
+    size: int = 3,
+    erasure: dict[str, int] | None = None,
+    application: str = "rbd",
+    planned: bool = False,
+    ec_optimizations: bool = False,
+    compression: str | None = None,
+    device_class: str | None = None,
+    crush_rule: str | None = None,
+    rule: CrushRule | None = None,
 ) -> StateReturn:
     """Make a pool with a fixed number of placement groups, or resize one that this state made.
 
@@ -227,35 +246,98 @@ def pool_present(
         ``{k: 4, m: 2}``, in place of ``size`` replicas.
     application
         For a new pool: ``rbd``, ``cephfs``, ``rgw`` or a name of your own.
+    planned
+        Only for cephra's own SLS files. The pool is one for benchmarks, which ``orch.clean`` deletes.
+    ec_optimizations, compression, device_class, crush_rule, rule
+        Only for a planned pool. They are as under ``cephra:pools``; ``rule`` describes that of an existing cluster.
     """
+    name = str(name)
+    plan: PoolPlan = {"size": size, "erasure": erasure, "pg_num": pg_num, "application": application}
+    planned_only: PoolPlan = {}
+    if ec_optimizations:
+        planned_only["ec_optimizations"] = ec_optimizations
+    if compression:
+        planned_only["compression"] = compression
+    if device_class:
+        planned_only["device_class"] = device_class
+    if crush_rule:
+        planned_only["crush_rule"] = crush_rule
+    if rule:
+        planned_only["rule"] = rule
 
-    def compare(ceph: Ceph) -> list[Change]:
+    def compare_planned() -> list[Change]:
+        return planned_states.compare_pool(_ceph(), _shared(), name, {**plan, **planned_only}, _admin()["at_full_size"])
+
+    def compare_unplanned(ceph: Ceph) -> list[Change]:
         if erasure is not None and (not isinstance(erasure, dict) or set(erasure) != {"k", "m"}):
             raise CephraError("erasure: give k and m, such as {k: 4, m: 2}")
-        plan: PoolPlan = {"size": size, "erasure": erasure, "pg_num": pg_num, "application": application}
-        return pools.compare(ceph, {str(name): {**plan, "mark": pools.MARK_OF_A_STATE}})
+        if planned_only:
+            raise CephraError(f"{', '.join(planned_only)}: only for the pools under cephra:pools")
+        return pools.compare(ceph, pools.list_all(ceph), name, {**plan, "mark": pools.MARK_OF_A_STATE})
 
-    return _on_this_cluster(name, compare)
+    if planned:
+        return _run_planned(name, "pools", compare_planned)
+    return _run_unplanned(name, compare_unplanned)
 
 
 def pool_absent(name: str) -> StateReturn:
     """Delete a pool with all its data. Only a pool that ``pool_present`` made is deleted."""
-    return _on_this_cluster(name, lambda ceph: pools.compare_absent(ceph, str(name)))
+    return _run_unplanned(name, lambda ceph: pools.compare_absent(ceph, str(name)))
 
 
-def option_present(name: str, value: str | float | bool, who: str = "global") -> StateReturn:
+def option_present(
+    name: str, value: str | float | bool | None = None, who: str = "global", planned: bool = False
+) -> StateReturn:
     """Set an option in the monitors' database. No daemon is restarted.
 
     who
         As for ``ceph config set``: ``global``, ``osd``, ``osd.3`` or ``osd/class:ssd``.
+    planned
+        Only for cephra's own SLS files. The first planned option of a run sets them all, and notes which OSDs
+        ``orch.cluster`` must restart. A secret one has no ``value``: that comes from the pillar.
     """
-    text = str(value).lower() if isinstance(value, bool) else str(value)
-    return _on_this_cluster(name, lambda ceph: single.compare_option(ceph, who, name, text))
+
+    def compare_unplanned(ceph: Ceph) -> list[Change]:
+        if value is None:
+            raise CephraError("value: is required")
+        return single.compare_option(ceph, who, name, _format_value(value))
+
+    if not planned:
+        return _run_unplanned(name, compare_unplanned)
+    key = f"{who} {name}"
+    shared = _shared()
+    if key not in shared.option_returns:
+        wanted = _gather_planned_options({"who": who, "name": name, "value": value})
+        run_state = partial(_run_planned, name, planned_states.OPTIONS)
+        shared.option_returns = planned_states.set_options(
+            _ceph(), wanted, _admin()["own_options"], run_state, __opts__["test"]
+        )
+    return shared.option_returns.pop(key)
+
+
+def _gather_planned_options(this_state: Mapping[str, object]) -> dict[str, str]:
+    """Give the values of all planned ``option_present`` states of this run by `who name`, this one's first."""
+    states = [this_state]
+    for low in __lowstate__:
+        if low["state"] == "cephra_ceph" and low["fun"] == "option_present" and low.get("planned"):
+            states.append(low)
+    from_pillar = config.flatten(_admin()["config"])
+    wanted = {}
+    for state in states:
+        key = f"{state.get('who', 'global')} {state['name']}"
+        value = state.get("value")
+        wanted[key] = from_pillar[key] if value is None else _format_value(value)
+    return wanted
+
+
+def _format_value(value: object) -> str:
+    """Write an option's value as Ceph takes it. YAML has made a number or a boolean of some."""
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def option_absent(name: str, who: str = "global") -> StateReturn:
     """Remove an option from the monitors' database."""
-    return _on_this_cluster(name, lambda ceph: single.compare_option(ceph, who, name, None))
+    return _run_unplanned(name, lambda ceph: single.compare_option(ceph, who, name, None))
 
 
 def client_present(name: str, caps: dict[str, str]) -> StateReturn:
@@ -270,19 +352,29 @@ def client_present(name: str, caps: dict[str, str]) -> StateReturn:
             raise CephraError("caps: give them by daemon, such as {mon: profile rbd}")
         return single.compare_client(ceph, name, caps)
 
-    return _on_this_cluster(name, compare)
+    return _run_unplanned(name, compare)
 
 
 def client_absent(name: str) -> StateReturn:
     """Delete a client and its key."""
-    return _on_this_cluster(name, lambda ceph: single.compare_client(ceph, name, None))
+    return _run_unplanned(name, lambda ceph: single.compare_client(ceph, name, None))
 
 
-def label_present(name: str, host: str) -> StateReturn:
-    """Give a label to a host, which is named as cephadm knows it."""
-    return _on_this_cluster(name, lambda ceph: single.compare_label(ceph, host, name, True))
+def label_present(name: str, host: str, planned: bool = False) -> StateReturn:
+    """Give a label to a host, which is named as cephadm knows it.
+
+    planned
+        Only for cephra's own SLS files. The label is that of a role in the site.
+    """
+
+    def compare_planned() -> list[Change]:
+        return planned_states.compare_label(_ceph(), _shared(), host, name, _admin()["adopted"], __opts__["test"])
+
+    if planned:
+        return _run_planned(name, "labels", compare_planned)
+    return _run_unplanned(name, lambda ceph: hosts.compare_label(ceph, hosts.read_labels(ceph), host, name, True))
 
 
 def label_absent(name: str, host: str) -> StateReturn:
     """Take a label from a host. cephadm then removes the daemons that it placed there by that label."""
-    return _on_this_cluster(name, lambda ceph: single.compare_label(ceph, host, name, False))
+    return _run_unplanned(name, lambda ceph: hosts.compare_label(ceph, hosts.read_labels(ceph), host, name, False))

@@ -11,6 +11,9 @@ from typing import TypedDict
 from cephra.node.inventory.types import CrushRule
 from cephra.tools.generator.s3_client import Access
 
+ROLE_LABELS = ("mon", "mgr", "osd")
+"""The roles that a host of the cluster has as labels of cephadm's."""
+
 
 class Repository(TypedDict):
     version: str
@@ -90,6 +93,14 @@ class ClientKey(TypedDict):
     caps: dict[str, str]
 
 
+class OptionArguments(TypedDict, total=False):
+    """The arguments of one `option_present`. A secret option has no `value`, which would show in the rendered SLS."""
+
+    who: str
+    name: str
+    value: str
+
+
 class ClusterHost(TypedDict):
     name: str
     address: str
@@ -164,6 +175,8 @@ class Admin(TypedDict, total=False):
     hosts: list[ClusterHost]
     services: dict[str, list[str]]
     config: dict[str, dict[str, str]]
+    options: list[OptionArguments]
+    """The options of `config`, as the SLS may show them."""
     osd_hosts: list[OsdHost]
     osd_specs: list[Spec]
     osds: int

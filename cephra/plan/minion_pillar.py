@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import hmac
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import cast
 
+from cephra.masking import is_secret
 from cephra.node.ceph import releases
 from cephra.node.ceph.build import file_system, keys
 from cephra.node.inventory import registry as registries
 from cephra.node.inventory.types import CrushRule
-from cephra.node.pillar import Admin, Cephadm, ClusterHost, ClusterPillar, Image, NodePillar, PoolPlan
+from cephra.node.pillar import Admin, Cephadm, ClusterHost, ClusterPillar, Image, NodePillar, OptionArguments, PoolPlan
 from cephra.plan import existing, roles
 from cephra.plan.build import Plan
 from cephra.plan.cluster import layout, ports, services, software, specs, tuning
@@ -216,6 +218,18 @@ def _storage(plan: Plan, survey: Survey, identity: Identity, rule: CrushRule | N
     return own
 
 
+def _list_options(config: Mapping[str, Mapping[str, str]]) -> list[OptionArguments]:
+    """Give the arguments of a state for each option. The value of a secret one is left out."""
+    arguments: list[OptionArguments] = []
+    for who, options in config.items():
+        for name, value in options.items():
+            if is_secret(name, value):
+                arguments.append({"who": who, "name": name})
+            else:
+                arguments.append({"who": who, "name": name, "value": value})
+    return arguments
+
+
 def _for_admin(plan: Plan, survey: Survey, identity: Identity) -> Admin:
     settings = plan.settings
     hosts: list[ClusterHost] = [
@@ -231,6 +245,9 @@ def _for_admin(plan: Plan, survey: Survey, identity: Identity) -> Admin:
     networks = {f"{key}_network": str(network) for key, network in settings.networks if network}
     if settings.networks.public and settings.networks.public.version == 6:
         networks |= {"ms_bind_ipv6": "true", "ms_bind_ipv4": "false"}
+    config = {**plan.config, "global": {**plan.config.get("global", {}), **networks}}
+    for osd, binding in bindings.items():
+        config[osd] = {**binding, **plan.config.get(osd, {})}
     registry = settings.cephadm.registry
     cephadm = {**settings.cephadm.model_dump(exclude={"registry", "ssh"}), "image": settings.cephadm.image_name}
     return {
@@ -240,11 +257,8 @@ def _for_admin(plan: Plan, survey: Survey, identity: Identity) -> Admin:
         "ssh_private_key": identity.ssh_private_key,
         "hosts": hosts,
         "services": {role: [host["name"] for host in hosts if role in host["labels"]] for role in ("mon", "mgr")},
-        "config": {
-            **plan.config,
-            "global": {**plan.config.get("global", {}), **networks},
-            **{osd: {**options, **plan.config.get(osd, {})} for osd, options in bindings.items()},
-        },
+        "config": config,
+        "options": _list_options(config),
         "osd_hosts": osd_hosts,
         "osd_specs": specs.side_by_side(plan, survey),
         "osds": plan.osds,

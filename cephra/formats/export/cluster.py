@@ -43,7 +43,10 @@ class Transcript(Ceph):
 def files(plan: Plan, survey: Survey) -> dict[str, str]:
     admin = minion_pillar.for_cluster(plan, survey, minion_pillar.Identity("", "", "", ""), survey.admin)["admin"]
     told = Transcript()
-    for change in (*services.compare(told, admin["services"]), *pools.compare(told, admin["pools"])):
+    changes = services.compare(told, admin["services"])
+    for name, pool in admin["pools"].items():
+        changes += pools.compare(told, [], name, pool)
+    for change in changes:
         change.apply()
     caps = [word for pair in admin["client"]["caps"].items() for word in pair]
     # Without the mark, cephra never takes these pools for its own, to change or delete.

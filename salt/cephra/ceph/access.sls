@@ -1,4 +1,4 @@
-{%- from 'cephra/map.jinja' import needs, share, system with context %}
+{%- from 'cephra/map.jinja' import needs, node, system with context %}
 {{- needs('ssh_public_key') }}
 
 # Enabled first. That gives the unit an alias, and systemd can lose track of a running unit that gains one.
@@ -12,10 +12,10 @@ cephra ssh server:
     - require: [cephra ssh server enabled]
 
 {#- An adopted cluster has its own way in, and often another user than root. #}
-{%- if not share.adopted %}
+{%- if not node.adopted %}
 
 cephra key of cephadm:
   ssh_auth.present:
-    - name: {{ share.ssh_public_key | json }}
+    - name: {{ node.ssh_public_key | json }}
     - user: root
 {%- endif %}

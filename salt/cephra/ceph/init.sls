@@ -1,7 +1,7 @@
-{%- from 'cephra/map.jinja' import share with context %}
+{%- from 'cephra/map.jinja' import node with context %}
 # For the admin host. Every host of a cluster that cephra builds needs cephra.ceph.access first.
 include:
-{%- if not share.existing %}
+{%- if not node.existing %}
   - .cluster
   - .osds
 {%- endif %}

@@ -1,14 +1,12 @@
-{%- from 'cephra/map.jinja' import needs, share with context %}
+{%- from 'cephra/map.jinja' import needs, node with context %}
 {{- needs('admin') }}
 
-{%- if not share.existing %}
+{%- if not node.existing %}
 include:
   - .ready
 
 cephra options in effect:
-  cephra_ceph.osds_current:
-    - require_in:
-      - cephra_ceph: cephra pools
+  cephra_ceph.osds_current: []
 
 extend:
   cephra cluster ready:
@@ -16,16 +14,28 @@ extend:
       - require: [cephra key for load hosts]
 {%- endif %}
 
-cephra pools:
-  cephra_ceph.pools_present: []
+{%- for name, pool in node.admin.pools.items() %}
+cephra pool {{ name }}:
+  cephra_ceph.pool_present:
+    - planned: true
+    - name: {{ name | json }}
+{%- for argument, value in pool.items() %}
+    - {{ argument }}: {{ value | json }}
+{%- endfor %}
+{%- if not node.existing %}
+    - require: [cephra options in effect]
+{%- endif %}
+{%- endfor %}
 
 cephra key for load hosts:
   cephra_ceph.key_present:
-    - require: [cephra pools]
+    - require:
+      - cephra_ceph: cephra pool *
 
-{%- for service in ('gateways', 'file_system') if service in share.admin %}
+{%- for service in ('gateways', 'file_system') if service in node.admin %}
 
 cephra {{ service | replace('_', ' ') }}:
   cephra_ceph.{{ service }}_present:
-    - require: [cephra pools]
+    - require:
+      - cephra_ceph: cephra pool *
 {%- endfor %}

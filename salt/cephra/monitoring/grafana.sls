@@ -1,7 +1,7 @@
-{%- from 'cephra/map.jinja' import needs, share with context %}
+{%- from 'cephra/map.jinja' import needs, node with context %}
 {{- needs('monitoring') }}
 
-{%- if 'grafana' in share.monitoring %}
+{%- if 'grafana' in node.monitoring %}
 include:
   - .influxdb
 
@@ -33,7 +33,7 @@ cephra grafana {{ key | replace(':', ' ') }}:
     - show_changes: false
     - require:
       - cephra grafana package
-{%- if 'influxdb' in share.monitoring %}
+{%- if 'influxdb' in node.monitoring %}
       # That state fails if InfluxDB would let Grafana write.
       - cephra influxdb users
 {%- endif %}
@@ -43,7 +43,7 @@ cephra grafana {{ key | replace(':', ' ') }}:
 
 cephra grafana dashboards:
   file.recurse:
-    - name: {{ share.monitoring.grafana.dashboards }}
+    - name: {{ node.monitoring.grafana.dashboards }}
     - source: salt://cephra/monitoring/files/dashboards
     - clean: true
     - require: [cephra grafana package]

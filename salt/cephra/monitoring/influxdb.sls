@@ -1,7 +1,7 @@
-{%- from 'cephra/map.jinja' import needs, share with context %}
+{%- from 'cephra/map.jinja' import needs, node with context %}
 {{- needs('monitoring') }}
 
-{%- if 'influxdb' in share.monitoring %}
+{%- if 'influxdb' in node.monitoring %}
 {%- set address_file = '/etc/systemd/system/influxdb.service.d/cephra_address.conf' %}
 # Until InfluxDB has an admin, anyone who reaches it can become that. So it starts on loopback, and the package, which
 # starts it, comes after these settings.

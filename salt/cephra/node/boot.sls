@@ -1,5 +1,5 @@
-{%- from 'cephra/map.jinja' import boot_files, share with context %}
-{%- set tuning = share.tuning %}
+{%- from 'cephra/map.jinja' import boot_files, node with context %}
+{%- set tuning = node.tuning %}
 # The same tuning after a reboot. A file that has nothing to say is removed.
 
 {%- for path, needed in (

@@ -1,4 +1,4 @@
-{%- from 'cephra/map.jinja' import share with context %}
+{%- from 'cephra/map.jinja' import node with context %}
 include:
   - .packages
   - .registries

@@ -1,14 +1,14 @@
-{%- from 'cephra/map.jinja' import share with context %}
+{%- from 'cephra/map.jinja' import node with context %}
 include:
   - .packages
-{%- if not share.existing %}
+{%- if not node.existing %}
   - .time
   - .registries
 {%- endif %}
-{%- if share.image.get('pull') %}
+{%- if node.image.get('pull') %}
   - .image
 {%- endif %}
-{%- if share.may_tune %}
+{%- if node.may_tune %}
   - .tuning
   - .boot
 {%- endif %}

@@ -1,23 +1,23 @@
-{%- from 'cephra/map.jinja' import share, system with context %}
+{%- from 'cephra/map.jinja' import node, system with context %}
 
-{%- if share.repository %}
+{%- if node.repository %}
 include:
   - .repository
 {%- endif %}
 
-{%- for set in share.package_sets %}
+{%- for set in node.package_sets %}
 cephra packages for {{ set }}:
   pkg.installed:
     - pkgs:
 {%- for name in system.packages[set] %}
-      - {{ ({name: share.versions[name]} if name in share.versions else name) | json }}
+      - {{ ({name: node.versions[name]} if name in node.versions else name) | json }}
 {%- endfor %}
     - ignore_epoch: true
     # They would bring daemons, such as a mail server.
     - install_recommends: false
     # Otherwise Ubuntu's needrestart restarts the services whose libraries were upgraded, such as someone's OSDs.
     - env: {NEEDRESTART_SUSPEND: "1"}
-{%- if share.repository %}
+{%- if node.repository %}
     - refresh: {{ loop.first | json }}
     - require:
       - sls: cephra.node.repository

@@ -1,5 +1,5 @@
-{%- from 'cephra/map.jinja' import share with context %}
+{%- from 'cephra/map.jinja' import node with context %}
 
 cephra paths:
   cephra_node.paths_carry:
-    - mtus: {{ share.paths | json }}
+    - mtus: {{ node.paths | json }}

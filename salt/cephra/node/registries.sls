@@ -1,7 +1,7 @@
-{%- from 'cephra/map.jinja' import share with context %}
+{%- from 'cephra/map.jinja' import node with context %}
 
 cephra registries:
-{%- if share.get('registries') %}
+{%- if node.get('registries') %}
   file.managed:
     - contents_pillar: cephra:minion:registries
     - makedirs: true
@@ -10,7 +10,7 @@ cephra registries:
 {%- endif %}
     - name: /etc/containers/registries.conf.d/cephra.conf
 
-{%- for host in share.image.get('certified', []) %}
+{%- for host in node.image.get('certified', []) %}
 cephra certificate of {{ host }}:
   file.managed:
     - name: {{ ('/etc/containers/certs.d/' ~ host ~ '/cephra.crt') | json }}

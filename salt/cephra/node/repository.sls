@@ -1,5 +1,5 @@
-{%- from 'cephra/map.jinja' import share, system with context %}
-{%- set repository = share.repository %}
+{%- from 'cephra/map.jinja' import node, system with context %}
+{%- set repository = node.repository %}
 # Ceph's own packages, of exactly the planned version.
 
 cephra repository key:

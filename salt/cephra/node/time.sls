@@ -1,4 +1,4 @@
-{%- from 'cephra/map.jinja' import share, system with context %}
+{%- from 'cephra/map.jinja' import node, system with context %}
 include:
   - .packages
 
@@ -14,12 +14,12 @@ cephra time sync:
     - name: {{ system.chrony_service }}
     - require: [cephra time sync enabled]
 
-{%- if share.time_servers %}
+{%- if node.time_servers %}
 cephra time servers:
   file.managed:
     - name: {{ system.chrony_servers }}
     - contents:
-{%- for server in share.time_servers %}
+{%- for server in node.time_servers %}
       - server {{ server }} iburst prefer
 {%- endfor %}
     - require:

@@ -1,8 +1,8 @@
-{%- from 'cephra/map.jinja' import share with context %}
+{%- from 'cephra/map.jinja' import node with context %}
 include:
   - .packages
 
-{%- if share.tuning.pinned %}
+{%- if node.tuning.pinned %}
 cephra pinning of interrupts:
   file.managed:
     - name: /etc/cephra/pin-interrupts
@@ -15,6 +15,6 @@ cephra pinning of interrupts:
 
 cephra tuning:
   cephra_node.tuned:
-    - knobs: {{ share.tuning.knobs | json(sort_keys=False) }}
+    - knobs: {{ node.tuning.knobs | json(sort_keys=False) }}
     - require:
       - sls: cephra.node.packages

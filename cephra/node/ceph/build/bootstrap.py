@@ -1,4 +1,4 @@
-"""The first monitor and manager."""
+"""Bootstraps a cluster with cephadm, which makes its first monitor and manager."""
 
 from __future__ import annotations
 
@@ -17,13 +17,14 @@ from cephra.node.pillar import Admin
 from cephra.node.sysfs import read
 from cephra.tools.command import Finished, last_lines, run
 
-# Without --orphan-initial-daemons, cephadm would put monitors on the first five hosts that it is given.
 ALWAYS = ("--skip-dashboard", "--skip-monitoring-stack", "--orphan-initial-daemons")
+"""The flags of every bootstrap. Without the last, cephadm would put monitors on the first five hosts that it gets."""
 MODULE_CRASH = re.compile(r"Module '[^']+' has (?:failed|experienced an error and cannot handle commands).*")
 """How the manager refuses a command of the bootstrap once a module has crashed."""
 
 
 def compare(fsid: str, public_key: str, admin: Admin) -> list[Change]:
+    """Find whether this host still has to bootstrap the cluster. A host with the files of another is refused."""
     if Ceph(fsid).exists:
         return []
     if read(MARK) != fsid:
@@ -36,16 +37,16 @@ def compare(fsid: str, public_key: str, admin: Admin) -> list[Change]:
 
 def _bootstrap(fsid: str, public_key: str, admin: Admin) -> None:
     finished = _run_bootstrap(fsid, public_key, admin)
-    if finished.status != 0 and _module_crash(finished):
+    if finished.status != 0 and _find_module_crash(finished):
         # cephadm removes the cluster after a failure, so the way to a new manager is a new bootstrap.
         finished = _run_bootstrap(fsid, public_key, admin)
     if finished.status != 0:
-        reason = _module_crash(finished) or last_lines(finished.stderr) or last_lines(finished.stdout)
+        reason = _find_module_crash(finished) or last_lines(finished.stderr) or last_lines(finished.stdout)
         raise CephraError(f"cephadm bootstrap failed; its log is /var/log/ceph/cephadm.log:\n{reason}")
     MARK.unlink()
 
 
-def _module_crash(finished: Finished) -> str | None:
+def _find_module_crash(finished: Finished) -> str | None:
     crash = MODULE_CRASH.search(f"{finished.stderr}\n{finished.stdout}")
     return crash[0] if crash else None
 
@@ -57,24 +58,37 @@ def _run_bootstrap(fsid: str, public_key: str, admin: Admin) -> Finished:
         run(["cephadm", "rm-cluster", "--force", "--fsid", fsid], timeout=cephadm["deadline"])
     files.write_text(MARK, fsid)
     with tempfile.TemporaryDirectory() as folder:
-        private, public, conf = (Path(folder, name) for name in ("key", "key.pub", "ceph.conf"))
-        files.write_text(private, admin["ssh_private_key"], 0o600)
-        files.write_text(public, public_key + "\n")
-        files.write_text(conf, _first_config(admin["config"]))
-        files.write_json(login := Path(folder, "registry.json"), admin["registry"], 0o600)
-        argv = [
-            *("cephadm", *(["--image", cephadm["image"]] if cephadm["image"] else []), "bootstrap", *ALWAYS),
-            *("--fsid", fsid, "--mon-ip", admin["address"], "--config", str(conf)),
-            *("--ssh-private-key", str(private), "--ssh-public-key", str(public)),
-            *(["--registry-json", str(login)] if admin["registry"] else []),
-            *([] if cephadm["pull"] else ["--skip-pull"]),
-            *(["--allow-fqdn-hostname"] if "." in socket.gethostname() else []),
-            *cephadm["bootstrap_arguments"],
-        ]
+        argv = ["cephadm"]
+        if cephadm["image"]:
+            argv += ["--image", cephadm["image"]]
+        argv += ["bootstrap", *ALWAYS, "--fsid", fsid, "--mon-ip", admin["address"]]
+        argv += _write_inputs(Path(folder), public_key, admin)
+        if not cephadm["pull"]:
+            argv.append("--skip-pull")
+        if "." in socket.gethostname():
+            argv.append("--allow-fqdn-hostname")
+        argv += cephadm["bootstrap_arguments"]
         return run(argv, timeout=cephadm["deadline"], check=False)
 
 
-def _first_config(config: Mapping[str, Mapping[str, str]]) -> str:
-    """cephadm's own options, which it reads before the rest can be set."""
+def _write_inputs(folder: Path, public_key: str, admin: Admin) -> list[str]:
+    """Write the files that the bootstrap reads, and give the arguments that name them. So no argument is a secret."""
+    conf_file = folder / "ceph.conf"
+    private_key_file = folder / "key"
+    public_key_file = folder / "key.pub"
+    files.write_text(conf_file, _format_cephadm_options(admin["config"]))
+    files.write_text(private_key_file, admin["ssh_private_key"], 0o600)
+    files.write_text(public_key_file, public_key + "\n")
+    arguments = ["--config", str(conf_file)]
+    arguments += ["--ssh-private-key", str(private_key_file), "--ssh-public-key", str(public_key_file)]
+    if admin["registry"]:
+        login_file = folder / "registry.json"
+        files.write_json(login_file, admin["registry"], 0o600)
+        arguments += ["--registry-json", str(login_file)]
+    return arguments
+
+
+def _format_cephadm_options(config: Mapping[str, Mapping[str, str]]) -> str:
+    """Write cephadm's own options as a ceph.conf, since it reads them before the rest can be set."""
     options = [f"{name} = {value}\n" for name, value in config.get("mgr", {}).items() if "/cephadm/" in name]
     return "[mgr]\n" + "".join(options)

@@ -1,7 +1,9 @@
-"""Options in the monitors' database.
+"""The plan's options in the monitors' database.
 
 A ledger in the cluster holds each option that cephra set: what it asked for, and how Ceph wrote that down
-(`1G` becomes `1073741824`). So a second run finds nothing to do, and options dropped from the plan are removed.
+(`1G` becomes `1073741824`). So a second run finds nothing to do, and options dropped from the plan can be removed.
+
+An option's key is `who name`, such as `osd osd_memory_target`.
 """
 
 from __future__ import annotations
@@ -19,31 +21,49 @@ from cephra.node.outcome import Change
 LEDGER = "cephra/options"
 NO_RESTART = ("debug_", "mon_", "osd_mclock_profile", "osd_memory_target", "osd_pool_default_")
 """Any other change restarts the OSDs. Ceph calls many options updatable that an OSD reads only once, like its ports."""
-PLAIN = re.compile(r"[\w./:-]+")
+PLAIN_VALUE = re.compile(r"[\w./:-]+")
 """Values that a ceph.conf holds as they are."""
+FEWEST_FOR_BULK = 3
+"""With fewer new options, setting each alone is as quick as setting them in bulk."""
 
 
 def known_options(ceph: Ceph) -> set[str]:
-    """`config ls` has the mgr modules' options but not the debug_* ones; a daemon has it the other way round."""
+    """List the names of all options of this release, or none if there is no cluster yet.
+
+    `config ls` has the mgr modules' options but not the debug_* ones. A daemon has it the other way round.
+    """
     listed = ceph.get("config", "ls")
-    return {*listed, *ceph.get("tell", "mon.0", "config", "show")} if listed else set()
+    if not listed:
+        return set()
+    return {*listed, *ceph.get("tell", "mon.0", "config", "show")}
+
+
+def flatten(config: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
+    """Give the options of all sections by their key."""
+    return {f"{who} {name}": value for who, options in config.items() for name, value in options.items()}
+
+
+def needs_osd_restart(who: str, name: str) -> bool:
+    """Tell whether OSDs must restart to take up a change of this option."""
+    return who.startswith(("osd", "global")) and not name.startswith(NO_RESTART)
 
 
 class Options:
+    """One pass over the options: a `compare_*` method, then its changes, then `record`."""
+
     def __init__(self, ceph: Ceph) -> None:
         self._ceph = ceph
         self._ledger: dict[str, dict[str, str | None]] = {}
-        self._touched: list[str] = []
-        self._new: dict[str, str] = {}
-        self._taken: dict[str, str] | None = None
+        self._changed: list[str] = []
+        self._for_bulk: dict[str, str] = {}
+        """The new options that wait to be set with one command."""
         self.unknown: dict[str, str] = {}
         """The RA's options that this release of Ceph does not have."""
-        self.for_monitors: list[str] = []
-        """Changed options that monitors and managers take up only at their next start."""
+        self.awaiting_monitor_restart: list[str] = []
+        """The names of changed options that monitors and managers take up only at their next start."""
 
-    def compare(self, config: Mapping[str, Mapping[str, str]], own: Collection[str]) -> list[Change]:
-        """`own` names the options that the site set, which Ceph must know."""
-        wanted = {f"{who} {name}": value for who, options in config.items() for name, value in options.items()}
+    def compare_wanted(self, wanted: Mapping[str, str], set_by_site: Collection[str]) -> list[Change]:
+        """Find the options to set. Ceph must know those whose names are in `set_by_site`, but need not know an RA's."""
         stored = borrowed.stored(self._ceph)
         self._ledger = self._ceph.kept(LEDGER)
         differing = {
@@ -51,57 +71,85 @@ class Options:
             for key, value in wanted.items()
             if self._ledger.get(key) != {"asked": value, "stored": stored.get(key, "")}
         }
-        if differing and (known := known_options(self._ceph)):
-            self.unknown = {key: value for key, value in differing.items() if key.split()[1] not in known}
-        if misspelt := [key.replace(" ", ".") for key in self.unknown if key.split()[1] in own]:
+        self.unknown = self._find_unknown(differing)
+        misspelt = [key.replace(" ", ".") for key in self.unknown if key.split()[1] in set_by_site]
+        if misspelt:
             raise CephraError(f"cephra.ceph.config: this release of Ceph has no option {', '.join(misspelt)}")
-        todo: dict[str, str | None] = {key: value for key, value in differing.items() if key not in self.unknown}
-        self._new = {
-            key: value for key, value in todo.items() if key not in stored and value and PLAIN.fullmatch(value)
-        }
-        todo |= {key: None for key in self._ledger if key not in wanted}
-        return [Change(key, stored.get(key), value, partial(self._set, key, value)) for key, value in todo.items()]
+        to_set = {key: value for key, value in differing.items() if key not in self.unknown}
+        new = {key: value for key, value in to_set.items() if key not in stored and PLAIN_VALUE.fullmatch(value)}
+        if len(new) >= FEWEST_FOR_BULK:
+            self._for_bulk = new
+        return [Change(key, stored.get(key), value, partial(self._set, key, value)) for key, value in to_set.items()]
+
+    def compare_dropped(self, planned: Collection[str]) -> list[Change]:
+        """Find the options that cephra set and that are not `planned` any more."""
+        self._ledger = self._ceph.kept(LEDGER)
+        dropped = [key for key in self._ledger if key not in planned]
+        if not dropped:
+            return []
+        stored = borrowed.stored(self._ceph)
+        return [Change(key, stored.get(key), None, partial(self._remove, key)) for key in dropped]
 
     def record(self) -> None:
-        """Write down what was set and who must restart for it, also after a failure half way."""
-        if not self._touched:
+        """Write down what was changed and which OSDs must restart for it. Call this also after a failure half way."""
+        if not self._changed:
             return
         if self._ceph.get("osd", "ls"):
-            changed = [key.split() for key in self._touched]
-            for_osds = [(who, name) for who, name in changed if who.startswith(("osd", "global"))]
-            restart.require(self._ceph, {who for who, name in for_osds if not name.startswith(NO_RESTART)})
-            others = {name for who, name in changed if who.startswith(("mon", "mgr"))}
-            self.for_monitors = sorted(filter(self._needs_restart, others))
+            changed = [key.split() for key in self._changed]
+            restart.require(self._ceph, {who for who, name in changed if needs_osd_restart(who, name)})
+            monitor_options = {name for who, name in changed if who.startswith(("mon", "mgr"))}
+            self.awaiting_monitor_restart = sorted(filter(self._is_read_only_at_start, monitor_options))
         stored = borrowed.stored(self._ceph)
-        for key in self._ledger.keys() & self._touched:
+        for key in self._ledger.keys() & self._changed:
             self._ledger[key]["stored"] = stored.get(key, "")
         self._ceph.keep(LEDGER, self._ledger)
 
-    def _needs_restart(self, name: str) -> bool:
+    def _find_unknown(self, options: Mapping[str, str]) -> dict[str, str]:
+        if not options:
+            return {}
+        known = known_options(self._ceph)
+        if not known:
+            return {}
+        return {key: value for key, value in options.items() if key.split()[1] not in known}
+
+    def _is_read_only_at_start(self, name: str) -> bool:
         return not self._ceph.get("config", "help", name)["can_update_at_runtime"]
 
-    def _take_in_bulk(self) -> dict[str, str]:
-        """One command for all new options saves most of a second on each. What it leaves out is set singly."""
-        sections: dict[str, str] = {}
-        for key, value in self._new.items():
-            who, name = key.split()
-            sections[who] = f"{sections.get(who, '')}{name} = {value}\n"
-        text = "".join(f"[{who}]\n{lines}" for who, lines in sections.items() if "/" not in who)
-        self._ceph.do("config", "assimilate-conf", "-i", "-", stdin=text)
-        stored = borrowed.stored(self._ceph)
-        taken = {key: value for key, value in self._new.items() if key in stored}
-        self._ledger |= {key: {"asked": value} for key, value in taken.items()}
-        self._touched += taken
-        return taken
+    def _set(self, key: str, value: str) -> None:
+        if self._for_bulk:
+            self._set_in_bulk()
+        if key not in self._changed:
+            borrowed.set_option(self._ceph, key, value)
+            self._note_set(key, value)
 
-    def _set(self, key: str, value: str | None) -> None:
-        if self._taken is None:
-            self._taken = self._take_in_bulk() if len(self._new) > 2 else {}
-        if key in self._taken:
-            return
-        borrowed.set_option(self._ceph, key, value)
-        if value is None:
-            del self._ledger[key]
-        else:
-            self._ledger[key] = {"asked": value}
-        self._touched.append(key)
+    def _set_in_bulk(self) -> None:
+        """Set all new options with one command, which saves most of a second on each.
+
+        What Ceph does not take that way, such as an option with a mask, is set singly afterwards.
+        """
+        options = self._for_bulk
+        self._for_bulk = {}
+        self._ceph.do("config", "assimilate-conf", "-i", "-", stdin=_format_conf(options))
+        stored = borrowed.stored(self._ceph)
+        for key, value in options.items():
+            if key in stored:
+                self._note_set(key, value)
+
+    def _note_set(self, key: str, value: str) -> None:
+        self._ledger[key] = {"asked": value}
+        self._changed.append(key)
+
+    def _remove(self, key: str) -> None:
+        borrowed.set_option(self._ceph, key, None)
+        del self._ledger[key]
+        self._changed.append(key)
+
+
+def _format_conf(options: Mapping[str, str]) -> str:
+    """Write options as a ceph.conf. That has no masks, such as osd/class:ssd, so those options are left out."""
+    sections: dict[str, list[str]] = {}
+    for key, value in options.items():
+        who, name = key.split()
+        if "/" not in who:
+            sections.setdefault(who, []).append(f"{name} = {value}\n")
+    return "".join(f"[{who}]\n" + "".join(lines) for who, lines in sections.items())

@@ -5,7 +5,9 @@ from __future__ import annotations
 import base64
 import json
 import struct
+from collections.abc import Mapping
 from functools import partial
+from typing import NamedTuple
 
 from cephra.errors import CephraError
 from cephra.node.ceph import releases
@@ -15,51 +17,73 @@ from cephra.node.outcome import Change
 from cephra.node.pillar import ClientKey
 
 
+class _KeyTypes(NamedTuple):
+    preferred: int
+    allowed: list[int]
+
+
 def encoded(key_type: int, secret: bytes) -> str:
-    """A cephx key: its type, a time that nothing depends on, and the secret after its length."""
+    """Make a cephx key: its type, a time that nothing depends on, and the secret after its length."""
     return base64.b64encode(struct.pack("<HIIH", key_type, 0, 0, len(secret)) + secret).decode()
 
 
 def type_of(key: str) -> int:
+    """Read a cephx key's type, which is its first byte."""
     return base64.b64decode(key[:4])[0]
 
 
-def _types(ceph: Ceph) -> tuple[int, list[int]]:
-    """The one that the cluster prefers, and all that it allows."""
+def list_caps(caps: Mapping[str, str]) -> list[str]:
+    """Give capabilities as the arguments of `ceph auth`: each daemon, followed by its grant."""
+    arguments = []
+    for daemon, grant in caps.items():
+        arguments += [daemon, grant]
+    return arguments
+
+
+def _read_key_types(ceph: Ceph) -> _KeyTypes:
     monmap = ceph.get("mon", "dump", before_bootstrap={})
     if "auth_allowed_ciphers" not in monmap:
-        return releases.AES, [releases.AES]
-    return monmap["auth_preferred_cipher"]["value"], [cipher["value"] for cipher in monmap["auth_allowed_ciphers"]]
+        return _KeyTypes(releases.AES, [releases.AES])
+    allowed = [cipher["value"] for cipher in monmap["auth_allowed_ciphers"]]
+    return _KeyTypes(monmap["auth_preferred_cipher"]["value"], allowed)
 
 
 def type_for(ceph: Ceph, name: str) -> int:
-    """A key that the cluster has and still takes keeps its type, as the load hosts may read no other."""
-    preferred, allowed = _types(ceph)
-    present = entry_of(ceph, name).get("key") if len(allowed) > 1 else None
-    return type_of(present) if present and type_of(present) in allowed else preferred
+    """Choose the type of a client's key.
+
+    A key that the cluster has and still takes keeps its type, as the load hosts may read no other.
+    """
+    types = _read_key_types(ceph)
+    if len(types.allowed) > 1:
+        key = entry_of(ceph, name).get("key")
+        if key and type_of(key) in types.allowed:
+            return type_of(key)
+    return types.preferred
 
 
 def entry_of(ceph: Ceph, name: str) -> AuthEntry:
-    """Empty if there is no such key."""
-    known = ceph.get("auth", "ls", before_bootstrap={"auth_dump": []})["auth_dump"]
-    return next((entry for entry in known if entry["entity"] == name), AuthEntry())
+    """Find a client in `auth ls`. The entry is empty if there is no such client."""
+    entries = ceph.get("auth", "ls", before_bootstrap={"auth_dump": []})["auth_dump"]
+    return next((entry for entry in entries if entry["entity"] == name), AuthEntry())
 
 
 def compare(ceph: Ceph, client: ClientKey) -> list[Change]:
-    name, caps = client["name"], dict(client["caps"])
-    found = entry_of(ceph, name)
-    if found.get("key") == client["key"] and found.get("caps") == caps:
+    """Find whether the cluster lacks this client, or has it with another key or other capabilities."""
+    name = client["name"]
+    caps = dict(client["caps"])
+    current = entry_of(ceph, name)
+    if current.get("key") == client["key"] and current.get("caps") == caps:
         return []
-    if ceph.exists and type_of(client["key"]) not in _types(ceph)[1]:
+    if ceph.exists and type_of(client["key"]) not in _read_key_types(ceph).allowed:
         raise CephraError("the cluster no longer takes keys of the type that the last check saw. Run orch.cluster")
     grants = "".join(f"caps {daemon} = {json.dumps(grant)}\n" for daemon, grant in caps.items())
-    store = partial(ceph.do, "auth", "import", "-i", "-", stdin=f"[{name}]\nkey = {client['key']}\n{grants}")
-    return [Change(name, found.get("caps"), caps, store)]
+    keyring = f"[{name}]\nkey = {client['key']}\n{grants}"
+    return [Change(name, current.get("caps"), caps, partial(ceph.do, "auth", "import", "-i", "-", stdin=keyring))]
 
 
 def remove(ceph: Ceph, name: str, test: bool) -> bool:
-    """Returns whether there was such a key."""
-    found = bool(entry_of(ceph, name))
-    if found and not test:
+    """Delete a client and its key, unless this is a dry run. Returns whether there was such a client."""
+    exists = bool(entry_of(ceph, name))
+    if exists and not test:
         ceph.do("auth", "rm", name)
-    return found
+    return exists

@@ -1,4 +1,4 @@
-"""Single options, client keys and host labels, for the states that serve in other people's SLS files."""
+"""Single options and client keys, for the states that serve in other people's SLS files."""
 
 from __future__ import annotations
 
@@ -16,40 +16,34 @@ SPELLINGS = "cephra/spellings"
 
 
 def compare_option(ceph: Ceph, who: str, name: str, value: str | None) -> list[Change]:
-    """None removes the option."""
+    """Find whether an option must be set, or removed if `value` is None."""
     name = name.replace(" ", "_").replace("-", "_")
     key = f"{who} {name}"
-    found, spellings = borrowed.stored(ceph).get(key), ceph.kept(SPELLINGS)
-    if found == value or spellings.get(key) == [value, found]:
+    current = borrowed.stored(ceph).get(key)
+    spellings = ceph.kept(SPELLINGS)
+    if current == value or spellings.get(key) == [value, current]:
         return []
 
-    def change() -> None:
+    def set_and_note_spelling() -> None:
         borrowed.set_option(ceph, key, value)
-        others = {other: spelling for other, spelling in spellings.items() if other != key}
         written = borrowed.stored(ceph).get(key)
-        if (now := others if written == value else {**others, key: [value, written]}) != spellings:
-            ceph.keep(SPELLINGS, now)
+        updated = {other: spelling for other, spelling in spellings.items() if other != key}
+        if written != value:
+            updated[key] = [value, written]
+        if updated != spellings:
+            ceph.keep(SPELLINGS, updated)
 
-    return [Change(key, found, value, change)]
+    return [Change(key, current, value, set_and_note_spelling)]
 
 
 def compare_client(ceph: Ceph, name: str, caps: Mapping[str, str] | None) -> list[Change]:
-    """None removes the client."""
+    """Find whether a client must be made or get other capabilities, or be removed if `caps` is None."""
     if not name.startswith("client.") or name == "client.admin":
         raise CephraError(f"{name}: name a client other than the admin, such as client.backup")
-    found = keys.entry_of(ceph, name).get("caps")
-    if found == caps:
+    current = keys.entry_of(ceph, name).get("caps")
+    if current == caps:
         return []
-    verb = "rm" if caps is None else "add" if found is None else "caps"
-    grants = [word for pair in (caps or {}).items() for word in pair]
-    return [Change(name, found, caps, partial(ceph.do, "auth", verb, name, *grants))]
-
-
-def compare_label(ceph: Ceph, host: str, label: str, is_wanted: bool) -> list[Change]:
-    labels = {each["hostname"]: each["labels"] for each in ceph.get("orch", "host", "ls", before_bootstrap=[])}
-    if host not in labels and is_wanted:
-        raise CephraError(f"the cluster has no host {host}")
-    if (label in labels.get(host, ())) == is_wanted:
-        return []
-    change = partial(ceph.do, "orch", "host", "label", "add" if is_wanted else "rm", host, label)
-    return [Change(f"{label} on {host}", not is_wanted, is_wanted, change)]
+    if caps is None:
+        return [Change(name, current, None, partial(ceph.do, "auth", "rm", name))]
+    verb = "add" if current is None else "caps"
+    return [Change(name, current, caps, partial(ceph.do, "auth", verb, name, *keys.list_caps(caps)))]
