@@ -58,7 +58,7 @@ def _ceph() -> Ceph:
 
 
 def _shared() -> planned_states.Shared:
-    """Give what the planned states of this run share. A `prereq` runs states dry in a real run, so those have their own."""
+    """Give what the planned states of this run share. What a `prereq` runs dry within a real run is kept apart."""
     key = f"cephra_ceph.shared test={__opts__['test']}"
     shared: planned_states.Shared = __context__.setdefault(key, planned_states.Shared())
     return shared

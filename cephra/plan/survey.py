@@ -5,11 +5,15 @@ from __future__ import annotations
 import ipaddress
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from cephra.node.ceph.identify import Identified
 from cephra.node.inventory.host import short_name
 from cephra.node.inventory.types import Drive, ExistingCluster, Inventory, Link
 from cephra.plan import roles
+
+if TYPE_CHECKING:
+    from cephra.services.service import AnyService
 
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 Drives = list[Drive]
@@ -33,6 +37,14 @@ class Survey:
     @property
     def admin(self) -> str:
         return self.members["admin"][0]
+
+    def service_hosts(self, service: AnyService) -> list[str]:
+        """List the hosts of a service: those of the first of its roles that the site has given to any."""
+        for role in service.host_roles:
+            hosts = self.hosts(role)
+            if hosts:
+                return hosts
+        return []
 
     @property
     def gateway_hosts(self) -> list[str]:
