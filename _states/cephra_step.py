@@ -1,21 +1,20 @@
 """Steps of an orchestration.
 
 They stand in for ``salt.runner`` and ``salt.state``, which skip runners in a dry run, have no deadline,
-show no progress, and keep ``pillar=`` from the minions. The steps of one orchestration share a session.
+show no progress, and keep ``pillar=`` from the minions. The steps of one orchestration share the cluster's lock,
+the plan and the run.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
-
-import salt.loader
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from cephra.node.dunders import __context__, __low__, __lowstate__, __opts__, __pillar__
 
 try:
-    from cephra.run.session import Session, Step
+    from cephra.master.access import SaltMaster
+    from cephra.run.orchestration import Orchestration, steps_in
 except ImportError:  # on a minion, which gets only cephra's standard-library part
     ON_MASTER = False
 else:
@@ -26,24 +25,39 @@ def __virtual__() -> tuple[bool, str]:
     return ON_MASTER, "cephra's steps run on the master"
 
 
-def _step(low: Mapping[str, Any]) -> Step:
-    return Step(low["__sls__"].rpartition(".")[2], low["__id__"], low.get("sls") or low["name"])
-
-
-def _perform(function: str, **arguments: str) -> dict[str, object]:
-    if "cephra.session" not in __context__:
-        steps = [_step(low) for low in __lowstate__ if low["state"] == "cephra_step"]
-        __context__["cephra.session"] = Session(__opts__, steps, dict(__pillar__), bool(__opts__["test"]))
-        __context__["cephra.runners"] = salt.loader.runner(__opts__)
-    step = __context__["cephra.session"], _step(__low__)
-    return dict(__context__["cephra.runners"][function](step=step, **arguments))
-
-
 def runner(name: str) -> dict[str, object]:
-    """Call one of the ``cephra`` runner's functions."""
-    return _perform(name)
+    """Do what one of the ``cephra`` runner's functions does.
+
+    .. code-block:: yaml
+
+        workloads:
+          cephra_step.runner:
+            - name: cephra.benchmark
+    """
+    return _perform_current_state()
 
 
 def states(name: str, role: str, sls: str) -> dict[str, object]:
-    """Apply an SLS on the minions with a role: one of the site's, or ``cluster`` or ``all``."""
-    return _perform("cephra.apply", role=role, sls=sls)
+    """Apply an SLS on the minions with a role: one of the site's, or ``cluster`` or ``all``.
+
+    .. code-block:: yaml
+
+        load hosts:
+          cephra_step.states:
+            - role: client
+            - sls: cephra.client
+    """
+    return _perform_current_state()
+
+
+def _perform_current_state() -> dict[str, object]:
+    """Do the step that Salt is at. The first one reads all steps, with their arguments, from Salt's list of states."""
+    if "cephra.orchestration" not in __context__:
+        __context__["cephra.orchestration"] = Orchestration(
+            SaltMaster(__opts__),
+            steps_in(__lowstate__),
+            dict(__pillar__),
+            test=bool(__opts__["test"]),
+        )
+    orchestration: Orchestration = __context__["cephra.orchestration"]
+    return orchestration.perform(orchestration.step_titled(__low__["__id__"]))

@@ -7,6 +7,11 @@ include:
   - orch.osds
   - orch.report
 
+extend:
+  check:
+    cephra_step.runner:
+      - name: cephra.check_for_acceptance
+
 the time left:
   cephra_step.runner:
     - name: cephra.fit_budget

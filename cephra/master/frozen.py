@@ -19,10 +19,10 @@ class Frozen:
 
     def __init__(self, state: Path, own_jobs_only: bool = False) -> None:
         """A check or a dry run must not lend its settings to a highstate that happens to run meanwhile."""
-        self._path, self._own_jobs_only = state / "frozen.json", own_jobs_only
+        self._path, self._own_jobs_only = getattr(state, "folder", state) / "frozen.json", own_jobs_only
         self._held: IO[str] | None = None
 
-    def hold(self, resolved: Resolved) -> None:
+    def hold(self, resolved: Resolved, *_: object) -> None:
         """The caller has the cluster's lock."""
         parts = {"paper": resolved.paper.model_dump(), "settings": resolved.settings.model_dump()}
         coming = self._path.with_suffix(".new")

@@ -145,13 +145,13 @@ class Journal:
     def of(self, kind: type[Kind]) -> list[Kind]:
         return [entry for entry in self.entries() if isinstance(entry, kind)]
 
-    def of_tests(self) -> list[Entry]:
+    def test_changes(self) -> list[Entry]:
         """Those that are undone when a measuring step ends."""
         return [entry for entry in self.entries() if not isinstance(entry, StateRun | Variant)]
 
     def minions(self) -> list[str]:
         """Those that undoing a test needs."""
-        return sorted({minion for entry in self.of_tests() for minion in entry.minions()})
+        return sorted({minion for entry in self.test_changes() for minion in entry.minions()})
 
     def variant(self) -> Variant | None:
         return next(iter(self.of(Variant)), None)

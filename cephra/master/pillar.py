@@ -54,9 +54,8 @@ def settings_in(pillar: Mapping[str, Tree]) -> Tree:
     return next((value for key, value in pillar.items() if str(key).lower() == "cephra" and value), None)
 
 
-def on_master(opts: Mapping[str, Any], given: Mapping[str, Tree]) -> Resolved:
+def on_master(opts: Mapping[str, Any], site: Map, given: Mapping[str, Tree]) -> Resolved:
     """Resolve the site and `given`, the orchestration's pillar."""
-    site = render_site(opts)
     # Ignoring these would deploy something other than what was asked for.
     for key in (str(key).lower() for key in given if key not in site):
         if key != "cephra" and (key in Settings.model_fields or difflib.get_close_matches(key, ["cephra"], 1, 0.8)):

@@ -16,7 +16,7 @@ class DebugLog(logging.Handler):
         super().__init__()
         self.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
         self.folder: Path | None = None
-        """Until there is a run, the lines are held back."""
+        """The run folder. Until there is one, the lines are held back."""
         self._held: list[str] = []
 
     def __enter__(self) -> None:
@@ -30,7 +30,8 @@ class DebugLog(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         self._held.append(f"{self.format(record)}\n")
         if self.folder:
-            lines, self._held = "".join(self._held), []
+            lines = "".join(self._held)
+            self._held = []
             # A full disk is for the recorder to report.
             with contextlib.suppress(OSError):
                 files.append(self.folder / NAME, lines.encode(errors="replace"))

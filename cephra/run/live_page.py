@@ -1,36 +1,49 @@
-"""The process that keeps a run's report current, apart from the conductor so that drawing delays no point."""
+"""The process that keeps a run's report current. It is apart from the conductor, so that drawing delays no point."""
 
 from __future__ import annotations
 
 import contextlib
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from cephra.master.access import Master
 from cephra.node.sysfs import read
 from cephra.tools import command
 
 LAST_PAGE_S = 15
+"""How long the process may take to write the page of a run that has ended."""
 LOG = "live-page.log"
 
 
+@dataclass(frozen=True)
 class LivePage:
-    def __init__(self, folder: Path) -> None:
-        argv, self._log = [sys.executable, "-m", "cephra.report.html.follow", str(folder)], folder / LOG
-        with self._log.open("w") as log:
-            self._process = command.spawn(argv, stdout=subprocess.DEVNULL, stderr=log)
+    process: subprocess.Popen[Any]
+    log: Path
 
     def stop(self) -> None:
-        command.kill(self._process)
+        command.kill(self.process)
 
     def close(self) -> None:
-        """Once its run has ended, it writes the page a last time and ends too."""
+        """Wait for the process, which writes the page a last time once its run has ended."""
         with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(LAST_PAGE_S)
+            self.process.wait(LAST_PAGE_S)
         self.stop()
-        if not read(self._log):
-            self._log.unlink(missing_ok=True)
+        if not read(self.log):
+            self.log.unlink(missing_ok=True)
 
     def warnings(self) -> list[str]:
-        said = read(self._log).splitlines()
-        return [f"The live page was not always current: {said[-1]}. See {self._log}"] if said else []
+        errors = read(self.log).splitlines()
+        if not errors:
+            return []
+        return [f"The live page was not always current: {errors[-1]}. See {self.log}"]
+
+
+def start(master: Master, run_folder: Path) -> LivePage:
+    """Start the process for a run."""
+    log = run_folder / LOG
+    with log.open("w") as stream:
+        process = master.start_program([sys.executable, "-m", "cephra.report.html.follow", str(run_folder)], stream)
+    return LivePage(process, log)

@@ -1,9 +1,11 @@
-"""What the terminal shows while a run goes on: a live status line, or plain lines when piped."""
+"""What the terminal shows while a run goes on: a live status line, or plain lines when piped.
+
+Once there is a run folder, the same goes into two files there, for `cephra watch` and the live page.
+"""
 
 from __future__ import annotations
 
 import contextlib
-import time
 from pathlib import Path
 from typing import TextIO
 
@@ -12,34 +14,46 @@ from rich.live import Live
 from rich.text import Text
 
 from cephra import files
+from cephra.clock import Clock
 from cephra.results.record import PROGRESS_LOG, PROGRESS_STATUS
 from cephra.units import time_text
 
 PLAIN_INTERVAL_S = 10
-"""In the run folder, for `cephra watch`: the lines that stay, and what is going on now."""
+"""How often a pipe gets a line with the current figures."""
 
 
 class Progress:
-    def __init__(self, stream: TextIO) -> None:
+    def __init__(self, stream: TextIO, clock: Clock) -> None:
+        self.stage = ""
+        self.step = ""
+        """The title of the current step."""
         self._stream = stream
+        self._clock = clock
         self._console = Console(file=stream, highlight=False)
         self._live: Live | None = None
-        self._stage = self._step = self._doing = self._figures = ""
-        self._started = self._printed = self._step_due = time.monotonic()
+        self._activity = ""
+        self._figures = ""
+        self._started = clock.monotonic()
+        self._last_printed = self._started
+        self._step_due = self._started
         self._later_s = 0.0
-        self._folder: Path | None = None
-        self._unlogged = ""
+        self._run_folder: Path | None = None
+        self._lines_to_store = ""
 
-    def mirror(self, folder: Path) -> None:
-        self._folder = folder
+    def mirror(self, run_folder: Path) -> None:
+        """Write the progress into this run folder too, beginning with the lines so far."""
+        self._run_folder = run_folder
 
     def begin(self, stage: str, step: str, seconds: float, later_s: float) -> None:
-        """`seconds` is the estimate for this step, and `later_s` for all after it."""
-        self._stage, self._step, self._doing, self._figures = stage, step, "", ""
+        """Show a new step. `seconds` is the estimate for it, and `later_s` that for all steps after it."""
+        self.stage = stage
+        self.step = step
+        self._activity = ""
+        self._figures = ""
         self._later_s = later_s
+        self._last_printed = self._clock.monotonic()
         self.expect(seconds)
-        self._printed = time.monotonic()
-        self._publish()
+        self._store()
         if self._stream.isatty() and not self._console.is_dumb_terminal:
             self._live = Live(
                 console=self._console,
@@ -52,77 +66,103 @@ class Progress:
             self._live.start()
 
     def end(self) -> None:
+        """Take the step's status line off the terminal."""
         if self._live:
             self._live.stop()
             self._live = None
 
     def expect(self, seconds: float) -> None:
-        """This step has about so long to go."""
-        self._step_due = time.monotonic() + seconds
+        """Set the time that the current step still takes."""
+        self._step_due = self._clock.monotonic() + seconds
 
     def then(self, seconds: float) -> None:
-        """So much more comes after what `expect` is told of."""
+        """Set the time of all that follows the current step."""
         self._later_s = seconds
 
-    def doing(self, what: str) -> None:
-        if what != self._doing:
-            self._doing, self._figures = what, ""
-            self._publish()
-            self._plain()
+    def doing(self, activity: str) -> None:
+        """Show what the step is at now."""
+        if activity == self._activity:
+            return
+        self._activity = activity
+        self._figures = ""
+        self._store()
+        self._print_status_to_pipe()
 
     def figures(self, text: str) -> None:
+        """Show the current figures of a load."""
         self._figures = text
-        self._publish()
-        if time.monotonic() - self._printed > PLAIN_INTERVAL_S:
-            self._plain()
+        self._store()
+        if self._clock.monotonic() - self._last_printed > PLAIN_INTERVAL_S:
+            self._print_status_to_pipe()
 
     def line(self, text: str, style: str = "") -> None:
-        """A line that stays."""
-        self._unlogged += f"{self._print(text, style)}{text}\n"
-        self._publish()
+        """Print a line that stays."""
+        prefix = self._prefix()
+        self._print(prefix, text, style)
+        self._lines_to_store += f"{prefix}{text}\n"
+        self._store()
 
-    def _print(self, text: str, style: str = "") -> str:
-        self._printed = time.monotonic()
-        minutes, seconds = divmod(int(self._printed - self._started), 60)
-        clock = f"{minutes // 60}:{minutes % 60:02}:{seconds:02} {self._stage:<9} "
+    def now(self) -> dict[str, str | float]:
+        """Give the progress as Grafana shows it."""
+        left_s = self._left_s()
+        spent_s = self._clock.monotonic() - self._started
+        return {
+            "stage": self.stage,
+            "doing": self._activity or self.step,
+            "left_s": left_s,
+            "done": spent_s / (spent_s + left_s),
+        }
+
+    def _prefix(self) -> str:
+        """Give the time since the start and the stage, with which each line begins."""
+        minutes, seconds = divmod(int(self._clock.monotonic() - self._started), 60)
+        hours, minutes = divmod(minutes, 60)
+        return f"{hours}:{minutes:02}:{seconds:02} {self.stage:<9} "
+
+    def _print(self, prefix: str, text: str, style: str = "") -> None:
+        self._last_printed = self._clock.monotonic()
         # A closed pipe or a dropped terminal must not end the run.
         with contextlib.suppress(OSError):
             if self._live:
-                self._console.print(Text.assemble((clock, "dim"), (text, style)))
+                self._console.print(Text.assemble((prefix, "dim"), (text, style)))
             else:
-                print(clock + text, file=self._stream, flush=True)
-        return clock
+                print(prefix + text, file=self._stream, flush=True)
 
-    def _publish(self) -> None:
-        if not self._folder:
+    def _print_status_to_pipe(self) -> None:
+        """Print the status as a plain line. A terminal has the live status line instead."""
+        if self._live:
+            return
+        text = f"  {self._activity}"
+        if self._figures:
+            text += f": {self._figures}"
+        text += " ..."
+        time_left = self._time_left()
+        if time_left:
+            text += f" ({time_left})"
+        self._print(self._prefix(), text)
+
+    def _store(self) -> None:
+        if not self._run_folder:
             return
         with contextlib.suppress(OSError):
-            if self._unlogged:
-                files.append(self._folder / PROGRESS_LOG, self._unlogged.encode())
-                self._unlogged = ""
-            (self._folder / PROGRESS_STATUS).write_text(self._status().plain, encoding="utf-8")
-
-    def now(self) -> dict[str, str | float]:
-        left, spent = self._left_s(), time.monotonic() - self._started
-        return {
-            "stage": self._stage,
-            "doing": self._doing or self._step,
-            "left_s": left,
-            "done": spent / (spent + left),
-        }
+            if self._lines_to_store:
+                files.append(self._run_folder / PROGRESS_LOG, self._lines_to_store.encode())
+                self._lines_to_store = ""
+            (self._run_folder / PROGRESS_STATUS).write_text(self._status().plain, encoding="utf-8")
 
     def _left_s(self) -> float:
-        return max(self._step_due - time.monotonic(), 0) + self._later_s
+        step_left_s = max(self._step_due - self._clock.monotonic(), 0)
+        return step_left_s + self._later_s
 
-    def _left(self) -> str:
+    def _time_left(self) -> str:
         seconds = self._left_s()
-        return f"about {time_text(round(seconds))} left" if seconds >= 1 else ""
-
-    def _plain(self) -> None:
-        if not self._live:
-            left = self._left()
-            self._print(f"  {self._doing}{self._figures and ': '}{self._figures} ...{left and f' ({left})'}")
+        if seconds < 1:
+            return ""
+        return f"about {time_text(round(seconds))} left"
 
     def _status(self) -> Text:
-        head = Text.assemble((self._stage, "bold cyan"), f"  {self._doing or self._step}  ", (self._left(), "dim"))
-        return Text("\n").join([head, Text(f"  {self._figures}", "bold")]) if self._figures else head
+        activity = self._activity or self.step
+        first_line = Text.assemble((self.stage, "bold cyan"), f"  {activity}  ", (self._time_left(), "dim"))
+        if not self._figures:
+            return first_line
+        return Text("\n").join([first_line, Text(f"  {self._figures}", "bold")])

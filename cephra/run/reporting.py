@@ -1,8 +1,7 @@
-"""The last stage of an orchestration."""
+"""The last step of an orchestration: it judges the run, closes it and shows it."""
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -14,39 +13,59 @@ from cephra.report.sections import why
 from cephra.report.text import accept_text, diagnosis_text, run_text
 from cephra.results import record
 from cephra.results.folder import Acceptance
-from cephra.run import closing
-from cephra.run.session import Outcome, Session
+from cephra.run import recording
+from cephra.run.context import Command, Measuring
+from cephra.run.steps import Outcome
 from cephra.verdicts import hardware_verdict, thresholds
 
 
-def report(session: Session) -> Outcome:
-    """Close this orchestration's run, judge it and show it; without one, show the latest."""
+def report(context: Command) -> Outcome:
+    """Finish the command's own run. If the command has not touched the cluster, show the latest run."""
+    if isinstance(context, Measuring):
+        return _finish(context)
+    if context.resources.control:
+        return Outcome("nothing was measured")
+    return _show(record.find(context.runs, "latest"), context.test)
+
+
+def _finish(context: Measuring) -> Outcome:
+    failures = _judge(context)
+    run = recording.close_run(context)
+    failures += caveats.left_changed(run.head())
+    outcome = _show(run, is_dry_run=False)
+    link = recording.dashboard_link(context, until=context.clock.time())
+    if link:
+        outcome.details.append(f"In Grafana: {link}")
+    outcome.failure = "\n".join(failures) or None
+    return outcome
+
+
+def _judge(context: Measuring) -> list[str]:
+    """Store the run's verdict in it. Returns the lines that say why it fails, if it does."""
+    recorder = context.recorder
+    settings = context.plan.settings
+    if context.is_acceptance:
+        verdict = hardware_verdict.judge(Analysis(recorder), settings.accept.budget)
+        recorder.update(accepted=verdict)
+        if verdict["passed"]:
+            return []
+        reasons = [*verdict["parts"], *verdict["unfinished"]]
+        return [why.verdict(verdict), *(f"  {reason}" for reason in reasons)]
+    if "cephra.benchmark" in recorder.noted("measured"):
+        judged = thresholds.judge(Analysis(recorder), settings.acceptance, context.runs)
+        recorder.update(acceptance=judged)
+        return list(_not_met(judged))
+    return []
+
+
+def _show(run: record.Run, is_dry_run: bool) -> Outcome:
+    """Write a run's report, and give its summary for the terminal."""
     from cephra.report.html.page import Page
 
-    warnings: list[str] = []
-    failures: list[str] = []
-    if session.recorder:
-        if session.is_accepting:
-            verdict = hardware_verdict.judge(Analysis(session.recorder), session.plan.settings.accept.budget)
-            session.recorder.update(accepted=verdict)
-            said = (why.verdict(verdict), *(f"  {line}" for line in (*verdict["parts"], *verdict["unfinished"])))
-            failures += () if verdict["passed"] else said
-        elif session.has("cephra.benchmark"):
-            judged = thresholds.judge(Analysis(session.recorder), session.plan.settings.acceptance, session.runs)
-            session.recorder.update(acceptance=judged)
-            failures += _not_met(judged)
-        run, warnings = closing.close(session)
-        failures += caveats.left_changed(run.head())
-    elif len(session.steps) > 1:
-        return Outcome("nothing was measured")
-    else:
-        run = record.find(session.runs, "latest")
     page = Page(run)
-    path = run.folder / record.PAGE if session.test else page.write()
-    text = [*_summary(page.analysis(), session.test), "", f"The run is in {run.folder}", f"Its report is {path}"]
-    if len(session.steps) > 1 and (link := session.dashboard(until=time.time())):
-        text.append(f"In Grafana: {link}")
-    return Outcome(f"run {run.id}", warnings=warnings, details=text, failure="\n".join(failures) or None)
+    path = run.folder / record.PAGE if is_dry_run else page.write()
+    lines = [*_summary(page.analysis(), is_dry_run), "", f"The run is in {run.folder}", f"Its report is {path}"]
+    return Outcome(f"run {run.id}", details=lines)
 
 
 def causes(run: record.Run) -> list[str]:

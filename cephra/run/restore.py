@@ -3,24 +3,31 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from cephra import drivers
+from cephra.calls import Call
 from cephra.errors import CephraError, Problems, problems_of
 from cephra.master.fleet import Fleet
-from cephra.master.journal import ClusterSettings, Entry, Load, ReadAhead, StateRun, StoppedOsds, ToolData
+from cephra.master.journal import ClusterSettings, Entry, Journal, Load, ReadAhead, StateRun, StoppedOsds, ToolData
 from cephra.master.store import Store
 from cephra.model.point import Point, loads_of
+from cephra.node.functions import cephra_cluster, cephra_load, cephra_node
 from cephra.plan.survey import Survey
 from cephra.results.record import Recorder
 from cephra.tools.command import wait_until
 
-UP_S = 300
+OSDS_UP_S = 300
 SETTINGS_S = 120
+REPAIRS = {cephra_cluster.start_osds.name: cephra_cluster.start_osds}
+"""The functions that bring OSDs back, by the name under which the journal stores them."""
 
 
 def changes_of(survey: Survey, points: Sequence[Point], image_pools: Mapping[str, str] = {}) -> Iterator[Entry]:
-    """What a step that measures these Ceph points, or none, may change. `image_pools` is as in `Room`."""
+    """Give the journal's entries for all that a measuring step may change. A baseline has no `points`.
+
+    `image_pools` names the pool that holds the images of each erasure-coded pool.
+    """
     yield Load(survey.hosts("all"))
     if points:
         yield ClusterSettings(survey.fsid, survey.admin)
@@ -37,25 +44,26 @@ def changes_of(survey: Survey, points: Sequence[Point], image_pools: Mapping[str
 
 @contextlib.contextmanager
 def borrowing_options(store: Store, survey: Survey, may_borrow: bool) -> Iterator[None]:
-    """Around a job that sets an option for a moment. Should the job be cut off, the next command puts it back."""
+    """Wrap a job that sets an option for a moment. Should the job be cut off, the next command puts the option back."""
     entry = ClusterSettings(survey.fsid, survey.admin)
-    if is_new := may_borrow and entry not in store.journal.entries():
+    needs_entry = may_borrow and entry not in store.journal.entries()
+    if needs_entry:
         store.journal.write(entry)
     yield
-    if is_new:
+    if needs_entry:
         store.journal.remove(entry)
 
 
 def withdraw(fleet: Fleet, store: Store) -> None:
     """Take back a state run that may still be at work, or waiting its turn. Without a master, the next command does."""
-    for run in store.journal.of(StateRun):
+    for state_run in store.journal.of(StateRun):
         with contextlib.suppress(CephraError):
-            fleet.publish(run.hosts, "cephra_node.withdraw", order=run.order)
-            store.journal.remove(run)
+            fleet.publish(state_run.hosts, cephra_node.withdraw(state_run.order))
+            store.journal.remove(state_run)
 
 
 def start_osds(fleet: Fleet, store: Store) -> None:
-    """Those that a failure test may have stopped. Returns once Ceph has them up."""
+    """Start the OSDs that a failure test may have stopped, and wait until Ceph has them up."""
     for stopped in store.journal.of(StoppedOsds):
         _start(fleet, stopped)
         store.journal.remove(stopped)
@@ -63,65 +71,93 @@ def start_osds(fleet: Fleet, store: Store) -> None:
 
 def restore(fleet: Fleet, store: Store) -> list[str]:
     """Undo the journal's entries, and return warnings. An entry that cannot be undone stays for the next command."""
-    journal, problems, silent = store.journal, list[str](), set[str]()
-
-    def on_each(hosts: Collection[str], function: str, deadline: float, arguments: Mapping[str, object]) -> None:
-        """Nobody waits twice for the same silent host."""
-        skipped = [f"{host} does not answer" for host in hosts if host in silent]
-        answers = fleet.try_call([host for host in hosts if host not in silent], function, arguments, deadline)
-        silent.update(answers.silent)
-        if faults := answers.problems() + skipped:
-            raise Problems(faults)
-
-    def undo(entry: Entry, how: Callable[..., None], *arguments: object, risk: str = "") -> None:
-        try:
-            how(*arguments)
-            journal.remove(entry)
-        except CephraError as error:
-            problems.append(risk + "; ".join(problems_of(error)))
-
+    journal = store.journal
+    undoing = _Undoing(fleet, journal)
     for load in journal.of(Load):
-        undo(load, on_each, load.hosts, "cephra_load.halt", fleet.patience, {})
+        with undoing.entry(load):
+            undoing.call(load.hosts, cephra_load.halt(), fleet.patience)
     for stopped in journal.of(StoppedOsds):
-        undo(stopped, _start, fleet, stopped, risk=f"{', '.join(stopped.names)} may still be stopped: ")
-    is_idle = not problems
-    for held in journal.of(ClusterSettings):
-        undo(held, on_each, [held.admin], "cephra_cluster.release", SETTINGS_S, {"fsid": held.fsid})
-    for tuned in journal.of(ReadAhead):
-        undo(tuned, on_each, tuned.drive_ids, "cephra_node.read_ahead", SETTINGS_S, {"drive_ids": tuned.drive_ids})
+        with undoing.entry(stopped, risk=f"{', '.join(stopped.names)} may still be stopped: "):
+            _start(fleet, stopped)
+    load_has_ended_and_osds_run = not undoing.problems
+
+    for settings in journal.of(ClusterSettings):
+        with undoing.entry(settings):
+            undoing.call([settings.admin], cephra_cluster.release(settings.fsid), SETTINGS_S)
+    for read_ahead in journal.of(ReadAhead):
+        with undoing.entry(read_ahead):
+            undoing.call(read_ahead.drive_ids, cephra_node.read_ahead(read_ahead.drive_ids), SETTINGS_S)
     warnings: list[str] = []
-    if is_idle:
+    if load_has_ended_and_osds_run:
         for data in journal.of(ToolData):
-            undo(data, _remove, fleet, data, warnings)
-    if not problems:
-        return warnings
-    said = "; ".join(dict.fromkeys(problems))
-    return [*warnings, f"Not all that the test changed is put back ({said}). orch.abort or the next command does it."]
+            with undoing.entry(data):
+                _remove_data(fleet, data, warnings)
+
+    if undoing.problems:
+        causes = "; ".join(dict.fromkeys(undoing.problems))
+        warnings.append(
+            f"Not all that the test changed is put back ({causes}). orch.abort or the next command does it."
+        )
+    return warnings
 
 
 def record_what_is_left(recorder: Recorder, store: Store) -> None:
-    """As a run ends: what is still not as it was found."""
-    left = list(dict.fromkeys(map(str, store.journal.of_tests())))
+    """Record in a run that ends what is still not as it was found."""
+    left = list(dict.fromkeys(str(entry) for entry in store.journal.test_changes()))
     if left or recorder.noted("not_restored"):
         recorder.update(not_restored=left)
 
 
+class _Undoing:
+    """Collects the problems of one pass over the journal, so that an entry that fails does not stop the others."""
+
+    def __init__(self, fleet: Fleet, journal: Journal) -> None:
+        self.problems: list[str] = []
+        self._fleet = fleet
+        self._journal = journal
+        self._silent_hosts: set[str] = set()
+
+    @contextlib.contextmanager
+    def entry(self, entry: Entry, risk: str = "") -> Iterator[None]:
+        """Wrap the undoing of an entry. It leaves the journal if that succeeds. `risk` precedes the cause if not."""
+        try:
+            yield
+            self._journal.remove(entry)
+        except CephraError as error:
+            self.problems.append(risk + "; ".join(problems_of(error)))
+
+    def call(self, hosts: Collection[str], call: Call[object], deadline_s: float) -> None:
+        """Call these hosts, and raise if any fails. One that has been silent once is not waited for again."""
+        skipped = [f"{host} does not answer" for host in hosts if host in self._silent_hosts]
+        reachable = [host for host in hosts if host not in self._silent_hosts]
+        answers = self._fleet.try_call(reachable, call, deadline_s)
+        self._silent_hosts.update(answers.silent)
+        problems = answers.problems() + skipped
+        if problems:
+            raise Problems(problems)
+
+
 def _start(fleet: Fleet, stopped: StoppedOsds) -> None:
-    minion, names = stopped.minion, stopped.names
-    fleet.call([minion], stopped.repair, UP_S, fsid=stopped.fsid, names=names)
+    names = stopped.names
+    repair = REPAIRS[stopped.repair]
+    fleet.call_one(stopped.minion, repair(stopped.fsid, names), OSDS_UP_S)
     if stopped.marked_out:
-        fleet.call([stopped.admin], "cephra_cluster.mark_osds", fsid=stopped.fsid, names=names, out=False)
+        fleet.call_one(stopped.admin, cephra_cluster.mark_osds(stopped.fsid, names, out=False))
 
-    def absent() -> str:
-        return ", ".join(name for name in _down(fleet, stopped.admin, stopped.fsid) if name in names)
+    def list_still_down() -> str:
+        return ", ".join(name for name in _find_down_osds(fleet, stopped.admin, stopped.fsid) if name in names)
 
-    if left := wait_until(absent, UP_S, follows_progress=True):
-        raise CephraError(f"{minion}: {left} did not come up again. See `cephadm logs --name {names[0]}` there")
+    still_down = wait_until(list_still_down, OSDS_UP_S, follows_progress=True, clock=fleet.clock)
+    if still_down:
+        raise CephraError(
+            f"{stopped.minion}: {still_down} did not come up again. See `cephadm logs --name {names[0]}` there"
+        )
 
 
-def _remove(fleet: Fleet, data: ToolData, warnings: list[str]) -> None:
+def _remove_data(fleet: Fleet, data: ToolData, warnings: list[str]) -> None:
     """Remove a tool's data. What others put among it stays, and is named in `warnings`."""
-    if down := [name for name in _down(fleet, data.admin, data.fsid) if name not in data.retired_osds]:
+    down = [name for name in _find_down_osds(fleet, data.admin, data.fsid) if name not in data.retired_osds]
+    if down:
         raise CephraError(f"its objects stay while {', '.join(down)} is down, as removing them could hang")
     problems: list[str] = []
     for chore in drivers.named(data.tool).removal(data.pool, [data.client, *data.other_clients]):
@@ -138,6 +174,6 @@ def _remove(fleet: Fleet, data: ToolData, warnings: list[str]) -> None:
         raise Problems(problems)
 
 
-def _down(fleet: Fleet, admin: str, fsid: str) -> list[str]:
-    (lives,) = fleet.call([admin], "cephra_cluster.osd_lives", fsid=fsid).values()
-    return [name for name, life in lives.items() if life is None]
+def _find_down_osds(fleet: Fleet, admin: str, fsid: str) -> list[str]:
+    up_since = fleet.call_one(admin, cephra_cluster.osd_lives(fsid))
+    return [name for name, epoch in up_since.items() if epoch is None]

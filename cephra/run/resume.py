@@ -16,7 +16,7 @@ from cephra.ra.schema import Settings
 from cephra.results import record
 from cephra.results.folder import Head
 
-FREE = (
+MAY_DIFFER = (
     "run",
     "report",
     "influxdb",
@@ -37,50 +37,96 @@ FREE = (
     "experiment",
     "tune",
 )
-"""Settings that change no figure, or that count by their outcome: which hosts and drives there are."""
-AFRESH = "Undo that to resume it, or start a new run: add pillar='{cephra: {run: {fresh: true}}}', or run orch.abort."
+"""Sections that are not compared whole. They change no figure, or count by their outcome, such as the drives chosen."""
+HOW_TO_GO_ON = (
+    "Undo that to resume it, or start a new run: add pillar='{cephra: {run: {fresh: true}}}', or run orch.abort."
+)
+MOST_SHOWN = 5
 
 
-def unfinished(runs: Path, fsid: str, measures: Sequence[str], settings: Settings) -> record.Run | None:
-    """The run that these measuring steps would complete, if the newest of its kind on this cluster is one."""
+def find_unfinished(runs: Path, fsid: str, measures: Sequence[str], settings: Settings) -> record.Run | None:
+    """Find the run that these measuring steps would complete. Only the newest of its kind on this cluster counts."""
     if not measures or settings.run.fresh:
         return None
+    newest = _newest_of_kind(runs, fsid, last_step=measures[-1])
+    if not newest:
+        return None
+    run, head = newest
+    if head["status"] == "complete":
+        return None
+    steps_left = set(head["measures"]) - set(head.get("measured", ()))
+    if not steps_left <= set(measures):
+        return None
+
+    changes = _changed_settings(run, head, settings, measures)
+    if changes and _is_worth_keeping(run, head):
+        raise CephraError(f"Run {run.id} is unfinished, and its settings differ: {some(changes)}. {HOW_TO_GO_ON}")
+    if changes:
+        return None
+    if head["status"] != "interrupted" and not run.results():
+        return None
+    return run
+
+
+def require_same_hardware(run: record.Run, survey: Survey) -> None:
+    """Refuse to resume a run on other hosts or drives than it began on."""
+    stored = files.read_json(run.folder / "inventory.json")
+    earlier = Survey(survey.fsid, stored["roles"], stored["hosts"])
+    changes = list(_differences(_hardware(earlier), _hardware(survey)))
+    if changes:
+        raise CephraError(
+            f"Run {run.id} is unfinished, and its hosts or drives differ: {some(changes)}. {HOW_TO_GO_ON}"
+        )
+
+
+def abort_unfinished(runs: Path, fsid: str) -> list[str]:
+    """Mark the runs that a command could resume as aborted, and return their ids. The caller has the cluster's lock."""
+    aborted = []
+    steps_of_newer_runs: set[str] = set()
     for run, head in record.heads(runs):
-        if head.get("fsid") != fsid or measures[-1] not in head.get("measures", ()):
+        measures = head.get("measures", ())
+        if head.get("fsid") != fsid or steps_of_newer_runs.issuperset(measures):
+            continue
+        steps_of_newer_runs.update(measures)
+        if head["status"] in ("interrupted", "failed"):
+            record.Recorder(run.folder, {}, {}).close("aborted", head.get("error"))
+            aborted.append(run.id)
+    return aborted
+
+
+def some(changes: Sequence[str]) -> str:
+    """List the first few changes, and count the rest."""
+    listed = "; ".join(changes[:MOST_SHOWN])
+    if len(changes) <= MOST_SHOWN:
+        return listed
+    return f"{listed} and {len(changes) - MOST_SHOWN} more"
+
+
+def _newest_of_kind(runs: Path, fsid: str, last_step: str) -> tuple[record.Run, Head] | None:
+    for run, head in record.heads(runs):
+        if head.get("fsid") != fsid or last_step not in head.get("measures", ()):
             continue
         if "accept" in head.get("stages", ()):  # it had a budget, and tests of its own
             continue
-        if head["status"] == "complete" or not set(head["measures"]) <= {*measures, *head.get("measured", ())}:
-            return None
-        both = masked_json(_settings_of(run)), masked_json(settings.model_dump(mode="json"))
-        changed = list(_changes(_without_consent_to_load(both[0]), _without_consent_to_load(both[1])))
-        changed += _changes(head.get("labels", {}), both[1]["run"]["labels"], ("run", "labels"))
-        if "cephra.experiment" in measures:
-            changed += _changes(_experiment(both[0]), _experiment(both[1]), ("experiment",))
-        if "cephra.tune" in measures:
-            old, new = ({**each["tune"], "budget": None, "trials": None} for each in both)
-            changed += _changes(old, new, ("tune",))
-        if changed and _is_worth_keeping(run, head):
-            raise CephraError(f"Run {run.id} is unfinished, and its settings differ: {some(changed)}. {AFRESH}")
-        return None if changed or (head["status"] != "interrupted" and not run.results()) else run
+        return run, head
     return None
 
 
-def _without_consent_to_load(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """A run that was stopped for want of `load` in `existing.allow` goes on once that is there."""
-    existing = settings.get("existing", {})
-    allowed = [name for name in existing.get("allow", ()) if name != "load"]
-    return {**settings, "existing": {**existing, "allow": allowed}}
+def _changed_settings(run: record.Run, head: Head, settings: Settings, measures: Sequence[str]) -> list[str]:
+    """Name each setting that would make the rest of the run measure something else than its beginning did."""
+    old = masked_json(_stored_settings(run))
+    new = masked_json(settings.model_dump(mode="json"))
+    changes = list(_differences(_compared_part(old), _compared_part(new)))
+    changes += _differences(head.get("labels", {}), new["run"]["labels"], ("run", "labels"))
+    if "cephra.experiment" in measures:
+        changes += _differences(_chosen_experiment(old), _chosen_experiment(new), ("experiment",))
+    if "cephra.tune" in measures:
+        changes += _differences(_tuner_without_limits(old), _tuner_without_limits(new), ("tune",))
+    return changes
 
 
-def _experiment(settings: Mapping[str, Any]) -> dict[str, object]:
-    """With the order of its variants, which is that of the visits. Its title changes no figure."""
-    chosen = settings.get("experiments", {}).get(settings.get("experiment")) or {}
-    return {**chosen, "title": None, "order": list(chosen.get("variants", ()))}
-
-
-def _settings_of(run: record.Run) -> Any:
-    """With the defaults of the keys that have been added since it began."""
+def _stored_settings(run: record.Run) -> Any:
+    """Read a run's settings, with the defaults of the keys that cephra has gained since it began."""
     stored = files.read_json(run.folder / "settings.json")
     try:
         return Settings.model_validate(stored).model_dump(mode="json")
@@ -88,30 +134,36 @@ def _settings_of(run: record.Run) -> Any:
         return stored
 
 
-def require_same_hardware(run: record.Run, survey: Survey) -> None:
-    before = files.read_json(run.folder / "inventory.json")
-    earlier = Survey(survey.fsid, before["roles"], before["hosts"])
-    if changed := list(_changes(_hardware(earlier), _hardware(survey))):
-        raise CephraError(f"Run {run.id} is unfinished, and its hosts or drives differ: {some(changed)}. {AFRESH}")
+def _compared_part(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Leave out what may differ. That includes the consent to load: a run that lacked it goes on once it is given."""
+    compared = {key: value for key, value in settings.items() if key not in MAY_DIFFER}
+    existing = settings.get("existing", {})
+    allowed = [name for name in existing.get("allow", ()) if name != "load"]
+    compared["existing"] = {**existing, "allow": allowed}
+    return compared
 
 
-def give_up(runs: Path, fsid: str) -> list[str]:
-    """Mark the unfinished runs that a command could resume as aborted. The caller has the cluster's lock."""
-    aborted, seen = [], set[str]()
-    for run, head in record.heads(runs):
-        if head.get("fsid") == fsid and not seen.issuperset(measures := head.get("measures", ())):
-            seen.update(measures)
-            if head["status"] in ("interrupted", "failed"):
-                record.Recorder(run.folder, {}, {}).close("aborted", head.get("error"))
-                aborted.append(run.id)
-    return aborted
+def _chosen_experiment(settings: Mapping[str, Any]) -> dict[str, object]:
+    """Give the experiment with the order of its variants, in which they are measured, and without its title."""
+    chosen = settings.get("experiments", {}).get(settings.get("experiment")) or {}
+    return {**chosen, "title": None, "order": list(chosen.get("variants", ()))}
+
+
+def _tuner_without_limits(settings: Mapping[str, Any]) -> dict[str, object]:
+    """Give the tuner's settings without its time and its number of trials, which may be raised to go on."""
+    return {**settings["tune"], "budget": None, "trials": None}
 
 
 def _is_worth_keeping(run: record.Run, head: Head) -> bool:
-    """A run that failed before its first point is usually mended by changing its settings."""
+    """Tell whether other settings are refused for this run's sake.
+
+    They are not if it failed before its first point, since that is usually mended by changing the settings.
+    """
+    if head["status"] == "aborted":
+        return False
     if head["status"] == "failed":
         return any(result["kind"] == "ceph" and result["valid"] for result in run.each_result())
-    return head["status"] != "aborted" and bool(any(run.each_result()) or (run.folder / "samples").exists())
+    return any(run.each_result()) or (run.folder / "samples").exists()
 
 
 def _hardware(survey: Survey) -> dict[str, object]:
@@ -121,15 +173,12 @@ def _hardware(survey: Survey) -> dict[str, object]:
     }
 
 
-def _changes(old: object, new: object, path: tuple[str, ...] = ()) -> Iterator[str]:
+def _differences(old: object, new: object, path: tuple[str, ...] = ()) -> Iterator[str]:
+    """Name each dotted key whose value differs between two trees."""
     if isinstance(old, dict) and isinstance(new, dict):
         for key in {**old, **new}:
-            if path or key not in FREE:
-                yield from _changes(old.get(key), new.get(key), (*path, key))
+            yield from _differences(old.get(key), new.get(key), (*path, key))
+    elif isinstance(old, dict) or isinstance(new, dict):
+        yield ".".join(path)
     elif old != new:
-        values = "" if isinstance(old, dict) or isinstance(new, dict) else f" was {old} and is {new}"
-        yield ".".join(path) + values
-
-
-def some(changes: Sequence[str]) -> str:
-    return "; ".join(changes[:5]) + (f" and {len(changes) - 5} more" if len(changes) > 5 else "")
+        yield f"{'.'.join(path)} was {old} and is {new}"

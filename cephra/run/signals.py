@@ -1,4 +1,4 @@
-"""What signals mean to an orchestration: a hang-up nothing, Ctrl-C and SIGTERM an orderly end."""
+"""What signals mean to an orchestration. It outlives a hang-up, and Ctrl-C or SIGTERM ends it in good order."""
 
 from __future__ import annotations
 
@@ -11,46 +11,52 @@ from collections.abc import Iterator
 from typing import Any
 
 REASONS = {signal.SIGINT: "Ctrl-C", signal.SIGTERM: "orch.abort or a signal"}
+STANDARD_STREAMS = (0, 1, 2)
 
 
 class Interrupted(Exception):
-    """Not a `CephraError`, so that nothing tries again."""
+    """The user has stopped the command. This is not a `CephraError`, so that nothing tries again."""
 
 
 class Signals:
+    """Notes a signal when it comes, and raises it later, at a place where no call to Salt is half done."""
+
     def __init__(self) -> None:
         self._reason: str | None = None
 
     def check(self) -> None:
-        """Raises once for each signal, at a place where no call to Salt is half done."""
-        if reason := self._reason:
+        """Raise `Interrupted`, once for each signal that has come."""
+        reason = self._reason
+        if reason:
             self._reason = None
             raise Interrupted(f"Stopped by {reason}")
 
     @contextlib.contextmanager
     def caught(self) -> Iterator[None]:
-        """A second Ctrl-C goes to the handler from before, which ends the process at once."""
-        before: dict[signal.Signals, Any] = {}
+        """Catch the signals. A second Ctrl-C goes to the earlier handler, which ends the process at once."""
+        earlier_handlers: dict[signal.Signals, Any] = {}
 
-        def interrupt(number: int, _: object) -> None:
-            self._reason = REASONS[signal.Signals(number)]
-            signal.signal(number, before[signal.Signals(number)])
+        def note_signal(number: int, frame: object) -> None:
+            received = signal.Signals(number)
+            self._reason = REASONS[received]
+            signal.signal(received, earlier_handlers[received])
 
-        if threading.current_thread() is threading.main_thread():
-            for number, handler in {signal.SIGHUP: _detach, **dict.fromkeys(REASONS, interrupt)}.items():
+        handlers = {signal.SIGHUP: _leave_terminal, signal.SIGINT: note_signal, signal.SIGTERM: note_signal}
+        if threading.current_thread() is threading.main_thread():  # no other may set handlers
+            for number, handler in handlers.items():
                 if signal.getsignal(number) != signal.SIG_IGN:
-                    before[number] = signal.signal(number, handler)
+                    earlier_handlers[number] = signal.signal(number, handler)
         try:
             yield
         finally:
-            for number, earlier in before.items():
+            for number, earlier in earlier_handlers.items():
                 signal.signal(number, earlier)
 
 
-def _detach(number: int, _: object) -> None:
-    """The terminal is gone, and writing to it would fail."""
+def _leave_terminal(number: int, frame: object) -> None:
+    """Point the standard streams that go to the terminal at /dev/null. It is gone, and writing to it would fail."""
     nowhere = os.open(os.devnull, os.O_RDWR)
-    for stream in range(3):
+    for stream in STANDARD_STREAMS:
         with contextlib.suppress(OSError):
             if stat.S_ISCHR(os.fstat(stream).st_mode):
                 os.dup2(nowhere, stream)

@@ -20,7 +20,6 @@ from typing import NamedTuple
 
 import jinja2
 import pytest
-import salt.loader
 import salt.pillar
 import salt.utils.minions
 import yaml
@@ -29,6 +28,7 @@ from cephra.errors import CephraError
 from cephra.master import bus
 from cephra.master.fleet import SaltFleet
 from cephra.results import record
+from cephra.run.orchestration import Orchestration, steps_in
 from cephra.tools import command
 from cephra.workspace import TREE
 
@@ -162,15 +162,13 @@ class Master:
 
     def orchestrate(self, stage, settings=None, test=False):
         """As `salt-run state.orchestrate orch.STAGE pillar='{cephra: SETTINGS}'`."""
-        lowstate, results, printed = _lowstate(f"orch.{stage}"), [], io.StringIO()
-        dunders = {"__opts__": {**self.opts, "test": test}, "__context__": {}, "__lowstate__": lowstate}
-        dunders["__pillar__"] = {"cephra": copy.deepcopy(settings)} if settings else {}
-        steps = adapter("_states/cephra_step.py", **dunders)
+        lowstate, results, printed = self.low_states([f"orch.{stage}"]), [], io.StringIO()
+        pillar = {"cephra": copy.deepcopy(settings)} if settings else {}
         self._overdue = self.clock.now + LONGEST_COMMAND_S
         with contextlib.redirect_stderr(printed), contextlib.suppress(Killed):
+            orchestration = Orchestration(self.for_conductor(), steps_in(lowstate), pillar, test)
             for low in lowstate:
-                steps.__low__ = low
-                results.append(getattr(steps, low["fun"])(**{k: low[k] for k in ("name", "role", "sls") if k in low}))
+                results.append(orchestration.perform(orchestration.step_titled(low["__id__"])))
                 if results[-1]["result"] is False and low.get("failhard"):
                     break
         ok = not self.is_killed and all(result["result"] is not False for result in results)
@@ -181,6 +179,22 @@ class Master:
         said = [text for result in results for text in (result["comment"], *result.get("warnings", ()))]
         said += [result["failure"] for result in results if "failure" in result]
         return Ended(ok, "\n".join([printed.getvalue(), *said]))
+
+    def for_conductor(self):
+        """What `cephra.master.access.Master` asks for."""
+        return SimpleNamespace(
+            opts=self.opts,
+            clock=self.conductor_clock,
+            connect=self.connect,
+            is_running=lambda: self.life is not None,
+            site_pillar=self.pillar,
+            minions=lambda target: fnmatch.filter(self.minions, target),
+            low_states=self.low_states,
+            start_program=_no_program,
+        )
+
+    def low_states(self, sls_files, pillar=None):
+        return list({low["__id__"]: low for sls in sls_files for low in _lowstate(sls)}.values())
 
     def succeeds(self, stage, settings=None, test=False):
         ended = self.orchestrate(stage, settings, test)
@@ -274,14 +288,12 @@ class Master:
 
     @contextlib.contextmanager
     def in_place_of_salt(self):
-        runners = vars(adapter("_runners/cephra.py", __opts__=self.opts, __context__={}))
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(time, "time", lambda: self.clock.now)
             patch.setattr(time, "monotonic", lambda: self.clock.now - EPOCH + 1000)
             patch.setattr(time, "sleep", self.wait)
             patch.setattr(os, "fsync", lambda handle: None)
             patch.setattr(jinja2.Environment, "compile", _compile_once)
-            patch.setattr(salt.loader, "runner", lambda opts: {f"cephra.{k}": v for k, v in runners.items()})
             patch.setattr(salt.pillar, "Pillar", lambda *_: SimpleNamespace(compile_pillar=self.pillar))
             patch.setattr(salt.utils.minions, "CkMinions", lambda opts: SimpleNamespace(check_minions=self._match))
             replace(patch, bus.SaltBus, lambda opts: Bus(self))
@@ -334,6 +346,9 @@ def _lowstate(sls):
     """An orchestration's states in Salt's order: what it includes, its own, and then those with `order: last`."""
     states = yaml.safe_load((TREE / f"{sls.replace('.', '/')}.sls").read_text())
     lows = {low["__id__"]: low for included in states.pop("include", ()) for low in _lowstate(included)}
+    for title, state in states.pop("extend", {}).items():
+        (arguments,) = state.values()
+        lows[title] = lows[title] | {key: value for argument in arguments for key, value in argument.items()}
     for title, state in states.items():
         ((function, arguments),) = state.items()
         low = dict(zip(("state", "fun"), function.split("."), strict=True), __sls__=sls, __id__=title, name=title)

@@ -46,7 +46,7 @@ def of_minions(config: Path, target: str, paths: str) -> Draft:
         raise CephraError(f"No accepted minion matches {target!r}. See `salt-key -L`.")
     selection = resolve(Layer("draft", {"drives": {"paths": [paths], "min_size": SMALLEST_DRIVE}}))
     with contextlib.closing(Fleet(opts)) as fleet:
-        survey = surveying.survey(fleet, selection, "", {"osd": minions}, problems := list[str]())
+        survey = surveying.take_inventory(fleet, selection, "", {"osd": minions}, problems := list[str]())
         if not survey.inventory:
             raise CephraError(f"No minion can be drafted: {some_of(problems)}")
         found = of_survey(survey, fleet.call(list(survey.inventory), "network.subnets"))

@@ -1,197 +1,224 @@
-"""The first stage: settle the settings, survey the hosts, and list everything that stands in the way."""
+"""The first stage: resolve the settings, survey the hosts, and list everything that stands in the way."""
 
 from __future__ import annotations
 
 import datetime
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from cephra.calls import stock
 from cephra.english import counted
 from cephra.errors import CephraError, Problems, problems_of
 from cephra.master import pillar
-from cephra.master.fleet import Fleet
 from cephra.master.journal import TUNER
-from cephra.node.ceph.identify import Identified
-from cephra.plan import accept_plan, advice, build, effect, existing, fitness, load_hosts, roles
-from cephra.plan.cluster import options, software
-from cephra.plan.minion_pillar import CLIENT
+from cephra.plan import advice, build, effect, existing, load_hosts, roles
+from cephra.plan.cluster import software
 from cephra.plan.survey import Survey
-from cephra.ra.resolve import Layer, Resolved
+from cephra.ra.resolve import Resolved
 from cephra.ra.schema import Settings
 from cephra.results import record
 from cephra.results.logo import Logo
-from cephra.run.cluster import consent, converge, drive_history, guest, nothing_to_measure, readiness, surveying
-from cephra.run.session import Outcome, Session
+from cephra.run import connecting
+from cephra.run.cluster import consent, converge, readiness, surveying
+from cephra.run.context import Checked, Command, Connected
+from cephra.run.steps import CheckedContext, Outcome
 
 
-def begin(session: Session, problems: list[str]) -> tuple[dict[str, list[str]], list[str]]:
-    """Settle the settings and find the cluster. Returns the minions of each role, and warnings."""
-    resolved = pillar.on_master(session.opts, session.pillar)
-    session.use(resolved := accept_plan.standard(resolved) if session.is_accepting else resolved)
-    settings, members = resolved.settings, dict[str, list[str]]()
-    finds_network = session.is_accepting and not (settings.is_existing or settings.networks.public)
-    problems += [*(() if finds_network else fitness.of_site(settings)), *fitness.of_monitoring(settings)]
+def check(command: Command, is_acceptance: bool = False) -> Outcome:
+    """Make the plan for the later steps, or raise with all that is wrong."""
+    problems: list[str] = []
+    connected = connecting.connect(command, problems, is_acceptance)
+    _refuse_unfinished_experiment(connected)
+    problems += _missing_reference_runs(connected)
+    problems += _unreadable_logo(connected)
+    _forget_withdrawn_wipes(connected)
 
-    def locate() -> str | None:
-        try:
-            members.update(pillar.members(session.opts, settings.roles, settings.existing.hosts))
-        except Problems as unassigned:
-            raise Problems(problems + unassigned.problems) from None
-        if settings.is_existing or settings.cephadm.adopt:
-            return guest.fsid_at(session.fleet, members["admin"][0], settings.is_existing)
-        return None
-
-    warnings = session.connect(settings, resolved.name, locate)
-    if finds_network:
-        found = surveying.common_network(session.fleet, resolved, session.fsid, members)
-        session.use(resolved.under([Layer(accept_plan.ORIGIN, {"networks": {"public": found}})]))
-        problems += fitness.of_site(session.resolved.settings)
-        warnings.append(f"Using {found}, the fastest network that all hosts share. Put it in cephra.networks.public.")
-    return members, warnings
+    earlier_survey = connected.store.survey()
+    context = _plan_and_probe(connected, problems)
+    if not context.test and context.survey != earlier_survey:
+        context.fleet.publish(context.survey.hosts("all"), stock.saltutil_refresh_pillar())
+    return Outcome(_describe(context), warnings=_warnings(context), context=context)
 
 
-def check(session: Session) -> Outcome:
-    members, warnings = begin(session, problems := list[str]())
-    resolved = session.resolved
-    if left := session.store.journal.variant():
-        what, command = (
-            ("The tuner", left.name) if left.name == TUNER else (f"Experiment {left.name}", "orch.experiment")
-        )
-        raise CephraError(
-            f"{what} was cut off, and has left the cluster as one of its variants has it. "
-            f"{command} resumes it, and orch.abort returns the cluster to the site's settings."
-        )
-    for name in dict.fromkeys(filter(None, (threshold.run for threshold in resolved.settings.acceptance))):
-        try:
-            if name.lower() != record.PREVIOUS:  # or a first run could never be made
-                record.find(session.runs, name).head()
-        except CephraError as error:
-            problems.append(f"cephra.acceptance: {error}")
-    try:
-        session.logo = Logo.of_site(resolved.settings.report, pillar.site_folder(session.opts))
-    except CephraError as error:
-        problems.append(str(error))
-    # Leaving a serial number out takes its consent back, so that listing it again is a new one.
-    spent = session.store.spent() & set(resolved.settings.drives.wipe)
-    if not session.test:
-        session.store.keep_spent(spent)
-    before = session.store.survey()
-    adopt(session, members, spent, problems, probe=True)
-    if not session.test and session.survey != before:
-        session.fleet.publish(session.survey.hosts("all"), "saltutil.refresh_pillar")
-    plan = session.plan
-    warnings += software.warnings(resolved.settings, session.survey, datetime.date.today())
-    warnings += effect.harmful(plan.config, software.version(resolved.settings, session.survey))
-    if cluster := session.survey.cluster:
-        found = f"{', '.join(existing.releases(cluster))} with {counted(plan.osds, 'OSD')}"
-        return Outcome(
-            f"found cluster {session.fsid}: {found} in {counted(plan.shape.osd_hosts, 'host')}; "
-            f"RA {plan.ra} has {counted(len(plan.deviations), 'deviation')} there",
-            warnings=[*warnings, *existing.advice(cluster)],
-        )
-    return Outcome(
-        f"RA {plan.ra} fits {counted(len(session.survey.inventory), 'host')} and "
-        f"{counted(sum(plan.shape.drives), 'drive')}, with {counted(len(plan.deviations), 'deviation')}",
-        warnings=[*warnings, *advice.of_hosts(resolved.settings, session.survey)],
-    )
+def check_for_acceptance(command: Command) -> Outcome:
+    """Check as `check` does, with the standard tests of orch.accept in place of the RA's."""
+    return check(command, is_acceptance=True)
 
 
-def resurvey(session: Session) -> Outcome:
-    """Survey and plan anew, after a step that changed what hosts have or can tell: tools, volumes, OSDs."""
-    if session.test or not session.nodes_changed:
+def resurvey(context: Checked) -> Outcome:
+    """Survey and plan anew, if a step has changed what the hosts have or can tell: tools, volumes, OSDs."""
+    if context.test or not context.survey_is_stale:
         return Outcome("no change", quiet=True)
-    settings, today = session.resolved.settings, datetime.date.today()
-    # On bare hosts, the release may show only now.
-    unknown = not software.version(settings, session.survey)
-    adopt(session, session.survey.members, session.store.spent(), [])
-    return Outcome(
-        "surveyed", warnings=list(software.warnings(settings, session.survey, today)) if unknown else [], quiet=True
-    )
+    settings = context.resolved.settings
+    release_was_known = bool(software.version(settings, context.survey))
+    context = replan(context, context.resolved)
+    outcome = Outcome("surveyed", quiet=True, context=context)
+    if not release_was_known:  # on bare hosts, it may show only now
+        outcome.warnings += software.warnings(settings, context.survey, datetime.date.today())
+    return outcome
 
 
-def verify(session: Session) -> Outcome:
-    """After the hosts were prepared."""
-    if not session.test and (problems := list(_probe(session, session.plan.settings, session.survey, prepared=True))):
-        raise Problems(problems)
+def verify(context: Checked) -> Outcome:
+    """Fail unless the prepared hosts have synchronised clocks, and reach each other's ports."""
+    if not context.test:
+        problems = readiness.probe_prepared_hosts(context)
+        if problems:
+            raise Problems(problems)
     return Outcome("clocks and ports are in order", quiet=True)
 
 
-def _probe(session: Session, settings: Settings, survey: Survey, prepared: bool) -> Iterator[str]:
-    with_iperf = session.must_check("cephra.network_baseline")
-    return readiness.problems(session.fleet, settings, survey, prepared, with_iperf, session.warnings)
+def replan(context: CheckedContext, resolved: Resolved) -> CheckedContext:
+    """Put these settings in force, survey the hosts again, and return the context with the new plan."""
+    if resolved is not context.resolved:
+        context = connecting.use_settings(context, resolved)
+    problems: list[str] = []
+    planned = _survey_and_plan(context, problems)
+    if problems or not planned:
+        raise Problems(problems)
+    _store_plan(planned)
+    return replace(context, survey=planned.survey, plan=planned.plan, survey_is_stale=False)
 
 
-def look(
-    session: Session, resolved: Resolved, members: dict[str, list[str]], spent: set[str], problems: list[str]
-) -> Survey:
-    """Survey the hosts, and a cluster that cephra did not bootstrap. Their faults join `problems`."""
-    settings = resolved.settings
-    survey = surveying.survey(session.fleet, resolved, session.fsid, members, problems)
-    survey = drive_history.add_to(survey, session.store, session.runs)
-    if (settings.is_existing or session.fsid != session.store.identity().fsid) and survey.admin in survey.inventory:
-        if unable := list(software.of_admin(survey)):
-            raise Problems(problems + unable)
-        cluster = guest.discover(session.fleet, resolved, survey.admin, survey.fsid)
-        problems += fitness.of_cluster(settings, cluster, CLIENT)
-        if settings.is_existing:
-            survey = replace(survey, cluster=cluster)
-        else:
-            problems += guest.against_adoption(survey, cluster)
-    problems += fitness.of_hosts(settings, survey, spent)
-    if survey.admin in survey.inventory:
-        survey = replace(survey, ceph=_identify(session.fleet, resolved, survey, problems))
-        problems += software.problems(settings, survey)
-    return survey.limited(settings.layout.drives_per_host)
-
-
-def _identify(fleet: Fleet, resolved: Resolved, survey: Survey, problems: list[str]) -> Identified | None:
-    """An image that does not run is a fault. A cluster that does not answer is not: the steps that need it say so."""
-    settings = resolved.settings
-    own = [] if settings.is_existing else options.of_the_site(resolved)
-    arguments = {"fsid": survey.fsid, "image": settings.cephadm.image_name, "client": CLIENT, "options": own}
-    answers = fleet.try_call([survey.admin], "cephra_probe.ceph", arguments, 600)
-    problems += [] if survey.inventory[survey.admin]["clusters"] or settings.is_existing else answers.problems()
-    found: Identified | None = answers.returned.get(survey.admin)
-    return found
-
-
-def survey_again(session: Session, members: dict[str, list[str]], earlier: Sequence[str] = ()) -> None:
-    """Every selected drive as it is now, with no plan for it. `earlier` problems are raised along with its own."""
-    problems = list(earlier)
-    session.survey = surveying.survey(session.fleet, session.resolved, session.fsid, members, problems)
-    if problems:
+def _plan_and_probe(connected: Connected, problems: list[str]) -> Checked:
+    """Plan, and have the hosts try what later steps will need. Raises with all `problems`, the earlier ones too."""
+    context = _survey_and_plan(connected, problems)
+    if context:
+        try:
+            problems += readiness.probe_unprepared_hosts(context)
+            _refuse_if_nothing_to_measure(context)
+            consent.require_for_steps(context)
+        except CephraError as error:
+            problems += problems_of(error)
+    if problems or not context:
         raise Problems(problems)
 
+    # The admin host gets the registry's login only once the survey that names it is stored.
+    _store_plan(context)
+    problems += readiness.probe_registry_login(context, converge.forwarded())
+    if problems:
+        raise Problems(problems)
+    return context
 
-def adopt(
-    session: Session, members: dict[str, list[str]], spent: set[str], problems: list[str], probe: bool = False
-) -> None:
-    """With `probe`, the hosts also try what later stages will need, and those stages must be allowed."""
-    store, resolved = session.store, session.resolved
-    survey = look(session, resolved, members, spent, problems)
+
+def _survey_and_plan(context: Connected, problems: list[str]) -> Checked | None:
+    """Survey and plan, and add all faults to `problems`. Returns None if they leave no plan."""
+    survey = surveying.survey_cluster(context, context.resolved, problems)
+    # The plan's own faults are worth listing too, as long as there is enough to plan with.
+    if problems and not _can_plan(context.resolved.settings, survey):
+        return None
     try:
-        # The plan's own faults are worth listing too, as long as there is enough to plan with.
-        if not problems or _can_plan(resolved.settings, survey):
-            plan = build.build(resolved, survey)
-            problems += load_hosts.problems(plan, survey) if session.must_check("cephra.benchmark") else ()
-            problems += _probe(session, plan.settings, survey, prepared=False) if probe else ()
-            if probe:
-                nothing_to_measure.refuse(session.measures, plan, survey)
-                consent.require_for_steps(session, plan, survey)
+        plan = build.build(context.resolved, survey)
+        if any(action.uses_load_tools for action in context.actions_to_check):
+            problems += load_hosts.problems(plan, survey)
     except CephraError as error:
         problems += problems_of(error)
-    if problems:
-        raise Problems(problems)
-    store.keep_survey(survey)
-    if probe and (problems := list(readiness.of_login(session.fleet, plan.settings, survey, converge.forwarded()))):
-        raise Problems(problems)
-    session.adopt(plan, survey)
+        return None
+    return context.checked(survey, plan)
 
 
 def _can_plan(settings: Settings, survey: Survey) -> bool:
     if settings.is_existing:
         return bool(survey.cluster and survey.cluster["osds"] and survey.hosts("client"))
-    complete = survey.hosts("all") == roles.holders(survey.members, "all")
-    return complete and all(
-        survey.drives(host) and survey.links(host, settings.networks.public) for host in survey.hosts("osd")
+    if survey.hosts("all") != roles.holders(survey.members, "all"):  # a host has not answered
+        return False
+    return all(survey.drives(host) and survey.links(host, settings.networks.public) for host in survey.hosts("osd"))
+
+
+def _store_plan(context: Checked) -> None:
+    """Keep the survey for later commands, and serve each minion its part of the plan."""
+    context.store.keep_survey(context.survey)
+    context.frozen.hold(context.resolved, context.members, context.plan)
+
+
+def _refuse_unfinished_experiment(context: Connected) -> None:
+    variant = context.store.journal.variant()
+    if not variant:
+        return
+    if variant.name == TUNER:
+        what = "The tuner"
+        orchestration = "orch.tune"
+    else:
+        what = f"Experiment {variant.name}"
+        orchestration = "orch.experiment"
+    raise CephraError(
+        f"{what} was cut off, and the cluster still has the settings of one of its variants. "
+        f"{orchestration} resumes it, and orch.abort returns the cluster to the site's settings."
     )
+
+
+def _missing_reference_runs(context: Connected) -> list[str]:
+    """Name the runs that the site's thresholds compare with, and that cannot be read."""
+    problems = []
+    names = dict.fromkeys(threshold.run for threshold in context.resolved.settings.acceptance)
+    for name in names:
+        # `previous` need not exist, or a first run could never be made.
+        if not name or name.lower() == record.PREVIOUS:
+            continue
+        try:
+            record.find(context.runs, name).head()
+        except CephraError as error:
+            problems.append(f"cephra.acceptance: {error}")
+    return problems
+
+
+def _unreadable_logo(context: Connected) -> list[str]:
+    try:
+        Logo.of_site(context.resolved.settings.report, pillar.site_folder(context.master.opts))
+    except CephraError as error:
+        return [str(error)]
+    return []
+
+
+def _forget_withdrawn_wipes(context: Connected) -> None:
+    """Forget the wipe of each drive that has left `drives.wipe`, so that listing it again allows another."""
+    if not context.test:
+        context.store.keep_spent(context.store.spent() & set(context.resolved.settings.drives.wipe))
+
+
+def _refuse_if_nothing_to_measure(context: Checked) -> None:
+    """Raise if the orchestration is there to measure, and none of its measuring steps has anything to do."""
+    settings = context.plan.settings
+    reasons = []
+    missing_consent = []
+    for step in context.measuring_steps:
+        name = step.action.consent
+        if name and settings.is_existing and name not in settings.existing.allow:
+            title = name.replace("_", " ")
+            reasons.append(f"on a cluster that cephra did not build, the {title} needs {name} in existing.allow")
+            missing_consent.append(name)
+            continue
+        reason = step.action.why_idle(context.plan, context.survey)
+        if not reason:
+            return
+        reasons.append(reason)
+    if not reasons:
+        return
+    message = f"There is nothing to measure: {'; '.join(reasons)}."
+    if missing_consent:
+        lines = consent.allow_lines(settings, *missing_consent)
+        message += f" Put what you want of this into the site, under cephra:\n{lines}"
+    raise CephraError(message)
+
+
+def _describe(context: Checked) -> str:
+    plan = context.plan
+    deviations = counted(len(plan.deviations), "deviation")
+    cluster = context.survey.cluster
+    if cluster:
+        releases = ", ".join(existing.releases(cluster))
+        size = f"{counted(plan.osds, 'OSD')} in {counted(plan.shape.osd_hosts, 'host')}"
+        return f"found cluster {context.fsid}: {releases} with {size}; RA {plan.ra} has {deviations} there"
+    hosts = counted(len(context.survey.inventory), "host")
+    drives = counted(sum(plan.shape.drives), "drive")
+    return f"RA {plan.ra} fits {hosts} and {drives}, with {deviations}"
+
+
+def _warnings(context: Checked) -> list[str]:
+    settings = context.resolved.settings
+    survey = context.survey
+    warnings = list(software.warnings(settings, survey, datetime.date.today()))
+    warnings += effect.harmful(context.plan.config, software.version(settings, survey))
+    if survey.cluster:
+        warnings += existing.advice(survey.cluster)
+    else:
+        warnings += advice.of_hosts(settings, survey)
+    return warnings

@@ -16,6 +16,7 @@ from cephra.plan.experiments.changeover import Need
 from cephra.ra.keys import folded
 from cephra.ra.tree import map_in
 from cephra.run import restore
+from cephra.run.context import Measuring
 from cephra.run.session import Outcome, Session
 
 SPARE_S = 600
@@ -49,7 +50,7 @@ def apply(
             for text, (count, seconds) in state.get("commands", {}).items():
                 log.debug("%s:   `%s` ran %s and took %.2f s", minion, text, counted(count, "time"), seconds)
             outcome.warnings += [f"{minion}: {warning}" for warning in state.get("warnings", [])]
-            if session.recorder:
+            if isinstance(getattr(session, "context", session), Measuring):
                 for deviation in state.get("deviations", []):
                     session.recorder.deviate(deviation)
             if state["result"] is False:
@@ -60,11 +61,11 @@ def apply(
                 pending.setdefault(comment.splitlines()[0] if comment else name, []).append(minion)
     if problems:
         raise Problems(problems)
-    session.nodes_changed |= bool(outcome.changes) and not test
+    outcome.hosts_changed = bool(outcome.changes) and not test
     if test:
         outcome.details = [f"{_named(minions)}: {what}" for what, minions in pending.items()]
         options = [key.split() for own in outcome.changes.values() for key in map_in(own.get(OPTIONS))]
-        session.would_restart |= any(changeover.for_option(*each) >= Need.RESTART for each in options if len(each) == 2)
+        outcome.needs_restart = any(changeover.for_option(*each) >= Need.RESTART for each in options if len(each) == 2)
     count = sum(map(len, outcome.changes.values()))
     changed = f"{counted(count, 'state')} {'would change' if test else 'changed'} on {_named(outcome.changes)}"
     outcome.comment = changed if count else "no change"

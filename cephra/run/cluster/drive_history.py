@@ -19,44 +19,57 @@ from cephra.results import record
 
 
 def add_to(survey: Survey, store: Store, runs: Path) -> Survey:
-    last, known = store.survey(), store.preconditioning()
+    """Return a copy of the survey in which each drive has its history."""
+    last_survey = store.survey()
+    preconditioning = store.preconditioning()
     inventory: dict[str, Inventory] = {}
     for host, facts in survey.inventory.items():
-        seen = last.inventory[host]["drives"] if last and last.fsid == survey.fsid and host in last.inventory else []
-        before = {drive["id"]: drive for drive in seen}
-        drives = []
-        for drive in (each.copy() for each in facts["drives"]):
-            if drive["id"] in known.get(host, {}):
-                drive["preconditioning"] = _as_it_is_now(known[host][drive["id"]], drive)
-            if drive.get("data_between") and drive["id"] in before:
-                baseline = _old_baseline(before[drive["id"]], host, survey.fsid, runs)
+        drives_last_time = _drives_by_id(last_survey, survey.fsid, host)
+        records = preconditioning.get(host, {})
+        drives = [drive.copy() for drive in facts["drives"]]
+        for drive in drives:
+            if drive["id"] in records:
+                drive["preconditioning"] = _preconditioning_now(records[drive["id"]], drive)
+            if drive.get("data_between") and drive["id"] in drives_last_time:
+                baseline = _find_old_baseline(drives_last_time[drive["id"]], host, survey.fsid, runs)
                 if baseline and guard.holds_only_a_baseline(drive, baseline["span"]):
-                    drive["contents"], drive["old_baseline"] = [], baseline
-            drives.append(drive)
+                    drive["contents"] = []
+                    drive["old_baseline"] = baseline
         inventory[host] = {**facts, "drives": drives}
     return replace(survey, inventory=inventory)
 
 
-def _as_it_is_now(done: Preconditioning | None, drive: Drive) -> Preconditioning | None:
-    if done and done["namespaces_change"] != drive.get("namespaces_change"):
-        return {**done, "undone_by": "namespaces"}
-    return done
+def _drives_by_id(survey: Survey | None, fsid: str, host: str) -> dict[str, Drive]:
+    if not survey or survey.fsid != fsid or host not in survey.inventory:
+        return {}
+    return {drive["id"]: drive for drive in survey.inventory[host]["drives"]}
 
 
-def _old_baseline(before: Drive, host: str, fsid: str, runs: Path) -> OldBaseline | None:
-    """`before` is the drive as the last check that passed saw it."""
-    if "old_baseline" in before:
-        return before["old_baseline"]
+def _preconditioning_now(recorded: Preconditioning | None, drive: Drive) -> Preconditioning | None:
+    """Mark a preconditioning as undone if the drive's namespaces have changed since."""
+    if recorded and recorded["namespaces_change"] != drive.get("namespaces_change"):
+        return {**recorded, "undone_by": "namespaces"}
+    return recorded
+
+
+def _find_old_baseline(last_time: Drive, host: str, fsid: str, runs: Path) -> OldBaseline | None:
+    """Find how much of a drive an earlier release's baseline wrote. `last_time` is how the last check saw it."""
+    if "old_baseline" in last_time:
+        return last_time["old_baseline"]
     # Only an earlier release takes a drive for blank without sampling it.
-    if "data_between" in before or before["contents"] or before["in_use"]:
+    if "data_between" in last_time or last_time["contents"] or last_time["in_use"]:
         return None
     spans = []
     for run, head in record.heads(runs):
         has_begun = "cephra.drive_baseline" in head.get("measures", ()) and (run.folder / "samples").exists()
-        if head.get("fsid") == fsid and has_begun:
-            with contextlib.suppress(CephraError, KeyError):  # a damaged run proves nothing
-                if any(each["id"] == before["id"] for each in run.stored("inventory.json")["hosts"][host]["drives"]):
-                    spans.append(run.stored("settings.json")["baseline"]["drives"]["span"])
+        if head.get("fsid") != fsid or not has_begun:
+            continue
+        with contextlib.suppress(CephraError, KeyError):  # a damaged run proves nothing
+            drives = run.stored("inventory.json")["hosts"][host]["drives"]
+            if any(drive["id"] == last_time["id"] for drive in drives):
+                spans.append(run.stored("settings.json")["baseline"]["drives"]["span"])
     if not spans:
         return None
-    return {"span": None if None in spans else max(spans)}
+    if None in spans:  # the whole drive
+        return {"span": None}
+    return {"span": max(spans)}

@@ -5,57 +5,63 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from cephra.errors import CephraError
+from cephra.node.functions import cephra_existing
 from cephra.plan.experiments.changeover import Need
-from cephra.run.session import Session
+from cephra.run.context import Surveyed
 
 LISTING_S = 3600
 """Every object of cephra's pools is listed, and there can be millions."""
 MOST_SHOWN = 30
 
 
-def has_cluster(session: Session) -> bool:
+def has_cluster(context: Surveyed) -> bool:
     """Tell whether the last survey found the cluster on the admin host."""
-    survey = session.survey
+    survey = context.survey
     return bool(survey.cluster) or survey.fsid in survey.inventory[survey.admin]["clusters"]
 
 
-def lost_by(session: Session, need: Need) -> list[str]:
+def lost_by(context: Surveyed, need: Need) -> list[str]:
     """Name what cephra did not make and this kind of change would lose. Only new pools and a rebuild lose any."""
-    if need < Need.POOLS or not has_cluster(session):
+    if need < Need.POOLS or not has_cluster(context):
         return []
-    admin = session.survey.admin
-    session.progress.doing("looking for data that cephra did not make")
-    arguments = {"fsid": session.survey.fsid, "whole_cluster": need is Need.REBUILD}
-    return list(session.fleet.call([admin], "cephra_guest.foreign_data", LISTING_S, **arguments)[admin])
+    context.progress.doing("looking for data that cephra did not make")
+    call = cephra_existing.foreign_data(context.fsid, whole_cluster=need is Need.REBUILD)
+    return context.on_admin(call, LISTING_S)
 
 
-def require_none(session: Session, need: Need) -> None:
+def require_none(context: Surveyed, need: Need) -> None:
     """Refuse a change that would lose what cephra did not make."""
-    if found := lost_by(session, need):
-        raise refusal(need, found)
+    foreign_data = lost_by(context, need)
+    if foreign_data:
+        raise refusal(need, foreign_data)
 
 
-def require_none_seen(session: Session) -> None:
-    """Before a rebuild that was cut off goes on. It has looked once, and its cluster may now be unable to answer."""
-    if not has_cluster(session):
+def require_none_seen(context: Surveyed) -> None:
+    """Refuse to go on with a rebuild that was cut off, if foreign data is in plain sight.
+
+    The rebuild has looked once, and its half-removed cluster may now be unable to answer.
+    """
+    if not has_cluster(context):
         return
-    admin = session.survey.admin
-    arguments = {"fsid": session.survey.fsid, "whole_cluster": True, "only_seen": True}
-    answers = session.fleet.try_call([admin], "cephra_guest.foreign_data", arguments, LISTING_S)
-    if found := answers.returned.get(admin):
-        raise refusal(Need.REBUILD, found)
+    admin = context.survey.admin
+    call = cephra_existing.foreign_data(context.fsid, whole_cluster=True, only_seen=True)
+    answers = context.fleet.try_call([admin], call, LISTING_S)
+    foreign_data = answers.returned.get(admin)
+    if foreign_data:
+        raise refusal(Need.REBUILD, foreign_data)
 
 
-def refusal(need: Need, found: Sequence[str]) -> CephraError:
+def refusal(need: Need, foreign_data: Sequence[str]) -> CephraError:
+    """Make the error for a change that would harm this data."""
     return CephraError(
-        f"The change takes {need}, which would harm what cephra did not make:{as_list(found)}\n"
+        f"The change takes {need}, which would harm what cephra did not make:{as_list(foreign_data)}\n"
         "Nothing was deleted. Move or remove that, and run the command again."
     )
 
 
-def as_list(found: Sequence[str]) -> str:
-    """Put each on an indented line of its own."""
-    lines = list(found[:MOST_SHOWN])
-    if len(found) > MOST_SHOWN:
-        lines.append(f"and {len(found) - MOST_SHOWN} more")
+def as_list(items: Sequence[str]) -> str:
+    """Put each item on an indented line of its own."""
+    lines = list(items[:MOST_SHOWN])
+    if len(items) > MOST_SHOWN:
+        lines.append(f"and {len(items) - MOST_SHOWN} more")
     return "".join(f"\n  - {line}" for line in lines)

@@ -8,49 +8,77 @@ from __future__ import annotations
 
 from cephra.english import some_of
 from cephra.errors import Problems
+from cephra.node.functions import cephra_cluster
 from cephra.plan.experiments.changeover import RESTART_S
 from cephra.run.cluster import converge
-from cephra.run.session import Outcome, Session
+from cephra.run.context import Checked
+from cephra.run.steps import Outcome
 from cephra.tools.command import wait_until
 
+OsdsByHost = dict[str, list[str]]
 
-def restart(session: Session) -> Outcome:
-    if session.test and session.would_restart and session.survey.is_built(session.survey.admin):
-        return Outcome("would restart the OSDs whose options change", estimate_s=RESTART_S)
-    # In a dry run the state cephra_ceph.osds_current tells of those that are due already.
-    due = {} if session.test else _stale(session)
-    if len(due) > 1 and session.fsid == session.store.identity().fsid and session.on_admin("holds_only_test_data"):
-        _restart(session, due)
+
+def restart(context: Checked) -> Outcome:
+    if context.test:
+        return _preview(context)
+    due = _find_stale_osds(context)
+    if not due:
+        return Outcome("none due", quiet=True)
+    if len(due) > 1 and _has_nobody_to_serve(context):
+        _restart_together(context, due)
     else:
-        for host, names in due.items():
-            lives = session.on_admin("osd_lives")
-            # An OSD that an option keeps from starting must be able to get the mended one.
-            if all(lives[name] is not None for name in names):
-                converge.apply(session, "admin", "cephra.ceph.ready")
-            _restart(session, {host: names})
-    return Outcome(f"restarted the OSDs on {', '.join(due)}" if due else "none due", dict(due), quiet=not due)
+        _restart_host_by_host(context, due)
+    return Outcome(f"restarted the OSDs on {', '.join(due)}", dict(due))
 
 
-def _stale(session: Session) -> dict[str, list[str]]:
-    survey = session.survey
-    stale = session.on_admin("stale_osds")
-    names = {host: survey.hostname(host) for host in survey.hosts("osd")}
-    return {host: stale[name] for host, name in names.items() if name in stale}
+def _preview(context: Checked) -> Outcome:
+    """Tell of restarts for options that would change. Those due already are shown by `cephra_ceph.osds_current`."""
+    if context.restart_is_pending and context.survey.is_built(context.survey.admin):
+        return Outcome("would restart the OSDs whose options change", estimate_s=RESTART_S)
+    return Outcome("none due", quiet=True)
 
 
-def _restart(session: Session, due: dict[str, list[str]]) -> None:
-    cephadm = session.plan.settings.cephadm
+def _has_nobody_to_serve(context: Checked) -> bool:
+    is_built_by_cephra = context.fsid == context.store.identity().fsid
+    return is_built_by_cephra and context.on_admin(cephra_cluster.holds_only_test_data(context.fsid))
 
-    def absent() -> dict[str, list[str]]:
-        return {host: names for host, names in _stale(session).items() if host in due}
 
-    def complaint() -> str:
-        return ", ".join(name for names in absent().values() for name in names)
+def _find_stale_osds(context: Checked) -> OsdsByHost:
+    """Find, by minion, the OSDs that have not started since an option of theirs changed."""
+    by_hostname = context.on_admin(cephra_cluster.stale_osds(context.fsid))
+    stale = {}
+    for host in context.survey.hosts("osd"):
+        hostname = context.survey.hostname(host)
+        if hostname in by_hostname:
+            stale[host] = by_hostname[hostname]
+    return stale
 
-    session.progress.doing(f"restarting the OSDs on {some_of(list(due))}")
-    session.fleet.call(list(due), "cephra_cluster.restart_osds", cephadm.deadline, fsid=session.survey.fsid, names=due)
-    if wait_until(complaint, cephadm.stall_s, follows_progress=True) and (left := absent()):
-        raise Problems(
-            f"{host}: {', '.join(names)} did not come up again. See `cephadm logs --name {names[0]}` there"
-            for host, names in left.items()
-        )
+
+def _restart_host_by_host(context: Checked, due: OsdsByHost) -> None:
+    for host, names in due.items():
+        up_since = context.on_admin(cephra_cluster.osd_lives(context.fsid))
+        # An OSD that a bad option keeps from starting must be able to get the mended one, so it waits for no health.
+        if all(up_since[name] is not None for name in names):
+            converge.apply(context, "admin", "cephra.ceph.ready")
+        _restart_together(context, {host: names})
+
+
+def _restart_together(context: Checked, due: OsdsByHost) -> None:
+    """Restart these OSDs at once, and wait until Ceph has them up again."""
+    cephadm = context.plan.settings.cephadm
+
+    def find_absent() -> OsdsByHost:
+        return {host: names for host, names in _find_stale_osds(context).items() if host in due}
+
+    def list_absent() -> str:
+        return ", ".join(name for names in find_absent().values() for name in names)
+
+    context.progress.doing(f"restarting the OSDs on {some_of(list(due))}")
+    context.fleet.call(list(due), cephra_cluster.restart_osds(context.fsid, due), cephadm.deadline)
+    if not wait_until(list_absent, cephadm.stall_s, follows_progress=True, clock=context.clock):
+        return
+    problems = []
+    for host, names in find_absent().items():
+        problems.append(f"{host}: {', '.join(names)} did not come up again. See `cephadm logs --name {names[0]}` there")
+    if problems:
+        raise Problems(problems)

@@ -1,35 +1,84 @@
-"""Asks the minions what they are."""
+"""Asks the minions what they are, and the admin host which Ceph it has."""
 
 from __future__ import annotations
 
 import ipaddress
-import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
+from cephra.calls import stock
 from cephra.errors import CephraError, Problems
-from cephra.master import syncing
 from cephra.master.fleet import Fleet
-from cephra.node import version
+from cephra.master.greeting import greet
+from cephra.node.ceph.identify import Identified
+from cephra.node.functions import cephra_node, cephra_probe
 from cephra.node.inventory.types import Inventory, InventoryReply
-from cephra.plan import roles
-from cephra.plan.cluster import tuning
+from cephra.plan import fitness, roles
+from cephra.plan.cluster import options, software, tuning
+from cephra.plan.minion_pillar import CLIENT
 from cephra.plan.survey import Survey
 from cephra.ra.resolve import Resolved
 from cephra.results.validation import checked
-from cephra.workspace import TREE
+from cephra.run.cluster import discovery, drive_history
+from cephra.run.context import Connected
+
+INVENTORY_S = 300
+IDENTIFY_S = 600
 
 
-def survey(fleet: Fleet, resolved: Resolved, fsid: str, members: dict[str, list[str]], problems: list[str]) -> Survey:
-    """Minions that give no inventory are left out of it, and named in `problems`."""
+def survey_hosts(context: Connected) -> Survey:
+    """Take every host's inventory, with each selected drive as it is now. Raises if a host gives none."""
+    problems: list[str] = []
+    survey = take_inventory(context.fleet, context.resolved, context.fsid, context.members, problems)
+    if problems:
+        raise Problems(problems)
+    return survey
+
+
+def survey_cluster(context: Connected, resolved: Resolved, problems: list[str]) -> Survey:
+    """Survey the hosts and their Ceph for these settings. What does not fit them is added to `problems`."""
+    settings = resolved.settings
+    survey = take_inventory(context.fleet, resolved, context.fsid, context.members, problems)
+    survey = drive_history.add_to(survey, context.store, context.runs)
+    admin_answers = survey.admin in survey.inventory
+    is_bootstrapped_by_others = settings.is_existing or context.fsid != context.store.identity().fsid
+
+    if admin_answers and is_bootstrapped_by_others:
+        missing_programs = list(software.of_admin(survey))
+        if missing_programs:
+            raise Problems(problems + missing_programs)
+        cluster = discovery.describe_cluster(context.fleet, resolved, survey.admin, survey.fsid)
+        problems += fitness.of_cluster(settings, cluster, CLIENT)
+        if settings.is_existing:
+            survey = replace(survey, cluster=cluster)
+        else:
+            problems += discovery.obstacles_to_adoption(survey, cluster)
+
+    # A serial number that has left `drives.wipe` has its consent back.
+    spent = context.store.spent() & set(settings.drives.wipe)
+    problems += fitness.of_hosts(settings, survey, spent)
+    if admin_answers:
+        survey = replace(survey, ceph=_identify_ceph(context, resolved, survey, problems))
+        problems += software.problems(settings, survey)
+    return survey.limited(settings.layout.drives_per_host)
+
+
+def take_inventory(
+    fleet: Fleet, resolved: Resolved, fsid: str, members: dict[str, list[str]], problems: list[str]
+) -> Survey:
+    """Ask each host for its inventory. One that gives none is left out of the survey, and named in `problems`."""
     hosts = roles.holders(members, "all")
-    offsets = greet(fleet, roles.in_order([*hosts, *roles.holders(members, "monitoring")]), problems)
-    arguments = {
-        "selectors": dict.fromkeys(members["osd"], resolved.settings.drive_selector()),
-        "tuning": tuning.wanted(resolved.settings),
-        "fsid": fsid,
-    }
-    answers = fleet.try_call([name for name in offsets if name in hosts], "cephra_node.inventory", arguments, 300)
+    all_minions = roles.in_order([*hosts, *roles.holders(members, "monitoring")])
+    clock_offsets = greet(fleet, all_minions, problems)
+    call = cephra_node.inventory(
+        selectors=dict.fromkeys(members["osd"], resolved.settings.drive_selector()),
+        tuning=tuning.wanted(resolved.settings),
+        fsid=fsid,
+    )
+    answering = [name for name in clock_offsets if name in hosts]
+    answers = fleet.try_call(answering, call, INVENTORY_S)
     problems += answers.problems()
+
     inventory: dict[str, Inventory] = {}
     for name in roles.in_order(answers.returned):
         try:
@@ -37,65 +86,51 @@ def survey(fleet: Fleet, resolved: Resolved, fsid: str, members: dict[str, list[
         except CephraError as error:
             problems.append(str(error))
         else:
-            inventory[name] = {**facts, "clock_offset_s": offsets[name]}
-    return Survey(fsid, members, inventory, str(resolved.ra_file) if resolved.ra_file else None)
+            inventory[name] = {**facts, "clock_offset_s": clock_offsets[name]}
+    ra_file = str(resolved.ra_file) if resolved.ra_file else None
+    return Survey(fsid, members, inventory, ra_file)
 
 
-def shared_networks(found: Survey, subnets: Mapping[str, Sequence[str]]) -> dict[str, int]:
-    """Those in which each of these hosts has an address of its own, with the speed of the slowest. Fastest first."""
-    speeds = {
-        str(network): min(
-            max((link["bits_per_s"] or 0 for link in found.links(host, network)), default=0) for host in subnets
-        )
-        for network in sorted(map(ipaddress.IPv4Network, set.intersection(*map(set, subnets.values()))))
-        # A container engine's bridge has the same address on every host.
-        if not network.is_loopback
-        and len({link["address"] for host in subnets for link in found.links(host, network)}) >= len(subnets)
-    }
-    return dict(sorted(speeds.items(), key=lambda pair: -pair[1]))
-
-
-def common_network(fleet: Fleet, resolved: Resolved, fsid: str, members: dict[str, list[str]]) -> str:
-    """Of the IPv4 networks in which every host has an address, the one whose slowest link is fastest."""
-    found = survey(fleet, resolved, fsid, members, problems := list[str]())
-    if problems:
-        raise Problems(problems)
-    speeds = shared_networks(found, fleet.call(found.hosts("all"), "network.subnets"))
+def find_common_network(context: Connected) -> str:
+    """Choose, of the IPv4 networks in which every host has an address, the one whose slowest link is fastest."""
+    survey = survey_hosts(context)
+    speeds = shared_networks(survey, context.fleet.call(survey.hosts("all"), stock.network_subnets()))
     if not speeds:
         raise CephraError("cephra.networks.public: is required, as the hosts share no IPv4 network")
     return next(iter(speeds))
 
 
-def greet(fleet: Fleet, minions: Sequence[str], problems: list[str]) -> dict[str, float]:
-    """Bring cephra's code on each minion up to date. Returns how far each clock is provably off."""
-    offsets, outdated, silent = _hello(fleet, minions)
-    problems += [f"{name}: the minion does not answer; is its salt-minion running?" for name in silent]
-    if outdated:
-        syncing.sync(fleet, outdated)
-        again, outdated, silent = _hello(fleet, outdated)
-        offsets |= again
-        problems += [
-            f"{name}: does not run this master's cephra; restart its salt-minion" for name in outdated + silent
-        ]
-    return offsets
+def shared_networks(survey: Survey, subnets: Mapping[str, Sequence[str]]) -> dict[str, int]:
+    """List the networks that all these hosts are in, fastest first, each with the speed of its slowest host.
+
+    `subnets` has the IPv4 networks of each host.
+    """
+    common = set.intersection(*(set(networks) for networks in subnets.values()))
+    speeds = {}
+    for network in sorted(ipaddress.IPv4Network(name) for name in common):
+        addresses = set()
+        host_speeds = []
+        for host in subnets:
+            links = survey.links(host, network)
+            addresses.update(link["address"] for link in links)
+            host_speeds.append(max((link["bits_per_s"] or 0 for link in links), default=0))
+        # A container engine's bridge has the same address on every host.
+        if not network.is_loopback and len(addresses) >= len(subnets):
+            speeds[str(network)] = min(host_speeds)
+    fastest_first = sorted(speeds, key=lambda name: speeds[name], reverse=True)
+    return {name: speeds[name] for name in fastest_first}
 
 
-def _hello(fleet: Fleet, minions: Sequence[str]) -> tuple[dict[str, float], list[str], list[str]]:
-    code = [version.LIBRARY, version.adapters(TREE / "_modules", TREE / "_states", TREE / "_executors")]
-    heard: dict[str, float] = {}
-    asked = time.time()
-    answers = fleet.try_call(
-        minions,
-        "cephra_node.hello",
-        {},
-        fleet.patience,
-        on_return=lambda name, _: heard.update({name: time.time()}),
-    )
-    # A minion read its clock between the question and its answer. Only what lies outside of that is offset.
-    offsets = {
-        name: hello["time"] - min(max(hello["time"], asked), heard[name])
-        for name, hello in answers.returned.items()
-        if hello["code"] == code
-    }
-    outdated = [name for name in heard if name not in offsets]
-    return offsets, outdated, sorted(answers.silent)
+def _identify_ceph(context: Connected, resolved: Resolved, survey: Survey, problems: list[str]) -> Identified | None:
+    """Ask the admin host which Ceph its cluster or the site's image has.
+
+    An image that does not run is a fault. A cluster that does not answer is not: the steps that need it will say so.
+    """
+    settings = resolved.settings
+    site_options = [] if settings.is_existing else options.of_the_site(resolved)
+    call = cephra_probe.ceph(survey.fsid, settings.cephadm.image_name, CLIENT, site_options)
+    answers = context.fleet.try_call([survey.admin], call, IDENTIFY_S)
+    has_cluster = settings.is_existing or survey.inventory[survey.admin]["clusters"]
+    if not has_cluster:
+        problems += answers.problems()
+    return answers.returned.get(survey.admin)

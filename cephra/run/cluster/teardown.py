@@ -2,101 +2,122 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from cephra.english import counted
 from cephra.errors import CephraError
-from cephra.master import pillar
+from cephra.master.greeting import greet
+from cephra.node.functions import cephra_cluster, cephra_existing, cephra_node
 from cephra.plan import roles
 from cephra.plan.survey import Survey
-from cephra.run.cluster import check, clean, converge, foreign, surveying
-from cephra.run.session import Outcome, Session
+from cephra.run import connecting
+from cephra.run.cluster import clean, converge, foreign, surveying
+from cephra.run.context import Command, Connected, Surveyed
+from cephra.run.steps import Outcome
 
 REMOVAL_S = 4000
 
 
-def teardown(session: Session) -> Outcome:
-    store = session.store
-    session.resolved = resolved = pillar.on_master(session.opts, session.pillar)
-    warnings = session.connect(resolved.settings, resolved.name)
-    if (last := store.survey()) is None:
+def teardown(command: Command) -> Outcome:
+    connected = connecting.connect_without_roles(command)
+    store = connected.store
+    last_survey = store.survey()
+    if last_survey is None:
         return Outcome("this master has no cluster")
-    if resolved.settings.is_existing or last.fsid != store.identity().fsid:
+    _require_permission(connected, last_survey)
+
+    connected = replace(connected, members=_past_and_present_members(connected, last_survey))
+    connected.frozen.hold(connected.resolved, connected.members)
+    context = connected.surveyed(surveying.survey_hosts(connected))
+    hosts, drives = dismantle(context)
+    ssh = context.resolved.settings.cephadm.ssh
+    public_key = ssh.public_key if ssh else store.identity().ssh_public_key
+    cleaned = converge.apply(context, "all", "cephra.clean", ssh_public_key=public_key)
+
+    removed = {"hosts": hosts, "drives": drives, "nodes": cleaned.changes}
+    changes = {kind: items for kind, items in removed.items() if items}
+    what = f"cluster {last_survey.fsid} from {counted(len(hosts), 'host')} and {counted(len(drives), 'drive')}"
+    if context.test:
+        details = [_describe_other_data(context, last_survey), *drives, *cleaned.details]
+        return Outcome(f"would remove {what}", changes, details=details)
+    store.forget_cluster()
+    return Outcome(f"removed {what}", changes, cleaned.warnings)
+
+
+def is_confirmed(context: Connected, fsid: str) -> bool:
+    """Tell whether this command may destroy that cluster. Only its own command line can say so."""
+    confirmed_fsid = (context.resolved.settings.confirm or "").lower()
+    return confirmed_fsid == fsid and fsid == context.store.identity().fsid
+
+
+def dismantle(context: Surveyed) -> tuple[list[str], list[str]]:
+    """Remove the daemons and blank their drives. Returns the hosts and the drives that had any."""
+    survey = context.survey
+    # First as a dry run: a drive that cannot be erased should show before the daemons are gone.
+    drives = _erase_drives(context, test=True)
+    if not context.test:
+        clean.detach(context)
+        context.progress.doing("removing the daemons")
+        context.on_admin(cephra_cluster.halt_cephadm(survey.fsid))
+    remove = cephra_cluster.remove(survey.fsid, test=context.test)
+    had_daemons = context.fleet.call(survey.hosts("cluster"), remove, REMOVAL_S)
+    if not context.test:
+        context.progress.doing("blanking the drives")
+        _erase_drives(context, test=False)
+    hosts = [host for host in survey.hosts("cluster") if had_daemons[host]]
+    return hosts, drives
+
+
+def _erase_drives(context: Surveyed, test: bool) -> list[str]:
+    """Blank the drives that hold this cluster's OSDs, also those that the site no longer selects, and name them."""
+    survey = context.survey
+    drive_ids = {}
+    for host in survey.hosts("osd"):
+        selected = [drive["id"] for drive in survey.drives(host)]
+        drive_ids[host] = sorted({*context.store.drives_used(host), *selected})
+    erased = context.fleet.call(list(drive_ids), cephra_node.erase_osd_drives(drive_ids, survey.fsid, test), REMOVAL_S)
+    return [f"{host} {path}" for host in sorted(erased) for path in erased[host]]
+
+
+def _require_permission(context: Connected, last_survey: Survey) -> None:
+    """Refuse unless cephra bootstrapped the cluster, and the command line confirms its fsid."""
+    fsid = last_survey.fsid
+    if context.resolved.settings.is_existing or fsid != context.store.identity().fsid:
         raise CephraError(
-            f"cephra destroys only a cluster that it bootstrapped, with a site that names its hosts; {last.fsid} is "
+            f"cephra destroys only a cluster that it bootstrapped, with a site that names its hosts; {fsid} is "
             "not one. orch.clean removes cephra's pools and key from it."
         )
     # A dry run shows what would go, and so helps to decide.
-    if not session.test and not is_confirmed(session, last.fsid):
+    if not context.test and not is_confirmed(context, fsid):
         raise CephraError(
-            f"This destroys cluster {last.fsid} on {', '.join(last.hosts('cluster'))}, with all its data.\n"
-            f"{_what_else_is_lost(session, last)}\n"
+            f"This destroys cluster {fsid} on {', '.join(last_survey.hosts('cluster'))}, with all its data.\n"
+            f"{_describe_other_data(context, last_survey)}\n"
             "To go on, give the fsid on the command line:\n"
-            f"  salt-run state.orchestrate orch.teardown pillar='{{cephra: {{confirm: {last.fsid}}}}}'"
+            f"  salt-run state.orchestrate orch.teardown pillar='{{cephra: {{confirm: {fsid}}}}}'"
         )
 
-    # The site may have changed since the cluster was built, so what it had counts as well as what it has.
-    now = pillar.members(session.opts, resolved.settings.roles)
-    members = {role: roles.in_order([*now[role], *last.members.get(role, ())]) for role in now} | {
-        "admin": [last.admin]
-    }
-    check.survey_again(session, members)
-    hosts, drives = dismantle(session)
-    ssh = resolved.settings.cephadm.ssh
-    public_key = ssh.public_key if ssh else store.identity().ssh_public_key
-    cleaned = converge.apply(session, "all", "cephra.clean", ssh_public_key=public_key)
-    if not session.test:
-        store.forget_cluster()
 
-    changes = {key: value for key, value in (("hosts", hosts), ("drives", drives), ("nodes", cleaned.changes)) if value}
-    what = f"cluster {last.fsid} from {counted(len(hosts), 'host')} and {counted(len(drives), 'drive')}"
-    if session.test:
-        details = [_what_else_is_lost(session, last), *drives, *cleaned.details]
-        return Outcome(f"would remove {what}", changes, warnings, details)
-    return Outcome(f"removed {what}", changes, warnings + cleaned.warnings)
+def _past_and_present_members(context: Connected, last_survey: Survey) -> dict[str, list[str]]:
+    """Give each role the minions that have it now or had it, as the site may have changed since the build."""
+    members = {}
+    for role, minions in connecting.assign_roles(context, context.resolved.settings).items():
+        members[role] = roles.in_order([*minions, *last_survey.members.get(role, ())])
+    members["admin"] = [last_survey.admin]
+    return members
 
 
-def _what_else_is_lost(session: Session, last: Survey) -> str:
+def _describe_other_data(context: Connected, last_survey: Survey) -> str:
     """Say what the cluster holds besides test data. A broken cluster must not stand in the way of its teardown."""
-    session.progress.doing("looking for data that cephra did not make")
+    context.progress.doing("looking for data that cephra did not make")
+    admin = last_survey.admin
     problems: list[str] = []
-    surveying.greet(session.fleet, [last.admin], problems)
+    greet(context.fleet, [admin], problems)
     if not problems:
-        arguments = {"fsid": last.fsid, "whole_cluster": True}
-        answers = session.fleet.try_call([last.admin], "cephra_guest.foreign_data", arguments, foreign.LISTING_S)
+        call = cephra_existing.foreign_data(last_survey.fsid, whole_cluster=True)
+        answers = context.fleet.try_call([admin], call, foreign.LISTING_S)
         problems = answers.problems()
     if problems:
         return f"cephra cannot tell whether it holds more than test data ({'; '.join(problems)})."
-    if found := answers.returned[last.admin]:
-        return f"That includes what cephra did not make:{foreign.as_list(found)}"
+    if answers.returned[admin]:
+        return f"That includes what cephra did not make:{foreign.as_list(answers.returned[admin])}"
     return "It holds only cephra's test data."
-
-
-def is_confirmed(session: Session, fsid: str) -> bool:
-    """Tell whether this command may destroy that cluster. Only its own command line can say so."""
-    return (session.resolved.settings.confirm or "").lower() == fsid == session.store.identity().fsid
-
-
-def dismantle(session: Session) -> tuple[list[str], list[str]]:
-    """Remove the daemons and blank their drives. Returns the hosts and the drives that had any."""
-    store, survey = session.store, session.survey
-    drive_ids = {
-        host: sorted({*store.drives_used(host), *(d["id"] for d in survey.drives(host))})
-        for host in survey.hosts("osd")
-    }
-
-    def erase(test: bool) -> dict[str, list[str]]:
-        arguments = {"drive_ids": drive_ids, "fsid": survey.fsid, "test": test}
-        return session.fleet.call(list(drive_ids), "cephra_node.erase_osd_drives", REMOVAL_S, **arguments)
-
-    # First as a dry run: a drive that cannot be erased should show before the daemons are gone.
-    drives = [f"{host} {path}" for host, paths in sorted(erase(test=True).items()) for path in paths]
-    if not session.test:
-        clean.detach(session)
-        session.progress.doing("removing the daemons")
-        session.on_admin("halt_cephadm")
-    removed = session.fleet.call(
-        survey.hosts("cluster"), "cephra_cluster.remove", REMOVAL_S, fsid=survey.fsid, test=session.test
-    )
-    if not session.test:
-        session.progress.doing("blanking the drives")
-        erase(test=False)
-    return [host for host in survey.hosts("cluster") if removed[host]], drives

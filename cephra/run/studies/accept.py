@@ -9,7 +9,6 @@ from cephra.plan import accept_plan
 from cephra.run.cluster import check
 from cephra.run.measure import measuring
 from cephra.run.session import Outcome, Session
-from cephra.run.steps import estimate
 from cephra.units import size_text, time_text
 
 CLOSING_S, CLOSING_SHARE = 30, 0.03
@@ -21,8 +20,7 @@ def fit(session: Session) -> Outcome:
     deadline = session.started + (1 - CLOSING_SHARE) * budget - CLOSING_S
     tests = measuring.finished(session, "osd").values() if session.recorder else ()
     rates = [each["write"]["bytes_per_s"] for each in tests if each["write"] and each["block_size"] > 4096]
-    earlier = session.steps[: session.steps.index(session.step)] if session.test else []
-    now = time.time() + sum(estimate(step, session.plan, session.survey) for step in earlier)
+    now = time.time() + session.dry_run_s
     left_s = deadline - now
     session.use(accept_plan.with_workloads(session.resolved, session.plan, left_s, min(rates, default=None)))
     check.adopt(session, session.survey.members, session.store.spent(), [])

@@ -15,7 +15,7 @@ from cephra.plan.experiments import changeover
 from cephra.plan.experiments.changeover import Need
 from cephra.ra import variants
 from cephra.ra.resolve import Resolved
-from cephra.run import stages
+from cephra.run import building as stages
 from cephra.run.cluster import check, clean, converge, foreign, teardown
 from cephra.run.measure import drift_check
 from cephra.run.session import Session

@@ -1,0 +1,73 @@
+"""Finds and describes a cluster that cephra did not bootstrap."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from cephra.english import counted
+from cephra.errors import CephraError, Problems
+from cephra.master.fleet import Fleet
+from cephra.master.greeting import greet
+from cephra.node.functions import cephra_existing
+from cephra.node.inventory.host import short_name
+from cephra.node.inventory.types import ExistingCluster
+from cephra.plan import roles
+from cephra.plan.cluster import options
+from cephra.plan.minion_pillar import CLIENT
+from cephra.plan.survey import Survey
+from cephra.ra.resolve import Resolved
+from cephra.results.validation import checked
+
+DESCRIBE_S = 600
+
+
+def find_fsid(fleet: Fleet, admin: str, required: bool) -> str | None:
+    """Read the fsid of the cluster that the admin host has already, if it has one."""
+    problems: list[str] = []
+    greet(fleet, [admin], problems)
+    if problems:
+        raise Problems(problems)
+    fsid = fleet.call_one(admin, cephra_existing.fsid())
+    if required and not fsid:
+        raise CephraError(
+            f"{admin}: has no cluster in /etc/ceph/ceph.conf. For an existing cluster, cephra.roles.admin should be "
+            "a host with the label _admin. To build one, give the roles mon and osd"
+        )
+    return fsid
+
+
+def describe_cluster(fleet: Fleet, resolved: Resolved, admin: str, fsid: str) -> ExistingCluster:
+    """Ask the cluster for its hosts, OSDs and pools, and for its own values of the options that the RA sets."""
+    wanted = options.applied(resolved, None, []) if resolved.settings.is_existing else {}
+    option_names = {who: list(names) for who, names in wanted.items()}
+    call = cephra_existing.discover(fsid, option_names, CLIENT, resolved.settings.existing.crush_rule)
+    reply = fleet.call_one(admin, call, DESCRIBE_S)
+    return checked(reply, ExistingCluster, f"{admin}: its description of the cluster")
+
+
+def obstacles_to_adoption(survey: Survey, cluster: ExistingCluster) -> Iterator[str]:
+    """Name where the site does not cover a cluster to adopt. cephra only adds to one, and takes nothing away."""
+
+    def hostnames(role: str) -> set[str]:
+        return {survey.hostname(host) for host in survey.hosts(role)}
+
+    cluster_hosts = {short_name(name) for name in cluster["hosts"]}
+    outside = roles.in_order(hostnames("cluster") - cluster_hosts)
+    if outside:
+        yield f"{', '.join(outside)}: not in cluster {survey.fsid}. Add hosts with ceph-salt or `ceph orch host add`"
+
+    monitor_hosts = {short_name(name) for name in cluster["monitors"]}
+    unnamed = roles.in_order(monitor_hosts - hostnames("mon"))
+    if unnamed:
+        yield f"{', '.join(unnamed)}: has a monitor, which would be removed. Name every such host in cephra.roles.mon"
+
+    selected_osds = set()
+    for host in survey.hosts("osd"):
+        for drive in survey.drives(host):
+            selected_osds.update(volume["osd"] for volume in drive["volumes"])
+    others = sorted({osd["id"] for osd in cluster["osds"]} - selected_osds)
+    if others:
+        yield (
+            f"cluster {survey.fsid} has {counted(len(others), 'OSD')} on drives that the site does not select, such as "
+            f"osd.{others[0]}. To measure it as it is, give only the roles admin and client"
+        )
