@@ -24,7 +24,7 @@ EXAMPLE_SITE = TREE / "pillar" / "site-example.sls"
 
 
 def cephra_options(site: Path, runs: Path, state: Path) -> dict[str, Any]:
-    """What any master needs in order to run cephra."""
+    """Give the options that any master needs in order to run cephra."""
     return {
         # Only salt/ is served: from the root of the tree, minions could fetch the site's secrets.
         "file_roots": {"base": [str(TREE / "salt")]},
@@ -40,7 +40,8 @@ def cephra_options(site: Path, runs: Path, state: Path) -> dict[str, Any]:
             # The summary gives each failure once; Salt would log it a second time.
             "salt.state": "critical",
             # So it does for a site that does not render, where Salt would log a traceback and lines of the site.
-            **dict.fromkeys(("salt.pillar", "salt.utils.templates"), "quiet"),
+            "salt.pillar": "quiet",
+            "salt.utils.templates": "quiet",
             **dict.fromkeys(NOISY_AT_EXIT, "error"),
         },
         "cephra.runs": str(runs),
@@ -57,7 +58,9 @@ def configure(workspace: Workspace, extra: Mapping[str, object]) -> None:
         "user": pwd.getpwuid(os.geteuid()).pw_name,
         "pki_dir": str(root / "pki"),
         "cachedir": str(root / "cache"),
-        **{f"{name}_dir": str(root / "cache" / name) for name in ("token", "syndic", "sqlite_queue")},
+        "token_dir": str(root / "cache" / "token"),
+        "syndic_dir": str(root / "cache" / "syndic"),
+        "sqlite_queue_dir": str(root / "cache" / "sqlite_queue"),
         "sock_dir": str(_socket_dir(root)),
         "log_file": str(root / "master.log"),
         "key_logfile": str(root / "key.log"),
@@ -72,6 +75,7 @@ def configure(workspace: Workspace, extra: Mapping[str, object]) -> None:
 
 
 def make_folders(workspace: Workspace) -> None:
+    """Create the working folder's own folders, and the top file of its pillar."""
     make_root(workspace)
     workspace.runs.mkdir(exist_ok=True)
     if not (workspace.site / "top.sls").exists():
@@ -87,17 +91,19 @@ def offer_site(workspace: Workspace, source: Path | str) -> None:
 
 
 def site_is_as_written(workspace: Workspace) -> bool:
+    """Tell whether the site is still one that cephra wrote, and so may be replaced."""
+    site = workspace.site_file.read_bytes()
     offered = (workspace.site_as_written, EXAMPLE_SITE)
-    return workspace.site_file.read_bytes() in (path.read_bytes() for path in offered if path.exists())
+    return any(path.exists() and path.read_bytes() == site for path in offered)
 
 
 def has_minions(workspace: Workspace) -> bool:
-    """Whether the folder's own master has accepted any."""
+    """Tell whether the working folder's own master has accepted a minion."""
     return any((workspace.master_root / "pki" / "minions").glob("*"))
 
 
 def complaints(opts: Mapping[str, Any]) -> list[str]:
-    """What is amiss with a master's configuration, for the cephra that is running."""
+    """List what is wrong with a master's configuration for the cephra that is running."""
     if "cephra.state" not in opts:
         return []
     if TREE not in (Path(folder).resolve() for folder in opts["module_dirs"]):
@@ -111,13 +117,13 @@ def complaints(opts: Mapping[str, Any]) -> list[str]:
 
 
 def make_root(workspace: Workspace) -> None:
-    """Without this folder, which a master makes as it starts, `salt-run` ends in a traceback."""
+    """Create the folder that a master makes as it starts. Without it, `salt-run` ends in a traceback."""
     workspace.master_root.mkdir(parents=True, exist_ok=True, mode=0o700)
     (workspace.master_root / "cache" / "proc").mkdir(parents=True, exist_ok=True)
 
 
 def configured(workspace: Workspace) -> dict[str, Any] | None:
-    """The options that `configure` last wrote here."""
+    """Read the options that `configure` last wrote into this working folder, if it has."""
     if not workspace.master_config.exists():
         return None
     try:
@@ -127,8 +133,12 @@ def configured(workspace: Workspace) -> dict[str, Any] | None:
 
 
 def _socket_dir(root: Path) -> Path:
-    """Inside the workspace, unless that would pass the kernel's limit on the path of a socket."""
+    """Choose the folder of the master's sockets: in the working folder, unless that path is too long for the kernel."""
     if len(os.fsencode(root / "sock")) <= LONGEST_SOCKET_DIR:
         return root / "sock"
-    base = Path("/run" if os.geteuid() == 0 else os.environ.get("XDG_RUNTIME_DIR", tempfile.gettempdir()))
-    return base / f"cephra-{hashlib.sha256(os.fsencode(root)).hexdigest()[:12]}"
+    if os.geteuid() == 0:
+        base = Path("/run")
+    else:
+        base = Path(os.environ.get("XDG_RUNTIME_DIR", tempfile.gettempdir()))
+    digest = hashlib.sha256(os.fsencode(root)).hexdigest()
+    return base / f"cephra-{digest[:12]}"

@@ -34,8 +34,13 @@ HEADER = """\
 """
 SHAPES = {
     "file_roots": dict,
-    **dict.fromkeys(("fileserver_backend", "module_dirs", "pillar_dirs", "ext_pillar", "reactor"), list),
+    "fileserver_backend": list,
+    "module_dirs": list,
+    "pillar_dirs": list,
+    "ext_pillar": list,
+    "reactor": list,
 }
+"""The options to which the drop-in adds entries, each with the type that it must have for that."""
 
 
 @dataclass(frozen=True)
@@ -43,38 +48,46 @@ class Host:
     """The master that cephra joins, as it is configured without the drop-in."""
 
     main: Path
-    own: Map
-    """The main file."""
-    beside: Map
-    """The other files in `master.d`, merged."""
+    """The main configuration file, such as /etc/salt/master."""
+    in_main: Map
+    """The options of the main file."""
+    in_master_d: Map
+    """The options of the other files in `master.d`, merged."""
     included: Map
-    """What the main file's `include` names. It replaces all else."""
+    """The options of the files that the main file's `include` names. They replace all others."""
     file: Path
+    """Where the drop-in goes."""
 
     @classmethod
     def read(cls, folder: Path) -> Host:
         main = folder / "master"
         if not main.is_file():
             raise CephraError(f"{folder} has no file `master`. Give the master's configuration folder, like /etc/salt")
-        own = _read(main)
-        pattern = folder / str(own.get("default_include", "master.d/*.conf"))
-        if not (file := pattern.with_name(NAME)).match(pattern.name) or "*" in str(pattern.parent):
+        in_main = _read(main)
+        pattern = folder / str(in_main.get("default_include", "master.d/*.conf"))
+        file = pattern.with_name(NAME)
+        if not file.match(pattern.name) or "*" in str(pattern.parent):
             raise CephraError(f"{main}: default_include: Salt would not read a file named {NAME}")
-        beside: Map = {}
-        for path in sorted(set(pattern.parent.glob(pattern.name)) - {file}):
-            if not path.name.startswith("."):
-                options = _read(path)
-                salt.utils.dictupdate.update(beside, {**options, **_included(options, path)}, True, True)
-        return cls(main, own, beside, _included(own, main), file)
+        in_master_d: Map = {}
+        for path in sorted(pattern.parent.glob(pattern.name)):
+            if path == file or path.name.startswith("."):
+                continue
+            options = _read(path)
+            _merge(in_master_d, {**options, **_included(options, path)})
+        return cls(main, in_main, in_master_d, _included(in_main, main), file)
 
     def option(self, key: str) -> Any:
-        layers = self.included, self.beside, self.own, salt.config.DEFAULT_MASTER_OPTS
-        return copy.deepcopy(next((layer[key] for layer in layers if layer.get(key) is not None), None))
+        """Give the value that an option has without the drop-in."""
+        for layer in (self.included, self.in_master_d, self.in_main, salt.config.DEFAULT_MASTER_OPTS):
+            if layer.get(key) is not None:
+                return copy.deepcopy(layer[key])
+        return None
 
     @property
     def user(self) -> pwd.struct_passwd:
+        name = str(self.option("user"))
         try:
-            return pwd.getpwnam(name := str(self.option("user")))
+            return pwd.getpwnam(name)
         except KeyError:
             raise CephraError(f"{self.main}: user: this machine has no user {name!r}") from None
 
@@ -83,22 +96,34 @@ class Host:
         return "roots" in self.option("fileserver_backend")
 
     def why_apart(self) -> str | None:
-        """Why `orch.*` has to stay in cephra's own environment, if it has to."""
-        if others := [name for name in self.option("fileserver_backend") if name != "roots"]:
-            return f"{others[0]} may serve an `orch` folder too"
-        roots = [root for roots in self.option("file_roots").values() for root in roots or ()]
-        patterns = [Path(str(root).replace("__env__", "*"), "orch").absolute() for root in roots]
-        found = [path for pattern in patterns for path in Path("/").glob(str(pattern.relative_to("/")))]
-        return f"{found[0]} is another formula's" if found else None
+        """Say why `orch.*` has to stay in cephra's own Salt environment, if it has to."""
+        for backend in self.option("fileserver_backend"):
+            if backend != "roots":
+                return f"{backend} may serve an `orch` folder too"
+        for root in self.file_roots():
+            pattern = Path(root.replace("__env__", "*"), "orch").absolute()
+            for path in Path("/").glob(str(pattern.relative_to("/"))):
+                return f"{path} is another formula's"
+        return None
+
+    def file_roots(self) -> list[str]:
+        """List the folders that the master serves, in any environment."""
+        return [str(root) for roots in self.option("file_roots").values() for root in roots or ()]
+
+
+def _merge(into: Map, more: Map) -> None:
+    """Merge options as Salt merges the files of `master.d`, in which lists are joined."""
+    salt.utils.dictupdate.update(into, more, recursive_update=True, merge_lists=True)
 
 
 def _read(path: Path) -> dict[str, Any]:
-    """Salt's own reader would log the faulty line, which may hold a password."""
+    """Read a configuration file. Salt's own reader would log a faulty line, which may hold a password."""
     try:
         options = yaml.safe_load(path.read_bytes()) or {}
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
-        raise CephraError(f"{path}: is not valid YAML{f' at line {mark.line + 1}' if mark else ''}") from None
+        place = f" at line {mark.line + 1}" if mark else ""
+        raise CephraError(f"{path}: is not valid YAML{place}") from None
     if not isinstance(options, dict):
         raise CephraError(f"{path}: is not a map of options")
     return options
@@ -109,24 +134,33 @@ def _included(options: Map, path: Path) -> Map:
 
 
 def options(host: Host, workspace: Workspace) -> dict[str, object]:
+    """Work out the drop-in's options: cephra's entries, after those of the main file that they would hide."""
     rendering.require_uncached({"pillar_cache": host.option("pillar_cache")})
     for key, shape in SHAPES.items():
-        if not isinstance(host.option(key) or shape(), shape):
+        value = host.option(key)
+        if value and not isinstance(value, shape):
             wanted = "a map" if shape is dict else "a list"
             raise CephraError(f"{host.main}: {key}: cephra can add to it only if it is {wanted}")
     needed = master.cephra_options(workspace.site, workspace.runs, workspace.state)
-    added = {key: needed[key] for key in SHAPES if key in needed} | {"file_roots": _file_roots(host, workspace)}
+    added = {key: needed[key] for key in SHAPES if key in needed}
+    added["file_roots"] = _file_roots(host, workspace)
     if not host.serves_roots:
         added["fileserver_backend"] = ["roots"]
-    if hidden := [key for key in added if key in host.included]:
+    hidden = [key for key in added if key in host.included]
+    if hidden:
         raise CephraError(
             f"{host.main}: a file under `include` sets {', '.join(hidden)}, which would hide cephra's entries. "
             f"Move that to a file in {host.file.parent}, where Salt merges"
         )
     for key, entries in added.items():
-        # Files that were not served until now must not begin to be.
-        if key not in host.beside and (key != "file_roots" or host.serves_roots) and (theirs := host.option(key)):
-            added[key] = salt.utils.dictupdate.update({key: theirs}, {key: entries}, True, True)[key]
+        if key in host.in_master_d:  # Salt merges those itself
+            continue
+        if key == "file_roots" and not host.serves_roots:  # files that were not served must not begin to be
+            continue
+        if host.option(key):
+            merged = {key: host.option(key)}
+            _merge(merged, {key: entries})
+            added[key] = merged[key]
     return {
         **added,
         "max_event_size": max(needed["max_event_size"], int(host.option("max_event_size"))),
@@ -138,8 +172,8 @@ def options(host: Host, workspace: Workspace) -> dict[str, object]:
 
 
 def _file_roots(host: Host, workspace: Workspace) -> dict[str, list[str]]:
-    """In every environment, since a highstate removes the modules that its own environments do not have."""
-    if not host.serves_roots and "file_roots" in host.beside:
+    """Add cephra's tree to every environment, since a highstate removes the modules that its own environments lack."""
+    if not host.serves_roots and "file_roots" in host.in_master_d:
         raise CephraError(
             f"{host.main}: fileserver_backend: cephra needs `roots`, and that would serve your file_roots too. "
             "Add it, or remove those"
@@ -149,17 +183,24 @@ def _file_roots(host: Host, workspace: Workspace) -> dict[str, list[str]]:
     if linked and (host.option("fileserver_ignoresymlinks") or not host.option("fileserver_followsymlinks")):
         raise CephraError(f"{host.main}: cephra needs fileserver_followsymlinks, and not fileserver_ignoresymlinks")
     names = list(host.option("file_roots")) if host.serves_roots else []
-    return {**{name: [str(shared)] for name in names or ["base"]}, SALTENV: [str(TREE / "salt")]}
+    file_roots = {name: [str(shared)] for name in names or ["base"]}
+    file_roots[SALTENV] = [str(TREE / "salt")]
+    return file_roots
 
 
 def saltfile(folder: Path) -> str:
-    # The summary gives each failure once. The master's log levels stay as they are.
-    run = {"config_dir": str(folder), "output": "cephra", "log_level": "critical"}
-    return yaml.safe_dump({"salt-run": run, **{name: {"config_dir": str(folder)} for name in ("salt", "salt-key")}})
+    """Give the text of a Saltfile that points Salt's commands at the master with this configuration folder."""
+    commands = {
+        # The summary gives each failure once. The master's log levels stay as they are.
+        "salt-run": {"config_dir": str(folder), "output": "cephra", "log_level": "critical"},
+        "salt": {"config_dir": str(folder)},
+        "salt-key": {"config_dir": str(folder)},
+    }
+    return yaml.safe_dump(commands)
 
 
 def joined(workspace: Workspace) -> Path | None:
-    """The configuration folder of the master that has this workspace's drop-in."""
+    """Find the configuration folder of the master that has this working folder's drop-in, if one has."""
     if not workspace.drop_in_record.exists():
         return None
     record = files.read_json(workspace.drop_in_record)
@@ -167,25 +208,26 @@ def joined(workspace: Workspace) -> Path | None:
 
 
 def require_free(host: Host, workspace: Workspace) -> None:
-    """A master has one working folder. One that has been moved may take its drop-in along."""
+    """Refuse a master that serves another working folder. One that has been moved may take its drop-in along."""
     if not host.file.exists():
         return
-    if not (site := _read(host.file).get("cephra.site")):
+    site = _read(host.file).get("cephra.site")
+    if not site:
         raise CephraError(f"{host.file} is not cephra's. Give it another name")
     if Path(site) != workspace.site and Path(site).exists():
         raise CephraError(f"{host.file} is for {Path(site).parent}. Work there, or remove that file first")
 
 
 def require_unserved(host: Host, workspace: Workspace) -> None:
-    for roots in host.option("file_roots").values():
-        for root in roots or ():
-            if workspace.root.is_relative_to(Path(str(root).partition("__env__")[0]).resolve()):
-                raise CephraError(
-                    f"Minions can fetch all that is in {root}, and would get the site. Choose another folder"
-                )
+    """Refuse a working folder inside the master's `file_roots`, from which minions could fetch the site."""
+    for root in host.file_roots():
+        served = Path(root.partition("__env__")[0]).resolve()
+        if workspace.root.is_relative_to(served):
+            raise CephraError(f"Minions can fetch all that is in {root}, and would get the site. Choose another folder")
 
 
 def write(host: Host, workspace: Workspace, wanted: Mapping[str, object]) -> None:
+    """Write the drop-in, and the links by which the master serves cephra's tree without `orch`."""
     workspace.without_orch.mkdir(parents=True, exist_ok=True)
     for link in workspace.without_orch.iterdir():
         if link.is_symlink():
@@ -195,27 +237,29 @@ def write(host: Host, workspace: Workspace, wanted: Mapping[str, object]) -> Non
             (workspace.without_orch / path.name).symlink_to(path)
     files.write_json(workspace.drop_in_record, {"folder": str(host.main.parent), "file": str(host.file)})
     # It may repeat a password, so it is as private as the main file.
-    like = host.main.stat()
+    main_file = host.main.stat()
     text = HEADER.format(root=workspace.root, main=host.main) + yaml.safe_dump(dict(wanted), sort_keys=False)
     if not host.file.parent.exists():
         host.file.parent.mkdir()
         host.file.parent.chmod(0o755)
-    files.write_text(host.file, text, like.st_mode & 0o666)
+    files.write_text(host.file, text, main_file.st_mode & 0o666)
     if os.geteuid() == 0:
-        os.chown(host.file, like.st_uid, like.st_gid)
+        os.chown(host.file, main_file.st_uid, main_file.st_gid)
 
 
 def complaints(opts: Mapping[str, Any]) -> list[str]:
-    """What has changed on the master since the drop-in was written."""
+    """List what has changed on the master since the drop-in was written."""
     if "cephra.site" not in opts:
         return []
     workspace = Workspace(Path(opts["cephra.site"]).parent)
     try:
         host = Host.read(Path(opts["conf_file"]).parent)
-        wanted, written = options(host, workspace), _read(host.file)
+        wanted = options(host, workspace)
+        written = _read(host.file)
     except (CephraError, OSError) as error:
         return [str(error)]
-    if changed := [key for key in {**wanted, **written} if wanted.get(key) != written.get(key)]:
+    changed = [key for key in {**wanted, **written} if wanted.get(key) != written.get(key)]
+    if changed:
         again = f"Run `cephra init {workspace.root}`, and restart the master"
         return [f"{host.file} is out of date in {', '.join(changed)}, and hides the change. {again}"]
     return []

@@ -1,4 +1,4 @@
-"""The undo journal. A change to a host or the cluster is written here before it is made, and struck once it is undone.
+"""The undo journal. A change to a host or the cluster is written here before it is made, and removed once undone.
 
 An entry says what to undo, and where. The values to go back to are kept where they were read, in the cluster's
 key store or on the host, also before the change. Undoing a change that was never made does nothing.
@@ -6,7 +6,7 @@ key store or on the host, also before the change. Undoing a change that was neve
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
@@ -17,14 +17,17 @@ from cephra.errors import CephraError
 
 
 class Entry(msgspec.Struct, tag=True, tag_field="change"):
+    """One change to undo. It is stored under the name of its class, so those names must stay."""
+
     is_sole: ClassVar[bool] = False
     """Whether a newer entry of this kind takes the place of an older one."""
 
     def minions(self) -> list[str]:
+        """List the minions that are needed to undo it."""
         return []
 
     def __str__(self) -> str:
-        """What a user may find, as long as it is not undone."""
+        """Say what a user may find, as long as it is not undone."""
         return type(self).__name__
 
 
@@ -49,18 +52,22 @@ class Load(Entry):
 
 
 class StoppedOsds(Entry):
+    """OSDs that a failure test has stopped or killed."""
+
     fsid: str
     admin: str
     minion: str
     names: list[str]
     repair: str = "cephra_cluster.start_osds"
+    """The Salt function that brings them back."""
     marked_out: bool = False
 
     def minions(self) -> list[str]:
         return [self.admin, self.minion]
 
     def __str__(self) -> str:
-        return f"{', '.join(self.names)} may still be stopped" + (" and out" if self.marked_out else "")
+        state = "stopped and out" if self.marked_out else "stopped"
+        return f"{', '.join(self.names)} may still be {state}"
 
 
 class ClusterSettings(Entry):
@@ -77,6 +84,8 @@ class ClusterSettings(Entry):
 
 
 class ReadAhead(Entry):
+    """The read-ahead of the OSDs' drives, which a workload has set."""
+
     drive_ids: dict[str, list[str]]
 
     def minions(self) -> list[str]:
@@ -113,10 +122,14 @@ class Variant(Entry):
 
     is_sole = True
     state: dict[str, str | None]
+    """For each kind of change, a digest of the settings that the cluster has. None while that change is under way."""
     may_rebuild: bool
+    """Whether the command line confirmed that the cluster may be destroyed."""
     name: str = ""
+    """The experiment's name, or `TUNER`."""
     fsid: str = ""
     overrides: dict[str, object] = {}
+    """What `pillar=` gave, so that orch.abort finds the same settings to go back to."""
 
 
 Entries = list[StateRun | Load | StoppedOsds | ClusterSettings | ReadAhead | ToolData | Variant]
@@ -124,40 +137,38 @@ Kind = TypeVar("Kind", bound=Entry)
 
 
 class Journal:
+    """The file undo.json in the master's state folder."""
+
     def __init__(self, folder: Path) -> None:
         self.path = folder / "undo.json"
-        self._leftovers, self._experiment = folder / "leftovers.json", folder / "experiment.json"
-        """Format 1 had these two notes. They are read, and the next change moves them into the journal."""
+        # The first release had these two files. They are read, and the next change moves them into undo.json.
+        self._old_leftovers = folder / "leftovers.json"
+        self._old_experiment = folder / "experiment.json"
 
     def entries(self) -> list[Entry]:
-        found: list[Entry] = []
-        for path, read in (
-            (self._leftovers, from_leftovers),
-            (self._experiment, lambda note: [msgspec.convert(note, Variant)]),
-            (self.path, lambda stored: msgspec.convert(stored, Entries)),
-        ):
-            try:
-                found = _joined(found, read(files.read_json(path)) if path.exists() else ())
-            except (msgspec.ValidationError, LookupError, TypeError) as error:
-                raise CephraError(f"{path} is not as cephra writes it: {error}") from None
-        return found
+        entries = _read(self._old_leftovers, from_leftovers)
+        entries = _add(entries, _read(self._old_experiment, lambda stored: [msgspec.convert(stored, Variant)]))
+        return _add(entries, _read(self.path, lambda stored: msgspec.convert(stored, Entries)))
 
     def of(self, kind: type[Kind]) -> list[Kind]:
+        """List the entries of one kind."""
         return [entry for entry in self.entries() if isinstance(entry, kind)]
 
     def test_changes(self) -> list[Entry]:
-        """Those that are undone when a measuring step ends."""
+        """List the entries that are undone when a measuring step ends."""
         return [entry for entry in self.entries() if not isinstance(entry, StateRun | Variant)]
 
     def minions(self) -> list[str]:
-        """Those that undoing a test needs."""
+        """List the minions that are needed to undo a test's changes."""
         return sorted({minion for entry in self.test_changes() for minion in entry.minions()})
 
     def variant(self) -> Variant | None:
-        return next(iter(self.of(Variant)), None)
+        """Give the entry of an experiment that has not returned the cluster to the site's settings."""
+        variants = self.of(Variant)
+        return variants[0] if variants else None
 
     def write(self, *entries: Entry) -> None:
-        self._store(_joined(self.entries(), entries))
+        self._store(_add(self.entries(), entries))
 
     def remove(self, *entries: Entry) -> None:
         self._store([entry for entry in self.entries() if entry not in entries])
@@ -168,23 +179,43 @@ class Journal:
     def _store(self, entries: list[Entry]) -> None:
         if entries:
             files.write_json(self.path, msgspec.to_builtins(entries), 0o600)
-        for path in (self._leftovers, self._experiment, *([] if entries else [self.path])):
-            path.unlink(missing_ok=True)
+        self._old_leftovers.unlink(missing_ok=True)
+        self._old_experiment.unlink(missing_ok=True)
+        if not entries:
+            self.path.unlink(missing_ok=True)
 
 
-def _joined(entries: list[Entry], newer: Iterable[Entry]) -> list[Entry]:
+def _read(path: Path, convert: Callable[[Any], Iterable[Entry]]) -> list[Entry]:
+    if not path.exists():
+        return []
+    try:
+        return list(convert(files.read_json(path)))
+    except (msgspec.ValidationError, LookupError, TypeError) as error:
+        raise CephraError(f"{path} is not as cephra writes it: {error}") from None
+
+
+def _add(entries: list[Entry], newer: Iterable[Entry]) -> list[Entry]:
+    """Append newer entries. Each replaces an equal one, and any of its kind if there can be only one."""
     for new in newer:
-        entries = [*(old for old in entries if old != new and not (new.is_sole and type(old) is type(new))), new]
+        entries = [old for old in entries if old != new]
+        if new.is_sole:
+            entries = [old for old in entries if type(old) is not type(new)]
+        entries.append(new)
     return entries
 
 
-def from_leftovers(note: Any) -> list[Entry]:
-    """The entries for a `leftovers.json` of format 1."""
-    fsid, retired = note["fsid"], list(note.get("retired", ()))
-    found: list[Entry] = [Load(note["hosts"])]
-    if stopped := note.get("stopped"):
-        found.append(StoppedOsds(stopped["fsid"], stopped["admin"][0], stopped["minion"], stopped["names"]))
-    for admin in note["admin"]:
-        found.append(ClusterSettings(fsid, admin))
-        found += [ToolData(fsid, admin, note["client"][0], "rados", pool, retired) for pool in note["littered"]]
-    return [*found, ReadAhead(note["drive_ids"])] if note["drive_ids"] else found
+def from_leftovers(stored: Any) -> list[Entry]:
+    """Make entries of the first release's leftovers.json. Only rados bench left data then."""
+    fsid = stored["fsid"]
+    retired_osds = list(stored.get("retired", ()))
+    entries: list[Entry] = [Load(stored["hosts"])]
+    stopped = stored.get("stopped")
+    if stopped:
+        entries.append(StoppedOsds(stopped["fsid"], stopped["admin"][0], stopped["minion"], stopped["names"]))
+    for admin in stored["admin"]:
+        entries.append(ClusterSettings(fsid, admin))
+        for pool in stored["littered"]:
+            entries.append(ToolData(fsid, admin, stored["client"][0], "rados", pool, retired_osds))
+    if stored["drive_ids"]:
+        entries.append(ReadAhead(stored["drive_ids"]))
+    return entries

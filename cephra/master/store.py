@@ -31,6 +31,8 @@ class Busy(CephraError):
 
 
 class Store:
+    """The master's state folder."""
+
     def __init__(self, opts: Mapping[str, Any]) -> None:
         if "cephra.state" not in opts:
             raise CephraError("This master is not set up for cephra. Run `cephra lab up` or `cephra init`.")
@@ -38,7 +40,7 @@ class Store:
         self.journal = Journal(self.folder)
 
     def lock(self) -> IO[str]:
-        """Held until closed, or until the process ends."""
+        """Take the cluster's lock. It is held until the returned file is closed, or the process ends."""
         self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         lock = (self.folder / "lock").open("a")
         try:
@@ -56,25 +58,28 @@ class Store:
         return lock
 
     def holder(self) -> int | None:
-        """The process that has the lock, which the caller has just found taken."""
+        """Give the id of the process that has the lock, which the caller has just found taken."""
         text = (self.folder / "lock").read_text()
         return int(text) if text.isdigit() else None
 
     def identity(self) -> Identity:
+        """Give the fsid and the keys of the cluster that this master builds. The first call makes them."""
         path = self.folder / "identity.json"
         if not path.exists():
             files.write_json(path, asdict(_new_identity()), 0o600)
         return Identity(**files.read_json(path))
 
     def survey(self) -> Survey | None:
-        """As of the last check that passed."""
+        """Give the survey of the last check that passed."""
         path = self.folder / "survey.json"
         if not path.exists():
             return None
-        checked(stored := files.read_json(path), Survey, path)
+        stored = files.read_json(path)
+        checked(stored, Survey, path)
         return Survey(**stored)
 
     def keep_survey(self, survey: Survey) -> None:
+        """Store a survey, and add the drives that hold this cluster's OSDs to those that a teardown erases."""
         files.write_json(self.folder / "survey.json", asdict(survey))
         used = self._drives_used()
         for host in survey.hosts("osd"):
@@ -87,28 +92,29 @@ class Store:
         return dict(files.read_json(path)) if path.exists() else {}
 
     def drives_used(self, host: str) -> list[str]:
-        """Every drive ever seen to be this cluster's, also those that the site no longer selects."""
+        """List every drive of a host that was ever this cluster's, also those that the site no longer selects."""
         return self._drives_used().get(host, [])
 
     def preconditioning(self) -> dict[str, dict[str, Preconditioning | None]]:
-        """By host and drive id. None for a drive that was not preconditioned."""
+        """Give each drive's preconditioning, by host and drive id. It is None for one that has had none."""
         path = self.folder / "preconditioning.json"
         return dict(files.read_json(path)) if path.exists() else {}
 
     def keep_preconditioning(self, states: Mapping[str, Mapping[str, Preconditioning | None]]) -> None:
-        """The records of other drives stay."""
+        """Store the preconditioning of these drives. The records of other drives stay."""
         known = self.preconditioning()
-        for host, own in states.items():
-            known.setdefault(host, {}).update(own)
+        for host, drives in states.items():
+            known.setdefault(host, {}).update(drives)
         files.write_json(self.folder / "preconditioning.json", known)
 
     def forget_cluster(self) -> None:
-        """After a teardown. The next cluster gets another fsid and other keys; spent consent stays spent."""
+        """Forget a cluster that was torn down. The next gets another fsid and other keys. Spent wipes stay spent."""
         for name in ("survey.json", "drives.json", "preconditioning.json", "identity.json"):
             (self.folder / name).unlink(missing_ok=True)
         self.journal.clear()
 
     def spent(self) -> set[str]:
+        """Give the serial numbers in `drives.wipe` whose one wipe has been used."""
         path = self.folder / "spent-consent.json"
         return set(files.read_json(path)) if path.exists() else set()
 
