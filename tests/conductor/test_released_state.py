@@ -1,6 +1,6 @@
-"""What release d1beb45 left when it was killed goes on with this code.
+"""What each release left when it was killed goes on with this code.
 
-The folders in released/ are from that release's conductor on this fleet, without raw output, samples and keys.
+The folders in released/ are from those releases' conductors on this fleet, without raw output, samples and keys.
 """
 
 import shutil
@@ -15,6 +15,8 @@ VARIANTS = {"site": {}, "other": {"pools": {"cephra": {"size": 3}}}}
 EXPERIMENT = {"experiment": {"variants": VARIANTS, "common": only(writes=RBD), "rounds": 2, "builds": 2}}
 SETTINGS = {"benchmark": BENCHMARK, "experiment": EXPERIMENT}
 
+pytestmark = pytest.mark.parametrize("release", ["d1beb45", "af3f627"])
+
 
 def kill_in_the_middle(fleet, stage):
     ceph, host = fleet.ceph, fleet.minions["node1"]
@@ -22,20 +24,20 @@ def kill_in_the_middle(fleet, stage):
     fleet.fails(stage, SETTINGS[stage])
 
 
-def as_the_release_left_it(fleet, stage):
+def as_the_release_left_it(fleet, release, stage):
     """This code brings the cluster to the same moment, and then all that it wrote down is replaced."""
     kill_in_the_middle(fleet, stage)
     identity = (fleet.home / "state/identity.json").read_text()
     shutil.rmtree(fleet.home)
-    shutil.copytree(Path(__file__).with_name("released") / stage, fleet.home)
+    shutil.copytree(Path(__file__).with_name("released") / release / stage, fleet.home)
     (fleet.home / "state/identity.json").write_text(identity)
     return fleet.latest()
 
 
 @pytest.mark.parametrize(("stage", "kept", "results"), [("benchmark", 2, 3), ("experiment", 1, 4)])
-def test_its_unfinished_run_resumes(fleet, stage, kept, results):
+def test_its_unfinished_run_resumes(fleet, release, stage, kept, results):
     before = fleet.condition()
-    first = as_the_release_left_it(fleet, stage)
+    first = as_the_release_left_it(fleet, release, stage)
     assert f"resuming run {first['id']}" in fleet.succeeds(stage, SETTINGS[stage])
     (run,) = fleet.runs()
     assert run["status"] == "complete" and len(first["points"]) == kept and run["points"][:kept] == first["points"]
@@ -44,9 +46,9 @@ def test_its_unfinished_run_resumes(fleet, stage, kept, results):
 
 
 @pytest.mark.parametrize("stage", SETTINGS)
-def test_abort_undoes_what_it_left(fleet, stage):
+def test_abort_undoes_what_it_left(fleet, release, stage):
     before = fleet.condition()
-    as_the_release_left_it(fleet, stage)
+    as_the_release_left_it(fleet, release, stage)
     assert fleet.ceph.flags and fleet.condition() != before
     fleet.succeeds("abort")
     assert fleet.latest()["status"] == "aborted"

@@ -144,8 +144,9 @@ def test_a_host_that_only_runs_containers_may_stay_on_rocky_9_6():
 def unreachable(system):
     """The problems of hosts that can fetch nothing."""
     fleet = types.SimpleNamespace(call=lambda names, *_, **__: dict.fromkeys(names, "it gives 404"))
-    arguments = fleet, resolved(cephadm={"release": "tentacle"}).settings, hosts(system)
-    return [*readiness._repositories(*arguments), *readiness._epel(*arguments)]
+    plan = types.SimpleNamespace(settings=resolved(cephadm={"release": "tentacle"}).settings)
+    context = types.SimpleNamespace(fleet=fleet, plan=plan, survey=hosts(system))
+    return [*readiness._probe_repositories(context), *readiness._probe_epel(context)]
 
 
 def test_the_distribution_is_advised_only_where_its_packages_would_do():

@@ -23,12 +23,15 @@ ENTRIES = [FLAGS, READ_AHEAD, STOPPED, OBJECTS, ReadAhead({"h2": ["a"]}), StateR
 
 
 @given(st.lists(st.tuples(st.booleans(), st.sampled_from(range(len(ENTRIES)))), max_size=6))
-def test_an_entry_stands_from_its_writing_until_it_is_struck(tmp_path_factory, steps):
+def test_an_entry_stands_from_its_writing_until_it_is_removed(tmp_path_factory, steps):
     folder, standing = tmp_path_factory.mktemp("journal"), set()
-    with mock.patch("os.fsync"):
-        for writes, number in steps:
-            (Journal(folder).write if writes else Journal(folder).strike)(ENTRIES[number])
-            (standing.add if writes else standing.discard)(number)
+    for writes, number in steps:
+        if writes:
+            Journal(folder).write(ENTRIES[number])
+            standing.add(number)
+        else:
+            Journal(folder).remove(ENTRIES[number])
+            standing.discard(number)
     assert sorted(map(ENTRIES.index, Journal(folder).entries())) == sorted(standing)
 
 
@@ -45,7 +48,7 @@ def test_the_notes_of_format_1_move_into_the_journal(tmp_path):
     store = Store({"cephra.state": tmp_path})
     store.journal.write(StateRun("a", ["h1"]))
     assert [path.name for path in tmp_path.iterdir()] == ["undo.json"]
-    assert store.journal.of_tests() == [Load(["h1", "h2", "h3"]), STOPPED, FLAGS, OBJECTS, READ_AHEAD]
+    assert store.journal.test_changes() == [Load(["h1", "h2", "h3"]), STOPPED, FLAGS, OBJECTS, READ_AHEAD]
     assert store.journal.variant() == Variant(**experiment)
 
 
@@ -62,7 +65,7 @@ def test_a_damaged_journal_is_named_and_kept(tmp_path, name, text):
     assert (tmp_path / name).read_text() == text
 
 
-def test_only_what_was_undone_is_struck_and_a_later_step_forgets_nothing(tmp_path):
+def test_only_what_was_undone_is_removed_and_a_later_step_forgets_nothing(tmp_path):
     def try_call(hosts, *_):
         return Answers(silent={host: "went silent" for host in hosts if host == "h3"})
 
@@ -71,5 +74,7 @@ def test_only_what_was_undone_is_struck_and_a_later_step_forgets_nothing(tmp_pat
     assert "h3: went silent" in restore.restore(fleet, store)[0]
     store.journal.write(Load(["h1"]))
     assert store.journal.entries() == [READ_AHEAD, OBJECTS, Load(["h1"])]
-    fleet = mock.Mock(**{"ask.return_value": Answers(), "call.return_value": {"h1": {"osd.2": 7}}})
+    fleet = mock.Mock(
+        **{"try_call.return_value": Answers(), "call_one.return_value": {"osd.2": 7}, "call.return_value": {}}
+    )
     assert (restore.restore(fleet, store), store.journal.entries()) == ([], [])

@@ -1,5 +1,6 @@
 import io
 
+from cephra.clock import SYSTEM_CLOCK
 from cephra.run.progress import Progress
 
 
@@ -9,7 +10,7 @@ class Terminal(io.StringIO):
 
 
 def shown(stream):
-    progress = Progress(stream)
+    progress = Progress(stream, SYSTEM_CLOCK)
     progress.begin("benchmark", "workloads", 0, 7200)
     progress.doing("[red]a point")
     progress.figures("read 5 IOPS")
