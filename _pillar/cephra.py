@@ -11,6 +11,7 @@ from __future__ import annotations
 import logging
 from typing import TYPE_CHECKING, Any
 
+from cephra.master.minion_parts import UNEXPECTED
 from cephra.master.pillar import for_minion
 
 if TYPE_CHECKING:
@@ -25,12 +26,12 @@ def ext_pillar(minion_id: str, pillar: dict[str, Any]) -> dict[str, object]:
     The master has no role, so in an orchestration ``cephra`` holds exactly what ``pillar=`` gave.
     """
     try:
-        own = {} if minion_id == __opts__["id"] else for_minion(__opts__, minion_id, pillar)
+        served = {} if minion_id == __opts__["id"] else for_minion(__opts__, minion_id, pillar)
     except Exception:
         # Salt would refuse every state of every formula, and leave the site in the minion's pillar.
         log.exception("cephra could not work out the pillar of %s", minion_id)
-        own = {"error": "cephra failed on the master. Its log says why"}
+        served = {"error": UNEXPECTED}
     for key in [key for key in pillar if str(key).lower() == "cephra"]:
         pillar[key] = {}
-    pillar["cephra"] = own
+    pillar["cephra"] = served
     return {}

@@ -1,116 +1,219 @@
-"""Applies states on the minions of a role, and boils their returns down to what changed or went wrong."""
+"""Applies an SLS on the minions of a role, and boils their returns down to what changed or went wrong.
+
+What a state means to the conductor is in the data that it reports (`cephra.node.outcome.StateReturn`). Its id and its
+comment are only shown.
+"""
 
 from __future__ import annotations
 
 import logging
 import uuid
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
+from cephra.calls import stock
 from cephra.english import counted
 from cephra.errors import Problems
-from cephra.master.fleet import PROGRESS, QUEUE, Answers
+from cephra.master.fleet import PROGRESS, Answers
 from cephra.master.journal import StateRun
 from cephra.master.pillar import FORWARDED, settings_in
-from cephra.plan.experiments import changeover
-from cephra.plan.experiments.changeover import Need
+from cephra.model.paper import Deviation
+from cephra.node.outcome import describe_changes
 from cephra.ra.keys import folded
 from cephra.ra.tree import map_in
 from cephra.run import restore
-from cephra.run.context import Measuring
-from cephra.run.session import Outcome, Session
+from cephra.run.context import Command, Measuring, Surveyed
+from cephra.run.steps import Outcome
 
 SPARE_S = 600
+"""A state run may take this much longer than two of cephadm's deadlines."""
+MINIONS_NAMED = 4
+"""A line names so many minions. It counts any more."""
 log = logging.getLogger(__name__)
-OPTIONS = "cephra options"
-"""The id of the state that sets Ceph's options."""
 
 
-def apply(
-    session: Session, role: str, sls: str, test: bool = False, may_be_pending: str | None = None, **extra: str
-) -> Outcome:
-    """Apply `sls`; only as a dry run if `test` or the session says so. `extra` joins the forwarded pillar.
+@dataclass(frozen=True)
+class StateResult:
+    """What one state did on one minion."""
 
-    The state with the id `may_be_pending` counts only if it fails.
-    """
-    test = test or session.test
-    with restore.borrowing_options(session.store, session.survey, role == "admin" and not test):
-        answers = _ask(session, session.survey.hosts(role), sls, test, extra)
-        if answers.silent and role == "admin":
-            raise Problems(answers.problems())
-    problems = [f"{minion}: {fault}" for minion, fault in answers.silent.items()]
-    outcome = Outcome("")
-    pending: dict[str, list[str]] = {}
-    for minion, states in sorted({**answers.returned, **answers.failed}.items()):
-        if not isinstance(states, dict) or not states:
-            problems.append(f"{minion}: {_first_lines(states) or f'{sls} returned nothing'}")
-            continue
-        for state in sorted(states.values(), key=lambda state: state.get("__run_num__", 0)):
-            name, comment = state.get("__id__", ""), _first_lines(state.get("comment"))
-            log.debug("%s: state `%s` took %.2f s", minion, name, state.get("duration", 0) / 1000)
-            for text, (count, seconds) in state.get("commands", {}).items():
-                log.debug("%s:   `%s` ran %s and took %.2f s", minion, text, counted(count, "time"), seconds)
-            outcome.warnings += [f"{minion}: {warning}" for warning in state.get("warnings", [])]
-            if isinstance(getattr(session, "context", session), Measuring):
-                for deviation in state.get("deviations", []):
-                    session.recorder.deviate(deviation)
-            if state["result"] is False:
-                if not comment.startswith("One or more requisite failed"):
-                    problems.append(f"{minion}: {name}: {comment}")
-            elif name != may_be_pending and (state["changes"] or state["result"] is None):
-                outcome.changes.setdefault(minion, {})[name] = state["changes"] or comment
-                pending.setdefault(comment.splitlines()[0] if comment else name, []).append(minion)
-    if problems:
-        raise Problems(problems)
-    outcome.hosts_changed = bool(outcome.changes) and not test
-    if test:
-        outcome.details = [f"{_named(minions)}: {what}" for what, minions in pending.items()]
-        options = [key.split() for own in outcome.changes.values() for key in map_in(own.get(OPTIONS))]
-        outcome.needs_restart = any(changeover.for_option(*each) >= Need.RESTART for each in options if len(each) == 2)
-    count = sum(map(len, outcome.changes.values()))
-    changed = f"{counted(count, 'state')} {'would change' if test else 'changed'} on {_named(outcome.changes)}"
-    outcome.comment = changed if count else "no change"
+    minion: str
+    id: str
+    subject: str | None
+    """What the state looks after. Only cephra's own states say."""
+    comment: str
+    changes: Mapping[str, object]
+    failed: bool
+    was_run: bool
+    """False if Salt passed over it, as after a failed requisite. Salt 3006 does not tell of that case."""
+    differs: bool
+    """Whether it changed something, or in a dry run would have."""
+    only_waits: bool
+    needs_restart: bool
+    warnings: Sequence[str]
+    deviations: Sequence[Deviation]
+
+
+def apply(context: Surveyed, role: str, sls: str, **extra: str) -> Outcome:
+    """Apply an SLS, or only say what it would change if the command is a dry run. `extra` joins the job's pillar."""
+    results = run_states(context, role, sls, context.test, extra)
+    outcome = Outcome("no change")
+    differing = [result for result in results if result.differs]
+    for result in differing:
+        outcome.changes.setdefault(result.minion, {})[result.id] = result.changes or result.comment
+    for result in results:
+        outcome.warnings += [f"{result.minion}: {warning}" for warning in result.warnings]
+    if differing:
+        verb = "would change" if context.test else "changed"
+        outcome.comment = f"{counted(len(differing), 'state')} {verb} on {_name_minions(outcome.changes)}"
+    if context.test:
+        outcome.details = _describe_pending(differing)
+        outcome.needs_restart = any(result.needs_restart for result in differing)
+    else:
+        outcome.hosts_changed = bool(differing)
     return outcome
 
 
-def _ask(session: Session, hosts: list[str], sls: str, test: bool, extra: Mapping[str, str]) -> Answers:
-    """A state run that is given up, for Ctrl-C or a deadline, does not go on behind the next command's back."""
-    order = uuid.uuid4().hex
-    arguments = {"mods": sls, "test": test, "queue": QUEUE, "pillar": forwarded(order=order, **extra)}
-    if session.fleet.saltenv:
-        arguments["saltenv"] = session.fleet.saltenv
+def pending_changes(context: Surveyed, role: str, sls: str) -> list[str]:
+    """Say what applying an SLS would change, without changing anything. A wait for the cluster's health is no change."""
+    results = run_states(context, role, sls, test=True, extra={})
+    return _describe_pending([result for result in results if result.differs and not result.only_waits])
 
-    def listen(tag: str, minion: str, data: Mapping[str, object]) -> None:
-        if tag == PROGRESS:
-            session.progress.doing(str(data.get("text")))
 
-    deadline = 2 * session.resolved.settings.cephadm.deadline + SPARE_S
-    session.store.journal.write(run := StateRun(order, hosts))
-    try:
-        answers = session.fleet.try_call(hosts, "state.apply", arguments, deadline, listen)
-        if not answers.silent:
-            session.store.journal.remove(run)
-        return answers
-    finally:
-        restore.withdraw(session.fleet, session.store)
+def run_states(context: Surveyed, role: str, sls: str, test: bool, extra: Mapping[str, str]) -> list[StateResult]:
+    """Run an SLS on the minions of a role, and give each state's result. Raises if anything failed on any of them."""
+    # The admin host's states borrow options. If it goes silent, the journal must keep the order to give them back.
+    with restore.borrowing_options(context.store, context.survey, role == "admin" and not test):
+        answers = _send(context, context.survey.hosts(role), sls, test, extra)
+        if answers.silent and role == "admin":
+            raise Problems(answers.problems())
+
+    problems = [f"{minion}: {fault}" for minion, fault in answers.silent.items()]
+    results = []
+    for minion, returned in sorted({**answers.returned, **answers.failed}.items()):
+        if isinstance(returned, dict) and returned:
+            in_order = sorted(returned.values(), key=lambda state: state.get("__run_num__", 0))
+            on_minion = [_read_result(minion, state) for state in in_order]
+            results += on_minion
+            problems += _describe_failures(on_minion)
+        else:
+            error = _shorten(returned) or f"{sls} returned nothing"
+            problems.append(f"{minion}: {error}")
+
+    if isinstance(context, Measuring):
+        for result in results:
+            for deviation in result.deviations:
+                context.recorder.deviate(deviation)
+    if problems:
+        raise Problems(problems)
+    return results
 
 
 def forwarded(**extra: str) -> dict[str, object]:
-    """The pillar of a job. It has no settings, as every minion can read a job's arguments."""
+    """Give the pillar of one of the command's jobs. It has no settings, as every minion can read a job's arguments."""
     return {FORWARDED: {"frozen": True, **extra}}
 
 
-def overrides(session: Session) -> dict[str, object]:
-    """What `pillar=` gave, without the logins."""
-    given = map_in(settings_in(session.pillar))
+def overrides(context: Command) -> dict[str, object]:
+    """Give the settings that `pillar=` gave, without the logins."""
+    given = map_in(settings_in(context.pillar))
     return {key: value for key, value in given.items() if folded(key) not in ("influxdb", "grafana")}
 
 
-def _named(minions: Collection[str]) -> str:
-    return ", ".join(minions) if len(minions) <= 4 else f"{len(minions)} hosts"
+def _send(
+    context: Surveyed, hosts: list[str], sls: str, test: bool, extra: Mapping[str, str]
+) -> Answers[stock.StateRunReturn]:
+    """Send the job, and withdraw it if it is given up for Ctrl-C or a deadline.
+
+    Otherwise it would go on behind the next command's back.
+    """
+
+    def show_progress(tag: str, minion: str, data: Mapping[str, object]) -> None:
+        if tag == PROGRESS:
+            context.progress.doing(str(data.get("text")))
+
+    order = uuid.uuid4().hex
+    call = stock.state_apply(sls, test, forwarded(order=order, **extra), context.fleet.saltenv)
+    deadline_s = 2 * context.resolved.settings.cephadm.deadline + SPARE_S
+    entry = StateRun(order, hosts)
+    context.store.journal.write(entry)
+    try:
+        answers = context.fleet.try_call(hosts, call, deadline_s, show_progress)
+        if not answers.silent:
+            context.store.journal.remove(entry)
+        return answers
+    finally:
+        restore.withdraw(context.fleet, context.store)
 
 
-def _first_lines(text: object) -> str:
-    """Without the listing of a template, and of a traceback only the last line."""
+def _read_result(minion: str, state: Mapping[str, Any]) -> StateResult:
+    """Read one state's return, and log how long the state and its commands took."""
+    state_id = state.get("__id__", "")
+    log.debug("%s: state `%s` took %.2f s", minion, state_id, state.get("duration", 0) / 1000)
+    for command, (count, seconds) in state.get("commands", {}).items():
+        log.debug("%s:   `%s` ran %s and took %.2f s", minion, command, counted(count, "time"), seconds)
+    return StateResult(
+        minion=minion,
+        id=state_id,
+        subject=state.get("subject"),
+        comment=_shorten(state.get("comment")),
+        changes=state["changes"],
+        failed=state["result"] is False,
+        was_run=state.get("__state_ran__", True),
+        differs=bool(state["changes"]) or state["result"] is None,
+        only_waits=state.get("only_waits", False),
+        needs_restart=state.get("needs_restart", False),
+        warnings=state.get("warnings", []),
+        deviations=[Deviation(**fields) for fields in state.get("deviations", [])],
+    )
+
+
+def _describe_failures(results: Sequence[StateResult]) -> list[str]:
+    """Give a line for each failure on one minion. States that failed with the same words share a line."""
+    failed = [result for result in results if result.failed]
+    causes = [result for result in failed if result.was_run] or failed
+    by_comment = defaultdict(list)
+    for result in causes:
+        by_comment[result.comment].append(result)
+    lines = []
+    for first, *others in by_comment.values():
+        states = f"{first.id} and {counted(len(others), 'other state')}" if others else first.id
+        lines.append(f"{first.minion}: {states}: {first.comment}")
+    return lines
+
+
+def _describe_pending(results: Sequence[StateResult]) -> list[str]:
+    """Give a line for each change that a dry run found, with the minions that it is due on.
+
+    The states of one subject, such as all options, share a line.
+    """
+    groups: dict[tuple[str, str], list[StateResult]] = defaultdict(list)
+    for result in results:
+        groups[result.minion, result.subject or result.id].append(result)
+    minions_by_text = defaultdict(list)
+    for (minion, _), group in groups.items():
+        for text in _describe_group(group):
+            minions_by_text[text].append(minion)
+    return [f"{_name_minions(minions)}: {text}" for text, minions in minions_by_text.items()]
+
+
+def _describe_group(results: Sequence[StateResult]) -> list[str]:
+    subject = results[0].subject
+    if subject:
+        keys = [key for result in results for key in result.changes]
+        return [describe_changes(subject, keys, test=True)]
+    return [result.comment.partition("\n")[0] or result.id for result in results]
+
+
+def _name_minions(minions: Collection[str]) -> str:
+    return ", ".join(minions) if len(minions) <= MINIONS_NAMED else f"{len(minions)} hosts"
+
+
+def _shorten(text: object) -> str:
+    """Cut a comment or an error of Salt's down: no listing of a template, and of a traceback only the last line."""
     joined = "\n".join(map(str, text)) if isinstance(text, list) else str(text or "")
-    said, _, traceback = joined.partition("\n\n---\n")[0].partition("Traceback (most recent call last)")
-    return " ".join([said.strip(), *traceback.strip().splitlines()[-1:]]).strip()
+    without_listing = joined.partition("\n\n---\n")[0]
+    message, _, traceback = without_listing.partition("Traceback (most recent call last)")
+    last_line = traceback.strip().rpartition("\n")[2]
+    return f"{message.strip()} {last_line}".strip()
