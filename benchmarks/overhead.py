@@ -53,7 +53,7 @@ def in_turns(session: Session, pairs: int) -> list[float]:
             if lost := bench.measure([(point, number)]):
                 sys.exit("\n".join(lost))
             assert session.recorder
-            result = session.recorder.results()[-1]
+            result = session.recorder.old_results()[-1]
             session.fleet.call(telemetry.hosts, "cephra_load.halt")
             ours, after = result["read"]["iops"], bare(result)
             print(f"{ours:8.0f} IOPS under cephra, {after:8.0f} bare", flush=True)

@@ -68,7 +68,7 @@ def report(
     if kind is Format.HTML:
         publication = None
         if site:
-            settings = chosen.for_run(found.head()["ra"], site).settings
+            settings = chosen.for_run(found.old_head()["ra"], site).settings
             if hidden:
                 publication = page.Publication(Report(), None, hidden.hide_hardware(settings.own_hardware))
             else:

@@ -39,7 +39,7 @@ def watch(
     told = 0.0
     with Live(console=console, transient=True, redirect_stdout=False, auto_refresh=False) as live:
         while True:
-            running = found.head()["status"] == "running"
+            running = found.old_head()["status"] == "running"
             lines, position = _since(log, position)
             for line in lines:
                 console.print(Text(line), soft_wrap=True)

@@ -63,7 +63,7 @@ class Workload:
 class Analysis:
     def __init__(self, run: Run) -> None:
         self.run = run.as_json()
-        self.plan, self.settings = run.plan(*PLANNED), run.read("settings.json", StoredSettings)
+        self.plan, self.settings = run.old_plan(*PLANNED), run.read("settings.json", StoredSettings)
         for name, pool in self.plan["pools"].items():
             if pool["pg_num"] is None:
                 raise CephraError(f"{run.folder / 'plan.json'} is damaged: `pools.{name}.pg_num` is null")

@@ -98,8 +98,12 @@ def dump(value: object, exclude_defaults: bool = False) -> dict[str, Any]:
 
 
 def validate(declaration: type[Value], written: object) -> Value:
-    """Make a dataclass with declared keys from what a user would write. Raises pydantic's ValidationError."""
-    adapter: TypeAdapter[Value] = TypeAdapter(_annotated(declaration, Declared))
+    """Validate what a user would write for a declared dataclass, or for any type of the schema.
+
+    A fault raises pydantic's ValidationError.
+    """
+    annotation = _annotated(declaration, Declared) if dataclasses.is_dataclass(declaration) else declaration
+    adapter: TypeAdapter[Value] = TypeAdapter(annotation)
     return adapter.validate_python(written)
 
 

@@ -14,9 +14,10 @@ from typing import TypedDict
 import msgspec
 
 from cephra.errors import CephraError
-from cephra.results import reading
-from cephra.results.folder import Head
-from cephra.results.record import LONGEST_NAME, Run, file_name
+from cephra.results import source
+from cephra.results.head import Head
+from cephra.results.recorder import LONGEST_NAME, file_name
+from cephra.results.run import Run
 
 THOROUGH_RUNS = 20
 """In so many of the newest runs, the time of every result file is looked at. In older ones, only that of the points."""
@@ -74,19 +75,19 @@ def of_run(run: Run, thorough: bool = True) -> Overview:
         "error": None,
     }
     try:
-        head = run.short_head()
-        overview["ra"] = head["ra"]
-        overview["started"] = head["started"]
-        overview["labels"] = head.get("labels", {})
+        head = run.read_short_head()
+        overview["ra"] = head.ra
+        overview["started"] = head.started
+        overview["labels"] = head.labels
         names = _list_results(run, head)
         if _may_have_lost_results(head, len(names)):
-            head |= run.damage(head, run.results())
+            head = run.note_losses(head)
         point_files = [name for name in names if POINT_MARK in name or len(name) > LONGEST_NAME]
         for name in _changed_files(run, names, names if thorough else point_files):
-            reading.read_whole_result(run.folder / "results" / name)
+            run.read_result(f"{source.RESULTS}/{name}")
         overview["points"] = _count_points(run, head, point_files)
-        overview["status"] = head["status"]
-        overview["error"] = head.get("error")
+        overview["status"] = head.status
+        overview["error"] = head.error
     except (CephraError, OSError) as error:
         overview["error"] = str(error)
     return overview
@@ -98,15 +99,15 @@ def _list_results(run: Run, head: Head) -> list[str]:
         names = os.listdir(run.folder / "results")  # noqa: PTH208 - a Path for each file would double the time
     except FileNotFoundError:
         return []
-    if len(names) == head.get("result_count"):
+    if len(names) == head.result_count:
         return names
     return [name for name in names if name[0].isdigit() and name.endswith(".json")]
 
 
 def _may_have_lost_results(head: Head, file_count: int) -> bool:
-    if "result_count" in head:
-        return file_count < head["result_count"]
-    return head["status"] == "complete"
+    if head.result_count is not None:
+        return file_count < head.result_count
+    return head.status == "complete"
 
 
 def _changed_files(run: Run, names: list[str], looked_at: list[str]) -> list[str]:
@@ -136,7 +137,7 @@ def _count_points(run: Run, head: Head, point_files: list[str]) -> int:
     files_by_point: dict[str, list[str]] = {}
     for name in point_files:
         files_by_point.setdefault(name.partition("-")[2], []).append(name)
-    due = _files_due(run, head) if head["status"] == "complete" and point_files else {}
+    due = _files_due(run, head) if head.status == "complete" and point_files else {}
     count = 0
     attempted = set()
     for point, names in files_by_point.items():
@@ -144,7 +145,7 @@ def _count_points(run: Run, head: Head, point_files: list[str]) -> int:
             count += len(names)
             continue
         for name in names:
-            result = reading.read_part(run.folder / "results" / name, _Attempt)
+            result = source.read_part(run.folder / "results" / name, _Attempt)
             if result.kind != "ceph":
                 continue
             if result.attempt is None:
@@ -156,10 +157,10 @@ def _count_points(run: Run, head: Head, point_files: list[str]) -> int:
 
 def _files_due(run: Run, head: Head) -> dict[str, int]:
     """By the end of their file name, how many results each plain point of a complete run has if none was retried."""
-    if "benchmark" not in head.get("stages", ()):
+    if "benchmark" not in head.stages:
         return {}
-    plan = reading.read_part(run.folder / "plan.json", _Plan)
-    spared = Counter(each["name"] for each in head.get("spared", ()))
+    plan = source.read_part(run.folder / "plan.json", _Plan)
+    spared = Counter(left_out.name for left_out in head.spared)
     return {
         f"{file_name(point.name)}.json": plan.iterations - spared[point.name]
         for point in plan.points

@@ -11,16 +11,23 @@ import msgspec
 from cephra.errors import CephraError
 
 Record = TypeVar("Record")
+Document = dict[str, Any]
+"""A JSON object as it is on disk, before or after it has a class."""
 LARGEST_NUMBER = 1e100
 """Far above anything that cephra stores, and low enough that sums and squares stay finite."""
 
 
-def checked(value: object, kind: type[Record], source: object) -> Record:
-    """The value itself, with any keys that the type does not name. `source` is the file or the minion."""
+def convert(value: object, kind: type[Record], source: object) -> Record:
+    """Build a dataclass or another type from plain JSON. `source` is the file or the minion that it came from."""
     try:
-        msgspec.convert(value, kind)
+        return msgspec.convert(value, kind)
     except msgspec.ValidationError as error:
         raise CephraError(f"{source} is not as cephra writes it: {error}") from None
+
+
+def checked(value: object, kind: type[Record], source: object) -> Record:
+    """Hold plain JSON to a TypedDict, and give the value itself, with any keys that the type does not name."""
+    convert(value, kind, source)
     return cast("Record", value)
 
 

@@ -31,7 +31,7 @@ def report(context: Command) -> Outcome:
 def _finish(context: Measuring) -> Outcome:
     failures = _judge(context)
     run = recording.close_run(context)
-    failures += caveats.left_changed(run.head())
+    failures += caveats.left_changed(run.old_head())
     outcome = _show(run, is_dry_run=False)
     link = recording.dashboard_link(context, until=context.clock.time())
     if link:

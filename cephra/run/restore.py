@@ -14,7 +14,7 @@ from cephra.master.store import Store
 from cephra.model.point import Point, loads_of
 from cephra.node.functions import cephra_cluster, cephra_load, cephra_node
 from cephra.plan.survey import Survey
-from cephra.results.record import Recorder
+from cephra.results.recorder import Recorder
 from cephra.tools.command import wait_until
 
 OSDS_UP_S = 300

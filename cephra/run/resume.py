@@ -63,7 +63,7 @@ def find_unfinished(runs: Path, fsid: str, measures: Sequence[str], settings: Se
         raise CephraError(f"Run {run.id} is unfinished, and its settings differ: {some(changes)}. {HOW_TO_GO_ON}")
     if changes:
         return None
-    if head["status"] != "interrupted" and not run.results():
+    if head["status"] != "interrupted" and not run.old_results():
         return None
     return run
 

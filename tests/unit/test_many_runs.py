@@ -79,7 +79,7 @@ def test_a_trend_lets_go_of_each_run_before_it_reads_the_next(runs, monkeypatch)
 
 def test_the_list_opens_only_the_results_of_a_point_that_was_retried(runs, monkeypatch):
     run = record.Run(runs / "1")
-    retried = run.results()[0]
+    retried = run.old_results()[0]
     recorder = record.Recorder(run.folder, {}, {})
     recorder.add({**retried, "attempt": 2}, {})
     recorder.close("complete")

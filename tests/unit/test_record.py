@@ -22,9 +22,9 @@ def point(iops, **changes):
 
 
 def test_a_run_whose_conductor_is_gone_reads_as_interrupted(recorder):
-    assert record.Run(recorder.folder).head()["status"] == "running"
+    assert record.Run(recorder.folder).old_head()["status"] == "running"
     recorder._lock.close()
-    assert record.Run(recorder.folder).head()["status"] == "interrupted"
+    assert record.Run(recorder.folder).old_head()["status"] == "interrupted"
 
 
 def test_names_cannot_leave_the_run_folder(recorder):
@@ -33,7 +33,7 @@ def test_names_cannot_leave_the_run_folder(recorder):
 
 
 def test_a_newer_format_is_refused_by_name(recorder):
-    (recorder.folder / "run.json").write_text(json.dumps({**recorder.head(), "format": 2}))
+    (recorder.folder / "run.json").write_text(json.dumps({**recorder.old_head(), "format": 2}))
     with pytest.raises(CephraError, match="has format 2"):
         recorder.as_json()
 
@@ -88,8 +88,8 @@ def test_a_resumed_run_keeps_its_head_results_and_samples(recorder):
     again = record.Recorder(recorder.folder, {}, {})
     again.add(point(2), {})
     again.add_samples("samples/1.jsonl.gz", [{"time": 2}])
-    assert [each["read"]["iops"] for each in again.results()] == [1, 2]
-    assert (again.head()["status"], again.head()["error"], again.head()["ra"]) == ("running", None, "micron-9300")
+    assert [each["read"]["iops"] for each in again.old_results()] == [1, 2]
+    assert (again.old_head()["status"], again.old_head()["error"], again.old_head()["ra"]) == ("running", None, "micron-9300")
     assert gzip.decompress((again.folder / "samples/1.jsonl.gz").read_bytes()) == b'{"time":1}\n{"time":2}\n'
 
 
@@ -111,7 +111,7 @@ def test_a_damaged_result_is_refused_by_its_file_and_key(recorder, changes, said
 def test_a_damaged_head_is_refused_by_its_key_and_hides_no_other_run(recorder, tmp_path):
     record.Recorder(tmp_path / "20260102-000000-m", {"ra": "m", "started": 0, "spared": [{"name": "a"}]}, {})
     with pytest.raises(CephraError, match=r"run.json .* `iteration` - at `\$.spared\[0\]`"):
-        record.find(tmp_path, "latest").head()
+        record.find(tmp_path, "latest").old_head()
     assert [overview.of_run(run)["status"] for run in record.newest_first(tmp_path)] == ["unreadable", "running"]
 
 

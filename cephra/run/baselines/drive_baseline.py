@@ -202,7 +202,7 @@ def _reuse(session: Session, drives: Drives) -> int:
 def _copies(run: record.Run, fsid: str, wanted: frozenset[tuple[str, str]]) -> Iterator[measuring.Results]:
     """Host by host: the raw output of a thousand drives is over a gigabyte. Ends where the run is damaged."""
     with contextlib.suppress(CephraError, OSError):
-        results = iterations.split(run.results())[0] if run.head().get("fsid") == fsid else []
+        results = iterations.split(run.old_results())[0] if run.old_head().get("fsid") == fsid else []
         results = [r for r in results if r["kind"] == "drive" and r["valid"] and (r["host"], r["drive"]) in wanted]
         for host in dict.fromkeys(result["host"] for result in results):
             yield [_copy(run, result) for result in results if result["host"] == host]

@@ -32,10 +32,10 @@ def adopt(session: Session) -> None:
 
 
 def _fitting(run: record.Run, survey: Survey, kinds: list[str]) -> Iterator[tuple[str, list[Result]]]:
-    head = run.head()
+    head = run.old_head()
     if not (kinds := [kind for kind in kinds if MEASURED_BY[kind] in head.get("measured", ())]):
         return
-    stored, standing = run.stored("inventory.json"), iterations.valid(iterations.split(run.results())[0])
+    stored, standing = run.stored("inventory.json"), iterations.valid(iterations.split(run.old_results())[0])
     before = Survey(head.get("fsid", ""), stored["roles"], stored["hosts"])
 
     def is_same(host: str, facts: Callable[[Survey, str], object]) -> bool:

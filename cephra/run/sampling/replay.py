@@ -37,7 +37,7 @@ def refusal(run: str, cause: str) -> str:
 
 
 def _samples(run: Run, since: float) -> Iterator[series.Sample]:
-    tags, paper = {"run": run.id, "ra": run.head()["ra"]}, run.plan("published")["published"]
+    tags, paper = {"run": run.id, "ra": run.old_head()["ra"]}, run.old_plan("published")["published"]
     yield from (series.result(tags, result, paper) for result in run.each_result())
     for step in rows(run.folder / STEPS):
         yield from series.of_step(tags, checked(step, StepRow, run.folder / STEPS))

@@ -15,7 +15,7 @@ from cephra.master.fleet import Fleet
 from cephra.node.bench.usage import Usage
 from cephra.node.ceph.counters import ClusterState
 from cephra.node.evidence.types import Evidence
-from cephra.results.record import Recorder
+from cephra.results.recorder import Recorder
 from cephra.results.samples import EvidenceRow, Row
 from cephra.run.sampling.clocks import Clocks
 from cephra.run.sampling.reporter import Reporter

@@ -148,7 +148,7 @@ class Tuner:
 
     def run(self, switch: Switch, diagnose: Diagnose) -> Tuning:
         assert self._session.recorder
-        self._state = state = self._session.recorder.head().get("tuning", self._state)
+        self._state = state = self._session.recorder.old_head().get("tuning", self._state)
         self._began -= state["spent_s"]
         self._session.progress.then(min(self._left_s, self._visits_s(self._tune.trials + 2 * self._tune.rounds)))
         if state["winner"] is None:

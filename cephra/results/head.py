@@ -1,0 +1,141 @@
+"""A run's head, which is its `run.json`: its status, and all that was noted while it ran."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Annotated, TypedDict
+
+from msgspec import Meta
+
+from cephra.model.paper import Deviation
+
+FORMAT = 1
+"""The format of the run folder that this release writes."""
+Timestamp = Annotated[float, Meta(ge=0, le=1e11)]
+"""Seconds since 1970, up to a year that can still be printed."""
+
+
+@dataclass(frozen=True)
+class SlowPart:
+    """A drive or a network path that a baseline found slow."""
+
+    kind: str
+    name: str
+    against: str
+    """What it was compared with: `siblings`, `data_sheet` or `link`."""
+    share: float
+    text: str
+
+
+@dataclass(frozen=True)
+class Spared:
+    """An iteration of a point that was left out to save time."""
+
+    name: str
+    iteration: int
+
+
+@dataclass(frozen=True)
+class Release:
+    """The versions of Ceph that one variant of an experiment ran."""
+
+    variant: str
+    versions: list[str]
+
+
+class Acceptance(TypedDict):
+    """How one point, or the whole run, did against one threshold. `cephra check --json` prints it as it is."""
+
+    threshold: int
+    point: str | None
+    met: bool
+    verdict: str
+    """`met`, `missed` or `cannot be judged`."""
+    doubts: list[str]
+    text: str
+
+
+class Accepted(TypedDict):
+    """The verdict of orch.accept."""
+
+    passed: bool
+    parts: list[str]
+    """The parts to look at, each with its fault."""
+    unfinished: list[str]
+    """Tests without a valid result. With any, it does not pass."""
+    tested: list[str]
+    budget_s: float
+
+
+class HealthSummary(TypedDict):
+    message: str
+
+
+class HealthCheck(TypedDict, total=False):
+    summary: HealthSummary
+
+
+class Health(TypedDict):
+    """What `ceph health` prints."""
+
+    status: str
+    checks: dict[str, HealthCheck]
+
+
+class Option(TypedDict):
+    """A row of `ceph config dump`."""
+
+    section: str
+    name: str
+    value: str
+
+
+class Snapshot(TypedDict, total=False):
+    """The cluster at the end of the run, as Ceph describes it."""
+
+    health: Health
+    versions: dict[str, dict[str, int]]
+    config: list[Option]
+    scheduler: str
+    mclock_capacity_iops: dict[str, float | None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Head:
+    """The content of `run.json`, without what studies keep there. The file gains its keys as the run goes on."""
+
+    status: str
+    """`running`, `complete`, `failed`, `interrupted`, `aborted` or `damaged`."""
+    ra: str
+    started: Timestamp
+    error: str | None = None
+    fsid: str = ""
+    lab: bool = False
+    labels: dict[str, str] = field(default_factory=dict)
+    ended: Timestamp | None = None
+    resumed: list[Timestamp] = field(default_factory=list)
+    result_count: int | None = None
+    """The files in `results/` when the run last ended. None before that, and in runs of the first release."""
+    stages: list[str] = field(default_factory=list)
+    measures: list[str] = field(default_factory=list)
+    """The measuring steps of the orchestration."""
+    measured: list[str] = field(default_factory=list)
+    """Those of them that are done, which a resumed run skips."""
+    filled: list[str] = field(default_factory=list)
+    """The passes of filling that are done, which a resumed run skips."""
+    versions: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By host, the versions of its tools."""
+    ceph_version: str | None = None
+    """Like 20.2.4; several with commas between. None for a run that has not seen a cluster."""
+    cluster: Snapshot | None = None
+    releases: list[Release] = field(default_factory=list)
+    deviations: list[Deviation] = field(default_factory=list)
+    """Only those that showed while running. The plan has the others."""
+    findings: list[SlowPart] = field(default_factory=list)
+    acceptance: list[Acceptance] = field(default_factory=list)
+    accepted: Accepted | None = None
+    spared: list[Spared] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+    """What speaks against all of its figures."""
+    not_restored: list[str] = field(default_factory=list)
+    """What the test had changed and could not put back when the run ended."""

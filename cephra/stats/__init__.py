@@ -1,0 +1,1 @@
+"""Statistics of results, and their figures as text. Nothing here reads or writes a file."""

@@ -1,0 +1,45 @@
+"""What a run itself holds against its figures, to be said wherever one of them is judged or put first."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from cephra import drivers
+from cephra.model.point import Point
+from cephra.model.results import PointResult
+
+CACHED = {"images": "The images hold ", "objects": "The objects to read hold "}
+"""How the plan's advice begins, in every release, when it finds that data small beside the OSD hosts' memory."""
+UNREAD = ("write", "put", "create", "stat", "delete")
+"""The modes that read none of the objects."""
+FITS_IN_MEMORY = "its data set is small beside the OSD hosts' memory, so caches flatter it"
+
+
+def list_doubts(iterations: Sequence[PointResult], advice: Sequence[str]) -> list[str]:
+    """List the doubts on one point, from the notes of its iterations and from the plan's advice."""
+    doubts = []
+    if _fits_in_memory(iterations[0].point, advice):
+        doubts.append(FITS_IN_MEMORY)
+    for result in iterations:
+        doubts += _list_unplanned_notes(result)
+    # Iterations that ended early for one reason, each after its own time, make one doubt.
+    by_reason = {re.sub(r"after [\d.]+ of", "", doubt): doubt for doubt in doubts}
+    return list(by_reason.values())
+
+
+def _fits_in_memory(point: Point, advice: Sequence[str]) -> bool:
+    driver = drivers.DRIVERS.get(point.tool)
+    if driver is None or driver.works_on not in CACHED:
+        return False
+    if driver.works_on == "objects" and point.mode in UNREAD:
+        return False
+    return any(line.startswith(CACHED[driver.works_on]) for line in advice)
+
+
+def _list_unplanned_notes(result: PointResult) -> list[str]:
+    """Leave out the note on idle queues if the point kept to its rate, since it then has them by design."""
+    if not result.kept_up:
+        return result.notes
+    on_idle_queues = [check.detail for check in result.checks if check.name == "in_flight"]
+    return [note for note in result.notes if note not in on_idle_queues]

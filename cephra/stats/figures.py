@@ -1,0 +1,134 @@
+"""Measurements as people read them. Each function is named after what it turns into text: `figures.latency(0.002)`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from cephra.english import counted
+from cephra.model.figures import Flows, by_direction
+from cephra.model.point import Point
+from cephra.model.results import CephResult, ForeignLoad
+from cephra.units import size_text
+
+KIB = 2**10
+MIB = 2**20
+GIB = 2**30
+SIZE_OPTIONS = ("range", "part_size")
+"""The options of a workload whose value is a number of bytes."""
+
+
+def count(iops: float) -> str:
+    """Format IOPS or another count, with a decimal only below 100."""
+    return f"{iops:,.0f}" if iops >= 100 else f"{iops:.1f}"
+
+
+def throughput(bytes_per_s: float) -> str:
+    """Format a throughput in binary units."""
+    if bytes_per_s < MIB:
+        return f"{bytes_per_s / KIB:.0f} KiB/s"
+    if bytes_per_s < GIB:
+        return f"{bytes_per_s / MIB:.1f} MiB/s"
+    return f"{bytes_per_s / GIB:.2f} GiB/s"
+
+
+def latency(seconds: float | None) -> str:
+    """Format a latency in milliseconds, or `-` if it is unknown."""
+    if seconds is None:
+        return "-"
+    return f"{seconds * 1000:,.0f} ms" if seconds >= 0.1 else f"{seconds * 1000:.3g} ms"
+
+
+def interval(mean: float, ci95: float | None) -> str:
+    """Format a confidence interval as a share of its mean. Empty if there is none."""
+    if ci95 is None or mean == 0:
+        return ""
+    return f"±{ci95 / mean:.1%}"
+
+
+def value(key: str, figure: float) -> str:
+    """Format IOPS, or the latency that has this key."""
+    return count(figure) if key == "iops" else latency(figure)
+
+
+def load(point: Point) -> str:
+    """Describe a point's load, such as `4 clients at depth 32`."""
+    held = f", each held to {point.rate_iops:,} IOPS" if point.rate_iops else ""
+    return f"{counted(point.clients, 'client')} at depth {point.queue_depth}{held}"
+
+
+def block(point: Point) -> str:
+    """Format a point's block size: `mixed` for several, and `-` if it moves no data."""
+    if "sizes" in point.options:
+        return "mixed"
+    return size_text(point.block_size) if point.block_size else "-"
+
+
+def options(point: Point) -> str:
+    """List the keys of a point's workload that only some tools take, as a site would write them."""
+    return ", ".join(f"{key}: {_format_option(key, option)}" for key, option in point.options.items())
+
+
+def _format_option(key: str, option: object) -> str:
+    if isinstance(option, dict):
+        return " / ".join(_format_entry(key, name, entry) for name, entry in option.items())
+    if isinstance(option, list):
+        return " / ".join(option)
+    if key in SIZE_OPTIONS and isinstance(option, int):
+        return size_text(option)
+    return str(option)
+
+
+def _format_entry(key: str, name: str, entry: object) -> str:
+    """Format one entry of a map. Numbers are shares in percent; a program's own options are text."""
+    label = size_text(int(name)) if key == "sizes" else name
+    unit = "%" if isinstance(entry, int) else ""
+    return f"{label} {entry}{unit}"
+
+
+def labels(run_labels: Mapping[str, str]) -> str:
+    """List a run's labels as KEY=VALUE."""
+    return ", ".join(f"{key}={label}" for key, label in run_labels.items())
+
+
+def foreign_load(load: ForeignLoad) -> str:
+    """Say what other clients did during a point."""
+    busiest, *others = load.pools
+    pools = f"pool {busiest} and {len(others)} more" if others else f"pool {busiest}"
+    rates = f"{count(load.iops)} IOPS and {throughput(load.bytes_per_s)}"
+    return f"other clients did {rates} in {pools}, {load.share:.0%} of this point's load"
+
+
+def remarks(result: CephResult) -> str:
+    """Give the remarks, each in brackets, that follow the figures of a point that has just ended."""
+    texts = []
+    if result.steady and result.steady.outcome == "steady":
+        texts.append(f"steady after {result.measured_s:.0f} s")
+    if result.share_of_limit:
+        step = f"{result.role} with {load(result.point)}: " if result.role else ""
+        texts.append(f"{step}{result.share_of_limit:.0%} of the limit")
+    elif result.asked_iops and not result.kept_up:
+        texts.append(f"did not keep up with {count(result.asked_iops)} IOPS")
+    if result.foreign_load and result.foreign_load.mattered:
+        texts.append(foreign_load(result.foreign_load))
+    return "".join(f" ({text})" for text in texts)
+
+
+def line(flows: Flows) -> str:
+    """Give IOPS, throughput and mean latency of each direction on one line."""
+    return "; ".join(
+        f"{direction} {count(rates['iops'])} IOPS, {throughput(rates['bytes_per_s'])}, {latency(rates['lat_mean_s'])}"
+        for direction, rates in by_direction(flows).items()
+    )
+
+
+def goal(name: str, figure: float) -> str:
+    """Format a figure of one of the tuner's goals."""
+    if name == "throughput":
+        return throughput(figure)
+    suffixes = {"iops_per_core": " a core", "iops_within_latency": " within the limit"}
+    return f"{count(figure)} IOPS{suffixes.get(name, '')}"
+
+
+def choice(values: Mapping[str, str]) -> str:
+    """Describe a configuration that the tuner tried."""
+    return labels(values) or "the site's settings"

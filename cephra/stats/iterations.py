@@ -1,0 +1,104 @@
+"""Which results stand, and what the iterations of a point say together."""
+
+from __future__ import annotations
+
+import json
+import math
+import statistics
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TypeVar
+
+from cephra.model.figures import FIGURES, FigureKey, Rates, Spread
+from cephra.model.point import Point
+from cephra.model.results import AnyResult, PointResult, Summary
+from cephra.stats import doubts
+from cephra.tools.results import too_short_for
+
+Key = TypeVar("Key", bound=Hashable)
+Item = TypeVar("Item")
+Identity = tuple[object, ...]
+UPPER_QUANTILE = 0.975
+"""The upper end of a two-sided 95% confidence interval."""
+
+
+def same_test(point: Point, search: str | None = None) -> Identity:
+    """Give a value that is the same for one point in two runs, even if its name differs.
+
+    For the answer of a `search`, depth and rate do not count: the load at which a search ends is its result.
+    """
+    test = (point.workload, point.tool, point.mode, point.read_percent, point.block_size, point.clients)
+    load = () if search else (point.queue_depth, point.rate_iops)
+    return (*test, *load, search, json.dumps(point.options, sort_keys=True))
+
+
+def split(results: Sequence[AnyResult]) -> tuple[list[AnyResult], list[AnyResult]]:
+    """Split results into the last attempt at each measurement, and the attempts that those replaced."""
+    last = {result.measurement: result for result in results if result.attempt is not None}
+    standing = []
+    replaced = []
+    for result in results:
+        if last.get(result.measurement, result) is result:
+            standing.append(result)
+        else:
+            replaced.append(result)
+    return standing, replaced
+
+
+def valid(results: Iterable[AnyResult]) -> list[AnyResult]:
+    """Select the valid results."""
+    return [result for result in results if result.valid]
+
+
+def grouped(items: Iterable[Item], by: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    """Group items by a key. The groups, and the items in each, keep their order."""
+    groups: dict[Key, list[Item]] = {}
+    for item in items:
+        groups.setdefault(by(item), []).append(item)
+    return groups
+
+
+def by_point(results: Iterable[AnyResult]) -> dict[str, list[AnyResult]]:
+    """Group the valid iterations by the name of their point."""
+    return grouped(valid(results), lambda result: result.name)
+
+
+def summarise(results: Iterable[PointResult], advice: Sequence[str] = ()) -> list[Summary]:
+    """Summarise each point that has a valid iteration. `advice` is the plan's."""
+    return [_summarise_point(iterations, advice) for iterations in by_point(results).values()]
+
+
+def _summarise_point(iterations: Sequence[PointResult], advice: Sequence[str]) -> Summary:
+    notes = [note for result in iterations for note in result.notes]
+    thin_percentiles = [key for result in iterations for key in too_short_for(result.flows)]
+    return Summary(
+        point=iterations[0].point,
+        search=iterations[0].search,
+        iterations=len(iterations),
+        notes=list(dict.fromkeys(notes)),
+        doubts=doubts.list_doubts(iterations, advice),
+        too_short_for=list(dict.fromkeys(thin_percentiles)),
+        read=spreads([result.read for result in iterations if result.read]),
+        write=spreads([result.write for result in iterations if result.write]),
+    )
+
+
+def spreads(iterations: Sequence[Rates]) -> dict[FigureKey, Spread | None] | None:
+    """Give the spread of each figure of one direction, or None if the direction was never measured."""
+    if not iterations:
+        return None
+    return {key: spread([rates.get(key) for rates in iterations]) for key in FIGURES if key in iterations[0]}
+
+
+def spread(values: Sequence[float | None]) -> Spread | None:
+    """Give the mean, the range and the confidence interval by Student's t. None if a value is unknown."""
+    known = [value for value in values if value is not None]
+    if len(known) < len(values):
+        return None
+    stdev = None
+    ci95 = None
+    if len(known) > 1:
+        from scipy.special import stdtrit  # a third of a second, which most commands need not spend
+
+        stdev = statistics.stdev(known)
+        ci95 = float(stdtrit(len(known) - 1, UPPER_QUANTILE)) * stdev / math.sqrt(len(known))
+    return {"mean": statistics.fmean(known), "min": min(known), "max": max(known), "stdev": stdev, "ci95": ci95}

@@ -1,0 +1,107 @@
+"""Results that are stored as valid, although they have a rate of zero or lack their reads or writes.
+
+Such a result reads as invalid, so it is in no mean or curve. Its field `no_io` tells the verdicts not to pass it over.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from cephra.model.point import READING
+from cephra.model.results import AnyResult, DriveResult, Figures, NetworkResult, NoIo, OsdResult, PointResult, Result
+
+MOVING_DATA = ("read", "write", "randread", "randwrite", "randrw", "rw", "get", "put")
+SURE_OF_A_TURN = 10
+"""If a direction should get so many I/Os, the chance that it gets none is below one in 20,000."""
+
+
+class Fault(NamedTuple):
+    """Why a result counts as one without I/O."""
+
+    kind: NoIo
+    problem: str
+
+
+def mark(result: AnyResult) -> AnyResult:
+    """Return the result as invalid if it did no I/O, and otherwise unchanged."""
+    fault = find_fault(result) if result.valid else None
+    if fault is None:
+        return result
+    return replace(result, valid=False, no_io=fault.kind, problems=[fault.problem])
+
+
+def find_fault(result: Result) -> Fault | None:
+    """Say whether a rate is zero or missing, and which one. None if the result has all its rates."""
+    match result:
+        case NetworkResult(bits_per_s=None):
+            return Fault("missing", "it has no rate")
+        case NetworkResult(bits_per_s=0):
+            return Fault("zero", "it carried no data")
+        case PointResult(point=point):
+            read_percent = _find_read_percent(point.mode, point.read_percent, point.options)
+            return _find_fault_in_load(result, read_percent, point.block_size > 0 and point.mode in MOVING_DATA)
+        case DriveResult(test=test):
+            read_percent = _find_read_percent(test.mode, None, {})
+            return _find_fault_in_load(result, read_percent, test.block_size > 0 and test.mode in MOVING_DATA)
+        case OsdResult():
+            return _find_fault_in_load(result, read_percent=None, moves_data=False)
+    return None
+
+
+def _find_fault_in_load(figures: Figures, read_percent: float | None, moves_data: bool) -> Fault | None:
+    measured = figures.directions
+    for direction, rates in measured.items():
+        if rates["iops"] == 0:
+            return Fault("zero", f"it completed no {direction}s (0 IOPS)")
+        if moves_data and rates.get("bytes_per_s") == 0:
+            return Fault("zero", f"its {direction}s moved no data")
+    for expected, share in _share_out(read_percent).items():
+        if expected not in measured and not _may_be_chance(figures, share):
+            return Fault("missing", f"it has no figures for its {expected}s")
+    if not measured:
+        return Fault("missing", "it has no figures for reads or writes")
+    return None
+
+
+def _find_read_percent(mode: str, read_percent: float | None, options: dict[str, object]) -> float | None:
+    """Give the reads' share of a load's I/Os, as far as its settings tell."""
+    operations = options.get("mix")
+    if operations and isinstance(operations, dict):
+        return float(sum(percent for operation, percent in operations.items() if operation in READING))
+    if read_percent is None and mode in READING:
+        return 100
+    return read_percent
+
+
+def _share_out(read_percent: float | None) -> dict[str, float]:
+    """Give the directions that must have figures, each with its share of the I/Os."""
+    if read_percent is None:
+        return {}
+    shares = {"read": read_percent / 100, "write": 1 - read_percent / 100}
+    return {direction: share for direction, share in shares.items() if share > 0}
+
+
+def _may_be_chance(figures: Figures, share: float) -> bool:
+    """Tell whether a mix did so few I/Os that a direction with this share need not have had a turn."""
+    ios = sum(rates.get("ios", 0) for rates in figures.directions.values())
+    return share < 1 and 0 < ios * share < SURE_OF_A_TURN
+
+
+def among(results: Iterable[AnyResult]) -> list[AnyResult]:
+    """Select the results that were marked."""
+    return [result for result in results if result.no_io]
+
+
+def is_zero(result: Result) -> bool:
+    """Tell whether it was marked for a rate of zero. That is a known failure, whereas a missing rate is unknown."""
+    return result.no_io == "zero"
+
+
+def describe(result: Result) -> str:
+    """Say what is wrong with a marked result, and in which iteration."""
+    problem = result.problems[0]
+    if isinstance(result, PointResult):
+        return f"in iteration {result.iteration}, {problem}"
+    return problem
