@@ -17,6 +17,8 @@ from cephra.errors import CephraError
 from cephra.workspace import TREE, Workspace
 
 LONGEST_SOCKET_DIR = 70
+SERVED_FOLDER = "served"
+"""The one folder in the master's state folder that minions can fetch from. It holds the conductor's heartbeat."""
 NOISY_AT_EXIT = ("salt.runner", "salt.minion", "salt.utils.asynchronous")
 """The loggers with which salt-run warns about its own unclosed objects."""
 SALTFILE = TREE / "Saltfile"
@@ -26,8 +28,8 @@ EXAMPLE_SITE = TREE / "pillar" / "site-example.sls"
 def cephra_options(site: Path, runs: Path, state: Path) -> dict[str, Any]:
     """Give the options that any master needs in order to run cephra."""
     return {
-        # Only salt/ is served: from the root of the tree, minions could fetch the site's secrets.
-        "file_roots": {"base": [str(TREE / "salt")]},
+        # Of the tree only salt/ is served: from its root, minions could fetch the site's secrets.
+        "file_roots": {"base": [str(TREE / "salt"), str(state / SERVED_FOLDER)]},
         "file_ignore_glob": ["*/__pycache__/*"],
         "pillar_roots": {"base": [str(site)]},
         "module_dirs": [str(TREE)],

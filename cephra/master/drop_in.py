@@ -184,7 +184,7 @@ def _file_roots(host: Host, workspace: Workspace) -> dict[str, list[str]]:
         raise CephraError(f"{host.main}: cephra needs fileserver_followsymlinks, and not fileserver_ignoresymlinks")
     names = list(host.option("file_roots")) if host.serves_roots else []
     file_roots = {name: [str(shared)] for name in names or ["base"]}
-    file_roots[SALTENV] = [str(TREE / "salt")]
+    file_roots[SALTENV] = [str(TREE / "salt"), str(workspace.state / master.SERVED_FOLDER)]
     return file_roots
 
 

@@ -22,11 +22,11 @@ from cephra.master.access import Master
 from cephra.master.fleet import ADMIN_S, Fleet
 from cephra.master.frozen import Frozen
 from cephra.master.store import Store
+from cephra.model.results import AnyResult
 from cephra.plan.build import Plan
 from cephra.plan.survey import Survey
 from cephra.ra.resolve import Resolved
-from cephra.results import record
-from cephra.results.types import Result
+from cephra.results.recorder import Recorder
 from cephra.run.measure.start_delay import StartDelay
 from cephra.run.progress import Progress
 from cephra.run.resources import Resources
@@ -135,11 +135,11 @@ class Checked(Surveyed):
 class Measuring(Checked):
     """A run is open. A dry run never gets this far."""
 
-    recorder: record.Recorder
+    recorder: Recorder
     reporter: Reporter
     start_delay: StartDelay
 
-    def keep(self, *results: tuple[Result, Mapping[str, str]]) -> list[Result]:
+    def keep(self, *results: tuple[AnyResult, Mapping[str, str]]) -> list[AnyResult]:
         """Store results in the run folder, each with its raw output, and then send them to InfluxDB."""
         stored = [self.recorder.add(result, raw) for result, raw in results]
         self.reporter.results(stored)

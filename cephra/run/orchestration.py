@@ -104,7 +104,7 @@ class Orchestration:
             earlier_s = self._estimate_s(self._steps[: self._steps.index(step)])
             self._context = replace(self._context, dry_run_s=earlier_s)
         context = self._context
-        if isinstance(context, Measuring) and step.name in context.recorder.noted("measured"):
+        if isinstance(context, Measuring) and step.name in context.recorder.head.measured:
             return Outcome("measured before the run was resumed")
 
         outcome = step.perform(context)
@@ -134,9 +134,9 @@ class Orchestration:
 
     def _finish_measuring(self, context: Measuring, step: Step, outcome: Outcome) -> None:
         """Note that a resumed run need not do this step again. A run must end with at least one result."""
-        context.recorder.note("measured", step.name)
+        context.recorder.mark_measured(step.name)
         is_last = step is context.measuring_steps[-1]
-        if is_last and not any(context.recorder.each_result()):
+        if is_last and not any(context.recorder.run.read_results()):
             raise NothingMeasured(f"Nothing was measured, so no run is kept: {outcome.comment}")
 
     def _succeed(self, step: Step, began: float, outcome: Outcome) -> StateReturn:

@@ -9,8 +9,10 @@ from cephra.master import pillar
 from cephra.metrics import grafana
 from cephra.node.functions import cephra_cluster, cephra_node
 from cephra.results import record
-from cephra.results.folder import Snapshot
+from cephra.results.head import Snapshot
 from cephra.results.logo import Logo
+from cephra.results.recorder import Recorder
+from cephra.results.run import Run
 from cephra.results.validation import checked
 from cephra.run import live_page, restore, resume
 from cephra.run.context import Checked, Measuring, fields_of
@@ -32,7 +34,15 @@ def open_run(checked_context: Checked) -> Measuring:
         raise CephraError("An experiment or the tuner does its own check. Leave orch.check out of its orchestration.")
     require_same_hardware(checked_context)
     logo = find_logo(checked_context)
-    recorder = _make_recorder(checked_context, resources.events.run_id)
+    recorder = Recorder.start(
+        checked_context.runs / resources.events.run_id,
+        ra=checked_context.plan.ra,
+        started=checked_context.started,
+        fsid=checked_context.fsid,
+        lab=bool(checked_context.master.opts.get("cephra.lab")),
+        labels=checked_context.plan.settings.run.labels,
+        frozen=_frozen_files(checked_context),
+    )
     context = Measuring(
         **fields_of(checked_context, Checked),
         recorder=recorder,
@@ -45,8 +55,8 @@ def open_run(checked_context: Checked) -> Measuring:
 
     if logo:
         logo.keep(recorder.folder)
-    recorder.note("stages", *dict.fromkeys(step.stage for step in context.steps))
-    recorder.note("measures", *(step.name for step in context.measuring_steps))
+    recorder.add_stages(*dict.fromkeys(step.stage for step in context.steps))
+    recorder.add_measures(*(step.name for step in context.measuring_steps))
     _record_ceph_version(context)
     context.reporter.published = context.plan.published
     context.progress.mirror(recorder.folder)
@@ -55,8 +65,8 @@ def open_run(checked_context: Checked) -> Measuring:
     if link:
         context.progress.line(f"Grafana: {link}")
     if resources.unfinished_run:
-        recorder.note("resumed", context.started)
-        context.reporter.resume(recorder.each_result())
+        recorder.mark_resumed(context.started)
+        context.reporter.resume(recorder.run.read_results())
     return context
 
 
@@ -85,20 +95,20 @@ def dashboard_link(context: Checked, until: float | None = None) -> str | None:
         return None
     started = context.started
     if resources.unfinished_run:
-        started = resources.unfinished_run.old_head()["started"]
+        started = resources.unfinished_run.old_stored_head.started
     return grafana.link(url, resources.events.run_id, started, until)
 
 
-def close_run(context: Measuring) -> record.Run:
+def close_run(context: Measuring) -> Run:
     """Put back what the run still holds changed, record what it ran on, and mark it as complete."""
     recorder = context.recorder
     if context.store.journal.test_changes():
         context.warn(*restore.restore(context.fleet, context.store))
     restore.record_what_is_left(recorder, context.store)
-    recorder.update(versions=context.fleet.call(context.survey.hosts("all"), cephra_node.versions()))
-    if context.plan.points and CEPH_LOAD_STEPS.intersection(recorder.noted("measured")):
+    recorder.set_versions(context.fleet.call(context.survey.hosts("all"), cephra_node.versions()))
+    if context.plan.points and CEPH_LOAD_STEPS.intersection(recorder.head.measured):
         cluster = _snapshot_after_peering(context)
-        recorder.update(cluster=cluster)
+        recorder.set_cluster(cluster)
         for code, health_check in cluster["health"]["checks"].items():
             context.warn(f"{code}: {health_check['summary']['message']}")
 
@@ -106,20 +116,7 @@ def close_run(context: Measuring) -> record.Run:
         context.resources.open_run.page.stop()
     context.resources.run_is_closed = True
     recorder.close("complete")
-    return recorder
-
-
-def _make_recorder(context: Checked, run_id: str) -> record.Recorder:
-    head: dict[str, object] = {}
-    if not context.resources.unfinished_run:
-        head = {
-            "ra": context.plan.ra,
-            "started": context.started,
-            "fsid": context.survey.fsid,
-            "lab": bool(context.master.opts.get("cephra.lab")),
-        }
-    head["labels"] = context.plan.settings.run.labels
-    return record.Recorder(context.runs / run_id, head, _frozen_files(context))
+    return recorder.run
 
 
 def _frozen_files(context: Checked) -> dict[str, object]:
@@ -134,7 +131,7 @@ def _frozen_files(context: Checked) -> dict[str, object]:
 def _record_ceph_version(context: Measuring) -> None:
     ceph = context.survey.ceph
     if ceph and ceph["source"] == "cluster":
-        context.recorder.update(ceph_version=ceph["version"])
+        context.recorder.set_ceph_version(ceph["version"])
 
 
 def _snapshot_after_peering(context: Measuring) -> Snapshot:

@@ -13,6 +13,7 @@ from cephra.report.sections import why
 from cephra.report.text import accept_text, diagnosis_text, run_text
 from cephra.results import record
 from cephra.results.folder import Acceptance
+from cephra.results.run import Run
 from cephra.run import recording
 from cephra.run.context import Command, Measuring
 from cephra.run.steps import Outcome
@@ -45,20 +46,20 @@ def _judge(context: Measuring) -> list[str]:
     recorder = context.recorder
     settings = context.plan.settings
     if context.is_acceptance:
-        verdict = hardware_verdict.judge(Analysis(recorder), settings.accept.budget)
-        recorder.update(accepted=verdict)
+        verdict = hardware_verdict.judge(Analysis(recorder.run), settings.accept.budget)
+        recorder.set_accepted(verdict)
         if verdict["passed"]:
             return []
         reasons = [*verdict["parts"], *verdict["unfinished"]]
         return [why.verdict(verdict), *(f"  {reason}" for reason in reasons)]
-    if "cephra.benchmark" in recorder.noted("measured"):
-        judged = thresholds.judge(Analysis(recorder), settings.acceptance, context.runs)
-        recorder.update(acceptance=judged)
+    if "cephra.benchmark" in recorder.head.measured:
+        judged = thresholds.judge(Analysis(recorder.run), settings.acceptance, context.runs)
+        recorder.set_acceptance(judged)
         return list(_not_met(judged))
     return []
 
 
-def _show(run: record.Run, is_dry_run: bool) -> Outcome:
+def _show(run: Run, is_dry_run: bool) -> Outcome:
     """Write a run's report, and give its summary for the terminal."""
     from cephra.report.html.page import Page
 
@@ -68,7 +69,7 @@ def _show(run: record.Run, is_dry_run: bool) -> Outcome:
     return Outcome(f"run {run.id}", details=lines)
 
 
-def causes(run: record.Run) -> list[str]:
+def causes(run: Run) -> list[str]:
     """What holds a run back, costliest first."""
     return list(dict.fromkeys(finding["cause"] for finding in Analysis(run).diagnosis["findings"]))
 

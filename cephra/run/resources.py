@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from cephra.master.fleet import Fleet
 from cephra.master.frozen import Frozen
-from cephra.results import record
+from cephra.results.run import Run
 from cephra.run.debug_log import DebugLog
 from cephra.run.live_page import LivePage
 from cephra.run.sampling.reporter import Reporter
@@ -51,7 +51,7 @@ class Resources:
         self.secrets: set[str] = set()
         """Those of all settings that the command has used. They are masked in every message."""
         self.control: Control | None = None
-        self.unfinished_run: record.Run | None = None
+        self.unfinished_run: Run | None = None
         """The run that this command resumes, or would resume if it were no dry run."""
         self.events: Events | None = None
         self.open_run: OpenRun | None = None

@@ -104,8 +104,8 @@ def restore(fleet: Fleet, store: Store) -> list[str]:
 def record_what_is_left(recorder: Recorder, store: Store) -> None:
     """Record in a run that ends what is still not as it was found."""
     left = list(dict.fromkeys(str(entry) for entry in store.journal.test_changes()))
-    if left or recorder.noted("not_restored"):
-        recorder.update(not_restored=left)
+    if left or recorder.head.not_restored:
+        recorder.set_not_restored(left)
 
 
 class _Undoing:

@@ -11,10 +11,12 @@ from pydantic import ValidationError
 from cephra import files
 from cephra.errors import CephraError
 from cephra.masking import masked_json
+from cephra.model.results import CephResult
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
 from cephra.results import record
-from cephra.results.folder import Head
+from cephra.results.recorder import Recorder
+from cephra.results.run import Run
 
 MAY_DIFFER = (
     "run",
@@ -44,31 +46,31 @@ HOW_TO_GO_ON = (
 MOST_SHOWN = 5
 
 
-def find_unfinished(runs: Path, fsid: str, measures: Sequence[str], settings: Settings) -> record.Run | None:
+def find_unfinished(runs: Path, fsid: str, measures: Sequence[str], settings: Settings) -> Run | None:
     """Find the run that these measuring steps would complete. Only the newest of its kind on this cluster counts."""
     if not measures or settings.run.fresh:
         return None
-    newest = _newest_of_kind(runs, fsid, last_step=measures[-1])
-    if not newest:
+    run = _newest_of_kind(runs, fsid, last_step=measures[-1])
+    if not run:
         return None
-    run, head = newest
-    if head["status"] == "complete":
+    head = run.stored_head
+    if head.status == "complete":
         return None
-    steps_left = set(head["measures"]) - set(head.get("measured", ()))
+    steps_left = set(head.measures) - set(head.measured)
     if not steps_left <= set(measures):
         return None
 
-    changes = _changed_settings(run, head, settings, measures)
-    if changes and _is_worth_keeping(run, head):
+    changes = _changed_settings(run, settings, measures)
+    if changes and _is_worth_keeping(run):
         raise CephraError(f"Run {run.id} is unfinished, and its settings differ: {some(changes)}. {HOW_TO_GO_ON}")
     if changes:
         return None
-    if head["status"] != "interrupted" and not run.old_results():
+    if head.status != "interrupted" and not any(run.read_results()):
         return None
     return run
 
 
-def require_same_hardware(run: record.Run, survey: Survey) -> None:
+def require_same_hardware(run: Run, survey: Survey) -> None:
     """Refuse to resume a run on other hosts or drives than it began on."""
     stored = files.read_json(run.folder / "inventory.json")
     earlier = Survey(survey.fsid, stored["roles"], stored["hosts"])
@@ -83,13 +85,14 @@ def abort_unfinished(runs: Path, fsid: str) -> list[str]:
     """Mark the runs that a command could resume as aborted, and return their ids. The caller has the cluster's lock."""
     aborted = []
     steps_of_newer_runs: set[str] = set()
-    for run, head in record.heads(runs):
-        measures = head.get("measures", ())
-        if head.get("fsid") != fsid or steps_of_newer_runs.issuperset(measures):
+    for run in record.read_heads(runs):
+        head = run.stored_head
+        measures = head.measures
+        if head.fsid != fsid or steps_of_newer_runs.issuperset(measures):
             continue
         steps_of_newer_runs.update(measures)
-        if head["status"] in ("interrupted", "failed"):
-            record.Recorder(run.folder, {}, {}).close("aborted", head.get("error"))
+        if head.status in ("interrupted", "failed"):
+            Recorder.reopen(run.folder).close("aborted", head.error)
             aborted.append(run.id)
     return aborted
 
@@ -102,22 +105,23 @@ def some(changes: Sequence[str]) -> str:
     return f"{listed} and {len(changes) - MOST_SHOWN} more"
 
 
-def _newest_of_kind(runs: Path, fsid: str, last_step: str) -> tuple[record.Run, Head] | None:
-    for run, head in record.heads(runs):
-        if head.get("fsid") != fsid or last_step not in head.get("measures", ()):
+def _newest_of_kind(runs: Path, fsid: str, last_step: str) -> Run | None:
+    for run in record.read_heads(runs):
+        head = run.stored_head
+        if head.fsid != fsid or last_step not in head.measures:
             continue
-        if "accept" in head.get("stages", ()):  # it had a budget, and tests of its own
+        if "accept" in head.stages:  # it had a budget, and tests of its own
             continue
-        return run, head
+        return run
     return None
 
 
-def _changed_settings(run: record.Run, head: Head, settings: Settings, measures: Sequence[str]) -> list[str]:
+def _changed_settings(run: Run, settings: Settings, measures: Sequence[str]) -> list[str]:
     """Name each setting that would make the rest of the run measure something else than its beginning did."""
     old = masked_json(_stored_settings(run))
     new = masked_json(settings.model_dump(mode="json"))
     changes = list(_differences(_compared_part(old), _compared_part(new)))
-    changes += _differences(head.get("labels", {}), new["run"]["labels"], ("run", "labels"))
+    changes += _differences(run.stored_head.labels, new["run"]["labels"], ("run", "labels"))
     if "cephra.experiment" in measures:
         changes += _differences(_chosen_experiment(old), _chosen_experiment(new), ("experiment",))
     if "cephra.tune" in measures:
@@ -125,7 +129,7 @@ def _changed_settings(run: record.Run, head: Head, settings: Settings, measures:
     return changes
 
 
-def _stored_settings(run: record.Run) -> Any:
+def _stored_settings(run: Run) -> Any:
     """Read a run's settings, with the defaults of the keys that cephra has gained since it began."""
     stored = files.read_json(run.folder / "settings.json")
     try:
@@ -154,16 +158,17 @@ def _tuner_without_limits(settings: Mapping[str, Any]) -> dict[str, object]:
     return {**settings["tune"], "budget": None, "trials": None}
 
 
-def _is_worth_keeping(run: record.Run, head: Head) -> bool:
+def _is_worth_keeping(run: Run) -> bool:
     """Tell whether other settings are refused for this run's sake.
 
     They are not if it failed before its first point, since that is usually mended by changing the settings.
     """
-    if head["status"] == "aborted":
+    status = run.stored_head.status
+    if status == "aborted":
         return False
-    if head["status"] == "failed":
-        return any(result["kind"] == "ceph" and result["valid"] for result in run.each_result())
-    return any(run.each_result()) or (run.folder / "samples").exists()
+    if status == "failed":
+        return any(isinstance(result, CephResult) and result.valid for result in run.read_results())
+    return any(run.read_results()) or (run.folder / "samples").exists()
 
 
 def _hardware(survey: Survey) -> dict[str, object]:

@@ -1,28 +1,39 @@
 import pytest
-from support import FSID, SITE, resolved, surveyed
+from support import FIXTURES, FSID, SITE, resolved, surveyed
 
 from cephra.errors import CephraError
 from cephra.results import record
+from cephra.results.recorder import Recorder
+from cephra.results.run import Run
 from cephra.run import resume
-from cephra.run.session import MEASURING
 
-BASELINE, BENCHMARK = MEASURING[:2], MEASURING[2:]
+BASELINE = ["cephra.drive_baseline", "cephra.network_baseline"]
+BENCHMARK = ["cephra.osd_baseline", "cephra.benchmark"]
+MEASURING = BASELINE + BENCHMARK
 SHORTER = {"benchmark": {"runtime": "1m"}}
+
+
+def a_result(kind):
+    return next(result for result in Run(FIXTURES / "run-format-1").results if result.kind == kind)
 
 
 @pytest.fixture
 def earlier(tmp_path):
     def make(status, measures=BENCHMARK, measured=(), kind="ceph"):
-        head = {"ra": "x", "started": 0, "fsid": FSID, "measures": measures, "measured": measured}
         survey = surveyed()
         frozen = {
             "settings.json": resolved(SITE).settings.model_dump(mode="json"),
             "inventory.json": {"roles": survey.members, "hosts": survey.inventory},
         }
-        recorder = record.Recorder(tmp_path / record.new_id(tmp_path, "x", 0), head, frozen)
-        recorder.add({"kind": kind, "name": "a", "valid": True}, {})
+        recorder = Recorder.start(
+            tmp_path / record.new_id(tmp_path, "x", 0), ra="x", started=0, fsid=FSID, frozen=frozen
+        )
+        recorder.add_measures(*measures)
+        for step in measured:
+            recorder.mark_measured(step)
+        recorder.add(a_result(kind), {})
         recorder.close(status)
-        return recorder
+        return recorder.run
 
     return make
 
@@ -30,7 +41,7 @@ def earlier(tmp_path):
 @pytest.fixture
 def chosen(tmp_path):
     def choose(measures=BENCHMARK, fsid=FSID, **changes):
-        run = resume.unfinished(tmp_path, fsid, measures, resolved(SITE, **changes).settings)
+        run = resume.find_unfinished(tmp_path, fsid, measures, resolved(SITE, **changes).settings)
         return run and run.id
 
     return choose
@@ -54,7 +65,7 @@ def test_changed_settings_are_refused_by_name_until_the_run_is_aborted(earlier, 
     run = earlier(status)
     with pytest.raises(CephraError, match=r"benchmark\.runtime was 120\.0 and is 60\.0.*fresh: true"):
         chosen(**SHORTER)
-    assert resume.give_up(tmp_path, FSID) == [run.id]
+    assert resume.abort_unfinished(tmp_path, FSID) == [run.id]
     assert chosen(**SHORTER) is None
 
 
@@ -83,10 +94,12 @@ def test_an_experiment_resumes_under_another_title_but_not_with_other_rounds(tmp
         own = {"title": "Before", "variants": {"a": None, "b": {"pools": {"cephra": {"size": 3}}}}, **changes}
         return resolved(SITE, experiment="own", experiments={"own": own}).settings
 
-    head = {"ra": "x", "started": 0, "fsid": FSID, "measures": (measures := ["cephra.experiment"])}
-    recorder = record.Recorder(tmp_path / "run", head, {"settings.json": settings().model_dump(mode="json")})
-    recorder.add({"kind": "ceph", "name": "a", "valid": True}, {})
+    measures = ["cephra.experiment"]
+    frozen = {"settings.json": settings().model_dump(mode="json")}
+    recorder = Recorder.start(tmp_path / "run", ra="x", started=0, fsid=FSID, frozen=frozen)
+    recorder.add_measures(*measures)
+    recorder.add(a_result("ceph"), {})
     recorder.close("interrupted")
-    assert resume.unfinished(tmp_path, FSID, measures, settings(title="After")).id == recorder.id
+    assert resume.find_unfinished(tmp_path, FSID, measures, settings(title="After")).id == recorder.id
     with pytest.raises(CephraError, match=r"experiment\.rounds was 6 and is 4"):
-        resume.unfinished(tmp_path, FSID, measures, settings(rounds=4))
+        resume.find_unfinished(tmp_path, FSID, measures, settings(rounds=4))

@@ -154,7 +154,7 @@ def _missing_reference_runs(context: Connected) -> list[str]:
         if not name or name.lower() == record.PREVIOUS:
             continue
         try:
-            record.find(context.runs, name).old_head()
+            _ = record.find(context.runs, name).stored_head
         except CephraError as error:
             problems.append(f"cephra.acceptance: {error}")
     return problems

@@ -61,7 +61,7 @@ def obstacles_to_adoption(survey: Survey, cluster: ExistingCluster) -> Iterator[
     if unnamed:
         yield f"{', '.join(unnamed)}: has a monitor, which would be removed. Name every such host in cephra.roles.mon"
 
-    selected_osds = set()
+    selected_osds: set[int | None] = set()
     for host in survey.hosts("osd"):
         for drive in survey.drives(host):
             selected_osds.update(volume["osd"] for volume in drive["volumes"])

@@ -60,9 +60,10 @@ def _find_old_baseline(last_time: Drive, host: str, fsid: str, runs: Path) -> Ol
     if "data_between" in last_time or last_time["contents"] or last_time["in_use"]:
         return None
     spans = []
-    for run, head in record.heads(runs):
-        has_begun = "cephra.drive_baseline" in head.get("measures", ()) and (run.folder / "samples").exists()
-        if head.get("fsid") != fsid or not has_begun:
+    for run in record.read_heads(runs):
+        head = run.stored_head
+        has_begun = "cephra.drive_baseline" in head.measures and (run.folder / "samples").exists()
+        if head.fsid != fsid or not has_begun:
             continue
         with contextlib.suppress(CephraError, KeyError):  # a damaged run proves nothing
             drives = run.stored("inventory.json")["hosts"][host]["drives"]

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
-
+from cephra.model.paper import Deviation
 from cephra.node.functions import cephra_existing
 from cephra.plan import existing
-from cephra.plan.deviation import Deviation
 from cephra.plan.minion_pillar import CLIENT
 from cephra.run.context import Measuring
 
@@ -33,7 +31,7 @@ def arrive(context: Measuring) -> float:
     for key, option in applied["options"].items():
         who, name = key.split()
         wanted = plan.config[who][name]
-        if not all(existing.same(wanted, value) for value in option["values"]):
+        if option and not all(existing.same(wanted, value) for value in option["values"]):
             deviation = Deviation(f"ceph.config.{who}.{name}", wanted, ", ".join(option["values"]), OUTRANKED)
-            context.recorder.deviate(asdict(deviation))
+            context.recorder.deviate(deviation)
     return applied["lag_s"]

@@ -108,7 +108,7 @@ def shared_networks(survey: Survey, subnets: Mapping[str, Sequence[str]]) -> dic
     common = set.intersection(*(set(networks) for networks in subnets.values()))
     speeds = {}
     for network in sorted(ipaddress.IPv4Network(name) for name in common):
-        addresses = set()
+        addresses: set[str] = set()
         host_speeds = []
         for host in subnets:
             links = survey.links(host, network)
