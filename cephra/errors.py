@@ -22,4 +22,5 @@ class Problems(CephraError):
 
 
 def problems_of(error: Exception) -> list[str]:
+    """List the faults that an error stands for: several for `Problems`, and else its one message."""
     return error.problems if isinstance(error, Problems) else [str(error)]

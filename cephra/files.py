@@ -12,6 +12,7 @@ from cephra.errors import CephraError
 
 
 def write_text(path: Path, text: str, mode: int = 0o644) -> None:
+    """Replace `path` in one step with text in UTF-8."""
     write_bytes(path, text.encode(), mode)
 
 
@@ -32,11 +33,12 @@ def write_bytes(path: Path, data: bytes, mode: int = 0o644) -> None:
 
 
 def write_json(path: Path, data: Any, mode: int = 0o644) -> None:
+    """Replace `path` in one step with JSON. NaN and infinities are refused."""
     write_text(path, json.dumps(data, indent=1, ensure_ascii=False, allow_nan=False) + "\n", mode)
 
 
 def append(path: Path, data: bytes) -> None:
-    """All of `data`, or nothing of it."""
+    """Append all of `data` to a file, or nothing of it if the write fails."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("ab", buffering=0) as stream:
         size = stream.tell()
@@ -49,6 +51,7 @@ def append(path: Path, data: bytes) -> None:
 
 
 def read_json(path: Path) -> Any:
+    """Read a JSON file. One that is missing or damaged raises a CephraError that names it."""
     try:
         return json.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:

@@ -22,6 +22,7 @@ SUFFIXES = (".sls", ".yaml", ".yml")
 
 
 Risk = TypedDict("Risk", {"is": str, "below": int, "above": int, "since": int, "because": str}, total=False)
+"""When a setting is risky or harmful, and why. pillar/old-settings.sls explains the keys."""
 
 
 class OldSettings(TypedDict, total=False):
@@ -37,21 +38,25 @@ class OldSettings(TypedDict, total=False):
     not_imported: dict[str, list[str]]
 
 
-def _files(folder: Path) -> dict[str, Path]:
+def _list_files(folder: Path) -> dict[str, Path]:
     return {path.stem.lower(): path for path in sorted(folder.glob("*")) if path.suffix in SUFFIXES}
 
 
 def shipped() -> dict[str, Path]:
-    return _files(PILLAR / "ra")
+    """Give the files of the RAs that cephra ships, by name."""
+    return _list_files(PILLAR / "ra")
 
 
 @functools.cache
 def old_settings() -> dict[str, OldSettings]:
+    """Read what is known of old and risky settings, by the program that they are for."""
     return dict(reading.read(PILLAR / "old-settings.sls"))
 
 
 @dataclass(frozen=True)
 class Catalog:
+    """The RAs that one command or minion may name."""
+
     site: Path | None = None
     """The pillar root. Its folder `ra` holds the user's own."""
     base: Path = Path()
@@ -60,29 +65,33 @@ class Catalog:
     """If given, the only files that a path may name. A minion can choose `ra`, and must not read the master's files."""
 
     def names(self) -> dict[str, Path]:
-        own = _files(self.site / "ra") if self.site else {}
+        """Give the files of the shipped RAs and of the user's own, by name."""
+        own = _list_files(self.site / "ra") if self.site else {}
         if clash := sorted(own.keys() & shipped().keys()):
             raise CephraError(f"{own[clash[0]]}: cephra ships an RA of this name. Rename it, and use `extends`")
         return {**shipped(), **own}
 
-    def unknown(self, name: str) -> str:
+    def describe_unknown(self, name: str) -> str:
+        """Say that there is no RA of this name, and suggest one."""
         return f"unknown RA {name!r}; {keys.suggestion(name, self.names())}"
 
     def find(self, name: str) -> Path:
+        """Find the file of an RA that is given by its name or its path."""
         if _is_path(name):
             path = (self.base / name.strip()).resolve()
             if self.allowed is not None and path not in self.allowed:
                 raise CephraError("an RA that is given by its path must pass orch.check first")
             return path
-        if (found := self.names().get(name.strip().lower())) is None:
-            raise CephraError(self.unknown(name))
-        return found
+        named = self.names().get(name.strip().lower())
+        if named is None:
+            raise CephraError(self.describe_unknown(name))
+        return named
 
     def parent(self, name: str, child: Path) -> Path:
-        """What `extends` names: an RA, shared tuning, or a file beside the child."""
+        """Find what `extends` names: an RA, shared tuning, or a file beside the child."""
         if _is_path(name):
             return (child.parent / name.strip()).resolve()
-        return _files(PILLAR / "shared").get(name.strip().lower()) or self.find(name)
+        return _list_files(PILLAR / "shared").get(name.strip().lower()) or self.find(name)
 
 
 def _is_path(name: str) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,47 +12,73 @@ from cephra.ra.tree import Map, Tree, map_in
 from cephra.workspace import TREE
 
 OWN_EXPERIMENT = "own"
-"""The name of one that is written in the place of a name."""
+"""The name that an experiment gets if the site writes it out under `experiment`, in place of naming one."""
 
 
 @dataclass(frozen=True)
 class Layer:
+    """The settings of one file, of one part of a file, or of the command line."""
+
     origin: str
     """Where a user finds it: a file, or the command line."""
     data: Tree
     prefix: str = "cephra"
+    """The dotted key under which the user wrote it."""
 
     @property
     def settings(self) -> Map:
+        """The data if it is a map, and else nothing."""
         return map_in(self.data)
 
 
 def file_layer(path: Path) -> Layer:
-    return Layer(str(path.relative_to(TREE) if path.is_relative_to(TREE) else path), reading.read(path))
+    """Read a site or RA file. A file that cephra ships is named by its path within the tree."""
+    origin = path.relative_to(TREE) if path.is_relative_to(TREE) else path
+    return Layer(str(origin), reading.read(path))
 
 
-def stacked(layers: Sequence[Layer], below: Mapping[str, Tree] = {}) -> Map:
-    return functools.reduce(merge, (layer.settings for layer in layers), dict(below))
+def stack(layers: Sequence[Layer], below: Mapping[str, Tree] | None = None) -> Map:
+    """Merge the layers, so that a later one wins."""
+    merged = dict(below or {})
+    for layer in layers:
+        merged = merge(merged, layer.settings)
+    return merged
 
 
-def take(data: Map, name: str, otherwise: Tree = None) -> Tree:
-    return data.pop(next((key for key in data if keys.folded(key) == name), name), otherwise)
+def pop_key(data: Map, name: str) -> Tree:
+    """Remove a key, however the user has spelt it, and give its value. None if it is not there."""
+    for key in data:
+        if keys.folded(key) == name:
+            return data.pop(key)
+    return None
 
 
-def as_map(data: Tree, where: str, problems: list[str]) -> Map:
+def expect_map(data: Tree, where: str, problems: list[str]) -> Map:
+    """Give the data as a map. Anything else counts as empty, and as a problem unless it is null."""
     if data is not None and not isinstance(data, dict):
         problems.append(f"{where}: should be a map of keys")
     return map_in(data)
 
 
-def spelt(layer: Layer, problems: list[str]) -> Layer:
-    data = as_map(reading.plain(layer.data, layer.origin), f"{layer.origin}: {layer.prefix}", problems)
-    has_experiment = "experiment" in map(keys.folded, data)
-    if isinstance(experiment := take(data, "experiment"), dict):
-        others = as_map(take(data, "experiments"), f"{layer.origin}: {layer.prefix}.experiments", problems)
-        data["experiments"], experiment = {**others, OWN_EXPERIMENT: experiment}, OWN_EXPERIMENT
-    data |= {"experiment": experiment} if has_experiment else {}
-    unknown: list[tuple[keys.Path, str]] = []
-    known = keys.spell(data, unknown)
-    problems += [f"{layer.origin}: {'.'.join((layer.prefix, *path))}: {fault}" for path, fault in unknown]
+def respell(layer: Layer, problems: list[str]) -> Layer:
+    """Give a copy of the layer with its keys in the schema's spelling. An unknown key is left out, and is a problem."""
+    where = f"{layer.origin}: {layer.prefix}"
+    data = expect_map(reading.plain(layer.data, layer.origin), where, problems)
+    _name_inline_experiment(data, where, problems)
+    faults: list[tuple[keys.Path, str]] = []
+    known = keys.spell(data, faults)
+    for path, fault in faults:
+        problems.append(f"{where}.{'.'.join(path)}: {fault}")
     return Layer(layer.origin, known, layer.prefix)
+
+
+def _name_inline_experiment(data: Map, where: str, problems: list[str]) -> None:
+    """Move an experiment that is written out under `experiment` to `experiments`, and leave its name in its place."""
+    if "experiment" not in map(keys.folded, data):
+        return
+    experiment = pop_key(data, "experiment")
+    if isinstance(experiment, dict):
+        others = expect_map(pop_key(data, "experiments"), f"{where}.experiments", problems)
+        data["experiments"] = {**others, OWN_EXPERIMENT: experiment}
+        experiment = OWN_EXPERIMENT
+    data["experiment"] = experiment

@@ -9,7 +9,7 @@ from cephra.ra.tree import Map, Tree
 
 
 def merge(base: Mapping[str, Tree], layer: Mapping[str, Tree]) -> Map:
-    """Maps merge, lists and other values replace, null removes. Neither argument is changed."""
+    """Put a layer on a base: maps merge, other values replace, and null removes. Neither argument is changed."""
     merged = copy.deepcopy(dict(base))
     for key, value in layer.items():
         if value is None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import functools
 import re
 from pathlib import Path
@@ -15,10 +16,13 @@ from cephra.ra.tree import Map, Tree, map_in
 MAX_BYTES = 2**20
 MAX_DEPTH = 16
 MAX_VALUES = 100_000
+UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 JINJA = re.compile(r"\{[{%#]")
 
 
 class _Loader(yaml.SafeLoader):
+    """YAML's safe loader, which also refuses a key that is given twice, and a document that is too deep or large."""
+
     depth = 0
 
     def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
@@ -45,38 +49,44 @@ class _Loader(yaml.SafeLoader):
             raise yaml.YAMLError(f"holds more than {MAX_VALUES:,} values")
 
 
-def _integer(loader: _Loader, node: yaml.ScalarNode) -> int:
+def _construct_integer(loader: _Loader, node: yaml.ScalarNode) -> int:
     # As in Salt, a leading zero does not mean octal.
     return int(node.value) if re.fullmatch(r"0\d+", node.value) else loader.construct_yaml_int(node)
 
 
-_Loader.add_constructor("tag:yaml.org,2002:int", _integer)
+_Loader.add_constructor("tag:yaml.org,2002:int", _construct_integer)
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: str(node.value))
 
 
 def parse(text: str, origin: str) -> Tree:
+    """Parse one YAML document. `origin` names it in errors."""
     try:
         return plain(yaml.load(text, _Loader), origin)
     except (yaml.YAMLError, ValueError) as error:
-        jinja = ". Only Salt renders Jinja; see such a site's plan with `orch.check`"
-        raise CephraError(f"{origin}: {_fault(error)}{jinja if JINJA.search(text) else ''}") from None
+        reason = _describe_fault(error)
+        if JINJA.search(text):
+            reason += ". Only Salt renders Jinja; see such a site's plan with `orch.check`"
+        raise CephraError(f"{origin}: {reason}") from None
 
 
 def documents(text: str, origin: str) -> list[Tree]:
-    """Each document of another tool's YAML, without the empty ones."""
+    """Parse each document of another tool's YAML, and leave out the empty ones."""
     try:
-        found = plain(list(yaml.load_all(text, _Loader)), origin)
-        assert isinstance(found, list)
-        return [each for each in found if each is not None]
-    except (yaml.YAMLError, ValueError, LookupError) as error:
-        # A password that starts with * or ! is taken for an alias or a tag, and quoted.
-        reason = re.sub(r"""(alias|tag|anchor|handle|base \d+:|float:) ['"].*""", r"\1", _fault(error))
-        reason = "a value does not fit its tag" if isinstance(error, LookupError) else reason
-        template = ". If it is a template, render it first"
-        raise CephraError(f"{origin}: {reason}{template if JINJA.search(text) else ''}") from None
+        parsed = plain(list(yaml.load_all(text, _Loader)), origin)
+    except LookupError:
+        reason = "a value does not fit its tag"
+    except (yaml.YAMLError, ValueError) as error:
+        # A password that starts with * or ! is taken for an alias or a tag, and the parser quotes it. Cut that off.
+        reason = re.sub(r"""(alias|tag|anchor|handle|base \d+:|float:) ['"].*""", r"\1", _describe_fault(error))
+    else:
+        assert isinstance(parsed, list)
+        return [document for document in parsed if document is not None]
+    if JINJA.search(text):
+        reason += ". If it is a template, render it first"
+    raise CephraError(f"{origin}: {reason}")
 
 
-def _fault(error: Exception) -> str:
+def _describe_fault(error: Exception) -> str:
     reason = str(error).partition("\n")[0]
     # Not the parser's own message, which quotes the line: that may hold a password.
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
@@ -85,6 +95,7 @@ def _fault(error: Exception) -> str:
 
 
 def text_of(path: Path) -> str:
+    """Read a file of settings as text. It may be UTF-8 or, as Windows writes it, UTF-16."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -93,23 +104,24 @@ def text_of(path: Path) -> str:
     if len(data) > MAX_BYTES:
         raise CephraError(f"{path}: larger than 1 MiB, the limit for settings")
     try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text = data.decode("utf-16" if data.startswith(UTF16_MARKS) else "utf-8-sig")
     except UnicodeDecodeError as error:
         raise CephraError(f"{path}: byte {error.start} is not UTF-8; save the file as UTF-8") from None
-    # As text pasted from a web page has it. YAML would take it for part of a word.
+    # Text that was pasted from a web page has no-break spaces. YAML would take one for part of a word.
     if pasted := re.search(r"^ *(?:[\w.-]+:)?\xa0", text, re.MULTILINE):
         line = text.count("\n", 0, pasted.end()) + 1
         raise CephraError(f"{path}: line {line}: has a no-break space; replace it with a plain one")
     return text
 
 
-_parsed = functools.lru_cache(maxsize=32)(parse)
-"""The master reads the same files for each minion's pillar."""
+_parse_cached = functools.lru_cache(maxsize=32)(parse)
+"""`parse` with a cache, since the master reads the same files for each minion's pillar."""
 
 
 def read(path: Path) -> Any:
-    """The value of `cephra` in a site or RA file."""
-    document = map_in(plain(_parsed(text_of(path), str(path)), str(path)))
+    """Read the value of `cephra` in a site or RA file."""
+    cached = _parse_cached(text_of(path), str(path))
+    document = map_in(plain(cached, str(path)))  # a copy, which the caller may change
     keys = [key for key in document if key.lower() == "cephra"]
     if len(keys) != 1:
         raise CephraError(f"{path}: the settings belong under one top key, `cephra`")
@@ -117,15 +129,15 @@ def read(path: Path) -> Any:
 
 
 def plain(data: Tree, origin: str) -> Tree:
-    """A copy in plain dicts and lists with text keys, within the limits. Aliases count as often as used."""
-    left = MAX_VALUES
+    """Copy data into plain dicts and lists with text keys, within the limits. Aliases count as often as used."""
+    values_left = MAX_VALUES
 
     def copy(value: Tree, depth: int) -> Tree:
-        nonlocal left
-        left -= 1
+        nonlocal values_left
+        values_left -= 1
         if depth > MAX_DEPTH:
             raise CephraError(f"{origin}: nested deeper than {MAX_DEPTH} levels")
-        if left < 0:
+        if values_left < 0:
             raise CephraError(f"{origin}: holds more than {MAX_VALUES:,} values")
         if isinstance(value, dict):
             return {str(key): copy(item, depth + 1) for key, item in value.items()}
@@ -137,7 +149,7 @@ def plain(data: Tree, origin: str) -> Tree:
 
 
 def assignment(text: str) -> Map:
-    """`a.b=VALUE` as nested settings. The names of sysctls keep their dots, as does any `a."b.c"`."""
+    """Turn `a.b=VALUE` into nested settings. The names of sysctls keep their dots, as does any `a."b.c"`."""
     key, equals, value = text.partition("=")
     parts = [quoted or bare for quoted, bare in re.findall(r'"([^"]+)"|([^."]+)', key.strip())]
     if not equals or not parts:

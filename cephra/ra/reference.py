@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import json
+import re
 import types
 import typing
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, IPvAnyNetwork, SecretStr
 from pydantic.fields import FieldInfo
 
 from cephra import files, units
+from cephra.model.limits import MOST_COUNT
 from cephra.ra import catalog, declared, reading
-from cephra.ra.resolve import SITE_ONLY
+from cephra.ra.lineage import SITE_ONLY
 from cephra.ra.schema import Settings
 from cephra.workspace import TREE
 
@@ -21,73 +23,122 @@ PAGE = TREE / "docs/reference/pillar.md"
 HEAD = """\
 # Pillar reference
 
-<!-- Made by `python -m cephra.ra.reference` from the docstrings in cephra/ra. Edit those. -->
+<!-- Made by `python -m cephra.ra.reference` from the descriptions of the keys in the code. Edit those. -->
 
 Every key under `cephra`. [Settings](settings.md) tells how the layers merge, and how sizes and times are written.
 A key that is *required* must be in some layer, wherever the map that holds it is given.
 """
-PARSED = {units.parse_size: "size", units.parse_time: "time", units.parse_rate: "bit rate"}
-PLAIN: dict[object, str] = {bool: "true or false", int: "whole number", float: "number", str: "text"}
-NAMED: dict[object, str] = {**PLAIN, SecretStr: "secret", IPvAnyNetwork: "network"}
-BOUNDS = {"ge": "from", "gt": "over", "le": "to", "lt": "under"}
-OUTSIDE = {
-    "extends": ("an RA", "text, or a list", "What it [builds on](../how-to/own-ra.md): RAs, shared tuning or paths."),
-    "overrides.<RA>": ("a site", "map", "Any settings, for that RA only."),
+BY_PARSER: dict[object, str] = {units.parse_size: "size", units.parse_time: "time", units.parse_rate: "bit rate"}
+BY_TYPE: dict[object, str] = {
+    bool: "true or false",
+    int: "whole number",
+    float: "number",
+    str: "text",
+    SecretStr: "secret",
+    IPvAnyNetwork: "network",
 }
-"""What is taken out before the model sees a file."""
+BOUNDS = {"ge": "from", "gt": "over", "le": "to", "lt": "under"}
+STEP_INTO: dict[object, str] = {dict: ".<name>", list: "[]"}
+"""How a key's path shows that it lies in each entry of a map or a list."""
 
 
 class Key(NamedTuple):
+    """One row of the page."""
+
     path: str
     kind: str
     default: str
     description: str
 
 
+# These two are taken out before the schema sees a file.
+OVERRIDES = Key("overrides.<RA>", "map", "", "Any settings, for that RA only.")
+EXTENDS = Key(
+    "extends", "text, or a list", "", "What it [builds on](../how-to/own-ra.md): RAs, shared tuning or paths."
+)
+
+
 def every_key(
-    model: type[BaseModel] = Settings, prefix: str = "", defaults: Mapping[str, Any] | None = None
+    section: type[BaseModel] = Settings, prefix: str = "", defaults: Mapping[str, Any] | None = None
 ) -> Iterator[Key]:
-    """Each key, and then those below it."""
-    defaults = reading.read(catalog.DEFAULTS) if defaults is None else defaults
-    for name, field in model.model_fields.items():
-        kind, below = _kind(field.annotation, tuple(field.metadata)), _section(field.annotation)
-        if isinstance(extra := field.json_schema_extra, dict) and isinstance(choices := extra["enum"], list):
-            kind = ", ".join(f"`{choice}`" for choice in choices)
-        default = "" if below and name in defaults else _default(field, defaults.get(name), kind)
-        yield Key(prefix + name, kind, default, " ".join((field.description or "").split()))
-        if below:
-            yield from every_key(below[0], f"{prefix}{name}{below[1]}.", defaults.get(name) or {})
+    """Give each key of a section, followed by those below it. `defaults` is that part of pillar/defaults.sls."""
+    if defaults is None:
+        defaults = reading.read(catalog.DEFAULTS)
+    for name, field in section.model_fields.items():
+        kind = _describe_field(field)
+        inner = _find_inner_section(field.annotation)
+        default = "" if inner and name in defaults else _describe_default(field, defaults.get(name), kind)
+        description = " ".join((field.description or "").split())
+        yield Key(prefix + name, kind, default, description)
+        if inner:
+            inner_section, steps = inner
+            yield from every_key(inner_section, f"{prefix}{name}{steps}.", defaults.get(name) or {})
 
 
-def _section(kind: Any, steps: str = "") -> tuple[type[BaseModel], str] | None:
-    """The model within a field, and the way to it."""
-    if section := declared.find_section(kind):
+def _find_inner_section(annotation: object, steps: str = "") -> tuple[type[BaseModel], str] | None:
+    """Find the section within a field's type, and the steps through maps and lists that lead to it."""
+    if section := declared.find_section(annotation):
         return section, steps
-    steps += {dict: ".<name>", list: "[]"}.get(typing.get_origin(kind), "")
-    return next(filter(None, (_section(inner, steps) for inner in typing.get_args(kind))), None)
+    steps += STEP_INTO.get(typing.get_origin(annotation), "")
+    for argument in typing.get_args(annotation):
+        if inner := _find_inner_section(argument, steps):
+            return inner
+    return None
 
 
-def _kind(kind: object, marks: tuple[Any, ...] = ()) -> str:
-    origin, inner = typing.get_origin(kind), typing.get_args(kind)
+def _describe_field(field: FieldInfo) -> str:
+    extra = field.json_schema_extra
+    choices = extra.get("enum") if isinstance(extra, dict) else None
+    if isinstance(choices, list):
+        return _list_choices(choices)
+    return _describe_type(field.annotation, field.metadata)
+
+
+def _list_choices(choices: Sequence[object]) -> str:
+    return ", ".join(f"`{choice}`" for choice in choices)
+
+
+def _describe_type(annotation: object, marks: Sequence[object] = ()) -> str:
+    """Describe a type in words. `marks` are the validators and bounds that `Annotated` has put on it."""
+    origin = typing.get_origin(annotation)
+    arguments = typing.get_args(annotation)
     if origin is typing.Annotated:
-        return _kind(inner[0], (*inner[1:], *marks))
+        return _describe_type(arguments[0], (*arguments[1:], *marks))
     if origin in (typing.Union, types.UnionType):
-        return ", or ".join(dict.fromkeys(_kind(each, marks) for each in inner if each is not type(None)))
+        alternatives = [_describe_type(argument, marks) for argument in arguments if argument is not type(None)]
+        return ", or ".join(dict.fromkeys(alternatives))
     if origin is typing.Literal:
-        return ", ".join(f"`{choice}`" for choice in inner)
+        return _list_choices(arguments)
     if origin in (list, dict):
-        item = _kind(inner[-1])
-        return ("list" if origin is list else "map") + f" ({item})" * (not item.startswith("map"))
-    marks = tuple(each for mark in marks for each in (mark.metadata if isinstance(mark, FieldInfo) else [mark]))
-    if parsed := next((PARSED[mark.func] for mark in marks if getattr(mark, "func", None) in PARSED), None):
-        return parsed
-    limits = {word: getattr(mark, key) for key, word in BOUNDS.items() for mark in marks if hasattr(mark, key)}
-    # A count's own limit is far beyond any use.
-    shown = [f"{word} {limit:g}" for word, limit in limits.items() if limit < 2**20]
-    return " ".join([NAMED.get(kind, "map" if _section(kind) else "any"), *shown])
+        container = "list" if origin is list else "map"
+        item = _describe_type(arguments[-1])
+        return container if item.startswith("map") else f"{container} ({item})"
+    return _describe_plain_type(annotation, _unpack_marks(marks))
 
 
-def _default(field: FieldInfo, written: Any, kind: str) -> str:
+def _unpack_marks(marks: Sequence[object]) -> list[object]:
+    """Put the bounds that each `Field(...)` holds in its place."""
+    unpacked: list[object] = []
+    for mark in marks:
+        unpacked += mark.metadata if isinstance(mark, FieldInfo) else [mark]
+    return unpacked
+
+
+def _describe_plain_type(annotation: object, marks: Sequence[object]) -> str:
+    for mark in marks:
+        if parsed := BY_PARSER.get(getattr(mark, "func", None)):
+            return parsed
+    words = [BY_TYPE.get(annotation) or ("map" if declared.find_section(annotation) else "any")]
+    for attribute, word in BOUNDS.items():
+        bounds = [getattr(mark, attribute) for mark in marks if hasattr(mark, attribute)]
+        # The last bound is the narrowest. That of all counts is far beyond any use, and is not shown.
+        if bounds and bounds[-1] < MOST_COUNT:
+            words.append(f"{word} {bounds[-1]:g}")
+    return " ".join(words)
+
+
+def _describe_default(field: FieldInfo, written: Any, kind: str) -> str:
+    """Show the value in pillar/defaults.sls, which is `written`, or else the schema's own default."""
     if written is None and field.is_required():
         return "*required*"
     value = field.get_default(call_default_factory=True) if written is None else written
@@ -100,32 +151,37 @@ def _default(field: FieldInfo, written: Any, kind: str) -> str:
     return "`" + json.dumps(value).replace('"', "") + "`"
 
 
-def _table(rows: list[Key]) -> list[str]:
-    cells = [(f"`{row.path}`", row.kind, row.default, row.description.replace("|", r"\|")) for row in rows]
-    return ["", "| key | kind | default | meaning |", "|---|---|---|---|", *(f"| {' | '.join(row)} |" for row in cells)]
-
-
 def render() -> str:
-    groups: dict[str, list[Key]] = {}
+    """Make the whole page."""
+    by_top_key: dict[str, list[Key]] = {}
     for key in every_key():
-        groups.setdefault(key.path.replace("[", ".").partition(".")[0], []).append(key)
-    lines = []
-    for home, about in (
-        ("a site", "An RA may not set these."),
-        ("an RA", "A site may set these too, but for `extends`."),
-    ):
-        own = [rows for name, rows in groups.items() if (name in SITE_ONLY) == (home == "a site")]
-        outside = [Key(path, kind, "", text) for path, (where, kind, text) in OUTSIDE.items() if where == home]
-        lines += [
-            "",
-            f"## Keys of {home}",
-            "",
-            about,
-            *_table([*(rows[0] for rows in own if len(rows) == 1), *outside]),
-        ]
-        for top, *rows in (rows for rows in own if len(rows) > 1):
-            lines += ["", f"### `{top.path}`", "", top.description, *_table(rows)]
+        top_key = re.split(r"[.\[]", key.path)[0]
+        by_top_key.setdefault(top_key, []).append(key)
+    of_site = [keys for name, keys in by_top_key.items() if name in SITE_ONLY]
+    of_ra = [keys for name, keys in by_top_key.items() if name not in SITE_ONLY]
+    lines = [
+        *_render_chapter("Keys of a site", "An RA may not set these.", of_site, OVERRIDES),
+        *_render_chapter("Keys of an RA", "A site may set these too, but for `extends`.", of_ra, EXTENDS),
+    ]
     return HEAD + "\n".join(lines) + "\n"
+
+
+def _render_chapter(title: str, introduction: str, groups: list[list[Key]], extra: Key) -> list[str]:
+    """Give one table of the top keys that have none below them, and then a table for each of the others."""
+    single = [keys[0] for keys in groups if len(keys) == 1]
+    lines = ["", f"## {title}", "", introduction, *_render_table([*single, extra])]
+    for top, *below in groups:
+        if below:
+            lines += ["", f"### `{top.path}`", "", top.description, *_render_table(below)]
+    return lines
+
+
+def _render_table(keys: list[Key]) -> list[str]:
+    lines = ["", "| key | kind | default | meaning |", "|---|---|---|---|"]
+    for key in keys:
+        description = key.description.replace("|", r"\|")
+        lines.append(f"| `{key.path}` | {key.kind} | {key.default} | {description} |")
+    return lines
 
 
 if __name__ == "__main__":

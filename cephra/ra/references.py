@@ -3,41 +3,63 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from cephra.ra.tree import Map, Tree, map_in
 
-SECRETS = (
+Place = tuple[str, ...]
+"""The keys that lead to a value in the settings."""
+
+SECRETS: tuple[Place, ...] = (
     ("cephadm", "registry", "password"),
     ("cephadm", "ssh", "private_key"),
     ("s3_endpoint", "secret_key"),
-    *((server, key) for server in ("influxdb", "grafana") for key in ("password", "token")),
-    *(("influxdb", "reader", key) for key in ("password", "token")),
+    ("influxdb", "password"),
+    ("influxdb", "token"),
+    ("grafana", "password"),
+    ("grafana", "token"),
+    ("influxdb", "reader", "password"),
+    ("influxdb", "reader", "token"),
 )
 OUT_OF_REACH = "(not-in-this-pillar)"
 """Stands for a secret that the pillar at hand lacks: most minions need none, and `cephra plan` has no pillar."""
 
-Place = tuple[str, ...]
+
+def to(pillar_key: str) -> Map:
+    """Make a reference to the secret under a pillar key, such as `vault:registry`."""
+    return {"pillar": pillar_key}
 
 
-def to(key: str) -> Map:
-    return {"pillar": key}
-
-
-def at(data: Tree, path: Place | list[str]) -> Tree:
+def at(data: Tree, path: Sequence[str]) -> Tree:
+    """Give the value that a path of keys leads to, or None if one of them is missing."""
     for key in path:
         data = data.get(key) if isinstance(data, Mapping) else None
     return data
 
 
-def followed(settings: Mapping[str, Tree], pillar: Mapping[str, Tree]) -> tuple[Map, dict[Place, str]]:
-    """The settings with the secrets in place, and by their place the pillar keys that hold none."""
-    filled, missing = copy.deepcopy(dict(settings)), {}
-    for path in SECRETS:
-        if isinstance(value := at(filled, path), dict) and [key.strip().lower() for key in value] == ["pillar"]:
-            key = str(next(iter(value.values()))).strip()
-            secret = at(dict(pillar), key.split(":"))
-            if type(secret) not in (str, int) or secret == "":
-                secret, missing[path] = OUT_OF_REACH, key
-            map_in(at(filled, path[:-1]))[path[-1]] = str(secret)
+def fill_in_secrets(settings: Mapping[str, Tree], pillar: Mapping[str, Tree]) -> tuple[Map, dict[Place, str]]:
+    """Give the settings with the secrets in place of their references.
+
+    Also give, by their place in the settings, the pillar keys that hold no secret.
+    """
+    filled = copy.deepcopy(dict(settings))
+    missing = {}
+    for place in SECRETS:
+        pillar_key = _read_reference(at(filled, place))
+        if pillar_key is None:
+            continue
+        secret = at(dict(pillar), pillar_key.split(":"))
+        if type(secret) not in (str, int) or secret == "":
+            secret = OUT_OF_REACH
+            missing[place] = pillar_key
+        *parents, name = place
+        map_in(at(filled, parents))[name] = str(secret)
     return filled, missing
+
+
+def _read_reference(value: Tree) -> str | None:
+    """Give the pillar key that a value refers to, or None if it is no reference."""
+    if not isinstance(value, dict) or len(value) != 1:
+        return None
+    ((word, pillar_key),) = value.items()
+    return str(pillar_key).strip() if word.strip().lower() == "pillar" else None

@@ -3,55 +3,33 @@
 from __future__ import annotations
 
 import dataclasses
-import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from cephra.errors import CephraError, Problems
-from cephra.model.hardware import Host
-from cephra.ra import catalog, ceph_salt, keys, reading, references
+from cephra.model.hardware import Hardware, Host, OwnHardware
+from cephra.ra import catalog, ceph_salt, reading, references
 from cephra.ra.catalog import Catalog
-from cephra.ra.layers import Layer, as_map, file_layer, spelt, stacked, take
+from cephra.ra.layers import Layer, expect_map, file_layer, pop_key, respell, stack
+from cephra.ra.lineage import SITE_ONLY, read_lineage
 from cephra.ra.merge import merge
 from cephra.ra.schema import Settings
-from cephra.ra.sections.design import Hardware, OwnHardware
 from cephra.ra.sections.experiment import VERBATIM
-from cephra.ra.sections.fields import lowered
+from cephra.ra.sections.fields import lower
 from cephra.ra.tree import Map, Tree, map_in
-from cephra.ra.validation import validated
+from cephra.ra.validation import validate
 
-__all__ = ["MAX_EXTENDS", "NO_RA", "SITE_ONLY", "Layer", "Resolved", "file_layer", "resolve"]
+__all__ = ["SITE_ONLY", "Layer", "Resolved", "file_layer", "resolve"]
 
 NO_RA = "neutral"
-MAX_EXTENDS = 8
-SITE_ONLY = (
-    "ra",
-    "confirm",
-    "roles",
-    "networks",
-    "drives",
-    "s3_endpoint",
-    "cephadm",
-    "time",
-    "influxdb",
-    "grafana",
-    "run",
-    "report",
-    "acceptance",
-    "accept",
-    "allow_risky",
-    "existing",
-    "own_hardware",
-    "ceph_salt",
-    "experiment",
-    "tune",
-)
 
 
 @dataclass(frozen=True)
 class Resolved:
+    """The settings of a command, and the paper's that they are compared with."""
+
     paper: Settings
     """The RA as published, on the defaults."""
     settings: Settings
@@ -63,7 +41,6 @@ class Resolved:
     """Resolves the same again, with these layers on top."""
     missing_secrets: Mapping[references.Place, str] = field(default_factory=dict, compare=False)
     """The lines of `out_of_reach`, by the place of each secret in the settings."""
-
     parent: Settings | None = None
     """For an RA that extends another and keeps its published figures: that one."""
 
@@ -74,6 +51,7 @@ class Resolved:
 
     @property
     def name(self) -> str:
+        """The RA's name."""
         return self.settings.ra or NO_RA
 
 
@@ -81,150 +59,83 @@ def resolve(
     site: Layer | None = None,
     command_line: Sequence[Layer] = (),
     known: Catalog | None = None,
-    pillar: Mapping[str, Tree] = {},
+    pillar: Mapping[str, Tree] | None = None,
     of_ceph_salt: Tree | CephraError = None,
 ) -> Resolved:
-    """Later wins: defaults, the RA on those that it extends, the site, its overrides for that RA, the command line.
+    """Merge and validate the settings. Raises all faults at once.
 
-    ceph-salt's tree goes right below the site. References to secrets are looked up in `pillar`.
+    Later wins: defaults, the RA on those that it extends, the site, its overrides for that RA, the command line.
+    `of_ceph_salt` is ceph-salt's pillar, or the error of rendering it, and goes right below the site.
+    References to secrets are looked up in `pillar`.
     """
     known = known or Catalog()
     problems: list[str] = []
-    own, overrides = _split(site or Layer("no site", {}), problems)
-    given = [spelt(layer, problems) for layer in command_line]
-    ra_file = _chosen_ra([own, *given], known, problems)
-    name = ra_file.stem.lower() if ra_file else None
-    for other in overrides.keys() - {name, *known.names()}:
-        problems.append(f"{own.origin}: cephra.overrides.{other}: {known.unknown(other)}")
+    site_layer, overrides = _split_site(site or Layer("no site", {}), problems)
+    given = [respell(layer, problems) for layer in command_line]
+    ra_file = _find_ra([site_layer, *given], known, problems)
+    ra_name = ra_file.stem.lower() if ra_file else None
+    for other in overrides.keys() - {ra_name, *known.names()}:
+        problems.append(f"{site_layer.origin}: cephra.overrides.{other}: {known.describe_unknown(other)}")
 
-    shipped = [spelt(file_layer(path), problems) for path in (catalog.DEFAULTS, catalog.EXPERIMENTS, catalog.TUNE)]
-    base = [*shipped, *_lineage(ra_file or catalog.NEUTRAL, known, problems)]
-    paper = _with_variants(merge(stacked(base), {"ra": name}), base)
-    merged = paper
-    if "workloads" in map_in(own.settings.get("benchmark")):
-        merged = merge(merged, {"benchmark": {"workloads": None}})
-    local = [own, *([overrides[name]] if name in overrides else []), *given]
-    local = [*_from_ceph_salt(of_ceph_salt, local, problems), *local]
-    merged, missing = references.followed(stacked(local, merged), pillar)
+    shipped = [respell(file_layer(path), problems) for path in (catalog.DEFAULTS, catalog.EXPERIMENTS, catalog.TUNE)]
+    ra_layers = [*shipped, *read_lineage(ra_file or catalog.NEUTRAL, known, problems)]
+    paper_data = _restore_variants(merge(stack(ra_layers), {"ra": ra_name}), ra_layers)
 
-    settings = validated(_with_variants(merge(merged, {"ra": name}), [*base, *local]), [*base, *local], problems)
+    own_layers = [site_layer]
+    if ra_name in overrides:
+        own_layers.append(overrides[ra_name])
+    own_layers += given
+    own_layers = [*_take_from_ceph_salt(of_ceph_salt, own_layers, problems), *own_layers]
+
+    below = paper_data
+    if "workloads" in map_in(site_layer.settings.get("benchmark")):
+        below = merge(below, {"benchmark": {"workloads": None}})  # a site's own replace the RA's whole
+    data, missing = references.fill_in_secrets(stack(own_layers, below), pillar or {})
+    all_layers = [*ra_layers, *own_layers]
+    settings = validate(_restore_variants(merge(data, {"ra": ra_name}), all_layers), all_layers, problems)
     if settings is None or problems:
         raise Problems(problems)
     # An RA must be whole without the site, or there is nothing to deviate from.
-    if (as_published := validated(paper, base, problems)) is None:
+    paper = validate(paper_data, ra_layers, problems)
+    if paper is None:
         raise Problems(problems)
-    lacking = {path: f"cephra.{'.'.join(path)}: the pillar has no secret under {key}" for path, key in missing.items()}
-
-    def under(layers: Sequence[Layer]) -> Resolved:
-        return resolve(site, [*command_line, *layers], known, pillar, of_ceph_salt)
 
     # Consent to destroy the cluster is for one command. In a file it would stay, and serve every later one.
     if not any("confirm" in layer.settings for layer in given):
         settings = settings.model_copy(update={"confirm": None})
-    parent = _publisher(base)
-    settings = _with_own_hardware(settings, (parent or as_published).hardware)
-    return Resolved(as_published, settings, ra_file, tuple(lacking.values()), under, lacking, parent)
+    parent = _find_publisher(ra_layers)
+    missing_secrets = {place: _describe_missing_secret(place, key) for place, key in missing.items()}
+
+    def resolve_under(layers: Sequence[Layer]) -> Resolved:
+        return resolve(site, [*command_line, *layers], known, pillar, of_ceph_salt)
+
+    return Resolved(
+        paper=paper,
+        settings=_separate_own_hardware(settings, (parent or paper).hardware),
+        ra_file=ra_file,
+        out_of_reach=tuple(missing_secrets.values()),
+        under=resolve_under,
+        missing_secrets=missing_secrets,
+        parent=parent,
+    )
 
 
-def _publisher(base: list[Layer]) -> Settings | None:
-    """The last layer with `published`, on those below it, unless that is the RA itself."""
-    last = max((number for number, layer in enumerate(base, 1) if "published" in layer.settings), default=len(base))
-    found = validated(_with_variants(stacked(base[:last]), base[:last]), base, []) if last < len(base) else None
-    return found if found and found.published else None
+def _describe_missing_secret(place: references.Place, pillar_key: str) -> str:
+    return f"cephra.{'.'.join(place)}: the pillar has no secret under {pillar_key}"
 
 
-def _with_own_hardware(settings: Settings, papers: Hardware) -> Settings:
-    """Whatever a site or a derived RA changed under `hardware` is not the paper's."""
-    changed = _find_changes(settings.hardware, papers)
-    stated = _find_changes(settings.own_hardware, OwnHardware())
-    own_hardware = dataclasses.replace(OwnHardware(), **changed | stated)
-    return settings.model_copy(update={"hardware": papers, "own_hardware": own_hardware})
-
-
-def _find_changes(hardware: Host, before: Host) -> dict[str, Any]:
-    return {name: value for name, value in vars(hardware).items() if value != getattr(before, name)}
-
-
-def _with_variants(merged: Map, layers: Sequence[Layer]) -> Map:
-    """Each experiment's variants as the last layer that has any wrote them. Merging would spend their nulls."""
-    for name, experiment in map_in(merged.get("experiments")).items():
-        for key, layer in itertools.product(VERBATIM, layers):
-            written = references.at(layer.data, ("experiments", name, key))
-            if isinstance(written, dict) and isinstance(experiment, dict) and key in experiment:
-                experiment[key] = {k: {} if v is None and key == "variants" else v for k, v in written.items()}
-    return merged
-
-
-def _from_ceph_salt(tree: Tree | CephraError, local: list[Layer], problems: list[str]) -> list[Layer]:
-    """A site that names all its hosts may well mean another cluster than ceph-salt's, and is left as it is."""
-    site = stacked(local)
-    named = set(map_in(site.get("roles")))
-    complete = named >= {"mon", "osd", "client"} or ("admin" in named and not named & {"mon", "osd"})
-    if not site.get("ceph_salt", bool(tree) and not complete) or not tree:
-        return []
-    if not isinstance(tree, dict):
-        raise tree if isinstance(tree, CephraError) else CephraError("ceph-salt's pillar should be a map of keys")
-    return [spelt(Layer("from ceph-salt's pillar", ceph_salt.site(tree)[0]), problems)]
-
-
-def _lineage(path: Path, known: Catalog, problems: list[str], children: tuple[Path, ...] = ()) -> list[Layer]:
-    """An RA's layers: those of the files that it extends, in their order, and then its own."""
-    layer = file_layer(path)
-    if path in children or len(children) >= MAX_EXTENDS:
-        raise Problems([f"{layer.origin}: cephra.extends: goes in a circle, or deeper than {MAX_EXTENDS} files"])
-    data = as_map(layer.data, f"{layer.origin}: cephra", problems)
-    parents = take(data, "extends") or []
-    layers = []
-    for parent in (parents if isinstance(parents, list) else [parents])[: MAX_EXTENDS + 1]:
-        try:
-            found = known.parent(str(parent), path)
-        except CephraError as error:
-            raise Problems([f"{layer.origin}: cephra.extends: {error}"]) from None
-        layers += _lineage(found, known, problems, (*children, path))
-        if len(layers) > MAX_EXTENDS:
-            raise Problems([f"{layer.origin}: cephra.extends: brings in more than {MAX_EXTENDS} files"])
-    own = spelt(Layer(layer.origin, data), problems)
-    own = _under_its_own_name(own, path.stem, layers)
-    # Someone else's RA must not choose your drives, or give itself your consent.
-    problems += [
-        f"{own.origin}: cephra.{key}: belongs in a site, not in an RA" for key in own.settings if key in SITE_ONLY
-    ]
-    problems += [
-        f"{own.origin}: cephra.experiments: {key} belongs in a site, not in an RA" for key in _varied(own.settings)
-    ]
-    return [*layers, own]
-
-
-def _under_its_own_name(own: Layer, name: str, parents: Sequence[Layer]) -> Layer:
-    """A vendor's title is not a derived RA's, nor is the vendor's paper the source of that RA's own figures."""
-    given, inherited = map_in(own.settings.get("about")), map_in(stacked(parents).get("about"))
-    about: Map = {"title": f"{name}, derived from: {inherited['title']}"} if inherited.get("title") else {}
-    if own.settings.get("published") and "source" not in given:
-        about |= dict.fromkeys(inherited.keys() & {"source", "errata"})
-    return Layer(own.origin, {**own.settings, "about": about | given}) if about else own
-
-
-def _varied(ra: Mapping[str, Tree]) -> set[str]:
-    """The keys of a site that an RA's experiments would set."""
-    bodies = [
-        body
-        for each in map_in(ra.get("experiments")).values()
-        for body in (references.at(each, ["common"]), *map_in(references.at(each, ["variants"])).values())
-    ]
-    return {keys.folded(key) for body in bodies for key in map_in(body)} & set(SITE_ONLY)
-
-
-def _split(site: Layer, problems: list[str]) -> tuple[Layer, dict[str, Layer]]:
-    """The site's own settings, and its overrides by RA. Those for other RAs are spell-checked too."""
-    data = as_map(reading.plain(site.data, site.origin), f"{site.origin}: cephra", problems)
+def _split_site(site: Layer, problems: list[str]) -> tuple[Layer, dict[str, Layer]]:
+    """Split a site into its own settings, and its overrides by RA. Those for other RAs are spell-checked too."""
+    data = expect_map(reading.plain(site.data, site.origin), f"{site.origin}: cephra", problems)
+    by_written_name = expect_map(pop_key(data, "overrides"), f"{site.origin}: cephra.overrides", problems)
     overrides = {}
-    for written, settings in as_map(take(data, "overrides"), f"{site.origin}: cephra.overrides", problems).items():
-        prefix = f"cephra.overrides.{written}"
-        overrides[lowered(written)] = spelt(Layer(site.origin, settings, prefix), problems)
-    return spelt(Layer(site.origin, data), problems), overrides
+    for name, settings in by_written_name.items():
+        overrides[lower(name)] = respell(Layer(site.origin, settings, f"cephra.overrides.{name}"), problems)
+    return respell(Layer(site.origin, data), problems), overrides
 
 
-def _chosen_ra(layers: list[Layer], known: Catalog, problems: list[str]) -> Path | None:
+def _find_ra(layers: list[Layer], known: Catalog, problems: list[str]) -> Path | None:
+    """Find the file of the RA that the last of the layers to have `ra` names."""
     layer = next((layer for layer in reversed(layers) if "ra" in layer.settings), None)
     if layer is None or layer.settings["ra"] is None:
         return None
@@ -232,3 +143,66 @@ def _chosen_ra(layers: list[Layer], known: Catalog, problems: list[str]) -> Path
         return known.find(str(layer.settings["ra"]))
     except CephraError as error:
         raise Problems([*problems, f"{layer.origin}: cephra.ra: {error}"]) from None
+
+
+def _find_publisher(ra_layers: list[Layer]) -> Settings | None:
+    """Resolve the last layer that has `published`, on those below it. None if that is the RA itself."""
+    publishing = [position for position, layer in enumerate(ra_layers) if "published" in layer.settings]
+    if not publishing or publishing[-1] == len(ra_layers) - 1:
+        return None
+    layers = ra_layers[: publishing[-1] + 1]
+    publisher = validate(_restore_variants(stack(layers), layers), ra_layers, problems=[])
+    return publisher if publisher and publisher.published else None
+
+
+def _separate_own_hardware(settings: Settings, papers: Hardware) -> Settings:
+    """Move what a site or a derived RA has changed under `hardware` to `own_hardware`, as it is not the paper's."""
+    changed = _find_changes(settings.hardware, papers)
+    stated = _find_changes(settings.own_hardware, OwnHardware())
+    own_hardware = dataclasses.replace(OwnHardware(), **(changed | stated))
+    return settings.model_copy(update={"hardware": papers, "own_hardware": own_hardware})
+
+
+def _find_changes(hardware: Host, before: Host) -> dict[str, Any]:
+    return {name: value for name, value in vars(hardware).items() if value != getattr(before, name)}
+
+
+def _restore_variants(merged: Map, layers: Sequence[Layer]) -> Map:
+    """Put back each experiment's variants as the last layer that has any wrote them.
+
+    Their nulls are meant for the settings that they will go on top of, and merging the layers has spent them.
+    """
+    for name, experiment in map_in(merged.get("experiments")).items():
+        if not isinstance(experiment, dict):
+            continue
+        for key in experiment.keys() & set(VERBATIM):
+            for layer in layers:
+                written = references.at(layer.data, ("experiments", name, key))
+                if isinstance(written, dict):
+                    experiment[key] = _fill_empty_variants(written) if key == "variants" else dict(written)
+    return merged
+
+
+def _fill_empty_variants(variants: Map) -> Map:
+    """Turn a variant that is written as only its name into an empty one, which is the site as it is."""
+    return {name: {} if settings is None else settings for name, settings in variants.items()}
+
+
+def _take_from_ceph_salt(pillar: Tree | CephraError, own_layers: list[Layer], problems: list[str]) -> list[Layer]:
+    """Give ceph-salt's settings as a layer, unless the site does without them.
+
+    A site that names all its hosts may well mean another cluster than ceph-salt's, and by default is left as it is.
+    """
+    site = stack(own_layers)
+    roles = set(map_in(site.get("roles")))
+    names_new_cluster = roles >= {"mon", "osd", "client"}
+    names_existing_cluster = "admin" in roles and not roles & {"mon", "osd"}
+    is_wanted = site.get("ceph_salt", not (names_new_cluster or names_existing_cluster))
+    if not pillar or not is_wanted:
+        return []
+    if isinstance(pillar, CephraError):
+        raise pillar
+    if not isinstance(pillar, dict):
+        raise CephraError("ceph-salt's pillar should be a map of keys")
+    settings, _ = ceph_salt.site(pillar)
+    return [respell(Layer("from ceph-salt's pillar", settings), problems)]

@@ -10,11 +10,14 @@ Map: TypeAlias = dict[str, Tree]
 
 
 def map_in(tree: Tree) -> Map:
-    """The tree itself if it is a map, and else an empty one."""
+    """Give the tree itself if it is a map, and else an empty one."""
     return tree if isinstance(tree, dict) else {}
 
 
 def flat(data: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
-    """Each value with its dotted key."""
+    """Give each value with its dotted key."""
     for key, value in data.items():
-        yield from flat(value, f"{prefix}{key}.") if isinstance(value, dict) else [(f"{prefix}{key}", value)]
+        if isinstance(value, dict):
+            yield from flat(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value

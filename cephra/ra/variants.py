@@ -7,39 +7,54 @@ from typing import cast
 
 from cephra.errors import CephraError, Problems
 from cephra.ra import keys
-from cephra.ra.resolve import Layer, Resolved
+from cephra.ra.layers import Layer
+from cephra.ra.resolve import Resolved
 from cephra.ra.sections.experiment import MAY_VARY, Experiment
 from cephra.ra.tree import Map, Tree, flat, map_in
 
 
 def chosen(resolved: Resolved) -> tuple[str, Experiment]:
-    name, known = resolved.settings.experiment, resolved.settings.experiments
-    if name is None or name not in known:
-        fault = "names none" if name is None else f"there is no {name!r}"
-        raise CephraError(
-            f"cephra.experiment: {fault}; {keys.suggestion(name or '', known)}"
-            + ("" if name else ", as in pillar='{cephra: {experiment: replicas}}'")
-        )
+    """Find the experiment that `cephra.experiment` names, and give its name too."""
+    name = resolved.settings.experiment
+    known = resolved.settings.experiments
+    if name is None:
+        example = "pillar='{cephra: {experiment: replicas}}'"
+        raise CephraError(f"cephra.experiment: names none; {keys.suggestion('', known)}, as in {example}")
+    if name not in known:
+        raise CephraError(f"cephra.experiment: there is no {name!r}; {keys.suggestion(name, known)}")
     return name, known[name]
 
 
 def of(resolved: Resolved, variant: str) -> Resolved:
+    """Resolve the settings of one variant of the site's experiment."""
     name, experiment = chosen(resolved)
     if variant not in experiment.variants:
         raise CephraError(f"cephra.experiments.{name}: has no variant {variant!r}")
-    parts = {"common": experiment.common, f"variants.{variant}": experiment.variants[variant]}
-    layers = [Layer(f"experiment {name}", data, part) for part, data in parts.items()]
-    if problems := [
-        f"{layer.origin}: {layer.prefix}.{key}: cannot vary; these can: {', '.join(MAY_VARY)}.image"
-        for layer in layers
-        for key in paths(layer.settings)
-        if key != "cephadm.image" and key.partition(".")[0] not in set(MAY_VARY) - {"cephadm"}
-    ]:
+    origin = f"experiment {name}"
+    layers = [
+        Layer(origin, experiment.common, "common"),
+        Layer(origin, experiment.variants[variant], f"variants.{variant}"),
+    ]
+    problems = []
+    for layer in layers:
+        for key in paths(layer.settings):
+            if not _may_vary(key):
+                problems.append(f"{origin}: {layer.prefix}.{key}: cannot vary; these can: {', '.join(MAY_VARY)}.image")
+    if problems:
         raise Problems(problems)
     # Every variant must measure the same points, and a budget would choose them by their results.
-    return resolved.under([*layers, Layer(f"experiment {name}", {"benchmark": {"budget": None}})])
+    without_budget = Layer(origin, {"benchmark": {"budget": None}})
+    return resolved.under([*layers, without_budget])
+
+
+def _may_vary(dotted_key: str) -> bool:
+    section = dotted_key.partition(".")[0]
+    if section == "cephadm":
+        return dotted_key == "cephadm.image"
+    return section in MAY_VARY
 
 
 def paths(settings: Mapping[str, Tree]) -> Map:
-    """Each value by its dotted key, in the schema's spelling. Unknown keys are left for `resolve` to name."""
-    return cast("Map", dict(flat(map_in(keys.spell(dict(settings), [])))))
+    """Give each value by its dotted key, in the schema's spelling. Unknown keys are left for `resolve` to name."""
+    spelt = keys.spell(dict(settings), faults=[])
+    return cast("Map", dict(flat(map_in(spelt))))

@@ -10,8 +10,11 @@ from dataclasses import dataclass
 from scipy.special import stdtr, stdtrit
 
 LEVEL = 0.05
+"""The chance of a false alarm that is accepted."""
 WIDEST = 20
 """An interval that reaches so far says nothing, and one that reaches much further would overflow."""
+MOST_FREEDOM_GAIN = 3
+"""Pooling may give a point at most so many times its own degrees of freedom."""
 
 Pair = tuple[Sequence[float], Sequence[float]]
 """One figure's iterations, before and after."""
@@ -19,13 +22,14 @@ Pair = tuple[Sequence[float], Sequence[float]]
 
 @dataclass(frozen=True)
 class Noise:
-    """Of logarithms, so that it is relative."""
+    """The variance of a figure's logarithms, which makes it relative, with its degrees of freedom."""
 
     variance: float
     freedom: int
 
 
 def noise(samples: Sequence[Sequence[float]]) -> Noise:
+    """Pool the variance of several samples, each of which is the iterations of one figure."""
     repeated = [list(map(math.log, values)) for values in samples if len(values) > 1]
     freedom = sum(len(values) - 1 for values in repeated)
     squares = sum(statistics.variance(values) * (len(values) - 1) for values in repeated)
@@ -42,28 +46,36 @@ class Step:
 
     @property
     def p(self) -> float:
-        return 2 * float(stdtr(self.freedom, -abs(self.size) / self.error)) if self.error else float(self.size == 0)
+        """The two-sided p-value by Student's t. Without any noise, every difference is certain."""
+        if not self.error:
+            return 1.0 if self.size == 0 else 0.0
+        return 2 * float(stdtr(self.freedom, -abs(self.size) / self.error))
 
     def interval(self, level: float) -> tuple[float, float]:
-        """Of the relative change. It leaves out zero where `p` is below the level."""
-        reach = min(-float(stdtrit(self.freedom, level / 2)) * self.error, WIDEST) if self.error else 0
+        """Give the confidence interval of the relative change. It leaves out zero where `p` is below the level."""
+        reach = 0.0
+        if self.error:
+            reach = min(-float(stdtrit(self.freedom, level / 2)) * self.error, WIDEST)
         return math.expm1(self.size - reach), math.expm1(self.size + reach)
 
 
 def steps(pairs: Sequence[Pair]) -> list[Step | None]:
-    """For one figure at the points of one workload. None where nothing was repeated.
+    """Give the change of one figure at each point of one workload. It is None where nothing was repeated.
 
     Three iterations say little of a point's noise, so it is pooled over the workload. A point whose own is
     greater keeps that.
     """
     pooled = noise([values for pair in pairs for values in pair])
-    found: list[Step | None] = []
-    for before, after in pairs:
-        own = noise([before, after])
-        size = statistics.fmean(map(math.log, after)) - statistics.fmean(map(math.log, before))
-        error = math.sqrt(max(own.variance, pooled.variance) * (1 / len(before) + 1 / len(after)))
-        found.append(Step(size, error, min(pooled.freedom, 3 * own.freedom)) if own.freedom else None)
-    return found
+    return [_compare_point(before, after, pooled) for before, after in pairs]
+
+
+def _compare_point(before: Sequence[float], after: Sequence[float], pooled: Noise) -> Step | None:
+    of_point = noise([before, after])
+    if not of_point.freedom:
+        return None
+    size = statistics.fmean(map(math.log, after)) - statistics.fmean(map(math.log, before))
+    error = math.sqrt(max(of_point.variance, pooled.variance) * (1 / len(before) + 1 / len(after)))
+    return Step(size, error, min(pooled.freedom, MOST_FREEDOM_GAIN * of_point.freedom))
 
 
 def p_values(pairs: Sequence[Pair]) -> list[float | None]:
@@ -71,16 +83,17 @@ def p_values(pairs: Sequence[Pair]) -> list[float | None]:
 
 
 def holm(values: Sequence[float | None]) -> list[float | None]:
-    """Adjusted so that, among all of them, even one false alarm has a chance of `LEVEL` at most."""
+    """Adjust p-values by Holm's method, so that even one false alarm among all has a chance of `LEVEL` at most."""
     ranked = sorted((value, index) for index, value in enumerate(values) if value is not None)
     adjusted: list[float | None] = [None] * len(values)
     highest = 0.0
     for rank, (value, index) in enumerate(ranked):
-        adjusted[index] = highest = max(highest, min(value * (len(ranked) - rank), 1))
+        highest = max(highest, min(value * (len(ranked) - rank), 1))
+        adjusted[index] = highest
     return adjusted
 
 
 def paired(before: Sequence[float], after: Sequence[float]) -> Step:
-    """Of two or more rounds that each measured both."""
+    """Give the change by a paired t-test, from two or more rounds that each measured both sides."""
     changes = [math.log(new / old) for old, new in zip(before, after, strict=True)]
     return Step(statistics.fmean(changes), statistics.stdev(changes) / math.sqrt(len(changes)), len(changes) - 1)

@@ -34,36 +34,37 @@ def checked(value: object, kind: type[Record], source: object) -> Record:
 def require_finite(content: object, source: object) -> None:
     """Refuse JSON that holds NaN, an infinity, or a number too large to calculate with. The error names the key."""
     try:
-        found = _find_bad_number([content])
+        bad = _find_bad_number([content])
     except RecursionError:
         raise CephraError(f"{source} is damaged: it is nested too deeply") from None
-    if found:
-        key, number = found
-        key = key.removeprefix("[0]").removeprefix(".")
-        problem = "not a finite number" if isinstance(number, float) and not math.isfinite(number) else "too large"
-        raise CephraError(f"{source} is damaged: `{key}` is {problem}")
+    if bad is None:
+        return
+    path, number = bad
+    key = path.removeprefix("[0]").removeprefix(".")
+    problem = "not a finite number" if isinstance(number, float) and not math.isfinite(number) else "too large"
+    raise CephraError(f"{source} is damaged: `{key}` is {problem}")
 
 
 def _find_bad_number(container: dict[str, Any] | list[Any]) -> tuple[str, float] | None:
-    """The first such number, with its path like `.read.iops` or `.rates[3]`."""
+    """Find the first such number, with its path like `.read.iops` or `.rates[3]`. Every value read passes here."""
     items = container.items() if isinstance(container, dict) else enumerate(container)
     for key, value in items:
         kind = type(value)
         if kind is str:
             continue
-        found = None
+        bad = None
         if kind is float or kind is int:
             if not -LARGEST_NUMBER < value < LARGEST_NUMBER:
-                found = "", value
+                bad = "", value
         elif kind is dict or kind is list:
-            found = _find_bad_number(value)
-        if found:
+            bad = _find_bad_number(value)
+        if bad:
             step = f"[{key}]" if isinstance(key, int) else f".{key}"
-            return step + found[0], found[1]
+            return step + bad[0], bad[1]
     return None
 
 
 def require(record: Mapping[str, object], keys: Iterable[str], source: object) -> None:
-    """For the keys that a reader needs, of a type in which they are optional."""
+    """Refuse a map that lacks any of these keys, and name them all."""
     if missing := [f"`{key}`" for key in keys if key not in record]:
         raise CephraError(f"{source} is damaged: it lacks {', '.join(missing)}")

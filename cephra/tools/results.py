@@ -32,6 +32,7 @@ PERCENTILES = {
     "lat_p9999_s": Fraction(9999, 10000),
 }
 LEAST_BEYOND = 10
+"""A percentile needs at least so many slower I/Os to be trusted."""
 MOST = 2**64
 """No tool counts further."""
 
@@ -42,7 +43,7 @@ class NoResult(CephraError):
 
 @contextlib.contextmanager
 def plausible(tool: str) -> Iterator[None]:
-    """Around the reading of output that may be cut off, edited or of another shape."""
+    """Turn any error in reading a tool's output into NoResult. The output may be cut off or of another shape."""
     try:
         yield
     except KeyError as error:
@@ -52,16 +53,19 @@ def plausible(tool: str) -> Iterator[None]:
 
 
 def documents(text: str, start: re.Pattern[str], decoder: json.JSONDecoder | None = None) -> list[Any]:
-    """Each JSON document that begins like `start`, whatever stands between them."""
-    found, position = [], 0
+    """Parse each JSON document that begins like `start`, whatever stands between them."""
+    decoder = decoder or json.JSONDecoder()
+    parsed = []
+    position = 0
     while match := start.search(text, position):
-        document, position = (decoder or json.JSONDecoder()).raw_decode(text, match.start())
-        found.append(document)
-    return found
+        document, position = decoder.raw_decode(text, match.start())
+        parsed.append(document)
+    return parsed
 
 
 def measured(value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < MOST:
+    """Give a number from a tool's output. Raise ValueError if no tool can have counted it."""
+    if isinstance(value, bool) or not isinstance(value, (int, float)) or not 0 <= value < MOST:
         raise ValueError(f"{value!r} is no measurement")
     return float(value)
 
@@ -88,7 +92,7 @@ class Flow:
 
 
 def rounded(nanoseconds: int, bits: int = 7) -> int:
-    """The middle of its bin. Seven bits give 64 bins to each doubling, as fio has."""
+    """Give the middle of a latency's bin. Seven bits make 64 bins to each doubling, as fio has."""
     spare = max(nanoseconds.bit_length() - bits, 0)
     return (nanoseconds >> spare << spare) + (1 << spare) // 2
 
@@ -103,6 +107,7 @@ class Tally:
     bins: dict[int, int] = field(default_factory=dict)
 
     def add(self, nanoseconds: int, size: int = 0) -> None:
+        """Count one I/O."""
         self.ios += 1
         self.size += size
         self.waited_ns += nanoseconds
@@ -117,12 +122,15 @@ class Tally:
         self.bins[middle] = self.bins.get(middle, 0) + count
 
     def flow(self, seconds: float) -> Flow:
+        """Give what was counted in so many seconds as a flow."""
         histogram = {int(latency): int(count) for latency, count in self.bins.items()}
         return Flow(self.ios, self.size, seconds, self.waited_ns / self.ios / 1e9, histogram)
 
 
 @dataclass(frozen=True)
 class Client:
+    """What one client of a load measured: one job of fio, or one process of another tool."""
+
     name: str
     read: Flow | None = None
     write: Flow | None = None
@@ -136,10 +144,11 @@ class Client:
     errors: Mapping[str, int] = field(default_factory=dict)
     """By status, the operations that failed. They are in no flow."""
     requests: int = 0
-    """All that it sent, also in its ramp."""
+    """How many requests it sent, also in its ramp."""
     cores: float | None = None
-    """What a tool took that cannot use more than one."""
+    """The cores that it used, for a tool that cannot use more than one."""
     ran_out: bool = False
+    """Whether it ended early because it had no items left to work on."""
     counts: Mapping[str, int] = field(default_factory=dict)
     """What else the tool counted for its driver's checks, by name."""
     is_lateness_sampled: bool = False
@@ -147,39 +156,45 @@ class Client:
 
     @property
     def flows(self) -> list[Flow]:
+        """Its reads and its writes, as far as it did any."""
         return [flow for flow in (self.read, self.write) if flow]
 
     @property
     def seconds(self) -> float:
+        """How long it did I/O."""
         return max((flow.seconds for flow in self.flows), default=0)
 
 
 def combine(clients: Sequence[Client], over_s: float | None = None) -> Flows:
-    """The figures of clients that ran at the same time, reads and writes apart.
+    """Give the figures of clients that ran at the same time, reads and writes apart.
 
     Rates add up. That would overstate clients that ended at different times, so for those give `over_s`:
     all their work is then divided by that time.
     """
     return {
-        "read": _combine([client.read for client in clients if client.read], over_s),
-        "write": _combine([client.write for client in clients if client.write], over_s),
+        "read": _combine_flows([client.read for client in clients if client.read], over_s),
+        "write": _combine_flows([client.write for client in clients if client.write], over_s),
     }
 
 
 def from_due(clients: Sequence[Client]) -> list[Client] | None:
-    """The same clients with each latency counted from when the I/O was due, if all of them tell that."""
+    """Give the clients with each latency counted from when the I/O was due. None unless all of them tell that."""
     if not clients or any(len(client.due) != len(client.flows) for client in clients):
         return None
     return [replace(client, read=client.due.get("read"), write=client.due.get("write")) for client in clients]
 
 
 def combine_parts(clients: Sequence[Client], over_s: float | None = None) -> dict[str, Rates]:
-    names = sorted({name for client in clients for name in client.parts})
-    found = {name: _combine([each.parts[name] for each in clients if name in each.parts], over_s) for name in names}
-    return {name: rates for name, rates in found.items() if rates}
+    """Combine the clients' further latencies by name, as `combine` does their reads and writes."""
+    combined = {}
+    for name in sorted({name for client in clients for name in client.parts}):
+        flows = [client.parts[name] for client in clients if name in client.parts]
+        if rates := _combine_flows(flows, over_s):
+            combined[name] = rates
+    return combined
 
 
-def _combine(flows: Sequence[Flow], over_s: float | None) -> Rates | None:
+def _combine_flows(flows: Sequence[Flow], over_s: float | None) -> Rates | None:
     if not flows:
         return None
     ios = sum(flow.ios for flow in flows)
@@ -201,7 +216,7 @@ def _combine(flows: Sequence[Flow], over_s: float | None) -> Rates | None:
 
 
 def percentile(histogram: dict[int, int], share: Fraction) -> float | None:
-    """The least latency, in seconds, that this share of the I/Os stayed within."""
+    """Give the least latency, in seconds, that this share of the I/Os stayed within."""
     wanted = share * sum(histogram.values())
     seen = 0
     for nanoseconds in sorted(histogram):
@@ -213,14 +228,16 @@ def percentile(histogram: dict[int, int], share: Fraction) -> float | None:
 
 def add_rates(samples: Sequence[Flows]) -> Flows:
     """Add up live samples, each direction by itself."""
+    measured_directions = [by_direction(sample) for sample in samples]
     total: Flows = {}
     for direction in DIRECTIONS:
-        if rates := [rate for sample in samples if (rate := by_direction(sample).get(direction))]:
-            total[direction] = _added(rates)
+        rates = [sample[direction] for sample in measured_directions if direction in sample]
+        if rates:
+            total[direction] = _add_up(rates)
     return total
 
 
-def _added(rates: Sequence[Rates]) -> Rates:
+def _add_up(rates: Sequence[Rates]) -> Rates:
     iops = sum(rate["iops"] for rate in rates)
     waiting = sum(rate["iops"] * (rate["lat_mean_s"] or 0) for rate in rates)
     total: Rates = {
@@ -234,25 +251,32 @@ def _added(rates: Sequence[Rates]) -> Rates:
 
 
 def both_ways(figures: Flows) -> Rates:
-    """The rates and the mean latency of reads and writes together. Empty where there are neither."""
-    return _added(flows) if (flows := list(by_direction(figures).values())) else {}
+    """Give the rates and the mean latency of reads and writes together. Empty where there are neither."""
+    rates = list(by_direction(figures).values())
+    return _add_up(rates) if rates else {}
 
 
 def too_short_for(figures: Flows) -> list[str]:
-    """The percentiles of a result that rest on fewer than ten slower I/Os, in either direction."""
-    flows = by_direction(figures).values()
-    return [key for key in PERCENTILE_KEYS if any(flow.get(key) and flow["ios"] < ios_for(key) for flow in flows)]
+    """List the percentiles of a result that rest on fewer than ten slower I/Os, in either direction."""
+    thin: list[str] = []
+    for key in PERCENTILE_KEYS:
+        if any(rates.get(key) and rates["ios"] < ios_for(key) for rates in by_direction(figures).values()):
+            thin.append(key)
+    return thin
 
 
 def ios_for(key: str) -> int:
+    """Count how many I/Os a percentile needs to be trusted."""
     return int(LEAST_BEYOND / (1 - PERCENTILES[key]))
 
 
-def with_tails(rates: Flows) -> Flows:
-    """Live rates with a 99th percentile in place of their coarse histogram."""
-    found: Flows = {}
-    for direction, rate in by_direction(rates).items():
-        found[direction] = own = rate.copy()
-        if histogram := {int(latency): count for latency, count in own.pop("histogram", {}).items()}:
-            own["lat_p99_s"] = percentile(histogram, PERCENTILES["lat_p99_s"])
-    return found
+def with_tails(live: Flows) -> Flows:
+    """Give live rates with a 99th percentile in place of their coarse histogram."""
+    converted: Flows = {}
+    for direction, original in by_direction(live).items():
+        rates = original.copy()
+        histogram = {int(latency): count for latency, count in rates.pop("histogram", {}).items()}
+        if histogram:
+            rates["lat_p99_s"] = percentile(histogram, PERCENTILES["lat_p99_s"])
+        converted[direction] = rates
+    return converted

@@ -1,0 +1,79 @@
+"""An RA's layers: its own file, on top of the files that it extends."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from cephra.errors import CephraError, Problems
+from cephra.ra import keys, references
+from cephra.ra.catalog import Catalog
+from cephra.ra.layers import Layer, expect_map, file_layer, pop_key, respell, stack
+from cephra.ra.tree import Map, Tree, map_in
+
+MAX_EXTENDS = 8
+SITE_ONLY = (
+    *("ra", "confirm", "roles", "networks", "drives", "s3_endpoint", "cephadm", "time", "influxdb", "grafana"),
+    *("run", "report", "acceptance", "accept", "allow_risky", "existing", "own_hardware", "ceph_salt"),
+    *("experiment", "tune"),
+)
+"""The top keys that an RA may not set. Someone else's RA must not choose your drives, or give itself your consent."""
+
+
+def read_lineage(path: Path, known: Catalog, problems: list[str], children: tuple[Path, ...] = ()) -> list[Layer]:
+    """Read the layers of the files that an RA extends, in their order, and then its own.
+
+    `children` are the files that extend this one, directly or not.
+    """
+    layer = file_layer(path)
+    where = f"{layer.origin}: cephra.extends"
+    if path in children or len(children) >= MAX_EXTENDS:
+        raise Problems([f"{where}: goes in a circle, or deeper than {MAX_EXTENDS} files"])
+    data = expect_map(layer.data, f"{layer.origin}: cephra", problems)
+    extends = pop_key(data, "extends") or []
+    names = extends if isinstance(extends, list) else [extends]
+    parents: list[Layer] = []
+    for name in names:
+        try:
+            parent_file = known.parent(str(name), path)
+        except CephraError as error:
+            raise Problems([f"{where}: {error}"]) from None
+        parents += read_lineage(parent_file, known, problems, (*children, path))
+        if len(parents) > MAX_EXTENDS:
+            raise Problems([f"{where}: brings in more than {MAX_EXTENDS} files"])
+    own = _give_own_title(respell(Layer(layer.origin, data), problems), path.stem, parents)
+    for key in own.settings:
+        if key in SITE_ONLY:
+            problems.append(f"{own.origin}: cephra.{key}: belongs in a site, not in an RA")
+    for key in sorted(_find_varied_keys(own.settings).intersection(SITE_ONLY)):
+        problems.append(f"{own.origin}: cephra.experiments: {key} belongs in a site, not in an RA")
+    return [*parents, own]
+
+
+def _give_own_title(ra: Layer, name: str, parents: Sequence[Layer]) -> Layer:
+    """Keep a derived RA from passing for its parent.
+
+    A vendor's title is not a derived RA's, nor is the vendor's paper the source of that RA's own figures.
+    """
+    given = map_in(ra.settings.get("about"))
+    inherited = map_in(stack(parents).get("about"))
+    about: Map = {}
+    if inherited.get("title"):
+        about["title"] = f"{name}, derived from: {inherited['title']}"
+    if ra.settings.get("published") and "source" not in given:
+        # Null removes an inherited key.
+        about |= dict.fromkeys(inherited.keys() & {"source", "errata"})
+    if not about:
+        return ra
+    return Layer(ra.origin, {**ra.settings, "about": about | given})
+
+
+def _find_varied_keys(ra: Mapping[str, Tree]) -> set[str]:
+    """Give the top keys that an RA's experiments would set."""
+    varied: set[str] = set()
+    for experiment in map_in(ra.get("experiments")).values():
+        common = references.at(experiment, ["common"])
+        variants = map_in(references.at(experiment, ["variants"]))
+        for settings in (common, *variants.values()):
+            varied.update(map(keys.folded, map_in(settings)))
+    return varied
