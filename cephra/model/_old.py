@@ -1,3 +1,4 @@
+# mypy: ignore-errors
 """OLD: pydantic's methods on the dataclasses that were sections. This file goes once nobody calls them."""
 
 import dataclasses

@@ -56,11 +56,8 @@ class Spread(TypedDict):
 
 def by_direction(figures: Flows) -> dict[Direction, Rates]:
     """Give the reads and the writes, and leave out a direction that has no figures."""
-    present: dict[Direction, Rates] = {}
-    for direction in DIRECTIONS:
-        if rates := figures.get(direction):
-            present[direction] = rates
-    return present
+    both: dict[Direction, Rates | None] = {"read": figures.get("read"), "write": figures.get("write")}
+    return {direction: rates for direction, rates in both.items() if rates}
 
 
 def figure_name(key: str) -> str:

@@ -156,7 +156,8 @@ def _as_section(nested: Nested[object], declared: object) -> Section:
         value = getattr(declared, field)
         if value != defaults.get(field, dataclasses.MISSING):
             values[setting.name] = _as_pydantic_holds_it(setting.kind, value)
-    return section_for(nested.section).model_construct(**values)
+    declaration: type = nested.section
+    return section_for(declaration).model_construct(**values)
 
 
 def _as_pydantic_holds_it(kind: Kind[object], value: Any) -> object:

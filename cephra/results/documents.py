@@ -289,7 +289,8 @@ def _write_point(point: Point) -> Document:
 
 
 def _write_fields(record: Result | DriveTest | Beside, sparse: frozenset[str]) -> Document:
-    defaults = _find_defaults(type(record))
+    record_class: type = type(record)
+    defaults = _find_defaults(record_class)
     document = {}
     for name, value in vars(record).items():
         is_left_out = name in sparse and name in defaults and value == defaults[name]

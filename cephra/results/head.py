@@ -22,7 +22,7 @@ class SlowPart:
     kind: str
     name: str
     against: str
-    """What it was compared with: `siblings`, `data_sheet` or `link`."""
+    """What it was compared with: `siblings`, `data_sheet`, `link`, or `alone` for a path while all hosts send."""
     share: float
     text: str
 

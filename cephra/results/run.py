@@ -59,6 +59,10 @@ class Run(OldRun):
         """Tell whether a conductor is at work on the run."""
         return self.files.is_held()
 
+    def is_same(self, other: Run) -> bool:
+        """Tell whether another run is this one, perhaps reached by another path."""
+        return self.folder.samefile(other.folder)
+
     def stored(self, name: str) -> Document:
         """Read one of the files that describe the run as plain JSON, without secrets."""
         return convert(self.files.read_document(name), Document, self.folder / name)
@@ -327,7 +331,7 @@ class Run(OldRun):
         """Read a result's evidence. There is none for one of an earlier release, or one that another run measured."""
         from cephra.results.samples import EvidenceRow  # it loads the samplers, which `cephra runs` is spared
 
-        name = result.get("evidence") if isinstance(result, dict) else result.evidence  # type: ignore  # OLD
+        name = result.get("evidence") if isinstance(result, dict) else result.evidence  # OLD
         if not name:
             return []
         return [checked(line, EvidenceRow, self.folder / name) for line in self.files.read_evidence(name)]

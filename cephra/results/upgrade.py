@@ -34,14 +34,16 @@ A valid result must still have all that it is shown or judged by: `documents.NEE
 
 
 def upgrade_head(head: Document) -> Document:
-    """Upgrade `run.json`. The first release stored neither the verdict of a threshold nor the doubts on it."""
-    outcomes = head.get("acceptance")
-    if not isinstance(outcomes, list):
-        return dict(head)
-    return {**head, "acceptance": [_upgrade_outcome(outcome) for outcome in outcomes]}
+    """Upgrade `run.json`."""
+    # Before runs said whether they were from the lab, only the name of the lab's RA told that.
+    upgraded = {"lab": head["ra"] == "lab", **head}
+    if isinstance(head.get("acceptance"), list):
+        upgraded["acceptance"] = [_upgrade_outcome(outcome) for outcome in head["acceptance"]]
+    return upgraded
 
 
 def _upgrade_outcome(outcome: object) -> object:
+    """The first release stored neither the verdict of a threshold nor the doubts on it."""
     if not isinstance(outcome, dict):
         return outcome
     verdict = "met" if outcome.get("met") else "missed"

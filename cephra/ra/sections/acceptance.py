@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
+from cephra.model.point import Point
 from cephra.ra.sections.fields import Amount, AnyCase, Count, Name, Section, Share, Size, Text, Time
 
 SELECTORS = ("workload", "block_size", "clients", "queue_depth")
@@ -51,13 +52,17 @@ class Threshold(Section):
 
     @property
     def limits(self) -> dict[str, float]:
+        """The limits that it sets, by their key."""
         return {key: value for key, value in self if key.startswith(("min_", "max_")) and value is not None}
 
-    def selects(self, point: Mapping[str, object]) -> bool:
-        return all(getattr(self, key) in (None, point[key]) for key in SELECTORS)
+    def selects(self, point: Point | Mapping[str, object]) -> bool:
+        """Tell whether a point fits all the keys that the threshold gives."""
+        if isinstance(point, Mapping):  # OLD
+            return all(getattr(self, key) in (None, point[key]) for key in SELECTORS)
+        return all(getattr(self, key) in (None, getattr(point, key)) for key in SELECTORS)
 
     @model_validator(mode="after")
-    def _consistent(self) -> Threshold:
+    def _check_across_keys(self) -> Threshold:
         if not self.limits:
             raise ValueError("each threshold needs a limit, such as min_iops or min_percent_of_paper")
         if (self.run is None) != (self.min_percent_of_run is None):
