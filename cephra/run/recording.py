@@ -95,7 +95,7 @@ def dashboard_link(context: Checked, until: float | None = None) -> str | None:
         return None
     started = context.started
     if resources.unfinished_run:
-        started = resources.unfinished_run.old_stored_head.started
+        started = resources.unfinished_run.stored_head.started
     return grafana.link(url, resources.events.run_id, started, until)
 
 
