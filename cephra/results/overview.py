@@ -14,6 +14,7 @@ from typing import TypedDict
 import msgspec
 
 from cephra.errors import CephraError
+from cephra.model.results import CephResult
 from cephra.results import source
 from cephra.results.head import Head
 from cephra.results.recorder import LONGEST_NAME, file_name
@@ -25,9 +26,13 @@ MOST_CHANGED_FILES = 3
 """How many changed files of a run are checked. In a copy of a run, every file can look changed."""
 POINT_MARK = "_clients="
 """Part of the file name of every Ceph point and failure test, unless the name was cut short."""
+DESCRIPTIONS = {source.PLAN: "plan", source.SETTINGS: "settings", source.INVENTORY: "inventory"}
+"""The files that every run has, each with the attribute of `Run` that reads it."""
 
 
 class Overview(TypedDict):
+    """A run's entry in `cephra runs --json`."""
+
     id: str
     ra: str | None
     status: str
@@ -35,6 +40,10 @@ class Overview(TypedDict):
     points: int
     labels: dict[str, str]
     error: str | None
+
+
+class _AnyMap(msgspec.Struct):
+    """Reading a file as this checks only that it is whole JSON."""
 
 
 class _PlannedPoint(msgspec.Struct):
@@ -60,6 +69,7 @@ class _Attempt(msgspec.Struct):
 
 
 def of_runs(newest_first: Iterable[Run]) -> list[Overview]:
+    """Describe runs, and look more closely at the newest."""
     return [of_run(run, thorough=number < THOROUGH_RUNS) for number, run in enumerate(newest_first)]
 
 
@@ -83,8 +93,10 @@ def of_run(run: Run, thorough: bool = True) -> Overview:
         if _may_have_lost_results(head, len(names)):
             head = run.note_losses(head)
         point_files = [name for name in names if POINT_MARK in name or len(name) > LONGEST_NAME]
-        for name in _changed_files(run, names, names if thorough else point_files):
+        for name in _find_changed_files(run, names, names if thorough else point_files):
             run.read_result(f"{source.RESULTS}/{name}")
+        if head.status == "complete":
+            _check_descriptions(run, thorough)
         overview["points"] = _count_points(run, head, point_files)
         overview["status"] = head.status
         overview["error"] = head.error
@@ -93,10 +105,27 @@ def of_run(run: Run, thorough: bool = True) -> Overview:
     return overview
 
 
+def _check_descriptions(run: Run, thorough: bool) -> None:
+    """Raise an error if the plan, the settings or the inventory is gone, or was spoilt after the run had ended."""
+    head_written = (run.folder / source.HEAD).stat().st_mtime
+    for name, attribute in DESCRIPTIONS.items():
+        path = run.folder / name
+        try:
+            status = path.stat()
+        except OSError as error:
+            raise CephraError(f"{path}: {error.strerror}") from None
+        if status.st_size > 0 and status.st_mtime < head_written:
+            continue
+        if thorough:
+            getattr(run, attribute)
+        else:
+            source.read_part(path, _AnyMap)
+
+
 def _list_results(run: Run, head: Head) -> list[str]:
-    """The names of the result files, in no order."""
+    """List the names of the result files, in no order."""
     try:
-        names = os.listdir(run.folder / "results")  # noqa: PTH208 - a Path for each file would double the time
+        names = os.listdir(run.folder / source.RESULTS)  # noqa: PTH208 - a Path for each file would double the time
     except FileNotFoundError:
         return []
     if len(names) == head.result_count:
@@ -110,16 +139,16 @@ def _may_have_lost_results(head: Head, file_count: int) -> bool:
     return head.status == "complete"
 
 
-def _changed_files(run: Run, names: list[str], looked_at: list[str]) -> list[str]:
-    """The results that were changed last, if that was after `run.json`, with which a run ends.
+def _find_changed_files(run: Run, names: list[str], looked_at: list[str]) -> list[str]:
+    """Find the results that were changed last, if that was after `run.json`, with which a run ends.
 
     Only the files in `looked_at` are looked at, unless the folder itself shows a change.
     """
     if not names:
         return []
-    head_written = (run.folder / "run.json").stat().st_mtime
+    head_written = (run.folder / source.HEAD).stat().st_mtime
     changed = []
-    folder = os.open(run.folder / "results", os.O_RDONLY)
+    folder = os.open(run.folder / source.RESULTS, os.O_RDONLY)
     try:
         if os.fstat(folder).st_mtime > head_written:
             looked_at = names
@@ -136,30 +165,29 @@ def _count_points(run: Run, head: Head, point_files: list[str]) -> int:
     """Count the Ceph measurements. Several attempts at one of them count once."""
     files_by_point: dict[str, list[str]] = {}
     for name in point_files:
-        files_by_point.setdefault(name.partition("-")[2], []).append(name)
-    due = _files_due(run, head) if head.status == "complete" and point_files else {}
+        _number, _, point = name.partition("-")
+        files_by_point.setdefault(point, []).append(name)
+    due = _count_files_due(run, head) if head.status == "complete" and point_files else {}
     count = 0
-    attempted = set()
     for point, names in files_by_point.items():
-        if len(names) == due.get(point):
-            count += len(names)
-            continue
-        for name in names:
-            result = source.read_part(run.folder / "results" / name, _Attempt)
-            if result.kind != "ceph":
-                continue
-            if result.attempt is None:
-                count += 1
-            else:
-                attempted.add((result.name, result.iteration))
-    return count + len(attempted)
+        count += len(names) if len(names) == due.get(point) else _count_by_reading(run, names)
+    return count
 
 
-def _files_due(run: Run, head: Head) -> dict[str, int]:
-    """By the end of their file name, how many results each plain point of a complete run has if none was retried."""
+def _count_by_reading(run: Run, names: list[str]) -> int:
+    """Count the Ceph measurements in some files. A result of the first release has no `attempt`, and always counts."""
+    results = [source.read_part(run.folder / source.RESULTS / name, _Attempt) for name in names]
+    of_ceph = [result for result in results if result.kind == CephResult.kind]
+    unnumbered = [result for result in of_ceph if result.attempt is None]
+    attempted = {(result.name, result.iteration) for result in of_ceph if result.attempt is not None}
+    return len(unnumbered) + len(attempted)
+
+
+def _count_files_due(run: Run, head: Head) -> dict[str, int]:
+    """Count the results that each plain point of a complete run has if none was retried, by their file name's end."""
     if "benchmark" not in head.stages:
         return {}
-    plan = source.read_part(run.folder / "plan.json", _Plan)
+    plan = source.read_part(run.folder / source.PLAN, _Plan)
     spared = Counter(left_out.name for left_out in head.spared)
     return {
         f"{file_name(point.name)}.json": plan.iterations - spared[point.name]

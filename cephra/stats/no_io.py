@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from cephra.model.point import READING
+from cephra.model.point import READING, DriveTest, Point
 from cephra.model.results import AnyResult, DriveResult, Figures, NetworkResult, NoIo, OsdResult, PointResult, Result
 
 MOVING_DATA = ("read", "write", "randread", "randwrite", "randrw", "rw", "get", "put")
@@ -40,29 +40,37 @@ def find_fault(result: Result) -> Fault | None:
         case NetworkResult(bits_per_s=0):
             return Fault("zero", "it carried no data")
         case PointResult(point=point):
-            read_percent = _find_read_percent(point.mode, point.read_percent, point.options)
-            return _find_fault_in_load(result, read_percent, point.block_size > 0 and point.mode in MOVING_DATA)
+            return _find_fault_in_load(result, expect_directions(point), _moves_data(point))
         case DriveResult(test=test):
-            read_percent = _find_read_percent(test.mode, None, {})
-            return _find_fault_in_load(result, read_percent, test.block_size > 0 and test.mode in MOVING_DATA)
+            expected = _share_out(_find_read_percent(test.mode, None, {}))
+            return _find_fault_in_load(result, expected, _moves_data(test))
         case OsdResult():
-            return _find_fault_in_load(result, read_percent=None, moves_data=False)
+            return _find_fault_in_load(result, expected={}, moves_data=False)
     return None
 
 
-def _find_fault_in_load(figures: Figures, read_percent: float | None, moves_data: bool) -> Fault | None:
+def _find_fault_in_load(figures: Figures, expected: dict[str, float], moves_data: bool) -> Fault | None:
     measured = figures.directions
     for direction, rates in measured.items():
         if rates["iops"] == 0:
             return Fault("zero", f"it completed no {direction}s (0 IOPS)")
         if moves_data and rates.get("bytes_per_s") == 0:
             return Fault("zero", f"its {direction}s moved no data")
-    for expected, share in _share_out(read_percent).items():
-        if expected not in measured and not _may_be_chance(figures, share):
-            return Fault("missing", f"it has no figures for its {expected}s")
+    for name, share in expected.items():
+        if name not in measured and not _may_be_chance(figures, share):
+            return Fault("missing", f"it has no figures for its {name}s")
     if not measured:
         return Fault("missing", "it has no figures for reads or writes")
     return None
+
+
+def _moves_data(test: Point | DriveTest) -> bool:
+    return test.block_size > 0 and test.mode in MOVING_DATA
+
+
+def expect_directions(point: Point) -> dict[str, float]:
+    """Give the directions that a point must have figures for, as far as its mode tells, with their share of I/Os."""
+    return _share_out(_find_read_percent(point.mode, point.read_percent, point.options))
 
 
 def _find_read_percent(mode: str, read_percent: float | None, options: dict[str, object]) -> float | None:
@@ -76,7 +84,7 @@ def _find_read_percent(mode: str, read_percent: float | None, options: dict[str,
 
 
 def _share_out(read_percent: float | None) -> dict[str, float]:
-    """Give the directions that must have figures, each with its share of the I/Os."""
+    """Give the share of each direction that gets any I/Os."""
     if read_percent is None:
         return {}
     shares = {"read": read_percent / 100, "write": 1 - read_percent / 100}
