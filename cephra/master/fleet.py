@@ -6,6 +6,7 @@ import contextlib
 import logging
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from cephra import signing
@@ -29,6 +30,8 @@ MASTER_CHECK_S = 1
 HEARTBEAT_CHECK_S = 1
 KEPT_UNCACHED_JOBS = 8
 QUOTED_CHARACTERS = 500
+SERVED_FOLDER = "served"
+"""The one folder in the master's state folder that is among its `file_roots`."""
 PROGRESS = "cephra/progress"
 """The tag of the events by which a job tells what it is doing."""
 
@@ -146,6 +149,12 @@ class Fleet(Protocol):
     def fire(self, tag: str, data: Mapping[str, object]) -> None:
         """Send an event on the master's bus. Without a master it is lost."""
 
+    def serve_file(self, name: str, text: str) -> str | None:
+        """Put a short-lived file on the master's file server, where any minion can read it.
+
+        Return its `salt://` URL, or None if the master is not set up for that or the file cannot be written.
+        """
+
     def wait(self, pending: Callable[[], str | None], seconds: float, follows_progress: bool = False) -> str | None:
         """Serve the watchers until `pending` has nothing to report. Return its last complaint if time runs out."""
 
@@ -189,6 +198,7 @@ class SaltFleet:
         self.key_of = key_of
         self.secrets = secrets
         self._bus = bus
+        self._opts = opts
         self._interrupt = interrupt
         self._background_jobs: dict[str, BackgroundJob[Any]] = {}
         self._uncached_jids: list[str] = []
@@ -218,6 +228,22 @@ class SaltFleet:
 
     def fire(self, tag: str, data: Mapping[str, object]) -> None:
         self._bus.fire(tag, data)
+
+    def serve_file(self, name: str, text: str) -> str | None:
+        if "cephra.state" not in self._opts:
+            return None
+        folder = Path(self._opts["cephra.state"], SERVED_FOLDER)
+        saltenv = self.saltenv or "base"
+        if str(folder) not in self._opts["file_roots"].get(saltenv, ()):
+            return None
+        draft = folder / f".{name}"
+        try:
+            folder.mkdir(exist_ok=True)
+            draft.write_text(text)
+            draft.replace(folder / name)
+        except OSError:
+            return None
+        return f"salt://{name}?saltenv={saltenv}"
 
     @contextlib.contextmanager
     def serving(self, watcher: Watcher) -> Iterator[None]:

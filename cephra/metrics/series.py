@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
+from cephra.node.bench import samplers
 from cephra.node.bench.usage import Usage
-from cephra.node.ceph.counters import unclean_pgs
+from cephra.node.ceph.counters import ClusterState, unclean_pgs
 from cephra.plan import published
 from cephra.results.samples import EvidenceRow, Row, StepEnd, StepRow
 from cephra.results.types import PaperRow, Result, Test, in_flight
@@ -84,16 +85,31 @@ def live(run: Mapping[str, str], stage: str, point: str, rates: Row, at: float) 
 
 
 def use(run: Mapping[str, str], host: str, sample: Usage) -> list[Sample]:
-    """One second of a host, and from the admin host of the cluster."""
-    tags, at = {**run, "host": host}, sample["time"]
-    found = [_sample(HOST, tags, {"cpu": sample["cpu"], "memory_bytes": sample["memory_bytes"]}, at)]
-    found += [_sample(DRIVE, {**tags, "drive": name}, rates, at) for name, rates in sample["drives"].items()]
-    found += [_sample(NIC, {**tags, "nic": name}, rates, at) for name, rates in sample["nics"].items()]
-    if (ceph := sample.get("ceph")) and "pools" in ceph:
-        unclean = unclean_pgs(ceph)
-        found += [_sample(POOL, {**run, "pool": name}, totals, at) for name, totals in ceph["pools"].items()]
-        found += [_sample(CLUSTER, run, {"osds_down": len(ceph["down"]), "pgs_unclean": unclean}, at)]
-    return found
+    """Convert one second of a host: every figure that a sampler declares, and from the admin host the cluster's."""
+    fields_by_series: dict[tuple[str, str], dict[str, float]] = {}
+    part_tags = {}
+    for measurement in samplers.list_measurements():
+        part_tags[measurement.name] = measurement.parts.tag if measurement.parts else None
+        for part, figures in measurement.read(sample).items():
+            if figures:
+                fields_by_series.setdefault((measurement.name, part), {}).update(figures)
+
+    points = []
+    for (name, part), fields in fields_by_series.items():
+        tags = {**run, "host": host}
+        part_tag = part_tags[name]
+        if part_tag:
+            tags[part_tag] = part
+        points.append(_sample(name, tags, fields, sample["time"]))
+    return points + _convert_cluster_state(run, sample.get("ceph"), sample["time"])
+
+
+def _convert_cluster_state(run: Mapping[str, str], state: ClusterState | None, at: float) -> list[Sample]:
+    if not state or "pools" not in state:
+        return []
+    points = [_sample(POOL, {**run, "pool": pool}, totals, at) for pool, totals in state["pools"].items()]
+    health = {"osds_down": len(state["down"]), "pgs_unclean": unclean_pgs(state)}
+    return [*points, _sample(CLUSTER, run, health, at)]
 
 
 def of_evidence(run: Mapping[str, str], row: EvidenceRow) -> list[Sample]:

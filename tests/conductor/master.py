@@ -20,16 +20,13 @@ from typing import NamedTuple
 
 import jinja2
 import pytest
-import salt.pillar
-import salt.utils.minions
 import yaml
 
 from cephra.errors import CephraError
 from cephra.master import bus
-from cephra.master.fleet import SaltFleet
+from cephra.master.fleet import SERVED_FOLDER, SaltFleet
 from cephra.results import record
 from cephra.run.orchestration import Orchestration, steps_in
-from cephra.tools import command
 from cephra.workspace import TREE
 
 EPOCH = 1_800_000_000.25
@@ -154,6 +151,7 @@ class Master:
             **{"id": "master", "conf_file": "", "timeout": 5, "hash_type": "sha256", "grains": {"id": "master"}},
             **{"cachedir": str(home / "cache"), "sock_dir": str(home / "sock")},
             **{"cephra.runs": str(home / "runs"), "cephra.state": str(home / "state")},
+            "file_roots": {"base": [str(home / "state" / SERVED_FOLDER)]},
             "pillar_roots": {"base": [str(home / "site")]},
         }
         self.events = collections.deque()
@@ -241,6 +239,11 @@ class Master:
         """The next job."""
         self.refuses = True
 
+    def read_served_file(self, url):
+        """As `cp.get_file_str` on a minion."""
+        name = url.removeprefix("salt://").partition("?")[0]
+        return (self.home / "state" / SERVED_FOLDER / name).read_text() if self.life else False
+
     def send(self, minion, tag, data):
         """An event of a minion."""
         if self.life:
@@ -280,9 +283,6 @@ class Master:
         connection.connect()
         return SaltFleet(connection, self.opts, self.conductor_clock, interrupt, key_of, secrets)
 
-    def _match(self, target, kind, greedy=True):
-        return {"minions": fnmatch.filter(self.minions, target)}
-
     def pillar(self):
         return {"cephra": copy.deepcopy(self.site)}
 
@@ -294,24 +294,12 @@ class Master:
             patch.setattr(time, "sleep", self.wait)
             patch.setattr(os, "fsync", lambda handle: None)
             patch.setattr(jinja2.Environment, "compile", _compile_once)
-            patch.setattr(salt.pillar, "Pillar", lambda *_: SimpleNamespace(compile_pillar=self.pillar))
-            patch.setattr(salt.utils.minions, "CkMinions", lambda opts: SimpleNamespace(check_minions=self._match))
-            replace(patch, bus.SaltBus, lambda opts: Bus(self))
-            replace(patch, bus.master_life, lambda opts: self.life)
-            replace(patch, command.spawn, _no_program)
             # In the background of a shell, pytest inherits that Ctrl-C is ignored.
             before = signal.signal(signal.SIGINT, signal.default_int_handler)
             try:
                 yield self
             finally:
                 signal.signal(signal.SIGINT, before)
-
-
-def replace(patch, original, stand_in):
-    """In each of cephra's modules that has imported it."""
-    for name, module in list(sys.modules.items()):
-        if name.startswith("cephra.") and vars(module).get(original.__name__) is original:
-            patch.setattr(module, original.__name__, stand_in)
 
 
 def _no_program(argv, *_, **__):

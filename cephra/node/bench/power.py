@@ -1,28 +1,47 @@
-"""What a server draws, where its firmware has an ACPI power meter."""
+"""Samples what a server draws, where its firmware has an ACPI power meter."""
 
 from __future__ import annotations
 
-import time
 from pathlib import Path
 
+from cephra.clock import SYSTEM_CLOCK, Clock
+from cephra.node.bench.sampler import Figure, Measurement, Sampler, Watched
 from cephra.node.sysfs import read
 
 HWMON = Path("/sys/class/hwmon")
-EVERY_S = 10
+READ_EVERY_S = 10
 """A reading goes to the BMC, which is slow, and gives an average anyway."""
 
 
-class PowerMeter:
-    def __init__(self, hwmon: Path = HWMON) -> None:
-        found = (path for pattern in ("*/power1_average", "*/device/power1_average") for path in hwmon.glob(pattern))
-        self._file = next((path for path in sorted(found) if read(path.with_name("name")) == "power_meter"), None)
-        self._watts: float | None = None
-        self._due = 0.0
+class PowerSampler(Sampler):
+    """Gives the last reading of the power meter that succeeded."""
 
-    def watts(self) -> float | None:
-        """The last reading that succeeded."""
-        if self._file and time.monotonic() >= self._due:
-            self._due = time.monotonic() + EVERY_S
-            if (microwatts := read(self._file)).isdigit() and int(microwatts):
+    measurements = (Measurement([Figure("watts", "watt")]),)
+
+    def __init__(self, meter: Path, clock: Clock = SYSTEM_CLOCK) -> None:
+        self._meter = meter
+        self._clock = clock
+        self._watts: float | None = None
+        self._next_reading = 0.0
+
+    @classmethod
+    def start(cls, watched: Watched) -> Sampler | None:
+        meter = find_power_meter(HWMON)
+        return cls(meter) if meter else None
+
+    def sample(self) -> dict[str, float]:
+        if self._clock.monotonic() >= self._next_reading:
+            self._next_reading = self._clock.monotonic() + READ_EVERY_S
+            microwatts = read(self._meter)
+            if microwatts.isdigit() and int(microwatts) > 0:
                 self._watts = int(microwatts) / 1e6
-        return self._watts
+        return {"watts": self._watts} if self._watts else {}
+
+
+def find_power_meter(hwmon: Path) -> Path | None:
+    """Return the file with the whole server's power. Other devices, such as GPUs, have files of the same name."""
+    candidates = [*hwmon.glob("*/power1_average"), *hwmon.glob("*/device/power1_average")]
+    for path in sorted(candidates):
+        if read(path.with_name("name")) == "power_meter":
+            return path
+    return None

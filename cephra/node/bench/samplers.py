@@ -1,39 +1,33 @@
-"""What an observer reads on its host. A new sampler is a class, and a line in `SAMPLERS` or in `at_ends`."""
+"""The list of what an observer reads on its host, each second and at the two ends of a load."""
 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Protocol
+from collections.abc import Iterator, Mapping, Sequence
 
-from cephra.node.bench.control import Control
-from cephra.node.bench.usage import Meter, Usage
+from cephra.node.bench.power import PowerSampler
+from cephra.node.bench.sampler import Figure, Measurement, Sampler, Watched
+from cephra.node.bench.usage import HostSampler, Usage
 from cephra.node.ceph.counters import Counters
 from cephra.node.evidence.drives import DriveReading, HealthReading, chosen
-from cephra.node.evidence.ends import EndSampler, EndSamplers
+from cephra.node.evidence.ends import EndSampler
 from cephra.node.evidence.network import NetworkReading
 from cephra.node.evidence.osds import OsdReading, Osds
 from cephra.node.evidence.processes import ProcessReading
 from cephra.node.evidence.processors import ProcessorReading
 
-Watched = Mapping[str, Sequence[str]]
-"""The host's `drives` and `interfaces`, and the `devices` of an existing cluster's OSDs.
 
-On the admin host also the `pools`, their `osds`, the `retired` ones, and the `applications` whose pools are
-written to as well.
-"""
+class ClusterSampler(Sampler):
+    """Reads the cluster's state on the admin host. That belongs to no host, so it declares no figure of one."""
 
-
-class Sampler(Protocol):
-    def sample(self) -> Usage:
-        """Its keys of this second's sample. It must not wait."""
-
-    def close(self) -> None: ...
-
-
-class ClusterSampler:
     def __init__(self, counters: Counters) -> None:
         self._counters = counters
+
+    @classmethod
+    def start(cls, watched: Watched) -> Sampler | None:
+        if not watched.get("pools"):
+            return None
+        return cls(Counters(watched["pools"], watched.get("retired", ()), watched.get("applications", ())))
 
     def sample(self) -> Usage:
         return {"ceph": self._counters.take()}
@@ -42,44 +36,66 @@ class ClusterSampler:
         self._counters.close()
 
 
-def _host(watched: Watched) -> Sampler:
-    return Meter(watched["drives"], watched["interfaces"])
+SAMPLERS: list[type[Sampler]] = [HostSampler, PowerSampler, ClusterSampler]
 
 
-def _cluster(watched: Watched) -> Sampler | None:
-    if not watched.get("pools"):
-        return None
-    return ClusterSampler(Counters(watched["pools"], watched.get("retired", ()), watched.get("applications", ())))
+@contextlib.contextmanager
+def start_all(watched: Watched, classes: Sequence[type[Sampler]]) -> Iterator[list[Sampler]]:
+    """Start each sampler that has something to read on this host, and close them all afterwards."""
+    with contextlib.ExitStack() as stack:
+        started = []
+        for sampler_class in classes:
+            sampler = sampler_class.start(watched)
+            if sampler:
+                stack.callback(sampler.close)
+                started.append(sampler)
+        yield started
 
 
-SAMPLERS: list[Callable[[Watched], Sampler | None]] = [_host, _cluster]
-"""Each starts its sampler, or returns None on a host that has nothing for it to read."""
-
-
-def at_ends(watched: Watched) -> Iterator[EndSampler]:
-    """Those that cost too much to be read each second."""
-    own = chosen(watched["drives"], watched.get("devices", ()))
+def list_end_samplers(watched: Watched) -> Iterator[EndSampler]:
+    """List what costs too much to be read each second, and so is read only at the two ends of a load."""
     yield EndSampler(lambda ends: ProcessorReading())
     yield EndSampler(lambda ends: ProcessReading(ends.pids))
     yield EndSampler(lambda ends: NetworkReading(watched["interfaces"]))
-    if own:
-        yield EndSampler(lambda ends: DriveReading(own))
-        yield EndSampler(lambda ends: HealthReading(own), disturbs=True)
+    drives = chosen(watched["drives"], watched.get("devices", ()))
+    if drives:
+        yield EndSampler(lambda ends: DriveReading(drives))
+        yield EndSampler(lambda ends: HealthReading(drives), disturbs=True)
     if watched.get("pools"):
         osds = Osds(watched.get("osds", ()), watched.get("retired", ()))
         yield EndSampler(lambda ends: OsdReading(osds), prepare=osds.prepare, close=osds.close)
 
 
-class EvidenceSampler(EndSamplers):
-    def sample(self) -> Usage:
-        return {"evidence": parts} if (parts := self.take()) else {}
+def list_measurements() -> list[Measurement]:
+    """List what all samplers declare."""
+    return [measurement for sampler in SAMPLERS for measurement in sampler.measurements]
 
 
-@contextlib.contextmanager
-def started(watched: Watched, control: Control | None = None) -> Iterator[list[Sampler]]:
-    """`control` is where the ends of loads are announced."""
-    with contextlib.ExitStack() as stack:
-        samplers = [stack.enter_context(contextlib.closing(found)) for start in SAMPLERS if (found := start(watched))]
-        if control:
-            samplers.append(stack.enter_context(contextlib.closing(EvidenceSampler(control, list(at_ends(watched))))))
-        yield samplers
+def figures_by_name() -> dict[str, Figure]:
+    """Return every declared figure, by its key in a result's `use`."""
+    figures = {}
+    for measurement in list_measurements():
+        for figure in measurement.figures:
+            figures[measurement.name_in_use(figure)] = figure
+    return figures
+
+
+def aggregate_parts(sample: Mapping[str, object]) -> dict[str, float]:
+    """Return a host's figures in one sample, with its drives taken together, and likewise its other parts."""
+    totals = {}
+    for measurement in list_measurements():
+        parts = measurement.read(sample).values()
+        for figure in measurement.figures:
+            values = [part[figure.name] for part in parts if figure.name in part]
+            if values:
+                totals[measurement.name_in_use(figure)] = figure.over_parts.apply(values)
+    return totals
+
+
+def aggregate_hosts(use: Mapping[str, Mapping[str, float]]) -> dict[str, float]:
+    """Take the hosts of a result's `use` together. A figure that some host lacks is left out, as it would read low."""
+    totals = {}
+    for name, figure in figures_by_name().items():
+        if use and all(name in figures for figures in use.values()):
+            totals[name] = figure.over_hosts.apply([figures[name] for figures in use.values()])
+    return totals

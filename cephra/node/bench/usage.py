@@ -1,13 +1,13 @@
-"""What a host's processors, memory, drives and NICs are doing, from the kernel's counters."""
+"""Samples what a host's processors, memory, drives and NICs are doing, from the kernel's counters."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Collection
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, TypedDict
 
-from cephra.node.bench.power import PowerMeter
+from cephra.node.bench.sampler import Aggregate, Figure, Measurement, Parts, Sampler, Watched
 from cephra.node.ceph.counters import ClusterState
 from cephra.node.disks import drives
 from cephra.node.evidence.types import Evidence
@@ -15,32 +15,35 @@ from cephra.node.inventory import host, nics
 from cephra.node.sysfs import read
 
 NET = Path("/sys/class/net")
+SECTOR_BYTES = 512
 DRIVE_FIELDS = {
     "read_iops": (0, 1),
-    "read_bytes_per_s": (2, 512),
+    "read_bytes_per_s": (2, SECTOR_BYTES),
     "write_iops": (4, 1),
-    "write_bytes_per_s": (6, 512),
+    "write_bytes_per_s": (6, SECTOR_BYTES),
     "busy": (9, 0.001),
 }
-"""Each one's place in a block device's `stat`, and its unit."""
+"""For each figure, its counter's column in a block device's `stat`, and the counter's unit."""
 NIC_FILES = {"rx_bytes_per_s": "statistics/rx_bytes", "tx_bytes_per_s": "statistics/tx_bytes"}
 
 Counters = dict[str, dict[str, float]]
+"""Counters, or their rates, by the name of the drive or NIC and then by figure."""
 
 
 class Usage(TypedDict, total=False):
-    """One second of a host. The observer adds its `time`, and on the admin host `ceph`."""
+    """One second of a host: the keys that the conductor reads by name. A sample also has every declared figure."""
 
     time: float
     cpu: float
     memory_bytes: int
-    watts: float
     drives: Counters
     nics: Counters
     flapped: list[str]
+    """The links that went down or came up."""
     ceph: ClusterState | None
+    """The cluster's state, in the admin host's samples."""
     evidence: list[Evidence]
-    """Only after a load's last end."""
+    """What was read at a load's two ends, in the samples just after its last."""
 
 
 class _LinkState(NamedTuple):
@@ -49,81 +52,138 @@ class _LinkState(NamedTuple):
 
 
 class _Reading(NamedTuple):
+    """The kernel's counters at one moment."""
+
     time: float
     ticks: int
-    idle: int
+    idle_ticks: int
     drives: Counters
     nics: Counters
     links: dict[str, _LinkState]
 
 
-class Meter:
-    def __init__(self, drive_ids: Collection[str], interfaces: Collection[str]) -> None:
-        own = [drive for drive in drives.listing() if drive["id"] in drive_ids]
-        self._stats = {
-            drive["id"]: [path for name in drive["devices"] for path in drives.stat_files(name)] for drive in own
-        }
-        self._interfaces, self._power = interfaces, PowerMeter()
-        self._watched = {name: NET / name for name in interfaces}
-        # A bond keeps its carrier while any of its ports has one.
-        for name in interfaces:
-            self._watched |= {f"{name} (port {port.name})": port for port in nics.ports(NET / name)}
-        self._before = self._counters()
+class _Sources(NamedTuple):
+    """Where the kernel has the counters of the watched drives and NICs."""
+
+    drive_stats: dict[str, list[Path]]
+    interfaces: Sequence[str]
+    links: dict[str, Path]
+
+
+class HostSampler(Sampler):
+    """Gives the rates since the last sample. `cpu` and `busy` are shares of 1."""
+
+    measurements = (
+        Measurement([Figure("cpu", "percentunit", over_hosts=Aggregate.MEAN), Figure("memory_bytes", "bytes")]),
+        Measurement(
+            name="cephra_drive",
+            parts=Parts(key="drives", tag="drive", prefix="drive_"),
+            figures=[
+                Figure("read_iops", "iops"),
+                Figure("read_bytes_per_s", "binBps"),
+                Figure("write_iops", "iops"),
+                Figure("write_bytes_per_s", "binBps"),
+                Figure("busy", "percentunit", over_parts=Aggregate.MAX, over_hosts=Aggregate.MAX),
+            ],
+        ),
+        Measurement(
+            name="cephra_nic",
+            parts=Parts(key="nics", tag="nic"),
+            figures=[Figure("rx_bytes_per_s", "binBps"), Figure("tx_bytes_per_s", "binBps")],
+        ),
+    )
+
+    def __init__(self, sources: _Sources, first_reading: _Reading) -> None:
+        self._sources = sources
+        self._last_reading = first_reading
+
+    @classmethod
+    def start(cls, watched: Watched) -> Sampler:
+        sources = _find_sources(watched["drives"], watched["interfaces"])
+        return cls(sources, _read_counters(sources))
 
     def sample(self) -> Usage:
-        """Rates since the last sample. `cpu` and `busy` are shares of 1."""
-        before, now = self._before, self._counters()
-        self._before = now
-        seconds, ticks, idle = now.time - before.time, now.ticks - before.ticks, now.idle - before.idle
-        memory = host.memory()
-        drive_rates = _rates(before.drives, now.drives, seconds)
+        before = self._last_reading
+        now = _read_counters(self._sources)
+        self._last_reading = now
+        seconds = now.time - before.time
+
+        drive_rates = _compute_rates(before.drives, now.drives, seconds)
         for rates in drive_rates.values():
             rates["busy"] = min(rates["busy"], 1)
-        power: Usage = {"watts": watts} if (watts := self._power.watts()) else {}
+        memory = host.memory()
         return {
-            **power,
-            "cpu": round(min(max(1 - idle / ticks, 0), 1), 4) if ticks > 0 else 0,
+            "cpu": _compute_cpu_share(before, now),
             "memory_bytes": memory["MemTotal"] - memory["MemAvailable"],
             "drives": drive_rates,
-            "nics": _rates(before.nics, now.nics, seconds),
-            "flapped": [name for name in self._watched if _flapped(before.links[name], now.links[name])],
+            "nics": _compute_rates(before.nics, now.nics, seconds),
+            "flapped": [name for name in now.links if _has_flapped(before.links[name], now.links[name])],
         }
 
-    def close(self) -> None:
-        """It keeps nothing open."""
 
-    def _counters(self) -> _Reading:
-        with Path("/proc/stat").open() as stream:
-            # Guests' time, after these eight, is already in the first two.
-            ticks = list(map(int, stream.readline().split()[1:9]))
-        return _Reading(
-            time=time.monotonic(),
-            ticks=sum(ticks),
-            idle=ticks[3] + ticks[4],
-            drives={name: _drive(paths) for name, paths in self._stats.items()},
-            nics={
-                name: {key: int(read(NET / name / file) or 0) for key, file in NIC_FILES.items()}
-                for name in self._interfaces
-            },
-            links={
-                name: _LinkState(read(path / "carrier_changes"), nics.is_standby(path))
-                for name, path in self._watched.items()
-            },
-        )
+def _find_sources(drive_ids: Sequence[str], interfaces: Sequence[str]) -> _Sources:
+    drive_stats = {}
+    for drive in drives.listing():
+        if drive["id"] in drive_ids:
+            drive_stats[drive["id"]] = [path for device in drive["devices"] for path in drives.stat_files(device)]
+    links = {name: NET / name for name in interfaces}
+    # A bond keeps its carrier while any of its ports has one, so the ports are watched too.
+    for name in interfaces:
+        for port in nics.ports(NET / name):
+            links[f"{name} (port {port.name})"] = port
+    return _Sources(drive_stats, interfaces, links)
 
 
-def _flapped(before: _LinkState, now: _LinkState) -> bool:
-    """Whether a link went down or came up. A port that stood by all the while carried nothing, and does not count."""
+def _read_counters(sources: _Sources) -> _Reading:
+    with Path("/proc/stat").open() as stream:
+        # Guests' time, which follows these eight, is already in `user` and `nice`.
+        user, nice, system, idle, iowait, irq, softirq, steal = map(int, stream.readline().split()[1:9])
+    return _Reading(
+        time=time.monotonic(),
+        ticks=user + nice + system + idle + iowait + irq + softirq + steal,
+        idle_ticks=idle + iowait,
+        drives={name: _read_drive(paths) for name, paths in sources.drive_stats.items()},
+        nics={name: _read_nic(NET / name) for name in sources.interfaces},
+        links={name: _read_link(path) for name, path in sources.links.items()},
+    )
+
+
+def _read_drive(stat_files: list[Path]) -> dict[str, float]:
+    """Add up the counters of a drive's block devices. One that has gone reads as empty."""
+    counters: dict[str, float] = dict.fromkeys(DRIVE_FIELDS, 0)
+    for path in stat_files:
+        columns = read(path).split()
+        if not columns:
+            continue
+        for figure, (column, unit) in DRIVE_FIELDS.items():
+            counters[figure] += int(columns[column]) * unit
+    return counters
+
+
+def _read_nic(folder: Path) -> dict[str, float]:
+    return {figure: int(read(folder / file) or 0) for figure, file in NIC_FILES.items()}
+
+
+def _read_link(folder: Path) -> _LinkState:
+    return _LinkState(read(folder / "carrier_changes"), nics.is_standby(folder))
+
+
+def _has_flapped(before: _LinkState, now: _LinkState) -> bool:
+    """Tell whether a link went down or came up. A port that stood by all along carried nothing, and does not count."""
     return before != now and not (before.is_standby and now.is_standby)
 
 
-def _drive(paths: list[Path]) -> dict[str, float]:
-    rows = [row for path in paths if (row := read(path).split())]
-    return {key: sum(int(row[place]) for row in rows) * unit for key, (place, unit) in DRIVE_FIELDS.items()}
+def _compute_cpu_share(before: _Reading, now: _Reading) -> float:
+    ticks = now.ticks - before.ticks
+    if ticks <= 0:
+        return 0
+    busy_share = 1 - (now.idle_ticks - before.idle_ticks) / ticks
+    return round(min(max(busy_share, 0), 1), 4)
 
 
-def _rates(before: Counters, now: Counters, seconds: float) -> Counters:
-    return {
-        name: {key: round(max(value - before[name][key], 0) / seconds, 3) for key, value in counters.items()}
-        for name, counters in now.items()
-    }
+def _compute_rates(before: Counters, now: Counters, seconds: float) -> Counters:
+    rates: Counters = {}
+    for name, counters in now.items():
+        increases = {figure: max(value - before[name][figure], 0) for figure, value in counters.items()}
+        rates[name] = {figure: round(increase / seconds, 3) for figure, increase in increases.items()}
+    return rates

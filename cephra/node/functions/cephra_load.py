@@ -1,20 +1,24 @@
-"""Load on drives, the network and the cluster. The ``cephra`` runner calls these."""
+"""Load on drives, the network and the cluster, and the observer that watches it. The ``cephra`` runner calls these."""
 
 from __future__ import annotations
 
-import time
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 
+from salt.exceptions import SaltException
+
+from cephra import signing
 from cephra.calls import ExecutionModule, Minion
 from cephra.drivers.task import Requests
-from cephra.node.bench import client, load, observer, samplers
-from cephra.node.bench.control import LOAD, Control, Ends
-from cephra.node.bench.usage import Usage
+from cephra.node.bench import client, lease, load, observer
+from cephra.node.bench.control import LOAD, OBSERVER, Control, Ends
+from cephra.node.bench.sampler import Watched
 from cephra.node.clients import attached, mapped
-from cephra.signing import signature, signed
 
 MODULE = ExecutionModule("cephra_load")
+
+log = logging.getLogger(__name__)
 
 
 class SignedReport(load.Report):
@@ -27,6 +31,10 @@ def _stop_file(minion: Minion, token: str) -> Path:
     return Path(minion.opts["cachedir"], f"cephra-stop-{Path(token).name}")
 
 
+def _clock_offset(minion: Minion, clock_offsets: Mapping[str, float] | None) -> float:
+    return clock_offsets.get(minion.id, 0) if clock_offsets else 0
+
+
 @MODULE.function
 def run(
     minion: Minion,
@@ -35,14 +43,14 @@ def run(
     seconds: float,
     token: str,
     lease_s: float | None = None,
-    clock_offsets: dict[str, float] | None = None,
+    clock_offsets: Mapping[str, float] | None = None,
     ends: tuple[str, float, float] | None = None,
     batch_s: int = 1,
 ) -> list[SignedReport]:
     """Run this minion's entry in ``requests`` from the epoch time ``start_at``, for at most ``seconds``.
 
     Figures go out each second as ``cephra/sample/<token>``. The tools' output is in the return.
-    With ``lease_s`` it starts on time or not at all, and ends when ``renew`` has not been called for that long.
+    With ``lease_s`` it starts on time or not at all, and ends when the lease has not been renewed for that long.
     ``clock_offsets`` says how far each minion's clock is ahead. ``ends`` and ``batch_s`` are as for ``announce``;
     the seconds that were held back are under ``earlier``.
 
@@ -50,33 +58,37 @@ def run(
 
         salt node1 cephra_load.run '{node1: [{kind: iperf-server, name: s, address: 192.0.2.11}]}' 0 60 t
     """
+    control = Control(minion.state_folder)
+    key = control.key()
+    held_back: list[Mapping[str, object]] = []
 
-    key, earlier = Control(minion.state_folder).key(), list[Mapping[str, object]]()
-
-    def sample(rates: Mapping[str, object]) -> None:
-        if ends and (own := Control(minion.state_folder).ends()) and own.holds_back(time.time()):
-            earlier.append(rates)
+    def send_rates(rates: Mapping[str, object]) -> None:
+        announced = control.ends() if ends else None
+        if announced and announced.holds_back(minion.clock.time()):
+            held_back.append(rates)
             return
-        data = {**rates, "earlier": earlier} if earlier else rates
-        minion.salt["event.fire_master"](signed(key, token, data), f"cephra/sample/{token}")
-        earlier.clear()
+        data = {**rates, "earlier": held_back} if held_back else rates
+        minion.salt["event.fire_master"](signing.signed(key, token, data), f"cephra/sample/{token}")
+        held_back.clear()
 
-    def spawned(pids: list[int]) -> None:
+    def announce_tools(pids: list[int]) -> None:
         if ends:
             announce.body(minion, ends, clock_offsets, pids, batch_s)
 
-    start_at += (clock_offsets or {}).get(minion.id, 0)
-    own, stop_file = requests[minion.id], _stop_file(minion, token)
-    with Control(minion.state_folder).sole(LOAD, lease_s) as ended:
-        reports = load.run(own, start_at, seconds, stop_file, sample, ended, bool(lease_s), spawned)
-    return [{**report, "signature": signature(key, [token, report])} for report in reports]
+    start_at += _clock_offset(minion, clock_offsets)
+    stop_file = _stop_file(minion, token)
+    with control.sole(LOAD, lease_s) as ended:
+        reports = load.run(
+            requests[minion.id], start_at, seconds, stop_file, send_rates, ended, bool(lease_s), announce_tools
+        )
+    return [{**report, "signature": signing.signature(key, [token, report])} for report in reports]
 
 
 @MODULE.function
 def announce(
     minion: Minion,
     ends: tuple[str, float, float],
-    clock_offsets: dict[str, float] | None = None,
+    clock_offsets: Mapping[str, float] | None = None,
     pids: list[int] | None = None,
     batch_s: int = 1,
 ) -> None:
@@ -89,42 +101,57 @@ def announce(
         salt '*' cephra_load.announce '[a, 1798000000, 1798000060]'
     """
     name, first, last = ends
-    ahead = (clock_offsets or {}).get(minion.id, 0)
-    Control(minion.state_folder).announce(Ends(str(name), first + ahead, last + ahead, pids or [], batch_s))
+    offset = _clock_offset(minion, clock_offsets)
+    Control(minion.state_folder).announce(Ends(str(name), first + offset, last + offset, pids or [], batch_s))
 
 
 @MODULE.function
-def observe(minion: Minion, watched: dict[str, dict[str, list[str]]], token: str, lease_s: float) -> str:
+def observe(
+    minion: Minion, watched: Mapping[str, Watched], token: str, lease_s: float, heartbeat_url: str | None = None
+) -> str:
     """Send this minion's use each second as ``cephra/use/<token>``, until ``halt`` or the end of the lease.
 
     Its entry in ``watched`` names ``drives`` and ``interfaces``, and on the admin host ``pools``.
+    The lease is renewed by ``renew``, by ``announce``, and by the conductor's heartbeats at ``heartbeat_url``.
 
     CLI Example::
 
         salt node1 cephra_load.observe '{node1: {drives: [], interfaces: [eth0]}}' t 10
     """
+    control = Control(minion.state_folder)
+    key = minion.compile_pillar().get("minion", {}).get("signing_key", "")
+    control.keep_key(key)
+    heartbeats = lease.HeartbeatReader(minion.id, key, token)
+    fetch_file = minion.salt["cp.get_file_str"]  # Salt's loader does not serve other threads
 
-    pillar = minion.compile_pillar().get("minion", {})
-    Control(minion.state_folder).keep_key(key := pillar.get("signing_key", ""))
+    def renew_by_heartbeat() -> bool:
+        try:
+            is_new = bool(heartbeat_url) and heartbeats.accept(fetch_file(heartbeat_url))
+            if is_new:
+                control.renew_by_heartbeat(heartbeats.last_beat)
+        except (SaltException, OSError) as error:
+            log.warning("cephra: the conductor's heartbeat could not be fetched: %s", error)
+            return False
+        return is_new
 
-    def send(samples: list[Usage]) -> None:
-        minion.salt["event.fire_master"](
-            signed(key, token, {"samples": samples, "sent": time.time()}), f"cephra/use/{token}"
-        )
+    def send_samples(samples: list[observer.Sample]) -> None:
+        data = {"samples": samples, "sent": minion.clock.time(), "beat": heartbeats.last_beat}
+        minion.salt["event.fire_master"](signing.signed(key, token, data), f"cephra/use/{token}")
 
-    with samplers.started(watched[minion.id], Control(minion.state_folder)) as started:
-        return observer.observe(Control(minion.state_folder), lease_s, started, send)
+    with control.sole(OBSERVER, lease_s) as ended, lease.fetching_heartbeats(renew_by_heartbeat, lease_s):
+        return observer.observe(watched[minion.id], control, ended, send_samples, minion.clock)
 
 
 @MODULE.function
-def renew(minion: Minion, resend: dict[str, list[int]] | None = None) -> None:
+def renew(minion: Minion, resend: Mapping[str, list[int]] | None = None) -> None:
     """Tell ``run`` and ``observe`` that the conductor lives, and which seconds' samples it lacks of each minion.
 
     CLI Example::
 
         salt '*' cephra_load.renew
     """
-    Control(minion.state_folder).renew((resend or {}).get(minion.id, ()))
+    lacking = resend.get(minion.id, []) if resend else []
+    Control(minion.state_folder).renew(lacking)
 
 
 @MODULE.function

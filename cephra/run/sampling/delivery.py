@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,7 +45,7 @@ class Delivery:
     def send(self, tag: str, samples: Sequence[Sample], folder: Path) -> None:
         """During trouble, only one event in a few seconds goes out, to see if it is over."""
         oldest = min(sample["time"] for sample in samples) / 1000
-        if self.trouble and time.time() - self._tried < RETRY_S:
+        if self.trouble and self._fleet.clock.time() - self._tried < RETRY_S:
             self.lack(folder, oldest)
         else:
             self._fire(tag, samples, str(folder), oldest)
@@ -73,7 +72,7 @@ class Delivery:
         for signature, error in self._relay.receipts():
             if sent := self._sent.pop(signature, None):
                 self._answered(sent, error)
-        for signature in [name for name, sent in self._sent.items() if time.time() - sent.at > OVERDUE_S]:
+        for signature in [name for name, sent in self._sent.items() if self._fleet.clock.time() - sent.at > OVERDUE_S]:
             self._failed(self._sent.pop(signature), "what is sent to InfluxDB does not arrive")
         self._fills_sent &= self._sent.keys()
         if not self.trouble and len(self._fills_sent) < FILLS:
@@ -113,7 +112,7 @@ class Delivery:
             self._save()
 
     def _fire(self, tag: str, samples: Sequence[Sample], folder: str, oldest: float) -> str:
-        event, self._tried = self._relay.seal(samples), time.time()
+        event, self._tried = self._relay.seal(samples), self._fleet.clock.time()
         self._sent[event["signature"]] = _Sent(self._tried, folder, oldest)
         self._fleet.fire(tag, event)
         return event["signature"]

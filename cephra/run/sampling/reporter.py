@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import json
-import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -44,13 +43,13 @@ class Reporter:
         """When each of the run's results ended."""
         self._tick: list[series.Sample] = []
         self._unstored_steps = ""
-        relay.set_database(self.database)
 
     def key_of(self, minion: str) -> str:
         return self._relay.key_of(minion) or ""
 
     def connect(self) -> list[str]:
         """Warnings, if any: InfluxDB is a view, and its absence stops nothing."""
+        self._relay.set_database(self.database)
         try:
             if self.database:
                 self.database.ensure()
@@ -81,8 +80,8 @@ class Reporter:
                 self._unstored_steps = ""
         self._fire("step/end" if end else "step/start", *series.of_step(self._tags, row))
 
-    def live(self, stage: str, point: str, rates: Row, at: float | None = None) -> None:
-        self.row({"time": at or time.time(), "stage": stage, "point": point, **rates})
+    def live(self, stage: str, point: str, rates: Row, at: float) -> None:
+        self.row({"time": at, "stage": stage, "point": point, **rates})
         self.flush()
 
     def row(self, row: Row) -> None:

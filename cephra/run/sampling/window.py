@@ -2,62 +2,71 @@
 
 from __future__ import annotations
 
+import collections
 from collections.abc import Iterable, Mapping
 
+from cephra.node.bench import samplers
 from cephra.node.bench.usage import Usage
 
 LATE_S = 5
 """A busy host skips a sample, and its next one covers that second too."""
 
 
+class _HostUse:
+    """One host's figures over the seconds so far."""
+
+    def __init__(self) -> None:
+        self._samples = 0
+        self._merged: dict[str, float] = {}
+        self._counts: collections.Counter[str] = collections.Counter()
+
+    def add(self, values: Mapping[str, float]) -> None:
+        figures = samplers.figures_by_name()
+        self._samples += 1
+        for name, value in values.items():
+            if name in self._merged:
+                value = figures[name].over_time.merge(self._merged[name], value)
+            self._merged[name] = value
+            self._counts[name] += 1
+
+    def summarise(self) -> dict[str, float]:
+        figures = samplers.figures_by_name()
+        summary: dict[str, float] = {"samples": self._samples}
+        for name, merged in self._merged.items():
+            summary[name] = figures[name].over_time.finish(merged, self._counts[name])
+        return summary
+
+
 class Window:
+    """The time of one load. Samples from `begun` on go to its file, and those from `first` to `last` into its means."""
+
     def __init__(self, begun: float, first: float, last: float, hosts: Iterable[str] = ()) -> None:
-        """Samples from `begun` on go to its file, and those from `first` to `last` into its means."""
-        self.begun, self.first, self.last = begun, first, last
+        self.begun = begun
+        self.first = first
+        self.last = last
         self.name = f"{begun * 1000:.0f}"
         self.file = f"samples/{self.name}.jsonl.gz"
+        self.evidence_file = f"evidence/{self.name}.jsonl.gz"
         self.label = ""
-        """Of its load, if evidence of that is gathered."""
+        """The name of its load, if evidence of that is gathered."""
         self.batch_s = 1
         """How many seconds of samples the hosts send at once."""
         self.flapped: set[str] = set()
-        """Links that went down or came up."""
+        """The links that went down or came up."""
         self.sampled: dict[str, list[float]] = {host: [] for host in hosts}
         """When each of the watched `hosts` took a sample, from `first` to just after `last`."""
-        self._sums: dict[str, dict[str, float]] = {}
-
-    @property
-    def evidence_file(self) -> str:
-        return f"evidence/{self.name}.jsonl.gz"
+        self._use: dict[str, _HostUse] = collections.defaultdict(_HostUse)
 
     def add(self, host: str, sample: Usage, at: float) -> None:
-        """A sample covers the second before `at`."""
+        """Take in a sample, which covers the second before `at`."""
         if self.first < at <= self.last + LATE_S:
             self.sampled.setdefault(host, []).append(at)
         if self.first < at <= self.last + 1:
             self.flapped.update(f"{host} {name}" for name in sample["flapped"])
-        if self.first + 0.5 < at <= self.last:
-            _add(self._sums.setdefault(host, {}), {"samples": 1, **totals(sample)})
+        is_mostly_inside = self.first + 0.5 < at <= self.last
+        if is_mostly_inside:
+            self._use[host].add(samplers.aggregate_parts(sample))
 
     def means(self) -> dict[str, dict[str, float]]:
-        return {
-            host: {name: value if name == "samples" else value / sums["samples"] for name, value in sums.items()}
-            for host, sums in sorted(self._sums.items())
-        }
-
-
-def totals(sample: Usage) -> dict[str, float]:
-    """A host's drives added up, and its NICs."""
-    found = {"cpu": sample["cpu"], "memory_bytes": sample["memory_bytes"]}
-    found |= {"watts": sample["watts"]} if "watts" in sample else {}
-    for rates in sample["drives"].values():
-        _add(found, {f"drive_{name}": value for name, value in rates.items() if name != "busy"})
-        found["drive_busy"] = max(found.get("drive_busy", 0), rates["busy"])
-    for rates in sample["nics"].values():
-        _add(found, rates)
-    return found
-
-
-def _add(sums: dict[str, float], values: Mapping[str, float]) -> None:
-    for name, value in values.items():
-        sums[name] = sums.get(name, 0) + value
+        """Return a result's `use`: for each host the count of `samples`, and each figure aggregated as it declares."""
+        return {host: self._use[host].summarise() for host in sorted(self._use)}

@@ -103,8 +103,8 @@ class Answers:
 
     def cephra_cluster__stop_osds(self, fsid, names, at_most_s):
         assert names == [f"osd.{self.number}"], f"{self.name} has no {names}"
-        self._timer = timer = object()
-        self.clock.after(at_most_s, lambda: self._timer is timer and self.ceph.start(names))
+        self.osd_timer = timer = object()
+        self.clock.after(at_most_s, lambda: self.osd_timer is timer and self.ceph.start(names))
         self.ceph.stop(names)
         return True
 
@@ -119,6 +119,6 @@ class Answers:
         return True
 
     def cephra_cluster__start_osds(self, fsid, names):
-        self._timer = None
+        self.osd_timer = None
         self.ceph.start(names)
         return True

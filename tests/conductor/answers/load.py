@@ -1,12 +1,12 @@
-"""The stand-in's answers to `cephra_load`: the loads and the observer."""
+"""The stand-in's answers to `cephra_load`'s loads. Each tool is a generator of `fleet.programs`."""
 
 import math
 import signal
 from types import SimpleNamespace
 
 from cephra.node.bench import load, tasks
+from cephra.node.bench.control import LEASE_EXPIRED, STOPPED
 from cephra.tools.results import add_rates
-from conductor.answers import CAPTURED
 from conductor.ceph import Refusal
 
 SIGNALLED = {"fio": 128}
@@ -14,88 +14,50 @@ SIGNALLED = {"fio": 128}
 
 
 class Answers:
-    def cephra_load__renew(self, resend=None):
-        self._renewed = self.clock.now
-        return True
-
-    def cephra_load__announce(self, ends, clock_offsets, batch_s):
-        self._ends, self._renewed = ends, self.clock.now
-        return True
-
-    def _evidence(self, is_admin):
-        """The lab's, with the rates and latencies of the stand-in cluster."""
-        if not self._ends or self.clock.now < self._ends[2]:
-            return {}
-        (name, first, last), self._ends = self._ends, None
-        osds = {
-            f"osd.{number}": {**CAPTURED["osd"], "host": host, **self.ceph.counters.get(f"osd.{number}", {})}
-            for host, (number,) in self.ceph.osd_hosts.items()
-        }
-        return {"evidence": [{"osds": osds, "load": name, "seconds": last - first}]} if is_admin else {}
-
     def cephra_load__halt(self):
-        self.load = self.observer = None
-        return True
+        self.load = None
+        self.observer = None
 
     def cephra_load__stop(self, token):
-        self._stopped.add(token)
-        return True
+        self.stopped_loads.add(token)
 
     def cephra_load__finish(self, token, after_s):
-        self._finish_s[token] = after_s
-        return True
-
-    def _has_expired(self, since, lease_s):
-        return self.clock.now - max(since, self._renewed) > lease_s
-
-    def cephra_load__observe(self, watched, token, lease_s):
-        self.observer = this = object()
-        own, since = watched[self.name], self.clock.now
-        sample = {**CAPTURED["sample"], "drives": dict.fromkeys(own["drives"], CAPTURED["drive"])}
-        sample["nics"] = dict.fromkeys(own["interfaces"], CAPTURED["nic"])
-        while not self._has_expired(since, lease_s):
-            yield 1.001 - self.clock.now % 1
-            if self.observer is not this:
-                return "stopped by the master"
-            cluster = {"ceph": self.ceph.sample(own["pools"])} if own["pools"] else {}
-            samples = [{**sample, "time": int(self.clock.now), **cluster, **self._evidence(own["pools"])}]
-            if self.sends_samples:
-                self._fire("cephra/use", token, {"samples": samples, "sent": self.clock.now})
-        self.observer = None
-        return "ended, as the master fell silent"
+        self.finish_after_s[token] = after_s
 
     def cephra_load__run(self, requests, start_at, seconds, token, lease_s, clock_offsets, ends=None, batch_s=1):
         # Their preparation would look at this machine's drives and firewall.
         assert not any(request["kind"].startswith(("drive", "iperf")) for request in requests[self.name])
-        self.load, ready = token, self.clock.now
+        self.load = token
+        ready = self.clock.now
+        lease = self.begin_lease("load", lease_s)
         if ends:
             self.cephra_load__announce(ends, clock_offsets, batch_s)
         running = [self._spawn(tasks.prepare(request)) for request in requests[self.name]]
         reason = load.LATE if ready > start_at else None
         yield max(start_at - ready, 0)
         started, second = self.clock.now, 0
-        while not (reason := reason or self._why_end(token, ready, lease_s, second > seconds)):
+        while not (reason := reason or self._why_end(token, lease, second > seconds)):
             for each in running:
                 self._step(each)
             live = [each for each in running if each.status is None]
-            if not live or second >= self._finish_s.get(token, math.inf):
+            if not live or second >= self.finish_after_s.get(token, math.inf):
                 break
             if any(each.status for each in running):
                 reason = "stopped, as another tool on this host failed"
                 break
             if second:
                 times = {"second": second, "measured_s": min(each.task.reader.measured_s for each in live)}
-                self._fire("cephra/sample", token, {**add_rates([each.task.reader.rates for each in live]), **times})
+                self.fire("cephra/sample", token, {**add_rates([each.task.reader.rates for each in live]), **times})
             second += 1
             yield 1
         self.load = None if self.load == token else self.load
-        return [self._signed(token, self._report(each, reason, ready, started)) for each in running]
+        return [self.sign(token, self._report(each, reason, ready, started)) for each in running]
 
-    def _why_end(self, token, since, lease_s, overdue):
-        if token in self._stopped or self.load != token:
-            return "stopped by the master"
-        if self._has_expired(since, lease_s):
-            return "ended, as the master fell silent"
+    def _why_end(self, token, lease, overdue):
+        if token in self.stopped_loads or self.load != token:
+            return STOPPED
+        if lease.has_expired(self.clock.now):
+            return LEASE_EXPIRED
         return "hung, and was killed at its deadline" if overdue else None
 
     def _spawn(self, task):

@@ -2,12 +2,13 @@
 
 import copy
 
+from cephra.node.ceph.build import config
 from conductor.answers import flatten_config
 
 
 class Answers:
     def saltutil__find_job(self, jid):
-        return {"jid": jid, "fun": self._jobs[jid].function} if jid in self._jobs else {}
+        return {"jid": jid, "fun": self.jobs_at_work[jid].function} if jid in self.jobs_at_work else {}
 
     def saltutil__refresh_pillar(self):
         return True
@@ -38,7 +39,8 @@ class Answers:
         state = {"name": mods, "result": None if test and changes else True, "comment": ", ".join(changes)}
         state |= {"changes": changes, "__id__": mods, "__sls__": mods, "__run_num__": 0}
         if changes.keys() == {"options"}:
-            state |= {"changes": {key: {"new": value} for key, value in changed}, "__id__": "cephra options"}
+            state |= {"changes": {key: {"new": value} for key, value in changed}, "subject": "options"}
+            state["needs_restart"] = any(config.needs_osd_restart(*key.split()) for key, _ in changed)
         return {f"cephra_|-{mods}_|-{mods}_|-present": {**state, "start_time": "12:00:00.000000", "duration": 1.0}}
 
     def network__subnets(self):
