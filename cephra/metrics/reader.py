@@ -13,7 +13,7 @@ from pathlib import Path
 
 from cephra import files, signing
 from cephra.errors import CephraError
-from cephra.metrics.influx import Database, Failed, literal
+from cephra.metrics.influx import Database, Failed, quote_string
 from cephra.ra.schema import InfluxDB
 
 NAME = "cephra_grafana"
@@ -51,8 +51,8 @@ def on_site_server(settings: InfluxDB) -> Login | None:
 
 def provide(settings: InfluxDB, test: bool) -> Login:
     """Return a login that the site's own InfluxDB lets read and not write. Raises NoReader if there is none."""
-    own, login = Database.of(settings), on_site_server(settings)
-    assert own
+    own = Database.from_settings(settings)
+    login = on_site_server(settings)
     if not test:
         # InfluxDB 1 and 2 say that a database is missing before they say who may write to it.
         with contextlib.suppress(Failed):
@@ -126,9 +126,9 @@ def _make_user(admin: Database, login: Login) -> None:
     assert login.username and login.password
     name = '"' + login.username.replace("\\", "\\\\").replace('"', '\\"') + '"'
     if any(row["user"] == login.username for row in admin.query("SHOW USERS")):
-        admin.query(f"SET PASSWORD FOR {name} = {literal(login.password)}")
+        admin.query(f"SET PASSWORD FOR {name} = {quote_string(login.password)}")
     else:
-        admin.query(f"CREATE USER {name} WITH PASSWORD {literal(login.password)}")
+        admin.query(f"CREATE USER {name} WITH PASSWORD {quote_string(login.password)}")
     admin.query(f'GRANT READ ON "{admin.database}" TO {name}')
 
 

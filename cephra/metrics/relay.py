@@ -1,4 +1,4 @@
-"""The two ends of the road through the reactor.
+"""The two ends of the road through the reactor: the conductor seals an event, and the reactor writes its points.
 
 Any minion can put an event on the bus, so the conductor signs its own. The key, and where InfluxDB is,
 stay in a file on the master and are in no event. For each event, the reactor leaves a receipt in a folder.
@@ -19,13 +19,14 @@ from typing import Any, TypedDict
 
 from cephra import files, signing
 from cephra.errors import CephraError
-from cephra.metrics.influx import MERGED, Database, Refused
+from cephra.metrics.influx import MOST_POINTS_IN_A_WRITE, Database, Refused
 from cephra.metrics.series import Sample
 
-WAITING = 100
+MOST_WAITING_EVENTS = 100
 """Events that the reactor holds for a slow InfluxDB. It drops the rest, and the conductor sends them again."""
 REFUSED = "refused: "
 """Begins the error in the receipt of an event that is not to be sent again."""
+KEY_BYTES = 32
 
 log = logging.getLogger(__name__)
 
@@ -38,101 +39,109 @@ class Sealed(TypedDict):
 
 
 class Relay:
+    """What the conductor and the reactor share, in the master's state folder."""
+
     def __init__(self, state: Path) -> None:
         self.folder = state
-        self._file, self._receipts = state / "influxdb.json", state / "receipts"
-
-    def _kept(self) -> dict[str, Any]:
-        return dict(files.read_json(self._file)) if self._file.exists() else {}
+        self._settings_file = state / "influxdb.json"
+        self._receipts_folder = state / "receipts"
 
     def set_database(self, database: Database | None) -> None:
-        kept = self._kept()
-        wanted = {"key": kept.get("key") or secrets.token_hex(32), "database": database and asdict(database)}
-        if wanted != kept:
-            files.write_json(self._file, wanted, 0o600)
+        """Tell the reactor where to write. This also creates the signing key if it is missing."""
+        stored = self._read_settings()
+        wanted = {
+            "key": stored.get("key") or secrets.token_hex(KEY_BYTES),
+            "database": asdict(database) if database else None,
+        }
+        if wanted != stored:
+            files.write_json(self._settings_file, wanted, 0o600)
 
     def make_key(self) -> None:
-        """Unless there is one."""
+        """Create the signing key if it is missing."""
         self.set_database(self.database())
 
     def database(self) -> Database | None:
-        """The one that was last aimed at."""
-        return Database(**kept) if (kept := self._kept().get("database")) else None
+        """Return the database that was last set."""
+        stored = self._read_settings().get("database")
+        return Database(**stored) if stored else None
 
     def key_of(self, minion: str) -> str | None:
-        """With which a minion signs what it sends. It tells nothing of the conductor's key, or of another's."""
-        return signing.signature(key, ["minion", minion]) if (key := self._kept().get("key")) else None
+        """Return the key with which a minion signs. It tells nothing of the conductor's key, or of another's."""
+        key = self._read_settings().get("key")
+        return signing.signature(key, ["minion", minion]) if key else None
 
     def seal(self, samples: Sequence[Sample]) -> Sealed:
-        """The data of an event."""
-        return {"points": samples, "signature": signing.signature(self._kept()["key"], samples)}
-
-    def deliver(self, event: Sealed) -> int:
-        """Write an event's points if the conductor sent it. Returns how many were written."""
-        if not self._is_sealed(event):
-            return 0
-        if errors := self._write([event]):
-            raise errors[0]
-        return len(event["points"])
+        """Return the signed data of an event with these points."""
+        return {"points": samples, "signature": signing.signature(self._read_settings()["key"], samples)}
 
     def pass_on(self, event: Sealed) -> None:
-        """Queue an event's points for writing, so that a slow InfluxDB holds up no other reaction."""
+        """Queue the points of an event that the conductor sealed, so that a slow InfluxDB holds up no reaction."""
         if self._is_sealed(event):
             with contextlib.suppress(queue.Full):
-                _waiting(self.folder).put_nowait(event)
+                _start_writer(self.folder).put_nowait(event)
 
-    def receipts(self) -> Iterator[tuple[str, str]]:
-        """Each event's signature, with the error if its points were not written. A receipt is given out once."""
-        for path in self._receipts.glob("[!.]*"):
+    def write_events(self, events: Sequence[Sealed]) -> list[CephraError]:
+        """Write the points of all events in one request, and leave a receipt for each. Return the errors."""
+        database = self.database()
+        errors: list[CephraError | None] = [None] * len(events)
+        if database:
+            errors = database.write_merged([event["points"] for event in events])
+        for event, error in zip(events, errors, strict=True):
+            self._leave_receipt(event["signature"], error)
+        return [error for error in errors if error]
+
+    def take_receipts(self) -> Iterator[tuple[str, str]]:
+        """Yield each event's signature, with the error if its points were not written. A receipt is given out once."""
+        for path in self._receipts_folder.glob("[!.]*"):
             yield path.name, path.read_text(encoding="utf-8")
             path.unlink()
 
+    def _read_settings(self) -> dict[str, Any]:
+        return dict(files.read_json(self._settings_file)) if self._settings_file.exists() else {}
+
     def _is_sealed(self, event: Sealed) -> bool:
-        kept, samples = self._kept(), event.get("points")
-        return (
-            bool(kept.get("database"))
-            and isinstance(samples, list)
-            and signing.holds(kept["key"], samples, event.get("signature"))
-        )
+        settings = self._read_settings()
+        points = event.get("points")
+        if not settings.get("database") or not isinstance(points, list):
+            return False
+        return signing.holds(settings["key"], points, event.get("signature"))
 
-    def _write(self, events: Sequence[Sealed]) -> list[CephraError]:
-        """One write for all events, and a receipt for each. Returns the errors."""
-        database = self.database()
-        errors = database.write_merged([event["points"] for event in events]) if database else [None] * len(events)
-        for event, error in zip(events, errors, strict=True):
-            prefix = REFUSED if isinstance(error, Refused) else ""
-            self._acknowledge(event["signature"], f"{prefix}{error}" if error else "")
-        return [error for error in errors if error]
-
-    def _acknowledge(self, signature: str, error: str) -> None:
-        self._receipts.mkdir(exist_ok=True)
-        (draft := self._receipts / f".{signature}").write_text(error, encoding="utf-8")
-        draft.replace(self._receipts / signature)
+    def _leave_receipt(self, signature: str, error: CephraError | None) -> None:
+        text = str(error) if error else ""
+        if isinstance(error, Refused):
+            text = REFUSED + text
+        self._receipts_folder.mkdir(exist_ok=True)
+        draft = self._receipts_folder / f".{signature}"
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(self._receipts_folder / signature)
 
 
 @functools.cache
-def _waiting(state: Path) -> queue.Queue[Sealed]:
-    """The events that a thread, started by the first call, is yet to write."""
-    waiting: queue.Queue[Sealed] = queue.Queue(WAITING)
+def _start_writer(state: Path) -> queue.Queue[Sealed]:
+    """Start the thread that writes to InfluxDB, once in each process, and return its queue."""
+    waiting: queue.Queue[Sealed] = queue.Queue(MOST_WAITING_EVENTS)
 
-    def work() -> None:
-        for events in _groups(waiting):
+    def keep_writing() -> None:
+        for events in _group_waiting_events(waiting):
             try:
-                if errors := Relay(state)._write(events):
-                    log.warning("cephra: %s", errors[0])
+                errors = Relay(state).write_events(events)
             except Exception as error:  # the thread must outlive any one write
                 log.warning("cephra: %s", error)
+            else:
+                if errors:
+                    log.warning("cephra: %s", errors[0])
 
-    threading.Thread(target=work, name="cephra", daemon=True).start()
+    threading.Thread(target=keep_writing, name="cephra", daemon=True).start()
     return waiting
 
 
-def _groups(waiting: queue.Queue[Sealed]) -> Iterator[list[Sealed]]:
-    """The events that wait, as many at a time as fit in one write. None is held back for others to come."""
+def _group_waiting_events(waiting: queue.Queue[Sealed]) -> Iterator[list[Sealed]]:
+    """Yield the events that wait, as many at a time as fit in one write. None is held back for others to come."""
     group: list[Sealed] = []
     while True:
         event = waiting.get()
-        if group and sum(len(each["points"]) for each in (*group, event)) > MERGED:
+        points = sum(len(member["points"]) for member in (*group, event))
+        if group and points > MOST_POINTS_IN_A_WRITE:
             yield group
             group = []
         group.append(event)

@@ -1,17 +1,45 @@
-"""The measurements, tags and fields, as docs/reference/metrics.md lists them."""
+"""Converts what a run stores into InfluxDB's points, with the names that docs/reference/metrics.md lists.
+
+Each function takes `run_tags`: the tags `run` and `ra`, which every series has.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
+from cephra.model.figures import Flows, by_direction
+from cephra.model.paper import PaperRow
+from cephra.model.point import Point
+from cephra.model.results import (
+    CephResult,
+    DriveResult,
+    FailureResult,
+    Figures,
+    NetworkResult,
+    OsdResult,
+    PointResult,
+    Result,
+)
 from cephra.node.bench import samplers
-from cephra.node.bench.usage import Usage
 from cephra.node.ceph.counters import ClusterState, unclean_pgs
 from cephra.plan import published
 from cephra.results.samples import EvidenceRow, Row, StepEnd, StepRow
-from cephra.results.types import PaperRow, Result, Test, in_flight
-from cephra.tools.results import Flows, both_ways, by_direction
+from cephra.tools.results import both_ways
+
+# The measurements of a host, its drives and its NICs are named by the samplers that declare them.
+RESULT = "cephra_result"
+LIVE = "cephra_live"
+STEP = "cephra_step"
+PROGRESS = "cephra_progress"
+POOL = "cephra_pool"
+CLUSTER = "cephra_cluster"
+OSD = "cephra_osd"
+OSD_PROCESS = "cephra_osd_process"
+OSD_DRIVE = "cephra_osd_drive"
+
+Tags = Mapping[str, str]
+Fields = dict[str, object]
 
 
 class Sample(TypedDict):
@@ -24,125 +52,191 @@ class Sample(TypedDict):
     """In milliseconds."""
 
 
-RESULT = "cephra_result"
-LIVE = "cephra_live"
-STEP = "cephra_step"
-HOST, DRIVE, NIC, POOL, CLUSTER = (f"cephra_{name}" for name in ("host", "drive", "nic", "pool", "cluster"))
-PROGRESS = "cephra_progress"
-OSD, OSD_PROCESS, OSD_DRIVE = (f"cephra_{name}" for name in ("osd", "osd_process", "osd_drive"))
-SETTINGS = ("block_size", "clients", "queue_depth")
-PLAIN = ("valid", "attempt", "start_skew_s", "bits_per_s", "share_of_link", "share_of_data_sheet", "rtt_s", *SETTINGS)
-STUDIED = ("measured_s", "asked_iops", "kept_up", "role", "share_of_limit", "clean_s", "longest_pause_s")
-
-
-def _sample(measurement: str, tags: Mapping[str, object], fields: Mapping[str, object], seconds: float) -> Sample:
-    # Every number is a float: InfluxDB refuses a field whose type changes.
-    typed = {
-        key: value if isinstance(value, bool | str) else float(value)
-        for key, value in fields.items()
-        if isinstance(value, str | int | float)
-    }
-    texts = {key: str(value) for key, value in tags.items() if value is not None}
-    return {"measurement": measurement, "tags": texts, "fields": typed, "time": round(seconds * 1000)}
-
-
-def _figures(result: Flows) -> dict[str, object]:
-    """Each direction's, and without a prefix both together."""
-    return {
-        **both_ways(result),
-        **{f"{way}_{key}": value for way, rates in by_direction(result).items() for key, value in rates.items()},
-    }
-
-
-def paper(point: Test, rows: Sequence[PaperRow]) -> dict[str, float]:
-    iops = published.iops(point, rows)
-    return {"paper_iops": iops, "paper_bytes_per_s": iops * point["block_size"]} if iops else {}
-
-
-def of_row(run: Mapping[str, str], row: Row) -> list[Sample]:
-    """For a line of a run's samples."""
+def convert_row(run_tags: Tags, row: Row) -> list[Sample]:
+    """Convert a line of a run's samples: a second of a host, of the load, or of the run's progress."""
     if "host" in row:
-        return use(run, row["host"], row)
+        return _convert_host_figures(run_tags, row) + _convert_cluster_state(run_tags, row.get("ceph"), row["time"])
     if "point" in row:
-        return [live(run, row.get("stage", "benchmark"), row["point"], row, row["time"])]
-    return [_sample(PROGRESS, run, row["progress"], row["time"])]
+        tags = {**run_tags, "stage": row.get("stage", "benchmark"), "point": row["point"]}
+        return [_make_sample(LIVE, tags, {**_flatten_flows(row), **row.get("paper", {})}, row["time"])]
+    return [_make_sample(PROGRESS, run_tags, row["progress"], row["time"])]
 
 
-def step(run: Mapping[str, str], stage: str, name: str, at: float, end: StepEnd | None = None) -> Sample:
-    """A step's start, or with `end` its end."""
-    tags = {**run, "stage": stage, "step": name, "event": "end" if end else "start"}
-    return _sample(STEP, tags, {"text": f"{stage}: {name}", **(end or {})}, at)
+def convert_step_row(run_tags: Tags, row: StepRow) -> list[Sample]:
+    """Convert a line of a run's steps, with the run's progress at that time."""
+    samples = [convert_step(run_tags, row["stage"], row["name"], row["at"], row["end"])]
+    if row["progress"]:
+        samples.append(_make_sample(PROGRESS, run_tags, row["progress"], row["at"]))
+    return samples
 
 
-def of_step(run: Mapping[str, str], row: StepRow) -> list[Sample]:
-    """For a line of a run's steps."""
-    progress = [_sample(PROGRESS, run, row["progress"], row["at"])] if row["progress"] else []
-    return [step(run, row["stage"], row["name"], row["at"], row["end"]), *progress]
+def convert_step(run_tags: Tags, stage: str, name: str, at: float, end: StepEnd | None = None) -> Sample:
+    """Convert a step's start, or with `end` its end."""
+    tags = {**run_tags, "stage": stage, "step": name, "event": "end" if end else "start"}
+    return _make_sample(STEP, tags, {"text": f"{stage}: {name}", **(end or {})}, at)
 
 
-def live(run: Mapping[str, str], stage: str, point: str, rates: Row, at: float) -> Sample:
-    return _sample(LIVE, {**run, "stage": stage, "point": point}, {**_figures(rates), **rates.get("paper", {})}, at)
+def convert_evidence(run_tags: Tags, row: EvidenceRow) -> list[Sample]:
+    """Convert each OSD's figures over one load, its process's and its drive's. Their time is the load's end."""
+    samples = []
+
+    def add(measurement: str, tags: Tags, figures: Mapping[str, object]) -> None:
+        numbers = {key: value for key, value in figures.items() if isinstance(value, int | float)}
+        samples.append(_make_sample(measurement, {**run_tags, **tags}, {**numbers, "point": row["point"]}, row["time"]))
+
+    for name, osd in row.get("osds", {}).items():
+        add(OSD, {"osd": name, "host": osd.get("host", "")}, osd)
+    for name, process in row.get("own", {}).items():
+        if name.startswith("osd."):
+            add(OSD_PROCESS, {"osd": name, "host": row["host"]}, process)
+    for name, rates in row.get("drives", {}).items():
+        add(OSD_DRIVE, {"drive": name, "host": row["host"]}, rates)
+    for name, health in row.get("health", {}).items():
+        add(OSD_DRIVE, {"drive": name, "host": row["host"]}, health)
+    return samples
 
 
-def use(run: Mapping[str, str], host: str, sample: Usage) -> list[Sample]:
-    """Convert one second of a host: every figure that a sampler declares, and from the admin host the cluster's."""
-    fields_by_series: dict[tuple[str, str], dict[str, float]] = {}
-    part_tags = {}
+def convert_result(run_tags: Tags, result: Result, paper: Sequence[PaperRow] = ()) -> Sample:
+    """Convert a result of any kind. Its time is that at which it ended."""
+    tags = {**run_tags, "point": result.name, "kind": result.kind, "workload": result.workload}
+    fields: Fields = {"valid": result.valid, "attempt": result.attempt, "start_skew_s": result.start_skew_s}
+    fields |= _prefix("hosts", samplers.aggregate_hosts(result.use))
+    if isinstance(result, PointResult):
+        tags["iteration"] = str(result.iteration)
+        fields |= _list_point_fields(result)
+    if isinstance(result, CephResult):
+        fields |= _list_ceph_fields(result, paper)
+    if isinstance(result, FailureResult):
+        fields |= _list_failure_fields(result)
+    if isinstance(result, DriveResult):
+        fields["block_size"] = result.test.block_size
+        fields["queue_depth"] = result.test.queue_depth
+        fields["share_of_data_sheet"] = result.share_of_data_sheet
+    if isinstance(result, OsdResult):
+        fields["block_size"] = result.block_size
+    if isinstance(result, NetworkResult):
+        fields |= {"bits_per_s": result.bits_per_s, "share_of_link": result.share_of_link, "rtt_s": result.rtt_s}
+    if isinstance(result, Figures):
+        fields |= _flatten_flows(result.flows)
+    return _make_sample(RESULT, tags, fields, result.ended)
+
+
+def find_paper_figures(point: Point, paper: Sequence[PaperRow]) -> dict[str, float]:
+    """Return the fields with the paper's rates, if the paper ran the same test."""
+    iops = published.find_iops(point, paper)
+    if not iops:
+        return {}
+    return {"paper_iops": iops, "paper_bytes_per_s": iops * point.block_size}
+
+
+def _list_point_fields(result: PointResult) -> Fields:
+    fields: Fields = {
+        "block_size": result.point.block_size,
+        "clients": result.point.clients,
+        "queue_depth": result.point.queue_depth,
+        "asked_iops": result.asked_iops,
+        "kept_up": result.kept_up,
+        "role": result.role,
+    }
+    for name, rates in result.parts.items():
+        fields |= _prefix(name, rates)
+    if result.errors is not None:
+        fields["errors"] = sum(result.errors.values())
+    return fields
+
+
+def _list_ceph_fields(result: CephResult, paper: Sequence[PaperRow]) -> Fields:
+    fields: Fields = {
+        "in_flight": result.point.in_flight,
+        "measured_s": result.measured_s,
+        "share_of_limit": result.share_of_limit,
+    }
+    if not result.search:
+        fields.update(find_paper_figures(result.point, paper))
+    for load in result.beside:
+        fields |= _prefix(f"beside_{load.point.workload}", _flatten_flows(load.flows))
+    return fields
+
+
+def _list_failure_fields(result: FailureResult) -> Fields:
+    fields: Fields = {"clean_s": result.clean_s, "longest_pause_s": result.longest_pause_s}
+    for name, phase in result.phases.items():
+        if phase:
+            fields |= _prefix(name, _flatten_flows(phase.flows))
+    return fields
+
+
+def _convert_host_figures(run_tags: Tags, row: Row) -> list[Sample]:
+    """Convert every figure that a sampler declares. Those with the same measurement and tags share a point."""
+    samples: dict[tuple[str, str], Sample] = {}
     for measurement in samplers.list_measurements():
-        part_tags[measurement.name] = measurement.parts.tag if measurement.parts else None
-        for part, figures in measurement.read(sample).items():
-            if figures:
-                fields_by_series.setdefault((measurement.name, part), {}).update(figures)
-
-    points = []
-    for (name, part), fields in fields_by_series.items():
-        tags = {**run, "host": host}
-        part_tag = part_tags[name]
-        if part_tag:
-            tags[part_tag] = part
-        points.append(_sample(name, tags, fields, sample["time"]))
-    return points + _convert_cluster_state(run, sample.get("ceph"), sample["time"])
+        for part, figures in measurement.read(row).items():
+            if not figures:
+                continue
+            tags = {**run_tags, "host": row["host"]}
+            if measurement.parts:
+                tags[measurement.parts.tag] = part
+            sample = _make_sample(measurement.name, tags, figures, row["time"])
+            shared = samples.setdefault((measurement.name, part), sample)
+            shared["fields"].update(sample["fields"])
+    return list(samples.values())
 
 
-def _convert_cluster_state(run: Mapping[str, str], state: ClusterState | None, at: float) -> list[Sample]:
+def _convert_cluster_state(run_tags: Tags, state: ClusterState | None, at: float) -> list[Sample]:
     if not state or "pools" not in state:
         return []
-    points = [_sample(POOL, {**run, "pool": pool}, totals, at) for pool, totals in state["pools"].items()]
+    samples = [_make_sample(POOL, {**run_tags, "pool": pool}, totals, at) for pool, totals in state["pools"].items()]
     health = {"osds_down": len(state["down"]), "pgs_unclean": unclean_pgs(state)}
-    return [*points, _sample(CLUSTER, run, health, at)]
+    return [*samples, _make_sample(CLUSTER, run_tags, health, at)]
 
 
-def of_evidence(run: Mapping[str, str], row: EvidenceRow) -> list[Sample]:
-    """Each OSD's figures over one load, its process's and its drive's, at the time when the load ended."""
-
-    def sample(measurement: str, tags: Mapping[str, str], figures: Mapping[str, object]) -> Sample:
-        numbers = {key: value for key, value in figures.items() if isinstance(value, int | float)}
-        return _sample(measurement, {**run, **tags}, {**numbers, "point": row["point"]}, row["time"])
-
-    host = {"host": row["host"]}
-    found = [sample(OSD, {"osd": name, "host": osd.get("host", "")}, osd) for name, osd in row.get("osds", {}).items()]
-    own = row.get("own", {})
-    found += [sample(OSD_PROCESS, {"osd": name, **host}, own[name]) for name in own if name.startswith("osd.")]
-    for drives in (row.get("drives", {}), row.get("health", {})):
-        found += [sample(OSD_DRIVE, {"drive": name, **host}, figures) for name, figures in drives.items()]
-    return found
+def _flatten_flows(flows: Flows) -> Fields:
+    """Return each direction's figures with its prefix, and those of both together without one."""
+    fields: Fields = dict(both_ways(flows))
+    for direction, rates in by_direction(flows).items():
+        fields |= _prefix(direction, rates)
+    return fields
 
 
-def result(run: Mapping[str, str], record: Result, rows: Sequence[PaperRow] = ()) -> Sample:
-    tags = {
-        **run,
-        "point": record["name"],
-        **{key: record.get(key) for key in ("kind", "workload", "iteration")},
-    }
-    fields = {key: record.get(key) for key in (*PLAIN, *STUDIED)}
-    if record["kind"] == "ceph":
-        fields |= {"in_flight": in_flight(record), **paper(record, rows)}
-    for name, rates in record.get("parts", {}).items():
-        fields |= {f"{name}_{key}": value for key, value in rates.items()}
-    if "errors" in record:
-        fields["errors"] = sum(record["errors"].values())
-    for other in record.get("beside", ()):
-        fields |= {f"beside_{other['workload']}_{key}": value for key, value in _figures(other).items()}
-    for name, phase in record.get("phases", {}).items():
-        fields |= {f"{name}_{key}": value for key, value in _figures(phase).items()} if phase else {}
-    return _sample(RESULT, tags, {**fields, **_figures(record)}, record["ended"])
+def _prefix(prefix: str, fields: Mapping[str, object]) -> Fields:
+    return {f"{prefix}_{name}": value for name, value in fields.items()}
+
+
+def _make_sample(measurement: str, tags: Tags, fields: Mapping[str, object], seconds: float) -> Sample:
+    """Make a point of those fields that are texts, flags or numbers."""
+    stored: dict[str, bool | str | float] = {}
+    for name, value in fields.items():
+        if isinstance(value, bool | str):
+            stored[name] = value
+        elif isinstance(value, int | float):
+            stored[name] = float(value)  # InfluxDB refuses a field whose type changes
+    return {"measurement": measurement, "tags": dict(tags), "fields": stored, "time": round(seconds * 1000)}
+
+
+# OLD from here on
+def old_rows(rows):  # type: ignore[no-untyped-def]
+    import msgspec
+
+    return [msgspec.convert(row, PaperRow) if isinstance(row, dict) else row for row in rows]
+
+
+def old_result(result):  # type: ignore[no-untyped-def]
+    import msgspec
+
+    from cephra.results.documents import read_result
+
+    return read_result(msgspec.json.decode(msgspec.json.encode(result)), "") if isinstance(result, dict) else result
+
+
+def paper(point, rows):  # type: ignore[no-untyped-def]
+    import msgspec
+
+    from cephra.results.documents import read_point
+
+    if isinstance(point, dict):
+        point = read_point(msgspec.json.decode(msgspec.json.encode(point)), "")
+    return find_paper_figures(point, old_rows(rows))  # type: ignore[no-untyped-call]
+
+
+def result(tags, record, rows=()):  # type: ignore[no-untyped-def]
+    return convert_result(tags, old_result(record), old_rows(rows))  # type: ignore[no-untyped-call]

@@ -1,6 +1,7 @@
 """A sampler's figures reach the run folder and InfluxDB by their declaration alone."""
 
 import itertools
+import socket
 from pathlib import Path
 
 import pytest
@@ -49,8 +50,11 @@ def test_a_new_samplers_figures_and_watts_reach_the_run_and_influxdb(fleet, monk
     monkeypatch.setattr(samplers, "SAMPLERS", [*samplers.SAMPLERS, Cooling])
     for minion in fleet.minions.values():
         minion.watts = 400 + 100 * minion.number
-    # Hosts' samples are sent only if the site has a database. Nothing listens there, and the run goes on.
-    fleet.succeeds("benchmark", {**only(writes=RBD), "influxdb": {"url": "http://127.0.0.1:1"}})
+    # Hosts' samples are fired only if the site has a database. This one refuses to connect, and the run goes on.
+    with socket.socket() as database:
+        database.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{database.getsockname()[1]}"
+        fleet.succeeds("benchmark", {**only(writes=RBD), "influxdb": {"url": url}})
     fleet.clock.sleep(1)
     assert Cooling.open_samplers == 0
 

@@ -62,7 +62,7 @@ def result(ended):
 
 
 def steps(name, count=1, at=0):
-    return [series.step({"run": name}, "stage", "step", at + second) for second in range(count)]
+    return [series.convert_step({"run": name}, "stage", "step", at + second) for second in range(count)]
 
 
 def count(database, field, measurement):

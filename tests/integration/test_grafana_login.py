@@ -82,7 +82,7 @@ def open_url(tmp_path_factory):
 
 
 def assert_only_reads(admin, username, password):
-    admin.write([series.step({"run": "a-run"}, "stage", "step", time.time())])
+    admin.write([series.convert_step({"run": "a-run"}, "stage", "step", time.time())])
     for statement in ("DROP DATABASE cephra", "DROP MEASUREMENT cephra_step", "DELETE FROM cephra_step"):
         asked = {"db": "cephra", "q": statement}
         assert requests.get(f"{admin.url}/query", asked, auth=(username, password)).status_code == 403

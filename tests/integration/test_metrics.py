@@ -51,7 +51,7 @@ def test_a_run_reaches_influxdb_through_the_reactor(site, influxdb, event_listen
 def test_text_arrives_unchanged_and_only_from_the_conductor(site, influxdb, master):
     succeeds(site.orchestrate("check"))
     name = '12:30, "naïve" = 🚀 {{ x }}'
-    forged, real = ([series.step({"run": run}, "stage", name, time.time())] for run in ("forged", "real"))
+    forged, real = ([series.convert_step({"run": run}, "stage", name, time.time())] for run in ("forged", "real"))
     seal = Relay(site.home / "state").seal
     forgery = {**seal(real), "points": forged}
     for data in (forgery, seal(real)):

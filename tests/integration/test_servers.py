@@ -23,7 +23,7 @@ DASHBOARDS = ["cephra-hosts", "cephra-live", "cephra-osds", "cephra-results"]
 
 
 def round_trip(database):
-    database.write([series.step({"run": NAME}, "stage", NAME, 1.5)])
+    database.write([series.convert_step({"run": NAME}, "stage", NAME, 1.5)])
     (row,) = database.query('SELECT * FROM cephra_step WHERE "run" = $run', run=NAME)
     assert (row["step"], row["text"], row["time"]) == (NAME, f"stage: {NAME}", 1500)
 

@@ -8,48 +8,52 @@ from pathlib import Path
 from typing import TypeVar
 
 from cephra.metrics import series
-from cephra.results.record import Run
+from cephra.results.run import Run
 from cephra.results.samples import EvidenceRow, Row, StepRow, rows
 from cephra.results.validation import checked
 
-__all__ = ["BATCH", "STEPS", "batches", "refusal", "rows"]
-
-STEPS = "steps.jsonl"
+STEPS_FILE = "steps.jsonl"
 BATCH = 5000
-"""Points in one event."""
+"""The most points in one event."""
 
-Timed = TypeVar("Timed", Row, EvidenceRow)
+TimedRow = TypeVar("TimedRow", Row, EvidenceRow)
 
 
 def batches(run: Run, since: float = 0) -> Iterator[list[series.Sample]]:
-    """All results and steps, and the samples from `since` on."""
-    samples = _samples(run, since)
+    """Yield the points of all results and steps, and of the samples from `since` on, an event's worth at a time."""
+    samples = _convert_run(run, since)
     while batch := list(itertools.islice(samples, BATCH)):
         yield batch
 
 
 def refusal(run: str, cause: str) -> str:
-    """What the user is told of points that InfluxDB will never take."""
+    """Return what the user is told of points that InfluxDB will never take."""
     return (
         f"{cause.rstrip('.')}. Some points of run {run} are left out, as another try would fail too; the usual cause "
         "is that they are older than the database's retention. The run folder has them all."
     )
 
 
-def _samples(run: Run, since: float) -> Iterator[series.Sample]:
-    tags, paper = {"run": run.id, "ra": run.old_head()["ra"]}, run.old_plan("published")["published"]
-    yield from (series.result(tags, result, paper) for result in run.each_result())
-    for step in rows(run.folder / STEPS):
-        yield from series.of_step(tags, checked(step, StepRow, run.folder / STEPS))
-    for row in _since(run.folder / "samples", Row, since):
-        yield from series.of_row(tags, row)
-    for found in _since(run.folder / "evidence", EvidenceRow, since):
-        yield from series.of_evidence(tags, found)
+def _convert_run(run: Run, since: float) -> Iterator[series.Sample]:
+    tags = {"run": run.id, "ra": run.stored_head.ra}
+    paper = run.plan.published
+    for result in run.read_results():
+        yield series.convert_result(tags, result, paper)
+    steps_file = run.folder / STEPS_FILE
+    for step in rows(steps_file):
+        yield from series.convert_step_row(tags, checked(step, StepRow, steps_file))
+    for row in _read_rows_since(run.folder / "samples", Row, since):
+        yield from series.convert_row(tags, row)
+    for evidence in _read_rows_since(run.folder / "evidence", EvidenceRow, since):
+        yield from series.convert_evidence(tags, evidence)
 
 
-def _since(folder: Path, kind: type[Timed], since: float) -> Iterator[Timed]:
+def _read_rows_since(folder: Path, row_type: type[TimedRow], since: float) -> Iterator[TimedRow]:
     for path in sorted(folder.glob("*.jsonl.gz")):
         # A file's time is that of its last sample or later, unless someone copied it; then it is later still.
-        for line in rows(path) if path.stat().st_mtime >= since else ():
-            if (row := checked(line, kind, path))["time"] >= since:
+        if path.stat().st_mtime < since:
+            continue
+        for line in rows(path):
+            row = checked(line, row_type, path)
+            if row["time"] >= since:
                 yield row
