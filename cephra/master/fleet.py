@@ -16,6 +16,7 @@ from cephra.clock import SYSTEM_CLOCK, Clock
 from cephra.errors import CephraError, Problems
 from cephra.masking import masked_text
 from cephra.master.bus import Bus, Event, MasterGone, SaltBus
+from cephra.master.config import SERVED_FOLDER
 from cephra.tools.command import Deadline
 
 LEAST_PATIENCE_S = 15
@@ -30,8 +31,6 @@ MASTER_CHECK_S = 1
 HEARTBEAT_CHECK_S = 1
 KEPT_UNCACHED_JOBS = 8
 QUOTED_CHARACTERS = 500
-SERVED_FOLDER = "served"
-"""The one folder in the master's state folder that is among its `file_roots`."""
 PROGRESS = "cephra/progress"
 """The tag of the events by which a job tells what it is doing."""
 

@@ -24,7 +24,8 @@ import yaml
 
 from cephra.errors import CephraError
 from cephra.master import bus
-from cephra.master.fleet import SERVED_FOLDER, SaltFleet
+from cephra.master.config import SERVED_FOLDER
+from cephra.master.fleet import SaltFleet
 from cephra.results import record
 from cephra.run.orchestration import Orchestration, steps_in
 from cephra.workspace import TREE

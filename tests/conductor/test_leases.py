@@ -2,7 +2,7 @@
 
 import pytest
 
-from cephra.master.fleet import SERVED_FOLDER
+from cephra.master.config import SERVED_FOLDER
 from cephra.node.bench import lease
 from cephra.run.sampling.leases import HEARTBEAT_FILE
 from conductor.fleet import RBD, only

@@ -73,7 +73,7 @@ class Reporter:
         return []
 
     def resume(self, results: Iterable[Result]) -> None:
-        """Go on with a run that has these results. All since the last one is sent again, as a crash may have lost it."""
+        """Go on with a run that has these results. All since the last is sent again: a crash may have lost it."""
         last_start = 0.0
         for result in map(series.old_result, results):  # OLD
             self._result_ends.append(result.ended)
