@@ -7,7 +7,7 @@ from support import FIXTURES
 
 from cephra import files
 from cephra.diagnosis.analysis import Analysis
-from cephra.results.record import Run
+from cephra.results.run import Run
 
 FOLDER = FIXTURES / "recorded"
 NAMES = sorted(path.name.removesuffix(".json.gz") for path in FOLDER.glob("*.json.gz"))

@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 from cephra.cli import app
 from cephra.errors import CephraError
-from cephra.results.record import Run
+from cephra.results.run import Run
 from cephra.run.sampling import replay
 
 NOT_FINITE = [math.nan, math.inf, -math.inf, 10**400]
