@@ -1,0 +1,15 @@
+"""Tells large blocks from small ones."""
+
+from __future__ import annotations
+
+from cephra.model.point import WITHOUT_DATA, Point
+
+LARGE_BLOCK = 64 * 1024
+"""From this size on, papers give throughput and not IOPS."""
+
+
+def is_large(test: Point) -> bool:
+    """Tell whether a test is measured by its throughput, and not by its operations a second."""
+    partial_read = test.options.get("range")
+    size = partial_read if isinstance(partial_read, int) else test.block_size
+    return size >= LARGE_BLOCK and test.mode not in WITHOUT_DATA

@@ -1,0 +1,1 @@
+"""The time budget: it measures the most telling points first. docs/design/time-budget.md gives the method."""

@@ -1,0 +1,117 @@
+"""The report's chapters on failure tests."""
+
+from __future__ import annotations
+
+from cephra.blocks import Block, Heading, Paragraph, Table, tabulate, under_heading
+from cephra.model.figures import DIRECTIONS, Percentile, figure_name
+from cephra.model.results import FailureResult, Phase
+from cephra.stats import figures, iterations
+from cephra.studies.bench import RunResults
+from cephra.studies.failure.chart import draw_timeline
+from cephra.studies.failure.planned import read_failure
+from cephra.studies.study import MOST_CHARTS
+from cephra.studies.titles import name_iteration
+from cephra.tools.results import both_ways
+from cephra.units import time_text
+
+SHORTEST_PAUSE_S = 2
+"""Figures come each second, so a shorter pause in the I/O does not show."""
+TAILS: tuple[Percentile, ...] = ("lat_p99_s", "lat_p999_s")
+
+
+def show_failures(run: RunResults) -> list[Block]:
+    """Show what happened in each valid failure test, second by second and phase by phase."""
+    blocks: list[Block] = []
+    for index, result in enumerate(iterations.valid(run.failures)):
+        name = name_iteration(result, run.failures)
+        blocks += [Heading(name, 2), Paragraph(_describe_events(result))]
+        if index < MOST_CHARTS:
+            blocks.append(draw_timeline(result, name))
+        blocks.append(_tabulate_phases(result))
+    return under_heading(Heading("Under failure"), *blocks)
+
+
+def show_profiles(run: RunResults) -> list[Block]:
+    """Set side by side the failure tests that differ only in their mClock profile."""
+    rows_by_test: dict[str, list[list[str]]] = {}
+    for result in iterations.valid(run.failures):
+        profile = read_failure(result.point).mclock_profile
+        if profile:
+            clean = "never" if result.clean_s is None else _format_time(result.clean_s)
+            row = [profile, str(result.iteration), clean, *_format_recovery(result)]
+            rows_by_test.setdefault(result.name.removesuffix(f" {profile}"), []).append(row)
+    header = ("profile", "iteration", "clean after", "IOPS meanwhile", "of before", "p99 meanwhile")
+    blocks: list[Block] = []
+    for name, rows in rows_by_test.items():
+        blocks += [Heading(name, 2), tabulate(header, rows)]
+    return under_heading(Heading("Recovery under each mClock profile"), *blocks)
+
+
+def _format_time(seconds: float) -> str:
+    return time_text(round(seconds))
+
+
+def _describe_events(result: FailureResult) -> str:
+    failure = read_failure(result.point)
+    events = result.events_s
+    if result.clean_s is None:
+        clean = f"NOT clean within {time_text(failure.max_recovery_s)}"
+    else:
+        clean = f"clean after {_format_time(result.clean_s)}"
+
+    verb = "Killed" if failure.kill else "Stopped"
+    text = f"{verb} {', '.join(result.stopped.osds)} on {result.stopped.host}"
+    if "out" in events:
+        text += f", marked out {_format_time(events['out'])} later. From then: {clean}."
+    else:
+        starting_s = events["up"] - events["start"]
+        text += f" for {_format_time(events['start'])}."
+        text += f" From the order to start: up after {_format_time(starting_s)}, {clean}."
+    if result.redundant_s:
+        text += f" Data lacked copies for {_format_time(result.redundant_s)}."
+    if result.longest_pause_s and result.longest_pause_s > SHORTEST_PAUSE_S:
+        text += f" A load host completed no I/O for {result.longest_pause_s:.0f} s."
+    if result.point.rate_iops:
+        text += f" The clients asked for {result.point.rate_iops * result.point.clients:,} IOPS."
+    return text
+
+
+def _tabulate_phases(result: FailureResult) -> Table:
+    before = result.phases["before"]
+    rows = []
+    for name, phase in result.phases.items():
+        if phase is None:
+            continue
+        rows.append(
+            [
+                name,
+                time_text(phase.seconds),
+                figures.count(phase.iops),
+                f"{phase.iops / before.iops:.0%}" if before and before.iops else "",
+                figures.count(phase.lowest_iops),
+                figures.latency(both_ways(phase.flows).get("lat_mean_s")),
+                *_format_tails(result, phase),
+            ]
+        )
+    tails = [f"{direction} {figure_name(key)}" for direction in DIRECTIONS for key in TAILS]
+    return tabulate(("phase", "time", "IOPS", "of before", "worst second", "mean", *tails), rows)
+
+
+def _format_tails(result: FailureResult, phase: Phase) -> list[str]:
+    """Make a phase's cells of tail latency. They are blank for a direction that the load does not have."""
+    cells = []
+    for direction in DIRECTIONS:
+        rates = phase.directions.get(direction, {})
+        for key in TAILS:
+            cells.append(figures.latency(rates.get(key)) if direction in result.directions else "")
+    return cells
+
+
+def _format_recovery(result: FailureResult) -> list[str]:
+    """Make the cells of the IOPS during recovery, their share of those before, and the p99 of the slower direction."""
+    before = result.phases["before"]
+    recovery = result.phases["recovery"]
+    if not (before and before.iops and recovery):
+        return ["", "", ""]
+    p99_s = max((rates["lat_p99_s"] or 0 for rates in recovery.directions.values()), default=None)
+    return [figures.count(recovery.iops), f"{recovery.iops / before.iops:.0%}", figures.latency(p99_s)]

@@ -1,0 +1,154 @@
+"""The study that searches for the most IOPS within a latency limit. Each step is a point with all the usual checks."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from cephra import drivers
+from cephra.blocks import Block
+from cephra.errors import CephraError
+from cephra.model.figures import LATENCIES, figure_name
+from cephra.model.point import VERDICT_S, Point
+from cephra.model.results import CephResult, Labels
+from cephra.studies.bench import Bench, OpenRun, RunResults
+from cephra.studies.search import bracket, section
+from cephra.studies.search.bracket import Bracket, Load
+from cephra.studies.search.limit import SETTING, PlannedLimit, format_limit, read_limit, with_limit
+from cephra.studies.search.rate_bracket import RateBracket
+from cephra.studies.search.result import SEARCHES, SEARCHING, Search, as_trial, summarise
+from cephra.studies.study import OVERHEAD_S, Part, Study, Workload, read_setting
+
+REPEAT = "repeat"
+"""The role of the answer's further iterations."""
+
+
+class LatencySearch(Study):
+    """Measures a workload that has a `latency_limit`."""
+
+    setting = SETTING
+    result_key = SEARCHES
+    measures_as_planned = False
+
+    def validate(self, workload: Workload) -> None:
+        if workload.rate_iops:
+            raise ValueError("`latency_limit` searches for the rate; remove `rate_iops`")
+        driver = drivers.named(workload.tool)
+        if read_setting(SETTING, workload).needs_percentiles and not driver.has_percentiles:
+            others = " or ".join(name for name, other in drivers.DRIVERS.items() if other.has_percentiles)
+            raise ValueError(f"{driver.title} gives no percentiles; limit the `mean`, or use tool {others}")
+
+    def queue_depths(self, depths: Sequence[int]) -> list[int]:
+        return [max(depths)]
+
+    def plan_points(self, workload: Workload, point: Point, label: str) -> list[Point]:
+        asked = read_setting(SETTING, workload)
+        renamed = replace(point, name=f"{label} {format_limit(asked.latencies)}", until_steady=None)
+        return [with_limit(renamed, PlannedLimit(asked.latencies, asked.probes))]
+
+    def estimate_s(self, point: Point, iterations: int) -> float:
+        # Each step waits for its verdict before the next one is chosen.
+        return (read_limit(point).probes + iterations) * (point.seconds + OVERHEAD_S + VERDICT_S)
+
+    def describe(self, point: Point) -> list[str]:
+        limit = read_limit(point)
+        aim = f"the most IOPS with {format_limit(limit.latencies)}"
+        return [f"searches up to depth {point.queue_depth} for {aim}, in {limit.probes} probes at most"]
+
+    def parts(self, run: OpenRun, points: Sequence[Point], iterations: int) -> list[Part]:
+        return [Part(self.estimate_s(point, iterations), partial(search, point, iterations)) for point in points]
+
+    def add_figures(self, result: CephResult) -> CephResult:
+        """Add each limited latency, which is that of the slower direction, and the greatest share of a limit."""
+        if not result.directions:
+            return result
+        limits = read_limit(result.point).latencies
+        latencies: dict[str, float] = {}
+        for key in LATENCIES:
+            if key in limits:
+                latencies[key] = max(_require_latency(rates.get(key), key) for rates in result.directions.values())
+        share_of_limit = max(latencies[key] / limit for key, limit in limits.items())
+        return replace(result, latencies=latencies, share_of_limit=share_of_limit)
+
+    def json_view(self, run: RunResults) -> dict[str, object]:
+        searches = SEARCHES.read(run) or []
+        return {SEARCHES.name: [{**vars(entry), "steps": section.select_steps(run, entry)} for entry in searches]}
+
+    def chapters(self, run: RunResults) -> list[Block]:
+        return section.show_searches(run)
+
+    def alerts(self, run: RunResults) -> list[str]:
+        searches = SEARCHES.read(run) or []
+        return [f"{entry.name}: {entry.text}" for entry in searches if entry.status != bracket.FOUND]
+
+    def list_unjudged(self, run: RunResults) -> list[str]:
+        return [f"{entry.name}: {entry.text}" for entry in SEARCHES.read(run) or [] if not entry.answer]
+
+
+def search(point: Point, iterations: int, bench: Bench) -> list[str]:
+    """Go on from the steps that the run has. Returns why a step was given up, which ends the search."""
+    finder = _make_bracket(point)
+    while True:
+        measured = _list_steps(bench, point)
+        steps = [step for step in measured if step.role != REPEAT]
+        what, load = finder.next_step([as_trial(step) for step in steps])
+        if load is None or what not in (bracket.PROBE, bracket.CONFIRMATION):
+            break
+        _keep(bench, summarise(point, finder, SEARCHING, measured))
+        step = _with_load(point, load, f"{point.name} step {len(steps) + 1}")
+        probes_left = max(finder.probes - len(steps), 0) if what == bracket.PROBE else 0
+        lost = bench.measure([(step, 1)], Labels(search=point.name, role=what), probes_left * step.seconds)
+        if lost:
+            return lost
+
+    lost = []
+    measured_iterations = {step.iteration for step in measured}
+    missing = [number for number in range(2, iterations + 1) if number not in measured_iterations]
+    if load and missing:
+        _keep(bench, summarise(point, finder, what, measured))
+        answer = _with_load(point, load, steps[-1].name)
+        lost = bench.measure([(answer, number) for number in missing], Labels(search=point.name, role=REPEAT))
+
+    summary = summarise(point, finder, what, _list_steps(bench, point))
+    _keep(bench, summary)
+    line = f"{point.name}: {summary.text}"
+    if load:
+        bench.say(line)
+    else:
+        bench.say(line, "yellow")
+        bench.warn(line)
+    return lost
+
+
+def _require_latency(seconds: float | None, key: str) -> float:
+    """Refuse a missing latency, which must not pass for one within the limit."""
+    if seconds is None:
+        raise CephraError(f"the load tool gave no {figure_name(key)} latency to hold against the limit")
+    return seconds
+
+
+def _make_bracket(point: Point) -> Bracket:
+    """Search among rates if the tool can hold this point to one, and otherwise among queue depths."""
+    driver = drivers.named(point.tool)
+    probes = read_limit(point).probes
+    if driver.has_rate and not driver.validate(replace(point, rate_iops=1)):
+        return RateBracket(point.queue_depth, point.jobs, probes)
+    return Bracket(point.queue_depth, point.jobs, probes)
+
+
+def _list_steps(bench: Bench, point: Point) -> list[CephResult]:
+    return [result for result in bench.results() if result.search == point.name]
+
+
+def _with_load(point: Point, load: Load, name: str) -> Point:
+    rate_iops = None if load.rate == math.inf else int(load.rate)
+    return replace(point, name=name, queue_depth=load.depth, rate_iops=rate_iops)
+
+
+def _keep(bench: Bench, summary: Search) -> None:
+    """Store a search in the place that it has among the run's searches, or else last."""
+    by_name = {entry.name: entry for entry in SEARCHES.read(bench) or []}
+    by_name[summary.name] = summary
+    SEARCHES.keep(bench, list(by_name.values()))

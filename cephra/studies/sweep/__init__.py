@@ -1,0 +1,1 @@
+"""The sweep: each planned point is measured as it is, once for each iteration."""
