@@ -23,7 +23,7 @@ class Failure:
     A workload's `failure` may leave times open and sweep mClock profiles. `for_points` settles both.
     """
 
-    stop: str = key(Choice(("osd", "host")), "One OSD, or all OSDs of one host.")
+    stop: str = key(Choice(("osd", "host")), "What to stop: one OSD, or all OSDs of one host.")
     osd: int | None = key(
         Checked(Count(least=0), before=_strip_osd_prefix),
         "The OSD to stop, as `3` or `osd.3`. By default, the highest on `host`.",
@@ -59,7 +59,7 @@ class Failure:
     """The profile of all OSDs during one point. None leaves the cluster's own."""
     swept_profiles: tuple[str, ...] = key(
         Sweep(Choice(MCLOCK_PROFILES)),
-        "Of all OSDs during the test. A list is swept. By default, the cluster's own.",
+        "The mClock profile of all OSDs during the test. A list is swept. By default, the cluster's own.",
         default=None,
         name="mclock_profile",
         if_unset=(),

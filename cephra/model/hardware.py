@@ -27,10 +27,10 @@ DRIVE_COUNT = Count(most=MOST_DRIVES_PER_HOST)
 class DataSheet(WasSection):
     """One drive's rating: IOPS for random 4 KiB, and throughput for large sequential blocks."""
 
-    read_iops: float | None = key(Amount(), "For random reads of 4 KiB.", default=None)
-    write_iops: float | None = key(Amount(), "For random writes of 4 KiB.", default=None)
-    read_bytes_per_s: int | None = key(Size(), "For large sequential reads.", default=None)
-    write_bytes_per_s: int | None = key(Size(), "For large sequential writes.", default=None)
+    read_iops: float | None = key(Amount(), "The rated IOPS for random reads of 4 KiB.", default=None)
+    write_iops: float | None = key(Amount(), "The rated IOPS for random writes of 4 KiB.", default=None)
+    read_bytes_per_s: int | None = key(Size(), "The rated throughput for large sequential reads.", default=None)
+    write_bytes_per_s: int | None = key(Size(), "The rated throughput for large sequential writes.", default=None)
     endurance: int | None = key(Size(), "How much may be written to it in its life, like 144.8PB.", default=None)
 
 
@@ -38,15 +38,19 @@ class DataSheet(WasSection):
 class Ports(WasSection):
     """A host's links to one network, bonded or not."""
 
-    count: int = key(Count(most=64), "How many it has.", default=1)
-    speed: int | None = key(BitRate(), "Of each. By default, `link`.", default=None)
+    count: int = key(Count(most=64), "How many links the host has.", default=1)
+    speed: int | None = key(BitRate(), "The speed of each link. By default, `link`.", default=None)
 
 
 @dataclass(frozen=True)
 class Links(WasSection):
-    public: Ports | None = key(Nested(Ports), "Of an OSD host. By default, one of the speed `link`.", default=None)
-    cluster: Ports | None = key(Nested(Ports), "Of an OSD host, if replication has a network of its own.", default=None)
-    client: Ports | None = key(Nested(Ports), "Of a load host, on the public network.", default=None)
+    public: Ports | None = key(
+        Nested(Ports), "An OSD host's links to the public network. By default, one of the speed `link`.", default=None
+    )
+    cluster: Ports | None = key(
+        Nested(Ports), "An OSD host's links for replication, if that has a network of its own.", default=None
+    )
+    client: Ports | None = key(Nested(Ports), "A load host's links to the public network.", default=None)
 
 
 @dataclass(frozen=True)
@@ -54,15 +58,15 @@ class Host(WasSection):
     """An OSD host and its drives."""
 
     cpu: str | None = key(Text(), "The processors' model.", default=None)
-    cores: int | None = key(Count(), "Of an OSD host, over all its sockets.", default=None)
-    numa_nodes: int | None = key(Count(), "Of an OSD host.", default=None)
+    cores: int | None = key(Count(), "The cores of an OSD host, over all its sockets.", default=None)
+    numa_nodes: int | None = key(Count(), "The NUMA nodes of an OSD host.", default=None)
     iommu: bool | None = key(Flag(), "Whether the IOMMU is on.", default=None)
     c_states: bool | None = key(Flag(), "Whether the processors may enter deep idle states.", default=None)
     mitigations: bool | None = key(Flag(), "Whether the kernel's mitigations of CPU flaws are on.", default=None)
     threads: int | None = key(Count(), "Hardware threads of an OSD host.", default=None)
-    memory: int | None = key(Size(), "Of an OSD host.", default=None)
+    memory: int | None = key(Size(), "The memory of an OSD host.", default=None)
     drive: str | None = key(Text(), "The drives' model.", default=None)
-    drive_size: int | None = key(Size(), "Of one drive.", default=None)
+    drive_size: int | None = key(Size(), "The size of one drive.", default=None)
     data_sheet: DataSheet = key(Nested(DataSheet), "The rating of the model in `drive`.", default=DataSheet())
     link: int | None = key(BitRate(), "The speed of one link.", default=None)
     links: Links = key(Nested(Links), "How many links there are, by network.", default=Links())
@@ -84,7 +88,7 @@ class _Counts:
     """The required fields of `Hardware`, which a dataclass must have before those with a default."""
 
     osd_hosts: int = key(HOST_COUNT, "How many hosts hold OSDs.")
-    drives_per_host: int = key(DRIVE_COUNT, "The drives for OSDs in each.")
+    drives_per_host: int = key(DRIVE_COUNT, "The drives for OSDs in each OSD host.")
     mon_hosts: int = key(HOST_COUNT, "How many monitors there are.")
     client_hosts: int = key(HOST_COUNT, "How many hosts make the load.")
 
@@ -101,16 +105,16 @@ class OwnHardware(Host):
     """What the site has. A plan that no host was surveyed for takes the rest from the paper."""
 
     osd_hosts: int | None = key(HOST_COUNT, "How many hosts hold OSDs.", default=None)
-    drives_per_host: int | None = key(DRIVE_COUNT, "The drives for OSDs in each.", default=None)
+    drives_per_host: int | None = key(DRIVE_COUNT, "The drives for OSDs in each OSD host.", default=None)
     mon_hosts: int | None = key(HOST_COUNT, "How many monitors there are.", default=None)
     client_hosts: int | None = key(HOST_COUNT, "How many hosts make the load.", default=None)
     colocated: bool | None = key(Flag(), "Whether monitors and load run on the OSD hosts.", default=None)
-    rack_units: float | None = key(Amount(), "Of one OSD host, for the report's efficiency.", default=None)
+    rack_units: float | None = key(Amount(), "The height of one OSD host, for the report's efficiency.", default=None)
     watts: float | None = key(
         Amount(), "What one OSD host draws under load. A host's own power meter comes first.", default=None
     )
-    cost: float | None = key(Amount(), "Of one OSD host with its drives.", default=None)
-    currency: str | None = key(Text(longest=12), "Of `cost`, like EUR.", default=None)
+    cost: float | None = key(Amount(), "The price of one OSD host with its drives.", default=None)
+    currency: str | None = key(Text(longest=12), "The currency of `cost`, like EUR.", default=None)
 
 
 @dataclass(frozen=True)
@@ -119,9 +123,11 @@ class Layout(WasSection):
         Choice(("lvm", "raw", "namespaces")),
         "How a drive is divided: into logical volumes, GPT partitions (`raw`) or NVMe namespaces.",
     )
-    osds_per_drive: int = key(Count(most=16), "They get equal parts of it.")
+    osds_per_drive: int = key(Count(most=16), "How many OSDs share a drive, in equal parts.")
     db_percent: float | None = key(
-        Percent(below=50), "Of each OSD's part of the drive, for a separate DB on that drive.", default=None
+        Percent(below=50),
+        "The share of each OSD's part of the drive that goes to a separate DB on that drive.",
+        default=None,
     )
     symmetric: bool = key(
         Flag(),

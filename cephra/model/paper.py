@@ -53,10 +53,10 @@ class PaperRow(WasSection):
     tool: str | None = None
     mode: str | None = None
     read_percent: float | None = None
-    clients: int | None = key(Count(most=MOST_CLIENTS), "Of the point that the row is for.", default=None)
-    queue_depth: int | None = key(Count(most=MOST_QUEUE_DEPTH), "Of the point that the row is for.", default=None)
-    block_size: int | None = key(Size(), "Of the point that the row is for.", default=None)
-    iops: float | None = key(Amount(), "Reads and writes together.", default=None)
+    clients: int | None = key(Count(most=MOST_CLIENTS), "The clients of the point that the row is for.", default=None)
+    queue_depth: int | None = key(Count(most=MOST_QUEUE_DEPTH), "The queue depth of that point.", default=None)
+    block_size: int | None = key(Size(), "The block size of that point.", default=None)
+    iops: float | None = key(Amount(), "The IOPS of reads and writes together.", default=None)
     bytes_per_s: int | None = key(Size(), "Throughput, as a size a second.", default=None)
     lat_mean_s: float | None = key(Time(), "Mean latency.", default=None)
     lat_p95_s: float | None = key(Time(), "95th percentile of latency.", default=None)

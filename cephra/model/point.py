@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import TypedDict
 
 from cephra.model.failure import Failure
@@ -115,7 +115,8 @@ class Point:
 
     def as_json(self) -> dict[str, object]:
         """Give the point as a plan stores it, with its study's settings among its own keys."""
-        stored = {own.name: getattr(self, own.name) for own in fields(self) if own.name not in ("study", "rate_varies")}
+        stored = dict(vars(self))
+        del stored["study"], stored["rate_varies"]
         stored["until_steady"] = self.until_steady.as_json() if self.until_steady else None
         stored["beside"] = [load.as_json() for load in self.beside]
         stored["latency_limit"] = vars(self.latency_limit).copy() if self.latency_limit else None  # OLD

@@ -34,7 +34,7 @@ class Pool(WasSection):
         "Makes it erasure-coded, and adds a replicated `<name>-images` for RBD's metadata.",
         default=None,
     )
-    pg_num: int | None = key(Count(), "By default, about 100 placement groups an OSD.", default=None)
+    pg_num: int | None = key(Count(), "The number of placement groups. By default, about 100 an OSD.", default=None)
     ec_optimizations: bool = key(
         Flag(),
         "With `erasure`, from Ceph 20 on: its faster erasure coding, with a stripe unit of 16 KiB.",

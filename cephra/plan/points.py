@@ -21,10 +21,7 @@ from cephra.ra.sections.workload import Workload
 __all__ = ["VERDICT_S", "Limit", "Outage", "Point", "drive_tests", "expand", "figure_name", "spread"]
 
 MAX_POINTS = 10_000
-SHORT = {"block_size": "bs", "jobs": "jobs", "queue_depth": "qd"}
-LONGEST_AFTER_S = 60
-SYNC_WRITE: dict[str, Any] = {"workload": "4k-sync-write", "mode": "randwrite", "block_size": 4096, "sync": True}
-SYNC_WRITE |= {"jobs": 1, "queue_depth": 1}
+SYNC_WRITE = "4k-sync-write"
 LONGEST_SYNC_S = 10
 
 
@@ -110,30 +107,46 @@ def _shortening(plan: Benchmark, workload: Workload) -> UntilSteady | None:
 
 
 def expand_drive_tests(settings: Settings) -> dict[str, DriveTest]:
-    return {name: DriveTest(**test) for name, test in drive_tests(settings).items()}
-
-
-def drive_tests(settings: Settings) -> dict[str, dict[str, Any]]:
-    """By a name that tells the values of a sweep apart."""
+    """Turn the sweeps of the drive baseline into tests, by a name that tells the values of a sweep apart."""
     baseline = settings.baseline.drives
-    tests: dict[str, dict[str, Any]] = {}
-    for name, test in baseline.tests.items():
-        sweeps = {key: value for key, value in test.model_dump().items() if isinstance(value, list)}
-        if (count := len(tests) + math.prod(map(len, sweeps.values()))) > MAX_POINTS:
+    ramp_s = int(baseline.ramp)
+    runtime_s = int(baseline.runtime)
+    tests: dict[str, DriveTest] = {}
+    for workload, sweep in baseline.tests.items():
+        written = {"bs": sweep.block_size, "jobs": sweep.jobs, "qd": sweep.queue_depth}
+        choices = [values if isinstance(values, list) else [values] for values in written.values()]
+        count = len(tests) + math.prod(map(len, choices))
+        if count > MAX_POINTS:
             raise CephraError(f"cephra.baseline.drives.tests: {count:,} tests or more; the limit is {MAX_POINTS:,}")
-        timed = {
-            "workload": name,
-            **test.model_dump(),
-            "ramp_s": int(baseline.ramp),
-            "runtime_s": int(baseline.runtime),
-        }
-        for values in itertools.product(*sweeps.values()):
-            chosen = dict(zip(sweeps, values, strict=True))
-            tests[" ".join([name, *(f"{SHORT[key]}={value}" for key, value in chosen.items())])] = timed | chosen
+        for block_size, jobs, depth in itertools.product(*choices):
+            chosen = {"bs": block_size, "jobs": jobs, "qd": depth}
+            swept = [f"{label}={value}" for label, value in chosen.items() if isinstance(written[label], list)]
+            name = " ".join([workload, *swept])
+            tests[name] = DriveTest(workload, sweep.mode, block_size, jobs, depth, ramp_s, runtime_s)
     if tests and baseline.sync_write:
-        times = {"ramp_s": min(int(baseline.ramp), 1), "runtime_s": min(int(baseline.runtime), LONGEST_SYNC_S)}
-        tests.setdefault(SYNC_WRITE["workload"], {**SYNC_WRITE, **times})
+        tests.setdefault(SYNC_WRITE, _plan_sync_write(ramp_s, runtime_s))
     return tests
+
+
+def _plan_sync_write(ramp_s: int, runtime_s: int) -> DriveTest:
+    """Plan the test that shows a drive without power-loss protection. It needs little time."""
+    return DriveTest(
+        workload=SYNC_WRITE,
+        mode="randwrite",
+        block_size=4096,
+        jobs=1,
+        queue_depth=1,
+        ramp_s=min(ramp_s, 1),
+        runtime_s=min(runtime_s, LONGEST_SYNC_S),
+        sync=True,
+    )
+
+
+def drive_tests(settings: Settings) -> dict[str, dict[str, Any]]:  # OLD
+    tests = expand_drive_tests(settings)
+    return {
+        name: {key: value for key, value in vars(test).items() if value is not False} for name, test in tests.items()
+    }
 
 
 def _capped(values: list[int], limit: int | None) -> list[int]:

@@ -66,10 +66,10 @@ class Catalog:
 
     def names(self) -> dict[str, Path]:
         """Give the files of the shipped RAs and of the user's own, by name."""
-        own = _list_files(self.site / "ra") if self.site else {}
-        if clash := sorted(own.keys() & shipped().keys()):
-            raise CephraError(f"{own[clash[0]]}: cephra ships an RA of this name. Rename it, and use `extends`")
-        return {**shipped(), **own}
+        of_site = _list_files(self.site / "ra") if self.site else {}
+        if clashes := of_site.keys() & shipped().keys():
+            raise CephraError(f"{of_site[min(clashes)]}: cephra ships an RA of this name. Rename it, and use `extends`")
+        return {**shipped(), **of_site}
 
     def describe_unknown(self, name: str) -> str:
         """Say that there is no RA of this name, and suggest one."""

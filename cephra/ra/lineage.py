@@ -41,13 +41,13 @@ def read_lineage(path: Path, known: Catalog, problems: list[str], children: tupl
         parents += read_lineage(parent_file, known, problems, (*children, path))
         if len(parents) > MAX_EXTENDS:
             raise Problems([f"{where}: brings in more than {MAX_EXTENDS} files"])
-    own = _give_own_title(respell(Layer(layer.origin, data), problems), path.stem, parents)
-    for key in own.settings:
+    ra = _give_own_title(respell(Layer(layer.origin, data), problems), path.stem, parents)
+    for key in ra.settings:
         if key in SITE_ONLY:
-            problems.append(f"{own.origin}: cephra.{key}: belongs in a site, not in an RA")
-    for key in sorted(_find_varied_keys(own.settings).intersection(SITE_ONLY)):
-        problems.append(f"{own.origin}: cephra.experiments: {key} belongs in a site, not in an RA")
-    return [*parents, own]
+            problems.append(f"{ra.origin}: cephra.{key}: belongs in a site, not in an RA")
+    for key in sorted(_find_varied_keys(ra.settings).intersection(SITE_ONLY)):
+        problems.append(f"{ra.origin}: cephra.experiments: {key} belongs in a site, not in an RA")
+    return [*parents, ra]
 
 
 def _give_own_title(ra: Layer, name: str, parents: Sequence[Layer]) -> Layer:

@@ -128,7 +128,9 @@ def _describe_plain_type(annotation: object, marks: Sequence[object]) -> str:
     for mark in marks:
         if parsed := BY_PARSER.get(getattr(mark, "func", None)):
             return parsed
-    words = [BY_TYPE.get(annotation) or ("map" if declared.find_section(annotation) else "any")]
+    if declared.find_section(annotation):
+        return "map"
+    words = [BY_TYPE.get(annotation, "any")]
     for attribute, word in BOUNDS.items():
         bounds = [getattr(mark, attribute) for mark in marks if hasattr(mark, attribute)]
         # The last bound is the narrowest. That of all counts is far beyond any use, and is not shown.

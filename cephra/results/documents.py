@@ -141,7 +141,7 @@ def read_inventory(document: object, source: object) -> StoredInventory:
 def read_baselines(document: object, source: object) -> Baselines:
     """Read `baselines.json`."""
     stored = convert(document, Document, source)
-    known = {own.name: stored.get(own.name, []) for own in dataclasses.fields(Baselines)}
+    known = {field.name: stored.get(field.name, []) for field in dataclasses.fields(Baselines)}
     results = {}
     for key, entries in convert(known, dict[str, list[Document]], source).items():
         results[key] = [read_result(entry, source) for entry in entries]
@@ -162,7 +162,8 @@ def read_point(document: Document, source: object) -> Point:
     """Read a point from its keys in a plan or a result, without the loads beside it."""
     fields = {**document, "beside": (), "study": {}}
     for key in NULL_STUDY_KEYS:
-        if (settings := fields.pop(key, None)) is not None:
+        settings = fields.pop(key, None)
+        if settings is not None:
             fields["study"][key] = settings
     if rule := convert(document, _PointParts, source).get("until_steady"):
         # Rounding undoes the error that the division by 100 left in the stored share.

@@ -170,7 +170,10 @@ def _count_points(run: Run, head: Head, point_files: list[str]) -> int:
     due = _count_files_due(run, head) if head.status == "complete" and point_files else {}
     count = 0
     for point, names in files_by_point.items():
-        count += len(names) if len(names) == due.get(point) else _count_by_reading(run, names)
+        if len(names) == due.get(point):
+            count += len(names)
+        else:
+            count += _count_by_reading(run, names)
     return count
 
 

@@ -7,8 +7,6 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from scipy.special import stdtr, stdtrit
-
 LEVEL = 0.05
 """The chance of a false alarm that is accepted."""
 WIDEST = 20
@@ -49,10 +47,14 @@ class Step:
         """The two-sided p-value by Student's t. Without any noise, every difference is certain."""
         if not self.error:
             return 1.0 if self.size == 0 else 0.0
+        from scipy.special import stdtr  # a third of a second, which most commands need not spend
+
         return 2 * float(stdtr(self.freedom, -abs(self.size) / self.error))
 
     def interval(self, level: float) -> tuple[float, float]:
         """Give the confidence interval of the relative change. It leaves out zero where `p` is below the level."""
+        from scipy.special import stdtrit  # as in `p`
+
         reach = 0.0
         if self.error:
             reach = min(-float(stdtrit(self.freedom, level / 2)) * self.error, WIDEST)

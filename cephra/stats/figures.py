@@ -119,16 +119,3 @@ def line(flows: Flows) -> str:
         f"{direction} {count(rates['iops'])} IOPS, {throughput(rates['bytes_per_s'])}, {latency(rates['lat_mean_s'])}"
         for direction, rates in by_direction(flows).items()
     )
-
-
-def goal(name: str, figure: float) -> str:
-    """Format a figure of one of the tuner's goals."""
-    if name == "throughput":
-        return throughput(figure)
-    suffixes = {"iops_per_core": " a core", "iops_within_latency": " within the limit"}
-    return f"{count(figure)} IOPS{suffixes.get(name, '')}"
-
-
-def choice(values: Mapping[str, str]) -> str:
-    """Describe a configuration that the tuner tried."""
-    return labels(values) or "the site's settings"

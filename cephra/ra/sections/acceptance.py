@@ -28,9 +28,9 @@ class Threshold(Section):
     """Holds only for the fastest of those points in each workload."""
 
     min_iops: Amount | None = None
-    """Of reads and writes together."""
+    """The least IOPS, of reads and writes together."""
     min_bytes_per_s: Size | None = None
-    """Of reads and writes together."""
+    """The least throughput, of reads and writes together."""
     max_lat_mean_s: Time | None = None
     """Mean latency, of each direction."""
     max_lat_p95_s: Time | None = None
@@ -42,11 +42,12 @@ class Threshold(Section):
     max_lat_p9999_s: Time | None = None
     """99.99th percentile, of each direction."""
     min_percent_of_paper: Share | None = None
-    """For the points that the paper has too."""
+    """The least share of the paper's figure, for the points that the paper has too."""
     per: Annotated[Literal["cluster", "osd_host", "drive"], AnyCase] = "cluster"
     """What the paper's figure and this run's are each divided by."""
     min_percent_of_run: Share | None = None
-    """Against the same point of `run`. A loss must also exceed the noise. A point that it lacks cannot be judged."""
+    """The least share of the same point of `run`. A loss must also exceed the noise.
+    A point that `run` lacks cannot be judged."""
     run: Text | None = None
     """An earlier run: its id or the start of that, its folder, `previous` or `label:KEY=VALUE`."""
 

@@ -32,23 +32,23 @@ class System(Section):
     sysctl: dict[OptionName, Value] = {}
     """Kernel settings, by name."""
     transparent_hugepages: Annotated[Literal["always", "madvise", "never"], AnyCase] | None = None
-    """The kernel's mode for them."""
+    """The kernel's mode for transparent huge pages."""
     cpu_governor: Annotated[Name, AnyCase] | None = None
-    """Such as `performance`."""
+    """The CPU frequency governor, such as `performance`."""
     interrupts: Annotated[Literal["irqbalance", "pinned"], AnyCase] | None = None
     """`pinned` stops irqbalance, and gives each interrupt of Ceph's NICs a CPU of the NIC's NUMA node."""
     rq_affinity: Literal[0, 1, 2] | None = None
-    """For every NVMe drive of an OSD host."""
+    """The block layer's `rq_affinity` for every NVMe drive of an OSD host."""
     tcmalloc_cache: Size | None = None
-    """cephadm gives every daemon 128 MiB; another size is a deviation."""
+    """The size of tcmalloc's thread cache. cephadm gives every daemon 128 MiB; another size is a deviation."""
     open_files: Count | None = None
-    """The limit for logins. Load tools get as many as the kernel allows."""
+    """The limit on open files for logins. Load tools get as many as the kernel allows."""
     mtu: Annotated[Count, Field(ge=1280, le=65535)] | None = None
-    """On the interfaces in the site's networks."""
+    """The MTU of the interfaces in the site's networks."""
     firewall: bool | None = None
-    """`false` stops it, if `allow_risky` names `firewall`."""
+    """`false` stops the firewall, if `allow_risky` names `firewall`."""
     kernel_arguments: list[KernelArgument] = []
-    """Each is added only if `allow_risky` has its name."""
+    """Arguments for the kernel's command line. Each is added only if `allow_risky` has its name."""
 
 
 class Ceph(Section):

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
+from cephra.model.limits import MOST_NAMED
 from cephra.model.paper import PaperRow as Published  # OLD  # noqa: F401
 from cephra.model.until_steady import UntilSteady
 from cephra.ra.declared import Declared
@@ -27,19 +28,18 @@ from cephra.ra.sections.fields import (
     Time,
     WholePercent,
 )
-from cephra.ra.sections.limits import MOST_NAMED
 from cephra.ra.sections.workload import Workload
 
 
-class DriveTest(Section):
+class DriveSweep(Section):
     mode: Annotated[Literal["read", "write", "randread", "randwrite"], AnyCase]
     """fio's mode."""
     block_size: OneOrSweep[Annotated[Size, Field(multiple_of=512)]]
-    """Of each I/O. A list is swept."""
+    """The size of each I/O. A list is swept."""
     jobs: OneOrSweep[JobCount] = 1
     """fio jobs on each drive. A list is swept."""
     queue_depth: OneOrSweep[QueueDepth]
-    """Of each job. A list is swept."""
+    """The queue depth of each job. A list is swept."""
 
 
 class DriveBaseline(Section):
@@ -55,15 +55,15 @@ class DriveBaseline(Section):
     """Also tests each drive while the others of its host rest."""
     sync_write: bool = True
     """Adds a synchronous 4 KiB write at depth 1 to the `tests`, which shows a drive without power-loss protection."""
-    tests: Annotated[dict[Name, DriveTest], Field(max_length=MOST_NAMED)] = {}
-    """By name. Each runs on every blank drive."""
+    tests: Annotated[dict[Name, DriveSweep], Field(max_length=MOST_NAMED)] = {}
+    """The tests, by name. Each runs on every blank drive."""
 
 
 class NetworkBaseline(Section):
     enabled: bool = True
     """Measures each path between the hosts with iperf3."""
     runtime: Runtime
-    """Of each path, in each direction."""
+    """How long each path is measured, in each direction."""
     streams: Annotated[Count, Field(le=128)]
     """Parallel TCP connections on each path."""
     partners: HostCount | None = None
@@ -83,24 +83,27 @@ class Baseline(Section):
 
 Feature = Literal["layering", "exclusive-lock", "object-map", "fast-diff", "deep-flatten"]
 NEEDED = {"object-map": "exclusive-lock", "fast-diff": "object-map"}
+"""By feature of an RBD image, the other feature that it depends on."""
 
 
 class Images(Section):
     count: ClientCount | None = None
-    """By default, as many as the largest RBD point has clients, with those beside it."""
+    """How many images there are. By default, as many as the largest RBD point has clients, with those beside it."""
     size: Annotated[Size, Field(ge=2**22)]
-    """Of each image. Each is written completely before the first point."""
+    """The size of each image. Each is written completely before the first point."""
     object_size: Annotated[Size, Field(ge=2**12, le=2**25)] | None = None
-    """Of the objects that an image is made of: a power of two. By default Ceph's, 4 MiB."""
+    """The size of the objects that an image is made of: a power of two. By default Ceph's, 4 MiB."""
     features: Several[Annotated[Feature, AnyCase]] | None = None
-    """By default Ceph's, or only `layering` if several jobs write to one image."""
+    """The images' features. By default Ceph's, or only `layering` if several jobs write to one image."""
 
     @model_validator(mode="after")
-    def _can_be_made(self) -> Images:
+    def _check_across_keys(self) -> Images:
         if self.object_size and self.object_size.bit_count() > 1:
             raise ValueError("`object_size` should be a power of two")
-        for feature in self.features or ():
-            if (needed := NEEDED.get(feature)) and needed not in (self.features or ()):
+        features = self.features or []
+        for feature in features:
+            needed = NEEDED.get(feature)
+            if needed and needed not in features:
                 raise ValueError(f"the feature {feature} needs {needed}")
         return self
 
@@ -148,11 +151,12 @@ class Benchmark(Section):
     files: Files = Files()
     """The files of CephFS's metadata tests."""
     compressible: Annotated[WholePercent, Field(le=99)] | None = None
-    """In percent: how much compression can save of what images and files are filled with. By default, nothing."""
+    """How much compression can save of what images and files are filled with, in percent. By default, nothing."""
     workloads: Annotated[dict[Name, Workload], Field(max_length=MOST_NAMED)] = {}
-    """By name, in the order in which they run. A site's own replace the RA's whole."""
+    """The workloads by name, in the order in which they run. A site's own replace the RA's whole."""
     only: Annotated[Several[Name], Field(min_length=1)] | None = None
     """Runs these workloads and no others. The cluster and its test data stay those of the whole plan."""
 
     def runs(self, workload: str) -> bool:
+        """Tell whether a workload is measured, or left out by `only`."""
         return self.only is None or workload in self.only

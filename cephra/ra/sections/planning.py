@@ -13,11 +13,11 @@ class Load(Section):
     """Names one row of a workload's published table."""
 
     clients: Count | None = None
-    """Of the row."""
+    """The row's count of clients."""
     queue_depth: Count | None = None
-    """Of the row."""
+    """The row's queue depth."""
     block_size: Size | None = None
-    """Of the row."""
+    """The row's block size."""
 
 
 class Sizing(Section):
