@@ -2,23 +2,39 @@
 
 from __future__ import annotations
 
+import itertools
 import random
-from collections.abc import Callable
-from dataclasses import asdict
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from cephra.diagnosis import baseline_findings
+import msgspec
+
+from cephra import drivers, files
+from cephra.diagnosis import parts
+from cephra.model.figures import PERCENTILE_KEYS, Rates
+from cephra.model.paper import PaperRow
+from cephra.model.point import Point
+from cephra.model.results import CephResult, Command, DriveResult, NetworkResult
 from cephra.plan import points, published
 from cephra.plan.build import Plan, build
-from cephra.plan.points import Point
 from cephra.plan.survey import Survey
 from cephra.ra.resolve import Layer, resolve
 from cephra.results import record
-from cephra.tools.results import PERCENTILES
+from cephra.results.recorder import Recorder
+from cephra.results.run import Run
+from cephra.results.validation import convert
 
-OSDS, MONS, LOADS = ([f"{name}{n + 1}" for n in range(count)] for name, count in (("osd", 4), ("mon", 3), ("load", 10)))
+OSDS = [f"osd{number}" for number in range(1, 5)]
+MONS = [f"mon{number}" for number in range(1, 4)]
+LOADS = [f"load{number}" for number in range(1, 11)]
 GOOD: dict[str, Any] = {"valid": True, "problems": [], "notes": [], "attempt": 1, "started": 0, "ended": 1}
+STARTED = 1.8e9
+SLOW_DRIVE = "osd3-7"
+TAIL_FACTORS = (0.8, 2.2, 4, 9, 20)
+"""Each percentile as a multiple of the mean latency."""
+WRITE_COST_IN_MIX = 3
+"""In a mix, a write takes so many times as long as a read."""
 
 
 def surveyed(osd_hosts: int = len(OSDS), drives: int = 10) -> Survey:
@@ -51,30 +67,38 @@ def surveyed(osd_hosts: int = len(OSDS), drives: int = 10) -> Survey:
     return Survey("made-up", {"admin": MONS[:1], "mgr": MONS[:2], "mon": MONS, "osd": osds, "client": LOADS}, inventory)
 
 
-def _flow(iops: float, size: int, latency: float, tails: bool = True) -> dict[str, Any]:
-    spread = dict(zip(PERCENTILES, (0.8, 2.2, 4, 9, 20), strict=True))
-    percentiles = {key: latency * factor if tails else None for key, factor in spread.items()}
-    return {"ios": int(iops * 600), "iops": iops, "bytes_per_s": iops * size, "lat_mean_s": latency, **percentiles}
+def _flow(iops: float, size: int, latency: float, tails: bool = True) -> Rates:
+    rates: Rates = {"ios": int(iops * 600), "iops": iops, "bytes_per_s": iops * size, "lat_mean_s": latency}
+    for key, factor in zip(PERCENTILE_KEYS, TAIL_FACTORS, strict=True):
+        rates[key] = latency * factor if tails else None
+    return rates
 
 
-def _point(plan: Plan, survey: Survey, point: Point, factor: float) -> dict[str, Any]:
-    test = point.as_json()
-    iops, cpu = (
-        factor * published.iops(test, plan.published),
-        published.row_for(test, plan.published)["cpu_percent"] / 100,
-    )
-    reads = (point.read_percent or 100 * ("read" in point.mode)) / 100
-    latency = point.clients * point.queue_depth / iops / (1 if reads in (0, 1) else reads + 3 * (1 - reads))
-    flows = {
-        way: _flow(iops * share, point.block_size, latency * slower, point.tool == "rbd") if share else None
-        for way, share, slower in (("read", reads, 1), ("write", 1 - reads, 3 if reads else 1))
-    }
-    use = {host: {"samples": 600, "cpu": cpu if survey.drives(host) else 0.2} for host in survey.inventory}
+def _make_point(plan: Plan, survey: Survey, point: Point, iteration: int, factor: float) -> CephResult:
+    """Make up a result with the paper's rate times `factor`, and the latency that Little's law then gives."""
+    row = published.find_row(point, [convert(row, PaperRow, "the plan") for row in msgspec.to_builtins(plan.published)])
+    assert row and row.cpu_percent
+    iops = factor * published.get_iops(row, point.block_size)
+    reads = (point.read_percent or (100 if "read" in point.mode else 0)) / 100
+    write_cost = WRITE_COST_IN_MIX if 0 < reads < 1 else 1
+    latency = point.in_flight / iops / (reads + write_cost * (1 - reads))
+    has_tails = drivers.named(point.tool).has_percentiles
+
+    use = {host: {"samples": 600, "cpu": 0.2} for host in survey.inventory}
+    written = iops * (1 - reads) * (point.block_size + 8192) * plan.pools[point.pool].size
     for host in survey.hosts("osd"):
-        written = iops * (1 - reads) * (point.block_size + 8192) * plan.pools[point.pool].size
-        use[host]["drive_write_bytes_per_s"] = written / plan.shape.osd_hosts
-    commands = [{"host": host, "argv": ["fio", *["--option=value"] * 40]} for host in LOADS]
-    return {"kind": "ceph", **GOOD, **test, **flows, "use": use, "commands": commands}
+        use[host] |= {"cpu": row.cpu_percent / 100, "drive_write_bytes_per_s": written / plan.shape.osd_hosts}
+    return CephResult(
+        **GOOD,
+        point=point,
+        name=point.name,
+        workload=point.workload,
+        iteration=iteration,
+        read=_flow(iops * reads, point.block_size, latency, has_tails) if reads > 0 else None,
+        write=_flow(iops * (1 - reads), point.block_size, latency * write_cost, has_tails) if reads < 1 else None,
+        use=use,
+        commands=[Command(host, ["fio", *["--option=value"] * 40]) for host in LOADS],
+    )
 
 
 def run(
@@ -84,57 +108,73 @@ def run(
     baselines: bool = True,
     survey: Survey | None = None,
     **settings: Any,
-) -> record.Run:
-    chance, survey = random.Random(seed), survey or surveyed()
-    resolved = resolve(
-        Layer("made up", {"ra": "micron-9300", "networks": {"public": "192.0.2.0/24"}}), [Layer("made up", settings)]
+) -> Run:
+    """Write a complete run into `runs`. `speed` gives each point's share of the paper's rate."""
+    chance = random.Random(seed)
+    survey = survey or surveyed()
+    site = Layer("made up", {"ra": "micron-9300", "networks": {"public": "192.0.2.0/24"}})
+    plan = build(resolve(site, [Layer("made up", settings)]), survey)
+    recorder = Recorder.start(
+        runs / record.new_id(runs, "made-up", STARTED),
+        ra=plan.ra,
+        started=STARTED,
+        labels=plan.settings.run.labels,
+        frozen={
+            "settings.json": plan.settings.model_dump(mode="json"),
+            "inventory.json": {"roles": survey.members, "hosts": survey.inventory},
+            "plan.json": plan.as_json(),
+        },
     )
-    plan = build(resolved, survey)
-    frozen = {
-        "settings.json": plan.settings.model_dump(mode="json"),
-        "inventory.json": {"roles": survey.members, "hosts": survey.inventory},
-        "plan.json": plan.as_json(),
-    }
-    head = {"ra": plan.ra, "started": 1.8e9, "stages": ["baseline", "benchmark"], "labels": plan.settings.run.labels}
-    recorder = record.Recorder(runs / record.new_id(runs, "made-up", 1.8e9), head, frozen)
+    recorder.add_stages("baseline", "benchmark")
     if baselines:
-        drives = [recorder.add(result, {}) for result in _drives(plan, survey, chance)]
-        recorder.note("findings", *baseline_findings.of_drives(drives, resolved))
-        for path in (path for paths in plan.network_rounds for path in paths):
-            rate, names = chance.gauss(96e9, 1e9), {"name": f"{path.source} to {path.target}", "workload": path.network}
-            recorder.add(
-                {"kind": "network", **GOOD, **asdict(path), **names, "bits_per_s": rate, "share_of_link": rate / 1e11},
-                {},
-            )
+        drives = [recorder.add(result, {}) for result in _make_drives(plan, survey, chance)]
+        recorder.add_slow_parts(*(slow.as_record() for slow in parts.find_slow_drives(drives)))
+        for path in _make_paths(plan, chance):
+            recorder.add(path, {})
     for point in plan.points:
         for iteration in range(1, plan.settings.benchmark.iterations + 1):
             factor = speed(point) * chance.gauss(1, 0.008)
-            recorder.add({**_point(plan, survey, point, factor), "iteration": iteration}, {})
+            recorder.add(_make_point(plan, survey, point, iteration, factor), {})
     recorder.close("complete")
-    recorder.update(ended=1.8e9 + plan.benchmark_s)
-    return record.Run(recorder.folder)
+    head = recorder.run.stored("run.json")
+    files.write_json(recorder.folder / "run.json", {**head, "ended": STARTED + plan.benchmark_s})
+    return recorder.run
 
 
-def _drives(plan: Plan, survey: Survey, chance: random.Random) -> list[dict[str, Any]]:
-    results = []
-    for name, test in points.drive_tests(plan.settings).items():
-        for alone, host, drive in (
-            (a, h, d) for a in (False, True) for h in survey.inventory for d in survey.drives(h)
-        ):
-            iops = (600_000 if test["block_size"] == 4096 else 790) * chance.gauss(
-                0.7 if drive["id"] == "osd3-7" else 1, 0.01
-            )
-            flow = _flow(iops, test["block_size"], test["jobs"] * test["queue_depth"] / iops)
-            where = {"host": host, "drive": drive["id"], "path": drive["path"], "model": drive["model"], "alone": alone}
-            flows = {way: flow if way in test["mode"] else None for way in ("read", "write")}
-            results.append(
-                {
-                    "kind": "drive",
-                    "name": f"{name} {host} {drive['path']}{' alone' * alone}",
-                    **GOOD,
-                    **test,
-                    **where,
-                    **flows,
-                }
-            )
-    return results
+def _make_paths(plan: Plan, chance: random.Random) -> Iterator[NetworkResult]:
+    for path in itertools.chain(*plan.network_rounds):
+        rate = chance.gauss(96e9, 1e9)
+        yield NetworkResult(
+            **GOOD,
+            name=f"{path.source} to {path.target}",
+            workload=path.network,
+            source=path.source,
+            target=path.target,
+            streams=plan.settings.baseline.network.streams,
+            runtime_s=int(plan.settings.baseline.network.runtime),
+            bits_per_s=rate,
+            share_of_link=rate / 1e11,
+        )
+
+
+def _make_drives(plan: Plan, survey: Survey, chance: random.Random) -> Iterator[DriveResult]:
+    drives = [(host, drive) for host in survey.inventory for drive in survey.drives(host)]
+    tests = points.expand_drive_tests(plan.settings).items()
+    for (name, test), alone, (host, drive) in itertools.product(tests, (False, True), drives):
+        share = 0.7 if drive["id"] == SLOW_DRIVE else 1
+        iops = (600_000 if test.block_size == 4096 else 790) * chance.gauss(share, 0.01)
+        flow = _flow(iops, test.block_size, test.jobs * test.queue_depth / iops)
+        suffix = " alone" if alone else ""
+        yield DriveResult(
+            **GOOD,
+            name=f"{name} {host} {drive['path']}{suffix}",
+            workload=test.workload,
+            test=test,
+            host=host,
+            drive=drive["id"],
+            path=drive["path"],
+            model=drive["model"],
+            alone=alone,
+            read=flow if "read" in test.mode else None,
+            write=flow if "write" in test.mode else None,
+        )
