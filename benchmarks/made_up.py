@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import random
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -113,7 +114,8 @@ def run(
     chance = random.Random(seed)
     survey = survey or surveyed()
     site = Layer("made up", {"ra": "micron-9300", "networks": {"public": "192.0.2.0/24"}})
-    plan = build(resolve(site, [Layer("made up", settings)]), survey)
+    resolved = resolve(site, [Layer("made up", settings)])
+    plan = build(resolved, survey)
     recorder = Recorder.start(
         runs / record.new_id(runs, "made-up", STARTED),
         ra=plan.ra,
@@ -128,7 +130,8 @@ def run(
     recorder.add_stages("baseline", "benchmark")
     if baselines:
         drives = [recorder.add(result, {}) for result in _make_drives(plan, survey, chance)]
-        recorder.add_slow_parts(*(slow.as_record() for slow in parts.find_slow_drives(drives)))
+        rated = [replace(drive, share_of_data_sheet=parts.compare_with_data_sheet(drive, resolved)) for drive in drives]
+        recorder.add_slow_parts(*(slow.as_record() for slow in parts.find_slow_drives(rated)))
         for path in _make_paths(plan, chance):
             recorder.add(path, {})
     for point in plan.points:
