@@ -26,42 +26,56 @@ Json = TypeVar("Json")
 
 
 def is_secret(name: str, value: str = "") -> bool:
-    """Whether an option or a flag holds a secret, by its name or by the look of its value."""
+    """Tell whether an option or a flag holds a secret, by its name or by the look of its value."""
     return bool(SECRET_NAME.search(name) or SECRET_VALUE.search(value))
 
 
 def masked_value(name: str, value: Json) -> Json:
-    """Of an option."""
+    """Hide an option's value if its name or its look is that of a secret."""
     if type(value) in (str, int) and SECRET_NAME.search(name) and str(value).lower() not in NO_SECRETS:
         return cast("Json", MASK)
     return cast("Json", masked_text(value)) if isinstance(value, str) else value
 
 
 def masked_text(text: str, secrets: Iterable[str] = ()) -> str:
-    for secret in sorted((each for each in secrets if len(each) >= SHORTEST), key=len, reverse=True):
-        text = text.replace(secret, MASK)
-    return SECRET_VALUE.sub(lambda found: f"{found['before'] or found['name'] or ''}{MASK}", text)
+    """Hide these secrets in a text, and all that looks like one."""
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) >= SHORTEST:
+            text = text.replace(secret, MASK)
+    return SECRET_VALUE.sub(lambda match: f"{match['before'] or match['name'] or ''}{MASK}", text)
 
 
 def masked(argv: Sequence[str], flags_only: bool = False) -> list[str]:
-    """With `flags_only`, the words are not known to be a command, and only those like `--flag` name a value."""
+    """Hide the secrets in a command's arguments.
+
+    With `flags_only`, the words are not known to be a command, and only those like `--flag` name a value.
+    """
 
     def names_secret(word: str) -> bool:
         return bool(re.fullmatch(r"-[\w./-]+" if flags_only else r"[\w./-]+", word) and SECRET_NAME.search(word))
 
     shown = []
-    for before, word in zip(["", *argv], argv, strict=False):
+    previous_word = ""
+    for word in argv:
         name, *value = re.split(r"[= ]", word, maxsplit=1)
-        if names_secret(before):
+        if names_secret(previous_word):
             shown.append(MASK)
+        elif value and names_secret(name):
+            name_and_separator = word[: len(name) + 1]
+            shown.append(name_and_separator + MASK)
         else:
-            shown.append(f"{word[: len(name) + 1]}{MASK}" if value and names_secret(name) else masked_text(word))
+            shown.append(masked_text(word))
+        previous_word = word
     return shown
 
 
 def masked_json(data: Json) -> Json:
-    """Settings, a plan or a part of a run. In a deviation or a row of `config dump`, one entry names the others."""
-    if isinstance(data, list) and all(isinstance(each, str) for each in data):
+    """Hide the secrets in settings, a plan or a part of a run.
+
+    A value is judged by its key. In a deviation or a row of `config dump`, one entry names the option that the others
+    are values of.
+    """
+    if isinstance(data, list) and all(isinstance(item, str) for item in data):
         return cast("Json", masked(data, flags_only=True))
     if isinstance(data, list):
         return cast("Json", list(map(masked_json, data)))
@@ -75,14 +89,15 @@ def masked_json(data: Json) -> Json:
 
 
 def secrets_in(data: object) -> set[str]:
-    """The values that `masked_json` would hide, to look for in messages that may quote them."""
+    """Collect the values that `masked_json` would hide, to look for in messages that may quote them."""
 
     def differing(clear: object, shown: object) -> Iterator[str]:
         if isinstance(clear, Mapping) and isinstance(shown, Mapping):
-            clear, shown = list(clear.values()), list(shown.values())
+            clear = list(clear.values())
+            shown = list(shown.values())
         if isinstance(clear, list) and isinstance(shown, list):
-            for pair in zip(clear, shown, strict=True):
-                yield from differing(*pair)
+            for index, item in enumerate(clear):
+                yield from differing(item, shown[index])
         elif clear != shown:
             before, _, after = str(shown).partition(MASK)
             yield str(clear).removeprefix(before).removesuffix(after)

@@ -9,10 +9,12 @@ from collections.abc import Mapping
 
 
 def signature(key: str, data: object) -> str:
+    """Sign any JSON data with HMAC-SHA256."""
     return hmac.new(key.encode(), json.dumps(data, sort_keys=True).encode(), hashlib.sha256).hexdigest()
 
 
 def holds(key: str, data: object, claimed: object) -> bool:
+    """Tell whether `claimed` is the signature of the data. Data that cannot be signed has none."""
     try:
         return hmac.compare_digest(str(claimed).encode(), signature(key, data).encode())
     except (TypeError, ValueError, RecursionError):
@@ -20,27 +22,31 @@ def holds(key: str, data: object, claimed: object) -> bool:
 
 
 def signed(key: str, token: str, data: Mapping[str, object]) -> dict[str, object]:
-    """`token` ties it to one order."""
+    """Add a signature to an event's data. `token` ties it to one job."""
     return {**data, "signature": signature(key, [token, data])}
 
 
 def is_signed(key: str, token: str, data: object) -> bool:
+    """Tell whether an event's data is as `signed` made it."""
     if not isinstance(data, dict):
         return False
-    return holds(
-        key, [token, {name: value for name, value in data.items() if name != "signature"}], data.get("signature")
-    )
+    content = {name: value for name, value in data.items() if name != "signature"}
+    return holds(key, [token, content], data.get("signature"))
 
 
 def name_of(key: str) -> str:
-    """Tells a key from another, and nothing of it."""
+    """Make a name that tells a key from another, and gives nothing of it away."""
     return signature(key, "name")[:16]
 
 
 def proof(key: str, jid: str) -> str:
-    """Only the master and the key's minion can make this, and it holds for one job."""
+    """Make the proof that a job's return is a minion's.
+
+    Only the master and that minion can, and it holds for one job.
+    """
     return signature(key, ["job", jid])
 
 
 def proves(key: str, jid: str, claimed: object) -> bool:
+    """Tell whether `claimed` is the `proof` for this job."""
     return holds(key, ["job", jid], claimed)

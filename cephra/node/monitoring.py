@@ -22,7 +22,10 @@ NO_LOGIN = ("", "")
 def _request(
     server: Server, path: str, login: tuple[str, str], form: Mapping[str, str] | None = None
 ) -> tuple[int, str]:
-    """Status 0 while nothing listens."""
+    """Send a request to a server on this host, and return the status and the body.
+
+    The status is 0 if nothing listens.
+    """
     headers = {"Authorization": "Basic " + base64.b64encode(":".join(login).encode()).decode()}
     request = urllib.request.Request(
         server["url"] + path, urllib.parse.urlencode(form).encode() if form else None, headers
@@ -40,47 +43,56 @@ def _is_up(server: Server, path: str, test: bool) -> bool:
     def absent() -> str | None:
         return None if 200 <= _request(server, path, NO_LOGIN)[0] < 300 else f"nothing answers at {server['url']}"
 
-    if (complaint := wait_until(absent, 0 if test else START_S)) and not test:
+    complaint = wait_until(absent, 0 if test else START_S)
+    if complaint and not test:
         raise CephraError(complaint)
     return not complaint
 
 
 def _quoted(text: str, mark: str) -> str:
+    """Quote a name or a string for InfluxQL."""
     return mark + text.replace("\\", "\\\\").replace(mark, f"\\{mark}").replace("\n", "\\n") + mark
 
 
 def _answering_influxdb(server: Server, test: bool) -> Server | None:
-    """The server with the URL at which it answers, which is on loopback until it has its admin. None in a dry run."""
+    """Find the URL at which InfluxDB answers, which is on loopback until it has its admin.
+
+    In a dry run it may not answer yet, which gives None.
+    """
     on_loopback: Server = {**server, "url": f"http://127.0.0.1:{server['port']}"}
     answering: list[Server] = []
 
     def absent() -> str | None:
-        answering[:] = [each for each in (server, on_loopback) if _request(each, "/ping", NO_LOGIN)[0] == 204]
+        answering[:] = [place for place in (server, on_loopback) if _request(place, "/ping", NO_LOGIN)[0] == 204]
         return None if answering else f"nothing answers at {on_loopback['url']} or {server['url']}"
 
-    if (complaint := wait_until(absent, 0 if test else START_S)) and not test:
+    complaint = wait_until(absent, 0 if test else START_S)
+    if complaint and not test:
         raise CephraError(complaint)
     return answering[0] if answering else None
 
 
 def influxdb(planned: Server, test: bool) -> list[Change]:
-    """What InfluxDB lacks of its admin, its database, and a user who may read that and do nothing else."""
+    """List what InfluxDB lacks: its admin, its database, and a user who may read that and do nothing else."""
     answering = _answering_influxdb(planned, test)
     server = answering or planned
-    admin, reader = (server["username"], server["password"]), (server["reader"][0], server["reader"][1])
+    admin = (server["username"], server["password"])
+    reader = (server["reader"][0], server["reader"][1])
     database = _quoted(server["database"], '"')
 
     def ask(login: tuple[str, str], statement: str) -> tuple[int, str]:
         return _request(server, "/query", login, {"q": statement, "db": server["database"]})
 
     def rows(statement: str) -> list[list[object]]:
-        status, said = ask(admin, statement)
-        if status != 200 or "error" in (result := json.loads(said)["results"][0]):
+        status, body = ask(admin, statement)
+        result = json.loads(body)["results"][0] if status == 200 else {"error": status}
+        if "error" in result:
             raise CephraError(f"InfluxDB refused {' '.join(statement.split()[:2])} (status {status})")
         return [row for series in result.get("series", ()) for row in series.get("values", ())]
 
     def create_user(login: tuple[str, str], rights: str = "") -> None:
-        name, password = _quoted(login[0], '"'), _quoted(login[1], "'")
+        name = _quoted(login[0], '"')
+        password = _quoted(login[1], "'")
         rows(f"CREATE USER {name} WITH PASSWORD {password} {rights}")
 
     def only_reads() -> bool:
@@ -98,9 +110,9 @@ def influxdb(planned: Server, test: bool) -> list[Change]:
 
     if answering and not test and ask(NO_LOGIN, "SHOW DATABASES")[0] == 200:
         raise CephraError("InfluxDB here asks for no login. Something overrides INFLUXDB_HTTP_AUTH_ENABLED in its unit")
-    status, said = ask(admin, "SHOW DATABASES") if answering else (403, "create admin user")
+    status, body = ask(admin, "SHOW DATABASES") if answering else (403, "create admin user")
     changes = []
-    if "create admin user" in said:
+    if "create admin user" in body:
         changes.append(Change("admin", None, admin[0], partial(create_user, admin, "WITH ALL PRIVILEGES")))
     elif status != 200:
         raise CephraError("InfluxDB here has an admin already, and does not take the login in cephra.influxdb")
@@ -110,11 +122,14 @@ def influxdb(planned: Server, test: bool) -> list[Change]:
 
 
 def grafana(server: Server, test: bool) -> list[Change]:
-    """Grafana takes its admin's password at its first start only, so an older one may still have the default."""
-    if (
-        _is_up(server, "/api/health", test)
-        and _request(server, "/api/user", (server["username"], server["password"]))[0] != 200
-    ):
+    """Refuse a Grafana that does not take the site's login. There is never a change to make.
+
+    Grafana takes its admin's password at its first start only, so an older one may still have the default.
+    """
+    if not _is_up(server, "/api/health", test):
+        return []
+    status, _ = _request(server, "/api/user", (server["username"], server["password"]))
+    if status != 200:
         raise CephraError(
             "Grafana here does not take the login in cephra.grafana. "
             "If it ran before, set the password with `grafana cli admin reset-admin-password`"

@@ -11,7 +11,7 @@ from cephra.tools.command import interruptible
 
 
 class Withdrawn(CephraError):
-    pass
+    """The master has taken this state run back."""
 
 
 def _mark(cache: str, order: str) -> Path:
@@ -19,6 +19,7 @@ def _mark(cache: str, order: str) -> Path:
 
 
 def withdraw(cache: str, order: str) -> None:
+    """Mark the state run with this id as taken back."""
     _mark(cache, order).parent.mkdir(parents=True, exist_ok=True)
     _mark(cache, order).touch()
 
@@ -29,13 +30,16 @@ def is_withdrawn(cache: str, order: str | None) -> bool:
 
 @contextlib.contextmanager
 def watching(cache: str, order: str | None) -> Iterator[None]:
-    """Ends the command or the wait at hand, once: what clears up after it must still run."""
-    told = False
+    """End the command or the wait at hand if the state run is taken back.
+
+    That happens only once, as what clears up after it must still run.
+    """
+    has_raised = False
 
     def check() -> None:
-        nonlocal told
-        if not told and is_withdrawn(cache, order):
-            told = True
+        nonlocal has_raised
+        if not has_raised and is_withdrawn(cache, order):
+            has_raised = True
             raise Withdrawn("stopped by the master")
 
     with interruptible(check):

@@ -21,25 +21,31 @@ COMMON = (
     *("--randrepeat=0", "--norandommap"),
 )
 SIGNALLED = 128
-"""Its exit status after SIGTERM, on which it ends its jobs and prints their results."""
-FILL_BLOCK, FILL_DEPTH = 2**20, 8
+"""fio's exit status after SIGTERM, on which it ends its jobs and prints their results."""
+FILL_BLOCK = 2**20
+FILL_DEPTH = 8
 FILL = {"mode": "write", "block_size": FILL_BLOCK, "queue_depth": FILL_DEPTH}
-"""Writes everything once, from start to end."""
+"""The test that writes everything once, from start to end."""
+DOCUMENT_START = "\n{\n"
+DOCUMENT_END = "\n}\n"
 DISCARDS = ("trim", "randtrim")
 NAMES = {"skew": "random_distribution", "flush_every": "fsync", "compressible": "buffer_compress_percentage"}
-"""fio's, for the keys of a workload."""
+"""fio's names for the keys of a workload."""
 
 
 def rates_of(test: Mapping[str, Any]) -> list[int]:
-    """What each job is held to: one rate, or that of its reads and that of its writes."""
-    if not (rate := test.get("rate_iops")):
+    """Give the IOPS that each job is held to: one rate, or that of its reads and that of its writes."""
+    rate = test.get("rate_iops")
+    if not rate:
         return []
-    reads = max(round(rate * (test.get("read_percent") or 100) / 100), 1)
-    return [reads, max(rate - reads, 1)] if test.get("read_percent") else [rate]
+    if not test.get("read_percent"):
+        return [rate]
+    reads = max(round(rate * test["read_percent"] / 100), 1)
+    return [reads, max(rate - reads, 1)]
 
 
 def rates_by_direction(test: Mapping[str, Any]) -> dict[str, int]:
-    """`rates_of`, by fio's name of each direction that the test has. Empty if no rate is held."""
+    """Give the rates by fio's name of each direction that the test has. There are none if no rate is held."""
     rates = rates_of(test)
     if not rates:
         return {}
@@ -72,7 +78,7 @@ def _pattern(test: Mapping[str, Any]) -> list[str]:
 
 
 def _jobs(test: Mapping[str, Any], name: str, target: str, size: int) -> list[str]:
-    """The jobs on one image or file. Sequential jobs get a part of it each.
+    """Give the arguments for the jobs on one image or file. Sequential jobs get a part of it each.
 
     Each is named by itself, because the clones that `numjobs` makes would all write to one log.
     """
@@ -87,28 +93,33 @@ def _jobs(test: Mapping[str, Any], name: str, target: str, size: int) -> list[st
 
 
 def on_images(test: Mapping[str, Any], user: str, pool: str, images: Sequence[str], size: int = 0) -> list[str]:
-    """Each job is a librbd client."""
+    """Build the command for RBD images. Each job is a librbd client."""
     jobs = [word for image in images for word in _jobs(test, image, f"--rbdname={image}", size)]
     return ["fio", *COMMON, "--ioengine=rbd", f"--clientname={user}", f"--pool={pool}", *_pattern(test), *jobs]
 
 
 def on_files(test: Mapping[str, Any], paths: Mapping[str, str], size: int, may_create: bool = False) -> list[str]:
-    """On files or devices, each by the name of its job."""
+    """Build the command for files or devices. `paths` has each by the name of its job."""
     jobs = [word for name, path in paths.items() for word in _jobs(test, name, f"--filename={path}", size)]
     target = [f"--size={size}", "--fallocate=none", f"--allow_file_create={may_create:d}"]
     return ["fio", *COMMON, "--ioengine=libaio", "--thread", *target, *_pattern(test), *jobs]
 
 
 def clients_of(text: str, discards: bool = False) -> list[Client]:
-    """As `parse`, with each job's flushes and its latency from when its I/Os were due. Discards count as writes."""
+    """Parse as `parse` does, and add each job's flushes and its latency from when its I/Os were due.
+
+    With `discards`, those count as writes.
+    """
     with plausible("fio"):
         return [_client(job, discards) for job in jobs_of(documents_in(text)[-1])]
 
 
 def _client(job: Job, discards: bool) -> Client:
     client = replace(client_of(job), write=flow_of(job["trim" if discards else "write"]))
-    parts, due = {}, dict[Direction, Flow]()
-    if (waits := job.get("sync", {}).get("lat_ns", {})).get("N"):
+    parts = {}
+    due = dict[Direction, Flow]()
+    waits = job.get("sync", {}).get("lat_ns", {})
+    if waits.get("N"):
         bins = {int(latency): int(count) for latency, count in waits.get("bins", {}).items()}
         parts["flush"] = Flow(waits["N"], 0, client.seconds, waits["mean"] / 1e9, bins)
     for way in DIRECTIONS:
@@ -121,7 +132,7 @@ def _client(job: Job, discards: bool) -> Client:
 
 
 def on_drive(test: Mapping[str, Any], path: str, offset: int, size: int) -> list[str]:
-    """`jobs` jobs within one region of a drive. Sequential jobs get a part of it each."""
+    """Build the command for the test's jobs within one region of a drive. Sequential jobs get a part of it each."""
     jobs = test.get("jobs", 1)
     region = [f"--offset={offset}", f"--size={size}"]
     if not test["mode"].startswith("rand"):
@@ -152,32 +163,43 @@ class Reader:
         self.measured_s = 0.0
 
     def feed(self, text: str) -> None:
-        *whole, self._rest = (self._rest + text).split("\n}\n")
-        for piece in whole:
-            start = f"\n{piece}".find("\n{\n")
-            self._messages += piece[:start] if start >= 0 else f"{piece}\n}}\n"
-            self._document = f"{piece[start:]}\n}}\n" if start >= 0 else self._document
-        if whole:
+        *pieces, self._rest = (self._rest + text).split(DOCUMENT_END)
+        for piece in pieces:
+            start = f"\n{piece}".find(DOCUMENT_START)
+            if start < 0:
+                self._messages += piece + DOCUMENT_END
+            else:
+                self._messages += piece[:start]
+                self._document = piece[start:] + DOCUMENT_END
+        if pieces:
             self._update()
 
     def output(self) -> str:
         return self._messages + self._document + self._rest
 
     def _update(self) -> None:
+        """Work out the last second's rates from the newest document and the one before it."""
+        now = {}
         try:
             jobs = json.loads(self._document)["jobs"]
-            # `job_start` moves when the ramp ends.
-            now = {
-                (n, way, job.get("job_start", 0)): _totals(job[way]) for n, job in enumerate(jobs) for way in self._ways
-            }
+            for number, job in enumerate(jobs):
+                for way in self._ways:
+                    # `job_start` moves when the ramp ends.
+                    now[number, way, job.get("job_start", 0)] = _totals(job[way])
         except (ValueError, KeyError):
             return
-        each = [(key[1], _since(self._before.get(key, NOTHING), new)) for key, new in now.items()]
-        self.rates = add_rates([{"read": rates} if way == "read" else {"write": rates} for way, rates in each])
+        flows: list[Flows] = []
+        for key, totals in now.items():
+            _, way, _ = key
+            rates = _since(self._before.get(key, NOTHING), totals)
+            flows.append({"read": rates} if way == "read" else {"write": rates})
+        self.rates = add_rates(flows)
         self._before = now
-        # In the ramp fio counts I/Os and time, but no latency.
-        spans = [max(job[way]["runtime"] * bool(job[way]["lat_ns"]["mean"]) for way in self._ways) for job in jobs]
-        self.measured_s = min(spans, default=0) / 1000
+        self.measured_s = min((self._measured_ms(job) for job in jobs), default=0) / 1000
+
+    def _measured_ms(self, job: Job) -> int:
+        """Give a job's time after its ramp. In the ramp fio counts I/Os and time, but no latency."""
+        return max((job[way]["runtime"] for way in self._ways if job[way]["lat_ns"]["mean"]), default=0)
 
 
 class Totals(NamedTuple):
@@ -192,14 +214,15 @@ NOTHING = Totals(0, 0, 0, 0, {})
 
 
 def _totals(figures: Mapping[str, Any]) -> Totals:
-    ios, latency = figures["total_ios"], figures["lat_ns"]
+    ios = figures["total_ios"]
+    latency = figures["lat_ns"]
     bins = latency.get("bins") or figures["clat_ns"].get("bins") or {}
     return Totals(ios, figures["io_bytes"], figures["runtime"] / 1000, ios * latency["mean"] / 1e9, bins)
 
 
 @functools.cache
 def _coarse(nanoseconds: str) -> str:
-    """The middle of one of eight bins to each doubling, where fio has 64."""
+    """Round a latency to the middle of one of eight bins to each doubling, where fio has 64."""
     return str(rounded(int(nanoseconds), 4))
 
 
@@ -207,12 +230,10 @@ def _since(old: Totals, new: Totals) -> Rates | None:
     # fio starts counting anew when the ramp ends.
     if new.ios < old.ios or new.seconds < old.seconds:
         old = NOTHING
-    ios, size, seconds, waited = (
-        new.ios - old.ios,
-        new.size - old.size,
-        new.seconds - old.seconds,
-        new.waited_s - old.waited_s,
-    )
+    ios = new.ios - old.ios
+    size = new.size - old.size
+    seconds = new.seconds - old.seconds
+    waited = new.waited_s - old.waited_s
     # A sliver of a second, as around the ramp's end, would give a wild rate.
     if not new.ios or seconds < 0.2:
         return None

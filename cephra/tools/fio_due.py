@@ -76,7 +76,10 @@ class DueLog:
         return command
 
     def added_to(self, output: str, folder: Path) -> str:
-        """If the logs are missing or incomplete, the output stays as it is, and the result counts from issue."""
+        """Add the latency from due to fio's output.
+
+        If the logs are missing or incomplete, the output stays as it is, and the result counts from issue.
+        """
         try:
             document = documents_in(output)[-1]
             jobs = document["jobs"]
@@ -167,7 +170,7 @@ def _from_due(ios: Sequence[tuple[int, int]], rate: int) -> Tally:
 
 
 def lateness_of(starts: fio_starts.Starts, measured_ios: int, rate: int) -> Tally:
-    """How late the last `measured_ios` I/Os were issued. Those before them were of the ramp.
+    """Tally how late the last `measured_ios` I/Os were issued. Those before them were of the ramp.
 
     The schedule is laid by the most punctual sample. Each sample stands for the I/Os since the one before it.
     """

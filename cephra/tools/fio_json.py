@@ -21,15 +21,18 @@ def parse(text: str) -> list[Client]:
 
 
 def documents_in(text: str) -> list[Any]:
-    if found := [each for each in documents(text, START) if each.keys() & {"fio version", "jobs", "client_stats"}]:
-        return found
+    if fio_documents := [
+        document for document in documents(text, START) if document.keys() & {"fio version", "jobs", "client_stats"}
+    ]:
+        return fio_documents
     raise NoResult("fio printed no JSON")
 
 
 def jobs_of(document: Mapping[str, Any]) -> list[Job]:
-    """In client and server mode, fio adds a row with the sum."""
+    """List a document's jobs, without the row with their sum that fio adds in client and server mode."""
     rows = document["client_stats"] if "client_stats" in document else document["jobs"]
-    if not (jobs := [job for job in rows if job["jobname"] != "All clients"]):
+    jobs = [job for job in rows if job["jobname"] != "All clients"]
+    if not jobs:
         raise NoResult("fio ran no job")
     for job in jobs:
         if job["error"]:
@@ -51,18 +54,19 @@ def flow_of(figures: Mapping[str, Any]) -> Flow | None:
         return None
     # fio 2 counts in microseconds, and its bins are numbered, not timed. Until 2.21, its `io_bytes` are KiB.
     modern = "lat_ns" in figures
-    total, completion = (figures[name + "_ns" * modern] for name in ("lat", "clat"))
+    total = figures["lat_ns" if modern else "lat"]
+    completion = figures["clat_ns" if modern else "clat"]
+    bytes_per_unit = 1 if modern or "io_kbytes" in figures else 1024
     per_second = 1e9 if modern else 1e6
     bins = (total.get("bins") or completion.get("bins") or {}) if modern else {}
     listed = total.get("percentile") or completion.get("percentile") or {}
     printed = {float(percent): value / per_second for percent, value in listed.items() if value}
+    wanted = {key: float(fraction * 100) for key, fraction in PERCENTILES.items()}
     return Flow(
         ios=ios,
-        size=figures["io_bytes"] * (1 if modern or "io_kbytes" in figures else 1024),
+        size=figures["io_bytes"] * bytes_per_unit,
         seconds=seconds,
         lat_mean_s=total["mean"] / per_second or None,
         histogram={int(latency): int(count) for latency, count in bins.items()},
-        percentiles={
-            key: printed[at] for key, fraction in PERCENTILES.items() if (at := float(fraction * 100)) in printed
-        },
+        percentiles={key: printed[percent] for key, percent in wanted.items() if percent in printed},
     )

@@ -23,7 +23,7 @@ VALUE = re.compile(r"[\w.,:%+-]{1,100}", re.ASCII)
 
 
 def arguments(options: Mapping[str, str]) -> list[str]:
-    """Raises ValueError."""
+    """Turn a workload's `fio` options into arguments. Raises ValueError for one that is not allowed."""
     for name, value in options.items():
         if name not in ALLOWED:
             raise ValueError(

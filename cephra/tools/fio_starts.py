@@ -95,7 +95,7 @@ class JobLog:
         self._rest_us: int | None = None
 
     def feed(self, data: bytes, arrived_us: int | None) -> None:
-        """`arrived_us` is when fio wrote the end of `data`, if that is known.
+        """Take in more of the log. `arrived_us` is when fio wrote the end of `data`, if that is known.
 
         An old fio's lines have no times. But it writes out its buffer at the moment that a line does not fit,
         so that line, the first of the next piece, is of an I/O that was issued just then.
@@ -104,7 +104,8 @@ class JobLog:
             self._has_times = not data.startswith(UNTIMED_HEADER)
         data = self._rest + data
         end = data.rfind(b"\n") + 1
-        lines, self._rest = data[:end], data[end:]
+        lines = data[:end]
+        self._rest = data[end:]
         for sample in self.samples.values():
             if self._has_times:
                 sample.take_timed(lines)

@@ -17,11 +17,14 @@ Test = Mapping[str, Any]
 
 
 def _both_directions(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """With --bidir, iperf 3.7 to 3.10 print their sums twice under one key. The second gets today's name."""
-    found: dict[str, Any] = {}
+    """Make a JSON object in which a key may stand twice.
+
+    With --bidir, iperf 3.7 to 3.10 print their sums twice under one key. The second gets today's name.
+    """
+    decoded: dict[str, Any] = {}
     for key, value in pairs:
-        found[f"{key}_bidir_reverse" if key in found else key] = value
-    return found
+        decoded[f"{key}_bidir_reverse" if key in decoded else key] = value
+    return decoded
 
 
 DECODER = json.JSONDecoder(object_pairs_hook=_both_directions)
@@ -37,46 +40,59 @@ def client(source: str, target: str, seconds: int, streams: int, port: int = POR
 
 
 def parse(text: str) -> float:
-    """Bits a second that the server received."""
-    if (rate := parts(text)[0]["bits_per_s"]) is None:
+    """Read the bits a second that the server received."""
+    rate = parts(text)[0]["bits_per_s"]
+    if rate is None:
         raise NoResult("iperf3 sent nothing to its server")
     return rate
 
 
 def parts(text: str) -> list[dict[str, float | None]]:
-    """For each test in `text`, what the server received and what the client did (`reverse_bits_per_s`)."""
+    """Read each test in a text: what the server received, and what the client did (`reverse_bits_per_s`)."""
     with plausible("iperf3"):
         return [rates_of(test)[0] for test in finished(documents(text, START, DECODER))]
 
 
 def finished(tests: Sequence[Test]) -> list[Test]:
-    """A server's log ends with an error, when the server is stopped."""
-    if found := [test for test in tests if "error" not in test]:
-        return found
+    """Keep the tests that have a result. A server's log ends with an error when the server is stopped."""
+    if results := [test for test in tests if "error" not in test]:
+        return results
     raise NoResult(f"iperf3: {tests[0]['error']}" if tests else "iperf3 printed no result")
 
 
 def rates_of(test: Test) -> tuple[dict[str, float | None], bool]:
-    """By direction; and whether one of them is what was sent, as a server is not told what arrived."""
-    end, start = test["end"], test.get("start", {})
-    on_server, back = "accepted_connection" in start, "sum_received_bidir_reverse" in end or "sum_bidir_reverse" in end
+    """Give a test's rates by direction, and whether one of them is only what was sent.
+
+    A server is not told what arrived.
+    """
+    end = test["end"]
+    start = test.get("start", {})
+    on_server = "accepted_connection" in start
+    is_bidirectional = "sum_received_bidir_reverse" in end or "sum_bidir_reverse" in end
     is_reverse = start.get("test_start", {}).get("reverse")
     rates: dict[str, float | None] = {"bits_per_s": None, "reverse_bits_per_s": None}
     if not is_reverse:
         rates["bits_per_s"] = _rate(test, "", on_server, is_sender=not on_server)
-    if is_reverse or back:
-        rates["reverse_bits_per_s"] = _rate(test, "_bidir_reverse" if back else "", on_server, is_sender=on_server)
-    return rates, on_server and bool(is_reverse or back)
+    if is_reverse or is_bidirectional:
+        rates["reverse_bits_per_s"] = _rate(
+            test, "_bidir_reverse" if is_bidirectional else "", on_server, is_sender=on_server
+        )
+    return rates, on_server and bool(is_reverse or is_bidirectional)
 
 
 def _rate(test: Test, suffix: str, on_server: bool, is_sender: bool) -> float:
     end = test["end"]
     if f"sum_received{suffix}" in end:
         arrived = measured(end[f"sum_received{suffix}"]["bits_per_second"])
-        return arrived or (measured(end[f"sum_sent{suffix}"]["bits_per_second"]) if on_server and is_sender else 0)
+        if not arrived and on_server and is_sender:
+            return measured(end[f"sum_sent{suffix}"]["bits_per_second"])
+        return arrived
     # UDP before iperf 3.11 has one sum: what was sent, with the loss. A receiving server leaves it at zero.
     total = end[f"sum{suffix}"]
     if total["bits_per_second"] or not on_server:
         return measured(total["bits_per_second"] * (1 - total["lost_percent"] / 100))
-    seconds = [each[f"sum{suffix}"] for each in test["intervals"] if not each[f"sum{suffix}"].get("omitted")]
-    return measured(8 * sum(each["bytes"] for each in seconds) / sum(each["seconds"] for each in seconds))
+    sums = [interval[f"sum{suffix}"] for interval in test["intervals"]]
+    counted = [interval for interval in sums if not interval.get("omitted")]
+    size = sum(interval["bytes"] for interval in counted)
+    seconds = sum(interval["seconds"] for interval in counted)
+    return measured(8 * size / seconds)

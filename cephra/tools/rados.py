@@ -15,10 +15,13 @@ PREFIX = "benchmark_data"
 MODES = {"write": "write", "read": "seq", "randread": "rand"}
 MOST_OBJECTS = 2_000_000_000
 """rados bench counts objects in a signed 32-bit number. Given 2**31 or more, it may stop after its first writes."""
-_TICK = re.compile(r"\s*(\d+)\s+\d+\s+\d+\s+(\d+)\s+(\S+)\s+\S+\s+\S+\s+([\d.e+-]+)\s*")
+_TICK = re.compile(
+    r"\s*(?P<second>\d+)\s+\d+\s+\d+\s+(?P<finished>\d+)\s+(?P<mib_per_s>\S+)\s+\S+\s+\S+\s+(?P<latency>[\d.e+-]+)\s*"
+)
+"""The line that rados bench prints each second. Its rate and its latency are the means since the start."""
 
 SUMMARY = re.compile(r'total[ _]time[ _]run"?[ \t]*:[ \t]*"?\d', re.IGNORECASE)
-"""With its figure, as a remark may have the words alone."""
+"""The start of a summary. It must have its figure, as a remark may have the words alone."""
 
 
 def _base(user: str, pool: str) -> list[str]:
@@ -26,7 +29,7 @@ def _base(user: str, pool: str) -> list[str]:
 
 
 def bench(test: Mapping[str, Any], user: str, pool: str, client: int) -> list[str]:
-    """Reads find the objects that the same client wrote on the same host."""
+    """Build the command for one client. Reads find the objects that the same client wrote on the same host."""
     argv = [*_base(user, pool), "bench", str(test["runtime_s"]), MODES[test["mode"]]]
     argv += ["-t", str(test["queue_depth"]), "--run-name", f"{PREFIX}_run{client}"]
     if test["mode"] == "write":
@@ -40,35 +43,39 @@ def cleanup(user: str, pool: str) -> list[str]:
 
 
 def parse(text: str, name: str = "rados") -> Client:
-    """The last summary in rados bench's output."""
+    """Read the last summary in rados bench's output."""
     return parts(text, name)[-1]
 
 
 def parts(text: str, name: str = "rados") -> list[Client]:
-    """Every summary, as text or as JSON. The JSON is not decoded: rados bench prints other lines into it."""
+    """Read every summary, as text or as JSON. The JSON is not decoded: rados bench prints other lines into it."""
     starts = [match.start() for match in SUMMARY.finditer(text)]
     if not starts:
         errors = [line.strip() for line in text.splitlines() if re.match(r"\s*(error|must)", line, re.IGNORECASE)]
-        raise NoResult("rados bench printed no summary" + (f". It said: {errors[0][:200]}" if errors else ""))
+        cause = f". It said: {errors[0][:200]}" if errors else ""
+        raise NoResult(f"rados bench printed no summary{cause}")
     with plausible("rados bench"):
         return [_summary(text[start:end], name) for start, end in zip(starts, [*starts[1:], None], strict=True)]
 
 
 def _summary(text: str, name: str) -> Client:
-    """Its own IOPS and bandwidth are rounded, so the totals are used."""
+    """Read one summary. Its own IOPS and bandwidth are rounded, so the totals are used."""
 
     def given(label: str) -> float | None:
         # What must follow the number shows that it was not cut off.
         pattern = label.replace(" ", "[ _]") + r'(?:\(s\))?"?\s*:\s*"?([\d.e+-]+)["\s,}]'
-        return float(match[1]) if (match := re.search(pattern, text, re.IGNORECASE)) else None
+        match = re.search(pattern, text, re.IGNORECASE)
+        return float(match[1]) if match else None
 
     def figure(label: str) -> float:
-        if (value := given(label)) is None:
+        value = given(label)
+        if value is None:
             raise NoResult(f"rados bench's summary lacks its {label}")
         return value
 
     direction = "write" if re.search(r'total[ _]writes[ _]made"?\s*:', text, re.IGNORECASE) else "read"
-    ios, seconds = int(figure(f"total {direction}s made")), figure("total time run")
+    ios = int(figure(f"total {direction}s made"))
+    seconds = figure("total time run")
     if not ios or not seconds:
         raise NoResult("rados bench completed no operation")
     flow = Flow(ios, ios * int(figure(f"{direction} size")), seconds, given("average latency"))
@@ -76,16 +83,20 @@ def _summary(text: str, name: str) -> Client:
 
 
 def parse_ended(text: str, test: Mapping[str, Any], name: str = "rados") -> Client:
-    """A signal ends rados bench without a summary, but the line of each second has its totals so far."""
+    """Read the output of a run that a signal ended. It has no summary, but each second's line has the totals."""
     if SUMMARY.search(text):
         return parse(text, name)
-    ticks = [tick for line in text.split("\n")[:-1] if (tick := _TICK.fullmatch(line)) and int(tick[2])]
+    whole_lines = text.split("\n")[:-1]
+    ticks = [tick for tick in map(_TICK.fullmatch, whole_lines) if tick and int(tick["finished"])]
     if not ticks:
         raise NoResult("rados bench completed no operation")
+    last = ticks[-1]
     with plausible("rados bench"):
-        ios, size = int(ticks[-1][2]), int(ticks[-1][2]) * test["block_size"]
+        ios = int(last["finished"])
+        size = ios * test["block_size"]
         # Its first column counts lines, which come a little less often than each second.
-        flow = Flow(ios, size, size / 2**20 / (float(ticks[-1][3]) or math.nan), float(ticks[-1][4]))
+        seconds = size / 2**20 / (float(last["mib_per_s"]) or math.nan)
+        flow = Flow(ios, size, seconds, float(last["latency"]))
     return Client(name, write=flow) if test["mode"] == "write" else Client(name, read=flow)
 
 
@@ -98,6 +109,7 @@ class Reader:
         self._lines: list[str] = []
         self._rest = ""
         self._before = (0, 0, 0.0)
+        """The seconds, the operations and the sum of their latencies, as of the last line."""
         self.rates: Flows = {}
         self.measured_s = 0.0
 
@@ -108,12 +120,15 @@ class Reader:
 
     def _take(self, line: str) -> None:
         self._lines.append(line)
-        if not (tick := _TICK.fullmatch(line)):
+        tick = _TICK.fullmatch(line)
+        if not tick:
             return
-        now = int(tick[1]), int(tick[2]), int(tick[2]) * float(tick[4])
+        finished = int(tick["finished"])
+        now = (int(tick["second"]), finished, finished * float(tick["latency"]))
         seconds, ios, waited = (new - old for new, old in zip(now, self._before, strict=True))
         if seconds > 0:
-            self._before, self.measured_s = now, now[0]
+            self._before = now
+            self.measured_s = now[0]
             mean = max(waited, 0) / ios if ios else None
             rate = Rates(iops=ios / seconds, bytes_per_s=ios * self._size / seconds, lat_mean_s=mean)
             self.rates = {"write": rate} if self._writes else {"read": rate}

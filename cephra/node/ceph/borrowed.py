@@ -7,19 +7,20 @@ from collections.abc import Collection, Mapping
 from cephra.node.ceph.cli import Ceph
 
 NOTE = "cephra/borrowed"
-"""In the cluster, and written first, so that whoever comes after a crash can put them back."""
+"""The key in Ceph's key store that has the earlier values. It is written first, so that a crash loses none."""
 
 
 def stored(ceph: Ceph) -> dict[str, str]:
-    """The monitors' database, by `who name`."""
-    return {
-        f"{'/'.join(filter(None, (row['section'], row.get('mask'))))} {row['name']}": row["value"]
-        for row in ceph.get("config", "dump", before_bootstrap=[])
-    }
+    """Read the options in the monitors' database, each under `who name`, like `osd/host:node1 debug_osd`."""
+    options = {}
+    for row in ceph.get("config", "dump", before_bootstrap=[]):
+        who = "/".join(filter(None, (row["section"], row.get("mask"))))
+        options[f"{who} {row['name']}"] = row["value"]
+    return options
 
 
 def set_option(ceph: Ceph, key: str, value: str | None) -> None:
-    """`key` is `who name`. None removes the option."""
+    """Set the option with the key `who name`, or with None remove it."""
     if value is None:
         ceph.do("config", "rm", *key.split())
     else:
@@ -27,18 +28,26 @@ def set_option(ceph: Ceph, key: str, value: str | None) -> None:
 
 
 def borrow(ceph: Ceph, options: Mapping[str, str]) -> None:
-    if options:
-        now = stored(ceph)
-        ceph.keep(NOTE, {**{key: now.get(key) for key in options}, **ceph.kept(NOTE)})
+    """Note the values that these options have, and then set them. One that is borrowed already keeps its note."""
+    if not options:
+        return
+    current = stored(ceph)
+    earlier_values = {key: current.get(key) for key in options}
+    earlier_values.update(ceph.kept(NOTE))
+    ceph.keep(NOTE, earlier_values)
     for key, value in options.items():
         set_option(ceph, key, value)
 
 
 def give_back(ceph: Ceph, only: Collection[str] | None = None) -> None:
-    if before := ceph.kept(NOTE):
-        for key in [key for key in before if only is None or key in only]:
-            set_option(ceph, key, before.pop(key))
-        if before:
-            ceph.keep(NOTE, before)
-        else:
-            ceph.do("config-key", "rm", NOTE)
+    """Put back the earlier values of all borrowed options, or of those in `only`."""
+    earlier_values = ceph.kept(NOTE)
+    if not earlier_values:
+        return
+    for key in list(earlier_values):
+        if only is None or key in only:
+            set_option(ceph, key, earlier_values.pop(key))
+    if earlier_values:
+        ceph.keep(NOTE, earlier_values)
+    else:
+        ceph.do("config-key", "rm", NOTE)

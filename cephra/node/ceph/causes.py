@@ -6,9 +6,13 @@ import re
 
 from cephra.node.ceph.cli import Ceph
 
-SHOWN, HEAD, TAIL = 5, 100, 200
+SHOWN = 5
+"""How many of a message's last lines are kept."""
+# Of a longer line, so many characters of its start and of its end are kept.
+HEAD = 100
+TAIL = 200
 LOOKED_AT = 1000
-"""Entries of the log. Ceph picks the errors from among the last so many, and saving a spec adds one for each host."""
+"""How many entries of the log Ceph picks the errors from. Saving a spec adds one entry for each host."""
 CLUTTER = re.compile(r"^\S+: stderr ?( stderr: )?(\d{4}-\S+ \w+ +-?\d+ )?|\x1b\[[\d;]*m")
 """The container's prefix, a daemon's time and thread, and colours."""
 ROLLBACK = re.compile(r"^[^\n]*will rollback changes.*?(?=^[^\n]*Traceback|\Z)", re.MULTILINE | re.DOTALL)
@@ -21,23 +25,31 @@ OF_OSDS = ("Failed to create OSD", "Failed to apply osd.cephra-")
 
 
 def boiled_down(message: str) -> str:
-    """Its first line, and the last that say something: not those of a traceback, or of clearing up."""
+    """Shorten a message to its first line and the last that say something, without tracebacks and clearing up."""
     first, *rest = ROLLBACK.sub("", message.strip()).splitlines() or [""]
-    said = dict.fromkeys(
-        line.strip(" ->") for line in (CLUTTER.sub("", line) for line in rest) if not NOISE.match(line)
-    )
-    lines = [first, *list(said)[-SHOWN:]]
-    return "\n".join(line if len(line) <= HEAD + TAIL else f"{line[:HEAD]} ... {line[-TAIL:]}" for line in lines)
+    telling: list[str] = []
+    for line in rest:
+        bare = CLUTTER.sub("", line)
+        if not NOISE.match(bare):
+            telling.append(bare.strip(" ->"))
+    last_lines = list(dict.fromkeys(telling))[-SHOWN:]
+    return "\n".join(_shorten(line) for line in (first, *last_lines))
+
+
+def _shorten(line: str) -> str:
+    if len(line) <= HEAD + TAIL:
+        return line
+    return f"{line[:HEAD]} ... {line[-TAIL:]}"
 
 
 def activity(ceph: Ceph) -> str:
-    """What cephadm last said that it does, such as deploying a daemon."""
+    """Give what cephadm last said that it does, such as deploying a daemon."""
     entries = ceph.get("log", "last", "1", "info", "cephadm", before_bootstrap=[])
     return "".join(entry["message"].partition("\n")[0][:HEAD] for entry in entries if entry["priority"] == "[INF]")
 
 
 class OsdFailures:
-    """Those that cephadm logs from now on. Ceph 20 raises no health check for them."""
+    """The failures to make an OSD that cephadm logs from now on. Ceph 20 raises no health check for them."""
 
     def __init__(self, ceph: Ceph) -> None:
         self._ceph = ceph
@@ -48,4 +60,8 @@ class OsdFailures:
         return {entry["stamp"]: entry["message"] for entry in entries if entry["message"].startswith(OF_OSDS)}
 
     def first(self) -> str | None:
-        return next((boiled_down(text) for stamp, text in self._logged().items() if stamp not in self._before), None)
+        """Give the first new failure, in a few lines."""
+        for stamp, message in self._logged().items():
+            if stamp not in self._before:
+                return boiled_down(message)
+        return None

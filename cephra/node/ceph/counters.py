@@ -33,7 +33,7 @@ class Fullest(TypedDict):
     osd: str
     share: float
     mean: float
-    """Of all OSDs that the test writes to."""
+    """The mean share of all OSDs that the test writes to."""
     near_full: float
     """The share at which Ceph warns."""
 
@@ -77,12 +77,17 @@ def unclean_pgs(state: ClusterState) -> int:
 
 class Counters:
     def __init__(self, pools: Sequence[str], retired: Sequence[str] = (), applications: Sequence[str] = ()) -> None:
-        """The `retired` OSDs are known to be out. The test also writes to every pool of these `applications`."""
-        self._pools, self._retired, self._applications = pools, retired, set(applications)
+        """Start to follow the test's `pools`, and every pool of these `applications`, to which it also writes.
+
+        The `retired` OSDs are known to be out.
+        """
+        self._pools = pools
+        self._retired = retired
+        self._applications = set(applications)
         self._written: set[int] = set()
         self._placements: list[healing.Placement] = []
         self._osd_metadata: list[OsdMetadata] = []
-        self._found: collections.deque[ClusterState] = collections.deque(maxlen=1)
+        self._latest: collections.deque[ClusterState] = collections.deque(maxlen=1)
         self._closed = threading.Event()
         self._map: dict[str, Any] = {"epoch": None}
         threading.Thread(target=self._follow, daemon=True).start()
@@ -91,76 +96,101 @@ class Counters:
         self._closed.set()
 
     def take(self) -> ClusterState | None:
-        """What was found since the last call: a state, or an `error`."""
-        return self._found.pop() if self._found else None
+        """Give the newest state, or an `error`, if there has been one since the last call."""
+        return self._latest.pop() if self._latest else None
 
     def _follow(self) -> None:
         while not self._closed.is_set():
             try:
                 with contextlib.closing(Connection(CONF, TIMEOUT_S)) as ceph:
                     while not self._closed.is_set():
-                        self._found.append(self._state(ceph))
+                        self._latest.append(self._state(ceph))
                         self._closed.wait((PHASE_S - time.time()) % 1)
             except (CephraError, OSError, ValueError, KeyError) as error:
                 self._map = {"epoch": None}
-                self._found.append({"error": str(error)})
+                self._latest.append({"error": str(error)})
                 self._closed.wait(1)
 
     def _state(self, ceph: Connection) -> ClusterState:
-        # For `osd dump` the monitor runs every placement group through CRUSH, which takes seconds in a large cluster.
-        # So while something is amiss in any case, only the OSDs are read anew.
-        epoch = ceph.get("mon", "osd stat")["epoch"]
-        if self._map["epoch"] is None:
-            self._read_map(ceph)
-        elif epoch != self._map["epoch"]:
-            self._map |= {"epoch": epoch, "osds": ceph.get("mon", "osd info"), "old_pools": True}
-        pools = [pool for pool in self._map["pools"] if pool["pool_name"] in self._pools]
-        names = {pool["pool"]: pool["pool_name"] for pool in self._map["pools"]}
-        summary, totals = ceph.get("mgr", "pg stat"), ceph.get("mgr", "pg dump", dumpcontents=["pools"])
+        self._refresh_map(ceph)
+        test_pools = [pool for pool in self._map["pools"] if pool["pool_name"] in self._pools]
+        summary = ceph.get("mgr", "pg stat")
+        pool_stats = ceph.get("mgr", "pg dump", dumpcontents=["pools"])
         if not summary["pg_ready"]:
             raise CephraError("the manager does not know the placement groups yet")
         states = summary["pg_summary"]["num_pg_by_state"]
         counts = {state["name"]: state["num"] for state in states if not is_clean(state["name"])}
-        unclean = {pool["pool_name"]: _unclean(ceph, pool, counts) for pool in pools if counts}
-        absent = (f"osd.{osd['osd']}" for osd in self._map["osds"] if not (osd["up"] and osd["in"]))
+        unclean = {}
+        if counts:
+            unclean = {pool["pool_name"]: _unclean(ceph, pool, counts) for pool in test_pools}
+        absent = [f"osd.{osd['osd']}" for osd in self._map["osds"] if not (osd["up"] and osd["in"])]
         down = [name for name in absent if name not in self._retired]
+
         if self._map.get("old_pools") and not down and not any(unclean.values()):
+            # All looks well, so it is time to read the pools anew too.
             self._map = {"epoch": None}
             return self._state(ceph)
-        for pool in pools:
+        for pool in test_pools:
             if left := still_to_change(pool):
                 unclean.setdefault(pool["pool_name"], {})["still to be split or merged"] = left
-        sums = {
-            names.get(each["poolid"], str(each["poolid"])): _totals(each["stat_sum"]) for each in totals["pool_stats"]
-        }
-        usage = ceph.get("mgr", "osd df")["nodes"]
-        nodes = [osd for osd in usage if not self._written or osd["id"] in self._written]
-        fullest = max(nodes, key=lambda osd: osd["utilization"])
-        with_objects = {each["poolid"] for each in totals["pool_stats"] if each["stat_sum"]["num_objects"] > 0}
-        others = filter(sharing.is_someone_elses, self._map["pools"])
+        traffic = self._traffic(pool_stats["pool_stats"])
+        fullness = self._fullness(ceph)
         return {
+            **traffic,
+            **fullness,
             "time": time.time(),
             "down": down,
             "newest_start": max(osd["up_from"] for osd in self._map["osds"]),
             "scrubbing": any("scrubbing" in state["name"] for state in states),
             "unclean": unclean,
-            "pools": {name: each for name, each in sums.items() if name in self._pools},
-            "other_pools": {
-                name: {"ios": ios, "bytes": each["read_bytes"] + each["write_bytes"]}
-                for name, each in sums.items()
-                if name not in self._pools and (ios := each["reads"] + each["writes"])
-            },
-            "used_bytes": sum(osd["kb_used"] for osd in nodes) * 1024,
+            "health": sharing.health_checks(ceph.get("mon", "health")),
+            "deleting_pgs": _deleting_pgs(ceph),
+        }
+
+    def _refresh_map(self, ceph: Connection) -> None:
+        """Keep the OSD map current, at little cost.
+
+        For `osd dump` the monitor runs every placement group through CRUSH, which takes seconds in a large cluster.
+        So after a change only the OSDs are read anew, and the pools are marked as old.
+        """
+        epoch = ceph.get("mon", "osd stat")["epoch"]
+        if self._map["epoch"] is None:
+            self._read_map(ceph)
+        elif epoch != self._map["epoch"]:
+            self._map |= {"epoch": epoch, "osds": ceph.get("mon", "osd info"), "old_pools": True}
+
+    def _traffic(self, pool_stats: Sequence[Mapping[str, Any]]) -> ClusterState:
+        """Give the running totals of the test's pools and of the others, and the others that hold objects."""
+        names = {pool["pool"]: pool["pool_name"] for pool in self._map["pools"]}
+        test_pools = {}
+        other_pools = {}
+        for stats in pool_stats:
+            name = names.get(stats["poolid"], str(stats["poolid"]))
+            totals = _totals(stats["stat_sum"])
+            ios = totals["reads"] + totals["writes"]
+            if name in self._pools:
+                test_pools[name] = totals
+            elif ios:
+                other_pools[name] = {"ios": ios, "bytes": totals["read_bytes"] + totals["write_bytes"]}
+        with_objects = {stats["poolid"] for stats in pool_stats if stats["stat_sum"]["num_objects"] > 0}
+        others = [pool for pool in self._map["pools"] if sharing.is_someone_elses(pool)]
+        clients_pools = [pool["pool_name"] for pool in others if pool["pool"] in with_objects]
+        return {"pools": test_pools, "other_pools": other_pools, "clients_pools": clients_pools}
+
+    def _fullness(self, ceph: Connection) -> ClusterState:
+        """Tell how full the OSDs are that the test writes to, and how full they would be after a loss."""
+        usage = ceph.get("mgr", "osd df")["nodes"]
+        osds = [osd for osd in usage if not self._written or osd["id"] in self._written]
+        fullest = max(osds, key=lambda osd: osd["utilization"])
+        return {
+            "used_bytes": sum(osd["kb_used"] for osd in osds) * 1024,
             "fullest": {
                 "osd": fullest["name"],
                 "share": fullest["utilization"] / 100,
-                "mean": statistics.fmean(osd["utilization"] for osd in nodes) / 100,
+                "mean": statistics.fmean(osd["utilization"] for osd in osds) / 100,
                 "near_full": sharing.near_full(self._map),
             },
             "after_loss": _after_loss(self._placements, sharing.spaces(usage)),
-            "clients_pools": [pool["pool_name"] for pool in others if pool["pool"] in with_objects],
-            "health": sharing.health_checks(ceph.get("mon", "health")),
-            "deleting_pgs": _deleting_pgs(ceph),
         }
 
     def _read_map(self, ceph: Connection) -> None:
@@ -176,7 +206,7 @@ class Counters:
         self._placements = topology.placements_on(self._written, self._map["pools"])
 
     def _metadata(self, ceph: Connection) -> list[OsdMetadata]:
-        """It is some kilobytes for each OSD, so it is read only once."""
+        """Read the OSDs' metadata. It is some kilobytes for each, so it is read only once."""
         if not self._osd_metadata:
             self._osd_metadata = ceph.get("mon", "osd metadata")
         return self._osd_metadata
@@ -198,13 +228,20 @@ def _deleting_pgs(ceph: Connection) -> int:
 
 
 def still_to_change(pool: Mapping[str, int]) -> int:
-    """Ceph goes to a new number of placement groups in steps, and between two of them all are clean."""
+    """Count the PGs that a pool has yet to split or merge.
+
+    Ceph goes in steps, and between two of them all are clean.
+    """
     return max(abs(pool[key] - pool[f"{key}_target"]) for key in ("pg_num", "pg_placement_num"))
 
 
 def _unclean(ceph: Connection, pool: Mapping[str, int], counts: Mapping[str, int]) -> dict[str, int]:
-    """`counts` are the whole cluster's. Those that cannot be traced to a pool at little cost count against this one."""
-    only, untraced = {}, {}
+    """Count a pool's unclean PGs by state.
+
+    `counts` has those of the whole cluster. Any that cannot be traced to a pool at little cost count against this one.
+    """
+    only = {}
+    untraced = {}
     if pool["pg_num"] > MOST_LISTED:
         if sum(counts.values()) > MOST_LISTED:
             return dict(counts)

@@ -12,17 +12,21 @@ REPLICATED = 1
 
 
 class Crush:
+    """A CRUSH map. Its items are numbered: OSDs from 0 upwards, and buckets from -1 downwards."""
+
     def __init__(self, dump: CrushDump) -> None:
         self._buckets = {bucket["id"]: bucket for bucket in dump["buckets"]}
         self._rules = {rule["rule_id"]: rule for rule in dump["rules"]}
 
     def chosen(self, name: str | None, default: int, key: str = "cephra.existing.crush_rule") -> int:
-        """The replicated rule of this name, or else the one that Ceph would give a new pool."""
+        """Find the replicated rule of this name, or else the one that Ceph would give a new pool."""
         known = {rule["rule_name"]: number for number, rule in self._rules.items() if rule["type"] == REPLICATED}
         if not known or (name is not None and name not in known):
             has = ", ".join(known) or "none"
             raise CephraError(f"{key}: no replicated rule {name or ''}; the cluster has {has}")
-        return known[name] if name else default if default in known.values() else min(known.values())
+        if name:
+            return known[name]
+        return default if default in known.values() else min(known.values())
 
     def osds(self, rule: int) -> set[int]:
         return {item for item in self._reached(rule) if item >= 0}
@@ -31,11 +35,7 @@ class Crush:
         steps = self._rules[rule]["steps"]
         root, _, device_class = next(step["item_name"] for step in steps if step["op"] == "take").partition("~")
         kind = [step["type"] for step in steps if step["op"].startswith("choose") and "type" in step][-1]
-        domains = [
-            item
-            for item in self._reached(rule)
-            if (self._buckets[item]["type_name"] if item < 0 else "osd") == kind and max(self._below(item)) >= 0
-        ]
+        domains = [item for item in self._reached(rule) if self._kind(item) == kind and self._has_osds(item)]
         return {
             "name": self._rules[rule]["rule_name"],
             "root": root,
@@ -45,7 +45,7 @@ class Crush:
         }
 
     def failure_domains(self, rule: int) -> tuple[str, int | None, list[set[int]]]:
-        """The largest kind that the rule spreads over, how many of them it takes at most, and the OSDs of each."""
+        """Give the largest kind of bucket that a rule spreads over, how many it takes at most, and the OSDs of each."""
         steps = self._rules[rule]["steps"]
         choices = [step for step in steps if step["op"].startswith("choose") and "type" in step]
         kind = choices[0]["type"] if choices else "osd"
@@ -66,8 +66,17 @@ class Crush:
         tops = (step["item"] for step in self._rules[rule]["steps"] if step["op"] == "take")
         return {item for top in tops for item in self._below(top)}
 
+    def _kind(self, item: int) -> str:
+        return self._buckets[item]["type_name"] if item < 0 else "osd"
+
+    def _has_osds(self, item: int) -> bool:
+        return max(self._below(item)) >= 0
+
     def _below(self, item: int) -> Iterator[int]:
+        """Give an item, and all below it that have a weight."""
         yield item
-        for child in self._buckets[item]["items"] if item < 0 else ():
+        if item >= 0:
+            return
+        for child in self._buckets[item]["items"]:
             if child["weight"] > 0:
                 yield from self._below(child["id"])

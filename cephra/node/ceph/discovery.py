@@ -19,21 +19,23 @@ from cephra.tools.command import CommandError
 
 
 def fsid() -> str | None:
-    """Of the cluster that this host administers."""
-    found = re.search(r"^\s*fsid\s*=\s*\"?([0-9a-f-]{36})", read(CONF), re.MULTILINE)
-    return found[1] if found and not MARK.exists() else None
+    """Read the fsid of the cluster that this host administers."""
+    match = re.search(r"^\s*fsid\s*=\s*\"?([0-9a-f-]{36})", read(CONF), re.MULTILINE)
+    return match[1] if match and not MARK.exists() else None
 
 
 def describe(ceph: Ceph, options: Mapping[str, Sequence[str]], client: str, rule_name: str | None) -> ExistingCluster:
-    """`options` names, by whom they are for, those whose values are wanted. `client` is the name of cephra's key."""
+    """Describe the cluster's hosts, OSDs, pools and fullness.
+
+    `options` names those whose values are wanted, by whom they are for. `client` is the name of cephra's key.
+    """
     if not shutil.which("ceph"):
         raise CephraError("the `ceph` command is not installed. Install it with `cephadm install ceph-common`")
-    osdmap, crush_dump, metadata = (
-        ceph.get("osd", "dump"),
-        ceph.get("osd", "crush", "dump"),
-        ceph.get("osd", "metadata"),
-    )
-    crush, topology = Crush(crush_dump), sharing.Topology(crush_dump, metadata)
+    osdmap = ceph.get("osd", "dump")
+    crush_dump = ceph.get("osd", "crush", "dump")
+    metadata = ceph.get("osd", "metadata")
+    crush = Crush(crush_dump)
+    topology = sharing.Topology(crush_dump, metadata)
     rule = crush.chosen(rule_name, int(_option(ceph, "osd_pool_default_crush_rule")))
     members = crush.osds(rule) & {osd["osd"] for osd in osdmap["osds"] if osd["in"]}
     usage = {osd["id"]: osd for osd in ceph.get("osd", "df")["nodes"]}
@@ -69,7 +71,7 @@ def _option(ceph: Ceph, name: str) -> str:
 
 
 def _hosts(ceph: Ceph) -> list[str]:
-    """Those of the orchestrator, if one is running."""
+    """List the orchestrator's hosts, if one is running."""
     try:
         return sorted(host["hostname"] for host in ceph.get("orch", "host", "ls", before_bootstrap=[]))
     except CommandError:
@@ -77,7 +79,7 @@ def _hosts(ceph: Ceph) -> list[str]:
 
 
 def _addresses(addrvec: Sequence[Mapping[str, str]]) -> str:
-    return "[" + ",".join(f"{each['type']}:{each['addr']}" for each in addrvec) + "]"
+    return "[" + ",".join(f"{address['type']}:{address['addr']}" for address in addrvec) + "]"
 
 
 def _osd(metadata: OsdMetadata, usage: OsdUsage) -> ExistingOsd:
@@ -101,10 +103,11 @@ def _osd(metadata: OsdMetadata, usage: OsdUsage) -> ExistingOsd:
 def _pools(ceph: Ceph, details: Sequence[PoolDetail], crush: Crush, members: set[int]) -> list[ExistingPool]:
     raw = {pool["name"]: pool["stats"]["bytes_used"] for pool in ceph.get("df")["pools"]}
     rates = {pool["pool_name"]: pool.get("client_io_rate", {}) for pool in ceph.get("osd", "pool", "stats")}
-    found: list[ExistingPool] = []
+    described: list[ExistingPool] = []
     for pool in details:
-        name, holders = pool["pool_name"], crush.osds(pool["crush_rule"])
-        found.append(
+        name = pool["pool_name"]
+        holders = crush.osds(pool["crush_rule"])
+        described.append(
             {
                 "name": name,
                 "ours": pools.is_ours(pool),
@@ -113,4 +116,4 @@ def _pools(ceph: Ceph, details: Sequence[PoolDetail], crush: Crush, members: set
                 "iops": sum(rates.get(name, {}).get(f"{way}_op_per_sec", 0) for way in ("read", "write")),
             }
         )
-    return found
+    return described

@@ -15,47 +15,57 @@ from cephra.tools.command import CommandError
 def values(
     ceph: Ceph, options: Mapping[str, Sequence[str]], osds: Sequence[str], client: str
 ) -> dict[str, OptionInEffect | None]:
-    """By `who name`. None for an option that Ceph lacks."""
+    """Read the values that the daemons run with, under `who name`. An option that Ceph lacks gives None."""
     monitors = [f"mon.{name}" for name in ceph.get("quorum_status")["quorum_names"]]
 
     @functools.cache
-    def everything(daemon: str) -> dict[str, str]:
+    def ask_daemon(daemon: str) -> dict[str, str]:
         return dict(ceph.get("tell", daemon, "config", "show"))
 
     @functools.cache
-    def shown(daemon: str) -> dict[str, str]:
+    def ask_manager(daemon: str) -> dict[str, str]:
         try:
             return {row["name"]: str(row["value"]) for row in ceph.get("config", "show", daemon)}
         except CommandError:  # the manager has not heard from it yet
             return {}
 
-    def of(who: str, name: str) -> OptionInEffect | None:
-        kind = who.partition("/")[0].partition(".")[0]
-        if kind == "global":
-            kind = "client" if name.startswith(("rbd_", "objecter_")) else "mon" if name.startswith("mon_") else "osd"
+    def read_option(who: str, name: str) -> OptionInEffect | None:
+        kind = _kind_of_daemon(who, name)
         daemons = [who] if who in (*osds, *monitors) else {"osd": osds, "mon": monitors}.get(kind, [])
         try:
             about = ceph.get("config", "help", name)
         except CommandError:
             # The levels of logging have no help, and only a daemon itself lists them.
-            if not name.startswith("debug_") or name not in everything(monitors[0]):
+            if not name.startswith("debug_") or name not in ask_daemon(monitors[0]):
                 return None
-            return {"values": [everything((daemons or monitors)[0])[name]], "live": True}
+            return {"values": [ask_daemon((daemons or monitors)[0])[name]], "live": True}
         if daemons:
             default = about["daemon_default"] if about.get("daemon_default", "") != "" else about["default"]
-            found = {shown(daemon).get(name, str(default)) for daemon in daemons}
+            in_effect = {ask_manager(daemon).get(name, str(default)) for daemon in daemons}
         else:
-            found = {ceph.do("config", "get", client if kind == "client" else kind, name).strip()}
+            in_effect = {ceph.do("config", "get", client if kind == "client" else kind, name).strip()}
         live = kind == "client" or about["can_update_at_runtime"]
-        return {"values": sorted({masked_value(name, each) for each in found}), "live": live}
+        return {"values": sorted({masked_value(name, value) for value in in_effect}), "live": live}
 
-    return {f"{who} {name}": of(who, name) for who, names in options.items() for name in names}
+    return {f"{who} {name}": read_option(who, name) for who, names in options.items() for name in names}
+
+
+def _kind_of_daemon(who: str, name: str) -> str:
+    """Tell which kind of daemon an option is for. A global one goes by its name."""
+    kind = who.partition("/")[0].partition(".")[0]
+    if kind != "global":
+        return kind
+    if name.startswith(("rbd_", "objecter_")):
+        return "client"
+    if name.startswith("mon_"):
+        return "mon"
+    return "osd"
 
 
 def settled(
     ceph: Ceph, options: Mapping[str, Sequence[str]], osds: Sequence[str], client: str
 ) -> dict[str, OptionInEffect | None]:
-    """The values just after a change. Daemons tell the manager of theirs with their next report."""
+    """Read the values just after a change. That waits for the daemons' next report to the manager."""
     if not options:
         return {}
     time.sleep(float(ceph.do("config", "get", "mgr", "mgr_stats_period")) + 1)

@@ -12,14 +12,18 @@ from typing import NamedTuple
 
 NEAR_FULL = 0.85
 """Ceph's default `nearfull_ratio`."""
-PLANNED_MARGIN, COUNTED_MARGIN, WATCHED_MARGIN = 0.15, 0.10, 0.05
-"""Below the near-full ratio: in the plan, in the count before writing, and for the fullest OSD while writing."""
+# How far data stays below the near-full ratio: in the plan, in the count before writing, and for the fullest OSD
+# while writing.
+PLANNED_MARGIN = 0.15
+COUNTED_MARGIN = 0.10
+WATCHED_MARGIN = 0.05
+
 ALLOWANCE_AFTER_LOSS = 0.05
 """After a loss, each of those margins may be this much smaller."""
 
 
 class Space(NamedTuple):
-    """Of an OSD or a drive, in raw bytes."""
+    """The size of an OSD or a drive, and how much of it is used, in raw bytes."""
 
     size: float
     used: float
@@ -44,7 +48,7 @@ class Placement(NamedTuple):
         return {osd for domain in self.domains for drive in domain for osd in drive}
 
     def drives(self, osds: Mapping[int, Space]) -> list[list[Space]]:
-        """The space of each domain's drives. OSDs that `osds` lacks are left out."""
+        """Give the space of each domain's drives. OSDs that `osds` lacks are left out."""
         domains = []
         for domain in self.domains:
             drives = [total([osds[number] for number in drive if number in osds]) for drive in domain]
@@ -60,13 +64,13 @@ def total(spaces: Sequence[Space]) -> Space:
 
 
 def fill_limit(share_that_heals: float, margin: float, near_full: float = NEAR_FULL) -> float:
-    """The share of the raw capacity that data may fill. `share_that_heals` comes from `heal_share`."""
+    """Give the share of the raw capacity that data may fill. `share_that_heals` comes from `heal_share`."""
     limit = near_full - margin
     return min(limit, (limit + ALLOWANCE_AFTER_LOSS) * share_that_heals)
 
 
 def heal_share(domains: Sequence[Sequence[float]], width: int) -> float:
-    """The share of the raw capacity that a pool can still use after the worst loss.
+    """Give the share of the raw capacity that a pool can still use after the worst loss.
 
     `domains` has the size of each drive of each failure domain. Four equal hosts give 0.75.
     """
@@ -84,9 +88,10 @@ def heal_share(domains: Sequence[Sequence[float]], width: int) -> float:
 
 
 def _usable(capacities: Sequence[float], width: int) -> float:
-    """The raw bytes that fit into these domains, given in rising order, if none may hold two copies of anything."""
+    """Give the raw bytes that fit into domains of these rising sizes, if none may hold two copies of anything."""
     width = min(width, len(capacities))
-    smaller, copies = list(capacities), width
+    smaller = list(capacities)
+    copies = width
     # A domain that is larger than its share holds one copy of everything, and the rest of it stays empty.
     while copies > 1 and smaller[-1] > sum(smaller) / copies:
         smaller.pop()
@@ -95,7 +100,7 @@ def _usable(capacities: Sequence[float], width: int) -> float:
 
 
 def fullest_after_loss(placement: Placement, osds: Mapping[int, Space]) -> float:
-    """How full the fullest drive would be once Ceph has healed the worst loss."""
+    """Work out how full the fullest drive would be once Ceph has healed the worst loss."""
     domains = placement.drives(osds)
     if not domains:
         return 0.0
@@ -107,7 +112,7 @@ def fullest_after_loss(placement: Placement, osds: Mapping[int, Space]) -> float
 
 
 def _fullest_after_spreading(groups: Sequence[Sequence[Space]]) -> float:
-    """The fullest drive, after the data of any one group has been spread over the others by their size."""
+    """Give the fullest drive's share after the data of any one group has been spread over the others by size."""
     fullest = [max(drive.share for drive in group) for group in groups]
     if len(groups) == 1:
         return fullest[0]

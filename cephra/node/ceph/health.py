@@ -18,15 +18,17 @@ FATAL = ("CEPHADM_APPLY_SPEC_FAIL", "CEPHADM_DAEMON_PLACE_FAIL", "CEPHADM_FAILED
 """Not CEPHADM_REFRESH_FAILED: cephadm looks at a new host before it logs in to the registry there."""
 PATIENCE_S = 60
 """How long one of those may stand, while nothing moves. One from an earlier attempt goes when cephadm next looks."""
-LOOK_S, REFRESH_S = 5, 60
+LOOK_S = 5
+REFRESH_S = 60
 POLL_S = 1
 
 Say = Callable[[str], object]
 
 
 def shortfall(status: Status, osds: int, services: Mapping[str, Sequence[str]]) -> str | None:
-    """What `ceph status` still lacks."""
-    quorum, wanted = len(status["quorum_names"]), len(services["mon"])
+    """Say what `ceph status` still lacks of the planned cluster."""
+    quorum = len(status["quorum_names"])
+    wanted = len(services["mon"])
     if quorum != wanted:
         return f"{quorum} of {wanted} monitors in quorum"
     managers = status["mgrmap"]["num_standbys"] + 1 if status["mgrmap"]["available"] else 0
@@ -50,46 +52,60 @@ def is_clean(state: str) -> bool:
 
 
 def planned_pgs(ceph: Ceph) -> int:
-    """Of all pools. To list them the monitor maps every placement group, which takes seconds in a large cluster."""
+    """Count the PGs that all pools are meant to have.
+
+    To list the pools the monitor maps every placement group, which takes seconds in a large cluster.
+    """
     return sum(pool["pg_num_target"] for pool in ceph.get("osd", "pool", "ls", "detail"))
 
 
 def status(ceph: Ceph, pgs: int | None = None) -> Status:
-    """`ceph status`, with the placement groups that the pools are meant to have: its own count lags.
+    """Read `ceph status`, with the number of PGs that the pools are meant to have, as its own count lags.
 
     `pgs` is that number as it was a while ago. It is asked anew once nearly so many are clean.
     """
-    found: Status = ceph.get("status")
-    states = found["pgmap"].get("pgs_by_state", [])
+    cluster: Status = ceph.get("status")
+    states = cluster["pgmap"].get("pgs_by_state", [])
     if pgs is None or sum(state["count"] for state in states if is_clean(state["state_name"])) >= 0.9 * pgs:
         pgs = planned_pgs(ceph)
-    found["pgmap"]["num_pgs"] = max(found["pgmap"]["num_pgs"], pgs)
-    return found
+    cluster["pgmap"]["num_pgs"] = max(cluster["pgmap"]["num_pgs"], pgs)
+    return cluster
 
 
 def reasons(ceph: Ceph) -> dict[str, str]:
-    checks = ceph.get("health", "detail")["checks"]
-    return {
-        code: "\n".join([check["summary"]["message"], *(causes.boiled_down(d["message"]) for d in check["detail"][:3])])
-        for code, check in checks.items()
-    }
+    """Give each health check's summary and its first details, by its code."""
+    explained = {}
+    for code, check in ceph.get("health", "detail")["checks"].items():
+        details = [causes.boiled_down(detail["message"]) for detail in check["detail"][:3]]
+        explained[code] = "\n".join([check["summary"]["message"], *details])
+    return explained
 
 
 def wait(ceph: Ceph, pending: Callable[[], str | None], deadline: float, say: Say) -> None:
-    """For as long as there is progress, in the complaints of `pending` or in cephadm's log, and `deadline` longer."""
-    stalled, quiet = Deadline(deadline, follows_progress=True), Deadline(REFRESH_S, follows_progress=True)
+    """Wait until `pending` has no complaint, or `deadline` seconds have passed without progress.
+
+    Progress is a change in the complaint, or a new step in cephadm's log.
+    """
+    stalled = Deadline(deadline, follows_progress=True)
+    quiet = Deadline(REFRESH_S, follows_progress=True)
     failing: Deadline | None = None
-    looked, activity = time.monotonic(), ""
+    looked = time.monotonic()
+    activity = ""
     pending = manager.watching(ceph, pending)
 
     def watched() -> str | None:
         nonlocal failing, quiet, looked, activity
-        if not (complaint := pending()):
+        complaint = pending()
+        if not complaint:
             return None
         say(complaint)
         if time.monotonic() - looked > LOOK_S:
-            looked, activity, fails = time.monotonic(), causes.activity(ceph), reasons(ceph).keys() & FATAL
-            failing = (failing or Deadline(PATIENCE_S, follows_progress=True)) if fails else None
+            looked = time.monotonic()
+            activity = causes.activity(ceph)
+            if not reasons(ceph).keys() & FATAL:
+                failing = None
+            elif not failing:
+                failing = Deadline(PATIENCE_S, follows_progress=True)
         if failing and failing.has_passed(complaint + activity):
             raise _gave_up(ceph, f"{complaint}, and cephadm keeps failing")
         if stalled.has_passed(complaint + activity):
@@ -105,12 +121,12 @@ def wait(ceph: Ceph, pending: Callable[[], str | None], deadline: float, say: Sa
 
 
 def _gave_up(ceph: Ceph, what: str) -> CephraError:
-    said = "".join(f"\n{code}: {text}" for code, text in reasons(ceph).items())
-    return CephraError(f"{what}. Ceph says:{said or ' HEALTH_OK. See `ceph log last cephadm`'}")
+    explanation = "".join(f"\n{code}: {text}" for code, text in reasons(ceph).items())
+    return CephraError(f"{what}. Ceph says:{explanation or ' HEALTH_OK. See `ceph log last cephadm`'}")
 
 
 def snapshot(ceph: Ceph) -> dict[str, object]:
-    """What a run records of the cluster."""
+    """Describe the cluster as a run records it."""
     config = ceph.get("config", "dump")
     # mClock measures each OSD at its first start, and keeps a default if it does not believe the result.
     measured = {row["section"]: float(row["value"]) for row in config if "osd_mclock_max_capacity_iops" in row["name"]}
@@ -124,6 +140,6 @@ def snapshot(ceph: Ceph) -> dict[str, object]:
 
 
 def osd_lives(ceph: Ceph) -> dict[str, int | None]:
-    """The epoch since which each OSD has been up; None if it is down or out. Any change is a disturbance."""
+    """Give the epoch since which each OSD has been up, or None if it is down or out. Any change is a disturbance."""
     osds = ceph.get("osd", "info")
     return {f"osd.{osd['osd']}": osd["up_from"] if osd["up"] and osd["in"] else None for osd in osds}

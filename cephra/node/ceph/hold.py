@@ -16,7 +16,7 @@ from cephra.tools.command import wait_until
 NOTE = "cephra/held"
 FLAGS = ("noscrub", "nodeep-scrub")
 POLL_S = 2
-"""From the manager's figures to the observer's next sample, with a second to spare."""
+"""The time from the manager's figures to the observer's next sample, with a second to spare."""
 
 
 class Held(TypedDict, total=False):
@@ -29,12 +29,14 @@ class Held(TypedDict, total=False):
     """How old the pools' counters can be."""
 
 
-def _noted(ceph: Ceph) -> Held:
+def _read_note(ceph: Ceph) -> Held:
     return cast("Held", ceph.kept(NOTE))
 
 
 def hold(ceph: Ceph) -> Held:
-    osdmap, held = ceph.get("osd", "dump"), _noted(ceph)
+    """Note what is on, and turn it off. What an earlier hold has noted stays in the note."""
+    osdmap = ceph.get("osd", "dump")
+    held = _read_note(ceph)
     flags = [flag for flag in FLAGS if flag not in osdmap["flags_set"]]
     # Pool by pool: undoing `noautoscale` would turn the autoscaler on for every pool.
     pools = [pool["pool_name"] for pool in osdmap["pools"] if pool["pg_autoscale_mode"] == "on"]
@@ -46,20 +48,24 @@ def hold(ceph: Ceph) -> Held:
     }
     ceph.keep(NOTE, held)
     # `balancer on` alone would leave an option in the database that was not there before.
-    off = ["mgr/balancer/active"] if balancer else []
-    off += [releases.STATS_AUTOTUNE] if releases.STATS_AUTOTUNE in ceph.get("config", "ls") else []
-    borrowed.borrow(ceph, {f"mgr {name}": "false" for name in off})
+    options = {}
+    if balancer:
+        options["mgr mgr/balancer/active"] = "false"
+    if releases.STATS_AUTOTUNE in ceph.get("config", "ls"):
+        options[f"mgr {releases.STATS_AUTOTUNE}"] = "false"
+    borrowed.borrow(ceph, options)
     _turn(ceph, flags, pools, balancer, "off")
     return {**held, "lag_s": lag_s(ceph)}
 
 
 def lag_s(ceph: Ceph) -> float:
+    """Work out how old the pools' counters can be when the observer reports them."""
     periods = (float(ceph.do("config", "get", "mgr", name)) for name in ("mgr_stats_period", "mgr_tick_period"))
     return sum(periods) + POLL_S
 
 
 def flush_stats(ceph: Ceph, osds: Sequence[int], seconds: float) -> None:
-    """Returns once the manager has what these OSDs, or all, have counted so far. Unasked, they report every 5 s."""
+    """Wait until the manager has what these OSDs, or all, have counted so far. Unasked, they report every 5 s."""
     osds = osds or ceph.get("osd", "ls")
     reports = ceph.of_osds(osds, "flush_pg_stats")
 
@@ -70,24 +76,32 @@ def flush_stats(ceph: Ceph, osds: Sequence[int], seconds: float) -> None:
             del reports[number]
         return None
 
-    if complaint := wait_until(lacking, seconds, 0.1) if len(reports) == len(osds) else "not every OSD answers":
+    if len(reports) != len(osds):
+        raise CephraError("not every OSD answers")
+    if complaint := wait_until(lacking, seconds, 0.1):
         raise CephraError(complaint)
 
 
 def release(ceph: Ceph) -> Held:
-    """Returns what was turned back on. Borrowed options go back too."""
-    if held := _noted(ceph) if ceph.exists else Held():
-        pools = set(held["pools"]) & set(ceph.get("osd", "pool", "ls")) if held["pools"] else set()
+    """Turn back on what `hold` turned off, and return that. Borrowed options go back too."""
+    if not ceph.exists:
+        return Held()
+    held = _read_note(ceph)
+    if held:
+        pools = set(held["pools"])
+        if pools:  # some may have been deleted since
+            pools &= set(ceph.get("osd", "pool", "ls"))
         _turn(ceph, held["flags"], sorted(pools), held["balancer"], "on")
         ceph.do("config-key", "rm", NOTE)
-    if ceph.exists:
-        borrowed.give_back(ceph)
+    borrowed.give_back(ceph)
     return held
 
 
 def _turn(ceph: Ceph, flags: list[str], pools: list[str], balancer: bool, state: str) -> None:
-    ceph.do_together(
-        *(("osd", "set" if state == "off" else "unset", flag) for flag in flags),
-        *(("osd", "pool", "set", pool, "pg_autoscale_mode", state) for pool in pools),
-        *([("balancer", state)] if balancer else []),
-    )
+    """Turn scrubbing, these pools' autoscaler and the balancer `on` or `off`. A flag that is set means off."""
+    verb = "set" if state == "off" else "unset"
+    commands: list[tuple[str, ...]] = [("osd", verb, flag) for flag in flags]
+    commands += [("osd", "pool", "set", pool, "pg_autoscale_mode", state) for pool in pools]
+    if balancer:
+        commands.append(("balancer", state))
+    ceph.do_together(*commands)

@@ -14,7 +14,7 @@ class Identified(TypedDict):
     source: str
     """`cluster` or `image`."""
     version: str
-    """Of a cluster that has several, the newest."""
+    """The newest, if a cluster has several."""
     key_type: int
     """What the load hosts' key is, or is to be."""
     unknown: list[str]
@@ -22,16 +22,21 @@ class Identified(TypedDict):
 
 
 def identify(ceph: Ceph, image_name: str | None, client: str, options: Sequence[str]) -> Identified | None:
+    """Find the version of Ceph, and which of these options it lacks. Returns None without a cluster and an image."""
     if ceph.exists:
         version = max(filter(None, map(releases.version_in, ceph.get("versions")["overall"])))
         known = config.known_options(ceph) if options else set()
         unknown = [name for name in options if name not in known]
         return Identified(source="cluster", version=str(version), key_type=keys.type_for(ceph, client), unknown=unknown)
-    if not (name := image.local(image_name)) or not (found := releases.version_in(image.ask(name, "--version"))):
+    name = image.local(image_name)
+    if not name:
+        return None
+    image_version = releases.version_in(image.ask(name, "--version"))
+    if not image_version:
         return None
     listed = image.ask(name, "--conf=/dev/null", "--show-config") if options else ""
     known = {line.partition(" = ")[0] for line in listed.splitlines()}
     # Only a running manager knows the options of its modules.
-    unknown = [name for name in options if name not in known and not name.startswith("mgr/")]
-    key_type = releases.AES256K if releases.has_aes256k(found) else releases.AES
-    return Identified(source="image", version=str(found), key_type=key_type, unknown=unknown)
+    unknown = [option for option in options if option not in known and not option.startswith("mgr/")]
+    key_type = releases.AES256K if releases.has_aes256k(image_version) else releases.AES
+    return Identified(source="image", version=str(image_version), key_type=key_type, unknown=unknown)

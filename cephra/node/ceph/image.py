@@ -18,7 +18,7 @@ Login = Mapping[str, str]
 
 
 def local(name: str | None) -> str | None:
-    """Its name, if the host has it. Without a name, cephadm's own choice is meant."""
+    """Give an image's name if the host has it. Without a name, look for the image that cephadm chose."""
     if not shutil.which("podman"):
         return None
     if name:
@@ -27,12 +27,14 @@ def local(name: str | None) -> str | None:
 
 
 def compare(name: str | None, login: Login | None, deadline: float) -> list[Change]:
-    return (
-        [] if local(name) else [Change("image", None, name or "cephadm's own", partial(_pull, name, login, deadline))]
-    )
+    """List the change that pulls the image, unless the host has it."""
+    if local(name):
+        return []
+    return [Change("image", None, name or "cephadm's own", partial(_pull, name, login, deadline))]
 
 
 def basic(login: Login) -> str:
+    """Encode a login for HTTP's basic authentication."""
     return base64.b64encode(f"{login['username']}:{login['password']}".encode()).decode()
 
 
@@ -40,12 +42,13 @@ def _pull(name: str | None, login: Login | None, deadline: float) -> None:
     with tempfile.TemporaryDirectory() as folder:
         env = {}
         if login:
-            env["REGISTRY_AUTH_FILE"] = str(path := Path(folder, "auth.json"))
+            path = Path(folder, "auth.json")
+            env["REGISTRY_AUTH_FILE"] = str(path)
             files.write_json(path, {"auths": {login["url"]: {"auth": basic(login)}}}, 0o600)
         run(["podman", "pull", "--quiet", name] if name else ["cephadm", "pull"], timeout=deadline, env=env)
 
 
 def ask(name: str, *words: str) -> str:
-    """What its `ceph-conf` prints."""
+    """Run the image's `ceph-conf` with these words, and return what it prints."""
     container = ["podman", "run", "--rm", "--pull=never", "--network=none", "--entrypoint=ceph-conf", name]
     return run([*container, *words], timeout=240).stdout

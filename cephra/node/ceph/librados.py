@@ -1,7 +1,7 @@
 """Commands on an open connection, which take milliseconds where the `ceph` command takes half a second.
 
 Salt's own Python cannot import `rados`. So this file is also a program, which `Connection` runs with the Python
-that `ceph` uses: a JSON line in for each command, and one out.
+that `ceph` uses: a JSON line in for described command, and one out.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ SIDE_BY_SIDE = 128
 
 
 def serve(conf: str, timeout_s: str) -> None:
+    """Connect, and answer described line of standard input until it ends."""
     limits = {"client_mount_timeout": str(min(int(timeout_s), 30)), "rados_mon_op_timeout": timeout_s}
     limits["rados_osd_op_timeout"] = timeout_s
     with importlib.import_module("rados").Rados(conffile=conf, conf=limits) as cluster:
@@ -25,25 +26,36 @@ def serve(conf: str, timeout_s: str) -> None:
         for line in sys.stdin:
             to, command, stdin = json.loads(line)
             if to == "osds":
-                _answer(0, json.dumps(_of_osds(cluster, *command)).encode(), "")
+                _answer(0, json.dumps(_ask_osds(cluster, *command)).encode(), "")
             elif to == "together":
-                with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
-                    answers = list(
-                        pool.map(functools.partial(_send, cluster), [_understood(cluster, w) for w in command])
-                    )
-                _answer(*next((each for each in answers if each[0] != 0), (0, b"", "")))
+                _answer(*_send_together(cluster, command))
             elif to == "words":
-                _answer(*_send(cluster, _understood(cluster, command), stdin))
+                _answer(*_send(cluster, _parse_words(cluster, command), stdin))
             else:
                 _answer(*getattr(cluster, f"{to}_command")(json.dumps(command), stdin.encode()))
 
 
 def _send(cluster: Any, command: dict[str, Any], stdin: str = "") -> Any:
-    to = "mgr" if command.get("target", ["mon"])[0] in ("mgr", "mon-mgr") else "mon"
-    return getattr(cluster, f"{to}_command")(json.dumps(command), stdin.encode()) if command else (None, b"", "")
+    """Send a command to the monitors or the manager. One that was not understood gives the status None."""
+    if not command:
+        return None, b"", ""
+    is_for_manager = command.get("target", ["mon"])[0] in ("mgr", "mon-mgr")
+    send = cluster.mgr_command if is_for_manager else cluster.mon_command
+    return send(json.dumps(command), stdin.encode())
 
 
-def _of_osds(cluster: Any, numbers: list[int], command: dict[str, Any]) -> list[str | None]:
+def _send_together(cluster: Any, word_lists: list[list[str]]) -> Any:
+    """Send several commands side by side. Returns the first answer that is no success, or else an empty success."""
+    commands = [_parse_words(cluster, words) for words in word_lists]
+    with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
+        answers = list(pool.map(functools.partial(_send, cluster), commands))
+    for status, output, message in answers:
+        if status != 0:
+            return status, output, message
+    return 0, b"", ""
+
+
+def _ask_osds(cluster: Any, numbers: list[int], command: dict[str, Any]) -> list[str | None]:
     def ask(number: int) -> str | None:
         status, output, _ = cluster.osd_command(number, json.dumps(command), b"")
         return None if status else output.decode(errors="replace")
@@ -53,23 +65,24 @@ def _of_osds(cluster: Any, numbers: list[int], command: dict[str, Any]) -> list[
 
 
 @functools.cache
-def _described(cluster: Any) -> dict[str, Any]:
+def _read_signatures(cluster: Any) -> dict[str, Any]:
     return dict(json.loads(cluster.mon_command(json.dumps({"prefix": "get_command_descriptions"}), b"")[1]))
 
 
-def _understood(cluster: Any, words: list[str]) -> dict[str, Any]:
-    """As the `ceph` command would send these words; empty if its parser is not to be had, or does not take them."""
+def _parse_words(cluster: Any, words: list[str]) -> dict[str, Any]:
+    """Parse words as the `ceph` command would. The result is empty if its parser is missing, or refuses them."""
     wants_json = words[0] == "--format=json"
-    words = words[wants_json:]
+    if wants_json:
+        words = words[1:]
 
     def may_fit(signature: list[object]) -> bool:
-        """The parser takes a tenth of a second to try them all."""
+        """Tell whether a signature begins like the words. The parser would take 0.1 s to try all signatures."""
         prefix = list(itertools.takewhile(lambda word: isinstance(word, str), signature))
         return prefix == words[: len(prefix)]
 
     try:
         parser = importlib.import_module("ceph_argparse")
-        fitting = {key: each for key, each in _described(cluster).items() if may_fit(each["sig"])}
+        fitting = {key: described for key, described in _read_signatures(cluster).items() if may_fit(described["sig"])}
         command = dict(parser.validate_command(parser.parse_json_funcsigs(json.dumps(fitting), "cli"), words) or {})
     except Exception:
         return {}

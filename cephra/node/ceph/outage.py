@@ -19,28 +19,33 @@ from cephra.tools.command import CommandError, last_lines, run, wait_until
 PROFILE = "osd_mclock_profile"
 WAIT_S = 600
 MARGIN = 0.05
-"""Below the share at which Ceph warns."""
+"""How far below the near-full ratio a rebuild must leave every OSD."""
 
 
 def require_safe(ceph: Ceph, names: Sequence[str]) -> None:
+    """Refuse unless Ceph agrees that these OSDs can stop."""
     try:
         ceph.do("osd", "ok-to-stop", *(name.removeprefix("osd.") for name in names))
     except CommandError as error:
-        said = last_lines(str(error)).rpartition("\n")[2]
-        raise CephraError(f"{', '.join(names)} stays up, as Ceph does not agree to stop it. {said}") from None
+        reason = last_lines(str(error)).rpartition("\n")[2]
+        raise CephraError(f"{', '.join(names)} stays up, as Ceph does not agree to stop it. {reason}") from None
 
 
 def require_room_to_rebuild(ceph: Ceph, names: Sequence[str], pool: str) -> None:
-    """Without these OSDs, the pool must still find a host for each copy, and no OSD may come near full."""
+    """Refuse unless, without these OSDs, the pool still has a host for each copy and no OSD would come near full."""
     lost = {int(name.removeprefix("osd.")) for name in names}
     hosts = {host: set(numbers) for host, numbers in hosts_of(ceph).items()}
     osds = {osd["id"]: osd for osd in ceph.get("osd", "df")["nodes"] if osd["reweight"] and osd["kb"]}
     kept = osds.keys() - lost
-    width, left = ceph.get("osd", "pool", "get", pool, "size")["size"], sum(bool(own & kept) for own in hosts.values())
+    width = ceph.get("osd", "pool", "get", pool, "size")["size"]
+    left = sum(bool(on_host & kept) for on_host in hosts.values())
     if left < width:
         raise CephraError(f"pool {pool} needs {width} hosts, and without {', '.join(names)} only {left} have OSDs")
     # With no host to spare, all that was lost goes to the other OSDs of its own host.
-    heirs = kept if left > width else next(own & kept for own in hosts.values() if own & lost) or kept
+    heirs = kept
+    if left == width:
+        own_host = next(on_host for on_host in hosts.values() if on_host & lost)
+        heirs = (own_host & kept) or kept
     moved = sum(osds[number]["kb_used"] for number in lost & osds.keys()) / sum(osds[number]["kb"] for number in heirs)
     share = max(osds[number]["kb_used"] / osds[number]["kb"] for number in heirs) + moved
     if share > ceph.get("osd", "dump")["nearfull_ratio"] - MARGIN:
@@ -52,6 +57,7 @@ def _timer(fsid: str) -> str:
 
 
 def stop(fsid: str, names: Sequence[str], at_most_s: int, kill: bool = False) -> None:
+    """Stop or kill OSDs of this host, after arming a timer that starts them again in `at_most_s`."""
     units = units_of(fsid, names)
     if idle := [unit for unit in units if run(["systemctl", "is-active", unit], check=False).status]:
         raise CephraError(f"{idle[0]} does not run here. Only OSDs that cephadm deployed can be stopped")
@@ -70,7 +76,10 @@ def stop(fsid: str, names: Sequence[str], at_most_s: int, kill: bool = False) ->
 
 
 def _process(fsid: str, name: str) -> int:
-    """Its container has the OSD's folder mounted, which tells it from another cluster's OSD of that number."""
+    """Find an OSD's process id.
+
+    Its container has the OSD's folder mounted, which tells it from another cluster's OSD of that number.
+    """
     for entry in Path("/proc").glob("[0-9]*"):
         if programs.ceph_program(entry) == programs.OSD and f"/{fsid}/{name} " in read(entry / "mountinfo"):
             return int(entry.name)
@@ -78,7 +87,7 @@ def _process(fsid: str, name: str) -> int:
 
 
 def start(fsid: str, names: Sequence[str]) -> None:
-    """Does nothing to OSDs that run."""
+    """Start OSDs of this host, and disarm the timer. Those that run are left alone."""
     units = units_of(fsid, names)
     run(["systemctl", "reset-failed", *units], check=False)
     run(["systemctl", "start", *units], timeout=WAIT_S)
@@ -96,13 +105,17 @@ def use_profile(ceph: Ceph, profile: str | None) -> None:
         return
     numbers = [osd["osd"] for osd in ceph.get("osd", "info") if osd["up"]]
 
-    def unless(option: str, value: str) -> str | None:
-        found = ceph.of_osds(numbers, "config get", var=option)
-        odd = next((number for number in numbers if found.get(number, {}).get(option) != value), None)
-        return None if odd is None else f"osd.{odd} runs with {option} {found.get(odd, {}).get(option)}, not {value}"
+    def find_other_value(option: str, value: str) -> str | None:
+        """Name the first OSD that does not run with this value."""
+        answers = ceph.of_osds(numbers, "config get", var=option)
+        for number in numbers:
+            actual = answers.get(number, {}).get(option)
+            if actual != value:
+                return f"osd.{number} runs with {option} {actual}, not {value}"
+        return None
 
-    if complaint := unless("osd_op_queue", "mclock_scheduler"):
+    if complaint := find_other_value("osd_op_queue", "mclock_scheduler"):
         raise CephraError(complaint)
     borrowed.borrow(ceph, {f"osd {PROFILE}": profile})
-    if complaint := wait_until(lambda: unless(PROFILE, profile), 15, 0.2):
+    if complaint := wait_until(lambda: find_other_value(PROFILE, profile), 15, 0.2):
         raise CephraError(f"{complaint}: a more specific setting outranks the test's")

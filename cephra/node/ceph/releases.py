@@ -25,8 +25,8 @@ class Release(NamedTuple):
 
 
 RELEASES = {
-    each.version.release: each
-    for each in (
+    release.version.release: release
+    for release in (
         Release("pacific", Version(16, 2, 15), datetime.date(2024, 3, 4)),
         Release("quincy", Version(17, 2, 9), datetime.date(2025, 1, 13)),
         Release("reef", Version(18, 2, 8), datetime.date(2026, 3, 31)),
@@ -39,10 +39,12 @@ NEWEST = RELEASES[20]
 """The newest that cephra has run on."""
 SUPPORTED = (18, 20)
 """The releases that cephra has run on."""
-IMAGES, PACKAGES = "quay.io/ceph/ceph", "https://download.ceph.com"
+IMAGES = "quay.io/ceph/ceph"
+PACKAGES = "https://download.ceph.com"
 
-AES, AES256K = 1, 2
-"""The types of cephx keys."""
+# The types of cephx keys.
+AES = 1
+AES256K = 2
 FIRST_WITH_AES256K = {19: Version(19, 2, 6), 20: Version(20, 2, 4)}
 STATS_AUTOTUNE = "mgr_stats_period_autotune"
 """From Ceph 20 on, it lets a busy manager's counters fall a minute behind."""
@@ -51,30 +53,35 @@ STRAY_INTERVAL = "mgr/cephadm/stray_daemon_check_interval"
 
 
 def named(text: str) -> Version:
-    """From a release's name, its number, or a whole version."""
-    if known := next((each for each in RELEASES.values() if text in (each.name, str(each.version.release))), None):
-        return known.version
-    if not (found := re.fullmatch(r"v?(\d{2})(?:\.(\d)\.(\d{1,3}))?", text, re.ASCII)):
-        names = ", ".join(each.name for each in RELEASES.values())
+    """Find the version that a release's name, its number or a whole version stands for."""
+    for release in RELEASES.values():
+        if text in (release.name, str(release.version.release)):
+            return release.version
+    match = re.fullmatch(r"v?(\d{2})(?:\.(\d)\.(\d{1,3}))?", text, re.ASCII)
+    if not match:
+        names = ", ".join(release.name for release in RELEASES.values())
         raise ValueError(f"should be a name ({names}), a number like 20, or a version like {NEWEST.version}")
-    if int(found[1]) < min(RELEASES):
+    if int(match[1]) < min(RELEASES):
         raise ValueError(f"should be {min(RELEASES)} or later")
-    return Version(int(found[1]), int(found[2] or 2), int(found[3] or 0))
+    return Version(int(match[1]), int(match[2] or 2), int(match[3] or 0))
 
 
 def version_in(text: str | None) -> Version | None:
-    """The first in what a program or a package manager says."""
-    found = re.search(r"(\d+)\.(\d+)\.(\d+)", text or "")
-    return Version(*map(int, found.groups())) if found else None
+    """Find the first version in what a program or a package manager prints."""
+    match = re.search(r"(\d+)\.(\d+)\.(\d+)", text or "")
+    return Version(*map(int, match.groups())) if match else None
 
 
 def has_aes256k(version: Version) -> bool:
-    """Whether its programs read such keys. Its new clusters take no others."""
+    """Tell whether a version reads keys of the type aes256k. If so, its new clusters take no others."""
     return version >= FIRST_WITH_AES256K.get(version.release, max(FIRST_WITH_AES256K.values()))
 
 
 def starts_raw_osds_with_a_db(version: Version) -> bool:
-    """In 20.2.4, `ceph-volume raw list` gives such an OSD's data or its DB, and never both. So cephadm starts none."""
+    """Tell whether cephadm can start a raw OSD that has a DB volume.
+
+    In 20.2.4, `ceph-volume raw list` gives such an OSD's data or its DB, and never both.
+    """
     return version.release < 20
 
 
@@ -89,11 +96,12 @@ def keeps_mds_affinity_on_fs_rm(version: Version) -> bool:
 
 
 def lists_sysctls(version: Version) -> bool:
-    """Whether its cephadm runs `sysctl -a` before it makes an OSD, and gives up if that fails."""
+    """Tell whether a version's cephadm runs `sysctl -a` before it makes an OSD, and gives up if that fails."""
     return version.release >= 20
 
 
 def warning(version: Version, today: datetime.date) -> str | None:
+    """Warn of a version that is past its end of life, or newer than cephra knows."""
     if version.release > NEWEST.version.release:
         return f"Ceph {version} is newer than {NEWEST.name} ({NEWEST.version.release}), the last that cephra has run on"
     if version.release not in RELEASES or RELEASES[version.release].end_of_life < today:

@@ -104,6 +104,6 @@ class CrushDump(TypedDict):
 
 
 def models_and_serials(device_ids: str) -> dict[str, tuple[str, str]]:
-    """By device, from an OSD's metadata like `nvme0n1=VENDOR_MODEL_SERIAL,nvme1n1=...`."""
+    """Give each device's model and serial number, from OSD metadata like `nvme0n1=VENDOR_MODEL_SERIAL,nvme1n1=...`."""
     pairs = (pair.partition("=") for pair in device_ids.split(",") if pair)
     return {device: name.rpartition("_")[::2] for device, _, name in pairs}

@@ -46,7 +46,8 @@ def describe(ceph: Ceph) -> Sharing:
     in_use: list[OtherPool] = []
     for pool in filter(is_someone_elses, ceph.get("osd", "pool", "ls", "detail")):
         name = pool["pool_name"]
-        stats, rate = held.get(name, {}), rates.get(name, {})
+        stats = held.get(name, {})
+        rate = rates.get(name, {})
         iops = rate.get("read_op_per_sec", 0) + rate.get("write_op_per_sec", 0)
         if stats.get("objects") or iops:
             in_use.append({"name": name, "stored_bytes": stats.get("stored", 0), "iops": iops})
@@ -59,20 +60,21 @@ def is_someone_elses(pool: PoolDetail) -> bool:
 
 def health_checks(health: Mapping[str, Any]) -> dict[str, HealthCheck]:
     """The checks in `ceph health`, without muted ones and without the flags that cephra itself sets."""
-    found: dict[str, HealthCheck] = {}
+    checks: dict[str, HealthCheck] = {}
     for code, check in health["checks"].items():
-        message, count = check["summary"]["message"], check["summary"].get("count", 1)
+        message = check["summary"]["message"]
+        count = check["summary"].get("count", 1)
         if code == "OSDMAP_FLAGS":  # such as "noout,noscrub flag(s) set"
             count = len(set(message.split()[0].split(",")) - set(hold.FLAGS))
             if not count:
                 continue
         if not check.get("muted"):
-            found[code] = {"severity": check["severity"], "count": count, "message": message}
-    return found
+            checks[code] = {"severity": check["severity"], "count": count, "message": message}
+    return checks
 
 
 def spaces(osd_df: Iterable[OsdUsage]) -> dict[int, Space]:
-    """Of the OSDs that are in, from the nodes of `osd df`."""
+    """Give the space of each OSD that is in, from the nodes of `osd df`."""
     return {
         osd["id"]: Space(osd["kb"] * 1024, osd["kb_used"] * 1024) for osd in osd_df if osd["kb"] and osd["reweight"]
     }
@@ -91,7 +93,7 @@ class Topology:
         self._drive_of = {osd["id"]: (osd.get("hostname", ""), data_device(osd)) for osd in metadata}
 
     def placement(self, rule: int, width: int) -> Placement:
-        """Of a pool with this rule, and with `width` copies or chunks."""
+        """Describe where a pool with this rule keeps its data, if it has `width` copies or chunks."""
         kind, most, domains = self._crush.failure_domains(rule)
         return Placement(kind, min(width, most or width), [self._by_drive(osds) for osds in domains])
 
@@ -99,7 +101,10 @@ class Topology:
         return {osd for rule in {pool["crush_rule"] for pool in chosen} for osd in self._crush.osds(rule)}
 
     def placements_on(self, osds: Collection[int], all_pools: Sequence[PoolDetail]) -> list[Placement]:
-        """Of every pool that has data on these OSDs, and so would heal onto them. The manager's is too small."""
+        """Give the placement of every pool that has data on these OSDs, and so would heal onto them.
+
+        The manager's pool is too small to count.
+        """
         kinds = {(pool["crush_rule"], pool["size"]) for pool in all_pools if pool["pool_name"] not in MANAGERS_POOLS}
         placements = [self.placement(rule, width) for rule, width in sorted(kinds)]
         return [placement for placement in placements if not placement.osds.isdisjoint(osds)]

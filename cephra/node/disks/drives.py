@@ -30,7 +30,7 @@ AT_ONCE = 32
 
 
 def listing() -> list[ListedDrive]:
-    """Every drive, from sysfs alone. The namespaces of an NVMe drive are one entry, under its largest."""
+    """List every drive, from sysfs alone. The namespaces of an NVMe drive are one entry, under its largest."""
     devices: dict[str, list[Path]] = {}
     for entry in sorted(BLOCK.iterdir()):
         if not NOT_DRIVES.match(entry.name) and _size(entry) and _device(entry).is_block_device():
@@ -59,7 +59,7 @@ def _device(entry: Path) -> Path:
 
 
 def stat_files(device: str) -> list[Path]:
-    """Under NVMe multipath, older kernels count only on the hidden path devices."""
+    """Find a device's I/O counters. Under NVMe multipath, older kernels count only on the hidden path devices."""
     hidden = re.sub(r"^(nvme\d+)(n\d+)$", r"\1c*\2", device)
     return list(BLOCK.glob(f"{hidden}/stat")) or [BLOCK / device / "stat"]
 
@@ -69,23 +69,28 @@ def _size(entry: Path) -> int:
 
 
 def _serial(entry: Path) -> str:
-    """NVMe, virtio and SCSI each keep it elsewhere. A loop device goes by the name of its file."""
+    """Read the serial number, which NVMe, virtio and SCSI each keep elsewhere.
+
+    A loop device goes by the name of its file.
+    """
     with contextlib.suppress(OSError):
         return (entry / "device/vpd_pg80").read_bytes()[4:].decode(errors="replace").strip(" \0")
     return read(entry / "device/serial") or read(entry / "serial") or Path(read(entry / "loop/backing_file")).name
 
 
 def selects(selector: DriveSelector, drive: ListedDrive) -> bool:
-    def at(pattern: str) -> bool:
+    """Tell whether a drive meets every condition of a site's selector. An empty selector selects nothing."""
+
+    def is_at(pattern: str) -> bool:
         folder, name = os.path.split(pattern)
-        found = {path.resolve() for path in Path(folder).glob(name)} if name else set()
-        return any(Path("/dev", device) in found for device in drive["devices"])
+        matches = {path.resolve() for path in Path(folder).glob(name)} if name else set()
+        return any(Path("/dev", device) in matches for device in drive["devices"])
 
     def is_model(pattern: str) -> bool:
         return fnmatch.fnmatchcase(drive["model"].lower(), pattern.lower())
 
     tests: dict[str, Callable[[Any], bool]] = {
-        "paths": lambda patterns: any(map(at, patterns)),
+        "paths": lambda patterns: any(map(is_at, patterns)),
         "models": lambda patterns: any(map(is_model, patterns)),
         "serials": lambda serials: drive["serial"] in serials,
         "min_size": lambda size: drive["size"] >= size,
@@ -95,12 +100,16 @@ def selects(selector: DriveSelector, drive: ListedDrive) -> bool:
 
 
 def parts(drive: ListedDrive) -> list[Path]:
-    """The sysfs entries of a drive's partitions, then of its namespaces."""
-    whole = [BLOCK / name for name in drive["devices"]]
-    return [*(found.parent for entry in whole for found in sorted(entry.glob("*/partition"))), *whole]
+    """List the sysfs entries of a drive's partitions, and then those of its namespaces."""
+    whole_devices = [BLOCK / name for name in drive["devices"]]
+    partitions: list[Path] = []
+    for entry in whole_devices:
+        partitions += [number_file.parent for number_file in sorted(entry.glob("*/partition"))]
+    return partitions + whole_devices
 
 
 def hardware(drive: ListedDrive) -> DriveHardware:
+    """Describe a drive's controller, firmware, PCIe link and wear."""
     entry = BLOCK / Path(drive["path"]).name
     controller = nvme.controller(entry)
     pci = (controller or entry) / "device"
@@ -123,18 +132,56 @@ def inspect_all(listed: Sequence[ListedDrive], fsid: str) -> list[Drive]:
 
 
 def inspect(drive: ListedDrive, fsid: str) -> Drive:
-    """Opens the drive, only to read."""
+    """Find out whose a drive is, whether it is in use, and what it holds. This opens the drive, only to read."""
+    described = _describe_volumes(drive, fsid)
+    if note := namespaces.read_note(drive, fsid):
+        described["namespaces_change"] = note.get("change", "")
+    owner = described["osd_of"]
+    if owner == fsid:
+        if described["division"] == "namespaces":
+            _sample_free_namespaces(described["volumes"])
+        return {**described, "in_use": ["an OSD of this cluster"]}
+
+    in_use = [reason for entry in parts(drive) for reason in _uses(entry)]
+    if not in_use and any(_is_claimed(_device(BLOCK / name)) for name in drive["devices"]):
+        in_use = ["in use by the kernel or a program"]
+    contents = [f"an OSD of Ceph cluster {owner}"] if owner else []
+    for entry in parts(drive):
+        if (entry / "partition").exists():
+            contents.append(f"partition {entry.name}")
+        contents += _signatures(entry)
+    if in_use or contents:
+        return {**described, "in_use": in_use, "contents": list(dict.fromkeys(contents))}
+    return _with_samples(described)
+
+
+def _describe_volumes(drive: ListedDrive, fsid: str) -> Drive:
+    """Describe how a drive is divided, and which cluster's it is. Its uses and contents are left empty.
+
+    A cover is the logical volume with which cephra fills a namespace.
+    """
     division, entries = _division(drive, fsid)
-    found = {path: _label(entry) for path, entry in entries.items()}
-    owners = [label["fsid"] for label in found.values() if label and label["fsid"]]
-    divided_by_us = division == "volumes" or labels.has_our_partitions(Path(drive["path"]), fsid)
-    covers = {path: _own_volumes(entry, fsid) if division != "volumes" else {} for path, entry in entries.items()}
-    owner = fsid if divided_by_us or any(covers.values()) or fsid in owners else next(iter(owners), None)
-    ours = {label["uuid"] for label in found.values() if label and label["fsid"] == fsid}
-    volumes = [_volume(path, entry, covers[path], found[path], ours, owner == fsid) for path, entry in entries.items()]
-    if divided_by_us or any(covers.values()):
-        _mark_unfinished(volumes, entries, covers, found)
-    described: Drive = {
+    label_of = {path: _label(entry) for path, entry in entries.items()}
+    present_labels = [label for label in label_of.values() if label]
+    clusters = [label["fsid"] for label in present_labels if label["fsid"]]
+    our_osds = {label["uuid"] for label in present_labels if label["fsid"] == fsid}
+
+    if division == "volumes":
+        covers: dict[str, dict[str, Path]] = {path: {} for path in entries}
+        is_divided_by_us = True
+    else:
+        covers = {path: _own_volumes(entry, fsid) for path, entry in entries.items()}
+        is_divided_by_us = labels.has_our_partitions(Path(drive["path"]), fsid) or any(covers.values())
+    owner = clusters[0] if clusters else None
+    if is_divided_by_us or fsid in clusters:
+        owner = fsid
+
+    volumes = []
+    for path, entry in entries.items():
+        volumes.append(_volume(path, entry, covers[path], label_of[path], our_osds, on_our_drive=owner == fsid))
+    if is_divided_by_us:
+        _mark_unfinished(volumes, entries, covers, label_of)
+    return {
         **cast("Drive", {**drive, **hardware(drive)}),
         "in_namespaces": drive["capacity"],
         "osd_of": owner,
@@ -143,40 +190,23 @@ def inspect(drive: ListedDrive, fsid: str) -> Drive:
         "in_use": [],
         "contents": [],
     }
-    if note := namespaces.read_note(drive, fsid):
-        described["namespaces_change"] = note.get("change", "")
-    if owner == fsid:
-        if division == "namespaces":
-            _sample_free_namespaces(volumes)
-        return {**described, "in_use": ["an OSD of this cluster"]}
-
-    in_use = [reason for entry in parts(drive) for reason in _uses(entry)]
-    if not in_use and any(_is_claimed(_device(BLOCK / name)) for name in drive["devices"]):
-        in_use = ["in use by the kernel or a program"]
-    contents = [f"an OSD of Ceph cluster {owner}"] if owner else []
-    for entry in parts(drive):
-        contents += [f"partition {entry.name}"] if (entry / "partition").exists() else []
-        contents += _signatures(entry)
-    if in_use or contents:
-        return {**described, "in_use": in_use, "contents": list(dict.fromkeys(contents))}
-    return _with_samples(described)
 
 
 def _with_samples(drive: Drive) -> Drive:
-    """For a drive that shows no other sign of use."""
+    """Read samples of a drive that shows no other sign of use, and add where they found data."""
     extents = {}
     for device in (_device(BLOCK / name) for name in drive["devices"]):
         try:
-            found = sampling.find_data(device)
+            samples = sampling.find_data(device)
         except sampling.Unreadable as error:
             return {**drive, "in_use": [f"unreadable, so cephra cannot tell what it holds ({error})"]}
-        if found:
-            extents[str(device)] = [found[0].offset, found[-1].offset]
+        if samples:
+            extents[str(device)] = [samples[0].offset, samples[-1].offset]
     return {**drive, "contents": [UNSIGNED_DATA] if extents else [], "data_between": extents}
 
 
 def _sample_free_namespaces(volumes: list[Volume]) -> None:
-    """Beside an OSD's namespace, someone may have put another one to use."""
+    """Look for data on the namespaces beside an OSD's, as someone may have put one to use."""
     for volume in volumes:
         if volume["role"] or volume["lvm"] or volume["contents"] or volume["unfinished"]:
             continue
@@ -191,66 +221,86 @@ def _mark_unfinished(
     volumes: list[Volume],
     entries: Mapping[str, Path],
     covers: Mapping[str, Mapping[str, Path]],
-    found: Mapping[str, labels.Label | None],
+    label_of: Mapping[str, labels.Label | None],
 ) -> None:
-    """An OSD that cephadm failed to make leaves labels. On volumes that cephra made, they are no one's data."""
-    tops = {path: next(iter(covers[path].values()), entry) for path, entry in entries.items()}
-    failed = [path for path in tops if labels.is_unfinished(labels.head(_device(tops[path]), 4096))]
-    uuids = {label["uuid"] for path in failed if (label := found[path])}
+    """Mark the volumes of OSDs that cephadm failed to make. On volumes that cephra made, their labels are no data."""
+    topmost = {path: next(iter(covers[path].values()), entry) for path, entry in entries.items()}
+    failed_osds = set()
+    for path, entry in topmost.items():
+        label = label_of[path]
+        if labels.is_unfinished(labels.head(_device(entry), labels.LABEL_SIZE)) and label:
+            failed_osds.add(label["uuid"])
     for volume in volumes:
-        if (label := found[volume["path"]]) and label["uuid"] in uuids:
-            volume.update({"unfinished": True, "contents": list(_uses(tops[volume["path"]]))})
+        label = label_of[volume["path"]]
+        if label and label["uuid"] in failed_osds:
+            volume["unfinished"] = True
+            volume["contents"] = list(_uses(topmost[volume["path"]]))
 
 
 def _division(drive: ListedDrive, fsid: str) -> tuple[str, dict[str, Path]]:
-    """How the drive is divided, and the sysfs entry of each volume by its path."""
+    """Find how a drive is divided, and the sysfs entry of each of its volumes, by path."""
     main = BLOCK / Path(drive["path"]).name
-    if partitions := sorted(main.glob("*/partition"), key=lambda number: int(read(number))):
-        return "partitions", {str(_device(number.parent)): number.parent for number in partitions}
-    if own := {path: entry for path, entry in _own_volumes(main, fsid).items() if Path(path).name != labels.COVER}:
-        return "volumes", own
-    namespaces = {f"/dev/{name}": BLOCK / name for name in drive["devices"]}
-    return "namespaces" if len(namespaces) > 1 else "whole", namespaces
+    number_files = sorted(main.glob("*/partition"), key=lambda file: int(read(file)))
+    if number_files:
+        return "partitions", {str(_device(file.parent)): file.parent for file in number_files}
+    logical = {path: entry for path, entry in _own_volumes(main, fsid).items() if Path(path).name != labels.COVER}
+    if logical:
+        return "volumes", logical
+    devices = {f"/dev/{name}": BLOCK / name for name in drive["devices"]}
+    if len(devices) > 1:
+        return "namespaces", devices
+    return "whole", devices
 
 
 def _own_volumes(entry: Path, fsid: str) -> dict[str, Path]:
-    """The logical volumes that cephra made on a device, each with its sysfs entry."""
+    """Find the logical volumes that cephra made on a device, each with its sysfs entry."""
     held = {labels.logical_volume(BLOCK / holder.name): BLOCK / holder.name for holder in entry.glob("holders/*")}
-    own = sorted(name for name in held if name and name[0].startswith(labels.group_prefix(fsid)))
-    return {f"/dev/{group}/{volume}": held[group, volume] for group, volume in own}
+    ours = sorted(name for name in held if name and name[0].startswith(labels.group_prefix(fsid)))
+    return {f"/dev/{group}/{volume}": held[group, volume] for group, volume in ours}
 
 
 def _label(entry: Path) -> labels.Label | None:
-    """BlueStore's label on a volume, or on the logical volume that ceph-volume put on it."""
-    entries = entry, *entry.glob("holders/*")
-    found = (labels.of_encrypted(each) or labels.bluestore(labels.head(_device(each), 4096)) for each in entries)
-    return next(filter(None, found), None)
+    """Read BlueStore's label on a volume, or on the logical volume that ceph-volume put on it."""
+    for candidate in (entry, *entry.glob("holders/*")):
+        label = labels.read_encrypted(candidate) or labels.bluestore(labels.head(_device(candidate), labels.LABEL_SIZE))
+        if label:
+            return label
+    return None
 
 
 def _volume(
-    path: str, entry: Path, covers: dict[str, Path], label: labels.Label | None, ours: set[str], owned: bool
+    path: str, entry: Path, covers: dict[str, Path], label: labels.Label | None, our_osds: set[str], on_our_drive: bool
 ) -> Volume:
-    cover, top = next(iter(covers.items()), (None, entry))
-    label = label if label and label["uuid"] in ours else None
-    return {
+    """Describe one volume. It has a role only if its label is that of an OSD of this cluster."""
+    cover, topmost = next(iter(covers.items()), (None, entry))
+    volume: Volume = {
         "path": path,
         "cover": cover,
         "unfinished": False,
         "size": _size(entry),
-        "role": ("data" if label["fsid"] else "db") if label else None,
-        "osd": label["osd"] if label else None,
-        "encrypted": bool(label and label.get("encrypted")),
+        "role": None,
+        "osd": None,
+        "encrypted": False,
         "lvm": entry.name.startswith("dm-") or any(entry.glob("holders/*")),
-        "contents": [*_uses(top), *_signatures(top)] if owned and not label else [],
+        "contents": [],
     }
+    if label and label["uuid"] in our_osds:
+        volume["role"] = "data" if label["fsid"] else "db"
+        volume["osd"] = label["osd"]
+        volume["encrypted"] = bool(label.get("encrypted"))
+    elif on_our_drive:
+        volume["contents"] = [*_uses(topmost), *_signatures(topmost)]
+    return volume
 
 
 def _uses(entry: Path) -> Iterator[str]:
+    """Name each use of a block device: a mount, swap, a holder such as LVM, or a process that writes to it."""
     number = read(entry / "dev")
-    for fields in (line.split() for line in read(Path("/proc/self/mountinfo")).splitlines()):
+    for line in read(Path("/proc/self/mountinfo")).splitlines():
+        _, _, device_number, _, mount_point, *_, source, _ = line.split()
         # btrfs shows a device number of its own, so the source counts too.
-        if fields[2] == number or fields[-2] == str(_device(entry)):
-            yield "the system disk" if fields[4] == "/" else f"mounted at {fields[4]}"
+        if device_number == number or source == str(_device(entry)):
+            yield "the system disk" if mount_point == "/" else f"mounted at {mount_point}"
     if str(_device(entry)) in read(Path("/proc/swaps")).split():
         yield "used as swap"
     for holder in sorted(entry.glob("holders/*")):
@@ -262,7 +312,10 @@ def _uses(entry: Path) -> Iterator[str]:
 
 
 def _persistently(probe: Callable[[], object]) -> object:
-    """What `probe` finds if it keeps finding it: udev and ceph-volume open every drive for a moment."""
+    """Return what `probe` finds, but only if it keeps finding it.
+
+    udev and ceph-volume open every drive for a moment.
+    """
     for _ in range(4):
         if not probe():
             return None
@@ -277,6 +330,7 @@ def _open_files() -> Iterator[Path]:
 
 
 def _writer(number: str) -> str | None:
+    """Name a process that has the device with this `major:minor` open for writing."""
     for link in _open_files():
         with contextlib.suppress(OSError):
             if not str(link.readlink()).startswith("/dev/") or not link.lstat().st_mode & stat.S_IWUSR:
@@ -288,7 +342,7 @@ def _writer(number: str) -> str | None:
 
 
 def _is_claimed(device: Path) -> bool:
-    """Catches what this mount namespace cannot see, and ZFS."""
+    """Tell whether the kernel refuses an exclusive open. That catches ZFS, and what this mount namespace cannot see."""
 
     def busy() -> bool:
         try:
@@ -303,5 +357,10 @@ def _is_claimed(device: Path) -> bool:
 
 
 def _signatures(entry: Path) -> list[str]:
-    found = run(["wipefs", "--no-act", "--json", str(_device(entry))]).stdout.strip() if _device(entry).exists() else ""
-    return [f"a signature of {signature['type']}" for signature in json.loads(found)["signatures"]] if found else []
+    device = _device(entry)
+    if not device.exists():
+        return []
+    printed = run(["wipefs", "--no-act", "--json", str(device)]).stdout.strip()
+    if not printed:
+        return []
+    return [f"a signature of {signature['type']}" for signature in json.loads(printed)["signatures"]]

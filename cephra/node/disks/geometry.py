@@ -8,13 +8,17 @@ from cephra.errors import CephraError
 
 
 def volume_count(osds: int, db_percent: float | None) -> int:
-    return osds * (2 if db_percent else 1)
+    """Count a drive's volumes: one for each OSD, or two if it has a DB of its own."""
+    return 2 * osds if db_percent else osds
 
 
 def split(capacity: int, osds: int, db_percent: float, grain: int) -> list[int]:
-    """Equal parts for the OSDs, each as data and then DB if it has one, in multiples of `grain`."""
-    each = capacity // grain // osds
-    db = math.ceil(each * db_percent / 100)
-    if each - db <= db:
+    """Give the sizes of equal OSDs, in multiples of `grain`: for each its data, and then its DB if it has one."""
+    per_osd = capacity // grain // osds
+    db = math.ceil(per_osd * db_percent / 100)
+    if per_osd - db <= db:
         raise CephraError(f"{capacity:,} bytes, in steps of {grain:,}, are too few for {osds} OSDs")
-    return [size * grain for _ in range(osds) for size in (each - db, db) if size]
+    one_osd = [(per_osd - db) * grain]
+    if db:
+        one_osd.append(db * grain)
+    return one_osd * osds

@@ -6,24 +6,28 @@ import os
 from pathlib import Path
 
 from cephra.errors import CephraError
-from cephra.node.disks import drives, namespaces, sampling
+from cephra.node.disks import drives, labels, namespaces, sampling
 from cephra.node.inventory.types import Drive, Volume
 from cephra.tools.command import run
 
 MARGIN = 16 * 2**20
 """The baseline stays this far from both ends, where random data could pass for a signature."""
 BLUESTORE_LABELS = (0, 2**30, 10 * 2**30, 100 * 2**30, 1000 * 2**30)
+"""The offsets at which BlueStore keeps its label and the copies of it."""
 
 
 def find(path: str, identity: str, fsid: str) -> Drive:
-    """The drive that was at `path`, freshly inspected. It is followed by its serial number: names move."""
-    found = [drive for drive in drives.listing() if drive["id"] == identity]
-    if found := found if len(found) == 1 else [drive for drive in found if drive["path"] == path]:
-        return drives.inspect(found[0], fsid)
-    raise CephraError(f"{path} is no longer drive {identity}. Run orch.check again")
+    """Inspect the drive that was at `path` anew. It is followed by its serial number, as names move."""
+    candidates = [drive for drive in drives.listing() if drive["id"] == identity]
+    if len(candidates) > 1:  # drives that share a serial number are told apart by their path
+        candidates = [drive for drive in candidates if drive["path"] == path]
+    if not candidates:
+        raise CephraError(f"{path} is no longer drive {identity}. Run orch.check again")
+    return drives.inspect(candidates[0], fsid)
 
 
 def require_blank(drive: Drive) -> None:
+    """Refuse a drive that is in use or holds anything."""
     _require_idle(drive)
     if drive["contents"]:
         raise CephraError(f"{drive['path']} holds {', '.join(drive['contents'])}, so it is not written")
@@ -35,7 +39,7 @@ def _require_idle(drive: Drive) -> None:
 
 
 def free_volume(drive: Drive, path: str, fsid: str) -> Volume:
-    """The volume at `path`, if cephra made it for cluster `fsid` and nothing is on it."""
+    """Give the volume at `path`, or raise unless cephra made it for cluster `fsid` and nothing is on it."""
     for volume in free_volumes(drive, fsid):
         if (volume.get("cover") or volume["path"]) == path:
             return volume
@@ -43,15 +47,20 @@ def free_volume(drive: Drive, path: str, fsid: str) -> Volume:
 
 
 def free_volumes(drive: Drive, fsid: str) -> list[Volume]:
-    """The partitions and logical volumes that cephra made for OSDs, and on which nothing is yet."""
+    """List the partitions and logical volumes that cephra made for OSDs, and on which nothing is yet."""
     if drive["osd_of"] != fsid:
         return []
-    made = [each for each in drive["volumes"] if drive["division"] in ("partitions", "volumes") or each.get("cover")]
-    return [each for each in made if not (each["role"] or each["contents"] or each.get("unfinished"))]
+    free = []
+    for volume in drive["volumes"]:
+        is_made_by_us = drive["division"] in ("partitions", "volumes") or volume.get("cover")
+        is_taken = volume["role"] or volume["contents"] or volume.get("unfinished")
+        if is_made_by_us and not is_taken:
+            free.append(volume)
+    return free
 
 
 def baseline_region(size: int, span: int | None) -> tuple[int, int]:
-    """Offset and length, in whole MiB."""
+    """Give the offset and the length of the part of a drive that the baseline writes, in whole MiB."""
     inner = size - 2 * MARGIN
     return MARGIN, min(inner, span or inner) // 2**20 * 2**20
 
@@ -79,7 +88,7 @@ def clear_old_baseline(path: str, identity: str, fsid: str, span: int | None) ->
 
 
 def holds_only_a_baseline(drive: Drive, span: int | None) -> bool:
-    """Whether all the data that was found on an idle drive lies where a baseline of this span writes."""
+    """Tell whether all the data found on an idle drive lies where a baseline of this span writes."""
     extents = drive.get("data_between", {})
     if drive["in_use"] or drive["contents"] != [drives.UNSIGNED_DATA] or list(extents) != [drive["path"]]:
         return False
@@ -107,6 +116,7 @@ def erase(device: Path) -> None:
     # Newer BlueStore keeps copies of its label, which wipefs does not know.
     with device.open("r+b", buffering=0) as stream:
         size = stream.seek(0, os.SEEK_END)
-        for offset in (offset for offset in BLUESTORE_LABELS if offset + 4096 <= size):
-            os.pwrite(stream.fileno(), bytes(4096), offset)
+        for offset in BLUESTORE_LABELS:
+            if offset + labels.LABEL_SIZE <= size:
+                os.pwrite(stream.fileno(), bytes(labels.LABEL_SIZE), offset)
         os.fsync(stream.fileno())

@@ -41,13 +41,13 @@ def note_path(drive: ListedDrive, fsid: str) -> Path:
 
 
 def read_note(drive: ListedDrive, fsid: str) -> Note | None:
-    """None unless cephra has changed the drive's namespaces for this cluster."""
+    """Read the note of a drive. It has one only if cephra has changed its namespaces for this cluster."""
     path = note_path(drive, fsid)
     return cast("Note", files.read_json(path)) if path.exists() else None
 
 
 def unfinished(fsid: str) -> list[Drive]:
-    """The drives of this host that were left in the middle of a change, each as it was before."""
+    """List this host's drives that were left in the middle of a change, each as it was before."""
     notes = [cast("Note", files.read_json(path)) for path in sorted(NOTES.glob(f"{labels.group_prefix(fsid)}*.json"))]
     return [note["drive"] for note in notes if note.get("unfinished") and nvme.find_controller(note["serial"])]
 
@@ -59,7 +59,7 @@ def divide(drive: Drive, osds: int, db_percent: float, fsid: str) -> None:
     original = _original(note, controller)
     block_format = note["block_format"]
     block = nvme.block_size(controller, block_format)
-    capacity = sum(each["capacity"] * nvme.block_size(controller, each["format"]) for each in original)
+    capacity = sum(namespace["capacity"] * nvme.block_size(controller, namespace["format"]) for namespace in original)
     sizes = geometry.split(capacity, osds, db_percent, max(nvme.granularity(controller), block))
     wanted = [nvme.plain_namespace(size // block, block_format) for size in sizes]
     _begin(drive, note, controller, fsid)
@@ -79,7 +79,8 @@ def divide(drive: Drive, osds: int, db_percent: float, fsid: str) -> None:
 
 def restore(drive: Drive, fsid: str) -> None:
     """Give the drive the namespaces that it had. The caller has established that those it has now may go."""
-    if not (note := read_note(drive, fsid)):
+    note = read_note(drive, fsid)
+    if not note:
         return
     controller = _controller(drive)
     original = _original(note, controller)
@@ -89,20 +90,21 @@ def restore(drive: Drive, fsid: str) -> None:
 
 
 def _controller(drive: Drive) -> str:
-    """By the serial number, as controllers are numbered anew at each boot."""
-    if not (controller := nvme.find_controller(drive["serial"])):
+    """Find a drive's controller by its serial number, as controllers are numbered anew at each boot."""
+    controller = nvme.find_controller(drive["serial"])
+    if not controller:
         raise CephraError(f"no NVMe controller has the serial number {drive['serial']}")
     return controller
 
 
 def _new_note(drive: Drive, controller: str) -> Note:
     original = nvme.attached_namespaces(controller)
-    largest = max(original, key=lambda each: each["size"] * nvme.block_size(controller, each["format"]))
+    largest = max(original, key=lambda namespace: namespace["size"] * nvme.block_size(controller, namespace["format"]))
     return {"serial": drive["serial"], "block_format": largest["format"], "original": original, "drive": drive}
 
 
 def _original(note: Note, controller: str) -> list[nvme.Namespace]:
-    """Where an earlier release did not record them, one namespace that fills the drive."""
+    """Give the namespaces that a drive had. Where an earlier release did not record them, one fills the drive."""
     if "original" in note:
         return note["original"]
     blocks = nvme.total_capacity(controller) // nvme.block_size(controller, note["block_format"])
@@ -110,11 +112,13 @@ def _original(note: Note, controller: str) -> list[nvme.Namespace]:
 
 
 def _begin(drive: Drive, note: Note, controller: str, fsid: str) -> None:
-    # An unfinished change leaves detached namespaces of its own.
-    if not note.get("unfinished") and (hidden := nvme.detached_ids(controller)):
-        raise CephraError(
-            f"{controller} has namespaces {hidden} that are not attached, so they cannot be seen to be blank"
-        )
+    """Note that a change is under way. Refuse if it would delete a namespace that cannot be looked at."""
+    if not note.get("unfinished"):  # an unfinished change leaves detached namespaces of its own
+        hidden = nvme.detached_ids(controller)
+        if hidden:
+            raise CephraError(
+                f"{controller} has namespaces {hidden} that are not attached, so they cannot be seen to be blank"
+            )
     files.write_json(note_path(drive, fsid), {"drive": drive, **note, "unfinished": True})
 
 

@@ -45,31 +45,37 @@ def _json(*words: str) -> dict[str, Any]:
 
 
 def controller(entry: Path) -> Path | None:
-    """The sysfs folder of a namespace's controller. Under multipath its device is the subsystem, which lists them."""
+    """Find the sysfs folder of a namespace's controller.
+
+    Under multipath its device is the subsystem, which lists them.
+    """
     device = (entry / "device").resolve()
-    found = [path.resolve() for path in (device, *sorted(device.glob("nvme*"))) if re.fullmatch(r"nvme\d+", path.name)]
-    return found[0] if found else None
+    controllers = [
+        path.resolve() for path in (device, *sorted(device.glob("nvme*"))) if re.fullmatch(r"nvme\d+", path.name)
+    ]
+    return controllers[0] if controllers else None
 
 
 def abilities(device: str) -> Abilities:
-    """What a controller can do and how worn it is. Empty until nvme-cli is installed."""
+    """Ask a controller what it can do and how worn it is. The answer is empty until nvme-cli is installed."""
     try:
-        identity, health = _json("id-ctrl", device), _json("smart-log", device)
+        identity = _json("id-ctrl", device)
+        health = _json("smart-log", device)
     except (CommandError, ValueError):
         return {}
     total = int(identity.get("tnvmcap", 0))
     # QEMU advertises namespace management but has none, and gives itself away by a total capacity of 0.
     manages = identity["oacs"] & MANAGES_NAMESPACES and total
     wear = health.get("percent_used")
-    found: Abilities = {
+    basics: Abilities = {
         "max_namespaces": identity["nn"] if manages else 0,
         "wear_percent": None if wear is None else int(float(wear)),
     }
-    return {**found, "capacity": total} if manages else found
+    return {**basics, "capacity": total} if manages else basics
 
 
 def health(device: str) -> dict[str, float]:
-    """The plain numbers of a controller's SMART log. Empty until nvme-cli is installed."""
+    """Read the plain numbers of a controller's SMART log. There are none until nvme-cli is installed."""
     try:
         log = _json("smart-log", device)
     except (CommandError, ValueError):
@@ -78,28 +84,28 @@ def health(device: str) -> dict[str, float]:
 
 
 def find_controller(serial: str) -> str | None:
-    """The device of the controller with this serial number. It is there even if the drive has no namespace."""
+    """Find the device of the controller with this serial number. It is there even if the drive has no namespace."""
     names = [entry.name for entry in sorted(CONTROLLERS.glob("nvme*")) if read(entry / "serial") == serial]
     return f"/dev/{names[0]}" if names else None
 
 
 def block_devices(device: str) -> list[Path]:
-    """Those of a controller's namespaces. Under multipath, sysfs lists nvme0c1n2 for /dev/nvme0n2."""
+    """List the devices of a controller's namespaces. Under multipath, sysfs lists nvme0c1n2 for /dev/nvme0n2."""
     entries = sorted((CONTROLLERS / Path(device).name).glob("nvme*n*"))
     paths = [Path("/dev", re.sub(r"c\d+", "", entry.name)) for entry in entries]
     return [path for path in paths if path.is_block_device()]
 
 
 def plain_namespace(blocks: int, block_format: int) -> Namespace:
-    """Fully provisioned, private to its controller, and without protection information."""
+    """Describe a namespace that is fully provisioned, private to its controller, and without protection information."""
     return {"size": blocks, "capacity": blocks, "format": block_format, "protection": 0, "sharing": 0}
 
 
 def attached_namespaces(device: str) -> list[Namespace]:
-    found: list[Namespace] = []
+    namespaces: list[Namespace] = []
     for number in _ids(device):
         identity = _json("id-ns", device, f"--namespace-id={number}")
-        found.append(
+        namespaces.append(
             {
                 "size": int(identity["nsze"]),
                 "capacity": int(identity["ncap"]),
@@ -108,7 +114,7 @@ def attached_namespaces(device: str) -> list[Namespace]:
                 "sharing": int(identity["nmic"]),
             }
         )
-    return found
+    return namespaces
 
 
 def detached_ids(device: str) -> list[int]:
@@ -127,7 +133,7 @@ def block_size(device: str, block_format: int) -> int:
 
 
 def granularity(device: str) -> int:
-    """The bytes to which the controller rounds a namespace up."""
+    """Give the bytes to which the controller rounds a namespace up."""
     if not _json("id-ctrl", device).get("ctratt", 0) & HAS_GRANULARITY:
         return DEFAULT_GRAIN
     entries = _json("id-ns-granularity", device)["namespace-granularity-list"]

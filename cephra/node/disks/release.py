@@ -13,20 +13,16 @@ from cephra.tools.command import run
 
 
 def erase_osd_drives(identities: Collection[str], fsid: str, test: bool) -> list[str]:
-    """Of these drives, blank what is this cluster's and nothing else. Returns their paths."""
+    """Blank those of these drives that are this cluster's, and nothing else. Returns their paths."""
     half_made = namespaces.unfinished(fsid)
-    listed = [drive for drive in drives.listing() if drive["id"] in {*identities, *(each["id"] for each in half_made)}]
-    found = drives.inspect_all(listed, fsid)
-    ours = [drive for drive in found if drive["osd_of"] == fsid or namespaces.read_note(drive, fsid)]
-    without_device = [drive for drive in half_made if drive["id"] not in {each["id"] for each in listed}]
+    wanted_ids = {*identities, *(drive["id"] for drive in half_made)}
+    listed = [drive for drive in drives.listing() if drive["id"] in wanted_ids]
+    listed_ids = {drive["id"] for drive in listed}
+    without_device = [drive for drive in half_made if drive["id"] not in listed_ids]
+    inspected = drives.inspect_all(listed, fsid)
+    ours = [drive for drive in inspected if drive["osd_of"] == fsid or namespaces.read_note(drive, fsid)]
     for drive in ours:
-        if drive["osd_of"] != fsid:
-            # cephra made its namespaces but no OSD, and someone may have used them since.
-            guard.require_blank(drive)
-        ours_to_undo = drive["division"] in ("partitions", "volumes") or namespaces.read_note(drive, fsid)
-        for volume in drive["volumes"]:
-            if (ours_to_undo or volume["cover"]) and volume["contents"]:
-                raise CephraError(f"{volume['path']} holds {', '.join(volume['contents'])}, which is not Ceph's")
+        _require_only_ceph(drive, fsid)
     if not test:
         for drive in ours:
             _release(drive, fsid)
@@ -35,20 +31,25 @@ def erase_osd_drives(identities: Collection[str], fsid: str, test: bool) -> list
     return [drive["path"] for drive in (*ours, *without_device)]
 
 
+def _require_only_ceph(drive: Drive, fsid: str) -> None:
+    """Refuse a drive on which releasing it would destroy something that is not this cluster's."""
+    if drive["osd_of"] != fsid:
+        # cephra made its namespaces but no OSD, and someone may have used them since.
+        guard.require_blank(drive)
+    loses_all_volumes = drive["division"] in ("partitions", "volumes") or namespaces.read_note(drive, fsid)
+    for volume in drive["volumes"]:
+        if (loses_all_volumes or volume["cover"]) and volume["contents"]:
+            raise CephraError(f"{volume['path']} holds {', '.join(volume['contents'])}, which is not Ceph's")
+
+
 def _release(drive: Drive, fsid: str) -> None:
-    used = [each for each in drive["volumes"] if each["role"] or each["cover"]]
+    used = [volume for volume in drive["volumes"] if volume["role"] or volume["cover"]]
     for device in divide.unfinished(drive):
         guard.erase(device)
     # DBs first: a data volume's label is what shows them to be ours, should this be cut off.
-    for volume in sorted(used, key=lambda each: each["role"] != "db"):
+    for volume in sorted(used, key=lambda volume: volume["role"] != "db"):
         entry = Path("/sys/class/block", Path(volume["path"]).resolve().name)
-        for encrypted in filter(labels.of_encrypted, (entry, *entry.glob("holders/*"))):
-            for opened in encrypted.resolve().glob("holders/*"):
-                run(["dmsetup", "remove", "--retry", read(opened / "dm/name")], timeout=300)
-            guard.erase(Path("/dev", encrypted.name))
-        for device in (*(Path("/dev", holder.name) for holder in entry.glob("holders/*")), Path(volume["path"])):
-            if labels.bluestore(labels.head(device, 4096)):
-                guard.erase(device)
+        _erase_osd_labels(entry, Path(volume["path"]))
         if drive["division"] != "volumes":
             _remove_groups(entry)
         if drive["division"] in ("whole", "namespaces"):
@@ -67,8 +68,26 @@ def _release(drive: Drive, fsid: str) -> None:
     namespaces.restore(drive, fsid)
 
 
+def _erase_osd_labels(entry: Path, volume: Path) -> None:
+    """Erase dm-crypt's header and BlueStore's label on a volume, and on the logical volumes that lie on it."""
+    for candidate in (entry, *entry.glob("holders/*")):
+        if labels.read_encrypted(candidate):
+            for mapping in candidate.resolve().glob("holders/*"):
+                run(["dmsetup", "remove", "--retry", read(mapping / "dm/name")], timeout=300)
+            guard.erase(Path("/dev", candidate.name))
+    logical_volumes = [Path("/dev", holder.name) for holder in entry.glob("holders/*")]
+    for device in (*logical_volumes, volume):
+        if labels.bluestore(labels.head(device, labels.LABEL_SIZE)):
+            guard.erase(device)
+
+
 def _remove_groups(entry: Path) -> None:
-    volumes = filter(None, (labels.logical_volume(drives.BLOCK / held.name) for held in entry.glob("holders/*")))
-    if groups := sorted({group for group, _ in volumes}):
-        run(["vgremove", "--yes", *groups], timeout=300)
+    """Remove the volume groups that lie on a device, and LVM's label from it."""
+    groups = set()
+    for holder in entry.glob("holders/*"):
+        if names := labels.logical_volume(drives.BLOCK / holder.name):
+            group, _ = names
+            groups.add(group)
+    if groups:
+        run(["vgremove", "--yes", *sorted(groups)], timeout=300)
         run(["pvremove", "--yes", f"/dev/{entry.name}"], timeout=300)

@@ -19,10 +19,13 @@ from typing import NamedTuple
 
 from cephra.errors import CephraError
 
-KIB, MIB = 2**10, 2**20
-START_BYTES, END_BYTES = 4 * MIB, MIB
-"""File systems and volume managers keep their own records here."""
-SAMPLE_BYTES, SPREAD = 64 * KIB, 256
+KIB = 2**10
+MIB = 2**20
+# File systems and volume managers keep their own records at a device's start and end, so those are read whole.
+START_BYTES = 4 * MIB
+END_BYTES = MIB
+SAMPLE_BYTES = 64 * KIB
+SPREAD = 256
 """Between start and end, the device is sampled at this many even steps, and at each power of two."""
 MARK_BYTES = 4 * KIB
 MARK = "cephra is measuring this drive, and has written its own data to the {length} bytes from byte {offset} on.\n"
@@ -60,19 +63,19 @@ def samples(size: int) -> list[Region]:
 
 
 def find_data(device: Path) -> list[Region]:
-    """The samples that hold data which cephra did not write. One that is all zeros or all 0xFF holds none."""
+    """List the samples that hold data which cephra did not write. One of all zeros or all 0xFF holds none."""
     with _opened(device, os.O_RDONLY) as (handle, size):
-        own = _marked_region(device, handle, size)
-        found = []
+        marked_by_us = _marked_region(device, handle, size)
+        with_data = []
         for sample in samples(size):
-            if own and sample.overlaps(own):
+            if marked_by_us and sample.overlaps(marked_by_us):
                 continue
             data = _read(device, handle, sample)
-            if own and sample.offset == 0:
+            if marked_by_us and sample.offset == 0:
                 data = data[MARK_BYTES:]
             if not _is_blank(data):
-                found.append(sample)
-        return found
+                with_data.append(sample)
+        return with_data
 
 
 def clear(device: Path) -> None:
@@ -85,7 +88,7 @@ def clear(device: Path) -> None:
 
 @contextlib.contextmanager
 def marked(device: Path, region: Region) -> Iterator[None]:
-    """For writing a region of a blank device. However that ends, the device then counts as blank again."""
+    """Wrap the writing of a region of a blank device. However that ends, the device then counts as blank again."""
     with _opened(device, os.O_RDWR) as (handle, size):
         if earlier := _marked_region(device, handle, size):
             offset = min(region.offset, earlier.offset)

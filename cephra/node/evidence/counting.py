@@ -9,16 +9,17 @@ Counts = Mapping[str, float]
 
 
 def growth(before: Counts, after: Counts) -> dict[str, float]:
-    """Without the counters that began anew, as after a restart."""
-    return {key: value - before[key] for key, value in after.items() if value >= before.get(key, value + 1)}
+    """Give how much each counter has grown. One that is new, or began anew as after a restart, is left out."""
+    return {key: value - before[key] for key, value in after.items() if key in before and value >= before[key]}
 
 
 def ratio(part: float | None, whole: float | None) -> float | None:
+    """Divide, or give None if either figure is missing or the whole is zero."""
     return part / whole if part is not None and whole else None
 
 
 def known(**figures: object) -> Any:
-    """Those that are, with the four digits that mean something."""
+    """Keep the figures that have a value, rounded to the four digits that mean something."""
     return {
         key: float(f"{value:.4g}") if isinstance(value, float) else value
         for key, value in figures.items()

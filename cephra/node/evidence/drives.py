@@ -14,12 +14,13 @@ from cephra.node.inventory.types import ListedDrive
 from cephra.node.sysfs import read
 
 STAT = {"reads": 0, "read": 2, "read_ms": 3, "writes": 4, "written": 6, "write_ms": 7, "busy_ms": 9, "queue_ms": 10}
-"""Each one's place in a block device's `stat`."""
-SECTOR, ZERO_CELSIUS = 512, 273
+"""The column of each counter in a block device's `stat`."""
+SECTOR = 512
+ZERO_CELSIUS = 273
 
 
 def chosen(ids: Collection[str], devices: Collection[str]) -> list[ListedDrive]:
-    """The site names its drives by `ids`, and an existing cluster its OSDs' `devices`."""
+    """Find the drives to watch. The site names its drives by `ids`, and an existing cluster its OSDs' `devices`."""
     return [drive for drive in drives.listing() if drive["id"] in ids or set(drive["devices"]) & set(devices)]
 
 
@@ -28,22 +29,27 @@ def _controller(drive: ListedDrive) -> Path | None:
 
 
 class DriveReading:
-    def __init__(self, own: Sequence[ListedDrive]) -> None:
-        self._began, self._before = time.monotonic(), [(drive, _counters(drive)) for drive in own]
+    def __init__(self, listed: Sequence[ListedDrive]) -> None:
+        self._began = time.monotonic()
+        self._before = [(drive, _counters(drive)) for drive in listed]
 
     def since(self) -> Iterator[Evidence]:
         seconds = time.monotonic() - self._began
-        yield {"drives": {d["id"]: _work(d, growth(before, _counters(d)), seconds) for d, before in self._before}}
+        work = {}
+        for drive, before in self._before:
+            work[drive["id"]] = _work(drive, growth(before, _counters(drive)), seconds)
+        yield {"drives": work}
 
 
 def _counters(drive: ListedDrive) -> dict[str, float]:
-    rows = [row for name in drive["devices"] for path in drives.stat_files(name) if (row := read(path).split())]
-    return {key: sum(int(row[place]) for row in rows) for key, place in STAT.items()}
+    paths = [path for name in drive["devices"] for path in drives.stat_files(name)]
+    rows = [read(path).split() for path in paths]
+    return {key: sum(int(row[place]) for row in rows if row) for key, place in STAT.items()}
 
 
 def _work(drive: ListedDrive, grown: dict[str, float], seconds: float) -> DriveWork:
     controller = _controller(drive)
-    found: DriveWork = known(
+    figures: DriveWork = known(
         path=drive["path"],
         model=drive["model"],
         devices=drive["devices"],
@@ -58,30 +64,39 @@ def _work(drive: ListedDrive, grown: dict[str, float], seconds: float) -> DriveW
         pcie=controller and pcie.link(controller / "device", "current"),
         pcie_at_best=controller and pcie.link(controller / "device", "max"),
     )
-    return found
+    return figures
 
 
 class HealthReading:
-    """Some drives pause their I/O while they put together their SMART log."""
+    """The drives' SMART logs. They are a reading of their own, as some drives pause their I/O to put one together."""
 
-    def __init__(self, own: Sequence[ListedDrive]) -> None:
-        self._devices = {drive["id"]: f"/dev/{found.name}" for drive in own if (found := _controller(drive))}
+    def __init__(self, listed: Sequence[ListedDrive]) -> None:
+        self._devices = {}
+        for drive in listed:
+            if controller := _controller(drive):
+                self._devices[drive["id"]] = f"/dev/{controller.name}"
         self._before = {name: nvme.health(device) for name, device in self._devices.items()}
 
     def since(self) -> Iterator[Evidence]:
-        logs = {name: log for name, device in self._devices.items() if (log := nvme.health(device))}
-        if logs:
-            yield {"health": {name: health(self._before[name], log) for name, log in logs.items()}}
+        by_drive = {}
+        for name, device in self._devices.items():
+            if log := nvme.health(device):
+                by_drive[name] = health(self._before[name], log)
+        if by_drive:
+            yield {"health": by_drive}
 
 
 def health(before: dict[str, float], after: dict[str, float]) -> DriveHealth:
-    """A drive has two steps of throttling, which it counts in seconds. Above its warning level it counts minutes."""
+    """Compare two SMART logs of a drive.
+
+    It has two steps of throttling, which it counts in seconds. Above its warning level it counts minutes.
+    """
     grown = growth(before, after)
     throttled_s = sum(grown.get(f"thm_temp{step}_total_time", 0) for step in (1, 2))
-    found: DriveHealth = known(
+    figures: DriveHealth = known(
         celsius=after["temperature"] - ZERO_CELSIUS if after.get("temperature") else None,
         throttled_s=float(max(throttled_s, 60 * grown.get("warning_temp_time", 0))),
         throttlings=int(sum(grown.get(f"thm_temp{step}_trans_count", 0) for step in (1, 2))),
         media_errors=int(grown.get("media_errors", 0)),
     )
-    return found
+    return figures

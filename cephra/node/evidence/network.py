@@ -15,7 +15,8 @@ from cephra.node.inventory import nics, pcie
 from cephra.node.sysfs import read
 from cephra.tools.command import run
 
-NET, SNMP = Path("/sys/class/net"), Path("/proc/net/snmp")
+NET = Path("/sys/class/net")
+SNMP = Path("/proc/net/snmp")
 NIC_COUNTERS = {
     "rx_bytes_per_s": ("rx_bytes",),
     "tx_bytes_per_s": ("tx_bytes",),
@@ -30,17 +31,20 @@ SOCKET_FIGURE = re.compile(
 MOST_PEERS = 600
 
 Sockets = dict[tuple[str, str], dict[str, float]]
-"""By their two ends."""
+"""The figures of each TCP connection, by its local end and its peer."""
 
 
 class NetworkReading:
     def __init__(self, interfaces: Collection[str]) -> None:
-        self._interfaces = sorted({name for own in interfaces for name in _with_ports(own)})
-        self._began, self._tcp, self._sockets = time.monotonic(), _tcp(), _sockets()
+        self._interfaces = sorted({name for interface in interfaces for name in _with_ports(interface)})
+        self._began = time.monotonic()
+        self._tcp = _tcp()
+        self._sockets = _sockets()
         self._nics = {name: _counters(name) for name in self._interfaces}
 
     def since(self) -> Iterator[Evidence]:
-        seconds, tcp = time.monotonic() - self._began, growth(self._tcp, _tcp())
+        seconds = time.monotonic() - self._began
+        tcp = growth(self._tcp, _tcp())
         yield {
             "nics": {name: _nic(name, growth(self._nics[name], _counters(name)), seconds) for name in self._interfaces},
             "tcp": {
@@ -52,25 +56,25 @@ class NetworkReading:
 
 
 def _with_ports(interface: str) -> Iterator[str]:
-    """With all that carries it: a VLAN's bond, and that bond's ports."""
+    """Name an interface and all that carry it: a VLAN's bond, and that bond's ports."""
     yield interface
     yield from (lower.name for lower in nics.below(NET / interface))
 
 
 def _counters(interface: str) -> dict[str, float]:
     folder = NET / interface / "statistics"
-    found = {key: sum(float(read(folder / name) or 0) for name in names) for key, names in NIC_COUNTERS.items()}
-    # What its own queue drops is in no counter of the NIC's, and TCP sends it again without counting that.
+    figures = {key: sum(float(read(folder / name) or 0) for name in names) for key, names in NIC_COUNTERS.items()}
+    # What its local queue drops is in no counter of the NIC's, and TCP sends it again without counting that.
     if shutil.which("tc"):
         queues = run(["tc", "-statistics", "qdisc", "show", "dev", interface, "root"], check=False).stdout
-        found["queue_drops_per_s"] = sum(map(float, re.findall(r"\(dropped (\d+)", queues)[:1]))
-    return found
+        figures["queue_drops_per_s"] = sum(map(float, re.findall(r"\(dropped (\d+)", queues)[:1]))
+    return figures
 
 
 def _nic(interface: str, grown: dict[str, float], seconds: float) -> Nic:
     entry = NET / interface
     bond = nics.bond_of(entry)
-    found: Nic = known(
+    figures: Nic = known(
         **{key: value / seconds for key, value in grown.items()},
         bits_per_s=nics.speed(entry),
         bond=bond.name if bond else None,
@@ -81,7 +85,7 @@ def _nic(interface: str, grown: dict[str, float], seconds: float) -> Nic:
         pcie=pcie.link(entry / "device", "current"),
         pcie_at_best=pcie.link(entry / "device", "max"),
     )
-    return found
+    return figures
 
 
 def _tcp() -> dict[str, float]:
@@ -94,10 +98,13 @@ def _sockets() -> Sockets:
 
 
 def parse(text: str) -> Sockets:
-    """Times are in milliseconds. Of `retrans:1/52` the second counts, and of `rtt:0.5/0.2` the first."""
+    """Read what `ss --info` prints.
+
+    Times are in milliseconds. Of `retrans:1/52` the second number counts, and of `rtt:0.5/0.2` the first.
+    """
     return {
-        (own, peer): {"queued": float(queued), **{key: float(value) for key, value in SOCKET_FIGURE.findall(rest)}}
-        for queued, own, peer, rest in SOCKET.findall(text)
+        (local, peer): {"queued": float(queued), **{key: float(value) for key, value in SOCKET_FIGURE.findall(rest)}}
+        for queued, local, peer, rest in SOCKET.findall(text)
     }
 
 
@@ -106,12 +113,13 @@ def _address(end: str) -> str:
 
 
 def peers(before: Sockets, after: Sockets, seconds: float) -> dict[str, Peer]:
-    """Of those that were sent most. `ss` leaves out a counter that is zero."""
+    """Add up the connections to each of the hosts that were sent most. `ss` leaves out a counter that is zero."""
     sums = collections.defaultdict[str, dict[str, float]](lambda: collections.defaultdict(float))
-    for (own, peer), now in after.items():
-        if _address(own) == _address(peer):
+    for (local, peer), now in after.items():
+        if _address(local) == _address(peer):
             continue
-        then, total = before.get((own, peer), {}), sums[_address(peer)]
+        then = before.get((local, peer), {})
+        total = sums[_address(peer)]
         for key in now.keys() - {"queued", "rtt"}:
             total[key] += max(now[key] - then.get(key, 0), 0)
         sent = max(now.get("bytes_acked", 0) - then.get("bytes_acked", 0), 0)

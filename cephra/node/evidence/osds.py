@@ -56,23 +56,26 @@ DEFAULT_CAPACITY = {"ssd": 21500.0, "hdd": 315.0}
 
 
 class Osds:
-    """One connection for all loads of a step."""
+    """The OSDs to watch, over one connection for all loads of a step."""
 
     def __init__(self, names: Collection[str], retired: Collection[str]) -> None:
-        """`names` are the OSDs that the pools use, if not all."""
-        self._names, self._retired = names, retired
+        """Watch the OSDs in `names`, which the pools use, or all if it is empty."""
+        self._names = names
+        self._retired = retired
         self._connection: Connection | None = None
         self.described: dict[int, Mapping[str, str]] = {}
 
     def connect(self) -> Connection:
         if not (self._connection and self._connection.is_open):
             self._connection = Connection(CONF, TIMEOUT_S)
-            self.described = {
-                osd["id"]: osd
-                for osd in self._connection.get("mon", "osd metadata")
-                if (name := f"osd.{osd['id']}") not in self._retired and (name in self._names or not self._names)
-            }
+            all_osds = self._connection.get("mon", "osd metadata")
+            self.described = {osd["id"]: osd for osd in all_osds if self._is_watched(f"osd.{osd['id']}")}
         return self._connection
+
+    def _is_watched(self, name: str) -> bool:
+        if name in self._retired:
+            return False
+        return not self._names or name in self._names
 
     def prepare(self) -> None:
         with contextlib.suppress(CephraError, OSError):
@@ -83,43 +86,50 @@ class Osds:
             self._connection.close()
 
     def ask(self, prefix: str) -> dict[int, Any]:
-        """The answers of those that give one."""
+        """Send a command to each OSD, and return the answers of those that give one."""
         return self.connect().of_osds(list(self.described), prefix)
 
 
 class OsdReading:
     def __init__(self, osds: Osds) -> None:
         osds.connect()
-        self._osds, self._began = osds, time.monotonic()
+        self._osds = osds
+        self._began = time.monotonic()
         self._before = {number: flat(dump) for number, dump in osds.ask("perf dump").items()}
         self._diffs = osds.ask("config diff")  # at this end, as it is costly and the load may still be in its ramp
 
     def since(self) -> Iterator[Evidence]:
         seconds = time.monotonic() - self._began
-        dumps, diffs = self._osds.ask("perf dump"), self._diffs
-        found = [
-            (f"osd.{n}", describe(self._before[n], flat(dump), seconds, self._osds.described[n], diffs.get(n)))
-            for n, dump in dumps.items()
-            if n in self._before
-        ]
-        for first in range(0, len(found), OSDS_A_PART):
-            yield {"osds": dict(found[first : first + OSDS_A_PART])}
-        if mute := [f"osd.{number}" for number in self._osds.described if number not in dumps.keys() & self._before]:
-            yield {"error": f"no counters from {', '.join(mute[:20])}"}
+        dumps = self._osds.ask("perf dump")
+        described = []
+        for number, dump in dumps.items():
+            if number in self._before:
+                metadata = self._osds.described[number]
+                osd = describe(self._before[number], flat(dump), seconds, metadata, self._diffs.get(number))
+                described.append((f"osd.{number}", osd))
+        for first in range(0, len(described), OSDS_A_PART):
+            yield {"osds": dict(described[first : first + OSDS_A_PART])}
+        answered_twice = dumps.keys() & self._before
+        silent = [f"osd.{number}" for number in self._osds.described if number not in answered_twice]
+        if silent:
+            yield {"error": f"no counters from {', '.join(silent[:20])}"}
 
 
 def flat(dump: Mapping[str, Mapping[str, Any]]) -> dict[str, float]:
-    """Like `osd.op_r`. A latency is `osd.op_latency.sum` and `osd.op_latency.count`."""
-    found = collections.defaultdict[str, float](float)
+    """Flatten a `perf dump` to names like `osd.op_r`.
+
+    A latency becomes `osd.op_latency.sum` and `osd.op_latency.count`.
+    """
+    totals = collections.defaultdict[str, float](float)
     for section, counters in dump.items():
         section = "msgr" if section.startswith("AsyncMessenger::Worker") else section  # there are several
         for name, value in counters.items():
             if isinstance(value, int | float):
-                found[f"{section}.{name}"] += value
+                totals[f"{section}.{name}"] += value
             elif isinstance(value, dict) and "avgcount" in value:
-                found[f"{section}.{name}.sum"] += value["sum"]
-                found[f"{section}.{name}.count"] += value["avgcount"]
-    return dict(found)
+                totals[f"{section}.{name}.sum"] += value["sum"]
+                totals[f"{section}.{name}.count"] += value["avgcount"]
+    return dict(totals)
 
 
 def describe(
@@ -129,6 +139,7 @@ def describe(
     metadata: Mapping[str, str],
     diff: Mapping[str, Any] | None,
 ) -> Osd:
+    """Work out an OSD's rates and latencies between two flat dumps. `diff` is its `config diff`."""
     grown = growth(before, after)
     options = diff and {
         name: str(option["final"])
@@ -138,7 +149,7 @@ def describe(
     addresses = re.findall(
         r"v2:\[?([\da-f.:]+?)\]?:\d+/", metadata.get("front_addr", "") + metadata.get("back_addr", "")
     )
-    found: Osd = known(
+    osd: Osd = known(
         host=short_name(metadata.get("hostname", "")),
         addresses=sorted(set(addresses)),
         devices=[name for name in metadata.get("devices", "").split(",") if name],
@@ -151,7 +162,7 @@ def describe(
         **{key: ratio(grown.get(f"{name}.sum"), grown.get(f"{name}.count")) for key, name in LATENCIES.items()},
         **{key: ratio(grown.get(hit), grown.get(hit, 0) + grown.get(miss, 0)) for key, (hit, miss) in HITS.items()},
     )
-    return found
+    return osd
 
 
 def _capacity(options: Mapping[str, str], metadata: Mapping[str, str]) -> float | None:

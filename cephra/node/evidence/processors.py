@@ -25,14 +25,18 @@ DEEP_US = 20
 class ProcessorReading:
     def __init__(self) -> None:
         everyone = sorted(CPUS.glob("cpu[0-9]*"))
-        self._some = everyone[:: max(len(everyone) // LOOKED_AT, 1)]
-        self._began, self._ticks, self._counts = time.monotonic(), _ticks(), self._others()
+        self._sampled_cpus = everyone[:: max(len(everyone) // LOOKED_AT, 1)]
+        self._began = time.monotonic()
+        self._ticks = _ticks()
+        self._counts = self._read_counts()
         self._hertz = self._frequencies("scaling_cur_freq")
 
     def since(self) -> Iterator[Evidence]:
-        seconds, grown = time.monotonic() - self._began, growth(self._counts, self._others())
+        seconds = time.monotonic() - self._began
+        grown = growth(self._counts, self._read_counts())
         cores = {name: _shares(growth(self._ticks.get(name, {}), ticks)) for name, ticks in _ticks().items()}
-        whole, hertz = cores.pop("cpu"), self._hertz + self._frequencies("scaling_cur_freq")
+        whole = cores.pop("cpu")
+        hertz = self._hertz + self._frequencies("scaling_cur_freq")
         hertz = hertz or [float(mhz) * 1e6 for mhz in re.findall(r"cpu MHz\s*: ([\d.]+)", read(PROC / "cpuinfo"))]
         yield {
             "booted": _booted(),
@@ -45,27 +49,34 @@ class ProcessorReading:
                 hertz=statistics.fmean(hertz) if hertz else None,
                 top_hertz=max(self._frequencies("cpuinfo_max_freq"), default=None),
                 governor=read(CPUS / "cpu0/cpufreq/scaling_governor"),
-                deep_idle=ratio(grown.get("deep_us"), seconds * 1e6 * len(self._some)),
+                deep_idle=ratio(grown.get("deep_us"), seconds * 1e6 * len(self._sampled_cpus)),
                 overheated=int(grown["overheated"]) if "overheated" in grown else None,
             ),
         }
 
     def _frequencies(self, file: str) -> list[float]:
-        return [int(text) * 1e3 for cpu in self._some if (text := read(cpu / "cpufreq" / file)).isdigit()]
+        kilohertz = [read(cpu / "cpufreq" / file) for cpu in self._sampled_cpus]
+        return [int(text) * 1e3 for text in kilohertz if text.isdigit()]
 
-    def _others(self) -> dict[str, float]:
+    def _read_counts(self) -> dict[str, float]:
+        """Read the running totals of pressure stalls, of deep idle time and of thermal throttling."""
         stalls = {name: re.search(r"^some .*total=(\d+)", read(PROC / "pressure" / name)) for name in RESOURCES}
-        found = {name: float(match[1]) for name, match in stalls.items() if match}
-        if states := [state for cpu in self._some for state in cpu.glob("cpuidle/state*")]:
+        totals = {name: float(match[1]) for name, match in stalls.items() if match}
+        if states := [state for cpu in self._sampled_cpus for state in cpu.glob("cpuidle/state*")]:
             deep = (state for state in states if int(read(state / "latency") or 0) > DEEP_US)
-            found["deep_us"] = sum(int(read(state / "time") or 0) for state in deep)
-        if counts := [path for cpu in self._some for path in cpu.glob("thermal_throttle/*_throttle_count")]:
-            found["overheated"] = sum(int(read(path) or 0) for path in counts)
-        return found
+            totals["deep_us"] = sum(int(read(state / "time") or 0) for state in deep)
+        if throttle_files := [
+            path for cpu in self._sampled_cpus for path in cpu.glob("thermal_throttle/*_throttle_count")
+        ]:
+            totals["overheated"] = sum(int(read(path) or 0) for path in throttle_files)
+        return totals
 
 
 def _booted() -> float:
-    """The least of many tries, as one may be interrupted. A container has a boot id of its own, but not this."""
+    """Work out when the kernel booted, which tells hosts that share one.
+
+    A container has a boot id of its own, but not this time. The least of many tries counts, as one may be interrupted.
+    """
     return min(-time.clock_gettime_ns(time.CLOCK_BOOTTIME) + time.time_ns() for _ in range(20)) / 1e9
 
 
@@ -75,6 +86,6 @@ def _ticks() -> dict[str, dict[str, float]]:
 
 
 def _shares(ticks: dict[str, float]) -> dict[str, float]:
-    """Time that a hypervisor stole is busy too: nothing else could run in it."""
+    """Turn a processor's ticks into shares. Time that a hypervisor stole is busy too: nothing else could run in it."""
     shares = {name: ticks.get(name, 0) / (sum(ticks.values()) or 1) for name in TICKS}
     return {**shares, "busy": sum(shares.values()) - shares["idle"] - shares["iowait"]}

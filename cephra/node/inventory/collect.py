@@ -16,23 +16,24 @@ from cephra.node.inventory.types import Collected, Drive, DriveSelector, ListedD
 from cephra.node.tuning import catalog, firewalld
 from cephra.tools.command import run
 
+GIB = 2**30
 CEPH_HOME = Path("/var/lib/ceph")
 ADMIN_KEYRING = Path("/etc/ceph/ceph.client.admin.keyring")
 
 
 def clusters() -> list[str]:
-    """The fsid of each cephadm cluster that has a daemon here."""
+    """List the fsid of each cephadm cluster that has a daemon here."""
     return sorted({unit.parts[-3] for unit in CEPH_HOME.glob("*-*-*-*-*/*/unit.run")})
 
 
 def _key_type(text: str) -> int | None:
-    """Of the first cephx key in a text. Each begins with its type, as two bytes."""
-    found = re.search(r"(?:^|=\s*)(A[Qg][A-D][A-Za-z0-9+/]{30,})", text, re.MULTILINE)
-    return keys.type_of(found[1]) if found else None
+    """Give the type of the first cephx key in a text. Each key begins with its type, as two bytes."""
+    match = re.search(r"(?:^|=\s*)(A[Qg][A-D][A-Za-z0-9+/]{30,})", text, re.MULTILINE)
+    return keys.type_of(match[1]) if match else None
 
 
 def _reads_aes256k() -> bool | None:
-    """Whether the host's own Ceph, if it has any, knows that type of key."""
+    """Tell whether the host's own Ceph, if it has any, knows keys of the type aes256k."""
     if not shutil.which("ceph-authtool"):
         return None
     made = run(["ceph-authtool", "--gen-print-key", "--key-type=aes256k"], check=False).stdout
@@ -40,61 +41,71 @@ def _reads_aes256k() -> bool | None:
 
 
 def _sysctl_fault() -> str | None:
-    """What cephadm would stumble over: it reads all of `sysctl -a`, and splits each line at every `=`."""
+    """Say what cephadm would stumble over. It reads all of `sysctl -a`, and splits each line at every `=`."""
     if not shutil.which("sysctl"):
         return None
     listed = run(["sysctl", "-a"], check=False)
     if listed.status:
         return f"exits with {listed.status}"
-    odd = (line.partition("=")[0].strip() for line in listed.stdout.splitlines() if line.count("=") > 1)
-    return next((f"has a `=` in the value of {name}" for name in odd), None)
+    for line in listed.stdout.splitlines():
+        name, _, value = line.partition("=")
+        if "=" in value:
+            return f"has a `=` in the value of {name.strip()}"
+    return None
 
 
 def _kernel_clients(kernel: str) -> list[str]:
-    """Those that are loaded, or can be."""
+    """List the kernel modules for Ceph's clients that are loaded, or can be."""
     listed = sysfs.read(Path("/lib/modules", kernel, "modules.dep"))
     signs = {"rbd": "/sys/bus/rbd", "ceph": "/sys/module/ceph", "fuse": "/dev/fuse"}
     return [name for name, sign in signs.items() if Path(sign).exists() or f"/{name}.ko" in listed]
 
 
 def selected_drives(selector: DriveSelector, listed: list[ListedDrive], fsid: str) -> list[Drive]:
-    """With those that a cut-off change of namespaces has left smaller, or without any block device."""
+    """Inspect the drives that the site selects.
+
+    Among them are those that a cut-off change of namespaces has left smaller, or without any block device.
+    """
     half_made = {drive["id"]: drive for drive in namespaces.unfinished(fsid) if _was_selected(selector, drive)}
     selected = [drive for drive in listed if drives.selects(selector, drive) or drive["id"] in half_made]
-    found = drives.inspect_all(selected, fsid)
-    for index, drive in enumerate(found):
+    inspected = drives.inspect_all(selected, fsid)
+    for index, drive in enumerate(inspected):
         if before := half_made.pop(drive["id"], None):
-            found[index] = {**before, "osd_of": None, "in_use": drive["in_use"], "contents": drive["contents"]}
-            found[index]["namespaces_unfinished"] = True
+            inspected[index] = {**before, "osd_of": None, "in_use": drive["in_use"], "contents": drive["contents"]}
+            inspected[index]["namespaces_unfinished"] = True
     for before in half_made.values():
-        found.append({**before, "osd_of": None, "in_use": [], "namespaces_unfinished": True})
-    return found
+        inspected.append({**before, "osd_of": None, "in_use": [], "namespaces_unfinished": True})
+    return inspected
 
 
 def _was_selected(selector: DriveSelector, drive: Drive) -> bool:
-    """Its paths may be gone, so it counts as still being at those that the site names."""
+    """Tell whether the site selects a drive whose paths may be gone. It counts as still being at the site's paths."""
     others = selector.copy()
     has_paths = bool(others.pop("paths", None))
     return drives.selects(others, drive) if others else has_paths
 
 
 def take(selector: DriveSelector, tuning: Mapping[str, str], fsid: str) -> Collected:
-    found = drives.listing()
-    selected = [drive for drive in found if drives.selects(selector, drive)]
+    """Take the node's inventory."""
+    listed = drives.listing()
+    selected = [drive for drive in listed if drives.selects(selector, drive)]
     facts = host.describe()
-    interfaces = {link["interface"] for link in facts["addresses"]} - {"lo"} if firewalld.is_running() else ()
+    zones = {}
+    if firewalld.is_running():
+        interfaces = {link["interface"] for link in facts["addresses"]} - {"lo"}
+        zones = {name: firewalld.zone_of(name) for name in sorted(interfaces)}
     return {
         **facts,
         "admin_key_type": _key_type(sysfs.read(ADMIN_KEYRING)),
         "reads_aes256k": _reads_aes256k(),
         "sysctl_fault": _sysctl_fault(),
-        "zones": {name: firewalld.zone_of(name) for name in sorted(interfaces)},
+        "zones": zones,
         "limits": limits.describe(),
         "kernel_clients": _kernel_clients(facts["kernel"]),
         "synchronised": clock.is_synchronised(),
-        "free_in_var": shutil.disk_usage("/var/lib").free >> 30 << 30,
+        "free_in_var": shutil.disk_usage("/var/lib").free // GIB * GIB,
         "clusters": clusters(),
         "tuning": catalog.describe(tuning),
-        "drives": selected_drives(selector, found, fsid),
-        "other_drives": [f"{drive['path']} {drive['model']}".strip() for drive in found if drive not in selected],
+        "drives": selected_drives(selector, listed, fsid),
+        "other_drives": [f"{drive['path']} {drive['model']}".strip() for drive in listed if drive not in selected],
     }

@@ -22,11 +22,12 @@ FLEETING = ("temporary", "deprecated", "dadfailed")
 
 
 def short_name(hostname: str) -> str:
-    """Without its domain, as Ceph names a host."""
+    """Take the domain off a host's name, as Ceph does."""
     return hostname.partition(".")[0]
 
 
 def memory() -> dict[str, int]:
+    """Read /proc/meminfo, in bytes."""
     rows = (line.split() for line in read(Path("/proc/meminfo")).splitlines())
     return {row[0].rstrip(":"): int(row[1]) * 1024 for row in rows if row[-1] == "kB"}
 
@@ -61,13 +62,16 @@ def _has_module(name: str) -> bool:
 
 
 def numa_node(device: Path) -> int | None:
-    """Of a device in sysfs, or of the nearest of its parents that has one."""
-    found = next(filter(None, (read(path / "numa_node") for path in (device, *device.parents))), "")
-    return int(found) if found.isdigit() else None
+    """Read the NUMA node of a device in sysfs, or of the nearest of its parents that states one."""
+    for path in (device, *device.parents):
+        if stated := read(path / "numa_node"):
+            return int(stated) if stated.isdigit() else None
+    return None
 
 
 def addresses() -> list[Link]:
-    found: list[Link] = []
+    """List the addresses that a daemon could bind to, each with its interface."""
+    links: list[Link] = []
     for link in json.loads(run(["ip", "-json", "address", "show", "up"]).stdout):
         entry = NET / link.get("ifname", "")
         for address in link.get("addr_info", []):
@@ -83,20 +87,23 @@ def addresses() -> list[Link]:
             }
             if one_port := nics.one_port_speed(entry):
                 described["port_bits_per_s"] = one_port
-            found.append(described)
-    return found
+            links.append(described)
+    return links
 
 
 def _below(interface: Path) -> dict[str, int]:
-    """The MTU of each interface that carries this one, lowest first. A bond sets those of its ports itself."""
-    found: dict[str, int] = {}
-    for lower in () if (interface / "bonding").exists() else sorted(interface.glob("lower_*")):
-        found |= {**_below(lower), lower.name.removeprefix("lower_"): int(read(lower / "mtu"))}
-    return found
+    """Give the MTU of each interface that carries this one, the lowest interface first."""
+    if (interface / "bonding").exists():  # a bond sets the MTU of its ports itself
+        return {}
+    mtus: dict[str, int] = {}
+    for lower in sorted(interface.glob("lower_*")):
+        mtus.update(_below(lower))
+        mtus[lower.name.removeprefix("lower_")] = int(read(lower / "mtu"))
+    return mtus
 
 
 def versions() -> dict[str, str]:
-    """The first line that each installed tool prints about itself."""
+    """Give the first line that each installed tool prints about itself."""
     return {
         name: run([name, "--version"], check=False).stdout.partition("\n")[0].strip()
         for name in VERSIONED_PROGRAMS

@@ -15,13 +15,13 @@ PCI_ADDRESS = re.compile(r"([0-9a-f]{4,}:[0-9a-f]{2}):[0-9a-f]{2}\.[0-7]")
 
 
 def speed(interface: Path) -> int | None:
-    """In bits a second. A bond states the sum of the ports that it sends on."""
+    """Read an interface's speed, in bits a second. A bond states the sum of the ports that it sends on."""
     megabits = read(interface / "speed")
     return int(megabits) * 10**6 if megabits.isdigit() else None
 
 
 def below(interface: Path) -> Iterator[Path]:
-    """Every interface under this one, at any depth."""
+    """List every interface under this one, at any depth."""
     for link in sorted(interface.glob("lower_*")):
         lower = interface.parent / link.name.removeprefix("lower_")
         yield lower
@@ -29,7 +29,7 @@ def below(interface: Path) -> Iterator[Path]:
 
 
 def ports(interface: Path) -> list[Path]:
-    """The ports of bonds and the real NICs under this interface. A bridge's ports to its guests are neither."""
+    """List the ports of bonds and the real NICs under this interface. A bridge's ports to its guests are neither."""
     return [lower for lower in below(interface) if bond_of(lower) or (lower / "device").exists()]
 
 
@@ -38,18 +38,18 @@ def bond_of(port: Path) -> Path | None:
 
 
 def is_standby(port: Path) -> bool:
-    """Whether its bond sends nothing on it: the spare of active-backup, or a port that LACP has left out."""
+    """Tell whether a port's bond sends nothing on it: the spare of active-backup, or a port that LACP has left out."""
     return read(port / "bonding_slave/state") == "backup"
 
 
 def bond_mode(port: Path) -> str | None:
-    """The mode of this port's bond, such as `802.3ad` or `active-backup`."""
+    """Read the mode of this port's bond, such as `802.3ad` or `active-backup`."""
     bond = bond_of(port)
     return read(bond / "bonding/mode").partition(" ")[0] if bond else None
 
 
 def one_port_speed(interface: Path) -> int | None:
-    """The speed of the slowest port, if this interface spreads its traffic over several ports of a bond.
+    """Give the speed of the slowest port, if this interface spreads its traffic over several ports of a bond.
 
     The host and the switch each choose a port by a hash, so all that two hosts exchange may take the same one.
     """
@@ -61,6 +61,6 @@ def one_port_speed(interface: Path) -> int | None:
 
 
 def pci_bus(port: Path) -> str | None:
-    """Like `0000:3b`. The ports of one card have the same, and share its PCIe link."""
+    """Give a port's PCI bus, like `0000:3b`. The ports of one card have the same, and share its PCIe link."""
     address = PCI_ADDRESS.fullmatch((port / "device").resolve().name)
     return address[1] if address else None

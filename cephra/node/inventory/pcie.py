@@ -9,11 +9,17 @@ from cephra.node.sysfs import read
 
 
 def link(device: Path, which: Literal["current", "max"]) -> str | None:
-    speed, width = (read(device / f"{which}_link_{part}") for part in ("speed", "width"))
-    return f"{speed.removesuffix(' PCIe')} x{width}" if speed[:1].isdigit() else None
+    """Read the link that a device has now, or the best that it could have."""
+    speed = read(device / f"{which}_link_speed")
+    width = read(device / f"{which}_link_width")
+    if not speed[:1].isdigit():
+        return None
+    return f"{speed.removesuffix(' PCIe')} x{width}"
 
 
 def bytes_per_s(text: str) -> float:
-    """Each way. Up to 5 GT/s, a fifth of the bits is coding."""
-    transfers, lanes = float(text.split()[0]), int(text.rpartition("x")[2] or 0)
-    return transfers * 1e9 * lanes * (0.8 if transfers <= 5 else 128 / 130) / 8
+    """Work out what a link carries each way."""
+    gigatransfers = float(text.split()[0])
+    lanes = int(text.rpartition("x")[2] or 0)
+    payload_share = 8 / 10 if gigatransfers <= 5 else 128 / 130  # the rest is the line's coding
+    return gigatransfers * 1e9 * lanes * payload_share / 8

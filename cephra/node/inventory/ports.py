@@ -7,10 +7,13 @@ import socket
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-LISTENS, FREE, CLOSED = "listens", "free", "closed"
-IP_RECVERR, IPV6_RECVERR = 11, 25
+LISTENS = "listens"
+FREE = "free"
+CLOSED = "closed"
+IP_RECVERR = 11
+IPV6_RECVERR = 25
 TIMEOUT_S = 4
-"""Time for three tries."""
+"""This gives TCP time for three tries."""
 
 
 def states(targets: Sequence[tuple[str, int]]) -> list[str]:
@@ -19,9 +22,13 @@ def states(targets: Sequence[tuple[str, int]]) -> list[str]:
 
 
 def state(address: str, port: int) -> str:
-    six = ":" in address
-    with socket.socket(socket.AF_INET6 if six else socket.AF_INET) as probe:
-        probe.setsockopt(*((socket.IPPROTO_IPV6, IPV6_RECVERR) if six else (socket.IPPROTO_IP, IP_RECVERR)), 1)
+    """Tell whether a program listens on a port, whether it is free, or whether it is closed to this host."""
+    is_ipv6 = ":" in address
+    with socket.socket(socket.AF_INET6 if is_ipv6 else socket.AF_INET) as probe:
+        if is_ipv6:
+            probe.setsockopt(socket.IPPROTO_IPV6, IPV6_RECVERR, 1)
+        else:
+            probe.setsockopt(socket.IPPROTO_IP, IP_RECVERR, 1)
         probe.settimeout(TIMEOUT_S)
         try:
             probe.connect((address, port))

@@ -32,20 +32,22 @@ class Mirror(TypedDict, total=False):
 
 
 def split(name: str) -> tuple[str, str, str]:
-    """The registry, the repository, and the tag or digest."""
+    """Split an image's name into the registry, the repository, and the tag or digest."""
     host, slash, rest = name.partition("/")
     if not slash or not (re.search(r"[.:]", host) or host == "localhost"):
-        host, rest = "docker.io", name
+        host = "docker.io"
+        rest = name
     rest, _, digest = rest.partition("@")
     repository, _, tag = rest.partition(":")
     return host, repository, digest or tag or "latest"
 
 
 def located(name: str, mirrors: Sequence[Mirror]) -> tuple[str, Mirror]:
-    """The name as the mirror with the longest fitting prefix has it, and that mirror."""
+    """Find the mirror with the longest prefix that fits an image's name. Returns the name there, and the mirror."""
     by_prefix = {mirror.get("prefix") or mirror["location"]: mirror for mirror in mirrors}
     fitting = [prefix for prefix in by_prefix if re.match(rf"{re.escape(prefix)}($|[/:@])", name)]
-    if not (prefix := max(fitting, key=len, default="")):
+    prefix = max(fitting, key=len, default="")
+    if not prefix:
         return name, {}
     return by_prefix[prefix]["location"] + name.removeprefix(prefix), by_prefix[prefix]
 
@@ -53,14 +55,18 @@ def located(name: str, mirrors: Sequence[Mirror]) -> tuple[str, Mirror]:
 def obstacle(
     name: str, mirrors: Sequence[Mirror], certificate: str, login: Login | None, anonymous: bool
 ) -> str | None:
-    """Why the image cannot be pulled. A host without the login passes on a request for one, unless `anonymous`."""
+    """Say why an image cannot be pulled.
+
+    A request for a login is no obstacle on a host that was not given the login, unless the site has none (`anonymous`).
+    """
     if _is_set_up_by_hand(split(name)[0]):
         return None
     name, mirror = located(name, mirrors)
     if mirror.get("blocked"):
         return "cephra.cephadm.registries blocks it"
     host, repository, reference = split(name)
-    path = f"{'registry-1.docker.io' if host == 'docker.io' else host}/v2/{repository}/manifests/{reference}"
+    server = "registry-1.docker.io" if host == "docker.io" else host
+    path = f"{server}/v2/{repository}/manifests/{reference}"
     login = login if login and login["url"].partition("/")[0] == host else None
     try:
         try:
@@ -78,13 +84,18 @@ def obstacle(
         return f"{host} refuses the login in cephra.cephadm.registry, or has no {repository}"
     if status in (401, 403):
         return f"{host} has no {repository}, or wants a login in cephra.cephadm.registry" if anonymous else None
-    return {200: None, 404: f"{host} has no such image"}.get(status, f"{host} answered {status}")
+    if status == 404:
+        return f"{host} has no such image"
+    return None if status == 200 else f"{host} answered {status}"
 
 
 def _is_set_up_by_hand(host: str) -> bool:
-    """With the host's own mirrors, logins or client certificates, only a pull can tell."""
-    own = [CONTAINERS / "registries.conf", *CONTAINERS.glob("registries.conf.d/*.conf")]
-    entries = "\n".join(read(path) for path in own if path.name != "cephra.conf")
+    """Tell whether this node has its own mirrors, logins or client certificates for a registry.
+
+    Then only a pull can tell.
+    """
+    configuration = [CONTAINERS / "registries.conf", *CONTAINERS.glob("registries.conf.d/*.conf")]
+    entries = "\n".join(read(path) for path in configuration if path.name != "cephra.conf")
     logins = ("/run/containers/0/auth.json", "/root/.config/containers/auth.json", "/root/.docker/config.json")
     return bool(
         re.search(rf"^\s*(prefix|location)\s*=\s*.{re.escape(host)}", entries, re.MULTILINE)
@@ -96,16 +107,17 @@ def _is_set_up_by_hand(host: str) -> bool:
 def _trust(host: str, certificate: str, insecure: bool) -> ssl.SSLContext:
     context = ssl.create_default_context()
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # podman is not that strict
-    own = (read(path) for path in (CONTAINERS / "certs.d" / host).glob("*.crt") if path.name != "cephra.crt")
-    for authority in filter(None, (certificate, *own)):
+    authorities = (read(path) for path in (CONTAINERS / "certs.d" / host).glob("*.crt") if path.name != "cephra.crt")
+    for authority in filter(None, (certificate, *authorities)):
         context.load_verify_locations(cadata=authority)
     if insecure:
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE
     return context
 
 
 def _status(url: str, trust: ssl.SSLContext | None, login: Login | None) -> int:
-    """Of the request for a manifest, once the registry's challenge is answered."""
+    """Request a manifest, answer the registry's challenge, and return the HTTP status."""
 
     def get(address: str, authorization: str = "") -> tuple[int, str, bytes]:
         request = urllib.request.Request(address, headers={"Accept": f"{MANIFESTS}, application/json"})
@@ -122,9 +134,11 @@ def _status(url: str, trust: ssl.SSLContext | None, login: Login | None) -> int:
         return status
     authorization = f"Basic {basic(login)}" if login else ""
     fields = dict(re.findall(r'(\w+)="([^"]*)"', challenge))
-    if challenge.lower().startswith("bearer") and (realm := fields.pop("realm", "")).startswith("http"):
+    realm = fields.pop("realm", "")
+    if challenge.lower().startswith("bearer") and realm.startswith("http"):
         status, _, body = get(f"{realm}?{urllib.parse.urlencode(fields)}", authorization)
         if status != 200:
             return status
-        authorization = f"Bearer {json.loads(body).get('token') or json.loads(body).get('access_token')}"
+        granted = json.loads(body)
+        authorization = f"Bearer {granted.get('token') or granted.get('access_token')}"
     return get(url, authorization)[0] if authorization else status

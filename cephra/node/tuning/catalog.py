@@ -19,21 +19,21 @@ FILES = {
 
 
 def describe(wanted: Mapping[str, str]) -> dict[str, Tunable]:
-    """Keys that any node can set are left out."""
-    found: dict[str, Tunable] = {}
+    """Read what each wanted key is set to now, and whether it can be set. Keys that any node can set are left out."""
+    tunables: dict[str, Tunable] = {}
     for key, value in wanted.items():
         kind, _, name = key.partition(".")
         if kind == "sysctl" or key in FILES:
             paths = [knobs.sysctl_path(name)] if kind == "sysctl" else knobs.expand(FILES[key])
             values = sorted({knobs.file_value(path) for path in paths if path.is_file()})
             writable = bool(values) and all(os.access(path, os.W_OK) for path in paths)
-            found[key] = {"value": ", ".join(values) if values else None, "writable": writable}
+            tunables[key] = {"value": ", ".join(values) if values else None, "writable": writable}
         elif kind == "kernel_arguments":
             present = value in read(Path("/proc/cmdline")).split()
-            found[key] = {"value": value if present else "", "writable": knobs.boot_loader() is not None}
+            tunables[key] = {"value": value if present else "", "writable": knobs.boot_loader() is not None}
         elif kind == "interrupts":
-            found[key] = {"value": "", "writable": os.access("/proc/irq/default_smp_affinity", os.W_OK)}
-    return found
+            tunables[key] = {"value": "", "writable": os.access("/proc/irq/default_smp_affinity", os.W_OK)}
+    return tunables
 
 
 def drop_caches() -> bool:
@@ -47,6 +47,10 @@ def drop_caches() -> bool:
 
 
 def with_volumes(block: Path, device: str) -> list[str]:
-    """A device in /sys/block and all that lie on it. An OSD opens its logical volume, which has its own read-ahead."""
-    holders = sorted(path.name for pattern in ("holders/*", "*/holders/*") for path in (block / device).glob(pattern))
-    return [device, *(name for holder in holders for name in with_volumes(block, holder))]
+    """List a device in /sys/block and all that lie on it. An OSD's logical volume has a read-ahead of its own."""
+    entry = block / device
+    holders = [*entry.glob("holders/*"), *entry.glob("*/holders/*")]
+    names = [device]
+    for holder in sorted(path.name for path in holders):
+        names += with_volumes(block, holder)
+    return names

@@ -16,12 +16,15 @@ def is_running() -> bool:
 
 
 def zone_of(interface: str) -> str:
-    found = run(["firewall-cmd", f"--get-zone-of-interface={interface}"], check=False, timeout=TIMEOUT_S)
-    return (run(["firewall-cmd", "--get-default-zone"], timeout=TIMEOUT_S) if found.status else found).stdout.strip()
+    """Give the zone that an interface is in, which is the default one unless it has been assigned."""
+    assigned = run(["firewall-cmd", f"--get-zone-of-interface={interface}"], check=False, timeout=TIMEOUT_S)
+    if assigned.status == 0:
+        return assigned.stdout.strip()
+    return run(["firewall-cmd", "--get-default-zone"], timeout=TIMEOUT_S).stdout.strip()
 
 
 def get(target: str) -> str | None:
-    """`target` is like `public:6800-7568`."""
+    """Tell whether ports are `open` or `closed`. `target` is the zone and the ports, like `public:6800-7568`."""
     if not is_running():
         return None
     zone, _, ports = target.partition(":")
@@ -30,14 +33,16 @@ def get(target: str) -> str | None:
 
 
 def put(target: str, value: str) -> None:
-    """Now, and for after a reload or a reboot."""
+    """Open or close ports, both for after a reload or a reboot, and now."""
     zone, _, ports = target.partition(":")
-    change = [f"--zone={zone}", f"--{'add' if value == 'open' else 'remove'}-port={ports}/tcp"]
-    for when in (["--permanent"], []):
-        run(["firewall-cmd", *when, *change], timeout=TIMEOUT_S)
+    verb = "add" if value == "open" else "remove"
+    change = [f"--zone={zone}", f"--{verb}-port={ports}/tcp"]
+    run(["firewall-cmd", "--permanent", *change], timeout=TIMEOUT_S)
+    run(["firewall-cmd", *change], timeout=TIMEOUT_S)
 
 
 def open_for(interface: str, ports: str, seconds: int) -> None:
+    """Open ports for some seconds, after which firewalld closes them by itself."""
     if is_running():
         opening = [f"--zone={zone_of(interface)}", f"--add-port={ports}/tcp", f"--timeout={seconds}"]
         run(["firewall-cmd", *opening], check=False, timeout=TIMEOUT_S)

@@ -1,4 +1,4 @@
-"""Reads and turns each kind of knob. A knob is named `kind:target`, and its value is text."""
+"""Reads and sets each kind of knob. A knob is one setting of the host, named `kind:target`, and its value is text."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from cephra.node.tuning import firewalld
 from cephra.tools.command import run
 
 MIXED = " | "
+"""Stands between the values of files that are one knob and differ."""
 PIN_INTERRUPTS = "/etc/cephra/pin-interrupts"
 GRUB_DROP_INS = Path("/etc/default/grub.d")
 
@@ -23,7 +24,7 @@ GRUB_DROP_INS = Path("/etc/default/grub.d")
 @dataclass(frozen=True)
 class Kind:
     get: Callable[[str], str | None]
-    """None where the target does not exist."""
+    """Reads a target's value. It gives None where the target does not exist."""
     set: Callable[[str, str], object]
 
 
@@ -38,8 +39,9 @@ def sysctl_path(name: str) -> Path:
 
 
 def file_value(path: Path) -> str:
-    """With single spaces, and only the chosen word of a list like `always [never]`."""
-    chosen = re.search(r"\[(\w+)\]", text := read(path))
+    """Read a kernel file with single spaces. Of a list like `always [never]`, give only the chosen word."""
+    text = read(path)
+    chosen = re.search(r"\[(\w+)\]", text)
     return chosen[1] if chosen else " ".join(text.split())
 
 
@@ -55,12 +57,12 @@ def _set_file(path: Path, value: str) -> None:
 
 
 def _get_files(pattern: str) -> str | None:
-    """The files of a pattern are one knob, since the names of devices move between boots."""
+    """Read the files of a pattern as one knob, since the names of devices move between boots."""
     return MIXED.join(value for value, _ in Counter(map(file_value, expand(pattern))).most_common()) or None
 
 
 def _set_files(pattern: str, value: str) -> None:
-    """Files that differed all get the value that most of them had."""
+    """Set all files of a pattern. When files that differed are put back, all get the value that most of them had."""
     for path in expand(pattern):
         _set_file(path, value.partition(MIXED)[0])
 
@@ -91,7 +93,8 @@ def _get_argument(argument: str) -> str:
 
 def _set_argument(argument: str, value: str) -> None:
     if boot_loader() == "grubby":
-        run(["grubby", "--update-kernel=ALL", f"--{'args' if value == 'on' else 'remove-args'}={argument}"])
+        option = "--args" if value == "on" else "--remove-args"
+        run(["grubby", "--update-kernel=ALL", f"{option}={argument}"])
         return
     if value == "on":
         # The schema admits no character that the shell would act on.

@@ -11,7 +11,10 @@ from cephra.node.outcome import Change
 from cephra.node.tuning import knobs
 
 FOLDER = Path("/var/lib/cephra")
-LASTING, FOR_A_TEST = "tuning", "tuning-for-a-test"
+LASTING = "tuning"
+"""The ledger of the site's tuning, which stays until a teardown."""
+FOR_A_TEST = "tuning-for-a-test"
+"""The ledger of what a workload sets for its own points."""
 
 
 class Ledger:
@@ -22,18 +25,20 @@ class Ledger:
         self._original: dict[str, str] = files.read_json(self._file) if self._file.exists() else {}
 
     def compare(self, wanted: Mapping[str, str]) -> list[Change]:
+        """List the changes that would set the wanted knobs, and put back those that are no longer wanted."""
         changes = [
             Change(knob, _get(knob), original, partial(self._restore, knob))
             for knob, original in self._original.items()
             if knob not in wanted
         ]
         for knob, value in wanted.items():
-            if (found := _get(knob)) not in (None, value):
-                changes.append(Change(knob, found, value, partial(self._turn, knob, str(found), value)))
+            current = _get(knob)
+            if current not in (None, value):
+                changes.append(Change(knob, current, value, partial(self._turn, knob, str(current), value)))
         return changes
 
-    def _turn(self, knob: str, found: str, value: str) -> None:
-        self._original.setdefault(knob, found)
+    def _turn(self, knob: str, current: str, value: str) -> None:
+        self._original.setdefault(knob, current)
         self._save()
         _set(knob, value)
 
