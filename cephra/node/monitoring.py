@@ -85,8 +85,8 @@ def influxdb(planned: Server, test: bool) -> list[Change]:
 
     def rows(statement: str) -> list[list[object]]:
         status, body = ask(admin, statement)
-        result = json.loads(body)["results"][0] if status == 200 else {"error": status}
-        if "error" in result:
+        result = json.loads(body)["results"][0] if status == 200 else None
+        if result is None or "error" in result:
             raise CephraError(f"InfluxDB refused {' '.join(statement.split()[:2])} (status {status})")
         return [row for series in result.get("series", ()) for row in series.get("values", ())]
 
