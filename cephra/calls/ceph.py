@@ -3,7 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from pathlib import Path
+from typing import Any, Protocol, TypedDict
+
+ADMIN_CONF = Path("/etc/ceph/ceph.conf")
+"""The cluster's configuration on its admin host."""
+
+
+class Spec(TypedDict, total=False):
+    """A service specification of cephadm."""
+
+    service_type: str
+    service_id: str
+    placement: Mapping[str, str | int | list[str]]
+    networks: list[str]
+    spec: Mapping[str, object]
+    unmanaged: bool
 
 
 class CephCommands(Protocol):
@@ -22,3 +37,5 @@ class CephCommands(Protocol):
     def kept(self, key: str) -> dict[str, Any]: ...
 
     def keep(self, key: str, note: Mapping[str, object]) -> None: ...
+
+    def apply(self, *specs: Spec) -> None: ...

@@ -18,9 +18,11 @@ MOST_FOREIGN_BUCKETS = 500
 
 
 class BucketLayout(NamedTuple):
+    """How an S3 point's objects are spread."""
+
     buckets: int
     shards: int
-    """Of each bucket's index. On a foreign endpoint, this is assumed."""
+    """How many shards each bucket's index has. On a foreign endpoint, this is assumed."""
 
     @property
     def capacity(self) -> int:
@@ -39,7 +41,7 @@ def for_own_gateways(objects: int, buckets: int | None) -> BucketLayout:
 
 
 def for_foreign_endpoint(objects: int, buckets: int | None) -> BucketLayout:
-    """An S3 user cannot reshard a bucket. So use enough buckets, unless the workload says how many."""
+    """Use enough buckets, unless the workload says how many. An S3 user cannot reshard a bucket."""
     enough = max(math.ceil(objects / OBJECTS_PER_FOREIGN_BUCKET), 1)
     return BucketLayout(buckets or min(enough, MOST_FOREIGN_BUCKETS), DEFAULT_SHARDS)
 

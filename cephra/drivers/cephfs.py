@@ -1,213 +1,205 @@
-"""CephFS through one mount on each load host: data with fio, and metadata with `cephra-load`."""
+"""CephFS through one mount on each load host, by the kernel's client or by ceph-fuse."""
 
 from __future__ import annotations
 
-import math
-import re
+import contextlib
+import os
 from collections.abc import Sequence
-from dataclasses import asdict, replace
-from functools import partial
+from pathlib import Path
+from typing import TypedDict
 
-from cephra.drivers import on_fio, on_generator
-from cephra.drivers.data import Clients, DataBudget, DataSet, Fill, LoadHosts, SaltCall, Script, largest_object
-from cephra.drivers.driver import Counts, InCounters, Verdict
-from cephra.drivers.task import Request, Requests, Task
-from cephra.model.point import Point, spread
+from cephra.calls import TOOL_FUNCTIONS, Call, Minion
+from cephra.drivers import file_tree, load_host, on_fio, on_generator
+from cephra.drivers.data import SaltCall, Script, Targets
+from cephra.drivers.driver import Options, Units, Verdict
+from cephra.drivers.load_host import ENV, RUN_FOLDER, USER
+from cephra.drivers.needs import KernelModule, Needs, Packages, combine
+from cephra.drivers.on_files import METADATA_MODES, OnFiles, compare_with_mds
+from cephra.drivers.task import Request, Task
+from cephra.errors import CephraError
+from cephra.model.point import Point
+from cephra.services import file_layout, mds
+from cephra.services.service import Counts, describe_restarts
+from cephra.services.site import Secrets, Site
 from cephra.tools import fio
-from cephra.tools.generator import output
+from cephra.tools.command import CommandError, run
 from cephra.tools.results import Client
 
-MOUNT = "/run/cephra/fs"
-METADATA = ("create", "stat", "delete")
-DATA, NAMES = "data", "names"
-"""The folders in each pool's, for files that are filled and for empty ones."""
-FILL_DEPTH = 8
-MIB = 2**20
-_NUMBER = r"(0|[1-9]\d*)"
-_CLIENT_FOLDER = rf"({_NUMBER}|shared)"
-_TEST_FILE = re.compile(
-    rf"/[^/]+/{DATA}/{_CLIENT_FOLDER}/{_NUMBER}\.data|/[^/]+/{NAMES}/{_CLIENT_FOLDER}/{_NUMBER}\.{_NUMBER}"
+MOUNT = f"{RUN_FOLDER}/fs"
+MOUNT_TYPES = ("ceph", "fuse.ceph-fuse")
+ACCESS = "cephfs"
+"""The key of `Mounting` in a load host's clients.json."""
+MOUNT_S = 600
+UNMOUNT_S = 300
+REMOUNT_S = UNMOUNT_S + MOUNT_S
+
+KERNEL_CLIENT = KernelModule(
+    "ceph", "/sys/module/ceph", "Install the kernel's modules, or set cephfs.client to fuse", reads_ceph_keys=True
 )
+FUSE = KernelModule("fuse", "/dev/fuse", "Install the kernel's modules")
+CEPH_FUSE = Packages("fuse", {"Debian": ["ceph-fuse", "fuse3"], "RedHat": ["ceph-fuse"], "Suse": ["ceph-fuse"]})
+NEEDS_BY_CLIENT = {
+    "kernel": Needs((mds.FILE_SYSTEM,), packages=(on_fio.LIBAIO,), kernel_modules=(KERNEL_CLIENT,)),
+    "fuse": Needs(
+        (mds.FILE_SYSTEM,), packages=(on_fio.LIBAIO, CEPH_FUSE), kernel_modules=(FUSE,), programs=("ceph-fuse",)
+    ),
+}
 
 
-class CephFs(on_fio.OnFio):
+class Mounting(TypedDict):
+    """How a load host mounts the file system."""
+
+    client: str
+    options: list[str]
+
+
+class CephFs(OnFiles):
     title = "fio and cephra-load on CephFS"
-    modes = (*on_fio.BLOCK_MODES, *METADATA)
-    options = (*on_fio.PATTERNS, "directory")
-    single_passes = ("stat", "delete")
-    without_data = METADATA
-    pool_suffix = "-fs"  # the monitors allow no RBD image in a pool of CephFS
-    works_on = "objects"
+    units = Units(
+        client="one file with fio's jobs on it, or one process that works on empty files",
+        operation="a read or a write of one block, or a create, stat or delete of one file",
+        items="files",
+    )
+    may_need = combine(NEEDS_BY_CLIENT.values())
+    generator_target = "files"
+    attaches_under = (MOUNT,)
 
-    def task(self, request: Request) -> Task:
-        if "client" in request:
-            return on_generator.task(request, folder(request["pool"], NAMES, request["directory"], request["client"]))
-        place = partial(folder, request["pool"], DATA, request["directory"])
-        paths = {f"cephra-{number}": f"{place(number)}/{number}.data" for number in request["clients"]}
+    def find_needs(self, site: Site, options: Options) -> Needs:
+        return NEEDS_BY_CLIENT[site.require(mds.SETTINGS).client]
+
+    def client_access(self, site: Site, secrets: Secrets) -> dict[str, object]:
+        file_system = site.require(mds.SETTINGS)
+        options = []
+        if "nowsync" not in file_system.mount_options:
+            # Without wsync, the kernel answers a create or an unlink before the MDS has seen it.
+            options.append("wsync")
+        if site.encrypts:
+            options.append("ms_mode=secure")
+        return {ACCESS: Mounting(client=file_system.client, options=[*options, *file_system.mount_options])}
+
+    def describe(self, site: Site) -> str | None:
+        file_system = site.require(mds.SETTINGS)
+        return f"CephFS with {file_system.active_mds} active MDS, through the {file_system.client} client"
+
+    def build_data_task(self, request: Request, files: dict[int, str]) -> Task:
+        paths = {f"cephra-{client}": MOUNT + path for client, path in files.items()}
         argv = fio.on_files(request["test"], paths, request["size"], may_create=request.get("fills", False))
-        return on_fio.task(request, argv, list(paths.values()))
+        return on_fio.build_task(request, argv, attached=list(paths.values()))
 
-    def parse(self, text: str, point: Point, was_ended: bool) -> list[Client]:
-        return output.parse(text) if point.mode in METADATA else super().parse(text, point, was_ended)
+    def build_metadata_task(self, request: Request, folder: str) -> Task:
+        return on_generator.build_task(request, MOUNT + folder, attached=[MOUNT + folder])
 
-    def data_set(self, hosts: LoadHosts, room: DataBudget) -> DataSet:
-        return Files(hosts, room)
+    def require_attached(self, path: str) -> None:
+        _require_mounted()
 
-    def validate(self, point: Point) -> str | None:
-        if point.mode in METADATA and (point.block_size or point.options.keys() & on_fio.PATTERNS):
-            return f"{point.mode} works on empty files, and takes no `block_size` and no pattern"
-        return super().validate(point)
+    def detach(self) -> None:
+        _unmount()
 
-    def needs_objects(self, point: Point) -> bool:
-        return point.mode not in METADATA
+    def list_mounting_calls(self, targets: Targets) -> list[SaltCall[None]]:
+        script = Script("mount", f"By hand: mount CephFS anew at {MOUNT}.", {host: [] for host in targets.load_hosts})
+        return [SaltCall("mounting CephFS", cephfs_mount(), targets.load_hosts, script, deadline_s=REMOUNT_S)]
 
-    def least_data(self, loads: Sequence[Point]) -> int:
-        """All points share one set of files, which has one for each client of the largest."""
-        on_data = [load for load in loads if self.needs_objects(load)]
-        return max((load.clients for load in on_data), default=0) * least_file_size(on_data)
+    def list_unmounting_calls(self, targets: Targets) -> list[SaltCall[object]]:
+        hosts = targets.load_hosts
+        return [SaltCall("unmounting CephFS", cephfs_unmount(), hosts, deadline_s=REMOUNT_S, even_after_failure=True)]
 
-    def removal(self, pool: str, hosts: Sequence[str]) -> list[SaltCall]:
-        return [*_removal(hosts, [pool], [DATA, NAMES]), _unmounting(hosts)]
+    def make_folders(self, pool: str, kind: str, names: list[str]) -> Call[None]:
+        return cephfs_make_folders(pool, kind, names)
 
-    def in_counters(self, point: Point, room: DataBudget) -> InCounters:
-        return "not at all" if point.mode in METADATA else "at least"
+    def build_folders_script(self, host: str, folders: list[str]) -> Script:
+        making = ["mkdir", "-p", *(MOUNT + folder for folder in folders)]
+        return Script("make folders", "They must be empty.", {host: [making]})
 
-    def read_server_counters(self, point: Point, room: DataBudget) -> SaltCall | None:
-        return SaltCall("counting", "cephra_fs.counters", {}, {}, deadline_s=120, role="admin")
+    def remove_files(self, pools: list[str], kinds: list[str], hosts: list[str]) -> Call[list[str]]:
+        return cephfs_remove_files(pools, kinds, hosts)
 
     def cross_check(self, point: Point, clients: Sequence[Client], before: Counts, after: Counts) -> list[Verdict]:
-        if restarted := on_generator.restarted(before, after):
-            return [Verdict("mds", False, restarted)]
-        if point.mode not in METADATA:
-            return [Verdict("mds", True, "every active MDS stayed up")]
-        sent, served = sum(client.requests for client in clients), on_generator.served(before, after, point.mode)
-        detail = f"the clients count {sent:,} times {point.mode}, and the MDS {served:,}; no fewer would pass"
-        return [Verdict("mds", served >= sent, detail)]
-
-    def early_end(self, point: Point, short: Sequence[Client], room: DataBudget) -> str | None:
-        return on_generator.early_end(point, short, "files")
+        if restarts := describe_restarts(before, after):
+            return [Verdict("mds", False, restarts)]
+        if point.mode in METADATA_MODES:
+            return [compare_with_mds(point, clients, before, after)]
+        return [Verdict("mds", True, "every active MDS stayed up")]
 
 
-class Files(DataSet):
-    """Filled files last while points use them, and empty ones for one point."""
-
-    def __init__(self, hosts: LoadHosts, room: DataBudget) -> None:
-        super().__init__(hosts, room)
-        self._filled: tuple[str, str] | None = None
-        self._may_exist: set[str] = set()
-        self._pools: set[str] = set()
-        self._is_mounted = False
-
-    def requests(self, point: Point) -> Requests:
-        return self._on_names(point) if point.mode in METADATA else self._on_data(point)
-
-    def recheck(self) -> None:
-        self._is_mounted = False
-
-    def expect_leftovers(self, pool: str) -> None:
-        self._pools.add(pool)
-        self._may_exist = {DATA, NAMES}
-
-    def clean(self) -> None:
-        if self._may_exist:
-            try:
-                self._remove(DATA, NAMES)
-            finally:
-                self.hosts.do(_unmounting(self.hosts.names))
-        self._is_mounted = False
-
-    def _on_data(self, point: Point) -> Requests:
-        directory, share = _directory(point), self.room.objects_size // self.room.data_files // MIB * MIB
-        size = max(share, self.room.least_file_size)
-        on_files = partial(on_fio.requests, point.tool, pool=point.pool, directory=directory, size=size)
-        self._mount()
-        if self._filled != (point.pool, directory):
-            clients = spread(self.room.data_files, self.hosts.names)
-            self._begin_anew(point, DATA, clients)
-            requests = on_files(on_fio.filling(self.room), clients, fills=True)
-            fault = partial(on_fio.shortfall, "files", size, clients)
-            self.hosts.fill(Fill("filling files", f"fill files in {point.pool}", requests, fio.parse, fault))
-            self._filled = point.pool, directory
-        return on_files(on_fio.test_of(point), point.clients_on(self.hosts.names))
-
-    def _on_names(self, point: Point) -> Requests:
-        def each(test: dict[str, object]) -> Requests:
-            requests = self.one_for_each_client(point, test).items()
-            return {host: [{**request, "directory": _directory(point)} for request in own] for host, own in requests}
-
-        self._mount()
-        self._begin_anew(point, NAMES, point.clients_on(self.hosts.names))
-        job = on_generator.job("files", point, {point.mode: 1})
-        if point.mode == "create":
-            return each(asdict(replace(job, most_new=self.room.most_writes(point))))
-        count = max(self.room.empty_files // point.clients, 1)
-        making = each(on_generator.untimed(replace(job, mix={"create": 1}, depth=FILL_DEPTH, most_new=count)))
-        fault = partial(on_generator.shortfall, count)
-        self.hosts.fill(Fill("making files", "make files", making, output.parse, fault))
-        self._is_mounted = False  # a new mount has nothing in its cache
-        self._mount()
-        return each(asdict(replace(job, stock=count)))
-
-    def _mount(self) -> None:
-        if not self._is_mounted:
-            everyone: Clients = {host: [] for host in self.hosts.names}
-            script = Script("mount", f"By hand: mount CephFS anew at {MOUNT}.", {host: [] for host in everyone})
-            self.hosts.do(SaltCall("mounting CephFS", "cephra_fs.mount", {}, everyone, script, deadline_s=900))
-            self._is_mounted = True
-
-    def _begin_anew(self, point: Point, kind: str, clients: Clients) -> None:
-        self._remove(kind)
-        self._pools.add(point.pool)
-        self._may_exist.add(kind)
-        folders = sorted({folder(point.pool, kind, _directory(point), n) for own in clients.values() for n in own})
-        first = self.hosts.names[0]
-        script = Script("make folders", "They must be empty.", {first: [["mkdir", "-p", *folders]]})
-        arguments = {"pool": point.pool, "kind": kind, "names": [path.rpartition("/")[2] for path in folders]}
-        self.hosts.do(SaltCall("making folders", "cephra_fs.make_folders", arguments, {first: []}, script))
-
-    def _remove(self, *kinds: str) -> None:
-        self._filled = None if DATA in kinds else self._filled
-        found = [kind for kind in kinds if kind in self._may_exist]
-        for chore in _removal(self.hosts.names, sorted(self._pools), found) if found else ():
-            self.hosts.do(chore)
-        self._may_exist -= set(kinds)
+def _is_mounted() -> bool:
+    mount = load_host.find_mount(MOUNT)
+    return mount is not None and mount.type in MOUNT_TYPES
 
 
-def least_file_size(loads: Sequence[Point]) -> int:
-    """A file holds whole MiB, and at least the largest block of any of these loads."""
-    return math.ceil(max(map(largest_object, loads), default=1) / MIB) * MIB
+def _require_mounted() -> None:
+    if not _is_mounted():
+        raise CephraError(f"CephFS is not mounted at {MOUNT}, so nothing is written there")
 
 
-def folder(pool: str, kind: str, directory: str, client: int) -> str:
-    return f"{MOUNT}/{pool}/{kind}/{'shared' if directory == 'shared' else client}"
+def _mount_anew() -> None:
+    mounting: Mounting | None = load_host.read_access(ACCESS)
+    if not mounting:
+        raise CephraError("this host has not been told how to mount CephFS. Run orch.cluster")
+    _unmount()
+    Path(MOUNT).mkdir(parents=True, exist_ok=True)
+    if mounting["client"] == "fuse":
+        quiet = ["--log-file=", "--admin-socket=", "--pid-file="]
+        run(["ceph-fuse", f"--id={USER}", f"--client_fs={mds.NAME}", *quiet, MOUNT], env=ENV, timeout=MOUNT_S)
+        return
+    source = f"{USER}@{load_host.read_fsid()}.{mds.NAME}=/"
+    options = ",".join([f"conf={load_host.CONF}", "noatime", *mounting["options"]])
+    try:
+        run(["mount", "-t", "ceph", source, MOUNT, "-o", options], timeout=MOUNT_S)
+    except CommandError as error:
+        raise CephraError(f"{error}. `dmesg` has the kernel's reason") from None
 
 
-def own_folders_pattern(pools: Sequence[str]) -> str:
-    """Return a regular expression for the folders that the test makes for these pools, as seen from the root."""
-    any_pool = "|".join(map(re.escape, pools))
-    return rf"/({any_pool})(/({DATA}|{NAMES})(/{_CLIENT_FOLDER})?)?"
+def _unmount() -> bool:
+    """Unmount the file system, and return whether it was mounted.
+
+    Force is used only if it does not go otherwise, as when ceph-fuse or the file system is gone.
+    """
+    was_mounted = _is_mounted()
+    if was_mounted:
+        try:
+            run(["umount", "--no-canonicalize", MOUNT], timeout=UNMOUNT_S)
+        except CommandError:
+            run(["umount", "--no-canonicalize", "--force", "--lazy", MOUNT], timeout=UNMOUNT_S)
+    with contextlib.suppress(FileNotFoundError):
+        Path(MOUNT).rmdir()
+    return was_mounted
 
 
-def is_test_file(path: str) -> bool:
-    """Tell whether a file in one of the test's folders has a name that the test gives. `path` is from the root."""
-    return bool(_TEST_FILE.fullmatch(path))
+@TOOL_FUNCTIONS.function
+def cephfs_mount(minion: Minion) -> None:
+    """Mount cephra's file system anew, at /run/cephra/fs, and so with nothing in its cache."""
+    _mount_anew()
 
 
-def _directory(point: Point) -> str:
-    return point.options.get("directory", "private")
+@TOOL_FUNCTIONS.function
+def cephfs_unmount(minion: Minion) -> bool:
+    """Unmount cephra's file system. Returns whether it was mounted."""
+    return _unmount()
 
 
-def _removal(hosts: Sequence[str], pools: list[str], kinds: list[str]) -> list[SaltCall]:
-    arguments = {"pools": pools, "kinds": kinds, "hosts": list(hosts)}
-    everyone: Clients = {host: [] for host in hosts}
-    return [
-        SaltCall(
-            "removing files", "cephra_fs.remove_files", arguments, everyone, changes_data=True, names_foreign=True
-        ),
-        SaltCall("freeing their space", "cephra_fs.await_purge", {}, {}, role="admin"),
-    ]
+@TOOL_FUNCTIONS.function
+def cephfs_make_folders(minion: Minion, pool: str, kind: str, names: list[str]) -> None:
+    """Make the clients' folders, for files whose data lies in ``pool``."""
+    _require_mounted()
+    tree = file_tree.MountedTree(MOUNT)
+    top = f"/{pool}/{kind}"
+    file_tree.make_folder(tree, f"/{pool}")
+    file_tree.make_folder(tree, top)
+    for attribute, value in file_layout.list_top_attributes(pool).items():
+        os.setxattr(MOUNT + top, attribute, value.encode())
+    for name in names:
+        file_tree.make_folder(tree, f"{top}/{name}")
 
 
-def _unmounting(hosts: Sequence[str]) -> SaltCall:
-    everyone: Clients = {host: [] for host in hosts}
-    return SaltCall("unmounting CephFS", "cephra_fs.unmount", {}, everyone, deadline_s=900, even_after_failure=True)
+@TOOL_FUNCTIONS.function
+def cephfs_remove_files(minion: Minion, pools: list[str], kinds: list[str], hosts: list[str]) -> list[str]:
+    """Remove the test's files of these kinds. ``hosts`` are the minions that share the work.
+
+    Names what someone else put among them, which stays.
+    """
+    if not load_host.read_access(ACCESS):
+        return []
+    # If ceph-fuse has died, the kernel still lists its mount, but cannot look into it.
+    if not _is_mounted() or not os.path.ismount(MOUNT):
+        _mount_anew()
+    return file_tree.remove_files(file_tree.MountedTree(MOUNT), pools, kinds, hosts.index(minion.id), len(hosts))

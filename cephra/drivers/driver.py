@@ -1,4 +1,4 @@
-"""What cephra asks of a load tool."""
+"""What cephra asks of a load tool that a workload can name."""
 
 from __future__ import annotations
 
@@ -6,36 +6,74 @@ import abc
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from cephra.drivers.data import DataBudget, DataSet, LoadHosts, SaltCall, largest_object
+from cephra import services
+from cephra.drivers.base import BaseDriver, Host
+from cephra.drivers.data import DataBudget, DataSet, LoadHosts, SaltCall, Targets, largest_object
+from cephra.drivers.load_host import USER as USER  # OLD
+from cephra.drivers.needs import Needs
+from cephra.drivers.options import COMPRESSIBLE, get_size_shares
 from cephra.drivers.task import Request, Task
 from cephra.model.point import Point
+from cephra.model.setting import Setting
+from cephra.services.service import Counts as Counts
+from cephra.services.site import Secrets, Site
 from cephra.tools.results import Client
 
-USER = "cephra"
-"""The Ceph user as which the tools run."""
+COUNTING_S = 120
+"""How long a service may take to give its counters."""
 
 InCounters = Literal["exactly", "at least", "as operations", "not at all"]
 """How a point's bytes show in its pool's counters. A gateway, a file system or a clone adds I/O of its own."""
-Counts = Mapping[str, Mapping[str, float]]
-"""By daemon: its `requests` so far, and what else it tells."""
+Options = Mapping[str, object]
+"""The keys of a workload that its driver declares, as JSON. `Setting.read` gives one with its type."""
 
 
 class Verdict(NamedTuple):
+    """The outcome of one of a driver's own checks of a point."""
+
     name: str
     passed: bool | None
+    """None for a note, which leaves the point valid."""
     detail: str
 
 
-class Driver(abc.ABC):
+class Units(NamedTuple):
+    """What a tool's figures count."""
+
+    client: str = "one process"
+    """What a workload's `clients` count, in the singular."""
+    operation: str = "a read or a write"
+    """What IOPS count, in the singular."""
+    items: str = "objects"
+    """What a mode can run out of, in the plural."""
+
+
+class Driver(BaseDriver):
+    """One load tool. Only `title`, `modes`, `task` and `parse` have no default."""
+
     title: str
     """How messages and reports name the tool."""
+    units = Units()
+
     modes: Sequence[str]
-    options: Sequence[str] = ()
-    """The keys of `Options` that it takes."""
+    reading_modes: Sequence[str] = ("read", "randread")
+    """The modes that write nothing."""
     single_passes: Sequence[str] = ()
-    """The modes that meet each object or block once. They have no ramp, and may end before their time."""
-    without_data: Sequence[str] = ()
+    """The modes that touch each object or block once. They have no ramp, and may end before their time."""
+    sizeless_modes: Sequence[str] = ()
     """The modes that move no data, and so need no `block_size`."""
+    blockless_modes: Sequence[str] = ()
+    """The modes that have a `block_size`, although not every operation moves a block."""
+
+    options: Sequence[Setting[object]] = ()
+    """The keys that it adds to a workload."""
+    site_settings: Sequence[Setting[object]] = ()
+    """The keys that it adds to the pillar, for a site to set."""
+    may_need = Needs()
+    """All that it needs under any settings. `find_needs` picks from this."""
+
+    works_on: Literal["images", "objects"] | None = None
+    """The data for which the plan must leave space. Files count as objects."""
     pool_suffix = ""
     """For a tool that cannot share a pool: it gets a twin of the workload's, whose name ends so."""
     takes_any_size = False
@@ -47,76 +85,170 @@ class Driver(abc.ABC):
     """Whether it gives a histogram of latency, at the end and each second."""
     is_threaded = False
     """Whether a host's clients are one process, and so share its limit on open files."""
-    works_on: Literal["images", "objects"] | None = None
-    """The data for which the plan must leave room."""
+    uses_librados = False
+    """Whether each client is one of librados, which limits what it has in flight."""
+    uses_librbd = False
+    """Whether librbd's options and its exclusive lock act on its clients."""
+    through_gateway = False
+    """Whether its data passes through a daemon on its way to the OSDs."""
+    endpoint_application: str | None = None
+    """If it can use someone else's gateways: the application of the pools that those write to."""
+    attaches_under: Sequence[str] = ()
+    """The folders of a load host below which it maps devices or mounts file systems."""
 
-    @abc.abstractmethod
-    def task(self, request: Request) -> Task:
-        """On a load host: the command for one of its data set's requests."""
-
-    @abc.abstractmethod
-    def parse(self, output: str, point: Point, was_ended: bool) -> list[Client]:
-        """What one command measured. Raises NoResult. `was_ended` if cephra ended it before its time, by SIGTERM."""
-
-    def data_set(self, hosts: LoadHosts, room: DataBudget) -> DataSet:
-        return DataSet(hosts, room)
+    # Planning, on the master.
 
     def validate(self, point: Point) -> str | None:
-        """What is wrong with a workload that the schema cannot tell."""
+        """Say what is wrong with a workload, where the schema cannot tell."""
         return None
 
+    def complete_options(self, options: Options, block_size: int, site: Site) -> dict[str, object]:
+        """Add to a workload's options what the site sets for all workloads."""
+        completed = dict(options)
+        if site.compressible and block_size and COMPRESSIBLE in self.options:
+            completed.setdefault(COMPRESSIBLE.name, site.compressible)
+        return completed
+
+    def find_needs(self, site: Site, options: Options) -> Needs:
+        """Return what a workload with these options needs."""
+        return self.may_need
+
+    def client_access(self, site: Site, secrets: Secrets) -> dict[str, object]:
+        """Return its own entries in the load hosts' clients.json. Its services add theirs."""
+        return {}
+
+    def uses_endpoint(self, site: Site) -> bool:
+        """Tell whether its data goes through someone else's gateways, into pools that are not cephra's."""
+        return False
+
     def needs_objects(self, point: Point) -> bool:
-        """Whether `objects_size` is written before it."""
+        """Tell whether `objects_size` is written before this point, for it to read."""
         return self.works_on == "objects" and point.mode != "write"
 
     def adds_objects(self, point: Point) -> bool:
-        """Whether the point itself makes new objects or files, for as long as it runs."""
-        if self.works_on != "objects":
-            return False
-        return not self.needs_objects(point) or "put" in point.options.get("mix", {})
+        """Tell whether the point itself makes new objects or files, for as long as it runs."""
+        return self.works_on == "objects" and not self.needs_objects(point)
 
     def least_data(self, loads: Sequence[Point]) -> int:
-        """The bytes that are written for these loads to read, however small `objects_size` is: an object a client."""
+        """Return the bytes that these loads need to read, however small `objects_size` is: an object a client."""
         return max((load.clients * largest_object(load) for load in loads if self.needs_objects(load)), default=0)
 
-    def uses_endpoint(self, room: DataBudget) -> bool:
-        """Whether its data goes through someone's gateways, into pools that are not cephra's."""
-        return False
-
-    def leaves_data(self, point: Point) -> bool:
-        return self.works_on == "objects"
-
-    def removal(self, pool: str, hosts: Sequence[str]) -> list[SaltCall]:
-        """What takes away all that a point `leaves_data` of. It is also done after a crash."""
-        return []
-
-    def in_counters(self, point: Point, room: DataBudget) -> InCounters:
-        return "exactly"
-
-    def read_server_counters(self, point: Point, room: DataBudget) -> SaltCall | None:
-        """Reads the counters of the daemons that serve it, before and after a point."""
+    def derived_image(self, options: Options) -> str | None:
+        """Name the kind of image that each point gets anew, if it does not work on the filled one."""
         return None
 
-    def cross_check(self, point: Point, clients: Sequence[Client], before: Counts, after: Counts) -> list[Verdict]:
-        """Sets what the `read_server_counters` read against the clients' own counts."""
+    def block_sizes(self, point: Point) -> list[int]:
+        """List the sizes that a point's I/Os have."""
+        return list(get_size_shares(point))
+
+    def moves_whole_blocks(self, point: Point) -> bool:
+        """Tell whether a point's throughput is its IOPS times its block size."""
+        return bool(point.block_size) and point.mode not in self.blockless_modes
+
+    def buffer_size(self, point: Point) -> int:
+        """Return how many bytes the tool holds in memory for each I/O in flight."""
+        return max(self.block_sizes(point))
+
+    def fill_load(self, budget: DataBudget) -> tuple[int, int]:
+        """Return how many clients write its data and the bytes that each has in flight, if that can top a point."""
+        return 0, 0
+
+    # Views.
+
+    def describe(self, site: Site) -> str | None:
+        """Say in a few words what serves it, for `cephra plan`."""
+        return None
+
+    def describe_units(self) -> str:
+        """Say in a sentence what its clients and its IOPS count."""
+        return f"With {self.title}, a client is {self.units.client}, and an I/O is {self.units.operation}."
+
+    def list_method_notes(self, stored_settings: Mapping[str, object]) -> list[str]:
+        """List what a report's reader must know of how it was set up, given a run's settings.json."""
         return []
 
-    def check_clients(self, point: Point, clients: Sequence[Client], room: DataBudget) -> list[Verdict]:
+    # Its data, from the master.
+
+    def data_set(self, hosts: LoadHosts, budget: DataBudget) -> DataSet:
+        """Make the object that keeps track of its data during one measuring step."""
+        return DataSet(hosts, budget)
+
+    def leaves_data(self, point: Point) -> bool:
+        """Tell whether a point leaves something that must be removed."""
+        return self.works_on == "objects"
+
+    def list_removal_calls(self, pool: str, targets: Targets) -> list[SaltCall[object]]:
+        """List the calls that take away what its points leave in a pool. They are also made after a crash."""
+        return []
+
+    def removal(self, pool, hosts):  # type: ignore  # OLD
+        from types import SimpleNamespace
+
+        return [
+            SimpleNamespace(
+                role=list(old.hosts) == [""],
+                clients=[host for host in old.hosts if host],
+                function=old.call.function,
+                arguments={name: value for name, value in old.call.arguments.items() if name != "fsid"},
+                deadline_s=old.deadline_s,
+                even_after_failure=old.even_after_failure,
+                warnings=old.warnings,
+            )
+            for old in self.list_removal_calls(pool, Targets("", "", hosts))
+        ]
+
+    # On a load host.
+
+    @abc.abstractmethod
+    def task(self, request: Request) -> Task:
+        """Build the command for one of its data set's requests."""
+
+    def prepare(self, request: Request, host: Host) -> Task:
+        return self.task(request)
+
+    def require_attached(self, path: str) -> None:
+        """Raise unless this path, which lies in one of `attaches_under`, leads to what cephra has attached there."""
+        raise NotImplementedError
+
+    def detach(self) -> None:
+        """Unmap or unmount all that it has attached."""
+
+    # Judging a point, on the master.
+
+    @abc.abstractmethod
+    def parse(self, output: str, point: Point, was_ended: bool) -> list[Client]:
+        """Read what one command measured, or raise NoResult. `was_ended` says that cephra ended it by SIGTERM."""
+
+    def in_counters(self, point: Point, budget: DataBudget) -> InCounters:
+        """Say how the point's bytes show in its pool's counters."""
+        return "exactly"
+
+    def read_server_counters(self, point: Point, budget: DataBudget, targets: Targets) -> list[SaltCall[Counts]]:
+        """List the calls that read the counters of its services. They are made before and after each point."""
+        calls = []
+        needs = self.find_needs(budget.site, point.options)
+        for service in services.include_required(needs.services):
+            hosts = [targets.admin] if service.counts_on_admin else targets.service_hosts[service.role]
+            calls.append(SaltCall("counting", service.read_counters(targets.fsid), hosts, deadline_s=COUNTING_S))
+        return calls
+
+    def cross_check(self, point: Point, clients: Sequence[Client], before: Counts, after: Counts) -> list[Verdict]:
+        """Set what its services counted during a point against the clients' own counts."""
+        return []
+
+    def check_clients(self, point: Point, clients: Sequence[Client], budget: DataBudget) -> list[Verdict]:
         """Judge what only this tool's clients can tell of a point."""
         return []
 
     def why_queues_not_full(self, point: Point) -> str | None:
-        """Why its queues are not meant to stay full."""
+        """Say why this point's queues are not meant to stay full, if they are not."""
         return None
 
-    def buffer_size(self, point: Point) -> int:
-        """What the tool holds in memory for each I/O in flight."""
-        return max(map(int, point.options.get("sizes", [point.block_size])))
-
-    def fill_load(self, room: DataBudget) -> tuple[int, int]:
-        """How many clients write its data, and the bytes that each has in flight, if that can exceed a point's."""
-        return 0, 0
-
-    def early_end(self, point: Point, short: Sequence[Client], room: DataBudget) -> str | None:
-        """Why these clients ended before their time, if that is no fault."""
+    def early_end(self, point: Point, short: Sequence[Client], budget: DataBudget) -> str | None:
+        """Say why these clients ended before their time, if that is no fault."""
         return None
+
+
+def describe_duration(point: Point, short: Sequence[Client]) -> str:
+    """Say when the first of these clients ended, as in `after 2.5 of 60 s`."""
+    return f"after {min(client.seconds for client in short):.1f} of {point.runtime_s} s"

@@ -2,137 +2,206 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
-from cephra.drivers import on_fio, rbd
-from cephra.drivers.data import Clients, DataBudget, DataSet, Fill, LoadHosts, SaltCall, Script
+from cephra.drivers import krbd_devices, on_fio, rbd, rbd_images
+from cephra.drivers.data import Clients, DataBudget, DataSet, Fill, LoadHosts, SaltCall, Script, Targets
+from cephra.drivers.driver import Options
+from cephra.drivers.krbd_devices import LINKS, MKFS, MOUNTS, krbd_map_images, krbd_unmap_images
+from cephra.drivers.needs import KernelModule, Needs, Packages
+from cephra.drivers.rbd_images import name_image
 from cephra.drivers.task import Request, Requests, Task
 from cephra.model.point import Point, placed
-from cephra.tools import fio
+from cephra.model.setting import Choice, ListOf, Setting
+from cephra.services.mds import KERNEL_OPTION
+from cephra.services.site import Site
+from cephra.tools import fio, fio_suitability
 
-LINKS, MOUNTS = "/run/cephra/rbd", "/run/cephra/rbd-mounts"
-MKFS = {"xfs": ("mkfs.xfs", "-f", "-K"), "ext4": ("mkfs.ext4", "-F", "-E", "nodiscard,lazy_itable_init=0")}
-"""Without discards, which would empty the image, and with nothing left to do in the background."""
-FILE_SHARE, RESERVED = 0.9, 160 * 2**20
-"""Of an image: the rest is the file system's."""
+MIB = 2**20
+FILE_SHARE = 0.9
+"""The share of an image that its one file may take. The rest is the file system's."""
+LEAST_RESERVED = 160 * MIB
+"""What the file system gets of a small image."""
+
+FILESYSTEM = Setting(
+    "filesystem",
+    Choice(tuple(MKFS)),
+    "For `krbd`: the load goes to a file in this file system. By default, it goes to the device.",
+)
+MAP_OPTIONS = Setting(
+    "map_options", ListOf(KERNEL_OPTION), "For `krbd`: those of `rbd map`, such as `queue_depth=256`."
+)
+MKFS_PACKAGES = {
+    "xfs": Packages("xfs", {"Debian": ["xfsprogs"], "RedHat": ["xfsprogs"], "Suse": ["xfsprogs"]}),
+    "ext4": Packages("ext4", {"Debian": ["e2fsprogs"], "RedHat": ["e2fsprogs"], "Suse": ["e2fsprogs"]}),
+}
+MODULE = KernelModule("rbd", "/sys/bus/rbd", "Install the kernel's modules, or use tool rbd", reads_ceph_keys=True)
 
 
 class Krbd(rbd.Rbd):
     title = "fio on kernel RBD"
-    options = (*rbd.Rbd.options, "filesystem", "map_options")
-    engine = "libaio"
+    options = (*rbd.Rbd.options, FILESYSTEM, MAP_OPTIONS)
+    may_need = Needs(packages=(on_fio.LIBAIO, *MKFS_PACKAGES.values()), kernel_modules=(MODULE,))
+    uses_librados = False
+    uses_librbd = False
+    engine = fio_suitability.LIBAIO
     has_block_layer = True
+    attaches_under = (LINKS, MOUNTS)
 
-    def task(self, request: Request) -> Task:
-        pool, size, is_file = request["pool"], request["size"], request.get("is_file", False)
-        images = [rbd.image_name(number, request.get("image")) for number in request["clients"]]
-        paths = {image: f"{MOUNTS}/{pool}/{image}/data" if is_file else f"{LINKS}/{pool}/{image}" for image in images}
-        argv = fio.on_files(request["test"], paths, size, may_create=request.get("fills", False))
-        return on_fio.task(request, argv, list(paths.values()))
+    def find_needs(self, site: Site, options: Options) -> Needs:
+        packages = [on_fio.LIBAIO]
+        if filesystem := FILESYSTEM.read(options):
+            packages.append(MKFS_PACKAGES[filesystem])
+        return replace(self.may_need, packages=tuple(packages))
 
-    def data_set(self, hosts: LoadHosts, room: DataBudget) -> DataSet:
-        return Mapped(hosts, room)
+    def complete_options(self, options: Options, block_size: int, site: Site) -> dict[str, object]:
+        completed = super().complete_options(options, block_size, site)
+        if site.encrypts:
+            given = MAP_OPTIONS.read(options) or ()
+            completed[MAP_OPTIONS.name] = ["ms_mode=secure", *given]
+        return completed
+
+    def is_on_file(self, point: Point) -> bool:
+        return FILESYSTEM.name in point.options
 
     def validate(self, point: Point) -> str | None:
-        if "filesystem" in point.options and ("image" in point.options or point.mode in fio.DISCARDS):
+        if self.is_on_file(point) and (rbd.IMAGE.name in point.options or point.mode in fio.DISCARDS):
             return "`filesystem` goes with neither `image` nor discards"
         return super().validate(point)
+
+    def task(self, request: Request) -> Task:
+        pool = request["pool"]
+        paths = {}
+        for client in request["clients"]:
+            image = name_image(client, request.get("image"))
+            paths[image] = f"{MOUNTS}/{pool}/{image}/data" if request.get("is_file") else f"{LINKS}/{pool}/{image}"
+        argv = fio.on_files(request["test"], paths, request["size"], may_create=request.get("fills", False))
+        return on_fio.build_task(request, argv, attached=list(paths.values()))
+
+    def require_attached(self, path: str) -> None:
+        krbd_devices.require_mapped(path)
+
+    def detach(self) -> None:
+        krbd_devices.unmap()
+        krbd_devices.remove_empty_folders()
+
+    def data_set(self, hosts: LoadHosts, budget: DataBudget) -> DataSet:
+        return MappedImages(hosts, budget)
 
     def leaves_data(self, point: Point) -> bool:
         return True
 
-    def removal(self, pool: str, hosts: Sequence[str]) -> list[SaltCall]:
-        unmapping = SaltCall("unmapping images", "cephra_load.unmap_images", {}, {host: [] for host in hosts})
-        return [unmapping, *super().removal(pool, hosts)]
+    def list_removal_calls(self, pool: str, targets: Targets) -> list[SaltCall[object]]:
+        unmapping = SaltCall("unmapping images", krbd_unmap_images(), targets.load_hosts)
+        return [unmapping, *super().list_removal_calls(pool, targets)]
 
 
-class Mapped(rbd.Images):
-    """An image stays mapped while point after point wants it the same way."""
+class Mapping(NamedTuple):
+    """How a point wants its clients' images mapped."""
 
-    def __init__(self, hosts: LoadHosts, room: DataBudget) -> None:
-        super().__init__(hosts, room)
-        self._mapped: dict[int, tuple[object, ...]] = {}
-        self._is_shaken = False
+    pool: str
+    kind: str | None
+    """The workload's `image`."""
+    filesystem: str | None
+    options: tuple[str, ...]
+
+
+class MappedImages(rbd.ImageSet):
+    """The images and their devices. An image stays mapped while point after point wants it the same way."""
+
+    def __init__(self, hosts: LoadHosts, budget: DataBudget) -> None:
+        super().__init__(hosts, budget)
+        self._mappings: dict[int, Mapping | None] = {}
+        """How each client's image is mapped. None for one whose mapping was begun and not finished."""
+        self._needs_recheck = False
 
     def requests(self, point: Point) -> Requests:
-        if self._is_shaken:
-            self._unmap(list(self._mapped))
-            self._is_shaken = False
-        requests = super().requests(point)
-        if "filesystem" not in point.options:
-            return requests
-        return self._on_files(point, on_fio.test_of(point), point.clients_on(self.hosts.names))
+        if self._needs_recheck:
+            self._unmap(list(self._mappings))
+            self._needs_recheck = False
+        on_devices = super().requests(point)
+        if FILESYSTEM.name not in point.options:
+            return on_devices
+        return self._request_files(point, on_fio.describe_test(point), point.clients_on(self.load_hosts))
 
     def prepare(self, point: Point) -> None:
-        options, clients = point.options, range(point.first_client, point.first_client + point.clients)
-        wanted = point.pool, options.get("image"), options.get("filesystem"), options.get("map_options")
-        stale = [n for n in clients if not self.is_ready(point) or self._mapped.get(n) != wanted]
-        self._unmap([number for number in stale if number in self._mapped])
+        options = point.options
+        wanted = Mapping(point.pool, rbd.IMAGE.read(options), FILESYSTEM.read(options), MAP_OPTIONS.read(options) or ())
+        stale = list(range(point.first_client, point.first_client + point.clients))
+        if self.is_ready(point):
+            stale = [client for client in stale if self._mappings.get(client) != wanted]
+        self._unmap([client for client in stale if client in self._mappings])
         super().prepare(point)
-        if stale:
-            self._mapped |= dict.fromkeys(stale, ())
-            self._map(point, placed(stale, self.hosts.names))
-            self._mapped |= dict.fromkeys(stale, wanted)
+        if not stale:
+            return
+        clients = placed(stale, self.load_hosts)
+        self._mappings |= dict.fromkeys(stale, None)
+        self._map(wanted, clients)
+        if wanted.filesystem:
+            self._fill_files(point, clients)
+        self._mappings |= dict.fromkeys(stale, wanted)
 
     def recheck(self) -> None:
         super().recheck()
-        self._is_shaken = True
+        self._needs_recheck = True
 
     def clean(self) -> None:
-        self._unmap(list(self._mapped))
+        self._unmap(list(self._mappings))
         super().clean()
 
-    def _on_files(self, point: Point, test: dict[str, object], clients: Clients, fills: bool = False) -> Requests:
-        home, size = self.room.image_pools[point.pool], file_size(self.room.image_size)
-        return on_fio.requests(point.tool, test, clients, pool=home, size=size, is_file=True, fills=fills)
+    def _request_files(self, point: Point, test: dict[str, object], clients: Clients, fills: bool = False) -> Requests:
+        pool = self.budget.image_pools[point.pool]
+        size = find_file_size(self.budget.image_size)
+        return on_fio.request_each_host(point.tool, test, clients, pool=pool, size=size, is_file=True, fills=fills)
 
-    def _map(self, point: Point, clients: Clients) -> None:
-        home, kind = self.room.image_pools[point.pool], point.options.get("image")
-        filesystem, options = point.options.get("filesystem"), point.options.get("map_options", [])
-        images = {host: [rbd.image_name(number, kind) for number in own] for host, own in clients.items()}
-        by_hand = partial(_by_hand, home, options, filesystem)
-        commands = {host: [argv for image in own for argv in by_hand(image)] for host, own in images.items()}
-        script = Script(
-            f"map images of {point.pool}", "It needs the links that ceph-common's udev rule makes.", commands
-        )
-        arguments = {"pool": home, "images": images, "options": options, "filesystem": filesystem}
-        self.hosts.do(SaltCall("mapping images", "cephra_load.map_images", arguments, clients, script))
-        if filesystem:
-            requests = self._on_files(point, on_fio.filling(self.room), clients, fills=True)
-            fault = partial(on_fio.shortfall, "files", file_size(self.room.image_size), clients)
-            self.hosts.fill(Fill("filling files", f"fill files in {point.pool}", requests, fio.parse, fault))
+    def _fill_files(self, point: Point, clients: Clients) -> None:
+        requests = self._request_files(point, on_fio.describe_fill(self.budget), clients, fills=True)
+        fault = partial(on_fio.find_shortfall, "files", find_file_size(self.budget.image_size), clients)
+        self.hosts.fill(Fill("filling files", f"fill files in {point.pool}", requests, fio.parse, fault))
+
+    def _map(self, mapping: Mapping, clients: Clients) -> None:
+        images = {host: [name_image(client, mapping.kind) for client in numbers] for host, numbers in clients.items()}
+        commands = rbd.collect_commands(clients, partial(self._build_mapping_by_hand, mapping))
+        about = "It needs the links that ceph-common's udev rule makes."
+        script = Script(f"map images of {mapping.pool}", about, commands)
+        call = krbd_map_images(self.budget.image_pools[mapping.pool], images, list(mapping.options), mapping.filesystem)
+        self.hosts.do(SaltCall("mapping images", call, list(clients), script))
 
     def _unmap(self, numbers: list[int]) -> None:
-        if clients := placed(numbers, self.hosts.names):
-            commands = {host: [c for n in own for c in self._undoing(n)] for host, own in clients.items()}
+        if clients := placed(numbers, self.load_hosts):
+            commands = rbd.collect_commands(clients, self._build_unmapping_by_hand)
             script = Script("unmap images", "Those that an earlier step mapped.", commands)
-            self.hosts.do(
-                SaltCall("unmapping images", "cephra_load.unmap_images", {"clients": clients}, clients, script)
-            )
-        for number in numbers:
-            del self._mapped[number]
+            self.hosts.do(SaltCall("unmapping images", krbd_unmap_images(clients), list(clients), script))
+        for client in numbers:
+            del self._mappings[client]
 
-    def _undoing(self, number: int) -> list[list[str]]:
-        """By hand."""
-        if not self._mapped[number]:
+    def _build_mapping_by_hand(self, mapping: Mapping, client: int) -> list[list[str]]:
+        pool = self.budget.image_pools[mapping.pool]
+        image = name_image(client, mapping.kind)
+        link = f"{LINKS}/{pool}/{image}"
+        commands = [
+            krbd_devices.build_mapping(pool, image, mapping.options),
+            ["mkdir", "-p", f"{LINKS}/{pool}"],
+            ["ln", "-sfn", f"/dev/rbd/{pool}/{image}", link],
+        ]
+        if mapping.filesystem:
+            mount_point = f"{MOUNTS}/{pool}/{image}"
+            commands += [[*MKFS[mapping.filesystem], link], ["mkdir", "-p", mount_point], ["mount", link, mount_point]]
+        return commands
+
+    def _build_unmapping_by_hand(self, client: int) -> list[list[str]]:
+        mapping = self._mappings[client]
+        if mapping is None:
             return []
-        pool, kind, filesystem, _ = self._mapped[number]
-        home, image = self.room.image_pools[str(pool)], rbd.image_name(number, str(kind))
-        unmounting = [["umount", f"{MOUNTS}/{home}/{image}"]] if filesystem else []
-        return [*unmounting, rbd.command(home, "unmap", image), ["rm", f"{LINKS}/{home}/{image}"]]
+        pool = self.budget.image_pools[mapping.pool]
+        image = name_image(client, mapping.kind)
+        commands = [["umount", f"{MOUNTS}/{pool}/{image}"]] if mapping.filesystem else []
+        return [*commands, rbd_images.build_command(pool, "unmap", image), ["rm", f"{LINKS}/{pool}/{image}"]]
 
 
-def file_size(image_size: int) -> int:
-    return max(min(int(image_size * FILE_SHARE), image_size - RESERVED) // 2**20, 1) * 2**20
-
-
-def mapping(pool: str, image: str, options: Sequence[str]) -> list[str]:
-    return rbd.command(pool, "map", *([f"--options={','.join(options)}"] if options else []), image)
-
-
-def _by_hand(pool: str, options: Sequence[str], filesystem: str | None, image: str) -> list[list[str]]:
-    link, folder = f"{LINKS}/{pool}/{image}", f"{MOUNTS}/{pool}/{image}"
-    linking = [["mkdir", "-p", f"{LINKS}/{pool}"], ["ln", "-sfn", f"/dev/rbd/{pool}/{image}", link]]
-    mounting = [[*MKFS[filesystem], link], ["mkdir", "-p", folder], ["mount", link, folder]] if filesystem else []
-    return [mapping(pool, image, options), *linking, *mounting]
+def find_file_size(image_size: int) -> int:
+    """Return the size of the one file in an image's file system, in whole MiB."""
+    free = min(int(image_size * FILE_SHARE), image_size - LEAST_RESERVED)
+    return max(free // MIB, 1) * MIB

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 
-from cephra.drivers.driver import Counts
+from cephra.drivers.driver import Driver, describe_duration
 from cephra.drivers.task import Request, Task
 from cephra.model.point import Point
 from cephra.tools.generator import output
@@ -13,42 +13,44 @@ from cephra.tools.generator.job import Job
 from cephra.tools.results import Client
 
 
-def job(target: str, point: Point, mix: Mapping[str, float]) -> Job:
-    return Job(target, 0, point.queue_depth, mix, point.ramp_s, point.runtime_s, point.rate_iops)
+def build_job(target: str, point: Point, mix: Mapping[str, float]) -> Job:
+    """Make the job for a point's clients. Each load host fills in the number of the client."""
+    return Job(
+        target=target,
+        client=0,
+        depth=point.queue_depth,
+        mix=mix,
+        ramp_s=point.ramp_s,
+        runtime_s=point.runtime_s,
+        rate=point.rate_iops,
+    )
 
 
-def untimed(filling: Job) -> dict[str, object]:
-    return asdict(replace(filling, ramp_s=0, runtime_s=0, rate=None))
+def describe_untimed(job: Job) -> dict[str, object]:
+    """Return a job as the `test` of a fill, which runs at full speed until it has nothing left to do."""
+    return asdict(replace(job, ramp_s=0, runtime_s=0, rate=None))
 
 
-def task(request: Request, folder: str = "") -> Task:
-    own = Job(**{**request["test"], "client": request["client"], "folder": folder})
-    return Task(request["name"], own.argv(), output.Reader(), ramp_s=own.ramp_s, attached=[folder] if folder else ())
+def build_task(request: Request, folder: str = "", attached: Sequence[str] = ()) -> Task:
+    """Make the task for one client. `folder` is where a job on files works."""
+    job = Job(**{**request["test"], "client": request["client"], "folder": folder})
+    return Task(request["name"], job.argv(), output.Reader(), ramp_s=job.ramp_s, attached=attached)
 
 
-def shortfall(count: int, clients: list[Client]) -> str | None:
+def find_shortfall(count: int, clients: list[Client]) -> str | None:
+    """Say so if a client of a fill did not write `count` objects or files."""
     for client in clients:
-        if (made := client.write.ios if client.write else 0) != count:
+        written = client.write.ios if client.write else 0
+        if written != count:
             statuses = "".join(f"; {times:,} x {status}" for status, times in client.errors.items())
-            return f"{client.host}: a client wrote only {made:,} of its {count:,}{statuses}"
+            return f"{client.host}: a client wrote only {written:,} of its {count:,}{statuses}"
     return None
 
 
-def early_end(point: Point, short: Sequence[Client], things: str) -> str | None:
+def explain_early_end(driver: Driver, point: Point, short: Sequence[Client]) -> str | None:
+    """Say why these clients ended before their time, if they all had nothing left to do."""
     if not all(client.ran_out for client in short):
         return None
-    after = f"after {min(client.seconds for client in short):.1f} of {point.runtime_s} s"
-    if point.mode in ("delete", "stat"):
-        return f"ran out of {things} {after}"
-    return f"stopped {after}, before the cluster was too full"
-
-
-def restarted(before: Counts, after: Counts) -> str | None:
-    names = sorted(
-        name for name in {*before, *after} if before.get(name, {}).get("life") != after.get(name, {}).get("life")
-    )
-    return f"{', '.join(names)} did not stay up" if names else None
-
-
-def served(before: Counts, after: Counts, key: str = "requests") -> int:
-    return int(sum(after[name][key] - before[name][key] for name in after))
+    if point.mode in driver.single_passes:
+        return f"ran out of {driver.units.items} {describe_duration(point, short)}"
+    return f"stopped {describe_duration(point, short)}, before the cluster was too full"

@@ -10,27 +10,33 @@ from typing import Any, Protocol
 from cephra.tools.results import Flows
 
 Request = Mapping[str, Any]
-"""Comes through Salt. `kind` names the driver and `name` the process. The host builds every command itself."""
+"""One process to run, as it comes through Salt. `kind` names the driver, and `name` the process.
+
+It is never a command line: the host builds every command itself.
+"""
 Requests = Mapping[str, Sequence[Request]]
-"""By host."""
+"""The requests of each host."""
 BESIDE = "+"
-"""In the name of a process that runs beside a point, between its workload and its own name."""
+"""A process that runs beside a point is named by its workload, this sign, and its own name."""
 
 
 class Reader(Protocol):
     """Follows a command's output while it runs."""
 
     rates: Flows
+    """The figures of the last second."""
     measured_s: float
     """For how long all of the tool's clients have been past their ramp."""
 
-    def feed(self, text: str) -> None: ...
+    def feed(self, text: str) -> None:
+        """Take the next piece of output, which need not end with a line."""
 
-    def output(self) -> str: ...
+    def output(self) -> str:
+        """Return as much of the output as the driver's `parse` needs."""
 
 
 class PlainReader:
-    """For a tool without live figures."""
+    """Keeps the output of a tool that has no live figures."""
 
     def __init__(self) -> None:
         self.rates: Flows = {}
@@ -49,17 +55,19 @@ class IoLog(Protocol):
 
     @property
     def follower(self) -> Sequence[str]:
-        """A module of cephra whose `main` runs beside the tool and ends with it, and its arguments. May be empty."""
+        """The module of cephra whose `main` runs beside the tool and ends with it, and its arguments. May be empty."""
 
     def prepare(self, argv: Sequence[str], folder: Path) -> list[str]:
         """Make the folder ready, and return the command with the options that have it keep the record."""
 
     def added_to(self, output: str, folder: Path) -> str:
-        """The tool's output, with those figures."""
+        """Return the tool's output, with the figures from the record added."""
 
 
 @dataclass(frozen=True)
 class Task:
+    """A command that a load host runs."""
+
     name: str
     argv: list[str]
     reader: Reader = field(default_factory=PlainReader)
@@ -74,11 +82,11 @@ class Task:
     """If so, it is left out of the live figures."""
 
 
-def at_once(loads: Mapping[str, Requests]) -> Requests:
-    """By workload: a point's own requests, and then those of the loads beside it."""
+def join_requests(by_workload: Mapping[str, Requests]) -> Requests:
+    """Join a point's own requests, which come first, with those of the loads beside it, whose names get a prefix."""
     joined: dict[str, list[Request]] = {}
-    for number, (workload, requests) in enumerate(loads.items()):
-        for host, own in requests.items():
-            named = ({**each, "name": f"{workload}{BESIDE}{each['name']}"} for each in own)
-            joined.setdefault(host, []).extend(named if number else own)
+    for position, (workload, by_host) in enumerate(by_workload.items()):
+        prefix = f"{workload}{BESIDE}" if position else ""
+        for host, requests in by_host.items():
+            joined.setdefault(host, []).extend({**request, "name": prefix + request["name"]} for request in requests)
     return joined

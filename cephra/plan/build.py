@@ -8,7 +8,6 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import NamedTuple
 
 from cephra import drivers
-from cephra.drivers import cephfs
 from cephra.drivers.data import DataBudget
 from cephra.errors import Problems
 from cephra.masking import masked_json
@@ -102,7 +101,7 @@ class Plan:
     def endpoint_loads(self) -> list[Point]:
         """Those whose data goes to the site's `s3_endpoint`."""
         room = self.room
-        return [load for load in loads_of(self.points) if drivers.named(load.tool).uses_endpoint(room)]
+        return [load for load in loads_of(self.points) if drivers.named(load.tool).uses_endpoint(room.site)]
 
     @property
     def room(self) -> DataBudget:
@@ -114,7 +113,6 @@ class Plan:
         }
         image_pools = {name: self.images_in(name) for name in self.pools}
         benchmark = self.settings.benchmark
-        on_files = [load for load in loads_of(self.points) if load.tool == "cephfs" and load.block_size]
         return DataBudget(
             data.images,
             data.image_size,
@@ -122,11 +120,8 @@ class Plan:
             min(data.objects_size, benchmark.objects.size),
             writable,
             image_options=images.creation_options(benchmark.images, [*self.points, *self.left_out]),
-            compressible=benchmark.compressible or 0,
-            data_files=max((load.clients for load in on_files), default=0),
-            empty_files=benchmark.files.count,
-            is_own_s3=self.settings.s3_endpoint is None,
-            least_file_size=cephfs.least_file_size(on_files),
+            site=self.settings.site,
+            loads=loads_of(self.points),
         )
 
     def as_json(self) -> dict[str, object]:

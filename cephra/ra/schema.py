@@ -6,7 +6,9 @@ from typing import Annotated
 
 from pydantic import Field, model_validator
 
-from cephra.drivers import DRIVERS
+from cephra import drivers
+from cephra.drivers.driver import Driver
+from cephra.drivers.needs import Needs, combine
 from cephra.model.paper import PaperRow
 from cephra.node.inventory.types import DriveSelector
 from cephra.ra import declared
@@ -19,10 +21,12 @@ from cephra.ra.sections.limits import MOST_HOSTS, MOST_NAMED
 from cephra.ra.sections.method import Baseline, Benchmark
 from cephra.ra.sections.planning import Sizing
 from cephra.ra.sections.servers import Grafana, InfluxDB, Server
-from cephra.ra.sections.services import Endpoint, FileSystem, Gateways
 from cephra.ra.sections.site import Cephadm, Clock, Drives, Existing, Networks, Registry, Report, Roles, Running, Target
 from cephra.ra.sections.tuner import Tune
 from cephra.ra.sections.workload import Workload
+from cephra.services import SERVICES, include_required
+from cephra.services.service import AnyService
+from cephra.services.site import Site
 
 __all__ = [
     "About",
@@ -47,6 +51,8 @@ __all__ = [
     "System",
     "Target",
 ]
+TOOL_SETTINGS = drivers.site_settings()
+SERVICE_SETTINGS = [service.settings for service in SERVICES.values()]
 
 
 class Settings(Section):
@@ -68,8 +74,6 @@ class Settings(Section):
     """Each host's address is found by its network."""
     drives: Drives = Drives()
     """Which drives may be used. One key besides `wipe` is required, and a drive must fit every key given."""
-    s3_endpoint: Endpoint | None = None
-    """An S3 service that exists. With it, cephra places no gateways."""
     cephadm: Cephadm
     """How the cluster is bootstrapped."""
     time: Clock
@@ -103,10 +107,6 @@ class Settings(Section):
     """Ceph's tuning."""
     pools: Annotated[dict[Name, Annotated[Pool, Declared]], Field(min_length=1, max_length=MOST_NAMED)]
     """By name. A workload uses the first, unless it names another."""
-    s3: Gateways = Gateways()
-    """The gateways that serve the `s3` workloads."""
-    cephfs: FileSystem = FileSystem()
-    """The file system of the `cephfs` workloads."""
     baseline: Baseline
     """The tests of bare drives and of the network."""
     benchmark: Benchmark
@@ -132,14 +132,68 @@ class Settings(Section):
         return declared.overlay(self.hardware, self.own_hardware)
 
     def pool_of(self, workload: Workload) -> str:
-        return (workload.pool or next(iter(self.pools))) + DRIVERS[workload.tool].pool_suffix
+        """Name the pool that a workload's data goes to."""
+        return (workload.pool or next(iter(self.pools))) + workload.driver.pool_suffix
 
-    def uses(self, tool: str) -> bool:
+    @property
+    def site(self) -> Site:
+        """These settings as drivers and services read them."""
+        return Site(
+            declared={setting.name: getattr(self, setting.name) for setting in (*TOOL_SETTINGS, *SERVICE_SETTINGS)},
+            ceph_options=self.ceph.config,
+            encrypts=bool(self.ceph.encryption),
+            compressible=self.benchmark.compressible or 0,
+            empty_files=self.benchmark.files.count,
+        )
+
+    @property
+    def tools(self) -> list[Driver]:
+        """The drivers of the tools that the workloads name."""
+        names = {workload.tool for workload in self.benchmark.workloads.values()}
+        return [driver for name, driver in drivers.DRIVERS.items() if name in names]
+
+    @property
+    def needs(self) -> Needs:
+        """What the workloads' clients need."""
+        return combine(map(self._find_needs, self.benchmark.workloads.values()))
+
+    @property
+    def services(self) -> list[AnyService]:
+        """The services that cephra places for the workloads, in the order in which they are made."""
+        return include_required(self.needs.services)
+
+    @property
+    def tool_sections(self) -> set[str]:
+        """The keys with the settings of those services that belong to the tools in use."""
+        possible = combine(tool.may_need for tool in self.tools)
+        return {service.settings.name for service in include_required(possible.services)}
+
+    @property
+    def uses_endpoint(self) -> bool:
+        """Whether a workload's data goes through gateways that cephra did not place."""
+        return any(tool.uses_endpoint(self.site) for tool in self.tools)
+
+    def workloads_served_by(self, service: AnyService) -> dict[str, Workload]:
+        """Pick the workloads whose tool goes through this service, directly or not, wherever cephra places it."""
+        return {
+            name: workload
+            for name, workload in self.benchmark.workloads.items()
+            if service in include_required(workload.driver.may_need.services)
+        }
+
+    def data_pools(self, service: AnyService) -> list[str]:
+        """Name the pools of the workloads that a service serves, each once."""
+        return list(dict.fromkeys(map(self.pool_of, self.workloads_served_by(service).values())))
+
+    def _find_needs(self, workload: Workload) -> Needs:
+        return workload.driver.find_needs(self.site, workload.options)
+
+    def uses(self, tool: str) -> bool:  # OLD
         return any(workload.tool == tool for workload in self.benchmark.workloads.values())
 
     @property
-    def places_gateways(self) -> bool:
-        return self.uses("s3") and self.s3_endpoint is None
+    def places_gateways(self) -> bool:  # OLD
+        return SERVICES["rgw"] in self.services
 
     def drive_selector(self) -> DriveSelector:
         """Empty, and so selecting nothing, where no drive may be written."""
@@ -159,3 +213,7 @@ class Settings(Section):
                 known = ", ".join(self.pools)
                 raise ValueError(f"benchmark.workloads.{name}.pool: no pool {workload.pool}; there is {known}")
         return self
+
+
+declared.add_settings(Settings, TOOL_SETTINGS, after="drives")
+declared.add_settings(Settings, SERVICE_SETTINGS, after="pools")

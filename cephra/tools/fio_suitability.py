@@ -5,9 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
-
-Engine = Literal["rbd", "libaio"]
+from typing import Any
 
 RBD_ONLY = {"busy_poll": "only fio's rbd engine has it"}
 LIBAIO_ONLY = {
@@ -31,7 +29,7 @@ NEEDS = {
     "thinktime_iotime": "thinktime",
     "cpus_allowed_policy": "cpus_allowed",
 }
-"""fio ignores each of these without the other option."""
+"""fio ignores each of these options without the other one."""
 SWITCH = ("0", "1", "false", "true")
 CHOICES = {
     **dict.fromkeys(("serialize_overlap", "refill_buffers", "scramble_buffers", "zero_buffers", "busy_poll"), SWITCH),
@@ -46,6 +44,20 @@ SECTOR = 512
 
 
 @dataclass(frozen=True)
+class Engine:
+    """One of fio's I/O engines."""
+
+    unsuitable: Mapping[str, str]
+    """The options that it refuses or ignores, each with the reason."""
+    needs_whole_sectors: bool = False
+    """Whether it does direct I/O through the kernel, which must be aligned."""
+
+
+RBD = Engine(LIBAIO_ONLY)
+LIBAIO = Engine(RBD_ONLY, needs_whole_sectors=True)
+
+
+@dataclass(frozen=True)
 class Job:
     """What decides whether an option has an effect."""
 
@@ -55,10 +67,11 @@ class Job:
     """Whether its I/O passes a block device of the load host."""
     mode: str
     options: Mapping[str, Any]
-    """The workload's, with fio's own under `fio`."""
+    """The workload's options, with fio's own under `fio`."""
 
     @property
     def given(self) -> Mapping[str, str]:
+        """The further options for fio."""
         return dict(self.options.get("fio", {}))
 
     @property
@@ -74,28 +87,33 @@ class Job:
         return self.mode.endswith(("write", "rw"))
 
     def is_on(self, name: str) -> bool:
+        """Tell whether one of the further options is given, and is not switched off."""
         return self.given.get(name, "0") not in ("0", "false")
 
 
-def objection(job: Job) -> str | None:
-    """Why one of the job's further options cannot be used."""
+def find_unsuitable_option(job: Job) -> str | None:
+    """Say why one of the job's further options cannot be used, if one cannot."""
     for name, value in job.given.items():
-        reason = _of_engine(name, job) or _of_mode(name, job) or _of_other_options(name, job)
-        reason = reason or _of_value(name, value, job)
+        reason = (
+            _check_engine(name, job)
+            or _check_mode(name, job)
+            or _check_other_options(name, job)
+            or _check_value(name, value, job)
+        )
         if reason:
             return f"fio's `{name}` cannot be used here: {reason}"
     return None
 
 
-def _of_engine(name: str, job: Job) -> str | None:
+def _check_engine(name: str, job: Job) -> str | None:
     if name in BLOCK_LAYER and not job.has_block_layer:
         return "it sets a priority in the kernel's block layer, which this tool's I/O does not pass"
     if name == "offset" and job.is_on_file:
         return "fio would extend each file by it, beyond the data that was written and planned for"
-    return LIBAIO_ONLY.get(name) if job.engine == "rbd" else RBD_ONLY.get(name)
+    return job.engine.unsuitable.get(name)
 
 
-def _of_mode(name: str, job: Job) -> str | None:
+def _check_mode(name: str, job: Job) -> str | None:
     if name == "rw_sequencer":
         return "it acts only on a mode such as randread:8, which no workload has; use `percentage_random`"
     if name in NOT_WITH_DISCARDS and job.discards:
@@ -111,7 +129,7 @@ def _of_mode(name: str, job: Job) -> str | None:
     return None
 
 
-def _of_other_options(name: str, job: Job) -> str | None:
+def _check_other_options(name: str, job: Job) -> str | None:
     is_reducible = bool(job.options.get("compressible")) or job.is_on("dedupe_percentage")
     reaps_without_waiting = "0" in (job.given.get(f"iodepth_batch_complete{end}") for end in ("", "_min"))
     if name in NEEDS and NEEDS[name] not in job.given:
@@ -129,13 +147,13 @@ def _of_other_options(name: str, job: Job) -> str | None:
     return None
 
 
-def _of_value(name: str, value: str, job: Job) -> str | None:
+def _check_value(name: str, value: str, job: Job) -> str | None:
     if name in CHOICES and value not in CHOICES[name]:
         return f"{value} is none of {', '.join(CHOICES[name])}"
     if name in RANGES:
         lowest, highest = RANGES[name]
         if not re.fullmatch(r"-?\d+", value) or not lowest <= int(value) <= highest:
             return f"{value} is not a whole number from {lowest} to {highest}"
-    if name in ALIGNMENTS and job.engine == "libaio" and value.isdigit() and int(value) % SECTOR:
+    if name in ALIGNMENTS and job.engine.needs_whole_sectors and value.isdigit() and int(value) % SECTOR:
         return f"direct I/O needs a multiple of {SECTOR}"
     return None

@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cephra.errors import CephraError
-from cephra.node.ceph import cli, json_output
+from cephra.node.ceph import cli
 from cephra.node.ceph.connection import Connection
+from cephra.tools import ceph_json
 
 DUMP = '{"pools":[{"pool_name":"inf","read_balance":{"score_acting":inf,"score_stable":-nan,"primary_affinity":1}}]}'
 BALANCE = {"score_acting": None, "score_stable": None, "primary_affinity": 1}
@@ -34,10 +35,10 @@ def test_so_are_the_answers_on_an_open_connection():
 )
 def test_strings_stay_as_they_are(text, word):
     quoted = json.dumps(text)
-    assert json_output.parse(f"{{{quoted}: [{word}, {quoted},{word}]}}") == {text: [None, text, None]}
+    assert ceph_json.parse(f"{{{quoted}: [{word}, {quoted},{word}]}}") == {text: [None, text, None]}
 
 
 def test_a_broken_answer_is_an_error_that_quotes_none_of_it():
     with pytest.raises(CephraError, match="not JSON") as raised:
-        json_output.parse('{"key": "secret", "info')
+        ceph_json.parse('{"key": "secret", "info')
     assert "secret" not in str(raised.value)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from cephra import drivers
 from cephra.drivers.all_data import AllData
-from cephra.drivers.data import Clients, Fill, SaltCall
+from cephra.drivers.data import Clients, Fill, SaltCall, Targets
 from cephra.drivers.task import BESIDE, Request, Requests
 from cephra.errors import CephraError
 from cephra.formats.export import forms
@@ -67,7 +67,7 @@ class _Steps:
     """Stands for the load hosts, and writes down what they would do."""
 
     def __init__(self, hosts: Sequence[str]) -> None:
-        self.names = list(hosts)
+        self.targets = Targets("", "", list(hosts))
         self.written: list[Step] = []
 
     def do(self, chore: SaltCall) -> Clients:
@@ -77,7 +77,7 @@ class _Steps:
                 host: forms.commands(script.about, own, script.stop_on_error) for host, own in script.commands.items()
             }
             self.written.append((f"{script.name}.sh", texts))
-        return chore.clients
+        return chore.assumed_answers
 
     def fill(self, fill: Fill) -> None:
         self.load(fill.name, fill.requests)

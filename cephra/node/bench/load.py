@@ -17,12 +17,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypedDict
 
-from cephra import files
+from cephra import drivers, files
+from cephra.drivers.load_host import ENV
 from cephra.drivers.task import Request
-from cephra.node.bench import client, tasks
+from cephra.node.bench import tasks
 from cephra.node.bench.control import Ended
 from cephra.node.bench.gate import Gate
-from cephra.node.clients import attached
 from cephra.node.inventory import limits
 from cephra.node.sysfs import read
 from cephra.tools import command
@@ -85,13 +85,13 @@ class _Running:
         self.task, self._folder = task, folder
         folder.mkdir()
         for path in task.attached:
-            attached.require(path)
+            drivers.require_attached(path)
         self._argv = task.io_log.prepare(task.argv, folder) if task.io_log else task.argv
         self._follower: subprocess.Popen[bytes] | None = None
         if task.io_log and task.io_log.follower:
             self._follower = gate.spawn(_own_program(*task.io_log.follower), {}, wait=False, cwd=folder)
         argv = [*GENERATOR, *self._argv[1:]] if self._argv[0] == PROGRAM else self._argv
-        self.process = gate.spawn(argv, {**client.ENV, **task.environment}, wait=not task.is_server, cwd=folder)
+        self.process = gate.spawn(argv, {**ENV, **task.environment}, wait=not task.is_server, cwd=folder)
         self.ready = self.started = self.ended = time.time()
         self.messages = ""
         self.cut_short: str | None = None

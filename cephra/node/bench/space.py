@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import TypedDict
 
-from cephra.node.bench.images import IMAGE, Images
+from cephra.drivers.rbd_images import IMAGE, Images
 from cephra.node.ceph import healing, sharing
 from cephra.node.ceph.build import pools
 from cephra.node.ceph.cli import CONF, Ceph

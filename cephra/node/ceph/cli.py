@@ -9,14 +9,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from cephra.calls.ceph import ADMIN_CONF, Spec
 from cephra.errors import CephraError
-from cephra.node.ceph import json_output
 from cephra.node.ceph.connection import Connection
-from cephra.node.pillar import Spec
 from cephra.node.sysfs import read
+from cephra.tools import ceph_json
 from cephra.tools.command import run
 
-CONF = Path("/etc/ceph/ceph.conf")
+CONF = ADMIN_CONF
 MARK = Path("/var/lib/cephra/bootstrapping")
 """Exists from the start of a bootstrap until it succeeds."""
 TIMEOUT_S = 300
@@ -66,7 +66,7 @@ class Ceph:
             return before_bootstrap
         text = self.do("--format=json", *words).strip()
         # `orch ls` answers in prose when it has nothing to list.
-        return json_output.parse(text) if text.startswith(("[", "{")) else before_bootstrap
+        return ceph_json.parse(text) if text.startswith(("[", "{")) else before_bootstrap
 
     def kept(self, key: str) -> dict[str, Any]:
         """What cephra has noted in the cluster under this key."""

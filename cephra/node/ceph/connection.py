@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from cephra.errors import CephraError
-from cephra.node.ceph import json_output, librados
-from cephra.tools import command
+from cephra.node.ceph import librados
+from cephra.tools import ceph_json, command
 
 SPARE_S = 15
 
@@ -46,13 +46,13 @@ class Connection:
 
     def get(self, to: str, prefix: str, **arguments: object) -> Any:
         """`to` is `mon` or `mgr`."""
-        return json_output.parse(self._ask(prefix, [to, {"prefix": prefix, "format": "json", **arguments}, ""]) or "")
+        return ceph_json.parse(self._ask(prefix, [to, {"prefix": prefix, "format": "json", **arguments}, ""]) or "")
 
     def of_osds(self, numbers: Sequence[int], prefix: str, **arguments: object) -> dict[int, Any]:
         """Asks them side by side. One that refuses, or does not answer in time, is left out."""
         command = {"prefix": prefix, "format": "json", **arguments}
         texts = json.loads(self._ask(prefix, ["osds", [numbers, command], ""]) or "")
-        return {number: json_output.parse(text) for number, text in zip(numbers, texts, strict=True) if text}
+        return {number: ceph_json.parse(text) for number, text in zip(numbers, texts) if text}  # noqa: B905
 
     def do(self, words: Sequence[str], stdin: str) -> str | None:
         """What `ceph` would print for these words. None if they were not understood, and so not sent."""

@@ -8,13 +8,12 @@ from pathlib import Path
 
 from salt.exceptions import SaltException
 
-from cephra import signing
+from cephra import drivers, signing
 from cephra.calls import ExecutionModule, Minion
 from cephra.drivers.task import Requests
-from cephra.node.bench import client, lease, load, observer
+from cephra.node.bench import lease, load, observer
 from cephra.node.bench.control import LOAD, OBSERVER, Control, Ends
 from cephra.node.bench.sampler import Watched
-from cephra.node.clients import attached, mapped
 
 MODULE = ExecutionModule("cephra_load")
 
@@ -188,91 +187,6 @@ def finish(minion: Minion, token: str, after_s: float) -> None:
 
 
 @MODULE.function
-def make_images(
-    minion: Minion,
-    pool: str,
-    clients: dict[str, list[int]],
-    size: int,
-    data_pool: str | None = None,
-    options: list[str] | None = None,
-    compressible: int = 0,
-) -> list[int]:
-    """Make an RBD image for each of this minion's clients. Returns those that are still to be filled.
-
-    One that was made with other ``options``, or filled with data that is otherwise ``compressible``, is made anew.
-
-    CLI Example::
-
-        salt node1 cephra_load.make_images cephra '{node1: [0, 3]}' 1073741824
-    """
-    return client.make_images(pool, clients[minion.id], size, data_pool, options or (), compressible)
-
-
-@MODULE.function
-def mark_filled(
-    minion: Minion,
-    pool: str,
-    clients: dict[str, list[int]],
-    size: int,
-    options: list[str] | None = None,
-    compressible: int = 0,
-) -> None:
-    """Record in each of this minion's images that it has been written completely.
-
-    CLI Example::
-
-        salt node1 cephra_load.mark_filled cephra '{node1: [0, 3]}' 1073741824
-    """
-    client.mark_filled(pool, clients[minion.id], size, options or (), compressible)
-
-
-@MODULE.function
-def derive_images(minion: Minion, pool: str, clients: dict[str, list[int]], kind: str, options: list[str]) -> None:
-    """Give each of this minion's clients a new ``thin`` image, ``snapshot`` or ``clone``.
-
-    CLI Example::
-
-        salt node1 cephra_load.derive_images cephra '{node1: [0, 3]}' clone '[--size=1024M]'
-    """
-    client.derive_images(pool, clients[minion.id], kind, options)
-
-
-@MODULE.function
-def drop_derived(minion: Minion, pool: str, clients: dict[str, list[int]] | None = None) -> None:
-    """Remove what ``derive_images`` made for this minion's clients, or for all.
-
-    CLI Example::
-
-        salt node1 cephra_load.drop_derived cephra
-    """
-    client.drop_derived(pool, clients[minion.id] if clients else None)
-
-
-@MODULE.function
-def map_images(
-    minion: Minion, pool: str, images: dict[str, list[str]], options: list[str], filesystem: str | None = None
-) -> None:
-    """Map this minion's images. With a ``filesystem``, make one on each and mount it.
-
-    CLI Example::
-
-        salt node1 cephra_load.map_images cephra '{node1: [cephra-0]}' '[]'
-    """
-    mapped.map_images(pool, images[minion.id], options, filesystem)
-
-
-@MODULE.function
-def unmap_images(minion: Minion, clients: dict[str, list[int]] | None = None) -> list[str]:
-    """Unmount and unmap the images of this minion's clients, or all that cephra has mapped. Returns their names.
-
-    CLI Example::
-
-        salt node1 cephra_load.unmap_images
-    """
-    return mapped.unmap(clients[minion.id] if clients else None)
-
-
-@MODULE.function
 def detach(minion: Minion) -> None:
     """Unmap cephra's images, unmount its file system, and remove its folder in /run.
 
@@ -280,15 +194,4 @@ def detach(minion: Minion) -> None:
 
         salt node1 cephra_load.detach
     """
-    attached.release()
-
-
-@MODULE.function
-def remove_objects(minion: Minion, pool: str) -> None:
-    """Remove the objects that cephra's rados bench left in a pool.
-
-    CLI Example::
-
-        salt node1 cephra_load.remove_objects cephra
-    """
-    client.remove_objects(pool)
+    drivers.detach()

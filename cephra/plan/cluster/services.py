@@ -1,121 +1,111 @@
-"""The gateways and the metadata servers: where cephadm is to place them, and how the load hosts reach them."""
+"""Plans the services that the workloads need: what the admin host makes, and how the load hosts reach them."""
 
 from __future__ import annotations
 
 import datetime
-import hashlib
-import hmac
-import json
-import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
-from cephra.node.ceph.build import file_system, gateways
-from cephra.node.clients.access import Clients
-from cephra.node.pillar import FileSystemPlan, GatewayPlan, Spec
-from cephra.plan.build import Plan
-from cephra.plan.cluster import gateway_options, sizing, specs
+from cephra.drivers.data import Targets
+from cephra.plan.cluster import service_loads, specs
 from cephra.plan.survey import Survey
-from cephra.tools.generator.s3_client import Access
+from cephra.ra.schema import Settings
+from cephra.services import SERVICES
+from cephra.services.service import AnyService
+from cephra.services.site import Deployment, Secrets, ServiceHost
+
+if TYPE_CHECKING:
+    from cephra.plan.build import Plan
+
+VALID_FROM = datetime.datetime(2020, 1, 1)
+VALID_UNTIL = datetime.datetime(2120, 1, 1)
 
 
-def _derived(secret: str, purpose: str) -> bytes:
-    """It follows from the master's stored secret, and tells nothing of that."""
-    return hmac.digest(secret.encode(), purpose.encode(), "sha256")
+def for_admin(plan: Plan, survey: Survey, secret: str) -> dict[str, Mapping[str, object]]:
+    """Return each service's plan by its role, in the order in which they are made. The plans hold secrets."""
+    return {
+        service.role: service.plan(_describe_deployment(service, plan, survey, secret))
+        for service in plan.settings.services
+    }
 
 
-def _key_and_certificate(secret: str) -> tuple[str, str]:
-    """The same each time that it is made, as Ed25519 signs without chance."""
-    from cryptography import x509  # a tenth of a second, which only a plan with TLS need spend
-    from cryptography.hazmat.primitives import serialization
-    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-
-    key, pem = Ed25519PrivateKey.from_private_bytes(_derived(secret, "s3 tls")), serialization.Encoding.PEM
-    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "cephra")])
-    first, last = datetime.datetime(2020, 1, 1), datetime.datetime(2120, 1, 1)
-    certificate = x509.CertificateBuilder(name, name, key.public_key(), 1, first, last).sign(key, None)
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    return private.decode(), certificate.public_bytes(pem).decode()
+def for_gateways(plan, survey, secret):  # type: ignore  # OLD
+    return for_admin(plan, survey, secret)["rgw"]
 
 
-def access(plan: Plan, survey: Survey, secret: str) -> Access:
-    """No one else would give a bucket this prefix, so its name shows it to be cephra's."""
-    settings, prefix = plan.settings, f"cephra-{_derived(secret, 's3 buckets').hex()[:12]}-"
-    if endpoint := settings.s3_endpoint:
-        return Access(
-            endpoints=endpoint.urls,
-            access_key=endpoint.access_key,
-            secret_key=endpoint.secret_key.get_secret_value().strip(),
-            region=endpoint.region,
-            certificate=endpoint.ca_certificate,
-            is_ours=False,
-            bucket_prefix=prefix,
-        )
-    s3, public = settings.s3, settings.networks.public
-    addresses = [specs.bracketed(survey.address(host, public)) for host in survey.gateway_hosts]
-    ports = range(s3.port, s3.port + s3.gateways_per_host)
-    return Access(
-        endpoints=[f"{'https' if s3.tls else 'http'}://{address}:{port}" for port in ports for address in addresses],
-        access_key=_derived(secret, "s3 access").hex()[:20].upper(),
-        secret_key=_derived(secret, "s3 secret").hex()[:40],
-        region=gateways.ZONE,
-        certificate=_key_and_certificate(secret)[1] if s3.tls else None,
-        is_ours=True,
-        bucket_prefix=prefix,
+def for_file_system(plan, survey):  # type: ignore  # OLD
+    return for_admin(plan, survey, "")["mds"]
+
+
+def for_clients(plan: Plan, survey: Survey, secret: str) -> dict[str, object]:
+    """Return the contents of the load hosts' clients.json."""
+    settings = plan.settings
+    access: dict[str, object] = {}
+    for service in settings.services:
+        access |= service.client_access(_describe_deployment(service, plan, survey, secret))
+    for tool in settings.tools:
+        access |= tool.client_access(settings.site, Secrets(secret, _certify))
+    return access
+
+
+def with_client_caps(settings: Settings, caps: Mapping[str, str]) -> dict[str, str]:
+    """Add to the caps of the load hosts' key what their clients need for the services that they talk to."""
+    extended = dict(caps)
+    for service in settings.needs.services:
+        for daemon, grant in service.client_caps.items():
+            extended[daemon] = f"{extended[daemon]}, {grant}" if daemon in extended else grant
+    return extended
+
+
+def for_digest(settings: Settings) -> tuple[dict[str, object], list[list[str]]]:
+    """Return the services' settings and their data pools, for an experiment to tell whether a variant changes them."""
+    listed = [service for service in SERVICES.values() if service.is_always_in_digest or service in settings.services]
+    sections = settings.model_dump(include={service.settings.name for service in listed})
+    return sections, [settings.data_pools(service) for service in listed]
+
+
+def find_targets(survey: Survey) -> Targets:
+    """Return the minions that the drivers' calls go to."""
+    service_hosts = {role: survey.service_hosts(service) for role, service in SERVICES.items()}
+    return Targets(survey.fsid, survey.admin, survey.hosts("client"), service_hosts)
+
+
+def _describe_deployment(service: AnyService, plan: Plan, survey: Survey, secret: str) -> Deployment:
+    settings = plan.settings
+    public = settings.networks.public
+    data_pools = settings.data_pools(service)
+    return Deployment(
+        site=settings.site,
+        secrets=Secrets(secret, _certify),
+        hosts=[_describe_host(settings, survey, host) for host in survey.service_hosts(service)],
+        public_network=str(public),
+        data_pools=data_pools,
+        replicated_pool=plan.images_in(data_pools[0]),
+        loads=service_loads.select_loads(settings, service, [*plan.points, *plan.left_out]),
+        applied_options=plan.config,
     )
 
 
-def for_clients(plan: Plan, survey: Survey, secret: str) -> Clients:
-    settings, found = plan.settings, Clients()
-    if settings.uses("s3"):
-        found["s3"] = access(plan, survey, secret)
-    if settings.uses("cephfs"):
-        given = settings.cephfs.mount_options
-        # Without wsync, the kernel answers a create or an unlink before the MDS has seen it.
-        added = [*([] if "nowsync" in given else ["wsync"]), *(["ms_mode=secure"] if settings.ceph.encryption else [])]
-        found["cephfs"] = {"client": settings.cephfs.client, "options": [*added, *given]}
-    return found
+def _describe_host(settings: Settings, survey: Survey, host: str) -> ServiceHost:
+    name = survey.inventory[host]["hostname"]
+    if survey.cluster:
+        # An existing cluster may know the host with another domain, or with none.
+        by_short_name = {known.partition(".")[0]: known for known in survey.cluster["hosts"]}
+        name = by_short_name.get(survey.hostname(host), name)
+    links = survey.links(host, settings.networks.public)
+    return ServiceHost(name, specs.bracketed(links[0]["address"]) if links else None)
 
 
-def _names(survey: Survey, hosts: list[str]) -> list[str]:
-    """As cephadm knows them."""
-    known = {survey.hostname(host): survey.inventory[host]["hostname"] for host in hosts}
-    found = {name.partition(".")[0]: name for name in survey.cluster["hosts"]} if survey.cluster else {}
-    return [found.get(short, name) for short, name in known.items()]
+def _certify(seed: bytes) -> tuple[str, str]:
+    """Make a private key and its certificate, as PEM. A seed always gives the same, as Ed25519 signs without chance."""
+    # Importing this takes a tenth of a second, which only a plan with TLS need spend.
+    from cryptography import x509
+    from cryptography.hazmat.primitives import serialization
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-
-def _options(plan: Plan, *sections: str) -> str:
-    """A digest of those that such a daemon reads, most of them only when it starts."""
-    own = {who: options for who, options in plan.config.items() if who.startswith(("global", *sections))}
-    return hashlib.sha256(json.dumps(own, sort_keys=True).encode()).hexdigest()
-
-
-def for_gateways(plan: Plan, survey: Survey, secret: str) -> GatewayPlan:
-    s3 = plan.settings.s3
-    tls = {"ssl": True, "rgw_frontend_ssl_certificate": "".join(_key_and_certificate(secret))} if s3.tls else {}
-    spec: Spec = {
-        "service_type": "rgw",
-        "service_id": gateways.ZONE,
-        "placement": {"hosts": _names(survey, survey.gateway_hosts), "count_per_host": s3.gateways_per_host},
-        "networks": [str(plan.settings.networks.public)],
-        "spec": {"rgw_frontend_port": s3.port, **tls},
-    }
-    points = [*plan.points, *plan.left_out]
-    return {
-        "spec": spec,
-        "pools": sizing.data_pools(plan.settings, "s3"),
-        "access": access(plan, survey, secret),
-        "config": gateway_options.for_gateways(plan.settings, points, len(survey.gateway_hosts)),
-        "options": _options(plan, "client"),
-    }
-
-
-def for_file_system(plan: Plan, survey: Survey) -> FileSystemPlan:
-    active, pools = plan.settings.cephfs.active_mds, sizing.data_pools(plan.settings, "cephfs")
-    hosts = _names(survey, survey.mds_hosts)[: active + 1]
-    spec: Spec = {
-        "service_type": "mds",
-        "service_id": file_system.NAME,
-        "placement": {"hosts": hosts, "count_per_host": math.ceil((active + 1) / len(hosts))},
-    }
-    # The first data pool gets a small object for every file, and should be replicated.
-    pools = list(dict.fromkeys([plan.images_in(pools[0]), *pools]))
-    return {"spec": spec, "pools": pools, "active": active, "options": _options(plan, "mds")}
+    key = Ed25519PrivateKey.from_private_bytes(seed)
+    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "cephra")])
+    certificate = x509.CertificateBuilder(name, name, key.public_key(), 1, VALID_FROM, VALID_UNTIL).sign(key, None)
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    return private.decode(), certificate.public_bytes(pem).decode()

@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 import functools
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from cephra.drivers import DRIVERS
+from cephra.drivers import DRIVERS, list_options
+from cephra.drivers.driver import Driver
+from cephra.drivers.options import SIZES
 from cephra.model.failure import Failure
-from cephra.model.point import Options
 from cephra.model.until_steady import UntilSteady
-from cephra.ra import reading
+from cephra.ra import declared, reading
 from cephra.ra.declared import Declared
 from cephra.ra.sections.fields import (
     AnyCase,
     Bytes,
     ClientCount,
     Count,
-    KernelOption,
     Name,
-    OptionName,
     Percent,
     QueueDepth,
     Ramp,
@@ -28,47 +27,32 @@ from cephra.ra.sections.fields import (
     Section,
     Several,
     Size,
-    Skew,
     Sweep,
-    Value,
-    WholePercent,
     lowered,
     one_of,
 )
 from cephra.ra.sections.studies import LatencyLimit
-from cephra.tools import fio_options
 from cephra.workspace import TREE
 
-BlockMode = Literal["read", "write", "randread", "randwrite", "randrw", "rw"]
 MIXES = ("randrw", "rw")
-SECTOR, LARGEST_BLOCK = 512, 2**27
+SECTOR = 512
+LARGEST_BLOCK = 2**27
+DISPLACES = {"block_size": "sizes", "sizes": "block_size", "mode": "read_percent"}
+"""If a workload differs from its profile in one of these keys, it does not inherit the other."""
+DRIVER_OPTIONS = list_options()
 
 
 @functools.cache
 def profiles() -> dict[str, dict[str, Any]]:
+    """Read the named patterns that a workload can start from."""
     return dict(reading.read(TREE / "pillar/profiles.sls"))
-
-
-def _whole(shares: dict[Any, int]) -> dict[Any, int]:
-    if sum(shares.values()) != 100:
-        raise ValueError(f"should add up to 100, not {sum(shares.values())}")
-    return shares
-
-
-def _for_fio(options: dict[str, str]) -> dict[str, str]:
-    options = {name.lower().replace("-", "_"): value for name, value in options.items()}
-    fio_options.arguments(options)
-    return options
-
-
-Operation = Annotated[Literal["put", "get", "head", "list", "delete"], AnyCase]
 
 
 class Workload(Section):
     """A sweep: every combination of its lists is a point."""
 
     tool: Annotated[str, AnyCase, one_of(DRIVERS)] = Field(json_schema_extra={"enum": list(DRIVERS)})
-    """fio on librbd, rados bench, fio on the kernel's RBD, cephra's own load on S3, or CephFS."""
+    """The load tool. [Each has its own modes and keys](workloads.md)."""
     profile: Annotated[str, AnyCase, one_of(profiles())] | None = Field(
         None, json_schema_extra={"enum": [*profiles(), None]}
     )
@@ -79,49 +63,20 @@ class Workload(Section):
     """The reads' share of the I/Os, a whole number. For `randrw` and `rw` only, which need it."""
     block_size: Sweep[Annotated[Size, Field(le=5 * 2**40)]] | None = None
     """Of each I/O or object. A list is swept. But for S3, it is a multiple of 512 bytes, up to 128 MiB."""
-    sizes: Annotated[dict[Size, WholePercent], Field(max_length=32), AfterValidator(_whole)] | None = None
-    """In place of `block_size`: each size's share of the I/Os or objects, as in `{4KiB: 70, 64KiB: 30}`."""
     clients: Sweep[ClientCount]
     """Over all load hosts. Each has an image, a file or a process of its own. A list is swept."""
     queue_depth: Sweep[QueueDepth]
     """Of each job. A list is swept."""
-    jobs_per_image: Annotated[Count, Field(le=256)] = 1
-    """How many fio jobs share each client's image or file."""
     pool: Name | None = None
-    """One of `pools`. By default, the first. CephFS gets a twin of it, `<name>-fs`."""
+    """One of `pools`. By default, the first. A tool on files gets a twin of it, `<name>-fs`."""
     ramp: Ramp | None = None
-    """By default, `benchmark.ramp`. rados bench has none, nor has a mode that meets everything once."""
+    """By default, `benchmark.ramp`. rados bench has none, nor has a mode that touches each item once."""
     runtime: Runtime | None = None
     """By default, `benchmark.runtime`."""
     read_ahead: Annotated[Bytes, Field(multiple_of=1024)] | None = None
     """Of the OSDs' drives, while this workload runs."""
     rate_iops: Count | None = None
     """Holds each job to this rate. Latency then counts from when an I/O was due, so that a stall shows."""
-    skew: Skew | None = None
-    """How unevenly random offsets are spread, as fio writes it: `zipf:1.2`, `pareto:0.8`, `zoned:80/20:20/80`."""
-    flush_every: Count | None = None
-    """A flush after so many writes. Its latency is reported apart."""
-    compressible: Annotated[WholePercent, Field(le=99)] | None = None
-    """In percent: how much compression can save of what it writes. By default, `benchmark.compressible`."""
-    image: Annotated[Literal["thin", "snapshot", "clone"], AnyCase] | None = None
-    """Each point gets a new empty image, a new snapshot of the filled one, or a new clone of that."""
-    fio: Annotated[dict[OptionName, Value], AfterValidator(_for_fio)] | None = None
-    """[Further options](../how-to/patterns.md#further-options-for-fio) for fio."""
-    filesystem: Annotated[Literal["xfs", "ext4"], AnyCase] | None = None
-    """For `krbd`: the load goes to a file in this file system. By default, it goes to the device."""
-    map_options: Several[KernelOption] | None = None
-    """For `krbd`: those of `rbd map`, such as `queue_depth=256`."""
-    mix: Annotated[dict[Operation, WholePercent], AfterValidator(_whole)] | None = None
-    """For `s3` with `mode: mix`: each operation's share, as in `{get: 80, put: 20}`."""
-    range: Size | None = None
-    """For `s3`: a GET reads only so much, from a random place in the object."""
-    part_size: Size | None = None
-    """For `s3`: larger objects are uploaded in parts of this size, one after another."""
-    buckets: Annotated[Count, Field(le=100_000)] | None = None
-    """For `s3`: over how many buckets each client spreads its objects.
-    By default one, or on an `s3_endpoint` one for each million objects."""
-    directory: Annotated[Literal["private", "shared"], AnyCase] | None = None
-    """For `cephfs`: whether each client has a directory of its own, which is the default, or all use one."""
     beside: Annotated[Several[Name], Field(max_length=8)] | None = None
     """Other workloads, each at its last point, that run during each of this one's and are reported apart."""
     until_steady: Annotated[UntilSteady, Declared] | None = None
@@ -132,35 +87,49 @@ class Workload(Section):
     """Makes each point a failure test. `runtime` is then the time before the failure. Not for `rados`."""
 
     @property
-    def block_sizes(self) -> list[int]:
-        """Of a mix of sizes the mean, and 0 where no data moves."""
-        return self.block_size or [sum(size * share for size, share in (self.sizes or {}).items()) // 100]
+    def driver(self) -> Driver:
+        """The driver of its tool."""
+        return DRIVERS[self.tool]
 
     @property
-    def options(self) -> Options:
-        given = self.model_dump(mode="json", include=set(Options.__annotations__), exclude_defaults=True)
-        return Options(**given)  # type: ignore[typeddict-item, no-any-return]
+    def options(self) -> dict[str, object]:
+        """The keys that drivers declare, where they are set, as JSON."""
+        return declared.given(self, DRIVER_OPTIONS)
+
+    @property
+    def block_sizes(self) -> list[int]:
+        """The block size of each point. A mix of sizes has its mean, and a mode that moves no data has 0."""
+        if self.block_size:
+            return self.block_size
+        shares = SIZES.read_from(self) or {}
+        return [sum(size * percent for size, percent in shares.items()) // 100]
 
     @model_validator(mode="before")
     @classmethod
-    def _with_profile(cls, given: Any) -> Any:
-        if not isinstance(given, dict) or not (profile := profiles().get(str(lowered(given.get("profile"))))):
+    def _fill_in_profile(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
             return given
-        replaced = {"block_size": ["sizes"], "sizes": ["block_size"], "mode": ["read_percent"]}
-        gone = [key for own, keys in replaced.items() if given.get(own) not in (None, profile.get(own)) for key in keys]
-        return {**{key: value for key, value in profile.items() if key not in gone}, **given}
+        profile = profiles().get(str(lowered(given.get("profile"))))
+        if not profile:
+            return given
+        inherited = dict(profile)
+        for key, displaced in DISPLACES.items():
+            if given.get(key) not in (None, profile.get(key)):
+                inherited.pop(displaced, None)
+        return {**inherited, **given}
 
     @model_validator(mode="after")
-    def _consistent(self) -> Workload:
-        tool = DRIVERS[self.tool]
+    def _check_against_tool(self) -> Workload:
+        tool = self.driver
         if self.mode not in tool.modes:
             raise ValueError(f"{tool.title} has no mode {self.mode}; use {', '.join(tool.modes)}")
-        if foreign := [key for key in self.options if key not in tool.options]:
+        taken = {option.name for option in tool.options}
+        if foreign := [name for name in self.options if name not in taken]:
             raise ValueError(f"{tool.title} takes no `{foreign[0]}`")
         if self.ramp and not tool.has_ramp:
             raise ValueError(f"{tool.title} has no ramp; remove `ramp`")
         if self.ramp and self.mode in tool.single_passes:
-            raise ValueError(f"{self.mode} meets everything once, and so has no ramp; remove `ramp`")
+            raise ValueError(f"`{self.mode}` touches each item once, so it has no ramp; remove `ramp`")
         if self.rate_iops and not tool.has_rate:
             raise ValueError(f"{tool.title} cannot hold a rate; remove `rate_iops`")
         if (self.mode in MIXES) != (self.read_percent is not None):
@@ -170,11 +139,13 @@ class Workload(Section):
         return self
 
     @model_validator(mode="after")
-    def _has_sizes(self) -> Workload:
-        tool = DRIVERS[self.tool]
-        if self.mode not in tool.without_data and bool(self.block_size) == bool(self.sizes):
+    def _check_sizes(self) -> Workload:
+        mixed_sizes = SIZES.read_from(self)
+        if self.mode not in self.driver.sizeless_modes and bool(self.block_size) == bool(mixed_sizes):
             raise ValueError("needs either `block_size` or `sizes`")
-        for size in () if tool.takes_any_size else self.block_size or self.sizes or ():
+        if self.driver.takes_any_size:
+            return self
+        for size in self.block_size or mixed_sizes or ():
             if size % SECTOR or size > LARGEST_BLOCK:
                 raise ValueError(f"a block should be a multiple of {SECTOR} bytes up to 128MiB, not {size:,} bytes")
         return self
@@ -194,3 +165,6 @@ class Workload(Section):
         if self.failure and (self.beside or self.mode in tool.single_passes):
             raise ValueError("a `failure` needs one load that does not run out, with nothing `beside` it")
         return self
+
+
+declared.add_settings(Workload, DRIVER_OPTIONS, after="rate_iops")

@@ -13,6 +13,7 @@ from cephra.drivers.driver import Counts
 from cephra.drivers.task import Requests
 from cephra.errors import Problems
 from cephra.model.point import READING, Point
+from cephra.plan.cluster.services import find_targets
 from cephra.run.measure import endpoint_space, load
 from cephra.run.measure.guard import Guard
 from cephra.run.measure.neighbours import Neighbours
@@ -24,7 +25,7 @@ class DataSet(AllData):
     """It is also the `LoadHosts` of each tool's data."""
 
     def __init__(self, session: Session, room: DataBudget, neighbours: Neighbours) -> None:
-        self.names = session.survey.hosts("client")
+        self.targets = find_targets(session.survey)
         self.data_changed = False
         """Since this was last reset."""
         self._session, self._neighbours = session, neighbours
@@ -41,7 +42,7 @@ class DataSet(AllData):
         self._has_stock_at_endpoint = False
         self._writable.update(self._granted)
         for each in point.loads:
-            if drivers.named(each.tool).uses_endpoint(self.room):
+            if drivers.named(each.tool).uses_endpoint(self.room.site):
                 is_reading = each.mode in READING
                 if not (is_reading and has_stock):
                     self.clean()
@@ -54,9 +55,12 @@ class DataSet(AllData):
 
     def read_server_counters(self, point: Point) -> dict[str, Counts]:
         """By workload, what the daemons that serve it have counted so far."""
-        chores = {each.workload: drivers.named(each.tool).read_server_counters(each, self.room) for each in point.loads}
-        answers = {name: self._ask(chore) for name, chore in chores.items() if chore}
-        return {name: dict(collections.ChainMap(*own.values())) for name, own in answers.items()}
+        counts = {}
+        for each in point.loads:
+            if calls := drivers.named(each.tool).read_server_counters(each, self.room, self.targets):
+                answers = [answer for call in calls for answer in self._ask(call).values()]
+                counts[each.workload] = dict(collections.ChainMap(*answers))
+        return counts
 
     def do(self, chore: SaltCall) -> Clients:
         self.data_changed |= chore.changes_data
@@ -66,12 +70,8 @@ class DataSet(AllData):
         warnings += [warning for warning in chore.warnings(answers) if warning not in warnings]
         return answers
 
-    def _ask(self, chore: SaltCall) -> dict[str, Any]:
-        survey, fleet = self._session.survey, self._session.fleet
-        if not chore.role:
-            return fleet.call(list(chore.clients), chore.function, chore.deadline_s, **chore.arguments)
-        hosts = survey.gateway_hosts if chore.role == "rgw" else [survey.admin]
-        return fleet.call(hosts, chore.function, chore.deadline_s, fsid=survey.fsid, **chore.arguments)
+    def _ask(self, chore: SaltCall[Any]) -> dict[str, Any]:
+        return self._session.fleet.call(chore.hosts, chore.call, chore.deadline_s)
 
     def fill(self, fill: Fill) -> None:
         self.data_changed = True

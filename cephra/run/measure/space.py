@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from cephra import drivers
 from cephra.drivers.data import DELETION_S, DataBudget
-from cephra.drivers.rbd import image_name
+from cephra.drivers.rbd_images import name_image
 from cephra.english import counted, some_of
 from cephra.model.point import loads_of
 from cephra.node.bench.space import Image, Usage
@@ -96,7 +96,7 @@ def count(plan: Plan, usage: Usage, pools: Collection[str]) -> Account:
     data = plan.data
     loads = [replace(load, beside=()) for load in loads_of(plan.points) if load.pool in pools]
     on_images = {load.pool for load in image_plan.users(loads)}
-    names = {(plan.images_in(pool), image_name(n), data.image_size) for pool in on_images for n in range(data.images)}
+    names = {(plan.images_in(pool), name_image(n), data.image_size) for pool in on_images for n in range(data.images)}
     planned = int(data.images * data.image_size * image_plan.copies(plan.pools, loads))
     needed = data.raw_size
     images = usage["images"]

@@ -10,8 +10,9 @@ from typing import NamedTuple, Protocol
 
 PROGRAM = "cephra-load"
 CLIENTS = Path("/etc/cephra/clients.json")
-"""On a load host: how it reaches S3 and CephFS, and how it maps images."""
-"""The other operations count as writes."""
+"""The file that tells a load host how it reaches each service."""
+READS = ("get", "head", "list", "stat")
+"""The operations that count as reads. The others count as writes."""
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,8 @@ import time
 from collections.abc import Mapping
 
 from cephra.errors import CephraError
-from cephra.model.point import READS
 from cephra.tools import lateness
-from cephra.tools.generator.job import Done, Job, Operation, Target
+from cephra.tools.generator.job import READS, Done, Job, Operation, Target
 from cephra.tools.results import Rates, Tally, rounded
 
 NS = 10**9

@@ -5,6 +5,7 @@ http.client would take several times the CPU for a small request, most of it to 
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import hashlib
 import hmac
@@ -78,7 +79,8 @@ def _signer(secret: str, region: str, second: int) -> tuple[str, str, bytes]:
     return stamp, "/".join(scope), key
 
 
-def query_of(values: Mapping[str, object]) -> str:
+def encode_query(values: Mapping[str, object]) -> str:
+    """Return a query string in the canonical form that the signature needs."""
     pairs = sorted((quote(key, safe=""), quote(str(value), safe="")) for key, value in values.items())
     return "&".join(f"{key}={value}" for key, value in pairs)
 
@@ -247,3 +249,15 @@ class Connection:
             take(self._buffer[:count])
             left -= count
         return size
+
+
+def find_unready_endpoint(access: Access) -> str | None:
+    """Name the first endpoint that does not let the user list its buckets, and say why."""
+    for number, url in enumerate(access["endpoints"]):
+        try:
+            with contextlib.closing(Connection(access, number, timeout_s=30)) as connection:
+                if error := connection.request("GET", "/").error:
+                    return f"gateway {url} answers {error}"
+        except Unreachable as error:
+            return str(error)
+    return None

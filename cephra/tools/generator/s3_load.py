@@ -14,16 +14,21 @@ from collections.abc import Iterator, Mapping
 
 from cephra.errors import CephraError
 from cephra.tools.generator.job import Done, Job, Operation
-from cephra.tools.generator.s3_client import CHUNK, Access, Connection, query_of
+from cephra.tools.generator.s3_client import CHUNK, Access, Connection, encode_query
 
 PERIOD, BLOCK = 8 * 2**20, 4096
 """Content repeats only beyond what Ceph compresses at once."""
 VERIFIED_ONE_IN = 16
 FIRST_BACKOFF_S = 0.1
 KEY = re.compile(rb"<Key>([^<]*)</Key>")
+ACCESS = "s3"
+"""The key of `Access` in a load host's clients.json."""
+TEST_PREFIX = re.compile(r"(0|[1-9]\d*)/")
+TEST_KEY = re.compile(TEST_PREFIX.pattern + r"(0|[1-9]\d*)")
+"""The keys that `cephra-load` gives its objects: the number of the client, and that of the object."""
 
 
-def bucket_name(access: Access, number: int) -> str:
+def name_bucket(access: Access, number: int) -> str:
     return f"{access['bucket_prefix']}{number}"
 
 
@@ -63,7 +68,7 @@ class Objects:
         key = f"{self.job.client}/{number}"
         mixed = zlib.crc32(key.encode()) * 2654435761 % 2**32
         size = self._sizes[bisect.bisect(self._weights, mixed / 2**32 * self._weights[-1])]
-        return f"/{bucket_name(self.access, (self.job.client + number) % self.job.buckets)}/{key}", size, mixed
+        return f"/{name_bucket(self.access, (self.job.client + number) % self.job.buckets)}/{key}", size, mixed
 
     def content(self, start: int, size: int) -> Iterator[memoryview]:
         view = memoryview(self.pattern)
@@ -105,13 +110,13 @@ class _Slot:
             return Done("put", error=begun.error or "200 without an upload")
         upload, parts = html.unescape(found[1].decode()), b""
         for number, offset in enumerate(range(0, size, part_size), 1):
-            length, query = min(part_size, size - offset), query_of({"partNumber": number, "uploadId": upload})
+            length, query = min(part_size, size - offset), encode_query({"partNumber": number, "uploadId": upload})
             sent = self._request("PUT", path, query, self._objects.content(start + offset, length), length)
             if sent.error:
                 return Done("put", requests=1 + number, error=sent.error)
             parts += b"<Part><PartNumber>%d</PartNumber><ETag>%s</ETag></Part>" % (number, sent.headers[b"etag"])
         listed = b"<CompleteMultipartUpload>%s</CompleteMultipartUpload>" % parts
-        ended = self._request("POST", path, query_of({"uploadId": upload}), [listed], len(listed))
+        ended = self._request("POST", path, encode_query({"uploadId": upload}), [listed], len(listed))
         return Done("put", size, requests=2 + number, error=ended.error)
 
     def get(self) -> Done:
@@ -136,8 +141,10 @@ class _Slot:
 
     def page(self) -> Done:
         """The next thousand keys, bucket after bucket."""
-        query = query_of({"list-type": 2, "max-keys": 1000, **({"start-after": self._listed} if self._listed else {})})
-        got = self._request("GET", f"/{bucket_name(self._objects.access, self._bucket)}", query)
+        query = encode_query(
+            {"list-type": 2, "max-keys": 1000, **({"start-after": self._listed} if self._listed else {})}
+        )
+        got = self._request("GET", f"/{name_bucket(self._objects.access, self._bucket)}", query)
         if b"<IsTruncated>true<" in got.body:
             self._listed = KEY.findall(got.body, got.body.rfind(b"<Key>"))[0].decode()
         else:

@@ -1,25 +1,67 @@
-"""A service that cephra has cephadm place for its tests. One that cephra has not noted as its own is never changed."""
+"""Makes and removes the services that cephadm places for cephra's tests.
+
+A service that cephra has not noted in the cluster as its own is never changed.
+"""
 
 from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from functools import partial
 
 from cephra.errors import CephraError
 from cephra.node.ceph import manager
 from cephra.node.ceph.cli import Ceph
 from cephra.node.outcome import Change
+from cephra.services import SERVICES
+from cephra.services.service import OWNED, AnyService, Pending
 from cephra.tools.command import wait_until
 
-NOTE = "cephra/services"
-"""In the cluster: by name, a digest of the plan that each service was made by."""
 UNFINISHED = "unfinished"
+"""Stands in the cluster's note in place of a service's digest, while the service is being made."""
 REMOVAL_S = 600
+EVENTS_SHOWN = 3
+LONGEST_EVENT = 400
 
 
-def is_ours(ceph: Ceph, name: str) -> bool:
-    return name in ceph.kept(NOTE)
+def compare(ceph: Ceph, role: str, plan: Mapping[str, object], patience_s: float) -> list[Change]:
+    """Compare a service with its plan. After any change its daemons are made anew.
+
+    They read most of their settings only when they start.
+    """
+    service = SERVICES[role]
+    service.validate(ceph, plan)
+    digest = hashlib.sha256(json.dumps(plan, sort_keys=True).encode()).hexdigest()
+    noted_digest = ceph.kept(OWNED).get(service.name)
+    exists = _exists(ceph, service.name)
+    if exists and not noted_digest:
+        raise CephraError(f"the cluster has a service {service.name} that cephra did not make. Rename or remove it")
+    if exists and noted_digest == digest:
+        return []
+    service.validate_restart(ceph)
+
+    def make_anew() -> None:
+        _note(ceph, service.name, UNFINISHED)
+        _stop(ceph, service.name)
+        service.make(ceph, plan, partial(_wait, ceph, service.name, patience_s))
+        _note(ceph, service.name, digest)
+
+    return [Change(service.name, "otherwise" if exists else None, service.summarise(plan), make_anew)]
+
+
+def remove(ceph: Ceph, service: AnyService, test: bool) -> list[str]:
+    """Remove a service of cephra's, with the options that were set for it. Return what there was to remove."""
+    if not service.is_ours(ceph):
+        return []
+    removed = service.dismantle(ceph, test)
+    if not test:
+        _stop(ceph, service.name)
+        for row in ceph.get("config", "dump"):
+            if row["section"] == service.config_section or row["section"].startswith(f"{service.config_section}."):
+                ceph.do("config", "rm", row["section"], row["name"])
+        _note(ceph, service.name, None)
+    return [*removed, f"service {service.name}"]
 
 
 def _exists(ceph: Ceph, name: str) -> bool:
@@ -27,54 +69,42 @@ def _exists(ceph: Ceph, name: str) -> bool:
 
 
 def _note(ceph: Ceph, name: str, digest: str | None) -> None:
-    if noted := {key: value for key, value in {**ceph.kept(NOTE), name: digest}.items() if value}:
-        ceph.keep(NOTE, noted)
+    """Note in the cluster that a service is cephra's. With None, forget it."""
+    digests = ceph.kept(OWNED)
+    if digest:
+        digests[name] = digest
     else:
-        ceph.do("config-key", "rm", NOTE)
+        digests.pop(name, None)
+    if digests:
+        ceph.keep(OWNED, digests)
+    else:
+        ceph.do("config-key", "rm", OWNED)
 
 
-def compare(ceph: Ceph, name: str, plan: Mapping[str, object], shown: object, make: Callable[[], None]) -> list[Change]:
-    """After any change the daemons are made anew, as they read most of their settings only when they start."""
-    digest = hashlib.sha256(json.dumps(plan, sort_keys=True).encode()).hexdigest()
-    noted, exists = ceph.kept(NOTE).get(name), _exists(ceph, name)
-    if exists and not noted:
-        raise CephraError(f"the cluster has a service {name} that cephra did not make. Rename or remove it")
-
-    def apply() -> None:
-        _note(ceph, name, UNFINISHED)
-        _stop(ceph, name)
-        make()
-        _note(ceph, name, digest)
-
-    return [] if exists and noted == digest else [Change(name, "otherwise" if exists else None, shown, apply)]
-
-
-def await_ready(ceph: Ceph, name: str, pending: Callable[[], str | None], patience_s: float) -> None:
-    if complaint := wait_until(manager.watching(ceph, pending), patience_s, follows_progress=True):
-        events = [each for own in ceph.get("orch", "ls", f"--service_name={name}") for each in own.get("events", ())]
-        errors = "".join(f" cephadm says: {event[:400]}" for event in events[-3:] if "[ERROR]" in event)
-        raise CephraError(
-            f"{name}: {complaint} after {patience_s:.0f} s. See `ceph orch ps`, and `cephadm logs` on its host.{errors}"
-        )
-
-
-def remove(ceph: Ceph, name: str) -> None:
-    """With the options that cephadm and cephra set for it."""
-    _stop(ceph, name)
-    section = f"client.{name}" if name.startswith("rgw") else name
-    for row in ceph.get("config", "dump"):
-        if row["section"] == section or row["section"].startswith(f"{section}."):
-            ceph.do("config", "rm", row["section"], row["name"])
-    _note(ceph, name, None)
+def _wait(ceph: Ceph, name: str, patience_s: float, pending: Pending) -> None:
+    """Wait until nothing is pending. If that makes no progress, raise with cephadm's last errors."""
+    complaint = wait_until(manager.watching(ceph, pending), patience_s, follows_progress=True)
+    if not complaint:
+        return
+    message = f"{name}: {complaint} after {patience_s:.0f} s. See `ceph orch ps`, and `cephadm logs` on its host."
+    for service in ceph.get("orch", "ls", f"--service_name={name}"):
+        for event in service.get("events", [])[-EVENTS_SHOWN:]:
+            if "[ERROR]" in event:
+                message += f" cephadm says: {event[:LONGEST_EVENT]}"
+    raise CephraError(message)
 
 
 def _stop(ceph: Ceph, name: str) -> None:
-    """cephadm removes one daemon after another."""
+    """Take a service out of cephadm, and wait while that removes one daemon after another."""
 
-    def left() -> str | None:
-        return f"{len(ceph.get('orch', 'ps', f'--service_name={name}') or ())} daemons" if _exists(ceph, name) else None
+    def count_daemons() -> str | None:
+        if not _exists(ceph, name):
+            return None
+        daemons = ceph.get("orch", "ps", f"--service_name={name}") or []
+        return f"{len(daemons)} daemons"
 
-    if _exists(ceph, name):
-        ceph.do("orch", "rm", name)
-        if count := wait_until(manager.watching(ceph, left), REMOVAL_S, follows_progress=True):
-            raise CephraError(f"{name} still has {count}, and cephadm removes none. See `ceph log last cephadm`")
+    if not _exists(ceph, name):
+        return
+    ceph.do("orch", "rm", name)
+    if left := wait_until(manager.watching(ceph, count_daemons), REMOVAL_S, follows_progress=True):
+        raise CephraError(f"{name} still has {left}, and cephadm removes none. See `ceph log last cephadm`")
