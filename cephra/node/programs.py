@@ -9,11 +9,13 @@ import re
 from pathlib import Path
 
 from cephra.node.sysfs import read
+from cephra.services import SERVICES
 
 OSD = "ceph-osd"
 OSD_BUILDS = ("ceph-osd-classic", "ceph-osd-crimson")
 """Where Ceph ships both, ceph-osd is a link to one of them."""
-CEPH_PROGRAM = re.compile(r"radosgw|ceph-[a-z-]+")
+CEPH_PROGRAM = re.compile(r"ceph-[a-z-]+")
+SERVICE_PROGRAMS = {program for service in SERVICES.values() for program in service.programs}
 
 
 def ceph_program(process: Path) -> str | None:
@@ -28,4 +30,6 @@ def ceph_program(process: Path) -> str | None:
         return None
     if name in OSD_BUILDS:
         return OSD
-    return name if CEPH_PROGRAM.fullmatch(name) else None
+    if name in SERVICE_PROGRAMS or CEPH_PROGRAM.fullmatch(name):
+        return name
+    return None

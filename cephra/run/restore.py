@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from cephra import drivers
 from cephra.calls import Call
+from cephra.drivers.data import Targets
 from cephra.errors import CephraError, Problems, problems_of
 from cephra.master.fleet import Fleet
 from cephra.master.journal import ClusterSettings, Entry, Journal, Load, ReadAhead, StateRun, StoppedOsds, ToolData
@@ -33,13 +34,24 @@ def changes_of(survey: Survey, points: Sequence[Point], image_pools: Mapping[str
         yield ClusterSettings(survey.fsid, survey.admin)
     if any(point.read_ahead is not None for point in points):
         yield ReadAhead(survey.drive_ids())
-    hosts, retired = survey.hosts("client"), list(survey.retired_osds)
-    leaving = (load for load in loads_of(points) if drivers.named(load.tool).leaves_data(load))
-    for tool, pool in dict.fromkeys((load.tool, load.pool) for load in leaving):
-        pool = image_pools.get(pool, pool) if drivers.named(tool).works_on == "images" else pool
-        needed = {host for chore in drivers.named(tool).removal(pool, hosts) for host in chore.clients}
-        others = [host for host in hosts[1:] if host in needed]
-        yield ToolData(survey.fsid, survey.admin, hosts[0], tool, pool, retired, others)
+    tools_and_pools = []
+    for load in loads_of(points):
+        driver = drivers.named(load.tool)
+        if driver.leaves_data(load):
+            pool = image_pools.get(load.pool, load.pool) if driver.works_on == "images" else load.pool
+            tools_and_pools.append((load.tool, pool))
+    for tool, pool in dict.fromkeys(tools_and_pools):
+        yield _tool_data(survey, tool, pool)
+
+
+def _tool_data(survey: Survey, tool: str, pool: str) -> ToolData:
+    """Make the entry for a tool's data. It names only those load hosts that the removal needs."""
+    first_host, *other_hosts = survey.hosts("client")
+    targets = Targets(survey.fsid, survey.admin, survey.hosts("client"))
+    removal_calls = drivers.named(tool).list_removal_calls(pool, targets)
+    needed = {host for removal in removal_calls for host in removal.hosts}
+    others = [host for host in other_hosts if host in needed]
+    return ToolData(survey.fsid, survey.admin, first_host, tool, pool, list(survey.retired_osds), others)
 
 
 @contextlib.contextmanager
@@ -160,16 +172,16 @@ def _remove_data(fleet: Fleet, data: ToolData, warnings: list[str]) -> None:
     if down:
         raise CephraError(f"its objects stay while {', '.join(down)} is down, as removing them could hang")
     problems: list[str] = []
-    for chore in drivers.named(data.tool).removal(data.pool, [data.client, *data.other_clients]):
-        if problems and not chore.even_after_failure:
+    targets = Targets(data.fsid, data.admin, [data.client, *data.other_clients])
+    for removal in drivers.named(data.tool).list_removal_calls(data.pool, targets):
+        if problems and not removal.even_after_failure:
             continue
-        hosts, cluster = ([data.admin], {"fsid": data.fsid}) if chore.role else (list(chore.clients), {})
         try:
-            answers = fleet.call(hosts, chore.function, chore.deadline_s, **cluster, **chore.arguments)
+            answers = fleet.call(removal.hosts, removal.call, removal.deadline_s)
         except CephraError as error:
             problems += problems_of(error)
         else:
-            warnings += chore.warnings(answers)
+            warnings += removal.warnings(answers)
     if problems:
         raise Problems(problems)
 

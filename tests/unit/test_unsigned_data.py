@@ -95,10 +95,12 @@ def test_an_old_baseline_needs_no_consent_until_it_is_cleared(master):
         survey = master.check(with_data(between=BASELINE))
         assert faults(survey) == []
         master.store.keep_survey(survey)
-    session = mock.Mock(store=master.store, survey=survey, test=False, nodes_changed=False)
-    session.plan.settings.drives.wipe = []
-    assert "wiped h1" in wipe.wipe(session).comment
-    assert session.fleet.call.call_args.args == (["h1"], "cephra_node.clear_old_baseline")
+    context = mock.Mock(store=master.store, survey=survey, fsid=FSID, test=False)
+    context.plan.settings.drives.wipe = []
+    assert "wiped h1" in wipe.wipe(context).comment
+    host, call = context.fleet.call_one.call_args.args
+    assert (host, call.function) == ("h1", "cephra_node.clear_old_baseline")
+    assert context.frozen.hold.called
     assert faults(master.check(with_data(between=BASELINE)))
 
 

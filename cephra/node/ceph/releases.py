@@ -85,16 +85,6 @@ def starts_raw_osds_with_a_db(version: Version) -> bool:
     return version.release < 20
 
 
-def keeps_mds_affinity_on_fs_rm(version: Version) -> bool:
-    """Tell whether removing one file system leaves the metadata servers of the others alone.
-
-    Ceph 18 does not have the fault. Ceph's pull request 65640 mends it in 19.2.7 and 21, and is not known to be in 20.
-    """
-    if version.release == 19:
-        return version >= Version(19, 2, 7)
-    return version.release == 18 or version.release >= 21
-
-
 def lists_sysctls(version: Version) -> bool:
     """Tell whether a version's cephadm runs `sysctl -a` before it makes an OSD, and gives up if that fails."""
     return version.release >= 20

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
+from cephra.drivers import DRIVERS
 from cephra.node import sysfs
 from cephra.node.ceph import releases
 from cephra.node.ceph.build import keys
@@ -57,7 +58,9 @@ def _sysctl_fault() -> str | None:
 def _kernel_clients(kernel: str) -> list[str]:
     """List the kernel modules for Ceph's clients that are loaded, or can be."""
     listed = sysfs.read(Path("/lib/modules", kernel, "modules.dep"))
-    signs = {"rbd": "/sys/bus/rbd", "ceph": "/sys/module/ceph", "fuse": "/dev/fuse"}
+    signs = {}
+    for driver in DRIVERS.values():
+        signs.update({module.name: module.sign for module in driver.may_need.kernel_modules})
     return [name for name, sign in signs.items() if Path(sign).exists() or f"/{name}.ko" in listed]
 
 

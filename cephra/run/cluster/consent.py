@@ -59,7 +59,7 @@ def require(context: Checked, seconds: float) -> None:
         _refuse_health_errors(context)
         return
     signs = []
-    if settings.s3_endpoint and settings.uses("s3"):
+    if settings.uses_endpoint:
         signs.append("the gateways of cephra.s3_endpoint serve whoever else has a key")
     if _has_cluster(context.survey):
         signs += _describe_others_pools(_read_sharing(context))
