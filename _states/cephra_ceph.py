@@ -20,11 +20,10 @@ from cephra.node.ceph import discovery, health, image, manager
 from cephra.node.ceph.build import (
     bootstrap,
     config,
-    file_system,
-    gateways,
     hosts,
     keys,
     osds,
+    placed,
     pools,
     restart,
     services,
@@ -36,6 +35,7 @@ from cephra.node.ceph.cli import Ceph
 from cephra.node.inventory.types import CrushRule
 from cephra.node.outcome import Change, StateReturn, converge
 from cephra.node.pillar import Admin, MinionPillar, PoolPlan
+from cephra.services import SERVICES
 
 if TYPE_CHECKING:
     from cephra.node.dunders import __context__, __lowstate__, __opts__, __pillar__, __salt__
@@ -175,19 +175,14 @@ def key_present(name: str) -> StateReturn:
     return _run_planned(name, "key for load hosts", lambda: keys.compare(_ceph(), _admin()["client"]))
 
 
-def gateways_present(name: str) -> StateReturn:
-    """Have cephadm run cephra's gateways, in a zone and with a user of their own, and wait until they answer."""
-    return _run_through_cephadm(
-        name, "gateways", lambda: gateways.compare(_ceph(), _admin()["gateways"], _admin()["patience"])
-    )
-
-
-def file_system_present(name: str) -> StateReturn:
-    """Make cephra's file system, and wait until its metadata servers are active."""
+def service_present(name: str) -> StateReturn:
+    """Have cephadm run a service that a load tool needs, and wait until it serves. ``name`` is the service's role."""
     admin = _admin()
-    return _run_through_cephadm(
-        name, "file system", lambda: file_system.compare(_ceph(), admin["file_system"], admin["patience"])
-    )
+
+    def compare() -> list[Change]:
+        return placed.compare(_ceph(), name, admin["tool_services"][name], admin["patience"])
+
+    return _run_through_cephadm(name, SERVICES[name].title, compare)
 
 
 def ready(name: str) -> StateReturn:

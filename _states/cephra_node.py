@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from cephra.errors import CephraError
 from cephra.node.disks import divide, geometry, guard, namespaces
+from cephra.node.inventory.types import Drive
 from cephra.node.outcome import Change, StateReturn, converge
 from cephra.node.tuning import ledger, path_mtu
 
@@ -27,24 +28,38 @@ def drive_ready(
         Lets a dry run pass over contents that the real run erases first.
     """
 
+    def cover_namespaces() -> list[Change]:
+        """Give each namespace a logical volume, since Ceph would format a namespace that it gets whole."""
+        if division != "namespaces":
+            return []
+        return [Change("a logical volume on each", None, "made", partial(divide.cover, name, identity, fsid))]
+
+    def compare_own(drive: Drive) -> list[Change]:
+        """Finish what an earlier attempt has left undone on a drive of this cluster."""
+        changes = [
+            Change(str(volume), "half an OSD", "blank", partial(guard.erase, volume))
+            for volume in divide.unfinished(drive)
+        ]
+        if divide.uncovered(drive):
+            changes += cover_namespaces()
+        return changes
+
     def compare() -> list[Change]:
-        if __opts__["test"] and identity in [each["id"] for each in namespaces.unfinished(fsid)]:
+        if __opts__["test"] and identity in [unfinished["id"] for unfinished in namespaces.unfinished(fsid)]:
             # It may have no block device until the real run has put its namespaces back.
             return [Change("namespaces", "unfinished", "made anew", lambda: None)]
         drive = guard.find(name, identity, fsid)
-        cover = [Change("a logical volume on each", None, "made", lambda: divide.cover(name, identity, fsid))]
-        cover = cover if division == "namespaces" else []
         if drive["osd_of"] == fsid:
-            left = [
-                Change(str(each), "half an OSD", "blank", partial(guard.erase, each))
-                for each in divide.unfinished(drive)
-            ]
-            return left + (cover if divide.uncovered(drive) else [])
-        guard.require_blank({**drive, "contents": []} if to_be_wiped and __opts__["test"] else drive)
-        if divide.is_divided(drive, division, count := geometry.volume_count(osds, db_percent)):
-            return cover
-        parted = partial(divide.divide, drive, division, osds, db_percent, fsid)
-        return [Change(f"into {count} {division}", None, count, parted), *cover]
+            return compare_own(drive)
+        if to_be_wiped and __opts__["test"]:
+            guard.require_blank({**drive, "contents": []})
+        else:
+            guard.require_blank(drive)
+        count = geometry.volume_count(osds, db_percent)
+        if divide.is_divided(drive, division, count):
+            return cover_namespaces()
+        split = partial(divide.divide, drive, division, osds, db_percent, fsid)
+        return [Change(f"into {count} {division}", None, count, split), *cover_namespaces()]
 
     return converge(name, name, compare, __opts__["test"])
 
@@ -72,7 +87,10 @@ def paths_carry(name: str, mtus: dict[str, int]) -> StateReturn:
     """Fail unless a packet of each MTU reaches its address and comes back. A dry run has set no MTU, and skips this."""
 
     def compare() -> list[Change]:
-        if lost := [peer for peer, mtu in mtus.items() if not __opts__["test"] and not path_mtu.carries(peer, mtu)]:
+        if __opts__["test"]:
+            return []
+        lost = [peer for peer, mtu in mtus.items() if not path_mtu.carries(peer, mtu)]
+        if lost:
             raise CephraError(
                 f"packets of {mtus[lost[0]]} bytes do not reach {', '.join(lost)}. "
                 "Raise the MTU of the switches, or set cephra.os.mtu to null and run orch.prepare"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import cast
 
+from cephra import drivers
 from cephra.errors import CephraError, Problems
 from cephra.masking import masked_json
 from cephra.master.store import Store
@@ -17,7 +18,11 @@ from cephra.ra.resolve import Resolved
 
 MASTER_ONLY = {"influxdb", "grafana", "published", "experiments", "tune", "report"}
 """The sections of the settings that no minion gets."""
-PARTS_WITH_SECRETS = {"admin": ["cephadm"], "client": ["s3_endpoint"], "monitoring": ["influxdb", "grafana"]}
+PARTS_WITH_SECRETS = {
+    "admin": ["cephadm"],
+    "client": [setting.name for setting in drivers.site_settings()],
+    "monitoring": ["influxdb", "grafana"],
+}
 """For each key of a minion's part that holds secrets, the sections of the site that they come from."""
 UNEXPECTED = "cephra failed on the master. Its log says why"
 """A minion's `error` after an exception that is no fault of the user's. Its text might hold a secret."""
@@ -110,7 +115,7 @@ def _plan_from_last_survey(resolved: Resolved, survey: Survey) -> Plan:
     settings = resolved.settings
     if settings.is_existing != bool(survey.cluster):
         raise CephraError("cephra.roles: have changed. Run orch.check first")
-    problems = [*fitness.of_site(settings), *fitness.of_networks(settings, survey)]
+    problems = [*fitness.of_site(settings), *fitness.check_networks(settings, survey)]
     if problems:
         raise Problems(problems)
     return build.build(resolved, survey)

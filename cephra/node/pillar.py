@@ -5,27 +5,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
+from cephra.node.ceph.cli import Spec
 from cephra.node.inventory.types import CrushRule
-from cephra.tools.generator.s3_client import Access
 
 ROLE_LABELS = ("mon", "mgr", "osd")
 """The roles that a host of the cluster has as labels of cephadm's."""
 
 
 class Repository(TypedDict):
+    """Where a host gets Ceph's own packages."""
+
     version: str
     url: str
-    """Of that version's packages."""
+    """The address of that version's packages."""
     key: str
     index: str
-    """A file that it has if it serves this host's system."""
+    """The address of a file that is there only if the repository serves this host's system."""
 
 
 class Image(TypedDict, total=False):
-    """Empty for a host that runs no Ceph daemon."""
+    """Ceph's container image. A host that runs no Ceph daemon gets none of these keys."""
 
     name: str | None
     deadline: float
@@ -36,8 +38,10 @@ class Image(TypedDict, total=False):
 
 
 class Tuning(TypedDict):
+    """The settings of a host's operating system."""
+
     knobs: dict[str, str]
-    """For the running system. The other keys make the same settings last over a reboot."""
+    """What is set in the running system. The other keys make the same settings last over a reboot."""
     sysctl: dict[str, str]
     files: dict[str, str]
     mtu: dict[str, str]
@@ -47,23 +51,30 @@ class Tuning(TypedDict):
 
 
 class NodePillar(TypedDict):
-    """The part that needs no survey."""
+    """The part that prepares a host. A minion has it even before it is surveyed."""
 
     roles: list[str]
     existing: bool
     may_tune: bool
     package_sets: list[str]
+    """The names of the sets to install, from salt/cephra/systems.yaml or from `tool_packages`."""
+    tool_packages: dict[str, dict[str, Sequence[str]]]
+    """The load tools' sets of packages, by the set's name and the grain `os_family`."""
     repository: Repository | None
     versions: dict[str, str]
+    """The least version of each package that comes from the repository."""
     image: Image
     time_servers: list[str]
     registries: str
+    """The text for containers-registries.conf."""
     tuning: Tuning
     paths: dict[str, int | None]
     """The MTU to test, by the address of each peer."""
 
 
 class DrivePlan(TypedDict):
+    """What `cephra_node.drive_ready` is to make of one drive."""
+
     path: str
     id: str
     to_be_wiped: bool
@@ -73,6 +84,8 @@ class DrivePlan(TypedDict):
 
 
 class PoolPlan(TypedDict, total=False):
+    """The arguments of one `pool_present`."""
+
     size: int
     erasure: dict[str, int] | None
     pg_num: int
@@ -81,13 +94,15 @@ class PoolPlan(TypedDict, total=False):
     device_class: str
     crush_rule: str
     rule: CrushRule
-    """Only on an existing cluster."""
+    """The rule that all of cephra's pools follow on an existing cluster."""
     application: str
     mark: str
-    """These two only for `cephra_ceph.pool_present`."""
+    """Whose pool it is. The state sets this, and it is never in the pillar."""
 
 
 class ClientKey(TypedDict):
+    """The load hosts' login to Ceph."""
+
     name: str
     key: str
     caps: dict[str, str]
@@ -102,52 +117,24 @@ class OptionArguments(TypedDict, total=False):
 
 
 class ClusterHost(TypedDict):
+    """A host as cephadm is to know it."""
+
     name: str
     address: str
     labels: list[str]
 
 
 OsdDevices = dict[str, str | bool | dict[str, list[str]]]
-"""`method`, `encrypted`, and the `paths` of `data_devices` and `db_devices`."""
+"""The `spec` of an OSD service: `method`, `encrypted`, and the `paths` of `data_devices` and `db_devices`."""
 
 
-class Spec(TypedDict, total=False):
-    """A service specification of cephadm."""
+class OsdHost(TypedDict):
+    """The OSDs that one host is to have."""
 
-    service_type: str
-    service_id: str
-    placement: Mapping[str, str | int | list[str]]
-    networks: list[str]
-    spec: Mapping[str, object]
-    unmanaged: bool
-
-
-class GatewayPlan(TypedDict):
-    spec: Spec
-    pools: list[str]
-    """For data. Each is a placement target of its own name."""
-    access: Access
-    config: dict[str, str]
-    """The Ceph options that are set for these gateways alone."""
-    options: str
-    """A digest of the options that the daemons start with."""
-
-
-class FileSystemPlan(TypedDict):
-    spec: Spec
-    pools: list[str]
-    """For data, the default one first."""
-    active: int
-    options: str
-
-
-class OsdHost(TypedDict, total=False):
     name: str
     osds: int
     specs: list[Spec]
-    """For the OSDs that it still lacks."""
-    bindings: dict[str, dict[str, str]] | None
-    """Options by OSD, for a symmetric layout. In the pillar they have joined the admin's `config`."""
+    """The specs for the OSDs that it still lacks."""
 
 
 class Cephadm(TypedDict):
@@ -160,20 +147,21 @@ class Cephadm(TypedDict):
 
 
 class Admin(TypedDict, total=False):
-    """On an existing cluster, the admin host gets only the keys up to `file_system`."""
+    """What only the admin host gets. On an existing cluster, that is only the keys up to `tool_services`."""
 
     pools: dict[str, PoolPlan]
     at_full_size: bool
     client: ClientKey
     patience: float
-    gateways: GatewayPlan
-    file_system: FileSystemPlan
+    tool_services: Mapping[str, Mapping[str, object]]
+    """The plan of each service that a load tool needs, by its role and in the order in which they are made."""
     address: str
     cephadm: Cephadm
     registry: dict[str, str] | None
     ssh_private_key: str
     hosts: list[ClusterHost]
     services: dict[str, list[str]]
+    """The hosts of the monitors and of the managers, under `mon` and `mgr`."""
     config: dict[str, dict[str, str]]
     options: list[OptionArguments]
     """The options of `config`, as the SLS may show them."""
@@ -181,6 +169,7 @@ class Admin(TypedDict, total=False):
     osd_specs: list[Spec]
     osds: int
     own_options: list[str]
+    """The names of the options that the site set. If Ceph does not know one, that is an error."""
     adopted: bool
 
 
@@ -193,7 +182,7 @@ class ClusterPillar(TypedDict, total=False):
     links: dict[str, str]
     drives: list[DrivePlan]
     client: dict[str, str]
-    """`mon_host`, `keyring`, and for S3 or CephFS the text of clients.json as `clients`."""
+    """`mon_host` and `keyring`. If a load tool needs clients.json, `clients` has its text."""
     admin: Admin
 
 
@@ -213,5 +202,7 @@ class Server(TypedDict, total=False):
 
 
 class MinionPillar(NodePillar, ClusterPillar, total=False):
+    """All that is under `cephra:minion`."""
+
     signing_key: str
     monitoring: dict[str, Server]

@@ -5,41 +5,49 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import NamedTuple
 
-from cephra import drivers
+import msgspec
+
+from cephra import drivers, studies
 from cephra.drivers.data import DataBudget
 from cephra.errors import Problems
 from cephra.masking import masked_json
-from cephra.model.point import loads_of
+from cephra.model.data import Data
+from cephra.model.hardware import Layout
+from cephra.model.paper import Deviation, PaperRow
+from cephra.model.point import Point, loads_of
+from cephra.model.pool import Pool
 from cephra.node.ceph.releases import Version
-from cephra.plan import advice, differences, effect, existing, paths, points, published, shape
-from cephra.plan.cluster import gateway_options, layout, mkfs, options, sizing, software, tuning
-from cephra.plan.deviation import Deviation
-from cephra.plan.loads import budget, depths, images
-from cephra.plan.points import Point
-from cephra.plan.shape import Shape
+from cephra.plan import advice, differences, effect, paths, points, published, shape
+from cephra.plan.cluster import options, service_loads, sizing, software
+from cephra.plan.design import make_design
+from cephra.plan.loads import images
+from cephra.plan.shape import CephAndLoadHosts, Shape
 from cephra.plan.survey import Survey
+from cephra.ra import declared
 from cephra.ra.resolve import Resolved
-from cephra.ra.schema import Layout, Pool, Settings
-from cephra.results import folder
-from cephra.results.types import PaperRow
-from cephra.results.validation import checked
+from cephra.ra.schema import Settings
+from cephra.ra.sections.workload import Workload
+from cephra.studies import OVERHEAD_S
+from cephra.studies.experiment.result import Design
 
-OVERHEAD_S = 1.5
-"""Starting the tools and collecting their output, for each measurement."""
+FIRST_WITH_EC_OPTIMIZATIONS = 20
 
 
 @dataclass(frozen=True)
 class Plan:
+    """All that is built and measured for one RA on one site, and how that differs from the paper."""
+
     ra: str
     settings: Settings
+    """The settings as they are used: without what an existing cluster does not allow, and with fitted queue depths."""
     shape: Shape
     layout: Layout
     osds: int
     pools: dict[str, Pool]
+    """The pools that workloads use."""
     config: options.Config
-    data: sizing.Data
+    data: Data
     points: list[Point]
     network_rounds: list[list[paths.NetworkPath]]
     published: list[PaperRow]
@@ -48,24 +56,27 @@ class Plan:
     own_options: list[str]
     """The Ceph options that the site set, not the RA. If Ceph does not know one, that is an error."""
     paper: dict[str, object] = field(default_factory=dict)
-    """Its `hardware` and `pools`, whatever the site says."""
-    experiment: folder.Design | None = None
-    """Its variants and their order, if this is the plan of one."""
+    """The paper's `hardware` and `pools`, whatever the site says."""
+    experiment: Design | None = None
+    """The variants and their order, if this is the plan of an experiment."""
     ceph_hosts: tuple[str, ...] = ()
     left_out: tuple[Point, ...] = ()
-    """By `benchmark.only`."""
+    """The points of the workloads that `benchmark.only` does not name."""
 
     @property
     def drive_baseline_s(self) -> float:
-        drives = self.settings.baseline.drives
-        alone = max(self.shape.drives) if drives.alone and max(self.shape.drives) > 1 else 0
-        return sum(
-            (1 if test.get("sync") else 1 + alone) * (test["ramp_s"] + test["runtime_s"] + OVERHEAD_S)
-            for test in points.drive_tests(self.settings).values()
-        )
+        """How long the tests of the bare drives take. All hosts work side by side."""
+        most_drives = max(self.shape.drives)
+        also_alone = self.settings.baseline.drives.alone and most_drives > 1
+        seconds = 0.0
+        for test in points.expand_drive_tests(self.settings).values():
+            passes = 1 + most_drives if also_alone and not test.sync else 1
+            seconds += passes * (test.ramp_s + test.runtime_s + OVERHEAD_S)
+        return seconds
 
     @property
     def network_baseline_s(self) -> float:
+        """How long the tests of the network take."""
         rounds = len(self.network_rounds) + len(self.network_rings)
         return rounds * (self.settings.baseline.network.runtime + OVERHEAD_S)
 
@@ -76,59 +87,68 @@ class Plan:
 
     @property
     def benchmark_s(self) -> float:
+        """How long the points take, within `benchmark.budget`."""
         return min(self.unbudgeted_s, self.settings.benchmark.budget or math.inf)
 
     @property
     def unbudgeted_s(self) -> float:
-        return sum(point.estimate_s(self.settings.benchmark.iterations, OVERHEAD_S) for point in self.points)
+        """How long all iterations of all points would take."""
+        return sum(studies.estimate_s(point, self.settings.benchmark.iterations) for point in self.points)
 
     def images_in(self, pool: str) -> str:
-        """An erasure-coded pool holds only the data of RBD images; the images themselves need a replicated one."""
+        """Name the pool that holds a pool's RBD images. An erasure-coded one can hold only their data."""
         return f"{pool}-images" if self.pools[pool].erasure else pool
 
     @property
     def service_pools(self) -> dict[str, Pool]:
-        return sizing.for_services(self.settings, self.pools, self.osds)
+        """The pools that the services have for themselves."""
+        return sizing.size_service_pools(self.settings, self.pools, self.osds)
 
     def pools_under(self, points: Sequence[Point]) -> list[str]:
-        """All that their I/O may reach."""
-        own = {name for load in loads_of(points) for name in (load.pool, self.images_in(load.pool))}
-        if own and self.settings.uses("cephfs"):  # every file leaves a trace in the first data pool
-            own.add(self.images_in(sizing.data_pools(self.settings, "cephfs")[0]))
-        return sorted({*own, *self.service_pools} if own else ())
+        """List all pools that the I/O of these points may reach."""
+        if not points:
+            return []
+        names = set(self.service_pools)
+        for load in loads_of(points):
+            names |= {load.pool, self.images_in(load.pool)}
+        for service in self.settings.services:
+            if service.writes_to_first_pool:
+                names.add(self.images_in(self.settings.data_pools(service)[0]))
+        return sorted(names)
 
     @property
     def endpoint_loads(self) -> list[Point]:
-        """Those whose data goes to the site's `s3_endpoint`."""
-        room = self.room
-        return [load for load in loads_of(self.points) if drivers.named(load.tool).uses_endpoint(room.site)]
+        """The loads whose data goes to an endpoint of the site's, and not to a pool of cephra's."""
+        budget = self.room
+        return [load for load in loads_of(self.points) if drivers.named(load.tool).uses_endpoint(budget)]
 
     @property
     def room(self) -> DataBudget:
-        """Where the cluster's size is not known, a point may write as much as the object reads would hold."""
-        data, raw = self.data, self.data.write_limit
-        writable = {
-            name: self.settings.benchmark.objects.size if raw is None else raw / pool.overhead
-            for name, pool in self.pools.items()
-        }
-        image_pools = {name: self.images_in(name) for name in self.pools}
+        """What the drivers may write."""
         benchmark = self.settings.benchmark
+        writable: dict[str, float]
+        if self.data.write_limit is None:
+            # The cluster's size is not known. A point may write as much as is written for reading.
+            writable = dict.fromkeys(self.pools, benchmark.objects.size)
+        else:
+            writable = {name: self.data.write_limit / pool.overhead for name, pool in self.pools.items()}
         return DataBudget(
-            data.images,
-            data.image_size,
-            image_pools,
-            min(data.objects_size, benchmark.objects.size),
-            writable,
-            image_options=images.creation_options(benchmark.images, [*self.points, *self.left_out]),
+            images=self.data.images,
+            image_size=self.data.image_size,
+            image_pools={name: self.images_in(name) for name in self.pools},
+            objects_size=min(self.data.objects_size, benchmark.objects.size),
+            writable=writable,
             site=self.settings.site,
             loads=loads_of(self.points),
+            image_options=images.choose_creation_options(benchmark.images, [*self.points, *self.left_out]),
         )
 
     def as_json(self) -> dict[str, object]:
+        """Give the plan as `cephra plan --json` prints it and a run stores it, with its secrets masked."""
         described: dict[str, object] = {
             "ra": self.ra,
             "existing": self.settings.is_existing,
-            "about": self.settings.about.model_dump(),
+            "about": declared.dump(self.settings.about),
             "hosts": {
                 "osd": self.shape.osd_hosts,
                 "mon": self.shape.mon_hosts,
@@ -136,9 +156,9 @@ class Plan:
             },
             "drives": sum(self.shape.drives),
             "osds": self.osds,
-            "layout": self.layout.model_dump(),
-            "pools": {name: pool.model_dump() for name, pool in self.pools.items()},
-            "service_pools": {name: pool.model_dump() for name, pool in self.service_pools.items()},
+            "layout": declared.dump(self.layout),
+            "pools": {name: declared.dump(pool) for name, pool in self.pools.items()},
+            "service_pools": {name: declared.dump(pool) for name, pool in self.service_pools.items()},
             "os": self.settings.os.model_dump(),
             "config": self.config,
             "data": asdict(self.data),
@@ -148,185 +168,140 @@ class Plan:
             "seconds": self.drive_baseline_s + self.network_baseline_s + self.benchmark_s,
             "benchmark_seconds": self.benchmark_s,
             "deviations": [asdict(deviation) for deviation in self.deviations],
-            "published": self.published,
+            "published": [row.as_json() for row in self.published],
             "advice": self.advice,
             "paper": self.paper,
-            **({"experiment": self.experiment} if self.experiment else {}),
         }
+        if self.experiment:
+            described["experiment"] = msgspec.to_builtins(self.experiment)
         return masked_json(described)
 
 
 def build(resolved: Resolved, survey: Survey | None = None) -> Plan:
-    """Without a survey, what the site leaves out is taken from the paper. A survey must be of fit hosts."""
+    """Plan for the surveyed hosts, which must be fit. Without a survey, what the site leaves out is the paper's."""
     deviations: list[Deviation] = []
-    design = (_on_existing if resolved.settings.is_existing else _to_build)(resolved, survey, deviations)
-    settings, size, laid_out, osds, pools, expanded, data, config, noted = design
-    expanded = budget.fitted(expanded, settings.benchmark, OVERHEAD_S, deviations)
-    rows = _published(resolved)
-    wanted = options.applied(resolved, None, [])
-    listed = {each.key for each in deviations if each.reason != differences.BY_SITE}
-    deviations += [each for each in effect.lost(wanted, expanded) if each.key not in listed]
-    ceph = software.version(settings, survey) if survey else settings.cephadm.version
-    noted = [*noted, *effect.throttled(config, expanded), *effect.harmful(config, ceph)]
-    rounds = _network_rounds(settings, size, survey, deviations)
-    images.creation_options(settings.benchmark.images, expanded)
-    gateway_options.check_request_limit(settings, expanded, survey, size.osd_hosts, deviations)
-    if faults := [*_idle_thresholds(settings, expanded, rows), *_too_new(pools, ceph)]:
-        raise Problems(faults)
+    design = make_design(resolved, survey, deviations)
+    settings = design.loads.settings
+    benchmark = settings.benchmark
+    storage = design.storage
+
+    running = [point for point in design.loads.points if benchmark.runs(point.workload)]
+    agenda = studies.make_agenda(running, benchmark.iterations, benchmark.budget)
+    all_points = studies.fit_points(design.loads.points, agenda, deviations)
+
+    explained = {deviation.key for deviation in deviations if deviation.reason != differences.BY_SITE}
+    without_effect = effect.lost(options.applied(resolved, None, []), all_points)
+    deviations += [deviation for deviation in without_effect if deviation.key not in explained]
+
+    hosts = shape.list_hosts(settings, storage.shape, survey)
+    network_rounds = _plan_network_rounds(settings, hosts, survey, deviations)
+
+    # Each of these two raises if a load cannot run.
+    images.choose_creation_options(benchmark.images, all_points)
+    service_loads.check(settings, all_points, survey, storage.shape.osd_hosts, deviations)
+    rows = _list_published(resolved)
+    ceph = software.version(settings, survey)
+    problems = [*_check_thresholds(settings, all_points, rows), *_check_pools_against_release(storage.pools, ceph)]
+    if problems:
+        raise Problems(problems)
+
     return Plan(
         ra=resolved.name,
         settings=settings,
-        shape=size,
-        layout=laid_out,
-        osds=osds,
-        pools=pools,
-        config=config,
-        data=data,
-        points=[point for point in expanded if settings.benchmark.runs(point.workload)],
-        left_out=tuple(point for point in expanded if not settings.benchmark.runs(point.workload)),
-        network_rounds=rounds,
-        ceph_hosts=tuple(survey.hosts("cluster") if survey else shape.assumed_hosts(settings, size)[0]),
+        shape=storage.shape,
+        layout=storage.layout,
+        osds=storage.osds,
+        pools=storage.pools,
+        config=design.config,
+        data=design.loads.data,
+        points=[point for point in all_points if benchmark.runs(point.workload)],
+        left_out=tuple(point for point in all_points if not benchmark.runs(point.workload)),
+        network_rounds=network_rounds,
+        ceph_hosts=tuple(hosts.daemons),
         published=rows,
         paper=resolved.publisher.model_dump(mode="json", include={"hardware", "pools"}),
         deviations=deviations,
-        advice=[*advice.of_shape(resolved.publisher, size), *advice.of_data(size, data), *noted],
+        advice=[
+            *advice.advise_on_shape(resolved.publisher, storage.shape),
+            *advice.of_data(storage.shape, design.loads.data),
+            *design.advice,
+            *effect.warn_of_throttling(design.config, all_points),
+            *effect.harmful(design.config, ceph),
+        ],
         own_options=options.of_the_site(resolved),
     )
 
 
-class _Design(NamedTuple):
-    settings: Settings
-    shape: Shape
-    layout: Layout
-    osds: int
-    pools: dict[str, Pool]
-    points: list[Point]
-    data: sizing.Data
-    config: options.Config
-    advice: list[str]
+def _check_pools_against_release(pools: dict[str, Pool], ceph: Version | None) -> Iterator[str]:
+    if ceph is None or ceph.release >= FIRST_WITH_EC_OPTIMIZATIONS:
+        return
+    for name, pool in pools.items():
+        if pool.ec_optimizations:
+            yield f"cephra.pools.{name}.ec_optimizations: needs Ceph {FIRST_WITH_EC_OPTIMIZATIONS}, and this is {ceph}"
 
 
-def _to_build(resolved: Resolved, survey: Survey | None, deviations: list[Deviation]) -> _Design:
-    settings = resolved.settings
-    size = shape.surveyed(settings, survey) if survey else shape.assumed(settings)
-    if settings.ra is not None:
-        deviations += differences.of_shape(resolved.publisher, size)
-        deviations += differences.of_hardware(resolved, survey) if survey else ()
-        deviations += differences.of_settings(resolved)
-    tuning.wanted(settings, deviations)
-    deviations += tuning.out_of_reach(settings, survey) if survey else ()
-
-    ceph = software.version(settings, survey) if survey else settings.cephadm.version
-    laid_out = layout.fitted(settings.layout, size, survey, deviations, ceph)
-    if conflicts := list(layout.conflicts(laid_out, survey)) if survey else []:
-        raise Problems(conflicts)
-    osds = sum(size.drives) * laid_out.osds_per_drive
-    pools = sizing.pools(resolved, size, osds, deviations)
-    limit = _fill_limit(size, pools)
-    settings = depths.within_room(resolved, settings, pools, sizing.raw_room(settings, size, limit), deviations)
-    settings = depths.within_gateway_memory(resolved, settings, survey, deviations)
-    expanded = points.expand(settings)
-    data = sizing.data(resolved, size, pools, expanded, limit, deviations)
-    memory = size.memory_per_drive and size.memory_per_drive // laid_out.osds_per_drive
-    config = options.applied(resolved, memory, deviations)
-    options.allow_pools(config, pools | sizing.for_services(settings, pools, osds), osds, ceph, deviations)
-    options.allow_few_hosts(config, size.osd_hosts)
-    if settings.baseline.drives.precondition:
-        mkfs.keep_preconditioning(config, ceph)
-    noted = list(advice.of_hosts(settings, survey)) if survey else []
-    return _Design(settings, size, laid_out, osds, pools, expanded, data, config, noted)
-
-
-def _on_existing(resolved: Resolved, survey: Survey | None, deviations: list[Deviation]) -> _Design:
-    """Until the cluster has been seen, it is taken to be the paper's."""
-    wanted, cluster = resolved.settings, survey.cluster if survey else None
-    if refused := list(existing.forbidden(wanted)):
-        raise Problems(refused)
-    settings = existing.restrained(wanted, survey)
-    size = existing.shape(cluster, len(survey.hosts("client"))) if survey and cluster else shape.assumed(wanted)
-    if wanted.ra is not None:
-        deviations += differences.of_shape(resolved.publisher, size)
-        deviations += existing.hardware(resolved.publisher, cluster) if cluster else ()
-        deviations += differences.of_settings(resolved)
-    tuning.wanted(wanted, deviations)
-    deviations += tuning.out_of_reach(settings, survey) if survey else ()
-    deviations += existing.withheld(wanted, survey)
-
-    laid_out = existing.layout(wanted.layout, cluster, deviations) if cluster else wanted.layout
-    osds = len(cluster["osds"]) if cluster else sum(size.drives) * laid_out.osds_per_drive
-    pools = sizing.pools(resolved, size, osds, deviations)
-    if cluster:
-        for_images = sum(sizing.IMAGE_POOL_PGS * pool.size for pool in pools.values() if pool.erasure)
-        for_services = sum((pool.pg_num or 0) * pool.size for pool in sizing.for_services(wanted, pools, osds).values())
-        pools = existing.pools(pools, cluster, for_images + for_services, deviations)
-    limit = existing.fill_limit(cluster, pools) if cluster else _fill_limit(size, pools)
-    if cluster:
-        size = replace(size, room=existing.room(cluster, limit))
-    settings = depths.within_room(resolved, settings, pools, sizing.raw_room(settings, size, limit), deviations)
-    settings = depths.within_gateway_memory(resolved, settings, survey, deviations)
-    expanded = points.expand(settings)
-    why = existing.why_capped(cluster, limit) if cluster else None
-    data = sizing.data(resolved, size, pools, expanded, limit, deviations, why)
-    config = existing.options(options.applied(resolved, None, deviations), wanted, cluster, deviations)
-    noted = list(existing.advice(cluster)) if cluster else []
-    return _Design(settings, size, laid_out, osds, pools, expanded, data, config, noted)
-
-
-def _fill_limit(size: Shape, pools: dict[str, Pool]) -> float:
-    """Where each host is a failure domain, and every drive counts as the smallest."""
-    return sizing.fill_limit([[1] * drives for drives in size.drives], pools)
-
-
-def _too_new(pools: dict[str, Pool], ceph: Version | None) -> Iterator[str]:
-    for name in (name for name, pool in pools.items() if pool.ec_optimizations and ceph and ceph.release < 20):
-        yield f"cephra.pools.{name}.ec_optimizations: needs Ceph 20, and this is {ceph}"
-
-
-def _idle_thresholds(settings: Settings, planned: list[Point], rows: list[PaperRow]) -> Iterator[str]:
-    """Better told now than after the run."""
+def _check_thresholds(settings: Settings, planned: list[Point], rows: list[PaperRow]) -> Iterator[str]:
+    """List the thresholds that no result could be held to. That is better told now than after the run."""
     for number, threshold in enumerate(settings.acceptance, 1):
-        if not (selected := [point for point in map(asdict, planned) if threshold.selects(point)]):
-            yield f"cephra.acceptance: threshold {number} fits no point of the plan; `cephra plan` lists them"
-        elif threshold.min_percent_of_paper and not any(published.iops(point, rows) for point in selected):
-            yield f"cephra.acceptance: threshold {number}: the paper has no figure for its points"
+        name = f"cephra.acceptance: threshold {number}"
+        selected = [point for point in planned if threshold.selects(point.as_json())]
+        if not selected:
+            yield f"{name} fits no point of the plan; `cephra plan` lists them"
+        elif threshold.min_percent_of_paper and not any(published.find_iops(point, rows) for point in selected):
+            yield f"{name}: the paper has no figure for its points"
         elif any(key.startswith("max_lat_p") for key in threshold.limits):
-            for tool in dict.fromkeys(drivers.named(point["tool"]) for point in selected):
-                if not tool.has_percentiles:
-                    yield f"cephra.acceptance: threshold {number}: {tool.title} gives no percentiles; name a workload"
+            for driver in dict.fromkeys(drivers.named(point.tool) for point in selected):
+                if not driver.has_percentiles:
+                    yield f"{name}: {driver.title} gives no percentiles; name a workload"
 
 
-def _network_rounds(
-    settings: Settings, size: Shape, survey: Survey | None, deviations: list[Deviation]
+def _plan_network_rounds(
+    settings: Settings, hosts: CephAndLoadHosts, survey: Survey | None, deviations: list[Deviation]
 ) -> list[list[paths.NetworkPath]]:
-    if not settings.baseline.network.enabled:
+    baseline = settings.baseline.network
+    if not baseline.enabled:
         return []
+    has_cluster_network = settings.networks.cluster is not None
+    host_count = len({*hosts.daemons, *hosts.clients})
+    partners_each = min(baseline.partners or host_count, host_count)
+    if host_count * partners_each > paths.MOST_HOSTS**2:
+        path_count = paths.count(len(hosts.daemons), len(hosts.osds), host_count, has_cluster_network)
+        reason = f"there are {host_count:,} hosts, and the limit for a network baseline is {paths.MOST_HOSTS}"
+        deviations.append(Deviation("baseline.network", f"{path_count:,} paths", "not measured", reason))
+        return []
+    address_counts = {}
     if survey:
-        daemons, osds, clients = (survey.hosts(role) for role in ("cluster", "osd", "client"))
-    else:
-        daemons, osds, clients = shape.assumed_hosts(settings, size)
-    partners = settings.baseline.network.partners
-    if (hosts := len({*daemons, *clients})) * min(partners or hosts, hosts) > paths.MOST_HOSTS**2:
-        count = paths.count(len(daemons), len(osds), hosts, settings.networks.cluster is not None)
-        reason = f"there are {hosts:,} hosts, and the limit for a network baseline is {paths.MOST_HOSTS}"
-        deviations.append(Deviation("baseline.network", f"{count:,} paths", "not measured", reason))
-        return []
-    ports = {
-        (host, name): len(survey.links(host, network))
-        for name, network in settings.networks
-        for host in (survey.inventory if survey else ())
-        if survey
-    }
-    return paths.rounds(daemons, osds, clients, settings.networks.cluster is not None, ports, partners)
+        for name, network in settings.networks:
+            for host in survey.inventory:
+                address_counts[host, name] = len(survey.links(host, network))
+    return paths.rounds(hosts.daemons, hosts.osds, hosts.clients, has_cluster_network, address_counts, baseline.partners)
 
 
-def _published(resolved: Resolved) -> list[PaperRow]:
-    """The paper's rows, each with the whole test that it measured, so that no other test is set beside it."""
+def _list_published(resolved: Resolved) -> list[PaperRow]:
+    """List the paper's rows, each with the whole test that it measured, so that no other test is set beside it."""
     rows = []
     for name, table in resolved.settings.published.items():
-        test: dict[str, object] = {}
-        if workload := resolved.publisher.benchmark.workloads.get(name):
-            test = workload.model_dump(include={"tool", "mode", "read_percent"}, exclude_none=True)
-            sweeps = {"block_size": workload.block_sizes, **workload.model_dump(include={"clients", "queue_depth"})}
-            test |= {key: values[0] for key, values in sweeps.items() if len(values) == 1}
-        rows += [{"workload": name, **test, **row.model_dump(exclude_none=True)} for row in table]
-    return checked(rows, list[PaperRow], "cephra.published")
+        workload = resolved.publisher.benchmark.workloads.get(name)
+        for row in table:
+            named = replace(row, workload=name)
+            rows.append(_add_test(named, workload) if workload else named)
+    return rows
+
+
+def _add_test(row: PaperRow, workload: Workload) -> PaperRow:
+    """Add to a row what its workload does not sweep."""
+
+    def choose(in_row: int | None, swept: Sequence[int]) -> int | None:
+        if in_row is None and len(swept) == 1:
+            return swept[0]
+        return in_row
+
+    return replace(
+        row,
+        tool=workload.tool,
+        mode=workload.mode,
+        read_percent=workload.read_percent,
+        block_size=choose(row.block_size, workload.block_sizes),
+        clients=choose(row.clients, workload.clients),
+        queue_depth=choose(row.queue_depth, workload.queue_depth),
+    )

@@ -2,67 +2,82 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Iterator, Sequence
 
+from cephra import drivers
 from cephra.drivers.driver import USER
+from cephra.model.paper import Deviation
+from cephra.model.point import Point
 from cephra.node.ceph.releases import Version
 from cephra.plan.cluster import risky_settings
-from cephra.plan.cluster.options import Config
-from cephra.plan.deviation import Deviation
-from cephra.plan.points import Point
+from cephra.plan.cluster.options import Config, list_options
 from cephra.ra.catalog import old_settings
 from cephra.units import parse_size, size_text
 
-IN_FLIGHT = {"objecter_inflight_ops": 1024, "objecter_inflight_op_bytes": 100 * 2**20}
+OPS_OPTION = "objecter_inflight_ops"
+BYTES_OPTION = "objecter_inflight_op_bytes"
+IN_FLIGHT_DEFAULTS = {OPS_OPTION: 1024, BYTES_OPTION: 100 * 2**20}
 """What librados lets one client have in flight, unless set otherwise."""
+UNLIMITED = 2**62
+OSD_SECTIONS = ("osd", "global")
+CLIENT_SECTIONS = (f"client.{USER}", "client", "global")
+"""Where the load's clients look for an option. The first section that has it wins."""
 
 
-def _each(config: Config) -> Iterator[tuple[str, str, str]]:
-    return ((who, name, value) for who, options in config.items() for name, value in options.items())
-
-
-def _value(config: Config, kind: str, name: str) -> str | None:
-    """For all daemons or clients of a kind."""
-    sections = ([f"client.{USER}"] if kind == "client" else []) + [kind, "global"]
+def _look_up(config: Config, sections: Sequence[str], name: str) -> str | None:
     return next((config[who][name] for who in sections if name in config.get(who, {})), None)
 
 
 def lost(config: Config, points: Sequence[Point]) -> Iterator[Deviation]:
-    """`config` has the options that are meant to be in force."""
-    on_images = {point.workload for point in points if point.tool == "rbd"}
-    has_mclock = _value(config, "osd", "osd_op_queue") in (None, "mclock_scheduler")
-    for who, name, value in _each(config):
+    """List the options that have no effect on these points. `config` has those that are meant to be in force."""
+    uses_librbd = any(drivers.named(point.tool).uses_librbd for point in points)
+    has_mclock = _look_up(config, OSD_SECTIONS, "osd_op_queue") in (None, "mclock_scheduler")
+    for who, name, value in list_options(config):
         key = f"ceph.config.{who}.{name}"
-        if name == "rbd_cache" and risky_settings.means(value, "true") and on_images:
+        if uses_librbd and name == "rbd_cache" and risky_settings.means(value, "true"):
             reason = "fio's direct=1 turns the RBD cache off, so that every I/O that is counted has reached the cluster"
             yield Deviation(key, value, "false", reason)
-        elif name == "rbd_io_scheduler" and value != "none" and on_images:
+        elif uses_librbd and name == "rbd_io_scheduler" and value != "none":
             reason = "it merges neighbouring writes, so that fio would count more I/Os than have reached the cluster"
             yield Deviation(key, value, "none", reason)
         elif has_mclock and risky_settings.matches(name, old_settings()["ceph"]["ignored_by_mclock"]):
             yield Deviation(key, value, "without effect", "mClock, today's scheduler, does not go by it")
 
 
-def throttled(config: Config, points: Sequence[Point]) -> Iterator[str]:
-    most = dict(IN_FLIGHT)
-    for name in most:
-        with contextlib.suppress(ValueError):
-            most[name] = parse_size(_value(config, "client", name) or most[name]) or 2**62
-    ops, size = most.values()
-    on_librados = [point for point in points if point.tool in ("rbd", "rados")]
-    held = [point for point in on_librados if point.queue_depth > min(ops, max(size // point.block_size, 1))]
-    if names := ", ".join(dict.fromkeys(point.workload for point in held)):
+def warn_of_throttling(config: Config, points: Sequence[Point]) -> Iterator[str]:
+    """Point out the workloads whose queues are deeper than librados lets them be."""
+    most_ops = _read_in_flight_limit(config, OPS_OPTION)
+    most_bytes = _read_in_flight_limit(config, BYTES_OPTION)
+    workloads = []
+    for point in points:
+        if not drivers.named(point.tool).uses_librados:
+            continue
+        most_blocks = max(most_bytes // point.block_size, 1)
+        if point.queue_depth > min(most_ops, most_blocks) and point.workload not in workloads:
+            workloads.append(point.workload)
+    if workloads:
         yield (
-            f"The deepest points of {names} ask for more than librados lets a client have in flight ({ops:,} I/Os or "
-            f"{size_text(size)}), so the rest wait in the client. To lift that, set {' and '.join(most)} for `client`."
+            f"The deepest points of {', '.join(workloads)} ask for more than librados lets a client have in flight "
+            f"({most_ops:,} I/Os or {size_text(most_bytes)}), so the rest wait in the client. "
+            f"To lift that, set {OPS_OPTION} and {BYTES_OPTION} for `client`."
         )
 
 
+def _read_in_flight_limit(config: Config, name: str) -> int:
+    default = IN_FLIGHT_DEFAULTS[name]
+    try:
+        limit = parse_size(_look_up(config, CLIENT_SECTIONS, name) or default)
+    except ValueError:
+        return default
+    return limit or UNLIMITED
+
+
 def harmful(config: Config, version: Version | None) -> Iterator[str]:
-    """Without a version, for any release that cephra deploys."""
-    for who, name, value in _each(config):
+    """Point out the options that are known to hurt on this version, or without one on any that cephra deploys."""
+    ceph = f"Ceph {version}" if version else "today's Ceph"
+    for who, name, value in list_options(config):
         harm = old_settings()["ceph"]["harmful"].get(name)
-        if harm and risky_settings.applies(value, harm) and (not version or version.release >= harm.get("since", 0)):
-            on = f"Ceph {version}" if version else "today's Ceph"
-            yield f"ceph.config.{who}.{name} is an old tuning that is known to hurt on {on}: {harm['because']}."
+        if not harm or not risky_settings.applies(value, harm):
+            continue
+        if version is None or version.release >= harm.get("since", 0):
+            yield f"ceph.config.{who}.{name} is an old tuning that is known to hurt on {ceph}: {harm['because']}."

@@ -4,259 +4,311 @@ from __future__ import annotations
 
 import contextlib
 import ipaddress
-import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import TypeVar
 
+from cephra import studies
 from cephra.english import some_of
 from cephra.errors import CephraError
 from cephra.masking import is_secret
+from cephra.model.hardware import Layout
+from cephra.model.paper import Deviation
+from cephra.model.pool import Pool
 from cephra.node.ceph import healing
 from cephra.node.ceph.sharing import BESIDE_BULK_POOLS
 from cephra.node.inventory.types import ExistingCluster, OptionInEffect
-from cephra.plan import differences
+from cephra.plan import differences, points
 from cephra.plan.cluster import risky_settings, sizing, tuning
-from cephra.plan.cluster.options import Config
-from cephra.plan.deviation import Deviation
+from cephra.plan.cluster.options import Config, list_options
 from cephra.plan.shape import Shape
 from cephra.plan.survey import Network, Survey
 from cephra.ra.merge import merge
-from cephra.ra.schema import Layout, Networks, Pool, Settings, System
-from cephra.ra.sections.site import Liberty
+from cephra.ra.schema import Networks, Settings, System
+from cephra.ra.sections.fields import Section
 from cephra.ra.tree import Map
 from cephra.units import parse_size, size_text
 
-AS_FOUND, FOUND = "as found", "the cluster was built so"
+AS_FOUND = "as found"
+BUILT_SO = "the cluster was built so"
 PG_MARGIN = 0.9
-"""Of Ceph's limit, as placement groups spread unevenly."""
+"""The part of Ceph's limit on placement groups that is used, as they spread unevenly."""
+ROOM_DIGITS = 3
+"""The room for test data is rounded down to so many binary digits."""
+
+AnySection = TypeVar("AnySection", bound=Section)
 
 
-def unless(liberty: str) -> str:
-    return f"not cephra's cluster; name {liberty} in existing.allow to permit it"
+def unless(permission: str) -> str:
+    """Give the reason for leaving something undone, with the entry of `existing.allow` that would permit it."""
+    return f"not cephra's cluster; name {permission} in existing.allow to permit it"
 
 
-def restrained(settings: Settings, survey: Survey | None = None) -> Settings:
-    """Without what the site does not allow, and with the cluster's own networks where it names none."""
-    if not settings.is_existing:
-        return settings
+def restrain(settings: Settings, survey: Survey | None = None) -> Settings:
+    """Take from the settings what the site does not allow, and add the cluster's network if the site names none."""
     allowed = settings.existing.allow
     baseline: Map = {}
-    # The drives of its OSDs are not among the selected ones.
-    benchmark: Map = {"workloads": {name: {"read_ahead": None} for name in settings.benchmark.workloads}}
     if "drive_baseline" not in allowed:
         baseline["drives"] = {"tests": None}
     if "network_baseline" not in allowed:
         baseline["network"] = {"enabled": False}
     if "osd_baseline" not in allowed:
         baseline["osds"] = False
+    # The drives of its OSDs are not among the selected ones, so their read-ahead is never set.
+    benchmark: Map = {"workloads": {name: {"read_ahead": None} for name in settings.benchmark.workloads}}
     if "drop_caches" not in allowed:
         benchmark["drop_caches"] = False
-    less = {"baseline": baseline, "benchmark": benchmark}
-    update = {
-        key: type(part := getattr(settings, key)).model_validate(merge(part.model_dump(exclude_none=True), less[key]))
-        for key in less
+
+    update: dict[str, Section] = {
+        "baseline": _override(settings.baseline, baseline),
+        "benchmark": _override(settings.benchmark, benchmark),
     }
     if "os_tuning" not in allowed:
         update["os"] = System()
     if survey and survey.cluster and not settings.networks.public:
-        update["networks"] = Networks(public=_public_network(survey))
+        update["networks"] = Networks(public=_choose_public_network(survey, survey.cluster))
     return settings.model_copy(update=update)
 
 
-def _public_network(survey: Survey) -> Network | None:
-    """Of the cluster's, the one in which most of the site's hosts are."""
-    assert survey.cluster
+def _override(section: AnySection, changes: Map) -> AnySection:
+    return type(section).model_validate(merge(section.model_dump(exclude_none=True), changes))
+
+
+def _choose_public_network(survey: Survey, cluster: ExistingCluster) -> Network | None:
+    """Choose, of the cluster's public networks, the one in which most of the site's hosts are."""
+
+    def count_hosts(network: Network) -> int:
+        return sum(1 for host in survey.inventory if survey.links(host, network))
+
     networks = []
-    for text in survey.cluster["networks"]["public"]:
+    for text in cluster["networks"]["public"]:
         with contextlib.suppress(ValueError):
             networks.append(ipaddress.ip_network(text, strict=False))
-    return max(networks, key=lambda net: sum(bool(survey.links(host, net)) for host in survey.inventory), default=None)
+    return max(networks, key=count_hosts, default=None)
 
 
-def withheld(settings: Settings, survey: Survey | None) -> Iterator[Deviation]:
-    """All that `restrained` takes away, and the flags."""
-    allowed, seen = settings.existing.allow, [survey.inventory[host] for host in survey.hosts("all")] if survey else []
-    for liberty, key, wanted, paper, actual in (
-        ("drive_baseline", "baseline.drives", settings.baseline.drives.tests, "measured", "not measured"),
-        ("network_baseline", "baseline.network", settings.baseline.network.enabled, "measured", "not measured"),
-        ("drop_caches", "benchmark.drop_caches", settings.benchmark.drop_caches, "true", "false"),
-        ("flags", "benchmark.scrubbing_and_balancing", True, "off during tests", AS_FOUND),
-    ):
-        if wanted and liberty not in allowed:
-            yield Deviation(key, paper, actual, unless(liberty))
+def list_withheld(settings: Settings, survey: Survey | None) -> Iterator[Deviation]:
+    """List all that `restrain` takes away, and the flags that are not set."""
+    allowed = settings.existing.allow
+    if settings.baseline.drives.tests and "drive_baseline" not in allowed:
+        yield Deviation("baseline.drives", "measured", "not measured", unless("drive_baseline"))
+    if settings.baseline.network.enabled and "network_baseline" not in allowed:
+        yield Deviation("baseline.network", "measured", "not measured", unless("network_baseline"))
+    if settings.benchmark.drop_caches and "drop_caches" not in allowed:
+        yield Deviation("benchmark.drop_caches", "true", "false", unless("drop_caches"))
+    if "flags" not in allowed:
+        yield Deviation("benchmark.scrubbing_and_balancing", "off during tests", AS_FOUND, unless("flags"))
     for name, workload in settings.benchmark.workloads.items():
         if workload.read_ahead is not None:
-            key, reason = f"benchmark.workloads.{name}.read_ahead", "cephra leaves the drives of such OSDs alone"
+            key = f"benchmark.workloads.{name}.read_ahead"
+            reason = "cephra leaves the drives of such OSDs alone"
             yield Deviation(key, size_text(workload.read_ahead), AS_FOUND, reason)
+    yield from _list_withheld_tuning(settings, survey)
+
+
+def _list_withheld_tuning(settings: Settings, survey: Survey | None) -> Iterator[Deviation]:
+    may_tune = "os_tuning" in settings.existing.allow
+    reaches_osd_hosts = settings.existing.hosts is not None
     for key, value in tuning.wanted(settings).items():
-        found = {knob["value"] if (knob := host["tuning"].get(key)) else None for host in seen}
-        unseen = settings.existing.hosts is None
-        if "os_tuning" in allowed and unseen:
-            yield Deviation(f"os.{key}", value, AS_FOUND, "on the OSD hosts; name their minions in existing.hosts")
-        elif "os_tuning" not in allowed and (unseen or found != {value}):
-            actual = ", ".join(sorted(filter(None, found))) if not unseen else ""
-            yield Deviation(f"os.{key}", value, actual or AS_FOUND, unless("os_tuning"))
+        if not reaches_osd_hosts:
+            reason = "on the OSD hosts; name their minions in existing.hosts" if may_tune else unless("os_tuning")
+            yield Deviation(f"os.{key}", value, AS_FOUND, reason)
+        elif not may_tune:
+            current = _collect_current_values(survey, key) if survey else set()
+            if current != {value}:
+                actual = ", ".join(sorted(filter(None, current)))
+                yield Deviation(f"os.{key}", value, actual or AS_FOUND, unless("os_tuning"))
 
 
-def forbidden(settings: Settings) -> Iterator[str]:
-    """What cannot be left out quietly, as it is the test itself."""
-    for name, workload in settings.benchmark.workloads.items():
-        if not ((failure := workload.failure) and settings.benchmark.runs(name)):
+def _collect_current_values(survey: Survey, key: str) -> set[str | None]:
+    """Give the values that the hosts have for a key of the tuning. None stands for a host that has no such setting."""
+    tunables = [survey.inventory[host]["tuning"].get(key) for host in survey.hosts("all")]
+    return {tunable["value"] if tunable else None for tunable in tunables}
+
+
+def list_forbidden(settings: Settings) -> list[str]:
+    """List what the site does not allow and what cannot be left out quietly, as it is the test itself."""
+    refusals = [*_refuse_studies(settings), *_refuse_services(settings)]
+    for name, pool in settings.pools.items():
+        if pool.device_class or pool.crush_rule:
+            refusals.append(
+                f"cephra.pools.{name}: on an existing cluster, existing.crush_rule chooses the OSDs of all pools"
+            )
+    return list(dict.fromkeys(refusals))
+
+
+def _refuse_studies(settings: Settings) -> Iterator[str]:
+    for point in points.expand(settings):
+        if not settings.benchmark.runs(point.workload):
             continue
-        deeds: list[tuple[object, str, Liberty]] = [
-            (True, "stop OSDs", "stop_osds"),
-            (failure.kill, "kill OSDs", "kill_osds"),
-            (failure.rebuild, "mark OSDs out, which moves every pool's data", "mark_osds_out"),
-            (failure.mclock_profile, "change the mClock profile", "ceph_options"),
-        ]
-        for is_asked, deed, liberty in deeds:
-            if is_asked and liberty not in settings.existing.allow:
-                yield f"cephra.benchmark.workloads.{name}.failure: would {deed}, and this is {unless(liberty)}"
-    if settings.places_gateways and "services" not in settings.existing.allow:
-        yield f"cephra.s3_endpoint: is not set, so cephra would place gateways, and this is {unless('services')}"
-    elif settings.places_gateways and not (settings.roles.rgw or settings.existing.hosts):
-        yield "cephra.roles.rgw: is required to place gateways; name minions on hosts of the cluster"
-    if settings.uses("cephfs") and "services" not in settings.existing.allow:
-        yield f"cephra.benchmark.workloads: `cephfs` would add a file system, and this is {unless('services')}"
-    for name in (name for name, pool in settings.pools.items() if pool.device_class or pool.crush_rule):
-        yield f"cephra.pools.{name}: on an existing cluster, existing.crush_rule chooses the OSDs of all pools"
+        for deed, permission in studies.permissions(point):
+            if permission not in settings.existing.allow:
+                key = f"cephra.benchmark.workloads.{point.workload}.{studies.key_of(point)}"
+                yield f"{key}: would {deed}, and this is {unless(permission)}"
+
+
+def _refuse_services(settings: Settings) -> Iterator[str]:
+    for service in settings.services:
+        has_hosts = getattr(settings.roles, service.role) or settings.existing.hosts
+        if "services" not in settings.existing.allow:
+            yield f"{service.needs_consent}, and this is {unless('services')}"
+        elif service.needs_hosts and not has_hosts:
+            yield service.needs_hosts
 
 
 def shape(cluster: ExistingCluster, client_hosts: int) -> Shape:
-    osds, sizes = cluster["osds"], Counter[tuple[str, str]]()
-    for osd in osds:
-        sizes[osd["host"], osd["device"]] += osd["size"]
-    drives = Counter(host for host, _ in sizes)
+    """Give the shape of the cluster, as far as its OSDs tell of it."""
+    sizes_by_host = _size_drives(cluster)
+    memory_per_drive = min(osd["memory"] // len(sizes_by_host[osd["host"]]) for osd in cluster["osds"])
     return Shape(
         mon_hosts=len(cluster["monitors"]),
         client_hosts=client_hosts,
-        drives=tuple(drives.values()),
-        smallest_drive=min(sizes.values()),
-        memory_per_drive=min(osd["memory"] // drives[osd["host"]] for osd in osds) or None,
+        drives=tuple(len(sizes) for sizes in sizes_by_host.values()),
+        smallest_drive=min(min(sizes) for sizes in sizes_by_host.values()),
+        memory_per_drive=memory_per_drive or None,
         cores_per_drive=None,
     )
 
 
-def fill_limit(cluster: ExistingCluster, sized: dict[str, Pool]) -> float:
-    """The share of its OSDs that data may fill. A survey of an earlier release tells only of hosts."""
+def _size_drives(cluster: ExistingCluster) -> dict[str, list[int]]:
+    """Give the size of each drive, which is that of its OSDs together, by host."""
     by_host: dict[str, Counter[str]] = {}
     for osd in cluster["osds"]:
         by_host.setdefault(osd["host"], Counter())[osd["device"]] += osd["size"]
-    domains = cluster.get("domains") or [list(drives.values()) for drives in by_host.values()]
-    others_heal_share, near_full = cluster.get("heal_share", 1.0), cluster.get("near_full", healing.NEAR_FULL)
-    return sizing.fill_limit(domains, sized, others_heal_share, near_full)
+    return {host: list(by_device.values()) for host, by_device in by_host.items()}
 
 
-def room(cluster: ExistingCluster, limit: float) -> int:
-    """The raw bytes that cephra may fill."""
-    return _coarse(int(min(_free(cluster, limit), _most_beside_bulk_pools(cluster))))
-
-
-def why_capped(cluster: ExistingCluster, limit: float) -> str | None:
-    """The reason, if test data gets less than the space that is free under `limit`."""
-    if _most_beside_bulk_pools(cluster) >= _free(cluster, limit):
-        return None
-    return (
+def find_room(cluster: ExistingCluster, size: Shape, pools: Mapping[str, Pool]) -> sizing.Room:
+    """Give the room that cephra may fill beside the cluster's own data."""
+    limit = _find_fill_limit(cluster, pools)
+    free = _count_free_bytes(cluster, limit)
+    beside_bulk_pools = BESIDE_BULK_POOLS * sum(osd["size"] for osd in cluster["osds"])
+    is_capped = bool(cluster.get("bulk_pools")) and beside_bulk_pools < free
+    raw = _round_down(int(beside_bulk_pools if is_capped else free))
+    room = sizing.describe_room(raw, limit, size, holds_other_data=raw > 0)
+    if not is_capped:
+        return room
+    reason = (
         f"test data may take {BESIDE_BULK_POOLS:.0%} of the cluster, or the autoscaler could shrink its bulk pools "
         f"({some_of(cluster['bulk_pools'])})"
     )
+    return replace(room, reason=reason)
 
 
-def _free(cluster: ExistingCluster, limit: float) -> float:
-    """In raw bytes. What cephra's own pools hold counts as free."""
+def _find_fill_limit(cluster: ExistingCluster, pools: Mapping[str, Pool]) -> float:
+    """Give the share of its OSDs that data may fill."""
+    # A survey that an earlier release stored tells only of hosts, and not of failure domains.
+    domains = cluster.get("domains") or list(_size_drives(cluster).values())
+    others_heal_share = cluster.get("heal_share", 1.0)
+    return sizing.fill_limit(domains, pools, others_heal_share, cluster.get("near_full", healing.NEAR_FULL))
+
+
+def _count_free_bytes(cluster: ExistingCluster, limit: float) -> float:
+    """Count the raw bytes that are free under the fill limit. What cephra's own pools hold counts as free."""
     osds = cluster["osds"]
     # The fullest OSD is the first to stop the whole cluster.
-    free = min(limit - osd["used"] / osd["size"] for osd in osds) * sum(osd["size"] for osd in osds)
-    return free + sum(pool["raw_bytes"] for pool in cluster["pools"] if pool["ours"])
+    free_share = min(limit - osd["used"] / osd["size"] for osd in osds)
+    in_own_pools = sum(pool["raw_bytes"] for pool in cluster["pools"] if pool["ours"])
+    return free_share * sum(osd["size"] for osd in osds) + in_own_pools
 
 
-def _most_beside_bulk_pools(cluster: ExistingCluster) -> float:
-    if not cluster.get("bulk_pools"):
-        return math.inf
-    return BESIDE_BULK_POOLS * sum(osd["size"] for osd in cluster["osds"])
+def _round_down(size: int) -> int:
+    """Round the room down coarsely, so that images keep their size while other data comes and goes."""
+    if size <= 0:
+        return 0
+    step = 1 << max(size.bit_length() - ROOM_DIGITS, 0)
+    return size // step * step
 
 
-def _coarse(size: int) -> int:
-    """Rounded down to three binary digits, so that images keep their size while other data comes and goes."""
-    spare = max(size.bit_length() - 3, 0)
-    return max(size, 0) >> spare << spare
-
-
-def layout(wanted: Layout, cluster: ExistingCluster, deviations: list[Deviation]) -> Layout:
-    counts = sorted(set(Counter((osd["host"], osd["device"]) for osd in cluster["osds"]).values()))
+def read_layout(wanted: Layout, cluster: ExistingCluster, deviations: list[Deviation]) -> Layout:
+    """Give the layout that the cluster has, and add to `deviations` how that differs from the `wanted` one."""
+    osds_by_drive = Counter((osd["host"], osd["device"]) for osd in cluster["osds"])
+    counts = sorted(set(osds_by_drive.values()))
     if counts != [wanted.osds_per_drive]:
         actual = ", ".join(map(str, counts))
-        deviations.append(Deviation("layout.osds_per_drive", str(wanted.osds_per_drive), actual, FOUND))
-    if (apart := {osd["own_db"] for osd in cluster["osds"]}) != {bool(wanted.db_percent)}:
-        actual = "a DB apart from the data" if True in apart else "no separate DB"
-        deviations.append(Deviation("layout.db_percent", str(wanted.db_percent or "not set"), actual, FOUND))
+        deviations.append(Deviation("layout.osds_per_drive", str(wanted.osds_per_drive), actual, BUILT_SO))
+    has_own_db = [osd["own_db"] for osd in cluster["osds"]]
+    if set(has_own_db) != {bool(wanted.db_percent)}:
+        actual = "a DB apart from the data" if any(has_own_db) else "no separate DB"
+        deviations.append(Deviation("layout.db_percent", str(wanted.db_percent or "not set"), actual, BUILT_SO))
     if wanted.symmetric:
-        deviations.append(Deviation("layout.symmetric", "true", AS_FOUND, FOUND))
+        deviations.append(Deviation("layout.symmetric", "true", AS_FOUND, BUILT_SO))
     if wanted.encrypted:
-        deviations.append(Deviation("layout.encrypted", "true", AS_FOUND, FOUND))
-    plain = {"db_percent": None, "symmetric": False, "encrypted": False}
-    return wanted.model_copy(update={"osds_per_drive": counts[-1], **plain})
+        deviations.append(Deviation("layout.encrypted", "true", AS_FOUND, BUILT_SO))
+    return replace(wanted, osds_per_drive=max(counts), db_percent=None, symmetric=False, encrypted=False)
 
 
-def hardware(paper: Settings, cluster: ExistingCluster) -> Iterator[Deviation]:
-    """As far as the OSDs tell of it."""
-    published, osds = paper.hardware, cluster["osds"]
-    for key, names in (("cpu", [osd["cpu"] for osd in osds]), ("drive", [osd["model"] for osd in osds])):
-        if (model := getattr(published, key)) and not all(differences.is_model(name, model) for name in names):
-            actual = ", ".join(dict.fromkeys(name or "unnamed" for name in names))
-            yield Deviation(f"hardware.{key}", model, actual, differences.OTHER_HARDWARE)
-    if (memory := published.memory) and any(abs(osd["memory"] / memory - 1) > differences.TOLERANCE for osd in osds):
-        actual = ", ".join(dict.fromkeys(size_text(osd["memory"]) for osd in osds))
-        yield Deviation("hardware.memory", size_text(memory), actual, differences.OTHER_HARDWARE)
+def compare_hardware(paper: Settings, cluster: ExistingCluster) -> Iterator[Deviation]:
+    """List how the cluster's hardware differs from the paper's, as far as its OSDs tell of it."""
+    published = paper.hardware
+    osds = cluster["osds"]
+    yield from differences.compare_model("cpu", published.cpu, [osd["cpu"] for osd in osds])
+    yield from differences.compare_model("drive", published.drive, [osd["model"] for osd in osds])
+    if published.memory and not all(differences.is_about(osd["memory"], published.memory) for osd in osds):
+        actual = differences.join_distinct(size_text(osd["memory"]) for osd in osds)
+        yield Deviation("hardware.memory", size_text(published.memory), actual, differences.OTHER_HARDWARE)
     if paper.about.software:
-        yield Deviation("about.software", paper.about.software, "; ".join(releases(cluster)), FOUND)
+        yield Deviation("about.software", paper.about.software, "; ".join(releases(cluster)), BUILT_SO)
 
 
 def releases(cluster: ExistingCluster) -> list[str]:
+    """Name the versions that the cluster runs, such as `Ceph 20.2.4`."""
     return [f"Ceph {version.split()[2]}" for version in cluster["versions"]]
 
 
-def options(wanted: Config, settings: Settings, cluster: ExistingCluster | None, deviations: list[Deviation]) -> Config:
-    """Those that differ and may be set for the test. cephra restarts no daemon of such a cluster."""
-    allowed, config = "ceph_options" in settings.existing.allow, Config()
-    for who, name, value in ((who, name, value) for who, each in wanted.items() for name, value in each.items()):
+def choose_options(
+    wanted: Config, settings: Settings, cluster: ExistingCluster | None, deviations: list[Deviation]
+) -> Config:
+    """Choose the options that differ and may be set for the test. cephra restarts no daemon of such a cluster."""
+    may_set = "ceph_options" in settings.existing.allow
+    unseen = OptionInEffect(values=[AS_FOUND], live=True)
+    config: Config = {}
+    for who, name, value in list_options(wanted):
         key = f"ceph.config.{who}.{name}"
-        found = cluster["options"].get(f"{who} {name}") if cluster else OptionInEffect(values=[AS_FOUND], live=True)
-        if found is None:
+        in_effect = cluster["options"].get(f"{who} {name}") if cluster else unseen
+        if in_effect is None:
             deviations.append(Deviation(key, value, "not set", "this release of Ceph has no such option"))
         elif is_secret(name, value):
             deviations.append(Deviation(key, value, AS_FOUND, "a secret is not lent to such a cluster; set it by hand"))
-        elif all(same(value, each) for each in found["values"]):
+        elif all(same(value, current) for current in in_effect["values"]):
             continue
-        elif allowed and found["live"]:
+        elif may_set and in_effect["live"]:
             config.setdefault(who, {})[name] = value
         else:
-            reason = "it needs a restart, which cephra leaves to you" if allowed else unless("ceph_options")
-            deviations.append(Deviation(key, value, ", ".join(found["values"]) or "empty", reason))
+            reason = "it needs a restart, which cephra leaves to you" if may_set else unless("ceph_options")
+            deviations.append(Deviation(key, value, ", ".join(in_effect["values"]) or "empty", reason))
     return config
 
 
 def same(one: str, other: str) -> bool:
-    """Ceph writes 1G as 1073741824, False as false, 0.5 as 0.500000, and a level of logging 0 as 0/0."""
+    """Tell whether two spellings of an option's value mean the same.
 
-    def forms(text: str) -> set[object]:
-        text = text.strip().lower()
-        found: set[object] = {text, risky_settings.BOOLEANS.get(text, text), f"{text}/{text}"}
-        for parse in (float, parse_size):
-            with contextlib.suppress(ValueError):
-                found.add(parse(text))
-        return found
-
-    return bool(forms(one) & forms(other))
+    Ceph writes 1G as 1073741824, False as false, 0.5 as 0.500000, and a level of logging 0 as 0/0.
+    """
+    return bool(_list_meanings(one) & _list_meanings(other))
 
 
-def pools(
-    sized: dict[str, Pool], cluster: ExistingCluster, spare_pgs: int, deviations: list[Deviation]
+def _list_meanings(value: str) -> set[object]:
+    text = value.strip().lower()
+    meanings: set[object] = {text, risky_settings.BOOLEANS.get(text, text), f"{text}/{text}"}
+    for parse in (float, parse_size):
+        with contextlib.suppress(ValueError):
+            meanings.add(parse(text))
+    return meanings
+
+
+def fit_pools(
+    sized: dict[str, Pool], cluster: ExistingCluster, reserved_pgs: int, deviations: list[Deviation]
 ) -> dict[str, Pool]:
-    """Within the cluster's limit on placement groups, which cephra does not raise here."""
-    rule, limit = cluster["rule"], cluster["max_pgs_per_osd"]
-    left = PG_MARGIN * limit * len(cluster["osds"]) - spare_pgs
-    left -= sum(pool["pgs"] for pool in cluster["pools"] if not pool["ours"])
+    """Keep the pools within the cluster's limit on placement groups, which cephra does not raise here.
+
+    `reserved_pgs` counts those of cephra's other pools, with their copies.
+    """
+    rule = cluster["rule"]
+    limit = cluster["max_pgs_per_osd"]
+    foreign_pgs = sum(pool["pgs"] for pool in cluster["pools"] if not pool["ours"])
+    free_pgs = PG_MARGIN * limit * len(cluster["osds"]) - reserved_pgs - foreign_pgs
     fitted = {}
     for name, pool in sized.items():
         if pool.width > rule["domains"]:
@@ -264,20 +316,26 @@ def pools(
                 f"cephra.pools.{name}: needs {pool.width} failure domains, and CRUSH rule {rule['name']} has "
                 f"{rule['domains']} of the kind {rule['failure_domain']}. Lower it, or set existing.crush_rule"
             )
-        if (most := left / len(sized) / pool.width) < 1:
+        most = free_pgs / len(sized) / pool.width
+        if most < 1:
             raise CephraError(f"cephra.pools.{name}: the cluster has no room under its mon_max_pg_per_osd of {limit}")
-        if (pg_num := min(pool.pg_num or 1, 2 ** math.floor(math.log2(most)))) != pool.pg_num:
+        pg_num = min(pool.pg_num or 1, sizing.power_of_two_below(most))
+        if pg_num != pool.pg_num:
             reason = f"the cluster allows {limit} per OSD, its own pools counted"
             deviations.append(Deviation(f"pools.{name}.pg_num", str(pool.pg_num), str(pg_num), reason))
-        fitted[name] = pool.model_copy(update={"pg_num": pg_num})
+        fitted[name] = replace(pool, pg_num=pg_num)
     return fitted
 
 
 def advice(cluster: ExistingCluster) -> Iterator[str]:
-    if busy := [pool for pool in cluster["pools"] if not pool["ours"] and pool["iops"] and pool["name"] != ".mgr"]:
-        names, iops = ", ".join(pool["name"] for pool in busy), sum(pool["iops"] for pool in busy)
+    """Point out what may blur a measurement on this cluster."""
+    busy = [pool for pool in cluster["pools"] if not pool["ours"] and pool["iops"] and pool["name"] != ".mgr"]
+    if busy:
+        names = ", ".join(pool["name"] for pool in busy)
+        iops = sum(pool["iops"] for pool in busy)
         yield f"Other clients did {iops:,} IOPS in {names} at the check. They and the test slow each other."
-    if len(classes := sorted({osd["class"] for osd in cluster["osds"]})) > 1:
+    classes = sorted({osd["class"] for osd in cluster["osds"]})
+    if len(classes) > 1:
         yield (
             f"CRUSH rule {cluster['rule']['name']} spans the device classes {', '.join(classes)}; "
             "name another in existing.crush_rule to measure one."

@@ -3,28 +3,37 @@
 from __future__ import annotations
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from cephra.node.inventory.host import short_name
 from cephra.node.inventory.types import Drive, ExistingCluster, Inventory
 from cephra.plan import existing
 from cephra.plan.cluster.layout import SMALLEST_OSD
-from cephra.plan.survey import Survey
+from cephra.plan.survey import Network, Survey
 from cephra.ra.schema import Settings
 from cephra.ra.sections.site import Existing
 from cephra.units import size_text, time_text
 
 OS_FAMILIES = ("Debian", "RedHat", "Suse")
 ROOM_IN_VAR = 3 * 2**30
+"""What Ceph's image and daemons need in /var/lib."""
 
 
 def of_site(settings: Settings) -> Iterator[str]:
+    """List the faults of the site that show without a survey."""
     if settings.is_existing:
-        if "drive_baseline" in settings.existing.allow and not (settings.existing.hosts and settings.drives.selector()):
-            yield "cephra.existing.allow: drive_baseline needs minions in existing.hosts, and a choice in cephra.drives"
-        return
+        return _check_site_of_existing(settings)
+    return _check_site_to_build(settings)
+
+
+def _check_site_of_existing(settings: Settings) -> Iterator[str]:
+    has_drives = settings.existing.hosts and settings.drives.selector()
+    if "drive_baseline" in settings.existing.allow and not has_drives:
+        yield "cephra.existing.allow: drive_baseline needs minions in existing.hosts, and a choice in cephra.drives"
+
+
+def _check_site_to_build(settings: Settings) -> Iterator[str]:
     beyond_load = [name for name in settings.existing.allow if name != "load"]
     if settings.existing.model_copy(update={"allow": beyond_load}) != Existing():
         yield "cephra.existing: is for a site whose only roles are admin and client; this one builds a cluster"
@@ -39,6 +48,7 @@ def of_site(settings: Settings) -> Iterator[str]:
 
 
 def of_monitoring(settings: Settings) -> Iterator[str]:
+    """List the faults in the site's settings for InfluxDB and Grafana."""
     if settings.grafana.url and not settings.influxdb.url:
         yield "cephra.influxdb.url: is required with cephra.grafana, whose dashboards read from it"
     for name, server in (("influxdb", settings.influxdb), ("grafana", settings.grafana)):
@@ -55,18 +65,26 @@ def of_monitoring(settings: Settings) -> Iterator[str]:
 
 
 def of_hosts(settings: Settings, survey: Survey, spent: Collection[str]) -> Iterator[str]:
-    """`spent` holds the serial numbers whose consent to wiping has been used."""
-    yield from () if settings.is_existing else _names(survey)
-    yield from of_networks(settings, survey)
-    yield from _listed_drives(settings, survey) if settings.drive_selector() else ()
+    """List the faults of the surveyed hosts. `spent` holds the serial numbers whose consent to wiping has been used."""
+    builds = not settings.is_existing
+    selects_drives = bool(settings.drive_selector())
+    if builds:
+        yield from _check_host_names(survey)
+    yield from check_networks(settings, survey)
+    if selects_drives:
+        yield from _check_listed_serials(settings, survey)
     for host, facts in survey.inventory.items():
-        yield from (f"{host}: {fault}" for fault in _system(settings, survey, host, facts))
-    for host in survey.hosts("osd") if settings.drive_selector() else ():
-        yield from (f"{host}: {fault}" for fault in _drives(settings, survey, host, spent))
-    yield from _consent_to_paste(settings, survey, spent) if settings.drive_selector() else ()
+        faults = list(_check_system(settings, facts))
+        if builds:
+            faults += _check_for_building(survey, host)
+        yield from (f"{host}: {fault}" for fault in faults)
+    if selects_drives:
+        for host in survey.hosts("osd"):
+            yield from (f"{host}: {fault}" for fault in _check_drives(settings, survey, host, spent))
+        yield from _suggest_consent(settings, survey, spent)
 
 
-def _system(settings: Settings, survey: Survey, host: str, facts: Inventory) -> Iterator[str]:
+def _check_system(settings: Settings, facts: Inventory) -> Iterator[str]:
     if facts["os_family"] not in OS_FAMILIES:
         yield f"runs {facts['os']}; cephra knows the packages of the {', '.join(OS_FAMILIES)} families only"
     if abs(facts["clock_offset_s"]) > settings.time.max_offset:
@@ -75,28 +93,31 @@ def _system(settings: Settings, survey: Survey, host: str, facts: Inventory) -> 
             f"its clock is at least {time_text(abs(facts['clock_offset_s']))} {side} the master's. "
             "Set it (`chronyc makestep`), or raise cephra.time.max_offset"
         )
-    if settings.is_existing:
-        return
-    if host in survey.hosts("cluster"):
+
+
+def _check_for_building(survey: Survey, host: str) -> Iterator[str]:
+    facts = survey.inventory[host]
+    if survey.has_role(host, "cluster"):
         if not facts["systemd"]:
             yield "does not run systemd, which cephadm needs"
-        if not survey.is_built(host) and (free := facts.get("free_in_var", ROOM_IN_VAR)) < ROOM_IN_VAR:
+        free = facts.get("free_in_var", ROOM_IN_VAR)
+        if free < ROOM_IN_VAR and not survey.is_built(host):
             yield f"has {size_text(free)} free in /var/lib; Ceph's image and daemons need {size_text(ROOM_IN_VAR)}"
         for fsid in sorted(set(facts["clusters"]) - {survey.fsid}):
             yield (
                 f"runs daemons of Ceph cluster {fsid}, which this master did not build. To measure that, give only the "
                 "roles admin and client; to go on building it, set cephra.cephadm.adopt"
             )
-    if host == survey.admin and survey.fsid not in facts["clusters"]:
+    if host == survey.admin and not survey.is_built(host):
         built = [other for other in survey.hosts("cluster") if survey.is_built(other)]
         if built:
             yield f"is not part of the cluster on {', '.join(built)}; set cephra.roles.admin to its first monitor"
 
 
-def _names(survey: Survey) -> Iterator[str]:
+def _check_host_names(survey: Survey) -> Iterator[str]:
     by_name = defaultdict(list)
-    for host, facts in survey.inventory.items():
-        by_name[short_name(facts["hostname"]).lower()].append(host)
+    for host in survey.inventory:
+        by_name[survey.hostname(host).lower()].append(host)
     for name, hosts in by_name.items():
         if name == "localhost":
             yield f"{', '.join(hosts)}: the host name is localhost; set a name with `hostnamectl`"
@@ -105,16 +126,17 @@ def _names(survey: Survey) -> Iterator[str]:
 
 
 def of_cluster(settings: Settings, cluster: ExistingCluster, client: str) -> Iterator[str]:
-    """For one that cephra did not bootstrap. `client` is the name of cephra's key."""
-    pools = {pool["name"]: pool["ours"] for pool in cluster["pools"]}
-    for name in settings.pools:
-        for each in (name, *([f"{name}-images"] if settings.pools[name].erasure else [])):
-            if not pools.get(each, True):
-                yield f"cephra.pools.{name}: the cluster has a pool {each} that cephra did not make. Use another name"
-    if cluster["has_key"] and not any(pools.values()):
+    """List the faults of a cluster that cephra did not bootstrap. `client` is the name of cephra's key."""
+    foreign_pools = {pool["name"] for pool in cluster["pools"] if not pool["ours"]}
+    for name, pool in settings.pools.items():
+        needed = [name, f"{name}-images"] if pool.erasure else [name]
+        for taken in needed:
+            if taken in foreign_pools:
+                yield f"cephra.pools.{name}: the cluster has a pool {taken} that cephra did not make. Use another name"
+    if cluster["has_key"] and not any(pool["ours"] for pool in cluster["pools"]):
         yield f"the cluster has a key {client} that cephra did not make, and would overwrite. Rename or remove it"
     if not settings.is_existing:
-        return
+        return  # An adopted cluster is still being built.
     if not cluster["osds"]:
         yield f"the cluster has no OSD under CRUSH rule {cluster['rule']['name']}"
     if cluster["down"]:
@@ -123,84 +145,97 @@ def of_cluster(settings: Settings, cluster: ExistingCluster, client: str) -> Ite
         yield "the cluster is at HEALTH_ERR, and cephra adds no load to that. See `ceph health detail`"
 
 
-def of_networks(settings: Settings, survey: Survey) -> Iterator[str]:
+def check_networks(settings: Settings, survey: Survey) -> Iterator[str]:
+    """List the hosts that lack an address in the site's networks, share one, or differ in their MTU."""
     if settings.is_existing:
-        # Load hosts may reach it through a router. Only iperf3 needs them all in one network.
-        if not (settings := existing.restrained(settings, survey)).baseline.network.enabled:
+        settings = existing.restrain(settings, survey)
+        # Load hosts may reach the cluster through a router. Only iperf3 needs them all in one network.
+        if not settings.baseline.network.enabled:
             return
         if settings.networks.public is None:
             yield "cephra.networks.public: is required for the network baseline"
-    for key, role in (("public", "all"), ("cluster", "osd")):
-        if (network := getattr(settings.networks, key)) is None:
-            continue
-        users, mtus = defaultdict(list), defaultdict(list)
-        for host in survey.hosts(role):
-            if links := survey.links(host, network):
-                users[links[0]["address"]].append(host)
-                mtus[links[0]["mtu"]].append(host)
-            else:
-                has = ", ".join(link["address"] for link in survey.inventory[host]["addresses"])
-                yield f"{host}: no address in cephra.networks.{key} ({network}); it has {has}"
-        for address, hosts in users.items():
-            if len(hosts) > 1:
-                yield f"{', '.join(hosts)}: share the address {address}"
-        if len(mtus) > 1 and settings.os.mtu is None:
-            sizes = "; ".join(f"{mtu} on {', '.join(hosts)}" for mtu, hosts in mtus.items())
-            yield f"cephra.networks.{key}: the MTU differs, which stalls large transfers: {sizes}"
+    if settings.networks.public:
+        yield from _check_network(settings, survey, "public", settings.networks.public, survey.hosts("all"))
+    if settings.networks.cluster:
+        yield from _check_network(settings, survey, "cluster", settings.networks.cluster, survey.hosts("osd"))
 
 
-def _listed_drives(settings: Settings, survey: Survey) -> Iterator[str]:
+def _check_network(settings: Settings, survey: Survey, key: str, network: Network, hosts: list[str]) -> Iterator[str]:
+    hosts_by_address = defaultdict(list)
+    hosts_by_mtu = defaultdict(list)
+    for host in hosts:
+        links = survey.links(host, network)
+        if links:
+            hosts_by_address[links[0]["address"]].append(host)
+            hosts_by_mtu[links[0]["mtu"]].append(host)
+        else:
+            addresses = ", ".join(link["address"] for link in survey.inventory[host]["addresses"])
+            yield f"{host}: no address in cephra.networks.{key} ({network}); it has {addresses}"
+    for address, sharing in hosts_by_address.items():
+        if len(sharing) > 1:
+            yield f"{', '.join(sharing)}: share the address {address}"
+    if len(hosts_by_mtu) > 1 and settings.os.mtu is None:
+        mtus = "; ".join(f"{mtu} on {', '.join(names)}" for mtu, names in hosts_by_mtu.items())
+        yield f"cephra.networks.{key}: the MTU differs, which stalls large transfers: {mtus}"
+
+
+def _check_listed_serials(settings: Settings, survey: Survey) -> Iterator[str]:
     if len(survey.hosts("osd")) < len(survey.members["osd"]):
-        return
-    serials = [drive["serial"] for host in survey.hosts("osd") for drive in survey.drives(host)]
-    for key in ("serials", "wipe"):
-        for serial in getattr(settings.drives, key):
-            if serial not in serials:
+        return  # The drive may be in a host that did not answer.
+    drives_by_serial = Counter(drive["serial"] for drive in survey.all_drives())
+    for key, serials in (("serials", settings.drives.serials), ("wipe", settings.drives.wipe)):
+        for serial in serials:
+            count = drives_by_serial[serial]
+            if count == 0:
                 yield f"cephra.drives.{key}: no selected drive has the serial number {serial}"
-            elif serials.count(serial) > 1:
-                yield f"cephra.drives.{key}: {serials.count(serial)} drives have the serial number {serial}"
+            elif count > 1:
+                yield f"cephra.drives.{key}: {count} drives have the serial number {serial}"
 
 
-def _drives(settings: Settings, survey: Survey, host: str, spent: Collection[str]) -> Iterator[str]:
+def _check_drives(settings: Settings, survey: Survey, host: str, spent: Collection[str]) -> Iterator[str]:
     if not survey.drives(host):
         others = ", ".join(survey.inventory[host]["other_drives"]) or "none"
         yield f"cephra.drives selects none of its drives; it has {others}"
     for drive in survey.new_drives(host):
         name = f"{drive['path']} (serial {drive['serial']})" if drive["serial"] else drive["path"]
+        contents = ", ".join(drive["contents"])
         if drive["in_use"]:
             yield f"{name} is {', '.join(drive['in_use'])}. Leave it out of cephra.drives"
         elif drive["contents"] and drive["serial"] in spent:
             yield (
-                f"{name} holds {', '.join(drive['contents'])}, and the consent to wipe it was used before. "
+                f"{name} holds {contents}, and the consent to wipe it was used before. "
                 "To give it anew, run orch.check without it in cephra.drives.wipe, then list it again"
             )
         elif drive["contents"] and drive["serial"] not in settings.drives.wipe:
-            mend = ", or list its serial in cephra.drives.wipe to destroy that"
-            if not drive["serial"]:
+            if drive["serial"]:
+                mend = ", or list its serial in cephra.drives.wipe to destroy that"
+            else:
                 mend = ". It has no serial number for cephra.drives.wipe, so to use it, fill it with zeros yourself"
-            yield f"{name} holds {', '.join(drive['contents'])}. Leave it out of cephra.drives{mend}"
+            yield f"{name} holds {contents}. Leave it out of cephra.drives{mend}"
         elif drive["size"] < SMALLEST_OSD:
             yield f"{name} has {size_text(drive['size'])}; cephadm needs {size_text(SMALLEST_OSD)}"
 
 
-def _consent_to_paste(settings: Settings, survey: Survey, spent: Collection[str]) -> Iterator[str]:
-    """The site's `drives.wipe` with every drive that lacks only consent, so that nobody types 80 serial numbers."""
-    serials = [drive["serial"] for drive in survey.all_drives()]
-    lines, is_lacking = [], False
+def _suggest_consent(settings: Settings, survey: Survey, spent: Collection[str]) -> Iterator[str]:
+    """Write out `drives.wipe` with every drive that lacks only consent, so that nobody types 80 serial numbers."""
+    drives_by_serial = Counter(drive["serial"] for drive in survey.all_drives())
+    lines = {}
     for host in survey.hosts("osd"):
         for drive in survey.new_drives(host):
             serial = drive["serial"]
-            if not serial or serials.count(serial) > 1 or serial in spent or drive["in_use"] or not drive["contents"]:
-                continue
-            is_lacking = is_lacking or serial not in settings.drives.wipe
-            lines.append(_wipe_line(host, drive))
-    if is_lacking:
+            can_be_listed = serial and drives_by_serial[serial] == 1 and serial not in spent
+            if can_be_listed and drive["contents"] and not drive["in_use"]:
+                lines[serial] = _format_wipe_line(host, drive)
+    if any(serial not in settings.drives.wipe for serial in lines):
         advice = "To destroy what those drives hold, put these lines under `drives:` in the site:"
-        yield "\n".join([advice, "    wipe:", *lines])
+        yield "\n".join([advice, "    wipe:", *lines.values()])
 
 
-def _wipe_line(host: str, drive: Drive) -> str:
-    """A drive chooses its own serial number, and Salt runs Jinja on a site, also on its comments."""
+def _format_wipe_line(host: str, drive: Drive) -> str:
+    """Write a drive as an entry of `drives.wipe`, without any brace.
+
+    A drive chooses its own serial number, and Salt runs Jinja on a site, also on its comments.
+    """
     serial = json.dumps(drive["serial"]).replace("{", "\\x7b")
     where = json.dumps(f"{host} {drive['path']}")[1:-1].replace("{", "(")
     return f"      - {serial}  # {where}"

@@ -3,28 +3,35 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from cephra.plan.roles import in_order
 
 MOST_HOSTS = 500
-"""Their mesh has a quarter of a million paths, and takes hours."""
+"""The mesh of so many hosts has a quarter of a million paths, and takes hours."""
+
+Pair = tuple[str, str]
 
 
 @dataclass(frozen=True)
 class NetworkPath:
+    """One direction between two hosts."""
+
     network: str
     source: str
     target: str
     port: int = 0
-    """Which of each host's addresses on that network, counted round."""
+    """Which of each host's addresses on that network is used. A host with fewer starts again with its first."""
 
 
 def count(daemon_hosts: int, osd_hosts: int, hosts: int, cluster_network: bool) -> int:
-    """Of the paths in `rounds`, where each host has one address on a network."""
-    others = hosts - daemon_hosts
-    return hosts * (hosts - 1) - others * (others - 1) + (osd_hosts * (osd_hosts - 1) if cluster_network else 0)
+    """Count the paths that `rounds` gives if each host has one address on a network."""
+    load_hosts = hosts - daemon_hosts
+    public = hosts * (hosts - 1) - load_hosts * (load_hosts - 1)
+    if not cluster_network:
+        return public
+    return public + osd_hosts * (osd_hosts - 1)
 
 
 def rounds(
@@ -35,43 +42,64 @@ def rounds(
     ports: Mapping[tuple[str, str], int] | None = None,
     partners: int | None = None,
 ) -> list[list[NetworkPath]]:
-    """Both ways between each Ceph host and every other host. No host is twice in one round.
+    """Schedule both ways between each Ceph host and every other host. No host is twice in one round.
 
     `ports` counts a host's addresses on a network, where it has several. With `partners`, each host meets only so many
     others, of any role.
     """
-    scheduled, of_ceph = [], {*daemons, *(clients if partners else ())}
-    meshes = {"public": in_order([*daemons, *clients]), **({"cluster": list(osds)} if cluster_network else {})}
+    meshes = {"public": in_order([*daemons, *clients])}
+    if cluster_network:
+        meshes["cluster"] = list(osds)
+    must_be_measured = {*daemons, *clients} if partners else set(daemons)
+    scheduled = []
     for network, hosts in meshes.items():
-        own = {host: (ports or {}).get((host, network), 1) for host in hosts}
+        port_counts = {host: (ports or {}).get((host, network), 1) for host in hosts}
         for pairs in itertools.islice(_round_robin(hosts), partners):
-            for port in range(max(own.values())):
-                due = [(a, b) for a, b in pairs if (a in of_ceph or b in of_ceph) and port < max(own[a], own[b])]
-                scheduled.append([NetworkPath(network, a, b, port) for a, b in due])
-                scheduled.append([NetworkPath(network, b, a, port) for a, b in due])
-    return [paths for paths in scheduled if paths]
+            wanted = [pair for pair in pairs if must_be_measured.intersection(pair)]
+            scheduled += _schedule_pairs(network, wanted, port_counts)
+    return scheduled
 
 
-def rings(scheduled: Sequence[Sequence[NetworkPath]], daemons: Sequence[str]) -> list[list[NetworkPath]]:
-    """Each host sends to the one halfway round, which is likely on another switch.
+def _schedule_pairs(network: str, pairs: Sequence[Pair], port_counts: Mapping[str, int]) -> Iterator[list[NetworkPath]]:
+    """Give a round for each port and direction. A pair takes part for as many ports as either of its hosts has."""
+    for port in itertools.count():
+        due = [(one, other) for one, other in pairs if port < max(port_counts[one], port_counts[other])]
+        if not due:
+            return
+        yield [NetworkPath(network, one, other, port) for one, other in due]
+        yield [NetworkPath(network, other, one, port) for one, other in due]
 
-    A load host with a slower link would hold a Ceph host back, so those have a ring of their own too.
+
+def rings(scheduled: Sequence[Sequence[NetworkPath]], daemons: Collection[str]) -> list[list[NetworkPath]]:
+    """Give the rounds in which all hosts of a network send and receive at once.
+
+    A load host with a slower link would hold a Ceph host back, so the Ceph hosts have a ring of their own too.
     """
-    members: dict[str, set[str]] = {}
+    hosts_by_network: dict[str, set[str]] = {}
     for path in itertools.chain(*scheduled):
-        members.setdefault(path.network, set()).add(path.source)
-    found = []
-    for network, everyone in members.items():
-        for hosts in dict.fromkeys((tuple(in_order(everyone)), tuple(in_order(everyone & set(daemons))))):
-            if len(hosts) > 1:
-                across = hosts[len(hosts) // 2 :] + hosts[: len(hosts) // 2]
-                found.append([NetworkPath(network, *ends) for ends in zip(hosts, across, strict=True)])
-    return found
+        hosts_by_network.setdefault(path.network, set()).add(path.source)
+    all_rings = []
+    for network, everyone in hosts_by_network.items():
+        ceph_hosts = everyone.intersection(daemons)
+        if len(everyone) > 1:
+            all_rings.append(_make_ring(network, in_order(everyone)))
+        if len(ceph_hosts) > 1 and ceph_hosts != everyone:
+            all_rings.append(_make_ring(network, in_order(ceph_hosts)))
+    return all_rings
 
 
-def _round_robin(hosts: Sequence[str]) -> Iterator[list[tuple[str, str]]]:
-    """As in a league: everyone meets everyone once, in as few rounds as can be."""
-    seats = [*hosts, *[""] * (len(hosts) % 2)]
-    for _ in seats[1:]:
-        yield [(a, b) for a, b in zip(seats[: len(seats) // 2], reversed(seats), strict=False) if a and b]
+def _make_ring(network: str, hosts: Sequence[str]) -> list[NetworkPath]:
+    """Have each host send to the one halfway round, which is likely on another switch."""
+    half = len(hosts) // 2
+    return [NetworkPath(network, host, hosts[(index + half) % len(hosts)]) for index, host in enumerate(hosts)]
+
+
+def _round_robin(hosts: Sequence[str]) -> Iterator[list[Pair]]:
+    """Pair the hosts as in a league: everyone meets everyone once, in as few rounds as can be."""
+    seats = list(hosts)
+    if len(seats) % 2:
+        seats.append("")  # Whoever meets the empty seat sits that round out.
+    for _ in range(len(seats) - 1):
+        pairs = [(seats[index], seats[-1 - index]) for index in range(len(seats) // 2)]
+        yield [(one, other) for one, other in pairs if one and other]
         seats.insert(1, seats.pop())

@@ -3,30 +3,35 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from cephra.errors import CephraError
+from cephra.model.limits import MOST_OSDS
 from cephra.node.inventory.types import Drive
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
-from cephra.ra.sections.limits import MOST_OSDS
+from cephra.ra.sections.site import Target
 
 
 @dataclass(frozen=True)
 class Shape:
+    """How many hosts and drives a cluster has, and how large they are. None stands for what is not known."""
+
     mon_hosts: int
     client_hosts: int
     drives: tuple[int, ...]
-    """How many each OSD host has."""
+    """The number of drives of each OSD host."""
     smallest_drive: int | None
     memory_per_drive: int | None
-    """On the OSD host that has least."""
+    """The least that any OSD host has."""
     cores_per_drive: float | None
+    """The least that any OSD host has."""
     room: int | None = None
-    """Raw bytes that cephra may fill, in a cluster that holds other data."""
+    """The raw bytes that cephra may fill, in a cluster that holds other data."""
 
     @property
     def capacity(self) -> int | None:
-        """Raw bytes, counting every drive as the smallest: that one fills first."""
+        """The raw bytes of the cluster, counting every drive as the smallest: that one fills first."""
         return self.smallest_drive and self.smallest_drive * sum(self.drives)
 
     @property
@@ -34,39 +39,44 @@ class Shape:
         return len(self.drives)
 
 
+class CephAndLoadHosts(NamedTuple):
+    """The hosts by what runs on them. A host may be in several of the lists."""
+
+    daemons: list[str]
+    osds: list[str]
+    clients: list[str]
+
+
 def usable_size(drive: Drive, method: str) -> int:
-    """Only a layout of namespaces uses more than a drive's largest one. Capacity that no namespace has stays spare."""
-    return drive.get("in_namespaces", drive["capacity"]) if method == "namespaces" else drive["size"]
+    """Give the bytes of a drive that a method of layout uses.
+
+    Only a layout of namespaces uses more than the drive's largest one. Capacity that no namespace has stays spare.
+    """
+    if method == "namespaces":
+        return drive.get("in_namespaces", drive["capacity"])
+    return drive["size"]
 
 
-def surveyed(settings: Settings, survey: Survey) -> Shape:
-    hosts = survey.hosts("osd")
-    sizes = [usable_size(drive, settings.layout.method) for host in hosts for drive in survey.drives(host)]
+def from_survey(settings: Settings, survey: Survey) -> Shape:
+    """Give the shape of the hosts that were surveyed."""
+    drive_counts = {host: len(survey.drives(host)) for host in survey.hosts("osd")}
     return Shape(
         mon_hosts=len(survey.hosts("mon")),
         client_hosts=len(survey.hosts("client")),
-        drives=tuple(len(survey.drives(host)) for host in hosts),
-        smallest_drive=min(sizes),
-        cores_per_drive=min(survey.inventory[host]["cores"] / len(survey.drives(host)) for host in hosts),
-        memory_per_drive=min(survey.inventory[host]["memory"] // len(survey.drives(host)) for host in hosts),
+        drives=tuple(drive_counts.values()),
+        smallest_drive=min(usable_size(drive, settings.layout.method) for drive in survey.all_drives()),
+        cores_per_drive=min(survey.inventory[host]["cores"] / count for host, count in drive_counts.items()),
+        memory_per_drive=min(survey.inventory[host]["memory"] // count for host, count in drive_counts.items()),
     )
 
 
-def assumed(settings: Settings) -> Shape:
-    """Lists of minions and of plain paths can be counted without a master; targets and wildcards cannot."""
-    paper = settings.planned_hardware
+def assume(settings: Settings) -> Shape:
+    """Give the shape as far as the site tells it, and take the rest from the paper.
 
-    def count(target: str | list[str] | None, otherwise: int) -> int:
-        return len(set(target)) if isinstance(target, list) else otherwise
-
-    hosts = count(settings.roles.osd, paper.osd_hosts)
-    paths, serials = set(settings.drives.paths), set(settings.drives.serials)
-    drives = (paper.drives_per_host,) * hosts
-    if serials:
-        drives = tuple(len(range(host, len(serials), hosts)) for host in range(hosts))
-    elif paths and not any(wildcard in path for path in paths for wildcard in "*?["):
-        drives = (len(paths),) * hosts
-    drives = tuple(min(each, settings.layout.drives_per_host or each) for each in drives)
+    Lists of minions and of plain paths can be counted without a master. Targets and wildcards cannot.
+    """
+    hardware = settings.planned_hardware
+    drives = _assume_drives(settings, _count_hosts(settings.roles.osd, hardware.osd_hosts))
     osds = sum(drives) * settings.layout.osds_per_drive
     if osds > MOST_OSDS:
         raise CephraError(
@@ -74,25 +84,54 @@ def assumed(settings: Settings) -> Shape:
             f"the limit is {MOST_OSDS:,}"
         )
     return Shape(
-        mon_hosts=count(settings.roles.mon, paper.mon_hosts),
-        client_hosts=count(settings.roles.client, paper.client_hosts),
+        mon_hosts=_count_hosts(settings.roles.mon, hardware.mon_hosts),
+        client_hosts=_count_hosts(settings.roles.client, hardware.client_hosts),
         drives=drives,
-        smallest_drive=paper.drive_size,
-        cores_per_drive=paper.cores and paper.cores / max(drives),
-        memory_per_drive=paper.memory and paper.memory // max(drives),
+        smallest_drive=hardware.drive_size,
+        cores_per_drive=hardware.cores / max(drives) if hardware.cores else None,
+        memory_per_drive=hardware.memory // max(drives) if hardware.memory else None,
     )
 
 
-def assumed_hosts(settings: Settings, shape: Shape) -> tuple[list[str], list[str], list[str]]:
-    """Those with daemons, with OSDs and with clients. Roles that name the same minions or target share their hosts."""
+def _count_hosts(target: Target | None, otherwise: int) -> int:
+    return len(set(target)) if isinstance(target, list) else otherwise
 
-    def named(role: str, count: int) -> list[str]:
-        if isinstance(target := getattr(settings.roles, role), list):
+
+def _assume_drives(settings: Settings, hosts: int) -> tuple[int, ...]:
+    """Give the number of drives of each OSD host. Drives that are listed by serial number are spread evenly."""
+    paths = set(settings.drives.paths)
+    serials = set(settings.drives.serials)
+    if serials:
+        on_each, left_over = divmod(len(serials), hosts)
+        counts = [on_each + 1] * left_over + [on_each] * (hosts - left_over)
+    elif paths and not any(_has_wildcard(path) for path in paths):
+        counts = [len(paths)] * hosts
+    else:
+        counts = [settings.planned_hardware.drives_per_host] * hosts
+    most = settings.layout.drives_per_host
+    if most:
+        counts = [min(count, most) for count in counts]
+    return tuple(counts)
+
+
+def _has_wildcard(path: str) -> bool:
+    return any(character in path for character in "*?[")
+
+
+def list_hosts(settings: Settings, shape: Shape, survey: Survey | None) -> CephAndLoadHosts:
+    """List the surveyed hosts, or make up names for them. Roles with the same minions or target share their hosts."""
+    if survey:
+        return CephAndLoadHosts(survey.hosts("cluster"), survey.hosts("osd"), survey.hosts("client"))
+
+    def name_hosts(role: str, target: Target | None, count: int) -> list[str]:
+        if isinstance(target, list):
             return list(dict.fromkeys(target))
-        group = target or ("osd" if settings.planned_hardware.colocated else role)
-        return [f"{group} {number}" for number in range(count)]
+        default_group = "osd" if settings.planned_hardware.colocated else role
+        return [f"{target or default_group} {number}" for number in range(count)]
 
-    osds = named("osd", shape.osd_hosts)
-    managers = settings.roles.mgr if isinstance(settings.roles.mgr, list) else []
-    daemons = list(dict.fromkeys([*osds, *named("mon", shape.mon_hosts), *managers]))
-    return daemons, osds, named("client", shape.client_hosts)
+    roles = settings.roles
+    osds = name_hosts("osd", roles.osd, shape.osd_hosts)
+    monitors = name_hosts("mon", roles.mon, shape.mon_hosts)
+    managers = roles.mgr if isinstance(roles.mgr, list) else []
+    daemons = list(dict.fromkeys([*osds, *monitors, *managers]))
+    return CephAndLoadHosts(daemons, osds, name_hosts("client", roles.client, shape.client_hosts))

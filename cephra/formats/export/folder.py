@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import jinja2
@@ -12,37 +12,38 @@ import jinja2
 from cephra import masking
 from cephra.errors import CephraError
 from cephra.formats.export import cluster, hosts, load
+from cephra.model.paper import Deviation
 from cephra.node.tuning.catalog import FILES
 from cephra.plan.build import Plan
 from cephra.plan.cluster import layout, tuning
-from cephra.plan.deviation import Deviation
-from cephra.report.text import layout as text
-from cephra.report.text.export import escaped
+from cephra.plan.cluster.options import Config, list_options
+from cephra.report.render import markdown
 from cephra.units import size_text
 
 MAX_DRIVES = 20_000
-HIDDEN = masking.MASK
+LONGEST_VALUE = 48
+"""In the README's list of deviations, a longer value is cut short."""
 
 IsSecret = Callable[[str, str], bool]
-"""By an option's name and its value."""
+"""Tells by an option's name and its value whether it is a secret."""
 
 
 def files(plan: Plan, is_secret: IsSecret = masking.is_secret) -> dict[str, str]:
-    """By their path in the folder."""
-    if (drives := sum(plan.shape.drives)) > MAX_DRIVES:
+    """Give the text of each file of the export, by its path in the folder."""
+    drives = sum(plan.shape.drives)
+    if drives > MAX_DRIVES:
         raise CephraError(f"The plan has {drives:,} drives; the limit for an export is {MAX_DRIVES:,}")
-    plan = _without_conducted(_without_secrets(plan, is_secret))
-    survey = hosts.assumed(plan)
-    found = {
-        **cluster.files(plan, survey),
-        **({} if plan.settings.is_existing else load.on_drives(plan)),
-        **load.on_cluster(plan, survey.hosts("client")),
-    }
-    return {"README.md": _readme(plan, found), **found}
+    plan = _leave_out_conducted(_leave_out_secrets(plan, is_secret))
+    survey = hosts.make_up_survey(plan)
+    texts = cluster.make_files(plan, survey)
+    if not plan.settings.is_existing:
+        texts |= load.make_drive_files(plan)
+    texts |= load.make_load_files(plan, survey.hosts("client"))
+    return {"README.md": _render_readme(plan, texts), **texts}
 
 
 def write(folder: Path, texts: Mapping[str, str]) -> None:
-    """No file is made executable."""
+    """Write files into a folder that is new or empty. No file is made executable."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise CephraError(f"{folder} exists and is not an empty folder. Name a new one; nothing is overwritten")
     for name, content in texts.items():
@@ -51,56 +52,75 @@ def write(folder: Path, texts: Mapping[str, str]) -> None:
             stream.write(content)
 
 
-def _without_secrets(plan: Plan, is_secret: IsSecret) -> Plan:
-    config = {
-        who: {name: value for name, value in options.items() if not is_secret(name, value)}
-        for who, options in plan.config.items()
-    }
-    deviations = plan.deviations + [
-        Deviation(f"ceph.config.{who}.{name}", HIDDEN, "not exported", "it is a secret; set it by hand")
-        for who, options in plan.config.items()
-        for name in options
-        if name not in config[who]
-    ]
+def _leave_out_secrets(plan: Plan, is_secret: IsSecret) -> Plan:
+    config: Config = {who: {} for who in plan.config}
+    deviations = list(plan.deviations)
+    for who, name, value in list_options(plan.config):
+        if is_secret(name, value):
+            reason = "it is a secret; set it by hand"
+            deviations.append(Deviation(f"ceph.config.{who}.{name}", masking.MASK, "not exported", reason))
+        else:
+            config[who][name] = value
     return replace(plan, config=config, deviations=deviations)
 
 
-def _without_conducted(plan: Plan) -> Plan:
-    """A file cannot react to what it measures, nor stop an OSD."""
-    left_out = dict.fromkeys(point.workload for point in plan.points if point.latency_limit or point.failure)
-    shortened = dict.fromkeys(point.workload for point in plan.points if point.until_steady)
-    added = [
-        Deviation(f"benchmark.workloads.{name}", planned, exported, "only a run of cephra can do that")
-        for names, planned, exported in (
-            (left_out, "a search or a failure", "not exported"),
-            (shortened, "until steady", "full length"),
-        )
-        for name in names
+def _leave_out_conducted(plan: Plan) -> Plan:
+    """Leave out what needs the conductor. A file cannot react to what it measures, nor stop an OSD."""
+
+    def deviate(workloads: Iterable[str], planned: str, exported: str) -> list[Deviation]:
+        reason = "only a run of cephra can do that"
+        return [Deviation(f"benchmark.workloads.{name}", planned, exported, reason) for name in workloads]
+
+    with_study = dict.fromkeys(point.workload for point in plan.points if point.study)
+    ending_early = dict.fromkeys(point.workload for point in plan.points if point.until_steady)
+    deviations = [
+        *plan.deviations,
+        *deviate(with_study, "a search or a failure", "not exported"),
+        *deviate(ending_early, "until steady", "full length"),
     ]
-    points = [point for point in plan.points if point.workload not in left_out]
-    return replace(plan, points=points, deviations=[*plan.deviations, *added])
+    points = [point for point in plan.points if point.workload not in with_study]
+    return replace(plan, points=points, deviations=deviations)
 
 
-def _readme(plan: Plan, found: Mapping[str, str]) -> str:
+def _render_readme(plan: Plan, texts: Mapping[str, str]) -> str:
     loader = jinja2.PackageLoader("cephra.formats.export")
     templates = jinja2.Environment(
         loader=loader, trim_blocks=True, undefined=jinja2.StrictUndefined, autoescape=jinja2.select_autoescape()
     )
-    templates.filters["escaped"] = escaped
+    templates.filters["escaped"] = markdown.escape
     in_files = ("sysctl", "open_files", *FILES)
+    image = plan.settings.cephadm.image_name
     return templates.get_template("export.md").render(
         plan=plan,
         settings=plan.settings,
-        found=found,
+        files=texts,
         blank=hosts.BLANK,
-        blanks=[name for name, content in found.items() if hosts.BLANK in content],
+        blanks=[name for name, content in texts.items() if hosts.BLANK in content],
         variable=load.DRIVE,
-        has_drives=any(name.startswith("drives/") for name in found),
+        has_drives=any(name.startswith("drives/") for name in texts),
         by_hand={key: value for key, value in tuning.wanted(plan.settings).items() if not key.startswith(in_files)},
         is_divided=layout.volume_count(plan.layout) > 1,
         read_ahead={
             point.workload: size_text(point.read_ahead) for point in plan.points if point.read_ahead is not None
         },
-        image=f" --image {shlex.quote(image)}" if (image := plan.settings.cephadm.image_name) else "",
-        deviations=text.deviations([asdict(each) for each in plan.deviations]),
+        image=f" --image {shlex.quote(image)}" if image else "",
+        deviations=_list_deviations(plan.deviations),
     )
+
+
+def _list_deviations(deviations: Sequence[Deviation]) -> list[str]:
+    """Give the lines that list the deviations under their reasons."""
+    by_reason: dict[str, list[str]] = {}
+    for deviation in deviations:
+        line = f"    {deviation.key}: {_shorten(deviation.paper)} -> {_shorten(deviation.actual)}"
+        by_reason.setdefault(deviation.reason, []).append(line)
+    lines = [f"Deviations: {len(deviations) or 'none'}"]
+    for reason, listed in by_reason.items():
+        lines += [f"  {reason}:", *listed]
+    return lines
+
+
+def _shorten(value: str) -> str:
+    if len(value) <= LONGEST_VALUE:
+        return value
+    return value[: LONGEST_VALUE - len("...")] + "..."

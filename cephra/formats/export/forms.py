@@ -10,35 +10,53 @@ FIO_ARGUMENTS = ("--output-format=", "--status-interval=", "--eta=")
 """What fio takes on its command line only."""
 
 
-def script(about: str, lines: Iterable[str], stop_on_error: bool = True) -> str:
-    return "\n".join(["#!/bin/sh", f"# {about}", *(["set -e"] if stop_on_error else []), *lines, ""])
+def format_script(about: str, lines: Iterable[str], stop_on_error: bool = True) -> str:
+    """Write lines as a shell script that begins with the comment `about`."""
+    head = ["#!/bin/sh", f"# {about}"]
+    if stop_on_error:
+        head.append("set -e")
+    return "\n".join([*head, *lines, ""])
 
 
-def commands(about: str, argvs: Iterable[Sequence[str]], stop_on_error: bool = True) -> str:
-    return script(about, map(shlex.join, argvs), stop_on_error)
+def format_in_turn(about: str, argvs: Iterable[Sequence[str]], stop_on_error: bool = True) -> str:
+    """Write a script that runs commands one after another."""
+    return format_script(about, map(shlex.join, argvs), stop_on_error)
 
 
-def at_once(about: str, argvs: Mapping[str, Sequence[str]]) -> str:
-    """Each prints into a file of its name. The script fails if one of them does."""
-    starts = [f'{shlex.join(argv)} > {shlex.quote(name)} & started="$started $!"' for name, argv in argvs.items()]
-    end = ['for each in $started; do wait "$each" || failed=1; done', 'exit "$failed"']
-    return script(about, ["started= failed=0", *starts, *end])
+def format_at_once(about: str, argvs_by_output: Mapping[str, Sequence[str]]) -> str:
+    """Write a script that runs commands side by side, each printing into its own file. It fails if one of them does."""
+    lines = ["started= failed=0"]
+    for output, argv in argvs_by_output.items():
+        lines.append(f'{shlex.join(argv)} > {shlex.quote(output)} & started="$started $!"')
+    lines += ['for each in $started; do wait "$each" || failed=1; done', 'exit "$failed"']
+    return format_script(about, lines)
 
 
-def job_file(about: str, argv: Sequence[str]) -> str:
-    options = [word.removeprefix("--") for word in argv[1:] if not word.startswith(FIO_ARGUMENTS)]
-    lines = [f"\n[{option[5:]}]" if option.startswith("name=") else option for option in options]
-    return "\n".join([f"# {about}", "[global]", *lines, ""])
+def is_fio(argv: Sequence[str]) -> bool:
+    """Tell whether a command can be written as a job file of fio's."""
+    return argv[0] == "fio"
 
 
-def ceph_conf(config: Mapping[str, Mapping[str, str]]) -> str:
-    """A ceph.conf has no masks, such as osd/class:ssd."""
-    lines = ["# To read, or to compare with a paper's. options.sh applies the same, and also options with a mask."]
-    for who, options in config.items():
-        if options and "/" not in who:
-            lines += ["", f"[{who}]", *(f"{name} = {_escaped(value)}" for name, value in options.items())]
+def format_job_file(about: str, argv: Sequence[str]) -> str:
+    """Write a command line of fio's as a job file."""
+    lines = [f"# {about}", "[global]"]
+    for word in argv[1:]:
+        if word.startswith("--name="):
+            lines += ["", f"[{word.removeprefix('--name=')}]"]
+        elif not word.startswith(FIO_ARGUMENTS):
+            lines.append(word.removeprefix("--"))
     return "\n".join([*lines, ""])
 
 
-def _escaped(value: str) -> str:
+def format_ceph_conf(config: Mapping[str, Mapping[str, str]]) -> str:
+    """Write options as a ceph.conf. That has no masks, such as osd/class:ssd, so those options are left out."""
+    lines = ["# To read, or to compare with a paper's. options.sh applies the same, and also options with a mask."]
+    for who, options in config.items():
+        if options and "/" not in who:
+            lines += ["", f"[{who}]"]
+            lines += [f"{name} = {_escape_for_ceph_conf(value)}" for name, value in options.items()]
+    return "\n".join([*lines, ""])
+
+
+def _escape_for_ceph_conf(value: str) -> str:
     return re.sub(r"""[\\#;"'\[]|^=""", r"\\\g<0>", value)

@@ -4,23 +4,23 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cephra.errors import CephraError
+from cephra.model.hardware import Layout
+from cephra.model.paper import Deviation
 from cephra.node.ceph import releases
 from cephra.node.disks import geometry
 from cephra.node.inventory.types import Drive, Volume
 from cephra.plan.cluster.options import MEMORY_SHARE, SMALLEST_MEMORY_TARGET
-from cephra.plan.deviation import Deviation
 from cephra.plan.shape import Shape, usable_size
 from cephra.plan.survey import Survey
-from cephra.ra.schema import Layout
 from cephra.units import size_text
 
 SMALLEST_OSD = 5 * 2**30
-"""cephadm passes over smaller devices without a word, also those meant for a DB. Not so logical volumes."""
+"""cephadm passes over smaller devices without a word, also those meant for a DB. Logical volumes are exempt."""
 SLACK = 64 * 2**20
-"""For a partition table or LVM's own data, and for rounding."""
+"""What a drive loses to a partition table or LVM's own data, and to rounding."""
 
 
 @dataclass(frozen=True)
@@ -30,137 +30,182 @@ class Slot:
     data: Volume
     db: Volume | None
 
+    @property
+    def volumes(self) -> list[Volume]:
+        return [self.data, self.db] if self.db else [self.data]
 
-def fitted(
+
+def fit(
     wanted: Layout,
     shape: Shape,
     survey: Survey | None,
     deviations: list[Deviation],
     ceph: releases.Version | None = None,
 ) -> Layout:
-    method, per_drive = wanted.method, wanted.osds_per_drive
-    lacking = [host for host in survey.hosts("osd") if not survey.inventory[host]["device_mapper"]] if survey else []
-    if lacking and method != "raw":
-        deviations.append(Deviation("layout.method", method, "raw", f"no device-mapper on {', '.join(lacking)}"))
-        method = "raw"
-    if (
-        method == "raw"
-        and wanted.db_percent
-        and ceph
-        and not releases.starts_raw_osds_with_a_db(ceph)
-        and not _has_raw_dbs(survey)
-    ):
+    """Change a layout to what these hosts and this release of Ceph can have, and add each change to `deviations`."""
+    layout = _fit_method(wanted, survey, ceph, deviations)
+    fewest_drives = min(shape.drives)
+    if layout.drives_per_host and fewest_drives < layout.drives_per_host:
+        reason = "the site selects no more on some host"
+        deviations.append(Deviation("layout.drives_per_host", str(layout.drives_per_host), str(fewest_drives), reason))
+    layout = _fit_osds_per_drive(layout, shape, deviations)
+    if survey:
+        deviations += _list_substitutes(layout, survey)
+    return layout
+
+
+def _fit_method(
+    layout: Layout, survey: Survey | None, ceph: releases.Version | None, deviations: list[Deviation]
+) -> Layout:
+    without_mapper = ""
+    if survey:
+        without_mapper = ", ".join(host for host in survey.hosts("osd") if not survey.inventory[host]["device_mapper"])
+    if without_mapper and layout.method != "raw":
+        deviations.append(Deviation("layout.method", layout.method, "raw", f"no device-mapper on {without_mapper}"))
+        layout = replace(layout, method="raw")
+
+    wants_raw_db = layout.method == "raw" and layout.db_percent
+    if wants_raw_db and ceph and not releases.starts_raw_osds_with_a_db(ceph) and not _has_raw_dbs(survey):
         reason = f"Ceph {ceph.release} starts no raw OSD that has a separate DB"
-        if lacking:
-            deviations.append(Deviation("layout.db_percent", f"{wanted.db_percent:g}", "not set", reason))
-            wanted = wanted.model_copy(update={"db_percent": None})
+        if without_mapper:
+            deviations.append(Deviation("layout.db_percent", f"{layout.db_percent:g}", "not set", reason))
+            layout = replace(layout, db_percent=None)
         else:
-            deviations.append(Deviation("layout.method", method, "lvm", reason))
-            method = "lvm"
-    if wanted.encrypted and method == "raw":
-        why = f"{', '.join(lacking)} has no device-mapper" if lacking else "it does not go with layout.method raw"
-        raise CephraError(f"cephra.layout.encrypted: {why}")
-    if wanted.drives_per_host and min(shape.drives) < wanted.drives_per_host:
-        asked, reason = str(wanted.drives_per_host), "the site selects no more on some host"
-        deviations.append(Deviation("layout.drives_per_host", asked, str(min(shape.drives)), reason))
-    limits = {}
-    if shape.smallest_drive:
-        data = (shape.smallest_drive - SLACK) * (1 - (wanted.db_percent or 0) / 100)
-        limits[f"an OSD needs {size_text(SMALLEST_OSD)} of a drive"] = int(data // SMALLEST_OSD)
-    if shape.memory_per_drive:
-        memory = shape.memory_per_drive * MEMORY_SHARE
-        limits[f"an OSD needs {size_text(SMALLEST_MEMORY_TARGET)} of memory"] = int(memory // SMALLEST_MEMORY_TARGET)
-    for reason, most in limits.items():
-        if per_drive > max(most, 1):
-            deviations.append(Deviation("layout.osds_per_drive", str(per_drive), str(max(most, 1)), reason))
-            per_drive = max(most, 1)
-    layout = wanted.model_copy(update={"method": method, "osds_per_drive": per_drive})
-    deviations += _stand_ins(layout, survey) if survey else ()
+            deviations.append(Deviation("layout.method", "raw", "lvm", reason))
+            layout = replace(layout, method="lvm")
+
+    if layout.encrypted and without_mapper:
+        raise CephraError(f"cephra.layout.encrypted: {without_mapper} has no device-mapper")
+    if layout.encrypted and layout.method == "raw":
+        raise CephraError("cephra.layout.encrypted: it does not go with layout.method raw")
     return layout
 
 
 def _has_raw_dbs(survey: Survey | None) -> bool:
-    """As a cluster has that was built on an earlier release."""
-    drives = survey.all_drives() if survey else []
-    return any(drive["osd_of"] and v["role"] == "db" and not v["lvm"] for drive in drives for v in drive["volumes"])
+    """Tell whether the cluster has raw OSDs with a separate DB, as one that was built on an earlier release may."""
+    if survey is None:
+        return False
+    for drive in survey.all_drives():
+        if drive["osd_of"] and any(volume["role"] == "db" and not volume["lvm"] for volume in drive["volumes"]):
+            return True
+    return False
 
 
-def _stand_ins(layout: Layout, survey: Survey) -> Iterator[Deviation]:
-    hosts = defaultdict(list)
+def _fit_osds_per_drive(layout: Layout, shape: Shape, deviations: list[Deviation]) -> Layout:
+    most_by_reason = {}
+    if shape.smallest_drive:
+        for_data = (shape.smallest_drive - SLACK) * (1 - (layout.db_percent or 0) / 100)
+        most_by_reason[f"an OSD needs {size_text(SMALLEST_OSD)} of a drive"] = int(for_data // SMALLEST_OSD)
+    if shape.memory_per_drive:
+        most = int(shape.memory_per_drive * MEMORY_SHARE // SMALLEST_MEMORY_TARGET)
+        most_by_reason[f"an OSD needs {size_text(SMALLEST_MEMORY_TARGET)} of memory"] = most
+    for reason, most in most_by_reason.items():
+        allowed = max(most, 1)
+        if layout.osds_per_drive > allowed:
+            deviations.append(Deviation("layout.osds_per_drive", str(layout.osds_per_drive), str(allowed), reason))
+            layout = replace(layout, osds_per_drive=allowed)
+    return layout
+
+
+def _list_substitutes(layout: Layout, survey: Survey) -> Iterator[Deviation]:
+    """List what takes the place of the layout on hosts whose drives cannot have it."""
+    hosts_by_deviation = defaultdict(list)
     for host in survey.hosts("osd"):
-        drives = survey.drives(host)
-        for drive in drives if layout.method == "namespaces" and volume_count(layout) > 1 else ():
-            if division(layout, drive, survey.fsid) == "volumes":
-                reason = _against_namespaces(layout, drive) or "drives were divided so"
-                hosts["layout.method", "namespaces", "logical volumes", reason].append(host)
-        if layout.symmetric and any(drive["numa_node"] is None for drive in drives):
-            hosts["layout.symmetric", "true", "ports only", "drives belong to no NUMA node"].append(host)
-    for (key, paper, actual, reason), names in hosts.items():
-        yield Deviation(key, paper, actual, f"{reason} on {', '.join(dict.fromkeys(names))}")
+        for deviation in dict.fromkeys(_find_substitutes(layout, survey.drives(host), survey.fsid)):
+            hosts_by_deviation[deviation].append(host)
+    for deviation, hosts in hosts_by_deviation.items():
+        yield replace(deviation, reason=f"{deviation.reason} on {', '.join(hosts)}")
+
+
+def _find_substitutes(layout: Layout, drives: list[Drive], fsid: str) -> Iterator[Deviation]:
+    if layout.method == "namespaces" and volume_count(layout) > 1:
+        for drive in drives:
+            if division(layout, drive, fsid) == "volumes":
+                reason = _why_no_namespaces(layout, drive) or "drives were divided so"
+                yield Deviation("layout.method", "namespaces", "logical volumes", reason)
+    if layout.symmetric and any(drive["numa_node"] is None for drive in drives):
+        yield Deviation("layout.symmetric", "true", "ports only", "drives belong to no NUMA node")
 
 
 def volume_count(layout: Layout) -> int:
+    """Count the volumes on each drive: one for each OSD's data, and one for each separate DB."""
     return geometry.volume_count(layout.osds_per_drive, layout.db_percent)
 
 
 def division(layout: Layout, drive: Drive, fsid: str) -> str:
-    """`whole`, `partitions`, `volumes` (LVM's) or `namespaces`."""
-    count = volume_count(layout)
-    if count == 1:
+    """Say how a drive is divided: `whole`, `partitions`, `volumes` (LVM's) or `namespaces`."""
+    is_in_cluster = drive["osd_of"] == fsid
+    if volume_count(layout) == 1:
         # Ceph 20 formats an NVMe namespace that it gets whole. That undoes preconditioning, and can erase its siblings.
-        made_whole = drive["osd_of"] == fsid and drive["division"] in ("whole", "namespaces")
-        if made_whole or not drive.get("controller"):
+        was_given_whole = is_in_cluster and drive["division"] in ("whole", "namespaces")
+        is_nvme = bool(drive.get("controller"))
+        if was_given_whole or not is_nvme:
             return "whole"
         return "partitions" if layout.method == "raw" else "volumes"
     if layout.method == "raw":
         return "partitions"
-    if layout.method == "lvm" or (drive["osd_of"] == fsid and drive["division"] == "volumes"):
+    if layout.method == "lvm" or (is_in_cluster and drive["division"] == "volumes"):
         return "volumes"
-    return "volumes" if _against_namespaces(layout, drive) else "namespaces"
+    return "volumes" if _why_no_namespaces(layout, drive) else "namespaces"
 
 
-def _against_namespaces(layout: Layout, drive: Drive) -> str | None:
+def _why_no_namespaces(layout: Layout, drive: Drive) -> str | None:
     if len(drive["devices"]) == volume_count(layout):
         smallest: float = min(volume["size"] for volume in drive["volumes"])
     elif drive["max_namespaces"] >= volume_count(layout):
         smallest = usable_size(drive, "namespaces") / layout.osds_per_drive * (layout.db_percent or 100) / 100
     else:
         return "drives cannot manage namespaces"
-    return f"cephadm takes no namespace under {size_text(SMALLEST_OSD)}" if smallest < SMALLEST_OSD else None
+    if smallest < SMALLEST_OSD:
+        return f"cephadm takes no namespace under {size_text(SMALLEST_OSD)}"
+    return None
 
 
-def slots(layout: Layout, drive: Drive, fsid: str) -> list[Slot] | None:
-    """The drive's places for OSDs, or None while it is not divided as planned. The smaller volumes are the DBs."""
-    wanted, volumes = division(layout, drive, fsid), drive["volumes"]
+def list_slots(layout: Layout, drive: Drive, fsid: str) -> list[Slot]:
+    """List the drive's places for OSDs. There are none while it is not divided as planned."""
+    wanted = division(layout, drive, fsid)
+    volumes = drive["volumes"]
     if wanted == "whole":
-        return [Slot(volume, None) for volume in volumes if volume["path"] == drive["path"]] or None
+        return [Slot(volume, None) for volume in volumes if volume["path"] == drive["path"]]
     if drive["division"] != wanted or len(volumes) != volume_count(layout):
-        return None
-    by_size = sorted(volumes, key=lambda volume: -volume["size"])
-    data, dbs = by_size[: layout.osds_per_drive], by_size[layout.osds_per_drive :]
-    return [Slot(volume, dbs[index] if dbs else None) for index, volume in enumerate(data)]
+        return []
+    largest_first = sorted(volumes, key=lambda volume: -volume["size"])
+    for_data = largest_first[: layout.osds_per_drive]
+    for_dbs = largest_first[layout.osds_per_drive :]
+    return [Slot(volume, for_dbs[index] if for_dbs else None) for index, volume in enumerate(for_data)]
 
 
-def conflicts(layout: Layout, survey: Survey) -> Iterator[str]:
-    """This cluster's drives that cannot take the layout as they are."""
+def list_conflicts(layout: Layout, survey: Survey) -> Iterator[str]:
+    """List this cluster's drives that cannot take the layout as they are."""
     for host in survey.hosts("osd"):
         for drive in survey.drives(host):
-            if drive["osd_of"] != survey.fsid:
-                continue
-            places = slots(layout, drive, survey.fsid)
-            if places is None or not _holds_only(drive, places, layout):
-                yield (
-                    f"{host}: {drive['path']} is laid out otherwise than cephra.layout asks, and changing that would "
-                    "destroy its OSDs. Keep the layout, or run orch.teardown first"
-                )
-                continue
-            for volume in filter(None, (volume for slot in places for volume in (slot.data, slot.db))):
-                if volume["contents"]:
-                    yield f"{host}: {volume['path']} is meant for an OSD but holds {', '.join(volume['contents'])}"
+            if drive["osd_of"] == survey.fsid:
+                yield from (f"{host}: {conflict}" for conflict in _find_conflicts(layout, drive, survey.fsid))
 
 
-def _holds_only(drive: Drive, places: list[Slot], layout: Layout) -> bool:
-    roles = {slot.data["path"]: "data" for slot in places} | {slot.db["path"]: "db" for slot in places if slot.db}
-    used = [volume for volume in drive["volumes"] if volume["role"]]
-    made = layout.method != "raw", layout.encrypted
-    return all(roles.get(v["path"]) == v["role"] and (v["lvm"], v.get("encrypted", False)) == made for v in used)
+def _find_conflicts(layout: Layout, drive: Drive, fsid: str) -> Iterator[str]:
+    slots = list_slots(layout, drive, fsid)
+    if not slots or not _osds_fit(drive, slots, layout):
+        yield (
+            f"{drive['path']} is laid out otherwise than cephra.layout asks, and changing that would "
+            "destroy its OSDs. Keep the layout, or run orch.teardown first"
+        )
+        return
+    for slot in slots:
+        for volume in slot.volumes:
+            if volume["contents"]:
+                yield f"{volume['path']} is meant for an OSD but holds {', '.join(volume['contents'])}"
+
+
+def _osds_fit(drive: Drive, slots: list[Slot], layout: Layout) -> bool:
+    """Tell whether each volume that an OSD uses has the role that is planned for it, and was made as planned."""
+    planned_roles = {slot.data["path"]: "data" for slot in slots}
+    planned_roles |= {slot.db["path"]: "db" for slot in slots if slot.db}
+    for volume in drive["volumes"]:
+        if not volume["role"]:
+            continue
+        if volume["role"] != planned_roles.get(volume["path"]):
+            return False
+        if volume["lvm"] != (layout.method != "raw") or volume.get("encrypted", False) != layout.encrypted:
+            return False
+    return True

@@ -12,14 +12,19 @@ FALSE = ("false", "0")
 
 def keep_preconditioning(config: Config, ceph: Version | None) -> None:
     """Turn the discard off, unless the site or the RA sets that option."""
-    if ceph and ceph.release >= FIRST_RELEASE and not any(DISCARD in options for options in config.values()):
+    is_set = any(DISCARD in options for options in config.values())
+    if _discards_by_default(ceph) and not is_set:
         config.setdefault("osd", {})[DISCARD] = "false"
 
 
 def discards(config: Config, ceph: Version | None) -> bool:
-    """Whether new OSDs may discard their devices under these options."""
+    """Tell whether new OSDs may discard their devices under these options."""
     values = [options[DISCARD] for options in config.values() if DISCARD in options]
     if any(value.lower() not in FALSE for value in values):
         return True
     is_off_for_all = any(DISCARD in config.get(who, {}) for who in ("global", "osd"))
-    return bool(ceph and ceph.release >= FIRST_RELEASE and not is_off_for_all)
+    return _discards_by_default(ceph) and not is_off_for_all
+
+
+def _discards_by_default(ceph: Version | None) -> bool:
+    return ceph is not None and ceph.release >= FIRST_RELEASE

@@ -2,94 +2,136 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
+from cephra.model.paper import Deviation
+from cephra.model.pool import Pool
 from cephra.node.ceph.releases import Version
 from cephra.plan.cluster import risky_settings
-from cephra.plan.deviation import Deviation
 from cephra.ra.catalog import old_settings
 from cephra.ra.resolve import Resolved
-from cephra.ra.schema import Pool
+from cephra.ra.schema import Settings
 from cephra.units import parse_size, size_text
 
 Config = dict[str, dict[str, str]]
+"""Ceph's options by name, under whom they are for, such as `global` or `osd.3`."""
 
-SMALLEST_MEMORY_TARGET = 896 * 2**20
+MIB = 2**20
+SMALLEST_MEMORY_TARGET = 896 * MIB
 MEMORY_SHARE = 0.75
-PGS_PER_OSD_LIMIT, PGS_PER_OSD_LIMIT_FROM_21, PGS_PER_POOL_LIMIT = 250, 500, 65536
-"""Ceph's defaults."""
+"""The part of a host's memory that its OSDs may take."""
 WIRE_MODES = ("ms_cluster_mode", "ms_service_mode", "ms_client_mode")
+
+# Ceph's defaults.
+PGS_PER_OSD_LIMIT = 250
+PGS_PER_OSD_LIMIT_FROM_21 = 500
+PGS_PER_POOL_LIMIT = 65536
+DEFAULT_COPIES = 3
+
+MANAGER_POOL_PGS = 3
+"""The manager makes a pool of its own, with one placement group in three copies."""
+UNEVEN_PGS = 1.2
+"""Some OSDs get this much more than their share of the placement groups."""
+
+
+def list_options(config: Config) -> Iterator[tuple[str, str, str]]:
+    """Give each option as whom it is for, its name and its value."""
+    for who, options in config.items():
+        for name, value in options.items():
+            yield who, name, value
+
+
+def _collect_names(config: Config) -> set[str]:
+    return {name for _, name, _ in list_options(config)}
 
 
 def applied(resolved: Resolved, memory_per_osd: int | None, deviations: list[Deviation]) -> Config:
-    settings, table = resolved.settings, old_settings()["ceph"]
-    config: Config = {}
-    for who, options in settings.ceph.config.items():
-        for name, value in options.items():
-            key, today = f"ceph.config.{who}.{name}", table["renamed"].get(name, name)
-            if objection := risky_settings.objection("ceph", name, value, settings.allow_risky):
-                deviations.append(Deviation(key, value, "not set", objection))
-                continue
-            config.setdefault(who, {})[today] = options.get(today, value)
-            if today != name:
-                deviations.append(Deviation(key, value, f"{today} = {config[who][today]}", "renamed"))
+    """Choose the options to set. Each of the settings' that is left out or changed is added to `deviations`."""
+    settings = resolved.settings
+    config = _modernise(settings, deviations)
     for who, options in config.items():
         if "osd_memory_target" in options:
             from_paper = resolved.paper.ceph.config.get(who, {}).get("osd_memory_target")
-            limit = memory_per_osd if from_paper == options["osd_memory_target"] else None
-            _fit_memory(who, options, limit, deviations)
+            # A target that the site set is kept, whatever the memory.
+            memory = memory_per_osd if from_paper == options["osd_memory_target"] else None
+            _fit_memory_target(who, options, memory, deviations)
     if settings.ceph.encryption:
         config["global"] = {**dict.fromkeys(WIRE_MODES, "secure"), **config.get("global", {})}
-    names = [name for options in config.values() for name in options]
-    for switch, (value, protected) in table["overridden"].items():
-        if switch not in names and any(risky_settings.matches(name, protected) for name in names):
-            config.setdefault("osd", {})[switch] = value
+    _keep_from_being_overridden(config)
     return config
 
 
+def _modernise(settings: Settings, deviations: list[Deviation]) -> Config:
+    """Leave out the options that are gone or risky, and give the renamed ones today's names."""
+    renamed = old_settings()["ceph"]["renamed"]
+    config: Config = {}
+    for who, name, value in list_options(settings.ceph.config):
+        key = f"ceph.config.{who}.{name}"
+        objection = risky_settings.objection("ceph", name, value, settings.allow_risky)
+        if objection:
+            deviations.append(Deviation(key, value, "not set", objection))
+            continue
+        new_name = renamed.get(name, name)
+        # An option that is given under both names has the value of the new one.
+        new_value = settings.ceph.config[who].get(new_name, value)
+        config.setdefault(who, {})[new_name] = new_value
+        if new_name != name:
+            deviations.append(Deviation(key, value, f"{new_name} = {new_value}", "renamed"))
+    return config
+
+
+def _keep_from_being_overridden(config: Config) -> None:
+    """Add each switch without which today's Ceph would override an option that is set."""
+    names = _collect_names(config)
+    for switch, (value, protected) in old_settings()["ceph"]["overridden"].items():
+        if switch not in names and any(risky_settings.matches(name, protected) for name in names):
+            config.setdefault("osd", {})[switch] = value
+
+
 def of_the_site(resolved: Resolved) -> list[str]:
-    """The options that are applied and that the RA does not have. If Ceph does not know one, that is an error."""
-    from_paper = {name for names in resolved.paper.ceph.config.values() for name in names}
-    own = {name for names in resolved.settings.ceph.config.values() for name in names} - from_paper
-    return sorted(own & {name for names in applied(resolved, None, []).values() for name in names})
+    """Name the options that are applied and that the RA does not have. If Ceph does not know one, that is an error."""
+    added = _collect_names(resolved.settings.ceph.config) - _collect_names(resolved.paper.ceph.config)
+    return sorted(added & _collect_names(applied(resolved, None, [])))
 
 
-def _fit_memory(who: str, options: dict[str, str], memory: int | None, deviations: list[Deviation]) -> None:
-    # What is not a size is left for Ceph to refuse by name.
-    with contextlib.suppress(ValueError):
-        target = fitting = parse_size(options["osd_memory_target"])
-        if memory is not None and target > memory * MEMORY_SHARE:
-            fitting = max(int(memory * MEMORY_SHARE) // 2**20 * 2**20, SMALLEST_MEMORY_TARGET)
-        if fitting != target:
-            reason = f"OSDs may take {MEMORY_SHARE:.0%} of a host's memory"
-            key = f"ceph.config.{who}.osd_memory_target"
-            deviations.append(Deviation(key, size_text(target), size_text(fitting), reason))
-        options["osd_memory_target"] = str(fitting)
+def _fit_memory_target(who: str, options: dict[str, str], memory: int | None, deviations: list[Deviation]) -> None:
+    """Write `osd_memory_target` in bytes, and lower it to the share of `memory` that an OSD may take."""
+    try:
+        target = parse_size(options["osd_memory_target"])
+    except ValueError:
+        return  # What is not a size is left for Ceph to refuse by name.
+    fitting = target
+    if memory is not None and target > memory * MEMORY_SHARE:
+        fitting = max(int(memory * MEMORY_SHARE) // MIB * MIB, SMALLEST_MEMORY_TARGET)
+    if fitting != target:
+        key = f"ceph.config.{who}.osd_memory_target"
+        reason = f"OSDs may take {MEMORY_SHARE:.0%} of a host's memory"
+        deviations.append(Deviation(key, size_text(target), size_text(fitting), reason))
+    options["osd_memory_target"] = str(fitting)
 
 
 def allow_pools(
     config: Config, pools: Mapping[str, Pool], osds: int, ceph: Version | None, deviations: list[Deviation]
 ) -> None:
     """Raise Ceph's limits on placement groups where it would refuse the pools. An unknown release has the lower one."""
+    pgs = sum((pool.pg_num or 0) * pool.width for pool in pools.values()) + MANAGER_POOL_PGS
     per_osd_default = PGS_PER_OSD_LIMIT_FROM_21 if ceph and ceph.release >= 21 else PGS_PER_OSD_LIMIT
-    # With room for the mgr's own pool, and for OSDs that get more than their share.
-    per_osd = math.ceil(1.2 * (sum((pool.pg_num or 0) * pool.width for pool in pools.values()) + 3) / osds)
+    _raise_limit(config, "mon_max_pg_per_osd", math.ceil(UNEVEN_PGS * pgs / osds), per_osd_default, deviations)
     largest = max(pool.pg_num or 0 for pool in pools.values())
-    for name, needed, default in (
-        ("mon_max_pg_per_osd", per_osd, per_osd_default),
-        ("mon_max_pool_pg_num", largest, PGS_PER_POOL_LIMIT),
-    ):
-        who = "mon" if name in config.get("mon", {}) else "global"
-        found = config.get(who, {}).get(name, str(default))
-        if found.isdigit() and int(found) < needed:
-            config.setdefault(who, {})[name] = str(needed)
-            deviations.append(Deviation(f"ceph.config.{who}.{name}", found, str(needed), "raised to allow the pools"))
+    _raise_limit(config, "mon_max_pool_pg_num", largest, PGS_PER_POOL_LIMIT, deviations)
+
+
+def _raise_limit(config: Config, name: str, needed: int, default: int, deviations: list[Deviation]) -> None:
+    who = "mon" if name in config.get("mon", {}) else "global"
+    limit = config.get(who, {}).get(name, str(default))
+    if limit.isdigit() and int(limit) < needed:
+        config.setdefault(who, {})[name] = str(needed)
+        deviations.append(Deviation(f"ceph.config.{who}.{name}", limit, str(needed), "raised to allow the pools"))
 
 
 def allow_few_hosts(config: Config, osd_hosts: int) -> None:
-    """The mgr makes a pool of its own with the default of three copies, which on fewer hosts would never be clean."""
+    """Lower the default number of copies to the number of hosts. Otherwise the manager's pool would never be clean."""
     options = config.get("global", {})
-    if osd_hosts < 3 and "osd_pool_default_size" not in options:
+    if osd_hosts < DEFAULT_COPIES and "osd_pool_default_size" not in options:
         config["global"] = {**options, "osd_pool_default_size": str(osd_hosts)}

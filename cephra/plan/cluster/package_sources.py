@@ -32,56 +32,60 @@ EPEL_RELEASE = "https://dl.fedoraproject.org/pub/epel/epel-release-latest-{major
 
 
 class RepositoryWithEpel(Repository):
+    """The repository for a system whose own sources lack epel-release."""
+
     epel_url: str
-    """Of the package epel-release, for a system whose own sources lack it."""
+    """The address of the package epel-release."""
 
 
-def system(facts: Inventory) -> str:
-    """The name that Ceph's repositories have for this host's system."""
+def name_system(facts: Inventory) -> str:
+    """Give the name that Ceph's repositories have for this host's system."""
     if facts["os_family"] == "RedHat":
         return f"el{facts.get('os_major')}"
     return facts.get("codename") or facts["os"]
 
 
 def repository(mirror: str, version: Version, facts: Inventory) -> Repository:
-    """Where a mirror of download.ceph.com keeps that version for this host's system."""
+    """Say where a mirror of download.ceph.com keeps that version for this host's system."""
     if facts["os_family"] == "Debian":
         url = f"{mirror}/debian-{version}"
         index = f"{url}/dists/{facts['codename']}/InRelease"
     else:
         url = f"{mirror}/rpm-{version}/el{facts['os_major']}"
         index = f"{url}/noarch/repodata/repomd.xml"
-    of_ceph = Repository(version=str(version), url=url, key=f"{mirror}/keys/release.asc", index=index)
-    if epel := epel_url(facts):
-        return RepositoryWithEpel(**of_ceph, epel_url=epel)
-    return of_ceph
+    ceph_repository = Repository(version=str(version), url=url, key=f"{mirror}/keys/release.asc", index=index)
+    epel = epel_url(facts)
+    if epel:
+        return RepositoryWithEpel(**ceph_repository, epel_url=epel)
+    return ceph_repository
 
 
 def epel_url(facts: Inventory) -> str | None:
-    """Where RHEL itself and the like get epel-release, which their own sources lack."""
+    """Say where RHEL itself and the like get epel-release, which their own sources lack."""
     if facts["os_family"] != "RedHat" or facts["os"].startswith(WITH_OWN_EPEL_RELEASE):
         return None
     return EPEL_RELEASE.format(major=facts["os_major"])
 
 
 def skips_system(version: Version, facts: Inventory) -> bool:
-    """Whether Ceph is known to have built no packages of this version for this host's system."""
-    return system(facts) == NOBLE and version < FOR_NOBLE and version not in EARLIER_FOR_NOBLE
+    """Tell whether Ceph is known to have built no packages of this version for this host's system."""
+    return name_system(facts) == NOBLE and version < FOR_NOBLE and version not in EARLIER_FOR_NOBLE
 
 
 def lacks_openssl(version: Version, facts: Inventory) -> bool:
-    """Whether this host's OpenSSL is too old for that version's ceph-common. cephadm does not need it.
+    """Tell whether this host's OpenSSL is too old for that version's ceph-common. cephadm does not need it.
 
     dnf may find a newer one, but sshd can fail to start if OpenSSL is upgraded without it.
     """
     minor = re.search(r" 9\.(\d+)", facts["os"])
-    if system(facts) != "el9" or not minor or int(minor[1]) >= EL9_WITH_NEW_OPENSSL:
+    if name_system(facts) != "el9" or not minor or int(minor[1]) >= EL9_WITH_NEW_OPENSSL:
         return False
-    return version >= FIRST_WITH_NEW_OPENSSL.get(version.release, max(FIRST_WITH_NEW_OPENSSL.values()))
+    for_other_releases = max(FIRST_WITH_NEW_OPENSSL.values())
+    return version >= FIRST_WITH_NEW_OPENSSL.get(version.release, for_other_releases)
 
 
-def newest_for(facts: Inventory) -> Version | None:
-    """The version of the newest tried release that Ceph is known to have built for this host's system."""
-    if system(facts) not in SYSTEMS_OF_NEWEST:
+def find_newest(facts: Inventory) -> Version | None:
+    """Give the version of the newest tried release that Ceph is known to have built for this host's system."""
+    if name_system(facts) not in SYSTEMS_OF_NEWEST:
         return None
     return FOR_NOBLE if skips_system(releases.NEWEST.version, facts) else releases.NEWEST.version

@@ -12,31 +12,42 @@ OPT_IN = "name it in allow_risky to apply it"
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
+    """Tell whether a name fits any of these patterns, which may have wildcards."""
     return any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns)
 
 
 def objection(kind: str, name: str, value: str, allowed: Collection[str]) -> str | None:
-    """Why a `ceph` or `sysctl` setting is not applied, if it is not."""
+    """Say why a `ceph` or `sysctl` setting is not applied, if it is not. `allowed` is the site's `allow_risky`."""
     table = old_settings()[kind]
     for reason, patterns in table["gone"].items():
         if matches(name, patterns):
             return reason
-    if (fixed := table.get("fixed", {}).get(name)) and not means(value, fixed[0]):
-        return fixed[1]
-    if (risk := table["risky"].get(name)) and applies(value, risk) and name not in allowed:
+    if name in table.get("fixed", {}):
+        only_value, reason = table["fixed"][name]
+        if not means(value, only_value):
+            return reason
+    risk = table["risky"].get(name)
+    if risk and applies(value, risk) and name not in allowed:
         return f"{risk['because']}; {OPT_IN}"
     return None
 
 
 def means(value: str, wanted: str) -> bool:
+    """Tell whether a value is `wanted`, in any case and in any spelling of a boolean."""
     return wanted in (value.lower(), BOOLEANS.get(value.lower()))
 
 
 def applies(value: str, risk: Risk) -> bool:
-    """A risk without `is`, `below` or `above` holds for any value."""
-    if not risk.keys() & {"is", "below", "above"}:
-        return True
+    """Tell whether a risk holds for this value. One without `is`, `below` or `above` holds for any.
+
+    Of a value with several numbers, the first counts.
+    """
     if "is" in risk:
         return means(value, risk["is"])
-    first = value.split()[0] if value else ""
-    return first.isdigit() and not risk.get("below", 0) <= int(first) <= risk.get("above", int(first))
+    if "below" not in risk and "above" not in risk:
+        return True
+    words = value.split()
+    if not words or not words[0].isdigit():
+        return False
+    number = int(words[0])
+    return ("below" in risk and number < risk["below"]) or ("above" in risk and number > risk["above"])

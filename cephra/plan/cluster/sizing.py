@@ -1,4 +1,4 @@
-"""Fits an RA's layout, pools and data to the cluster at hand.
+"""Fits an RA's pools to the cluster at hand, and says how much room that has for test data.
 
 What the RA set gives way, as a deviation. What the site set is kept, or refused.
 """
@@ -6,124 +6,157 @@ What the RA set gives way, as a deviation. What the site set is kept, or refused
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from cephra import drivers
-from cephra.drivers.data import chance_excess, largest_object
 from cephra.errors import CephraError
-from cephra.model.point import loads_of
+from cephra.model.paper import Deviation
+from cephra.model.pool import Erasure, Pool
 from cephra.node.ceph import healing
-from cephra.node.ceph.build import file_system, gateways
-from cephra.plan.deviation import Deviation
-from cephra.plan.loads import images as on_images
-from cephra.plan.loads import objects as on_objects
-from cephra.plan.points import Point
 from cephra.plan.shape import Shape
 from cephra.ra.resolve import Resolved
-from cephra.ra.schema import Erasure, Pool, Settings
+from cephra.ra.schema import Settings
 from cephra.units import size_text
 
 PGS_PER_OSD = 100
 FEWEST_PGS_PER_OSD = 30
 """With fewer, chance gives some OSDs far more of the load than others."""
+SERVICE_PGS_PER_OSD = 10
+"""The placement groups of a service's own pool that each OSD gets, unless the service asks for a number."""
+IMAGE_POOL_PGS = 8
+"""The placement groups of the pool that holds the images of an erasure-coded one, and the least of a service's."""
 FILL_LIMIT = 0.7
-"""Of raw capacity, at most. Ceph warns at 0.85 of the fullest OSD, and OSDs fill unevenly."""
-IMAGE_POOL_PGS, SERVICE_PGS_PER_OSD = 8, 10
+"""The most of the raw capacity that data may fill. Ceph warns at 0.85 of the fullest OSD, and OSDs fill unevenly."""
+LEAST_SHARE_BESIDE_DBS = 0.1
+"""Test data gets this part of the raw capacity, however large the separate DBs are."""
 OBJECT = 4 * 2**20
+"""The default size of an RBD image's objects. Sizes of test data are multiples of it."""
 
 
 @dataclass(frozen=True)
-class Data:
-    images: int
-    """In each pool that has an RBD workload."""
-    image_size: int
-    objects_size: int
-    """The most that is written for any point to read. It exceeds the setting if an object for each client does."""
-    write_limit: int | None
-    """Raw bytes that a point of object writes may fill."""
-    raw_size: int
+class Room:
+    """The space that test data may fill."""
+
+    raw: int | None
+    """In raw bytes. It is None if the cluster's size is not known."""
+    reason: str
+    """Why it is no more, for a deviation or an error."""
+    refusal_when_full: str
+    """The error if there is no space at all."""
 
 
-def power_of_two(near: float) -> int:
-    return 1 << max(round(math.log2(max(near, 1))), 0)
+def _nearest_power_of_two(number: float) -> int:
+    return 1 << max(round(math.log2(max(number, 1))), 0)
 
 
-def pools(resolved: Resolved, shape: Shape, osds: int, deviations: list[Deviation]) -> dict[str, Pool]:
+def power_of_two_below(number: float) -> int:
+    """Round down to a power of two, but not below 1."""
+    return 1 << max(math.floor(math.log2(number)), 0)
+
+
+def _power_of_two_above(number: float) -> int:
+    return 1 << max(math.ceil(math.log2(number)), 0)
+
+
+def size_pools(resolved: Resolved, shape: Shape, osds: int, deviations: list[Deviation]) -> dict[str, Pool]:
+    """Give each pool that is made for workloads, with its `pg_num`, and no wider than the cluster has hosts."""
     paper = resolved.paper
     paper_osds = paper.hardware.osd_hosts * paper.hardware.drives_per_host * paper.layout.osds_per_drive
-    sized, names = {}, _names(resolved.settings)
-    for name, pool in resolved.settings.pools.items():
-        as_published = paper.pools.get(name)
-        pool = _narrowed(name, pool, as_published, shape.osd_hosts, deviations)
+    origins = _name_pools(resolved.settings)
+    sized = {}
+    for name, wanted in resolved.settings.pools.items():
+        published = paper.pools.get(name)
+        pool = _narrow(name, wanted, published, shape.osd_hosts, deviations)
         pg_num = pool.pg_num
         if pg_num is None:
-            pg_num = power_of_two(PGS_PER_OSD * osds / pool.width / len(names))
-        elif as_published and pg_num == as_published.pg_num and osds != paper_osds:
-            # Rounded down, so that no OSD holds more than in the paper.
-            pg_num = power_of_two(2 ** math.floor(math.log2(pg_num * osds / paper_osds)))
-            floor = min(
-                power_of_two(2 ** math.ceil(math.log2(FEWEST_PGS_PER_OSD * osds / pool.width))), pool.pg_num or 1
-            )
-            kept, pg_num = f", keeping {FEWEST_PGS_PER_OSD} for each" if pg_num < floor else "", max(pg_num, floor)
-            if pg_num != pool.pg_num:
-                reason = f"scaled from {paper_osds} OSDs to {osds}{kept}"
-                deviations.append(Deviation(f"pools.{name}.pg_num", str(pool.pg_num), str(pg_num), reason))
-        sized[name] = pool.model_copy(update={"pg_num": pg_num})
-    return {name: sized[like] for name, like in names.items()}
+            pg_num = _nearest_power_of_two(PGS_PER_OSD * osds / pool.width / len(origins))
+        elif published and pg_num == published.pg_num and osds != paper_osds:
+            pg_num = _scale_pg_num(name, pg_num, pool.width, osds, paper_osds, deviations)
+        sized[name] = replace(pool, pg_num=pg_num)
+    return {name: sized[origin] for name, origin in origins.items()}
 
 
-def _names(settings: Settings) -> dict[str, str]:
-    """Each pool that is made, with its name in the settings. One that only CephFS uses is made only as its twin."""
+def _scale_pg_num(
+    name: str, published: int, width: int, osds: int, paper_osds: int, deviations: list[Deviation]
+) -> int:
+    """Scale a paper's `pg_num` to this many OSDs. It is rounded down, so that no OSD holds more than in the paper."""
+    pg_num = power_of_two_below(published * osds / paper_osds)
+    reason = f"scaled from {paper_osds} OSDs to {osds}"
+    fewest = min(_power_of_two_above(FEWEST_PGS_PER_OSD * osds / width), published)
+    if pg_num < fewest:
+        pg_num = fewest
+        reason += f", keeping {FEWEST_PGS_PER_OSD} for each"
+    if pg_num != published:
+        deviations.append(Deviation(f"pools.{name}.pg_num", str(published), str(pg_num), reason))
+    return pg_num
+
+
+def _name_pools(settings: Settings) -> dict[str, str]:
+    """Give the name of each pool that is made, with the name of the pool in the settings that it follows.
+
+    A tool that cannot share a pool gets a twin of it under another name. A pool that only such a tool uses is made
+    only as that twin.
+    """
+    first_pool = next(iter(settings.pools))
     workloads = settings.benchmark.workloads.values()
-    used = {settings.pool_of(each): each.pool or next(iter(settings.pools)) for each in workloads}
-    twins = {name: like for name, like in used.items() if name != like}
-    if taken := twins.keys() & settings.pools.keys():
+    used = {settings.pool_of(workload): workload.pool or first_pool for workload in workloads}
+    twins = {name: origin for name, origin in used.items() if name != origin}
+    _require_free_names(twins, settings.pools)
+    originals = {name: name for name in settings.pools if name in used or name not in twins.values()}
+    return originals | twins
+
+
+def _require_free_names(needed: Collection[str], in_settings: Collection[str]) -> None:
+    taken = [name for name in needed if name in in_settings]
+    if taken:
         raise CephraError(f"cephra.pools.{min(taken)}: cephra needs that name for a pool of its own; choose another")
-    return {name: name for name in settings.pools if name in used or name not in twins.values()} | twins
 
 
-def for_services(settings: Settings, sized: Mapping[str, Pool], osds: int) -> dict[str, Pool]:
-    """The replicated pools of the gateways and the file system. They lie where their first data pool does."""
-
-    def like_data(tool: str, pg_num: int | None) -> Pool:
-        data = sized[data_pools(settings, tool)[0]]
-        pg_num = pg_num or max(power_of_two(SERVICE_PGS_PER_OSD * osds / data.size), IMAGE_POOL_PGS)
-        return Pool(size=data.size, pg_num=pg_num, device_class=data.device_class, crush_rule=data.crush_rule)
-
-    found = {}
-    if settings.places_gateways:
-        found[gateways.META_POOL] = like_data("s3", IMAGE_POOL_PGS)
-        found[gateways.INDEX_POOL] = like_data("s3", settings.s3.index_pg_num)
-    if settings.uses("cephfs"):
-        found[file_system.META_POOL] = like_data("cephfs", settings.cephfs.metadata_pg_num)
-    if taken := found.keys() & sized.keys():
-        raise CephraError(f"cephra.pools.{min(taken)}: cephra needs that name for a pool of its own; choose another")
-    return found
+def size_service_pools(settings: Settings, sized: Mapping[str, Pool], osds: int) -> dict[str, Pool]:
+    """Give the replicated pools that the services have for themselves. They lie where their first data pool does."""
+    pools = {}
+    for service in settings.services:
+        for name, pg_num in service.pools(settings.site).items():
+            data = sized[settings.data_pools(service)[0]]
+            by_osds = max(_nearest_power_of_two(SERVICE_PGS_PER_OSD * osds / data.size), IMAGE_POOL_PGS)
+            pools[name] = place_beside(data, pg_num or by_osds)
+    _require_free_names(pools, sized)
+    return pools
 
 
-def data_pools(settings: Settings, tool: str) -> list[str]:
-    own = (workload for workload in settings.benchmark.workloads.values() if workload.tool == tool)
-    return list(dict.fromkeys(map(settings.pool_of, own)))
+def place_beside(data: Pool, pg_num: int) -> Pool:
+    """Give a replicated pool for metadata, on the same OSDs as a pool for data."""
+    return Pool(size=data.size, pg_num=pg_num, device_class=data.device_class, crush_rule=data.crush_rule)
 
 
-def _narrowed(name: str, pool: Pool, as_published: Pool | None, hosts: int, deviations: list[Deviation]) -> Pool:
-    """Each copy, or each chunk, needs a host of its own."""
-    size, erasure = min(pool.size, hosts), pool.erasure
-    if pool.width > hosts:
-        key = f"pools.{name}.{'erasure' if erasure else 'size'}"
-        if as_published is None or as_published.width != pool.width or hosts < (3 if erasure else 2):
-            raise CephraError(
-                f"cephra.{key}: {pool.width} {'chunks' if erasure else 'copies'} need {pool.width} OSD hosts, "
-                f"and the site has {hosts}. Add hosts, or lower it"
-            )
-        before, after = str(pool.size), str(size)
-        if erasure:
-            parity = min(erasure.m, hosts - 2)
-            before, after = f"{erasure.k}+{erasure.m}", f"{hosts - parity}+{parity}"
-            erasure = Erasure(k=hosts - parity, m=parity)
-        deviations.append(Deviation(key, before, after, "at most one copy or chunk a host"))
-    return pool.model_copy(update={"size": size, "erasure": erasure})
+def _narrow(name: str, pool: Pool, published: Pool | None, hosts: int, deviations: list[Deviation]) -> Pool:
+    """Lower a paper's copies or chunks to the number of hosts, as each needs a host of its own."""
+    size = min(pool.size, hosts)
+    if pool.width <= hosts:
+        return replace(pool, size=size)
+
+    is_papers = published is not None and published.width == pool.width
+    reason = "at most one copy or chunk a host"
+    if pool.erasure is None:
+        if not is_papers or hosts < 2:
+            raise _too_few_hosts(f"pools.{name}.size", pool.width, "copies", hosts)
+        deviations.append(Deviation(f"pools.{name}.size", str(pool.size), str(size), reason))
+        return replace(pool, size=size)
+
+    if not is_papers or hosts < 3:
+        raise _too_few_hosts(f"pools.{name}.erasure", pool.width, "chunks", hosts)
+    # At least two chunks hold data.
+    parity = min(pool.erasure.m, hosts - 2)
+    erasure = Erasure(k=hosts - parity, m=parity)
+    before = f"{pool.erasure.k}+{pool.erasure.m}"
+    deviations.append(Deviation(f"pools.{name}.erasure", before, f"{erasure.k}+{erasure.m}", reason))
+    return replace(pool, size=size, erasure=erasure)
+
+
+def _too_few_hosts(key: str, width: int, parts: str, hosts: int) -> CephraError:
+    return CephraError(
+        f"cephra.{key}: {width} {parts} need {width} OSD hosts, and the site has {hosts}. Add hosts, or lower it"
+    )
 
 
 def fill_limit(
@@ -132,7 +165,7 @@ def fill_limit(
     others_heal_share: float = 1.0,
     near_full: float = healing.NEAR_FULL,
 ) -> float:
-    """The share of the raw capacity that data may fill, so that these pools and any others can heal after a loss.
+    """Give the share of the raw capacity that data may fill, so that these pools and any others can heal after a loss.
 
     `domains` has the size of each drive of each failure domain.
     """
@@ -140,107 +173,26 @@ def fill_limit(
     return min(FILL_LIMIT, healing.fill_limit(share, healing.PLANNED_MARGIN, near_full))
 
 
-def raw_room(settings: Settings, shape: Shape, limit: float) -> int | None:
-    """The raw bytes that test data may fill, if the cluster's size is known. `limit` comes from `fill_limit`."""
-    if shape.room is not None or shape.capacity is None:
-        return shape.room
+def find_room(settings: Settings, shape: Shape, pools: Mapping[str, Pool]) -> Room:
+    """Give the room in an empty cluster, where each host is a failure domain and every drive counts as the smallest."""
+    limit = fill_limit([[1] * drives for drives in shape.drives], pools)
+    if shape.capacity is None:
+        return describe_room(None, limit, shape)
     # Ceph counts a separate DB as used.
-    share = max(limit - (settings.layout.db_percent or 0) / 100, min(limit, 0.1))
-    return int(shape.capacity * share)
+    db_share = (settings.layout.db_percent or 0) / 100
+    share = max(limit - db_share, min(limit, LEAST_SHARE_BESIDE_DBS))
+    return describe_room(int(shape.capacity * share), limit, shape)
 
 
-def data(
-    resolved: Resolved,
-    shape: Shape,
-    pools: dict[str, Pool],
-    points: list[Point],
-    limit: float,
-    deviations: list[Deviation],
-    why_capped: str | None = None,
-) -> Data:
-    """Size the images and objects. `limit` comes from `fill_limit`; `why_capped` names a lower one, if there is any."""
-    wanted, paper = resolved.settings.benchmark, resolved.paper.benchmark
-    block = on_images.users(points)
-    objects = [load for load in loads_of(points) if drivers.named(load.tool).works_on == "objects"]
-    clients = max((load.first_client + load.clients for load in block), default=0)
-    images = (wanted.images.count or clients) if block else 0
-    images = min(images, max(wanted.limits.clients or images, clients))
-    if images < clients:
-        raise CephraError(f"cephra.benchmark.images.count: {clients} clients need an image each, not {images}")
-
-    room = raw_room(resolved.settings, shape, limit)
-    why = ", so that it can heal after losing a host" if limit < FILL_LIMIT else ""
-    if room == 0 and points:
-        raise CephraError(
+def describe_room(raw: int | None, limit: float, shape: Shape, holds_other_data: bool = False) -> Room:
+    """Put the words to a room of `raw` bytes, which follows from filling the cluster up to the share `limit`."""
+    to_heal = ", so that it can heal after losing a host" if limit < FILL_LIMIT else ""
+    with_others = ", with what it holds already" if holds_other_data else ""
+    return Room(
+        raw,
+        reason=f"data may fill {limit:.0%} of the cluster's {size_text(shape.capacity or 0)}{with_others}{to_heal}",
+        refusal_when_full=(
             f"The cluster has an OSD that is over {limit:.0%} full, so cephra writes nothing to it. "
-            f"That is the most that test data may fill{why}"
-        )
-    reason = f"data may fill {limit:.0%} of the cluster's {size_text(shape.capacity or 0)}"
-    reason += ", with what it holds already" if shape.room else ""
-    reason = why_capped or reason + why
-
-    def fit(key: str, size: int, from_paper: bool, copies: float, space: int | None) -> int:
-        if space is None or size * copies <= space:
-            return size
-        fitting = max(int(space // copies) // OBJECT * OBJECT, 0)
-        if not from_paper or not fitting:
-            raise CephraError(f"cephra.{key}: {size_text(size)} does not fit, {size_text(fitting)} would: {reason}")
-        deviations.append(Deviation(key, size_text(size), size_text(fitting), reason))
-        return fitting
-
-    least = _least_room(objects, pools, room, reason)
-
-    # Images stay between runs, so unless the site sized them they leave a fifth to a half of the room to objects.
-    from_paper = wanted.images.size == paper.images.size
-    copies = images * on_images.copies(pools, points)
-    space = room and room - least
-    if room and objects and from_paper:
-        to_read = wanted.objects.size * max(pools[point.pool].overhead for point in objects)
-        space = int(room - max(min(max(to_read, room / 5), room / 2), least))
-    image_size = fit("benchmark.images.size", wanted.images.size // OBJECT * OBJECT, from_paper, copies, space)
-    in_images = image_size * copies
-    left = None if room is None else int(room - in_images)
-
-    stocked = [load for load in objects if drivers.named(load.tool).needs_objects(load)]
-    if not stocked:
-        return Data(images, image_size, 0, left, int(in_images + least))
-    copies = max(pools[load.pool].overhead for load in stocked)
-    space = None if left is None else int(left - _beyond_stock(stocked, wanted.objects.size, left / copies) * copies)
-    fitted = fit(
-        "benchmark.objects.size", wanted.objects.size, wanted.objects.size == paper.objects.size, copies, space
+            f"That is the most that test data may fill{to_heal}"
+        ),
     )
-    objects_size = max(fitted, *_least_stocks(stocked).values())
-    in_objects = max(least, *(on_objects.needed_bytes(load, fitted) * pools[load.pool].overhead for load in objects))
-    return Data(images, image_size, objects_size, left, int(in_images + in_objects))
-
-
-def _least_stocks(loads: Sequence[Point]) -> dict[str, int]:
-    """By tool, the least that is written for its loads to read. They may share their files."""
-    tools = {load.tool for load in loads}
-    return {tool: drivers.named(tool).least_data([load for load in loads if load.tool == tool]) for tool in tools}
-
-
-def _least_room(loads: Sequence[Point], pools: Mapping[str, Pool], room: int | None, reason: str) -> int:
-    """The raw bytes that these loads on objects need, however small the settings make their data."""
-    least_stocks = _least_stocks(loads)
-    most = 0
-    # The largest comes first, so that a refusal names it.
-    for load in sorted(loads, key=lambda load: -on_objects.needed_bytes(load, 0)):
-        size = on_objects.needed_bytes(load, 0)
-        if drivers.named(load.tool).needs_objects(load):
-            size = max(size, least_stocks[load.tool])
-        raw = math.ceil(size * pools[load.pool].overhead)
-        if room is not None and raw > room:
-            raise CephraError(
-                f"cephra.benchmark.workloads.{load.workload}: {load.clients:,} clients with objects of "
-                f"{size_text(largest_object(load))} need at least {size_text(size)}, or {size_text(raw)} with its "
-                f"copies, and {reason}. Lower its clients, its queue_depth or its size"
-            )
-        most = max(most, raw)
-    return most
-
-
-def _beyond_stock(loads: Sequence[Point], wanted: int, fitting: float) -> int:
-    """The bytes that a load may need beyond `objects.size`: for a mix of sizes, and for the first writes of a mix."""
-    size = int(min(wanted, fitting))
-    return max(chance_excess(load, size) + on_objects.first_writes_bytes(load) for load in loads)

@@ -23,7 +23,12 @@ from cephra.ra.sections.site import DISTRIBUTION
 
 MISMATCH_ALLOWED = "--allow-mismatched-release"
 KERNEL_WITH_AES256K = 7
+STABLE = 2
+"""The middle number of the version of a stable release."""
 ANOTHER_SYSTEM = f"Ceph {releases.NEWEST.name} has packages for {package_sources.SYSTEMS_OF_NEWEST_IN_WORDS}"
+
+Changes = dict[str, str | None]
+"""New values for keys of `cephra.cephadm`. None removes a key."""
 
 
 class Fault(NamedTuple):
@@ -34,102 +39,132 @@ class Fault(NamedTuple):
     """The advice if no other settings would mend it."""
 
 
-def packages(settings: Settings, held: Sequence[str]) -> list[str]:
-    """Those of Ceph that the states install for these roles."""
-    builds = not settings.is_existing
-    wanted = {
-        "cephadm": builds and set(held) & set(roles.IN_CLUSTER),
-        "ceph-common": "client" in held or (builds and "admin" in held),
-    }
-    return [name for name in wanted if wanted[name]]
+def _list_packages(settings: Settings, its_roles: Sequence[str]) -> list[str]:
+    """List the packages of Ceph that the states install for these roles."""
+    if settings.is_existing:
+        return ["ceph-common"] if "client" in its_roles else []
+    names = []
+    if roles.runs_daemons(its_roles):
+        names.append("cephadm")
+    if "client" in its_roles or "admin" in its_roles:
+        names.append("ceph-common")
+    return names
 
 
-def _version(facts: Inventory | None, package: str, which: Literal["installed", "offered"]) -> Version | None:
-    known = facts.get("packages", {}).get(package) if facts else None
-    return releases.version_in(known.get(which)) if known else None
+def _list_packages_on(settings: Settings, survey: Survey, host: str) -> list[str]:
+    return _list_packages(settings, roles.of(survey.members, host))
 
 
-def repository(settings: Settings, held: Sequence[str], facts: Inventory | None) -> Repository | None:
-    """None for a host that has its packages already, or is to take them from its own sources."""
-    wanted = _version_to_fetch(settings, held, facts)
+def _read_version(facts: Inventory | None, package: str, which: Literal["installed", "offered"]) -> Version | None:
+    if not facts:
+        return None
+    versions = facts.get("packages", {}).get(package)
+    return releases.version_in(versions.get(which)) if versions else None
+
+
+def _read_own_version(facts: Inventory | None, package: str) -> Version | None:
+    """Give the version that a host has, or else would get from its own sources."""
+    return _read_version(facts, package, "installed") or _read_version(facts, package, "offered")
+
+
+def repository(settings: Settings, its_roles: Sequence[str], facts: Inventory | None) -> Repository | None:
+    """Choose the repository for a host. It gets none if it has its packages, or is to use its own sources."""
+    wanted = _choose_version_to_fetch(settings, its_roles, facts)
     if not wanted or not facts:
         return None
     return package_sources.repository(settings.cephadm.repository or releases.PACKAGES, wanted, facts)
 
 
-def _version_to_fetch(settings: Settings, held: Sequence[str], facts: Inventory | None) -> Version | None:
-    """The version that this host gets from Ceph's repository: the site's, unless that was not built for its system."""
+def require_versions(settings: Settings, its_roles: Sequence[str], source: Repository | None) -> dict[str, str]:
+    """Give the least version of each package that a host takes from a repository, as `pkg.installed` wants it."""
+    if source is None:
+        return {}
+    return dict.fromkeys(_list_packages(settings, its_roles), f">={source['version']}")
+
+
+def _choose_version_to_fetch(settings: Settings, its_roles: Sequence[str], facts: Inventory | None) -> Version | None:
+    """Choose what a host gets from Ceph's repository: the site's version, unless that was not built for its system."""
     wanted = settings.cephadm.version
     if not wanted or settings.cephadm.repository == DISTRIBUTION or not facts or "codename" not in facts:
         return None
-    names = packages(settings, held)
-    installed = [_version(facts, name, "installed") for name in names]
+    names = _list_packages(settings, its_roles)
+    installed = [_read_version(facts, name, "installed") for name in names]
     # A load host of an existing cluster may run daemons from those packages, which an upgrade would take along.
-    if all(each and (each >= wanted or settings.is_existing) for each in installed):
+    if settings.is_existing and all(installed):
+        return None
+    if all(present and present >= wanted for present in installed):
         return None
     if not package_sources.skips_system(wanted, facts):
         return wanted
-    if all(_can_stand_in(name, _own_version(facts, name), wanted) for name in names):
+    if all(_can_stand_in(name, _read_own_version(facts, name), wanted) for name in names):
         return None
     if all(_can_stand_in(name, package_sources.FOR_NOBLE, wanted) for name in names):
         return package_sources.FOR_NOBLE
     return wanted
 
 
-def _own_version(facts: Inventory | None, package: str) -> Version | None:
-    """What a host has, or would get from its own sources."""
-    return _version(facts, package, "installed") or _version(facts, package, "offered")
+def _can_stand_in(package: str, candidate: Version | None, wanted: Version) -> bool:
+    """Tell whether another version serves as well.
 
-
-def _can_stand_in(package: str, version: Version | None, wanted: Version) -> bool:
-    """A later client works with an earlier cluster, but cephadm bootstraps only its own release."""
-    if not version or version < wanted:
+    A later client works with an earlier cluster, but cephadm bootstraps only its own release.
+    """
+    if not candidate or candidate < wanted:
         return False
     if package == "cephadm":
-        return version.release == wanted.release
-    return releases.has_aes256k(version) or not releases.has_aes256k(wanted)
+        return candidate.release == wanted.release
+    return releases.has_aes256k(candidate) or not releases.has_aes256k(wanted)
 
 
-def _will_have(settings: Settings, survey: Survey, host: str, package: str) -> Version | None:
-    """After orch.prepare."""
+def _predict_package(settings: Settings, survey: Survey, host: str, package: str) -> Version | None:
+    """Give the version of a package that a host will have after orch.prepare."""
     facts = survey.inventory.get(host)
-    if fetched := _version_to_fetch(settings, roles.of(survey.members, host), facts):
-        return max(_version(facts, package, "installed") or fetched, fetched)
-    return _own_version(facts, package)
+    fetched = _choose_version_to_fetch(settings, roles.of(survey.members, host), facts)
+    if not fetched:
+        return _read_own_version(facts, package)
+    installed = _read_version(facts, package, "installed")
+    return max(installed, fetched) if installed else fetched
 
 
-def version(settings: Settings, survey: Survey) -> Version | None:
-    """Of the cluster, as it is or will be. Without a word from the site, cephadm takes an image of its own release."""
+def version(settings: Settings, survey: Survey | None) -> Version | None:
+    """Give the cluster's version, as it is or will be, if that can be known."""
+    cephadm = settings.cephadm
+    if survey is None:
+        return cephadm.version
     if survey.ceph:
         return releases.version_in(survey.ceph["version"])
-    tagged = releases.version_in((settings.cephadm.image or "").rpartition("/")[2])
-    if tagged and tagged.release in releases.RELEASES and tagged.stage == 2:
+    tagged = releases.version_in((cephadm.image or "").rpartition("/")[2])
+    if tagged and tagged.release in releases.RELEASES and tagged.stage == STABLE:
         return tagged
-    if settings.cephadm.version or settings.cephadm.image or settings.is_existing:
-        return settings.cephadm.version
-    own = _will_have(settings, survey, survey.admin, "cephadm")
-    # That image's tag floats, to the release's last version.
-    return max(own, releases.RELEASES[own.release].version) if own and own.release in releases.RELEASES else own
+    if cephadm.version or cephadm.image or settings.is_existing:
+        return cephadm.version
+    # Without a word from the site, cephadm takes an image of its own release, whose tag floats to the last version.
+    of_cephadm = _predict_package(settings, survey, survey.admin, "cephadm")
+    if of_cephadm and of_cephadm.release in releases.RELEASES:
+        return max(of_cephadm, releases.RELEASES[of_cephadm.release].version)
+    return of_cephadm
 
 
 def key_type(settings: Settings, survey: Survey) -> int:
+    """Give the type of the cluster's cephx keys, as it is or will be."""
     if survey.ceph:
         return survey.ceph["key_type"]
-    if (admin := survey.inventory.get(survey.admin)) and (of_admin := admin.get("admin_key_type")):
-        return of_admin
+    admin = survey.inventory.get(survey.admin)
+    admin_key_type = admin.get("admin_key_type") if admin else None
+    if admin_key_type:
+        return admin_key_type
     expected = version(settings, survey)
     return releases.AES256K if expected and releases.has_aes256k(expected) else releases.AES
 
 
 def of_admin(survey: Survey) -> Iterator[str]:
-    """For a cluster that the admin host must be able to ask before anything is installed."""
+    """Say why the admin host cannot ask a cluster that is there already. It must, before anything is installed."""
     facts = survey.inventory[survey.admin]
     if facts.get("admin_key_type") == releases.AES256K and facts.get("reads_aes256k") is False:
         yield f"{survey.admin}: its `ceph` is too old to read the admin's key. {_how_to_upgrade_client(facts)}"
 
 
 def _how_to_upgrade_client(facts: Inventory) -> str:
-    newest = package_sources.newest_for(facts)
+    newest = package_sources.find_newest(facts)
     if not newest:
         return f"Upgrade its ceph-common. {ANOTHER_SYSTEM}"
     source = package_sources.repository(releases.PACKAGES, newest, facts)["url"]
@@ -139,58 +174,62 @@ def _how_to_upgrade_client(facts: Inventory) -> str:
 
 
 def problems(settings: Settings, survey: Survey) -> Iterator[str]:
-    found = version(settings, survey)
+    """List what keeps the hosts from getting a Ceph that works, each with its mend."""
+    ceph = version(settings, survey)
     if survey.ceph and survey.ceph["unknown"]:
-        yield f"cephra.ceph.config: Ceph {found} has no option {', '.join(survey.ceph['unknown'])}"
-    if mismatch := _release_mismatch(settings, survey):
+        yield f"cephra.ceph.config: Ceph {ceph} has no option {', '.join(survey.ceph['unknown'])}"
+    mismatch = _find_release_mismatch(settings, survey)
+    if mismatch:
         yield mismatch
         return
     hosts_by_problem = defaultdict(list)
-    faults = list(_package_faults(settings, survey))
+    faults = list(_list_package_faults(settings, survey))
     advice = working_settings(settings, survey) if faults else None
     for host, fault in faults:
         hosts_by_problem[f"{fault.text}. {advice or fault.last_resort}"].append(host)
-    for host in survey.hosts("all"):
-        joins = "cephadm" in packages(settings, roles.of(survey.members, host)) and not survey.is_built(host)
-        sysctl_fault = survey.inventory[host].get("sysctl_fault")
-        if joins and sysctl_fault and found and releases.lists_sysctls(found):
-            problem = f"`sysctl -a` {sysctl_fault}, which stops the cephadm of Ceph {found}"
-            hosts_by_problem[f"{problem}. See docs/how-to/troubleshooting.md"].append(host)
+    if ceph and releases.lists_sysctls(ceph):
+        for host in survey.hosts("all"):
+            sysctl_fault = survey.inventory[host].get("sysctl_fault")
+            if sysctl_fault and "cephadm" in _list_packages_on(settings, survey, host) and not survey.is_built(host):
+                problem = f"`sysctl -a` {sysctl_fault}, which stops the cephadm of Ceph {ceph}"
+                hosts_by_problem[f"{problem}. See docs/how-to/troubleshooting.md"].append(host)
     yield from (f"{some_of(hosts)}: {problem}" for problem, hosts in hosts_by_problem.items())
 
 
-def _release_mismatch(settings: Settings, survey: Survey) -> str | None:
-    named, found = settings.cephadm.version, version(settings, survey)
+def _find_release_mismatch(settings: Settings, survey: Survey) -> str | None:
     if settings.is_existing or MISMATCH_ALLOWED in settings.cephadm.bootstrap_arguments:
         return None
-    if not named or not found or named.release == found.release:
+    named = settings.cephadm.version
+    actual = version(settings, survey)
+    if not named or not actual or named.release == actual.release:
         return None
     source = survey.ceph["source"] if survey.ceph else "image"
     mend = "cephra upgrades no cluster" if source == "cluster" else "name an image of that release"
-    return f"cephra.cephadm.release: is {named.release}, but the {source} has Ceph {found}; {mend}"
+    return f"cephra.cephadm.release: is {named.release}, but the {source} has Ceph {actual}; {mend}"
 
 
-def _package_faults(settings: Settings, survey: Survey) -> Iterator[tuple[str, Fault]]:
-    if fault := _unsupported_by_default(settings, survey):
-        yield survey.admin, fault
+def _list_package_faults(settings: Settings, survey: Survey) -> Iterator[tuple[str, Fault]]:
+    unsupported = _check_default_release(settings, survey)
+    if unsupported:
+        yield survey.admin, unsupported
     for host in survey.hosts("all"):
-        if fault := cannot_install(settings, survey, host):
-            yield host, fault
+        missing = cannot_install(settings, survey, host)
+        if missing:
+            yield host, missing
         else:
-            yield from ((host, fault) for fault in _too_old(settings, survey, host))
+            yield from ((host, fault) for fault in _list_too_old(settings, survey, host))
 
 
-def _unsupported_by_default(settings: Settings, survey: Survey) -> Fault | None:
-    """A site that names neither release nor image gets the distribution's choice, which must be a supported one."""
-    cephadm = settings.cephadm
+def _check_default_release(settings: Settings, survey: Survey) -> Fault | None:
+    """Check the distribution's choice of release, which a site gets if it names neither a release nor an image."""
     has_cluster = settings.is_existing or survey.is_built(survey.admin) or _is_bootstrapped(survey)
-    if cephadm.release or cephadm.image or has_cluster:
+    if settings.cephadm.release or settings.cephadm.image or has_cluster:
         return None
-    found = version(settings, survey)
-    if not found or found.release in releases.SUPPORTED:
+    ceph = version(settings, survey)
+    if not ceph or ceph.release in releases.SUPPORTED:
         return None
     return Fault(
-        f"the site names no release, and this host's cephadm would build Ceph {found}, which cephra does not support",
+        f"the site names no release, and this host's cephadm would build Ceph {ceph}, which cephra does not support",
         f"To build it all the same, name it in cephra.cephadm.release. {ANOTHER_SYSTEM}",
     )
 
@@ -200,10 +239,11 @@ def _is_bootstrapped(survey: Survey) -> bool:
 
 
 def cannot_install(settings: Settings, survey: Survey, host: str) -> Fault | None:
-    """Why the host is known not to get its packages at all."""
-    facts, held = survey.inventory[host], roles.of(survey.members, host)
-    names = packages(settings, held)
-    fetched = _version_to_fetch(settings, held, facts)
+    """Say why a host is known not to get its packages at all, if it is."""
+    facts = survey.inventory[host]
+    its_roles = roles.of(survey.members, host)
+    names = _list_packages(settings, its_roles)
+    fetched = _choose_version_to_fetch(settings, its_roles, facts)
     if not fetched:
         # dnf looks at its sources when it is asked. apt goes by its last look, and a new host may have had none.
         absent = [name for name in names if facts.get("packages", {}).get(name) == {"offered": ""}]
@@ -222,16 +262,18 @@ def cannot_install(settings: Settings, survey: Survey, host: str) -> Fault | Non
     return None
 
 
-def _too_old(settings: Settings, survey: Survey, host: str) -> Iterator[Fault]:
-    facts, cluster = survey.inventory[host], version(settings, survey)
+def _list_too_old(settings: Settings, survey: Survey, host: str) -> Iterator[Fault]:
+    """List the packages of a host that will not work with the cluster's version."""
+    facts = survey.inventory[host]
+    cluster = version(settings, survey)
     will_bootstrap = host == survey.admin and not _is_bootstrapped(survey)
     if will_bootstrap and MISMATCH_ALLOWED not in settings.cephadm.bootstrap_arguments:
-        cephadm = _will_have(settings, survey, host, "cephadm")
+        cephadm = _predict_package(settings, survey, host, "cephadm")
         if cephadm and cluster and cephadm.release != cluster.release:
             yield Fault(f"cephadm {cephadm} will not bootstrap Ceph {cluster}", f"Install the cephadm of {cluster}")
-    is_client = "ceph-common" in packages(settings, roles.of(survey.members, host))
+    is_client = "ceph-common" in _list_packages_on(settings, survey, host)
     if is_client and key_type(settings, survey) == releases.AES256K:
-        client = _will_have(settings, survey, host, "ceph-common")
+        client = _predict_package(settings, survey, host, "ceph-common")
         # A distribution may have taught an older version the new keys, which shows once that is installed.
         if client and not releases.has_aes256k(client) and not facts.get("reads_aes256k"):
             text = f"ceph-common {client} cannot read the aes256k keys of Ceph {cluster}"
@@ -243,64 +285,86 @@ def working_settings(settings: Settings, survey: Survey, can_fetch: bool = True)
 
     Unless the hosts `can_fetch` from Ceph's repository, only their own sources count.
     """
-    current = {key: getattr(settings.cephadm, key) for key in ("release", "repository", "image")}
-    own_versions = (_own_version(facts, "ceph-common") for facts in survey.inventory.values())
-    own_releases = sorted({each.release for each in own_versions if each} & releases.RELEASES.keys(), reverse=True)
-    choices = itertools.product(
-        [current["release"], releases.NEWEST.name, *(releases.RELEASES[number].name for number in own_releases)],
-        [current["repository"], None, DISTRIBUTION] if can_fetch else [DISTRIBUTION],
-        [current["image"], None],
-    )
-    candidates = [
-        {key: value for key, value in zip(current, choice, strict=True) if value != current[key]} for choice in choices
-    ]
-    # The distribution's release is often an old one, so a move to its packages comes last.
-    candidates.sort(key=lambda changes: (changes.get("repository") == DISTRIBUTION, len(changes)))
-    for changes in filter(None, candidates):
+    for changes in _list_candidate_changes(settings, survey, can_fetch):
         if _would_work(settings, survey, changes):
-            steps = [
-                f"set cephra.cephadm.{key} to `{value}`" if value else f"remove cephra.cephadm.{key}"
-                for key, value in changes.items()
-            ]
-            advice = ", and ".join(steps)
+            advice = ", and ".join(_describe_change(key, value) for key, value in changes.items())
             return advice[0].upper() + advice[1:]
     return None
 
 
-def _would_work(settings: Settings, survey: Survey, changes: dict[str, str | None]) -> bool:
+def _list_candidate_changes(settings: Settings, survey: Survey, can_fetch: bool) -> list[Changes]:
+    """List the changes that are worth trying, the least drastic first."""
+    cephadm = settings.cephadm
+    own_versions = [_read_own_version(facts, "ceph-common") for facts in survey.inventory.values()]
+    own_releases = {own.release for own in own_versions if own and own.release in releases.RELEASES}
+    release_choices = [cephadm.release, releases.NEWEST.name]
+    release_choices += [releases.RELEASES[number].name for number in sorted(own_releases, reverse=True)]
+    repository_choices = [cephadm.repository, None, DISTRIBUTION] if can_fetch else [DISTRIBUTION]
+
+    candidates = []
+    for release, source, image in itertools.product(release_choices, repository_choices, [cephadm.image, None]):
+        chosen = {"release": release, "repository": source, "image": image}
+        changes = {key: value for key, value in chosen.items() if value != getattr(cephadm, key)}
+        if changes:
+            candidates.append(changes)
+    # The distribution's release is often an old one, so a move to its packages comes last.
+    return sorted(candidates, key=lambda changes: (changes.get("repository") == DISTRIBUTION, len(changes)))
+
+
+def _describe_change(key: str, value: str | None) -> str:
+    return f"set cephra.cephadm.{key} to `{value}`" if value else f"remove cephra.cephadm.{key}"
+
+
+def _would_work(settings: Settings, survey: Survey, changes: Changes) -> bool:
     changed = settings.model_copy(update={"cephadm": settings.cephadm.model_copy(update=changes)})
     if survey.ceph and survey.ceph["source"] == "image" and changed.cephadm.image_name != settings.cephadm.image_name:
+        # What the old image told of itself no longer holds.
         survey = replace(survey, ceph=None)
-    if _release_mismatch(changed, survey) or any(_package_faults(changed, survey)):
+    if _find_release_mismatch(changed, survey) or any(_list_package_faults(changed, survey)):
         return False
-    for host in survey.hosts("all"):
-        facts, held = survey.inventory[host], roles.of(survey.members, host)
-        if fetched := _version_to_fetch(changed, held, facts):
-            is_known = fetched == package_sources.newest_for(facts)
-        else:
-            is_known = all(_own_version(facts, name) for name in packages(changed, held))
-        if not is_known:
-            return False
-    return True
+    return all(_packages_are_known_to_exist(changed, survey, host) for host in survey.hosts("all"))
+
+
+def _packages_are_known_to_exist(settings: Settings, survey: Survey, host: str) -> bool:
+    facts = survey.inventory[host]
+    its_roles = roles.of(survey.members, host)
+    fetched = _choose_version_to_fetch(settings, its_roles, facts)
+    if fetched:
+        return fetched == package_sources.find_newest(facts)
+    return all(_read_own_version(facts, name) for name in _list_packages(settings, its_roles))
 
 
 def warnings(settings: Settings, survey: Survey, today: datetime.date) -> Iterator[str]:
-    if not (found := version(settings, survey)):
+    """List what is doubtful about the cluster's release, and about the kernels and clients that will use it."""
+    ceph = version(settings, survey)
+    if not ceph:
         return
-    if warning := releases.warning(found, today):
-        by_default = not (settings.cephadm.version or settings.is_existing)
-        yield f"{warning}." + (f" The site names no cephadm.release; try {releases.NEWEST.name}." if by_default else "")
-    by_kernel = settings.uses("krbd") or (settings.uses("cephfs") and settings.cephfs.client == "kernel")
-    if by_kernel and key_type(settings, survey) == releases.AES256K:
-        kernels = {host: re.match(r"\d+", survey.inventory[host]["kernel"]) for host in survey.hosts("client")}
-        if old := [host for host, major in kernels.items() if major and int(major[0]) < KERNEL_WITH_AES256K]:
-            yield (
-                f"The cluster has aes256k keys, which Linux reads from {KERNEL_WITH_AES256K}.0 on. Unless its "
-                f"distribution has added that, {some_of(old)} can neither map nor mount."
-            )
-    others = defaultdict(list)
+    warning = releases.warning(ceph, today)
+    if warning and (settings.cephadm.version or settings.is_existing):
+        yield f"{warning}."
+    elif warning:
+        yield f"{warning}. The site names no cephadm.release; try {releases.NEWEST.name}."
+    yield from _warn_of_old_kernels(settings, survey)
+    hosts_by_client = defaultdict(list)
     for host in survey.hosts("client"):
-        if (client := _will_have(settings, survey, host, "ceph-common")) and client.release != found.release:
-            others[client].append(host)
-    for client, hosts in others.items():
-        yield f"The load on {some_of(hosts)} comes from the clients of Ceph {client}, and the cluster has {found}."
+        client = _predict_package(settings, survey, host, "ceph-common")
+        if client and client.release != ceph.release:
+            hosts_by_client[client].append(host)
+    for client, hosts in hosts_by_client.items():
+        yield f"The load on {some_of(hosts)} comes from the clients of Ceph {client}, and the cluster has {ceph}."
+
+
+def _warn_of_old_kernels(settings: Settings, survey: Survey) -> Iterator[str]:
+    kernel_reads_keys = any(module.reads_ceph_keys for module in settings.needs.kernel_modules)
+    if not kernel_reads_keys or key_type(settings, survey) != releases.AES256K:
+        return
+    too_old = []
+    for host in survey.hosts("client"):
+        major = re.match(r"\d+", survey.inventory[host]["kernel"])
+        if major and int(major[0]) < KERNEL_WITH_AES256K:
+            too_old.append(host)
+    if too_old:
+        yield (
+            f"The cluster has aes256k keys, which Linux reads from {KERNEL_WITH_AES256K}.0 on. Unless its "
+            f"distribution has added that, {some_of(too_old)} can neither map nor mount."
+        )

@@ -3,85 +3,110 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
+from cephra.model.hardware import Layout
 from cephra.node.inventory.host import short_name
 from cephra.node.inventory.types import Volume
-from cephra.node.pillar import OsdDevices, OsdHost, Spec
+from cephra.node.ceph.cli import Spec
+from cephra.node.pillar import OsdDevices, OsdHost
 from cephra.plan.build import Plan
 from cephra.plan.cluster import layout, ports
+from cephra.plan.cluster.layout import Slot
+from cephra.plan.cluster.options import Config
 from cephra.plan.survey import Survey
 
-FIRST_PORT, PORTS_EACH = ports.FIRST_SYMMETRIC, ports.EACH_SYMMETRIC
 LINKS = "/dev/cephra"
+LOGICAL_VOLUMES = "/dev/cephra_"
+"""Begins the path of each logical volume that cephra makes."""
 
 
 def bracketed(address: str) -> str:
-    """As an address is written where a port may follow."""
+    """Write an address so that a port may follow it."""
     return f"[{address}]" if ":" in address else address
 
 
 def for_host(plan: Plan, survey: Survey, host: str) -> OsdHost:
+    """Say how many OSDs a host is to have, and give the specs for those that it lacks."""
     name = survey.inventory[host]["hostname"]
+    devices_by_suffix = _group_devices(plan, survey, host, aliases={})
     return {
         "name": name,
         "osds": len(survey.drives(host)) * plan.layout.osds_per_drive,
-        "specs": [_spec([name], suffix, devices) for suffix, devices in _devices(plan, survey, host, {}).items()],
-        "bindings": _bindings(plan, survey, host) if plan.layout.symmetric else None,
+        "specs": [_make_spec([name], suffix, devices) for suffix, devices in devices_by_suffix.items()],
     }
 
 
 def side_by_side(plan: Plan, survey: Survey) -> list[Spec]:
-    """cephadm applies one spec after another, but each on all its hosts at once. So hosts with like paths share one."""
-    hosts: dict[tuple[str, str], list[str]] = {}
+    """Give specs that hosts with the same paths share.
+
+    cephadm applies one spec after another, but each on all its hosts at once.
+    """
+    hostnames_by_spec: dict[tuple[str, str], list[str]] = {}
     for host in survey.hosts("osd"):
-        names = {path: link for link, path in links(plan, survey, host).items()}
-        for suffix, devices in _devices(plan, survey, host, names).items():
-            hosts.setdefault((suffix, json.dumps(devices)), []).append(survey.inventory[host]["hostname"])
-    return [_spec(names, suffix, json.loads(devices)) for (suffix, devices), names in hosts.items()]
+        aliases = {path: link for link, path in links(plan, survey, host).items()}
+        for suffix, devices in _group_devices(plan, survey, host, aliases).items():
+            hostnames_by_spec.setdefault((suffix, json.dumps(devices)), []).append(survey.inventory[host]["hostname"])
+    return [_make_spec(names, suffix, json.loads(devices)) for (suffix, devices), names in hostnames_by_spec.items()]
 
 
 def links(plan: Plan, survey: Survey, host: str) -> dict[str, str]:
-    """A link to each device that is to get an OSD. Logical volumes have like names as they are."""
-    paths = [_path(each) for slot in _empty(plan, survey, host).values() for each in (slot.data, slot.db) if each]
-    return {f"{LINKS}/{number}": path for number, path in enumerate(paths) if not path.startswith("/dev/cephra_")}
+    """Give a link for each device that is to get an OSD. Logical volumes have the same names on all hosts already."""
+    slots = _find_empty_slots(plan, survey, host).values()
+    paths = [_path_for_ceph(volume) for slot in slots for volume in slot.volumes]
+    return {f"{LINKS}/{number}": path for number, path in enumerate(paths) if not path.startswith(LOGICAL_VOLUMES)}
 
 
-def _path(volume: Volume) -> str:
+def _path_for_ceph(volume: Volume) -> str:
+    """Give the path of the logical volume that covers a namespace, or else the volume's own."""
     return volume.get("cover") or volume["path"]
 
 
-def _empty(plan: Plan, survey: Survey, host: str) -> dict[int, layout.Slot]:
-    """By their place on the host. A bare NVMe namespace is never among them, as Ceph would format it."""
-    places = [
-        (slot, drive.get("controller") and _path(slot.data).removeprefix("/dev/") in drive["devices"])
-        for drive in survey.drives(host)
-        for slot in layout.slots(plan.layout, drive, survey.fsid) or ()
-    ]
-    return {number: slot for number, (slot, bare) in enumerate(places) if not slot.data["role"] and not bare}
+def _find_empty_slots(plan: Plan, survey: Survey, host: str) -> dict[int, Slot]:
+    """Find the slots without an OSD, by their number among all of the host's.
+
+    A bare NVMe namespace is never among them, as Ceph would format it.
+    """
+    empty = {}
+    number = 0
+    for drive in survey.drives(host):
+        for slot in layout.list_slots(plan.layout, drive, survey.fsid):
+            device = _path_for_ceph(slot.data).removeprefix("/dev/")
+            is_bare_namespace = drive.get("controller") and device in drive["devices"]
+            if not slot.data["role"] and not is_bare_namespace:
+                empty[number] = slot
+            number += 1
+    return empty
 
 
-def _devices(plan: Plan, survey: Survey, host: str, names: Mapping[str, str]) -> dict[str, OsdDevices]:
-    """What each of the host's specs says, by the end of its name. `names` has other names for some paths."""
-    empty = _empty(plan, survey, host)
+def _group_devices(plan: Plan, survey: Survey, host: str, aliases: Mapping[str, str]) -> dict[str, OsdDevices]:
+    """Say which devices each of the host's specs has, by the end of its name. `aliases` has other names for paths."""
+    empty = _find_empty_slots(plan, survey, host)
+    if not empty:
+        return {}
     # Within one spec the LVM method would hand out the DBs in reverse order, across drives. Raw pairs them in order.
-    apart = plan.layout.db_percent and plan.layout.method != "raw"
-    groups = {f"-{number}": [slot] for number, slot in empty.items()} if apart else {"": list(empty.values())}
-
-    def of(group: list[layout.Slot]) -> OsdDevices:
-        volumes = {"data_devices": [slot.data for slot in group], "db_devices": [slot.db for slot in group if slot.db]}
-        paths = {
-            key: {"paths": [names.get(path, path) for path in map(_path, some)]}
-            for key, some in volumes.items()
-            if some
-        }
-        encrypted = {"encrypted": True} if plan.layout.encrypted else {}
-        return {"method": "raw" if plan.layout.method == "raw" else "lvm", **encrypted, **paths}
-
-    return {suffix: of(group) for suffix, group in groups.items() if group}
+    if plan.layout.db_percent and plan.layout.method != "raw":
+        return {f"-{number}": _list_devices(plan.layout, [slot], aliases) for number, slot in empty.items()}
+    return {"": _list_devices(plan.layout, list(empty.values()), aliases)}
 
 
-def _spec(hostnames: list[str], suffix: str, devices: OsdDevices) -> Spec:
+def _list_devices(wanted: Layout, slots: Sequence[Slot], aliases: Mapping[str, str]) -> OsdDevices:
+    def name(volume: Volume) -> str:
+        path = _path_for_ceph(volume)
+        return aliases.get(path, path)
+
+    devices: OsdDevices = {"method": "raw" if wanted.method == "raw" else "lvm"}
+    if wanted.encrypted:
+        devices["encrypted"] = True
+    devices["data_devices"] = {"paths": [name(slot.data) for slot in slots]}
+    db_paths = [name(slot.db) for slot in slots if slot.db]
+    if db_paths:
+        devices["db_devices"] = {"paths": db_paths}
+    return devices
+
+
+def _make_spec(hostnames: list[str], suffix: str, devices: OsdDevices) -> Spec:
     return {
         "service_type": "osd",
         "service_id": f"cephra-{short_name(hostnames[0])}{suffix}",
@@ -90,23 +115,32 @@ def _spec(hostnames: list[str], suffix: str, devices: OsdDevices) -> Spec:
     }
 
 
-def _bindings(plan: Plan, survey: Survey, host: str) -> dict[str, dict[str, str]]:
-    """Options by OSD id, for the OSDs that exist. Drives on one NUMA node take turns at its addresses."""
-    bindings: dict[str, dict[str, str]] = {}
-    networks = plan.settings.networks
-    for index, drive in enumerate(survey.drives(host)):
+def bind_osds(plan: Plan, survey: Survey, host: str) -> Config:
+    """Give the options that bind each existing OSD of a host to its drive's NUMA node, and to ports of its own."""
+    bindings: dict[int, dict[str, str]] = {}
+    drives_seen: Counter[int] = Counter()
+    for drive in survey.drives(host):
+        node = drive["numa_node"]
         options = {}
-        if (node := drive["numa_node"]) is not None:
-            options["osd_numa_node"] = str(node)
-            turn = sum(other["numa_node"] == node for other in survey.drives(host)[:index])
-            for key, network in (
-                ("public_addr", networks.public),
-                ("cluster_addr", networks.cluster or networks.public),
-            ):
-                if near := [link for link in survey.links(host, network) if link["numa_node"] == node]:
-                    options[key] = bracketed(near[turn % len(near)]["address"])
-        bindings |= {f"osd.{volume['osd']}": dict(options) for volume in drive["volumes"] if volume["osd"] is not None}
-    for rank, osd in enumerate(sorted(bindings, key=lambda name: int(name[4:]))):
-        first = FIRST_PORT + rank * PORTS_EACH
-        bindings[osd] |= {"ms_bind_port_min": str(first), "ms_bind_port_max": str(first + PORTS_EACH - 1)}
-    return bindings
+        if node is not None:
+            options = _bind_to_node(plan, survey, host, node, turn=drives_seen[node])
+            drives_seen[node] += 1
+        for volume in drive["volumes"]:
+            if volume["osd"] is not None:
+                bindings[volume["osd"]] = dict(options)
+    for rank, osd in enumerate(sorted(bindings)):
+        first_port = ports.FIRST_SYMMETRIC + rank * ports.EACH_SYMMETRIC
+        bindings[osd]["ms_bind_port_min"] = str(first_port)
+        bindings[osd]["ms_bind_port_max"] = str(first_port + ports.EACH_SYMMETRIC - 1)
+    return {f"osd.{osd}": options for osd, options in bindings.items()}
+
+
+def _bind_to_node(plan: Plan, survey: Survey, host: str, node: int, turn: int) -> dict[str, str]:
+    """Bind to a NUMA node and to its addresses, at which the drives on that node take turns."""
+    networks = plan.settings.networks
+    options = {"osd_numa_node": str(node)}
+    for name, network in (("public_addr", networks.public), ("cluster_addr", networks.cluster or networks.public)):
+        on_node = [link for link in survey.links(host, network) if link["numa_node"] == node]
+        if on_node:
+            options[name] = bracketed(on_node[turn % len(on_node)]["address"])
+    return options

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Iterator
 from typing import TypedDict
 
@@ -11,24 +10,39 @@ from cephra.plan.build import Plan, build
 from cephra.ra import reading
 from cephra.ra.resolve import Layer, Resolved
 
-BOOTSTRAP_S, OSDS_S, EACH_OSD_S, POOLS_S = 33, 25, 13, 10
-"""Rough times for what no plan can foretell. Hosts work side by side, and each makes its OSDs one after another."""
+# Rough times for what no plan can foretell. Hosts work side by side, and each makes its OSDs one after another.
+BOOTSTRAP_S = 33
+OSDS_S = 25
+EACH_OSD_S = 13
+POOLS_S = 10
 MEASURING_S = 8
-"""Around a set of points: observers, holding the cluster still, the last verdict, and putting things back."""
-OSD_BYTES_PER_S, DRIVE_BYTES_PER_S = 150e6, 2e9
-"""At which data is taken to be written, through Ceph and bare."""
-SHORT_RUNTIME_S, SHORT_RAMP_S = 120, 30
-WORTHWHILE, SHOWN = 0.05, 3
+"""The time around a set of points: observers, holding the cluster still, the last verdict, and putting things back."""
+
+# The rates at which data is taken to be written: through Ceph, and to a bare drive.
+OSD_BYTES_PER_S = 150e6
+DRIVE_BYTES_PER_S = 2e9
+
+SHORT_RUNTIME_S = 120
+SHORT_RAMP_S = 30
+LONG_BENCHMARK_S = 8 * 3600
+"""A longer benchmark is offered a budget."""
+WORTHWHILE = 0.05
+"""A saving is shown only if it is this part of the whole time."""
+SAVINGS_SHOWN = 3
 
 
 class Saving(TypedDict):
+    """A setting that would shorten the plan."""
+
     set: str
-    """As `--set` takes it."""
+    """The setting, as `--set` takes it."""
     gives_up: str
     saves_s: float
 
 
 class Duration(TypedDict):
+    """The key `duration` of `cephra plan --json`."""
+
     seconds: float
     parts: dict[str, float]
     written_bytes: int
@@ -37,45 +51,63 @@ class Duration(TypedDict):
 
 
 def of(plan: Plan, resolved: Resolved) -> Duration:
-    parts, savings = _parts(plan), list[Saving]()
+    """Estimate how long a plan takes, and find the settings that would save most."""
+    parts = _estimate_parts(plan)
     seconds = sum(parts.values())
-    for assignment, loss in () if plan.experiment else _ways(plan, WORTHWHILE * seconds):
-        with contextlib.suppress(CephraError):  # it may not suit a threshold or a workload
-            shorter = build(resolved.under([Layer("--set", reading.assignment(assignment))]))
-            savings.append({"set": assignment, "gives_up": loss, "saves_s": seconds - sum(_parts(shorter).values())})
-    best = sorted(
-        (each for each in savings if each["saves_s"] >= WORTHWHILE * seconds), key=lambda each: -each["saves_s"]
-    )
+    savings = [] if plan.experiment else _find_savings(plan, resolved, seconds)
     written = plan.data.images * plan.data.image_size + plan.data.objects_size
-    return {"seconds": seconds, "parts": parts, "written_bytes": written, "savings": best[:SHOWN]}
+    return {"seconds": seconds, "parts": parts, "written_bytes": written, "savings": savings}
+
+
+def _find_savings(plan: Plan, resolved: Resolved, seconds: float) -> list[Saving]:
+    least_s = WORTHWHILE * seconds
+    savings: list[Saving] = []
+    for assignment, loss in _list_shortcuts(plan, least_s):
+        try:
+            shorter = build(resolved.under([Layer("--set", reading.assignment(assignment))]))
+        except CephraError:
+            continue  # It does not suit a threshold or a workload.
+        saves_s = seconds - sum(_estimate_parts(shorter).values())
+        if saves_s >= least_s:
+            savings.append({"set": assignment, "gives_up": loss, "saves_s": saves_s})
+    savings.sort(key=lambda saving: -saving["saves_s"])
+    return savings[:SAVINGS_SHOWN]
 
 
 def osds_s(plan: Plan) -> float:
+    """Estimate how long making the OSDs takes."""
     return OSDS_S + EACH_OSD_S * max(plan.shape.drives) * plan.layout.osds_per_drive
 
 
 def data_s(plan: Plan, with_images: bool = True) -> float:
-    """Images stay from one run to the next, and objects do not."""
-    images = plan.data.images * plan.data.image_size if with_images else 0
+    """Estimate how long writing the test data takes. Images stay from one run to the next, and objects do not."""
+    if not plan.points:
+        return 0
+    in_images = plan.data.images * plan.data.image_size if with_images else 0
     copies = max(pool.overhead for pool in plan.pools.values())
-    return (images + plan.data.objects_size) * copies / plan.osds / OSD_BYTES_PER_S if plan.points else 0
+    return (in_images + plan.data.objects_size) * copies / plan.osds / OSD_BYTES_PER_S
 
 
 def drives_s(plan: Plan) -> float:
-    """The drive baseline, with the filling before it."""
+    """Estimate how long the drive baseline takes, with the filling before it."""
     drives = plan.settings.baseline.drives
-    size = min(filter(None, (drives.span, plan.shape.smallest_drive)), default=0) if drives.tests else 0
-    return plan.drive_baseline_s + (2 if drives.precondition else 1) * size / DRIVE_BYTES_PER_S
+    known_sizes = [size for size in (drives.span, plan.shape.smallest_drive) if size]
+    filled = min(known_sizes) if known_sizes and drives.tests else 0
+    fills = 2 if drives.precondition else 1
+    return plan.drive_baseline_s + fills * filled / DRIVE_BYTES_PER_S
 
 
 def workloads_s(plan: Plan, with_images: bool = True) -> float:
+    """Estimate how long the benchmark step takes, with the writing of its data."""
+    if not plan.points:
+        return 0
     whole_s = MEASURING_S + data_s(plan, with_images) + plan.unbudgeted_s
-    return min(whole_s, plan.settings.benchmark.budget or whole_s) if plan.points else 0
+    return min(whole_s, plan.settings.benchmark.budget or whole_s)
 
 
-def _parts(plan: Plan) -> dict[str, float]:
+def _estimate_parts(plan: Plan) -> dict[str, float]:
     if plan.experiment:
-        return {"for the experiment": plan.experiment["seconds"]}
+        return {"for the experiment": plan.experiment.seconds}
     parts = {
         "for baselines": drives_s(plan) + plan.network_baseline_s,
         "to build": 0 if plan.settings.is_existing else BOOTSTRAP_S + osds_s(plan) + POOLS_S,
@@ -85,9 +117,10 @@ def _parts(plan: Plan) -> dict[str, float]:
     return {part: round(seconds) for part, seconds in parts.items() if seconds >= 1}
 
 
-def _ways(plan: Plan, least_s: float) -> Iterator[tuple[str, str]]:
+def _list_shortcuts(plan: Plan, least_s: float) -> Iterator[tuple[str, str]]:
+    """Give each setting that may save `least_s`, with what it gives up."""
     benchmark = plan.settings.benchmark
-    if plan.benchmark_s > 8 * 3600:
+    if plan.benchmark_s > LONG_BENCHMARK_S:
         yield "benchmark.budget=4h", "the points and iterations that tell least"
     if benchmark.iterations > 2:
         yield "benchmark.iterations=2", "narrow intervals"

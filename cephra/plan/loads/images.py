@@ -7,30 +7,36 @@ from collections.abc import Mapping, Sequence
 from cephra import drivers
 from cephra.errors import CephraError
 from cephra.model.point import Point, loads_of
-from cephra.ra.schema import Pool
+from cephra.model.pool import Pool
 from cephra.ra.sections.method import Images
 
 
 def users(points: Sequence[Point]) -> list[Point]:
+    """List the loads of these points that work on images."""
     return [load for load in loads_of(points) if drivers.named(load.tool).works_on == "images"]
 
 
 def copies(pools: Mapping[str, Pool], points: Sequence[Point]) -> float:
-    """Raw bytes for each byte of a client's image. A thin image, a snapshot or a clone can take as much again."""
-    filled = {load.pool for load in users(points)}
-    derived = {load.pool for load in users(points) if "image" in load.options}
-    return sum(pools[name].overhead for name in (*filled, *derived))
+    """Give the raw bytes for each byte of a client's image. A thin image, a snapshot or a clone takes as much again."""
+    with_images = {load.pool for load in users(points)}
+    with_derived = {load.pool for load in users(points) if drivers.named(load.tool).derived_image(load.options)}
+    return sum(pools[name].overhead for name in (*with_images, *with_derived))
 
 
-def creation_options(images: Images, points: Sequence[Point]) -> list[str]:
+def choose_creation_options(images: Images, points: Sequence[Point]) -> list[str]:
+    """Give the flags for `rbd create`. Raises if a load cannot work with the features that the settings name."""
     features = images.features
     for load in users(points):
-        where = f"cephra.benchmark.workloads.{load.workload}"
-        if load.tool == "rbd" and load.writes and load.jobs > load.clients:
+        driver = drivers.named(load.tool)
+        key = f"cephra.benchmark.workloads.{load.workload}"
+        jobs_share_images = load.jobs > load.clients
+        if driver.uses_librbd and drivers.writes(load) and jobs_share_images:
             features = features or ["layering"]
             if "exclusive-lock" in features:
-                raise CephraError(f"{where}: its jobs would fight over the exclusive-lock of benchmark.images.features")
-        if load.options.get("image") == "clone" and features and "layering" not in features:
-            raise CephraError(f"{where}: a clone needs layering in benchmark.images.features")
-    sized = [f"--object-size={images.object_size // 2**10}K"] if images.object_size else []
-    return [*sized, *(f"--image-feature={feature}" for feature in features or ())]
+                raise CephraError(f"{key}: its jobs would fight over the exclusive-lock of benchmark.images.features")
+        if driver.derived_image(load.options) == "clone" and features and "layering" not in features:
+            raise CephraError(f"{key}: a clone needs layering in benchmark.images.features")
+    flags = []
+    if images.object_size:
+        flags.append(f"--object-size={images.object_size // 2**10}K")
+    return flags + [f"--image-feature={feature}" for feature in features or ()]

@@ -7,8 +7,8 @@ from cephra.drivers.data import chance_excess, largest_object
 from cephra.model.point import Point
 
 
-def stock_bytes(load: Point, objects_size: int) -> int:
-    """What is written for this load to read. Each client gets at least one object, however small `objects_size` is."""
+def _bytes_to_read(load: Point, objects_size: int) -> int:
+    """Give what is written for this load to read. Each client gets an object, however small `objects_size` is."""
     driver = drivers.named(load.tool)
     if not driver.needs_objects(load):
         return 0
@@ -16,12 +16,12 @@ def stock_bytes(load: Point, objects_size: int) -> int:
 
 
 def first_writes_bytes(load: Point) -> int:
-    """What a load that adds objects writes as soon as it starts: one object for each I/O in flight."""
+    """Give what a load that adds objects writes as soon as it starts: one object for each I/O in flight."""
     if not drivers.named(load.tool).adds_objects(load):
         return 0
     return load.clients * load.queue_depth * largest_object(load)
 
 
 def needed_bytes(load: Point, objects_size: int) -> int:
-    """The least room in which this load can run."""
-    return stock_bytes(load, objects_size) + first_writes_bytes(load)
+    """Give the least room in which this load can run."""
+    return _bytes_to_read(load, objects_size) + first_writes_bytes(load)

@@ -11,13 +11,14 @@ from pydantic import AfterValidator, Field, SecretStr, field_validator, model_va
 from cephra.ra.sections.fields import Name, Section, Text
 
 
-def _fits_a_header(token: SecretStr) -> SecretStr:
+def _validate_token(token: SecretStr) -> SecretStr:
+    """Refuse a token that an HTTP header could not carry."""
     if token and not re.fullmatch(r"[!-~]+", token.get_secret_value().strip()):
         raise ValueError("should be one word of ASCII")
     return SecretStr(token.get_secret_value().strip())
 
 
-Token = Annotated[SecretStr, AfterValidator(_fits_a_header)]
+Token = Annotated[SecretStr, AfterValidator(_validate_token)]
 
 
 class Server(Section):
@@ -38,13 +39,14 @@ class Server(Section):
 
     @field_validator("url")
     @classmethod
-    def _plain_url(cls, url: str | None) -> str | None:
-        parts = urllib.parse.urlsplit(url or "")
-        if url and (
-            parts.scheme not in ("http", "https") or not parts.hostname or "@" in url or parts.query or parts.port == 0
-        ):
+    def _validate_url(cls, url: str | None) -> str | None:
+        if not url:
+            return url
+        parts = urllib.parse.urlsplit(url)
+        has_address = parts.scheme in ("http", "https") and parts.hostname
+        if not has_address or "@" in url or parts.query or parts.port == 0:
             raise ValueError("should be like http://host:8086; a login goes in `username` and `password`")
-        return url and url.rstrip("/")
+        return url.rstrip("/")
 
 
 class Reader(Section):
@@ -56,8 +58,10 @@ class Reader(Section):
     """In place of a user and a password, from version 2 on."""
 
     @model_validator(mode="after")
-    def _is_one_login(self) -> Reader:
-        if bool(self.token) == bool(self.username) or bool(self.username) != bool(self.password):
+    def _require_one_login(self) -> Reader:
+        by_password = self.username and self.password and not self.token
+        by_token = self.token and not self.username and not self.password
+        if not (by_password or by_token):
             raise ValueError("should have a `username` and a `password`, or a `token`")
         return self
 
@@ -73,7 +77,7 @@ class InfluxDB(Server):
     """The login that Grafana gets, if it cannot write. cephra makes one itself where it is the admin of InfluxDB 1."""
 
     @model_validator(mode="after")
-    def _fits_its_version(self) -> InfluxDB:
+    def _require_keys_of_version(self) -> InfluxDB:
         if self.version == 2 and not (self.org and self.token):
             raise ValueError("InfluxDB 2 needs `org` and `token`")
         if self.version == 1 and (self.org or self.token):

@@ -8,8 +8,10 @@ from typing import Annotated, Literal, cast
 
 from pydantic import AfterValidator, Field, IPvAnyNetwork, SecretStr, field_validator
 
+from cephra import services
 from cephra.node.ceph import releases
 from cephra.node.inventory.types import DriveSelector
+from cephra.ra import declared
 from cephra.ra.sections.fields import (
     AnyCase,
     Name,
@@ -27,7 +29,7 @@ from cephra.ra.sections.fields import (
 Target = Text | Annotated[list[Text], Field(min_length=1)]
 """A compound Salt target, or a list of minion ids."""
 
-Liberty = Literal[
+Permission = Literal[
     "load",
     "ceph_options",
     "os_tuning",
@@ -41,10 +43,13 @@ Liberty = Literal[
     "mark_osds_out",
     "services",
 ]
+"""What a site can allow cephra to do to a cluster that it did not build."""
 DISTRIBUTION = "distribution"
+"""The `repository` that stands for each host's own sources."""
 
 
-def _certificate(text: str) -> str:
+def _validate_certificate(text: str) -> str:
+    """Take away the indentation that YAML may have left, and refuse what is no certificate."""
     text = "".join(f"{line.strip()}\n" for line in text.strip().splitlines())
     if "PRIVATE KEY" in text:
         raise ValueError("holds a private key, which every host would see; give the certificate alone")
@@ -55,7 +60,7 @@ def _certificate(text: str) -> str:
     return text
 
 
-Certificate = Annotated[str, Field(max_length=2**16), AfterValidator(_certificate)]
+Certificate = Annotated[str, Field(max_length=2**16), AfterValidator(_validate_certificate)]
 
 
 class Mirror(Section):
@@ -79,7 +84,7 @@ class Ssh(Section):
 
 
 class Existing(Section):
-    allow: Several[Annotated[Liberty, AnyCase]] = []
+    allow: Several[Annotated[Permission, AnyCase]] = []
     """What cephra may do besides using its own pools and key. Only `load` also applies to a cluster that it built."""
     hosts: Target | None = None
     """Minions on the cluster's OSD hosts, if there are any. Their CPU and network are then sampled."""
@@ -98,17 +103,16 @@ class Roles(Section):
     """The managers. By default, the first two monitors."""
     admin: Target | None = None
     """The monitor that is bootstrapped and runs Ceph's commands. By default, the first."""
-    rgw: Target | None = None
-    """The hosts of the gateways, for `s3` workloads. By default, the OSD hosts."""
-    mds: Target | None = None
-    """The hosts of the metadata servers, for `cephfs` workloads. By default the monitors, or else the admin host."""
     monitoring: Target | None = None
     """One host, which gets InfluxDB and Grafana."""
 
     @property
     def are_of_existing(self) -> bool:
-        """An admin host without monitors and OSDs is that of a cluster that is there already."""
+        """Whether the cluster is there already. It is if the site names an admin host, but no monitors or OSDs."""
         return self.admin is not None and self.mon is None and self.osd is None
+
+
+declared.add_settings(Roles, services.role_settings(), after="admin")
 
 
 class Networks(Section):
@@ -135,6 +139,7 @@ class Drives(Section):
     """Serial numbers of selected drives whose contents may be destroyed, once."""
 
     def selector(self) -> DriveSelector:
+        """Give the keys that select drives, as a minion takes them."""
         return cast("DriveSelector", self.model_dump(exclude={"wipe"}, exclude_defaults=True))
 
 
@@ -175,28 +180,36 @@ class Cephadm(Section):
 
     @property
     def version(self) -> releases.Version | None:
+        """The version that `release` stands for."""
         return releases.named(self.release) if self.release else None
 
     @property
     def image_name(self) -> str | None:
-        return self.image or (f"{releases.IMAGES}:v{self.version}" if self.version else None)
+        """The image that the site names, or else that of its release."""
+        if self.image:
+            return self.image
+        return f"{releases.IMAGES}:v{self.version}" if self.version else None
 
     @property
     def stall_s(self) -> float:
+        """How long a wait on the cluster may go without progress."""
         return min(self.patience, self.deadline)
 
     @field_validator("release")
     @classmethod
-    def _is_a_release(cls, release: str | None) -> str | None:
-        if release is not None:
-            releases.named(release := release.lower())
-        return release
+    def _validate_release(cls, release: str | None) -> str | None:
+        if release is None:
+            return None
+        releases.named(release.lower())  # It raises for an unknown one.
+        return release.lower()
 
     @field_validator("repository")
     @classmethod
-    def _is_a_mirror(cls, url: str | None) -> str | None:
-        if url is None or url.lower() == DISTRIBUTION:
-            return url and DISTRIBUTION
+    def _validate_repository(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        if url.lower() == DISTRIBUTION:
+            return DISTRIBUTION
         if not re.fullmatch(r"https?://[\w.:\[\]-]+(/[\w.~%+/-]*)?", url, re.ASCII):
             raise ValueError(f"should be `{DISTRIBUTION}`, or like https://mirror.example.com/ceph, without a login")
         return url.rstrip("/")

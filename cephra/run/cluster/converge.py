@@ -76,7 +76,7 @@ def apply(context: Surveyed, role: str, sls: str, **extra: str) -> Outcome:
 
 
 def pending_changes(context: Surveyed, role: str, sls: str) -> list[str]:
-    """Say what applying an SLS would change, without changing anything. A wait for the cluster's health is no change."""
+    """Say what an SLS would change, without changing anything. A wait for the health of the cluster is no change."""
     results = run_states(context, role, sls, test=True, extra={})
     return _describe_pending([result for result in results if result.differs and not result.only_waits])
 

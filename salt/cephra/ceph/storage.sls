@@ -32,10 +32,14 @@ cephra key for load hosts:
     - require:
       - cephra_ceph: cephra pool *
 
-{%- for service in ('gateways', 'file_system') if service in node.admin %}
-
-cephra {{ service | replace('_', ' ') }}:
-  cephra_ceph.{{ service }}_present:
+# The daemons that the load tools need. One may build on another, so each waits for the one before it.
+{%- for role in node.admin.tool_services %}
+cephra service {{ role }}:
+  cephra_ceph.service_present:
+    - name: {{ role }}
     - require:
       - cephra_ceph: cephra pool *
+{%- if not loop.first %}
+      - cephra service {{ loop.previtem }}
+{%- endif %}
 {%- endfor %}

@@ -5,11 +5,13 @@ include:
   - .repository
 {%- endif %}
 
+{#- A load tool brings its own sets of packages. The others are in systems.yaml. #}
 {%- for set in node.package_sets %}
+{%- set names = node.tool_packages[set][grains.os_family] if set in node.tool_packages else system.packages[set] %}
 cephra packages for {{ set }}:
   pkg.installed:
     - pkgs:
-{%- for name in system.packages[set] %}
+{%- for name in names %}
       - {{ ({name: node.versions[name]} if name in node.versions else name) | json }}
 {%- endfor %}
     - ignore_epoch: true

@@ -9,13 +9,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from cephra.errors import CephraError
+from cephra.errors import Ceph, SpecraError
 from cephra.node.ceph import causes, health
 from cephra.node.ceph.build import restart
-from cephra.node.ceph.cli import Ceph
+from cephra.node.ceph.cli import Ceph, Spec
 from cephra.node.inventory.host import short_name
 from cephra.node.outcome import Change
-from cephra.node.pillar import OsdHost, Spec
+from cephra.node.pillar import OsdHost
 
 HOSTS_NAMED = 4
 """A line of progress names so many hosts, and counts the rest."""
