@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
-from cephra.node.ceph.cli import Spec
+from cephra.calls.ceph import Spec
 from cephra.node.inventory.types import CrushRule
 
 ROLE_LABELS = ("mon", "mgr", "osd")

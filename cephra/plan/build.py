@@ -119,8 +119,8 @@ class Plan:
     @property
     def endpoint_loads(self) -> list[Point]:
         """The loads whose data goes to an endpoint of the site's, and not to a pool of cephra's."""
-        budget = self.room
-        return [load for load in loads_of(self.points) if drivers.named(load.tool).uses_endpoint(budget)]
+        site = self.settings.site
+        return [load for load in loads_of(self.points) if drivers.named(load.tool).uses_endpoint(site)]
 
     @property
     def room(self) -> DataBudget:

@@ -11,7 +11,8 @@ import yaml
 
 from cephra.formats.export import forms
 from cephra.node.ceph.build import keys, pools, services
-from cephra.node.ceph.cli import Ceph, Spec
+from cephra.calls.ceph import Spec
+from cephra.node.ceph.cli import Ceph
 from cephra.node.pillar import Admin
 from cephra.plan import minion_pillar
 from cephra.plan.build import Plan

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import ssl
 from typing import Annotated, Literal, cast
 
 from pydantic import AfterValidator, Field, IPvAnyNetwork, SecretStr, field_validator
@@ -25,6 +24,7 @@ from cephra.ra.sections.fields import (
     Value,
     Whole,
 )
+from cephra.tools import certificates
 
 Target = Text | Annotated[list[Text], Field(min_length=1)]
 """A compound Salt target, or a list of minion ids."""
@@ -48,19 +48,7 @@ DISTRIBUTION = "distribution"
 """The `repository` that stands for each host's own sources."""
 
 
-def _validate_certificate(text: str) -> str:
-    """Take away the indentation that YAML may have left, and refuse what is no certificate."""
-    text = "".join(f"{line.strip()}\n" for line in text.strip().splitlines())
-    if "PRIVATE KEY" in text:
-        raise ValueError("holds a private key, which every host would see; give the certificate alone")
-    try:
-        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text)
-    except (ssl.SSLError, TypeError, ValueError):
-        raise ValueError("should be the text of a certificate, from -----BEGIN CERTIFICATE----- on") from None
-    return text
-
-
-Certificate = Annotated[str, Field(max_length=2**16), AfterValidator(_validate_certificate)]
+Certificate = Annotated[str, Field(max_length=certificates.LONGEST), AfterValidator(certificates.clean_certificate)]
 
 
 class Mirror(Section):

@@ -12,7 +12,8 @@ from functools import partial
 from cephra.errors import Ceph, SpecraError
 from cephra.node.ceph import causes, health
 from cephra.node.ceph.build import restart
-from cephra.node.ceph.cli import Ceph, Spec
+from cephra.calls.ceph import Spec
+from cephra.node.ceph.cli import Ceph
 from cephra.node.inventory.host import short_name
 from cephra.node.outcome import Change
 from cephra.node.pillar import OsdHost

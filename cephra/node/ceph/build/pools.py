@@ -46,15 +46,6 @@ def own(ceph: Ceph) -> list[PoolDetail]:
     return [pool for pool in ceph.get("osd", "pool", "ls", "detail") if is_ours(pool)]
 
 
-def open_to(ceph: Ceph, application: str, names: Sequence[str]) -> None:
-    """Enable an application on pools.
-
-    cephadm's daemons reach only the pools that have their application, and a test's pool may serve several.
-    """
-    for name in names:
-        ceph.do("osd", "pool", "application", "enable", name, application, "--yes-i-really-mean-it")
-
-
 def compare(
     ceph: Ceph, existing: Sequence[PoolDetail], name: str, plan: PoolPlan, at_full_size: bool = False
 ) -> list[Change]:
