@@ -24,13 +24,13 @@ def shares() -> Iterator[tuple[str, str, str, float]]:
     for name in Catalog().names():
         resolved = resolve(None, [Layer("--ra", {"ra": name})])
         plan, paper = build(resolved), resolved.publisher
-        rig = hardware.of_paper(plan.paper["hardware"], plan.paper["pools"])
+        resources = hardware.from_description(plan.paper.hardware, plan.paper.pools)
         for title, workload in paper.benchmark.workloads.items():
-            for curve in curves.published(plan.published, title):
-                test = {**curve.peak.test, "pool": workload.pool or ""}
-                found = forecast.ceilings(test, rig, paper.hardware.cores * paper.hardware.osd_hosts)
-                part = min(found, key=found.get)
-                yield name, f"{title} {curve.label}".strip(), part, curve.peak.iops.mean / found[part]
+            for curve in curves.from_paper(plan.published, title, workload.pool or ""):
+                cores = paper.hardware.cores * paper.hardware.osd_hosts
+                ceilings = forecast.compute_ceilings(curve.peak.test, resources, cores)
+                part = min(ceilings, key=ceilings.get)
+                yield name, f"{title} {curve.label}".strip(), part, curve.peak.iops.mean / ceilings[part]
 
 
 if __name__ == "__main__":

@@ -1,210 +1,188 @@
-"""A run as a report sees it: each workload beside the paper's, with its knees and limits."""
+"""A run as reports and verdicts see it: each workload beside the paper's, with its knees, limits and caveats."""
 
 from __future__ import annotations
 
-import dataclasses
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple
 
-from pydantic import TypeAdapter, ValidationError
-
-from cephra import drivers
-from cephra.diagnosis import baselines, bottleneck, caveats, curves, hardware
+from cephra import drivers, studies
+from cephra.diagnosis import baselines, bottleneck, caveats, hardware, workloads
+from cephra.diagnosis.baselines import AllBaselines, Group
+from cephra.diagnosis.bottleneck import Bottleneck
 from cephra.diagnosis.curves import Curve, CurvePoint
 from cephra.diagnosis.diagnosis import Diagnosis, diagnose
-from cephra.errors import CephraError
+from cephra.diagnosis.hardware import Resources
+from cephra.diagnosis.workloads import Headline, Workload
+from cephra.model.hardware import Hardware
+from cephra.model.results import CephResult, DriveResult, NetworkResult, OsdResult, Result, Summary
 from cephra.plan.survey import Survey
-from cephra.ra import declared
-from cephra.results import iterations
-from cephra.results.folder import HostFigures, Shown, StoredInventory, StoredSettings
-from cephra.results.record import Run
-from cephra.results.types import PaperRow, Result, Summary
-from cephra.results.validation import checked, require
-from cephra.units import size_text
+from cephra.results.run import Run
+from cephra.stats import iterations
 
-Setting = TypeVar("Setting")
-KIND = ("tool", "mode", "read_percent")
-SURVEYED = ("os", "kernel", "cpu", "cores", "threads", "numa_nodes", "memory", "addresses", "drives")
-PLANNED = ("about", "hosts", "drives", "layout", "pools", "os", "config", "data", "iterations", "points")
+STAGES_WITH_POINTS = ("benchmark", "experiment", "accept")
 
 
-class Invalid(Result):
-    replaced: bool
-    """By a later attempt."""
+class Invalid(NamedTuple):
+    """An invalid result."""
+
+    result: Result
+    was_replaced: bool
+    """Whether a later attempt took its place."""
 
 
-@dataclass(frozen=True)
-class Headline:
-    """A workload's best point at one block size, and the paper's best."""
+class Coverage(NamedTuple):
+    """How many of the planned measurements are valid, and how many are due."""
 
-    label: str
-    ours: CurvePoint
-    paper: CurvePoint | None
-    limit: bottleneck.Limit
-    curve: Curve = field(default_factory=lambda: Curve("", []))
-
-    @property
-    def share(self) -> float | None:
-        return self.ours.iops.mean / self.paper.iops.mean if self.paper else None
+    valid: int
+    due: int
 
 
 @dataclass(frozen=True)
-class Workload:
-    name: str
-    curves: list[Curve]
-    paper: list[Curve]
-
-    @property
-    def spots(self) -> list[CurvePoint]:
-        return [point for curve in self.curves for point in curve.spots]
-
-
 class Analysis:
-    def __init__(self, run: Run) -> None:
-        self.run = run.as_json()
-        self.plan, self.settings = run.old_plan(*PLANNED), run.read("settings.json", StoredSettings)
-        for name, pool in self.plan["pools"].items():
-            if pool["pg_num"] is None:
-                raise CephraError(f"{run.folder / 'plan.json'} is damaged: `pools.{name}.pg_num` is null")
-        self.survey = _survey(run, self.run.get("fsid", ""))
-        self.folder = run
-        self.has_variants = "experiment" in self.run or "tuning" in self.run
-        """Then a point has a figure for each, and the run has no one diagnosis."""
-        self.baselines: Shown = {**baselines.whole(self.run), **self.run["earlier_baselines"]}
-        """The run, with an earlier run's baselines where it has none of its own."""
-        self.rig = hardware.of_run(self.baselines, self.plan, self.settings, self.survey)
-        paper = self.plan.get("paper", self.settings)
-        self.paper_hardware = paper["hardware"]
-        self.paper_rig = hardware.of_paper(paper["hardware"], paper["pools"])
-        self.drives, self.network = baselines.drives(self.baselines), baselines.network(self.baselines)
-        self.recorded_in = baselines.recorded_in(self.baselines)
-        self._limits: dict[int, bottleneck.Limit] = {}
+    """A view of one run. Each part is worked out when it is first used, and then kept."""
+
+    run: Run
 
     @cached_property
-    def workloads(self) -> list[Workload]:
-        found = []
-        for name, first in {point["workload"]: point for point in self.run["summary"]}.items():
-            own = curves.measured(self.run, name, self.rig.osd_hosts)
-            sizes = {point.test["block_size"] for curve in own for point in curve.spots}
-            pool: PaperRow = {"pool": first.get("pool", "")}
-            same = [
-                row | pool
-                for row in self.run["published"]
-                if all(row.get(key) == first.get(key) for key in KIND)
-                and row.get("block_size") in sizes
-                and not (first["rate_iops"] or first["search"])
-            ]
-            found.append(Workload(name, own, curves.published(same, name)))
-        return found
+    def survey(self) -> Survey:
+        """The hosts as the run found them."""
+        inventory = self.run.inventory
+        return Survey(self.run.head.fsid, inventory.roles, inventory.hosts, cluster=inventory.cluster)
+
+    @property
+    def has_variants(self) -> bool:
+        """Whether the run tried several designs. Then a point has a figure for each, and there is no one diagnosis."""
+        return studies.has_variants(self.run)
 
     @cached_property
-    def headlines(self) -> list[Headline]:
-        found = []
-        for workload in self.workloads:
-            sizes = list(dict.fromkeys(point.test["block_size"] for point in workload.spots))
-            for size in sizes:
-                ours, paper = (_best(each, size) for each in (workload.curves, workload.paper))
-                assert ours
-                label = workload.name + (f", {size_text(size)}" if len(sizes) > 1 else "")
-                label += ", within its limit" if ours.peak.test.get("search") else ""
-                found.append(Headline(label, ours.peak, paper.peak if paper else None, self.limit_of(ours), ours))
-        return found
+    def baselines(self) -> AllBaselines:
+        """The run's baselines, with an earlier run's where it has none of its own."""
+        return baselines.collect(self.run)
 
     @cached_property
-    def diagnosis(self) -> Diagnosis:
-        return diagnose(self, self.folder)
+    def drive_baselines(self) -> dict[str, Group[DriveResult]]:
+        return baselines.group_drives(self.baselines.drives)
 
-    def setting(self, key: str, kind: type[Setting], default: Setting) -> Setting:
-        """One top key of the run's settings. A run from before that key has the default."""
-        try:
-            if dataclasses.is_dataclass(kind):
-                return declared.validate(kind, dict(self.settings).get(key, default))
-            return TypeAdapter(kind).validate_python(dict(self.settings).get(key, default))
-        except ValidationError as error:
-            raise CephraError(f"{self.folder.folder / 'settings.json'}: {key}: {error.errors()[0]['msg']}") from None
+    @cached_property
+    def network_baselines(self) -> dict[str, Group[NetworkResult]]:
+        return baselines.group_paths(self.baselines.paths)
 
-    def limit_of(self, curve: Curve) -> bottleneck.Limit:
-        """The bottleneck of a curve of `workloads`: on the paper's hardware if it is the paper's."""
-        if id(curve) not in self._limits:
-            is_papers = any(curve is each for workload in self.workloads for each in workload.paper)
-            self._limits[id(curve)] = bottleneck.of(curve, self.paper_rig if is_papers else self.rig)
-        return self._limits[id(curve)]
+    @cached_property
+    def osd_baselines(self) -> dict[str, Group[OsdResult]]:
+        return baselines.group_osds(self.baselines.osds)
 
-    def tool(self, workload: Workload) -> str:
-        """Its driver's title. A run may have used a tool that is not installed here."""
-        name = self.first_result(workload)["tool"]
-        return drivers.DRIVERS[name].title if name in drivers.DRIVERS else name
+    @property
+    def baseline_sources(self) -> list[str]:
+        """The earlier runs whose figures stand for baselines that this one did not measure."""
+        return baselines.find_sources(self.baselines.results)
 
-    def first_result(self, workload: Workload) -> Result:
-        """For the settings that all its points share."""
-        return next(each for each in self.run["points"] if each["valid"] and each["workload"] == workload.name)
+    @cached_property
+    def hardware(self) -> Resources:
+        """What the run's cluster can do at most."""
+        return hardware.from_run(self.run, self.baselines, self.survey)
+
+    @property
+    def paper_description(self) -> Hardware:
+        """The paper's cluster, as the settings describe it."""
+        return self.run.paper.hardware
+
+    @cached_property
+    def paper_hardware(self) -> Resources:
+        """What the paper's cluster can do at most."""
+        return hardware.from_description(self.run.paper.hardware, self.run.paper.pools)
 
     @property
     def scales(self) -> dict[str, float]:
         """How many times larger the paper's cluster is, by each measure."""
-        ours, theirs = self.rig, self.paper_rig
         return {
             "cluster": 1,
-            "osd_host": len(theirs.osd_hosts) / len(ours.osd_hosts),
-            "drive": theirs.drives / ours.drives,
+            "osd_host": len(self.paper_hardware.osd_hosts) / len(self.hardware.osd_hosts),
+            "drive": self.paper_hardware.drives / self.hardware.drives,
         }
 
-    def shares(self, headline: Headline) -> list[float]:
-        return [headline.share * scale for scale in self.scales.values()] if headline.share else []
+    @cached_property
+    def workloads(self) -> list[Workload]:
+        return workloads.list_workloads(self.run, self.hardware.osd_hosts)
 
-    def summary_of(self, point: CurvePoint) -> Summary:
-        return self.summaries[point.test["name"]]
+    @cached_property
+    def headlines(self) -> list[Headline]:
+        """The best point of each workload and block size."""
+        headlines = []
+        for workload in self.workloads:
+            headlines += workloads.list_headlines(workload, self.hardware)
+        return headlines
+
+    @cached_property
+    def diagnosis(self) -> Diagnosis:
+        return diagnose(self.run, self.survey, self.hardware, self.baselines, self.headlines)
 
     @cached_property
     def summaries(self) -> dict[str, Summary]:
-        failures = iterations.summary(self.run["failures"], self.run["advice"])
-        return {each["name"]: each for each in (*self.run["summary"], *failures)}
-
-    def doubts(self, point: CurvePoint) -> list[str]:
-        return [*self.summary_of(point)["doubts"], *self.run.get("doubts", ())]
+        """The summary of each point and failure test, by its name."""
+        failures = iterations.summarise(self.run.failures, self.run.plan.advice)
+        return {summary.name: summary for summary in (*self.run.summary, *failures)}
 
     @property
     def doubts_on_headlines(self) -> list[str]:
-        return caveats.grouped_doubts({line.label: self.doubts(line.ours) for line in self.headlines})
-
-    def notes(self, workload: Workload) -> list[str]:
-        points = [each for each in self.run["summary"] if each["workload"] == workload.name]
-        shared, own = caveats.split_notes(points)
-        return (
-            shared + [f"{name}: {note}" for name, notes in own.items() for note in notes] + caveats.thin_tails(points)
-        )
-
-    def erratum(self, workload: Workload) -> str | None:
-        return self.plan["about"].get("errata", {}).get(workload.name) if workload.paper else None
+        """One line for each doubt on a workload's best point."""
+        return caveats.group_doubts({headline.label: self.list_doubts(headline.ours) for headline in self.headlines})
 
     @property
-    def coverage(self) -> tuple[int, int]:
-        """How many measurements are valid, and how many are due. A search says for itself how far it is."""
-        valid = [each for each in (*self.run["points"], *self.run["failures"]) if each["valid"]]
-        points = [point for point in self.plan["points"] if not point.get("latency_limit")]
-        due = len(points) * self.plan["iterations"] - len(self.run["spared"])
-        planned = [each for each in valid if not each.get("search") and each["iteration"] <= self.plan["iterations"]]
-        return len(planned), due * bool({"benchmark", "experiment", "accept"} & {*self.run["stages"]})
+    def coverage(self) -> Coverage:
+        """How far the run has come with its plan. A search is not counted: it says for itself how far it is."""
+        plan = self.run.plan
+        results = iterations.valid([*self.run.points, *self.run.failures])
+        valid = sum(not result.search and result.iteration <= plan.iterations for result in results)
+        if not any(stage in self.run.head.stages for stage in STAGES_WITH_POINTS):
+            return Coverage(valid, 0)
+        points = [point for point in plan.points if studies.is_measured_as_planned(point)]
+        return Coverage(valid, len(points) * plan.iterations - len(self.run.spared))
 
     @cached_property
     def invalid(self) -> list[Invalid]:
-        return [
-            {**each, "replaced": replaced}
-            for replaced, results in ((False, caveats.invalid(self.run)), (True, self.run["retried"]))
-            for each in results
-            if not each["valid"]
-        ]
+        """All invalid results, with those that still stand first."""
+        standing = [Invalid(result, was_replaced=False) for result in caveats.list_invalid(self.run)]
+        replaced = [Invalid(result, was_replaced=True) for result in self.run.retried if not result.valid]
+        return standing + replaced
 
+    def find_bottleneck(self, curve: Curve) -> Bottleneck:
+        """Find the bottleneck of a curve of `workloads`, on the paper's hardware if the curve is the paper's."""
+        for workload in self.workloads:
+            if any(curve is papers for papers in workload.paper):
+                return bottleneck.find_bottleneck(curve, self.paper_hardware)
+        return bottleneck.find_bottleneck(curve, self.hardware)
 
-def _survey(run: Run, fsid: str) -> Survey:
-    checked(stored := run.stored("inventory.json"), StoredInventory, path := run.folder / "inventory.json")
-    for host, facts in stored["hosts"].items():
-        require(facts, SURVEYED, f"`{host}` in {path}")
-        checked(facts, HostFigures, f"`{host}` in {path}")
-    return Survey(fsid, stored["roles"], stored["hosts"], cluster=stored.get("cluster"))
+    def scale_shares(self, headline: Headline) -> list[float]:
+        """Give a headline's share of the paper by each of `scales`. The list is empty if the paper lacks it."""
+        if not headline.share:
+            return []
+        return [headline.share * scale for scale in self.scales.values()]
 
+    def get_tool_title(self, workload: Workload) -> str:
+        """Give the title of a workload's driver, or the tool's name if that driver is not installed here."""
+        tool = self.get_first_result(workload).point.tool
+        return drivers.DRIVERS[tool].title if tool in drivers.DRIVERS else tool
 
-def _best(candidates: list[Curve], block_size: int) -> Curve | None:
-    fitting = [curve for curve in candidates if curve.peak.test["block_size"] == block_size]
-    return max(fitting, key=lambda curve: curve.peak.iops.mean, default=None)
+    def get_first_result(self, workload: Workload) -> CephResult:
+        """Give a workload's first valid result, which has the settings that all its points share."""
+        return next(result for result in self.run.points if result.valid and result.workload == workload.name)
+
+    def get_summary(self, point: CurvePoint) -> Summary:
+        return self.summaries[point.test.name]
+
+    def get_erratum(self, workload: Workload) -> str | None:
+        """Give what a reader must know of the paper's figures for a workload, if any are shown."""
+        return self.run.plan.about.errata.get(workload.name) if workload.paper else None
+
+    def list_doubts(self, point: CurvePoint) -> list[str]:
+        """List the doubts on one point, and those on the whole run."""
+        return [*self.get_summary(point).doubts, *self.run.head.doubts]
+
+    def list_notes(self, workload: Workload) -> list[str]:
+        """List the notes that all of a workload's points share, then those of single points, then thin percentiles."""
+        summaries = [summary for summary in self.run.summary if summary.workload == workload.name]
+        lines, by_point = caveats.split_notes(summaries)
+        for name, notes in by_point.items():
+            lines += [f"{name}: {note}" for note in notes]
+        return lines + caveats.describe_thin_tails(summaries)

@@ -6,135 +6,214 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from cephra import drivers
 from cephra.diagnosis.curves import Curve, CurvePoint
-from cephra.diagnosis.hardware import Hardware, figure_for
-from cephra.model.point import WITHOUT_DATA
-from cephra.results import figures
-from cephra.results.types import Test
-from cephra.tools.results import DIRECTIONS
+from cephra.diagnosis.hardware import Resources, choose_drive_figure
+from cephra.diagnosis.protection import Cost
+from cephra.model.point import Point
+from cephra.stats.figures import throughput
 
-OSD_CPU, CLIENT_CPU, NETWORK, DRIVES, SHARED_CPU = "OSD CPU", "client CPU", "network", "drives", "shared CPU"
-UNCLEAR, TOO_FEW_IOS = "unclear", "too few I/Os in flight"
-SATURATED, CLEAR_LEAD, STILL_RISING = 0.8, 0.1, 1.1
+OSD_CPU = "OSD CPU"
+CLIENT_CPU = "client CPU"
+SHARED_CPU = "shared CPU"
+NETWORK = "network"
+DRIVES = "drives"
+UNCLEAR = "unclear"
+TOO_FEW_IOS = "too few I/Os in flight"
+
+SATURATED = 0.8
+"""From this utilisation on, a part can be the bottleneck."""
+CLEAR_LEAD = 0.1
+"""The bottleneck's utilisation must lie so far above that of any other saturated part."""
+STILL_RISING = 1.1
+"""A curve still rises if its last point does so many times the one before."""
 
 
 @dataclass(frozen=True)
 class Utilisation:
+    """How much of its capacity one kind of part used."""
+
     part: str
     share: float
-    """Of what the part can do."""
     evidence: str
 
 
 @dataclass(frozen=True)
-class Limit:
+class Bottleneck:
+    """What limits a curve's peak."""
+
     part: str
+    """A kind of part, or else `UNCLEAR` or `TOO_FEW_IOS`."""
     reason: str
-    strains: list[Utilisation]
+    utilisations: list[Utilisation]
+    """The greatest first."""
 
     @property
     def in_short(self) -> str:
-        if self.part == UNCLEAR and self.strains and self.strains[0].share >= SATURATED:
-            return f"{UNCLEAR}; {self.strains[0].part} at {self.strains[0].share:.0%}"
+        """The part, in a few words for a table."""
+        if self.part == UNCLEAR and self.utilisations and self.utilisations[0].share >= SATURATED:
+            busiest = self.utilisations[0]
+            return f"{UNCLEAR}; {busiest.part} at {busiest.share:.0%}"
         return self.part
 
 
-def utilisation(point: CurvePoint, rig: Hardware) -> list[Utilisation]:
-    """Of the busiest of each kind of part, the greatest first."""
-    worst: dict[str, Utilisation] = {}
-    for each in sorted((*_cpu(point, rig), *_network(point, rig), *_drives(point, rig)), key=lambda each: -each.share):
-        worst.setdefault(each.part, each)
-    return list(worst.values())
+def find_bottleneck(curve: Curve, hardware: Resources) -> Bottleneck:
+    """Find the one part that is saturated at a curve's peak, or say why there is none."""
+    utilisations = compute_utilisations(curve.peak, hardware)
+    if curve.peak.test.rate_iops:
+        return Bottleneck(UNCLEAR, "The clients were held to a rate.", utilisations)
+
+    saturated = [
+        utilisation
+        for utilisation in utilisations
+        if utilisation.share >= SATURATED and utilisations[0].share - utilisation.share < CLEAR_LEAD
+    ]
+    if not saturated:
+        reason = f"No part reached {SATURATED:.0%} utilisation, as far as is known."
+        if _is_still_rising(curve):
+            return Bottleneck(TOO_FEW_IOS, f"{reason} Throughput was still rising with the load.", utilisations)
+        return Bottleneck(UNCLEAR, reason, utilisations)
+    if len(saturated) > 1:
+        names = " and ".join(utilisation.part for utilisation in saturated)
+        return Bottleneck(UNCLEAR, f"Several parts are near their limit: {names}.", utilisations)
+    busiest = saturated[0]
+    if busiest.part == SHARED_CPU:
+        return Bottleneck(SHARED_CPU, f"At the peak, {busiest.evidence}, and OSDs and clients share it.", utilisations)
+    return Bottleneck(busiest.part, f"At the peak, {busiest.evidence}.", utilisations)
 
 
-def of(curve: Curve, rig: Hardware) -> Limit:
-    peak, strains = curve.peak, utilisation(curve.peak, rig)
-    if peak.test.get("rate_iops"):
-        return Limit(UNCLEAR, "The clients were held to a rate.", strains)
-    if not (near := [s for s in strains if s.share >= SATURATED and strains[0].share - s.share < CLEAR_LEAD]):
-        rising = (
-            len(curve.spots) > 1
-            and peak is curve.spots[-1]
-            and peak.iops.mean > STILL_RISING * curve.spots[-2].iops.mean
-        )
-        idle = f"No part reached {SATURATED:.0%} utilisation, as far as is known."
-        if rising:
-            return Limit(TOO_FEW_IOS, f"{idle} Throughput was still rising with the load.", strains)
-        return Limit(UNCLEAR, idle, strains)
-    if len(near) > 1:
-        return Limit(UNCLEAR, f"Several parts are near their limit: {' and '.join(s.part for s in near)}.", strains)
-    if near[0].part == SHARED_CPU:
-        return Limit(SHARED_CPU, f"At the peak, {near[0].evidence}, and OSDs and clients share it.", strains)
-    return Limit(near[0].part, f"At the peak, {near[0].evidence}.", strains)
+def _is_still_rising(curve: Curve) -> bool:
+    if len(curve.points) < 2 or curve.peak is not curve.points[-1]:
+        return False
+    return curve.peak.iops.mean > STILL_RISING * curve.points[-2].iops.mean
 
 
-def _cpu(point: CurvePoint, hardware: Hardware) -> Iterator[Utilisation]:
+def compute_utilisations(point: CurvePoint, hardware: Resources) -> list[Utilisation]:
+    """Give the utilisation of the busiest part of each kind, the greatest first."""
+    candidates = [
+        *_measure_cpus(point, hardware),
+        *_estimate_links(point, hardware),
+        *_measure_links(point, hardware),
+        *_rate_drives(point, hardware),
+    ]
+    busiest: dict[str, Utilisation] = {}
+    for utilisation in sorted(candidates, key=lambda utilisation: -utilisation.share):
+        busiest.setdefault(utilisation.part, utilisation)
+    return list(busiest.values())
+
+
+def cost_ios(test: Point, hardware: Resources) -> dict[str, Cost]:
+    """Give the cost of one of a test's reads and of one of its writes, by direction."""
+    protection = hardware.get_protection(test.pool)
+    # Sequential writes find their stripe in the OSD's cache, and a new object has none to read.
+    is_overwrite = test.mode.startswith("rand")
+    return {
+        "read": protection.cost_read(test.block_size),
+        "write": protection.cost_write(test.block_size, is_overwrite),
+    }
+
+
+def _measure_cpus(point: CurvePoint, hardware: Resources) -> Iterator[Utilisation]:
     if not point.use and point.osd_cpu is not None:
-        yield Utilisation(
-            SHARED_CPU if hardware.colocated else OSD_CPU,
-            point.osd_cpu,
-            f"the OSD hosts' CPU was {point.osd_cpu:.0%} busy",
-        )
+        part = SHARED_CPU if hardware.colocated else OSD_CPU
+        yield Utilisation(part, point.osd_cpu, f"the OSD hosts' CPU was {point.osd_cpu:.0%} busy")
     for host, use in point.use.items():
-        roles = host in hardware.osd_hosts, host in hardware.client_hosts
-        if part := {(True, True): SHARED_CPU, (True, False): OSD_CPU, (False, True): CLIENT_CPU}.get(roles):
-            yield Utilisation(part, use["cpu"], f"the CPU of {host} was {use['cpu']:.0%} busy")
+        if host in hardware.osd_hosts:
+            part = SHARED_CPU if host in hardware.client_hosts else OSD_CPU
+        elif host in hardware.client_hosts:
+            part = CLIENT_CPU
+        else:
+            continue
+        yield Utilisation(part, use["cpu"], f"the CPU of {host} was {use['cpu']:.0%} busy")
 
 
-def spread(test: Test, hardware: Hardware) -> tuple[int, int]:
-    """How many OSDs a write goes to, and among how many an object's data is divided."""
-    pool = hardware.pools.get(test.get("pool", "")) or next(iter(hardware.pools.values()))
-    return (pool["erasure"]["k"] + pool["erasure"]["m"], pool["erasure"]["k"]) if pool["erasure"] else (pool["size"], 1)
-
-
-def _network(point: CurvePoint, hardware: Hardware) -> Iterator[Utilisation]:
-    width, stripes = spread(point.test, hardware)
-    read, written = point.bytes_per_s * point.read_share, point.bytes_per_s * (1 - point.read_share)
-    between_osds = (written * (width - 1) + read * (stripes - 1)) / stripes
-    remote = 1 - hardware.colocated / len(hardware.osd_hosts)
-    clients = hardware.client_hosts[: point.test.get("clients")]
-    traffic: Counter[tuple[str, str, str]] = Counter()
-    for hosts, sent, received in ((hardware.osd_hosts, read, written), (clients, written, read)):
-        for host in hosts:
-            for way, amount in (("sends", sent), ("receives", received)):
-                traffic[host, "public", way] += int(amount * remote / len(hosts))
-    for host in hardware.osd_hosts:
-        for way in ("sends", "receives"):
-            traffic[host, "cluster" if (host, "cluster") in hardware.links else "public", way] += int(
-                between_osds / len(hardware.osd_hosts)
+def _estimate_links(point: CurvePoint, hardware: Resources) -> Iterator[Utilisation]:
+    """Set the traffic that the workload implies beside each link's capacity."""
+    for (host, network, verb), rate in _estimate_traffic(point, hardware).items():
+        capacity = hardware.links.get((host, network))
+        if capacity:
+            evidence = (
+                f"{host} {verb} {throughput(rate)} on the {network} network, replication counted: "
+                f"{rate / capacity:.0%} of {hardware.links_from}"
             )
-    for (host, network, way), amount in traffic.items():
-        if most := hardware.links.get((host, network)):
-            what = f"{host} {way} {figures.throughput(amount)} on the {network} network, replication counted"
-            yield Utilisation(NETWORK, amount / most, f"{what}: {amount / most:.0%} of {hardware.links_from}")
+            yield Utilisation(NETWORK, rate / capacity, evidence)
+
+
+def _estimate_traffic(point: CurvePoint, hardware: Resources) -> Counter[tuple[str, str, str]]:
+    """Estimate the bytes a second that each host `sends` and `receives` on each network, if the load is even."""
+    read = point.bytes_per_s * point.read_share
+    written = point.bytes_per_s * (1 - point.read_share)
+    between_osds = 0.0
+    if point.test.block_size:
+        costs = cost_ios(point.test, hardware)
+        between_osds = written * costs["write"].bytes_between_osds + read * costs["read"].bytes_between_osds
+        between_osds /= point.test.block_size
+    # A client on an OSD host finds the primary on its own host now and then.
+    remote_share = 1 - 1 / len(hardware.osd_hosts) if hardware.colocated else 1
+    client_hosts = hardware.client_hosts[: point.test.clients or None]
+
+    traffic: Counter[tuple[str, str, str]] = Counter()
+    for hosts, sent, received in ((hardware.osd_hosts, read, written), (client_hosts, written, read)):
+        for host in hosts:
+            traffic[host, "public", "sends"] += int(sent * remote_share / len(hosts))
+            traffic[host, "public", "receives"] += int(received * remote_share / len(hosts))
+    for host in hardware.osd_hosts:
+        network = "cluster" if (host, "cluster") in hardware.links else "public"
+        for verb in ("sends", "receives"):
+            traffic[host, network, verb] += int(between_osds / len(hardware.osd_hosts))
+    return traffic
+
+
+def _measure_links(point: CurvePoint, hardware: Resources) -> Iterator[Utilisation]:
+    """Set what each host's NICs counted beside the capacity of its links together."""
     for host, use in point.use.items():
-        if most := sum(hardware.links.get((host, network), 0) for network in ("public", "cluster")):
+        capacity = sum(hardware.links.get((host, network), 0) for network in ("public", "cluster"))
+        if capacity:
             carried = max(use.get("rx_bytes_per_s", 0), use.get("tx_bytes_per_s", 0))
-            what = f"the NICs of {host} carried {figures.throughput(carried)} one way"
-            yield Utilisation(NETWORK, carried / most, f"{what}: {carried / most:.0%} of {hardware.links_from}")
+            evidence = (
+                f"the NICs of {host} carried {throughput(carried)} one way: "
+                f"{carried / capacity:.0%} of {hardware.links_from}"
+            )
+            yield Utilisation(NETWORK, carried / capacity, evidence)
 
 
-def _drives(point: CurvePoint, hardware: Hardware) -> Iterator[Utilisation]:
-    """Reads and writes share a drive's time, so their shares add up."""
-    if not point.test["block_size"] or point.test.get("mode") in WITHOUT_DATA:
+def _rate_drives(point: CurvePoint, hardware: Resources) -> Iterator[Utilisation]:
+    """Set what the workload asks of the drives, and what they counted, beside what they can do.
+
+    Reads and writes share a drive's time, so their shares add up.
+    """
+    if not point.test.block_size or not drivers.moves_blocks(point.test.mode):
         return
-    width, stripes = spread(point.test, hardware)
-    key = figure_for(point.test["block_size"])
-    total = point.iops.mean if key == "iops" else point.bytes_per_s
-    replicas = {"read": 1, "write": width if key == "iops" else width / stripes}
-    shares = dict(zip(DIRECTIONS, (point.read_share, 1 - point.read_share), strict=True))
-    if not all((way, key) in hardware.drive for way in DIRECTIONS if shares[way]):
+    figure = choose_drive_figure(point.test.block_size)
+    capacities = {
+        direction: hardware.drives * rate for (direction, key), rate in hardware.drive.items() if key == figure
+    }
+    if not point.shares.keys() <= capacities.keys():
         return
-    known = [way for way in DIRECTIONS if (way, key) in hardware.drive]
-    least = sum(total * shares[way] * replicas[way] / hardware.drives / hardware.drive[way, key] for way in known)
-    yield Utilisation(
-        DRIVES, least, f"the load asks {least:.0%} of what the drives do in {hardware.drive_from}, replication counted"
-    )
+
+    asked = _estimate_drive_load(point, hardware)
+    share = sum(asked[direction, figure] / capacity for direction, capacity in capacities.items())
+    evidence = f"the load asks {share:.0%} of what the drives do in {hardware.drive_from}, replication counted"
+    yield Utilisation(DRIVES, share, evidence)
+
     if all(host in point.use for host in hardware.osd_hosts):
-        done = {way: sum(point.use[host].get(f"drive_{way}_{key}", 0) for host in hardware.osd_hosts) for way in known}
-        share = sum(done[way] / hardware.drives / hardware.drive[way, key] for way in known)
-        yield Utilisation(
-            DRIVES,
-            share,
-            f"the drives did {share:.0%} of what they do in {hardware.drive_from}, Ceph's own I/O included",
-        )
+        share = 0
+        for direction, capacity in capacities.items():
+            share += (
+                sum(point.use[host].get(f"drive_{direction}_{figure}", 0) for host in hardware.osd_hosts) / capacity
+            )
+        evidence = f"the drives did {share:.0%} of what they do in {hardware.drive_from}, Ceph's own I/O included"
+        yield Utilisation(DRIVES, share, evidence)
+
+
+def _estimate_drive_load(point: CurvePoint, hardware: Resources) -> dict[tuple[str, str], float]:
+    """Estimate the rates that a workload asks of all drives together, with the keys of `Resources.drive`."""
+    costs = cost_ios(point.test, hardware)
+    blocks_per_s = point.bytes_per_s / point.test.block_size
+    mix = [(share, costs[direction]) for direction, share in point.shares.items()]
+    return {
+        ("read", "iops"): point.iops.mean * sum(share * cost.drive_reads for share, cost in mix),
+        ("write", "iops"): point.iops.mean * sum(share * cost.drive_writes for share, cost in mix),
+        ("read", "bytes_per_s"): blocks_per_s * sum(share * cost.drive_read_bytes for share, cost in mix),
+        ("write", "bytes_per_s"): blocks_per_s * sum(share * cost.drive_write_bytes for share, cost in mix),
+    }

@@ -1,91 +1,77 @@
-"""All that a rule may look at: a run, its hardware, and each point with the evidence of all its hosts."""
+"""All that a rule may look at: a run's hardware and baselines, and each point with the counters of all its hosts."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
+from cephra import drivers
+from cephra.diagnosis.baselines import AllBaselines
 from cephra.diagnosis.curves import is_large
-from cephra.diagnosis.hardware import Hardware
+from cephra.diagnosis.hardware import Resources
+from cephra.model.point import Point
+from cephra.model.results import CephResult, Result
 from cephra.node.ceph.replies import models_and_serials
+from cephra.node.evidence.processes import LOAD
 from cephra.node.evidence.types import ClientRate, DriveWork, Evidence, Osd, Peer, Processors, Program
 from cephra.plan.survey import Survey
-from cephra.results.folder import Shown
+from cephra.results.head import Snapshot
 from cephra.results.samples import EvidenceRow
-from cephra.results.types import Result, in_flight
 from cephra.tools.results import both_ways
 
 SAME_BOOT_S = 1e-5
-COVERED = 0.7
+"""Hosts whose boot times are this close share a kernel, and so their processors."""
+LEAST_COVERED_SHARE = 0.7
 """A load that ended sooner than this share of the counters' time has left mostly idleness in them."""
+MOST_COST = 0.95
+"""No estimate of a fault's cost goes beyond this share of the throughput."""
+POINTS_FOR_LINK_NAMES = 3
+"""The names of a host's NICs are taken from the first so many points."""
 
 
-@dataclass
-class Observed:
-    """One attempt at a point. An invalid one counts too: a fault may be why it is."""
+@dataclass(frozen=True)
+class Counters:
+    """What the hosts and the OSDs counted during one load."""
 
-    result: Result
-    hosts: dict[str, Evidence] = field(default_factory=dict)
+    workload: str
+    hosts: dict[str, Evidence]
     """By minion."""
-    osds: dict[str, Osd] = field(default_factory=dict)
+    osds: dict[str, Osd]
     """The `host` of each is its minion, if it has one."""
-    clients: list[ClientRate] = field(default_factory=list)
-    paths: dict[tuple[str, str], Peer] = field(default_factory=dict)
-    """By sender and receiver."""
-    errors: list[str] = field(default_factory=list)
-
-    @cached_property
-    def iops(self) -> float:
-        return both_ways(self.result).get("iops", 0)
-
-    @cached_property
-    def bytes_per_s(self) -> float:
-        return both_ways(self.result).get("bytes_per_s", 0)
-
-    @property
-    def in_flight(self) -> int:
-        return in_flight(self.result)
-
-    @property
-    def is_large(self) -> bool:
-        return is_large(self.result)
-
-    @property
-    def is_direct(self) -> bool:
-        """Whether its I/Os are all that the OSDs get of the test. A gateway, an MDS or a clone adds more."""
-        result = self.result
-        through_service = result.get("tool") == "s3" or not result["block_size"]
-        return not (through_service or "beside" in result or "image" in result.get("options", {}))
-
-    @property
-    def is_one_for_one(self) -> bool:
-        """Whether each of its I/Os is one operation of an OSD."""
-        adds = self.result.get("options", {}).keys() & {"sizes", "filesystem", "flush_every"}
-        return self.is_direct and not self.is_large and not adds
+    clients: list[ClientRate]
+    paths: dict[tuple[str, str], Peer]
+    """The TCP traffic between two hosts, by sender and receiver."""
+    errors: list[str]
 
     @cached_property
     def processors(self) -> dict[str, Processors]:
-        return {host: own["processors"] for host, own in self.hosts.items() if "processors" in own}
+        """The processors of each host that counted them."""
+        return {host: counters["processors"] for host, counters in self.hosts.items() if "processors" in counters}
 
     @cached_property
     def osd_processes(self) -> dict[str, Program]:
-        found = {name: each for own in self.hosts.values() for name, each in own.get("own", {}).items()}
-        return {name: each for name, each in found.items() if name in self.osds}
+        """The process of each OSD whose host has a minion."""
+        processes = {}
+        for counters in self.hosts.values():
+            processes.update(counters.get("own", {}))
+        return {name: process for name, process in processes.items() if name in self.osds}
 
     @cached_property
     def load_tools(self) -> dict[str, Program]:
-        return self.programs("load")
+        """The load tools of each host, added up."""
+        return self.select_programs(LOAD)
 
-    def programs(self, role: str) -> dict[str, Program]:
-        """By host: the `load` tools, `rgw` or `mds`."""
-        return {host: own["own"][role] for host, own in self.hosts.items() if role in own.get("own", {})}
+    @cached_property
+    def all_traffic(self) -> Peer:
+        """The TCP traffic of all paths together."""
+        return add_peers(list(self.paths.values()))
 
     @cached_property
     def machines(self) -> list[list[str]]:
         """The hosts, in groups that share their processors."""
         groups: list[list[str]] = []
-        booted = {host: own["booted"] for host, own in self.hosts.items() if "booted" in own}
+        booted = {host: counters["booted"] for host, counters in self.hosts.items() if "booted" in counters}
         for host in sorted(booted, key=lambda host: booted[host]):
             if groups and booted[host] - booted[groups[-1][-1]] < SAME_BOOT_S:
                 groups[-1].append(host)
@@ -93,53 +79,147 @@ class Observed:
                 groups.append([host])
         return groups
 
-    def ops(self, osd: str) -> float:
-        """A second, from clients."""
+    def select_programs(self, role: str) -> dict[str, Program]:
+        """Select each host's processes of one role: the load tools, or the daemons of a service."""
+        return {host: counters["own"][role] for host, counters in self.hosts.items() if role in counters.get("own", {})}
+
+    def count_client_ops(self, osd: str) -> float:
+        """Count the operations a second that an OSD took from clients."""
         return self.osds[osd].get("reads_per_s", 0) + self.osds[osd].get("writes_per_s", 0)
 
-    def place(self, osd: str) -> tuple[str, ...]:
-        return tuple(filter(None, (self.osds[osd].get("host"), osd)))
+    def locate(self, osd: str) -> tuple[str, ...]:
+        """Give an OSD's place for a sign: its host, if that is known, and its name."""
+        host = self.osds[osd].get("host")
+        return (host, osd) if host else (osd,)
 
-    def drives_of(self, osd: str) -> dict[str, DriveWork]:
-        own, devices = self.hosts.get(self.osds[osd].get("host", ""), {}), set(self.osds[osd].get("devices", ()))
-        return {name: each for name, each in own.get("drives", {}).items() if devices & set(each.get("devices", ()))}
+    def find_drives(self, osd: str) -> dict[str, DriveWork]:
+        """Find the counters of an OSD's drives, by their id. Without a minion on its host there are none."""
+        host = self.hosts.get(self.osds[osd].get("host", ""), {})
+        devices = set(self.osds[osd].get("devices", ()))
+        return {name: work for name, work in host.get("drives", {}).items() if devices & set(work.get("devices", ()))}
 
-    def osds_on(self, host: str, drive: str) -> list[str]:
-        return [name for name, osd in self.osds.items() if osd.get("host") == host and drive in self.drives_of(name)]
+    def find_osds(self, host: str, drive: str) -> list[str]:
+        """Find the OSDs on one drive."""
+        return [name for name, osd in self.osds.items() if osd.get("host") == host and drive in self.find_drives(name)]
 
-    def drive_of(self, osd: str) -> tuple[str, str | None]:
-        """In words, and its serial number. Where no minion sees it, the OSD may know that."""
-        for name, drive in self.drives_of(osd).items():
-            return f"drive {drive['path']}", None if name == drive["path"] else name
-        model, serial = next(iter(models_and_serials(self.osds[osd].get("device_ids", "")).values()), ("", ""))
+    def name_drive(self, osd: str) -> tuple[str, str | None]:
+        """Give an OSD's drive in words, and its serial number. Where no minion sees the drive, the OSD may know it."""
+        drives = self.find_drives(osd)
+        if drives:
+            drive_id, work = next(iter(drives.items()))
+            serial = None if drive_id == work["path"] else drive_id
+            return f"drive {work['path']}", serial
+        known = models_and_serials(self.osds[osd].get("device_ids", ""))
+        model, serial = next(iter(known.values()), ("", ""))
         devices = ", ".join(f"/dev/{name}" for name in self.osds[osd].get("devices", ()))
         return f"drive {devices}".strip(), serial if model else None
 
-    def share_of_waiting(self, count: float) -> float:
-        """What part of the clients' I/Os in flight so many are."""
-        return min(max(count, 0) / self.in_flight, 0.95)
+
+@dataclass(frozen=True)
+class Observed(Counters):
+    """One attempt at a point, with its counters. An invalid attempt counts too: a fault may be why it is invalid."""
+
+    result: CephResult
+
+    @property
+    def test(self) -> Point:
+        return self.result.point
+
+    @cached_property
+    def iops(self) -> float:
+        return both_ways(self.result.flows).get("iops", 0)
+
+    @cached_property
+    def bytes_per_s(self) -> float:
+        return both_ways(self.result.flows).get("bytes_per_s", 0)
+
+    @property
+    def in_flight(self) -> int:
+        return self.test.in_flight
+
+    @property
+    def measured_s(self) -> float:
+        return self.result.measured_s or self.test.runtime_s
+
+    @property
+    def is_large(self) -> bool:
+        return is_large(self.test)
+
+    @property
+    def works_on_images(self) -> bool:
+        driver = drivers.DRIVERS.get(self.test.tool)
+        return driver is not None and driver.works_on == "images"
+
+    @property
+    def is_direct(self) -> bool:
+        """Whether its I/Os are all that the OSDs get of the test. A gateway, an MDS or a clone adds more."""
+        driver = drivers.DRIVERS.get(self.test.tool)
+        if driver is None or not self.test.block_size or self.result.beside:
+            return False
+        return not driver.through_gateway and not driver.derived_image(self.test.options)
+
+    @property
+    def is_one_for_one(self) -> bool:
+        """Whether each of its I/Os is one operation of an OSD. A large I/O may be several."""
+        if not self.is_direct or self.is_large:
+            return False
+        return not self.test.options.keys() & {"sizes", "filesystem", "flush_every"}
+
+    def estimate_cost(self, waiting_ios: float) -> float:
+        """Estimate the share of throughput that is lost if so many of the I/Os in flight wait needlessly."""
+        return min(max(waiting_ios, 0) / self.in_flight, MOST_COST)
 
 
-def observed(result: Result, rows: Iterable[EvidenceRow], survey: Survey) -> Observed:
-    point, minions = Observed(result), survey.minions()
-    ran_s = result.get("ended", 0) - result.get("started", 0) - result.get("ramp_s", 0)
+def observe_point(result: CephResult, rows: Iterable[EvidenceRow], survey: Survey) -> Observed:
+    """Put a point's result together with its rows of evidence."""
+    loaded_s = result.ended - result.started - result.point.ramp_s
+    counters = gather_counters(result, min(result.measured_s or loaded_s, loaded_s), rows, survey)
+    return Observed(**vars(counters), result=result)
+
+
+def gather_counters(result: Result, loaded_s: float, rows: Iterable[EvidenceRow], survey: Survey) -> Counters:
+    """Merge the rows of a load's evidence. The load lasted `loaded_s` after its ramp."""
+    minions = survey.minions()
+    hosts: dict[str, Evidence] = {}
+    osds: dict[str, Osd] = {}
+    clients: list[ClientRate] = []
+    errors = []
     for row in rows:
-        point.clients += row.get("clients", ())
-        point.errors += [f"{row['host']}: {row['error']}"] if "error" in row else ()
-        if "health" in row or min(result.get("measured_s") or ran_s, ran_s) >= COVERED * row.get("seconds", 0):
-            point.hosts.setdefault(row["host"], {}).update(row)
-            for name, osd in row.get("osds", {}).items():
-                point.osds[name] = {**osd, "host": minions.get(host := osd.get("host", ""), host)}
-    owners = {address: osd["host"] for osd in point.osds.values() for address in osd.get("addresses", ())}
-    owners |= {link["address"]: host for host, facts in survey.inventory.items() for link in facts["addresses"]}
-    for host, own in point.hosts.items():
-        for address, peer in own["tcp"]["peers"].items() if "tcp" in own else ():
-            if (other := owners.get(address, host)) != host:
-                point.paths[host, other] = added([point.paths.get((host, other), {}), peer])
-    return point
+        clients += row.get("clients", ())
+        if "error" in row:
+            errors.append(f"{row['host']}: {row['error']}")
+        if "health" not in row and loaded_s < LEAST_COVERED_SHARE * row.get("seconds", 0):
+            continue
+        hosts.setdefault(row["host"], {}).update(row)
+        for name, osd in row.get("osds", {}).items():
+            hostname = osd.get("host", "")
+            osds[name] = {**osd, "host": minions.get(hostname, hostname)}
+    return Counters(result.workload, hosts, osds, clients, _add_up_paths(hosts, osds, survey), errors)
 
 
-def added(peers: Sequence[Peer]) -> Peer:
+def _add_up_paths(
+    hosts: Mapping[str, Evidence], osds: Mapping[str, Osd], survey: Survey
+) -> dict[tuple[str, str], Peer]:
+    """Add up each host's TCP traffic by the host that it goes to, which may have several addresses."""
+    owners = {}
+    for osd in osds.values():
+        owners.update(dict.fromkeys(osd.get("addresses", ()), osd["host"]))
+    for host, facts in survey.inventory.items():
+        owners.update({link["address"]: host for link in facts["addresses"]})
+
+    paths: dict[tuple[str, str], Peer] = {}
+    for sender, counters in hosts.items():
+        if "tcp" not in counters:
+            continue
+        for address, peer in counters["tcp"]["peers"].items():
+            receiver = owners.get(address, sender)
+            if receiver != sender:
+                paths[sender, receiver] = add_peers([paths.get((sender, receiver), {}), peer])
+    return paths
+
+
+def add_peers(peers: Sequence[Peer]) -> Peer:
+    """Add up TCP traffic. The round trip is the mean, weighted by the bytes sent."""
     sent = sum(peer.get("sent_bytes_per_s", 0) for peer in peers)
     return {
         "sent_bytes_per_s": sent,
@@ -151,30 +231,57 @@ def added(peers: Sequence[Peer]) -> Peer:
     }
 
 
-def figure(parts: Mapping[str, Mapping[str, object]], key: str) -> dict[str, float]:
-    """One figure of each part that has it."""
-    return {name: value for name, part in parts.items() if isinstance(value := part.get(key), int | float)}
+def select_figure(parts: Mapping[str, Mapping[str, object]], key: str) -> dict[str, float]:
+    """Select one figure of each part that has it."""
+    figures: dict[str, float] = {}
+    for name, part in parts.items():
+        value = part.get(key)
+        if isinstance(value, int | float):
+            figures[name] = value
+    return figures
 
 
 @dataclass(frozen=True)
 class Case:
-    run: Shown
-    """With the baselines of an earlier run, where it has none of its own."""
+    """A run as the rules see it."""
+
     survey: Survey
-    hardware: Hardware
+    hardware: Resources
+    osd_count: int
+    is_lab: bool
+    snapshot: Snapshot | None
+    """The cluster at the end of the run, as Ceph describes it."""
+    baselines: AllBaselines
     points: Sequence[Observed]
-    bare: Sequence[Observed] = ()
+    bare_tests: Sequence[Counters]
     """The tests of all bare drives together."""
 
     @cached_property
-    def osd_places(self) -> dict[str, tuple[str, ...]]:
-        """Also without evidence, where the inventory tells."""
-        drives = ((host, drive) for host in self.survey.hosts("osd") for drive in self.survey.drives(host))
-        numbers = ((host, volume["osd"]) for host, drive in drives for volume in drive["volumes"])
-        found: dict[str, tuple[str, ...]] = {f"osd.{n}": (host, f"osd.{n}") for host, n in numbers if n is not None}
-        return found | {osd: point.place(osd) for point in self.points[-1:] for osd in point.osds}
+    def has_seen_osds(self) -> bool:
+        """Whether any OSD gave its counters under load."""
+        return any(point.osds for point in self.points)
 
-    def interfaces(self, host: str) -> str:
-        """In words, those that carried the load."""
-        names = {name for point in self.points[:3] for name in point.hosts.get(host, {}).get("nics", ())}
+    @property
+    def latest_counters(self) -> dict[str, Evidence]:
+        """Each host's counters in the last point."""
+        return self.points[-1].hosts if self.points else {}
+
+    @cached_property
+    def osd_places(self) -> dict[str, tuple[str, ...]]:
+        """The place of each OSD for a sign. Where there is no evidence, the inventory may tell it."""
+        places: dict[str, tuple[str, ...]] = {}
+        for host in self.survey.hosts("osd"):
+            for drive in self.survey.drives(host):
+                osds = [f"osd.{volume['osd']}" for volume in drive["volumes"] if volume["osd"] is not None]
+                places.update({osd: (host, osd) for osd in osds})
+        if self.points:
+            last_point = self.points[-1]
+            places.update({osd: last_point.locate(osd) for osd in last_point.osds})
+        return places
+
+    def name_link(self, host: str) -> str:
+        """Name the NICs that carried a host's load, like `link eth0`."""
+        names: set[str] = set()
+        for point in self.points[:POINTS_FOR_LINK_NAMES]:
+            names.update(point.hosts.get(host, {}).get("nics", ()))
         return f"link {', '.join(sorted(names))}".strip()

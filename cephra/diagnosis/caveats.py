@@ -5,50 +5,65 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from cephra.diagnosis import baselines
-from cephra.plan.points import figure_name
-from cephra.results.folder import Head, Shown
-from cephra.results.types import Result, Summary
-from cephra.tools.results import PERCENTILES, ios_for
+from cephra.model.figures import PERCENTILE_KEYS, figure_name
+from cephra.model.results import Result, Summary
+from cephra.results.head import Head
+from cephra.results.run import Run
+from cephra.tools.results import ios_for
 
 
-def invalid(run: Shown) -> list[Result]:
-    """Those that no later attempt replaced."""
-    run = baselines.whole(run)
-    results = (*run["points"], *run["drives"], *run["network"], *run.get("osd_bench", ()), *run.get("failures", ()))
-    return [each for each in results if not each["valid"]]
+def list_invalid(run: Run) -> list[Result]:
+    """List the invalid results that no later attempt replaced."""
+    results = (*run.points, *baselines.collect_own(run).results, *run.failures)
+    return [result for result in results if not result.valid]
 
 
-def left_changed(run: Head) -> list[str]:
-    left = run.get("not_restored")
-    mend = "orch.abort or any later orchestration tries again"
-    return [f"When this run ended, not all was put back: {'; '.join(left)}. {mend}."] if left else []
+def describe_unrestored(head: Head) -> list[str]:
+    """Give one line on what a run changed and could not put back, or none if it put back all."""
+    if not head.not_restored:
+        return []
+    return [
+        f"When this run ended, not all was put back: {'; '.join(head.not_restored)}. "
+        "orch.abort or any later orchestration tries again."
+    ]
 
 
-def grouped_doubts(doubts: Mapping[str, Sequence[str]]) -> list[str]:
-    """Each doubt once, with the names of the figures that it bears on."""
+def group_doubts(doubts: Mapping[str, Sequence[str]]) -> list[str]:
+    """Turn the doubts on each figure into one line for each doubt, with the figures that it bears on."""
+    figures_by_doubt: dict[str, list[str]] = {}
+    for figure, own_doubts in doubts.items():
+        for doubt in dict.fromkeys(own_doubts):
+            figures_by_doubt.setdefault(doubt, []).append(figure)
+    return [
+        f"Doubt on {_name_some(figures, len(doubts), 'every figure')}: {doubt}"
+        for doubt, figures in figures_by_doubt.items()
+    ]
+
+
+def split_notes(summaries: Sequence[Summary]) -> tuple[list[str], dict[str, list[str]]]:
+    """Split notes into those that all these points have, and the others of each point by its name."""
+    shared = [note for note in summaries[0].notes if all(note in summary.notes for summary in summaries)]
+    others = {summary.name: [note for note in summary.notes if note not in shared] for summary in summaries}
+    return shared, others
+
+
+def describe_thin_tails(summaries: Sequence[Summary]) -> list[str]:
+    """Name each point that had too few I/Os for a percentile, under the lowest such percentile."""
     lines = []
-    for doubt in dict.fromkeys(doubt for own in doubts.values() for doubt in own):
-        names = [name for name, own in doubts.items() if doubt in own]
-        lines.append(f"Doubt on {'every figure' if len(names) == len(doubts) > 1 else '; '.join(names)}: {doubt}")
+    for key in PERCENTILE_KEYS:
+        names = [summary.name for summary in summaries if _find_lowest_thin_percentile(summary) == key]
+        if not names:
+            continue
+        percentiles = figure_name(key) if key == PERCENTILE_KEYS[-1] else f"{figure_name(key)} and above"
+        points = _name_some(names, len(summaries), "every point")
+        lines.append(f"Too few I/Os for {percentiles} (under {ios_for(key):,} of a kind): {points}")
     return lines
 
 
-def split_notes(summary: Sequence[Summary]) -> tuple[list[str], dict[str, list[str]]]:
-    """The notes that all these points have, and by name the others of each."""
-    shared = [note for note in summary[0]["notes"] if all(note in point["notes"] for point in summary)]
-    return shared, {point["name"]: [note for note in point["notes"] if note not in shared] for point in summary}
+def _find_lowest_thin_percentile(summary: Summary) -> str | None:
+    return next((key for key in PERCENTILE_KEYS if key in summary.too_short_for), None)
 
 
-def thin_tails(summary: Sequence[Summary]) -> list[str]:
-    """Each point once, under the lowest percentile that it was too short for."""
-    lines = []
-    for key in PERCENTILES:
-        if names := [point["name"] for point in summary if _lowest(point) == key]:
-            which = "every point" if len(names) == len(summary) > 1 else "; ".join(names)
-            higher = "" if key == list(PERCENTILES)[-1] else " and above"
-            lines.append(f"Too few I/Os for {figure_name(key)}{higher} (under {ios_for(key):,} of a kind): {which}")
-    return lines
-
-
-def _lowest(point: Summary) -> str | None:
-    return next((key for key in PERCENTILES if key in point.get("too_short_for", ())), None)
+def _name_some(names: Sequence[str], total: int, name_for_all: str) -> str:
+    """List some names, or use one phrase if they are all of several."""
+    return name_for_all if len(names) == total > 1 else "; ".join(names)

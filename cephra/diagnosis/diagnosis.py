@@ -4,29 +4,33 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, TypedDict
+from typing import TypedDict
 
-from cephra.diagnosis import findings, limits, time_spent
-from cephra.diagnosis.case import Case, Observed, figure, observed
+from cephra.diagnosis import findings, limits
+from cephra.diagnosis.baselines import AllBaselines
+from cephra.diagnosis.case import Case, Counters, Observed, gather_counters, observe_point, select_figure
 from cephra.diagnosis.findings import Finding
-from cephra.diagnosis.limits import Peak
-from cephra.diagnosis.time_spent import TimeSpent
+from cephra.diagnosis.hardware import Resources
+from cephra.diagnosis.time_spent import TimeSpent, divide_latency
+from cephra.diagnosis.workloads import Headline
 from cephra.english import some_of
+from cephra.model.results import CephResult
 from cephra.plan.roles import in_order
-from cephra.results import iterations
-from cephra.results.record import Run
-from cephra.results.types import Result
-
-if TYPE_CHECKING:
-    from cephra.diagnosis.analysis import Analysis
+from cephra.plan.survey import Survey
+from cephra.results.run import Run
+from cephra.stats import iterations
 
 MOST_POINTS = 60
-"""Besides each workload's best. The evidence of one is about a megabyte on a hundred hosts."""
-HOLDS_BACK = 0.15
+"""So many points are looked at, besides each workload's best. One's evidence is a megabyte on a hundred hosts."""
+BOTTLENECK_COST = 0.15
 """A fault that costs so much is the bottleneck, whatever else is busy."""
+MOST_ERRORS = 3
+"""So many errors in gathering the evidence are quoted."""
 
 
 class Ceiling(TypedDict):
+    """The rate at which one kind of part would be saturated."""
+
     part: str
     utilisation: float
     iops: float
@@ -35,7 +39,7 @@ class Ceiling(TypedDict):
 
 
 class WorkloadDiagnosis(TypedDict):
-    """Of its best point."""
+    """What limits a workload's best point."""
 
     workload: str
     point: str
@@ -51,66 +55,92 @@ class WorkloadDiagnosis(TypedDict):
 
 
 class Diagnosis(TypedDict):
+    """A run's faults and limits. docs/reference/diagnosis.md describes each key."""
+
     run: str
     findings: list[Finding]
     workloads: list[WorkloadDiagnosis]
     osds_seen: int
-    """How many gave their counters."""
+    """How many OSDs gave their counters."""
     lacking: list[str]
     """What the diagnosis had to do without."""
 
 
-def diagnose(analysis: Analysis, folder: Run) -> Diagnosis:
-    def with_evidence(result: Result) -> Observed:
-        return observed(result, folder.evidence(result), analysis.survey)
-
-    run = analysis.run
-    results = [each for each in (*run["retried"], *run["points"]) if each["kind"] == "ceph" and "clients" in each]
-    last = {each["name"]: each for each in iterations.valid(run["points"])}
-    best = [last[line.ours.test["name"]] for line in analysis.headlines[:MOST_POINTS]]
-    chosen = {id(each) for each in (*results[:: math.ceil(len(results) / MOST_POINTS) or 1], *best)}
-    points = {id(each): with_evidence(each) for each in results if id(each) in chosen}
-    bare = {each["evidence"]: each for each in run["drives"] if each.get("evidence")}
+def diagnose(
+    run: Run, survey: Survey, hardware: Resources, baselines: AllBaselines, headlines: Sequence[Headline]
+) -> Diagnosis:
+    """Find a run's faults, and the limit of each workload that no fault holds back."""
+    last_valid = {result.name: result for result in iterations.valid(run.points)}
+    best_results = [last_valid[headline.ours.test.name] for headline in headlines]
     case = Case(
-        analysis.baselines, analysis.survey, analysis.rig, [*points.values()], [*map(with_evidence, bare.values())]
+        survey=survey,
+        hardware=hardware,
+        osd_count=run.plan.osds,
+        is_lab=run.head.lab,
+        snapshot=run.head.cluster,
+        baselines=baselines,
+        points=[observe_point(result, run.evidence(result), survey) for result in _choose_points(run, best_results)],
+        bare_tests=_gather_bare_tests(run, survey),
     )
-    faults = findings.faults(case)
+    faults = findings.find_faults(case)
 
-    workloads, sound = [], []
-    for line in analysis.headlines:
-        peak = Peak(line.label, line.curve, line.limit, points.get(id(last[line.ours.test["name"]])))
-        workload = line.ours.test["workload"]
-        fault = next((each for each in faults if workload in each["workloads"] and _holds_back(each)), None)
-        sound += [] if fault else [peak]
-        workloads.append(_workload(peak, fault))
+    workloads = []
+    sound = []
+    for headline, result in zip(headlines, best_results, strict=True):
+        point = next((point for point in case.points if point.result is result), None)
+        fault = _find_holding_fault(faults, result.workload)
+        if fault:
+            workloads.append(_describe_workload(headline, point, fault["cause"], _name_fault(fault)))
+        else:
+            limit = limits.find_limit(headline, point)
+            sound.append((headline, limit))
+            workloads.append(_describe_workload(headline, point, limit.cause, limit.in_short))
     return {
-        "run": run["id"],
-        "findings": [*faults, *limits.findings(sound)],
+        "run": run.id,
+        "findings": [*faults, *limits.build_findings(sound)],
         "workloads": workloads,
         "osds_seen": len({osd for point in case.points for osd in point.osds}),
-        "lacking": list(_lacking(analysis, case.points)),
+        "lacking": list(_list_lacking(case)),
     }
 
 
-def _holds_back(fault: Finding) -> bool:
-    return fault["sureness"] != "possible" and (fault["cost"] or 0) >= HOLDS_BACK
+def _choose_points(run: Run, best_results: Sequence[CephResult]) -> list[CephResult]:
+    """Choose each workload's best result, and an even sample of all attempts at points."""
+    attempts = [result for result in (*run.retried, *run.points) if isinstance(result, CephResult)]
+    stride = max(math.ceil(len(attempts) / MOST_POINTS), 1)
+    chosen = {id(result) for result in (*attempts[::stride], *best_results[:MOST_POINTS])}
+    return [result for result in attempts if id(result) in chosen]
 
 
-def place(finding: Finding) -> str:
-    """In words."""
-    part = finding["part"] and finding["part"] + (f" (serial {finding['serial']})" if finding["serial"] else "")
-    return ", ".join(filter(None, (*finding["where"], part)))
+def _gather_bare_tests(run: Run, survey: Survey) -> list[Counters]:
+    """Gather the counters of each test of all bare drives, whose results share one file of evidence."""
+    by_file = {result.evidence: result for result in run.drives if result.evidence}
+    return [
+        gather_counters(result, result.ended - result.started - result.test.ramp_s, run.evidence(result), survey)
+        for result in by_file.values()
+    ]
 
 
-def _workload(peak: Peak, fault: Finding | None) -> WorkloadDiagnosis:
-    best = peak.curve.peak
-    if fault:
-        cause, limited_by = fault["cause"], " on ".join(filter(None, (fault["cause"], ", ".join(fault["where"]))))
-    else:
-        cause, limited_by = (held := limits.of(peak)).cause, held.in_short
+def _find_holding_fault(faults: Sequence[Finding], workload: str) -> Finding | None:
+    """Find the first fault that is sure enough, and costly enough, to be a workload's bottleneck."""
+    for fault in faults:
+        is_costly = (fault["cost"] or 0) >= BOTTLENECK_COST
+        if workload in fault["workloads"] and fault["sureness"] != "possible" and is_costly:
+            return fault
+    return None
+
+
+def _name_fault(fault: Finding) -> str:
+    if not fault["where"]:
+        return fault["cause"]
+    return f"{fault['cause']} on {', '.join(fault['where'])}"
+
+
+def _describe_workload(headline: Headline, point: Observed | None, cause: str, limited_by: str) -> WorkloadDiagnosis:
+    best = headline.ours
     return {
-        "workload": peak.label,
-        "point": best.test["name"],
+        "workload": headline.label,
+        "point": best.test.name,
         "iops": best.iops.mean,
         "bytes_per_s": best.bytes_per_s,
         "lat_mean_s": best.lat_mean_s,
@@ -118,50 +148,54 @@ def _workload(peak: Peak, fault: Finding | None) -> WorkloadDiagnosis:
         "limited_by": limited_by,
         "ceilings": [
             {
-                "part": each.part,
-                "utilisation": each.share,
-                "iops": best.iops.mean / each.share,
-                "bytes_per_s": best.bytes_per_s / each.share,
-                "evidence": each.evidence,
+                "part": utilisation.part,
+                "utilisation": utilisation.share,
+                "iops": best.iops.mean / utilisation.share,
+                "bytes_per_s": best.bytes_per_s / utilisation.share,
+                "evidence": utilisation.evidence,
             }
-            for each in peak.limit.strains
-            if each.share
+            for utilisation in headline.bottleneck.utilisations
+            if utilisation.share
         ],
-        "time_s": time_spent.of(peak.point) if peak.point else None,
-        "written_per_byte": _written_per_byte(peak.point) if peak.point else None,
+        "time_s": divide_latency(point) if point else None,
+        "written_per_byte": _compute_write_amplification(point) if point else None,
     }
 
 
-def _written_per_byte(point: Observed) -> float | None:
-    drives = [figure(own.get("drives", {}), "write_bytes_per_s") for own in point.hosts.values()]
-    written = point.result["write"]
-    whole = point.osds and all(point.drives_of(osd) for osd in point.osds)
-    return (
-        sum(sum(each.values()) for each in drives) / written["bytes_per_s"]
-        if written and written["bytes_per_s"] and whole
-        else None
-    )
+def _compute_write_amplification(point: Observed) -> float | None:
+    """Divide what the drives wrote by what the clients wrote. None unless the drives of every OSD were watched."""
+    written = point.result.write
+    if not written or not written["bytes_per_s"]:
+        return None
+    if not point.osds or not all(point.find_drives(osd) for osd in point.osds):
+        return None
+    by_host = [select_figure(counters.get("drives", {}), "write_bytes_per_s") for counters in point.hosts.values()]
+    return sum(sum(by_drive.values()) for by_drive in by_host) / written["bytes_per_s"]
 
 
-def _without_pressure_stalls(points: Sequence[Observed]) -> list[str]:
-    hosts = {host for point in points for host, cpu in point.processors.items() if "memory_pressure" not in cpu}
-    return in_order(hosts)
-
-
-def _lacking(analysis: Analysis, points: Sequence[Observed]) -> Iterator[str]:
-    if not points:
+def _list_lacking(case: Case) -> Iterator[str]:
+    """Say in sentences what the diagnosis had to do without."""
+    if not case.points:
         yield "This run has measured no Ceph point."
-    elif not any(point.hosts for point in points):
+        return
+    unwatched = [host for host in case.hardware.osd_hosts if host not in case.survey.inventory]
+    if not any(point.hosts for point in case.points):
         yield "This run has no evidence of single OSDs, drives and links. Earlier releases gathered none."
-    elif unwatched := [host for host in analysis.rig.osd_hosts if host not in analysis.survey.inventory]:
+    elif unwatched:
         yield f"No minion watched the CPU and drives of {some_of(unwatched)}. Name them in existing.hosts."
-    if uncounted := _without_pressure_stalls(points):
+
+    without_stalls: set[str] = set()
+    for point in case.points:
+        without_stalls.update(host for host, cpu in point.processors.items() if "memory_pressure" not in cpu)
+    if without_stalls:
         yield (
-            f"The kernel of {some_of(uncounted)} counts no pressure stalls, so a lack of memory there goes unseen. "
-            "The RHEL family counts them once it is booted with `psi=1`."
+            f"The kernel of {some_of(in_order(without_stalls))} counts no pressure stalls, so a lack of memory there "
+            "goes unseen. The RHEL family counts them once it is booted with `psi=1`."
         )
-    yield from list(dict.fromkeys(error for point in points for error in point.errors))[:3]
-    if points and not analysis.drives:
+
+    errors = dict.fromkeys(error for point in case.points for error in point.errors)
+    yield from list(errors)[:MOST_ERRORS]
+    if not iterations.valid(case.baselines.drives):
         yield "There is no baseline of the bare drives, so their ceiling is not known."
-    if points and not analysis.network:
+    if not iterations.valid(case.baselines.paths):
         yield "There is no baseline of the network, so its ceiling is the speed that the links state."

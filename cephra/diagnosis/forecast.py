@@ -3,29 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TypedDict
 
+from cephra import drivers
 from cephra.diagnosis import bottleneck, curves, hardware
 from cephra.diagnosis.curves import CurvePoint, Figure
-from cephra.diagnosis.hardware import Hardware
-from cephra.model.point import WITHOUT_DATA, Point
+from cephra.diagnosis.hardware import Resources
+from cephra.model.point import Point
+from cephra.node.ceph import releases
 from cephra.plan import published
 from cephra.plan.build import Plan
 from cephra.ra.sections.acceptance import Threshold
-from cephra.results.folder import PaperHardware, Pool
-from cephra.results.types import Test, as_test
-from cephra.results.validation import checked
 
-READS_A_CORE, WRITES_A_CORE = 11_000, 5_000
-READ_BYTES_A_CORE, WRITTEN_BYTES_A_CORE = 1.9e9, 1.2e9
-"""A second, for each copy or chunk. All four are from Micron's paper on the 9300, whose cores did most."""
+OPERATIONS_A_CORE = {"read": 11_000, "write": 5_000}
+BYTES_A_CORE = {"read": 1.9e9, "write": 1.2e9}
+"""What one core of an OSD host does in a second. All four are from Micron's paper on the 9300, whose cores did most."""
 MARGINS = {bottleneck.DRIVES: 1.05, bottleneck.NETWORK: 1.05, bottleneck.OSD_CPU: 2}
-"""How far over a ceiling a threshold must be for a warning. Newer cores do more than the paper's."""
-MANY = 1e9
+"""How many times a ceiling a threshold must ask to get a warning. Newer cores do more than the paper's."""
+TRIAL_IOPS = 1e9
+"""Utilisation grows in step with the rate, so that at any one rate tells the ceiling."""
 
 
 class Ceilings(TypedDict):
-    """Of a workload at one block size."""
+    """The ceilings of a workload at one block size."""
 
     workload: str
     block_size: int
@@ -34,66 +35,95 @@ class Ceilings(TypedDict):
 
 
 class Forecast(TypedDict):
+    """What `cephra plan --json` prints under `forecast`."""
+
     ceilings: list[Ceilings]
     warnings: list[str]
 
 
-def of(plan: Plan) -> Forecast:
-    settings = plan.settings
-    shape = {
-        "osd_hosts": plan.shape.osd_hosts,
-        "client_hosts": plan.shape.client_hosts,
-        "drives_per_host": max(plan.shape.drives),
-    }
-    described = checked(settings.planned_hardware.model_dump(mode="json") | shape, PaperHardware, "cephra.hardware")
-    pools = checked({name: pool.model_dump() for name, pool in plan.pools.items()}, dict[str, Pool], "cephra.pools")
-    rig, cores = hardware.of_paper(described, pools), (settings.planned_hardware.cores or 0) * plan.shape.osd_hosts
-    # Of each workload its last point, which has most clients, and so the links of most load hosts.
-    tests = {(point.workload, point.block_size): as_test(point) for point in plan.points if moves_data(point)}
-    found = {key: ceilings(test, rig, cores) for key, test in tests.items()}
-    return {
-        "ceilings": [{"workload": name, "block_size": size, "iops": own} for (name, size), own in found.items() if own],
-        "warnings": [
-            f"Threshold {number} {said}"
-            for number, threshold in enumerate(settings.acceptance, 1)
-            for said in list(_out_of_reach(plan, threshold, rig, cores))[:1]
-        ],
-    }
+def forecast_plan(plan: Plan) -> Forecast:
+    """Work out each workload's ceilings, and warn of the thresholds that lie above one."""
+    planned = replace(
+        plan.settings.planned_hardware,
+        osd_hosts=plan.shape.osd_hosts,
+        client_hosts=plan.shape.client_hosts,
+        drives_per_host=max(plan.shape.drives),
+    )
+    version = plan.settings.cephadm.version or releases.NEWEST.version
+    resources = hardware.from_description(planned, plan.pools, version.release)
+    cores = (planned.cores or 0) * planned.osd_hosts
+
+    # A workload's last point has most clients, and so the links of most load hosts.
+    last_points = {(point.workload, point.block_size): point for point in _select_data_points(plan)}
+    ceilings: list[Ceilings] = []
+    for point in last_points.values():
+        iops = compute_ceilings(point, resources, cores)
+        if iops:
+            ceilings.append({"workload": point.workload, "block_size": point.block_size, "iops": iops})
+    warnings = []
+    for number, threshold in enumerate(plan.settings.acceptance, 1):
+        objection = next(_find_objections(plan, threshold, resources, cores), None)
+        if objection:
+            warnings.append(f"Threshold {number} {objection}")
+    return {"ceilings": ceilings, "warnings": warnings}
 
 
-def moves_data(point: Point) -> bool:
-    """Whether each of its I/Os moves `block_size` bytes, without which no ceiling can be told."""
-    return bool(point.block_size) and point.mode not in WITHOUT_DATA and "range" not in point.options
+def _select_data_points(plan: Plan) -> list[Point]:
+    """Select the points whose every I/O moves `block_size` bytes. No ceiling can be told for the others."""
+    return [point for point in plan.points if drivers.named(point.tool).moves_whole_blocks(point)]
 
 
-def ceilings(test: Test, rig: Hardware, cores: int) -> dict[str, float]:
-    """In IOPS. `cores` are those of all OSD hosts."""
-    reads = curves.read_share(test)
-    found = {
-        each.part: MANY / each.share
-        for each in bottleneck.utilisation(CurvePoint(test, Figure(MANY), reads, {}), rig)
-        if each.share
+def compute_ceilings(test: Point, resources: Resources, cores: int) -> dict[str, float]:
+    """Compute the IOPS at which a test would saturate each kind of part. `cores` are those of all OSD hosts."""
+    trial = CurvePoint(test, Figure(TRIAL_IOPS), curves.compute_read_share(test), {})
+    ceilings = {
+        utilisation.part: TRIAL_IOPS / utilisation.share
+        for utilisation in bottleneck.compute_utilisations(trial, resources)
+        if utilisation.share
     }
     if cores:
-        (width, stripes), size = bottleneck.spread(test, rig), test["block_size"]
-        read_s = stripes / READS_A_CORE + size / READ_BYTES_A_CORE
-        write_s = width / WRITES_A_CORE + size * width / stripes / WRITTEN_BYTES_A_CORE
-        found[bottleneck.OSD_CPU] = cores / (reads * read_s + (1 - reads) * write_s)
-    return found
+        costs = bottleneck.cost_ios(test, resources)
+        core_s = 0.0
+        for direction, share in trial.shares.items():
+            cost = costs[direction]
+            operations_s = cost.osd_operations / OPERATIONS_A_CORE[direction]
+            bytes_s = cost.drive_read_bytes / BYTES_A_CORE["read"] + cost.drive_write_bytes / BYTES_A_CORE["write"]
+            core_s += share * (operations_s + bytes_s)
+        ceilings[bottleneck.OSD_CPU] = cores / core_s
+    return ceilings
 
 
-def _out_of_reach(plan: Plan, threshold: Threshold, rig: Hardware, cores: int) -> Iterator[str]:
+def _find_objections(plan: Plan, threshold: Threshold, resources: Resources, cores: int) -> Iterator[str]:
+    """Give the rest of a sentence for each ceiling that a threshold exceeds. A point's lowest ceiling comes first."""
+    tests = [point for point in _select_data_points(plan) if threshold.selects(point)]
+    if threshold.best:
+        tests = list({test.workload: test for test in tests}.values())
+    for test in tests:
+        asked = _compute_asked_iops(plan, threshold, test, resources)
+        ceilings = compute_ceilings(test, resources, cores)
+        for part in sorted(ceilings, key=lambda part: ceilings[part]):
+            if asked > MARGINS[part] * ceilings[part]:
+                yield (
+                    f"asks {_format_rate(test, asked)} of {test.name}, "
+                    f"and the ceiling of the {part} is {_format_rate(test, ceilings[part])}."
+                )
+
+
+def _compute_asked_iops(plan: Plan, threshold: Threshold, test: Point, resources: Resources) -> float:
+    """Compute the fewest IOPS that meet a threshold's limits for IOPS, throughput and the share of the paper."""
     paper = plan.settings.hardware
-    scale = {
+    scales = {
         "cluster": 1,
-        "osd_host": len(rig.osd_hosts) / paper.osd_hosts,
-        "drive": rig.drives / paper.osd_hosts / paper.drives_per_host,
-    }[threshold.per]
-    tests = [test for test in map(as_test, filter(moves_data, plan.points)) if threshold.selects(test)]
-    for test in {test["workload"]: test for test in tests}.values() if threshold.best else tests:
-        of_paper = published.iops(test, plan.published) * scale * (threshold.min_percent_of_paper or 0) / 100
-        asked = max(threshold.min_iops or 0, (threshold.min_bytes_per_s or 0) / test["block_size"], of_paper)
-        for part, most in sorted(ceilings(test, rig, cores).items(), key=lambda pair: pair[1]):
-            if asked > MARGINS[part] * most:
-                wanted, limit = (CurvePoint(test, Figure(iops), 0, {}).rate() for iops in (asked, most))
-                yield f"asks {wanted} of {test['name']}, and the ceiling of the {part} is {limit}."
+        "osd_host": len(resources.osd_hosts) / paper.osd_hosts,
+        "drive": resources.drives / paper.osd_hosts / paper.drives_per_host,
+    }
+    paper_iops = published.find_iops(test, plan.published) * scales[threshold.per]
+    return max(
+        threshold.min_iops or 0,
+        (threshold.min_bytes_per_s or 0) / test.block_size,
+        paper_iops * (threshold.min_percent_of_paper or 0) / 100,
+    )
+
+
+def _format_rate(test: Point, iops: float) -> str:
+    return CurvePoint(test, Figure(iops), 0, {}).format_rate()

@@ -3,166 +3,209 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from cephra.diagnosis import bottleneck
-from cephra.diagnosis.bottleneck import Limit
 from cephra.diagnosis.case import Observed
-from cephra.diagnosis.curves import Curve
 from cephra.diagnosis.findings import Finding
 from cephra.diagnosis.rule import Sureness
+from cephra.diagnosis.workloads import Headline
 from cephra.english import some_of
-from cephra.node.evidence.processes import GATEWAYS, MDS
-from cephra.results.figures import latency
+from cephra.node.evidence.types import Program
+from cephra.services import SERVICES
+from cephra.stats.figures import latency
 
-FULL_THREAD, WORTH_FILLING, SHORTEST_S = 0.9, 0.9, 2
-GATEWAYS_SHARE = 0.5
-"""Of a saturated host's work."""
-BY_PART = {
-    bottleneck.SHARED_CPU: (
+FULL_THREAD_SHARE = 0.9
+TARGET_UTILISATION = 0.9
+"""The advice on too few I/Os aims to keep the busiest part this busy."""
+SHORTEST_S = 2
+"""A point that lasted less than this tells nothing of a limit."""
+SERVICE_SHARE = 0.5
+"""A service is short of CPU if it does this share of a saturated machine's work."""
+MORE_CLIENTS = "Use more clients, each at a lower depth."
+
+
+@dataclass(frozen=True)
+class Limit:
+    """Why a workload on sound parts was no faster."""
+
+    cause: str
+    summary: str
+    advice: str
+    evidence: str = ""
+    sureness: Sureness = "likely"
+    test: str | None = None
+    figures: dict[str, float] = field(default_factory=dict)
+    label: str | None = None
+    """Its name in a table, if that is not its cause."""
+
+    @property
+    def in_short(self) -> str:
+        return self.label or self.cause.replace("_", " ")
+
+
+SATURATED_PARTS = {
+    bottleneck.SHARED_CPU: Limit(
         "shared_cpu",
         "OSDs and clients share processors, which are saturated",
         "Make the load on other hosts. Until then the figures tell of these processors, not of the cluster.",
     ),
-    bottleneck.OSD_CPU: (
+    bottleneck.OSD_CPU: Limit(
         "osd_hosts_cpu",
         "The OSD hosts' processors are saturated",
         "More or faster cores for each drive would raise it, and more drives would not.",
     ),
-    bottleneck.CLIENT_CPU: (
-        "load_hosts_cpu",
-        "A load host's processors are saturated",
-        "Add load hosts: the cluster may well do more.",
+    bottleneck.CLIENT_CPU: Limit(
+        "load_hosts_cpu", "A load host's processors are saturated", "Add load hosts: the cluster may well do more."
     ),
-    bottleneck.NETWORK: ("network_full", "The network is full", "Faster links or more hosts would raise it."),
-    bottleneck.DRIVES: ("drives_full", "The drives do all they can", "More or faster drives would raise it."),
+    bottleneck.NETWORK: Limit("network_full", "The network is full", "Faster links or more hosts would raise it."),
+    bottleneck.DRIVES: Limit("drives_full", "The drives do all they can", "More or faster drives would raise it."),
 }
+RATE_LIMIT = Limit("rate_limit", "The clients were held to a rate", "Remove `rate_iops`.", sureness="certain")
+CLIENT_THREAD = Limit("client_thread", "One thread of a client is saturated", MORE_CLIENTS)
+OSD_THREAD = Limit(
+    "osd_thread", "One thread of an OSD is saturated", "Try two OSDs on each drive: `layout.osds_per_drive`."
+)
 
 
-class Peak(NamedTuple):
-    """A workload at its best."""
-
-    label: str
-    curve: Curve
-    limit: Limit
-    point: Observed | None
-
-
-@dataclass(frozen=True)
-class Held:
-    cause: str
-    summary: str
-    advice: str
-    evidence: str
-    sureness: Sureness = "likely"
-    test: str | None = None
-    figures: dict[str, float] = field(default_factory=dict)
-
-    @property
-    def in_short(self) -> str:
-        parts = {cause: part for part, (cause, _, _) in BY_PART.items()} | {"too_few_ios": bottleneck.TOO_FEW_IOS}
-        return parts.get(self.cause, self.cause.replace("_", " "))
-
-
-def findings(peaks: Sequence[Peak]) -> list[Finding]:
-    """One for each cause, with that of most workloads first."""
-    found: dict[str, Finding] = {}
-    for peak in peaks:
-        held = of(peak)
-        first: Finding = {
-            "cause": held.cause,
-            "kind": "limit",
-            "summary": held.summary,
-            "where": [],
-            "part": None,
-            "serial": None,
-            "evidence": f"{peak.label}: {held.evidence}",
-            "figures": held.figures,
-            "cost": None,
-            "workloads": [],
-            "sureness": held.sureness,
-            "advice": held.advice,
-            "test": held.test,
-            "source": None,
-        }
-        found.setdefault(held.cause, first)["workloads"].append(peak.curve.peak.test["workload"])
-    return sorted(found.values(), key=lambda finding: (finding["cause"] == "unclear", -len(finding["workloads"])))
+def build_findings(limits: Sequence[tuple[Headline, Limit]]) -> list[Finding]:
+    """Make one finding for each cause. That of most workloads comes first, and `unclear` last."""
+    findings: dict[str, Finding] = {}
+    for headline, limit in limits:
+        if limit.cause not in findings:
+            findings[limit.cause] = {
+                "cause": limit.cause,
+                "kind": "limit",
+                "summary": limit.summary,
+                "where": [],
+                "part": None,
+                "serial": None,
+                "evidence": f"{headline.label}: {limit.evidence}",
+                "figures": dict(limit.figures),
+                "cost": None,
+                "workloads": [],
+                "sureness": limit.sureness,
+                "advice": limit.advice,
+                "test": limit.test,
+                "source": None,
+            }
+        findings[limit.cause]["workloads"].append(headline.ours.test.workload)
+    return sorted(findings.values(), key=lambda finding: (finding["cause"] == "unclear", -len(finding["workloads"])))
 
 
-def of(peak: Peak) -> Held:
-    limit, best = peak.limit, peak.curve.peak
-    shares = {each.part: each.share for each in limit.strains}
-    if peak.point and (ran_s := peak.point.result.get("measured_s") or math.inf) < SHORTEST_S:
-        said = f"It lasted only {ran_s:.1f} s."
-        return _unclear(said, "Make it last longer: raise its `runtime`, or for reads of objects `objects.size`.")
-    if peak.point and (held := next(_services(peak.point), None)):
-        return held
-    if limit.part in BY_PART:
-        return Held(*BY_PART[limit.part], limit.reason, figures={"utilisation": shares[limit.part]})
-    if best.test.get("rate_iops"):
-        return Held("rate_limit", "The clients were held to a rate", "Remove `rate_iops`.", limit.reason, "certain")
-    if thread := next(_full_threads(peak.point), None) if peak.point else None:
-        return thread
-    busiest = max(shares.values(), default=0)
-    if 0 < busiest < bottleneck.SATURATED and (limit.part == bottleneck.TOO_FEW_IOS or len(peak.curve.spots) == 1):
-        return _too_few(peak, busiest)
-    if busiest >= bottleneck.SATURATED:
-        return _unclear(limit.reason, "Relieve one of them in an experiment, and see whether the figure rises.")
-    said = limit.reason + " More load did not raise it." * (len(peak.curve.spots) > 1)
-    if not peak.point or not peak.point.osd_processes:
-        return _unclear(said, "Measure again with minions on the OSD hosts, so that their counters are read.")
-    return _unclear(said, "Run an experiment with four times the pool's `pg_num`, and one with twice the clients.")
-
-
-def _unclear(evidence: str, test: str) -> Held:
-    return Held("unclear", "The evidence does not tell what limits it", test, evidence, "possible", test)
-
-
-def _services(point: Observed) -> Iterator[Held]:
-    """What stands between the load and the OSDs, and is saturated before them."""
-    if any(check["name"] == "generator" and check["passed"] is None for check in point.result.get("checks", ())):
-        summary, advice = "One thread of a client is saturated", "Use more clients, each at a lower depth."
-        yield Held("client_thread", summary, advice, "A process of cephra-load took nearly all of its one core.")
-    for host, mds in point.programs(MDS).items():
-        if (share := mds["busiest_thread_share"]) >= FULL_THREAD:
-            advice = (
-                "Raise `cephfs.active_mds`, and give each client a directory of its own. More cores would not help."
+def find_limit(headline: Headline, point: Observed | None) -> Limit:
+    """Find what limits a workload's best point. `point` has its counters, if they were looked at."""
+    if point:
+        measured_s = point.result.measured_s
+        if measured_s and measured_s < SHORTEST_S:
+            return _admit_unclear(
+                f"It lasted only {measured_s:.1f} s.",
+                "Make it last longer: raise its `runtime`, or for reads of objects `objects.size`.",
             )
-            said = f"The thread {mds['busiest_thread']} of the MDS on {host} was {share:.0%} busy."
-            yield Held("mds_thread", "A metadata server is saturated", advice, said, figures={"utilisation": share})
-    gateways = point.programs(GATEWAYS)
-    for hosts in point.machines:
-        cpu, cores = point.processors[hosts[0]], sum(gateways[host]["cores"] for host in hosts if host in gateways)
-        if cpu["busy"] >= bottleneck.SATURATED and cores >= GATEWAYS_SHARE * cpu["busy"] * cpu["threads"]:
-            advice = "Give them more cores, or hosts of their own with `roles.rgw`. More drives would not raise it."
-            said = f"They took {cores:.1f} of the {cpu['threads']} CPU threads of {some_of(hosts)}"
-            said += f", which were {cpu['busy']:.0%} busy."
-            yield Held("gateways_cpu", "The gateways are short of CPU", advice, said, figures={"cores": cores})
+        before_osds = next(_find_limits_before_osds(point), None)
+        if before_osds:
+            return before_osds
+
+    part = headline.bottleneck.part
+    reason = headline.bottleneck.reason
+    shares = {utilisation.part: utilisation.share for utilisation in headline.bottleneck.utilisations}
+    if part in SATURATED_PARTS:
+        return replace(SATURATED_PARTS[part], evidence=reason, figures={"utilisation": shares[part]}, label=part)
+    if headline.ours.test.rate_iops:
+        return replace(RATE_LIMIT, evidence=reason)
+    if point:
+        thread = _find_full_thread(CLIENT_THREAD, point.load_tools) or _find_full_thread(
+            OSD_THREAD, point.osd_processes
+        )
+        if thread:
+            return thread
+
+    busiest_share = max(shares.values(), default=0)
+    is_swept = len(headline.curve.points) > 1
+    if busiest_share >= bottleneck.SATURATED:
+        return _admit_unclear(reason, "Relieve one of them in an experiment, and see whether the figure rises.")
+    if busiest_share and (part == bottleneck.TOO_FEW_IOS or not is_swept):
+        return _advise_more_ios(headline, busiest_share)
+    if is_swept:
+        reason += " More load did not raise it."
+    if not point or not point.osd_processes:
+        return _admit_unclear(reason, "Measure again with minions on the OSD hosts, so that their counters are read.")
+    return _admit_unclear(
+        reason, "Run an experiment with four times the pool's `pg_num`, and one with twice the clients."
+    )
 
 
-def _full_threads(point: Observed) -> Iterator[Held]:
-    for programs, cause, whose, advice in (
-        (point.load_tools, "client_thread", "a client", "Use more clients, each at a lower depth."),
-        (point.osd_processes, "osd_thread", "an OSD", "Try two OSDs on each drive: `layout.osds_per_drive`."),
-    ):
-        for name, program in sorted(programs.items(), key=lambda pair: -pair[1]["busiest_thread_share"])[:1]:
-            if (share := program["busiest_thread_share"]) >= FULL_THREAD:
-                said = f"The thread {program['busiest_thread']} of {name} was {share:.0%} busy."
-                yield Held(cause, f"One thread of {whose} is saturated", advice, said, figures={"utilisation": share})
+def _admit_unclear(evidence: str, test: str) -> Limit:
+    return Limit("unclear", "The evidence does not tell what limits it", test, evidence, "possible", test)
 
 
-def _too_few(peak: Peak, busiest: float) -> Held:
-    """By Little's law. Latency grows with the load, so it is the least that would do."""
-    best = peak.curve.peak
-    needed = math.ceil(best.in_flight * WORTH_FILLING / busiest)
-    depth = math.ceil(needed / best.test["clients"])
-    said = f"{best.in_flight:,} I/Os in flight, at {latency(best.lat_mean_s)} each,"
-    said += f" keep the busiest part {busiest:.0%} busy."
-    advice = f"It takes at least {needed:,} in flight: depth {depth:,} with these clients, or more clients."
-    rising = peak.limit.part == bottleneck.TOO_FEW_IOS
-    test = None if rising else f"Sweep `queue_depth` up to {2 * depth:,}, and see whether the figure rises."
-    figures = {"in_flight": best.in_flight, "needed": needed, "utilisation": busiest}
-    summary = "Nothing is saturated: there are too few I/Os in flight"
-    return Held("too_few_ios", summary, advice, said, "likely" if rising else "possible", test, figures)
+def _find_limits_before_osds(point: Observed) -> Iterator[Limit]:
+    """Find what stands between the load and the OSDs and is saturated: cephra's own generator, or a service."""
+    if any(check.name == "generator" and check.passed is None for check in point.result.checks):
+        yield replace(CLIENT_THREAD, evidence="A process of cephra-load took nearly all of its one core.")
+    yield from _find_busy_service_threads(point)
+    yield from _find_services_short_of_cpu(point)
+
+
+def _find_busy_service_threads(point: Observed) -> Iterator[Limit]:
+    for service in SERVICES.values():
+        saturation = service.saturation
+        if saturation is None or not saturation.is_single_threaded:
+            continue
+        for host, daemons in point.select_programs(service.role).items():
+            share = daemons["busiest_thread_share"]
+            if share >= FULL_THREAD_SHARE:
+                evidence = (
+                    f"The thread {daemons['busiest_thread']} of {saturation.daemons} on {host} was {share:.0%} busy."
+                )
+                figures = {"utilisation": share}
+                yield Limit(saturation.cause, saturation.summary, saturation.advice, evidence, figures=figures)
+
+
+def _find_services_short_of_cpu(point: Observed) -> Iterator[Limit]:
+    for service in SERVICES.values():
+        saturation = service.saturation
+        if saturation is None or saturation.is_single_threaded:
+            continue
+        daemons = point.select_programs(service.role)
+        for hosts in point.machines:
+            cpu = point.processors[hosts[0]]
+            cores = sum(daemons[host]["cores"] for host in hosts if host in daemons)
+            if cpu["busy"] >= bottleneck.SATURATED and cores >= SERVICE_SHARE * cpu["busy"] * cpu["threads"]:
+                evidence = (
+                    f"They took {cores:.1f} of the {cpu['threads']} CPU threads of {some_of(hosts)}, "
+                    f"which were {cpu['busy']:.0%} busy."
+                )
+                yield Limit(saturation.cause, saturation.summary, saturation.advice, evidence, figures={"cores": cores})
+
+
+def _find_full_thread(limit: Limit, programs: Mapping[str, Program]) -> Limit | None:
+    """Give the limit with its evidence, if the busiest thread of these programs is saturated."""
+    if not programs:
+        return None
+    name = max(programs, key=lambda name: programs[name]["busiest_thread_share"])
+    share = programs[name]["busiest_thread_share"]
+    if share < FULL_THREAD_SHARE:
+        return None
+    evidence = f"The thread {programs[name]['busiest_thread']} of {name} was {share:.0%} busy."
+    return replace(limit, evidence=evidence, figures={"utilisation": share})
+
+
+def _advise_more_ios(headline: Headline, busiest_share: float) -> Limit:
+    """Work out by Little's law the fewest I/Os that could fill the busiest part. As latency grows, it takes more."""
+    best = headline.ours
+    needed = math.ceil(best.in_flight * TARGET_UTILISATION / busiest_share)
+    depth = math.ceil(needed / best.test.clients)
+    is_rising = headline.bottleneck.part == bottleneck.TOO_FEW_IOS
+    return Limit(
+        cause="too_few_ios",
+        summary="Nothing is saturated: there are too few I/Os in flight",
+        advice=f"It takes at least {needed:,} in flight: depth {depth:,} with these clients, or more clients.",
+        evidence=f"{best.in_flight:,} I/Os in flight, at {latency(best.lat_mean_s)} each, "
+        f"keep the busiest part {busiest_share:.0%} busy.",
+        sureness="likely" if is_rising else "possible",
+        test=None if is_rising else f"Sweep `queue_depth` up to {2 * depth:,}, and see whether the figure rises.",
+        figures={"in_flight": best.in_flight, "needed": needed, "utilisation": busiest_share},
+        label=bottleneck.TOO_FEW_IOS,
+    )

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import enum
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -10,12 +11,31 @@ from cephra.diagnosis.case import Case, Observed
 from cephra.diagnosis.siblings import Gap
 
 Sureness = Literal["certain", "likely", "possible"]
-PLAIN = 10
+GLARING_RATIO = 10
 """A part that is so many times worse than its siblings is no side effect of another fault, and no fluke."""
+
+
+class Category(enum.Enum):
+    """What has to be mended. The verdict of orch.accept goes by this."""
+
+    HARDWARE = enum.auto()
+    """A drive, a processor or a card."""
+    NETWORK = enum.auto()
+    """A link, a cable or the switches."""
+    HOST = enum.auto()
+    """How one host or OSD is set up, or what else runs there."""
+    TUNING = enum.auto()
+    """A setting of Ceph, of the kernel or of the BIOS."""
+    LOAD_HOST = enum.auto()
+    """The clients that make the load, which are no part of the cluster."""
+    BACKGROUND = enum.auto()
+    """Other work that the cluster did during the test."""
 
 
 @dataclass(frozen=True)
 class Sign:
+    """One observation that speaks for a rule's cause. `findings` weighs a rule's signs together."""
+
     where: tuple[str, ...]
     """Minions and OSDs. Empty for the whole cluster."""
     evidence: str
@@ -24,57 +44,66 @@ class Sign:
     cost: float | None = None
     """An estimate of the share of throughput that is lost."""
     part: str | None = None
+    """The drive or link in words, like `drive /dev/nvme3n1`."""
     serial: str | None = None
     figures: Mapping[str, float] = field(default_factory=dict)
-    seen_in: int | None = None
-    """The number of the point, from 1. None for a sign that holds for the whole run."""
+    point_index: int | None = None
+    """Which of the case's points shows it. None for a sign that holds for the whole run."""
 
     @property
-    def is_plain(self) -> bool:
-        return bool(self.gap and self.gap.ratio >= PLAIN)
+    def is_glaring(self) -> bool:
+        """Whether the part is at least `GLARING_RATIO` times worse than it should be."""
+        return self.gap is not None and self.gap.ratio >= GLARING_RATIO
 
 
-@dataclass(frozen=True)
+RunCheck = Callable[[Case], Iterable[Sign]]
+PointCheck = Callable[[Case, Observed], Iterable[Sign]]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Rule:
+    """One cause of slowness. A rule at the top level of any module in `cephra.diagnosis.rules` is applied."""
+
     cause: str
-    """Users script against it, so it never changes."""
+    """The rule's name. Users script against it, so it never changes."""
+    category: Category
     summary: str
     advice: str
     source: str
+    """Where the rule comes from."""
     test: str | None = None
-    """What would settle it. A rule without one reads the cause itself, and is certain."""
+    """What would settle a finding. A rule without a test reads the cause itself, so its findings are certain."""
     yields_to: tuple[str, ...] = ()
-    """The causes that give the same signs in the same place, though hardly plain ones."""
+    """Other causes that give the same signs in the same place. They explain a sign unless it is glaring."""
     always_yields_to: tuple[str, ...] = ()
-    lasting: bool = False
-    """It counts only if it shows in half of the points."""
-    looks: list[Callable[[Case], Iterable[Sign]]] = field(default_factory=list)
+    """Other causes that explain even a glaring sign in the same place."""
+    must_last: bool = False
+    """Whether the cause counts only if it shows in half of the points."""
+    _run_checks: list[RunCheck] = field(default_factory=list, init=False)
+    _point_checks: list[PointCheck] = field(default_factory=list, init=False)
 
-    def __post_init__(self) -> None:
-        RULES[self.cause] = self
+    def in_run(self, check: RunCheck) -> RunCheck:
+        """Decorate a function that looks for this cause in the run as a whole."""
+        self._run_checks.append(check)
+        return check
 
-    def in_run(self, look: Callable[[Case], Iterable[Sign]]) -> Callable[[Case], Iterable[Sign]]:
-        """Decorates a function that looks at the run as a whole."""
-        self.looks.append(look)
-        return look
+    def in_point(self, check: PointCheck) -> PointCheck:
+        """Decorate a function that looks for this cause in one point."""
+        self._point_checks.append(check)
+        return check
 
-    def in_point(self, look: Callable[[Case, Observed], Iterable[Sign]]) -> Callable[[Case, Observed], Iterable[Sign]]:
-        """Decorates a function that looks at one point."""
-
-        def in_each(case: Case) -> Iterator[Sign]:
-            for number, point in enumerate(case.points, 1):
-                yield from (replace(sign, seen_in=number) for sign in look(case, point))
-
-        self.looks.append(in_each)
-        return look
-
-
-RULES: dict[str, Rule] = {}
-
-
-def blog(folder: str) -> str:
-    return f"https://ceph.io/en/news/blog/{folder}/"
+    def find_signs(self, case: Case) -> list[Sign]:
+        """Apply all the rule's checks."""
+        signs = []
+        for check_point in self._point_checks:
+            for index, point in enumerate(case.points):
+                signs += [replace(sign, point_index=index) for sign in check_point(case, point)]
+        for check_run in self._run_checks:
+            signs += check_run(case)
+        return signs
 
 
-ONE_TIB = blog("2024/ceph-a-journey-to-1tibps")
+CEPH_BLOG = "https://ceph.io/en/news/blog"
+ONE_TIB = f"{CEPH_BLOG}/2024/ceph-a-journey-to-1tibps/"
+REEF_RBD = f"{CEPH_BLOG}/2023/reef-freeze-rbd-performance/"
 PRACTICE = "common practice"

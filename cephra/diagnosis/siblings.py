@@ -95,11 +95,3 @@ def bound_mean_share(shares: Sequence[float], confidence: float) -> float:
     standard_error = statistics.stdev(logarithms) / math.sqrt(len(shares))
     margin = float(stdtrit(len(shares) - 1, confidence)) * standard_error
     return math.exp(min(statistics.fmean(logarithms) + margin, 0))
-
-
-def above(values: Mapping[Part, float], ratio: float, among_many: float | None = None) -> list[tuple[Part, Gap]]:  # OLD
-    return list(find_high(values, ratio, among_many).items())
-
-
-def below(values: Mapping[Part, float], ratio: float, among_many: float | None = None) -> list[tuple[Part, Gap]]:  # OLD
-    return list(find_low(values, ratio, among_many).items())

@@ -1,4 +1,4 @@
-"""What changed between runs. `cephra compare`, `cephra check` and acceptance all judge a regression here."""
+"""What changed between runs. `cephra compare`, `cephra check` and the thresholds all judge a regression here."""
 
 from __future__ import annotations
 
@@ -8,19 +8,23 @@ from typing import NamedTuple, TypedDict
 
 from cephra import drivers
 from cephra.errors import CephraError
-from cephra.results import iterations, no_io, ranking, significance
-from cephra.results.types import Compared, Result, Test
-from cephra.tools.results import by_direction
+from cephra.model.figures import Compared
+from cephra.model.results import PointResult
+from cephra.results import significance
+from cephra.stats import iterations, no_io
+from cephra.stats.compared import get_figure
 
 SMALLEST_EFFECT = 0.03
+"""By default, a change of less than this share does not count."""
 LARGEST_EFFECT = 10
 COMPARED: tuple[Compared, ...] = ("iops", "lat_mean_s", "lat_p99_s")
 
-Tests = dict[iterations.Identity, list[Result]]
+Tests = dict[iterations.Identity, list[PointResult]]
+"""The iterations of each test of one run."""
 
 
 class Judged(TypedDict):
-    """One figure of one point, in `run` against the first run."""
+    """The change in one figure of one point, from the first run to `run`."""
 
     run: str
     point: str
@@ -51,7 +55,7 @@ class _Difference(NamedTuple):
     pair: significance.Pair
     step: significance.Step | None
     has_zero: bool = False
-    """An iteration of the later run did no I/O. That is worse, whatever the noise."""
+    """Whether an iteration of the later run did no I/O. That is worse, whatever the noise."""
 
 
 def require_effect(smallest_effect: float) -> None:
@@ -60,125 +64,150 @@ def require_effect(smallest_effect: float) -> None:
         raise CephraError(f"--min-effect: should be a number from 0 to {100 * LARGEST_EFFECT:,}")
 
 
-def by_test(results: Sequence[Result]) -> Tests:
-    """The iterations of each test: the valid ones, and those that did no I/O."""
-    marked = map(no_io.marked, results)
-    return iterations.grouped((each for each in marked if each["valid"] or "no_io" in each), iterations.same_test)
+def identify_test(result: PointResult) -> iterations.Identity:
+    """Give a value that is the same for the results of one test in any run."""
+    return iterations.same_test(result.point, result.search)
 
 
-def values(results: Sequence[Result], figure: Compared) -> list[float]:
-    """The figure of each iteration that has it."""
-    found = [ranking.figure(result, figure) for result in results]
-    return [value for value in found if value is not None]
+def group_by_test(results: Sequence[PointResult]) -> Tests:
+    """Group the iterations of each test: the valid ones, and those that did no I/O."""
+    marked = [no_io.mark(result) for result in results]
+    return iterations.grouped((result for result in marked if result.valid or result.no_io), identify_test)
 
 
-def is_given(test: Test, figure: Compared) -> bool:
-    """Whether the test's tool is known to give this figure."""
+def list_values(results: Sequence[PointResult], figure: Compared) -> list[float]:
+    """List the figure of each iteration that has it."""
+    values = [get_figure(result, figure) for result in results]
+    return [value for value in values if value is not None]
+
+
+def is_given(tool: str, figure: Compared) -> bool:
+    """Tell whether a tool is known to give this figure."""
     if figure in ("iops", "lat_mean_s"):
         return True
-    driver = drivers.DRIVERS.get(test.get("tool", ""))
+    driver = drivers.DRIVERS.get(tool)
     return driver is not None and driver.has_percentiles
 
 
-def latency_from(result: Result) -> str:
-    """`due` or `issue`: from when its latencies count. Older results show it only by their parts."""
-    if "latency_from" in result:
-        return result["latency_from"]
-    return "due" if any(part.endswith("_once_issued") for part in result.get("parts", ())) else "issue"
+def get_latency_origin(result: PointResult) -> str:
+    """Tell from when a result's latencies count: `due` or `issue`. Older results show it only by their parts."""
+    if result.latency_from:
+        return result.latency_from
+    return "due" if any(part.endswith("_once_issued") for part in result.parts) else "issue"
 
 
-def depends_on_latency(test: Test, figure: Compared) -> bool:
-    """The IOPS that a search finds follow from its latencies."""
-    return figure != "iops" or bool(test.get("search"))
+def depends_on_latency(figure: Compared, search: str | None) -> bool:
+    """Tell whether a figure depends on how latency is counted. The IOPS that a search finds do too."""
+    return figure != "iops" or bool(search)
 
 
-def obstacle(before: Sequence[Result], after: Sequence[Result], figure: Compared) -> str | None:
-    """Why this figure of one test cannot be compared between two runs. None if it can, or if the tool gives none."""
-    if not values([*before, *after], figure) and not is_given(before[0], figure):
+def find_obstacle(before: Sequence[PointResult], after: Sequence[PointResult], figure: Compared) -> str | None:
+    """Say why a figure of one test cannot be compared between two runs. None if it can, or if the tool gives none."""
+    if not list_values([*before, *after], figure) and not is_given(before[0].point.tool, figure):
         return None
-    for result in no_io.among(before):
-        return f"in the earlier run, {no_io.describe(result)}"
+    empty_before = no_io.among(before)
+    if empty_before:
+        return f"in the earlier run, {no_io.describe(empty_before[0])}"
     if figure == "iops" and any(map(no_io.is_zero, after)):
         return None
-    for result in no_io.among(after):
-        return no_io.describe(result)
+    empty_after = no_io.among(after)
+    if empty_after:
+        return no_io.describe(empty_after[0])
     for which, results in (("the earlier run", before), ("this run", after)):
-        if len(values(results, figure)) < len(results):
+        if len(list_values(results, figure)) < len(results):
             return f"{which} lacks this figure"
-    if figure != "iops" and _directions(before) != _directions(after):
+    if figure != "iops" and _collect_directions(before) != _collect_directions(after):
         return "one of the runs has no figures for its reads or its writes"
-    if depends_on_latency(before[0], figure) and len({latency_from(each) for each in (*before, *after)}) > 1:
+    origins = {get_latency_origin(result) for result in (*before, *after)}
+    if depends_on_latency(figure, before[0].search) and len(origins) > 1:
         return "latency counts from when an I/O was due in some results, and from when it was issued in others"
     return None
 
 
-def _directions(results: Sequence[Result]) -> set[str]:
-    return {direction for result in results for direction in by_direction(result)}
+def _collect_directions(results: Sequence[PointResult]) -> set[str]:
+    return {direction for result in results for direction in result.directions}
 
 
-def incomparable(base: Tests, others: Sequence[tuple[str, Tests]]) -> list[Incomparable]:
-    """The figures that `between` has to leave out."""
-    found: list[Incomparable] = []
+def list_incomparable(base: Tests, others: Sequence[tuple[str, Tests]]) -> list[Incomparable]:
+    """List the figures that `judge_changes` has to leave out."""
+    incomparable: list[Incomparable] = []
     for run, other in others:
-        for test in (test for test in base if test in other):
+        for test in _list_shared_tests(base, other):
             for figure in COMPARED:
-                reason = obstacle(base[test], other[test], figure)
+                reason = find_obstacle(base[test], other[test], figure)
                 if reason:
-                    found.append({"run": run, "point": base[test][0]["name"], "figure": figure, "reason": reason})
-    return found
+                    incomparable.append({"run": run, "point": base[test][0].name, "figure": figure, "reason": reason})
+    return incomparable
 
 
-def between(base: Tests, others: Sequence[tuple[str, Tests]], smallest_effect: float) -> list[Judged]:
-    """`others` have the ids of their runs. A point has the name that it has in `base`."""
-    found = [each for run, other in others for each in _differences(base, other, run)]
-    adjusted = significance.holm([each.step.p if each.step else None for each in found])
-    return [_judged(each, p, smallest_effect) for each, p in zip(found, adjusted, strict=True)]
+def _list_shared_tests(base: Tests, other: Tests) -> list[iterations.Identity]:
+    return [test for test in base if test in other]
 
 
-def _differences(base: Tests, other: Tests, run: str) -> Iterator[_Difference]:
-    shared = iterations.grouped((test for test in base if test in other), lambda test: base[test][0]["workload"])
-    for tests in shared.values():
-        for figure in COMPARED:
-            pairs = {}
-            for test in tests:
-                before, after = values(base[test], figure), values(other[test], figure)
-                if not before or obstacle(base[test], other[test], figure):
-                    continue
-                point = base[test][0]["name"]
-                if any(map(no_io.is_zero, other[test])):
-                    yield _Difference(run, point, figure, (before, after), None, has_zero=True)
-                else:
-                    pairs[point] = before, after
-            for (point, pair), step in zip(pairs.items(), significance.steps([*pairs.values()]), strict=True):
-                yield _Difference(run, point, figure, pair, step)
+def judge_changes(base: Tests, others: Sequence[tuple[str, Tests]], smallest_effect: float) -> list[Judged]:
+    """Judge each figure of the `others`, which come with their run's id. A point has the name that it has in `base`."""
+    differences: list[_Difference] = []
+    for run, other in others:
+        by_workload = iterations.grouped(_list_shared_tests(base, other), lambda test: base[test][0].workload)
+        for tests in by_workload.values():
+            for figure in COMPARED:
+                differences += _compare_workload([(base[test], other[test]) for test in tests], run, figure)
+    adjusted = significance.holm([difference.step.p if difference.step else None for difference in differences])
+    return [_judge(difference, p, smallest_effect) for difference, p in zip(differences, adjusted, strict=True)]
 
 
-def _judged(found: _Difference, adjusted: float | None, smallest_effect: float) -> Judged:
-    before, after = map(statistics.fmean, found.pair)
-    change, step = after / before - 1, found.step
+def _compare_workload(
+    tests: Sequence[tuple[list[PointResult], list[PointResult]]], run: str, figure: Compared
+) -> Iterator[_Difference]:
+    """Compare one figure of a workload's tests, each before and after. They are taken together, to pool their noise."""
+    pairs = {}
+    for before, after in tests:
+        pair = list_values(before, figure), list_values(after, figure)
+        if not pair[0] or find_obstacle(before, after, figure):
+            continue
+        if any(map(no_io.is_zero, after)):
+            yield _Difference(run, before[0].name, figure, pair, step=None, has_zero=True)
+        else:
+            pairs[before[0].name] = pair
+    steps = significance.steps(list(pairs.values()))
+    for (point, pair), step in zip(pairs.items(), steps, strict=True):
+        yield _Difference(run, point, figure, pair, step)
+
+
+def name_direction(figure: Compared, has_risen: bool) -> str:
+    """Call a change `better` or `worse`. More IOPS are better, and so is less latency."""
+    return "better" if has_risen == (figure == "iops") else "worse"
+
+
+def _judge(difference: _Difference, p_adjusted: float | None, smallest_effect: float) -> Judged:
+    before, after = map(statistics.fmean, difference.pair)
+    change = after / before - 1
+    step = difference.step
     low = high = None
-    if found.has_zero:
+    if difference.has_zero:
         verdict = "worse"
-    elif step is None or adjusted is None:
+    elif step is None or p_adjusted is None:
         verdict = "unknown"
     else:
-        # Widened as much as its p was, so that the interval and the verdict agree.
-        low, high = step.interval(significance.LEVEL * (step.p / adjusted if adjusted else 1))
-        verdict = "better" if (change > 0) == (found.figure == "iops") else "worse"
-        if adjusted >= significance.LEVEL:
+        # The interval is widened as much as its p was, so that the interval and the verdict agree.
+        adjustment = step.p / p_adjusted if p_adjusted else 1
+        low, high = step.interval(significance.LEVEL * adjustment)
+        if p_adjusted >= significance.LEVEL:
             verdict = "noise"
         elif abs(change) < smallest_effect:
             verdict = "small"
+        else:
+            verdict = name_direction(difference.figure, has_risen=change > 0)
     return {
-        "run": found.run,
-        "point": found.point,
-        "figure": found.figure,
+        "run": difference.run,
+        "point": difference.point,
+        "figure": difference.figure,
         "before": before,
         "after": after,
         "change": change,
         "low": low,
         "high": high,
         "p": step.p if step else None,
-        "p_adjusted": adjusted,
+        "p_adjusted": p_adjusted,
         "verdict": verdict,
     }

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import asdict
 from typing import TypedDict
 
 from cephra.diagnosis.analysis import Analysis
 from cephra.errors import CephraError
 from cephra.ra.tree import flat
-from cephra.results.record import Run
 from cephra.verdicts import changes
 from cephra.verdicts.changes import SMALLEST_EFFECT, Incomparable, Judged
 
-IDLE = (
+IGNORED_SETTINGS = (
     "experiments",
     "experiment",
     "tune",
@@ -30,58 +30,69 @@ IDLE = (
     "time",
     "roles",
 )
-"""Settings that change no figure. What stands for the roles and the paper's hardware is what was found."""
+"""The settings that change no figure. In place of the roles and the described hardware, what was found is compared."""
 
 
 class Comparison(TypedDict):
+    """What `cephra compare --json` prints."""
+
     runs: list[str]
     smallest_effect: float
     settings: dict[str, list[object]]
     changes: list[Judged]
     incomparable: list[Incomparable]
     unmatched: dict[str, list[str]]
+    """By run, its points that some other run lacks."""
 
 
-def compare(runs: Sequence[Run], smallest_effect: float = SMALLEST_EFFECT) -> Comparison:
-    return of_analyses(list(map(Analysis, runs)), smallest_effect)
-
-
-def of_analyses(analyses: Sequence[Analysis], smallest_effect: float) -> Comparison:
+def compare_runs(analyses: Sequence[Analysis], smallest_effect: float = SMALLEST_EFFECT) -> Comparison:
+    """Compare each later run with the first."""
     changes.require_effect(smallest_effect)
     if len(analyses) < 2:
         raise CephraError("Name two runs or more; `cephra runs` lists them.")
-    runs = [(analysis.run["id"], changes.by_test(analysis.run["points"])) for analysis in analyses]
-    everywhere = set.intersection(*(set(tests) for _, tests in runs))
+    runs = [(analysis.run.id, changes.group_by_test(analysis.run.points)) for analysis in analyses]
+    (_, base), *others = runs
+    in_all_runs = set(base).intersection(*(tests for _, tests in others))
+    unmatched = {}
+    for run, tests in runs:
+        names = [results[0].name for test, results in tests.items() if test not in in_all_runs]
+        if names:
+            unmatched[run] = names
     return {
         "runs": [run for run, _ in runs],
         "smallest_effect": smallest_effect,
-        "settings": differing(analyses),
-        "changes": changes.between(runs[0][1], runs[1:], smallest_effect),
-        "incomparable": changes.incomparable(runs[0][1], runs[1:]),
-        "unmatched": {
-            run: names
-            for run, tests in runs
-            if (names := [group[0]["name"] for test, group in tests.items() if test not in everywhere])
-        },
+        "settings": find_differences(analyses),
+        "changes": changes.judge_changes(base, others, smallest_effect),
+        "incomparable": changes.list_incomparable(base, others),
+        "unmatched": unmatched,
     }
 
 
-def differing(analyses: Sequence[Analysis]) -> dict[str, list[object]]:
-    """Each label, setting and fact of the hardware that the runs do not share, with its value in each."""
-    facts = [dict(_facts(analysis)) for analysis in analyses]
-    keys = dict.fromkeys(key for each in facts for key in each)
-    return {key: values for key in keys if len(set(map(str, values := [each.get(key) for each in facts]))) > 1}
+def find_differences(analyses: Sequence[Analysis]) -> dict[str, list[object]]:
+    """Find each label, setting and fact of the hardware that the runs do not share, with its value in each."""
+    facts_by_run = [_collect_facts(analysis) for analysis in analyses]
+    differences = {}
+    for key in dict.fromkeys(key for facts in facts_by_run for key in facts):
+        values = [facts.get(key) for facts in facts_by_run]
+        if len(set(map(str, values))) > 1:
+            differences[key] = values
+    return differences
 
 
-def _facts(analysis: Analysis) -> Iterator[tuple[str, object]]:
-    yield from flat(analysis.run.get("labels", {}), "run.labels.")
-    yield from flat({key: value for key, value in analysis.settings.items() if key not in IDLE})
-    plan, run = analysis.plan, analysis.run
-    found = {key: plan.get(key) for key in ("hosts", "drives", "osds", "data")}
+def _collect_facts(analysis: Analysis) -> dict[str, object]:
+    """Collect a run's labels, its settings and what it found of its cluster, by dotted keys."""
+    run = analysis.run
+    settings = {key: value for key, value in run.settings.document.items() if key not in IGNORED_SETTINGS}
+    cluster: dict[str, object] = {
+        "hosts": run.plan.hosts,
+        "drives": run.plan.drives,
+        "osds": run.plan.osds,
+        "data": asdict(run.plan.data),
+    }
     for key in ("cpu", "kernel", "os"):
-        found[key] = sorted({str(facts.get(key)) for facts in analysis.survey.inventory.values()})
+        cluster[key] = sorted({str(facts.get(key)) for facts in analysis.survey.inventory.values()})
     drives = analysis.survey.all_drives()
-    found["drive_models"] = sorted({f"{drive['model']} {drive['firmware']}".strip() for drive in drives})
-    if cluster := run.get("cluster"):
-        found["ceph"] = sorted(cluster["versions"]["overall"])
-    yield from flat(found, "found.")
+    cluster["drive_models"] = sorted({f"{drive['model']} {drive['firmware']}".strip() for drive in drives})
+    if run.head.cluster:
+        cluster["ceph"] = sorted(run.head.cluster["versions"]["overall"])
+    return dict([*flat(run.head.labels, "run.labels."), *flat(settings), *flat(cluster, "found.")])

@@ -2,74 +2,74 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
-from cephra.results import figures, iterations, no_io
-from cephra.results.folder import Shown
-from cephra.results.types import Compared, Result, Test
+from cephra.model.figures import Compared
+from cephra.results.run import Run
+from cephra.stats import figures, iterations, no_io
+from cephra.stats.compared import FIGURE_NAMES
 from cephra.verdicts import changes
-from cephra.verdicts.changes import Judged
+from cephra.verdicts.changes import Judged, Tests
+from cephra.verdicts.verdict import Verdict
 
-TOO_LARGE = 0.25
-"""A loss of IOPS that does not pass, even if the noise is great enough to explain it."""
-NAMES = {"iops": "IOPS", "lat_mean_s": "mean latency", "lat_p99_s": "p99", "lat_p9999_s": "p99.99"}
-
-
-class Verdict(NamedTuple):
-    met: bool | None
-    """None where it cannot be judged."""
-    text: str
-    doubt: str | None = None
+TOO_LARGE_A_LOSS = 0.25
+"""A loss of this share of the IOPS does not pass, even if the noise is great enough to explain it."""
+LARGEST_SHOWN_BOUND = 10
+"""An interval's upper end is left out from this change on, which is +1,000%."""
 
 
+@dataclass(frozen=True)
 class Regression:
-    """The changes from an earlier run, as `cephra compare` gives them. Failure tests are a comparison of their own."""
+    """The changes from an earlier run to a later one, as `cephra compare` gives them."""
 
-    def __init__(self, earlier: Shown, run: Shown) -> None:
-        self.earlier = earlier["id"]
-        self._before: changes.Tests = {}
-        self._after: changes.Tests = {}
-        self._changes: dict[iterations.Identity, list[Judged]] = {}
-        for before, after in ((earlier["points"], run["points"]), (earlier["failures"], run["failures"])):
-            base, later = changes.by_test(before), changes.by_test(after)
-            found = changes.between(base, [(run["id"], later)], smallest_effect=0)
-            by_name = iterations.grouped(found, lambda change: change["point"])
-            self._before |= base
-            self._after |= later
-            self._changes |= {test: by_name.get(group[0]["name"], []) for test, group in base.items()}
+    earlier_id: str
+    before: Tests
+    after: Tests
+    changes: dict[iterations.Identity, list[Judged]]
 
-    @property
-    def tests(self) -> list[Result]:
-        """One result of each test of the later run, including the tests that did no I/O."""
-        return [results[0] for results in self._after.values()]
-
-    def of(self, test: Test, figure: Compared) -> Judged | Verdict | None:
-        """The change in one figure, or a verdict if there is no change to judge. None if the tool lacks the figure."""
-        key = iterations.same_test(test)
-        for result in self._after.get(key, ()):
+    def find_change(self, test: iterations.Identity, figure: Compared) -> Judged | Verdict | None:
+        """Find the change in one figure, or a verdict if there is none to judge. None if the tool lacks the figure."""
+        for result in self.after.get(test, ()):
             if no_io.is_zero(result):
                 return Verdict(False, no_io.describe(result))
-        if key not in self._before or key not in self._after:
-            return Verdict(None, f"run {self.earlier} has no valid result of this test")
-        reason = changes.obstacle(self._before[key], self._after[key], figure)
-        if reason:
-            return Verdict(None, f"{NAMES[figure]} cannot be compared: {reason}")
-        return next((change for change in self._changes[key] if change["figure"] == figure), None)
+        if test not in self.before or test not in self.after:
+            return Verdict(None, f"run {self.earlier_id} has no valid result of this test")
+        obstacle = changes.find_obstacle(self.before[test], self.after[test], figure)
+        if obstacle:
+            return Verdict(None, f"{FIGURE_NAMES[figure]} cannot be compared: {obstacle}")
+        return next((change for change in self.changes[test] if change["figure"] == figure), None)
 
-    def verdicts(self, test: Test, tolerance: float) -> list[Verdict]:
+    def judge_test(self, test: iterations.Identity, tolerance: float) -> list[Verdict]:
         """Judge each figure of a test. A verdict that holds for several of them is given once."""
-        found = []
+        verdicts = []
         for figure in changes.COMPARED:
-            change = self.of(test, figure)
+            change = self.find_change(test, figure)
             if isinstance(change, Verdict):
-                found.append(change)
+                verdicts.append(change)
             elif change is not None:
-                found.append(verdict(change, tolerance, described(change)))
-        return list(dict.fromkeys(found))
+                verdicts.append(judge_change(change, tolerance, describe_change(change)))
+        return list(dict.fromkeys(verdicts))
 
 
-def verdict(change: Judged, tolerance: float, text: str) -> Verdict:
-    """It is missed where `cephra compare`, with the tolerance as its smallest effect, says WORSE."""
+def compare_with_earlier(run: Run, earlier: Run) -> Regression:
+    """Work out a run's changes from an earlier one. The failure tests are a comparison of their own."""
+    before: Tests = {}
+    after: Tests = {}
+    changes_by_test = {}
+    for earlier_results, later_results in ((earlier.points, run.points), (earlier.failures, run.failures)):
+        base = changes.group_by_test(earlier_results)
+        later = changes.group_by_test(later_results)
+        judged = changes.judge_changes(base, [(run.id, later)], smallest_effect=0)
+        by_name = iterations.grouped(judged, lambda change: change["point"])
+        for test, results in base.items():
+            changes_by_test[test] = by_name.get(results[0].name, [])
+        before |= base
+        after |= later
+    return Regression(earlier.id, before, after, changes_by_test)
+
+
+def judge_change(change: Judged, tolerance: float, text: str) -> Verdict:
+    """Judge one change. It is missed where `cephra compare`, with the tolerance as its smallest effect, says WORSE."""
     is_rate = change["figure"] == "iops"
     loss = -change["change"] if is_rate else change["change"]
     if loss <= tolerance:
@@ -78,18 +78,25 @@ def verdict(change: Judged, tolerance: float, text: str) -> Verdict:
         return Verdict(False, text)
     if change["verdict"] == "unknown":
         return Verdict(None, f"{text}; its noise is unknown, as that takes benchmark.iterations of 2 or more")
-    if is_rate and loss >= TOO_LARGE:
+    if is_rate and loss >= TOO_LARGE_A_LOSS:
         return Verdict(None, f"{text}; the noise could hide even such a loss, so run more iterations")
     return Verdict(True, text, "the loss exceeds the limit, but not the noise")
 
 
-def described(change: Judged) -> str:
-    before, after = (figures.value(change["figure"], value) for value in (change["before"], change["after"]))
-    return f"{NAMES[change['figure']]} {before} to {after}, {change['change']:+.1%} {interval(change)}".rstrip()
+def describe_change(change: Judged) -> str:
+    """Write a change like `IOPS 1,000 to 900, -10.0% (-12.0% to -8.0%)`."""
+    figure = change["figure"]
+    before = figures.value(figure, change["before"])
+    after = figures.value(figure, change["after"])
+    return f"{FIGURE_NAMES[figure]} {before} to {after}, {change['change']:+.1%} {describe_interval(change)}".rstrip()
 
 
-def interval(change: Judged) -> str:
-    low, high = change["low"], change["high"]
+def describe_interval(change: Judged) -> str:
+    """Write a change's confidence interval in brackets. The text is empty if it has none."""
+    low = change["low"]
+    high = change["high"]
     if low is None or high is None:
         return ""
-    return f"({low:+.1%} to {high:+.1%})" if high < 10 else f"(from {low:+.1%})"
+    if high >= LARGEST_SHOWN_BOUND:
+        return f"(from {low:+.1%})"
+    return f"({low:+.1%} to {high:+.1%})"

@@ -1,161 +1,171 @@
-"""Judges a run by its site's thresholds. Each verdict is met, missed or cannot be judged, and the last is no pass."""
+"""Judges a run by its site's thresholds."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
 
+from cephra import studies
 from cephra.diagnosis import curves
 from cephra.diagnosis.analysis import Analysis
 from cephra.diagnosis.curves import CurvePoint
+from cephra.english import counted
 from cephra.errors import CephraError
+from cephra.model.figures import DIRECTIONS
+from cephra.model.point import Point
+from cephra.model.results import Summary
 from cephra.plan import published
 from cephra.ra.sections.acceptance import Threshold
-from cephra.results import figures, iterations, no_io, record
-from cephra.results.folder import Acceptance
-from cephra.results.types import Result, Summary, Test
-from cephra.tools.results import DIRECTIONS
+from cephra.results.head import Acceptance
+from cephra.results.run import Run
+from cephra.stats import figures, iterations, no_io
 from cephra.verdicts import regression
-from cephra.verdicts.regression import Regression, Verdict
+from cephra.verdicts.regression import Regression
+from cephra.verdicts.verdict import MISSED, UNJUDGED, Verdict, build_outcome
 
-MET, MISSED, UNJUDGED = "met", "missed", "cannot be judged"
-
-
-def verdict_of(outcome: Acceptance) -> str:
-    return outcome.get("verdict", MET if outcome["met"] else MISSED)
-
-
-def overall(outcomes: Sequence[Acceptance]) -> str:
-    """One miss settles it, whatever else is not known."""
-    found = set(map(verdict_of, outcomes))
-    return next((verdict for verdict in (MISSED, UNJUDGED) if verdict in found), MET)
+FindRun = Callable[[str], Run]
+"""Gives the earlier run that a threshold names, or raises a CephraError."""
+SCALE_NAMES = {"cluster": "", "osd_host": " per OSD host", "drive": " per drive"}
 
 
-def judge(analysis: Analysis, thresholds: Sequence[Threshold], runs: Path) -> list[Acceptance]:
+def judge(analysis: Analysis, thresholds: Sequence[Threshold], find_run: FindRun) -> list[Acceptance]:
+    """Give one outcome for each limit of each threshold, and each point that the threshold selects."""
     outcomes = []
     for number, threshold in enumerate(thresholds, 1):
-        if _is_left_out(analysis, threshold):
-            continue
-        try:
-            earlier = None
-            if threshold.run:
-                earlier = Regression(record.find(runs, threshold.run, analysis.folder).as_json(), analysis.run)
-        except CephraError as error:
-            outcomes.append(outcome(number, None, Verdict(None, f"threshold {number}: {error}")))
-            continue
-        found = [outcome(number, name, verdict) for name, verdict in _without_figures(analysis, threshold)]
-        for point in _selected(analysis, threshold):
-            name, doubts = point.test["name"], analysis.doubts(point)
-            found += [outcome(number, name, each, doubts) for each in _verdicts(analysis, threshold, point, earlier)]
-        outcomes += found or [outcome(number, None, Verdict(None, f"threshold {number} found no point to judge"))]
+        if not _is_left_out(analysis.run, threshold):
+            outcomes += _judge_threshold(analysis, number, threshold, find_run)
     return outcomes
 
 
-def outcome(number: int, point: str | None, verdict: Verdict, doubts: Sequence[str] = ()) -> Acceptance:
-    met, text, doubt = verdict
-    return {
-        "threshold": number,
-        "point": point,
-        "met": bool(met),
-        "verdict": UNJUDGED if met is None else MET if met else MISSED,
-        "text": f"{point}: {text}" if point else text,
-        "doubts": [] if met is None else [*filter(None, [doubt]), *doubts],
-    }
+def describe_unmet(outcomes: Sequence[Acceptance]) -> list[str]:
+    """Give the lines with which an orchestration fails. There are none if all thresholds are met."""
+    missed = [f"  {outcome['text']}" for outcome in outcomes if outcome["verdict"] == MISSED]
+    unjudged = [f"  {outcome['text']}" for outcome in outcomes if outcome["verdict"] == UNJUDGED]
+    lines = []
+    if missed:
+        lines += [f"The run missed {counted(len(missed), 'threshold')}:", *missed]
+    if unjudged:
+        lines += [f"{counted(len(unjudged), 'threshold')} cannot be judged:", *unjudged]
+    return lines
 
 
-def _is_left_out(analysis: Analysis, threshold: Threshold) -> bool:
-    """Whether it is meant only for points that `benchmark.only` kept from running."""
-    return not _planned(analysis, threshold) and any(map(threshold.selects, analysis.plan.get("left_out", ())))
+def _judge_threshold(analysis: Analysis, number: int, threshold: Threshold, find_run: FindRun) -> list[Acceptance]:
+    earlier = None
+    if threshold.run:
+        try:
+            earlier = regression.compare_with_earlier(analysis.run, find_run(threshold.run))
+        except CephraError as error:
+            return [build_outcome(number, None, Verdict(None, f"threshold {number}: {error}"))]
+
+    outcomes = []
+    for name, verdict in _judge_points_without_figures(analysis.run, threshold):
+        outcomes.append(build_outcome(number, name, verdict))
+    for point in _select_measured(analysis, threshold):
+        for verdict in _judge_point(analysis, threshold, point, earlier):
+            outcomes.append(build_outcome(number, point.test.name, verdict, analysis.list_doubts(point)))
+    return outcomes or [build_outcome(number, None, Verdict(None, f"threshold {number} found no point to judge"))]
 
 
-def _planned(analysis: Analysis, threshold: Threshold) -> list[Test]:
-    """A limit that is meant for a sound cluster holds for a failure test only if it names one, or fits nothing else."""
-    points = [point for point in analysis.plan["points"] if threshold.selects(point)]
-    return [point for point in points if not point.get("failure")] or points
+def _is_left_out(run: Run, threshold: Threshold) -> bool:
+    """Tell whether a threshold is meant only for points that `benchmark.only` kept from running."""
+    return not _select_planned(run, threshold) and any(map(threshold.selects, run.plan.left_out))
 
 
-def _without_figures(analysis: Analysis, threshold: Threshold) -> Iterator[tuple[str, Verdict]]:
-    """The verdicts on selected points that have no valid result, or that did no I/O in an iteration."""
-    results = [*analysis.run["points"], *analysis.run["failures"]]
-    by_point = iterations.grouped(results, lambda each: each.get("search") or each["name"])
-    for point in _planned(analysis, threshold):
-        own = by_point.get(point["name"], [])
-        empty = no_io.among(own)
+def _select_planned(run: Run, threshold: Threshold) -> list[Point]:
+    """Select the planned points that a threshold holds for.
+
+    Limits are meant for a sound cluster, so one holds for failure tests only if it fits nothing else.
+    """
+    points = [point for point in run.plan.points if threshold.selects(point)]
+    return [point for point in points if not studies.injects_fault(point)] or points
+
+
+def _judge_points_without_figures(run: Run, threshold: Threshold) -> Iterator[tuple[str, Verdict]]:
+    """Judge the selected points that have no valid result, or that did no I/O in an iteration."""
+    by_point = iterations.grouped([*run.points, *run.failures], lambda result: result.search or result.name)
+    for point in _select_planned(run, threshold):
+        results = by_point.get(point.name, [])
+        empty = no_io.among(results)
         for result in empty:
             # With `best`, the threshold may be about another point, so the zero proves no miss.
             met = False if no_io.is_zero(result) and not threshold.best else None
-            yield point["name"], Verdict(met, no_io.describe(result))
-        if not empty and not iterations.valid(own):
-            yield point["name"], Verdict(None, "it has no valid result")
+            yield point.name, Verdict(met, no_io.describe(result))
+        if not empty and not iterations.valid(results):
+            yield point.name, Verdict(None, "it has no valid result")
 
 
-def _selected(analysis: Analysis, threshold: Threshold) -> Iterator[CurvePoint]:
-    groups = [workload.spots for workload in analysis.workloads]
-    for name in dict.fromkeys(each["workload"] for each in _planned(analysis, threshold) if each.get("failure")):
-        groups.append(_spots(analysis.run["failures"], name))
-    for group in groups:
-        spots = [point for point in group if threshold.selects(point.test)]
-        yield from [max(spots, key=lambda point: point.bytes_per_s)] if threshold.best and spots else spots
+def _select_measured(analysis: Analysis, threshold: Threshold) -> Iterator[CurvePoint]:
+    """Select the measured points that a threshold holds for: with `best`, the fastest of each workload."""
+    by_workload = [workload.points for workload in analysis.workloads]
+    failure_tests = filter(studies.injects_fault, _select_planned(analysis.run, threshold))
+    for name in dict.fromkeys(point.workload for point in failure_tests):
+        measured = curves.from_results(analysis.run.failures, name, osd_hosts=())
+        by_workload.append([point for curve in measured for point in curve.points])
+    for points in by_workload:
+        selected = [point for point in points if threshold.selects(point.test)]
+        if threshold.best and selected:
+            yield max(selected, key=lambda point: point.bytes_per_s)
+        else:
+            yield from selected
 
 
-def _spots(results: Sequence[Result], workload: str) -> list[CurvePoint]:
-    return [point for curve in curves.of_results(iterations.valid(results), workload, ()) for point in curve.spots]
-
-
-def _verdicts(
+def _judge_point(
     analysis: Analysis, threshold: Threshold, point: CurvePoint, earlier: Regression | None
 ) -> Iterator[Verdict]:
+    """Judge a point by each limit that the threshold sets."""
+    if threshold.min_iops is not None:
+        text = f"{figures.count(point.iops.mean)} IOPS; at least {figures.count(threshold.min_iops)}"
+        yield Verdict(point.iops.mean >= threshold.min_iops, text)
+    if threshold.min_bytes_per_s is not None:
+        text = f"{figures.throughput(point.bytes_per_s)}; at least {figures.throughput(threshold.min_bytes_per_s)}"
+        yield Verdict(point.bytes_per_s >= threshold.min_bytes_per_s, text)
     for key, limit in threshold.limits.items():
-        if key == "min_iops":
-            yield Verdict(
-                point.iops.mean >= limit, f"{figures.count(point.iops.mean)} IOPS; at least {figures.count(limit)}"
-            )
-        elif key == "min_bytes_per_s":
-            yield Verdict(
-                point.bytes_per_s >= limit,
-                f"{figures.throughput(point.bytes_per_s)}; at least {figures.throughput(limit)}",
-            )
-        elif key == "min_percent_of_paper":
-            yield from _against_paper(analysis, threshold, point, limit)
-        elif key == "min_percent_of_run":
-            assert earlier
-            yield _against_run(earlier, point, limit)
-        else:
-            yield from _latencies(point, analysis.summary_of(point), key.removeprefix("max_"), limit)
+        if key.startswith("max_"):
+            yield from _judge_latency(point, analysis.get_summary(point), key.removeprefix("max_"), limit)
+    if threshold.min_percent_of_paper is not None:
+        yield from _judge_against_paper(analysis, threshold, point, threshold.min_percent_of_paper)
+    if earlier and threshold.min_percent_of_run is not None:
+        yield _judge_against_run(earlier, point, threshold.min_percent_of_run)
 
 
-def _against_run(earlier: Regression, point: CurvePoint, limit: float) -> Verdict:
-    change = earlier.of(point.test, "iops")
-    assert change is not None, "every tool gives IOPS"
-    if isinstance(change, Verdict):
-        return change
-    share = 100 * (1 + change["change"])
-    text = f"{share:.1f}% of run {earlier.earlier}; at least {limit:g}%"
-    # A gain that was asked for is not excused by noise.
-    return Verdict(share >= limit, text) if limit > 100 else regression.verdict(change, 1 - limit / 100, text)
+def _judge_latency(point: CurvePoint, summary: Summary, key: str, limit: float) -> Iterator[Verdict]:
+    """Judge each direction in which the point did I/O, or should have."""
+    for direction in DIRECTIONS:
+        if direction not in summary.directions and direction not in no_io.expect_directions(summary.point):
+            continue
+        latency = point.latency.get((direction, key))
+        if latency is None:
+            yield Verdict(None, f"the tool gives no {key} for its {direction}s")
+            continue
+        text = f"{direction} {key} is {figures.latency(latency.mean)}; at most {figures.latency(limit)}"
+        if key in summary.too_short_for:
+            text += " (from too few I/Os)"
+        yield Verdict(latency.mean <= limit, text)
 
 
-def _against_paper(analysis: Analysis, threshold: Threshold, point: CurvePoint, limit: float) -> Iterator[Verdict]:
-    """Of a workload's points, those that the paper lacks are passed over. Its best cannot be: it is the only one."""
-    is_failure = any(each["name"] == point.test["name"] for each in analysis.run["failures"])
-    if not is_failure and (theirs := published.iops(point.test, analysis.run["published"])):
-        share = 100 * point.iops.mean / theirs * analysis.scales[threshold.per]
-        per = f" per {threshold.per.replace('osd_', 'OSD ')}" * (threshold.per != "cluster")
-        yield Verdict(share >= limit, f"{share:.1f}% of the paper{per}; at least {limit:g}%")
+def _judge_against_paper(
+    analysis: Analysis, threshold: Threshold, point: CurvePoint, least_percent: float
+) -> Iterator[Verdict]:
+    """Judge a point that the paper has too. Others are passed over, except a best point, which is the only one."""
+    is_failure_test = any(result.name == point.test.name for result in analysis.run.failures)
+    paper_iops = 0.0
+    if not is_failure_test and not point.search:
+        paper_iops = published.find_iops(point.test, analysis.run.plan.published)
+    if paper_iops:
+        percent = 100 * point.iops.mean / paper_iops * analysis.scales[threshold.per]
+        text = f"{percent:.1f}% of the paper{SCALE_NAMES[threshold.per]}; at least {least_percent:g}%"
+        yield Verdict(percent >= least_percent, text)
     elif threshold.best:
         yield Verdict(None, "it is its workload's fastest point, and the paper has no figure for it; leave `best` out")
 
 
-def _latencies(point: CurvePoint, summary: Summary, key: str, limit: float) -> Iterator[Verdict]:
-    """Judge each direction in which the point did I/O, or should have."""
-    for direction in DIRECTIONS:
-        if summary[direction] is None and direction not in no_io.expected_directions(summary):
-            continue
-        found = point.latency.get((direction, key))
-        if found is None:
-            yield Verdict(None, f"the tool gives no {key} for its {direction}s")
-            continue
-        text = f"{direction} {key} is {figures.latency(found.mean)}; at most {figures.latency(limit)}"
-        if key in summary["too_short_for"]:
-            text += " (from too few I/Os)"
-        yield Verdict(found.mean <= limit, text)
+def _judge_against_run(earlier: Regression, point: CurvePoint, least_percent: float) -> Verdict:
+    change = earlier.find_change(iterations.same_test(point.test, point.search), "iops")
+    if change is None:
+        return Verdict(None, f"run {earlier.earlier_id} has no IOPS of this test")
+    if isinstance(change, Verdict):
+        return change
+    percent = 100 * (1 + change["change"])
+    text = f"{percent:.1f}% of run {earlier.earlier_id}; at least {least_percent:g}%"
+    if least_percent > 100:
+        return Verdict(percent >= least_percent, text)  # noise is no excuse for a gain that was asked for
+    return regression.judge_change(change, 1 - least_percent / 100, text)

@@ -6,20 +6,47 @@ import functools
 import itertools
 import statistics
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypedDict
+from dataclasses import dataclass
+from typing import NamedTuple, TypedDict
 
 from cephra.diagnosis.analysis import Analysis
-from cephra.results import iterations, shifts, significance
-from cephra.results.record import Run
-from cephra.results.types import Compared, Test
+from cephra.diagnosis.curves import CurvePoint
+from cephra.model.figures import Compared
+from cephra.model.results import PointResult
+from cephra.results import shifts, significance
+from cephra.results.nights import Nights, Skipped
+from cephra.results.run import Run
+from cephra.stats import iterations, no_io
+from cephra.stats.compared import FIGURE_NAMES
 from cephra.verdicts import changes, compare
-from cephra.verdicts.nights import Night, Nights, Skipped
-from cephra.verdicts.regression import NAMES
 
-Differences = Callable[[Run, Run], dict[str, list[object]]]
+CHARTED_FIGURES = 2
+"""So many figures of each workload are searched for shifts, which share the chance of a false one."""
+
+FindDifferences = Callable[[str, str], dict[str, list[object]]]
+"""Gives the settings in which two runs differ, from their ids."""
+
+
+class FollowedPoint(TypedDict):
+    """The settings of the point at which a workload is followed."""
+
+    name: str
+    workload: str
+    tool: str
+    mode: str
+    read_percent: int | None
+    block_size: int
+    clients: int
+    queue_depth: int
+    rate_iops: int | None
+    search: str | None
+    options: dict[str, object]
+    pool: str
 
 
 class Mark(TypedDict):
+    """One run's figure."""
+
     run: str
     started: float
     labels: dict[str, str]
@@ -30,19 +57,23 @@ class Mark(TypedDict):
 
 
 class Shift(TypedDict):
+    """A lasting change in a figure's level."""
+
     run: str
-    """The first at the new level."""
+    """The first run at the new level."""
     before: float
     after: float
     change: float
     verdict: str
     settings: dict[str, list[object]]
-    """Those that differ from the run before."""
+    """The settings that differ from the run before."""
 
 
 class Series(TypedDict):
+    """One figure of one workload over the runs."""
+
     workload: str
-    point: Test
+    point: FollowedPoint
     figure: Compared
     marks: list[Mark]
     shifts: list[Shift]
@@ -57,6 +88,8 @@ class Gap(TypedDict):
 
 
 class Trend(TypedDict):
+    """What `cephra trend --json` prints."""
+
     ra: str
     runs: list[str]
     series: list[Series]
@@ -64,115 +97,209 @@ class Trend(TypedDict):
     skipped: list[Skipped]
 
 
-def of(nights: Nights, smallest_effect: float) -> Trend:
-    """A workload is followed at one point: its best in the newest run that has it."""
+@dataclass(frozen=True, slots=True)
+class NightFigures:
+    """The figures of one point in one run."""
+
+    values: dict[Compared, list[float]]
+    """The values of each figure that all its iterations have."""
+    has_fault: bool
+    """Whether an iteration did no I/O, or lacks a direction."""
+    latency_origin: str
+
+
+class _Followed(NamedTuple):
+    test: iterations.Identity
+    point: FollowedPoint
+
+
+@dataclass(frozen=True)
+class Night:
+    """As much of a run as a trend needs."""
+
+    run_id: str
+    started: float
+    labels: dict[str, str]
+    best: dict[str, _Followed]
+    """Each workload's best point, by the label of its headline."""
+    tests: dict[iterations.Identity, NightFigures]
+    faults: dict[str, str]
+    """What is wrong with each point that has an iteration without I/O, by the point's name."""
+
+
+def summarise_night(run: Run) -> Night:
+    """Take from a run what a trend charts. The result holds no reference to the run, so that its memory is freed."""
+    faults: dict[str, str] = {}
+    for result in no_io.among(run.points):
+        faults.setdefault(result.name, no_io.describe(result))
+    return Night(
+        run_id=run.id,
+        started=run.head.started,
+        labels=run.head.labels,
+        best={headline.label: _follow_point(headline.ours) for headline in Analysis(run).headlines},
+        tests={test: _collect_figures(results) for test, results in changes.group_by_test(run.points).items()},
+        faults=faults,
+    )
+
+
+def _follow_point(best: CurvePoint) -> _Followed:
+    test = best.test
+    point: FollowedPoint = {
+        "name": test.name,
+        "workload": test.workload,
+        "tool": test.tool,
+        "mode": test.mode,
+        "read_percent": test.read_percent,
+        "block_size": test.block_size,
+        "clients": test.clients,
+        "queue_depth": test.queue_depth,
+        "rate_iops": test.rate_iops,
+        "search": best.search,
+        "options": test.options,
+        "pool": test.pool,
+    }
+    return _Followed(iterations.same_test(test, best.search), point)
+
+
+def _collect_figures(results: Sequence[PointResult]) -> NightFigures:
+    values = {}
+    for figure in changes.COMPARED:
+        known = changes.list_values(results, figure)
+        if len(known) == len(results):
+            values[figure] = known
+    return NightFigures(values, bool(no_io.among(results)), changes.get_latency_origin(results[0]))
+
+
+def find_trend(nights: Nights[Night], smallest_effect: float, load_run: Callable[[str], Run]) -> Trend:
+    """Follow each workload at one point: its best in the newest run that has it.
+
+    `load_run` gives a run by its id. The two runs around a shift are loaded again for their settings, since keeping
+    those of every run would take too much memory.
+    """
     changes.require_effect(smallest_effect)
-    followed = {label: point for night in nights.runs for label, point in night.best.items()}
-    level = significance.LEVEL / (2 * max(len(followed), 1))
-    differences = functools.cache(_differing_settings)
+
+    @functools.cache
+    def find_differences(before: str, after: str) -> dict[str, list[object]]:
+        return compare.find_differences([Analysis(load_run(before)), Analysis(load_run(after))])
+
+    followed_by_label: dict[str, _Followed] = {}
     gaps: list[Gap] = []
     for night in nights.runs:
-        gaps += [{"run": night.run.id, "point": point, "reason": reason} for point, reason in night.faults]
+        followed_by_label |= night.best
+        gaps += [{"run": night.run_id, "point": point, "reason": reason} for point, reason in night.faults.items()]
+    false_alarm_level = significance.LEVEL / (CHARTED_FIGURES * max(len(followed_by_label), 1))
+
     series = []
-    for label, point in followed.items():
-        # A closed loop's mean latency follows from its IOPS, and a fixed rate's IOPS say nothing.
-        for figure in ("lat_mean_s", "lat_p99_s") if point.get("rate_iops") else ("iops", "lat_p99_s"):
-            usable, lacking = _usable(nights.runs, point, figure)
+    for label, followed in followed_by_label.items():
+        for figure in _choose_figures(followed.point):
+            readings, lacking = _select_readings(nights.runs, followed, figure)
             gaps += lacking
-            if usable:
-                marks = _marks(usable, point, figure, smallest_effect, level)
-                found = list(_shifts(usable, marks, point, figure, differences))
-                series.append(Series(workload=label, point=point, figure=figure, marks=marks, shifts=found))
+            if readings:
+                marks = _place_marks(readings, figure, smallest_effect, false_alarm_level)
+                changed = list(_find_shifts(readings, marks, figure, find_differences))
+                series.append(Series(workload=label, point=followed.point, figure=figure, marks=marks, shifts=changed))
     return {
         "ra": nights.ra,
-        "runs": [night.run.id for night in nights.runs],
+        "runs": [night.run_id for night in nights.runs],
         "series": series,
         "gaps": sorted(gaps, key=lambda gap: gap["run"]),
         "skipped": nights.skipped,
     }
 
 
-def _differing_settings(before: Run, after: Run) -> dict[str, list[object]]:
-    """Reads both runs again. Keeping the settings of every run would take too much memory."""
-    return compare.differing([Analysis(before), Analysis(after)])
+def _choose_figures(point: FollowedPoint) -> tuple[Compared, Compared]:
+    """Choose what to chart. A fixed rate's IOPS say nothing, and otherwise mean latency follows from the IOPS."""
+    return ("lat_mean_s", "lat_p99_s") if point["rate_iops"] else ("iops", "lat_p99_s")
 
 
-def _usable(nights: Sequence[Night], point: Test, figure: Compared) -> tuple[list[Night], list[Gap]]:
-    """The runs in which this figure of the point can be charted, and a gap for each other run that measured it."""
-    test = iterations.same_test(point)
-    measured = [night for night in nights if test in night.tests]
-    if not changes.is_given(point, figure) and not any(figure in night.tests[test].values for night in measured):
+class _Reading(NamedTuple):
+    """The followed point in one run."""
+
+    night: Night
+    figures: NightFigures
+
+
+def _select_readings(
+    nights: Sequence[Night], followed: _Followed, figure: Compared
+) -> tuple[list[_Reading], list[Gap]]:
+    """Select the runs in which a figure of the point can be charted, and give a gap for each other that measured it."""
+    point = followed.point
+    measured = [_Reading(night, night.tests[followed.test]) for night in nights if followed.test in night.tests]
+    is_ever_measured = any(figure in reading.figures.values for reading in measured)
+    if not is_ever_measured and not changes.is_given(point["tool"], figure):
         return [], []
-    sound = [night.tests[test] for night in measured if not night.tests[test].has_fault]
+
+    sound = [reading.figures for reading in measured if not reading.figures.has_fault]
+    depends_on_latency = changes.depends_on_latency(figure, point["search"])
+    name = FIGURE_NAMES[figure]
     usable = []
     gaps: list[Gap] = []
-    for night in measured:
-        own = night.tests[test]
-        reason = None
-        if own.has_fault:
-            if figure in own.values:  # its fault is among the gaps already
-                usable.append(night)
-        elif figure not in own.values:
-            reason = f"it has no {NAMES[figure]}"
-        elif changes.depends_on_latency(point, figure) and own.latency_from != sound[-1].latency_from:
-            reason = f"its {NAMES[figure]} is left out, as latency is counted in another way than in the newest run"
+    for reading in measured:
+        night, figures = reading
+        if figures.has_fault:
+            if figure in figures.values:  # its fault is among the gaps already
+                usable.append(reading)
+        elif figure not in figures.values:
+            gaps.append({"run": night.run_id, "point": point["name"], "reason": f"it has no {name}"})
+        elif depends_on_latency and figures.latency_origin != sound[-1].latency_origin:
+            reason = f"its {name} is left out, as latency is counted in another way than in the newest run"
+            gaps.append({"run": night.run_id, "point": point["name"], "reason": reason})
         else:
-            usable.append(night)
-        if reason:
-            gaps.append({"run": night.run.id, "point": point["name"], "reason": reason})
-    if all(night.tests[test].has_fault for night in usable):
+            usable.append(reading)
+    if all(reading.figures.has_fault for reading in usable):
         return [], gaps
     return usable, gaps
 
 
-def _marks(nights: Sequence[Night], point: Test, figure: Compared, smallest_effect: float, level: float) -> list[Mark]:
-    """A mark for each run. One that did no I/O has no part in the levels, and stands at the level before it."""
-    test = iterations.same_test(point)
-    sound = [night for night in nights if not night.tests[test].has_fault]
-    values = [night.tests[test].values[figure] for night in sound]
-    starts = shifts.find(values, smallest_effect, level)
+def _place_marks(
+    readings: Sequence[_Reading], figure: Compared, smallest_effect: float, false_alarm_level: float
+) -> list[Mark]:
+    """Make a mark for each run. One that did no I/O has no part in the levels, and stands at the level before it."""
+    sound = [reading for reading in readings if not reading.figures.has_fault]
+    values = [reading.figures.values[figure] for reading in sound]
+    starts = shifts.find(values, smallest_effect, false_alarm_level)
     levels = {}
     for start, end in itertools.pairwise([0, *starts, len(sound)]):
-        mean = statistics.fmean(statistics.fmean(each) for each in values[start:end])
-        levels.update({night.run.id: mean for night in sound[start:end]})
-    marks: list[Mark] = []
-    current = levels[sound[0].run.id]
-    for night in nights:
-        current = levels.get(night.run.id, current)
-        spread = iterations.spread(night.tests[test].values[figure])
-        assert spread
+        mean = statistics.fmean(map(statistics.fmean, values[start:end]))
+        levels.update({reading.night.run_id: mean for reading in sound[start:end]})
+
+    marks = []
+    level = levels[sound[0].night.run_id]
+    for night, figures in readings:
+        level = levels.get(night.run_id, level)
+        spread = iterations.spread(figures.values[figure])
         marks.append(
-            {
-                "run": night.run.id,
-                "started": night.started,
-                "labels": night.labels,
-                "mean": spread["mean"],
-                "ci95": spread["ci95"],
-                "level": current,
-            }
+            Mark(
+                run=night.run_id,
+                started=night.started,
+                labels=night.labels,
+                mean=statistics.fmean(figures.values[figure]),
+                ci95=spread["ci95"] if spread else None,
+                level=level,
+            )
         )
     return marks
 
 
-def _shifts(
-    nights: Sequence[Night], marks: Sequence[Mark], point: Test, figure: Compared, differences: Differences
+def _find_shifts(
+    readings: Sequence[_Reading], marks: Sequence[Mark], figure: Compared, find_differences: FindDifferences
 ) -> Iterator[Shift]:
-    """Each change of level, and each run with which the point began to do no I/O."""
-    test = iterations.same_test(point)
-    for (earlier, earlier_mark), (night, mark) in itertools.pairwise(zip(nights, marks, strict=True)):
+    """Find each change of level, and each run with which the point began to do no I/O."""
+    for (earlier, earlier_mark), (reading, mark) in itertools.pairwise(zip(readings, marks, strict=True)):
         before = earlier_mark["level"]
-        if night.tests[test].has_fault and not earlier.tests[test].has_fault:
-            after, verdict = mark["mean"], "worse"
+        if reading.figures.has_fault and not earlier.figures.has_fault:
+            after = mark["mean"]
+            verdict = "worse"
         elif mark["level"] != before:
             after = mark["level"]
-            verdict = "better" if (after > before) == (figure == "iops") else "worse"
+            verdict = changes.name_direction(figure, has_risen=after > before)
         else:
             continue
         yield {
-            "run": night.run.id,
+            "run": mark["run"],
             "before": before,
             "after": after,
             "change": after / before - 1,
             "verdict": verdict,
-            "settings": differences(earlier.run, night.run),
+            "settings": find_differences(earlier_mark["run"], mark["run"]),
         }

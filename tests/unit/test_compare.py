@@ -8,10 +8,14 @@ from support import command, planned, refused, succeeds
 from cephra.diagnosis.analysis import Analysis
 from cephra.errors import CephraError
 from cephra.ra.sections.acceptance import Threshold
-from cephra.results import significance
+from cephra.results import record, significance
 from cephra.verdicts import compare, thresholds
 
 FASTER = {"randwrite": 1.0, "randread": 0.94}
+
+
+def compared(runs, *smallest_effect):
+    return compare.compare_runs([Analysis(run) for run in runs], *smallest_effect)
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +32,7 @@ def test_only_changes_beyond_the_noise_and_the_smallest_effect_are_named(runs):
     named = [change for change in found["changes"] if change["verdict"] in ("better", "worse")]
     assert {(change["point"].split()[0], change["verdict"]) for change in named} == {("4k-random-write", "better")}
     assert len(named) >= 27
-    assert {change["verdict"] for change in compare.compare(runs, 0.2)["changes"]} == {"noise", "small"}
+    assert {change["verdict"] for change in compared(runs, 0.2)["changes"]} == {"noise", "small"}
     assert "WORSE" in succeeds(command("cephra", "compare", runs[1].folder, runs[0].folder))
     refused(command("cephra", "compare", runs[0].folder), "two runs or more")
 
@@ -36,7 +40,7 @@ def test_only_changes_beyond_the_noise_and_the_smallest_effect_are_named(runs):
 def test_single_iterations_tell_nothing_of_the_noise(tmp_path):
     once = {"baselines": False, "benchmark": {"iterations": 1}}
     pair = [made_up.run(tmp_path, speed=lambda point, factor=factor: factor, **once) for factor in (1, 2)]
-    assert {change["verdict"] for change in compare.compare(pair)["changes"]} == {"unknown"}
+    assert {change["verdict"] for change in compared(pair)["changes"]} == {"unknown"}
 
 
 @pytest.mark.parametrize("noisiest", [0.01, 0.03])
@@ -67,7 +71,9 @@ def test_equal_clusters_rarely_differ_anywhere_among_33_points(noisiest):
     ],
 )
 def test_thresholds(runs, threshold, outcomes):
-    judged = thresholds.judge(Analysis(runs[1]), [Threshold(**threshold)], runs[0].folder.parent)
+    judged = thresholds.judge(
+        Analysis(runs[1]), [Threshold(**threshold)], lambda name: record.find(runs[0].folder.parent, name, runs[1])
+    )
     assert [each["met"] for each in judged] == outcomes
 
 

@@ -12,10 +12,11 @@ from support import FIXTURES, command, succeeds
 
 from cephra.diagnosis import siblings
 from cephra.diagnosis.analysis import Analysis
-from cephra.diagnosis.rule import RULES
+from cephra.diagnosis.rules import load_rules
 from cephra.report.html.page import Page
 from cephra.report.text import export
-from cephra.results.record import Run
+from cephra.results.run import Run
+from cephra.verdicts import hardware_verdict
 from cephra.workspace import TREE
 
 HOSTS = ("node1", "node2", "node3")
@@ -223,7 +224,21 @@ def congested(run):
     update(together, use={"node1": {"cpu": 0.1}})
 
 
+def on_real_links(run):
+    run.files["run.json"].update(lab=False)
+    paths = [result for result in run.results if result["kind"] == "network"]
+    update(paths, bits_per_s=9.4e9, share_of_link=0.94, use={"node1": {"cpu": 0.1}})
+    return paths
+
+
+def half_speed_link(run):
+    on_real_links(run)
+    scale(baseline(run, "network", "node2"), 0.5)
+
+
 BASELINES = {
+    "below_link_speed": half_speed_link,
+    "slow_drive in all its tests": lambda run: scale(baseline(run, "drive", "node2"), 0.6),
     "slow_drive bare": lambda run: scale(baseline(run, "drive", "node2"), 0.1),
     "slow_drive by itself": lambda run: scale(baseline(run, "osd", "node2"), 0.1),
     "slow_drive that hangs": lambda run: update(baseline(run, "osd", "node2"), valid=False, problems=["hung"]),
@@ -241,6 +256,41 @@ def test_a_fault_that_a_baseline_shows(name, healthy):
     assert (cause, where[0]) == (name.split()[0], "node2")
 
 
+def failing_parts(run):
+    return hardware_verdict.judge(Analysis(run.write()), 3600)["parts"]
+
+
+def test_a_drive_at_60_percent_in_one_test_fails_acceptance_unless_it_is_a_loop_device(healthy):
+    for host, iops in zip(HOSTS, (100, 60, 100), strict=True):
+        baseline(healthy, "drive", host, workload="4k-random-read")[0]["read"]["iops"] = iops
+    assert failing_parts(healthy) == []
+    update([result for result in healthy.results if result["workload"] == "4k-random-read"], model="Real 1TB", use={})
+    (part,) = failing_parts(healthy)
+    assert part.startswith("node2, ") and part.endswith("(serial node2-drive1): slow_drive")
+
+
+def test_links_that_are_all_far_below_their_speed_fail_acceptance(healthy):
+    paths = on_real_links(healthy)
+    assert failing_parts(healthy) == []
+    scale(paths, 0.01)
+    assert failing_parts(healthy) == ["the network: below_link_speed"]
+
+
+@pytest.mark.parametrize(
+    ("figures", "host", "parts"),
+    [
+        ({"deep_idle": 0.4}, "node2", []),
+        ({"memory_pressure": 0.3}, "node2", ["node2: short_of_memory"]),
+        ({"memory_pressure": 0.3}, None, []),
+        ({"overheated": 12}, None, ["every host: cpu_overheated"]),
+    ],
+)
+def test_acceptance_goes_by_the_category_of_a_rule(healthy, figures, host, parts):
+    update(healthy.parts("processors", host), **figures)
+    assert healthy.faults() != []
+    assert failing_parts(healthy) == parts
+
+
 def test_a_network_that_fails_only_when_all_send(healthy):
     congested(healthy)
     assert healthy.faults() == [("congested_fabric", [])]
@@ -250,7 +300,7 @@ def test_every_rule_is_tested_and_in_the_manual(tmp_path):
     tested = {name.split()[0] for name in (*ON_NODE2, *EVERYWHERE, *BASELINES)} | {"congested_fabric"}
     tested |= {Recorded(name, tmp_path).cause for name in NAMES}
     manual = (TREE / "docs/reference/diagnosis.md").read_text()
-    assert {cause for cause in RULES if cause not in tested or f"`{cause}`" not in manual} == set()
+    assert {cause for cause in load_rules() if cause not in tested or f"`{cause}`" not in manual} == set()
 
 
 def test_one_odd_point_blames_nothing(healthy):
@@ -326,13 +376,15 @@ def test_no_mix_of_lost_lines_and_zeros_breaks_a_diagnosis(tmp_path_factory, pic
     for parts in (*run.parts("osds"), *run.parts("own"), *(tcp["peers"] for tcp in run.parts("tcp"))):
         for part in (part for part in parts.values() if pick.random() < 0.3):
             part.update({key: 0 for key, value in copy.copy(part).items() if type(value) in (int, float)})
-    json.dumps(run.diagnose(), allow_nan=False)
+    diagnosis = run.diagnose()
+    json.dumps(diagnosis, allow_nan=False)
+    assert diagnosis["findings"] and all(0 <= (finding["cost"] or 0) <= 1 for finding in diagnosis["findings"])
 
 
 @settings(derandomize=True)
 @given(st.lists(st.floats(90, 110), min_size=2, max_size=80), st.floats(4, 100))
 def test_only_the_odd_one_stands_out(usual, times):
     values = dict(enumerate(usual))
-    assert not list(siblings.above(values, 3)) and not list(siblings.below(values, 3))
-    assert [part for part, _ in siblings.above({**values, "odd": 100 * times}, 3)] == ["odd"]
-    assert [part for part, _ in siblings.below({**values, "odd": 100 / times}, 3)] == ["odd"]
+    assert not list(siblings.find_high(values, 3)) and not list(siblings.find_low(values, 3))
+    assert list(siblings.find_high({**values, "odd": 100 * times}, 3)) == ["odd"]
+    assert list(siblings.find_low({**values, "odd": 100 / times}, 3)) == ["odd"]

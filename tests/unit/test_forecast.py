@@ -8,7 +8,7 @@ from cephra.report.text import plan_text
 
 
 def ceilings(workload, **settings):
-    found = forecast.of(planned(ra="micron-9300", **settings))["ceilings"]
+    found = forecast.forecast_plan(planned(ra="micron-9300", **settings))["ceilings"]
     return next(each["iops"] for each in found if each["workload"] == workload)
 
 
@@ -27,7 +27,7 @@ def test_a_write_costs_each_replica_a_drive_and_a_core():
 def test_a_threshold_above_a_ceiling_is_warned_of_and_the_papers_own_figure_is_not():
     def warnings(**threshold):
         plan = planned(ra="micron-9300", acceptance=[threshold], own_hardware=threshold.pop("own", {}))
-        found = forecast.of(plan)["warnings"]
+        found = forecast.forecast_plan(plan)["warnings"]
         assert ("Out of reach:" in plan_text.lines(plan)) == bool(found)
         return found
 

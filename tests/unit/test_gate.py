@@ -1,5 +1,6 @@
 """`cephra check`, labels and trends, on made-up runs."""
 
+import functools
 import json
 import random
 import shutil
@@ -13,12 +14,16 @@ from support import command, planned, refused, succeeds
 
 from cephra.diagnosis.analysis import Analysis
 from cephra.errors import CephraError
+from cephra.model.point import Point
+from cephra.model.results import CephResult
 from cephra.ra.sections.acceptance import Threshold
 from cephra.report.html import several
 from cephra.report.text import gate_text, trend_text
 from cephra.results import record, shifts
+from cephra.results.nights import read_nights
+from cephra.results.recorder import Recorder
+from cephra.results.run import Run
 from cephra.verdicts import changes, compare, gate, trend
-from cephra.verdicts.nights import read as read_nights
 
 ONLY = ["4k-random-read", "4m-object-write"]
 NIGHTS = [0.93] * 5 + [0.7, 0.7]
@@ -40,7 +45,8 @@ def nights(tmp_path_factory):
 
 def checked(run, thresholds=(), against=None, **options):
     thresholds = [Threshold(**each) for each in thresholds]
-    return gate.check(Analysis(run), thresholds, run.folder.parent, against and Analysis(against), **options)
+    find_run = functools.partial(record.find, run.folder.parent, judged=run)
+    return gate.check(Analysis(Run(run.folder)), thresholds, find_run, against and Analysis(against), **options)
 
 
 def test_a_regression_exits_with_3_and_names_its_points_in_junit_and_markdown(nights, tmp_path):
@@ -67,7 +73,8 @@ def test_thresholds_that_were_written_later_judge_a_stored_run(nights, tmp_path)
 
 def test_compare_check_and_acceptance_agree(nights):
     for run, verdict in ((nights[1], "met"), (nights[6], "missed")):
-        worse = {c["point"] for c in compare.compare([nights[0], run], 0.05)["changes"] if c["verdict"] == "worse"}
+        changed = compare.compare_runs([Analysis(nights[0]), Analysis(run)], 0.05)["changes"]
+        worse = {c["point"] for c in changed if c["verdict"] == "worse"}
         for found in (
             checked(run, against=nights[0], smallest_effect=0.05),
             checked(run, [{"min_percent_of_run": 95, "run": "label:night=0"}]),
@@ -88,7 +95,7 @@ def test_what_cannot_be_judged_does_not_pass(nights, tmp_path):
     assert checked(after, against=before)["verdict"] == "cannot be judged"
     wider = night(tmp_path, 3, benchmark={"limits": {"points": 3}})
     assert checked(wider, against=nights[0])["verdict"] == "cannot be judged"
-    record.Recorder(wider.folder, {}, {}).close("failed", "fio said \x1b[31m<no>")
+    Recorder.reopen(wider.folder).close("failed", "fio said \x1b[31m<no>")
     found = checked(wider, [{"min_iops": 1}])
     assert "the run is failed" in ElementTree.fromstring(gate_text.as_junit(found)).find(".//error").get("message")
     assert checked(nights[0], [{"workload": "misspelt", "min_iops": 1}])["verdict"] == "cannot be judged"
@@ -116,8 +123,9 @@ def test_previous_and_labels_name_complete_runs_of_one_kind(nights, tmp_path):
     ids = [run.id for run in nights]
     assert [record.find(runs, name).id for name in ("Previous", "label:firmware = old")] == [ids[5], ids[4]]
     assert record.find(runs, "label:firmware=new", nights[6]).id == ids[5]
-    record.Recorder(runs / ids[5], {}, {}).close("failed")
-    record.Recorder(runs / ids[4], {"ra": "another"}, {}).close("complete")
+    Recorder.reopen(runs / ids[5]).close("failed")
+    head = runs / ids[4] / "run.json"
+    head.write_text(json.dumps({**json.loads(head.read_text()), "ra": "another"}))
     assert record.find(runs, "previous").id == ids[3]
     listed = succeeds(command("cephra", "runs", "--label", "firmware=new", "--json", cwd=tmp_path))
     assert [run["labels"]["night"] for run in json.loads(listed)] == ["6", "5"]
@@ -127,7 +135,9 @@ def test_previous_and_labels_name_complete_runs_of_one_kind(nights, tmp_path):
 
 
 def test_a_trend_marks_the_night_of_the_change_and_what_differed(nights):
-    found = trend.of(read_nights(nights[0].folder.parent, None, [], 60), 0.03)
+    runs = nights[0].folder.parent
+    summaries = read_nights(runs, None, [], 60, trend.summarise_night)
+    found = trend.find_trend(summaries, 0.03, lambda run_id: Run(runs / run_id))
     marked = [(each["workload"], each["figure"], s["run"]) for each in found["series"] for s in each["shifts"]]
     assert marked == [("4k-random-read", figure, nights[5].id) for figure in ("iops", "lat_p99_s")]
     assert "run.labels.firmware: old to new" in "\n".join(trend_text.lines(found))
@@ -136,7 +146,7 @@ def test_a_trend_marks_the_night_of_the_change_and_what_differed(nights):
 
 def test_the_page_of_a_comparison_overlays_the_curves(nights):
     analyses = [Analysis(nights[0]), Analysis(nights[6])]
-    page = several.comparison(compare.of_analyses(analyses, 0.03), analyses)
+    page = several.comparison(compare.compare_runs(analyses, 0.03), analyses)
     assert (page.count("<svg"), page.count(">WORSE<")) == (2, 6)
 
 
@@ -155,10 +165,14 @@ def test_runs_that_differ_by_chance_rarely_show_a_shift_and_a_dip_does(count):
 @given(st.lists(st.tuples(*[st.lists(st.floats(1, 1e6), min_size=2, max_size=4)] * 2), min_size=1, max_size=5))
 def test_an_interval_leaves_out_zero_exactly_when_the_change_exceeds_the_noise(pairs):
     def side(number):
-        flows = [{"iops": iops, "lat_mean_s": None, "lat_p99_s": None} for pair in pairs for iops in pair[number]]
-        names = [n for n, pair in enumerate(pairs) for _ in pair[number]]
-        own = [{"name": str(n), "clients": n, "workload": "w", "valid": True} for n in names]
-        return changes.by_test([{**each, "read": flow, "write": None} for each, flow in zip(own, flows, strict=True)])
+        results = []
+        verdict = {"valid": True, "problems": [], "started": 0, "ended": 1}
+        for clients, pair in enumerate(pairs, 1):
+            point = Point(str(clients), "w", "rados", "read", None, 4096, clients, 1, "cephra", 0, 60)
+            for iops in pair[number]:
+                rates = {"iops": iops, "lat_mean_s": None, "lat_p99_s": None}
+                results.append(CephResult(point=point, name=point.name, workload="w", read=rates, **verdict))
+        return changes.group_by_test(results)
 
-    for change in changes.between(side(0), [("b", side(1))], 0):
+    for change in changes.judge_changes(side(0), [("b", side(1))], 0):
         assert (change["low"] <= 0 <= change["high"]) == (change["verdict"] == "noise")

@@ -12,8 +12,9 @@ from typer.testing import CliRunner
 
 from cephra.cli.size import size
 from cephra.diagnosis.curves import Curve, CurvePoint, Figure
-from cephra.diagnosis.sizing import basis, count
+from cephra.diagnosis.sizing import basis, count, speeds
 from cephra.errors import CephraError
+from cephra.model.point import Point
 from cephra.plan.build import build
 from cephra.ra import amounts, catalog
 from cephra.ra.sections.planning import Sizing
@@ -32,7 +33,7 @@ def sized(*arguments):
 
 @functools.cache
 def paper(name):
-    return basis.of_paper(build(resolved(ra=name)))
+    return basis.from_paper(build(resolved(ra=name)))
 
 
 @pytest.mark.parametrize(
@@ -83,7 +84,7 @@ def test_speeds_share_the_nodes():
 
 def test_the_sum_beside_microns_own_mix():
     mix = {"read_iops": 0.7 * 831_611, "write_iops": 0.3 * 831_611}
-    found = count.size(paper("micron-9300"), Sizing(), mix)
+    found = count.count_nodes(paper("micron-9300"), Sizing(), mix)
     assert (round(found["speed"]["node_shares"], 1), found["nodes"]) == (3.4, 4)
 
 
@@ -114,7 +115,7 @@ def test_a_paper_on_s3_sizes_for_bandwidth(name):
 
 @pytest.mark.parametrize("name", [name for name in catalog.shipped() if name not in WITH_FEWER])
 def test_every_paper_has_every_figure(name):
-    assert paper(name).speeds.keys() == basis.SPEEDS.keys()
+    assert paper(name).speeds.keys() == speeds.SPEEDS.keys()
     assert not paper(name).warnings
 
 
@@ -133,11 +134,11 @@ def test_every_paper_has_every_figure(name):
     ],
 )
 def test_without_a_knee_it_says_which_way_the_answer_errs_and_what_to_measure(measured, errs, advice):
-    spots = [
-        CurvePoint({"block_size": 4096, "clients": 3, "queue_depth": depth}, Figure(iops), 1, {})
+    points = [
+        CurvePoint(Point("p", "reads", "rbd", "randread", None, 4096, 3, depth, "cephra", 0, 60), Figure(iops), 1, {})
         for depth, iops in measured.items()
     ]
-    (caveat,) = basis._speed("reads", [Curve("", spots)], "read_iops", None).caveats
+    (caveat,) = speeds.choose_speeds({"reads": [Curve("", points)]}, {})["read_iops"].caveats
     assert errs in caveat and caveat.endswith(advice)
 
 
@@ -217,29 +218,31 @@ def test_rules_are_no_part_of_a_run():
     assert plain.settings.model_dump() == ruled.settings.model_dump()
 
 
-DEMANDS = st.dictionaries(st.sampled_from([*basis.SPEEDS, "capacity"]), st.floats(1, 1e17), min_size=1)
+DEMANDS = st.dictionaries(st.sampled_from([*speeds.SPEEDS, "capacity"]), st.floats(1, 1e17), min_size=1)
 RULES = st.builds(Sizing, fill_percent=st.floats(1, 99), heal_nodes=st.integers(0, 3), spare_nodes=st.integers(0, 3))
 
 
 @given(DEMANDS, DEMANDS, RULES, st.booleans())
 def test_more_demand_never_takes_fewer_nodes(demands, more, rules, apart):
     larger = {key: demands.get(key, 0) + more.get(key, 0) for key in {*demands, *more}}
-    before, after = (count.size(paper("micron-9300"), rules, each, apart)["nodes"] for each in (demands, larger))
+    before, after = (count.count_nodes(paper("micron-9300"), rules, each, apart)["nodes"] for each in (demands, larger))
     assert 3 <= before <= after
 
 
 @given(DEMANDS, RULES)
 def test_the_nodes_serve_each_demand(demands, rules):
-    found = count.size(paper("micron-9300"), rules, demands)
+    found = count.count_nodes(paper("micron-9300"), rules, demands)
     assert all(found["serves"][key] >= amount * (1 - 1e-9) for key, amount in demands.items())
-    assert found["nodes"] >= count.size(paper("micron-9300"), rules, demands, apart=True)["nodes"]
+    assert found["nodes"] >= count.count_nodes(paper("micron-9300"), rules, demands, apart=True)["nodes"]
 
 
-@given(st.sampled_from([*basis.SPEEDS, "capacity"]), st.integers(10, 10_000), RULES)
+@given(st.sampled_from([*speeds.SPEEDS, "capacity"]), st.integers(10, 10_000), RULES)
 def test_no_node_is_too_many(key, times, rules):
-    amount = count.size(paper("micron-9300"), Sizing(), {})["serves"][key] * times
-    found = count.size(paper("micron-9300"), rules, {key: amount})
-    fewer = count.size(paper("micron-9300"), rules.model_copy(update={"min_nodes": found["nodes"] - 1}), {key: 1})
+    amount = count.count_nodes(paper("micron-9300"), Sizing(), {})["serves"][key] * times
+    found = count.count_nodes(paper("micron-9300"), rules, {key: amount})
+    fewer = count.count_nodes(
+        paper("micron-9300"), rules.model_copy(update={"min_nodes": found["nodes"] - 1}), {key: 1}
+    )
     assert fewer["serves"][key] < amount
 
 

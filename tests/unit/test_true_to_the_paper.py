@@ -51,10 +51,11 @@ def test_read_ahead_reaches_the_volumes_that_osds_open(tmp_path):
 @pytest.mark.parametrize("ra", Catalog().names())
 def test_no_paper_exceeds_its_own_network_without_an_erratum(ra):
     plan = of(ra=ra)
-    rig = hardware.of_paper(plan.paper["hardware"], plan.paper["pools"])
+    resources = hardware.from_description(plan.paper.hardware, plan.paper.pools)
     for name in plan.settings.benchmark.workloads:
-        for curve in curves.published(plan.published, name):
-            shares = [each.share for each in bottleneck.of(curve, rig).strains if each.part == bottleneck.NETWORK]
+        for curve in curves.from_paper(plan.published, name):
+            utilisations = bottleneck.find_bottleneck(curve, resources).utilisations
+            shares = [each.share for each in utilisations if each.part == bottleneck.NETWORK]
             assert max(shares, default=0) <= 1 or "more than the 46.6 GiB/s" in plan.settings.about.errata[name]
 
 

@@ -1,5 +1,6 @@
 """A rate of zero, a missing direction and a missing figure: none of them vanishes, and none of them passes."""
 
+import functools
 import json
 import shutil
 
@@ -11,14 +12,19 @@ from cephra.diagnosis.analysis import Analysis
 from cephra.errors import CephraError
 from cephra.ra.sections.acceptance import Threshold
 from cephra.report.text import compare_text, run_text, trend_text
-from cephra.results import no_io, ranking
-from cephra.results.record import Run
+from cephra.results import nights, ranking, record
+from cephra.results.run import Run
 from cephra.run.tuner.goal import Goal
-from cephra.verdicts import compare, gate, hardware_verdict, nights, trend
+from cephra.stats import no_io
+from cephra.verdicts import compare, gate, hardware_verdict, trend
 
 MIX = "4k-random-70-30"
 POINT = f"{MIX} clients=100 qd=32"
 ZERO = {"ios": 0, "iops": 0, "bytes_per_s": 0}
+
+
+def compared(runs, *smallest_effect):
+    return compare.compare_runs([Analysis(run) for run in runs], *smallest_effect)
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +61,8 @@ def writes(**figures):
 def outcomes(run, threshold=None, against=None, **options):
     """The verdicts of the threshold or the regression on POINT, and the verdict on the run."""
     thresholds = [Threshold(**threshold)] if threshold else []
-    found = gate.check(Analysis(run), thresholds, run.folder.parent, against and Analysis(against), **options)
+    find_run = functools.partial(record.find, run.folder.parent, judged=run)
+    found = gate.check(Analysis(run), thresholds, find_run, against and Analysis(against), **options)
     own = {each["verdict"] for each in found["outcomes"] if each["point"] == POINT}
     return own - {"met"}, found["verdict"]
 
@@ -89,7 +96,7 @@ def test_a_latency_that_is_missing_or_zero_cannot_be_judged(night, key, value):
     expected = {"cannot be judged"}, "cannot be judged"
     assert outcomes(run, {f"max_{key}": 100}) == expected
     assert outcomes(run, against=before) == expected
-    assert [each["figure"] for each in compare.compare([before, run])["incomparable"]] == [key]
+    assert [each["figure"] for each in compared([before, run])["incomparable"]] == [key]
 
 
 def test_a_slow_direction_is_judged_even_without_its_mean(night):
@@ -99,17 +106,17 @@ def test_a_slow_direction_is_judged_even_without_its_mean(night):
 
 def test_a_mix_of_few_ios_may_lack_a_direction_but_meets_no_limit_on_it(night):
     run = night(lambda result: result.update(read={**result["read"], "ios": 5}, write=None))
-    assert not no_io.among(run.as_json()["points"])
+    assert not no_io.among(run.points)
     assert outcomes(run, {"max_lat_p99_s": 100}) == ({"cannot be judged"}, "cannot be judged")
 
 
 def test_latencies_that_count_from_different_moments_are_not_compared(night):
-    found = compare.compare([night(), night(lambda result: result.update(latency_from="due"))])
+    found = compared([night(), night(lambda result: result.update(latency_from="due"))])
     assert [each["figure"] for each in found["incomparable"]] == ["lat_mean_s", "lat_p99_s"]
 
 
 def test_compare_shows_zero_iops_as_a_loss_of_everything(night):
-    found = compare.compare([night(), night(stall)])
+    found = compared([night(), night(stall)])
     (change,) = (each for each in found["changes"] if each["point"] == POINT)
     assert (change["figure"], change["after"], change["change"], change["verdict"]) == ("iops", 0, -1, "worse")
     assert f"{POINT}, p99: in iteration 1, it completed no reads" in "\n".join(compare_text.lines(found))
@@ -117,7 +124,8 @@ def test_compare_shows_zero_iops_as_a_loss_of_everything(night):
 
 def test_a_trend_charts_and_names_a_night_of_zero_iops(night, tmp_path):
     runs = [night(), night(), night(stall), night(writes(lat_p99_s=None)), night()]
-    found = trend.of(nights.read(tmp_path, None, [], 60), 0.03)
+    summaries = nights.read_nights(tmp_path, None, [], 60, trend.summarise_night)
+    found = trend.find_trend(summaries, 0.03, lambda run_id: Run(tmp_path / run_id))
     iops = found["series"][0]
     assert [mark["mean"] == 0 for mark in iops["marks"]] == [False, False, True, False, False]
     assert [(shift["run"], shift["change"], shift["verdict"]) for shift in iops["shifts"]] == [

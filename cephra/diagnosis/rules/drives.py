@@ -2,92 +2,123 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from cephra.diagnosis import siblings
-from cephra.diagnosis.case import Case, Observed, figure
-from cephra.diagnosis.rule import PRACTICE, Rule, Sign, blog
+from cephra.diagnosis.case import Case, Counters, Observed, select_figure
+from cephra.diagnosis.rule import PRACTICE, REEF_RBD, Category, Rule, Sign
 from cephra.diagnosis.siblings import Gap
-from cephra.results.figures import latency, throughput
+from cephra.stats.figures import latency, throughput
 
-TIMES_SLOWER, LEAST_COST, FEWEST_OPS = 3, 0.05, 2
-WAITS = {
-    "drive_read_lat_s": ("a read", ("reads_per_s",)),
-    "drive_write_lat_s": ("a write", ("writes_per_s", "replica_writes_per_s")),
-    "flush_lat_s": ("a flush", ("writes_per_s", "replica_writes_per_s")),
-}
-OTHER_IO_BYTES_PER_S = 10 * 2**20
+TIMES_SLOWER = 3
+LEAST_COST = 0.05
+FEWEST_OPS = 2
+"""The mean latency of an OSD with fewer operations a second is not compared."""
+DRIVE_WAITS = (
+    ("drive_read_lat_s", "a read", ("reads_per_s",)),
+    ("drive_write_lat_s", "a write", ("writes_per_s", "replica_writes_per_s")),
+    ("flush_lat_s", "a flush", ("writes_per_s", "replica_writes_per_s")),
+)
+"""Each wait of BlueStore for its drive: the counter, its name in words, and the rates of the operations that wait."""
+TIMES_MORE_IO = 2
+LEAST_OTHER_BYTES_PER_S = 10 * 2**20
+"""A drive must move `TIMES_MORE_IO` times what its OSDs ask, and so much more, to show another user."""
 
-SLOW = Rule(
-    "slow_drive",
-    "A drive is slower than its siblings",
-    "Compare its firmware and `nvme smart-log` with its siblings', look for a limit on its I/O, and else replace it.",
-    blog("2023/reef-freeze-rbd-performance"),
+SLOW_DRIVE = Rule(
+    cause="slow_drive",
+    category=Category.HARDWARE,
+    summary="A drive is slower than its siblings",
+    advice="Compare its firmware and `nvme smart-log` with its siblings', look for a limit on its I/O, "
+    "and else replace it.",
+    source=REEF_RBD,
     test="`salt-run state.orchestrate orch.osds` has each OSD write to its drive, without clients or network.",
     yields_to=("debug_logging", "too_few_pgs"),
     always_yields_to=("osd_short_of_cpu", "other_io", "drive_overheated"),
 )
 
 
-@SLOW.in_point
-def _waits_for_its_drive(case: Case, point: Observed) -> Iterator[Sign]:
-    """As BlueStore sees it, which takes in the queues above the kernel's own counters."""
-    signs: dict[str, Sign] = {}
-    for key, (what, rates) in WAITS.items():
-        counts = [figure(point.osds, rate) for rate in rates]
-        ops = {osd: sum(count.get(osd, 0) for count in counts) for osd in point.osds}
-        waits = {osd: wait for osd, wait in figure(point.osds, key).items() if ops[osd] >= FEWEST_OPS}
-        for osd, gap in siblings.above(waits, TIMES_SLOWER):
-            queued_s = point.osds[osd].get("queue_lat_s", 0) * (1 - 1 / gap.ratio)
-            cost = point.share_of_waiting((gap.value - gap.usual + queued_s) * ops[osd])
-            if cost >= max(LEAST_COST, (osd in signs and signs[osd].cost) or 0):
-                said = (
-                    f"{osd} waits {latency(gap.value)} for {what} of its drive, and its siblings {latency(gap.usual)}"
-                )
-                signs[osd] = Sign(point.place(osd), said, gap, cost, *point.drive_of(osd))
-    yield from signs.values()
+@SLOW_DRIVE.in_point
+def _find_long_waits(case: Case, point: Observed) -> Iterator[Sign]:
+    """Give the costliest wait of each OSD that waits far longer for its drive than its siblings do.
+
+    The waits are BlueStore's, which take in the queues above the kernel's own counters.
+    """
+    costliest: dict[str, Sign] = {}
+    for counter, operation, rate_keys in DRIVE_WAITS:
+        ops = _add_rates(point, rate_keys)
+        waits = {osd: wait for osd, wait in select_figure(point.osds, counter).items() if ops[osd] >= FEWEST_OPS}
+        for osd, gap in siblings.find_high(waits, TIMES_SLOWER).items():
+            extra_queue_s = point.osds[osd].get("queue_lat_s", 0) * (1 - 1 / gap.ratio)
+            cost = point.estimate_cost((gap.value - gap.usual + extra_queue_s) * ops[osd])
+            if cost < LEAST_COST or (osd in costliest and cost < (costliest[osd].cost or 0)):
+                continue
+            evidence = (
+                f"{osd} waits {latency(gap.value)} for {operation} of its drive, and its siblings {latency(gap.usual)}"
+            )
+            part, serial = point.name_drive(osd)
+            costliest[osd] = Sign(point.locate(osd), evidence, gap, cost, part, serial)
+    yield from costliest.values()
+
+
+def _add_rates(point: Observed, keys: Sequence[str]) -> dict[str, float]:
+    """Add up some of each OSD's rates."""
+    totals: dict[str, float] = dict.fromkeys(point.osds, 0)
+    for key in keys:
+        for osd, rate in select_figure(point.osds, key).items():
+            totals[osd] += rate
+    return totals
 
 
 OTHER_IO = Rule(
-    "other_io",
-    "Something besides its OSDs uses a drive",
-    "Find it with `pidstat -d` or `iotop` on that host, and stop it or move it.",
-    PRACTICE,
+    cause="other_io",
+    category=Category.HOST,
+    summary="Something besides its OSDs uses a drive",
+    advice="Find it with `pidstat -d` or `iotop` on that host, and stop it or move it.",
+    source=PRACTICE,
     test="Measure again while `pidstat -d 1` runs on that host.",
-    lasting=True,
+    must_last=True,
 )
 
 
 @OTHER_IO.in_point
-def _more_than_its_osds_do(case: Case, point: Observed) -> Iterator[Sign]:
-    for host, own in point.hosts.items():
-        for name, drive in own.get("drives", {}).items():
-            osds = point.osds_on(host, name)
+def _find_other_io(case: Case, point: Observed) -> Iterator[Sign]:
+    for host, counters in point.hosts.items():
+        for name, drive in counters.get("drives", {}).items():
+            osds = point.find_osds(host, name)
             asked = sum(point.osd_processes.get(osd, {}).get("io_bytes_per_s", 0) for osd in osds)
-            done = drive.get("read_bytes_per_s", 0) + drive.get("write_bytes_per_s", 0)
-            if asked and done > max(2 * asked, asked + OTHER_IO_BYTES_PER_S):
-                said = f"{drive['path']} moves {throughput(done)}, of which {throughput(asked)} is its OSDs'"
-                yield Sign((host, *osds), said, Gap(done, asked), None, *point.drive_of(osds[0]))
+            moved = drive.get("read_bytes_per_s", 0) + drive.get("write_bytes_per_s", 0)
+            if asked and moved > max(TIMES_MORE_IO * asked, asked + LEAST_OTHER_BYTES_PER_S):
+                evidence = f"{drive['path']} moves {throughput(moved)}, of which {throughput(asked)} is its OSDs'"
+                part, serial = point.name_drive(osds[0])
+                yield Sign((host, *osds), evidence, Gap(moved, asked), part=part, serial=serial)
 
 
-OVERHEATED = Rule(
-    "drive_overheated",
-    "A drive slows itself down to cool",
-    "See to that bay's airflow: blanks in empty bays, and the fans' profile in the BMC.",
-    PRACTICE,
+DRIVE_OVERHEATED = Rule(
+    cause="drive_overheated",
+    category=Category.HARDWARE,
+    summary="A drive slows itself down to cool",
+    advice="See to that bay's airflow: blanks in empty bays, and the fans' profile in the BMC.",
+    source=PRACTICE,
 )
 
 
-@OVERHEATED.in_run
-def _throttled(case: Case) -> Iterator[Sign]:
-    for point in (*case.bare, *case.points):
-        for host, own in point.hosts.items():
-            heat = figure(own.get("health", {}), "celsius")
-            for name, log in own.get("health", {}).items():
+@DRIVE_OVERHEATED.in_run
+def _find_thermal_throttling(case: Case) -> Iterator[Sign]:
+    for load in (*case.bare_tests, *case.points):
+        for host, counters in load.hosts.items():
+            for serial, log in counters.get("health", {}).items():
                 if log.get("throttled_s") or log.get("throttlings"):
-                    others = sorted(value for other, value in heat.items() if other != name)
-                    said = f"it throttled for {log.get('throttled_s', 0):.0f} s of {point.result['workload']}"
-                    said += f", at {heat[name]:.0f} °C" if name in heat else ""
-                    said += f"; its host's others are at {others[0]:.0f} to {others[-1]:.0f} °C" if others else ""
-                    part = f"drive {own.get('drives', {}).get(name, {}).get('path', name)}"
-                    yield Sign((host, *point.osds_on(host, name)), said, part=part, serial=name)
+                    yield _describe_throttling(load, host, serial)
+
+
+def _describe_throttling(load: Counters, host: str, serial: str) -> Sign:
+    logs = load.hosts[host]["health"]
+    evidence = f"it throttled for {logs[serial].get('throttled_s', 0):.0f} s of {load.workload}"
+    temperatures = select_figure(logs, "celsius")
+    if serial in temperatures:
+        evidence += f", at {temperatures[serial]:.0f} °C"
+    others = [celsius for other, celsius in temperatures.items() if other != serial]
+    if others:
+        evidence += f"; its host's others are at {min(others):.0f} to {max(others):.0f} °C"
+    path = load.hosts[host].get("drives", {}).get(serial, {}).get("path", serial)
+    return Sign((host, *load.find_osds(host, serial)), evidence, part=f"drive {path}", serial=serial)

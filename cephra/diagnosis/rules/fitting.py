@@ -3,64 +3,83 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from cephra.diagnosis import siblings
 from cephra.diagnosis.case import Case
-from cephra.diagnosis.rule import PRACTICE, Rule, Sign
-from cephra.diagnosis.rules.links import SLOW
+from cephra.diagnosis.rule import PRACTICE, Category, Rule, Sign
+from cephra.diagnosis.rules.links import SLOW_LINK
 from cephra.diagnosis.siblings import Gap
 from cephra.node.evidence.types import Nic
 from cephra.node.inventory import pcie
 from cephra.units import rate_text
 
-PCIE = Rule(
-    "pcie_link",
-    "A PCIe link is slower than its device needs",
-    "Reseat it, or move it to a slot with more lanes. `lspci -vv` shows LnkSta beside LnkCap.",
-    PRACTICE,
+TIMES_SLOWER = 1.5
+"""A host whose link states a speed so many times below its siblings' has negotiated too low."""
+
+PCIE_LINK = Rule(
+    cause="pcie_link",
+    category=Category.HARDWARE,
+    summary="A PCIe link is slower than its device needs",
+    advice="Reseat it, or move it to a slot with more lanes. `lspci -vv` shows LnkSta beside LnkCap.",
+    source=PRACTICE,
 )
 
 
-@PCIE.in_run
-def _drive_trained_low(case: Case) -> Iterator[Sign]:
-    """Drives that all sit in slots of an older generation are by design."""
-    links = {
-        (host, drive["id"]): (drive["path"], drive["model"], drive["pcie"])
-        for host in case.survey.hosts("osd")
-        for drive in case.survey.drives(host)
-        if drive["pcie"]
-    }
-    for point in case.points[-1:]:
-        for host, own in point.hosts.items():
-            working = own.get("drives", {}).items()
-            links |= {(host, name): (d["path"], d.get("model", ""), d["pcie"]) for name, d in working if "pcie" in d}
-    best = {model: link for _, model, link in sorted(links.values(), key=lambda each: pcie.bytes_per_s(each[2]))}
-    for (host, serial), (path, model, link) in links.items():
-        if (gap := Gap(pcie.bytes_per_s(link), pcie.bytes_per_s(best[model]))).value < gap.usual:
-            said = f"{path} of {host} has a link of {link}, and others of its model {best[model]}"
-            yield Sign((host,), said, gap, None, f"drive {path}", serial)
+class _PcieDrive(NamedTuple):
+    path: str
+    model: str
+    link: str
 
 
-@PCIE.in_run
-def _nic_in_a_narrow_slot(case: Case) -> Iterator[Sign]:
-    for point in case.points[-1:]:
-        for host, own in point.hosts.items():
-            for ports in _cards(own.get("nics", {})):
-                link = next(iter(ports.values()))["pcie"]
-                carried = 8 * pcie.bytes_per_s(link)
-                needed = sum(nic.get("bits_per_s", 0) for nic in ports.values())
-                if carried >= needed:
-                    continue
-                names = ", ".join(ports)
-                if len(ports) == 1:
-                    said = f"{names} of {host} runs at {rate_text(needed)}, and its link of {link}"
-                else:
-                    said = f"{names} of {host} run at {rate_text(needed)} together, and their one link of {link}"
-                yield Sign((host,), f"{said} carries {rate_text(carried)}", Gap(carried, needed), None, f"link {names}")
+@PCIE_LINK.in_run
+def _find_drives_trained_low(case: Case) -> Iterator[Sign]:
+    """Compare each drive's link with the best of its model. If all sit in slower slots, that is by design."""
+    drives = _list_pcie_drives(case)
+    slowest_first = sorted(drives.values(), key=lambda drive: pcie.bytes_per_s(drive.link))
+    best_links = {drive.model: drive.link for drive in slowest_first}
+    for (host, serial), drive in drives.items():
+        best_link = best_links[drive.model]
+        gap = Gap(pcie.bytes_per_s(drive.link), pcie.bytes_per_s(best_link))
+        if gap.value < gap.usual:
+            evidence = f"{drive.path} of {host} has a link of {drive.link}, and others of its model {best_link}"
+            yield Sign((host,), evidence, gap, part=f"drive {drive.path}", serial=serial)
 
 
-def _cards(nics: Mapping[str, Nic]) -> list[dict[str, Nic]]:
-    """The ports that work at the same time, grouped by the PCIe link that they share."""
+def _list_pcie_drives(case: Case) -> dict[tuple[str, str], _PcieDrive]:
+    """List the drives on PCIe by host and serial number. A link seen under load replaces that of the inventory."""
+    drives = {}
+    for host in case.survey.hosts("osd"):
+        for drive in case.survey.drives(host):
+            if drive["pcie"]:
+                drives[host, drive["id"]] = _PcieDrive(drive["path"], drive["model"], drive["pcie"])
+    for host, counters in case.latest_counters.items():
+        for serial, work in counters.get("drives", {}).items():
+            if "pcie" in work:
+                drives[host, serial] = _PcieDrive(work["path"], work.get("model", ""), work["pcie"])
+    return drives
+
+
+@PCIE_LINK.in_run
+def _find_nics_in_narrow_slots(case: Case) -> Iterator[Sign]:
+    for host, counters in case.latest_counters.items():
+        for ports in _group_by_card(counters.get("nics", {})):
+            link = next(iter(ports.values()))["pcie"]
+            carried = 8 * pcie.bytes_per_s(link)
+            needed = sum(nic.get("bits_per_s", 0) for nic in ports.values())
+            if carried >= needed:
+                continue
+            names = ", ".join(ports)
+            if len(ports) == 1:
+                evidence = f"{names} of {host} runs at {rate_text(needed)}, and its link of {link}"
+            else:
+                evidence = f"{names} of {host} run at {rate_text(needed)} together, and their one link of {link}"
+            evidence += f" carries {rate_text(carried)}"
+            yield Sign((host,), evidence, Gap(carried, needed), part=f"link {names}")
+
+
+def _group_by_card(nics: Mapping[str, Nic]) -> list[dict[str, Nic]]:
+    """Group the ports that work at the same time by the PCIe link that they share."""
     cards: dict[str, dict[str, Nic]] = {}
     counted = set()
     for name, nic in sorted(nics.items()):
@@ -70,16 +89,20 @@ def _cards(nics: Mapping[str, Nic]) -> list[dict[str, Nic]]:
             continue
         counted.add(physical_port)
         # A spare takes the place of another port, so its link needs to carry it alone.
-        cards.setdefault(name if nic.get("standby") else card, {})[name] = nic
+        group = name if nic.get("standby") else card
+        cards.setdefault(group, {})[name] = nic
     return list(cards.values())
 
 
-@SLOW.in_run
-def _negotiated_low(case: Case) -> Iterator[Sign]:
-    """Among the OSD hosts, which should be alike. Load hosts often are not."""
-    for network in {name for _, name in case.hardware.nominal}:
-        speeds = {h: rate for (h, name), rate in case.hardware.nominal.items() if name == network}
-        for host, gap in siblings.below({h: speeds[h] for h in case.hardware.osd_hosts if h in speeds}, 1.5):
-            said = f"{host} has {rate_text(8 * gap.value)} on the {network} network,"
-            said += f" and its siblings {rate_text(8 * gap.usual)}"
-            yield Sign((host,), said, gap, None, case.interfaces(host))
+@SLOW_LINK.in_run
+def _find_links_negotiated_low(case: Case) -> Iterator[Sign]:
+    """Compare the speeds that the OSD hosts' links state. Those hosts should be alike; load hosts often are not."""
+    stated = case.hardware.stated_links
+    for network in dict.fromkeys(network for _, network in stated):
+        speeds = {host: stated[host, network] for host in case.hardware.osd_hosts if (host, network) in stated}
+        for host, gap in siblings.find_low(speeds, TIMES_SLOWER).items():
+            evidence = (
+                f"{host} has {rate_text(8 * gap.value)} on the {network} network, "
+                f"and its siblings {rate_text(8 * gap.usual)}"
+            )
+            yield Sign((host,), evidence, gap, part=case.name_link(host))

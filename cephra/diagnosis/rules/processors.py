@@ -3,138 +3,192 @@
 from __future__ import annotations
 
 import statistics
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from cephra.diagnosis import siblings
 from cephra.diagnosis.case import Case, Observed
-from cephra.diagnosis.rule import PRACTICE, Rule, Sign, blog
+from cephra.diagnosis.rule import CEPH_BLOG, PRACTICE, Category, Rule, Sign
 from cephra.diagnosis.siblings import Gap
 from cephra.node.evidence.processes import KERNEL, SALT
 from cephra.node.evidence.types import Program
 
-TIMES_LONGER, LEAST_WAITING, LEAST_CORES = 2, 0.5, 0.005
-IDLE_HOST, BUSY_HOST = 0.6, 0.8
-NEIGHBOURS_SHARE, UNSEEN_SHARE, STOLEN = 0.12, 0.5, 0.1
+LEAST_CORES = 0.005
+"""A program that uses fewer cores than this is at rest, and is not compared."""
+TIMES_LONGER = 2
+LEAST_WAITING_THREADS = 0.5
+STUCK_WAITING_THREADS = 2
+STUCK_WAIT = 2
+"""On an idle host, a program is held back if `STUCK_WAITING_THREADS` wait, for so many times its run time."""
+IDLE_HOST_SHARE = 0.6
+BUSY_HOST_SHARE = 0.8
+TIMES_SLOWER_CLIENT = 2.5
+TIMES_SLOWER_CLIENT_AMONG_MANY = 1.5
+NEIGHBOURS_SHARE = 0.12
+UNSEEN_SHARE = 0.5
+STOLEN_SHARE = 0.1
 LOGGERS = ("systemd-journal", "rsyslogd", "conmon")
-NO_NEIGHBOURS = (KERNEL, SALT, "ceph-osd", "ceph-mon", "ceph-mgr", *LOGGERS)
-CEPH_CLIENTS = ("rados", "rbd", "fio")
+EXPECTED_PROCESSES = (KERNEL, SALT, "ceph-osd", "ceph-mon", "ceph-mgr", *LOGGERS)
+CEPH_CLIENT_PROCESSES = ("rados", "rbd", "fio")
+"""Someone else's clients. If their load is known, it is a finding of its own, and they are no neighbours as well."""
 
 
-def _held_back(programs: Mapping[str, Program], idle: Mapping[str, bool]) -> Iterator[tuple[str, str, Gap]]:
-    """Those that wait longer for a processor than their siblings do, or else all that wait on an idle host."""
-    working = {name: each for name, each in programs.items() if each["cores"] >= LEAST_CORES}
-    waits = {name: each["waiting_cores"] / each["cores"] for name, each in working.items()}
-    found = {n: gap for n, gap in siblings.above(waits, TIMES_LONGER) if working[n]["waiting_cores"] >= LEAST_WAITING}
-    stuck = [name for name, each in working.items() if idle[name] and each["waiting_cores"] >= 2 and waits[name] >= 2]
-    for name in found or stuck:
-        said = f"gets {working[name]['cores']:.2f} cores, and waits {waits[name]:.1f} s for each second that it runs"
-        beside = (
-            f"; its siblings wait {found[name].usual:.1f} s" if found else ", although its host has idle processors"
-        )
-        yield name, said + beside, found.get(name, Gap(waits[name], 1))
+class _Starved(NamedTuple):
+    name: str
+    evidence: str
+    gap: Gap
+
+
+def _find_starved(programs: Mapping[str, Program], on_idle_hosts: Collection[str]) -> Iterator[_Starved]:
+    """Find the programs that wait longer for a processor than their siblings, or else all that wait on an idle host."""
+    working = {name: program for name, program in programs.items() if program["cores"] >= LEAST_CORES}
+    waits = {name: program["waiting_cores"] / program["cores"] for name, program in working.items()}
+
+    def describe(name: str) -> str:
+        return f"gets {working[name]['cores']:.2f} cores, and waits {waits[name]:.1f} s for each second that it runs"
+
+    outliers = {
+        name: gap
+        for name, gap in siblings.find_high(waits, TIMES_LONGER).items()
+        if working[name]["waiting_cores"] >= LEAST_WAITING_THREADS
+    }
+    for name, gap in outliers.items():
+        yield _Starved(name, f"{describe(name)}; its siblings wait {gap.usual:.1f} s", gap)
+    if outliers:
+        return
+    for name, program in working.items():
+        if name in on_idle_hosts and program["waiting_cores"] >= STUCK_WAITING_THREADS and waits[name] >= STUCK_WAIT:
+            yield _Starved(name, f"{describe(name)}, although its host has idle processors", Gap(waits[name], 1))
 
 
 def _is_idle(point: Observed, host: str) -> bool:
-    return point.processors.get(host, {}).get("busy", 1) < IDLE_HOST
+    return point.processors.get(host, {}).get("busy", 1) < IDLE_HOST_SHARE
 
 
-OSD = Rule(
-    "osd_short_of_cpu",
-    "An OSD is short of CPU",
-    "Look for a CPU limit on its container or unit, a narrow `taskset`, or other work on its cores.",
-    blog("2023/reef-osds-per-nvme"),
+def _average_client_iops(point: Observed) -> dict[str, float]:
+    """Average the IOPS of the clients on each load host."""
+    rates: dict[str, list[float]] = {}
+    for client in point.clients:
+        rates.setdefault(client["host"], []).append(client["iops"])
+    return {host: statistics.fmean(iops) for host, iops in rates.items()}
+
+
+OSD_SHORT_OF_CPU = Rule(
+    cause="osd_short_of_cpu",
+    category=Category.HOST,
+    summary="An OSD is short of CPU",
+    advice="Look for a CPU limit on its container or unit, a narrow `taskset`, or other work on its cores.",
+    source=f"{CEPH_BLOG}/2023/reef-osds-per-nvme/",
     test="See whether `nr_throttled` in the `cpu.stat` of its cgroup grows under load.",
     yields_to=("too_few_pgs", "debug_logging"),
 )
 
 
-@OSD.in_point
-def _osd_waits(case: Case, point: Observed) -> Iterator[Sign]:
-    idle = {osd: _is_idle(point, point.osds[osd]["host"]) for osd in point.osd_processes}
-    for osd, said, gap in _held_back(point.osd_processes, idle):
-        own = point.osds[osd]
-        held = point.ops(osd) * own.get("lat_s", 0) + own.get("replica_writes_per_s", 0) * own.get("replica_lat_s", 0)
-        yield Sign(point.place(osd), f"{osd} {said}", gap, point.share_of_waiting(held) * (1 - 1 / gap.ratio))
+@OSD_SHORT_OF_CPU.in_point
+def _find_starved_osds(case: Case, point: Observed) -> Iterator[Sign]:
+    on_idle_hosts = {osd for osd in point.osd_processes if _is_idle(point, point.osds[osd]["host"])}
+    for osd, evidence, gap in _find_starved(point.osd_processes, on_idle_hosts):
+        counters = point.osds[osd]
+        held_as_primary = point.count_client_ops(osd) * counters.get("lat_s", 0)
+        held_as_replica = counters.get("replica_writes_per_s", 0) * counters.get("replica_lat_s", 0)
+        cost = point.estimate_cost(held_as_primary + held_as_replica) * (1 - 1 / gap.ratio)
+        yield Sign(point.locate(osd), f"{osd} {evidence}", gap, cost)
 
 
-CLIENT = Rule(
-    "starved_client",
-    "The clients of a load host are short of CPU",
-    "Look for a CPU limit on its salt-minion or other work on that host, or spread the load over more hosts.",
-    blog("2022/qemu-kvm-tuning"),
+STARVED_CLIENT = Rule(
+    cause="starved_client",
+    category=Category.LOAD_HOST,
+    summary="The clients of a load host are short of CPU",
+    advice="Look for a CPU limit on its salt-minion or other work on that host, or spread the load over more hosts.",
+    source=f"{CEPH_BLOG}/2022/qemu-kvm-tuning/",
     test="Measure again without that host in `roles.client`.",
 )
 
 
-@CLIENT.in_point
-def _client_waits(case: Case, point: Observed) -> Iterator[Sign]:
-    rates = client_rates(point)
-    for host, said, gap in _held_back(point.load_tools, {host: _is_idle(point, host) for host in point.load_tools}):
-        cost, others = None, [rate for other, rate in rates.items() if other != host]
+@STARVED_CLIENT.in_point
+def _find_starved_clients(case: Case, point: Observed) -> Iterator[Sign]:
+    rates = _average_client_iops(point)
+    idle_hosts = {host for host in point.load_tools if _is_idle(point, host)}
+    for host, evidence, gap in _find_starved(point.load_tools, idle_hosts):
+        text = f"the load on {host} {evidence}"
+        cost = None
+        others = [rate for other, rate in rates.items() if other != host]
         if host in rates and others:
             usual = statistics.median(others)
-            said += f". Each of its clients does {rates[host]:,.0f} IOPS, and the others' {usual:,.0f}"
-            cost = max(1 - rates[host] / usual, 0) / len(rates)
-        yield Sign((host,), f"the load on {host} {said}", gap, cost)
-
-
-def client_rates(point: Observed) -> dict[str, float]:
-    """The mean IOPS of a client, by its host."""
-    hosts = dict.fromkeys(client["host"] for client in point.clients)
-    return {host: statistics.fmean(c["iops"] for c in point.clients if c["host"] == host) for host in hosts}
+            text += f". Each of its clients does {rates[host]:,.0f} IOPS, and the others' {usual:,.0f}"
+            cost = max(1 - rates[host] / usual, 0) / len(rates) if usual else None
+        yield Sign((host,), text, gap, cost)
 
 
 SLOW_CLIENT = Rule(
-    "slow_client",
-    "The clients of one load host are slower than the others",
-    "Compare that host with the other load hosts: its processors, its link, its route and its packages.",
-    PRACTICE,
+    cause="slow_client",
+    category=Category.LOAD_HOST,
+    summary="The clients of one load host are slower than the others",
+    advice="Compare that host with the other load hosts: its processors, its link, its route and its packages.",
+    source=PRACTICE,
     test="Measure with that host alone in `roles.client`, and then with another alone.",
     yields_to=("starved_client", "slow_link", "lossy_link", "busy_neighbour"),
-    lasting=True,
+    must_last=True,
 )
 
 
 @SLOW_CLIENT.in_point
-def _client_lags(case: Case, point: Observed) -> Iterator[Sign]:
-    for host, gap in siblings.below(rates := client_rates(point), 2.5, among_many=1.5):
-        said = f"each client on {host} does {gap.value:,.0f} IOPS, and those of other hosts {gap.usual:,.0f}"
-        yield Sign((host,), said, gap, (1 - 1 / gap.ratio) / len(rates))
+def _find_slow_clients(case: Case, point: Observed) -> Iterator[Sign]:
+    rates = _average_client_iops(point)
+    for host, gap in siblings.find_low(rates, TIMES_SLOWER_CLIENT, TIMES_SLOWER_CLIENT_AMONG_MANY).items():
+        evidence = f"each client on {host} does {gap.value:,.0f} IOPS, and those of other hosts {gap.usual:,.0f}"
+        yield Sign((host,), evidence, gap, (1 - 1 / gap.ratio) / len(rates))
 
 
-NEIGHBOUR = Rule(
-    "busy_neighbour",
-    "Other work takes processors that Ceph or its clients need",
-    "Stop it, or move it to another host, and measure again.",
-    PRACTICE,
+BUSY_NEIGHBOUR = Rule(
+    cause="busy_neighbour",
+    category=Category.HOST,
+    summary="Other work takes processors that Ceph or its clients need",
+    advice="Stop it, or move it to another host, and measure again.",
+    source=PRACTICE,
     test="Watch `top` on that machine during a point.",
-    lasting=True,
+    must_last=True,
 )
 
 
-@NEIGHBOUR.in_point
-def _others_work(case: Case, point: Observed) -> Iterator[Sign]:
-    foreign = point.result.get("foreign_load")
-    known = (*NO_NEIGHBOURS, *(CEPH_CLIENTS if foreign and foreign["mattered"] else ()))
+@BUSY_NEIGHBOUR.in_point
+def _find_neighbours(case: Case, point: Observed) -> Iterator[Sign]:
+    """Look on each busy machine for other programs, for the hypervisor's other guests, and for work that is unseen."""
     for hosts in point.machines:
-        cpu, named = point.processors[hosts[0]], False
-        if cpu["busy"] < BUSY_HOST:
+        cpu = point.processors[hosts[0]]
+        if cpu["busy"] < BUSY_HOST_SHARE:
             continue
-        for host in hosts:
-            others = {name: each["cores"] for name, each in point.hosts[host].get("others", {}).items()}
-            others = {name: cores for name, cores in others.items() if name not in known}
-            if (taken := sum(others.values())) >= NEIGHBOURS_SHARE * cpu["threads"]:
-                named, busiest = True, max(others, key=lambda name: others[name])
-                said = f"`{busiest}` and the like take {taken:.1f} of the {cpu['threads']} CPU threads of {host}"
-                figures = {"cores": taken, "threads": cpu["threads"]}
-                yield Sign(
-                    (host,), f"{said}, which are {cpu['busy']:.0%} busy", None, taken / cpu["threads"], figures=figures
-                )
-        seen = sum(point.hosts[host].get("all_cores", cpu["threads"]) for host in hosts) / cpu["threads"]
-        where = tuple(hosts) if len(hosts) == 1 else ()
-        if cpu["steal"] >= STOLEN:
-            said = f"the hypervisor gives {cpu['steal']:.0%} of the processors' time to other guests"
-            yield Sign(where, said, None, cpu["steal"], figures={"steal": cpu["steal"]})
-        elif not named and (unseen := cpu["busy"] - seen) >= UNSEEN_SHARE:
-            said = f"{unseen:.0%} of the processors' time goes to short processes, or to some that no minion can see"
-            yield Sign(where, said, None, unseen, figures={"unseen": unseen})
+        named = list(_find_other_programs(point, hosts))
+        yield from named
+
+        where = (hosts[0],) if len(hosts) == 1 else ()
+        seen_cores = sum(point.hosts[host].get("all_cores", cpu["threads"]) for host in hosts)
+        unseen = cpu["busy"] - seen_cores / cpu["threads"]
+        if cpu["steal"] >= STOLEN_SHARE:
+            evidence = f"the hypervisor gives {cpu['steal']:.0%} of the processors' time to other guests"
+            yield Sign(where, evidence, cost=cpu["steal"], figures={"steal": cpu["steal"]})
+        elif not named and unseen >= UNSEEN_SHARE:
+            evidence = (
+                f"{unseen:.0%} of the processors' time goes to short processes, or to some that no minion can see"
+            )
+            yield Sign(where, evidence, cost=unseen, figures={"unseen": unseen})
+
+
+def _find_other_programs(point: Observed, hosts: Sequence[str]) -> Iterator[Sign]:
+    """Give a sign for each host of one machine on which programs that have no part in the test take much CPU."""
+    expected = set(EXPECTED_PROCESSES)
+    if point.result.foreign_load and point.result.foreign_load.mattered:
+        expected.update(CEPH_CLIENT_PROCESSES)
+    cpu = point.processors[hosts[0]]
+    threads = cpu["threads"]
+    for host in hosts:
+        programs = point.hosts[host].get("others", {})
+        cores = {name: program["cores"] for name, program in programs.items() if name not in expected}
+        taken = sum(cores.values())
+        if taken >= NEIGHBOURS_SHARE * threads:
+            busiest = max(cores, key=lambda name: cores[name])
+            evidence = (
+                f"`{busiest}` and the like take {taken:.1f} of the {threads} CPU threads of {host}, "
+                f"which are {cpu['busy']:.0%} busy"
+            )
+            yield Sign((host,), evidence, cost=taken / threads, figures={"cores": taken, "threads": threads})

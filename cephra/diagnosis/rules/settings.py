@@ -4,138 +4,193 @@ from __future__ import annotations
 
 import re
 import statistics
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from cephra.diagnosis import siblings
-from cephra.diagnosis.bottleneck import spread
-from cephra.diagnosis.case import Case, Observed, figure
-from cephra.diagnosis.rule import ONE_TIB, PRACTICE, Rule, Sign
+from cephra.diagnosis.case import Case, Observed, select_figure
+from cephra.diagnosis.rule import ONE_TIB, PRACTICE, Category, Rule, Sign
 from cephra.diagnosis.rules.processors import LOGGERS
 from cephra.diagnosis.siblings import Gap
 from cephra.english import counted, some_of
-from cephra.results.figures import count
+from cephra.stats.figures import count
 
-FAR_TOO_FEW, FEW, UNEVEN, MANY_OSDS = 12, 50, 1.3, 6
-"""An OSD has eight shards, and a placement group keeps one of them busy at most."""
-VERBOSE, VERBOSE_IN_MEMORY = 5, 10
-DEFAULT_IOPS, FEWEST_IOPS, MOST_IOPS = 21_500, 1000, 400_000
-"""For an SSD. Ceph itself believes a measurement between 1,000 and 80,000."""
+OSD_SHARDS = 8
+"""An OSD has so many queues, and a placement group keeps at most one of them busy."""
+ADVISED_PGS = 100
+FEW_PGS = 50
+FAR_TOO_FEW_PGS = 12
+"""These three count the copies of placement groups on one OSD."""
+TIMES_THE_MEAN_LOAD = 1.3
+FEWEST_OSDS = 6
+"""`FEW_PGS` are a fault only among so many OSDs, if the busiest has `TIMES_THE_MEAN_LOAD`."""
+VERBOSE_LEVEL = 5
+VERBOSE_MESSENGER_LEVEL = 1
+VERBOSE_LEVEL_IN_MEMORY = 10
+NOTABLE_LOGGING_SHARE = 0.1
+"""Logging is given a cost only if it takes more than this share of the OSDs' CPU time."""
+DEFAULT_IOPS = 21_500
+"""The capacity that mClock assumes for an SSD whose measurement it does not believe: under 1,000 or over 80,000."""
+FEWEST_IOPS = 1000
+MOST_IOPS = 400_000
+TIMES_LOWER_CAPACITY = 4
+TIMES_HIGHER_CAPACITY = 8
+"""Ceph measures the capacities of healthy OSDs twofold apart."""
+LONG_QUEUE_S = 0.1
 MCLOCK_DOCS = "https://docs.ceph.com/en/latest/rados/configuration/mclock-config-ref/"
 
-PGS = Rule(
-    "too_few_pgs",
-    "The pool has too few placement groups",
-    "Raise its `pg_num` to at least 100 copies for each OSD, or leave it out of the settings.",
-    ONE_TIB,
+TOO_FEW_PGS = Rule(
+    cause="too_few_pgs",
+    category=Category.TUNING,
+    summary="The pool has too few placement groups",
+    advice="Raise its `pg_num` to at least 100 copies for each OSD, or leave it out of the settings.",
+    source=ONE_TIB,
 )
 
 
-@PGS.in_point
-def _few_for_each_osd(case: Case, point: Observed) -> Iterator[Sign]:
-    pool, osds = case.hardware.pools.get(name := point.result.get("pool", "")), case.run["osds"]
-    if not pool or not pool["pg_num"]:
+@TOO_FEW_PGS.in_point
+def _find_too_few_pgs(case: Case, point: Observed) -> Iterator[Sign]:
+    pool = case.hardware.pools.get(point.test.pool)
+    if not pool or not pool.pg_num:
         return
-    width, _ = spread(point.result, case.hardware)
-    each, ops = pool["pg_num"] * width / osds, [point.ops(osd) for osd in point.osds]
-    uneven = max(ops) / statistics.fmean(ops) if any(ops) else None
-    if each < FAR_TOO_FEW or (each < FEW and osds >= MANY_OSDS and (uneven or 0) >= UNEVEN):
-        said = f"pool {name} has {counted(pool['pg_num'], 'placement group')}, which is {each:.2g} copies for each OSD"
-        said += f"; the busiest OSD has {uneven:.1f} times the mean load" if uneven else ""
-        yield Sign((), said, Gap(each, 100), max(1 - 1 / uneven, 1 - min(each / 8, 1)) if uneven else None)
+    copies = pool.pg_num * pool.width / case.osd_count
+    ops = [point.count_client_ops(osd) for osd in point.osds]
+    imbalance = max(ops) / statistics.fmean(ops) if any(ops) else 0
+    is_uneven = case.osd_count >= FEWEST_OSDS and imbalance >= TIMES_THE_MEAN_LOAD
+    if copies >= (FEW_PGS if is_uneven else FAR_TOO_FEW_PGS):
+        return
+    pgs = counted(pool.pg_num, "placement group")
+    evidence = f"pool {point.test.pool} has {pgs}, which is {copies:.2g} copies for each OSD"
+    cost = None
+    if imbalance:
+        evidence += f"; the busiest OSD has {imbalance:.1f} times the mean load"
+        idle_shards = 1 - min(copies / OSD_SHARDS, 1)
+        cost = max(1 - 1 / imbalance, idle_shards)
+    yield Sign((), evidence, Gap(copies, ADVISED_PGS), cost)
 
 
-DEBUG = Rule(
-    "debug_logging",
-    "Debug logging is on",
-    "Take it out with `ceph config rm`; `ceph config show osd.N` tells where it is set.",
-    PRACTICE,
+DEBUG_LOGGING = Rule(
+    cause="debug_logging",
+    category=Category.TUNING,
+    summary="Debug logging is on",
+    advice="Take it out with `ceph config rm`; `ceph config show osd.N` tells where it is set.",
+    source=PRACTICE,
 )
 
 
-def _verbose(options: Mapping[str, str]) -> list[str]:
-    found = []
-    for name, value in options.items():
-        if name.startswith("debug_") and (levels := re.fullmatch(r"(\d+)(?:/(\d+))?", value)):
-            logged, kept = int(levels[1]), int(levels[2] or 0)
-            if logged >= (1 if name == "debug_ms" else VERBOSE) or kept >= VERBOSE_IN_MEMORY:
-                found.append(f"{name}={value}")
-    return found
+def _is_verbose(option: str, value: str) -> bool:
+    """Tell whether an option sets a high debug level. Its value is like `5/20`: in the log, and in memory."""
+    levels = re.fullmatch(r"(\d+)(?:/(\d+))?", value)
+    if not option.startswith("debug_") or not levels:
+        return False
+    verbose_level = VERBOSE_MESSENGER_LEVEL if option == "debug_ms" else VERBOSE_LEVEL
+    return int(levels[1]) >= verbose_level or int(levels[2] or 0) >= VERBOSE_LEVEL_IN_MEMORY
 
 
-@DEBUG.in_point
-def _osds_log(case: Case, point: Observed) -> Iterator[Sign]:
-    loud = {name: found for name, osd in point.osds.items() if (found := _verbose(osd.get("options", {})))}
-    for osds in [list(loud)] if loud and len(loud) == len(point.osds) else [[name] for name in loud]:
-        who, hosts = osds[0] if len(osds) == 1 else "every OSD", {point.osds[name]["host"] for name in osds}
-        said, cost = f"{who} runs with {some_of(loud[osds[0]])}", None
-        if cores := sum(point.osd_processes.get(name, {}).get("cores", 0) for name in osds):
-            daemons = [
-                point.hosts[host].get("others", {}).get(name, {})
-                for host in hosts & point.hosts.keys()
-                for name in LOGGERS
-            ]
-            of_daemons = sum(each.get("cores", 0) for each in daemons)
-            logging = of_daemons + sum(point.osd_processes.get(name, {}).get("logging_cores", 0) for name in osds)
-            said += f"; writing the log takes {logging:.2f} cores"
-            cost = logging / (cores + of_daemons) if logging > cores / 10 else None
-        yield Sign(point.place(osds[0]) if len(osds) == 1 else (), said, cost=cost)
+def _list_verbose(options: Mapping[str, str]) -> list[str]:
+    return [f"{option}={value}" for option, value in options.items() if _is_verbose(option, value)]
 
 
-@DEBUG.in_run
-def _stored_levels(case: Case) -> Iterator[Sign]:
-    """The clients' levels, and all levels in a run without evidence."""
-    asked = ("client",) if any(point.osds for point in case.points) else ("client", "osd", "global")
-    for row in (case.run.get("cluster") or {}).get("config", ()):
-        if row["section"].startswith(asked) and (found := _verbose({row["name"]: row["value"]})):
-            yield Sign(case.osd_places.get(row["section"], ()), f"the monitors hold {found[0]} for {row['section']}")
+@DEBUG_LOGGING.in_point
+def _find_verbose_osds(case: Case, point: Observed) -> Iterator[Sign]:
+    verbose = [name for name, osd in point.osds.items() if _list_verbose(osd.get("options", {}))]
+    if verbose and len(verbose) == len(point.osds):
+        yield _describe_logging(point, verbose)
+    else:
+        for osd in verbose:
+            yield _describe_logging(point, [osd])
 
 
-MCLOCK = Rule(
-    "mclock_capacity",
-    "mClock has a wrong figure for what an OSD can do",
-    "Set `osd_mclock_max_capacity_iops_ssd` for it to its siblings' figure, or remove it and restart the OSD.",
-    MCLOCK_DOCS,
+def _describe_logging(point: Observed, osds: Sequence[str]) -> Sign:
+    """Make the sign of one verbose OSD, or of all OSDs, with the CPU time that their log takes."""
+    where = point.locate(osds[0]) if len(osds) == 1 else ()
+    subject = osds[0] if len(osds) == 1 else "every OSD"
+    evidence = f"{subject} runs with {some_of(_list_verbose(point.osds[osds[0]]['options']))}"
+    processes = [point.osd_processes.get(osd, {}) for osd in osds]
+    osd_cores = sum(process.get("cores", 0) for process in processes)
+    if not osd_cores:
+        return Sign(where, evidence)
+
+    logger_cores = 0.0
+    for host in dict.fromkeys(point.osds[osd]["host"] for osd in osds):
+        others = point.hosts.get(host, {}).get("others", {})
+        logger_cores += sum(others.get(name, {}).get("cores", 0) for name in LOGGERS)
+    logging_cores = logger_cores + sum(process.get("logging_cores", 0) for process in processes)
+    evidence += f"; writing the log takes {logging_cores:.2f} cores"
+    if logging_cores <= NOTABLE_LOGGING_SHARE * osd_cores:
+        return Sign(where, evidence)
+    return Sign(where, evidence, cost=logging_cores / (osd_cores + logger_cores))
+
+
+@DEBUG_LOGGING.in_run
+def _find_stored_debug_levels(case: Case) -> Iterator[Sign]:
+    """Look in the monitors' options for the clients' levels, and for the OSDs' too if no OSD has told its own."""
+    if case.snapshot is None:
+        return
+    sections = ("client",) if case.has_seen_osds else ("client", "osd", "global")
+    for option in case.snapshot.get("config", ()):
+        if option["section"].startswith(sections) and _is_verbose(option["name"], option["value"]):
+            evidence = f"the monitors hold {option['name']}={option['value']} for {option['section']}"
+            yield Sign(case.osd_places.get(option["section"], ()), evidence)
+
+
+MCLOCK_CAPACITY = Rule(
+    cause="mclock_capacity",
+    category=Category.TUNING,
+    summary="mClock has a wrong figure for what an OSD can do",
+    advice="Set `osd_mclock_max_capacity_iops_ssd` for it to its siblings' figure, or remove it and restart the OSD.",
+    source=MCLOCK_DOCS,
     test="`salt-run state.orchestrate orch.osds` shows what that OSD can do.",
 )
 
 
-@MCLOCK.in_run
-def _far_off(case: Case) -> Iterator[Sign]:
-    """Healthy OSDs are measured twofold apart. Ceph's default stands for a measurement that it did not believe."""
-    stored = (case.run.get("cluster") or {}).get("mclock_capacity_iops", {})
-    assumed = {osd: iops for osd, iops in stored.items() if iops}
-    for point in case.points:
-        assumed |= figure(point.osds, "mclock_capacity_iops")
-    on_disks = {o for p in case.points for o, own in p.osds.items() if own.get("rotational")}
-    assumed = {osd: iops for osd, iops in assumed.items() if osd not in on_disks}
+@MCLOCK_CAPACITY.in_run
+def _find_wrong_capacities(case: Case) -> Iterator[Sign]:
+    """Flag the capacities that are far from their siblings', or that no SSD has. Ceph's default is not judged."""
+    assumed = _collect_ssd_capacities(case)
+    plausible = [iops for iops in assumed.values() if FEWEST_IOPS < iops < MOST_IOPS]
+    usual = statistics.median(plausible) if plausible else DEFAULT_IOPS
     measured = {osd: iops for osd, iops in assumed.items() if iops != DEFAULT_IOPS}
-    odd = dict([*siblings.below(measured, 4), *siblings.above(measured, 8)])
-    usual = (
-        statistics.median(sound) if (sound := [v for v in assumed.values() if FEWEST_IOPS < v < MOST_IOPS]) else None
-    )
-    odd |= {osd: Gap(v, usual or DEFAULT_IOPS) for osd, v in measured.items() if not FEWEST_IOPS < v < MOST_IOPS}
-    for osd, gap in odd.items():
-        beside = f"{count(gap.usual)} for its siblings" if usual else f"Ceph's default is {count(gap.usual)}"
-        said = f"mClock assumes {count(gap.value)} IOPS for {osd}, and {beside}"
-        yield Sign(case.osd_places.get(osd, (osd,)), said, gap)
+
+    wrong = siblings.find_low(measured, TIMES_LOWER_CAPACITY) | siblings.find_high(measured, TIMES_HIGHER_CAPACITY)
+    for osd, iops in measured.items():
+        if not FEWEST_IOPS < iops < MOST_IOPS:
+            wrong[osd] = Gap(iops, usual)
+    for osd, gap in wrong.items():
+        yardstick = f"{count(gap.usual)} for its siblings" if plausible else f"Ceph's default is {count(gap.usual)}"
+        evidence = f"mClock assumes {count(gap.value)} IOPS for {osd}, and {yardstick}"
+        yield Sign(case.osd_places.get(osd, (osd,)), evidence, gap)
 
 
-HELD_S = 0.1
-LIMIT = Rule(
-    "mclock_limit",
-    "mClock holds the clients to a limit",
-    "Remove `osd_mclock_scheduler_client_lim`. Another profile does not lift it from a running OSD.",
-    MCLOCK_DOCS,
+def _collect_ssd_capacities(case: Case) -> dict[str, float]:
+    """Collect the IOPS that mClock assumes for each OSD that is not known to be on a spinning disk."""
+    stored = case.snapshot.get("mclock_capacity_iops", {}) if case.snapshot else {}
+    capacities = {osd: iops for osd, iops in stored.items() if iops}
+    rotational: set[str] = set()
+    for point in case.points:
+        capacities |= select_figure(point.osds, "mclock_capacity_iops")
+        rotational.update(name for name, osd in point.osds.items() if osd.get("rotational"))
+    return {osd: iops for osd, iops in capacities.items() if osd not in rotational}
+
+
+MCLOCK_LIMIT = Rule(
+    cause="mclock_limit",
+    category=Category.TUNING,
+    summary="mClock holds the clients to a limit",
+    advice="Remove `osd_mclock_scheduler_client_lim`. Another profile does not lift it from a running OSD.",
+    source=MCLOCK_DOCS,
 )
 
 
-@LIMIT.in_point
-def _held_to_a_share(case: Case, point: Observed) -> Iterator[Sign]:
+@MCLOCK_LIMIT.in_point
+def _find_client_limits(case: Case, point: Observed) -> Iterator[Sign]:
+    """Flag an OSD that has a limit for clients, and does half of it."""
     for name, osd in point.osds.items():
         share = float(osd.get("options", {}).get("osd_mclock_scheduler_client_lim", 0))
-        cost = point.share_of_waiting(osd.get("queue_lat_s", 0) * point.ops(name))
-        # Each of the OSD's eight shards has its part of the limit, and a light load keeps few of them busy.
-        reach = 8 if osd.get("queue_lat_s", 0) > HELD_S else 2
-        if 0 < (most := share * osd.get("mclock_capacity_iops", 0)) < reach * point.ops(name):
-            said = f"{name} may do {count(most)} operations a second for clients, and did {count(point.ops(name))}"
-            yield Sign(point.place(name), said, Gap(point.ops(name), most), cost)
+        allowed_ops = share * osd.get("mclock_capacity_iops", 0)
+        ops = point.count_client_ops(name)
+        queue_s = osd.get("queue_lat_s", 0)
+        # Each shard has its part of the limit, so a light load on few shards is held back long before the whole.
+        reachable_ops = allowed_ops / OSD_SHARDS if queue_s > LONG_QUEUE_S else allowed_ops / 2
+        if 0 < reachable_ops < ops:
+            evidence = f"{name} may do {count(allowed_ops)} operations a second for clients, and did {count(ops)}"
+            yield Sign(point.locate(name), evidence, Gap(ops, allowed_ops), point.estimate_cost(queue_s * ops))

@@ -5,96 +5,170 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 
-from cephra.diagnosis.sizing.basis import SPEEDS, Basis
-from cephra.diagnosis.sizing.types import Measured, MeasuredLoad, MeasuredPool, Origin, Rules, Sized
+from cephra.diagnosis.sizing import conversion
+from cephra.diagnosis.sizing.basis import Basis
+from cephra.diagnosis.sizing.speeds import SPEEDS
+from cephra.diagnosis.sizing.types import Demand, Measured, MeasuredLoad, MeasuredPool, Origin, Sized, Speeds
 from cephra.english import counted
-from cephra.errors import Problems
+from cephra.errors import CephraError, Problems
+from cephra.model.limits import MOST_HOSTS
 from cephra.plan.advice import NEAR_FULL
 from cephra.ra.sections.planning import Sizing
-from cephra.results.validation import checked
 
-FAR = 4
-"""So many times the measured cluster gets a warning of its own."""
+FAR_EXTRAPOLATION = 4
+"""An answer of so many times the measured cluster gets a warning of its own."""
+RELATIVE_ROUNDING_ERROR = 1e-12
+STREAM_ROUNDING_ERROR = 1e-6
+"""These two keep a float's last digit from adding a node or losing a stream."""
 
 
-def size(basis: Basis, rules: Sizing, demands: Mapping[str, float], apart: bool = False) -> Sized:
-    """Without demands, the measured cluster itself. With `apart`, the demands for speed never come at once."""
-    have = {*basis.speeds, *(["capacity"] if basis.raw_size else [])}
-    if missing := [f"--{key.replace('_', '-')}: {basis.lacking[key]}" for key in demands if key not in have]:
-        raise Problems(missing)
-    if not have:
-        raise Problems([f"nothing to size from: {basis.lacking['read_iops']}, and {basis.lacking['capacity']}"])
-    pool = basis.target or basis.pool
-    each = {key: speed.rate * speed.factor / basis.nodes for key, speed in basis.speeds.items()}
-    if basis.raw_size:
-        each["capacity"] = basis.raw_size / basis.nodes / pool.overhead
-    worth = {key: amount / each[key] for key, amount in demands.items()}
-    own = {
-        key: _to_hold(share, rules) if key == "capacity" else _whole(share) + rules.spare_nodes
-        for key, share in worth.items()
-    }
-    busy = {key: share for key, share in worth.items() if key in SPEEDS}
-    load = max(busy.values(), default=0) if apart else sum(busy.values())
-    counts = {max(busy, key=lambda key: busy[key]): _whole(load) + rules.spare_nodes} if busy else {}
-    for_speed = next(iter(counts.values()), None)
-    counts |= {key: own[key] for key in own.keys() - busy.keys()}
-    counts["minimum"] = max(rules.min_nodes, pool.width + rules.heal_nodes)
-    decider = max(counts, key=lambda key: counts[key]) if demands else None
+def answer(
+    basis: Basis,
+    rules: Sizing,
+    demands: Mapping[str, float],
+    apart: bool = False,
+    protection: str | None = None,
+    survive: str | None = None,
+) -> Sized:
+    """Answer `cephra size`. `protection` and `survive` are its options as the user wrote them."""
+    converted = None
+    if protection is not None:
+        basis, converted = conversion.convert(basis, conversion.parse_protection(protection))
+    if survive is not None:
+        rules = conversion.add_spare_nodes(survive, basis.sized_pool, rules)
+    sized = count_nodes(basis, rules, demands, apart)
+    if sized["nodes"] > MOST_HOSTS:
+        decider = sized["decided_by"] or ""
+        option = _name_option(decider) if decider in demands else "cephra.sizing"
+        raise CephraError(f"{option}: that takes {sized['nodes']:,} hosts; the limit is {MOST_HOSTS:,}")
+    sized["conversion"] = converted
+    if survive is not None:
+        sized["warnings"] += conversion.warn_of_pause(basis.sized_pool, rules)
+    return sized
+
+
+def count_nodes(basis: Basis, rules: Sizing, demands: Mapping[str, float], apart: bool = False) -> Sized:
+    """Count the nodes that meet the demands. Without demands, describe the measured cluster itself.
+
+    With `apart`, the demands for speed never come at once, so the largest counts in place of their sum.
+    """
+    per_node = _divide_among_nodes(basis)
+    _require_figures(basis, per_node, demands)
+    sized_demands = {name: _size_demand(name, amount, per_node[name], rules) for name, amount in demands.items()}
+    speed_shares = {name: demand["node_shares"] for name, demand in sized_demands.items() if name in SPEEDS}
+    load = max(speed_shares.values(), default=0) if apart else sum(speed_shares.values())
+
+    counts = {}
+    speed: Speeds | None = None
+    if speed_shares:
+        heaviest = max(speed_shares, key=lambda name: speed_shares[name])
+        counts[heaviest] = _round_up(load) + rules.spare_nodes
+        speed = {"rule": "largest" if apart else "sum", "node_shares": load, "nodes": counts[heaviest]}
+    if "capacity" in demands:
+        counts["capacity"] = sized_demands["capacity"]["nodes"]
+    counts["minimum"] = max(rules.min_nodes, basis.sized_pool.width + rules.heal_nodes)
+    decider = max(counts, key=lambda name: counts[name]) if demands else None
     nodes = counts[decider] if decider else basis.nodes
 
-    serves = {key: rate * max(nodes - rules.spare_nodes, 0) for key, rate in each.items() if key in SPEEDS}
-    if "capacity" in each:
-        healing = max(nodes - rules.heal_nodes, 0) * NEAR_FULL
-        serves["capacity"] = each["capacity"] * min(nodes * rules.fill_percent / 100, healing)
-    reads = serves.get("read_bandwidth")
-    shown = [key for key in basis.speeds if key in demands or not demands]
+    warnings = list(basis.warnings)
+    for name, measured in basis.speeds.items():
+        if name in demands or not demands:
+            warnings += measured.caveats
+    warnings += _list_cautions(basis, rules, nodes, load)
+    serves = _add_up_nodes(per_node, nodes, rules)
     return {
         "nodes": nodes,
-        "drives": _whole(nodes * basis.drives / basis.nodes),
+        "drives": _round_up(nodes * basis.drives / basis.nodes),
         "drives_per_node": basis.drives / basis.nodes,
         "decided_by": decider,
-        "demands": {key: {"amount": demands[key], "node_shares": worth[key], "nodes": own[key]} for key in demands},
-        "speed": {"rule": "largest" if apart else "sum", "node_shares": load, "nodes": for_speed} if busy else None,
+        "demands": sized_demands,
+        "speed": speed,
         "minimum_nodes": counts["minimum"],
         "serves": serves,
-        "streams": {name: math.floor(reads * 8 / bits + 1e-6) for name, bits in rules.streams.items()}
-        if reads
-        else None,
-        "rules": checked(rules.model_dump(exclude={"loads"}), Rules, "cephra.sizing"),
-        "basis": _described(basis, each),
+        "streams": _count_streams(serves.get("read_bandwidth"), rules),
+        "rules": {
+            "fill_percent": float(rules.fill_percent),
+            "heal_nodes": rules.heal_nodes,
+            "spare_nodes": rules.spare_nodes,
+            "streams": dict(rules.streams),
+        },
+        "basis": _describe_basis(basis, per_node),
         "conversion": None,
         "extrapolated": bool(demands),
-        "extrapolation": _extrapolation(basis, nodes) if demands else None,
-        "warnings": [
-            *basis.warnings,
-            *(caveat for key in shown for caveat in basis.speeds[key].caveats),
-            *_cautions(basis, rules, nodes, load),
-        ],
+        "extrapolation": _describe_extrapolation(basis, nodes) if demands else None,
+        "warnings": warnings,
     }
 
 
-def _whole(nodes: float) -> int:
-    """Rounded up, but not for a float's last digit."""
-    return max(math.ceil(nodes * (1 - 1e-12)), 1)
+def _name_option(demand: str) -> str:
+    return "--" + demand.replace("_", "-")
 
 
-def _to_hold(full_nodes: float, rules: Sizing) -> int:
-    """Within the fill limit, and below Ceph's near-full warning once the lost nodes' data is restored."""
-    return max(_whole(full_nodes * 100 / rules.fill_percent), _whole(full_nodes / NEAR_FULL) + rules.heal_nodes)
+def _divide_among_nodes(basis: Basis) -> dict[str, float]:
+    """Work out what one node delivers of each demand that the basis has a figure for."""
+    per_node = {name: speed.rate * speed.factor / basis.nodes for name, speed in basis.speeds.items()}
+    if basis.raw_size:
+        per_node["capacity"] = basis.raw_size / basis.nodes / basis.sized_pool.overhead
+    return per_node
 
 
-def _described(basis: Basis, each: Mapping[str, float]) -> Measured:
+def _require_figures(basis: Basis, per_node: Mapping[str, float], demands: Mapping[str, float]) -> None:
+    missing = [f"{_name_option(name)}: {basis.lacking[name]}" for name in demands if name not in per_node]
+    if missing:
+        raise Problems(missing)
+    if not per_node:
+        raise Problems([f"nothing to size from: {basis.lacking['read_iops']}, and {basis.lacking['capacity']}"])
+
+
+def _size_demand(name: str, amount: float, per_node: float, rules: Sizing) -> Demand:
+    """Count the nodes that one demand would take by itself."""
+    node_shares = amount / per_node
+    if name in SPEEDS:
+        nodes = _round_up(node_shares) + rules.spare_nodes
+    else:
+        within_fill_limit = _round_up(node_shares * 100 / rules.fill_percent)
+        # Once the lost nodes' data is restored, the others must still be below Ceph's near-full warning.
+        able_to_heal = _round_up(node_shares / NEAR_FULL) + rules.heal_nodes
+        nodes = max(within_fill_limit, able_to_heal)
+    return {"amount": amount, "node_shares": node_shares, "nodes": nodes}
+
+
+def _round_up(count: float) -> int:
+    return max(math.ceil(count * (1 - RELATIVE_ROUNDING_ERROR)), 1)
+
+
+def _add_up_nodes(per_node: Mapping[str, float], nodes: int, rules: Sizing) -> dict[str, float]:
+    """Work out what so many nodes deliver under the rules, of each demand alone."""
+    working_nodes = max(nodes - rules.spare_nodes, 0)
+    serves = {name: rate * working_nodes for name, rate in per_node.items() if name in SPEEDS}
+    if "capacity" in per_node:
+        within_fill_limit = nodes * rules.fill_percent / 100
+        able_to_heal = max(nodes - rules.heal_nodes, 0) * NEAR_FULL
+        serves["capacity"] = per_node["capacity"] * min(within_fill_limit, able_to_heal)
+    return serves
+
+
+def _count_streams(read_bytes_per_s: float | None, rules: Sizing) -> dict[str, int] | None:
+    if not read_bytes_per_s:
+        return None
+    return {
+        name: math.floor(read_bytes_per_s * 8 / bits_per_s + STREAM_ROUNDING_ERROR)
+        for name, bits_per_s in rules.streams.items()
+    }
+
+
+def _describe_basis(basis: Basis, per_node: Mapping[str, float]) -> Measured:
     loads: dict[str, MeasuredLoad] = {
-        key: {
+        name: {
             "workload": speed.workload,
-            "block_size": speed.spot.test["block_size"],
-            "clients": speed.spot.test.get("clients"),
-            "queue_depth": speed.spot.test.get("queue_depth"),
+            "block_size": speed.point.test.block_size,
+            "clients": speed.point.test.clients or None,
+            "queue_depth": speed.point.test.queue_depth or None,
             "chosen": speed.chosen,
             "rate": speed.rate,
-            "lat_mean_s": speed.spot.lat_mean_s,
+            "lat_mean_s": speed.point.lat_mean_s,
         }
-        for key, speed in basis.speeds.items()
+        for name, speed in basis.speeds.items()
     }
     erasure = basis.pool.erasure
     pool: MeasuredPool = {
@@ -109,24 +183,25 @@ def _described(basis: Basis, each: Mapping[str, float]) -> Measured:
         "drives": basis.drives,
         "pool": pool,
         "loads": loads,
-        "per_node": dict(each),
+        "per_node": dict(per_node),
     }
 
 
-def _extrapolation(basis: Basis, nodes: int) -> str:
+def _describe_extrapolation(basis: Basis, nodes: int) -> str:
     return (
         f"This extrapolates from {counted(basis.nodes, 'node')} to {nodes:,}, as if each node added as much as those "
         "did. Measure before you rely on it."
     )
 
 
-def _cautions(basis: Basis, rules: Sizing, nodes: int, load: float) -> Iterator[str]:
-    if nodes > FAR * basis.nodes:
+def _list_cautions(basis: Basis, rules: Sizing, nodes: int, load: float) -> Iterator[str]:
+    """Warn of what follows from the number of nodes. `load` is the demand for speed, in nodes."""
+    if nodes > FAR_EXTRAPOLATION * basis.nodes:
         yield f"That is {nodes / basis.nodes:,.1f} times the measured cluster. Network and clients must grow too."
-    if nodes < (width := (basis.target or basis.pool).width):
-        yield f"That protection takes {width} hosts."
+    if nodes < basis.sized_pool.width:
+        yield f"That protection takes {basis.sized_pool.width} hosts."
     if nodes < rules.production_nodes:
         yield f"One node is {1 / nodes:.0%} of the cluster. Production calls for {rules.production_nodes} nodes."
     if load > nodes - 1:
-        left = math.floor(100 * (nodes - 1) / load)
-        yield f"With a node down, the rest meet {left}% of the speed at best. See sizing.spare_nodes."
+        percent_left = math.floor(100 * (nodes - 1) / load)
+        yield f"With a node down, the rest meet {percent_left}% of the speed at best. See sizing.spare_nodes."

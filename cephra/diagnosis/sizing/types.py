@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TypedDict
 
-from cephra.results.folder import Erasure
-
 
 class Demand(TypedDict):
+    """One demand, how many nodes' worth it is, and the nodes that it would take by itself."""
+
     amount: float
     node_shares: float
     nodes: int
@@ -22,6 +22,8 @@ class Speeds(TypedDict):
 
 
 class Rules(TypedDict):
+    """The settings under `sizing` that the answer went by."""
+
     fill_percent: float
     heal_nodes: int
     spare_nodes: int
@@ -29,6 +31,8 @@ class Rules(TypedDict):
 
 
 class MeasuredLoad(TypedDict):
+    """The measured point that stands for one demand."""
+
     workload: str
     block_size: int
     clients: int | None
@@ -38,18 +42,31 @@ class MeasuredLoad(TypedDict):
     lat_mean_s: float | None
 
 
+class Chunks(TypedDict):
+    """How many chunks of data and of parity an erasure code has."""
+
+    k: int
+    m: int
+
+
 class MeasuredPool(TypedDict):
+    """The pool that was measured."""
+
     name: str
     size: int
-    erasure: Erasure | None
+    erasure: Chunks | None
 
 
 class Origin(TypedDict, total=False):
+    """Where the figures come from. It has one of its two keys."""
+
     ra: str
     run: str
 
 
 class Measured(Origin):
+    """The measured cluster."""
+
     nodes: int
     drives: int
     pool: MeasuredPool
@@ -60,10 +77,12 @@ class Measured(Origin):
 Conversion = TypedDict(
     "Conversion", {"from": str, "to": str, "factors": dict[str, float], "work": dict[str, list[float]]}
 )
-"""To another protection: by demand, the factor, and the work of one I/O before and after."""
+"""The conversion to another protection. By demand it has the factor, and the work of one I/O before and after."""
 
 
 class Sized(TypedDict):
+    """The answer. docs/how-to/sizing.md describes each key."""
+
     nodes: int
     drives: int
     drives_per_node: float

@@ -1,0 +1,229 @@
+"""What the baselines show of each part: of bare drives, of each OSD by itself, and of the network without Ceph.
+
+`cephra.diagnosis.parts` decides which parts are slow. The rules here say where those are, and what to do.
+"""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+from cephra.diagnosis import parts, siblings
+from cephra.diagnosis.case import Case
+from cephra.diagnosis.parts import Shortfall
+from cephra.diagnosis.rule import PRACTICE, Category, Rule, Sign
+from cephra.diagnosis.rules.drives import SLOW_DRIVE
+from cephra.diagnosis.rules.links import SLOW_LINK
+from cephra.diagnosis.siblings import Gap
+from cephra.model.results import DriveResult, NetworkResult, OsdResult, Result
+from cephra.stats import iterations
+from cephra.stats.figures import count, latency
+from cephra.tools.results import both_ways
+from cephra.units import rate_text
+
+SYNC_WRITE_S = 0.0005
+"""A drive that may acknowledge from its cache takes tens of microseconds, and one that must not, milliseconds."""
+LONG_ROUND_TRIP_S = 0.0005
+TIMES_LONGER_ROUND_TRIP = 4
+
+Baseline = TypeVar("Baseline", bound=Result)
+
+
+def _select_current(case: Case, results: Sequence[Baseline]) -> list[Baseline]:
+    """Leave out an earlier run's results if this run has seen the parts at work, since that is newer evidence."""
+    return [result for result in results if not (result.reused_from and case.has_seen_osds)]
+
+
+def _name_source(result: Result) -> str:
+    """Give the end of a sentence that names the earlier run from which a result comes, if it does."""
+    return f", in run {result.reused_from}" if result.reused_from else ""
+
+
+def _blame_drive(case: Case, result: DriveResult, evidence: str, gap: Gap) -> Sign:
+    """Make a sign that names a drive, its host and the OSDs that it has become."""
+    osds = []
+    if result.host in case.survey.inventory:
+        for drive in case.survey.drives(result.host):
+            if drive["id"] == result.drive:
+                osds += [f"osd.{volume['osd']}" for volume in drive["volumes"] if volume["osd"] is not None]
+    serial = None if result.drive == result.path else result.drive
+    where = (result.host, *dict.fromkeys(osds))
+    return Sign(where, evidence + _name_source(result), gap, part=f"drive {result.path}", serial=serial)
+
+
+@SLOW_DRIVE.in_run
+def _find_slow_bare_drives(case: Case) -> Iterator[Sign]:
+    for slow in parts.find_slow_drives(_select_current(case, case.baselines.drives)):
+        if slow.against == "siblings":
+            evidence = (
+                f"bare, it does {count(slow.gap.value)} IOPS of {slow.result.workload}, "
+                f"and its siblings {count(slow.gap.usual)}"
+            )
+            yield _blame_drive(case, slow.result, evidence, slow.gap)
+
+
+@SLOW_DRIVE.in_run
+def _find_osds_slow_by_themselves(case: Case) -> Iterator[Sign]:
+    """Flag the OSDs that were slow in their own test, or did not get through it."""
+    results = _select_current(case, case.baselines.osds)
+    for result in results:
+        if not result.valid:
+            yield _blame_osd(result, "; ".join(result.problems), None)
+    for slow in parts.find_slow_osds(results):
+        outcome = (
+            f"does {count(slow.gap.value)} IOPS of {slow.result.workload}, and its siblings {count(slow.gap.usual)}"
+        )
+        yield _blame_osd(slow.result, outcome, slow.gap)
+
+
+def _blame_osd(result: OsdResult, outcome: str, gap: Gap | None) -> Sign:
+    evidence = f"by itself, {result.osd} {outcome}{_name_source(result)}"
+    return Sign((result.host, result.osd), evidence, gap, part=f"drive {result.path}", serial=result.drive)
+
+
+BELOW_DATA_SHEET = Rule(
+    cause="below_data_sheet",
+    category=Category.HARDWARE,
+    summary="A drive is far below its data sheet",
+    advice="Check its firmware, its PCIe link, and that it was trimmed or formatted before the test.",
+    source="The drive's data sheet, as the settings give it",
+    test="Run `orch.baseline` with `baseline.drives.alone: true`: the host may not carry all its drives at once.",
+    always_yields_to=("slow_drive",),
+)
+
+
+@BELOW_DATA_SHEET.in_run
+def _find_drives_below_their_rating(case: Case) -> Iterator[Sign]:
+    for slow in parts.find_slow_drives(case.baselines.drives):
+        if slow.against == "data_sheet":
+            evidence = f"it reaches {slow.share:.0%} of its rating in {slow.result.workload}"
+            yield _blame_drive(case, slow.result, evidence, slow.gap)
+
+
+SLOW_SYNC_WRITES = Rule(
+    cause="slow_sync_writes",
+    category=Category.HARDWARE,
+    summary="A drive is slow at synchronous writes, as those without power-loss protection are",
+    advice="Use drives with power-loss protection. If this one has it, turn its volatile write cache off.",
+    source=PRACTICE,
+    test="Look up the model's data sheet, and `vwc` in `nvme id-ctrl`.",
+)
+
+
+@SLOW_SYNC_WRITES.in_run
+def _find_slow_sync_writes(case: Case) -> Iterator[Sign]:
+    for result in iterations.valid(case.baselines.drives):
+        # A virtual drive has no model, and no such protection to lack.
+        if not result.test.sync or not result.model:
+            continue
+        seconds = both_ways(result.flows)["lat_mean_s"] or 0
+        if seconds >= SYNC_WRITE_S:
+            evidence = (
+                f"a synchronous 4 KiB write takes {latency(seconds)}; "
+                f"with that protection it is under {latency(SYNC_WRITE_S)}"
+            )
+            yield _blame_drive(case, result, evidence, Gap(seconds, SYNC_WRITE_S))
+
+
+def _list_paths(case: Case) -> list[NetworkResult]:
+    return iterations.valid(_select_current(case, case.baselines.paths))
+
+
+def _find_slow_paths(case: Case, against: parts.Yardstick) -> list[Shortfall[NetworkResult]]:
+    return [slow for slow in parts.find_slow_paths(_list_paths(case), case.is_lab) if slow.against == against]
+
+
+@SLOW_LINK.in_run
+def _find_slow_bare_links(case: Case) -> Iterator[Sign]:
+    for slow in _find_slow_paths(case, "siblings"):
+        host = parts.get_end(slow.result, slow.direction)
+        evidence = (
+            f"iperf3 carries {rate_text(slow.gap.value)} {slow.direction} {host}, "
+            f"and {rate_text(slow.gap.usual)} on links like it{_name_source(slow.result)}"
+        )
+        yield Sign((host,), evidence, slow.gap, part=case.name_link(host))
+
+
+BELOW_LINK_SPEED = Rule(
+    cause="below_link_speed",
+    category=Category.NETWORK,
+    summary="The network carries much less than its links' speed",
+    advice="Check the cables, the switch ports, the MTU and any shaping along the path, and the NICs' slots.",
+    source=PRACTICE,
+    test="Run `orch.baseline` with more `baseline.network.streams`: one stream may not fill a fast link.",
+    always_yields_to=("slow_link", "lossy_link", "pcie_link"),
+)
+
+
+@BELOW_LINK_SPEED.in_run
+def _find_paths_below_their_links(case: Case) -> Iterator[Sign]:
+    """Name each host that has no sound path in one direction. If neither end of a slow path is such, name both."""
+    shortfalls = _find_slow_paths(case, "link")
+    slow_names = {slow.result.name for slow in shortfalls}
+    sound = [path for path in _list_paths(case) if not path.together and path.name not in slow_names]
+    sound_senders = {(path.workload, path.source) for path in sound}
+    sound_receivers = {(path.workload, path.target) for path in sound}
+    for slow in shortfalls:
+        path = slow.result
+        evidence = (
+            f"iperf3 carries {rate_text(slow.gap.value)} from {path.source} to {path.target}, "
+            f"on a link of {rate_text(slow.gap.usual)}{_name_source(path)}"
+        )
+        places: list[tuple[str, ...]] = []
+        if (path.workload, path.source) not in sound_senders:
+            places.append((path.source,))
+        if (path.workload, path.target) not in sound_receivers:
+            places.append((path.target,))
+        for where in places or [tuple(sorted((path.source, path.target)))]:
+            yield Sign(where, evidence, slow.gap)
+
+
+SLOW_ROUND_TRIP = Rule(
+    cause="slow_round_trip",
+    category=Category.NETWORK,
+    summary="Round trips to a host take long",
+    advice="Check its route, its NIC's interrupt coalescing (`ethtool -c`), and its C-states.",
+    source=PRACTICE,
+    test="Compare `ping` to it with `ping` to a sibling, from one host.",
+)
+
+
+@SLOW_ROUND_TRIP.in_run
+def _find_long_round_trips(case: Case) -> Iterator[Sign]:
+    """Compare the shortest round trip to each host, since a longer one may be the other end's fault."""
+    timed = [path for path in _list_paths(case) if path.rtt_s and not path.together]
+    for paths in iterations.grouped(timed, lambda path: path.workload).values():
+        by_target = iterations.grouped(paths, lambda path: path.target)
+        shortest = {host: min(path.rtt_s or 0 for path in to_host) for host, to_host in by_target.items()}
+        for host, gap in siblings.find_high(shortest, TIMES_LONGER_ROUND_TRIP).items():
+            if gap.value >= LONG_ROUND_TRIP_S:
+                evidence = f"one to {host} takes {latency(gap.value)}, and to others {latency(gap.usual)}"
+                yield Sign((host,), evidence + _name_source(paths[0]), gap, part=case.name_link(host))
+
+
+CONGESTED_FABRIC = Rule(
+    cause="congested_fabric",
+    category=Category.NETWORK,
+    summary="The network is slower when all hosts send at once",
+    advice="Check the uplinks between the switches, and the bonds' hashing. For one host, its NIC's slot.",
+    source=PRACTICE,
+    test="Watch the drops and the use of the switches' uplinks during `salt-run cephra.network_baseline`.",
+    always_yields_to=("slow_link", "lossy_link"),
+)
+
+
+@CONGESTED_FABRIC.in_run
+def _find_congestion(case: Case) -> Iterator[Sign]:
+    """Give one sign for each ring of paths that slows down. It names the hosts that all its slow paths share."""
+    by_ring = iterations.grouped(_find_slow_paths(case, "alone"), lambda slow: slow.result.workload)
+    for ring, shortfalls in by_ring.items():
+        path_count = sum(path.workload == ring for path in _list_paths(case))
+        together = statistics.median(slow.gap.value for slow in shortfalls)
+        alone = statistics.median(slow.gap.usual for slow in shortfalls)
+        evidence = (
+            f"{len(shortfalls)} of {path_count} paths fall to {rate_text(together)}, "
+            f"from {rate_text(alone)} alone{_name_source(shortfalls[0].result)}"
+        )
+        ends = [{slow.result.source, slow.result.target} for slow in shortfalls]
+        yield Sign(tuple(sorted(set.intersection(*ends))), evidence, Gap(together, alone))
