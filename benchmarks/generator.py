@@ -18,10 +18,11 @@ import tempfile
 import threading
 from pathlib import Path
 
+from cephra.drivers.base import GENERATOR
 from targets import Row, report
 
 from cephra.lab import groups, layout
-from cephra.node.bench.load import GENERATOR
+from cephra.node.bench.process import command_for_module
 from cephra.node.sysfs import read
 from cephra.tools.generator import output
 from cephra.tools.generator.job import Job
@@ -65,7 +66,9 @@ def generate(job: Job, access: dict, prefix: list[str]) -> tuple[int, float]:
     with tempfile.NamedTemporaryFile("w") as file:
         json.dump({"s3": access}, file)
         file.flush()
-        printed, cpu_s = cpu_of([*prefix, *GENERATOR, *job.argv()[1:]], {"CEPHRA_CLIENTS": file.name})
+        printed, cpu_s = cpu_of(
+            [*prefix, *command_for_module(GENERATOR.module, *job.argv()[1:])], {"CEPHRA_CLIENTS": file.name}
+        )
     (client,) = output.parse(printed)
     assert not client.errors, client.errors
     return client.requests, cpu_s

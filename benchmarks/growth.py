@@ -8,6 +8,7 @@ It needs no root, master or cluster: cephra's own code runs against stand-ins. T
 from __future__ import annotations
 
 import copy
+import dataclasses
 import json
 import multiprocessing
 import os
@@ -31,11 +32,14 @@ from large_ceph import LargeCeph
 from targets import Row
 
 from cephra import signing
-from cephra.diagnosis import baseline_findings
+from cephra.clock import SYSTEM_CLOCK
+from cephra.diagnosis import parts
 from cephra.master import config as master
 from cephra.master.bus import Event
 from cephra.master.store import Store
+from cephra.metrics.influx import Database
 from cephra.metrics.relay import Relay
+from cephra.model.results import DriveResult
 from cephra.node.bench import usage
 from cephra.node.bench.load import pack
 from cephra.node.ceph import counters, effective, health
@@ -45,8 +49,8 @@ from cephra.plan.build import Plan, build
 from cephra.plan.survey import Survey
 from cephra.ra.resolve import Layer, resolve
 from cephra.results import record
+from cephra.results.recorder import Recorder
 from cephra.run.baselines import drive_baseline
-from cephra.run.measure import load
 from cephra.run.sampling.reporter import Reporter
 from cephra.run.sampling.telemetry import Telemetry
 from cephra.tools import fio
@@ -120,9 +124,14 @@ def of_pillar(workspace: Workspace, survey: Survey) -> Iterator[Row]:
 
 
 def of_samples(folder: Path, plan: Plan, survey: Survey) -> Iterator[Row]:
-    fleet, relay, second = mock.Mock(patience=15), Relay(folder), 1
+    fleet = mock.Mock(patience=15, clock=SYSTEM_CLOCK)
+    relay = Relay(folder)
+    second = 1
     reporter = Reporter(fleet, relay, plan.settings.influxdb, "20270115-080000-micron-9300", plan.ra)
-    telemetry = Telemetry(fleet, record.Recorder(folder / "run", {}, {}), reporter, survey.inventory)
+    relay.make_key()
+    relay.set_database(Database.from_settings(plan.settings.influxdb))
+    recorder = Recorder.start(folder / "run", ra=plan.ra, fsid=survey.fsid, lab=False, labels={}, started=0, frozen={})
+    telemetry = Telemetry(fleet, recorder, reporter, survey.inventory)
     window, token = telemetry.open(0, 0, second), telemetry._token
 
     def event(host: str) -> Event:
@@ -148,7 +157,8 @@ def of_samples(folder: Path, plan: Plan, survey: Survey) -> Iterator[Row]:
 
 def of_drives(plan: Plan, survey: Survey) -> Iterator[Row]:
     """With a real job's histogram for each of a drive's jobs."""
-    name, test = next(iter((tests := points.drive_tests(plan.settings)).items()))
+    tests = points.expand_drive_tests(plan.settings)
+    test = dataclasses.asdict(next(iter(tests.values())))
     text = (TREE / "tests/fixtures/fio-rbd-mixed.json").read_text()
     document = json.loads(text[text.index("{") :])
     job, chance = document["jobs"][0], random.Random(1)
@@ -165,10 +175,8 @@ def of_drives(plan: Plan, survey: Survey) -> Iterator[Row]:
         {**document, "jobs": [varied() for _ in range(test["jobs"])]}, indent=2, separators=(",", " : ")
     )
     every = [(host, drive) for host in survey.hosts("osd") for drive in survey.drives(host)]
-    session: Any = types.SimpleNamespace(survey=survey, plan=plan)
-    with mock.patch.object(load, "run") as run:
-        drive_baseline._run(session, name, test, every)
-    order = run.call_args.args[2]
+    context: Any = types.SimpleNamespace(survey=survey, plan=plan)
+    order = drive_baseline.make_requests(context, every, test)
     report = {"argv": fio.on_drive(test, "/dev/nvme0n1", 0, 2**40), "output": pack(output)}
     yield Row("order for all drives (KiB)", kib(order), most=MASTER_EVENT_KIB)
     yield Row("a host's return, which repeats it (KiB)", kib([order, [report] * len(order["osd1"])]), MINION_EVENT_KIB)
@@ -191,11 +199,10 @@ def of_record(runs: Path, plan: Plan, survey: Survey) -> Iterator[Row]:
     yield Row("network baseline (minutes)", round(plan.network_baseline_s / 60))
     with mock.patch.object(os, "fsync", int):
         run = made_up.run(runs, survey=survey)
-    measured: list[dict[str, Any]] = []
-    reading_s = cpu(lambda: measured.extend(each for each in run.each_result() if each["kind"] == "drive"))
+    measured: list[DriveResult] = []
+    reading_s = cpu(lambda: measured.extend(result for result in run.read_results() if isinstance(result, DriveResult)))
     yield Row("reading all results (s)", reading_s, most=10)
-    resolved = resolve(Layer("made up", SITE))
-    yield Row("finding slow drives (s)", cpu(lambda: list(baseline_findings.of_drives(measured, resolved))), most=1)
+    yield Row("finding slow drives (s)", cpu(lambda: parts.find_slow_drives(measured)), most=1)
     yield Row("the report (s)", cpu(Page(run).write), most=10)
     yield Row("its size (MB)", (run.folder / record.PAGE).stat().st_size / 1e6, most=10)
     yield Row("peak memory of all this (MiB)", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024, most=500)

@@ -17,7 +17,7 @@ from pathlib import Path
 from targets import Row, report
 
 from cephra.results import record, stopping
-from cephra.run.measure import load
+from cephra.run.measure.order import NOTICE_S
 from cephra.run.sampling import replay
 from cephra.tools.results import DIRECTIONS
 
@@ -83,7 +83,7 @@ def series(chance: random.Random, shape: Shape, pace: float, deviation: float, c
 def ended(values: Sequence[float], least: stopping.Least) -> tuple[float, float]:
     """The error against the full length, and the share of the time."""
     rule = stopping.Rule(PRECISION, least, len(values))
-    count = next((n + load.NOTICE_S + 1 for n, value in enumerate(values, 1) if rule.add(value, value)), len(values))
+    count = next((n + NOTICE_S + 1 for n, value in enumerate(values, 1) if rule.add(value, value)), len(values))
     return abs(statistics.fmean(values[:count]) / statistics.fmean(values) - 1), min(count / len(values), 1)
 
 

@@ -10,39 +10,55 @@ from typing import NamedTuple
 
 from cephra.results import iterations
 
-BATCHES, STUDENT_T = 10, 2.262
+BATCHES = 10
+STUDENT_T = 2.262
+"""Student's t for a 95% interval with nine degrees of freedom."""
 MOST_CORRELATION = 0.8
-DOUBT = 0.5
-"""So many standard errors are added to the trend: in a short series, noise hides one."""
-LOOK_S, LOOK_GROWTH = 5, 1.1
+TREND_STANDARD_ERRORS = 0.5
+"""This many standard errors are added to the trend, because in a short series noise hides one."""
+LOOK_S = 5
+LOOK_GROWTH = 1.1
+"""The series is looked at again when it has grown by this factor, and by `LOOK_S` seconds at least."""
 LOOKS_IN_A_ROW = 2
 """Looking again and again would otherwise stop at the one moment at which the interval is narrow by chance."""
 LEEWAY = 1.5
-"""The trend, and the mean of a pilot so far, may be off by so many times the precision."""
+"""The trend, and the mean of a pilot so far, may be off by this many times the precision."""
 
 
 class Estimate(NamedTuple):
-    """Both as shares of the mean so far."""
+    """How well a series' mean is known. Both figures are shares of the mean so far."""
 
     ci95: float
+    """Half the width of the 95% confidence interval."""
     drift: float
-    """By how much the mean would move if the series kept its trend until the full length, at most."""
+    """By how much the mean would move at most, if the series kept its trend until the full length."""
 
 
 def estimate(series: Sequence[float], full_s: int) -> Estimate | None:
-    """Seconds are not independent, so it works on the means of ten batches, and widens for what those still share."""
-    if (count := len(series)) < BATCHES or not (mean := statistics.fmean(series)):
+    """Estimate the error of a series' mean by the method of batch means. None if it is too short, or all zero.
+
+    Seconds are not independent, so this works on the means of ten batches, and widens for what those still share.
+    """
+    count = len(series)
+    if count < BATCHES:
+        return None
+    mean = statistics.fmean(series)
+    if not mean:
         return None
     edges = [count * number // BATCHES for number in range(BATCHES + 1)]
-    offsets = [statistics.fmean(series[first:last]) / mean - 1 for first, last in itertools.pairwise(edges)]
-    if not (squares := sum(offset**2 for offset in offsets)):
+    deviations = [statistics.fmean(series[first:last]) / mean - 1 for first, last in itertools.pairwise(edges)]
+    squares = sum(deviation**2 for deviation in deviations)
+    if not squares:
         return Estimate(0, 0)
-    # Of independent values, the estimate of this comes out 1/n too low.
-    correlation = sum(a * b for a, b in itertools.pairwise(offsets)) / squares + 1 / BATCHES
+    # For independent values, the estimate of the lag-1 autocorrelation comes out 1/n too low.
+    correlation = sum(a * b for a, b in itertools.pairwise(deviations)) / squares + 1 / BATCHES
     correlation = min(max(correlation, 0), MOST_CORRELATION)
-    error = math.sqrt(squares / (BATCHES - 1) / BATCHES * (1 + correlation) / (1 - correlation))
-    rise = abs(statistics.linear_regression(range(BATCHES), offsets).slope) * BATCHES + DOUBT * math.sqrt(12) * error
-    return Estimate(STUDENT_T * error, rise * max(full_s - count, 0) / count / 2)
+    standard_error = math.sqrt(squares / (BATCHES - 1) / BATCHES * (1 + correlation) / (1 - correlation))
+    rise = abs(statistics.linear_regression(range(BATCHES), deviations).slope) * BATCHES
+    # The standard error of a line's rise over the whole series is sqrt(12) times that of the mean.
+    rise += TREND_STANDARD_ERRORS * math.sqrt(12) * standard_error
+    remaining_s = max(full_s - count, 0)
+    return Estimate(STUDENT_T * standard_error, rise * remaining_s / count / 2)
 
 
 class Least(NamedTuple):
@@ -53,38 +69,59 @@ class Least(NamedTuple):
 
 
 class Rule:
+    """Takes a series second by second, and tells when its mean is known well enough."""
+
     def __init__(self, precision: float, least: Least, full_s: int) -> None:
         self.series: list[float] = []
-        self._precision, self._least, self._full_s = precision, least, full_s
-        self._due: float = max(least.seconds / LOOK_GROWTH, BATCHES)
-        self._passed, self._ios = 0, 0.0
+        self._precision = precision
+        self._least = least
+        self._full_s = full_s
+        self._next_look: float = max(least.seconds / LOOK_GROWTH, BATCHES)
+        self._steady_looks = 0
+        self._ios = 0.0
 
     def add(self, value: float, ios: float) -> bool:
-        """Whether the series may end with this second, in which `ios` were done."""
+        """Add one second, in which `ios` I/Os were done. Returns whether the series may end with it."""
         self.series.append(value)
         self._ios += ios
-        if (count := len(self.series)) < self._due:
+        count = len(self.series)
+        if count < self._next_look:
             return False
-        self._due = max(count + LOOK_S, count * LOOK_GROWTH, self._least.seconds)
-        found = estimate(self.series, self._full_s)
-        steady = found and found.ci95 <= self._precision and found.drift <= LEEWAY * self._precision
-        self._passed = self._passed + 1 if steady else 0
-        return self._passed >= LOOKS_IN_A_ROW and count >= self._least.seconds and self._ios >= self._least.ios
+        self._next_look = max(count + LOOK_S, count * LOOK_GROWTH, self._least.seconds)
+        self._steady_looks = self._steady_looks + 1 if self._is_steady() else 0
+        return self._steady_looks >= LOOKS_IN_A_ROW and count >= self._least.seconds and self._ios >= self._least.ios
+
+    def _is_steady(self) -> bool:
+        error = estimate(self.series, self._full_s)
+        return error is not None and error.ci95 <= self._precision and error.drift <= LEEWAY * self._precision
 
 
 def settled_s(series: Sequence[float], precision: float) -> int:
-    """Of a series at full length: from which second on its mean so far stayed close to the mean of all."""
+    """Find the second from which on the running mean of a full-length series stayed close to its final mean."""
     mean = statistics.fmean(series)
-    sums = enumerate(itertools.accumulate(series), 1)
-    return 1 + max((n for n, total in sums if abs(total / n - mean) > LEEWAY * precision * mean), default=0)
+    last_far_off = 0
+    for count, total in enumerate(itertools.accumulate(series), 1):
+        if abs(total / count - mean) > LEEWAY * precision * mean:
+            last_far_off = count
+    return last_far_off + 1
 
 
 def after_pilot(least: Least, settled: int, iops: float) -> Least:
-    """Caches fill and compactions fall due by the work done, so a lighter point takes longer to meet them."""
-    return Least(settled, max(least.ios, settled * iops)) if settled > least.seconds else least
+    """Raise a point's minimum to the time, and the I/Os, that its pilot took to settle.
+
+    Caches fill and compactions fall due by the work done, so a lighter point takes longer to meet them.
+    """
+    if settled <= least.seconds:
+        return least
+    return Least(settled, max(least.ios, settled * iops))
 
 
 def agree(values: Sequence[float], precision: float) -> bool:
-    """Of two iterations or more. Student's t is so wide for a few that their range decides, and the interval later."""
-    ci95 = found["ci95"] if (found := iterations.spread(values)) else None
-    return ci95 is not None and min(max(values) - min(values), ci95) <= precision * statistics.fmean(values)
+    """Tell whether two or more iterations agree within `precision`.
+
+    For a few values Student's t is so wide that their range decides. With more, the confidence interval does.
+    """
+    spread = iterations.spread(values)
+    if not spread or spread["ci95"] is None:
+        return False
+    return min(max(values) - min(values), spread["ci95"]) <= precision * statistics.fmean(values)

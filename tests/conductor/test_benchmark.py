@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from cephra.results.doubts import FITS_IN_MEMORY
-from cephra.results.record import Run
+from cephra.results.run import Run
 from cephra.run.sampling import replay
+from cephra.stats.doubts import FITS_IN_MEMORY
 from conductor import programs
 from conductor.ceph import Refusal
 from conductor.fleet import FAILURE, RADOS, RBD, only
@@ -185,7 +185,7 @@ def test_a_return_that_another_minion_forged_counts_for_nothing(fleet):
     fleet.ceph.can_spare_osds = False
     for nth in range(1, 30):
         fleet.at("cephra_cluster.require_safe_to_stop", forge, nth)
-    assert "node1: an answer in its name lacks its signature" in fleet.fails("benchmark", only(outage=FAILURE))
+    assert "node1: its job return was not signed with its key" in fleet.fails("benchmark", only(outage=FAILURE))
     assert not any(job.function == "cephra_cluster.stop_osds" for job in fleet.jobs)
 
 

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cephra.run.measure import checks
+from cephra.run.measure import checks, cluster_checks
 from cephra.tools.results import Client, Flow
 
 LAG, RATE = 9, 10**6
-SPAN = checks.Span((100, 400), (100, 400))
+SPAN = cluster_checks.Span((100, 400), (100, 400))
 
 
 def states(counted=lambda time: 0, at=range(0, 500), **changes):
@@ -30,7 +30,7 @@ def passed(found):
 
 
 def counted(seen, read=300 * RATE, block_size=4096):
-    return passed(checks.counters(seen, "p", {"read": read, "write": 0}, SPAN, LAG, block_size))
+    return passed(cluster_checks.check_counters(seen, "p", {"read": read, "write": 0}, SPAN, LAG, block_size))
 
 
 @given(st.integers(0, LAG), st.integers(0, 5 * RATE), st.integers(0, 5 * RATE))
@@ -52,8 +52,8 @@ def test_ceph_rounds_small_ios_up():
 
 def test_counters_that_never_came_are_no_pass():
     assert counted(states(at=range(405))) == [False]
-    verdict = checks.verdict(checks.counters([], "p", {"read": 1, "write": 0}, SPAN, LAG, 4096))
-    assert (verdict["valid"], len(verdict["problems"])) == (False, 1)
+    verdict = checks.reach_verdict(cluster_checks.check_counters([], "p", {"read": 1, "write": 0}, SPAN, LAG, 4096))
+    assert (verdict.valid, len(verdict.problems)) == (False, 1)
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_counters_that_never_came_are_no_pass():
 )
 def test_iops_times_latency_must_match_the_queue(iops, held_back, outcome):
     client = Client("c", Flow(iops * 30, 1, 60, 0.0005), Flow(iops * 30, 1, 60, 0.0015))
-    assert checks.in_flight([client, client], 32, held_back).passed is outcome
+    assert checks.check_in_flight([client, client], 32, held_back).passed is outcome
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_iops_times_latency_must_match_the_queue(iops, held_back, outcome):
     ],
 )
 def test_placement_groups(changes, outcome):
-    assert passed(checks.placement(states(**changes), {"p"}, 100, 400, LAG)) == outcome
+    assert passed(cluster_checks.check_placement_groups(states(**changes), {"p"}, 100, 400, LAG)) == outcome
 
 
 @pytest.mark.parametrize(
@@ -97,10 +97,10 @@ def test_placement_groups(changes, outcome):
     ],
 )
 def test_osds(changes, outcome):
-    assert checks.osds(states(**changes), 100, 400).passed is outcome
+    assert cluster_checks.check_osds(states(**changes), 100, 400).passed is outcome
 
 
 def test_starts_and_stalls_are_judged_against_the_latency():
-    assert passed([checks.together(skew, 600, 0.001) for skew in (29, 31)]) == [True, False]
-    assert passed(checks.flowing({"a": 1.1, "b": 6}, 0.001)) == [False]
-    assert passed(checks.flowing({"a": 1.1, "b": 6}, 2)) == [True]
+    assert passed([checks.check_start(skew, 600, 0.001) for skew in (29, 31)]) == [True, False]
+    assert passed(checks.check_stalls({"a": 1.1, "b": 6}, 0.001)) == [False]
+    assert passed(checks.check_stalls({"a": 1.1, "b": 6}, 2)) == [True]

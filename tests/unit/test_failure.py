@@ -1,37 +1,45 @@
 """The failure test's course against a scripted cluster, and its record. tests/studies has the real thing."""
 
-from functools import partial
+import contextlib
 from unittest import mock
 
 import made_up
+import msgspec
 import pytest
+from cephra.drivers.base import FIO
 from support import FSID, planned, surveyed
 
 from cephra.errors import CephraError
 from cephra.master.bus import Event
-from cephra.master.fleet import Answers, Fleet
+from cephra.master.fleet import Answers, BackgroundJob
 from cephra.master.journal import StoppedOsds
 from cephra.master.store import Store
 from cephra.metrics import series
+from cephra.model.failure import Failure
+from cephra.model.results import Check, Preparation
 from cephra.node.ceph import outage as units
 from cephra.report.html.page import Page
 from cephra.report.text import run_text
-from cephra.results import record
+from cephra.results.recorder import Recorder
 from cephra.run import restore
-from cephra.run.measure import load
-from cephra.run.measure.checks import Check
-from cephra.run.studies import failure, outage
+from cephra.run.measure.failure_test import FailureTest
+from cephra.run.measure.faults import Victims, find_victims
+from cephra.run.measure.order import Second
+from cephra.run.measure.output import Load, Output
+from cephra.run.sampling.window import Window
 from cephra.tools import fio
 from cephra.tools.command import Finished
 from cephra.tools.results import Client, Flow
 
-VICTIMS = outage.Victims("h3", ["osd.2"])
+VICTIMS = Victims("h3", ["osd.2"])
 
 
-def point_of(**given):
+def plan_failure(**given):
+    """A point with a failure, and that failure."""
     own = {"tool": "rbd", "mode": "randwrite", "block_size": "4k", "clients": 1, "queue_depth": 8, "runtime": 20}
     plan = planned(benchmark={"workloads": {"own": {**own, "failure": {"stop": "osd", "max_recovery": 60, **given}}}})
-    return next(point for point in plan.points if point.failure)
+    point = next(point for point in plan.points if point.workload == "own")
+    return point, msgspec.convert(point.study["failure"], Failure)
 
 
 @pytest.mark.parametrize(
@@ -48,60 +56,81 @@ def point_of(**given):
     ],
 )
 def test_which_osds_are_stopped_and_by_whom(given, expected):
-    session = mock.Mock(survey=surveyed(), on_admin=lambda _: {"h1": [0, 3], "h3": [2, 5], "stranger": [7]})
+    context = mock.Mock(survey=surveyed(), on_admin=lambda _: {"h1": [0, 3], "h3": [2, 5], "stranger": [7]})
     if isinstance(expected, str):
         with pytest.raises(CephraError, match=expected):
-            outage.victims(session, point_of(**given))
+            find_victims(context, *plan_failure(**given))
     else:
-        assert outage.victims(session, point_of(**given)) == expected
+        assert find_victims(context, *plan_failure(**given)) == expected
 
 
 def played(monkeypatch, refuse=False, recovery_s=15, other_down_at=None, stale=()):
     """An OSD goes down and comes up 2 s after it is told to. Returns the jobs that were given, and the result."""
-    clock, jobs, states, point = mock.Mock(), {}, [], point_of()
-    monkeypatch.setattr(outage, "time", clock)
-    session = mock.Mock(survey=surveyed(), telemetry=mock.Mock(cluster=states))
-    session.fleet.order = lambda minions, name, _: jobs.setdefault(name.partition(".")[2], now) and name
-    session.fleet.take_return = partial(Fleet.take_return, mock.Mock(key_of=None, secrets=()))
-    clock.time.return_value = 0
-    course = outage.Course(session, point, VICTIMS, lag_s=9)
+    point, failure = plan_failure()
+    clock = mock.Mock(**{"time.return_value": 0})
+    jobs = {}
+    states = []
+
+    def start(minion, call, deadline_s):
+        job = BackgroundJob(minion, call.function, deadline_s, clock, clock.time())
+        jobs[call.function.partition(".")[2]] = job
+        return job
+
+    context = mock.Mock(survey=surveyed(), clock=clock, **{"fleet.start": start, "store.journal.of.return_value": []})
+    conditions = mock.Mock(
+        context=context,
+        observation=mock.Mock(context=context, telemetry=mock.Mock(cluster=states)),
+        **{
+            "establish.return_value": mock.Mock(lag_s=9, notes=[], preparation=Preparation()),
+            "measure_foreign_load.return_value": None,
+            "check_foreign_load.return_value": [],
+            "drift.check_now.return_value": Check("cluster", True, ""),
+        },
+    )
+    attempt = FailureTest(conditions, point, failure, 1, VICTIMS).prepare(1, contextlib.ExitStack())
+    _, outage = attempt.order.hooks
     for now in range(1, 500):
         clock.time.return_value = now
-        for name in (name for name, at in list(jobs.items()) if at == now - 1):
-            minion, no = "h1" if name.startswith("require") else "h3", refuse and name.startswith("require")
-            data = {"retcode": int(no), "return": "ERROR: unsafe"}
-            course.hear(Event(f"salt/job/cephra_cluster.{name}/ret/{minion}", minion, data, now))
-        gone, back = (jobs.get(name, 999) + 2 for name in ("stop_osds", "start_osds"))
-        down = ["osd.2"] * (gone <= now < back) + ["osd.0"] * (now == other_down_at)
+        for name, job in list(jobs.items()):
+            if job.published == now - 1:
+                if refuse and name.startswith("require"):
+                    job.answers.failed[job.minion] = "ERROR: unsafe"
+                else:
+                    job.answers.returned[job.minion] = None
+                outage.hear(Event("salt/job/1/ret", job.minion, {}, now))
+        gone, back = (jobs[name].published + 2 if name in jobs else 999 for name in ("stop_osds", "start_osds"))
+        down = ["osd.2"] if gone <= now < back else []
+        if now == other_down_at:
+            down.append("osd.0")
         unclean = gone <= now < back + recovery_s and now - back not in stale
         states.append({"time": now, "down": down, "unclean": {point.pool: {"degraded": 20}} if unclean else {}})
-        course.tick()
+        outage.tick()
         iops, latency = (50, 9_000_000) if unclean else (100, 1_000_000)
         rates = {"write": {"iops": iops, "bytes_per_s": iops * 4096, "lat_mean_s": 1, "histogram": {latency: iops}}}
-        if course.reason_to_stop(0) or course.enough(load.Second(now, now, rates)):
+        if outage.reason_to_stop(0) or outage.is_enough(Second(now, now, rates)):
             break
-    ios = sum(second.rates["write"]["iops"] for second in course.seconds)
+    ios = sum(second.rates["write"]["iops"] for second in outage.seconds)
     monkeypatch.setattr(fio, "clients_of", lambda *read: [Client("c", write=Flow(ios, ios * 4096, now, 0.001))])
-    measured = load.Load([load.Output("h1", "fio", ["fio"], 0, now, "", "", None, 6, True)], [])
-    conditions = mock.Mock(
-        **{"foreign_load.return_value": ({}, []), "sameness.check.return_value": Check("", True, "")}
-    )
-    return list(jobs), {"iteration": 1, **failure._result(point, VICTIMS, course, measured, conditions, [])}
+    times = {"ready": 0, "started": 0, "ended": now}
+    output = Output(host="h1", name="fio", argv=["fio"], program=FIO, text="", stalled_s=6, finished=True, **times)
+    ((result, _),) = attempt.judge(Load(outputs=[output], missing=[], window=Window(0, 0, 0), collected=now))
+    return list(jobs), result
 
 
 def test_ceph_is_asked_first_and_the_phases_have_their_own_figures(monkeypatch, tmp_path):
     jobs, result = played(monkeypatch, stale=range(3))
     assert jobs == ["require_safe_to_stop", "stop_osds", "start_osds"]
-    assert (result["problems"], result["clean_s"]) == ([], 17)
-    assert result["events_s"] == {"stop": 0, "down": 2, "start": 20, "up": 22, "clean": 37}
-    phases = result["phases"]
-    assert [phases[name]["seconds"] for name in ("degraded", "recovery", "after")] == [22, 15, 20]
-    assert [phases[name]["write"]["lat_p99_s"] for name in phases] == [0.001, 0.009, 0.009, 0.001]
-    assert (phases["before"]["iops"], phases["degraded"]["iops"]) == (100, 1200 / 22)
-    assert series.result({}, result)["fields"]["degraded_iops"] == 1200 / 22
+    assert (result.problems, result.clean_s) == ([], 17)
+    assert result.events_s == {"stop": 0, "down": 2, "start": 20, "up": 22, "clean": 37}
+    phases = result.phases
+    assert [phases[name].seconds for name in ("degraded", "recovery", "after")] == [22, 15, 20]
+    assert [phases[name].write["lat_p99_s"] for name in phases] == [0.001, 0.009, 0.009, 0.001]
+    assert (phases["before"].iops, phases["degraded"].iops) == (100, 1200 / 22)
+    assert series.convert_result({}, result)["fields"]["degraded_iops"] == 1200 / 22
 
-    run = record.Recorder(made_up.run(tmp_path, baselines=False, benchmark={"workloads": None}).folder, {}, {})
-    run.add(result, {})
+    recorder = Recorder.reopen(made_up.run(tmp_path, baselines=False, benchmark={"workloads": None}).folder)
+    recorder.add(result, {})
+    run = recorder.run
     said = "for 20s. From the order to start: up after 2s, clean after 17s. Data lacked copies for 37s. A load host"
     assert said in "\n".join(run_text.lines(run.as_json()))
     assert "Placement groups not clean" in Page(run).render()
@@ -110,18 +139,18 @@ def test_ceph_is_asked_first_and_the_phases_have_their_own_figures(monkeypatch, 
 
 def test_nothing_is_stopped_if_ceph_says_no(monkeypatch):
     jobs, result = played(monkeypatch, refuse=True)
-    assert (jobs, result["valid"], result["problems"][0]) == (["require_safe_to_stop"], False, "h1: unsafe")
+    assert (jobs, result.valid, result.problems[0]) == (["require_safe_to_stop"], False, "h1: unsafe")
 
 
 def test_another_osd_that_goes_down_ends_the_test_at_once(monkeypatch):
     _, result = played(monkeypatch, other_down_at=30)
-    assert (result["ended"], result["problems"][0]) == (30, "osd.0 did not stay up")
+    assert (result.ended, result.problems[0]) == (30, "osd.0 did not stay up")
 
 
 def test_a_recovery_that_outlasts_the_load_has_no_time(monkeypatch):
     _, result = played(monkeypatch, recovery_s=300)
-    assert (result["valid"], result["clean_s"], result["phases"]["after"]) == (True, None, None)
-    assert "NOT clean within 1m" in result["text"]
+    assert (result.valid, result.clean_s, result.phases["after"]) == (True, None, None)
+    assert "NOT clean within 1m" in result.text
 
 
 def test_the_timer_is_set_before_the_stop_and_removed_after_the_start(monkeypatch):
@@ -137,7 +166,7 @@ def test_the_timer_is_set_before_the_stop_and_removed_after_the_start(monkeypatc
 
 
 def test_osds_that_could_not_be_started_are_not_forgotten(tmp_path):
-    store, survey, points = Store({"cephra.state": tmp_path}), surveyed(), [point_of()]
+    store, survey, points = Store({"cephra.state": tmp_path}), surveyed(), [plan_failure()[0]]
     store.journal.write(*restore.changes_of(survey, points))
     store.journal.write(StoppedOsds(survey.fsid, survey.admin, *VICTIMS))
     fleet = mock.Mock(**{"ask.return_value": Answers(), "call.side_effect": CephraError("h3: went silent")})

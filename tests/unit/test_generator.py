@@ -10,12 +10,13 @@ from urllib.parse import quote
 
 import pytest
 import s3_server
+from cephra.drivers.base import GENERATOR
 from hypothesis import given
 from hypothesis import strategies as st
 from s3_server import PREFIX
 
 from cephra.errors import CephraError
-from cephra.node.bench.load import GENERATOR
+from cephra.node.bench.process import command_for_module
 from cephra.node.clients import buckets
 from cephra.tools.generator import output, s3_client
 from cephra.tools.generator.job import Job
@@ -39,7 +40,9 @@ def start(gateway, tmp_path):
         (tmp_path / "clients.json").write_text(json.dumps({"s3": access or gateway.access}))
         environment = {**os.environ, "CEPHRA_CLIENTS": str(tmp_path / "clients.json")}
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return subprocess.Popen([*GENERATOR, *job.argv()[1:]], env=environment, text=True, **pipes)
+        return subprocess.Popen(
+            command_for_module(GENERATOR.module, *job.argv()[1:]), env=environment, text=True, **pipes
+        )
 
     return start
 

@@ -1,24 +1,20 @@
 """What must stay small in a large cluster, and what must not be overlooked for it."""
 
-import statistics
 import types
 from unittest import mock
 
 import made_up
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from large_ceph import LargeCeph
-from support import resolved
 
-from cephra.diagnosis import baseline_findings
+from cephra.model.point import DriveTest
+from cephra.model.results import DriveResult
 from cephra.node.ceph import counters
 from cephra.ra import reading
-from cephra.results import record
-from cephra.run.baselines import drive_baseline
+from cephra.results.recorder import Recorder
+from cephra.run.baselines import earlier
 
 DEGRADED = "active+undersized+degraded"
-SETTINGS = resolved()
 
 
 def watched(pgs=262_144):
@@ -71,30 +67,27 @@ def test_osds_are_followed_without_the_pools_and_the_pools_are_read_before_all_i
     assert poll()["unclean"] == {}
 
 
-@given(st.lists(st.integers(1, 20), min_size=2, max_size=12))
-def test_a_drive_is_set_beside_the_median_of_the_others(rates):
-    results = [{"kind": "drive", "name": n, "model": "Drive", "read": {"iops": iops}} for n, iops in enumerate(rates)]
-    shares = {n: iops / statistics.median(rates[:n] + rates[n + 1 :]) for n, iops in enumerate(rates)}
-    found = {finding["name"]: finding["share"] for finding in baseline_findings.of_drives(results, SETTINGS)}
-    assert found == {n: share for n, share in shares.items() if share < baseline_findings.OF_SIBLINGS}
-
-
 def test_recorded_baselines_are_copied_host_by_host_as_far_as_they_are_whole(tmp_path):
     survey = made_up.surveyed(3, 2)
-    drives = [(host, drive) for host in survey.inventory for drive in survey.drives(host)]
-    earlier = record.Recorder(tmp_path / "earlier", {"ra": "lab", "started": 0, "fsid": survey.fsid}, {})
+    drives = [(host, drive["id"]) for host in survey.inventory for drive in survey.drives(host)]
+    head = {"ra": "lab", "fsid": survey.fsid, "lab": False, "labels": {}, "started": 0}
+    recorder = Recorder.start(tmp_path / "earlier", **head, frozen={})
     for test in ("read", "write"):
         for host, drive in drives:
-            result = {"kind": "drive", "name": f"{test} {drive['id']}", "host": host, "drive": drive["id"]}
-            last = earlier.add({**result, **made_up.GOOD}, {"fio.json": test})
-    earlier.close("complete")
-    (earlier.folder / last["raw"][0]).unlink()
+            where = {"host": host, "drive": drive, "path": "/dev/sda", "model": "Drive", "alone": False}
+            verdict = {"valid": True, "problems": [], "started": 0, "ended": 1}
+            figures = {"test": DriveTest(test, test, 4096, 1, 1, 0, 1), test: {"iops": 1, "bytes_per_s": 4096}}
+            result = DriveResult(name=f"{test} {drive}", workload=test, **where, **verdict, **figures)
+            last = recorder.add(result, {"fio.json": test})
+    recorder.close("complete")
+    (recorder.folder / last.raw[0]).unlink()
 
-    session = types.SimpleNamespace(runs=tmp_path, survey=survey, recorder=mock.Mock(), keep=mock.Mock())
-    assert drive_baseline._reuse(session, drives) == 2
-    kept = [[(result["host"], raw["fio.json"]) for result, raw in call.args] for call in session.keep.call_args_list]
+    keep = mock.Mock(side_effect=lambda *copies: [result for result, _ in copies])
+    context = types.SimpleNamespace(runs=tmp_path, survey=survey, recorder=mock.Mock(), keep=keep)
+    assert earlier.copy_drive_results(context, drives) == 2
+    kept = [[(result.host, raw["fio.json"]) for result, raw in call.args] for call in keep.call_args_list]
     assert kept == [[(host, "read")] * 2 + [(host, "write")] * 2 for host in ("osd1", "osd2")]
-    assert session.recorder.deviate.call_args.args[0]["reason"].endswith("baseline: osd3 osd3-0, osd3 osd3-1")
+    assert context.recorder.deviate.call_args.args[0].reason.endswith("baseline: osd3 osd3-0, osd3 osd3-1")
 
 
 def test_a_file_is_parsed_once_until_it_changes(tmp_path):

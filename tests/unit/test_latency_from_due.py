@@ -4,26 +4,28 @@ import json
 import os
 import signal
 import time
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cephra import drivers
+from cephra import drivers, studies
 from cephra.drivers import on_fio
-from cephra.model.point import Limit, Point
+from cephra.model.point import Point
+from cephra.model.results import CephResult
 from cephra.node.bench import load, tasks
-from cephra.run.measure import demands, outcome
+from cephra.run.measure import load_figures
 from cephra.tools import fio, fio_due, fio_starts, lateness
 from cephra.tools.results import PERCENTILES, Tally, percentile
 
 POINT = Point("p", "w", "rbd", "randread", None, 4096, 1, 4, "pool", 0, 60, rate_iops=1000)
+SEARCH = {"latency_limit": {"latencies": {"lat_p99_s": 0.005}, "probes": 8}}
 MS = 10**6
 
 
 def task_of(point):
-    request = {"name": "fio", "pool": "pool", "clients": list(range(point.clients)), "test": asdict(point)}
+    request = {"name": "fio", "pool": "pool", "clients": list(range(point.clients)), "test": point.as_json()}
     return drivers.named("rbd").task(request)
 
 
@@ -31,7 +33,7 @@ def task_of(point):
     ("changes", "is_sampled"),
     [
         ({}, False),
-        ({"latency_limit": Limit({"lat_p99_s": 0.005}, 8)}, False),
+        ({"study": SEARCH}, False),
         ({"mode": "randtrim"}, False),
         ({"rate_iops": 20_000, "clients": 50, "runtime_s": 600}, True),
         ({"rate_iops": 10, "runtime_s": 86_400}, True),
@@ -115,20 +117,21 @@ def logged(point, folder, ios, lines=None):
 
 @pytest.mark.parametrize(("mode", "way"), [("randread", "read"), ("randtrim", "write")])
 def test_a_stall_that_lasts_until_the_end_shows(tmp_path, mode, way):
-    point = replace(POINT, mode=mode, rate_iops=10, latency_limit=Limit({"lat_p99_s": 0.005}, 8))
-    on_time = outcome.of(point, logged(point, tmp_path, 600))
-    assert on_time[way]["lat_p9999_s"] == pytest.approx(0.001, rel=0.02)
-    stalled = outcome.of(point, logged(point, tmp_path, 585))
-    assert (stalled["latency_from"], stalled["kept_up"], stalled[way]["ios"]) == ("due", True, 585)
-    assert stalled[way]["lat_p99_s"] == pytest.approx(0.9, rel=0.02)
-    assert demands.of_limit(point, stalled)["share_of_limit"] > 100
+    point = replace(POINT, mode=mode, rate_iops=10, study=SEARCH)
+    on_time = load_figures.add_up(point, logged(point, tmp_path, 600))
+    assert on_time.flows[way]["lat_p9999_s"] == pytest.approx(0.001, rel=0.02)
+    stalled = load_figures.add_up(point, logged(point, tmp_path, 585))
+    assert (stalled.latency_from, stalled.kept_up, stalled.flows[way]["ios"]) == ("due", True, 585)
+    assert stalled.flows[way]["lat_p99_s"] == pytest.approx(0.9, rel=0.02)
+    result = CephResult(point=point, name="p", workload="w", valid=True, problems=[], started=0, ended=60)
+    assert studies.add_figures(result.with_fields(stalled)).share_of_limit > 100
 
 
 def test_a_log_that_is_cut_short_does_not_pass_as_corrected(tmp_path):
     point = replace(POINT, rate_iops=10)
     clients = logged(point, tmp_path, 600, lines=300)
-    assert outcome.of(point, clients)["latency_from"] == "issue"
-    (note,) = demands.of_latency(point, clients)
+    assert load_figures.add_up(point, clients).latency_from == "issue"
+    (note,) = load_figures.check_latency_from_due(point, clients)
     assert "a stall may not show" in note.detail
 
 
@@ -138,7 +141,7 @@ def test_a_sample_counts_only_if_it_fits_what_fio_did(tmp_path, monkeypatch, lin
     starts = {"issued": lines, "numbers": list(range(lines)), "times_us": [10**5 * n for n in range(lines)]}
     (tmp_path / fio_starts.RESULT).write_text(json.dumps([{"read": starts}]))
     point = replace(POINT, rate_iops=10)
-    assert outcome.of(point, logged(point, tmp_path, 600))["latency_from"] == counted_from
+    assert load_figures.add_up(point, logged(point, tmp_path, 600)).latency_from == counted_from
 
 
 @pytest.mark.parametrize("most_logged", [fio_due.MOST_LOGGED, 0], ids=["logged", "sampled"])
@@ -146,10 +149,10 @@ def test_a_real_fio_that_is_stopped_for_a_second(tmp_path, monkeypatch, most_log
     point = replace(POINT, mode="randrw", read_percent=50, runtime_s=4, rate_iops=400, options={"jobs_per_image": 2})
     (tmp_path / "data").write_bytes(bytes(2**20))
     monkeypatch.setattr(fio_due, "MOST_LOGGED", most_logged)
-    request = {"kind": "rbd", "name": "fio", "clients": [0], "test": asdict(point)}
+    request = {"kind": "rbd", "name": "fio", "clients": [0], "test": point.as_json()}
     argv = fio.on_files(request["test"], {"job": str(tmp_path / "data")}, 2**20)
     task = on_fio.task(request, [word for word in argv if word != "--direct=1"])
-    monkeypatch.setattr(tasks, "prepare", lambda request: task)
+    monkeypatch.setattr(tasks, "prepare", lambda *_: task)
     pids, stalls = [], []
 
     def stall(rates):
@@ -160,7 +163,7 @@ def test_a_real_fio_that_is_stopped_for_a_second(tmp_path, monkeypatch, most_log
             os.kill(pids[0], signal.SIGCONT)
 
     (report,) = load.run([request], time.time(), 60, tmp_path / "stop", stall, spawned=pids.extend)
-    result = outcome.of(point, drivers.named("rbd").parse(load.unpack(report["output"]), point, False))
-    assert (result["latency_from"], result["lateness_sampled"]) == ("due", not most_logged)
+    result = load_figures.add_up(point, drivers.named("rbd").parse(load.unpack(report["output"]), point, False))
+    assert (result.latency_from, result.lateness_sampled) == ("due", not most_logged)
     for way in ("read", "write"):
-        assert result[way]["lat_p99_s"] > 0.9 > result["parts"][f"{way}_once_issued"]["lat_p99_s"]
+        assert result.flows[way]["lat_p99_s"] > 0.9 > result.parts[f"{way}_once_issued"]["lat_p99_s"]

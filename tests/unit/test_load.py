@@ -8,21 +8,30 @@ import types
 from pathlib import Path
 
 import pytest
+from cephra.drivers.base import BaseDriver
 
+from cephra.drivers.task import Task
 from cephra.node.bench import load, tasks
 from cephra.node.bench.control import LOAD, Control
+from cephra.node.bench.process import ToolProcess
 from cephra.node.sysfs import read
-from cephra.run.measure.load import short_of
+from cephra.run.measure.checks import list_short_clients
 from cephra.tools.command import wait_until
 from cephra.tools.results import Client, Flow
 
 
+class Shell(BaseDriver):
+    def prepare(self, request, host):
+        return Task(request["name"], ["sh", "-c", request["script"]])
+
+
 @pytest.fixture
 def run(monkeypatch, tmp_path):
-    monkeypatch.setattr(tasks, "prepare", lambda request: tasks.Task("task", ["sh", "-c", request]))
+    monkeypatch.setitem(tasks.BASELINE_DRIVERS, "shell", Shell())
 
     def run(*scripts, start_at=0, seconds=60, **options):
-        return load.run(scripts, start_at, seconds, tmp_path / "stop", print, **options)
+        requests = [{"kind": "shell", "name": "task", "script": script} for script in scripts]
+        return load.run(requests, start_at, seconds, tmp_path / "stop", print, **options)
 
     return run
 
@@ -95,7 +104,7 @@ def test_the_master_can_stop_the_load(run, tmp_path):
 
 def test_a_missing_idle_or_early_client_is_a_fault():
     clients = [Client("whole", Flow(1, 1, 10, 1)), Client("early", Flow(1, 1, 4, 1)), Client("idle")]
-    assert short_of(clients, 4, 10) == [
+    assert list_short_clients(clients, 4, 10) == [
         "3 of 4 clients reported",
         "client early did I/O for 4.0 of 10 s",
         "client idle did I/O for 0.0 of 10 s",
@@ -106,5 +115,5 @@ def test_a_missing_idle_or_early_client_is_a_fault():
 def test_a_pause_counts_only_as_far_as_it_lies_after_a_ramp_that_began_late(measured_s, stalled_s):
     task = types.SimpleNamespace(ramp_s=5, reader=types.SimpleNamespace(measured_s=measured_s))
     running = types.SimpleNamespace(task=task, started=time.time() - 100, progressed=time.time() - 9, stalled_s=0)
-    load._Running.note_progress(running)
+    ToolProcess.note_progress(running)
     assert running.stalled_s == pytest.approx(stalled_s, abs=0.9)

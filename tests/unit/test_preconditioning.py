@@ -1,5 +1,6 @@
 """What the master records of preconditioning, when it fills volumes again, and what the report then says."""
 
+import contextlib
 import dataclasses
 from unittest import mock
 
@@ -11,6 +12,7 @@ from cephra.master.store import Store
 from cephra.plan.build import build
 from cephra.run.baselines import preconditioning
 from cephra.run.cluster import drive_history
+from cephra.run.context import Checked, Measuring
 
 DISCARD = "bluestore_discard_on_mkfs"
 ON_VOLUMES = {"osd_of": FSID, "division": "volumes", "volumes": [volume("/dev/vg/data00")]}
@@ -25,12 +27,12 @@ class Deployment:
 
     def __init__(self, folder, monkeypatch):
         self.folder, self.store, self.filled = folder, Store({"cephra.state": folder}), []
-        monkeypatch.setattr(preconditioning.load, "run", self.load)
-        monkeypatch.setattr(preconditioning.measuring, "until_valid", lambda session, label, fill: fill())
+        monkeypatch.setattr(preconditioning, "observe", contextlib.nullcontext)
+        monkeypatch.setattr(preconditioning.loop, "measure_or_fail", self.fill)
 
-    def load(self, session, label, requests, seconds):
-        self.filled += [request["volume"] for request in requests["h1"]]
-        return mock.Mock(problems=[])
+    def fill(self, observation, measurement):
+        order = measurement.prepare(1, contextlib.ExitStack()).order
+        self.filled += [request["volume"] for request in order.requests["h1"]]
 
     def survey(self, *drives):
         survey = surveyed(1)
@@ -40,11 +42,11 @@ class Deployment:
     def run(self, divided, precondition=True, span=None, has_run=True, **settings):
         """Returns the report's sentences."""
         plan = planned(baseline={"drives": {"precondition": precondition, "span": span}}, **settings)
-        session = mock.Mock(store=self.store, plan=plan, test=False, recorder=has_run)
+        context = mock.Mock(Measuring if has_run else Checked, store=self.store, plan=plan, test=False)
         if precondition:
-            preconditioning.record_filled(session, [("h1", drive())])
-        session.survey = self.survey(drive(**divided))
-        self.outcome = preconditioning.before_osds(session)
+            preconditioning.record_filled(context, [("h1", drive())])
+        context.survey = self.survey(drive(**divided))
+        self.outcome = preconditioning.before_osds(context)
         return report.sentences(self.survey(drive(**divided)))
 
 

@@ -4,7 +4,6 @@ import math
 import random
 import shutil
 import statistics
-from unittest import mock
 
 import pytest
 import shorter
@@ -13,11 +12,11 @@ from hypothesis import strategies as st
 from support import FIXTURES, planned
 
 from cephra.errors import CephraError
+from cephra.model.results import CephResult
 from cephra.node.bench import load, tasks
-from cephra.results import record, stopping
-from cephra.run.measure.early_stop import Shortener
-from cephra.run.measure.load import Second
-from cephra.run.studies import sweep
+from cephra.results import stopping
+from cephra.run.measure.early_stop import EarlyStops
+from cephra.run.measure.order import Second
 from cephra.tools import fio, rados
 from cephra.tools.results import NoResult, too_short_for
 
@@ -34,22 +33,28 @@ def watched(watch, rate, latency=lambda second: 0.001, seconds=range(1, 601)):
     """The second at which it ended, if it did."""
     for second in seconds:
         rates = {"write": {"iops": rate(second), "bytes_per_s": 0, "lat_mean_s": latency(second)}}
-        if watch.enough(Second(1000 + second, second, rates)):
+        if watch.is_enough(Second(1000 + second, second, rates)):
             return second
     return None
 
 
-def result(point, iteration=1, iops=1000, valid=True, steady=None):
-    flow = {"iops": iops, "bytes_per_s": 0, "lat_mean_s": 0.001}
-    named = {"name": point.name, "workload": point.workload, "block_size": point.block_size, "iteration": iteration}
-    return {
-        **named,
-        "measured_s": 20,
-        "valid": valid,
-        "problems": [],
-        "write": flow,
-        "steady": steady or {"outcome": "steady"},
-    }
+def learnt(point, steady, variant=None):
+    """The early stops of a variant, after one valid result of the default variant."""
+    flow = {"iops": 1000, "bytes_per_s": 0, "lat_mean_s": 0.001}
+    result = CephResult(
+        point=point,
+        name=point.name,
+        workload=point.workload,
+        valid=True,
+        problems=[],
+        started=0,
+        ended=20,
+        write=flow,
+        steady=steady,
+    )
+    early_stops = EarlyStops(variant)
+    early_stops.learn(result)
+    return early_stops
 
 
 @given(st.integers(10, 200), st.integers(0, 10**6), st.floats(0, 0.1))
@@ -70,77 +75,46 @@ def test_the_interval_allows_for_seconds_that_follow_each_other():
 
 def test_a_steady_point_ends_at_its_minimum_and_a_drifting_or_dead_one_does_not():
     point = points("randread")[0]
-    assert 20 <= watched(Shortener([]).watch(point), lambda second: 1000) <= 25
-    assert watched(Shortener([]).watch(point), lambda second: 1000 - second / 4) is None
-    assert watched(Shortener([]).watch(point), lambda second: 0) is None
+    assert 20 <= watched(EarlyStops().watch(point), lambda second: 1000) <= 25
+    assert watched(EarlyStops().watch(point), lambda second: 1000 - second / 4) is None
+    assert watched(EarlyStops().watch(point), lambda second: 0) is None
 
 
 def test_a_series_with_many_seconds_lost_ends_nothing():
-    assert watched(Shortener([]).watch(points("randread")[0]), lambda second: 1, seconds=range(1, 601, 2)) is None
+    assert watched(EarlyStops().watch(points("randread")[0]), lambda second: 1, seconds=range(1, 601, 2)) is None
 
 
 def test_at_a_fixed_rate_it_is_the_latency_that_must_be_steady():
-    watch = Shortener([]).watch(points("randread", rate_iops=500)[0])
+    watch = EarlyStops().watch(points("randread", rate_iops=500)[0])
     assert (watched(watch, lambda second: 1000, lambda second: second) or 600) > 500
 
 
 def test_a_point_that_writes_goes_on_until_it_has_written_enough():
     point = points(rule={**RULE, "pilot": "none", "min_written": 100_000 * 4096})[0]
-    assert 100 <= watched(Shortener([]).watch(point), lambda second: 1000) <= 112
+    assert 100 <= watched(EarlyStops().watch(point), lambda second: 1000) <= 112
 
 
 @pytest.mark.parametrize(("cliff_s", "ends"), [(math.inf, True), (400, False)])
 def test_the_heaviest_point_runs_first_and_its_cliff_holds_the_others(cliff_s, ends):
     light, heavy = points()
-    shortener = Shortener([])
-    assert shortener.ordered([(light, 1), (light, 2), (heavy, 1), (heavy, 2)])[:2] == [(heavy, 1), (light, 1)]
-    pilot = shortener.watch(heavy)
+    early_stops = EarlyStops()
+    assert early_stops.put_pilots_first([(light, 1), (light, 2), (heavy, 1), (heavy, 2)])[:2] == [
+        (heavy, 1),
+        (light, 1),
+    ]
+    pilot = early_stops.watch(heavy)
     assert watched(pilot, lambda second: 1000 if second < cliff_s else 500) is None
-    stored = result(heavy, steady=pilot.as_result(False, 0))
-    assert bool(watched(Shortener([stored]).watch(light), lambda second: 300)) is ends
-    assert Shortener([stored], "another variant").watch(light).as_result(False, 0)["outcome"] == "pilot"
-
-
-def swept(tmp_path, monkeypatch, rates, sparing=True, refuted=()):
-    """The iterations that are measured, and those left out. The attempts in `refuted` turn out invalid, late."""
-    point, attempts, recorder = points("randread")[0], [], record.Recorder(tmp_path / "run", {}, {})
-
-    def attempt(session, conditions, point, iteration, *rest):
-        own = mock.Mock(point=point, iteration=iteration, result=result(point, iteration, rates[len(attempts)]))
-        valid = len(attempts) not in refuted
-        own.conclude = lambda: own.result.update(valid=valid)
-        attempts.append(iteration)
-        return own
-
-    monkeypatch.setattr(sweep, "Attempt", attempt)
-    monkeypatch.setattr(sweep.measuring, "recover", lambda session: None)
-    session = mock.MagicMock(recorder=recorder, plan=planned(), deadline=float("inf"))
-    conditions = mock.Mock(**{"data.would_lose_objects.return_value": False})
-    work = sweep.Sweep(session, conditions, [(point, number) for number in (1, 2, 3, 4)], {}, sparing)
-    session.fleet.wait = lambda *_: work.tick()
-    work.run()
-    return attempts, [each["iteration"] for each in recorder.noted("spared")]
-
-
-@pytest.mark.parametrize(
-    ("rates", "options", "expected"),
-    [
-        ([1000, 1010], {}, ([1, 2], [3, 4])),
-        ([1000, 1100, 900, 1000], {}, ([1, 2, 3, 4], [])),
-        ([1000] * 4, {"sparing": False}, ([1, 2, 3, 4], [])),
-        ([1000, 1000, 1200, 1000, 1000], {"refuted": [1]}, ([1, 2, 2, 3, 4], [])),
-    ],
-)
-def test_iterations_are_left_out_only_while_valid_ones_agree(tmp_path, monkeypatch, rates, options, expected):
-    assert swept(tmp_path, monkeypatch, rates, **options) == expected
+    steady = pilot.describe_end(False, 0)
+    assert bool(watched(learnt(heavy, steady).watch(light), lambda second: 300)) is ends
+    assert learnt(heavy, steady, "another variant").watch(light).describe_end(False, 0).outcome == "pilot"
 
 
 @pytest.mark.skipif(not shutil.which("fio"), reason="needs fio")
 def test_fio_that_is_told_to_finish_gives_its_result(monkeypatch, tmp_path):
     job = ["--ioengine=null", "--size=1g", "--time_based", "--runtime=600", "--rate_iops=100", "--thread", "--name=a"]
-    monkeypatch.setattr(tasks, "prepare", lambda _: tasks.Task("fio", ["fio", *fio.COMMON, *job], fio.Reader()))
+    monkeypatch.setattr(tasks, "prepare", lambda *_: tasks.Task("fio", ["fio", *fio.COMMON, *job], fio.Reader()))
     stop = tmp_path / "stop"
-    (report,) = load.run([{}], 0, 60, stop, lambda sample: sample["measured_s"] and load.finish(stop, 0))
+    (report,) = load.run([{"kind": "rbd"}], 0, 60, stop, lambda sample: sample["measured_s"] and load.finish(stop, 0))
     assert (report["status"], report["finished"], report["cut_short"]) == (fio.SIGNALLED, True, None)
     (client,) = fio.parse(load.unpack(report["output"]))
     assert client.read.ios == pytest.approx(100 * client.seconds, rel=0.2)

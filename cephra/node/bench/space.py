@@ -1,9 +1,9 @@
-"""What a cluster holds, and how much of that is cephra's images. For the admin host."""
+"""What a cluster holds, and how much of that is cephra's images. This runs on the admin host."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import TypedDict
 
 from cephra.drivers.rbd_images import IMAGE, Images
@@ -14,9 +14,13 @@ from cephra.node.ceph.replies import PoolDetail
 
 RGW_BOOKKEEPING = (".root", ".log", ".control", ".meta", ".otp", ".index", ".non-ec", "-s3-meta", "-s3-index")
 """How the names of RGW's pools end that hold no objects of its clients."""
+HEADERS_SUFFIX = "-images"
+"""Ends the name of the replicated pool that holds the headers of an erasure-coded pool's images."""
 
 
 class Image(TypedDict):
+    """An RBD image that has one of cephra's names."""
+
     pool: str
     name: str
     size: int
@@ -25,7 +29,7 @@ class Image(TypedDict):
 
 
 class Usage(TypedDict):
-    """In raw bytes."""
+    """The space on a set of OSDs, in raw bytes."""
 
     capacity: int
     used: int
@@ -36,8 +40,9 @@ class Usage(TypedDict):
     bulk_pools: list[str]
     """Other pools on these OSDs that the autoscaler would shrink if cephra's took much of the capacity."""
     pools: dict[str, int]
+    """What each pool of the cluster takes."""
     images: list[Image]
-    """Those in cephra's pools that have its names."""
+    """The images in cephra's pools."""
 
 
 class GatewayPool(TypedDict):
@@ -53,82 +58,96 @@ class GatewayPool(TypedDict):
 
 
 def usage(ceph: Ceph, osds: Collection[int] = (), test_pools: Collection[str] = ()) -> Usage:
-    """Of the OSDs of `test_pools`. Until those are made, of `osds`, or else of all."""
-    osdmap, topology, spaces = ceph.get("osd", "dump"), _topology(ceph), sharing.spaces(ceph.get("osd", "df")["nodes"])
-    written = topology.osds_of(pool for pool in osdmap["pools"] if pool["pool_name"] in test_pools)
-    written = written or set(osds) or set(spaces)
-    space = healing.total([space for number, space in spaces.items() if number in written])
-    held = {pool["name"]: pool["stats"]["bytes_used"] for pool in ceph.get("df")["pools"]}
-    own = {pool["pool_name"]: pool for pool in osdmap["pools"] if pools.is_ours(pool)}
+    """Count the space on the OSDs of `test_pools`. Until those pools are made, count it on `osds`, or else on all."""
+    osdmap = ceph.get("osd", "dump")
+    topology = _read_topology(ceph)
+    spaces = sharing.spaces(ceph.get("osd", "df")["nodes"])
+    test_osds = topology.osds_of(pool for pool in osdmap["pools"] if pool["pool_name"] in test_pools)
+    test_osds = test_osds or set(osds) or set(spaces)
+    total = healing.total([space for number, space in spaces.items() if number in test_osds])
+    used_by_pool = {pool["name"]: pool["stats"]["bytes_used"] for pool in ceph.get("df")["pools"]}
+    cephra_pools = {pool["pool_name"]: pool for pool in osdmap["pools"] if pools.is_ours(pool)}
+    images = []
+    for name, pool in cephra_pools.items():
+        images += _list_images(ceph, pool, cephra_pools, used_by_pool.get(name, 0))
     return {
-        "capacity": int(space.size),
-        "used": int(space.used),
+        "capacity": int(total.size),
+        "used": int(total.used),
         "near_full": sharing.near_full(osdmap),
-        "heal_share": sharing.least_heal_share(topology.placements_on(written, osdmap["pools"]), spaces),
-        "bulk_pools": topology.bulk_pools(written, osdmap["pools"]),
-        "pools": held,
-        "images": [
-            image
-            for name, pool in own.items()
-            for image in _images(ceph, f"{name}-images" if pool["erasure_code_profile"] else name, own, pool, held)
-        ],
+        "heal_share": sharing.least_heal_share(topology.placements_on(test_osds, osdmap["pools"]), spaces),
+        "bulk_pools": topology.bulk_pools(test_osds, osdmap["pools"]),
+        "pools": used_by_pool,
+        "images": images,
     }
 
 
 def gateway_pools(ceph: Ceph) -> list[GatewayPool]:
-    """RGW makes its data pool at the first write. Until then its other pools stand for that, as they are made alike."""
-    osdmap, topology, spaces = ceph.get("osd", "dump"), _topology(ceph), sharing.spaces(ceph.get("osd", "df")["nodes"])
-    of_rgw = [pool for pool in osdmap["pools"] if "rgw" in pool["application_metadata"]]
-    for_data = [pool for pool in of_rgw if not pool["pool_name"].endswith(RGW_BOOKKEEPING)]
-    found: list[GatewayPool] = []
-    for pool in for_data or of_rgw:
+    """List the pools that RGW may put objects into.
+
+    RGW makes its data pool at the first write. Until then its other pools stand for that one, as they are made alike.
+    """
+    osdmap = ceph.get("osd", "dump")
+    topology = _read_topology(ceph)
+    spaces = sharing.spaces(ceph.get("osd", "df")["nodes"])
+    rgw_pools = [pool for pool in osdmap["pools"] if "rgw" in pool["application_metadata"]]
+    data_pools = [pool for pool in rgw_pools if not pool["pool_name"].endswith(RGW_BOOKKEEPING)]
+    described: list[GatewayPool] = []
+    for pool in data_pools or rgw_pools:
         osds = topology.osds_of([pool])
-        space = healing.total([space for number, space in spaces.items() if number in osds])
-        found.append(
+        total = healing.total([space for number, space in spaces.items() if number in osds])
+        described.append(
             {
                 "name": pool["pool_name"],
-                "capacity": int(space.size),
-                "used": int(space.used),
+                "capacity": int(total.size),
+                "used": int(total.used),
                 "near_full": sharing.near_full(osdmap),
                 "heal_share": sharing.least_heal_share(topology.placements_on(osds, osdmap["pools"]), spaces),
-                "overhead": _overhead(ceph, pool),
+                "overhead": _read_overhead(ceph, pool),
             }
         )
-    return found
+    return described
 
 
-def _topology(ceph: Ceph) -> sharing.Topology:
+def remove_images(ceph: Ceph, pool: str, names: Sequence[str]) -> list[str]:
+    """Remove those of the named images that cephra made, if the pool is cephra's. Returns their names."""
+    if not any(cephra_pool["pool_name"] == pool for cephra_pool in pools.own(ceph)):
+        return []
+    images = _open_images(pool)
+    removable = [name for name in names if images.is_ours(name)]
+    for name in removable:
+        images.remove(name)
+    return removable
+
+
+def _read_topology(ceph: Ceph) -> sharing.Topology:
     return sharing.Topology(ceph.get("osd", "crush", "dump"), ceph.get("osd", "metadata"))
 
 
-def _overhead(ceph: Ceph, pool: PoolDetail) -> float:
-    """Raw bytes for each byte stored."""
+def _read_overhead(ceph: Ceph, pool: PoolDetail) -> float:
+    """Return the raw bytes that a pool takes for each byte stored."""
     profile = pool["erasure_code_profile"]
     if not profile:
         return pool["size"]
     return pool["size"] / int(ceph.get("osd", "erasure-code-profile", "get", profile)["k"])
 
 
-def _images(ceph: Ceph, home: str, own: Collection[str], data: PoolDetail, held: dict[str, int]) -> Iterator[Image]:
-    """Those whose data is in the pool `data`. For an erasure-coded pool, `home` is another."""
-    holds_headers = home == data["pool_name"] and home.endswith("-images") and home.removesuffix("-images") in own
-    if home not in own or holds_headers:
-        return
-    sizes = {name: size for name, size in _as_admin(home).sizes().items() if re.fullmatch(IMAGE, name)}
-    factor = min(_overhead(ceph, data), held.get(data["pool_name"], 0) / max(sum(sizes.values()), 1))
-    yield from (Image(pool=home, name=name, size=size, raw_bytes=int(size * factor)) for name, size in sizes.items())
-
-
-def remove_images(ceph: Ceph, pool: str, names: Sequence[str]) -> list[str]:
-    """Those of them that cephra made. Returns their names."""
-    if pool not in (each["pool_name"] for each in pools.own(ceph)):
+def _list_images(ceph: Ceph, data_pool: PoolDetail, cephra_pools: Collection[str], used_bytes: int) -> list[Image]:
+    """List the images whose data is in `data_pool`. If that is erasure-coded, their headers are in another pool."""
+    header_pool = data_pool["pool_name"]
+    if data_pool["erasure_code_profile"]:
+        header_pool += HEADERS_SUFFIX
+    elif header_pool.endswith(HEADERS_SUFFIX) and header_pool.removesuffix(HEADERS_SUFFIX) in cephra_pools:
+        return []  # they are listed with the pool that has their data
+    if header_pool not in cephra_pools:
         return []
-    images = _as_admin(pool)
-    own = [name for name in names if images.is_ours(name)]
-    for name in own:
-        images.remove(name)
-    return own
+    sizes = {name: size for name, size in _open_images(header_pool).sizes().items() if re.fullmatch(IMAGE, name)}
+    raw_per_byte = min(_read_overhead(ceph, data_pool), used_bytes / max(sum(sizes.values()), 1))
+    return [
+        Image(pool=header_pool, name=name, size=size, raw_bytes=int(size * raw_per_byte))
+        for name, size in sizes.items()
+    ]
 
 
-def _as_admin(pool: str) -> Images:
+def _open_images(pool: str) -> Images:
+    """Reach a pool's images as Ceph's administrator."""
     return Images(pool, ["--conf", str(CONF)])

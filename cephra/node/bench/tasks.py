@@ -1,76 +1,86 @@
-"""From what the conductor asks for to the commands that do it. The node builds every command itself."""
+"""Turns the conductor's requests into commands, through their drivers. The node builds every command itself."""
 
 from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from cephra import drivers
+from cephra.drivers.base import BaseDriver, Extent, Host, Program
+from cephra.drivers.drive import BareDrive, FreeVolume
+from cephra.drivers.iperf import IperfClient, IperfServer
 from cephra.drivers.task import BESIDE, Request, Task
 from cephra.errors import CephraError
 from cephra.node.disks import drives, guard, sampling
 from cephra.node.tuning import firewalld
-from cephra.tools import fio, iperf
 
-__all__ = ["Task", "prepare", "prepared"]
+BASELINE_DRIVERS: dict[str, BaseDriver] = {
+    BareDrive.kind: BareDrive(),
+    FreeVolume.kind: FreeVolume(),
+    IperfServer.kind: IperfServer(),
+    IperfClient.kind: IperfClient(),
+}
+"""These are kept out of `DRIVERS`, so that no workload can name them."""
 
 
-@dataclass(frozen=True)
-class DriveTask(Task):
-    """fio on a bare drive."""
+class LocalHost:
+    """This machine, as a driver's `Host`. Here a drive is checked for the last time before it is written."""
 
-    writes: tuple[Path, sampling.Region] | None = None
-    """The device and the part of it that is written."""
+    def __init__(self) -> None:
+        self.written_extents: list[Extent] = []
+        """The parts of blank drives that the tasks prepared so far will write."""
+
+    def claim_blank_drive(self, path: str, drive_id: str, fsid: str, span: int | None, writes: bool) -> Extent:
+        drive = guard.find(path, drive_id, fsid)
+        guard.require_blank(drive)
+        extent = Extent(drive["path"], *guard.baseline_region(drive["size"], span))
+        if writes:
+            self.written_extents.append(extent)
+        return extent
+
+    def claim_free_volume(self, path: str, drive_id: str, fsid: str, span: int | None, volume: str) -> Extent:
+        drive = guard.find(path, drive_id, fsid)
+        size = guard.free_volume(drive, volume, fsid)["size"]
+        return Extent(volume, *guard.baseline_region(size, span))
+
+    def open_ports(self, interface: str, ports: str, seconds: int) -> None:
+        firewalld.open_for(interface, ports, seconds)
+
+
+def find_driver(request: Request) -> BaseDriver:
+    """Return the driver that a request names, be it a workload's or a baseline's."""
+    kind = request["kind"]
+    driver = drivers.DRIVERS.get(kind) or BASELINE_DRIVERS.get(kind)
+    if driver is None:
+        raise CephraError(f"unknown kind of load: {kind}")
+    return driver
+
+
+def find_program(request: Request) -> Program:
+    """Describe the program that a request runs."""
+    return find_driver(request).program(request)
+
+
+def prepare(request: Request, host: Host | None = None) -> Task:
+    """Make the task for one request. To run a task, get it from `prepare_all`."""
+    task = find_driver(request).prepare(request, host or LocalHost())
+    is_beside = request["kind"] in drivers.DRIVERS and BESIDE in request["name"]
+    return replace(task, is_beside=is_beside)
 
 
 @contextlib.contextmanager
-def prepared(requests: Sequence[Request]) -> Iterator[list[Task]]:
-    """The tasks for these requests. The bare drives that they write count as blank again afterwards."""
+def prepare_all(requests: Sequence[Request]) -> Iterator[list[Task]]:
+    """Make the tasks for these requests. If any drive is refused, none is touched.
+
+    The bare drives that the tasks write bear a mark meanwhile, so that they count as blank again afterwards.
+    """
+    host = LocalHost()
     with ThreadPoolExecutor(drives.AT_ONCE) as threads:
-        tasks = list(threads.map(prepare, requests))
+        tasks = list(threads.map(lambda request: prepare(request, host), requests))
     with contextlib.ExitStack() as marks:
-        for task in tasks:
-            if isinstance(task, DriveTask) and task.writes:
-                marks.enter_context(sampling.marked(*task.writes))
+        for extent in sorted(host.written_extents):
+            marks.enter_context(sampling.marked(Path(extent.path), sampling.Region(extent.offset, extent.length)))
         yield tasks
-
-
-def prepare(request: Request) -> Task:
-    kind, name, test = request["kind"], request["name"], request.get("test", {})
-    if kind in drivers.DRIVERS:
-        return replace(drivers.named(kind).task(request), is_beside=BESIDE in name)
-    if kind == "drive":
-        return _on_drive(request)
-    if kind == "free-volume":
-        return _on_free_volume(request)
-    port = iperf.PORT + request.get("stream", 0)
-    if kind == "iperf-server":
-        if port == iperf.PORT:
-            ports = f"{port}-{port + test['streams'] - 1}" if test.get("streams", 1) > 1 else str(port)
-            firewalld.open_for(request.get("interface", ""), ports, test.get("runtime_s", 0) + 60)
-        return Task(name, iperf.server(request["address"], port), is_server=True)
-    if kind == "iperf-client":
-        streams = 1 if "stream" in request else test["streams"]
-        return Task(name, iperf.client(request["source"], request["target"], test["runtime_s"], streams, port))
-    raise CephraError(f"unknown kind of load: {kind}")
-
-
-def _on_drive(request: Request) -> Task:
-    test = request["test"]
-    drive = guard.find(request["path"], request["id"], request["fsid"])
-    guard.require_blank(drive)
-    region = sampling.Region(*guard.baseline_region(drive["size"], request["span"]))
-    writes = None if test["mode"] in ("read", "randread") else (Path(drive["path"]), region)
-    argv = fio.on_drive(test, drive["path"], *region)
-    return DriveTask(request["name"], argv, fio.Reader(), ramp_s=test.get("ramp_s", 0), writes=writes)
-
-
-def _on_free_volume(request: Request) -> Task:
-    """Fill a volume that cephra made for an OSD, and that has none yet."""
-    drive = guard.find(request["path"], request["id"], request["fsid"])
-    volume = guard.free_volume(drive, request["volume"], request["fsid"])
-    region = guard.baseline_region(volume["size"], request["span"])
-    return Task(request["name"], fio.on_drive(fio.FILL, request["volume"], *region), fio.Reader())

@@ -2,212 +2,267 @@
 
 from __future__ import annotations
 
-import contextlib
 import itertools
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict
-from functools import partial
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, field, replace
 
-from cephra.diagnosis import baseline_findings
+from cephra.diagnosis import parts
+from cephra.drivers.drive import BareDrive
+from cephra.drivers.task import Request, Requests
 from cephra.english import counted
-from cephra.errors import CephraError, Problems
-from cephra.node.inventory.types import Drive
+from cephra.errors import Problems
+from cephra.model.point import DriveTest
+from cephra.model.results import DriveResult, Result
 from cephra.plan import points
-from cephra.plan.deviation import Deviation
-from cephra.results import figures, iterations, record
-from cephra.results.types import Result
-from cephra.results.validation import checked
-from cephra.run.baselines import preconditioning, steady
-from cephra.run.measure import checks, load, measuring
-from cephra.run.session import Outcome, Session
+from cephra.plan.survey import Survey
+from cephra.run.baselines import earlier, preconditioning, steady
+from cephra.run.baselines.preconditioning import HostDrive
+from cephra.run.context import Checked, Measuring
+from cephra.run.measure import checks, loop
+from cephra.run.measure.finished import find_finished
+from cephra.run.measure.measurement import Attempt, Fill, Measurement, Results
+from cephra.run.measure.observation import Observation, observe
+from cephra.run.measure.order import Order
+from cephra.run.measure.output import Load
+from cephra.run.steps import Outcome
+from cephra.stats import figures
 from cephra.tools import fio
 from cephra.tools.results import add_rates, combine
 
-Drives = list[tuple[str, Drive]]
-"""Each with its host."""
+RoundRates = dict[tuple[str, str], list[float]]
+"""By host and drive id, the IOPS of each round of preconditioning."""
 
 
-def measure(session: Session) -> Outcome:
-    survey, baseline = session.survey, session.plan.settings.baseline.drives
-    bare = [(host, drive) for host in survey.hosts("osd") for drive in survey.new_drives(host)]
-    in_use = [(h, drive) for h in survey.hosts("osd") for drive in survey.drives(h) if (h, drive) not in bare]
-    if not baseline.tests:
+def preview(context: Checked) -> Outcome:
+    """Say which drives the step would write to."""
+    if not context.plan.settings.baseline.drives.tests:
         return Outcome("no tests planned")
-    if session.test:
-        listed = [f"{host} {drive['path']}" for host, drive in bare]
-        return Outcome(f"would write to and measure {len(bare)} drives", {"drives": listed} if bare else {}, [], listed)
+    listed = [f"{host} {drive['path']}" for host, drive in _list_bare_drives(context.survey)]
+    changes = {"drives": listed} if listed else {}
+    return Outcome(f"would write to and measure {len(listed)} drives", changes, details=listed)
 
-    assert session.recorder
-    done = {name: result for (name, _), result in measuring.finished(session, "drive").items()}
-    known = {(result["host"], result["drive"]) for result in done.values()}
-    reused = len(in_use) - _reuse(
-        session, [(host, drive) for host, drive in in_use if (host, drive["id"]) not in known]
-    )
+
+def measure(context: Measuring) -> Outcome:
+    """Measure the bare drives, as far as the run has not yet done so, and warn of the slow ones."""
+    survey = context.survey
+    settings = context.plan.settings
+    if not settings.baseline.drives.tests:
+        return Outcome("no tests planned")
+    bare = _list_bare_drives(survey)
+    in_use = [(host, drive) for host in survey.hosts("osd") for drive in survey.drives(host)]
+    in_use = [pair for pair in in_use if pair not in bare]
+
+    finished = find_finished(context, DriveResult).values()
+    measured_drives = {(result.host, result.drive) for result in finished}
+    unmeasured_osds = {(host, drive["id"]) for host, drive in in_use} - measured_drives
+    without_figures = earlier.copy_drive_results(context, unmeasured_osds)
     if bare:
-        with measuring.observed(session):
-            _fill(session, bare)
-            for name, test in points.drive_tests(session.plan.settings).items():
-                _test(session, name, checked(test, Result, "cephra.baseline.drives"), bare, set(done))
-    slow = list(baseline_findings.of_drives(measuring.finished(session, "drive").values(), session.resolved))
-    session.recorder.note("findings", *slow)
-    session.warnings += [] if session.is_accepting else baseline_findings.in_short(slow)  # whose verdict weighs them
-    said = [f"measured {len(bare)} drives"] * bool(bare)
-    said += [f"{len(in_use)} drives are OSDs, so {reused} of them keep their recorded figures"] * bool(in_use)
-    return Outcome("; ".join(said), {"measured": len(bare)} if bare else {})
+        with observe(context) as observation:
+            _fill(observation, bare)
+            for name, test in points.expand_drive_tests(settings).items():
+                _run_test(observation, name, test, bare, {result.name for result in finished})
+
+    slow = parts.find_slow_drives(find_finished(context, DriveResult).values())
+    context.recorder.add_slow_parts(*(shortfall.as_record() for shortfall in slow))
+    context.warn(*parts.list_warnings(slow))
+    sentences = []
+    if bare:
+        sentences.append(f"measured {len(bare)} drives")
+    if in_use:
+        reused = len(in_use) - without_figures
+        sentences.append(f"{len(in_use)} drives are OSDs, so {reused} of them keep their recorded figures")
+    return Outcome(
+        "; ".join(sentences),
+        {"measured": len(bare)} if bare else {},
+        hosts_changed=bool(bare) and settings.baseline.drives.precondition,
+    )
 
 
-def _process(drive: Drive) -> str:
-    return drive["path"].rpartition("/")[2]
-
-
-def _run(
-    session: Session,
-    label: str,
-    test: Mapping[str, object],
-    drives: Drives,
-    seconds: float = load.FILL_S,
-    ramp_s: float = 0,
-    evidence_s: float = 0,
-) -> load.Load:
-    common = {"kind": "drive", "test": test, "fsid": session.survey.fsid}
-    requests: dict[str, list[dict[str, object]]] = {}
+def make_requests(context: Checked, drives: Sequence[HostDrive], test: dict[str, object]) -> Requests:
+    """Ask for one fio on each of these drives."""
+    span = context.plan.settings.baseline.drives.span
+    requests: dict[str, list[Request]] = {}
     for host, drive in drives:
-        target = {
-            "path": drive["path"],
-            "id": drive["id"],
-            "span": session.plan.settings.baseline.drives.span,
-        }
-        requests.setdefault(host, []).append({**common, **target, "name": _process(drive)})
-    return load.run(session, label, requests, ramp_s + seconds, ramp_s, evidence_s=evidence_s)
+        name = _name_process(drive["path"])
+        request = BareDrive.make_request(name, drive["path"], drive["id"], context.survey.fsid, span, test)
+        requests.setdefault(host, []).append(request)
+    return requests
 
 
-def _fill(session: Session, drives: Drives) -> None:
-    """A block that was never written reads back from the controller, not from flash."""
-    assert session.recorder
+def _list_bare_drives(survey: Survey) -> list[HostDrive]:
+    return [(host, drive) for host in survey.hosts("osd") for drive in survey.new_drives(host)]
 
-    def fill() -> measuring.Results:
-        if problems := _run(session, "filling the drives", fio.FILL, drives).problems:
-            raise Problems(problems)
+
+def _name_process(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def _fill(observation: Observation, drives: list[HostDrive]) -> None:
+    """Write the drives through, because a block that was never written reads back from the controller, not flash."""
+    context = observation.context
+    preconditions = context.plan.settings.baseline.drives.precondition
+    passes = preconditioning.PASSES if preconditions else 1
+    order = Order.fill("filling the drives", make_requests(context, drives, dict(fio.FILL)))
+    for number in range(1, passes + 1):
+        mark = f"drives, pass {number}"
+        if mark not in context.recorder.head.filled:
+            loop.measure_or_fail(observation, Fill(order))
+            context.recorder.mark_filled(mark)
+    if preconditions:
+        preconditioning.record_filled(context, drives)
+
+
+def _run_test(observation: Observation, name: str, test: DriveTest, drives: list[HostDrive], done: set[str]) -> None:
+    """Run one test on all drives together, and then on each alone. Turns whose results are all `done` are left out."""
+    context = observation.context
+    settings = context.plan.settings.baseline.drives
+    turns = [_Turn(context, name, test, drives, alone=False)]
+    # One synchronous I/O at a time neither crowds its host nor wears the drive's reserve.
+    if settings.alone and not test.sync:
+        turns += [replace(turns[0], drives=few, alone=True) for few in _take_one_of_each_host(drives)]
+    turns = [turn for turn in turns if not done.issuperset(turn.result_names)]
+    rates: RoundRates = {}
+    if turns and settings.precondition and "write" in test.mode and not test.sync:
+        rates = _precondition(observation, name, test, drives)
+    for turn in turns:
+        loop.measure_or_fail(observation, replace(turn, preconditioning_iops=rates))
+
+
+def _take_one_of_each_host(drives: list[HostDrive]) -> Iterator[list[HostDrive]]:
+    """Yield turns with one drive of each host, as hosts do not hold each other up. A host's only drive needs none."""
+    by_host: dict[str, list[HostDrive]] = {}
+    for host, drive in drives:
+        by_host.setdefault(host, []).append((host, drive))
+    crowded_hosts = [its_drives for its_drives in by_host.values() if len(its_drives) > 1]
+    for turn in itertools.zip_longest(*crowded_hosts):
+        yield [pair for pair in turn if pair]
+
+
+def _precondition(observation: Observation, name: str, test: DriveTest, drives: list[HostDrive]) -> RoundRates:
+    """Run short rounds of a test that writes, until every drive's rate is steady."""
+    short_test = replace(test, ramp_s=0, runtime_s=min(test.runtime_s, steady.LONGEST_ROUND_S))
+    requests = make_requests(observation.context, drives, asdict(short_test))
+    rates: RoundRates = {}
+    for number in range(1, steady.MOST_ROUNDS + 1):
+        label = f"preconditioning for {name}, round {number}"
+        one_round = _Round(Order(label=label, requests=requests, runtime_s=short_test.runtime_s), drives)
+        loop.measure_or_fail(observation, one_round)
+        for drive, iops in one_round.iops.items():
+            rates.setdefault(drive, []).append(iops)
+        if all(steady.is_steady(its_rates) for its_rates in rates.values()):
+            break
+    return rates
+
+
+class _Round(Measurement):
+    """One round of preconditioning. It leaves no result, only each drive's rate."""
+
+    def __init__(self, order: Order, drives: list[HostDrive]) -> None:
+        self.label = order.label
+        self.iops: dict[tuple[str, str], float] = {}
+        """By host and drive id."""
+        self._order = order
+        self._drives = drives
+
+    def prepare(self, number: int, cleanup: ExitStack) -> Attempt:
+        return Attempt(self._order, self._judge)
+
+    def _judge(self, load: Load) -> Results:
+        for host, drive in self._drives:
+            jobs, problems = load.select([(host, _name_process(drive["path"]))]).parse(fio.parse)
+            if problems:
+                raise Problems(problems)
+            written = combine(jobs)["write"]
+            if not written:
+                raise Problems([f"{host}: fio wrote nothing to {drive['path']}"])
+            self.iops[host, drive["id"]] = written["iops"]
         return []
 
-    precondition = session.plan.settings.baseline.drives.precondition
-    for number in range(preconditioning.PASSES if precondition else 1):
-        if (mark := f"drives, pass {number + 1}") not in session.recorder.noted("filled"):
-            measuring.until_valid(session, "filling the drives", fill)
-            session.recorder.note("filled", mark)
-    if precondition:
-        preconditioning.record_filled(session, drives)
 
+@dataclass(eq=False)
+class _Turn(Measurement):
+    """One test on some drives at the same time. It gives a result for each."""
 
-def _turns(session: Session, drives: Drives) -> Iterator[tuple[bool, Drives]]:
-    """All at once; then one drive of each host at a time, since hosts do not hold each other up."""
-    yield False, drives
-    by_host = [list(own) for _, own in itertools.groupby(drives, key=lambda pair: pair[0])]
-    if session.plan.settings.baseline.drives.alone:
-        for turn in itertools.zip_longest(*(own for own in by_host if len(own) > 1)):
-            yield True, [pair for pair in turn if pair]
+    context: Measuring
+    label: str
+    test: DriveTest
+    drives: list[HostDrive]
+    alone: bool
+    """Whether the other drives of their hosts rest."""
+    preconditioning_iops: RoundRates = field(default_factory=dict)
 
+    @property
+    def result_names(self) -> list[str]:
+        return [self._name_result(pair) for pair in self.drives]
 
-def _name(test: str, alone: bool, host: str, drive: Drive) -> str:
-    return f"{test} {host} {drive['path']}{' alone' * alone}"
-
-
-def _test(session: Session, name: str, test: Result, drives: Drives, done: set[str]) -> None:
-    turns = [(alone, some) for alone, some in _turns(session, drives) if {_name(name, alone, *p) for p in some} - done]
-    rounds: dict[tuple[str, str], list[float]] = {}
-    if test.get("sync"):  # one I/O at a time neither crowds its host nor wears the drive's reserve
-        turns = [turn for turn in turns if not turn[0]]
-    elif turns and session.plan.settings.baseline.drives.precondition and "write" in test["mode"]:
-        measuring.until_valid(
-            session, f"preconditioning for {name}", partial(_precondition, session, name, test, drives, rounds)
+    def prepare(self, number: int, cleanup: ExitStack) -> Attempt:
+        order = Order(
+            label=self.label,
+            requests=make_requests(self.context, self.drives, asdict(self.test)),
+            runtime_s=self.test.runtime_s,
+            ramp_s=self.test.ramp_s,
+            evidence_s=0 if self.alone else self.test.runtime_s,
         )
-    for alone, some in turns:
-        results = measuring.until_valid(session, name, partial(_measure, session, name, test, some, alone, rounds))
-        which = f"{', '.join(sorted({_process(drive) for _, drive in some}))} alone" if alone else "together"
-        session.progress.line(f"{name}, {counted(len(some), 'drive')} {which}: {figures.line(add_rates(results))}")
+        return Attempt(order, lambda load: self._judge(load, number))
 
+    def summarise(self, results: Sequence[Result]) -> str | None:
+        which = "together"
+        if self.alone:
+            names = sorted({_name_process(drive["path"]) for _, drive in self.drives})
+            which = f"{', '.join(names)} alone"
+        total = add_rates([result.flows for result in results if isinstance(result, DriveResult)])
+        return f"{self.label}, {counted(len(self.drives), 'drive')} {which}: {figures.line(total)}"
 
-def _precondition(
-    session: Session, name: str, test: Result, drives: Drives, rounds: dict[tuple[str, str], list[float]]
-) -> measuring.Results:
-    short: Result = {**test, "ramp_s": 0, "runtime_s": min(test["runtime_s"], steady.LONGEST_ROUND_S)}
-    for number in range(1, steady.MOST_ROUNDS + 1):
-        everything = _run(session, f"preconditioning for {name}, round {number}", short, drives, short["runtime_s"])
-        for host, drive in drives:
-            jobs, problems = everything.only((host, _process(drive))).clients(fio.parse)
-            if problems or not (written := combine(jobs)["write"]):
-                raise Problems(problems or [f"{host}: fio wrote nothing to {drive['path']}"])
-            rounds.setdefault((host, drive["id"]), []).append(written["iops"])
-        if all(map(steady.is_steady, rounds.values())):
-            break
-    return []
+    def _name_result(self, pair: HostDrive) -> str:
+        host, drive = pair
+        name = f"{self.label} {host} {drive['path']}"
+        return f"{name} alone" if self.alone else name
 
+    def _judge(self, load: Load, attempt: int) -> Results:
+        use = load.window.means()
+        results = []
+        for host, drive in self.drives:
+            its_load = load.select([(host, _name_process(drive["path"]))])
+            its_use = {host: use[host]} if host in use else {}
+            result = self._make_result((host, drive), its_load, attempt).with_fields(its_load.trace(its_use))
+            if result.valid:
+                result = replace(
+                    result, share_of_data_sheet=parts.compare_with_data_sheet(result, self.context.resolved)
+                )
+            results.append((result, its_load.files()))
+        return results
 
-def _measure(
-    session: Session,
-    name: str,
-    test: Result,
-    drives: Drives,
-    alone: bool,
-    rounds: Mapping[tuple[str, str], list[float]],
-) -> measuring.Results:
-    everything = _run(session, name, test, drives, test["runtime_s"], test["ramp_s"], 0 if alone else test["runtime_s"])
-    use, results = everything.window.means(), []
-    for host, drive in drives:
-        own = everything.only((host, _process(drive)))
-        jobs, problems = own.clients(fio.parse)
-        found = own.timed_checks(jobs, problems, test["jobs"], test["runtime_s"])
-        found += [checks.in_flight(jobs, test["queue_depth"])] if all(check.passed for check in found) else []
-        rates = rounds.get((host, drive["id"]))
-        notes = [f"not steady after {len(rates)} rounds"] if rates and not steady.is_steady(rates) else []
-        result: Result = {
-            "kind": "drive",
-            "name": _name(name, alone, host, drive),
-            "host": host,
-            "drive": drive["id"],
-            "path": drive["path"],
-            "model": drive["model"],
-            "alone": alone,
-            **test,
-            **own.as_result([]),
-            **checks.verdict(found, notes),
-            "preconditioning_iops": rates,
-            "use": {host: use[host]} if host in use else {},
-            **combine(jobs),
-        }
-        result["share_of_data_sheet"] = (
-            baseline_findings.share_of_rating(result, session.resolved) if result["valid"] else None
+    def _make_result(self, pair: HostDrive, load: Load, attempt: int) -> DriveResult:
+        host, drive = pair
+        test = self.test
+        parsed = load.parse(fio.parse)
+        made = checks.check_timed_load(load, parsed, test.jobs, test.runtime_s)
+        if checks.have_passed(made):
+            made.append(checks.check_in_flight(parsed.clients, test.queue_depth))
+        rounds = self.preconditioning_iops.get((host, drive["id"]))
+        notes = []
+        if rounds and not steady.is_steady(rounds):
+            notes.append(f"not steady after {len(rounds)} rounds")
+        verdict = checks.reach_verdict(made, notes)
+        flows = combine(parsed.clients)
+        return DriveResult(
+            name=self._name_result(pair),
+            workload=test.workload,
+            test=test,
+            host=host,
+            drive=drive["id"],
+            path=drive["path"],
+            model=drive["model"],
+            alone=self.alone,
+            attempt=attempt,
+            valid=verdict.valid,
+            problems=verdict.problems,
+            notes=verdict.notes,
+            checks=verdict.checks,
+            started=load.started,
+            ended=load.ended,
+            read=flows["read"],
+            write=flows["write"],
+            preconditioning_iops=rounds,
         )
-        results.append((result, own.files()))
-    return results
-
-
-def _reuse(session: Session, drives: Drives) -> int:
-    """Copy each drive's newest baseline on this cluster into the run. Returns how many had none."""
-    assert session.recorder
-    wanted = {(host, drive["id"]) for host, drive in drives}
-    for run in record.newest_first(session.runs):
-        if not wanted:
-            break
-        for copies in _copies(run, session.survey.fsid, frozenset(wanted)):
-            session.keep(*copies)
-            wanted -= {(result["host"], result["drive"]) for result, _ in copies}
-    if wanted:
-        names = ", ".join(f"{host} {drive}" for host, drive in sorted(wanted))
-        missing = Deviation("baseline.drives", "measured", "none", f"OSDs without a recorded baseline: {names}")
-        session.recorder.deviate(asdict(missing))
-    return len(wanted)
-
-
-def _copies(run: record.Run, fsid: str, wanted: frozenset[tuple[str, str]]) -> Iterator[measuring.Results]:
-    """Host by host: the raw output of a thousand drives is over a gigabyte. Ends where the run is damaged."""
-    with contextlib.suppress(CephraError, OSError):
-        results = iterations.split(run.old_results())[0] if run.old_head().get("fsid") == fsid else []
-        results = [r for r in results if r["kind"] == "drive" and r["valid"] and (r["host"], r["drive"]) in wanted]
-        for host in dict.fromkeys(result["host"] for result in results):
-            yield [_copy(run, result) for result in results if result["host"] == host]
-
-
-def _copy(run: record.Run, result: Result) -> tuple[Result, dict[str, str]]:
-    raw = {path.rpartition("/")[2]: (run.folder / path).read_text() for path in result["raw"]}
-    return {"reused_from": run.id, **result, "samples": None, "evidence": None}, raw

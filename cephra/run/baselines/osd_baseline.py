@@ -1,80 +1,130 @@
-"""Each OSD's test of itself. Its figures are good for comparing OSDs, and for little else."""
+"""Each OSD's test of itself. Its figures are good for comparing OSDs, and for little else.
+
+The OSDs run it themselves on the admin host's word, so there is no load for the measuring loop to start or to repeat.
+"""
 
 from __future__ import annotations
 
-import itertools
-import time
+from collections.abc import Sequence
 
 from cephra.english import counted
-from cephra.node.bench.osd_bench import TIMEOUT_S, Benched, Timed
+from cephra.model.figures import Rates
+from cephra.model.results import OsdResult
+from cephra.node.bench.osd_bench import TIMEOUT_S, Benched, Timed, take_turns
 from cephra.node.ceph.replies import models_and_serials
+from cephra.node.functions import cephra_cluster
 from cephra.plan.existing import unless
-from cephra.results import figures, iterations
-from cephra.results.types import Result
+from cephra.plan.survey import Survey
 from cephra.results.validation import checked
 from cephra.run.cluster.consent import HealthBetweenLoads
-from cephra.run.session import Outcome, Session
+from cephra.run.context import Checked, Measuring
+from cephra.run.steps import Outcome
+from cephra.stats import figures, iterations
 
-EACH_S = 15
-"""For the deadline: an OSD takes two or three seconds."""
+LEAST_DEADLINE_S = 600
+DEADLINE_PER_OSD_S = 15
+"""An OSD takes two or three seconds."""
 
 
-def measure(session: Session) -> Outcome:
-    plan, survey = session.plan, session.survey
+def preview(context: Checked) -> Outcome:
+    """Say how many OSDs the step would test."""
+    plan = context.plan
     if not plan.settings.baseline.osds:
-        return Outcome(f"left out, as this is {unless('osd_baseline')}" if survey.cluster else "not planned")
-    if session.test:
-        return Outcome(f"would test {counted(plan.osds, 'OSD')}", {"osds": plan.osds})
-    session.progress.doing("each OSD by itself")
-    started, deadline = time.time(), 600 + EACH_S * max(plan.shape.drives) * plan.layout.osds_per_drive
-    health, answer = HealthBetweenLoads(session), {}
-    for osds in _turns(session) if health.is_needed else [survey.measured_osds]:
+        return _explain_omission(context)
+    return Outcome(f"would test {counted(plan.osds, 'OSD')}", {"osds": plan.osds})
+
+
+def measure(context: Measuring) -> Outcome:
+    """Have each OSD test itself, and record the results. An OSD that fails its test is a warning."""
+    if not context.plan.settings.baseline.osds:
+        return _explain_omission(context)
+    context.progress.doing("each OSD by itself")
+    started = context.clock.time()
+    osds = _bench_osds(context)
+    ended = context.clock.time()
+    results = []
+    for name, osd in osds.items():
+        results += _make_results(context.survey, name, osd, started, ended)
+    context.keep(*((result, {}) for result in results))
+    context.warn(*(f"{result.name}: {result.problems[0]}" for result in results if not result.valid))
+    return Outcome(f"{counted(len(osds), 'OSD')}: {_describe_ranges(results)}", {"osds": len(osds)})
+
+
+def _explain_omission(context: Checked) -> Outcome:
+    return Outcome(f"left out, as this is {unless('osd_baseline')}" if context.survey.cluster else "not planned")
+
+
+def _bench_osds(context: Checked) -> dict[str, Benched]:
+    """Test the measured OSDs. On a shared cluster that goes in turns, with a look at its health before each."""
+    plan = context.plan
+    survey = context.survey
+    deadline_s = LEAST_DEADLINE_S + DEADLINE_PER_OSD_S * max(plan.shape.drives) * plan.layout.osds_per_drive
+    health = HealthBetweenLoads(context)
+    turns = _plan_turns(context) if health.is_needed else [survey.measured_osds]
+    answers = {}
+    for numbers in turns:
         health.require()
-        answer.update(session.on_admin("bench_osds", deadline, osds=osds))
-    results = [
-        {**_of_osd(session, name, osd), **_of_test(name, test, timed), "started": started, "ended": time.time()}
-        for name, osd in checked(answer, dict[str, Benched], survey.admin).items()
-        for test, timed in osd["tests"].items()
-    ]
-    kept = session.keep(*((checked(result, Result, survey.admin), {}) for result in results))
-    session.warnings += [f"{each['name']}: {each['problems'][0]}" for each in kept if not each["valid"]]
-    said = [
-        f"{test} {figures.count(min(rates))} to {figures.count(max(rates))} IOPS"
-        for test, own in iterations.grouped(iterations.valid(kept), lambda result: result["workload"]).items()
-        if (rates := [each["write"]["iops"] for each in own if each["write"]])
-    ]
-    return Outcome(f"{counted(len(answer), 'OSD')}: {', '.join(said)}", {"osds": len(answer)})
+        answers.update(context.on_admin(cephra_cluster.bench_osds(survey.fsid, numbers), deadline_s))
+    return checked(answers, dict[str, Benched], survey.admin)
 
 
-def _turns(session: Session) -> list[list[int]]:
-    """The measured OSDs, one of each host at a time."""
-    measured = set(session.survey.measured_osds)
-    by_host = [
-        [number for number in numbers if number in measured or not measured]
-        for numbers in session.on_admin("osd_hosts").values()
-    ]
-    return [[number for number in turn if number is not None] for turn in itertools.zip_longest(*by_host)]
+def _plan_turns(context: Checked) -> list[list[int]]:
+    """Share the measured OSDs out among turns, with one OSD of each host in a turn."""
+    measured = set(context.survey.measured_osds)
+    by_host = list(context.on_admin(cephra_cluster.osd_hosts(context.survey.fsid)).values())
+    if measured:  # else all are
+        by_host = [[number for number in numbers if number in measured] for numbers in by_host]
+    return list(take_turns(by_host))
 
 
-def _of_osd(session: Session, name: str, osd: Benched) -> Result:
-    survey, device = session.survey, osd["devices"].partition(",")[0]
+def _make_results(survey: Survey, name: str, osd: Benched, started: float, ended: float) -> list[OsdResult]:
+    """Give a result for each test of one OSD."""
     host = survey.minions().get(osd["host"], osd["host"])
-    drives = [drive for drive in survey.drives(host) if device in drive["devices"]] if host in survey.inventory else []
-    ids = models_and_serials(osd["device_ids"])
-    found: Result = {"osd": name, "host": host, "path": drives[0]["path"] if drives else f"/dev/{device}"}
-    serial = drives[0]["serial"] if drives else ids.get(device, ("", ""))[1]
-    return {**found, "drive": serial} if serial else found
+    path, serial = _identify_drive(survey, host, osd)
+    results = []
+    for test, timed in osd["tests"].items():
+        write = _compute_rates(timed)
+        result = OsdResult(
+            name=f"{test} {name}",
+            workload=test,
+            osd=name,
+            host=host,
+            path=path,
+            drive=serial or None,
+            block_size=timed["block_size"],
+            valid=write is not None,
+            problems=[] if write else [f"refused its test, or did not end it within {TIMEOUT_S} s"],
+            started=started,
+            ended=ended,
+            write=write,
+        )
+        results.append(result)
+    return results
 
 
-def _of_test(osd: str, test: str, timed: Timed) -> Result:
-    common: Result = {"kind": "osd", "name": f"{test} {osd}", "workload": test, "block_size": timed["block_size"]}
-    if not (seconds := timed["seconds"]):
-        return {**common, "valid": False, "problems": [f"refused its test, or did not end it within {TIMEOUT_S} s"]}
+def _identify_drive(survey: Survey, host: str, osd: Benched) -> tuple[str, str | None]:
+    """Return the path and serial number of an OSD's drive: from the inventory, or else from Ceph's metadata."""
+    device = osd["devices"].partition(",")[0]
+    if host in survey.inventory:
+        for drive in survey.drives(host):
+            if device in drive["devices"]:
+                return drive["path"], drive["serial"]
+    _, serial = models_and_serials(osd["device_ids"]).get(device, ("", ""))
+    return f"/dev/{device}", serial
+
+
+def _compute_rates(timed: Timed) -> Rates | None:
+    seconds = timed["seconds"]
+    if not seconds:
+        return None
     ios = timed["bytes"] // timed["block_size"]
-    return {
-        **common,
-        "valid": True,
-        "problems": [],
-        "read": None,
-        "write": {"ios": ios, "iops": ios / seconds, "bytes_per_s": timed["bytes"] / seconds, "lat_mean_s": None},
-    }
+    return {"ios": ios, "iops": ios / seconds, "bytes_per_s": timed["bytes"] / seconds, "lat_mean_s": None}
+
+
+def _describe_ranges(results: Sequence[OsdResult]) -> str:
+    """Name the IOPS of the slowest and of the fastest OSD in each test."""
+    ranges = []
+    for test, its_results in iterations.grouped(iterations.valid(results), lambda result: result.workload).items():
+        rates = [result.write["iops"] for result in its_results if result.write]
+        ranges.append(f"{test} {figures.count(min(rates))} to {figures.count(max(rates))} IOPS")
+    return ", ".join(ranges)

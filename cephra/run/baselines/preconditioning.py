@@ -6,95 +6,108 @@ had it. So the volumes of such a drive are filled once more, right before they b
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Sequence
 
+from cephra.drivers.drive import FreeVolume
+from cephra.drivers.task import Request, Requests
 from cephra.english import counted
-from cephra.errors import Problems
 from cephra.node.disks import guard
 from cephra.node.inventory.types import Drive, Preconditioning
 from cephra.plan.cluster import mkfs, software
-from cephra.run.measure import load, measuring
-from cephra.run.session import Outcome, Session
+from cephra.plan.survey import Survey
+from cephra.run.context import Checked, Measuring
+from cephra.run.measure import loop
+from cephra.run.measure.measurement import Fill
+from cephra.run.measure.observation import observe
+from cephra.run.measure.order import Order
+from cephra.run.steps import Outcome
 
 PASSES = 2
-LABEL = "preconditioning the volumes"
-Drives = Sequence[tuple[str, Drive]]
-"""Each with its host."""
+
+HostDrive = tuple[str, Drive]
+"""A host, and one of its drives."""
 
 
-def record_filled(session: Session, drives: Drives, every_namespace: bool = False) -> None:
-    """These drives have just been filled twice."""
+def record_filled(context: Checked, drives: Sequence[HostDrive], every_namespace: bool = False) -> None:
+    """Record that these drives have just been filled twice. The next survey shows that."""
     states: dict[str, dict[str, Preconditioning | None]] = {}
     for host, drive in drives:
         states.setdefault(host, {})[drive["id"]] = {
-            "span": session.plan.settings.baseline.drives.span,
+            "span": context.plan.settings.baseline.drives.span,
             "namespaces_change": drive.get("namespaces_change"),
             "every_namespace": every_namespace and drive["division"] == "namespaces",
             "undone_by": None,
         }
-    session.store.keep_preconditioning(states)
-    session.nodes_changed = True
+    context.store.keep_preconditioning(states)
 
 
-def before_osds(session: Session) -> Outcome:
-    survey, settings = session.survey, session.plan.settings
-    if session.test:
+def before_osds(context: Checked) -> Outcome:
+    """Fill the volumes whose preconditioning was undone or never done, just before they become OSDs."""
+    survey = context.survey
+    settings = context.plan.settings
+    if context.test:
         return Outcome("no change", quiet=True)
-    without_osds = [
-        (host, drive)
-        for host in survey.hosts("osd")
-        for drive in survey.drives(host)
-        if not any(volume["role"] for volume in drive["volumes"])
-    ]
-    will_discard = mkfs.discards(session.plan.config, software.version(settings, survey))
-    _record_as_found(session, without_osds, will_discard)
+    without_osds = _list_drives_without_osds(survey)
+    will_discard = mkfs.discards(context.plan.config, software.version(settings, survey))
+    _record_as_found(context, without_osds, will_discard)
     due = [(host, drive) for host, drive in without_osds if _is_due(drive, survey.fsid)]
     if not due or will_discard or not settings.baseline.drives.precondition:
         return Outcome("no change", quiet=True)
-    if not session.recorder:
+    if not isinstance(context, Measuring):
         warning = (
             f"The OSDs of {counted(len(due), 'drive')} get namespaces that are not preconditioned. "
             "orch.deploy would fill those first; orch.cluster does not."
         )
         return Outcome("no change", warnings=[warning], quiet=True)
-    with contextlib.nullcontext() if session.telemetry else measuring.observed(session):
+    order = Order.fill("preconditioning the volumes", _make_requests(context, due))
+    with observe(context) as observation:
         for _ in range(PASSES):
-            measuring.until_valid(session, LABEL, lambda: _fill(session, due))
-    record_filled(session, due, every_namespace=True)
-    return Outcome(f"filled the volumes of {counted(len(due), 'drive')} twice", {"filled": len(due)})
+            loop.measure_or_fail(observation, Fill(order))
+    record_filled(context, due, every_namespace=True)
+    comment = f"filled the volumes of {counted(len(due), 'drive')} twice"
+    return Outcome(comment, {"filled": len(due)}, hosts_changed=True)
 
 
-def _record_as_found(session: Session, drives: Drives, will_discard: bool) -> None:
-    """Also that a drive was not preconditioned: of OSDs without any record, nothing is known."""
+def _list_drives_without_osds(survey: Survey) -> list[HostDrive]:
+    drives = []
+    for host in survey.hosts("osd"):
+        for drive in survey.drives(host):
+            if not any(volume["role"] for volume in drive["volumes"]):
+                drives.append((host, drive))
+    return drives
+
+
+def _record_as_found(context: Checked, drives: Sequence[HostDrive], will_discard: bool) -> None:
+    """Record each drive's state, also that it was not preconditioned: of OSDs without a record, nothing is known."""
     states: dict[str, dict[str, Preconditioning | None]] = {}
     for host, drive in drives:
-        if "preconditioning" not in drive and session.plan.settings.baseline.drives.precondition:
+        if "preconditioning" not in drive and context.plan.settings.baseline.drives.precondition:
             continue  # an earlier release may have done it, and kept no record
         state = drive.get("preconditioning")
         if state and will_discard:
             state = {**state, "undone_by": "mkfs"}
         states.setdefault(host, {})[drive["id"]] = state
     if states:
-        session.store.keep_preconditioning(states)
+        context.store.keep_preconditioning(states)
 
 
 def _is_due(drive: Drive, fsid: str) -> bool:
-    if not (state := drive.get("preconditioning")) or not guard.free_volumes(drive, fsid):
+    """Tell whether a drive was preconditioned, and yet has free volumes that are not."""
+    state = drive.get("preconditioning")
+    if not state or not guard.free_volumes(drive, fsid):
         return False
     return bool(state["undone_by"]) or (drive["division"] == "namespaces" and not state["every_namespace"])
 
 
-def _fill(session: Session, drives: Drives) -> measuring.Results:
-    fsid, span = session.survey.fsid, session.plan.settings.baseline.drives.span
-    requests: dict[str, list[dict[str, object]]] = {}
+def _make_requests(context: Checked, drives: Sequence[HostDrive]) -> Requests:
+    """Ask for one fio on each free volume of these drives."""
+    fsid = context.survey.fsid
+    span = context.plan.settings.baseline.drives.span
+    requests: dict[str, list[Request]] = {}
     for host, drive in drives:
-        common = {"kind": "free-volume", "path": drive["path"], "id": drive["id"], "fsid": fsid, "span": span}
         for volume in guard.free_volumes(drive, fsid):
             name = volume["path"].removeprefix("/dev/").replace("/", "-")
-            requests.setdefault(host, []).append(
-                {**common, "name": name, "volume": volume.get("cover") or volume["path"]}
-            )
-    if problems := load.run(session, LABEL, requests, load.FILL_S).problems:
-        raise Problems(problems)
-    return []
+            target = volume.get("cover") or volume["path"]
+            request = FreeVolume.make_request(name, drive["path"], drive["id"], fsid, span, target)
+            requests.setdefault(host, []).append(request)
+    return requests

@@ -5,13 +5,19 @@ from __future__ import annotations
 import statistics
 from collections.abc import Sequence
 
-WINDOW, MOST_ROUNDS, LONGEST_ROUND_S = 5, 25, 60
-RANGE, DRIFT = 0.2, 0.1
+WINDOW = 5
+"""This many rounds, the last ones, are judged."""
+MOST_ROUNDS = 25
+LONGEST_ROUND_S = 60
+MOST_RANGE = 0.2
+MOST_DRIFT = 0.1
 
 
 def is_steady(rates: Sequence[float]) -> bool:
-    """The last five lie within a fifth of their mean, and the line through them moves by a tenth at most."""
-    if len(last := rates[-WINDOW:]) < WINDOW:
+    """Tell whether the last five rates lie within a fifth of their mean, and their trend moves by a tenth at most."""
+    last = rates[-WINDOW:]
+    if len(last) < WINDOW:
         return False
-    mean, slope = statistics.fmean(last), statistics.linear_regression(range(WINDOW), last).slope
-    return max(last) - min(last) <= RANGE * mean and abs(slope) * (WINDOW - 1) <= DRIFT * mean
+    mean = statistics.fmean(last)
+    drift = abs(statistics.linear_regression(range(WINDOW), last).slope) * (WINDOW - 1)
+    return max(last) - min(last) <= MOST_RANGE * mean and drift <= MOST_DRIFT * mean

@@ -1,1 +1,1 @@
-"""One point, from the barrier at which its clients start to its verdict."""
+"""Measures: `loop` is the one loop, and `bench` is how a study reaches it."""

@@ -2,194 +2,186 @@
 
 from __future__ import annotations
 
-import time
-from dataclasses import asdict
-from functools import cached_property
+from collections.abc import Mapping
+from dataclasses import dataclass
 
+from cephra import drivers
+from cephra.drivers.task import Requests
+from cephra.model.figures import Flows
+from cephra.model.paper import Deviation
 from cephra.model.point import Point
-from cephra.node.ceph.counters import unclean_pgs
-from cephra.plan.deviation import Deviation
-from cephra.results.types import Result
+from cephra.model.results import Check, ForeignLoad, Preparation
+from cephra.node.bench.cluster_fingerprint import Fingerprint
+from cephra.node.functions import cephra_cluster, cephra_node
 from cephra.run.cluster import consent, guest
-from cephra.run.measure import checks, space
-from cephra.run.measure.checks import Check
+from cephra.run.measure import cluster_checks, space
+from cephra.run.measure.counter_flush import CounterFlush
 from cephra.run.measure.dataset import DataSet
-from cephra.run.measure.drift_check import Sameness
+from cephra.run.measure.drift_check import DriftCheck
 from cephra.run.measure.guard import Guard
-from cephra.run.measure.load import Requests
-from cephra.run.measure.measuring import Hopeless
 from cephra.run.measure.neighbours import Neighbours
-from cephra.run.sampling.telemetry import Telemetry
-from cephra.run.session import Session
-from cephra.tools.results import Flows, both_ways
+from cephra.run.measure.observation import Observation
+from cephra.run.measure.settling import Settling
+from cephra.run.measure.space_watch import SpaceWatch
+from cephra.tools.results import both_ways
 from cephra.units import size_text
 
-QUIET_BYTES_PER_S = 4 * 2**20
-FRESH_S = 5
-UNKNOWN = -1
+DROP_CACHES_S = 600
+UNKNOWN_READ_AHEAD = -1
+"""Differs from every point's read-ahead, so that the next point sets it again."""
 
 
-class Unhealthy(Hopeless):
-    """The cluster did not recover in time."""
+@dataclass(frozen=True)
+class Established:
+    """The cluster is ready for one point."""
+
+    requests: Requests
+    """What the load hosts are to run."""
+    data: DataSet
+    lag_s: float
+    """How old Ceph's counters and PG states can be."""
+    fingerprint: Fingerprint
+    preparation: Preparation
+    notes: list[str]
 
 
 class Conditions:
-    def __init__(self, session: Session, telemetry: Telemetry) -> None:
-        self._session, self._telemetry = session, telemetry
-        self._read_ahead: int | None = None
-        self._undroppable: list[str] = []
+    """Lasts for one measuring step, and remembers what it has done to the cluster already.
+
+    It touches the cluster first in `establish`, so that the loop's retries cover that too.
+    """
+
+    def __init__(self, observation: Observation) -> None:
+        self.observation = observation
+        self.context = observation.context
+        self.drift = DriftCheck(self.context)
+        self.counter_flush = CounterFlush(self.context)
+        self._neighbours = Neighbours(self.context, observation.telemetry.cluster)
+        self.settling = Settling(observation, self._neighbours)
         self._lag_s: float | None = None
-        self._neighbours = Neighbours(session, telemetry.cluster)
-        self.sameness = Sameness(session)
+        self._data: DataSet | None = None
+        self._read_ahead: int | None = None
+        self._hosts_that_keep_caches: list[str] = []
 
-    @cached_property
-    def data(self) -> DataSet:
-        data = DataSet(self._session, space.make_room(self._session), self._neighbours)
-        data.data_changed = True  # by whoever was here before
-        return data
-
-    @property
-    def lag_s(self) -> float:
-        """How old Ceph's counters and PG states can be."""
-        assert self._lag_s is not None
-        return self._lag_s
-
-    def guard(self, point: Point) -> Guard:
-        """For the load of this point."""
-        if point.failure:
-            self._neighbours.expect_outage()
-        watch = space.SpaceWatch(self._telemetry.cluster, point.writes, keeps_room_to_heal=not point.failure)
-        return Guard(self._neighbours, watch)
-
-    def recheck(self) -> None:
-        """After a fault, in which a host may have rebooted."""
-        if "data" in vars(self):
-            self.data.recheck()
-        self._read_ahead = None if self._read_ahead is None else UNKNOWN
-
-    def establish(self, point: Point) -> tuple[Requests, Result]:
-        """What the load hosts are to run, and the keys of the result that say what came before it."""
-        session, began, notes = self._session, time.monotonic(), list[str]()
-        if self._lag_s is None:
-            self._lag_s = guest.arrive(session) if session.survey.cluster else session.on_admin("hold_still")["lag_s"]
-        self.await_health()
+    def establish(self, point: Point) -> Established:
+        """Make the cluster and the test's data ready for a point."""
+        context = self.context
+        settings = context.plan.settings
+        began = context.clock.monotonic()
+        notes: list[str] = []
+        lag_s = self._hold_still()
+        self.settling.await_health()
         self._neighbours.begin()
         self._neighbours.raise_if_stopped()
-        self.sameness.require(point.ramp_s > 0)
+        self.drift.require_unchanged(has_ramp=point.ramp_s > 0)
         if point.read_ahead != self._read_ahead:
             self._set_read_ahead(point.read_ahead)
-        requests = self.data.requests(point)
-        if self.data.data_changed:
-            self.data.data_changed = False
-            notes += self._await_quiet()
-            self.await_health()
-        settled = time.monotonic()
-        drops_caches, dropped_on = session.plan.settings.benchmark.drop_caches, list[str]()
-        if drops_caches:
-            dropped_on = self._drop_caches()
-            if self._undroppable:
-                notes.append(f"the page cache of {', '.join(self._undroppable)} could not be dropped")
-        before: Result = {
-            "settle_s": settled - began,
-            "drop_caches_s": time.monotonic() - settled,
-            "held_still": not session.survey.cluster or "flags" in session.plan.settings.existing.allow,
-            "osd_caches_dropped": drops_caches,
-            "page_caches_dropped": dropped_on,
-            "notes": notes + self.sameness.require(point.ramp_s > 0),
-        }
+
+        data = self._make_room()
+        requests = data.requests(point)
+        if data.has_changed:
+            data.has_changed = False
+            notes += self.settling.await_quiet(lag_s)
+            self.settling.await_health()
+        settled = context.clock.monotonic()
+
+        page_caches_dropped = []
+        if settings.benchmark.drop_caches:
+            page_caches_dropped = self._drop_caches()
+            if self._hosts_that_keep_caches:
+                notes.append(f"the page cache of {', '.join(self._hosts_that_keep_caches)} could not be dropped")
+        preparation = Preparation(
+            settle_s=settled - began,
+            drop_caches_s=context.clock.monotonic() - settled,
+            held_still=not context.survey.cluster or "flags" in settings.existing.allow,
+            osd_caches_dropped=settings.benchmark.drop_caches,
+            page_caches_dropped=page_caches_dropped,
+        )
+        fingerprint = self.drift.require_unchanged(has_ramp=point.ramp_s > 0)
+        notes += self.drift.note_self_tuning(fingerprint)
         self._neighbours.raise_if_stopped()
-        return requests, before
+        return Established(requests, data, lag_s, fingerprint, preparation, notes)
 
-    def foreign_load(self, started: float, ended: float, own: Flows) -> tuple[Result, list[Check]]:
-        """The key of the result, and the check."""
-        settings, cluster = self._session.plan.settings, self._session.survey.cluster
-        apart = [pool["name"] for pool in cluster["pools"] if not pool["pgs"]] if cluster else []
+    def make_guard(self, point: Point, expects_outage: bool = False) -> Guard:
+        """Make the hook that stops this point's load before it does harm."""
+        if expects_outage:
+            self._neighbours.expect_outage()
+        space_watch = SpaceWatch(
+            self.observation.telemetry.cluster,
+            self.context.clock,
+            writes=drivers.writes(point),
+            keeps_room_to_heal=not expects_outage,
+        )
+        return Guard(self._neighbours, space_watch)
+
+    def would_remove_data(self, point: Point) -> bool:
+        """Tell whether a point's data takes the place of data that earlier points worked on."""
+        return self._data is not None and self._data.would_lose_objects(point)
+
+    def recheck(self) -> None:
+        """Take neither the data nor the read-ahead for granted, as a host may have rebooted during a fault."""
+        if self._data:
+            self._data.recheck()
+        if self._read_ahead is not None:
+            self._read_ahead = UNKNOWN_READ_AHEAD
+
+    def measure_foreign_load(self, started: float, ended: float, flows: Flows, lag_s: float) -> ForeignLoad | None:
+        """Work out what other clients did while a load with these `flows` was measured."""
+        cluster = self.context.survey.cluster
+        on_other_osds = [pool["name"] for pool in cluster["pools"] if not pool["pgs"]] if cluster else []
         # Counters lag, so what they show a moment after the start was done before it.
-        delay = min(self.lag_s, (ended - started) / 2)
-        found = checks.foreign_load(self._telemetry.cluster, started + delay, ended + self.lag_s, both_ways(own), apart)
-        policy = settings.run.foreign_load or ("note" if consent.is_shared(settings) else "retry")
-        return {"foreign_load": found}, checks.alone(found, tolerated=policy == "note")
+        delay_s = min(lag_s, (ended - started) / 2)
+        states = self.observation.telemetry.cluster
+        return cluster_checks.measure_foreign_load(
+            states, started + delay_s, ended + lag_s, both_ways(flows), on_other_osds
+        )
 
-    def await_health(self) -> None:
-        def pending() -> str | None:
-            self._neighbours.raise_if_stopped()
-            if complaint := self._ailment():
-                self._session.progress.doing(f"waiting: {complaint}")
-                if self._telemetry.silent(FRESH_S):
-                    self._telemetry.revive()
-            return complaint
+    def check_foreign_load(self, foreign: ForeignLoad | None) -> list[Check]:
+        """Judge other clients' load by `run.foreign_load`. By default it is tolerated on a shared cluster only."""
+        settings = self.context.plan.settings
+        policy = settings.run.foreign_load
+        is_tolerated = policy == "note" if policy else consent.is_shared(settings)
+        return cluster_checks.check_foreign_load(foreign, is_tolerated)
 
-        patience = self._session.plan.settings.run.patience
-        if complaint := self._session.fleet.wait(pending, max(patience, 2 * FRESH_S), follows_progress=True):
-            raise Unhealthy(
-                f"{complaint} after {patience:.0f} s without progress (cephra.run.patience). See `ceph health detail`"
-            )
+    def _hold_still(self) -> float:
+        """Stop the cluster's background work as far as allowed, once. Returns how far Ceph's figures lag."""
+        if self._lag_s is None:
+            if self.context.survey.cluster:
+                self._lag_s = guest.arrive(self.context)
+            else:
+                self._lag_s = self.context.on_admin(cephra_cluster.hold_still(self.context.survey.fsid))["lag_s"]
+        return self._lag_s
 
-    def _ailment(self) -> str | None:
-        telemetry = self._telemetry
-        if silent := telemetry.silent(FRESH_S):
-            return f"no word from {', '.join(silent)}"
-        if not telemetry.cluster or time.time() - (state := telemetry.cluster[-1])["time"] > FRESH_S:
-            return telemetry.cluster_error or "no word from the cluster"
-        if state["down"]:
-            return f"{', '.join(state['down'])} down or out"
-        unclean = unclean_pgs(state)
-        return f"{unclean} placement groups not active+clean" if unclean else None
-
-    def _await_quiet(self) -> list[str]:
-        """Deleted objects keep the OSDs compacting, and written ones flushing."""
-        session, since = self._session, time.time()
-
-        def busy() -> str | None:
-            for host in session.survey.hosts("osd"):
-                samples = self._telemetry.latest[host]
-                rates = [d["read_bytes_per_s"] + d["write_bytes_per_s"] for s in samples for d in s["drives"].values()]
-                if time.time() < since + 1 or max(rates, default=0) > QUIET_BYTES_PER_S:
-                    return host
-            return None
-
-        session.progress.doing("waiting for quiet")
-        seconds = session.plan.settings.run.settle
-        deleting = session.fleet.wait(lambda: self._deleting(since), seconds, follows_progress=True)
-        host = session.fleet.wait(busy, seconds)
-        notes = [deleting, host and f"the drives of {host} were not quiet after {seconds:.0f} s"]
-        return [note for note in notes if note and seconds]
-
-    def _deleting(self, since: float) -> str | None:
-        """Where no minion watches the OSDs' drives, it shows only in the space that they use."""
-        states = self._telemetry.cluster
-        if count := states[-1]["deleting_pgs"]:
-            return f"OSDs were still deleting {count} placement groups"
-        if not self._session.survey.cluster:
-            return None
-        now = states[-1]
-        if now["time"] < since + self.lag_s:
-            return "the OSDs were not seen to be quiet"
-        most = max(state["used_bytes"] for state in states if state["time"] >= now["time"] - self.lag_s)
-        if most - now["used_bytes"] > QUIET_BYTES_PER_S * self._session.plan.osds * self.lag_s:
-            return f"OSDs were still freeing space, with {size_text(now['used_bytes'])} in use"
-        return None
+    def _make_room(self) -> DataSet:
+        """Count and free the space for the test's data, once. Returns that data."""
+        if self._data is None:
+            data = DataSet(self.observation, space.make_room(self.context), self._neighbours)
+            for point in self.context.plan.points:
+                data.expect_leftovers(point)
+            self._data = data
+        return self._data
 
     def _drop_caches(self) -> list[str]:
         """Empty the OSDs' caches and the hosts' page caches. Returns the hosts on which the latter was done."""
-        session = self._session
-        hosts = {*session.survey.hosts("osd"), *session.survey.hosts("client")} - set(self._undroppable)
-        done = session.fleet.call(sorted(hosts), "cephra_node.drop_caches", 600)
-        session.on_admin("drop_caches")
-        self._undroppable += self._refused("benchmark.drop_caches", "true", "false", done)
-        return sorted(host for host, is_dropped in done.items() if is_dropped)
+        context = self.context
+        survey = context.survey
+        hosts = {*survey.hosts("osd"), *survey.hosts("client")} - set(self._hosts_that_keep_caches)
+        was_dropped = context.fleet.call(sorted(hosts), cephra_node.drop_caches(), DROP_CACHES_S)
+        context.on_admin(cephra_cluster.drop_caches(survey.fsid))
+        self._hosts_that_keep_caches += self._record_refusals("benchmark.drop_caches", "true", "false", was_dropped)
+        return sorted(host for host in was_dropped if was_dropped[host])
 
     def _set_read_ahead(self, size: int | None) -> None:
-        drive_ids = self._session.survey.drive_ids()
-        done = self._session.fleet.call(list(drive_ids), "cephra_node.read_ahead", drive_ids=drive_ids, size=size)
+        """Set the read-ahead of the OSDs' drives, or with None put it back."""
+        drive_ids = self.context.survey.drive_ids()
+        was_set = self.context.fleet.call(list(drive_ids), cephra_node.read_ahead(drive_ids, size))
         self._read_ahead = size
         if size is not None:
-            self._refused("benchmark.read_ahead", size_text(size), "as found", done)
+            self._record_refusals("benchmark.read_ahead", size_text(size), "as found", was_set)
 
-    def _refused(self, key: str, paper: str, actual: str, done: dict[str, bool]) -> list[str]:
-        assert self._session.recorder
-        if refused := sorted(host for host, ok in done.items() if not ok):
-            self._session.recorder.deviate(
-                asdict(Deviation(key, paper, actual, f"cannot be set on {', '.join(refused)}"))
-            )
-        return refused
+    def _record_refusals(self, key: str, paper: str, actual: str, was_done: Mapping[str, bool]) -> list[str]:
+        """Record a deviation for the hosts on which a setting could not be applied, and return those."""
+        refusing = sorted(host for host in was_done if not was_done[host])
+        if refusing:
+            self.context.recorder.deviate(Deviation(key, paper, actual, f"cannot be set on {', '.join(refusing)}"))
+        return refusing

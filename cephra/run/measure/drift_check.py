@@ -4,43 +4,42 @@ from __future__ import annotations
 
 import fnmatch
 import math
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from cephra.calls import Call
 from cephra.errors import CephraError
-from cephra.master.background_job import BackgroundJob
 from cephra.master.bus import Event
-from cephra.node.bench.cluster_fingerprint import Makeup
+from cephra.master.fleet import BackgroundJob
+from cephra.model.results import Check, PointResult
+from cephra.node.bench.cluster_fingerprint import Fingerprint
+from cephra.node.functions import cephra_cluster
 from cephra.results.validation import checked
 from cephra.run import resume
-from cephra.run.measure.checks import Check
-from cephra.run.measure.measuring import Hopeless
-from cephra.run.session import Session
+from cephra.run.context import Measuring
+from cephra.run.measure.errors import ClusterChanged
 
 FILE = "makeup.json"
-"""In the run folder: a `Makeup` for each variant of an experiment, or else one under the empty name."""
+"""In the run folder: a `Fingerprint` for each variant of an experiment, or else one under the empty name."""
 FRESH_S = 3
-DELAY_S, ANSWER_S = 0.8, 120
-"""The look after a point waits until the next point has begun its ramp, in which nothing is measured."""
+"""A fingerprint that is younger than this is not taken again."""
+DELAY_S = 0.8
+"""The fingerprint after a point waits until the next point has begun its ramp, in which nothing is measured."""
+ANSWER_S = 120
 SET_BY_CEPH = ("option osd.* osd_mclock_max_capacity_iops_*", "option osd/host:* osd_memory_target")
 """An OSD measures itself when it starts, and cephadm shares out memory every ten minutes. Nobody can undo that."""
 
 
-class Changed(Hopeless):
-    pass
+def forget(context: Measuring) -> None:
+    """Drop the run's fingerprints, as an experiment is about to build its cluster anew."""
+    context.recorder.freeze({FILE: {}})
 
 
-def forget(session: Session) -> None:
-    """An experiment builds its cluster anew."""
-    if session.recorder:
-        session.recorder.freeze({FILE: {}})
-
-
-def differences(before: Makeup, now: Makeup) -> dict[str, str]:
-    """A sentence for each fact that differs."""
+def differences(before: Fingerprint, now: Fingerprint) -> dict[str, str]:
+    """Give a sentence for each fact that differs. The options of an OSD that was not heard are left out."""
     unknown = tuple(f"{osd} runs with " for osd in (*before["unheard"], *now["unheard"]))
-    old, new = before["facts"], now["facts"]
+    old = before["facts"]
+    new = now["facts"]
     return {
         name: f"{name} was {old.get(name, 'absent')} and is {new.get(name, 'absent')}"
         for name in {**old, **new}
@@ -48,143 +47,149 @@ def differences(before: Makeup, now: Makeup) -> dict[str, str]:
     }
 
 
-def _by_ceph(name: str) -> bool:
-    return any(fnmatch.fnmatchcase(name, pattern) for pattern in SET_BY_CEPH)
-
-
-def _compared(before: Makeup, now: Makeup) -> Check:
-    """An option that was set and put back has left its trace in the monitors' log."""
-    newest = max(before["last_set"].values(), default=0)
-    touched = {name: f"{name} was set" for name, version in now["last_set"].items() if version > newest}
-    if changed := [text for name, text in (touched | differences(before, now)).items() if not _by_ceph(name)]:
-        return Check("cluster", False, f"the cluster changed during the point: {resume.some(changed)}")
-    return Check("cluster", True, "options, versions, CRUSH map and OSDs stayed the same")
-
-
-def _unseen(cause: object) -> Check:
-    return Check("cluster", False, f"the cluster could not be looked at after the point: {cause}")
-
-
 @dataclass
-class Pending:
-    """The check of one point."""
+class PendingDriftCheck:
+    """The check of one point, which `DriftCheck` fills in when the fingerprint after it has come."""
 
-    before: Makeup
+    before: Fingerprint
     check: Check | None = None
     notes: Sequence[str] = ()
 
 
-class Sameness:
-    """While it has checks pending, it is served as a `Watcher`."""
+class DriftCheck:
+    """Compares the cluster's fingerprints. As a watcher of the fleet, it takes those after points in the background."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        self._first: Makeup | None = None
-        self._before: Makeup | None = None
-        self._last: tuple[float, Makeup] | None = None
-        self._pending: list[Pending] = []
+    def __init__(self, context: Measuring) -> None:
+        self._context = context
+        self._first: Fingerprint | None = None
+        self._last: Fingerprint | None = None
+        self._last_taken = -math.inf
+        self._pending: list[PendingDriftCheck] = []
         self._due = 0.0
-        self._errand: BackgroundJob | None = None
+        self._job: BackgroundJob[Fingerprint] | None = None
 
-    def require(self, has_ramp: bool = False) -> list[str]:
-        """Before a point. Returns notes for it.
+    def require_unchanged(self, has_ramp: bool) -> Fingerprint:
+        """Raise unless the cluster is as at the run's first point. Returns its fingerprint, for the next point.
 
-        If the look after the last point is still to come, a change that it finds counts against this point too.
+        If the fingerprint after the last point is still to come, a change that it shows counts against this one too.
         """
         if self._pending and not has_ramp:
             self.hurry()
-            self._session.fleet.wait(lambda: "pending" if self._pending else None, math.inf)
-        is_known = self._last and (self._pending or time.monotonic() - self._last[0] < FRESH_S)
-        self._before = now = self._last[1] if self._last and is_known else self._look()
-        self._first = self._first or self._first_of_run(now)
-        found = differences(self._first, now)
-        if changed := [text for name, text in found.items() if not _by_ceph(name)]:
-            raise Changed(
-                f"The cluster has changed since the first point of run {self._session.run_id}: "
-                f"{resume.some(changed)}. {resume.AFRESH}"
+            self._context.fleet.wait(lambda: "pending" if self._pending else None, math.inf)
+        is_fresh = self._context.clock.monotonic() - self._last_taken < FRESH_S
+        now = self._last if self._last and (self._pending or is_fresh) else self.take_fingerprint()
+        if self._first is None:
+            self._first = self._recall_or_record_first(now)
+        changes = [text for name, text in differences(self._first, now).items() if not _is_set_by_ceph(name)]
+        if changes:
+            raise ClusterChanged(
+                f"The cluster has changed since the first point of run {self._context.recorder.id}: "
+                f"{resume.some(changes)}. {resume.AFRESH}"
             )
-        return self._own_tuning(now)
+        return now
 
-    def _own_tuning(self, now: Makeup) -> list[str]:
-        found = [text for name, text in differences(self._first or now, now).items() if _by_ceph(name)]
-        return [f"since the run's first point, Ceph has tuned itself: {resume.some(found)}"] if found else []
+    def note_self_tuning(self, now: Fingerprint) -> list[str]:
+        """Give a note if Ceph has changed its own options since the run's first point."""
+        changes = [text for name, text in differences(self._first or now, now).items() if _is_set_by_ceph(name)]
+        return [f"since the run's first point, Ceph has tuned itself: {resume.some(changes)}"] if changes else []
 
-    def expect_this(self) -> None:
-        """The test itself has just changed the cluster, for the one point that follows."""
-        self._before = self._look()
+    def take_fingerprint(self) -> Fingerprint:
+        """Ask the cluster for its fingerprint, and wait for it."""
+        return self._keep_as_last(self._context.on_admin(self._make_call()))
 
-    def look_anew(self) -> None:
-        """The test has undone its change."""
+    def forget_last_fingerprint(self) -> None:
+        """Have the next point take a new fingerprint, as a test has undone a change of its own."""
         self._last = None
 
-    def check(self) -> Check:
-        """After a point."""
-        assert self._before
+    def check_now(self, before: Fingerprint) -> Check:
+        """Check that the cluster is as it was `before` the point that has just ended."""
         try:
-            return _compared(self._before, self._look())
+            return _compare(before, self.take_fingerprint())
         except CephraError as error:
-            return _unseen(error)
+            return _fail_as_unseen(str(error))
 
-    def check_soon(self) -> Pending:
-        """After a point, without holding up the next."""
-        assert self._before
-        self._pending.append(Pending(self._before))
-        self._due, self._errand = time.monotonic() + DELAY_S, None
-        return self._pending[-1]
+    def check_soon(self, before: Fingerprint) -> PendingDriftCheck:
+        """Begin the check that `check_now` makes, without holding up the next point."""
+        pending = PendingDriftCheck(before)
+        self._pending.append(pending)
+        self._due = self._context.clock.monotonic() + DELAY_S
+        self._job = None  # an answer that is on its way may be from before this point's end
+        return pending
 
     def hurry(self) -> None:
+        """Make the pending checks now."""
         self._due = 0
         self.tick()
 
     def hear(self, event: Event) -> None:
-        if self._errand:
-            self._errand.hear(event)
+        if self._job:
             self.tick()
 
     def tick(self) -> None:
-        if self._pending and not self._errand and time.monotonic() >= self._due:
-            survey = self._session.survey
-            arguments = {"fsid": survey.fsid, "pools": self._pools()}
-            self._errand = BackgroundJob(
-                self._session.fleet, survey.admin, "cephra_cluster.makeup", arguments, ANSWER_S
-            )
-        if (errand := self._errand) and errand.is_over:
-            for each in self._pending:
-                try:
-                    if errand.fault:
-                        raise CephraError(errand.fault)
-                    now = self._seen(errand.answer)
-                    each.check, each.notes = _compared(each.before, now), self._own_tuning(now)
-                except CephraError as error:
-                    each.check = _unseen(error)
-            self._pending, self._errand = [], None
+        context = self._context
+        if self._pending and not self._job and context.clock.monotonic() >= self._due:
+            self._job = context.fleet.start(context.survey.admin, self._make_call(), ANSWER_S)
+        if self._job and self._job.is_over:
+            self._conclude_pending(self._job)
+            self._pending = []
+            self._job = None
 
-    def _pools(self) -> list[str]:
-        plan = self._session.plan
-        return sorted({*plan.pools, *map(plan.images_in, plan.pools), *plan.service_pools})
+    def _conclude_pending(self, job: BackgroundJob[Fingerprint]) -> None:
+        try:
+            if job.fault:
+                raise CephraError(job.fault)
+            now = self._keep_as_last(job.answer)
+        except CephraError as error:
+            for pending in self._pending:
+                pending.check = _fail_as_unseen(str(error))
+            return
+        for pending in self._pending:
+            pending.check = _compare(pending.before, now)
+            pending.notes = self.note_self_tuning(now)
 
-    def _look(self) -> Makeup:
-        return self._seen(self._session.on_admin("makeup", pools=self._pools()))
+    def _make_call(self) -> Call[Fingerprint]:
+        plan = self._context.plan
+        pools = {*plan.pools, *map(plan.images_in, plan.pools), *plan.service_pools}
+        return cephra_cluster.fingerprint(self._context.survey.fsid, sorted(pools))
 
-    def _seen(self, answer: object) -> Makeup:
-        found = checked(answer, Makeup, self._session.survey.admin)
-        self._last = time.monotonic(), found
-        return found
+    def _keep_as_last(self, answer: object) -> Fingerprint:
+        self._last = checked(answer, Fingerprint, self._context.survey.admin)
+        self._last_taken = self._context.clock.monotonic()
+        return self._last
 
-    def _first_of_run(self, now: Makeup) -> Makeup:
-        session, recorder = self._session, self._session.recorder
-        assert recorder
-        is_recorded, variant = (recorder.folder / FILE).exists(), session.variant or ""
-        kept = recorder.read(FILE, dict[str, Makeup]) if is_recorded else {}
+    def _recall_or_record_first(self, now: Fingerprint) -> Fingerprint:
+        """Return the fingerprint at this variant's first point. If there was no point yet, that is `now`."""
+        recorder = self._context.recorder
+        variant = self._context.variant or ""
+        has_file = (recorder.folder / FILE).exists()
+        by_variant = recorder.run.read(FILE, dict[str, Fingerprint]) if has_file else {}
         has_points = any(
-            each["valid"] and each["kind"] in ("ceph", "failure") and each.get("variant", "") == variant
-            for each in recorder.each_result()
+            isinstance(result, PointResult) and result.valid and (result.variant or "") == variant
+            for result in recorder.run.read_results()
         )
-        if has_points and variant in kept:
-            return kept[variant]
-        if has_points and not is_recorded:
-            unknown = "an earlier release began this run, so it is not known whether the cluster stayed the same"
-            session.warnings.append(unknown)
-            recorder.note("doubts", unknown)
-        recorder.freeze({FILE: {**kept, variant: now}})
+        if has_points and variant in by_variant:
+            return by_variant[variant]
+        if has_points and not has_file:
+            doubt = "an earlier release began this run, so it is not known whether the cluster stayed the same"
+            self._context.warn(doubt)
+            recorder.add_doubt(doubt)
+        recorder.freeze({FILE: {**by_variant, variant: now}})
         return now
+
+
+def _is_set_by_ceph(fact: str) -> bool:
+    return any(fnmatch.fnmatchcase(fact, pattern) for pattern in SET_BY_CEPH)
+
+
+def _compare(before: Fingerprint, now: Fingerprint) -> Check:
+    """Check that nothing has changed. An option that was set and put back has left its trace in the monitors' log."""
+    newest_before = max(before["last_set"].values(), default=0)
+    touched = {name: f"{name} was set" for name, version in now["last_set"].items() if version > newest_before}
+    changes = [text for name, text in (touched | differences(before, now)).items() if not _is_set_by_ceph(name)]
+    if changes:
+        return Check("cluster", False, f"the cluster changed during the point: {resume.some(changes)}")
+    return Check("cluster", True, "options, versions, CRUSH map and OSDs stayed the same")
+
+
+def _fail_as_unseen(cause: str) -> Check:
+    return Check("cluster", False, f"the cluster could not be looked at after the point: {cause}")

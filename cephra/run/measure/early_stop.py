@@ -1,115 +1,154 @@
-"""Applies `until_steady` to a sweep: which measurement is a pilot, when one ends, and which iterations are left out."""
+"""Applies `until_steady` to a sweep: which measurement is a pilot, when one ends, and which iterations are needless."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from cephra.model.figures import Rates
 from cephra.model.point import Point
+from cephra.model.results import CephResult, Steady
+from cephra.model.until_steady import UntilSteady
 from cephra.results import stopping
-from cephra.results.types import Result, Steady
-from cephra.run.measure.load import NOTICE_S, Second
-from cephra.tools.results import Rates, both_ways
+from cephra.run.measure.order import NOTICE_S, LoadHook, Second
+from cephra.tools.results import both_ways
 
 LEAST_HEARD = 0.8
-"""The bus can lose seconds. With more of them gone, the rest prove nothing."""
+"""The bus can lose seconds. If less than this share of them has come, the rest prove nothing."""
+WORTH_SAVING_S = 2 * NOTICE_S
+"""A load with no more than this left runs to its end."""
 
 Task = tuple[Point, int]
+"""A point and the number of one of its iterations."""
+Group = tuple[str, int]
+"""A workload and a block size, whose points share a pilot."""
 
 
-class Watch:
-    """Follows one measurement. A pilot is only followed, and never ended."""
+class SteadyWatch(LoadHook):
+    """Ends one load once its figure is steady. A pilot is only followed, and never ended."""
 
-    def __init__(self, point: Point, least: stopping.Least, is_pilot: bool) -> None:
-        assert point.until_steady
-        self._point, self._least, self._is_pilot = point, least, is_pilot
-        self._precision = point.until_steady.precision
-        self._rule = stopping.Rule(self._precision, least, point.runtime_s)
-        self._first: float | None = None
-        self._whole = self._ended = False
+    def __init__(self, point: Point, precision: float, least: stopping.Least, is_pilot: bool) -> None:
+        self._point = point
+        self._precision = precision
+        self._least = least
+        self._is_pilot = is_pilot
+        self._rule = stopping.Rule(precision, least, point.runtime_s)
+        self._ramp_ended: float | None = None
+        self._has_most_seconds = False
+        self._has_ended = False
 
-    def enough(self, second: Second) -> bool:
-        if self._ended or not (second.measured_s or self._first):
-            return self._ended
-        self._first = self._first or second.at
+    def is_enough(self, second: Second) -> bool:
+        if self._has_ended:
+            return True
+        if self._ramp_ended is None:
+            if not second.measured_s:
+                return False
+            self._ramp_ended = second.at
         total = both_ways(second.rates)
-        iops = total.get("iops", 0)
-        # At a fixed rate, throughput is steady whatever the cluster does.
-        steady = self._rule.add((total.get("lat_mean_s") or 0) if self._point.rate_iops else iops, iops)
-        self._whole = len(self._rule.series) >= LEAST_HEARD * (second.at - self._first)
-        in_time = self._least.seconds - NOTICE_S <= second.measured_s < self._point.runtime_s - 2 * NOTICE_S
-        self._ended = steady and in_time and self._whole and not self._is_pilot
-        return self._ended
+        is_steady = self._rule.add(_pick_figure(self._point, total), total.get("iops", 0))
+        self._has_most_seconds = len(self._rule.series) >= LEAST_HEARD * (second.at - self._ramp_ended)
+        is_in_time = self._least.seconds - NOTICE_S <= second.measured_s < self._point.runtime_s - WORTH_SAVING_S
+        self._has_ended = is_steady and is_in_time and self._has_most_seconds and not self._is_pilot
+        return self._has_ended
 
-    def as_result(self, finished: bool, ios: int) -> Steady:
-        series, full_s = self._rule.series, self._point.runtime_s
-        found = stopping.estimate(series, full_s)
-        held = self._least.seconds >= full_s - 2 * NOTICE_S or ios < self._least.ios
-        settled = stopping.settled_s(series, self._precision) if self._whole else full_s
-        return {
-            "outcome": "pilot" if self._is_pilot else "steady" if finished else "held" if held else "unsteady",
-            "ci95": found.ci95 if found else None,
-            "min_s": self._least.seconds,
-            "settled_s": settled if self._is_pilot else None,
-        }
+    def describe_end(self, was_ended_early: bool, ios: int) -> Steady:
+        """Say, for the result, how the load ended. `ios` is how many I/Os it did."""
+        series = self._rule.series
+        full_s = self._point.runtime_s
+        estimate = stopping.estimate(series, full_s)
+        settled_s = None
+        if self._is_pilot:
+            outcome = "pilot"
+            settled_s = stopping.settled_s(series, self._precision) if self._has_most_seconds else full_s
+        elif was_ended_early:
+            outcome = "steady"
+        elif self._least.seconds >= full_s - WORTH_SAVING_S or ios < self._least.ios:
+            outcome = "held"
+        else:
+            outcome = "unsteady"
+        return Steady(outcome, estimate.ci95 if estimate else None, self._least.seconds, settled_s)
 
 
-class _Known(NamedTuple):
+class _Iteration(NamedTuple):
     """What is kept of a valid iteration."""
 
-    group: tuple[str, int]
+    group: Group
     steady: Steady
     rates: Rates
 
 
-class Shortener:
-    def __init__(self, results: Iterable[Result], variant: object = None) -> None:
-        """`results` are the run's so far. Of those, a pilot of another `variant` says nothing about this one."""
+class EarlyStops:
+    """Learns from the results of one variant. A pilot of another variant says nothing about this one."""
+
+    def __init__(self, variant: str | None = None) -> None:
         self._variant = variant
-        self._known: dict[str, dict[int, _Known]] = {}
-        for result in results:
-            self.learn(result)
+        self._iterations: dict[str, dict[int, _Iteration]] = {}
 
-    def learn(self, result: Result) -> None:
-        if (steady := result.get("steady")) and result.get("variant") == self._variant:
-            own = self._known.setdefault(result["name"], {})
-            own.pop(result["iteration"], None)
-            if result["valid"]:
-                own[result["iteration"]] = _Known((result["workload"], result["block_size"]), steady, both_ways(result))
+    def learn(self, result: CephResult) -> None:
+        """Take in a result, in place of any earlier one of its iteration."""
+        if not result.steady or result.variant != self._variant:
+            return
+        iterations = self._iterations.setdefault(result.name, {})
+        iterations.pop(result.iteration, None)
+        if result.valid:
+            iterations[result.iteration] = _Iteration(_group(result.point), result.steady, both_ways(result.flows))
 
-    def ordered(self, todo: Sequence[Task]) -> list[Task]:
-        """Where a pilot is due, the heaviest point goes first: it meets a cliff soonest."""
-        tasks = list(todo)
-        for group in {_group(point) for point, _ in todo if self._lacks_pilot(point)}:
-            places = [place for place, (point, _) in enumerate(tasks) if _group(point) == group]
-            heaviest = max(places, key=lambda place: tasks[place][0].clients * tasks[place][0].queue_depth)
-            tasks.insert(places[0], tasks.pop(heaviest))
-        return tasks
+    def put_pilots_first(self, tasks: Sequence[Task]) -> list[Task]:
+        """Where a pilot is due, move the heaviest point to the front of its group: it meets a cliff soonest."""
+        ordered = list(tasks)
+        for group in dict.fromkeys(_group(point) for point, _ in tasks if self._lacks_pilot(point)):
+            weights = {
+                place: point.clients * point.queue_depth
+                for place, (point, _) in enumerate(ordered)
+                if _group(point) == group
+            }
+            heaviest = max(weights, key=lambda place: weights[place])
+            ordered.insert(min(weights), ordered.pop(heaviest))
+        return ordered
 
-    def watch(self, point: Point) -> Watch | None:
-        if not (rule := point.until_steady):
+    def watch(self, point: Point) -> SteadyWatch | None:
+        """Make the hook for one load of a point, if the point has `until_steady`."""
+        rule = point.until_steady
+        if not rule:
             return None
-        written = point.block_size * (1 - (point.read_percent or 0) / 100)
-        least = stopping.Least(rule.min_runtime_s, rule.min_written / written if rule.min_written else 0)
-        if pilot := self._pilot(point):
-            least = stopping.after_pilot(least, pilot.steady["settled_s"] or 0, pilot.rates["iops"])
-        return Watch(point, least, self._lacks_pilot(point))
+        least = stopping.Least(rule.min_runtime_s, _count_least_ios(point, rule))
+        if pilot := self._find_pilot(point):
+            least = stopping.after_pilot(least, pilot.steady.settled_s or 0, pilot.rates["iops"])
+        return SteadyWatch(point, rule.precision, least, is_pilot=self._lacks_pilot(point))
 
-    def agree(self, point: Point) -> bool:
-        """Whether the point's iterations so far make more of them needless."""
-        if not (rule := point.until_steady):
+    def iterations_agree(self, point: Point) -> bool:
+        """Tell whether the point's iterations so far make more of them needless."""
+        rule = point.until_steady
+        if not rule:
             return False
-        known = [each.rates for each in self._known.get(point.name, {}).values()]
-        values = [(rates["lat_mean_s"] or 0) if point.rate_iops else rates["iops"] for rates in known]
+        values = [_pick_figure(point, iteration.rates) for iteration in self._iterations.get(point.name, {}).values()]
         return len(values) >= rule.min_iterations and stopping.agree(values, rule.precision)
 
-    def _pilot(self, point: Point) -> _Known | None:
-        known = (each for own in self._known.values() for each in own.values() if each.steady["outcome"] == "pilot")
-        return next((each for each in known if each.group == _group(point)), None)
+    def _find_pilot(self, point: Point) -> _Iteration | None:
+        for iterations in self._iterations.values():
+            for iteration in iterations.values():
+                if iteration.steady.outcome == "pilot" and iteration.group == _group(point):
+                    return iteration
+        return None
 
     def _lacks_pilot(self, point: Point) -> bool:
-        return bool(point.until_steady and point.until_steady.pilot and not self._pilot(point))
+        return bool(point.until_steady and point.until_steady.pilot and not self._find_pilot(point))
 
 
-def _group(point: Point) -> tuple[str, int]:
+def _group(point: Point) -> Group:
     return point.workload, point.block_size
+
+
+def _pick_figure(point: Point, rates: Rates) -> float:
+    """Return the figure that must be steady. At a fixed rate that is latency, as IOPS are steady in any case."""
+    if point.rate_iops:
+        return rates.get("lat_mean_s") or 0
+    return rates.get("iops", 0)
+
+
+def _count_least_ios(point: Point, rule: UntilSteady) -> float:
+    """Return how many I/Os it takes to write `min_written`."""
+    if not rule.min_written:
+        return 0
+    written_per_io = point.block_size * (1 - (point.read_percent or 0) / 100)
+    return rule.min_written / written_per_io

@@ -30,10 +30,10 @@ ERROR = "HEALTH_ERR"
 
 
 class HealthWatch:
-    """The first health that it sees is the yardstick. A check that clears is no longer part of it."""
+    """Compares a cluster's health with the first that it saw. A check that clears is no longer part of that."""
 
     def __init__(self) -> None:
-        self._known: dict[str, HealthCheck] | None = None
+        self._yardstick: dict[str, HealthCheck] | None = None
         self._excused = HARMLESS
         self._worse_since: dict[str, float] = {}
 
@@ -42,18 +42,17 @@ class HealthWatch:
         self._excused = HARMLESS | OF_AN_OUTAGE | OF_A_STOPPED_DAEMON
 
     def what_is_worse(self, health: Mapping[str, HealthCheck], now: float) -> list[str]:
-        """The checks that are new, or about more things than before, or errors. Each is in Ceph's words."""
-        known = dict(health) if self._known is None else self._known
-        self._known = {code: check for code, check in known.items() if code in health}
-        worse = [code for code, check in health.items() if self._is_worse(code, check)]
+        """List, in Ceph's words, the health checks that are new, are about more things than before, or are errors."""
+        yardstick = health if self._yardstick is None else self._yardstick
+        self._yardstick = {code: check for code, check in yardstick.items() if code in health}
+        worse = [code for code, check in health.items() if self._is_worse(code, check, yardstick.get(code))]
         self._worse_since = {code: self._worse_since.get(code, now) for code in worse}
         lasting = [code for code in worse if code not in WHILE_PEERING or now - self._worse_since[code] >= PEERING_S]
         return [f"{code}: {health[code]['message']}" for code in lasting]
 
-    def _is_worse(self, code: str, check: HealthCheck) -> bool:
-        assert self._known is not None
+    def _is_worse(self, code: str, check: HealthCheck, before: HealthCheck | None) -> bool:
         if check["severity"] == ERROR:
             return True
         if code in self._excused:
             return False
-        return code not in self._known or check["count"] > self._known[code]["count"]
+        return before is None or check["count"] > before["count"]

@@ -4,6 +4,8 @@ import math
 import signal
 from types import SimpleNamespace
 
+from cephra.drivers.base import Extent
+
 from cephra.node.bench import load, tasks
 from cephra.node.bench.control import LEASE_EXPIRED, STOPPED
 from cephra.tools.results import add_rates
@@ -11,6 +13,16 @@ from conductor.ceph import Refusal
 
 SIGNALLED = {"fio": 128}
 """The exit status after SIGTERM, of the programs that catch it."""
+
+
+class StandInHost:
+    """Keeps the drivers away from this machine's drives and firewall."""
+
+    def claim_blank_drive(self, path, drive_id, fsid, span, writes):
+        return Extent(path, 0, span)
+
+    def open_ports(self, interface, ports, seconds):
+        pass
 
 
 class Answers:
@@ -25,14 +37,12 @@ class Answers:
         self.finish_after_s[token] = after_s
 
     def cephra_load__run(self, requests, start_at, seconds, token, lease_s, clock_offsets, ends=None, batch_s=1):
-        # Their preparation would look at this machine's drives and firewall.
-        assert not any(request["kind"].startswith(("drive", "iperf")) for request in requests[self.name])
         self.load = token
         ready = self.clock.now
         lease = self.begin_lease("load", lease_s)
         if ends:
             self.cephra_load__announce(ends, clock_offsets, batch_s)
-        running = [self._spawn(tasks.prepare(request)) for request in requests[self.name]]
+        running = [self._spawn(tasks.prepare(request, StandInHost())) for request in requests[self.name]]
         reason = load.LATE if ready > start_at else None
         yield max(start_at - ready, 0)
         started, second = self.clock.now, 0
