@@ -4,70 +4,117 @@ from __future__ import annotations
 
 import math
 
-from cephra.plan.build import OVERHEAD_S, Plan
+from cephra.plan.build import Plan
 from cephra.ra import catalog
-from cephra.ra.resolve import Layer, Resolved, file_layer
+from cephra.ra.layers import Layer, file_layer
+from cephra.ra.resolve import Resolved
 from cephra.ra.tree import Map
+from cephra.studies import OVERHEAD_S
 
 ORIGIN = "orch.accept"
-DRIVE_TESTS, DRIVES_SHARE, NETWORK_ROUNDS, NETWORK_SHARE, FILL_SHARE, SETTLE_SHARE = 5, 0.07, 8, 0.05, 0.12, 0.02
-SLOWEST_DRIVE = 10 * 2**20
-"""Bytes a second. Even one so slow is filled within its share of the budget."""
-USUAL_OSD, THROUGH_CEPH = 200 * 2**20, 0.25
-"""An OSD's bytes a second by itself where that was not measured, and the share of it that a fill counts on."""
-LONGEST_POINT_S, SHORTEST_POINT_S, BETWEEN_POINTS_S = 180, 3, 5
+MIB = 2**20
+
+# Shares of the budget.
+DRIVES_SHARE = 0.07
+NETWORK_SHARE = 0.05
+SETTLE_SHARE = 0.02
+FILL_SHARE = 0.12
+"""The images are sized to be filled in this share of the time left. Twice as much is kept for it."""
+
+DRIVE_TESTS = 5
+SHORTEST_DRIVE_TEST_S = 2
+LONGEST_DRIVE_TEST_S = 60
+SLOWEST_DRIVE = 10 * MIB
+"""Even a drive that writes only this many bytes a second is filled within its share of the budget."""
+SMALLEST_SPAN = 64 * MIB
+
+NETWORK_ROUNDS = 8
+SHORTEST_NETWORK_TEST_S = 1
+LONGEST_NETWORK_TEST_S = 15
+
+USUAL_OSD = 200 * MIB
+"""An OSD is taken to write this many bytes a second by itself, where that was not measured."""
+SHARE_THROUGH_CEPH = 0.25
+"""A fill counts on this share of what the OSDs write by themselves."""
 CLIENTS_A_HOST = 8
-SMALLEST_IMAGE, LARGEST_IMAGE = 2**24, 2**35
+SMALLEST_IMAGE = 16 * MIB
+LARGEST_IMAGE = 32 * 1024 * MIB
+
+SHORTEST_POINT_S = 3
+LONGEST_POINT_S = 180
+BETWEEN_POINTS_S = 5
+POINTS_IN_BUDGET = 12
+"""Until `with_workloads` knows how much time is left, a point is planned with this part of the budget."""
+RAMP_DIVISOR = 10
+"""A test's ramp is a tenth of its time."""
 
 
 def standard(resolved: Resolved) -> Resolved:
-    """All hosts are tested side by side, so no time depends on their number."""
-    budget, networks = resolved.settings.accept.budget, 2 if resolved.settings.networks.cluster else 1
-    drive_s = _within(DRIVES_SHARE * budget / DRIVE_TESTS - OVERHEAD_S, 2, 60)
-    cleared: Map = {
+    """Replace the RA's tests with the standard ones. All hosts are tested at once, so their number costs no time."""
+    settings = resolved.settings
+    budget_s = settings.accept.budget
+    without_own_tests: Map = {
         "baseline": {"drives": {"tests": None}},
         "benchmark": {
-            **dict.fromkeys(("workloads", "only", "limits", "until_steady", "budget")),
+            "workloads": None,
+            "only": None,
+            "limits": None,
+            "until_steady": None,
+            "budget": None,
             "images": {"count": None},
         },
     }
+
+    drives_s = DRIVES_SHARE * budget_s
+    drive_test_s = _clamp(drives_s / DRIVE_TESTS - OVERHEAD_S, SHORTEST_DRIVE_TEST_S, LONGEST_DRIVE_TEST_S)
+    networks = 2 if settings.networks.cluster else 1
+    round_s = NETWORK_SHARE * budget_s / networks / NETWORK_ROUNDS
     fitted: Map = {
-        "run": {"settle": min(resolved.settings.run.settle, SETTLE_SHARE * budget)},
+        "run": {"settle": min(settings.run.settle, SETTLE_SHARE * budget_s)},
         "baseline": {
             "drives": {
-                "ramp": drive_s // 10,
-                "runtime": drive_s,
-                "span": max(int(DRIVES_SHARE * budget) * SLOWEST_DRIVE, 2**26),
+                "ramp": drive_test_s // RAMP_DIVISOR,
+                "runtime": drive_test_s,
+                "span": max(int(drives_s) * SLOWEST_DRIVE, SMALLEST_SPAN),
             },
-            "network": {"runtime": _within(NETWORK_SHARE * budget / networks / NETWORK_ROUNDS - OVERHEAD_S, 1, 15)},
+            "network": {"runtime": _clamp(round_s - OVERHEAD_S, SHORTEST_NETWORK_TEST_S, LONGEST_NETWORK_TEST_S)},
         },
         "benchmark": {
             "ramp": 0,
-            "runtime": _within(budget / 12, 3, LONGEST_POINT_S),
+            "runtime": _clamp(budget_s / POINTS_IN_BUDGET, SHORTEST_POINT_S, LONGEST_POINT_S),
             "images": {"size": SMALLEST_IMAGE},
         },
     }
-    return resolved.under([Layer(ORIGIN, cleared), file_layer(catalog.ACCEPT), Layer(ORIGIN, fitted)])
+    return resolved.under([Layer(ORIGIN, without_own_tests), file_layer(catalog.ACCEPT), Layer(ORIGIN, fitted)])
 
 
 def with_workloads(resolved: Resolved, plan: Plan, left_s: float, slowest_osd: float | None) -> Resolved:
-    """`slowest_osd` is in bytes a second. A client for each OSD keeps them busy, and each load host has one."""
-    clients = max(plan.shape.client_hosts, min(plan.osds, CLIENTS_A_HOST * plan.shape.client_hosts))
-    raw = (slowest_osd or USUAL_OSD) * THROUGH_CEPH * plan.osds * FILL_SHARE * max(left_s, 1)
-    if room := plan.shape.room or (plan.shape.capacity or 0) // 2:
-        raw = min(raw, room / 2, plan.data.raw_size + (plan.data.write_limit or 0))
-    image = 2 ** int(math.log2(max(raw / next(iter(plan.pools.values())).overhead / clients, 1)))
-    seconds = _within(
-        (1 - 2 * FILL_SHARE) * left_s / len(plan.points) - BETWEEN_POINTS_S, SHORTEST_POINT_S, LONGEST_POINT_S
-    )
+    """Fit the workloads' clients, images and times to the time that is left. `slowest_osd` is in bytes a second."""
+    load_hosts = plan.shape.client_hosts
+    # A client for each OSD keeps them busy, and each load host has at least one.
+    clients = max(load_hosts, min(plan.osds, CLIENTS_A_HOST * load_hosts))
+    for_points_s = (1 - 2 * FILL_SHARE) * left_s
+    point_s = _clamp(for_points_s / len(plan.points) - BETWEEN_POINTS_S, SHORTEST_POINT_S, LONGEST_POINT_S)
+    ramp_s = max(point_s // RAMP_DIVISOR, 1)
     benchmark: Map = {
-        "ramp": (ramp := max(seconds // 10, 1)),
-        "runtime": max(seconds - ramp, SHORTEST_POINT_S),
-        "images": {"size": _within(image, SMALLEST_IMAGE, LARGEST_IMAGE)},
+        "ramp": ramp_s,
+        "runtime": max(point_s - ramp_s, SHORTEST_POINT_S),
+        "images": {"size": _size_images(plan, clients, left_s, slowest_osd or USUAL_OSD)},
         "workloads": {name: {"clients": clients} for name in plan.settings.benchmark.workloads},
     }
     return resolved.under([Layer(ORIGIN, {"benchmark": benchmark})])
 
 
-def _within(value: float, least: int, most: int) -> int:
+def _size_images(plan: Plan, clients: int, left_s: float, osd_bytes_per_s: float) -> int:
+    """Choose a power of two, so that all images are filled in their share of the time and fit the cluster."""
+    raw_bytes = osd_bytes_per_s * SHARE_THROUGH_CEPH * plan.osds * FILL_SHARE * max(left_s, 1)
+    room = plan.shape.room or (plan.shape.capacity or 0) // 2
+    if room:
+        raw_bytes = min(raw_bytes, room / 2, plan.data.raw_size + (plan.data.write_limit or 0))
+    first_pool = next(iter(plan.pools.values()))
+    image_bytes = max(raw_bytes / first_pool.overhead / clients, 1)
+    return _clamp(2 ** int(math.log2(image_bytes)), SMALLEST_IMAGE, LARGEST_IMAGE)
+
+
+def _clamp(value: float, least: int, most: int) -> int:
     return min(max(int(value), least), most)

@@ -13,7 +13,7 @@ from cephra.model.paper import Deviation
 from cephra.model.point import Point
 from cephra.model.results import CephResult
 from cephra.model.setting import Setting
-from cephra.studies.bench import Agenda, RunResults
+from cephra.studies.bench import Agenda, RunResults, StoredResults
 from cephra.studies.budget.study import TimeBudget
 from cephra.studies.experiment.study import ExperimentStudy
 from cephra.studies.failure.study import FailureTest
@@ -165,6 +165,11 @@ def replaces_results(run: RunResults) -> bool:
 
 def _list_with_result(run: RunResults) -> list[Study]:
     return [study for study in STUDIES if study.result_key and study.result_key.name in run.study_results]
+
+
+def list_answers(run: StoredResults) -> set[str]:
+    """Name the steps that count among a run's points. The other steps only led to them."""
+    return {name for study in STUDIES for name in study.list_answers(run)}
 
 
 def json_view(run: RunResults) -> dict[str, object]:

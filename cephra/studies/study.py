@@ -172,6 +172,10 @@ class Study:
 
     # Reporting: these are asked about every run.
 
+    def list_answers(self, run: StoredResults) -> list[str]:
+        """Name those of the study's steps that count among the run's points. A step has the label `search`."""
+        return []
+
     def json_view(self, run: RunResults) -> dict[str, object]:
         """Give the study's keys of `cephra show --json`."""
         if self.result_key is None or self.result_key.read(run) is None:

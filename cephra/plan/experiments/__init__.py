@@ -1,1 +1,1 @@
-"""An experiment's variants, their order, and the way from one to the next."""
+"""Plans the variants of an experiment and the configurations of the tuner, and the changes between them."""

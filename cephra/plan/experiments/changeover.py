@@ -1,85 +1,121 @@
-"""The least that it takes to go from one plan's cluster to another's."""
+"""Finds the least that it takes to go from one plan's cluster to another's."""
 
 from __future__ import annotations
 
-import enum
 import hashlib
 import json
 from collections.abc import Mapping
+from typing import NamedTuple
 
-from cephra.node.ceph.build.config import NO_RESTART
+from cephra.node.ceph.build.config import needs_osd_restart
 from cephra.plan import minion_pillar
 from cephra.plan.build import Plan
 from cephra.plan.cluster import risky_settings, sizing, tuning
 from cephra.plan.loads import duration
+from cephra.ra import declared
+from cephra.ra.resolve import Resolved
+from cephra.studies.need import Need
 
-AT_CREATION = (
-    *("bluestore_min_alloc_size*", "bluestore_use_optimal_io_size_for_min_alloc_size", "bluestore_rocksdb_cf*"),
-    *("bluestore_block_*size", "bluefs_shared_alloc_size", "osd_crush_chooseleaf_type", "osd_crush_initial_weight"),
+OPTIONS_AT_CREATION = (
+    "bluestore_min_alloc_size*",
+    "bluestore_use_optimal_io_size_for_min_alloc_size",
+    "bluestore_rocksdb_cf*",
+    "bluestore_block_*size",
+    "bluefs_shared_alloc_size",
+    "osd_crush_chooseleaf_type",
+    "osd_crush_initial_weight",
 )
-"""Options that count only while an OSD or the cluster is made."""
-SETTING_S, RESTART_S, TEARDOWN_S, CONVERGING_S = 5, 13, 20, 15
-"""The last is for the first change of an experiment, which applies every state."""
+"""These options count only while an OSD or the cluster is made."""
+DIGEST_LENGTH = 16
 
-
-class Need(enum.IntEnum):
-    NOTHING = 0
-    SETTING = 1
-    RESTART = 2
-    POOLS = 3
-    REBUILD = 4
-
-    def __str__(self) -> str:
-        return ("nothing", "a setting", "a restart of the OSDs", "new pools", "a rebuild")[self]
-
+# Estimates of time.
+SETTING_S = 5
+RESTART_S = 13
+TEARDOWN_S = 20
+FIRST_CHANGE_S = 15
+"""The first change of an experiment takes this much longer, because it applies every state."""
 
 State = Mapping[str, str | None]
-"""By the name of each need, a digest of the settings that it changes. None while they are being changed."""
+"""By the name of each `Need`, a digest of the settings that it changes. It is None while they are being changed."""
 
 
-def state(plan: Plan) -> State:
-    # So that a state which an earlier release noted keeps its digest.
-    unsaid = {"drives_per_host", *([] if plan.layout.encrypted else ["encrypted"])}
+class Planned(NamedTuple):
+    """A set of settings, and its plan on the cluster's hosts."""
+
+    resolved: Resolved
+    plan: Plan
+
+
+def digest_state(plan: Plan) -> State:
+    """Digest a plan's settings, sorted by what it takes to change them.
+
+    The journal stores these digests, so the same plan must give the same ones in every release.
+    """
     parts: dict[Need, dict[str, object]] = {
         Need.SETTING: {"os": tuning.wanted(plan.settings)},
         Need.RESTART: {},
         Need.POOLS: {"pools": minion_pillar.pools_of(plan)},
-        Need.REBUILD: {"layout": plan.layout.model_dump(exclude=unsaid), "drives": plan.shape.drives},
+        Need.REBUILD: {},
     }
     if plan.service_pools:
         parts[Need.SETTING]["services"] = plan.settings.model_dump(include={"s3", "cephfs"})
         parts[Need.POOLS]["services"] = [sizing.data_pools(plan.settings, tool) for tool in ("s3", "cephfs")]
     # On an existing cluster the options last only while points are measured, and the layout is a given.
-    if plan.settings.is_existing:
-        parts[Need.REBUILD] = {}
-    else:
-        parts[Need.REBUILD]["image"] = plan.settings.cephadm.image_name
+    if not plan.settings.is_existing:
+        parts[Need.REBUILD] = {
+            "layout": _describe_layout(plan),
+            "drives": plan.shape.drives,
+            "image": plan.settings.cephadm.image_name,
+        }
         for who, options in plan.config.items():
             for name, value in options.items():
-                parts[for_option(who, name)][f"{who} {name}"] = value
-    return {
-        need.name: hashlib.sha256(json.dumps(part, sort_keys=True).encode()).hexdigest()[:16]
-        for need, part in parts.items()
+                parts[_find_need_of_option(who, name)][f"{who} {name}"] = value
+    return {need.name: _digest(part) for need, part in parts.items()}
+
+
+def find_need(current: State, wanted: State) -> Need:
+    """Tell what it takes to get from one state to the other."""
+    return max((Need[name] for name in wanted if current.get(name) != wanted[name]), default=Need.NOTHING)
+
+
+def mark_changing(current: State, wanted: State, need: Need) -> State:
+    """Give what can be said of the cluster if a change is cut off: all that the change touches is unknown."""
+    state = dict(current)
+    for name, digest in current.items():
+        if digest != wanted[name] or name == need.name:
+            state[name] = None
+    return state
+
+
+def estimate_s(need: Need, plan: Plan) -> float:
+    """Estimate how long a change to this plan's cluster takes."""
+    pools_s = SETTING_S + 2 * duration.POOLS_S + duration.data_s(plan)  # The old pools go, and the new ones come.
+    seconds = {
+        Need.NOTHING: 0,
+        Need.SETTING: SETTING_S,
+        Need.RESTART: SETTING_S + RESTART_S,
+        Need.POOLS: pools_s,
+        Need.REBUILD: TEARDOWN_S + duration.BOOTSTRAP_S + duration.osds_s(plan) + pools_s,
     }
+    return seconds[need]
 
 
-def for_option(who: str, name: str) -> Need:
-    if risky_settings.matches(name, AT_CREATION):
+def _describe_layout(plan: Plan) -> dict[str, object]:
+    """Give the layout without the keys that the first release lacked, so that its digests stay the same."""
+    layout = declared.dump(plan.layout)
+    del layout["drives_per_host"]
+    if not plan.layout.encrypted:
+        del layout["encrypted"]
+    return layout
+
+
+def _find_need_of_option(who: str, name: str) -> Need:
+    if risky_settings.matches(name, OPTIONS_AT_CREATION):
         return Need.REBUILD
-    return Need.RESTART if who.startswith(("osd", "global")) and not name.startswith(NO_RESTART) else Need.SETTING
+    if needs_osd_restart(who, name):
+        return Need.RESTART
+    return Need.SETTING
 
 
-def need(found: State, wanted: State) -> Need:
-    return max((Need[name] for name in wanted if found.get(name) != wanted[name]), default=Need.NOTHING)
-
-
-def seconds(needed: Need, plan: Plan) -> float:
-    """About how long it takes to get to this plan's cluster."""
-    pools_s = SETTING_S + 2 * duration.POOLS_S + duration.data_s(plan)
-    rebuild_s = TEARDOWN_S + duration.BOOTSTRAP_S + duration.osds_s(plan) + pools_s
-    return (0, SETTING_S, SETTING_S + RESTART_S, pools_s, rebuild_s)[needed]
-
-
-def in_flux(found: State, wanted: State, least: Need) -> State:
-    """What can be said of the cluster if the change is cut off."""
-    return {name: part if part == wanted[name] and name != least.name else None for name, part in found.items()}
+def _digest(part: Mapping[str, object]) -> str:
+    return hashlib.sha256(json.dumps(part, sort_keys=True).encode()).hexdigest()[:DIGEST_LENGTH]

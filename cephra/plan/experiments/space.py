@@ -1,140 +1,194 @@
-"""The configurations that the tuner may try on this cluster, and why it leaves others out."""
+"""Finds the configurations that the tuner may try on this cluster, and why it leaves others out."""
 
 from __future__ import annotations
 
-import functools
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 
+from cephra import drivers
 from cephra.errors import CephraError, problems_of
 from cephra.plan import existing
 from cephra.plan.build import Plan
 from cephra.plan.cluster.options import MEMORY_SHARE
-from cephra.plan.experiments import changeover, experiment
-from cephra.plan.experiments.changeover import Need
+from cephra.plan.experiments import changeover
+from cephra.plan.experiments.changeover import Planned
+from cephra.plan.experiments.experiment import list_withheld
 from cephra.ra import keys, reading, variants
+from cephra.ra.layers import Layer
 from cephra.ra.merge import merge
-from cephra.ra.resolve import Layer, Resolved
-from cephra.ra.tree import Map, Tree
+from cephra.ra.resolve import Resolved
+from cephra.ra.tree import Map
+from cephra.studies.need import Need
+from cephra.studies.tuner.result import Choice
 from cephra.units import size_text
 
 MOST_PGS_PER_OSD = 600
-"""Copies. An OSD refuses to start new ones at three times Ceph's limit of 250."""
-
-Choice = Mapping[str, str]
-"""By the name of each dimension that is not as the site has it, its value."""
-
-
-class Candidate(NamedTuple):
-    resolved: Resolved
-    plan: Plan
-    need: Need
-    """From the site's own settings."""
+"""The most copies of placement groups on one OSD. It refuses to start new ones at three times Ceph's limit of 250."""
+EVERY_POOL = "pools.*."
+MULTIPLE = re.compile(r"[xX](\d{1,3})")
+"""A `pg_num` like `x4` is that many times the planned one."""
 
 
-class Space:
-    def __init__(
-        self,
-        site: Resolved,
-        base: Plan,
-        plan: Callable[[Resolved], Plan],
-        may_rebuild: bool,
-        lost_by: Callable[[Need], Sequence[str]] = lambda need: (),
-    ) -> None:
-        """Find out which values of the site's space can be tried.
+@dataclass(frozen=True)
+class Configurations:
+    """Turns the tuner's choices into settings and plans, and refuses those that this cluster cannot have."""
 
-        `plan` builds the plan of other settings on the same hosts. `lost_by` names the data that cephra did not make
-        and a kind of change would lose.
-        """
-        self._site, self._base, self._plan, self._may_rebuild = site, base, plan, may_rebuild
-        self._lost_by = lost_by
-        tune = site.settings.tune
-        for name in (name for name in tune.only or () if name not in tune.space):
-            raise CephraError(f"cephra.tune.only: the space has no {name}; {keys.suggestion(name, tune.space)}")
-        self.dimensions = {name: each for name, each in tune.space.items() if tune.only is None or name in tune.only}
-        self.values: dict[str, list[str]] = {}
-        """Those that can be tried, apart from the site's own."""
-        self.needs: dict[str, Need] = {}
-        self.left_out: dict[str, str] = {}
-        """By `name=value`, the reason."""
-        for name, value in ((name, value) for name, each in self.dimensions.items() for value in each.values):
-            try:
-                other = self.candidate({} if self._is_the_sites(name, value) else {name: value})
-                if other.need or other.plan.config != base.config:  # an existing cluster's are lent for each point
-                    self.needs[name] = max(other.need, self.needs.get(name, Need.NOTHING))
-                    self.values.setdefault(name, []).append(value)
-            except CephraError as error:
-                self.left_out[f"{name}={value}"] = "; ".join(problems_of(error))
+    site: Planned
+    make_plan: Callable[[Resolved], Plan]
+    """Plans other settings on the same hosts."""
+    may_rebuild: bool
+    find_lost_data: Callable[[Need], Sequence[str]]
+    """Names the data that cephra did not make, and that a kind of change would lose."""
 
     def override(self, choice: Choice) -> Map:
-        """As a site would write it."""
-        assignments = (each for name, value in choice.items() for each in self._assignments(name, value))
-        return functools.reduce(merge, assignments, {})
+        """Give a configuration as a site would write it."""
+        override: Map = {}
+        for name, value in choice.items():
+            for key in self.site.resolved.settings.tune.space[name].keys:
+                for assignment in self._assign(key, value):
+                    override = merge(override, assignment)
+        return override
 
-    def candidate(self, choice: Choice) -> Candidate:
-        """Raises with the reason if it cannot be tried."""
+    def plan(self, choice: Choice) -> Planned:
+        """Plan a configuration, with the site's test data. Raises with the reason if it cannot be tried."""
         if not choice:
-            return Candidate(self._site, self._base, Need.NOTHING)
-        resolved = self._site.under([Layer("cephra.tune.space", override := self.override(choice))])
-        plan, asked = self._plan(resolved), variants.paths(override)
-        need = changeover.need(changeover.state(self._base), changeover.state(plan))
-        if objection := next(self._objections(asked, plan, need), None):
+            return self.site
+        override = self.override(choice)
+        resolved = self.site.resolved.under([Layer("cephra.tune.space", override)])
+        plan = self.make_plan(resolved)
+        objection = self._find_objection(variants.paths(override), plan)
+        if objection:
             raise CephraError(objection)
-        return Candidate(resolved, replace(plan, data=self._base.data), need)
+        return Planned(resolved, replace(plan, data=self.site.plan.data))
 
-    def _assignments(self, name: str, value: str) -> Iterator[Map]:
-        for key in self.dimensions[name].key:
-            pools = list(self._site.settings.pools) if key.startswith("pools.*.") else [""]
-            for pool in pools:
-                given: Tree = int(value) if value.isascii() and value.isdigit() else value
-                if pool and key.endswith(".pg_num") and (times := re.fullmatch(r"[xX](\d{1,3})", value)):
-                    planned = self._base.pools.get(pool) or self._base.pools[f"{pool}-fs"]
-                    given = int(times[1]) * (planned.pg_num or 1)
-                dotted = key.replace("*", f'"{pool}"', 1) if pool else key
-                yield reading.assignment(f"{dotted}={json.dumps(given)}")
+    def need_from_site(self, plan: Plan) -> Need:
+        """Tell what it takes to get to a plan's cluster from the site's own."""
+        return changeover.find_need(changeover.digest_state(self.site.plan), changeover.digest_state(plan))
 
-    def _is_the_sites(self, name: str, value: str) -> bool:
-        own, default = variants.paths(self._site.settings.model_dump(mode="json")), self.dimensions[name].default
-
-        def found(key: str) -> str:
-            """An option of the OSDs may also be global, or have a twin for flash."""
-            twins = (key, f"{key}_ssd")
-            places = (*twins, *(each.replace(".osd.", ".global.", 1) for each in twins))
-            return next((str(own[place]) for place in places if own.get(place) is not None), default or "")
-
+    def is_sites_own(self, name: str, value: str) -> bool:
+        """Tell whether the site has this value of a dimension already, by its settings or by Ceph's default."""
+        settings = self.site.resolved.settings
+        site_values = variants.paths(settings.model_dump(mode="json"))
+        default = settings.tune.space[name].default or ""
         asked = variants.paths(self.override({name: value}))
-        return bool(asked) and all(existing.same(found(key), str(wanted)) for key, wanted in asked.items())
+        if not asked:
+            return False
+        return all(existing.same(_look_up(site_values, key, default), str(wanted)) for key, wanted in asked.items())
 
-    def _objections(self, asked: Mapping[str, Tree], plan: Plan, need: Need) -> Iterator[str]:
-        yield from experiment.withheld(asked, plan)
-        base = self._base
-        if base.settings.is_existing and any(key.startswith("layout.") for key in asked):
-            yield "cephra does not rebuild a cluster that it did not build"
-        if need is Need.REBUILD and not self._may_rebuild:
-            yield "it takes a rebuild, which destroys all data; to allow that, give the fsid as `confirm` in pillar="
+    def _assign(self, key: str, value: str) -> list[Map]:
+        """Make the settings that give a dotted key a value. A key with `pools.*` makes one for each pool."""
+        typed_value = int(value) if value.isascii() and value.isdigit() else value
+        if not key.startswith(EVERY_POOL):
+            return [reading.assignment(f"{key}={json.dumps(typed_value)}")]
+        multiple = MULTIPLE.fullmatch(value) if key.endswith(".pg_num") else None
+        assignments = []
+        for pool in self.site.resolved.settings.pools:
+            pool_value = int(multiple[1]) * self._get_planned_pg_num(pool) if multiple else typed_value
+            pool_key = key.replace("*", f'"{pool}"', 1)
+            assignments.append(reading.assignment(f"{pool_key}={json.dumps(pool_value)}"))
+        return assignments
+
+    def _get_planned_pg_num(self, pool: str) -> int:
+        """Give a pool's planned `pg_num`. A pool that only a file system uses is planned under its twin's name."""
+        planned = self.site.plan.pools
+        names = [pool, *(pool + driver.pool_suffix for driver in drivers.DRIVERS.values())]
+        return next(planned[name].pg_num or 1 for name in names if name in planned)
+
+    def _find_objection(self, asked: Collection[str], plan: Plan) -> str | None:
+        """Say why a plan cannot be tried. The cluster is asked last, and only if nothing else speaks against it."""
+        base = self.site.plan
+        is_existing = base.settings.is_existing
+        need = self.need_from_site(plan)
+        withheld = list_withheld(asked, plan)
+        if withheld:
+            return withheld[0]
+        if is_existing and any(key.startswith("layout.") for key in asked):
+            return "cephra does not rebuild a cluster that it did not build"
+        if need is Need.REBUILD and not self.may_rebuild:
+            return "it takes a rebuild, which destroys all data; to allow that, give the fsid as `confirm` in pillar="
         if plan.data.image_size < base.data.image_size or plan.data.objects_size < base.data.objects_size:
-            yield "the test data would not fit"
-        if _pgs_per_osd(plan) > max(MOST_PGS_PER_OSD, _pgs_per_osd(base)):
-            yield f"each OSD would have {_pgs_per_osd(plan):,.0f} placement groups"
-        room = MEMORY_SHARE * (plan.shape.memory_per_drive or 0)
-        if (wanted := _memory_per_drive(plan)) > _memory_per_drive(base) and (
-            wanted > room or base.settings.is_existing
-        ):
-            yield f"the OSDs of each drive would take {size_text(wanted)}, which their hosts are not known to spare"
-        if lost := self._lost_by(need):
+            return "the test data would not fit"
+        if _count_pgs_per_osd(plan) > max(MOST_PGS_PER_OSD, _count_pgs_per_osd(base)):
+            return f"each OSD would have {_count_pgs_per_osd(plan):,.0f} placement groups"
+
+        memory = _get_memory_per_drive(plan)
+        spare_memory = MEMORY_SHARE * (plan.shape.memory_per_drive or 0)
+        if memory > _get_memory_per_drive(base) and (is_existing or memory > spare_memory):
+            return f"the OSDs of each drive would take {size_text(memory)}, which their hosts are not known to spare"
+
+        lost = self.find_lost_data(need)
+        if lost:
             more = f", and {len(lost) - 1} more" if len(lost) > 1 else ""
-            yield f"it takes {need}, which would harm what cephra did not make: {lost[0]}{more}"
+            return f"it takes {need}, which would harm what cephra did not make: {lost[0]}{more}"
+        return None
 
 
-def _pgs_per_osd(plan: Plan) -> float:
+@dataclass(frozen=True)
+class Space:
+    """The part of the site's space that can be tried, as `cephra.studies.tuner.search.Space` describes it."""
+
+    configurations: Configurations
+    values: dict[str, list[str]]
+    needs: dict[str, Need]
+    left_out: dict[str, str]
+
+    def plan(self, choice: Choice) -> Planned:
+        return self.configurations.plan(choice)
+
+    def need_from_site(self, choice: Choice) -> Need:
+        return self.configurations.need_from_site(self.plan(choice).plan)
+
+    def override(self, choice: Choice) -> Map:
+        return self.configurations.override(choice)
+
+
+def find_space(configurations: Configurations) -> Space:
+    """Plan each value of the site's space by itself, and keep those that change something and can be tried."""
+    site = configurations.site
+    tune = site.resolved.settings.tune
+    for name in tune.only or ():
+        if name not in tune.space:
+            raise CephraError(f"cephra.tune.only: the space has no {name}; {keys.suggestion(name, tune.space)}")
+    values: dict[str, list[str]] = {}
+    needs: dict[str, Need] = {}
+    left_out: dict[str, str] = {}
+    for name, dimension in tune.dimensions.items():
+        for value in dimension.values:
+            try:
+                if configurations.is_sites_own(name, value):
+                    continue
+                plan = configurations.plan({name: value}).plan
+            except CephraError as error:
+                left_out[f"{name}={value}"] = "; ".join(problems_of(error))
+                continue
+            need = configurations.need_from_site(plan)
+            # An existing cluster's options need no change of their own, because they are set for each point.
+            if need is not Need.NOTHING or plan.config != site.plan.config:
+                needs[name] = max(need, needs.get(name, Need.NOTHING))
+                values.setdefault(name, []).append(value)
+    return Space(configurations, values, needs, left_out)
+
+
+def _look_up(site_values: Map, key: str, default: str) -> str:
+    """Give the site's value of a dotted key. An option of the OSDs may also be global, or have a twin for flash."""
+    for_osds = [key, f"{key}_ssd"]
+    for_all = [place.replace(".osd.", ".global.", 1) for place in for_osds]
+    for place in (*for_osds, *for_all):
+        if site_values.get(place) is not None:
+            return str(site_values[place])
+    return default
+
+
+def _count_pgs_per_osd(plan: Plan) -> float:
     return sum((pool.pg_num or 0) * pool.width for pool in plan.pools.values()) / plan.osds
 
 
-def _memory_per_drive(plan: Plan) -> int:
-    """Zero where cephadm shares the memory out."""
-    targets = (plan.config.get(who, {}).get("osd_memory_target") for who in ("osd", "global"))
-    target = next((each for each in targets if each and each.isdigit()), "0")
-    return int(target) * plan.layout.osds_per_drive
+def _get_memory_per_drive(plan: Plan) -> int:
+    """Give the memory target of one drive's OSDs together. It is zero where cephadm shares the memory out."""
+    for who in ("osd", "global"):
+        target = plan.config.get(who, {}).get("osd_memory_target")
+        if target and target.isdigit():
+            return int(target) * plan.layout.osds_per_drive
+    return 0

@@ -1,1 +1,1 @@
-"""Which points are measured, in which order, and what they amount to."""
+"""The steps that let the studies of `cephra.studies` measure, and what those steps give them to work with."""

@@ -2,35 +2,55 @@
 
 from __future__ import annotations
 
-import time
+from dataclasses import replace
 
 from cephra.english import counted
+from cephra.model.results import OsdResult
 from cephra.plan import accept_plan
 from cephra.run.cluster import check
-from cephra.run.measure import measuring
-from cephra.run.session import Outcome, Session
+from cephra.run.context import Checked, Measuring
+from cephra.run.measure.finished import find_finished
+from cephra.run.steps import Outcome
 from cephra.units import size_text, time_text
 
-CLOSING_S, CLOSING_SHARE = 30, 0.03
-"""For Ceph's last counters, putting things back, the verdict and the report, and for `salt-run` to start and end."""
+CLOSING_S = 30
+CLOSING_SHARE = 0.03
+"""These seconds and this share of the budget are kept for the end.
+
+They are for Ceph's last counters, putting things back, the verdict and the report, and for `salt-run` itself.
+"""
+TIME_MARGIN = 2
+"""The points may take this many times their estimate."""
+OVERRUN_SHARE = 0.2
+"""If the budget is spent already, the shortest points get this share of it on top, for writing their data."""
+SMALL_BLOCK = 4096
 
 
-def fit(session: Session) -> Outcome:
-    budget = session.plan.settings.accept.budget
-    deadline = session.started + (1 - CLOSING_SHARE) * budget - CLOSING_S
-    tests = measuring.finished(session, "osd").values() if session.recorder else ()
-    rates = [each["write"]["bytes_per_s"] for each in tests if each["write"] and each["block_size"] > 4096]
-    now = time.time() + session.dry_run_s
+def fit(context: Checked) -> Outcome:
+    """Plan the workloads anew for the time that is left, and set the deadline after which no point begins."""
+    budget_s = context.plan.settings.accept.budget
+    deadline = context.started + (1 - CLOSING_SHARE) * budget_s - CLOSING_S
+    now = context.clock.time() + context.dry_run_s
     left_s = deadline - now
-    session.use(accept_plan.with_workloads(session.resolved, session.plan, left_s, min(rates, default=None)))
-    check.adopt(session, session.survey.members, session.store.spent(), [])
-    plan = session.plan
+    fitted = accept_plan.with_workloads(context.resolved, context.plan, left_s, _find_slowest_osd(context))
+    context = check.replan(context, fitted)
+    plan = context.plan
+
     # A cluster that took long to build is still tested, as briefly as can be.
-    if 2 * plan.benchmark_s > left_s and plan.points[0].runtime_s == accept_plan.SHORTEST_POINT_S:
-        deadline = now + 2 * plan.benchmark_s + budget / 5
-        session.warnings.append(
-            f"The steps so far take {time_text(now - session.started)}, so the budget may not hold."
-        )
-    session.deadline = deadline
+    needed_s = TIME_MARGIN * plan.benchmark_s
+    if needed_s > left_s and plan.points[0].runtime_s == accept_plan.SHORTEST_POINT_S:
+        deadline = now + needed_s + OVERRUN_SHARE * budget_s
+        context.warn(f"The steps so far take {time_text(now - context.started)}, so the budget may not hold.")
+
+    points = f"{counted(len(plan.points), 'point')} of {time_text(plan.points[0].seconds)}"
     data = f"{counted(plan.data.images, 'image')} of {size_text(plan.data.image_size)}"
-    return Outcome(f"{counted(len(plan.points), 'point')} of {time_text(plan.points[0].seconds)}, on {data}")
+    return Outcome(f"{points}, on {data}", context=replace(context, deadline=deadline))
+
+
+def _find_slowest_osd(context: Checked) -> float | None:
+    """Give the least bytes a second that an OSD wrote in large blocks in its own test, if this run has such tests."""
+    if not isinstance(context, Measuring):
+        return None
+    results = find_finished(context, OsdResult).values()
+    rates = [result.write["bytes_per_s"] for result in results if result.write and result.block_size > SMALL_BLOCK]
+    return min(rates, default=None)

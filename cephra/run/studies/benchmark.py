@@ -1,97 +1,96 @@
-"""The step that measures the plan's Ceph points."""
+"""The step that measures the plan's Ceph points, by handing each to its study."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Mapping
-
+from cephra import studies
 from cephra.english import counted
 from cephra.errors import CephraError, Problems
-from cephra.model.point import Point
 from cephra.plan import advice
-from cephra.plan.build import OVERHEAD_S
+from cephra.run import building
 from cephra.run.baselines import earlier
 from cephra.run.cluster import converge
-from cephra.run.measure import measuring, space
-from cephra.run.measure.conditions import Conditions
-from cephra.run.measure.early_stop import Task
-from cephra.run.session import Outcome, Session
-from cephra.run.studies import budget_study, failure, search
-from cephra.run.studies.study import Bench, Part, Study
-from cephra.run.studies.sweep import Sweep
+from cephra.run.context import Checked, Measuring
+from cephra.run.measure import space
+from cephra.run.measure.bench import open_bench
+from cephra.run.steps import Outcome
+from cephra.run.studies.bench import RecordedRun, StudyBench
+from cephra.studies.bench import list_missing
+from cephra.studies.study import Part
 from cephra.units import time_text
 
-STUDIES = [
-    search.STUDY,
-    failure.STUDY,
-]
-"""In the order in which they run. Failure tests stay last, as they leave OSDs with cold caches."""
-READY = "cephra cluster ready"
-"""The state that waits for health. A cluster that is only recovering is no reason to refuse: each point waits."""
+NO_POINTS = "no points planned"
 
 
-def _all_at_once(session: Session, points: list[Point], todo: list[Task]) -> list[Part]:
-    return [Part(sum(point.estimate_s(1, OVERHEAD_S) for point, _ in todo), lambda bench: bench.measure(todo))]
-
-
-PLAIN = Study(lambda point: True, _all_at_once)
-
-
-def measure(session: Session) -> Outcome:
-    plan, began = session.plan, time.time()
+def preview(context: Checked) -> Outcome:
+    """Say what the step would measure, for a dry run."""
+    plan = context.plan
     if not plan.points:
-        return Outcome("no points planned")
-    if not session.has("cephra.ceph.storage"):
-        _require_converged(session)
-    session.warnings += advice.of_data(plan.shape, plan.data)
-    if session.test:
-        names = [point.name for point in plan.points]
-        details = space.preview(session) if session.survey.cluster or not session.has("cephra.ceph.storage") else []
-        some = "the most telling of " if plan.benchmark_s < plan.unbudgeted_s else ""
-        said = f"would measure {some}{len(names)} points in about {time_text(plan.benchmark_s)}"
-        return Outcome(said, {"points": names}, details=details)
-    earlier.adopt(session)
-    return sweep(session, began)
+        return Outcome(NO_POINTS)
+    _check_cluster(context)
+    # If this command would build the cluster, there is none yet to ask about its room.
+    has_cluster = bool(context.survey.cluster) or not building.is_converged(context)
+    details = space.preview(context) if has_cluster else []
+    names = [point.name for point in plan.points]
+    which = f"{len(names)} points"
+    if plan.benchmark_s < plan.unbudgeted_s:
+        which = f"the most telling of {which}"
+    return Outcome(f"would measure {which} in about {time_text(plan.benchmark_s)}", {"points": names}, details=details)
 
 
-def sweep(session: Session, began: float | None = None) -> Outcome:
-    """First the points that no study takes, and then each study's. A budget counts from when the step `began`."""
-    plan, done = session.plan, {**measuring.finished(session, "ceph"), **measuring.finished(session, failure.KIND)}
-    end = budget_study.deadline(
-        session, began or time.time(), [each for each in done.values() if not each.get("search")]
-    )
-    count, plain = (1, budget_study.until(end)) if end else (plan.settings.benchmark.iterations, PLAIN)
-    todo = [(point, n) for point in plan.points for n in range(1, count + 1) if (point.name, n) not in done]
-    owners = {point.name: next((each for each in STUDIES if each.takes(point)), plain) for point in plan.points}
-    parts, lost = [], []
-    for study in (plain, *STUDIES):
-        own = [point for point in plan.points if owners[point.name] is study]
-        parts += study.parts(session, own, [task for task in todo if owners[task[0].name] is study])
-    with measuring.observed(session, plan.points) as telemetry:
-        bench = Bench(session, Conditions(session, telemetry))
-        for number, part in enumerate(parts, 1):
-            bench.later_s = sum(later.seconds for later in parts[number:])
-            session.progress.expect(part.seconds + bench.later_s)
-            lost += part.run(bench)
-    if lost and not session.is_accepting:  # whose verdict names them
+def measure(context: Measuring) -> Outcome:
+    """Measure what the run still lacks of the plan."""
+    if not context.plan.points:
+        return Outcome(NO_POINTS)
+    run = RecordedRun(context, step_started=context.clock.time())
+    _check_cluster(context)
+    earlier.adopt(context)
+    return run_studies(run)
+
+
+def run_studies(run: RecordedRun) -> Outcome:
+    """Let each study measure its points, on a cluster that is known to be as planned."""
+    agenda = run.agenda
+    is_rationed = studies.is_rationed(agenda)
+    iterations = 1 if is_rationed else agenda.iterations
+    measured_before = [*run.results(), *run.failure_results()]
+    parts: list[Part] = []
+    for study, points in studies.assign_points(agenda):
+        parts += study.parts(run, points, iterations)
+
+    lost = _measure_parts(run, parts)
+    # The verdict of orch.accept names what was lost.
+    if lost and not run.context.is_acceptance:
         raise Problems(lost)
-    before = f", after {counted(len(done), 'measurement')} before the run was resumed" if done else ""
-    what = "what the budget allowed" if end else counted(len(plan.points), "point")
-    return Outcome(f"measured {what}{before}", {"points": len(todo)})
+
+    comment = "measured what the budget allowed" if is_rationed else f"measured {counted(len(agenda.points), 'point')}"
+    if measured_before:
+        comment += f", after {counted(len(measured_before), 'measurement')} before the run was resumed"
+    return Outcome(comment, {"points": len(list_missing(agenda.points, iterations, measured_before))})
 
 
-def measure_points(session: Session, todo: list[Task], labels: Mapping[str, object] = {}) -> None:
-    """Exactly these points, each with the number of its iteration. `labels` become keys of each result."""
-    with measuring.observed(session, [*session.plan.points, *(point for point, _ in todo)]) as telemetry:
-        work = Sweep(session, Conditions(session, telemetry), todo, labels)
-        work.run()
-    if work.lost:
-        raise Problems(work.lost)
+def _measure_parts(run: RecordedRun, parts: list[Part]) -> list[str]:
+    """Do the parts in turn while the cluster is held still, and say why any measurement was given up."""
+    context = run.context
+    lost = []
+    with open_bench(context, context.plan.points) as loop:
+        for index, part in enumerate(parts):
+            later_s = sum(later.seconds for later in parts[index + 1 :])
+            context.progress.expect(part.seconds + later_s)
+            lost += part.measure(StudyBench(context, run.step_started, loop, later_s))
+    return lost
 
 
-def _require_converged(session: Session) -> None:
-    """A run records its settings, so it must not measure a cluster that has others."""
-    session.progress.doing("comparing the cluster with the plan")
-    if pending := converge.apply(session, "all", "cephra.planned", test=True, may_be_pending=READY).details:
-        listed = "".join(f"\n  {line}" for line in pending)
-        raise CephraError(f"The cluster is not as planned. Run orch.prepare and orch.cluster, or orch.deploy:{listed}")
+def _check_cluster(context: Checked) -> None:
+    """Refuse a cluster that is not as planned, since the run records the plan's settings. Warn of too little data.
+
+    A cluster that is only recovering is no reason to refuse, because each point waits for health.
+    """
+    if not building.is_converged(context):
+        context.progress.doing("comparing the cluster with the plan")
+        pending = converge.pending_changes(context, "all", "cephra.planned")
+        if pending:
+            listed = "".join(f"\n  {line}" for line in pending)
+            raise CephraError(
+                f"The cluster is not as planned. Run orch.prepare and orch.cluster, or orch.deploy:{listed}"
+            )
+    context.warn(*advice.of_data(context.plan.shape, context.plan.data))

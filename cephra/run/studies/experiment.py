@@ -2,122 +2,108 @@
 
 from __future__ import annotations
 
-import collections
+from dataclasses import replace
 
 from cephra.english import counted
 from cephra.errors import CephraError, Problems
-from cephra.model.point import Point
-from cephra.plan import build, load_hosts
-from cephra.plan.build import Plan
-from cephra.plan.experiments import experiment
-from cephra.plan.experiments.changeover import Need
-from cephra.plan.experiments.experiment import Design
-from cephra.plan.experiments.schedule import Visit
+from cephra.plan import load_hosts
+from cephra.plan.build import Plan, build
+from cephra.plan.experiments.changeover import Planned
+from cephra.plan.experiments.experiment import PlannedExperiment, plan_experiment
+from cephra.plan.survey import Survey
 from cephra.ra import variants
 from cephra.ra.resolve import Resolved
-from cephra.run.cluster import check, consent, foreign, teardown
-from cephra.run.measure import measuring
-from cephra.run.session import Outcome, Session
-from cephra.run.studies import benchmark
-from cephra.run.studies.switch import Switch, switching
+from cephra.run import connecting, recording
+from cephra.run.cluster import consent, foreign, teardown
+from cephra.run.context import Checked, Command
+from cephra.run.steps import Outcome
+from cephra.run.studies.switch import make_switch, switching
+from cephra.run.studies.variants import SwitchingBench, plan_site, survey_for
+from cephra.studies.experiment.study import visit_variants
+from cephra.studies.need import Need
 from cephra.units import time_text
 
+REBUILDING_SECTIONS = ("layout.", "cephadm.")
+"""A variant that sets a key in one of these has other OSDs or another image."""
 
-def conduct(session: Session) -> Outcome:
-    members, base = settle(session)
-    site = session.resolved
-    design = experiment.design(site, base, lambda resolved: plan_of(session, members, resolved, bare=True))
-    plan = design.as_plan()
+
+def conduct(command: Command) -> Outcome:
+    """Check and plan every variant, and measure what the run still lacks of them."""
+    started = command.clock.time()
+    problems: list[str] = []
+    connected = connecting.connect(command, problems)
+    variants.chosen(connected.resolved)  # A wrong name is told before the hosts are surveyed.
+    context = plan_site(connected, problems)
+    _require_load_hosts(context.plan, context.survey)
+
+    def plan_variant(resolved: Resolved) -> Plan:
+        survey = survey_for(context, resolved)
+        plan = build(resolved, survey.without_osds())
+        _require_load_hosts(plan, survey)
+        return plan
+
+    site = Planned(context.resolved, context.plan)
+    experiment = plan_experiment(site, plan_variant)
+    whole = replace(context, plan=experiment.as_plan())
+    seconds = experiment.estimate_whole_s()
     # After an experiment that was cut off, each change looks for itself, as the cluster may be half built.
-    if not session.store.journal.variant():
-        foreign.require_none(session, max(design.from_base(name) for name in design.plans))
-    _require_consent(session, design)
-    assert plan.experiment
-    seconds = plan.experiment["seconds"]
-    consent.require(session, plan, session.survey, seconds)
-    if session.test:
-        order = ", ".join(visit.variant for visit in design.visits)
-        said = f"would measure {counted(len(design.plans), 'variant')} in about {time_text(seconds)}"
-        details = [*(f"{name} needs {design.from_base(name)}" for name in design.plans), f"order: {order}"]
-        return Outcome(said, {"variants": list(design.plans)}, details=details, estimate_s=seconds)
+    if not context.store.journal.variant():
+        foreign.require_none(context, experiment.greatest_need_from_site)
+    _require_consent_to_rebuild(context, experiment)
+    consent.require(whole, seconds)
+    if context.test:
+        return _preview(experiment, seconds)
 
-    session.adopt(plan, session.survey)
-    session.seal()
-    with switching(session, base) as switch:
-        count = _visit_all(session, design, switch)
-    return Outcome(f"measured {counted(len(design.plans), 'variant')}", {"points": count})
+    measuring = recording.open_run(whole)
+    with switching(measuring, site, experiment.name) as switch:
+        count = visit_variants(SwitchingBench(measuring, started, switch), experiment)
+    return Outcome(f"measured {counted(len(experiment.variants), 'variant')}", {"points": count})
 
 
-def give_back(session: Session) -> None:
-    """After an experiment that was cut off."""
-    left = session.store.journal.variant()
-    assert left
-    session.pillar = {"cephra": left.overrides}
-    base = settle(session)[1]
-    session.plan = base
-    Switch(session, base).back()
+def give_back(command: Command) -> None:
+    """Return the cluster to the site's settings, if an experiment or the tuner was cut off."""
+    left = command.store.journal.variant()
+    if not left:
+        return
+    problems: list[str] = []
+    connected = connecting.connect(replace(command, pillar={"cephra": left.overrides}), problems)
+    context = plan_site(connected, problems)
+    make_switch(context, Planned(context.resolved, context.plan), left.name).go_back()
 
 
-def settle(session: Session) -> tuple[dict[str, list[str]], Plan]:
-    """The minions of each role, and the plan of the site as it is."""
-    members, warnings = check.begin(session, problems := list[str]())
-    session.warnings += warnings
-    if session.has("cephra.experiment"):
-        variants.chosen(session.resolved)
-    if (left := session.store.journal.variant()) and left.fsid != session.fsid:
-        problems.append(f"The site now names another cluster than {left.fsid}, which an experiment has left changed")
+def _preview(experiment: PlannedExperiment, seconds: float) -> Outcome:
+    names = list(experiment.variants)
+    details = [f"{name} needs {experiment.need_from_site(name)}" for name in names]
+    details.append(f"order: {', '.join(visit.variant for visit in experiment.visits)}")
+    comment = f"would measure {counted(len(names), 'variant')} in about {time_text(seconds)}"
+    return Outcome(comment, {"variants": names}, details=details, estimate_s=seconds)
+
+
+def _require_load_hosts(plan: Plan, survey: Survey) -> None:
+    problems = list(load_hosts.problems(plan, survey))
     if problems:
         raise Problems(problems)
-    return members, plan_of(session, members, session.resolved, bare=bool(left))
 
 
-def plan_of(session: Session, members: dict[str, list[str]], resolved: Resolved, bare: bool) -> Plan:
-    """If `bare`, as if the drives had no OSDs yet."""
-    survey = check.look(session, resolved, members, session.store.spent(), problems := list[str]())
-    if problems:
-        raise Problems(problems)
-    if resolved is session.resolved:
-        session.survey = survey
-    plan = build.build(resolved, survey.without_osds() if bare else survey)
-    if session.has("cephra.experiment") and (problems := list(load_hosts.problems(plan, survey))):
-        raise Problems(problems)
-    return plan
-
-
-def _require_consent(session: Session, design: Design) -> None:
-    if not design.rebuilds:
-        if session.resolved.settings.is_existing and any(_moves_drives(design, name) for name in design.plans):
+def _require_consent_to_rebuild(context: Checked, experiment: PlannedExperiment) -> None:
+    """Refuse variants that need a rebuild, unless cephra built the cluster and this command confirms its fsid."""
+    if experiment.greatest_need_from_site is not Need.REBUILD:
+        # An existing cluster's layout and image are in no digest, so such variants would be the same in truth.
+        if context.resolved.settings.is_existing and _asks_for_other_osds(experiment):
             raise CephraError("The variants need another layout or image, and cephra does not rebuild such a cluster.")
         return
-    if session.fsid != session.store.identity().fsid:
-        raise CephraError(f"The variants need a rebuild, and cephra did not bootstrap cluster {session.fsid}.")
-    if not session.test and not teardown.is_confirmed(session, session.fsid):
+    fsid = context.fsid
+    if fsid != context.store.identity().fsid:
+        raise CephraError(f"The variants need a rebuild, and cephra did not bootstrap cluster {fsid}.")
+    if not context.test and not teardown.is_confirmed(context, fsid):
         raise CephraError(
-            f"This experiment destroys cluster {session.fsid}, with all its data, and builds it anew for each variant. "
-            f"To go on, add this to pillar= on its command line, under cephra:\n  confirm: {session.fsid}"
+            f"This experiment destroys cluster {fsid}, with all its data, and builds it anew for each variant. "
+            f"To go on, add this to pillar= on its command line, under cephra:\n  confirm: {fsid}"
         )
 
 
-def _moves_drives(design: Design, variant: str) -> bool:
-    return any(key.startswith(("layout.", "cephadm.")) for key in variants.paths(design.settings.variants[variant]))
-
-
-def _visit_all(session: Session, design: Design, switch: Switch) -> int:
-    assert session.recorder
-    done = measuring.finished(session, "ceph")
-    todo: collections.deque[tuple[Visit, list[Point]]] = collections.deque()
-    for visit in design.visits:
-        if points := [each for each in design.points(visit.variant) if (each.name, visit.round) not in done]:
-            todo.append((visit, points))
-    count = sum(len(points) for _, points in todo)
-    while todo:
-        visit, points = todo.popleft()
-        session.progress.then(design.seconds([later for later, _ in todo]))
-        whole = len(points) == len(design.points(visit.variant))
-        switch.to(visit.variant, design.plans[visit.variant], design.least(visit) if whole else Need.NOTHING)
-        if all(seen["variant"] != visit.variant for seen in session.recorder.noted("releases")):
-            versions = list(session.on_admin("snapshot")["versions"]["overall"])
-            session.recorder.note("releases", {"variant": visit.variant, "versions": versions})
-        labels = {"variant": visit.variant, "build": visit.build}
-        benchmark.measure_points(session, [(point, visit.round) for point in points], labels)
-    return count
+def _asks_for_other_osds(experiment: PlannedExperiment) -> bool:
+    for settings in experiment.settings.variants.values():
+        if any(key.startswith(REBUILDING_SECTIONS) for key in variants.paths(settings)):
+            return True
+    return False

@@ -1,4 +1,4 @@
-"""Takes the cluster from one variant of an experiment to another, and back to the site's own settings.
+"""Takes the cluster from one variant of an experiment or the tuner to another, and back to the site's own settings.
 
 The journal says what the cluster is like before each change. So after a crash, the next command does all that is due.
 """
@@ -7,114 +7,159 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Generic
 
 from cephra.errors import CephraError
-from cephra.master.journal import TUNER, Variant
-from cephra.plan.build import Plan
+from cephra.master.journal import Variant
+from cephra.node.functions import cephra_existing
 from cephra.plan.experiments import changeover
-from cephra.plan.experiments.changeover import Need
-from cephra.ra import variants
-from cephra.ra.resolve import Resolved
-from cephra.run import building as stages
-from cephra.run.cluster import check, clean, converge, foreign, teardown
+from cephra.plan.experiments.changeover import Planned, State
+from cephra.run import building, connecting
+from cephra.run.cluster import check, clean, converge, foreign, surveying, teardown
+from cephra.run.context import Measuring
 from cephra.run.measure import drift_check
-from cephra.run.session import Session
 from cephra.run.signals import Interrupted
+from cephra.run.steps import CheckedContext, Scope
+from cephra.studies.need import Need
 
-TUNING = ("cephra.node", "cephra.node.paths")
-OPTIONS = ("cephra.ceph.options", "cephra.restart", "cephra.ceph.storage", "cephra.client")
-GOES_BACK = "The same command goes on from there, and orch.abort returns it to the site's settings."
+HOW_TO_GO_ON = "The same command goes on from there, and orch.abort returns it to the site's settings."
 
 
-class Switch:
-    def __init__(self, session: Session, base: Plan) -> None:
-        self._session, self._base, self._site = session, base, session.resolved
-        self._members = session.survey.members
-        left = session.store.journal.variant()
-        self._state = left.state if left else changeover.state(base)
-        self._may_rebuild = bool(left and left.may_rebuild) or teardown.is_confirmed(session, session.fsid)
-        self._converged = False
-        """Whether every state has been applied once. Until then the cluster may even be missing."""
+@dataclass
+class Switch(Generic[CheckedContext]):
+    """Changes the cluster's settings, and knows what they are. `make_switch` makes one."""
 
-    def need(self, plan: Plan) -> Need:
-        return changeover.need(self._state, changeover.state(plan))
+    context: CheckedContext
+    """It has the settings, the survey and the plan of the current variant. Each change replaces it."""
+    site: Planned
+    name: str
+    """The experiment's name, or `TUNER`. The journal keeps it, so that a later command can say what was cut off."""
+    state: State
+    may_rebuild: bool
+    has_converged: bool = False
+    """Whether this command has applied every state once. Until then the cluster may even be missing."""
 
-    def to(self, variant: str, plan: Plan, least: Need = Need.NOTHING, resolved: Resolved | None = None) -> None:
-        """`resolved` has the settings of a variant that is not one of the site's experiment."""
-        self._go(variant, plan, max(self.need(plan), least), resolved or variants.of(self._site, variant))
+    def need_for(self, planned: Planned) -> Need:
+        """Tell what it takes to get to a variant from the cluster as it is now."""
+        return changeover.find_need(self.state, changeover.digest_state(planned.plan))
 
-    def back(self) -> None:
-        journal = self._session.store.journal
+    def go_to(self, variant: str, planned: Planned, least: Need = Need.NOTHING) -> None:
+        """Bring the cluster to a variant. `least` forces a restart or a rebuild that the settings do not call for."""
+        self._change(variant, planned, max(self.need_for(planned), least))
+
+    def go_back(self) -> None:
+        """Return the cluster to the site's own settings, if it has left them."""
+        journal = self.context.store.journal
         if journal.variant():
-            self._go(None, self._base, self.need(self._base), self._site)
+            self._change(None, self.site, self.need_for(self.site))
             journal.remove(*journal.of(Variant))
 
-    def _go(self, variant: str | None, plan: Plan, need: Need, resolved: Resolved) -> None:
-        session, wanted = self._session, changeover.state(plan)
-        if need is Need.REBUILD and not self._may_rebuild:
+    def _change(self, variant: str | None, planned: Planned, need: Need) -> None:
+        if need is Need.REBUILD and not self.may_rebuild:
             raise CephraError(
                 "The site's layout, drives or image have changed since the experiment was cut off, and following that "
                 "would destroy the cluster. Undo the change, and run orch.abort."
             )
+        if need is Need.NOTHING and self.has_converged:
+            self._use_settings(variant, planned)
+        else:
+            self._converge(variant, planned, need)
+        # A study's plan differs from the one that the hosts were built by: all its variants have the same test data.
+        self.context = replace(self.context, plan=planned.plan)
+
+    def _use_settings(self, variant: str | None, planned: Planned) -> None:
+        self.context = connecting.use_settings(replace(self.context, variant=variant), planned.resolved)
+
+    def _converge(self, variant: str | None, planned: Planned, need: Need) -> None:
+        """Note the change in the journal, remove what it makes anew, and do the steps that build the cluster."""
+        wanted = changeover.digest_state(planned.plan)
+        scope = self._choose_scope(planned, need)
         label = f"variant {variant}" if variant else "back to the site's settings"
-        retune = session.plan.settings.os != plan.settings.os or self._state[Need.SETTING.name] is None
-        if need or not self._converged:
-            self._require_no_foreign_data(need)
-            session.progress.line(f"{label}{f': {need}' if need else ''}")
-            self._note(changeover.in_flux(self._state, wanted, need))
-            self._clear(need)
-        session.use(resolved, variant)
-        if need or not self._converged:
-            check.adopt(session, self._members, session.store.spent(), [])
-            everything = need is Need.REBUILD or not self._converged
-            stages.converge_on(session, label, None if everything else (*(TUNING if retune else ()), *OPTIONS))
-            self._converged = True
-            self._note(wanted)
-        session.plan = plan
+        self._require_no_foreign_data(need)
+        self.context.progress.line(label if need is Need.NOTHING else f"{label}: {need}")
+
+        self._write_journal(changeover.mark_changing(self.state, wanted, need))
+        self._clear(need)
+        self._use_settings(variant, planned)
+        self.context = check.replan(self.context, planned.resolved)
+        self.context = building.converge(self.context, label, scope)
+        self.has_converged = True
+        self._write_journal(wanted)
+
+    def _choose_scope(self, planned: Planned, need: Need) -> Scope:
+        if need is Need.REBUILD or not self.has_converged:
+            return Scope.EVERYTHING
+        tuning_is_unknown = self.state[Need.SETTING.name] is None
+        if tuning_is_unknown or self.context.plan.settings.os != planned.plan.settings.os:
+            return Scope.TUNING
+        return Scope.OPTIONS
 
     def _require_no_foreign_data(self, need: Need) -> None:
         """Look before anything is noted or changed, so that a refusal leaves the cluster as it is."""
         if need is Need.REBUILD:
-            check.survey_again(self._session, self._members)
-        if need is Need.REBUILD and self._state.get(Need.REBUILD.name) is None:
-            foreign.require_none_seen(self._session)
+            self.context = replace(self.context, survey=surveying.survey_hosts(self.context))
+        rebuild_was_cut_off = self.state.get(Need.REBUILD.name) is None
+        if need is Need.REBUILD and rebuild_was_cut_off:
+            foreign.require_none_seen(self.context)
         else:
-            foreign.require_none(self._session, need)
+            foreign.require_none(self.context, need)
 
     def _clear(self, need: Need) -> None:
-        """Remove what is to be made anew."""
-        session = self._session
-        survey = session.survey
-        built = foreign.has_cluster(session)
+        """Remove what is to be made anew, or mark the OSDs for a restart."""
+        context = self.context
         if need is Need.REBUILD:
-            drift_check.forget(session)
-            teardown.dismantle(session)
-        elif need is Need.POOLS and built:
-            session.progress.doing("removing the pools")
-            if obstacles := clean.delete_test_data(session, all_or_nothing=True)["obstacles"]:
+            if isinstance(context, Measuring):
+                drift_check.forget(context)
+            teardown.dismantle(context)
+        elif need is Need.POOLS and foreign.has_cluster(context):
+            context.progress.doing("removing the pools")
+            obstacles = clean.delete_test_data(context, all_or_nothing=True)["obstacles"]
+            if obstacles:
                 raise foreign.refusal(need, obstacles)
-        elif need is Need.RESTART and built and self._converged:
-            session.fleet.call([survey.admin], "cephra_guest.require_restart", fsid=survey.fsid)
+        elif need is Need.RESTART and foreign.has_cluster(context) and self.has_converged:
+            context.on_admin(cephra_existing.require_restart(context.fsid))
 
-    def _note(self, state: changeover.State) -> None:
-        self._state, session = state, self._session
-        name = TUNER if session.has("cephra.tune") else self._site.settings.experiment or ""
-        overrides = converge.overrides(session)
-        session.store.journal.write(Variant(dict(state), self._may_rebuild, name, session.fsid, overrides))
+    def _write_journal(self, state: State) -> None:
+        self.state = state
+        context = self.context
+        entry = Variant(dict(state), self.may_rebuild, self.name, context.fsid, converge.overrides(context))
+        context.store.journal.write(entry)
+
+
+def make_switch(context: CheckedContext, site: Planned, name: str) -> Switch[CheckedContext]:
+    """Make a switch for a cluster that has the site's settings, or those that a cut-off study left in the journal."""
+    is_confirmed = teardown.is_confirmed(context, context.fsid)
+    left = context.store.journal.variant()
+    if left:
+        return Switch(context, site, name, left.state, left.may_rebuild or is_confirmed)
+    return Switch(context, site, name, changeover.digest_state(site.plan), is_confirmed)
 
 
 @contextlib.contextmanager
-def switching(session: Session, base: Plan) -> Iterator[Switch]:
-    """It ends on the site's settings. But after a failure, what took long to build is left to resume on."""
-    switch = Switch(session, base)
+def switching(context: Measuring, site: Planned, name: str) -> Iterator[Switch[Measuring]]:
+    """Give a switch for the block, and end on the site's settings.
+
+    After a failure, pools or a cluster that took long to build are left for the run to resume on.
+    """
+    switch = make_switch(context, site, name)
     try:
         yield switch
     except (CephraError, OSError, Interrupted):
-        try:
-            if session.store.journal.variant() and (need := switch.need(base)) >= Need.POOLS:
-                raise CephraError(f"going back takes {need}") from None
-            switch.back()
-        except (CephraError, OSError) as error:
-            session.warnings.append(f"The cluster is left as a variant has it ({error}). {GOES_BACK}")
+        obstacle = _go_back_if_quick(switch)
+        if obstacle:
+            context.warn(f"The cluster is left as a variant has it ({obstacle}). {HOW_TO_GO_ON}")
         raise
-    switch.back()
+    switch.go_back()
+
+
+def _go_back_if_quick(switch: Switch[Measuring]) -> str | None:
+    """Return to the site's settings unless that takes new pools or a rebuild. Says why, if it did not return."""
+    try:
+        need = switch.need_for(switch.site)
+        if need >= Need.POOLS and switch.context.store.journal.variant():
+            return f"going back takes {need}"
+        switch.go_back()
+    except (CephraError, OSError) as error:
+        return str(error)
+    return None

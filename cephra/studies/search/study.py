@@ -13,7 +13,7 @@ from cephra.errors import CephraError
 from cephra.model.figures import LATENCIES, figure_name
 from cephra.model.point import VERDICT_S, Point
 from cephra.model.results import CephResult, Labels
-from cephra.studies.bench import Bench, OpenRun, RunResults
+from cephra.studies.bench import Bench, OpenRun, RunResults, StoredResults
 from cephra.studies.search import bracket, section
 from cephra.studies.search.bracket import Bracket, Load
 from cephra.studies.search.limit import SETTING, PlannedLimit, format_limit, read_limit, with_limit
@@ -71,6 +71,9 @@ class LatencySearch(Study):
                 latencies[key] = max(_require_latency(rates.get(key), key) for rates in result.directions.values())
         share_of_limit = max(latencies[key] / limit for key, limit in limits.items())
         return replace(result, latencies=latencies, share_of_limit=share_of_limit)
+
+    def list_answers(self, run: StoredResults) -> list[str]:
+        return [entry.answer for entry in SEARCHES.read(run) or [] if entry.answer]
 
     def json_view(self, run: RunResults) -> dict[str, object]:
         searches = SEARCHES.read(run) or []

@@ -1,0 +1,85 @@
+"""Implements the protocols through which a study reaches the run folder and the cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from cephra import studies
+from cephra.model.failure import Failure
+from cephra.model.point import Point
+from cephra.model.results import CephResult, FailureResult, Labels
+from cephra.plan import published
+from cephra.results.head import Spared
+from cephra.run.context import Measuring
+from cephra.run.measure.bench import Bench
+from cephra.run.measure.faults import find_victims
+from cephra.run.measure.finished import find_finished
+from cephra.studies.bench import NO_LABELS, Agenda, Task
+
+
+@dataclass(frozen=True)
+class RecordedRun:
+    """The open run, as `cephra.studies.bench.OpenRun` describes it."""
+
+    context: Measuring
+    step_started: float
+
+    @property
+    def folder(self) -> Path:
+        return self.context.recorder.folder
+
+    @property
+    def study_results(self) -> Mapping[str, object]:
+        return self.context.recorder.run.study_results
+
+    @property
+    def agenda(self) -> Agenda:
+        plan = self.context.plan
+        benchmark = plan.settings.benchmark
+        return studies.make_agenda(plan.points, benchmark.iterations, benchmark.budget)
+
+    def now(self) -> float:
+        return self.context.clock.time()
+
+    def results(self) -> list[CephResult]:
+        return list(find_finished(self.context, CephResult).values())
+
+    def failure_results(self) -> list[FailureResult]:
+        return list(find_finished(self.context, FailureResult).values())
+
+    def paper_iops(self, point: Point) -> float:
+        return published.find_iops(point, self.context.plan.published)
+
+    def has_threshold(self, point: Point) -> bool:
+        return any(threshold.selects(point) for threshold in self.context.plan.settings.acceptance)
+
+    def require_osds(self, point: Point, failure: Failure) -> None:
+        find_victims(self.context, point, failure)
+
+    def keep_study_result(self, key: str, stored: object) -> None:
+        self.context.recorder.keep_study_result(key, stored)
+
+    def keep_left_out(self, tasks: Sequence[Task]) -> None:
+        self.context.recorder.set_spared([Spared(point.name, iteration) for point, iteration in tasks])
+
+    def say(self, text: str, colour: str = "") -> None:
+        self.context.progress.line(text, colour)
+
+    def warn(self, text: str) -> None:
+        self.context.warn(text)
+
+
+@dataclass(frozen=True)
+class StudyBench(RecordedRun):
+    """The measuring loop for one part of a study, as `cephra.studies.bench.Bench` describes it."""
+
+    loop: Bench
+    later_s: float
+
+    def measure(self, tasks: Sequence[Task], labels: Labels = NO_LABELS, rest_s: float = 0) -> list[str]:
+        return self.loop.measure(tasks, labels, rest_s + self.later_s, may_spare=True)
+
+    def measure_failure(self, point: Point, failure: Failure, iteration: int) -> list[str]:
+        return self.loop.measure_failure(point, failure, iteration, self.later_s)

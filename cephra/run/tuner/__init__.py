@@ -1,1 +1,0 @@
-"""orch.tune: a search for better settings, and the confirmation of its winner."""
