@@ -143,9 +143,9 @@ def add_figures(result: CephResult) -> CephResult:
 # For the run folder and the report.
 
 
-def point_keys() -> list[str]:
-    """List the keys that studies add to a stored point."""
-    return [setting.name for setting in workload_settings()]
+def planned_kinds() -> dict[str, type[object]]:
+    """Give the keys that studies add to a stored point, each with the type of its value."""
+    return {study.setting.name: study.planned_kind for study in STUDIES if study.setting}
 
 
 def result_keys() -> list[str]:
@@ -165,6 +165,13 @@ def replaces_results(run: RunResults) -> bool:
 
 def _list_with_result(run: RunResults) -> list[Study]:
     return [study for study in STUDIES if study.result_key and study.result_key.name in run.study_results]
+
+
+def validate_results(run: StoredResults) -> None:
+    """Raise an error if a study's result in a run is damaged."""
+    for study in STUDIES:
+        if study.result_key:
+            study.result_key.read(run)
 
 
 def list_answers(run: StoredResults) -> set[str]:

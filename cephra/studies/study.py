@@ -103,6 +103,8 @@ class Study:
 
     setting: Setting[object] | None = None
     """The key with which a workload asks for this study. Its planned points have the same key in `Point.study`."""
+    planned_kind: type[object] = object
+    """The type of what a planned point has under that key. A stored point is held to it when it is read."""
     result_key: ResultKey[object] | None = None
     """Where it keeps a result of its own, if it has one."""
     measures_as_planned = True

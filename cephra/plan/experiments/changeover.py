@@ -10,7 +10,7 @@ from typing import NamedTuple
 from cephra.node.ceph.build.config import needs_osd_restart
 from cephra.plan import minion_pillar
 from cephra.plan.build import Plan
-from cephra.plan.cluster import risky_settings, sizing, tuning
+from cephra.plan.cluster import risky_settings, services, tuning
 from cephra.plan.loads import duration
 from cephra.ra import declared
 from cephra.ra.resolve import Resolved
@@ -58,8 +58,9 @@ def digest_state(plan: Plan) -> State:
         Need.REBUILD: {},
     }
     if plan.service_pools:
-        parts[Need.SETTING]["services"] = plan.settings.model_dump(include={"s3", "cephfs"})
-        parts[Need.POOLS]["services"] = [sizing.data_pools(plan.settings, tool) for tool in ("s3", "cephfs")]
+        service_settings, data_pools = services.for_digest(plan.settings)
+        parts[Need.SETTING]["services"] = service_settings
+        parts[Need.POOLS]["services"] = data_pools
     # On an existing cluster the options last only while points are measured, and the layout is a given.
     if not plan.settings.is_existing:
         parts[Need.REBUILD] = {

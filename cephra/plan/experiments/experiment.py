@@ -165,7 +165,7 @@ def plan_experiment(site: Planned, make_plan: Callable[[Resolved], Plan]) -> Pla
     return PlannedExperiment(name, experiment, site, planned, groups, visits)
 
 
-def build_with_experiment(resolved: Resolved) -> Plan:
+def beside(resolved: Resolved) -> Plan:
     """Make the site's own plan without a survey, and add the experiment that the site names, if any."""
     plan = build(resolved)
     if resolved.settings.experiment is None:

@@ -6,14 +6,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import get_args
 
+from cephra import services
 from cephra.model.figures import Compared
 from cephra.model.setting import Anything, Choice, Count, MapOf, Name, Percent, RawText, Text, key
 
-MAY_VARY = ("layout", "os", "ceph", "pools", "s3", "cephfs", "benchmark", "allow_risky", "cephadm")
+MAY_VARY = ("layout", "os", "ceph", "pools", *services.SECTIONS, "benchmark", "allow_risky", "cephadm")
 """A variant may set these sections. In `cephadm` it may set only the image."""
 VERBATIM = ("variants", "common")
 """A later layer replaces these keys whole, because their nulls are meant for the settings that a variant changes."""
 
+_SECTIONS_IN_WORDS = ", ".join(f"`{section}`" for section in MAY_VARY if section != "cephadm")
 _LAYER = MapOf(RawText(), Anything())
 """A layer of settings. It is validated once it is merged with the site's."""
 
@@ -25,7 +27,7 @@ class Experiment:
     title: str | None = key(Text(), "The question that it asks.", default=None)
     variants: Mapping[str, Mapping[str, object]] = key(
         MapOf(Name(), _LAYER, least=2, most=32),
-        "By name, settings under `layout`, `os`, `ceph`, `pools`, `s3`, `cephfs`, `benchmark`, `allow_risky` or\n"
+        f"By name, settings under {_SECTIONS_IN_WORDS} or\n"
         "`cephadm.image`. The first is the reference for the others, and an empty one is the site as it is.",
     )
     common: Mapping[str, object] = key(

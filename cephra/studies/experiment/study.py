@@ -54,7 +54,8 @@ class ExperimentStudy(Study):
         if design is None:
             return {}
         verdict = ranking.judge(design, run.points)
-        return {DESIGN.name: {**msgspec.to_builtins(design), **msgspec.to_builtins(verdict)}}
+        stored = msgspec.convert(run.study_results[DESIGN.name], dict[str, object])
+        return {DESIGN.name: {**stored, **msgspec.to_builtins(verdict)}}
 
     def chapters(self, run: RunResults) -> list[Block]:
         design = DESIGN.read(run)

@@ -7,6 +7,7 @@ from functools import partial
 
 from cephra import drivers
 from cephra.blocks import Block, Paragraph, strong
+from cephra.model.failure import Failure
 from cephra.model.point import Point
 from cephra.studies.bench import Bench, OpenRun, RunResults, list_missing
 from cephra.studies.failure import section
@@ -19,6 +20,7 @@ class FailureTest(Study):
     """Measures a workload that has a `failure`."""
 
     setting = SETTING
+    planned_kind = Failure
     injects_fault = True
 
     def validate(self, workload: Workload) -> None:

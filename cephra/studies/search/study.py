@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+import msgspec
+
 from cephra import drivers
 from cephra.blocks import Block
 from cephra.errors import CephraError
@@ -29,6 +31,7 @@ class LatencySearch(Study):
     """Measures a workload that has a `latency_limit`."""
 
     setting = SETTING
+    planned_kind = PlannedLimit
     result_key = SEARCHES
     measures_as_planned = False
 
@@ -58,7 +61,7 @@ class LatencySearch(Study):
         return [f"searches up to depth {point.queue_depth} for {aim}, in {limit.probes} probes at most"]
 
     def parts(self, run: OpenRun, points: Sequence[Point], iterations: int) -> list[Part]:
-        return [Part(self.estimate_s(point, iterations), partial(search, point, iterations)) for point in points]
+        return [Part(self.estimate_s(point, iterations), partial(run_search, point, iterations)) for point in points]
 
     def add_figures(self, result: CephResult) -> CephResult:
         """Add each limited latency, which is that of the slower direction, and the greatest share of a limit."""
@@ -77,7 +80,12 @@ class LatencySearch(Study):
 
     def json_view(self, run: RunResults) -> dict[str, object]:
         searches = SEARCHES.read(run) or []
-        return {SEARCHES.name: [{**vars(entry), "steps": section.select_steps(run, entry)} for entry in searches]}
+        stored = msgspec.convert(run.study_results.get(SEARCHES.name) or [], list[dict[str, object]])
+        with_steps = [
+            {**entry, "steps": section.select_steps(run, search)}
+            for entry, search in zip(stored, searches, strict=True)
+        ]
+        return {SEARCHES.name: with_steps}
 
     def chapters(self, run: RunResults) -> list[Block]:
         return section.show_searches(run)
@@ -90,7 +98,7 @@ class LatencySearch(Study):
         return [f"{entry.name}: {entry.text}" for entry in SEARCHES.read(run) or [] if not entry.answer]
 
 
-def search(point: Point, iterations: int, bench: Bench) -> list[str]:
+def run_search(point: Point, iterations: int, bench: Bench) -> list[str]:
     """Go on from the steps that the run has. Returns why a step was given up, which ends the search."""
     finder = _make_bracket(point)
     while True:

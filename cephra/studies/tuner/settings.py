@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from cephra import services
 from cephra.model import setting
 from cephra.model.setting import (
     Checked,
@@ -28,7 +29,7 @@ THROUGHPUT = "throughput"
 IOPS_WITHIN_LATENCY = "iops_within_latency"
 IOPS_PER_CORE = "iops_per_core"
 
-TUNABLE_SECTIONS = ("ceph.config", "layout", "os", "pools", "s3", "cephfs")
+TUNABLE_SECTIONS = ("ceph.config", "layout", "os", "pools", *services.SECTIONS)
 MOST_VALUES = 48
 """The space may have this many values, since the model has an effect for each pair of them."""
 
