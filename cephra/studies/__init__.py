@@ -13,7 +13,7 @@ from cephra.model.paper import Deviation
 from cephra.model.point import Point
 from cephra.model.results import CephResult
 from cephra.model.setting import Setting
-from cephra.studies.bench import Agenda, RunResults
+from cephra.studies.bench import Agenda, RunResults, StoredResults
 from cephra.studies.budget.study import TimeBudget
 from cephra.studies.experiment.study import ExperimentStudy
 from cephra.studies.failure.study import FailureTest
@@ -143,9 +143,9 @@ def add_figures(result: CephResult) -> CephResult:
 # For the run folder and the report.
 
 
-def point_keys() -> list[str]:
-    """List the keys that studies add to a stored point."""
-    return [setting.name for setting in workload_settings()]
+def planned_kinds() -> dict[str, type[object]]:
+    """Give the keys that studies add to a stored point, each with the type of its value."""
+    return {study.setting.name: study.planned_kind for study in STUDIES if study.setting}
 
 
 def result_keys() -> list[str]:
@@ -165,6 +165,18 @@ def replaces_results(run: RunResults) -> bool:
 
 def _list_with_result(run: RunResults) -> list[Study]:
     return [study for study in STUDIES if study.result_key and study.result_key.name in run.study_results]
+
+
+def validate_results(run: StoredResults) -> None:
+    """Raise an error if a study's result in a run is damaged."""
+    for study in STUDIES:
+        if study.result_key:
+            study.result_key.read(run)
+
+
+def list_answers(run: StoredResults) -> set[str]:
+    """Name the steps that count among a run's points. The other steps only led to them."""
+    return {name for study in STUDIES for name in study.list_answers(run)}
 
 
 def json_view(run: RunResults) -> dict[str, object]:
