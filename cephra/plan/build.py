@@ -274,7 +274,9 @@ def _plan_network_rounds(
         for name, network in settings.networks:
             for host in survey.inventory:
                 address_counts[host, name] = len(survey.links(host, network))
-    return paths.rounds(hosts.daemons, hosts.osds, hosts.clients, has_cluster_network, address_counts, baseline.partners)
+    return paths.rounds(
+        hosts.daemons, hosts.osds, hosts.clients, has_cluster_network, address_counts, baseline.partners
+    )
 
 
 def _list_published(resolved: Resolved) -> list[PaperRow]:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from cephra import drivers
 from cephra.english import some_of
+from cephra.model.point import Point, spread
 from cephra.node.inventory.types import Limits
 from cephra.plan.build import Plan
 from cephra.plan.cluster.options import MEMORY_SHARE
-from cephra.model.point import Point, spread
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
 from cephra.units import size_text

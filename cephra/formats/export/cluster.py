@@ -9,9 +9,9 @@ from collections.abc import Mapping, Sequence
 import jinja2
 import yaml
 
+from cephra.calls.ceph import Spec
 from cephra.formats.export import forms
 from cephra.node.ceph.build import keys, pools, services
-from cephra.calls.ceph import Spec
 from cephra.node.ceph.cli import Ceph
 from cephra.node.pillar import Admin
 from cephra.plan import minion_pillar

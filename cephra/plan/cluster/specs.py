@@ -6,10 +6,10 @@ import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from cephra.calls.ceph import Spec
 from cephra.model.hardware import Layout
 from cephra.node.inventory.host import short_name
 from cephra.node.inventory.types import Volume
-from cephra.calls.ceph import Spec
 from cephra.node.pillar import OsdDevices, OsdHost
 from cephra.plan.build import Plan
 from cephra.plan.cluster import layout, ports

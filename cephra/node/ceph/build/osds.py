@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from cephra.errors import Ceph, SpecraError
+from cephra.calls.ceph import Spec
+from cephra.errors import CephraError
 from cephra.node.ceph import causes, health
 from cephra.node.ceph.build import restart
-from cephra.calls.ceph import Spec
 from cephra.node.ceph.cli import Ceph
 from cephra.node.inventory.host import short_name
 from cephra.node.outcome import Change
