@@ -327,6 +327,11 @@ def under_heading(heading: Heading, *blocks: Block) -> list[Block]:
     return [heading, *shown] if shown else []
 
 
+def titled_list(title: str, items: Sequence[Text], level: Literal[1, 2] = 2) -> list[Block]:
+    """Return a list under a heading, or nothing at all if it has no items."""
+    return under_heading(Heading(title, level), Bullets(items))
+
+
 def is_empty(block: Block) -> bool:
     """Say whether the block has nothing to show. Renderers pass over such a block."""
     if isinstance(block, Paragraph):

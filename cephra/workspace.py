@@ -11,9 +11,10 @@ TREE = _PACKAGE / "tree" if (_PACKAGE / "tree").is_dir() else _PACKAGE.parent
 
 
 def salt_folders() -> dict[str, list[str]]:
-    """An entry point for Salt, which so finds these two even when a master's configuration names a tree that is gone.
+    """Tell Salt's loader where cephra's outputter and external pillar are. It is an entry point of the package.
 
-    The outputter then says what to do, and the external pillar still keeps the site from the minions.
+    Salt so finds these two even when a master's configuration names a tree that is gone. The outputter then
+    says what to do, and the external pillar still keeps the site from the minions.
     """
     return {"output": [str(TREE / "_output")], "pillar": [str(TREE / "_pillar")]}
 
@@ -26,9 +27,12 @@ class Workspace:
 
     @classmethod
     def find(cls) -> Workspace:
-        """The nearest folder with a Saltfile, from the current one upwards; else the current one."""
+        """Return the nearest folder with a Saltfile, from the current one upwards; or else the current one."""
         here = Path.cwd()
-        return cls(next((p for p in (here, *here.parents) if (p / "Saltfile").is_file()), here))
+        for folder in (here, *here.parents):
+            if (folder / "Saltfile").is_file():
+                return cls(folder)
+        return cls(here)
 
     @property
     def runs(self) -> Path:
@@ -36,7 +40,7 @@ class Workspace:
 
     @property
     def site(self) -> Path:
-        """The pillar root."""
+        """The folder of the user's settings, which is the pillar root."""
         return self.root / "site"
 
     @property
@@ -49,11 +53,12 @@ class Workspace:
 
     @property
     def master_root(self) -> Path:
-        """The master's keys, caches and logs, and what cephra remembers of the cluster."""
+        """The folder of the master's keys, caches and logs. It also holds `state`."""
         return self.root / ".cephra" / "master"
 
     @property
     def state(self) -> Path:
+        """The folder of what cephra remembers of the cluster between commands, such as the undo journal."""
         return self.master_root / "cephra"
 
     @property
@@ -63,10 +68,10 @@ class Workspace:
 
     @property
     def drop_in_record(self) -> Path:
-        """Says which master has this folder's drop-in."""
+        """The file that says which master has this folder's drop-in."""
         return self.root / ".cephra" / "drop-in.json"
 
     @property
     def without_orch(self) -> Path:
-        """Links to all of the served tree but `orch`, for a master where that name is taken."""
+        """A folder of links to all of the served tree but `orch`, for a master where that name is taken."""
         return self.root / ".cephra" / "served"

@@ -1,74 +1,43 @@
-"""The `cephra` command: everything that needs files only, and the lab."""
+"""The `cephra` command: everything that needs files only, and the lab.
+
+`--help` and every command import all modules that are listed here. So those modules import the libraries that a
+command needs inside that command's function: with Salt, pydantic and matplotlib, a start would take seconds.
+"""
 
 from __future__ import annotations
 
-import importlib
 import sys
-from collections.abc import Iterator, Mapping
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-from typer.core import TyperGroup
 
+from cephra.cli import export, gate, importing, init, lab, plans, read, replay, reports, results, size, watch
 from cephra.errors import CephraError
 
-COMMANDS = {
-    "plan": "plans:plan",
-    "runs": "results:runs",
-    "show": "results:show",
-    "watch": "watch:watch",
-    "diagnose": "reports:diagnose",
-    "report": "reports:report",
-    "compare": "reports:compare",
-    "check": "gate:check",
-    "trend": "gate:trend",
-    "size": "size:size",
-    "replay": "replay:replay",
-    "read": "read:read",
-    "init": "init:init",
-    "export": "export:export",
-    "import": "importing:import_files",
-    "ra": "plans:ra",
-    "lab": "lab:app",
-}
-"""For each command, its module in this package and its function or group there. `--help` keeps this order."""
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+
+# `--help` keeps this order.
+app.command("plan")(plans.plan)
+app.command("runs")(results.list_runs)
+app.command("show")(results.show)
+app.command("watch")(watch.watch)
+app.command("diagnose")(reports.diagnose)
+app.command("report")(reports.report)
+app.command("compare")(reports.compare)
+app.command("check")(gate.check)
+app.command("trend")(gate.show_trend)
+app.command("size")(size.size)
+app.command("replay")(replay.replay)
+app.command("read")(read.read)
+app.command("init")(init.init)
+app.command("export")(export.export)
+app.command("import")(importing.import_files)
+app.add_typer(plans.ra_app, name="ra")
+app.add_typer(lab.app, name="lab")
 
 
-class _LazyCommands(Mapping[str, Any]):
-    """Imports a command's module only when it is needed. Importing all of them, with Salt, takes over a second."""
-
-    def __getitem__(self, name: str) -> Any:
-        return _load_command(name)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(COMMANDS)
-
-    def __len__(self) -> int:
-        return len(COMMANDS)
-
-
-def _load_command(name: str) -> Any:
-    module, _, attribute = COMMANDS[name].partition(":")
-    target = getattr(importlib.import_module(f"cephra.cli.{module}"), attribute)
-    parent = typer.Typer()
-    if isinstance(target, typer.Typer):
-        parent.add_typer(target, name=name)
-    else:
-        parent.command(name)(target)
-    return typer.main.get_group(parent).commands[name]
-
-
-class _LazyGroup(TyperGroup):
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        self.commands = _LazyCommands()  # type: ignore[assignment]
-
-
-app = typer.Typer(cls=_LazyGroup, no_args_is_help=True, pretty_exceptions_enable=False)
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
         from importlib import metadata
 
         typer.echo(f"cephra {metadata.version('cephra')}")
@@ -76,7 +45,7 @@ def _print_version(asked: bool) -> None:
 
 
 @app.callback()
-def _root(
+def _take_common_options(
     version: Annotated[
         bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
     ] = False,
@@ -92,9 +61,12 @@ def _root(
 
 
 def main() -> None:
+    """Run the command. Bad input and a failed file operation end it with a message, and without a traceback."""
     try:
         app()
     except CephraError as error:
         sys.exit(f"cephra: {error}")
     except OSError as error:
-        sys.exit(f"cephra: {error.filename}: {error.strerror}" if error.filename else f"cephra: {error}")
+        if error.filename:
+            sys.exit(f"cephra: {error.filename}: {error.strerror}")
+        sys.exit(f"cephra: {error}")

@@ -6,7 +6,8 @@ from cephra.errors import CephraError
 from cephra.workspace import Workspace
 
 
-def ras() -> list[str]:
+def list_ras() -> list[str]:
+    """Return the names of cephra's RAs and of the user's own."""
     from cephra.ra.catalog import Catalog, shipped
 
     try:
@@ -15,13 +16,16 @@ def ras() -> list[str]:
         return list(shipped())
 
 
-def runs() -> list[str]:
+def list_runs() -> list[str]:
+    """Return the words that name a run, and the id of each run."""
     from cephra.results import record
 
-    return ["latest", record.PREVIOUS, *(run.id for run in record.newest_first(Workspace.find().runs))]
+    ids = [run.id for run in record.newest_first(Workspace.find().runs)]
+    return ["latest", record.PREVIOUS, *ids]
 
 
-def nodes() -> list[str]:
+def list_nodes() -> list[str]:
+    """Return the names of the lab's nodes."""
     from cephra.lab import layout
 
     return [node.name for node in layout.NODES]

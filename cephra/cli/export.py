@@ -7,16 +7,15 @@ from typing import Annotated
 
 import typer
 
-from cephra.cli import chosen
+from cephra.cli.options import Assignments, RaName, SiteFile
 from cephra.english import counted
-from cephra.plan.build import build
 
 
 def export(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
-    ra: chosen.RaName = None,
-    site: chosen.SiteFile = None,
-    settings: chosen.Assignments = None,
+    ra: RaName = None,
+    site: SiteFile = None,
+    settings: Assignments = None,
 ) -> None:
     """Write a plan as cephadm specs, Ceph and system settings, and fio jobs, to check or repeat it without Salt.
 
@@ -24,8 +23,11 @@ def export(
       cephra export micron --ra micron-9300
       cephra export ours --site site/site.sls --set benchmark.runtime=1m
     """
+    from cephra.cli.site_settings import resolve_options
     from cephra.formats.export import folder as bundle
+    from cephra.plan.build import build
 
-    texts = bundle.files(build(chosen.resolved(ra, site, settings)))
+    plan = build(resolve_options(ra, site, settings))
+    texts = bundle.files(plan)
     bundle.write(folder, texts)
     typer.echo(f"Wrote {counted(len(texts), 'file')}. Start with {folder / 'README.md'}.")

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from cephra.cli import chosen, completion, output
-from cephra.cli.plans import AsJson
-from cephra.cli.reports import AsHtml, MinEffect
-from cephra.cli.results import Labels, RunName
-from cephra.results import record
+from cephra.cli import completion
+from cephra.cli.options import DEFAULT_MIN_EFFECT_PERCENT, AsHtml, AsJson, Labels, MinEffect, RunName
+from cephra.cli.output import STANDARD_OUTPUT, print_json, print_lines, publish_document, write_document
 from cephra.workspace import Workspace
 
 
@@ -23,9 +20,11 @@ def check(
     ] = None,
     against: Annotated[
         str | None,
-        typer.Option(metavar="RUN", help="Also fail on a regression from this run.", autocompletion=completion.runs),
+        typer.Option(
+            metavar="RUN", help="Also fail on a regression from this run.", autocompletion=completion.list_runs
+        ),
     ] = None,
-    min_effect: MinEffect = 3,
+    min_effect: MinEffect = DEFAULT_MIN_EFFECT_PERCENT,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
     markdown: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a summary for a pull request.")] = None,
     as_json: AsJson = False,
@@ -37,35 +36,47 @@ def check(
       cephra check --against previous --junit results.xml
       cephra check --against label:role=baseline --min-effect 5 --markdown summary.md
     """
+    from cephra.cli.site_settings import resolve_for_run
     from cephra.diagnosis.analysis import Analysis
-    from cephra.ra.sections.acceptance import Threshold
-    from cephra.report.text import gate_text
+    from cephra.report.documents import gate_report
+    from cephra.report.documents.junit import as_junit
+    from cephra.results import record
+    from cephra.results.run import Run
     from cephra.verdicts import gate
 
     runs = Workspace.find().runs
     analysis = Analysis(record.find(runs, run))
-    earlier = Analysis(record.find(runs, against, analysis.folder)) if against is not None else None
+
+    def find_other_run(name: str) -> Run:
+        return record.find(runs, name, analysis.run)
+
+    earlier = None if against is None else Analysis(find_other_run(against))
     if site:
-        thresholds = chosen.for_run(analysis.run["ra"], site).settings.acceptance
+        thresholds = resolve_for_run(analysis.run.head.ra, site).settings.acceptance
     else:
-        thresholds = [] if "accepted" in analysis.run else analysis.setting("acceptance", list[Threshold], [])
-    found = gate.check(analysis, thresholds, runs, earlier, min_effect / 100)
+        thresholds = gate.get_own_thresholds(analysis)
+    checked = gate.check(analysis, thresholds, find_other_run, earlier, min_effect / 100)
+
     if junit:
-        output.deliver(gate_text.as_junit(found), junit, "junit.xml")
+        write_document(as_junit(checked), junit, "junit.xml")
     if markdown:
-        output.deliver(gate_text.as_markdown(found), markdown, "check.md")
-    if output.STANDARD not in (junit, markdown):
-        typer.echo(json.dumps(found, indent=1) if as_json else "\n".join(gate_text.lines(found)))
-    raise typer.Exit(gate.EXIT_CODES[found["verdict"]])
+        write_document(gate_report.as_markdown(checked), markdown, "check.md")
+    if STANDARD_OUTPUT not in (junit, markdown):
+        if as_json:
+            print_json(checked)
+        else:
+            print_lines(gate_report.as_text(checked))
+    raise typer.Exit(gate.EXIT_CODES[checked["verdict"]])
 
 
-def trend(
+def show_trend(
     ra: Annotated[
-        str | None, typer.Option(metavar="NAME", help="By default, the newest run's.", autocompletion=completion.ras)
+        str | None,
+        typer.Option(metavar="NAME", help="By default, the newest run's.", autocompletion=completion.list_ras),
     ] = None,
     labels: Labels = None,
     last: Annotated[int, typer.Option(metavar="N", min=2, max=500, help="How many runs to go back.")] = 60,
-    min_effect: MinEffect = 3,
+    min_effect: MinEffect = DEFAULT_MIN_EFFECT_PERCENT,
     html: AsHtml = None,
     as_json: AsJson = False,
 ) -> None:
@@ -75,15 +86,19 @@ def trend(
       cephra trend
       cephra trend --label job=nightly --last 30 --html trend.html
     """
-    from cephra.report.text import trend_text
-    from cephra.verdicts import changes, nights
-    from cephra.verdicts import trend as trends
+    from cephra.report.documents import trend_report
+    from cephra.results.nights import read_nights
+    from cephra.results.run import Run
+    from cephra.verdicts import changes
+    from cephra.verdicts.trend import find_trend, summarise_night
 
     changes.require_effect(min_effect / 100)
-    found = trends.of(nights.read(Workspace.find().runs, ra, labels or [], last), min_effect / 100)
+    runs = Workspace.find().runs
+    nights = read_nights(runs, ra, labels or [], last, summarise_night)
+    trend = find_trend(nights, min_effect / 100, lambda run_id: Run(runs / run_id))
     if html:
-        from cephra.report.html import several
-
-        output.publish(several.trend(found), html, "trend.html")
+        publish_document(trend_report.as_html(trend), html, "trend.html")
+    elif as_json:
+        print_json(trend)
     else:
-        typer.echo(json.dumps(found, indent=1) if as_json else "\n".join(trend_text.lines(found)))
+        print_lines(trend_report.as_text(trend))

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from cephra.formats.importers import kinds, site
-from cephra.formats.importers.imported import Remarks
-from cephra.report.text import layout
+KEYS_WIDTH = 110
 
 
 def import_files(
@@ -27,20 +25,29 @@ def import_files(
       cephra import services.yaml hosts.txt config-dump.txt
       ceph orch ls --export | cephra import /dev/stdin
     """
+    from cephra.blocks import Block, Paragraph, titled_list
+    from cephra.formats.importers import kinds, site
+    from cephra.report.render import text
+
     imports = kinds.read(files)
-    made = site.joined(imports)
-    typer.echo(made.text, nl=False)
+    joined_site = site.joined(imports)
+    typer.echo(joined_site.text, nl=False)
+
+    groups = []
+    for origin, imported in imports.items():
+        remarks: list[Block] = [Paragraph(f"{origin}: {imported.kind}.")]
+        remarks += titled_list("Not carried over", _list_keys_by_reason(imported.left_out))
+        remarks += titled_list("Carried over with a difference", _list_keys_by_reason(imported.differences))
+        groups.append(remarks)
+    to_add = [f"{key}: {what}" for key, what in joined_site.to_add.items()]
+    groups.append(titled_list("To deploy, add", to_add))
+    typer.echo("\n".join(text.render(*groups)), err=True)
+
+
+def _list_keys_by_reason(keys_by_reason: Mapping[str, Iterable[str]]) -> list[str]:
     lines = []
-    for origin, each in imports.items():
-        lines += ["", f"{origin}: {each.kind}."]
-        lines += layout.listed("Not carried over", list(_remarks(each.left_out)))
-        lines += layout.listed("Carried over with a difference", list(_remarks(each.differences)))
-    lines += layout.listed("To deploy, add", [f"{key}: {what}" for key, what in made.to_add.items()])
-    typer.echo("\n".join(lines[1:]), err=True)
-
-
-def _remarks(remarks: Remarks) -> Iterator[str]:
-    for reason, keys in remarks.items():
-        yield f"{reason}:"
-        lines = textwrap.wrap(", ".join(keys), 110, break_long_words=False, break_on_hyphens=False)
-        yield from (f"  {line}" for line in lines)
+    for reason, keys in keys_by_reason.items():
+        lines.append(f"{reason}:")
+        for line in textwrap.wrap(", ".join(keys), KEYS_WIDTH, break_long_words=False, break_on_hyphens=False):
+            lines.append(f"  {line}")
+    return lines

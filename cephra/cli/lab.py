@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from cephra.cli import completion
-from cephra.lab import kind, layout, lifecycle, nodes
 from cephra.workspace import Workspace
 
 HELP = """A three-node cluster on this machine. Needs root.
@@ -21,8 +20,8 @@ Examples:
 app = typer.Typer(help=HELP, no_args_is_help=True)
 
 
-@app.command()
-def up(
+@app.command("up")
+def start(
     drives: Annotated[int, typer.Option(min=1, max=4, help="Drives of each node that is started.")] = 1,
     release: Annotated[
         int | None, typer.Option(metavar="18|20", help="The release of Ceph. A new lab has 18, Debian's stable one.")
@@ -38,14 +37,17 @@ def up(
       cephra lab up --drives 2
       cephra lab up --release 20 --bare
     """
+    from cephra.lab import kind, layout, lifecycle
+
     workspace = Workspace.find()
     lifecycle.up(workspace, typer.echo, drives, release, bare)
-    typer.echo(f"The lab is up: {', '.join(node.name for node in layout.NODES)}, for {kind.current()}.")
+    names = ", ".join(node.name for node in layout.NODES)
+    typer.echo(f"The lab is up: {names}, for {kind.current()}.")
     typer.echo(f"Its site is {os.path.relpath(workspace.site_file)}.")
 
 
-@app.command()
-def down(
+@app.command("down")
+def remove(
     purge: Annotated[bool, typer.Option("--purge", help="Remove the cached image too.")] = False,
 ) -> None:
     """Remove the lab with its cluster and its InfluxDB. Run folders stay.
@@ -54,34 +56,40 @@ def down(
       cephra lab down
       cephra lab down --purge
     """
+    from cephra.lab import lifecycle
+
     lifecycle.down(purge)
     typer.echo("The lab is down.")
 
 
-@app.command()
-def status() -> None:
+@app.command("status")
+def show_status() -> None:
     """Show which parts run. Exits with 1 unless all do.
 
     Examples:
       cephra lab status
     """
+    from cephra.lab import lifecycle
+
     lifecycle.require_root()
     parts = lifecycle.status()
     if all(detail is None for detail in parts.values()):
         typer.echo("The lab is down. Start it with `cephra lab up`.")
         raise typer.Exit(1)
     for name, detail in parts.items():
-        typer.echo(f"{name:14}{'stopped' if detail is None else 'running':9}{detail or ''}".rstrip())
-    if workspace := lifecycle.owner():
+        state = "stopped" if detail is None else "running"
+        typer.echo(f"{name:14}{state:9}{detail or ''}".rstrip())
+    workspace = lifecycle.owner()
+    if workspace:
         typer.echo(f"Run salt-run in {workspace.root}.")
     if None in parts.values():
         typer.echo("`cephra lab up` starts what has stopped.")
         raise typer.Exit(1)
 
 
-@app.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
-def shell(
-    node: Annotated[str, typer.Argument(help="node1, node2 or node3.", autocompletion=completion.nodes)],
+@app.command("shell", context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
+def open_shell(
+    node: Annotated[str, typer.Argument(help="node1, node2 or node3.", autocompletion=completion.list_nodes)],
     command: Annotated[list[str] | None, typer.Argument(help="A command to run in place of a shell.")] = None,
 ) -> None:
     """Open a shell in a node, or run one command there.
@@ -90,7 +98,11 @@ def shell(
       cephra lab shell node1
       cephra lab shell node1 -- ceph status
     """
+    from cephra.lab import lifecycle, nodes
+
     lifecycle.require_root()
-    words = (command[1:] if command and command[0] == "--" else command) or ["bash"]
-    argv = nodes.entering(nodes.named(node), words, os.environ.get("TERM", "dumb"))
+    words = command or []
+    if words[:1] == ["--"]:
+        words = words[1:]
+    argv = nodes.entering(nodes.named(node), words or ["bash"], os.environ.get("TERM", "dumb"))
     os.execvp(argv[0], argv)

@@ -1,23 +1,37 @@
-"""Where a command's document goes."""
+"""Where a command's output goes."""
 
 from __future__ import annotations
 
+import json
+from collections.abc import Iterable
 from pathlib import Path
 
 import typer
 
-from cephra import files
-
-STANDARD = Path("-")
+STANDARD_OUTPUT = Path("-")
 
 
-def deliver(content: str | bytes, path: Path, name: str) -> Path | None:
-    """To standard output for `-`, and under `name` in a folder. Returns the file's path."""
-    if path == STANDARD:
+def print_lines(lines: Iterable[str]) -> None:
+    typer.echo("\n".join(lines))
+
+
+def print_json(data: object) -> None:
+    typer.echo(json.dumps(data, indent=1))
+
+
+def write_document(content: str | bytes, path: Path, default_name: str) -> Path | None:
+    """Write to the path, or under the default name if that is a folder, and return the file's whole path.
+
+    The path `-` stands for standard output, and gives None.
+    """
+    from cephra import files
+
+    if path == STANDARD_OUTPUT:
         typer.echo(content, nl=False)
         return None
     data = content.encode() if isinstance(content, str) else content
-    path = path / name if path.is_dir() else path
+    if path.is_dir():
+        path = path / default_name
     if path.exists() and not path.is_file():
         path.write_bytes(data)  # a pipe or a device must not be replaced
     else:
@@ -25,7 +39,8 @@ def deliver(content: str | bytes, path: Path, name: str) -> Path | None:
     return path.absolute()
 
 
-def publish(content: str | bytes, path: Path, name: str) -> None:
-    """Deliver it, and print the file's path."""
-    if written := deliver(content, path, name):
+def publish_document(content: str | bytes, path: Path, default_name: str) -> None:
+    """Write the document as `write_document` does, and print the file's path."""
+    written = write_document(content, path, default_name)
+    if written:
         typer.echo(written)

@@ -1,14 +1,14 @@
-"""`cephra plan` and `cephra ra`. Each imports its libraries itself, so that other commands start quickly."""
+"""`cephra plan` and `cephra ra`."""
 
 from __future__ import annotations
 
-import json
 from typing import Annotated
 
 import typer
 
-from cephra.cli import chosen, completion
-from cephra.workspace import Workspace
+from cephra.cli import completion
+from cephra.cli.options import AsJson, Assignments, RaName, SiteFile
+from cephra.cli.output import print_json, print_lines
 
 HELP = """The reference architectures.
 
@@ -16,14 +16,10 @@ Examples:
   cephra ra list
   cephra ra show micron-9300
 """
-ra = typer.Typer(help=HELP, no_args_is_help=True)
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, in bytes and seconds.")]
+ra_app = typer.Typer(help=HELP, no_args_is_help=True)
 
 
-def plan(
-    ra: chosen.RaName = None, site: chosen.SiteFile = None, settings: chosen.Assignments = None, as_json: AsJson = False
-) -> None:
+def plan(ra: RaName = None, site: SiteFile = None, settings: Assignments = None, as_json: AsJson = False) -> None:
     """Show what would be built and measured, and how that differs from the paper. Needs no master.
 
     Examples:
@@ -31,23 +27,24 @@ def plan(
       cephra plan --site site/site.sls --set benchmark.runtime=1m
       cephra plan --site site/site.sls --json
     """
+    from cephra.cli.site_settings import resolve_options
     from cephra.diagnosis import forecast
     from cephra.plan.experiments import experiment
     from cephra.plan.loads import duration
     from cephra.report.text import plan_text
 
-    resolved = chosen.resolved(ra, site, settings)
+    resolved = resolve_options(ra, site, settings)
     planned = experiment.beside(resolved)
-    takes = duration.of(planned, resolved)
+    estimate = duration.of(planned, resolved)
     if as_json:
-        typer.echo(json.dumps({**planned.as_json(), "forecast": forecast.of(planned), "duration": takes}, indent=1))
+        print_json({**planned.as_json(), "forecast": forecast.forecast_plan(planned), "duration": estimate})
     else:
-        typer.echo("\n".join([*plan_text.lines(planned), *plan_text.duration(takes)]))
+        print_lines([*plan_text.lines(planned), "", *plan_text.format_duration(estimate)])
 
 
-@ra.command("show")
+@ra_app.command("show")
 def show_ra(
-    name: Annotated[str, typer.Argument(help="An RA or its file.", autocompletion=completion.ras)],
+    name: Annotated[str, typer.Argument(help="An RA or its file.", autocompletion=completion.list_ras)],
     as_json: AsJson = False,
 ) -> None:
     """Print a reference architecture as its paper's tables: hardware, tuning, tests and results.
@@ -56,21 +53,21 @@ def show_ra(
       cephra ra show micron-9300
       cephra ra show ceph-1tibps --json
     """
+    from cephra.cli.site_settings import open_catalog
     from cephra.masking import masked_json
     from cephra.plan.build import build
-    from cephra.ra.catalog import Catalog
     from cephra.ra.resolve import SITE_ONLY, Layer, resolve
     from cephra.report.text import ra_text
 
-    planned = build(resolve(None, [Layer("ra show", {"ra": name})], Catalog(Workspace.find().site)))
+    planned = build(resolve(None, [Layer("ra show", {"ra": name})], open_catalog(None)))
     if as_json:
-        own = planned.settings.model_dump(mode="json", exclude={*SITE_ONLY, "experiments"})
-        typer.echo(json.dumps(masked_json({"ra": planned.ra, **own}), indent=1))
+        design = planned.settings.model_dump(mode="json", exclude={*SITE_ONLY, "experiments"})
+        print_json(masked_json({"ra": planned.ra, **design}))
     else:
-        typer.echo("\n".join(ra_text.lines(planned)))
+        print_lines(ra_text.format_ra(planned))
 
 
-@ra.command("list")
+@ra_app.command("list")
 def list_ras(as_json: AsJson = False) -> None:
     """List the reference architectures: cephra's, and your own in site/ra.
 
@@ -78,27 +75,25 @@ def list_ras(as_json: AsJson = False) -> None:
       cephra ra list
       cephra ra list --json
     """
+    from cephra.cli.site_settings import open_catalog
     from cephra.plan.build import build
-    from cephra.ra.catalog import Catalog
     from cephra.ra.resolve import Layer, resolve
-    from cephra.report.text import layout
-    from cephra.units import time_text
+    from cephra.report.text import ra_text
 
-    known = Catalog(Workspace.find().site)
-    plans = [build(resolve(None, [Layer("--ra", {"ra": name})], known)) for name in known.names()]
-    found = [
-        {"name": each.ra, "title": each.settings.about.title, "osds": each.osds, "points": len(each.points)}
-        for each in plans
-    ]
-    if as_json:
-        typer.echo(json.dumps(found, indent=1))
+    catalog = open_catalog(None)
+    plans = [build(resolve(None, [Layer("--ra", {"ra": name})], catalog)) for name in catalog.names()]
+    if not as_json:
+        print_lines(ra_text.format_list(plans))
         return
-    rows = [[*map(str, facts.values()), time_text(each.benchmark_s)] for facts, each in zip(found, plans, strict=True)]
-    typer.echo("\n".join(layout.table(("name", "title", "OSDs", "points", "benchmarks"), rows, left=2)))
+    listed = []
+    for planned in plans:
+        title = planned.settings.about.title
+        listed.append({"name": planned.ra, "title": title, "osds": planned.osds, "points": len(planned.points)})
+    print_json(listed)
 
 
-@ra.command()
-def schema() -> None:
+@ra_app.command("schema")
+def print_schema() -> None:
     """Print the JSON Schema of site and RA files, for editors.
 
     Examples:
@@ -106,4 +101,4 @@ def schema() -> None:
     """
     from cephra.ra import json_schema
 
-    typer.echo(json.dumps(json_schema.generate(), indent=1))
+    print_json(json_schema.generate())

@@ -9,15 +9,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cephra.cli import chosen
-from cephra.cli.results import RunName
+from cephra.cli.options import RunName
 from cephra.errors import CephraError
-from cephra.ra.resolve import Layer, resolve
-from cephra.results import record
 from cephra.workspace import Workspace
 
 if TYPE_CHECKING:
     from cephra.metrics.influx import Database
+    from cephra.ra.resolve import Resolved
+    from cephra.results.run import Run
 
 
 def replay(
@@ -32,53 +31,68 @@ def replay(
       cephra replay
       cephra replay latest --url http://127.0.0.1:8086 --database cephra
     """
-    from cephra.metrics.influx import Database  # a third of a second, which other commands are spared
+    from cephra.cli.site_settings import resolve_options
+    from cephra.ra.resolve import Layer, resolve
+    from cephra.results import record
 
     workspace = Workspace.find()
-    found = record.find(workspace.runs, run)
-    given = resolve(None, [Layer("the options", {"influxdb": {"url": url, "database": database or "cephra"}})])
+    stored_run = record.find(workspace.runs, run)
+    # The options go through the schema, which checks them as it does a site's.
+    from_options = resolve(None, [Layer("the options", {"influxdb": {"url": url, "database": database or "cephra"}})])
     if url and site:
         raise CephraError("Give --site or --url, not both.")
-    target = Database.of(given.settings.influxdb) or (_of_site(site) if site else _of_workspace(workspace))
+    if url:
+        target = _get_database(from_options)
+    elif site:
+        target = _get_database(resolve_options(None, site))
+    else:
+        target = _find_database(workspace)
     if target is None:
         raise CephraError("No InfluxDB is known. Set cephra.influxdb.url in the site, or give --site or --url.")
-    target = dataclasses.replace(target, database=database or target.database)
+    if database:
+        target = dataclasses.replace(target, database=database)
     target.ensure()
-    count = _write(found, target)
-    typer.echo(f"Wrote {count:,} points of run {found.id} to {target.database} at {target.url}.")
+    count = _write_series(stored_run, target)
+    typer.echo(f"Wrote {count:,} points of run {stored_run.id} to {target.database} at {target.url}.")
 
 
-def _write(run: record.Run, target: Database) -> int:
-    """Returns how many points there were. Refused ones fail the command, once the rest is written."""
+def _write_series(run: Run, target: Database) -> int:
+    """Write the run's series, and count their points. Refused ones fail the command, once the rest is written."""
     from cephra.metrics.influx import MERGED, Refused
     from cephra.run.sampling.replay import BATCH, batches, refusal
 
-    unwritten, count, refused = batches(run), 0, None
-    while group := list(itertools.islice(unwritten, MERGED // BATCH)):
-        count += sum(map(len, group))
-        for error in target.write_merged(group):
-            if error and not isinstance(error, Refused):
+    unwritten = batches(run)
+    count = 0
+    first_refusal = None
+    while merged := list(itertools.islice(unwritten, MERGED // BATCH)):
+        count += sum(len(batch) for batch in merged)
+        for error in target.write_merged(merged):
+            if isinstance(error, Refused):
+                first_refusal = first_refusal or error
+            elif error:
                 raise error
-            refused = refused or error
-    if refused:
-        raise CephraError(refusal(run.id, str(refused)))
+    if first_refusal:
+        raise CephraError(refusal(run.id, str(first_refusal)))
     return count
 
 
-def _of_site(path: Path) -> Database | None:
+def _get_database(resolved: Resolved) -> Database | None:
     from cephra.metrics.influx import Database
 
-    return Database.of(chosen.resolved(None, path, None).settings.influxdb)
+    influxdb = resolved.settings.influxdb
+    return Database.from_settings(influxdb) if influxdb.url else None
 
 
-def _of_workspace(workspace: Workspace) -> Database | None:
-    """A site that needs Salt to render counts as it was in the last orchestration."""
+def _find_database(workspace: Workspace) -> Database | None:
+    """Return the InfluxDB of the folder's site. One that needs Salt to render counts as in the last orchestration."""
+    from cephra.cli.site_settings import resolve_options
     from cephra.metrics.relay import Relay
 
-    last = Relay(workspace.master_root / "cephra").database()
+    last_used = Relay(workspace.state).database()
     try:
-        if workspace.site_file.read_bytes().startswith(b"#!"):
-            return last
-        return _of_site(workspace.site_file) or last
+        names_a_renderer = workspace.site_file.read_bytes().startswith(b"#!")
+        if names_a_renderer:
+            return last_used
+        return _get_database(resolve_options(None, workspace.site_file)) or last_used
     except (CephraError, OSError):
-        return last
+        return last_used

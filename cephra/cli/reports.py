@@ -1,35 +1,34 @@
-"""`cephra report`, `diagnose` and `compare`. Other commands are spared the second that their libraries take."""
+"""`cephra report`, `cephra diagnose` and `cephra compare`."""
 
 from __future__ import annotations
 
 import enum
-import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cephra.cli import chosen, completion
-from cephra.cli.output import publish
-from cephra.cli.plans import AsJson
-from cephra.cli.results import RunName
+from cephra.cli import completion
+from cephra.cli.options import DEFAULT_MIN_EFFECT_PERCENT, AsHtml, AsJson, MinEffect, RunName
+from cephra.cli.output import print_json, print_lines, publish_document
 from cephra.errors import CephraError
-from cephra.results import record
-from cephra.results.logo import Logo
 from cephra.workspace import Workspace
+
+if TYPE_CHECKING:
+    from cephra.ra.schema import Settings
+    from cephra.report.section import Publication
+    from cephra.results.run import Run
 
 
 class Format(enum.Enum):
+    """The values of `--format`."""
+
     HTML = "html"
     CSV = "csv"
     MARKDOWN = "markdown"
 
 
-NAMES = {Format.HTML: record.PAGE, Format.CSV: "results.csv", Format.MARKDOWN: "report.md"}
-
-
-MinEffect = Annotated[float, typer.Option(metavar="PERCENT", min=0, help="The smallest change that matters.")]
-AsHtml = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a page with charts, and print its path.")]
+FILE_NAMES = {Format.HTML: "report.html", Format.CSV: "results.csv", Format.MARKDOWN: "report.md"}
 
 
 def report(
@@ -53,39 +52,61 @@ def report(
       cephra report latest --pdf paper.pdf --anonymous --site site/site.sls
       cephra report latest --format csv --output -
     """
-    from cephra.diagnosis.analysis import Analysis
-    from cephra.ra.sections.site import Report
-    from cephra.report.anonymous.run import AnonymousRun
-    from cephra.report.html import page
-    from cephra.report.html import pdf as paged
-    from cephra.report.text import export
+    from cephra.report.render import pdf as pdf_renderer
+    from cephra.results import record
 
     if pdf and (output or kind is not Format.HTML):
         raise CephraError("--pdf names its own file, and goes with neither --output nor --format.")
-    found = record.find(Workspace.find().runs, run)
-    hidden = AnonymousRun(found) if anonymous else None
-    shown = hidden or found
-    if kind is Format.HTML:
-        publication = None
-        if site:
-            settings = chosen.for_run(found.old_head()["ra"], site).settings
-            if hidden:
-                publication = page.Publication(Report(), None, hidden.hide_hardware(settings.own_hardware))
-            else:
-                logo = Logo.of_site(settings.report, site.parent)
-                publication = page.Publication(settings.report, logo, settings.own_hardware)
-        text = page.Page(shown, publication).render()
-    elif kind is Format.MARKDOWN:
-        text = export.as_markdown(Analysis(shown))
-    else:
-        text = export.as_csv(shown.as_json())
-    if hidden:
-        text = hidden.name_addresses(text)
+    stored_run = record.find(Workspace.find().runs, run)
+    if kind is Format.CSV:
+        site = None  # a CSV has nothing of it
+    document = _render_anonymously(stored_run, kind, site) if anonymous else _render_openly(stored_run, kind, site)
     prefix = "anonymous-" if anonymous else ""
     if pdf:
-        publish(paged.of(text), pdf, f"{prefix}report.pdf")
+        publish_document(pdf_renderer.render(document), pdf, f"{prefix}report.pdf")
     else:
-        publish(text, output or found.folder, prefix + NAMES[kind])
+        publish_document(document, output or stored_run.folder, prefix + FILE_NAMES[kind])
+
+
+def _render_openly(run: Run, kind: Format, site: Path | None) -> str:
+    from cephra.report.section import Publication
+    from cephra.results.logo import Logo
+
+    publication = None
+    if site:
+        settings = _read_site(run, site)
+        publication = Publication(settings.report, Logo.of_site(settings.report, site.parent), settings.own_hardware)
+    return _render(run, kind, publication, is_anonymous=False)
+
+
+def _render_anonymously(run: Run, kind: Format, site: Path | None) -> str:
+    """Render the run with stand-ins. Of a site, only the hardware counts: its title and logo would name it."""
+    from cephra.ra.sections.site import Report
+    from cephra.report.anonymous.files import hide_run
+    from cephra.report.section import Publication
+
+    hidden = hide_run(run)
+    publication = None
+    if site:
+        publication = Publication(Report(), None, hidden.hide_hardware(_read_site(run, site).own_hardware))
+    return hidden.name_addresses(_render(hidden.open_run(), kind, publication, is_anonymous=True))
+
+
+def _read_site(run: Run, site: Path) -> Settings:
+    from cephra.cli.site_settings import resolve_for_run
+
+    return resolve_for_run(run.head.ra, site).settings
+
+
+def _render(run: Run, kind: Format, publication: Publication | None, is_anonymous: bool) -> str:
+    from cephra.diagnosis.analysis import Analysis
+    from cephra.report import results_csv, views
+
+    if kind is Format.CSV:
+        return results_csv.as_csv(run)
+    if kind is Format.MARKDOWN:
+        return views.as_markdown(Analysis(run), publication, is_anonymous)
+    return views.as_html(Analysis(run), publication, is_anonymous)
 
 
 def diagnose(run: RunName = "latest", as_json: AsJson = False) -> None:
@@ -96,21 +117,23 @@ def diagnose(run: RunName = "latest", as_json: AsJson = False) -> None:
       cephra diagnose 20260114 --json
     """
     from cephra.diagnosis.analysis import Analysis
-    from cephra.report.text import diagnosis_text, run_text
+    from cephra.report import views
+    from cephra.report.section import View
+    from cephra.results import record
 
     analysis = Analysis(record.find(Workspace.find().runs, run))
     if as_json:
-        typer.echo(json.dumps(analysis.diagnosis, indent=1))
+        print_json(analysis.diagnosis)
     else:
-        typer.echo("\n".join([run_text.title(analysis.run), "", *diagnosis_text.lines(analysis)]))
+        print_lines(views.as_text(analysis, View.DIAGNOSE))
 
 
 def compare(
     runs: Annotated[
         list[str],
-        typer.Argument(help="Two or more. The others are set beside the first.", autocompletion=completion.runs),
+        typer.Argument(help="Two or more. The others are set beside the first.", autocompletion=completion.list_runs),
     ],
-    min_effect: MinEffect = 3,
+    min_effect: MinEffect = DEFAULT_MIN_EFFECT_PERCENT,
     as_json: AsJson = False,
     html: AsHtml = None,
 ) -> None:
@@ -121,14 +144,15 @@ def compare(
       cephra compare 20260114 20260115 --min-effect 5 --json
     """
     from cephra.diagnosis.analysis import Analysis
-    from cephra.report.text import compare_text
-    from cephra.verdicts import compare as comparing
+    from cephra.report.documents import comparison_report
+    from cephra.results import record
+    from cephra.verdicts.compare import compare_runs
 
     analyses = [Analysis(record.find(Workspace.find().runs, name)) for name in runs]
-    found = comparing.of_analyses(analyses, min_effect / 100)
+    comparison = compare_runs(analyses, min_effect / 100)
     if html:
-        from cephra.report.html import several
-
-        publish(several.comparison(found, analyses), html, "compare.html")
+        publish_document(comparison_report.as_html(comparison, analyses), html, "compare.html")
+    elif as_json:
+        print_json(comparison)
     else:
-        typer.echo(json.dumps(found, indent=1) if as_json else "\n".join(compare_text.lines(found)))
+        print_lines(comparison_report.as_text(comparison))

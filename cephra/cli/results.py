@@ -2,76 +2,78 @@
 
 from __future__ import annotations
 
-import json
 import time
-from typing import Annotated
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import typer
 
-from cephra.cli import completion
-from cephra.cli.plans import AsJson
-from cephra.report.text import layout
-from cephra.results import figures, overview, record
+from cephra.cli.options import AsJson, Labels, RunName
+from cephra.cli.output import print_json, print_lines
 from cephra.workspace import Workspace
 
-RunName = Annotated[
-    str,
-    typer.Argument(
-        help="An id or its start, a folder, latest, previous or label:KEY=VALUE.", autocompletion=completion.runs
-    ),
-]
-Labels = Annotated[
-    list[str] | None, typer.Option("--label", metavar="KEY=VALUE", help="Only the runs that have this label.")
-]
+if TYPE_CHECKING:
+    from cephra.results.overview import Overview
 
 
-def runs(as_json: AsJson = False, labels: Labels = None) -> None:
+def list_runs(as_json: AsJson = False, labels: Labels = None) -> None:
     """List the runs, newest first.
 
     Examples:
       cephra runs
       cephra runs --label firmware=E2MU200 --json
     """
+    from cephra.results import overview, record
+
     folder = Workspace.find().runs
-    wanted = record.parse_labels(labels or [])
-    found = []
-    for each in overview.of_runs(record.newest_first(folder)):
-        if wanted <= each["labels"].items():
-            found.append(each)
-        elif each["status"] == "unreadable" and not each["labels"]:
-            typer.echo(f"cephra: skipped run {each['id']}: {each['error']}", err=True)
+    wanted_labels = record.parse_labels(labels or [])
+    runs = []
+    for run in overview.of_runs(record.newest_first(folder)):
+        if wanted_labels <= run["labels"].items():
+            runs.append(run)
+        elif run["status"] == "unreadable" and not run["labels"]:
+            typer.echo(f"cephra: skipped run {run['id']}: {run['error']}", err=True)
+
     if as_json:
-        typer.echo(json.dumps(found, indent=1))
-    elif labels and not found:
+        print_json(runs)
+    elif runs:
+        print_lines(_format_runs(runs))
+    elif labels:
         typer.echo(f"No run in {folder} has {' and '.join(labels)}.")
-    elif not found:
-        typer.echo(f"There are no runs in {folder}. `salt-run state.orchestrate orch.deploy` makes one.")
     else:
-        rows = [
-            [each["id"], each["status"], _when(each["started"]), figures.labels(each["labels"]), str(each["points"])]
-            for each in found
-        ]
-        typer.echo("\n".join(layout.table(("run", "status", "started", "labels", "points"), rows, left=4)))
-        for each in found:
-            if each["status"] in ("unreadable", "damaged"):
-                typer.echo(f"{each['id']}: {each['error']}")
+        typer.echo(f"There are no runs in {folder}. `salt-run state.orchestrate orch.deploy` makes one.")
 
 
-def _when(started: float | None) -> str:
-    return time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(started)) if started else ""
+def _format_runs(runs: Sequence[Overview]) -> list[str]:
+    """Return a table of the runs, and then what is wrong with those that are damaged."""
+    from cephra.blocks import Paragraph, tabulate
+    from cephra.report.render import text
+    from cephra.stats import figures
+
+    rows = []
+    for run in runs:
+        started = time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(run["started"])) if run["started"] else ""
+        rows.append([run["id"], run["status"], started, figures.labels(run["labels"]), str(run["points"])])
+    table = tabulate(("run", "status", "started", "labels", "points"), rows, text_columns=4)
+    errors = [Paragraph(f"{run['id']}: {run['error']}") for run in runs if run["status"] in ("unreadable", "damaged")]
+    return text.render([table, *errors])
 
 
-def show(
-    run: RunName = "latest",
-    as_json: AsJson = False,
-) -> None:
+def show(run: RunName = "latest", as_json: AsJson = False) -> None:
     """Show a run's results.
 
     Examples:
       cephra show
       cephra show 20260114 --json
     """
-    from cephra.report.text import run_text
+    from cephra.results import record
 
-    shown = record.find(Workspace.find().runs, run).as_json()
-    typer.echo(json.dumps(shown, indent=1) if as_json else "\n".join(run_text.lines(shown)))
+    stored_run = record.find(Workspace.find().runs, run)
+    if as_json:
+        print_json(stored_run.as_json())
+        return
+
+    from cephra.diagnosis.analysis import Analysis
+    from cephra.report import views
+
+    print_lines(views.as_text(Analysis(stored_run)))

@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from cephra.cli import chosen, completion
-from cephra.cli.plans import AsJson
+from cephra.cli import completion
+from cephra.cli.options import AsJson
+from cephra.cli.output import print_json, print_lines
 from cephra.errors import CephraError
-from cephra.plan.build import build
-from cephra.ra import amounts, keys, reading
-from cephra.ra.catalog import Catalog
-from cephra.ra.resolve import Resolved
-from cephra.ra.sections.limits import MOST_HOSTS
-from cephra.results import record
 from cephra.workspace import Workspace
 
 Iops = Annotated[str | None, typer.Option(metavar="N", help="Small and random, like 500k or 2M.")]
@@ -26,10 +20,11 @@ Bandwidth = Annotated[str | None, typer.Option(metavar="B", help="In large block
 
 def size(
     ra: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Go by this RA's paper.", autocompletion=completion.ras)
+        str | None, typer.Option(metavar="NAME", help="Go by this RA's paper.", autocompletion=completion.list_ras)
     ] = None,
     run: Annotated[
-        str | None, typer.Option("--run", metavar="RUN", help="Go by this run's knees.", autocompletion=completion.runs)
+        str | None,
+        typer.Option("--run", metavar="RUN", help="Go by this run's knees.", autocompletion=completion.list_runs),
     ] = None,
     read_iops: Iops = None,
     write_iops: Iops = None,
@@ -59,67 +54,59 @@ def size(
       cephra size --ra micron-9300 --capacity 2PB --protection 4+2 --survive host
       cephra size --ra micron-9200 --json
     """
+    from cephra.cli.borrowed_figures import explain_borrowing
+    from cephra.cli.site_settings import open_catalog, resolve_for_run, resolve_options
     from cephra.diagnosis.analysis import Analysis
     from cephra.diagnosis.sizing import basis, count
-    from cephra.diagnosis.sizing import protection as protecting
+    from cephra.plan.build import build
+    from cephra.ra import amounts
+    from cephra.ra.resolve import Resolved
     from cephra.report.text import sizing_text
+    from cephra.results import record
 
     if (ra is None) == (run is None):
         raise CephraError("Give either --ra NAME or --run RUN. `cephra ra list` and `cephra runs` list them.")
-    given = {
-        "read_iops": (read_iops, amounts.parse_iops),
-        "write_iops": (write_iops, amounts.parse_iops),
-        "read_bandwidth": (read_bandwidth, amounts.parse_bandwidth),
-        "write_bandwidth": (write_bandwidth, amounts.parse_bandwidth),
-        "capacity": (capacity, amounts.parse_capacity),
+    demands = {
+        **_parse_demand("read_iops", read_iops, amounts.parse_iops),
+        **_parse_demand("write_iops", write_iops, amounts.parse_iops),
+        **_parse_demand("read_bandwidth", read_bandwidth, amounts.parse_bandwidth),
+        **_parse_demand("write_bandwidth", write_bandwidth, amounts.parse_bandwidth),
+        **_parse_demand("capacity", capacity, amounts.parse_capacity),
     }
-    demands = {key: _amount(key, written, parse) for key, (written, parse) in given.items() if written is not None}
-    for assignment in settings or []:
-        if set(map(keys.folded, reading.assignment(assignment))) != {"sizing"}:
-            raise CephraError(
-                "--set: only keys under `sizing` apply; the figures hold for the cluster as it was measured"
-            )
-    known = chosen.catalog(site)
+    _require_only_sizing(settings or [])
+
     if run is None:
-        resolved = chosen.resolved(ra, site, settings)
-        unfit = _borrowed(resolved.ra_file, known) if resolved.ra_file else None
+        resolved = resolve_options(ra, site, settings)
+        borrowing = explain_borrowing(resolved.ra_file, open_catalog(site)) if resolved.ra_file else None
         paper = resolved.paper.model_copy(update={"sizing": resolved.settings.sizing})
-        measured = basis.of_paper(build(Resolved(paper, paper)), pool, unfit)
+        measured = basis.from_paper(build(Resolved(paper, paper)), pool, borrowing)
     else:
         analysis = Analysis(record.find(Workspace.find().runs, run))
-        resolved = chosen.for_run(analysis.run["ra"], site, settings)
-        measured = basis.of_run(analysis, pool)
-    rules, conversion = resolved.settings.sizing, None
-    if protection is not None:
-        measured, conversion = protecting.converted(measured, protecting.parse(protection))
-    protected = measured.target or measured.pool
-    rules = rules if survive is None else protecting.surviving(survive, protected, rules)
-    found = count.size(measured, rules, demands, apart)
-    if found["nodes"] > MOST_HOSTS:
-        deciding = found["decided_by"] or ""
-        option = f"--{deciding.replace('_', '-')}" if deciding in demands else "cephra.sizing"
-        raise CephraError(f"{option}: that takes {found['nodes']:,} hosts; the limit is {MOST_HOSTS:,}")
-    found["conversion"] = conversion
-    found["warnings"] += protecting.pause(protected, rules) if survive else []
-    typer.echo(json.dumps(found, indent=1) if as_json else "\n".join(sizing_text.lines(found)))
+        resolved = resolve_for_run(analysis.run.head.ra, site, settings)
+        measured = basis.from_run(analysis, pool)
+    sized = count.answer(measured, resolved.settings.sizing, demands, apart, protection, survive)
+    if as_json:
+        print_json(sized)
+    else:
+        print_lines(sizing_text.format_sizing(sized))
 
 
-def _amount(key: str, written: str, parse: Callable[[str], float]) -> float:
+def _parse_demand(key: str, written: str | None, parse: Callable[[str], float]) -> dict[str, float]:
+    """Return the demand under its key, or nothing if its option was not given."""
+    if written is None:
+        return {}
     try:
-        return parse(written)
+        return {key: parse(written)}
     except ValueError as error:
         raise CephraError(f"--{key.replace('_', '-')}: {error}") from None
 
 
-def _borrowed(path: Path, known: Catalog) -> str | None:
-    """An RA that changes the cluster and keeps its parent's results has no figures of its own."""
-    own = {keys.folded(key): value for key, value in reading.read(path).items()}
-    if "published" in own:
-        return None
-    parents = own.get("extends") or []
-    for parent in (known.parent(str(name), path) for name in (parents if isinstance(parents, list) else [parents])):
-        if changed := " and ".join(sorted(own.keys() & {"hardware", "layout", "pools"})):
-            return f"{path.stem} changes the {changed} of {parent.stem}, and has no `published` figures of its own"
-        if why := _borrowed(parent, known):
-            return why
-    return None
+def _require_only_sizing(assignments: list[str]) -> None:
+    from cephra.ra import keys, reading
+
+    for assignment in assignments:
+        top_keys = {keys.folded(key) for key in reading.assignment(assignment)}
+        if top_keys != {"sizing"}:
+            raise CephraError(
+                "--set: only keys under `sizing` apply; the figures hold for the cluster as it was measured"
+            )

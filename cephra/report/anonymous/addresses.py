@@ -18,7 +18,7 @@ RENUMBERED = re.compile(r"2001:db8[0-9a-f:]*?::(?:[0-9a-f]+|/\d+)")
 
 
 def parse(text: str) -> Network | None:
-    """An address is a network of one."""
+    """Read a network, or an address as a network of one. Other text gives None."""
     try:
         return ipaddress.ip_network(text, strict=False)
     except ValueError:
@@ -26,34 +26,41 @@ def parse(text: str) -> Network | None:
 
 
 class Addresses:
-    def __init__(self, networks: Iterable[str]) -> None:
-        """`networks` are those whose members must stay their members."""
+    """Renumbers addresses and networks into the range for documentation, and names them in the end."""
+
+    def __init__(self) -> None:
         self._networks: dict[Network, ipaddress.IPv6Network] = {}
         self._renumbered: dict[Network, str] = {}
         self._names: dict[str, str] = {}
-        widest_first = sorted(dict.fromkeys(filter(None, map(parse, networks))), key=lambda each: each.prefixlen)
+
+    def keep_networks(self, networks: Iterable[str]) -> None:
+        """Give these networks stand-ins that will hold the stand-ins of their members. Call it once, and first."""
+        parsed = [network for network in map(parse, networks) if network]
+        widest_first = sorted(dict.fromkeys(parsed), key=lambda network: network.prefixlen)
         for number, network in enumerate(widest_first, 1):
-            around = self._around(network)
-            length = around.prefixlen + BITS_FOR_SUBNETS
-            start = int(around.network_address) + (number << (128 - length))
+            enclosing = self._find_enclosing(network)
+            length = enclosing.prefixlen + BITS_FOR_SUBNETS
+            start = int(enclosing.network_address) + (number << (ipaddress.IPV6LENGTH - length))
             self._networks[network] = ipaddress.IPv6Network((start, length))
             self._names[str(self._networks[network])] = f"network-{number}"
 
-    def renumbered(self, address: Network, is_network: bool) -> str:
+    def renumber(self, address: Network, is_network: bool) -> str:
+        """Return the stand-in of an address or a network. It is the same each time."""
         if is_network and address in self._networks:
             return str(self._networks[address])
         if address not in self._renumbered:
             number = len(self._names) + 1
-            self._renumbered[address] = str(self._around(address).network_address + number)
-            self._names[self._renumbered[address]] = f"{'network' if is_network else 'address'}-{number}"
+            stand_in = str(self._find_enclosing(address).network_address + number)
+            self._renumbered[address] = stand_in
+            self._names[stand_in] = f"network-{number}" if is_network else f"address-{number}"
         return self._renumbered[address]
 
-    def named(self, text: str) -> str:
-        """The text with a name in place of each renumbered address."""
-        return RENUMBERED.sub(lambda found: self._names.get(found[0], found[0]), text)
+    def put_names(self, text: str) -> str:
+        """Return the text with a name in place of each renumbered address."""
+        return RENUMBERED.sub(lambda match: self._names.get(match[0], match[0]), text)
 
-    def _around(self, inner: Network) -> ipaddress.IPv6Network:
-        """The stand-in of the narrowest network that holds it."""
+    def _find_enclosing(self, inner: Network) -> ipaddress.IPv6Network:
+        """Return the stand-in of the narrowest network that holds this one."""
         for network, stand_in in reversed(self._networks.items()):
             if inner.network_address in network:
                 return stand_in

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 UNIT = r"[kKMGTP](?:i?B|i|b|bit)?|B|[mu\N{MICRO SIGN}n]?s|[mhdx]|st|nd|rd|th"
 NUMBER = rf"\d+(?:\.\d+){{0,2}}(?:e[-+]\d+)?(?:{UNIT})?"
-"""With at most two dots, so that an IPv4 address is none."""
+"""A number and its unit. It has at most two dots, so that an IPv4 address is not taken for one."""
 NUMERIC = re.compile(rf"[-+xp]?{NUMBER}(?:[-+]{NUMBER})?|(?:\d+[dhms]){{2,4}}")
 DEVICE = re.compile(
     r"osd\.\d+|msgr-worker-\d+"
@@ -36,26 +36,27 @@ MODEL_NUMBER = re.compile(
     r"|K[CP][DM][\dA-Z]{5}[\dTG]{4}|[HW]U[SH][\dA-Z]{12}|ST\d{3,5}N[A-Z]\d{3}[\dA-Z](?:-[\dA-Z]{6})?|MG\d\d[AS]C[AP]\d+T[A-Z]{0,2}"
 )
 FIRMWARE = re.compile(r"(?=.*\d)(?!.*[A-Z]{4})(?!(?:.*\.){3})[A-Z\d.]{1,8}")
-"""A drive has eight characters for it."""
+"""A drive's firmware revision, for which the drive has eight characters."""
 COMMIT = re.compile(r" \([0-9a-f]{40}\)")
-"""It would tell a private build of Ceph."""
+"""The commit in Ceph's version. It is removed, as it would give away a private build."""
 
 
 def is_harmless(word: str) -> bool:
+    """Say whether the word is a number or the name of a device."""
     return bool(NUMERIC.fullmatch(word) or DEVICE.fullmatch(word))
 
 
-def product(text: str, stand_in: Callable[[str], str]) -> str:
-    """A model of hardware or a version of software, with a stand-in for each part that is of no known shape."""
+def hide_in_product(text: str, stand_in: Callable[[str], str]) -> str:
+    """Return a model of hardware or a version of software, with a stand-in for each part of no known shape."""
 
-    def shown(word: str) -> str:
+    def hide_word(word: str) -> str:
         if word.lower() in PRODUCT_WORDS or VERSION.fullmatch(word) or MODEL_NUMBER.fullmatch(word):
             return word
         if "_" in word.strip("_"):
-            return "_".join(shown(part) for part in word.split("_") if part)
+            return "_".join(hide_word(part) for part in word.split("_") if part)
         version, _, build = word.partition("-")
         if build and VERSION.fullmatch(version):
             return f"{version}-{stand_in(build)}"
         return stand_in(word)
 
-    return re.sub(r"[^\s()/,]+", lambda word: shown(word[0]), COMMIT.sub("", text))
+    return re.sub(r"[^\s()/,]+", lambda word: hide_word(word[0]), COMMIT.sub("", text))

@@ -69,7 +69,7 @@ LEAST_MARGIN = 0.1
 Side = Literal["x", "y"]
 
 
-def draw_chart(chart: Chart) -> Markup:
+def draw_svg(chart: Chart) -> Markup:
     """Return the chart as an SVG element."""
     # The salt seeds the ids of clip paths and markers, which must differ between the charts of a page.
     with matplotlib.rc_context(SETTINGS), matplotlib.rc_context({"svg.hashsalt": chart.name}):

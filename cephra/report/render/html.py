@@ -29,7 +29,6 @@ from cephra.blocks import (
     Topology,
     is_empty,
 )
-from cephra.report.render.chart import draw_chart
 from cephra.report.render.topology import draw_topology
 
 PAGE = Markup("""<!DOCTYPE html>
@@ -53,6 +52,13 @@ LONG_CELL = 40
 """A cell of text with more characters than this may be broken anywhere, so that its table fits the page."""
 
 DrawChart = Callable[[Chart], Markup]
+
+
+def draw_chart(chart: Chart) -> Markup:
+    """Return the chart as SVG. matplotlib takes half a second to import, which only a page with charts should pay."""
+    from cephra.report.render.chart import draw_svg
+
+    return draw_svg(chart)
 
 
 def render(

@@ -1,1 +1,1 @@
-"""The parts of a report, as rows and sentences for all views."""
+"""The sections of a run's report. `cephra.report.contents` puts them in order."""

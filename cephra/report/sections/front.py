@@ -3,135 +3,206 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
-from cephra.diagnosis import bottleneck
+from cephra import studies
+from cephra.blocks import Block, Bullets, Contents, Heading, Link, Paragraph, Tile, Tiles, strong, under_heading
+from cephra.diagnosis import bottleneck, caveats
 from cephra.diagnosis.analysis import Analysis
 from cephra.diagnosis.curves import CurvePoint
+from cephra.diagnosis.workloads import Headline
 from cephra.english import counted, in_words
-from cephra.ra.schema import Pool
-from cephra.report.sections import found, tables, why
-from cephra.results import figures, iterations
-from cephra.results.folder import Shown
+from cephra.report.section import Report, View, section
+from cephra.report.sections import causes
+from cephra.report.sections.cluster import has_seen_cluster
+from cephra.report.wording import format_percent, format_range, join_distinct, join_known
+from cephra.stats import figures, iterations
 from cephra.units import size_text
-from cephra.verdicts.thresholds import MET, MISSED, UNJUDGED, verdict_of
 
-MOST_LINES = 4
-IN_A_SENTENCE = {
+MOST_TILES = 9
+MOST_DOUBTS = 2
+"""The chapter Findings has the other doubts."""
+MOST_LIMITS = 4
+MOST_DRIVE_MODELS = 2
+MOST_TOOLS = 6
+LIMITS_IN_A_SENTENCE = {
     bottleneck.NETWORK: "the network",
     bottleneck.DRIVES: "the drives",
     "rate limit": "the rate that was set",
 }
 
 
-class Verdict(NamedTuple):
-    passed: bool
-    text: str
-    lines: list[str]
+@section(View.DOCUMENTS)
+def show_alerts(report: Report) -> Iterator[Block]:
+    """Say what a reader of the first page alone must not miss."""
+    run = report.run
+    if run.head.error:
+        yield Paragraph(run.head.error, "alert")
+    if report.is_live:
+        return
+    for alert in (*caveats.describe_unrestored(run.head), *studies.alerts(run)):
+        yield Paragraph(alert, "alert")
+    measured, planned = report.analysis.coverage
+    if measured < planned:
+        shortfall = f"Only {measured} of {planned} planned measurements are valid."
+        yield Paragraph(f"{shortfall} A workload's best may be among the missing.", "alert")
 
 
-def verdict(run: Shown) -> Verdict | None:
-    """None for a run that nothing judged."""
-    if accepted := run.get("accepted"):
-        return Verdict(accepted["passed"], why.verdict(accepted), _some([*accepted["parts"], *accepted["unfinished"]]))
-    if not run["acceptance"]:
-        return None
-    by_verdict = iterations.grouped(run["acceptance"], verdict_of)
-    missed, unjudged = by_verdict.get(MISSED, []), by_verdict.get(UNJUDGED, [])
-    counts = [f"{len(missed)} missed"] * bool(missed) + [f"{len(unjudged)} not judged"] * bool(unjudged)
-    said, total = tables.accepted(run), counted(len(run["acceptance"]), "limit")
-    text = f"{said.capitalize()}. Of {total}, {', '.join([*counts, f'{len(by_verdict.get(MET, []))} met'])}."
-    return Verdict(tables.verdict_on(run) == MET, text, _some([each["text"] for each in (*missed, *unjudged)]))
+@section(View.DOCUMENTS)
+def show_what_was_tested(report: Report) -> Iterator[Block]:
+    """Describe the cluster and its load in one paragraph."""
+    yield Heading("What was tested", 2)
+    yield Paragraph(" ".join(describe_test(report.analysis)))
 
 
-def _some(lines: list[str]) -> list[str]:
-    return [*lines[:MOST_LINES], f"and {len(lines) - MOST_LINES} more"] if len(lines) > MOST_LINES + 1 else lines
+@section(View.DOCUMENTS)
+def show_what_it_reached(report: Report) -> Iterator[Block]:
+    """Give a study's answer if it has one, or else each workload's best and what limits it."""
+    analysis = report.analysis
+    answer = studies.headline(report.run)
+    if answer:
+        yield from under_heading(Heading("What it showed", 2), *answer)
+        return
+    headlines = analysis.headlines
+    if not headlines:
+        return
+    yield Heading("What it reached", 2)
+    yield Tiles([_make_tile(analysis, headline) for headline in headlines[:MOST_TILES]])
+    yield Paragraph(_compare_with_paper(analysis))
+    if len(headlines) > MOST_TILES:
+        yield Paragraph((Link("The findings", "verdict"), f" have all {len(headlines)} workloads."))
+    for doubt in analysis.doubts_on_headlines[:MOST_DOUBTS]:
+        yield Paragraph(f"{doubt}.", "doubt")
+    if not report.is_live:
+        yield Heading("What limits it", 2)
+        yield Paragraph(" ".join(describe_limits(analysis)))
 
 
-def tested(analysis: Analysis) -> str:
-    run, rig, survey = analysis.run, analysis.rig, analysis.survey
-    drives = {
-        " ".join(filter(None, (drive["model"], size_text(drive["capacity"])))): None for drive in survey.all_drives()
-    }
-    kind = f" ({in_words([*drives], 2)})" if drives else ""
-    pools = dict.fromkeys(Pool.model_validate(pool).protection_text() for pool in analysis.plan["pools"].values())
-    size = (
-        f"{counted(run['osds'], 'OSD')} on {counted(rig.drives, 'drive')}{kind} in "
-        f"{counted(len(rig.osd_hosts), 'host')}"
-    )
-    if not found.has_seen_cluster(analysis):
-        return f"The plan has {size}. This run has measured nothing of Ceph."
-    said = f"The cluster has {size}. "
-    if "experiment" in run:  # its pools and its Ceph may differ by variant
-        return f"{said}The experiment compares {counted(len(run['experiment']['variants']), 'variant')} on it."
-    if run["ceph_version"]:
-        said += f"It runs Ceph {run['ceph_version']}. "
+@section(View.DOCUMENTS)
+def show_next_steps(report: Report) -> list[Block]:
+    """Give the advice of the costliest findings. A rate that the plan set is nothing to mend."""
+    if report.is_live or studies.has_variants(report.run):
+        return []
+    findings = [finding for finding in report.analysis.diagnosis["findings"] if finding["cause"] != "rate_limit"]
+    steps = [
+        (strong(f"{causes.describe_finding(finding)}."), f" {finding['advice']}")
+        for finding in findings[: causes.MAIN_FINDINGS]
+    ]
+    return under_heading(Heading("What to do next", 2), Bullets(steps, is_numbered=True))
+
+
+@section(View.DOCUMENTS)
+def show_notes(report: Report) -> list[Block]:
+    """Give the site's own notes. An empty line in them ends a paragraph."""
+    notes = report.publication.settings.notes or ""
+    paragraphs = [Paragraph(text) for text in re.split(r"\n\s*\n", notes.strip())]
+    return under_heading(Heading("Notes", 2), *paragraphs)
+
+
+@section(View.HTML)
+def show_contents(report: Report) -> Iterator[Block]:
+    """End the first page with the list of chapters."""
+    yield Contents()
+
+
+def describe_test(analysis: Analysis) -> Iterator[str]:
+    """Give sentences on the cluster's size, its Ceph, its pools and its load, as far as the run has seen them."""
+    run = analysis.run
+    size = _describe_size(analysis)
+    if not has_seen_cluster(analysis):
+        yield f"The plan has {size}. This run has measured nothing of Ceph."
+        return
+    yield f"The cluster has {size}."
+    scope = studies.describe_scope(run)
+    if scope:
+        yield scope
+        return  # its pools and its Ceph may differ by variant
+    if run.head.ceph_version:
+        yield f"It runs Ceph {run.head.ceph_version}."
     if not analysis.workloads:
-        return said.strip()
-    said += f"cephra's pools keep their data as {' and as '.join(pools)}."
-    where = _load_hosts(analysis)
-    tools = in_words(list(dict.fromkeys(map(analysis.tool, analysis.workloads))), 6)
-    points = counted(len(run["summary"]), "point")
-    return f"{said} From {where}, {counted(len(analysis.workloads), 'workload')} ran at {points}, with {tools}."
+        return
+
+    protections = join_distinct((pool.protection_text() for pool in run.plan.pools.values()), " and as ")
+    yield f"cephra's pools keep their data as {protections}."
+    tools = list(dict.fromkeys(map(analysis.get_tool_title, analysis.workloads)))
+    load = f"{counted(len(analysis.workloads), 'workload')} ran at {counted(len(run.summary), 'point')}"
+    yield f"From {_describe_load_hosts(analysis)}, {load}, with {in_words(tools, MOST_TOOLS)}."
 
 
-def _load_hosts(analysis: Analysis) -> str:
-    """The hosts that ran a load tool. With few clients, some hosts of the role stay idle."""
-    points = iterations.valid(analysis.run["points"])
-    used = {command["host"] for point in points for command in point.get("commands", ())}
-    hosts = used or set(analysis.rig.client_hosts)
-    with_osds = hosts & set(analysis.rig.osd_hosts)
-    if hosts == set(analysis.rig.osd_hosts):
+def _describe_size(analysis: Analysis) -> str:
+    hardware = analysis.hardware
+    models = [join_known((drive["model"], size_text(drive["capacity"])), " ") for drive in analysis.survey.all_drives()]
+    drives = counted(hardware.drives, "drive")
+    if models:
+        drives += f" ({in_words(list(dict.fromkeys(models)), MOST_DRIVE_MODELS)})"
+    return f"{counted(analysis.run.plan.osds, 'OSD')} on {drives} in {counted(len(hardware.osd_hosts), 'host')}"
+
+
+def _describe_load_hosts(analysis: Analysis) -> str:
+    """Describe the hosts that ran a load tool. With few clients, some hosts of the role stay idle."""
+    used = set()
+    for result in iterations.valid(analysis.run.points):
+        used.update(command.host for command in result.commands)
+    load_hosts = used or set(analysis.hardware.client_hosts)
+    osd_hosts = set(analysis.hardware.osd_hosts)
+    with_osds = load_hosts & osd_hosts
+    if load_hosts == osd_hosts:
         return "the same hosts"
-    if hosts == with_osds:
-        return f"{len(hosts)} of these hosts"
-    return counted(len(hosts), "load host") + (f", {len(with_osds)} of them with OSDs" if with_osds else "")
+    if load_hosts == with_osds:
+        return f"{len(load_hosts)} of these hosts"
+    if with_osds:
+        return f"{counted(len(load_hosts), 'load host')}, {len(with_osds)} of them with OSDs"
+    return counted(len(load_hosts), "load host")
 
 
-def latency(analysis: Analysis, point: CurvePoint) -> str:
-    """With the 99th percentile of the slower direction, where the tool has one and there were I/Os enough."""
-    said = f"mean {figures.latency(point.lat_mean_s)}"
+def _make_tile(analysis: Analysis, headline: Headline) -> Tile:
+    best = headline.ours
+    footnote = best.load
+    if headline.paper:
+        footnote = f"{format_percent(headline.share)} of the paper's {headline.paper.format_rate()}"
+    latency = _describe_latency(analysis, best)
+    return Tile(headline.label, best.format_rate(), latency, footnote, is_in_doubt=bool(analysis.list_doubts(best)))
+
+
+def _describe_latency(analysis: Analysis, point: CurvePoint) -> str:
+    """Give the mean, and the 99th percentile of the slower direction if the tool has one and there were I/Os enough."""
+    mean = f"mean {figures.latency(point.lat_mean_s)}"
     tails = [figure.mean for (_, key), figure in point.latency.items() if key == "lat_p99_s"]
-    is_thin = "lat_p99_s" in analysis.summary_of(point)["too_short_for"]
-    return f"{said}, p99 {figures.latency(max(tails))}" if tails and not is_thin else said
+    if not tails or "lat_p99_s" in analysis.get_summary(point).too_short_for:
+        return mean
+    return f"{mean}, p99 {figures.latency(max(tails))}"
 
 
-def beside_paper(analysis: Analysis) -> str:
-    if not (shares := [analysis.shares(line) for line in analysis.headlines if line.paper]):
+def _compare_with_paper(analysis: Analysis) -> str:
+    scaled = [analysis.scale_shares(headline) for headline in analysis.headlines if headline.paper]
+    if not scaled:
         return ""
-
-    def span(column: int) -> str:
-        ends = (tables.percent(pick(each[column] for each in shares)) for pick in (min, max))
-        return " to ".join(dict.fromkeys(ends))
-
-    theirs = analysis.paper_rig.drives
-    scaled = (
-        f" on {counted(theirs, 'drive')}, which is {span(2)} for each drive" if theirs != analysis.rig.drives else ""
-    )
-    ways = counted(len(analysis.run["deviations"]), "way")
-    return f"That is {span(0)} of what the paper reached{scaled}. This run differs from the paper in {ways}."
+    of_cluster, _, per_drive = zip(*scaled, strict=True)
+    sentence = f"That is {_format_shares(of_cluster)} of what the paper reached"
+    papers_drives = analysis.paper_hardware.drives
+    if papers_drives != analysis.hardware.drives:
+        sentence += f" on {counted(papers_drives, 'drive')}, which is {_format_shares(per_drive)} for each drive"
+    return f"{sentence}. This run differs from the paper in {counted(len(analysis.run.deviations), 'way')}."
 
 
-def bottlenecks(analysis: Analysis) -> Iterator[str]:
-    by_limit = iterations.grouped(analysis.diagnosis["workloads"], lambda each: (each["cause"], each["limited_by"]))
-    faults = {each["cause"] for each in analysis.diagnosis["findings"] if each["kind"] == "fault"}
-    for (cause, part), own in list(by_limit.items())[:MOST_LINES]:
-        names = [each["workload"] for each in own]
-        which = "every workload" if len(names) == len(analysis.headlines) > 1 else in_words(names)
-        if cause in faults:
+def _format_shares(shares: Sequence[float]) -> str:
+    return format_range(format_percent(min(shares)), format_percent(max(shares)))
+
+
+def describe_limits(analysis: Analysis) -> Iterator[str]:
+    """Give a sentence for each thing that limits some workloads."""
+    diagnosis = analysis.diagnosis
+    by_limit = iterations.grouped(diagnosis["workloads"], lambda best: (best["cause"], best["limited_by"]))
+    faults = {finding["cause"] for finding in diagnosis["findings"] if finding["kind"] == "fault"}
+    for (cause, part), limited in list(by_limit.items())[:MOST_LIMITS]:
+        names = [best["workload"] for best in limited]
+        is_every = len(names) > 1 and len(names) == len(analysis.headlines)
+        workloads = "every workload" if is_every else in_words(names)
+        if cause == "unclear":
+            yield f"No one limit stands out for {workloads}."
+        elif cause in faults:
             # The names of hosts follow the cause, and keep their underscores.
-            part = "a fault: " + part.replace(cause, cause.replace("_", " "), 1)
+            fault = part.replace(cause, cause.replace("_", " "), 1)
+            yield f"For {workloads}, the limit is a fault: {fault}."
         else:
-            part = IN_A_SENTENCE.get(part, part)
-        yield f"No one limit stands out for {which}." if cause == "unclear" else f"For {which}, the limit is {part}."
-
-
-def next_steps(analysis: Analysis) -> list[tuple[str, str]]:
-    """The costliest findings, each with its advice. A rate that the plan set is nothing to mend."""
-    findings = [each for each in analysis.diagnosis["findings"] if each["cause"] != "rate_limit"]
-    return [(why.heading(each), each["advice"]) for each in findings[:3]]
-
-
-def paragraphs(notes: str) -> list[str]:
-    return re.split(r"\n\s*\n", notes.strip())
+            yield f"For {workloads}, the limit is {LIMITS_IN_A_SENTENCE.get(part, part)}."

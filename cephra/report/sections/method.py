@@ -1,124 +1,94 @@
-"""How a run measured, and how to measure the same again."""
+"""The chapter Method: what a run measured and how, as it recorded that."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import cast
+from collections.abc import Iterator, Sequence
 
-import yaml
-from pydantic import TypeAdapter, ValidationError
-
+from cephra import drivers
+from cephra.blocks import Block, Heading, Paragraph, Table, tabulate
 from cephra.diagnosis import preconditioning
 from cephra.diagnosis.analysis import Analysis
 from cephra.english import counted
-from cephra.ra import catalog
-from cephra.ra.resolve import Layer, resolve
-from cephra.ra.schema import Settings
-from cephra.ra.tree import Map, Tree, map_in
+from cephra.model.results import CephResult, PointResult
+from cephra.report.section import Report, View, section
 from cephra.report.sections import conditions
-from cephra.report.text.layout import Table, tabulate
-from cephra.results import figures, iterations
-from cephra.results.types import Result
+from cephra.report.wording import format_range, join_distinct
+from cephra.results.run import Run
+from cephra.stats import figures, iterations
 from cephra.units import time_text
 
-DESIGN = ("layout", "os", "ceph", "pools", "s3", "cephfs", "baseline", "benchmark", "allow_risky")
+
+@section(View.DOCUMENTS)
+def show_method(report: Report) -> Iterator[Block]:
+    """Give the conditions of the measurements, each workload's loads and times, and what each tool counts."""
+    yield Heading("Method", anchor="method")
+    yield Paragraph(" ".join(describe_method(report.analysis)) or "Nothing has a valid result.")
+    yield tabulate_workloads(report.run)
+    yield Paragraph(" ".join(_describe_units(report.run)), "soft")
 
 
-def _measured(analysis: Analysis) -> list[Result]:
-    return iterations.valid([*analysis.run["points"], *analysis.run["failures"]])
+def _list_valid_points(run: Run) -> list[PointResult]:
+    results: list[PointResult] = [*run.points, *run.failures]
+    return iterations.valid(results)
 
 
-def sentences(analysis: Analysis) -> Iterator[str]:
-    """What was measured and how, as the run recorded it."""
-    run, rig, results = analysis.run, analysis.rig, _measured(analysis)
-    yield from conditions.baselines(run)
+def describe_method(analysis: Analysis) -> Iterator[str]:
+    """Give the sentences on what was measured and how."""
+    run = analysis.run
+    results = _list_valid_points(run)
+    yield from conditions.describe_baselines(run)
     if not results:
         return
-    yield from preconditioning.sentences(analysis.survey)
-    yield from conditions.images(results)
-    if map_in(analysis.folder.stored("settings.json")).get("s3_endpoint"):
-        yield "Objects that went to the site's own S3 endpoint are in that gateway's pools, not in those named here."
-    yield from conditions.background_work(results)
-    yield from conditions.caches(results, list(dict.fromkeys([*rig.osd_hosts, *rig.client_hosts])))
-    yield from conditions.timing(results)
-    yield from conditions.arithmetic(results)
-    yield from conditions.checks(results)
-    yield from conditions.repetitions(results)
+    hosts = list(dict.fromkeys([*analysis.hardware.osd_hosts, *analysis.hardware.client_hosts]))
+    yield from preconditioning.describe(analysis.survey)
+    yield from conditions.describe_images(results)
+    yield from drivers.list_method_notes(run.settings.document)
+    yield from conditions.describe_background_work(results)
+    yield from conditions.describe_caches(results, hosts)
+    yield from conditions.describe_timing(results)
+    yield from conditions.describe_arithmetic(results)
+    yield from conditions.describe_checks(results)
+    yield from conditions.describe_repetitions(results)
     measured, planned = analysis.coverage
     if planned:
         yield f"Of {counted(planned, 'planned measurement')}, {measured} are valid."
-    if retried := [result for result in run["retried"] if result["kind"] in ("ceph", "failure")]:
+    retried = [result for result in run.retried if isinstance(result, PointResult)]
+    if retried:
         yield f"{counted(len(retried), 'attempt')} had to be made again."
 
 
-def workloads(analysis: Analysis) -> Table:
-    """The workloads that have a valid result, with the loads and times that those had."""
+def _describe_units(run: Run) -> Iterator[str]:
+    """Say what an operation and a client are for each tool. A run may have used a tool that is not installed here."""
+    for tool in dict.fromkeys(result.point.tool for result in _list_valid_points(run)):
+        if tool in drivers.DRIVERS:
+            yield drivers.DRIVERS[tool].describe_units()
+
+
+def tabulate_workloads(run: Run) -> Table:
+    """Give the workloads that have a valid result, with the loads and times that those results had."""
     rows = []
-    for name, results in iterations.grouped(_measured(analysis), lambda result: result["workload"]).items():
-        first = results[0]
-        sweeps = ((figures.block(each), str(each["clients"]), str(each["queue_depth"])) for each in results)
+    for name, results in iterations.grouped(_list_valid_points(run), lambda result: result.workload).items():
+        points = [result.point for result in results]
+        first = points[0]
         rows.append(
             [
                 name,
-                first["tool"],
-                first["mode"] + (f", {first['read_percent']}% reads" if first.get("read_percent") else ""),
-                *(", ".join(dict.fromkeys(values)) for values in zip(*sweeps, strict=True)),
-                _time_span([result.get("ramp_s") for result in results]),
-                _time_span([result.get("measured_s") for result in results]),
+                first.tool,
+                f"{first.mode}, {first.read_percent}% reads" if first.read_percent else first.mode,
+                join_distinct(figures.block(point) for point in points),
+                join_distinct(point.clients for point in points),
+                join_distinct(point.queue_depth for point in points),
+                _format_times([point.ramp_s for point in points]),
+                _format_times([result.measured_s for result in results if isinstance(result, CephResult)]),
             ]
         )
-    return tabulate(("workload", "tool", "mode", "block", "clients", "queue depth", "ramp", "measured"), rows, left=6)
+    header = ("workload", "tool", "mode", "block", "clients", "queue depth", "ramp", "measured")
+    return tabulate(header, rows, text_columns=6)
 
 
-def _time_span(seconds: Sequence[float | None]) -> str:
-    known = sorted(each for each in seconds if each)
+def _format_times(seconds: Sequence[float | None]) -> str:
+    """Write the shortest and the longest time. One that rounds to no whole second keeps a decimal."""
+    known = [round(value) or round(value, 1) for value in seconds if value]
     if not known:
         return ""
-    ends = (time_text(round(each) or round(each, 1)) for each in (known[0], known[-1]))
-    return " to ".join(dict.fromkeys(ends))
-
-
-def site(analysis: Analysis) -> str:
-    """A site that plans what this run did, without its hosts and drives. An RA of the user's own is written out."""
-    run, stored = analysis.run, map_in(analysis.folder.stored("settings.json"))
-    own: Map = {"ra": run["ra"]} if run["ra"] in catalog.shipped() else {}
-    base = resolve(Layer("report", dict(own))).settings.model_dump(mode="json")
-    if (version := run["ceph_version"]) and "," not in version:
-        own["cephadm"] = {"release": version}
-    designed = {key: _with_defaults(key, stored[key]) for key in DESIGN if key in stored}
-    own |= _changed({key: base[key] for key in designed}, designed)
-    if "workloads" in (benchmark := map_in(own.get("benchmark"))):  # a site's own replace the RA's whole
-        workloads = map_in(map_in(designed["benchmark"])["workloads"])
-        benchmark["workloads"] = {name: _changed({}, map_in(each)) for name, each in workloads.items()}
-    if "tuning" in run:
-        own["tune"] = _changed(base["tune"], map_in(stored["tune"]))
-    if name := stored.get("experiment"):
-        own |= {"experiment": str(name), "experiments": {str(name): map_in(stored["experiments"])[str(name)]}}
-    return yaml.safe_dump({"cephra": own}, sort_keys=False, default_flow_style=None if own.keys() - {"ra"} else False)
-
-
-def _with_defaults(key: str, stored: Tree) -> Tree:
-    """Of the keys that have been added since the run."""
-    kind: TypeAdapter[object] = TypeAdapter(Settings.model_fields[key].annotation or object)
-    try:
-        return cast("Tree", kind.dump_python(kind.validate_python(stored), mode="json"))
-    except ValidationError:  # it has a tool that is not installed here
-        return stored
-
-
-def _changed(base: Mapping[str, Tree], own: Mapping[str, Tree]) -> Map:
-    """What gives `own` when merged onto `base`."""
-    found: Map = {}
-    for key in {**own, **base}:
-        before, after = base.get(key), own.get(key)
-        if before != after:
-            found[key] = (
-                _changed(before if isinstance(before, dict) else {}, after) if isinstance(after, dict) else after
-            )
-    return found
-
-
-def command(analysis: Analysis) -> str:
-    stages = analysis.run["stages"]
-    name = next((each for each in ("accept", "experiment", "tune") if each in stages), "deploy")
-    return f"salt-run state.orchestrate orch.{name}"
+    return format_range(time_text(min(known)), time_text(max(known)))

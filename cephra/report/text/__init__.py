@@ -1,1 +1,1 @@
-"""Views for the terminal, and as Markdown and CSV."""
+"""What only the terminal shows: a plan, an RA, a sizing, and the summary of an orchestration."""

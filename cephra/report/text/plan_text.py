@@ -1,196 +1,243 @@
-"""A plan, laid out so that it can be checked against the paper."""
+"""What `cephra plan` prints: a plan, laid out so that it can be checked against the paper."""
 
 from __future__ import annotations
 
 import datetime
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
 
+from cephra import studies
+from cephra.blocks import Block, Heading, Listing, Paragraph, Table, tabulate, titled_list, under_heading
 from cephra.diagnosis import forecast
-from cephra.diagnosis.curves import CurvePoint, Figure
-from cephra.english import counted, some_of
+from cephra.diagnosis.curves import LARGE_BLOCK
+from cephra.english import counted
+from cephra.model.hardware import Hardware, OwnHardware
+from cephra.model.point import Point
+from cephra.model.pool import Pool
 from cephra.node.ceph import releases
+from cephra.plan import published
 from cephra.plan.build import Plan
 from cephra.plan.cluster import tuning
 from cephra.plan.differences import links_text
 from cephra.plan.loads.duration import Duration
-from cephra.plan.points import Point
-from cephra.ra.schema import Hardware, Pool, Settings
-from cephra.ra.sections.design import OwnHardware
-from cephra.report.sections import experiment, published
-from cephra.report.text import layout
-from cephra.results import figures
-from cephra.results.types import as_test
+from cephra.ra.schema import Settings
+from cephra.report import paper
+from cephra.report.render import text
+from cephra.report.sections.deviations import list_by_reason
+from cephra.report.wording import join_distinct, join_known
+from cephra.stats import figures, iterations
+from cephra.studies.experiment.section import show_design
 from cephra.units import size_text, time_text
+
+LABEL_WIDTH = 10
+NETWORK_WORDS = {"public": "public", "cluster": "cluster", "client": "on a load host"}
+EXISTING = "For an existing cluster. Until orch.check has seen it, its size is taken to be the paper's."
 
 
 def lines(plan: Plan) -> list[str]:
-    about, shape, settings = plan.settings.about, plan.shape, plan.settings
-    text = [f"{plan.ra}: {about.title}", *([about.source] if about.source else []), ""]
-    if settings.is_existing:
-        text += ["For an existing cluster. Until orch.check has seen it, its size is taken to be the paper's.", ""]
-    pools = [
-        f"{name}, {pool.protection_text()}, {pool.pg_num:,} PGs{_features(pool)}" for name, pool in plan.pools.items()
+    """Return the cluster, the workloads with their forecast, and how the plan differs from the paper."""
+    settings = plan.settings
+    groups: list[list[Block]] = [
+        [Paragraph(f"{plan.ra}: {settings.about.title}"), Paragraph(settings.about.source or "")],
+        [Paragraph(EXISTING)] if settings.is_existing else [],
+        [_list_facts(plan)],
     ]
-    osds = [f"{plan.osds} on {sum(shape.drives)} drives, by {plan.layout.method}"]
-    osds += [f"each with {plan.layout.db_percent:g}% for its DB"] if plan.layout.db_percent else []
-    osds += ["bound to NUMA node, address and ports"] if plan.layout.symmetric else []
-    osds += ["encrypted"] if plan.layout.encrypted else []
-    data = [f"{plan.data.images} images of {size_text(plan.data.image_size)}"] if plan.data.images else []
-    data += [f"{size_text(plan.data.objects_size)} of objects"] if plan.data.objects_size else []
-    system = tuning.wanted(settings)
-    tuned = [counted(sum(map(len, plan.config.values())), "Ceph option")]
-    tuned += [counted(sum(key.startswith("sysctl.") for key in system), "sysctl")]
-    tuned += [f"{key} {value}" for key, value in system.items() if not key.startswith("sysctl.")]
-    iterations = counted(settings.benchmark.iterations, "iteration")
-    unshortened = " before early ends" * any(point.until_steady for point in plan.points)
-    if plan.benchmark_s < plan.unbudgeted_s:
-        unshortened = f", which is the budget; all of them would take {time_text(plan.unbudgeted_s)}"
-    baseline = [*settings.baseline.drives.tests, f"{sum(map(len, plan.network_rounds))} network paths"]
-    for label, value in (
-        (
-            "Hosts",
-            f"{shape.osd_hosts} for OSDs, {shape.mon_hosts} for monitors, {shape.client_hosts} for clients",
-        ),
-        *([("Paper", _hardware(settings.hardware))] if settings.hardware.drive else []),
-        *([("Own", own)] if (own := _hardware(settings.own_hardware)) else []),
-        *([("Ceph", _release(version, settings))] if (version := settings.cephadm.version) else []),
-        ("OSDs", ", ".join(osds)),
-        ("Pools", "; ".join(pools)),
-        *([("Services", own)] if (own := "; ".join(_services(settings))) else []),
-        ("Data", ", ".join(data) or "none"),
-        ("Tuning", ", ".join(tuned)),
-        ("Baseline", f"{', '.join(baseline)}: {time_text(plan.drive_baseline_s + plan.network_baseline_s)}"),
-        (
-            "Points",
-            f"{len(plan.points)} x {iterations}: {time_text(plan.benchmark_s)}{unshortened}",
-        ),
-    ):
-        text.append(f"{label:10}{value}")
     if plan.points:
-        text += ["", *layout.lines(workloads(plan))]
-        firsts = {point.workload: point for point in plan.points}
-        text += layout.listed("Method", [f"{name}: {how}" for name, point in firsts.items() if (how := _method(point))])
-        text += _forecast(plan)
-    text += ["", *experiment.planned(plan.experiment)] if plan.experiment else []
-    text += [
-        "",
-        *layout.deviations([asdict(deviation) for deviation in plan.deviations]),
-    ]
-    return [*text, *layout.listed("Advice", plan.advice), *remarks(settings)]
+        groups += [[tabulate_workloads(plan)], _list_methods(plan), *_show_forecast(plan)]
+    if plan.experiment:
+        groups.append(show_design(plan.experiment))
+    groups += [list_by_reason(plan.deviations), titled_list("Advice", plan.advice), list_remarks(settings)]
+    return text.render(*groups)
 
 
-def workloads(plan: Plan) -> layout.Table:
-    header = ("workload", "tool", "block", "clients", "queue depth", "ramp + time", "paper, at best")
-    return layout.tabulate(
-        header, (_row(plan, name) for name in dict.fromkeys(point.workload for point in plan.points)), left=6
+def format_duration(duration: Duration) -> list[str]:
+    """Return what would shorten the run most, and then its whole time."""
+    rows = [[saving["set"], saving["gives_up"], time_text(saving["saves_s"])] for saving in duration["savings"]]
+    savings = tabulate(("--set", "gives up", "saves"), rows, text_columns=2)
+    parts = ", ".join(f"{time_text(seconds)} {part}" for part, seconds in duration["parts"].items())
+    return text.render(
+        under_heading(Heading("What would shorten it most"), savings),
+        [Paragraph(f"Total: about {time_text(duration['seconds'])} ({parts}).")],
     )
 
 
-def remarks(settings: Settings) -> list[str]:
-    about = settings.about
-    also = [f"{subject}: {figure}" for subject, figure in about.figures.items()]
-    errata = [f"{name}: {erratum}" for name, erratum in about.errata.items() if name in settings.published]
-    lists = {"Assumed": about.assumptions, "Errata": errata, "Also published": also}
-    return [line for heading, items in lists.items() for line in layout.listed(heading, items)]
-
-
-def duration(found: Duration) -> list[str]:
-    parts = ", ".join(f"{time_text(seconds)} {part}" for part, seconds in found["parts"].items())
-    rows = [[each["set"], each["gives_up"], time_text(each["saves_s"])] for each in found["savings"]]
-    text = (
-        ["", "What would shorten it most", *layout.table(("--set", "gives up", "saves"), rows, left=2)] if rows else []
-    )
-    return [*text, "", f"Total: about {time_text(found['seconds'])} ({parts})."]
-
-
-def _forecast(plan: Plan) -> list[str]:
-    found, parts = forecast.of(plan), list(forecast.MARGINS)
-    if not found["ceilings"]:
-        return ["", "No ceilings can be forecast. Give `cores`, `link` or `data_sheet` under own_hardware."]
+def tabulate_workloads(plan: Plan) -> Table:
+    """Give each workload a row with its sweep, its time and the paper's best."""
     rows = []
-    for each in found["ceilings"]:
-        most = {part: _rate(float(f"{iops:.3g}"), each["block_size"]) for part, iops in each["iops"].items()}
-        lowest = min(each["iops"], key=lambda part: each["iops"][part])
-        rows.append([each["workload"], size_text(each["block_size"]), lowest, *(most.get(part, "") for part in parts)])
-    heading = "Ceilings, by data sheets, links and cores. A paper typically reaches a good half of its lowest:"
-    table = layout.table(("workload", "block", "lowest", *parts), rows, left=3)
-    return ["", heading, *table, *layout.listed("Out of reach", found["warnings"])]
-
-
-def _rate(iops: float, block_size: int) -> str:
-    return CurvePoint({"block_size": block_size}, Figure(iops), 0, {}).rate()
-
-
-def _features(pool: Pool) -> str:
-    found = (
-        pool.ec_optimizations and "optimized",
-        pool.compression and f"compressed by {pool.compression}",
-        pool.device_class and f"on class {pool.device_class}",
-        pool.crush_rule and f"by rule {pool.crush_rule}",
-    )
-    return "".join(f", {each}" for each in found if each)
-
-
-def _services(settings: Settings) -> Iterator[str]:
-    if settings.places_gateways:
-        yield f"{counted(settings.s3.gateways_per_host, 'gateway')} a host" + (", with TLS" if settings.s3.tls else "")
-    elif settings.s3_endpoint and settings.uses("s3"):
-        yield f"S3 at {some_of(settings.s3_endpoint.urls)}"
-    if settings.uses("cephfs"):
-        yield f"CephFS with {settings.cephfs.active_mds} active MDS, through the {settings.cephfs.client} client"
-
-
-def _hardware(host: Hardware | OwnHardware) -> str:
-    drive = " ".join(filter(None, (host.drive, size_text(host.drive_size) if host.drive_size else None)))
-    drives = f"{host.drives_per_host} x {drive or 'drive'}" if host.drives_per_host else drive
-    networks = {"public": " public", "cluster": " cluster", "client": " on a load host"}
-    links = [links_text(*ports) + networks[name] for name, ports in host.ports().items()]
-    facts = [str(fact) for fact in (host.cpu, host.memory and size_text(host.memory), drives, *links) if fact]
-    return "OSD host: " + ", ".join(facts) if facts else ""
-
-
-def _distinct(values: Iterable[object]) -> str:
-    return ",".join(dict.fromkeys(map(str, values)))
-
-
-def _method(point: Point) -> str:
-    """Where it is not the fixed one."""
-    found = [f"holds each client to {point.rate_iops:,} IOPS"] if point.rate_iops else []
-    found += [figures.options(as_test(point))] if point.options else []
-    found += [f"runs beside {other.name}" for other in point.beside]
-    if limit := point.latency_limit:
-        found.append(
-            f"searches up to depth {point.queue_depth} for the most IOPS with {limit}, in {limit.probes} probes at most"
+    for workload, points in iterations.grouped(plan.points, lambda point: point.workload).items():
+        first = points[0]
+        duration = time_text(first.runtime_s)
+        if first.ramp_s:
+            duration = f"{time_text(first.ramp_s)} + {duration}"
+        rows.append(
+            [
+                workload,
+                first.tool,
+                join_distinct((figures.block(point) for point in points), ","),
+                join_distinct((point.clients for point in points), ","),
+                join_distinct((point.queue_depth for point in points), ","),
+                duration,
+                _format_papers_best(plan, points),
+            ]
         )
-    if rule := point.until_steady:
-        found.append(f"ends once steady within {100 * rule.precision:g}%, not before {time_text(rule.min_runtime_s)}")
-        found += ["its heaviest point runs first, at full length"] * rule.pilot
-    if outage := point.failure:
-        unnamed = "all OSDs" if outage.fault.hits_whole_host else "an OSD"
-        what = f"osd.{outage.osd}" if outage.osd is not None else unnamed
-        where = "" if outage.osd is not None else f" on {outage.host or 'the last OSD host'}"
-        found.append(f"{'KILLS' if outage.kill else 'STOPS'} {what}{where} for {time_text(outage.down_s)}")
-        found += ["then has Ceph REBUILD the data on the other OSDs"] if outage.rebuild else []
-    return "; ".join(found)
+    header = ("workload", "tool", "block", "clients", "queue depth", "ramp + time", "paper, at best")
+    return tabulate(header, rows, text_columns=6)
 
 
-def _row(plan: Plan, workload: str) -> list[str]:
-    points: list[Point] = [point for point in plan.points if point.workload == workload]
-    rows = [published.row_for(asdict(point), plan.published) for point in points]
-    best = max(rows, key=lambda row: row.get("iops") or row.get("bytes_per_s") or 0)
-    first = points[0]
+def list_remarks(settings: Settings) -> list[Block]:
+    """List what was assumed of the paper, its errata, and its figures that no test here measures."""
+    about = settings.about
+    errata = [f"{workload}: {erratum}" for workload, erratum in about.errata.items() if workload in settings.published]
+    other_figures = [f"{subject}: {figure}" for subject, figure in about.figures.items()]
     return [
-        workload,
-        first.tool,
-        _distinct(figures.block(as_test(point)) for point in points),
-        _distinct(point.clients for point in points),
-        _distinct(point.queue_depth for point in points),
-        (f"{time_text(first.ramp_s)} + " if first.ramp_s else "") + time_text(first.runtime_s),
-        published.headline(best),
+        *titled_list("Assumed", about.assumptions),
+        *titled_list("Errata", errata),
+        *titled_list("Also published", other_figures),
     ]
 
 
-def _release(version: releases.Version, settings: Settings) -> str:
+def _list_facts(plan: Plan) -> Listing:
+    """Give a labelled line for each side of the plan that there is something to say about."""
+    settings = plan.settings
+    shape = plan.shape
+    facts = {
+        "Hosts": f"{shape.osd_hosts} for OSDs, {shape.mon_hosts} for monitors, {shape.client_hosts} for clients",
+        "Paper": _describe_host(settings.hardware) if settings.hardware.drive else "",
+        "Own": _describe_host(settings.own_hardware),
+        "Ceph": _describe_release(settings),
+        "OSDs": ", ".join(_describe_osds(plan)),
+        "Pools": "; ".join(", ".join(_describe_pool(name, pool)) for name, pool in plan.pools.items()),
+        "Services": join_known((tool.describe(settings.site) for tool in settings.tools), "; "),
+        "Data": ", ".join(_describe_data(plan)) or "none",
+        "Tuning": ", ".join(_describe_tuning(plan)),
+        "Baseline": _describe_baseline(plan),
+        "Points": _describe_points(plan),
+    }
+    return Listing("\n".join(label.ljust(LABEL_WIDTH) + fact for label, fact in facts.items() if fact))
+
+
+def _describe_host(host: Hardware | OwnHardware) -> str:
+    drives = join_known((host.drive, size_text(host.drive_size) if host.drive_size else None), " ")
+    if host.drives_per_host:
+        drives = f"{host.drives_per_host} x {drives or 'drive'}"
+    memory = size_text(host.memory) if host.memory else None
+    links = [f"{links_text(count, speed)} {NETWORK_WORDS[name]}" for name, (count, speed) in host.ports().items()]
+    facts = join_known((host.cpu, memory, drives, *links))
+    return f"OSD host: {facts}" if facts else ""
+
+
+def _describe_release(settings: Settings) -> str:
+    version = settings.cephadm.version
+    if not version:
+        return ""
+    release = f"{version}, as {settings.cephadm.image_name}"
     warning = releases.warning(version, datetime.date.today())
-    return f"{version}, as {settings.cephadm.image_name}" + (f". Warning: {warning}." if warning else "")
+    return f"{release}. Warning: {warning}." if warning else release
+
+
+def _describe_osds(plan: Plan) -> Iterator[str]:
+    layout = plan.layout
+    yield f"{plan.osds} on {sum(plan.shape.drives)} drives, by {layout.method}"
+    if layout.db_percent:
+        yield f"each with {layout.db_percent:g}% for its DB"
+    if layout.symmetric:
+        yield "bound to NUMA node, address and ports"
+    if layout.encrypted:
+        yield "encrypted"
+
+
+def _describe_pool(name: str, pool: Pool) -> Iterator[str]:
+    yield f"{name}, {pool.protection_text()}, {pool.pg_num:,} PGs"
+    if pool.ec_optimizations:
+        yield "optimized"
+    if pool.compression:
+        yield f"compressed by {pool.compression}"
+    if pool.device_class:
+        yield f"on class {pool.device_class}"
+    if pool.crush_rule:
+        yield f"by rule {pool.crush_rule}"
+
+
+def _describe_data(plan: Plan) -> Iterator[str]:
+    if plan.data.images:
+        yield f"{plan.data.images} images of {size_text(plan.data.image_size)}"
+    if plan.data.objects_size:
+        yield f"{size_text(plan.data.objects_size)} of objects"
+
+
+def _describe_tuning(plan: Plan) -> Iterator[str]:
+    system = tuning.wanted(plan.settings)
+    others = {key: value for key, value in system.items() if not key.startswith("sysctl.")}
+    yield counted(sum(len(options) for options in plan.config.values()), "Ceph option")
+    yield counted(len(system) - len(others), "sysctl")
+    for key, value in others.items():
+        yield f"{key} {value}"
+
+
+def _describe_baseline(plan: Plan) -> str:
+    path_count = sum(len(paths) for paths in plan.network_rounds)
+    tests = [*plan.settings.baseline.drives.tests, f"{path_count} network paths"]
+    return f"{', '.join(tests)}: {time_text(plan.drive_baseline_s + plan.network_baseline_s)}"
+
+
+def _describe_points(plan: Plan) -> str:
+    repeats = counted(plan.settings.benchmark.iterations, "iteration")
+    points = f"{len(plan.points)} x {repeats}: {time_text(plan.benchmark_s)}"
+    if plan.benchmark_s < plan.unbudgeted_s:
+        return f"{points}, which is the budget; all of them would take {time_text(plan.unbudgeted_s)}"
+    if any(point.until_steady for point in plan.points):
+        return f"{points} before early ends"
+    return points
+
+
+def _format_papers_best(plan: Plan, points: Sequence[Point]) -> str:
+    rows = [published.find_row(point, plan.published) for point in points]
+    measured = [row for row in rows if row]
+    return paper.format_rate(max(measured, key=lambda row: row.iops or row.bytes_per_s or 0, default=None))
+
+
+def _list_methods(plan: Plan) -> list[Block]:
+    """List the workloads that are measured in another way than at full speed for a fixed time."""
+    last_points = {point.workload: point for point in plan.points}
+    methods = {workload: "; ".join(_describe_method(point)) for workload, point in last_points.items()}
+    return titled_list("Method", [f"{workload}: {method}" for workload, method in methods.items() if method])
+
+
+def _describe_method(point: Point) -> Iterator[str]:
+    if point.rate_iops:
+        yield f"holds each client to {point.rate_iops:,} IOPS"
+    if point.options:
+        yield figures.options(point)
+    for other in point.beside:
+        yield f"runs beside {other.name}"
+    rule = point.until_steady
+    if rule:
+        yield f"ends once steady within {rule.precision_percent:g}%, not before {time_text(rule.min_runtime_s)}"
+        if rule.pilot:
+            yield "its heaviest point runs first, at full length"
+    yield from studies.describe(point)
+
+
+def _show_forecast(plan: Plan) -> list[list[Block]]:
+    """Give the rate that each part would carry at most, and the thresholds that lie beyond that."""
+    predicted = forecast.forecast_plan(plan)
+    if not predicted["ceilings"]:
+        return [[Paragraph("No ceilings can be forecast. Give `cores`, `link` or `data_sheet` under own_hardware.")]]
+    parts = list(forecast.MARGINS)
+    rows = []
+    for ceilings in predicted["ceilings"]:
+        block_size = ceilings["block_size"]
+        iops_by_part = ceilings["iops"]
+        lowest = min(iops_by_part, key=iops_by_part.__getitem__)
+        rates = [_format_ceiling(iops_by_part[part], block_size) if part in iops_by_part else "" for part in parts]
+        rows.append([ceilings["workload"], size_text(block_size), lowest, *rates])
+    heading = Heading("Ceilings, by data sheets, links and cores. A paper typically reaches a good half of its lowest:")
+    table = tabulate(("workload", "block", "lowest", *parts), rows, text_columns=3)
+    return [[heading, table], titled_list("Out of reach", predicted["warnings"])]
+
+
+def _format_ceiling(iops: float, block_size: int) -> str:
+    """Write a forecast with three digits, as IOPS or, for large blocks, as throughput."""
+    rounded = float(f"{iops:.3g}")
+    if block_size >= LARGE_BLOCK:
+        return figures.throughput(rounded * block_size)
+    return f"{figures.count(rounded)} IOPS"

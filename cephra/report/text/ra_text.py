@@ -1,84 +1,132 @@
-"""A reference architecture as its paper's tables."""
+"""What `cephra ra show` and `cephra ra list` print."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from pydantic import BaseModel
+
+from cephra.blocks import Block, Heading, Paragraph, Table, tabulate, under_heading
 from cephra.english import counted
 from cephra.masking import masked_value
+from cephra.model.figures import figure_name
 from cephra.plan.build import Plan
-from cephra.plan.points import figure_name
 from cephra.ra.schema import Settings
 from cephra.ra.sections.method import Published
-from cephra.report.sections import published
-from cephra.report.text import layout, plan_text
-from cephra.results import figures
+from cephra.report import paper
+from cephra.report.render import text
+from cephra.report.text import plan_text
+from cephra.stats import figures
 from cephra.units import rate_text, size_text, time_text
 
+COLUMN_NAMES = {"iops": "IOPS", "bytes_per_s": "throughput", "bits_per_s": "rate", "cpu_percent": "CPU"}
+OTHER_SIZE_KEYS = ("memory", "endurance", "tcmalloc_cache")
+"""The keys that hold bytes, beside those that end in `size`."""
+BIT_RATE_KEYS = ("link", "speed", "bits_per_s")
+PETABYTE = 10**15
 
-def lines(plan: Plan) -> list[str]:
-    ra, about = plan.settings, plan.settings.about
-    text = [f"{plan.ra}: {about.title}", *filter(None, (about.source, about.software))]
-    options = [
-        [who, name, masked_value(name, value)] for who, own in ra.ceph.config.items() for name, value in own.items()
+
+def format_list(plans: Sequence[Plan]) -> list[str]:
+    """Return a table with a row for each RA."""
+    rows = [
+        [plan.ra, plan.settings.about.title, str(plan.osds), str(len(plan.points)), time_text(plan.benchmark_s)]
+        for plan in plans
     ]
-    drives, iterations = ra.baseline.drives, ra.benchmark.iterations
-    tests = [{"test": name, **test.model_dump()} for name, test in drives.tests.items()]
-    pools = [[name, pool.protection_text(), f"{pool.pg_num or 0:,}"] for name, pool in plan.pools.items()]
-    for heading, table in (
-        ("Hardware", _settings(ra, "hardware")),
-        ("OSD layout", _settings(ra, "layout")),
-        ("Pools", layout.tabulate(("pool", "protection", "PGs"), pools, left=2)),
-        ("System tuning", _settings(ra, "os")),
-        ("Ceph options", layout.tabulate(("for", "option", "value"), options, left=3)),
-        (f"Drive tests, {time_text(drives.runtime)} each", _rows(tests, left=2)),
-        (f"Workloads, with {counted(iterations, 'iteration')} of each point", plan_text.workloads(plan)),
-        *((f"Published: {name}", _published(rows)) for name, rows in ra.published.items()),
-    ):
-        text += ["", heading, *layout.lines(table)] if table else []
-    return text + plan_text.remarks(ra)
+    return text.render([tabulate(("name", "title", "OSDs", "points", "benchmarks"), rows, text_columns=2)])
 
 
-def _settings(ra: Settings, key: str) -> layout.Table:
-    def flat(data: Mapping[str, object], prefix: str) -> Iterator[list[str]]:
-        for name, value in data.items():
-            yield from (
-                flat(value, f"{prefix}{name}.") if isinstance(value, dict) else [[prefix + name, _value(name, value)]]
-            )
+def format_ra(plan: Plan) -> list[str]:
+    """Return a reference architecture as its paper's tables."""
+    ra = plan.settings
+    drives = ra.baseline.drives
+    drive_tests = [{"test": name, **test.model_dump()} for name, test in drives.tests.items()]
+    iterations = counted(ra.benchmark.iterations, "iteration")
+    tables = {
+        "Hardware": _tabulate_section(ra.hardware),
+        "OSD layout": _tabulate_section(ra.layout),
+        "Pools": _tabulate_pools(plan),
+        "System tuning": _tabulate_section(ra.os),
+        "Ceph options": _tabulate_ceph_options(ra),
+        f"Drive tests, {time_text(drives.runtime)} each": _tabulate_records(drive_tests, text_columns=2),
+        f"Workloads, with {iterations} of each point": plan_text.tabulate_workloads(plan),
+    }
+    for workload, rows in ra.published.items():
+        tables[f"Published: {workload}"] = _tabulate_published(rows)
 
-    return layout.tabulate(
-        ("setting", "value"), flat(getattr(ra, key).model_dump(exclude_unset=True, exclude_none=True), ""), left=2
-    )
+    blocks: list[Block] = [
+        Paragraph(f"{plan.ra}: {ra.about.title}"),
+        Paragraph(ra.about.source or ""),
+        Paragraph(ra.about.software or ""),
+    ]
+    for heading, table in tables.items():
+        blocks += under_heading(Heading(heading, 2), table)
+    return text.render([*blocks, *plan_text.list_remarks(ra)])
 
 
-def _published(rows: Sequence[Published]) -> layout.Table:
-    return _rows([{key: "" if value is None else value for key, value in row} for row in rows], left=0)
+def _tabulate_pools(plan: Plan) -> Table:
+    rows = [[name, pool.protection_text(), f"{pool.pg_num or 0:,}"] for name, pool in plan.pools.items()]
+    return tabulate(("pool", "protection", "PGs"), rows, text_columns=2)
 
 
-def _rows(rows: Sequence[Mapping[str, object]], left: int) -> layout.Table:
-    keys = list(dict.fromkeys(key for row in rows for key in row))
-    return layout.tabulate(
-        list(map(_heading, keys)), ([_value(key, row.get(key, "")) for key in keys] for row in rows), left
-    )
+def _tabulate_ceph_options(ra: Settings) -> Table:
+    rows = []
+    for who, options in ra.ceph.config.items():
+        rows += [[who, name, masked_value(name, value)] for name, value in options.items()]
+    return tabulate(("for", "option", "value"), rows, text_columns=3)
 
 
-def _heading(key: str) -> str:
-    way, is_latency, figure = key.partition("lat_")
-    names = {"iops": "IOPS", "bytes_per_s": "throughput", "bits_per_s": "rate", "cpu_percent": "CPU"}
-    return (way + figure_name(figure) if is_latency else names.get(key, key)).replace("_", " ")
+def _tabulate_section(section: BaseModel) -> Table:
+    """Show the keys that the RA gives in a section of the settings."""
+    given = section.model_dump(exclude_unset=True, exclude_none=True)
+    return tabulate(("setting", "value"), _flatten(given), text_columns=2)
 
 
-def _value(key: str, value: object) -> str:
+def _flatten(settings: Mapping[str, object], prefix: str = "") -> Iterator[list[str]]:
+    for key, value in settings.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield [prefix + key, _format_value(key, value)]
+
+
+def _tabulate_published(rows: Sequence[Published]) -> Table:
+    records = []
+    for row in rows:
+        records.append({key: "" if value is None else value for key, value in row})
+    return _tabulate_records(records, text_columns=0)
+
+
+def _tabulate_records(records: Sequence[Mapping[str, object]], text_columns: int) -> Table:
+    """Make a table with a column for each key that any record has."""
+    keys = list(dict.fromkeys(key for record in records for key in record))
+    rows = []
+    for record in records:
+        rows.append([_format_value(key, record.get(key, "")) for key in keys])
+    return tabulate([_name_column(key) for key in keys], rows, text_columns)
+
+
+def _name_column(key: str) -> str:
+    direction, is_latency, figure = key.partition("lat_")
+    name = direction + figure_name(figure) if is_latency else COLUMN_NAMES.get(key, key)
+    return name.replace("_", " ")
+
+
+def _format_value(key: str, value: object) -> str:
+    """Write a setting as people do. Its key tells the unit."""
     if isinstance(value, list):
-        return ", ".join(_value(key, each) for each in value)
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return str(value).lower() if isinstance(value, bool) else str(value)
+        return ", ".join(_format_value(key, item) for item in value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, int | float):
+        return str(value)
     if key.endswith("bytes_per_s"):
-        return published.headline({"bytes_per_s": value}).removeprefix("up to ")
-    if key.endswith("size") or key in ("memory", "endurance", "tcmalloc_cache"):
-        return size_text(value) if value < 10**15 else f"{value / 10**15:g} PB"
-    if key in ("link", "speed", "bits_per_s"):
+        return paper.format_throughput(value) if value else ""
+    if key.endswith("size") or key in OTHER_SIZE_KEYS:
+        return size_text(value) if value < PETABYTE else f"{value / PETABYTE:g} PB"
+    if key in BIT_RATE_KEYS:
         return rate_text(value)
     if "lat_" in key:
         return figures.latency(value)
-    return f"{value:g}%" if key.endswith("percent") else f"{value:,.10g}"
+    if key.endswith("percent"):
+        return f"{value:g}%"
+    return f"{value:,.10g}"

@@ -1,112 +1,129 @@
-"""A sizing as people read it."""
+"""What `cephra size` prints."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 
-from cephra.diagnosis.sizing.types import Conversion, MeasuredLoad, Sized
+from cephra.blocks import Block, Bullets, Heading, Paragraph, Table, tabulate, titled_list
+from cephra.diagnosis.sizing.types import Conversion, Measured, MeasuredLoad, Sized
 from cephra.english import counted
 from cephra.plan.advice import NEAR_FULL
 from cephra.ra.amounts import bytes_text
-from cephra.report.text import layout
-from cephra.results import figures
+from cephra.report.render import text
+from cephra.stats import figures
 from cephra.units import rate_text, size_text
 
-CHOSEN = {"recommended": "the paper's advice", "knee": "the knee", "no knee": "no knee"}
+WHY_CHOSEN = {"recommended": "the paper's advice", "knee": "the knee", "no knee": "no knee"}
 
 
-def lines(found: Sized) -> list[str]:
-    basis, rules = found["basis"], found["rules"]
-    erasure = basis["pool"]["erasure"]
-    pool = "erasure coding {k}+{m}".format(**erasure) if erasure else counted(basis["pool"]["size"], "replica")
-    source = basis.get("ra") or f"run {basis['run']}"
-    serves = [f"{_name(key)}: {_amount(key, amount)}" for key, amount in found["serves"].items()]
-    if found["streams"]:
-        kinds = (f"{n:,} {name} at {rate_text(rules['streams'][name])}" for name, n in found["streams"].items())
-        serves.append(f"video streams: {', or '.join(kinds)}")
-    return [
-        f"{counted(found['nodes'], 'node')} with {counted(found['drives'], 'drive')}, {_decision(found)}.",
-        *([found["extrapolation"], "", *_demands(found)] if found["extrapolation"] else []),
-        *layout.listed("They serve, of each speed alone", serves),
-        "",
-        f"Basis: {source}, {counted(basis['nodes'], 'node')} with {counted(basis['drives'], 'drive')}, pool of {pool}",
-        *(_loads(basis["loads"]) if basis["loads"] else []),
-        *(_conversion(found["conversion"]) if found["conversion"] else []),
-        *layout.listed("Warnings", found["warnings"]),
-    ]
+def format_sizing(sized: Sized) -> list[str]:
+    """Return the answer, how it was reached, and the measurements that it rests on."""
+    size = f"{counted(sized['nodes'], 'node')} with {counted(sized['drives'], 'drive')}"
+    answer = [Paragraph(f"{size}, {_describe_decision(sized)}."), Paragraph(sized["extrapolation"] or "")]
+    return text.render(
+        answer,
+        _explain_demands(sized) if sized["extrapolation"] else [],
+        titled_list("They serve, of each speed alone", _list_served(sized)),
+        [Paragraph(_describe_basis(sized["basis"])), _tabulate_loads(sized["basis"]["loads"])],
+        _explain_conversion(sized["conversion"]) if sized["conversion"] else [],
+        titled_list("Warnings", sized["warnings"]),
+    )
 
 
-def _conversion(found: Conversion) -> list[str]:
-    def how(key: str) -> str:
-        if key not in found["work"]:
-            return "raw space for each byte"
-        what = "OSD operations for each I/O" if key.endswith("iops") else "bytes moved for each byte"
-        return "{}: {:.3g} become {:.3g}".format(what, *found["work"][key])
-
-    rows = [[_name(key), how(key), f"{factor:.2f}"] for key, factor in found["factors"].items()]
-    return [
-        "",
-        f"Converted from {found['from']} to {found['to']}",
-        *layout.table(("for", "by", "factor"), rows, left=2),
-    ]
-
-
-def _name(key: str) -> str:
+def _name_demand(key: str) -> str:
     return key.replace("_", " ").replace("iops", "IOPS")
 
 
-def _amount(key: str, amount: float) -> str:
-    return figures.count(amount) if key.endswith("iops") else bytes_text(amount) + "/s" * (key != "capacity")
+def _format_amount(key: str, amount: float) -> str:
+    if key.endswith("iops"):
+        return figures.count(amount)
+    if key == "capacity":
+        return bytes_text(amount)
+    return f"{bytes_text(amount)}/s"
 
 
-def _decision(found: Sized) -> str:
-    key = found["decided_by"]
-    if key is None or key == "minimum":
-        return "the fewest that the rules allow" if key else "as measured"
-    shared = found["nodes"] > found["demands"][key]["nodes"]
-    return f"decided by {_name(key)}" + " together with the other speeds" * shared
+def _describe_decision(sized: Sized) -> str:
+    key = sized["decided_by"]
+    if key is None:
+        return "as measured"
+    if key == "minimum":
+        return "the fewest that the rules allow"
+    if sized["nodes"] > sized["demands"][key]["nodes"]:
+        return f"decided by {_name_demand(key)} together with the other speeds"
+    return f"decided by {_name_demand(key)}"
 
 
-def _demands(found: Sized) -> list[str]:
-    rules, speed, each = found["rules"], found["speed"], found["basis"]["per_node"]
-    rows = [
-        [
-            _name(key),
-            _amount(key, own["amount"]),
-            _amount(key, each[key]),
-            f"{own['node_shares']:,.2f}",
-            f"{own['nodes']:,}",
-        ]
-        for key, own in found["demands"].items()
-    ]
-    said = []
-    if speed and len(found["demands"].keys() - {"capacity"}) > 1:
+def _explain_demands(sized: Sized) -> list[Block]:
+    """Show the nodes that each demand takes, and the rules that were applied."""
+    rules = sized["rules"]
+    speed = sized["speed"]
+    rows = []
+    for key, demand in sized["demands"].items():
+        amounts = [_format_amount(key, demand["amount"]), _format_amount(key, sized["basis"]["per_node"][key])]
+        rows.append([_name_demand(key), *amounts, f"{demand['node_shares']:,.2f}", f"{demand['nodes']:,}"])
+
+    notes = []
+    speed_demands = sized["demands"].keys() - {"capacity"}
+    if speed and len(speed_demands) > 1:
         if speed["rule"] == "sum":
             rows.append(["speeds together", "", "", f"{speed['node_shares']:,.2f}", f"{speed['nodes']:,}"])
-            said.append("The speeds share the same nodes, so their shares are added. See --apart.")
+            notes.append("The speeds share the same nodes, so their shares are added. See --apart.")
         else:
-            said.append("The speeds never come at once, so the largest counts.")
+            notes.append("The speeds never come at once, so the largest counts.")
     if speed and rules["spare_nodes"]:
-        said.append(f"Speeds get {counted(rules['spare_nodes'], 'spare node')}.")
-    if "capacity" in found["demands"]:
-        lost = f", and {NEAR_FULL:.0%} after the loss of {counted(rules['heal_nodes'], 'node')}"
-        said.append(f"Data may fill {rules['fill_percent']:g}% of the drives{lost * bool(rules['heal_nodes'])}.")
-    rows.append(["minimum", "", "", "", str(found["minimum_nodes"])])
-    return [*layout.table(("demand", "amount", "per node", "shares", "nodes"), rows), *(f"  {line}" for line in said)]
+        notes.append(f"Speeds get {counted(rules['spare_nodes'], 'spare node')}.")
+    if "capacity" in sized["demands"]:
+        fill = f"Data may fill {rules['fill_percent']:g}% of the drives"
+        if rules["heal_nodes"]:
+            fill += f", and {NEAR_FULL:.0%} after the loss of {counted(rules['heal_nodes'], 'node')}"
+        notes.append(f"{fill}.")
+    rows.append(["minimum", "", "", "", str(sized["minimum_nodes"])])
+    return [tabulate(("demand", "amount", "per node", "shares", "nodes"), rows), Bullets(notes)]
 
 
-def _loads(loads: Mapping[str, MeasuredLoad]) -> list[str]:
+def _list_served(sized: Sized) -> list[str]:
+    lines = [f"{_name_demand(key)}: {_format_amount(key, amount)}" for key, amount in sized["serves"].items()]
+    if sized["streams"]:
+        bit_rates = sized["rules"]["streams"]
+        kinds = [f"{count:,} {name} at {rate_text(bit_rates[name])}" for name, count in sized["streams"].items()]
+        lines.append("video streams: " + ", or ".join(kinds))
+    return lines
+
+
+def _describe_basis(basis: Measured) -> str:
+    source = basis.get("ra") or f"run {basis['run']}"
+    size = f"{counted(basis['nodes'], 'node')} with {counted(basis['drives'], 'drive')}"
+    erasure = basis["pool"]["erasure"]
+    pool = f"erasure coding {erasure['k']}+{erasure['m']}" if erasure else counted(basis["pool"]["size"], "replica")
+    return f"Basis: {source}, {size}, pool of {pool}"
+
+
+def _tabulate_loads(loads: Mapping[str, MeasuredLoad]) -> Table:
     rows = [
         [
-            _name(key),
+            _name_demand(key),
             load["workload"],
-            CHOSEN[load["chosen"]],
+            WHY_CHOSEN[load["chosen"]],
             size_text(load["block_size"]),
             str(load["clients"] or ""),
             str(load["queue_depth"] or ""),
-            _amount(key, load["rate"]),
+            _format_amount(key, load["rate"]),
             figures.latency(load["lat_mean_s"]),
         ]
         for key, load in loads.items()
     ]
-    return layout.table(("for", "workload", "load", "block", "clients", "depth", "rate", "latency"), rows, left=3)
+    return tabulate(("for", "workload", "load", "block", "clients", "depth", "rate", "latency"), rows, text_columns=3)
+
+
+def _explain_conversion(conversion: Conversion) -> list[Block]:
+    """Show by which factor each figure changes under another protection, and why."""
+    rows = []
+    for key, factor in conversion["factors"].items():
+        reason = "raw space for each byte"
+        if key in conversion["work"]:
+            before, after = conversion["work"][key]
+            work = "OSD operations for each I/O" if key.endswith("iops") else "bytes moved for each byte"
+            reason = f"{work}: {before:.3g} become {after:.3g}"
+        rows.append([_name_demand(key), reason, f"{factor:.2f}"])
+    heading = Heading(f"Converted from {conversion['from']} to {conversion['to']}")
+    return [heading, tabulate(("for", "by", "factor"), rows, text_columns=2)]

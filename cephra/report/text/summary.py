@@ -2,41 +2,60 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from cephra.units import time_text
 
+StateReturn = Mapping[str, Any]
+"""What Salt returns for one state: `result`, `comment`, `changes`, and the keys that cephra's steps add."""
 
-def summarise(states: Mapping[str, Any]) -> tuple[list[str], list[str]]:
-    """The lines for standard output, and those for standard error."""
+
+def summarise(states: Mapping[str, StateReturn]) -> tuple[list[str], list[str]]:
+    """Return the lines for standard output, and those for standard error."""
     steps = sorted(states.values(), key=lambda step: step["__run_num__"])
-    out, err = [], []
+    output: list[str] = []
+    errors: list[str] = []
     for step in steps:
-        first, _, details = step["comment"].partition("\n")
+        first_line, _, details = step["comment"].partition("\n")
         label = step.get("stage", step.get("__id__", ""))
-        err += [f"Warning: {warning}" for warning in step.get("warnings", [])]
+        errors += [f"Warning: {warning}" for warning in step.get("warnings", [])]
         if step.get("failure"):
-            out.append(details)
-            err.append(step["failure"])
+            output.append(details)
+            errors.append(step["failure"])
         elif step["result"] is False and not step.get("skipped"):
-            err.append(f"{label} failed: {step['comment']}")
+            errors.append(f"{label} failed: {step['comment']}")
         elif step["result"] is None:
-            out += [f"{label}, {step['name']}: {first}", *(f"  {line}" for line in details.splitlines())]
+            output.append(f"{label}, {step['name']}: {first_line}")
+            output += [f"  {line}" for line in details.splitlines()]
         elif step["result"] and details:
-            out += [details, ""]
-    if all(step["result"] is not False for step in steps):
-        seconds = time_text(sum(step.get("duration", 0) for step in steps) / 1000)
-        changed = sum(bool(step["changes"]) for step in steps)
-        if any(step["result"] is None for step in steps):
-            takes = time_text(round(sum(step.get("estimate_s", 0) for step in steps)))
-            out += ["", f"Dry run: nothing changed. {changed} of {len(steps)} steps would act, in about {takes}."]
-        elif len(steps) > 1 or not out:
-            did = f"{changed} of {len(steps)} steps acted" if changed else "nothing changed"
-            out.append(f"Done in {seconds}: {did}.")
-    return out, err
+            output += [details, ""]
+
+    if any(step["result"] is False for step in steps):
+        return output, errors
+    if any(step["result"] is None for step in steps):
+        output += ["", _conclude_dry_run(steps)]
+    elif len(steps) > 1 or not output:
+        output.append(_conclude(steps))
+    return output, errors
+
+
+def _count_changed(steps: Sequence[StateReturn]) -> int:
+    return len([step for step in steps if step["changes"]])
+
+
+def _conclude_dry_run(steps: Sequence[StateReturn]) -> str:
+    estimate = time_text(round(sum(step.get("estimate_s", 0) for step in steps)))
+    return f"Dry run: nothing changed. {_count_changed(steps)} of {len(steps)} steps would act, in about {estimate}."
+
+
+def _conclude(steps: Sequence[StateReturn]) -> str:
+    milliseconds = sum(step.get("duration", 0) for step in steps)
+    changed = _count_changed(steps)
+    outcome = f"{changed} of {len(steps)} steps acted" if changed else "nothing changed"
+    return f"Done in {time_text(milliseconds / 1000)}: {outcome}."
 
 
 def is_ours(states: object) -> bool:
-    """Whether this is the return of an orchestration with steps of cephra's."""
+    """Say whether this is the return of an orchestration that has steps of cephra's."""
     return isinstance(states, dict) and any(str(key).startswith("cephra_step_|-") for key in states)

@@ -1,0 +1,45 @@
+"""What `cephra read` prints: a tool's figures as a table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from cephra.blocks import tabulate, titled_list
+from cephra.formats.readers.tool_files import Part, Reading
+from cephra.model.figures import figure_name
+from cephra.report.render import text
+from cephra.stats import figures
+from cephra.tools.results import LATENCIES, by_direction
+from cephra.units import rate_text
+
+
+def format_reading(reading: Reading) -> list[str]:
+    """Return a row for each direction of each measurement, and then the notes."""
+    parts = reading["parts"]
+    rows = []
+    notes = list(reading["notes"])
+    for number, part in enumerate(parts, 1):
+        label = str(number) if len(parts) > 1 else ""
+        rows += [[label, *row] for row in _list_rows(part)]
+        notes += part["notes"]
+    header = ("part", "", "", "clients", "IOPS", "throughput", *map(figure_name, LATENCIES))
+    distinct_notes = [_keep_printable(note) for note in dict.fromkeys(notes)]
+    return text.render([tabulate(header, rows, text_columns=3)], titled_list("Notes", distinct_notes))
+
+
+def _keep_printable(words: str) -> str:
+    return "".join(character for character in words if character.isprintable())
+
+
+def _list_rows(part: Part) -> Iterator[list[str]]:
+    name = _keep_printable(part["name"])
+    for direction, flow in by_direction(part).items():
+        latencies = [figures.latency(flow[key]) if flow[key] else "" for key in LATENCIES]
+        rates = [figures.count(flow["iops"]), figures.throughput(flow["bytes_per_s"])]
+        yield [name, direction, str(part["clients"] or ""), *rates, *latencies]
+
+    network_rates = {"client to server": part.get("bits_per_s"), "server to client": part.get("reverse_bits_per_s")}
+    no_latencies = [""] * len(LATENCIES)
+    for direction, rate in network_rates.items():
+        if rate is not None:
+            yield [name, direction, "", "", rate_text(rate), *no_latencies]

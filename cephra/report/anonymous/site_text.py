@@ -1,0 +1,113 @@
+"""Finds the text of the site and the cluster in a run, and gives its hosts, drives and tests names like `host-1`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from cephra.diagnosis import baselines
+from cephra.node.ceph.replies import models_and_serials
+from cephra.node.inventory.host import short_name
+from cephra.plan.survey import Survey
+from cephra.ra.tree import map_in
+from cephra.report.anonymous import vocabulary
+from cephra.report.anonymous.stand_ins import StandIns
+from cephra.results import source
+from cephra.results.run import Run
+from cephra.results.validation import Document
+from cephra.studies.experiment.result import DESIGN
+
+HEAD_KEYS = ("cluster", "versions", "releases", "ra")
+"""The keys of `run.json` that hold what the site or the cluster said. The others hold messages of cephra's."""
+
+
+def learn_run(run: Run, descriptions: Mapping[str, Document]) -> StandIns:
+    """Return stand-ins that know all of the site's text in the run's descriptions, which are given by file name."""
+    survey = Survey(run.head.fsid, run.inventory.roles, run.inventory.hosts, cluster=run.inventory.cluster)
+    stand_ins = StandIns(vocabulary.load())
+    stand_ins.addresses.keep_networks(_list_networks(run))
+    _name_hosts(stand_ins, survey)
+    _name_drives(stand_ins, run, survey)
+    _name_tests(stand_ins, run)
+    _name_pools(stand_ins, run)
+    _name_experiment(stand_ins, run)
+    stand_ins.learn([descriptions[source.INVENTORY], descriptions[source.SETTINGS]])
+    stand_ins.learn({key: descriptions[source.HEAD].get(key) for key in HEAD_KEYS})
+    stand_ins.learn(str(run.folder))
+    return stand_ins
+
+
+def learn_evidence(stand_ins: StandIns, lines: Sequence[object]) -> None:
+    """Teach the stand-ins the text in a point's evidence."""
+    for line in lines:
+        for osd in map_in(map_in(line).get("osds")).values():
+            _name_drive_of_osd(stand_ins, str(map_in(osd).get("device_ids", "")))
+    stand_ins.learn(list(lines))
+
+
+def _name_drive_of_osd(stand_ins: StandIns, device_ids: str) -> None:
+    """Keep the form `nvme0n1=MODEL_SERIAL`, from which a finding names a drive that no minion sees."""
+    devices = list(models_and_serials(device_ids).values())
+    if not devices:
+        return
+    model, serial = devices[0]
+    if model:
+        stand_ins.name("drive", serial)
+        stand_ins.replace(device_ids, f"device=model_{stand_ins.hide(serial)}")
+
+
+def _list_networks(run: Run) -> list[str]:
+    networks = [subnet for subnet in run.settings.networks.values() if subnet]
+    if run.inventory.cluster:
+        for subnets in run.inventory.cluster["networks"].values():
+            networks += subnets
+    return networks
+
+
+def _name_hosts(stand_ins: StandIns, survey: Survey) -> None:
+    for minion, inventory in survey.inventory.items():
+        hostname = inventory.get("hostname", "")
+        stand_ins.name("host", minion, hostname, short_name(hostname), short_name(minion))
+    others = [*survey.hosts("monitoring"), *survey.osd_hosts()]
+    if survey.cluster:
+        others += [*survey.cluster["hosts"], *survey.cluster["monitors"]]
+    for host in others:
+        stand_ins.name("host", short_name(host), host)
+
+
+def _name_drives(stand_ins: StandIns, run: Run, survey: Survey) -> None:
+    for inventory in survey.inventory.values():
+        for drive in inventory["drives"]:
+            stand_ins.name("drive", drive["serial"])
+    for result in run.osd_bench:
+        if result.drive and not result.drive.startswith("/"):  # a path stands in for an unknown serial number
+            stand_ins.name("drive", result.drive)
+
+
+def _name_tests(stand_ins: StandIns, run: Run) -> None:
+    stand_ins.name("ra", run.head.ra)
+    stand_ins.replace(run.plan.about.title, "A reference architecture of the site's own")
+    for point in (*run.plan.points, *run.plan.left_out):
+        stand_ins.name("workload", point.workload.rpartition("/")[2])  # an experiment puts `variant/` first
+    for result in baselines.collect(run).drives:
+        stand_ins.name("drive-test", result.workload)
+
+
+def _name_pools(stand_ins: StandIns, run: Run) -> None:
+    for name in run.plan.pools:
+        stand_ins.name("pool", name)
+    cluster = run.inventory.cluster
+    if cluster:
+        stand_ins.name("rule", cluster["rule"]["name"])
+        for pool in cluster["pools"]:
+            stand_ins.name("pool", pool["name"])
+
+
+def _name_experiment(stand_ins: StandIns, run: Run) -> None:
+    design = DESIGN.read(run)
+    if design is None:
+        return
+    stand_ins.name("experiment", design.name)
+    if design.title:
+        stand_ins.replace(design.title, "An experiment of the site's own")
+    for variant in design.variants:
+        stand_ins.name("variant", variant)

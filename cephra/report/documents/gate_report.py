@@ -1,0 +1,70 @@
+"""The outcome of `cephra check`, for a terminal and for a pull request."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import replace
+
+from cephra.blocks import Block, Folded, Heading, Paragraph, Table, strong, tabulate, under_heading
+from cephra.diagnosis import caveats
+from cephra.report.documents.changes import tabulate_settings
+from cephra.report.render import markdown, text
+from cephra.verdicts.gate import Checked
+from cephra.verdicts.verdict import MET, MISSED, UNJUDGED
+
+MOST_ROWS = 50
+"""How many rows each table has in Markdown. A comment on a pull request is limited to 65,536 characters."""
+HEADLINES = {MET: "PASS", MISSED: "FAIL", UNJUDGED: "CANNOT BE JUDGED"}
+SETTINGS = "Settings that differ"
+
+
+def as_text(checked: Checked) -> list[str]:
+    """Return the lines for a terminal. The verdict comes last, where a job's log ends."""
+    tables = under_heading(Heading(SETTINGS), _tabulate_settings(checked))
+    for verdict in (MET, UNJUDGED, MISSED):
+        tables += under_heading(Heading(verdict.capitalize()), _tabulate_outcomes(checked, verdict))
+    return text.render(tables, [*_list_doubts(checked), Paragraph(_format_headline(checked))])
+
+
+def as_markdown(checked: Checked) -> str:
+    """Return a summary for a pull request. The verdict comes first, and what was met is folded away."""
+    blocks: list[Block] = [Heading(_format_headline(checked), 2)]
+    tables = {verdict.capitalize(): _tabulate_outcomes(checked, verdict) for verdict in (MISSED, UNJUDGED)}
+    tables[SETTINGS] = _tabulate_settings(checked)
+    for title, table in tables.items():
+        if table:
+            blocks += [Paragraph((strong(title),)), *_cut_short(table)]
+    met = _tabulate_outcomes(checked, MET)
+    if met:
+        blocks.append(Folded(MET.capitalize(), _cut_short(met)))
+    return markdown.render([*blocks, *_list_doubts(checked)[:MOST_ROWS]])
+
+
+def _format_headline(checked: Checked) -> str:
+    counts = Counter(outcome["verdict"] for outcome in checked["outcomes"])
+    against = f" against {checked['against']}" if checked["against"] else ""
+    tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in (MISSED, UNJUDGED, MET) if counts[verdict])
+    return f"{HEADLINES[checked['verdict']]}: run {checked['run']}{against}: {tally}"
+
+
+def _tabulate_outcomes(checked: Checked, verdict: str) -> Table:
+    rows = [[outcome["rule"], outcome["text"]] for outcome in checked["outcomes"] if outcome["verdict"] == verdict]
+    return tabulate(("rule", "outcome"), rows, text_columns=2)
+
+
+def _tabulate_settings(checked: Checked) -> Table:
+    return tabulate_settings(checked["settings"], ["before", "now"])
+
+
+def _list_doubts(checked: Checked) -> list[Paragraph]:
+    by_point: dict[str, list[str]] = {}
+    for outcome in checked["outcomes"]:
+        by_point.setdefault(outcome["point"] or "the run", []).extend(outcome["doubts"])
+    return [Paragraph(doubt, "doubt") for doubt in caveats.group_doubts(by_point)]
+
+
+def _cut_short(table: Table) -> list[Block]:
+    left_out = len(table.rows) - MOST_ROWS
+    if left_out <= 0:
+        return [table]
+    return [replace(table, rows=table.rows[:MOST_ROWS]), Paragraph(f"and {left_out} more")]

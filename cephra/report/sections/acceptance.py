@@ -1,0 +1,148 @@
+"""The verdict on a run: that of orch.accept on its hardware, or that of the site's thresholds on its figures."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from cephra.blocks import Banner, Block, Bullets, Heading, Paragraph, tabulate, titled_list, under_heading
+from cephra.english import counted
+from cephra.report.section import Report, View, section
+from cephra.report.sections import causes
+from cephra.results.head import Acceptance, Accepted
+from cephra.results.run import Run
+from cephra.stats import figures, iterations
+from cephra.units import time_text
+from cephra.verdicts import hardware_verdict
+from cephra.verdicts.verdict import MET, MISSED, UNJUDGED, combine_verdicts
+
+MOST_REASONS = 4
+"""How many reasons the banner lists. One more is listed too, as "and 1 more" would take the same line."""
+FAULTS_IN_FULL = 3
+
+
+@section(View.DOCUMENTS)
+def show_banner(report: Report) -> Iterator[Block]:
+    """Put the verdict at the top of the first page, if anything judged the run."""
+    head = report.run.head
+    if head.accepted:
+        reasons = [*head.accepted["parts"], *head.accepted["unfinished"]]
+        yield Banner(describe_hardware_verdict(head.accepted), head.accepted["passed"], _cut_short(reasons))
+    elif head.acceptance:
+        yield _judge_thresholds(report.run)
+
+
+@section(View.ACCEPT)
+def show_hardware_verdict(report: Report) -> Iterator[Block]:
+    """Say whether the cluster passed, how large it is, and how much of the budget the run took."""
+    run = report.run
+    accepted = run.head.accepted
+    if not accepted:
+        return
+    size = f"{counted(run.plan.osds, 'OSD')} in {counted(len(report.analysis.hardware.osd_hosts), 'host')}"
+    seconds = run.head.ended - run.head.started if run.head.ended else 0
+    took = f"{time_text(seconds)} of a budget of {time_text(accepted['budget_s'])}"
+    yield Banner(describe_hardware_verdict(accepted), accepted["passed"])
+    yield Paragraph(f"Run {run.id}: {size}, Ceph {run.head.ceph_version}, {took}")
+
+
+@section(View.ACCEPT | View.DOCUMENTS)
+def show_parts_to_look_at(report: Report) -> Iterator[Block]:
+    """List why orch.accept failed: the faulty parts, and the tests without a result."""
+    accepted = report.run.head.accepted
+    if accepted:
+        yield from titled_list("Look at", accepted["parts"])
+        yield from titled_list("Not finished", accepted["unfinished"])
+
+
+@section(View.ACCEPT)
+def show_faults(report: Report) -> Iterator[Block]:
+    """Give the evidence for the first faults that fail the cluster, and name those that do not."""
+    faults = [finding for finding in report.analysis.diagnosis["findings"] if finding["kind"] == "fault"]
+    failing = [fault for fault in faults if hardware_verdict.fails(fault)]
+    yield from causes.list_findings(failing, FAULTS_IN_FULL)
+    others = [causes.describe_briefly(fault) for fault in faults if not hardware_verdict.fails(fault)]
+    yield from titled_list("Also found, which fails nothing", others)
+
+
+@section(View.ACCEPT | View.DOCUMENTS)
+def show_tested(report: Report) -> Iterator[Block]:
+    """List what orch.accept tested."""
+    accepted = report.run.head.accepted
+    if accepted:
+        yield from under_heading(Heading("Tested", 2), Bullets(accepted["tested"], "soft"))
+
+
+@section(View.ACCEPT)
+def show_points(report: Report) -> Iterator[Block]:
+    """Give the rate and the latency of each point, and what limits each workload's best."""
+    analysis = report.analysis
+    limits = {best["point"]: best["limited_by"] for best in analysis.diagnosis["workloads"]}
+    rows = []
+    for workload in analysis.workloads:
+        for point in workload.points:
+            limit = limits.get(point.test.name, "")
+            rows.append([workload.name, point.load, limit, point.format_rate(), figures.latency(point.lat_mean_s)])
+    yield tabulate(("workload", "load", "limited by", "rate", "mean"), rows, text_columns=3)
+
+
+@section(View.DOCUMENTS)
+def show_thresholds(report: Report) -> list[Block]:
+    """Give the outcome of each threshold as a table."""
+    rows = [_describe_outcome(outcome) for outcome in report.run.head.acceptance]
+    return under_heading(Heading("Thresholds", 2), tabulate(("outcome", "threshold"), rows, text_columns=2))
+
+
+@section(View.TERMINAL)
+def list_thresholds(report: Report) -> list[Block]:
+    """Give the outcome of each threshold near the end, where a terminal's reader looks first."""
+    rows = [_describe_outcome(outcome) for outcome in report.run.head.acceptance]
+    width = max([len(MISSED), *(len(verdict) for verdict, _ in rows)])
+    return titled_list("Acceptance", [f"{verdict:{width}}  {text}" for verdict, text in rows])
+
+
+def describe_hardware_verdict(accepted: Accepted) -> str:
+    """Return the verdict of orch.accept in one line."""
+    if accepted["parts"]:
+        return f"FAIL: {counted(len(accepted['parts']), 'part')} to look at"
+    return "PASS: no part stands out" if accepted["passed"] else "FAIL: not every test was finished"
+
+
+def _describe_outcome(outcome: Acceptance) -> tuple[str, str]:
+    """Return a threshold's verdict, in capitals unless it was met, and its text with any doubts."""
+    verdict = outcome["verdict"] if outcome["met"] else outcome["verdict"].upper()
+    if not outcome["doubts"]:
+        return verdict, outcome["text"]
+    return f"{verdict}, in doubt", f"{outcome['text']}. Doubt: {'; '.join(outcome['doubts'])}"
+
+
+def _judge_thresholds(run: Run) -> Banner:
+    """Sum up the thresholds. A run that has lost results since it was judged is not accepted."""
+    outcomes = run.head.acceptance
+    verdict = UNJUDGED if run.status == "damaged" else combine_verdicts(outcomes)
+    if verdict == MISSED:
+        opening = "Not accepted"
+    elif verdict == UNJUDGED:
+        opening = f"Not accepted: {UNJUDGED}"
+    elif any(outcome["doubts"] for outcome in outcomes):
+        opening = "Accepted, with doubts"
+    else:
+        opening = "Accepted"
+
+    by_verdict = iterations.grouped(outcomes, lambda outcome: outcome["verdict"])
+    missed = by_verdict.get(MISSED, [])
+    unjudged = by_verdict.get(UNJUDGED, [])
+    counts = []
+    if missed:
+        counts.append(f"{len(missed)} missed")
+    if unjudged:
+        counts.append(f"{len(unjudged)} not judged")
+    counts.append(f"{len(by_verdict.get(MET, []))} met")
+
+    text = f"{opening}. Of {counted(len(outcomes), 'limit')}, {', '.join(counts)}."
+    return Banner(text, verdict == MET, _cut_short([outcome["text"] for outcome in (*missed, *unjudged)]))
+
+
+def _cut_short(reasons: list[str]) -> list[str]:
+    if len(reasons) <= MOST_REASONS + 1:
+        return reasons
+    return [*reasons[:MOST_REASONS], f"and {len(reasons) - MOST_REASONS} more"]

@@ -1,0 +1,155 @@
+"""The diagnosis: why a run was no faster, what each part would carry, and where the time of an I/O goes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from cephra import studies
+from cephra.blocks import Block, Bullets, Entries, Entry, Heading, Paragraph, code, tabulate, titled_list, under_heading
+from cephra.diagnosis import bottleneck
+from cephra.diagnosis.analysis import Analysis
+from cephra.diagnosis.curves import Curve
+from cephra.diagnosis.diagnosis import WorkloadDiagnosis
+from cephra.diagnosis.findings import Finding, describe_place
+from cephra.report.section import Report, View, section
+from cephra.report.wording import join_distinct
+from cephra.stats import figures
+
+FINDINGS_ON_THE_PAGE = 10
+MAIN_FINDINGS = 3
+LEAST_COST = 0.01
+"""A finding that costs a smaller share of the throughput is given no cost."""
+HOPS = {
+    "client": "client",
+    "network": "network",
+    "osd_queue": "OSD queue",
+    "osd": "OSD",
+    "replication": "replication",
+    "drive": "drive",
+}
+"""Each hop of an I/O, by its key in the diagnosis, with its column's header."""
+CEILINGS = (bottleneck.DRIVES, bottleneck.NETWORK, bottleneck.OSD_CPU, bottleneck.CLIENT_CPU, bottleneck.SHARED_CPU)
+
+
+@section(View.DOCUMENTS | View.DIAGNOSE)
+def show_causes(report: Report) -> list[Block]:
+    """Give the findings with their evidence and advice, the costliest first."""
+    if not _shows_diagnosis(report):
+        return []
+    analysis = report.analysis
+    findings = analysis.diagnosis["findings"]
+    if report.view is not View.DIAGNOSE:
+        most = FINDINGS_ON_THE_PAGE if report.view is View.HTML else len(findings)
+        return under_heading(Heading("Why it is no faster", 2, "why"), *list_findings(findings, most))
+
+    has_fault = any(finding["kind"] != "limit" for finding in findings)
+    has_measured = bool(findings or analysis.drive_baselines or analysis.network_baselines)
+    all_clear: list[Block] = [Paragraph("No part stands out.")] if has_measured and not has_fault else []
+    return all_clear + list_findings(findings, len(findings))
+
+
+@section(View.DOCUMENTS | View.DIAGNOSE)
+def show_ceilings(report: Report) -> list[Block]:
+    """Set each workload's best beside the rate at which each part would be fully busy."""
+    if not _shows_diagnosis(report):
+        return []
+    rows = []
+    for headline, diagnosis in zip(report.analysis.headlines, report.analysis.diagnosis["workloads"], strict=True):
+        best = headline.ours
+        ceilings = {ceiling["part"]: best.format_rate(ceiling["utilisation"]) for ceiling in diagnosis["ceilings"]}
+        cells = [ceilings.get(part, "") for part in CEILINGS]
+        rows.append([headline.label, diagnosis["limited_by"], best.format_rate(), *cells])
+    table = tabulate(("workload", "limited by", "reached", *CEILINGS), rows, text_columns=2)
+    return under_heading(Heading("What was reached, and the most that each part would carry", 2), table)
+
+
+@section(View.DOCUMENTS | View.DIAGNOSE)
+def show_time_spent(report: Report) -> list[Block]:
+    """Give each hop's share of the mean latency."""
+    if not _shows_diagnosis(report):
+        return []
+    rows = []
+    for diagnosis in report.analysis.diagnosis["workloads"]:
+        if not diagnosis["time_s"] or not diagnosis["lat_mean_s"]:
+            continue
+        seconds = {hop: value for hop, value in diagnosis["time_s"].items() if isinstance(value, float | int)}
+        shares = [f"{seconds[hop] / sum(seconds.values()):.0%}" for hop in HOPS]
+        amplification = f"{diagnosis['written_per_byte']:.1f}" if diagnosis["written_per_byte"] else ""
+        rows.append([diagnosis["workload"], figures.latency(diagnosis["lat_mean_s"]), *shares, amplification])
+    table = tabulate(("workload", "mean", *HOPS.values(), "written per byte"), rows)
+    return under_heading(Heading("Where the time of an I/O goes, at each workload's best", 2), table)
+
+
+@section(View.DOCUMENTS | View.DIAGNOSE)
+def show_what_is_not_known(report: Report) -> list[Block]:
+    """List the evidence that the diagnosis had to do without."""
+    if not _shows_diagnosis(report):
+        return []
+    return under_heading(Heading("Not known", 2), Bullets(report.analysis.diagnosis["lacking"], "soft"))
+
+
+@section(View.ORCHESTRATION)
+def show_main_causes(report: Report) -> list[Block]:
+    """End an orchestration with the costliest findings. A run of several variants has no one diagnosis."""
+    if studies.has_variants(report.run):
+        return []
+    findings = [finding for finding in report.analysis.diagnosis["findings"] if finding["cause"] != "unclear"]
+    lines = [describe_briefly(finding) for finding in findings[:MAIN_FINDINGS]]
+    return titled_list(f"Why (`cephra diagnose {report.run.id}` has the evidence)", lines)
+
+
+def _shows_diagnosis(report: Report) -> bool:
+    """Say whether the report has a diagnosis. `cephra diagnose` always has, since that is what was asked for."""
+    if report.view is View.DIAGNOSE:
+        return True
+    return not report.is_live and not studies.replaces_results(report.run)
+
+
+def list_findings(findings: Sequence[Finding], most: int) -> list[Block]:
+    """Give the first findings in full, and say where the others are."""
+    blocks: list[Block] = [Entries([_make_entry(finding) for finding in findings[:most]])]
+    if len(findings) > most:
+        blocks.append(Paragraph((code("cephra diagnose"), f" lists {len(findings) - most} more."), "soft"))
+    return blocks
+
+
+def describe_finding(finding: Finding) -> str:
+    """Return what was found, and where."""
+    place = describe_place(finding)
+    return f"{finding['summary']}: {place}" if place else finding["summary"]
+
+
+def describe_briefly(finding: Finding) -> str:
+    """Return what was found, where, and how sure that is."""
+    return f"{describe_finding(finding)} ({finding['sureness']})"
+
+
+def _make_entry(finding: Finding) -> Entry:
+    remarks = [finding["cause"], finding["sureness"]]
+    if finding["cost"] and finding["cost"] >= LEAST_COST:
+        remarks.append(f"costs up to about {finding['cost']:.0%}")
+    if finding["kind"] == "limit":
+        remarks.append(f"limits {join_distinct(finding['workloads'])}")
+
+    details = [("Evidence", Paragraph(finding["evidence"])), ("Next", Paragraph(finding["advice"]))]
+    if finding["test"] and finding["test"] != finding["advice"]:
+        details.append(("To be sure", Paragraph(finding["test"])))
+    details.append(("Source", Paragraph(finding["source"] or "", "soft")))
+    given = [(label, paragraph) for label, paragraph in details if paragraph.text]
+    return Entry(describe_finding(finding), "; ".join(remarks), given, is_fault=finding["kind"] == "fault")
+
+
+def list_diagnosed_workloads(analysis: Analysis) -> list[WorkloadDiagnosis]:
+    """Return the diagnosis of each workload's best point, or nothing while the run goes on.
+
+    A running run's evidence is not read, as its page is drawn again after every point.
+    """
+    return [] if analysis.run.status == "running" else analysis.diagnosis["workloads"]
+
+
+def name_bottleneck(analysis: Analysis, curve: Curve) -> str:
+    """Name what limits the curve's peak: the diagnosis's cause if it has one, or else the busiest part."""
+    for diagnosis in list_diagnosed_workloads(analysis):
+        if diagnosis["point"] == curve.peak.test.name and diagnosis["cause"] != "unclear":
+            return diagnosis["limited_by"]
+    return analysis.find_bottleneck(curve).part
