@@ -22,7 +22,7 @@ def main() -> int:
         started = time.monotonic()
         page = subprocess.check_output([Path(sys.executable).parent / "cephra", "report", run.folder], text=True)
         return targets.report(
-            Row("results in the run", len(run.old_results())),
+            Row("results in the run", len(run.results)),
             Row("cephra report (s)", time.monotonic() - started, most=10),
             Row("its size (MB)", Path(page.strip()).stat().st_size / 1e6, most=10),
         )

@@ -16,12 +16,13 @@ from support import FIXTURES
 from cephra import files
 from cephra.cli import reports
 from cephra.diagnosis.analysis import Analysis
-from cephra.report.anonymous.run import AnonymousRun
+from cephra.report import results_csv, views
+from cephra.report.anonymous import vocabulary
+from cephra.report.anonymous.files import hide_run
 from cephra.report.anonymous.stand_ins import StandIns
-from cephra.report.html import pdf
-from cephra.report.html.page import Page
+from cephra.report.render import pdf
 from cephra.report.sections import front
-from cephra.report.text import export
+from cephra.results.run import Run
 
 MARK = "zqxj"
 EXPERIMENT = FIXTURES.parent / "conductor/released/experiment/runs/20270115-080000-lab"
@@ -98,7 +99,8 @@ def private(tmp_path):
 
 @pytest.fixture
 def without_charts(monkeypatch):
-    monkeypatch.setattr(Page, "_chart", lambda *_: "")
+    """Puts each chart's data, with all its text, in place of the drawing, which takes seconds."""
+    monkeypatch.setattr("cephra.report.render.chart.draw_svg", repr)
 
 
 def assert_nothing_private(text):
@@ -110,10 +112,10 @@ def assert_nothing_private(text):
 @pytest.mark.parametrize("kind", reports.Format)
 def test_no_format_shows_a_marker(private, kind, without_charts):
     reports.report(str(private.folder), kind)
-    assert MARK in (private.folder / reports.NAMES[kind]).read_text()
+    assert MARK in (private.folder / reports.FILE_NAMES[kind]).read_text()
 
     reports.report(str(private.folder), kind, anonymous=True)
-    text = (private.folder / f"anonymous-{reports.NAMES[kind]}").read_text()
+    text = (private.folder / f"anonymous-{reports.FILE_NAMES[kind]}").read_text()
     assert_nothing_private(text)
     assert "workload-1" in text and "pool-1" in text
     assert "data:image" not in text
@@ -122,7 +124,7 @@ def test_no_format_shows_a_marker(private, kind, without_charts):
 def test_the_pdf_is_made_of_a_page_without_the_title_and_author_of_a_site(
     private, tmp_path, without_charts, monkeypatch
 ):
-    monkeypatch.setattr(pdf, "of", str.encode)  # WeasyPrint takes seconds, and its metadata come from the page
+    monkeypatch.setattr(pdf, "render", str.encode)  # WeasyPrint takes seconds, and its metadata come from the page
     site = tmp_path / "site.sls"
     site.write_text(f"cephra:\n  report: {{title: {MARK}, author: {MARK}}}\n  own_hardware: {{cost: 9, currency: EUR}}")
     reports.report(str(private.folder), pdf=tmp_path, anonymous=True, site=site)
@@ -132,17 +134,18 @@ def test_the_pdf_is_made_of_a_page_without_the_title_and_author_of_a_site(
 
 
 def test_nothing_that_a_later_report_could_read_has_a_marker(private):
-    run = AnonymousRun(private)
+    hidden = hide_run(private)
+    run = hidden.open_run()
     stored = [run.stored(name) for name in ("run.json", "settings.json", "inventory.json", "plan.json")]
-    evidence = [run.evidence(result) for result in run.as_json()["points"]]
+    evidence = [run.evidence(result) for result in run.points]
     assert any(evidence)
-    assert_nothing_private(run.name_addresses(json.dumps([run.as_json(), stored, evidence], ensure_ascii=False)))
+    assert_nothing_private(hidden.name_addresses(json.dumps([run.as_json(), stored, evidence], ensure_ascii=False)))
     assert not run.folder.exists()
 
 
 def test_what_is_harmless_stays(private, without_charts):
-    run = AnonymousRun(private)
-    page = run.name_addresses(Page(run).render())
+    hidden = hide_run(private)
+    page = hidden.name_addresses(views.as_html(Analysis(hidden.open_run())))
     for harmless in ("osd_op_num_shards", "rgw_dns_name", "AMD EPYC", "Ceph 20.2.4", "ceph.config.global.rgw_realm"):
         assert harmless in page
     assert re.search(r" address-\d+:22", page)
@@ -161,10 +164,10 @@ def test_an_experiments_charts_have_stand_ins_for_its_variants(tmp_path):
 @pytest.mark.parametrize("name", ["slow_drive", "lossy_link", "debug_logging"])
 def test_the_figures_and_the_diagnosis_are_the_same(name, tmp_path):
     plain = Recorded(name, tmp_path).write()
-    hidden = AnonymousRun(plain)
+    hidden = hide_run(plain).open_run()
 
     def figures(run):
-        rows = csv.reader(export.as_csv(run.as_json()).splitlines())
+        rows = csv.reader(results_csv.as_csv(run).splitlines())
         return [[cell for cell in row if re.fullmatch(r"[\d.e-]*", cell)] for row in rows]
 
     assert figures(hidden) == figures(plain)
@@ -173,11 +176,27 @@ def test_the_figures_and_the_diagnosis_are_the_same(name, tmp_path):
     assert json.dumps(Analysis(hidden).diagnosis["findings"]) == expected != "[]"
 
 
+def test_a_message_in_the_wording_of_an_earlier_release_stays_readable(tmp_path):
+    recorded = Recorded("healthy", tmp_path)
+    recorded.files["run.json"]["error"] = "node1: an answer in its name lacks its signature; delete meets everything once"
+    error = hide_run(recorded.write()).open_run().head.error
+    assert error == "host-1: an answer in its name lacks its signature; delete meets everything once"
+
+
+def test_a_run_that_has_lost_a_result_is_damaged_and_does_not_name_it(private):
+    (private.folder / f"raw/0000999-{MARK}").mkdir(parents=True)
+    head = files.read_json(private.folder / "run.json")
+    files.write_json(private.folder / "run.json", head | {"result_count": len(private.results) + 1})
+    run = hide_run(Run(private.folder)).open_run()
+    assert run.status == "damaged"
+    assert "has lost 1 result" in run.head.error and MARK not in run.head.error
+
+
 def test_a_fault_keeps_the_underscore_in_its_hosts_name(tmp_path):
     recorded = Recorded("slow_drive", tmp_path)
     parts = renamed([recorded.files, recorded.results, recorded.evidence], {"node1": "rack_1"})
     recorded.files, recorded.results, recorded.evidence = parts
-    assert "slow drive on rack_1" in " ".join(front.bottlenecks(Analysis(recorded.write())))
+    assert "slow drive on rack_1" in " ".join(front.describe_limits(Analysis(recorded.write())))
 
 
 @pytest.mark.parametrize(
@@ -202,7 +221,7 @@ def test_a_fault_keeps_the_underscore_in_its_hosts_name(tmp_path):
     ],
 )
 def test_models_versions_and_numbers_of_a_known_shape_stay(key, text, shown):
-    stand_ins = StandIns([])
+    stand_ins = StandIns(vocabulary.load())
     stand_ins.learn({"hosts": [{key: text}]})
     assert stand_ins.hide(f"with {text}.") == f"with {shown or text}."
 
@@ -210,7 +229,7 @@ def test_models_versions_and_numbers_of_a_known_shape_stay(key, text, shown):
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(st.lists(st.text("a1 .:-_/=@(ü", min_size=1, max_size=6), min_size=2, max_size=2), st.booleans())
 def test_a_marker_goes_whatever_stands_around_it(around, is_from_the_site):
-    stand_ins, text = StandIns([]), MARK.join(around)
+    stand_ins, text = StandIns(vocabulary.load()), MARK.join(around)
     if is_from_the_site:
         stand_ins.learn({"model": text, text: [text]})
     assert MARK not in stand_ins.hide(text) + stand_ins.hide(f"failed: {text}")
@@ -220,7 +239,8 @@ def test_a_marker_goes_whatever_stands_around_it(around, is_from_the_site):
 @given(st.lists(st.tuples(st.integers(0, 255), st.integers(24, 31)), max_size=4), st.integers(0, 255))
 def test_an_address_stays_in_its_networks(subnets, last):
     networks, address = [f"10.0.0.{start}/{length}" for start, length in subnets], f"10.0.0.{last}"
-    stand_ins = StandIns(networks)
+    stand_ins = StandIns(vocabulary.load())
+    stand_ins.addresses.keep_networks(networks)
     for network in networks:
         is_inside = ipaddress.ip_address(address) in ipaddress.ip_network(network, strict=False)
         assert (

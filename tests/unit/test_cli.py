@@ -1,12 +1,14 @@
 import json
 import os
 import re
+import shutil
 import subprocess
+import sys
 from importlib import metadata
 
 import pytest
 import typer
-from support import BIN, command, refused, succeeds
+from support import BIN, FIXTURES, command, refused, succeeds
 from typer.testing import CliRunner
 
 from cephra.cli import app
@@ -72,6 +74,18 @@ def test_help_has_examples_with_options_that_exist(path):
         meant = COMMANDS.get(tuple(words[:3])) or COMMANDS.get(tuple(words[:2])) or COMMANDS["cephra",]
         options = {name for parameter in meant.params for name in (*parameter.opts, *parameter.secondary_opts)}
         assert {word for word in words if word.startswith("--")} <= options, words
+
+
+@pytest.mark.parametrize(
+    ("argument", "shown", "also_unused"), [("--help", "Examples", {"msgspec"}), ("runs", "complete", {"rich.console"})]
+)
+def test_quick_commands_import_none_of_the_large_libraries(tmp_path, argument, shown, also_unused):
+    shutil.copytree(FIXTURES / "run-format-1", tmp_path / "runs/old")
+    script = f"import sys, cephra.cli; cephra.cli.app([{argument!r}], standalone_mode=False); print(*sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert shown in printed
+    large = {"salt", "numpy", "scipy", "matplotlib", "pydantic", "jinja2", "yaml", "requests", "cephra.ra.schema"}
+    assert not (large | also_unused) & set(printed.split())
 
 
 def test_version():

@@ -216,6 +216,6 @@ def test_the_masters_user_must_reach_the_folder_and_gets_it(root, tmp_path, home
         init(home.root, config)
     with tempfile.TemporaryDirectory() as parent:
         Path(parent).chmod(0o755)
-        monkeypatch.setattr("cephra.cli.init.TREE", Path(parent))
+        monkeypatch.setattr("cephra.cli.working_folder.TREE", Path(parent))
         init((home := Workspace(Path(parent, "home"))).root, config)
         assert {path.owner() for path in (home.site_file, home.runs, home.master_root)} == {"nobody"}

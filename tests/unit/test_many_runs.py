@@ -11,8 +11,7 @@ import pytest
 
 from cephra.diagnosis.analysis import Analysis
 from cephra.errors import CephraError
-from cephra.report.html import several
-from cephra.report.text import trend_text
+from cephra.report.documents import trend_report
 from cephra.results import overview, reading, record
 from cephra.verdicts import nights, trend
 
@@ -48,8 +47,8 @@ def test_a_damaged_run_is_named_and_stops_nothing(runs, damage, caplog):
     found = trend.of(nights.read(runs, None, [], 60), 0.03)
     (skipped,) = found["skipped"]
     assert (found["runs"], skipped["run"]) == (["1", "2", "4"], "3")
-    assert f"  3: {skipped['reason']}" in trend_text.lines(found)
-    assert "<li>3: " in several.trend({**found, "series": []})
+    assert f"  3: {skipped['reason']}" in trend_report.as_text(found)
+    assert "<li>3: " in trend_report.as_html({**found, "series": []})
 
     latest = record.find(runs, "latest")
     assert [record.find(runs, name, latest).id for name in ("previous", "label:job=nightly")] == ["2", "2"]

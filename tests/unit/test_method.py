@@ -1,15 +1,16 @@
 """The report's method, and its other fixed claims, say what the run recorded and not what was planned."""
 
 import json
+import shutil
 
 import pytest
 from recorded import Recorded
 from support import FIXTURES
 
 from cephra.diagnosis.analysis import Analysis
-from cephra.report.sections import experiment, found, front, method
-from cephra.report.text import export
-from cephra.results.record import Run
+from cephra.report import views
+from cephra.report.sections import cluster, front, method, settings
+from cephra.results.run import Run
 
 HOSTS = ["node1", "node2", "node3"]
 NOTHING_DROPPED = {"held_still": True, "osd_caches_dropped": False, "page_caches_dropped": []}
@@ -28,7 +29,7 @@ def recorded(tmp_path):
 def method_of(recorded, **keys):
     for point in recorded.points:
         point.update(keys)
-    return " ".join(method.sentences(Analysis(recorded.write())))
+    return " ".join(method.describe_method(Analysis(recorded.write())))
 
 
 def test_a_run_that_did_not_record_its_conditions_claims_none(recorded):
@@ -71,7 +72,7 @@ def test_a_resumed_run_claims_only_what_its_later_part_recorded(recorded):
 
 def test_rados_bench_has_no_histograms_and_markdown_says_so_too(recorded):
     recorded.results = [point for point in recorded.points if point["tool"] == "rados"]
-    said = export.as_markdown(Analysis(recorded.write()))
+    said = views.as_markdown(Analysis(recorded.write()))
     assert "the tool gave no percentiles" in said and "histograms" not in said
 
 
@@ -79,37 +80,42 @@ def test_the_table_and_the_iterations_are_of_what_was_measured(recorded):
     recorded.files["plan.json"]["iterations"] = 3
     recorded.results = recorded.points = recorded.points[:1]
     assert "has 1 valid iteration." in method_of(recorded, measured_s=2.0)
-    (row,) = method.workloads(Analysis(recorded.write())).rows
+    (row,) = method.tabulate_workloads(recorded.write()).rows
     assert row[-1] == "2s"
 
 
-def test_baselines_of_an_earlier_run_were_not_measured_by_this_one():
-    analysis = Analysis(Run(FIXTURES / "run-format-1"))
-    assert "bare drive" not in " ".join(method.sentences(analysis))
-    for result in analysis.run["drives"]:
-        del result["reused_from"]
-    assert "2 bare drives with fio and 1 network path" in " ".join(method.sentences(analysis))
+def test_baselines_of_an_earlier_run_were_not_measured_by_this_one(tmp_path):
+    folder = shutil.copytree(FIXTURES / "run-format-1", tmp_path / "run")
+    analysis = Analysis(Run(folder))
+    assert "bare drive" not in " ".join(method.describe_method(analysis))
+    for path in folder.glob("results/*"):
+        result = json.loads(path.read_text())
+        if result["kind"] == "drive":
+            del result["reused_from"]
+            path.write_text(json.dumps(result))
+    analysis = Analysis(Run(folder))
+    assert "2 bare drives with fio and 1 network path" in " ".join(method.describe_method(analysis))
 
 
 def test_a_cluster_that_was_never_built_is_only_planned(recorded):
     recorded.results = []
     del recorded.files["run.json"]["cluster"]
     analysis = Analysis(recorded.write())
-    assert front.tested(analysis).startswith("The plan has 3 OSDs")
-    assert found.cluster(analysis).header[0] == "planned cluster"
+    assert next(front.describe_test(analysis)).startswith("The plan has 3 OSDs")
+    assert cluster.tabulate_cluster(analysis).header[0] == "planned cluster"
 
 
 def test_hosts_that_ran_no_load_do_not_count(recorded):
     method_of(recorded, commands=[{"host": "node1", "argv": []}])
-    assert "From 1 of these hosts" in front.tested(Analysis(recorded.write()))
+    assert "From 1 of these hosts" in " ".join(front.describe_test(Analysis(recorded.write())))
 
 
 def test_options_that_an_existing_cluster_had_only_for_the_test_are_listed(recorded):
     recorded.files["inventory.json"]["cluster"] = json.loads((FIXTURES / "discovered-cluster.json").read_text())
     recorded.files["plan.json"] |= {"existing": True, "config": {"osd": {"osd_max_scrubs": "1"}}}
-    assert ["osd", "osd_max_scrubs", "1, only during the test"] in found.ceph_options(Analysis(recorded.write())).rows
+    assert ["osd", "osd_max_scrubs", "1, only during the test"] in settings.tabulate_ceph_options(recorded.write()).rows
 
 
 def test_an_unfinished_experiment_does_not_claim_its_planned_rounds():
-    run = Run(FIXTURES.parent / "conductor/released/experiment/runs/20270115-080000-lab").as_json()
-    assert "planned rounds, 0 can be compared." in experiment.method(run["experiment"])
+    run = Run(FIXTURES.parent / "conductor/released/experiment/runs/20270115-080000-lab")
+    assert "planned rounds, 0 can be compared." in views.as_markdown(Analysis(run))

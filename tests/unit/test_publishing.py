@@ -4,6 +4,7 @@ import ctypes.util
 import json
 import os
 import re
+import shutil
 
 import made_up
 import pypdf
@@ -12,15 +13,15 @@ from support import command, refused, succeeds
 
 from cephra.diagnosis.analysis import Analysis
 from cephra.errors import CephraError
-from cephra.node.bench.power import PowerMeter
 from cephra.plan.build import build
 from cephra.ra import reading
 from cephra.ra.resolve import Layer, resolve
 from cephra.ra.sections.acceptance import Threshold
-from cephra.ra.sections.design import OwnHardware
+from cephra.model.hardware import OwnHardware
 from cephra.ra.sections.site import Report
-from cephra.report.sections import efficiency, method, rack
-from cephra.results import record
+from cephra.report.sections import efficiency, rack, reproduction
+from cephra.results.recorder import Recorder
+from cephra.results.run import Run
 from cephra.results.logo import Logo
 from cephra.verdicts import thresholds
 
@@ -35,9 +36,20 @@ SITE = """cephra:
 def run(tmp_path_factory):
     tuned = {"config": {"osd": {"osd_op_num_shards": 16}}}
     made = made_up.run(tmp_path_factory.mktemp("runs"), baselines=False, benchmark=SHORT, ceph=tuned)
-    judged = thresholds.judge(Analysis(made), [Threshold(best=True, min_iops=500_000)], made.folder.parent)
-    record.Recorder(made.folder, {"acceptance": judged}, {}).close("complete")
-    return made
+    judged = thresholds.judge(Analysis(made), [Threshold(best=True, min_iops=500_000)], find_run=None)
+    recorder = Recorder.reopen(made.folder)
+    recorder.set_acceptance(judged)
+    recorder.close("complete")
+    return Run(made.folder)
+
+
+def edit_copy(run, tmp_path, name, edit):
+    """Return a copy of the run in which a function has changed one file's JSON."""
+    folder = shutil.copytree(run.folder, tmp_path / run.id)
+    document = json.loads((folder / name).read_text())
+    edit(document)
+    (folder / name).write_text(json.dumps(document))
+    return Run(folder)
 
 
 def test_the_pdf_has_the_answers_on_page_one(run, tmp_path):
@@ -62,7 +74,7 @@ def test_the_pdf_has_the_answers_on_page_one(run, tmp_path):
     refused(command("cephra", "report", run.folder, "--pdf", "a.pdf", "--format", "csv"), "neither --output nor")
 
 
-def test_efficiency_divides_by_the_osd_hosts_parts(run):
+def test_efficiency_divides_by_the_osd_hosts_parts(run, tmp_path):
     analysis = Analysis(run)
     best = analysis.headlines[0].ours
     own = OwnHardware(rack_units=2, watts=800, cost=25_000)
@@ -71,38 +83,29 @@ def test_efficiency_divides_by_the_osd_hosts_parts(run):
         return [float(cell.split()[0].replace(",", "")) for cell in table.rows[0][1:]]
 
     expected = [best.iops.mean / count for count in (4 * 48, 40, 40 * 12.8 / 2, 8, 3200, 100)]
-    assert figures(efficiency.per_unit(analysis, own)) == pytest.approx(expected, rel=0.005)
+    assert figures(efficiency.tabulate_per_unit(analysis, own)) == pytest.approx(expected, rel=0.005)
     for host in made_up.OSDS:
         best.use[host]["watts"] = 400
-    assert figures(efficiency.per_unit(analysis, own))[4] == pytest.approx(2 * expected[4], rel=0.005)
-    amplification, _, _, years = figures(efficiency.wear(analysis, own))
+    assert figures(efficiency.tabulate_per_unit(analysis, own))[4] == pytest.approx(2 * expected[4], rel=0.005)
+    amplification, _, _, years = figures(efficiency.tabulate_wear(analysis, own))
     assert (amplification, years) == pytest.approx((6, 144.8e15 * 40 / (6 * best.bytes_per_s) / 31_557_600), abs=0.05)
-    analysis.paper_hardware["drive"] = "Another 1234"
-    assert len(figures(efficiency.wear(analysis, own))) == 3
-
-
-def test_a_power_meter_is_read_and_other_sensors_are_not(tmp_path):
-    for folder, name, microwatts in (("hwmon0", "amdgpu", 9_000_000), ("hwmon1/device", "power_meter", 412_000_000)):
-        assert PowerMeter(tmp_path).watts() is None
-        (tmp_path / folder).mkdir(parents=True)
-        (tmp_path / folder / "name").write_text(f"{name}\n")
-        (tmp_path / folder / "power1_average").write_text(f"{microwatts}\n")
-    assert PowerMeter(tmp_path).watts() == 412
+    other_model = edit_copy(run, tmp_path, "plan.json", lambda plan: plan["paper"]["hardware"].update(drive="Another 1"))
+    analysis = Analysis(other_model)
+    assert len(figures(efficiency.tabulate_wear(analysis, own))) == 3
 
 
 def test_the_rack_is_drawn_and_counted_by_kinds_of_host(run):
     analysis = Analysis(run)
-    assert [(kind.hosts, kind.title, kind.links) for kind in rack.kinds(analysis)] == [
+    assert [(kind.hosts, kind.title, dict(kind.links)) for kind in rack.draw_rack(analysis).groups] == [
         (count, title, {"public": "100 Gb/s"}) for count, title in ((4, "OSD"), (3, "monitor"), (10, "load"))
     ]
-    assert ["OSD hosts", "drive", "Micron_9300_MADEUP, 12.8 TB, firmware 1", "40"] in rack.materials(analysis).rows
+    assert ["OSD hosts", "drive", "Micron_9300_MADEUP, 12.8 TB, firmware 1", "40"] in rack.tabulate_materials(analysis).rows
 
 
 @pytest.mark.parametrize("name", ["micron-9300", "an-ra-of-the-users-own"])
-def test_the_site_in_the_report_plans_the_same_run(run, name):
-    analysis = Analysis(run)
-    analysis.run["ra"] = name
-    site = reading.parse(method.site(analysis), "report")["cephra"]
+def test_the_site_in_the_report_plans_the_same_run(run, name, tmp_path):
+    renamed = edit_copy(run, tmp_path, "run.json", lambda head: head.update(ra=name))
+    site = reading.parse(reproduction.write_site(renamed), "report")["cephra"]
     again = build(
         resolve(Layer("report", site | {"networks": {"public": "192.0.2.0/24"}})), made_up.surveyed()
     ).as_json()
