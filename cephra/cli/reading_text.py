@@ -40,6 +40,6 @@ def _list_rows(part: Part) -> Iterator[list[str]]:
 
     network_rates = {"client to server": part.get("bits_per_s"), "server to client": part.get("reverse_bits_per_s")}
     no_latencies = [""] * len(LATENCIES)
-    for direction, rate in network_rates.items():
+    for path, rate in network_rates.items():
         if rate is not None:
-            yield [name, direction, "", "", rate_text(rate), *no_latencies]
+            yield [name, path, "", "", rate_text(rate), *no_latencies]

@@ -178,7 +178,9 @@ def test_the_figures_and_the_diagnosis_are_the_same(name, tmp_path):
 
 def test_a_message_in_the_wording_of_an_earlier_release_stays_readable(tmp_path):
     recorded = Recorded("healthy", tmp_path)
-    recorded.files["run.json"]["error"] = "node1: an answer in its name lacks its signature; delete meets everything once"
+    recorded.files["run.json"]["error"] = (
+        "node1: an answer in its name lacks its signature; delete meets everything once"
+    )
     error = hide_run(recorded.write()).open_run().head.error
     assert error == "host-1: an answer in its name lacks its signature; delete meets everything once"
 

@@ -89,7 +89,9 @@ def test_efficiency_divides_by_the_osd_hosts_parts(run, tmp_path):
     assert figures(efficiency.tabulate_per_unit(analysis, own))[4] == pytest.approx(2 * expected[4], rel=0.005)
     amplification, _, _, years = figures(efficiency.tabulate_wear(analysis, own))
     assert (amplification, years) == pytest.approx((6, 144.8e15 * 40 / (6 * best.bytes_per_s) / 31_557_600), abs=0.05)
-    other_model = edit_copy(run, tmp_path, "plan.json", lambda plan: plan["paper"]["hardware"].update(drive="Another 1"))
+    other_model = edit_copy(
+        run, tmp_path, "plan.json", lambda plan: plan["paper"]["hardware"].update(drive="Another 1")
+    )
     analysis = Analysis(other_model)
     assert len(figures(efficiency.tabulate_wear(analysis, own))) == 3
 
@@ -99,7 +101,9 @@ def test_the_rack_is_drawn_and_counted_by_kinds_of_host(run):
     assert [(kind.hosts, kind.title, dict(kind.links)) for kind in rack.draw_rack(analysis).groups] == [
         (count, title, {"public": "100 Gb/s"}) for count, title in ((4, "OSD"), (3, "monitor"), (10, "load"))
     ]
-    assert ["OSD hosts", "drive", "Micron_9300_MADEUP, 12.8 TB, firmware 1", "40"] in rack.tabulate_materials(analysis).rows
+    assert ["OSD hosts", "drive", "Micron_9300_MADEUP, 12.8 TB, firmware 1", "40"] in rack.tabulate_materials(
+        analysis
+    ).rows
 
 
 @pytest.mark.parametrize("name", ["micron-9300", "an-ra-of-the-users-own"])

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from cephra.diagnosis import baselines
+from cephra.diagnosis.analysis import Analysis
 from cephra.node.ceph.replies import models_and_serials
 from cephra.node.inventory.host import short_name
 from cephra.plan.survey import Survey
-from cephra.ra.tree import map_in
 from cephra.report.anonymous import vocabulary
 from cephra.report.anonymous.stand_ins import StandIns
 from cephra.results import source
@@ -22,7 +22,7 @@ HEAD_KEYS = ("cluster", "versions", "releases", "ra")
 
 def learn_run(run: Run, descriptions: Mapping[str, Document]) -> StandIns:
     """Return stand-ins that know all of the site's text in the run's descriptions, which are given by file name."""
-    survey = Survey(run.head.fsid, run.inventory.roles, run.inventory.hosts, cluster=run.inventory.cluster)
+    survey = Analysis(run).survey
     stand_ins = StandIns(vocabulary.load())
     stand_ins.addresses.keep_networks(_list_networks(run))
     _name_hosts(stand_ins, survey)
@@ -39,9 +39,15 @@ def learn_run(run: Run, descriptions: Mapping[str, Document]) -> StandIns:
 def learn_evidence(stand_ins: StandIns, lines: Sequence[object]) -> None:
     """Teach the stand-ins the text in a point's evidence."""
     for line in lines:
-        for osd in map_in(map_in(line).get("osds")).values():
-            _name_drive_of_osd(stand_ins, str(map_in(osd).get("device_ids", "")))
+        osds = _get_map(line).get("osds")
+        for osd in _get_map(osds).values():
+            _name_drive_of_osd(stand_ins, str(_get_map(osd).get("device_ids", "")))
     stand_ins.learn(list(lines))
+
+
+def _get_map(data: object) -> Mapping[str, object]:
+    """Return JSON that should be a map. The run checks evidence only after it is hidden, so it may be anything."""
+    return data if isinstance(data, dict) else {}
 
 
 def _name_drive_of_osd(stand_ins: StandIns, device_ids: str) -> None:

@@ -16,7 +16,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from cephra.blocks import Axis, Band, Chart, Colour, Guide, Panel, Series, Style
+from cephra.blocks import Axis, Band, Chart, Colour, Guide, Panel, Series, Stroke, Style
 
 PALETTE = ("#1f5fa8", "#d9730d", "#2b8a5e", "#8e4fb0", "#b03a48", "#0e8fa3")
 NAMED_COLOURS = {"good": "#2b8a5e", "bad": "#b03a48", "grey": "#7a7f87", "black": "black"}
@@ -32,7 +32,8 @@ MARKERS = {
     "ring": ("o", 11),
 }
 """matplotlib's name for each marker, and its size in points."""
-LINE_STYLES = {"none": "", "solid": "-", "dashed": "--", "dotted": ":", "steps": "-"}
+LineStyle = Literal["", "-", "--", ":"]
+LINE_STYLES: dict[Stroke, LineStyle] = {"none": "", "solid": "-", "dashed": "--", "dotted": ":", "steps": "-"}
 POINT_OPACITY = 0.6
 BAND_OPACITY = 0.12
 SETTINGS: Any = {  # matplotlib's type for these differs between its versions

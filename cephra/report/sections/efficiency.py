@@ -61,11 +61,12 @@ def tabulate_per_unit(analysis: Analysis, own_hardware: OwnHardware) -> Table:
     stated_watts = (own_hardware.watts or 0) * len(hosts)
     cost = (own_hardware.cost or 0) * len(hosts) / COST_UNIT
 
+    pools = analysis.run.plan.pools
     rows = []
     for headline in analysis.headlines:
         best = headline.ours
-        raw_bytes_per_byte = analysis.hardware.get_protection(best.test.pool).overhead
-        usable_terabytes = _sum_raw_size(analysis) / raw_bytes_per_byte / TERABYTE
+        pool = pools.get(best.test.pool) or next(iter(pools.values()))  # a variant may have had a pool of its own
+        usable_terabytes = _sum_raw_size(analysis) / pool.overhead / TERABYTE
         watts = _sum_measured_watts(analysis, best) or stated_watts
         amounts = (cores, analysis.hardware.drives, usable_terabytes, rack_units, watts, cost)
         rows.append([headline.label, *(best.format_rate(amount) if amount else "" for amount in amounts)])

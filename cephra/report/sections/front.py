@@ -140,7 +140,7 @@ def _describe_size(analysis: Analysis) -> str:
 
 def _describe_load_hosts(analysis: Analysis) -> str:
     """Describe the hosts that ran a load tool. With few clients, some hosts of the role stay idle."""
-    used = set()
+    used: set[str] = set()
     for result in iterations.valid(analysis.run.points):
         used.update(command.host for command in result.commands)
     load_hosts = used or set(analysis.hardware.client_hosts)

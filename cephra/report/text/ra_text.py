@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from pydantic import BaseModel
-
 from cephra.blocks import Block, Heading, Paragraph, Table, tabulate, under_heading
 from cephra.english import counted
 from cephra.masking import masked_value
 from cephra.model.figures import figure_name
+from cephra.model.paper import PaperRow
 from cephra.plan.build import Plan
+from cephra.ra import declared
 from cephra.ra.schema import Settings
-from cephra.ra.sections.method import Published
 from cephra.report import paper
 from cephra.report.render import text
 from cephra.report.text import plan_text
@@ -42,10 +41,10 @@ def format_ra(plan: Plan) -> list[str]:
     drive_tests = [{"test": name, **test.model_dump()} for name, test in drives.tests.items()]
     iterations = counted(ra.benchmark.iterations, "iteration")
     tables = {
-        "Hardware": _tabulate_section(ra.hardware),
-        "OSD layout": _tabulate_section(ra.layout),
+        "Hardware": _tabulate_settings(declared.dump(ra.hardware, exclude_defaults=True)),
+        "OSD layout": _tabulate_settings(declared.dump(ra.layout, exclude_defaults=True)),
         "Pools": _tabulate_pools(plan),
-        "System tuning": _tabulate_section(ra.os),
+        "System tuning": _tabulate_settings(ra.os.model_dump(exclude_unset=True, exclude_none=True)),
         "Ceph options": _tabulate_ceph_options(ra),
         f"Drive tests, {time_text(drives.runtime)} each": _tabulate_records(drive_tests, text_columns=2),
         f"Workloads, with {iterations} of each point": plan_text.tabulate_workloads(plan),
@@ -75,9 +74,7 @@ def _tabulate_ceph_options(ra: Settings) -> Table:
     return tabulate(("for", "option", "value"), rows, text_columns=3)
 
 
-def _tabulate_section(section: BaseModel) -> Table:
-    """Show the keys that the RA gives in a section of the settings."""
-    given = section.model_dump(exclude_unset=True, exclude_none=True)
+def _tabulate_settings(given: Mapping[str, object]) -> Table:
     return tabulate(("setting", "value"), _flatten(given), text_columns=2)
 
 
@@ -89,10 +86,10 @@ def _flatten(settings: Mapping[str, object], prefix: str = "") -> Iterator[list[
             yield [prefix + key, _format_value(key, value)]
 
 
-def _tabulate_published(rows: Sequence[Published]) -> Table:
+def _tabulate_published(rows: Sequence[PaperRow]) -> Table:
     records = []
     for row in rows:
-        records.append({key: "" if value is None else value for key, value in row})
+        records.append({key: "" if value is None else value for key, value in declared.dump(row).items()})
     return _tabulate_records(records, text_columns=0)
 
 
