@@ -7,8 +7,9 @@ import io
 from collections.abc import Iterator
 
 from cephra.model.figures import DIRECTIONS, FIGURES
-from cephra.model.results import Figures, Result
+from cephra.model.results import Result
 from cephra.results.run import Run
+from cephra.stats import iterations
 
 FIRST_KEYS = (
     "kind",
@@ -37,8 +38,8 @@ FIRST_KEYS = (
 )
 LAST_KEYS = ("measured_s", "rate_iops", "kept_up", "search", "role", "share_of_limit", "clean_s")
 """New columns go at the end, so that the others keep their places."""
-MEASURED_KEYS = ("bits_per_s", "kept_up", "share_of_limit", "clean_s")
-"""Those of the keys above that hold figures, which an invalid measurement must not show."""
+MEASURED_KEYS = (*DIRECTIONS, "bits_per_s", "kept_up", "share_of_limit", "clean_s")
+"""The keys that hold figures, which an invalid measurement must not show."""
 FORMULA_STARTS = tuple("=+-@\t\r")
 
 
@@ -50,7 +51,9 @@ def as_csv(run: Run) -> str:
     writer.writerow(["run", *FIRST_KEYS, *figure_columns, "problems", "notes", *LAST_KEYS])
 
     answers = {point.id for point in run.points}
-    other_steps = [step for step in run.steps if step.id not in answers]
+    other_steps = []
+    for steps in iterations.grouped(run.steps, lambda step: step.search).values():
+        other_steps += [step for step in steps if step.id not in answers]
     for result in (*run.drives, *run.network, *run.points, *other_steps, *run.failures):
         writer.writerow(map(_format_cell, _list_values(run, result)))
     return stream.getvalue()
@@ -60,13 +63,13 @@ def _list_values(run: Run, result: Result) -> Iterator[object]:
     printed = dict(run.print_result(result))
     if not result.valid:
         printed.update(dict.fromkeys(MEASURED_KEYS))
-    directions = result.directions if result.valid and isinstance(result, Figures) else {}
 
     yield run.id
     yield from map(printed.get, FIRST_KEYS)
     for direction in DIRECTIONS:
-        rates = directions.get(direction, {})
-        yield from map(rates.get, FIGURES)
+        rates = printed.get(direction)
+        for figure in FIGURES:
+            yield rates.get(figure) if isinstance(rates, dict) else None
     yield "; ".join(result.problems)
     yield "; ".join(result.notes)
     yield from map(printed.get, LAST_KEYS)

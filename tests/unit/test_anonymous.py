@@ -185,6 +185,17 @@ def test_a_message_in_the_wording_of_an_earlier_release_stays_readable(tmp_path)
     assert error == "host-1: an answer in its name lacks its signature; delete meets everything once"
 
 
+def test_a_name_is_hidden_even_if_todays_code_has_that_word():
+    known = vocabulary.load()
+    word = min(term for term in known.terms - known.public_terms if term.isalpha() and len(term) > 4)
+    stand_ins = StandIns(known)
+    stand_ins.name("host", word)
+    assert stand_ins.hide(f"{word} failed") == "host-1 failed"
+    stand_ins = StandIns(known)
+    stand_ins.learn({"rgw_realm": word})
+    assert stand_ins.hide(word) == "hidden-1"
+
+
 def test_a_run_that_has_lost_a_result_is_damaged_and_does_not_name_it(private):
     (private.folder / f"raw/0000999-{MARK}").mkdir(parents=True)
     head = files.read_json(private.folder / "run.json")

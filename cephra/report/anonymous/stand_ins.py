@@ -54,7 +54,7 @@ class StandIns:
 
     def replace(self, text: str, stand_in: str) -> None:
         """Give a text this stand-in, unless it comes with cephra."""
-        if not self._known.has_term(text):
+        if not self._known.is_public(text):
             self._stand_ins.setdefault(text, stand_in)
 
     def learn(self, data: object, key: str = "") -> None:
@@ -63,7 +63,7 @@ class StandIns:
             # Under `versions`, a version can be a key or a value, at any depth.
             holds_versions = key == "versions"
             for inner_key, value in data.items():
-                if not self._is_settings_path(inner_key):
+                if not self._known.has_term(inner_key) and not self._is_settings_path(inner_key):
                     self._learn_text(inner_key, key if holds_versions else "")
                 self.learn(value, key if holds_versions else inner_key)
         elif isinstance(data, list):
@@ -100,7 +100,7 @@ class StandIns:
 
         One that is a term of cephra's, like `admin`, must stay, as the run's own keys are spelt the same.
         """
-        if not name or self._known.has_term(name) or addresses.parse(name):
+        if not name or self._known.is_public(name) or addresses.parse(name):
             return False
         return not name.isdigit() or len(name) >= SHORTEST_NUMERIC_NAME
 
@@ -128,14 +128,14 @@ class StandIns:
 
     def _is_harmless_value(self, text: str) -> bool:
         """Say whether it is a term, an address, a list of numbers, or terms and numbers joined as in `zipf:1.2`."""
-        if self._known.has_term(text) or addresses.parse(text):
+        if self._known.is_public(text) or addresses.parse(text):
             return True
         if CRUSH_LOCATION.search(text):
             return False
         words = WORD.findall(text)
         if len(text.split()) > 1:
             return all(shapes.NUMERIC.fullmatch(word) for word in words)
-        return all(self._known.has_term(word) or shapes.is_harmless(word) for word in words)
+        return all(self._known.is_public(word) or shapes.is_harmless(word) for word in words)
 
     def _hide_in_message(self, message: str) -> str:
         if addresses.parse(message):

@@ -12,16 +12,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import cephra
-from cephra.ra import catalog, reading
+from cephra.ra import catalog, json_schema, reading
 from cephra.workspace import TREE
 
 PACKAGE = Path(cephra.__file__).parent
 SEPARATORS = r"""\s,;:()\[\]{}<>"'`=/|\\*%!?#&\N{MULTIPLICATION SIGN}\N{PLUS-MINUS SIGN}\N{HORIZONTAL ELLIPSIS}."""
 WORD = re.compile(rf"[^{SEPARATORS}]+(?:\.+[^{SEPARATORS}]+)*")
 """A domain, an address for mail and a name with hyphens are each one word."""
+PLAIN_WORD = re.compile(r"[A-Za-z0-9-]+")
 WRITE_NO_RUNS = {"blocks.py", "cli", "formats", "lab", "report", "sizing"}
 """The modules and packages whose text never gets into a run."""
 CEPH_AND_LINUX_TERMS = Path(__file__).with_name("terms.txt")
+EARLIER_TERMS = Path(__file__).with_name("earlier-terms.txt")
 EARLIER_WORDS = Path(__file__).with_name("earlier-words.txt")
 CEPH_OPTIONS = PACKAGE / "formats" / "importers" / "ceph-options.txt"
 
@@ -34,6 +36,17 @@ class Vocabulary:
     """Whole texts: cephra's keys and constants, the text of the shipped RAs, and Ceph's names."""
     words: frozenset[str]
     """The single words of the terms and of earlier releases, in lower case. cephra's messages are made of them."""
+    public_terms: frozenset[str]
+    """The terms of the shipped RAs, of the schema, of Ceph and of earlier releases."""
+
+    def is_public(self, text: str) -> bool:
+        """Say whether a name or a value of the site's may be shown.
+
+        A plain word must be a public term. That today's code happens to have it is no reason to show a host's name.
+        """
+        if PLAIN_WORD.fullmatch(text) and not text.startswith("cephra-"):
+            return text in self.public_terms
+        return self.has_term(text)
 
     def has_term(self, text: str) -> bool:
         """Say whether the whole text comes with cephra, Ceph or Linux."""
@@ -50,15 +63,17 @@ class Vocabulary:
 @functools.cache
 def load() -> Vocabulary:
     """Read the vocabulary from the installed code and pillar, so that a new key or message needs no entry in a list."""
-    terms = {*CEPH_OPTIONS.read_text().split(), *catalog.shipped(), *_read_word_list(CEPH_AND_LINUX_TERMS)}
+    public_terms = {
+        *CEPH_OPTIONS.read_text().split(),
+        *catalog.shipped(),
+        *_read_word_list(CEPH_AND_LINUX_TERMS),
+        *_read_word_list(EARLIER_TERMS),
+        *_list_texts_in_pillar(),
+        *_list_choices(json_schema.generate()),
+    }
+    terms = set(public_terms)
     for path in _list_source_files():
         terms.update(_list_texts_in_code(path))
-    for path in catalog.PILLAR.rglob("*.sls"):
-        if path.name != "site-example.sls":
-            for text in _list_texts_in_data(reading.read(path)):
-                terms.update((text, text.strip()))
-                if " " not in text:  # such as the options of RocksDB
-                    terms.update(WORD.findall(text))
 
     system_errors = map(os.strerror, errno.errorcode)
     words = set(_read_word_list(EARLIER_WORDS))
@@ -66,13 +81,34 @@ def load() -> Vocabulary:
         for word in WORD.findall(text.lower()):
             words.add(word)
             words.update(word.split("_"))
-    return Vocabulary(frozenset(terms), frozenset(words))
+    return Vocabulary(frozenset(terms), frozenset(words), frozenset(public_terms))
 
 
 def _read_word_list(path: Path) -> Iterator[str]:
     for line in path.read_text(encoding="utf-8").splitlines():
         without_comment = line.partition("#")[0]
         yield from without_comment.split()
+
+
+def _list_texts_in_pillar() -> Iterator[str]:
+    for path in catalog.PILLAR.rglob("*.sls"):
+        if path.name == "site-example.sls":
+            continue
+        for text in _list_texts_in_data(reading.read(path)):
+            yield text
+            yield text.strip()
+            if " " not in text:  # such as the options of RocksDB
+                yield from WORD.findall(text)
+
+
+def _list_choices(schema: object) -> Iterator[str]:
+    """Give the keys that a JSON Schema names, and the values that it offers."""
+    if isinstance(schema, list):
+        for part in schema:
+            yield from _list_choices(part)
+    elif isinstance(schema, dict):
+        yield from _list_texts_in_data([list(schema.get("properties", ())), schema.get("enum")])
+        yield from _list_choices(list(schema.values()))
 
 
 def _list_source_files() -> Iterator[Path]:

@@ -82,8 +82,8 @@ def show_time_spent(report: Report) -> list[Block]:
 
 @section(View.DOCUMENTS | View.DIAGNOSE)
 def show_what_is_not_known(report: Report) -> list[Block]:
-    """List the evidence that the diagnosis had to do without."""
-    if not _shows_diagnosis(report):
+    """List the evidence that the diagnosis had to do without. A document of no workload has no diagnosis to qualify."""
+    if not _shows_diagnosis(report) or (report.view in View.DOCUMENTS and not report.analysis.headlines):
         return []
     return under_heading(Heading("Not known", 2), Bullets(report.analysis.diagnosis["lacking"], "soft"))
 

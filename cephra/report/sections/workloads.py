@@ -37,7 +37,10 @@ def show_each_workload(report: Report) -> Iterator[Block]:
     analysis = report.analysis
     has_curves = not studies.replaces_results(report.run)
     yield Heading("Workloads", anchor="workloads")
-    yield Paragraph(ABOUT_FIGURES, "soft") if analysis.workloads else Paragraph("None.")
+    if not analysis.workloads:
+        yield Paragraph("None.")
+    elif has_curves:
+        yield Paragraph(ABOUT_FIGURES, "soft")
     charted = [workload.name for workload in analysis.workloads if has_curves and _count_points(workload) > 1]
     for workload in analysis.workloads:
         yield Heading(workload.name, 2)
