@@ -6,8 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypedDict
 
-from cephra.model.failure import Failure
-from cephra.model.failure import Failure as Outage  # OLD  # noqa: F401
 from cephra.model.figures import figure_name as figure_name  # OLD
 from cephra.model.setting import Count, Setting
 from cephra.model.until_steady import UntilSteady
@@ -24,15 +22,6 @@ NULL_STUDY_KEYS = ("latency_limit", "failure")
 """The keys of studies that the run folder's format gives every point, as null where they do not apply."""
 JOBS_PER_IMAGE = Setting("jobs_per_image", Count(most=256), "How many fio jobs share each client's image or file.", 1)
 """The one option of a driver that all must know of, since it multiplies the I/Os in flight."""
-
-
-@dataclass(frozen=True)
-class Limit:  # OLD
-    latencies: dict[str, float] = field(hash=False)
-    probes: int = 8
-
-    def __str__(self) -> str:
-        return " ".join(f"{figure_name(key)}<={seconds * 1000:g}ms" for key, seconds in self.latencies.items())
 
 
 class Options(TypedDict, total=False):  # OLD
@@ -71,8 +60,6 @@ class Point:
     read_ahead: int | None = None
     rate_iops: int | None = None
     until_steady: UntilSteady | None = None
-    latency_limit: Limit | None = None  # OLD
-    failure: Failure | None = None  # OLD
     options: dict[str, object] = field(default_factory=dict, hash=False)
     """The keys that its driver declares, where they are set, as JSON. `Setting.read` gives one with its type."""
     beside: tuple[Point, ...] = ()
@@ -119,17 +106,7 @@ class Point:
         del stored["study"], stored["rate_varies"]
         stored["until_steady"] = self.until_steady.as_json() if self.until_steady else None
         stored["beside"] = [load.as_json() for load in self.beside]
-        stored["latency_limit"] = vars(self.latency_limit).copy() if self.latency_limit else None  # OLD
-        stored["failure"] = self.failure.as_json() if self.failure else None  # OLD
         return {**dict.fromkeys(NULL_STUDY_KEYS), **stored, **self.study}
-
-    def estimate_s(self, iterations: int, overhead_s: float) -> float:  # OLD
-        if self.latency_limit:
-            return (self.latency_limit.probes + iterations) * (self.seconds + overhead_s + VERDICT_S)
-        more = 0
-        if outage := self.failure:
-            more = outage.down_s + min(outage.down_s, outage.max_recovery_s) + outage.after_s
-        return iterations * (self.seconds + more + overhead_s)
 
 
 @dataclass(frozen=True)

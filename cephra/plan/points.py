@@ -7,9 +7,9 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from cephra import drivers
+from cephra import drivers, studies
 from cephra.errors import CephraError
-from cephra.model.point import READING, VERDICT_S, DriveTest, Limit, Options, Outage, Point, figure_name, spread
+from cephra.model.point import READING, VERDICT_S, DriveTest, Options, Point, figure_name, spread
 from cephra.model.until_steady import UntilSteady
 from cephra.plan.loads import together
 from cephra.ra import keys
@@ -18,7 +18,7 @@ from cephra.ra.sections.limits import MOST_MEASUREMENTS
 from cephra.ra.sections.method import Benchmark
 from cephra.ra.sections.workload import Workload
 
-__all__ = ["VERDICT_S", "Limit", "Outage", "Point", "drive_tests", "expand", "figure_name", "spread"]
+__all__ = ["VERDICT_S", "Point", "drive_tests", "expand", "figure_name", "spread"]
 
 MAX_POINTS = 10_000
 SYNC_WRITE = "4k-sync-write"
@@ -44,27 +44,27 @@ def expand(settings: Settings) -> list[Point]:
 
 def _count(plan: Benchmark, workload: Workload) -> int:
     """How many points the workload's sweeps make."""
-    profiles = workload.failure.swept_profiles if workload.failure else None
-    return math.prod(map(len, _sweeps(plan, workload))) * len(profiles or [None])
+    loads = math.prod(map(len, _sweeps(plan, workload)))
+    return loads * studies.for_workload(workload).points_per_load(workload)
 
 
 def _sweeps(plan: Benchmark, workload: Workload) -> tuple[list[int], list[int], list[int]]:
     clients = _capped(workload.clients, plan.limits.clients)
-    return workload.block_sizes, clients, _depths(workload, plan.limits.queue_depth)
+    depths = studies.for_workload(workload).queue_depths(workload.queue_depth)
+    return workload.block_sizes, clients, _capped(depths, plan.limits.queue_depth)
 
 
 def _points(settings: Settings, name: str) -> Iterator[Point]:
     plan, workload = settings.benchmark, settings.benchmark.workloads[name]
     driver, runtime = drivers.named(workload.tool), int(workload.runtime or plan.runtime)
     ramp = plan.ramp if workload.ramp is None else workload.ramp
-    limit = Limit(asked.limits, asked.probes) if (asked := workload.latency_limit) else None
+    study = studies.for_workload(workload)
     loads = list(itertools.product(*_sweeps(plan, workload)))[-(plan.limits.points or 0) :]
-    for (block_size, clients, depth), outage in itertools.product(
-        loads, workload.failure.for_points(runtime) if workload.failure else [None]
-    ):
+    for block_size, clients, depth in loads:
         size = f" bs={block_size}" if len(workload.block_sizes) > 1 else ""
+        label = f"{name}{size} clients={clients}"
         point = Point(
-            name=f"{name}{size} clients={clients} {limit or f'qd={depth}'}" + (f" stop={outage}" if outage else ""),
+            name=f"{label} qd={depth}",
             workload=name,
             tool=workload.tool,
             mode=workload.mode,
@@ -78,13 +78,12 @@ def _points(settings: Settings, name: str) -> Iterator[Point]:
             read_ahead=workload.read_ahead,
             rate_iops=workload.rate_iops,
             until_steady=_shortening(plan, workload),
-            latency_limit=limit,
-            failure=outage,
             options=_options(settings, workload),
         )
-        if objection := driver.validate(point):
-            raise CephraError(f"cephra.benchmark.workloads.{name}: {objection}")
-        yield point
+        for planned in study.plan_points(workload, point, label):
+            if objection := driver.validate(planned):
+                raise CephraError(f"cephra.benchmark.workloads.{name}: {objection}")
+            yield planned
 
 
 def _options(settings: Settings, workload: Workload) -> Options:
@@ -96,12 +95,8 @@ def _options(settings: Settings, workload: Workload) -> Options:
     return options
 
 
-def _depths(workload: Workload, limit: int | None) -> list[int]:
-    return _capped([max(workload.queue_depth)] if workload.latency_limit else workload.queue_depth, limit)
-
-
 def _shortening(plan: Benchmark, workload: Workload) -> UntilSteady | None:
-    if not (rule := workload.until_steady or plan.until_steady) or workload.latency_limit or workload.failure:
+    if not (rule := workload.until_steady or plan.until_steady):
         return None
     return rule.for_workload(writes=workload.mode not in READING, moves_data=bool(workload.block_sizes[0]))
 

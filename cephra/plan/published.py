@@ -13,7 +13,7 @@ TEST = ("workload", "tool", "mode", "read_percent", "block_size", "clients", "qu
 
 def find_row(point: Point, rows: Sequence[PaperRow]) -> PaperRow | None:
     """Find the row of the very same test. A point with a fixed rate, or one that a study has changed, has none."""
-    if point.rate_iops or point.study or point.latency_limit or point.failure:  # OLD: the last two
+    if point.rate_iops or point.study:
         return None
     return next((row for row in rows if _is_same_test(row, point)), None)
 

@@ -16,10 +16,10 @@ from cephra.ra.layers import Layer, expect_map, file_layer, pop_key, respell, st
 from cephra.ra.lineage import SITE_ONLY, read_lineage
 from cephra.ra.merge import merge
 from cephra.ra.schema import Settings
-from cephra.ra.sections.experiment import VERBATIM
 from cephra.ra.sections.fields import lower
 from cephra.ra.tree import Map, Tree, map_in
 from cephra.ra.validation import validate
+from cephra.studies.experiment.settings import VERBATIM
 
 __all__ = ["SITE_ONLY", "Layer", "Resolved", "file_layer", "resolve"]
 

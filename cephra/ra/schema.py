@@ -15,18 +15,18 @@ from cephra.ra import declared
 from cephra.ra.declared import Declared
 from cephra.ra.sections.acceptance import Accept, Threshold
 from cephra.ra.sections.design import About, Ceph, DataSheet, Erasure, Hardware, Layout, OwnHardware, Pool, System
-from cephra.ra.sections.experiment import Experiment
 from cephra.ra.sections.fields import Name, OptionName, Section, Several, Text
 from cephra.ra.sections.limits import MOST_HOSTS, MOST_NAMED
 from cephra.ra.sections.method import Baseline, Benchmark
 from cephra.ra.sections.planning import Sizing
 from cephra.ra.sections.servers import Grafana, InfluxDB, Server
 from cephra.ra.sections.site import Cephadm, Clock, Drives, Existing, Networks, Registry, Report, Roles, Running, Target
-from cephra.ra.sections.tuner import Tune
 from cephra.ra.sections.workload import Workload
 from cephra.services import SERVICES, include_required
 from cephra.services.service import AnyService
 from cephra.services.site import Site
+from cephra.studies.experiment.settings import Experiment
+from cephra.studies.tuner.settings import Tune
 
 __all__ = [
     "About",
@@ -115,11 +115,11 @@ class Settings(Section):
     """The paper's rows, by workload. Baselines go under `drives.<test>` and `network`."""
     sizing: Sizing = Field(Sizing(), exclude=True)
     """What `cephra size` goes by. It changes no measurement, so a run does not record it."""
-    experiments: Annotated[dict[Name, Experiment], Field(max_length=MOST_NAMED)] = {}
+    experiments: Annotated[dict[Name, Annotated[Experiment, Declared]], Field(max_length=MOST_NAMED)] = {}
     """By name, those that orch.experiment can run. cephra ships the papers' own."""
     experiment: Name | None = None
     """The one to run: its name, or the experiment itself."""
-    tune: Tune = Tune()
+    tune: Annotated[Tune, Declared] = Tune()
     """The search for better settings, orch.tune."""
 
     @property

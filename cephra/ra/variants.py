@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from typing import cast
 
 from cephra.errors import CephraError, Problems
-from cephra.ra import keys
+from cephra.ra import keys, reading
 from cephra.ra.layers import Layer
 from cephra.ra.resolve import Resolved
-from cephra.ra.sections.experiment import MAY_VARY, Experiment
-from cephra.ra.tree import Map, Tree, flat, map_in
+from cephra.ra.tree import Map, flat, map_in
+from cephra.studies.experiment.settings import MAY_VARY, Experiment
 
 
 def chosen(resolved: Resolved) -> tuple[str, Experiment]:
@@ -32,8 +32,8 @@ def of(resolved: Resolved, variant: str) -> Resolved:
         raise CephraError(f"cephra.experiments.{name}: has no variant {variant!r}")
     origin = f"experiment {name}"
     layers = [
-        Layer(origin, experiment.common, "common"),
-        Layer(origin, experiment.variants[variant], f"variants.{variant}"),
+        Layer(origin, reading.plain(experiment.common, origin), "common"),
+        Layer(origin, reading.plain(experiment.variants[variant], origin), f"variants.{variant}"),
     ]
     problems = []
     for layer in layers:
@@ -54,7 +54,7 @@ def _may_vary(dotted_key: str) -> bool:
     return section in MAY_VARY
 
 
-def paths(settings: Mapping[str, Tree]) -> Map:
+def paths(settings: Mapping[str, object]) -> Map:
     """Give each value by its dotted key, in the schema's spelling. Unknown keys are left for `resolve` to name."""
-    spelt = keys.spell(dict(settings), faults=[])
+    spelt = keys.spell(reading.plain(settings, "settings"), faults=[])
     return cast("Map", dict(flat(map_in(spelt))))

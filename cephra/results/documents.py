@@ -12,11 +12,12 @@ from typing import TypedDict
 
 import msgspec
 
+from cephra import studies
 from cephra.errors import CephraError
 from cephra.model import setting
 from cephra.model.figures import DIRECTIONS, FIGURES, LATENCIES, Rates
 from cephra.model.limits import MOST_COUNT
-from cephra.model.point import NULL_STUDY_KEYS, DriveTest, Point
+from cephra.model.point import DriveTest, Point
 from cephra.model.pool import Pool
 from cephra.model.results import (
     RESULT_CLASSES,
@@ -161,9 +162,10 @@ def _read_points(documents: list[Document], key: str, source: object) -> list[Po
 def read_point(document: Document, source: object) -> Point:
     """Read a point from its keys in a plan or a result, without the loads beside it."""
     fields = {**document, "beside": (), "study": {}}
-    for key in NULL_STUDY_KEYS:
+    for key, kind in studies.planned_kinds().items():
         settings = fields.pop(key, None)
         if settings is not None:
+            convert(settings, kind, f"{source}: `{key}`")
             fields["study"][key] = settings
     if rule := convert(document, _PointParts, source).get("until_steady"):
         # Rounding undoes the error that the division by 100 left in the stored share.

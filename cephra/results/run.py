@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from cephra import studies
 from cephra.english import counted
 from cephra.errors import CephraError
 from cephra.masking import masked_json
@@ -83,6 +84,7 @@ class Run(OldRun):
         """Raise an error if a file of the run cannot be read, or if the run has lost results."""
         for part in ("head", "plan", "results", "earlier_baselines"):
             getattr(self, part)
+        studies.validate_results(self)
         if self.status == "damaged":
             raise CephraError(self.head.error)
         for part in ("settings", "inventory"):
@@ -172,7 +174,7 @@ class Run(OldRun):
         done |= {(spared.name, spared.iteration) for spared in head.spared}
         names = []
         for point in self.plan.points:
-            if "latency_limit" in point.study:
+            if not studies.is_measured_as_planned(point):
                 continue
             for iteration in range(1, self.plan.iterations + 1):
                 if (point.name, iteration) not in done:
@@ -224,7 +226,7 @@ class Run(OldRun):
         """What studies have kept in the head or the plan, as plain JSON by its key. Each study reads its own."""
         head = convert(self.head_document, Document, self.folder / source.HEAD)
         stored = {**self.plan_document, **head}
-        return {key: stored[key] for key in ("searches", "tuning", "conclusions", "experiment") if key in stored}
+        return {key: stored[key] for key in studies.result_keys() if key in stored}
 
     # Results
 
@@ -266,7 +268,7 @@ class Run(OldRun):
     @cached_property
     def _without_probes(self) -> list[CephResult]:
         """A search's other steps would pass for results of its workload, though some are far over the limit."""
-        answers = {search["answer"] for search in self.study_results.get("searches", [])}  # type: ignore  # OLD
+        answers = studies.list_answers(self)
         probes = {result.id for result in self.steps if result.name not in answers}
         return [result for result in self._select(CephResult) if result.id not in probes]
 

@@ -10,6 +10,7 @@ import dataclasses
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from cephra import studies
 from cephra.model.results import Result, Summary
 from cephra.results import documents, source
 from cephra.results.validation import Document, convert
@@ -35,15 +36,9 @@ def show_run(run: Run) -> Document:
     def show_results(results: Iterable[Result]) -> list[Document]:
         return [run.print_result(result) for result in results]
 
-    points = show_results(run.points)
-    if "experiment" in run.study_results:  # OLD
-        from cephra.results import ranking
-
-        shown["experiment"] = ranking.judge(run.study_results["experiment"], points)  # type: ignore
-    steps = show_results(run.steps)
-    searches = stored_head.get("searches", [])
     return {
         **shown,
+        **{key: _print_results_in(run, value) for key, value in studies.json_view(run).items()},
         "id": run.id,
         "folder": str(run.folder),
         "ceph_version": head.ceph_version,
@@ -53,7 +48,7 @@ def show_run(run: Run) -> Document:
         "advice": run.plan.advice,
         "acceptance": stored_head.get("acceptance", []),
         "findings": stored_head.get("findings", []),
-        "points": points,
+        "points": show_results(run.points),
         "drives": show_results(run.drives),
         "sync_writes": show_results(run.sync_writes),
         "network": show_results(run.network),
@@ -61,12 +56,22 @@ def show_run(run: Run) -> Document:
         "osd_bench": show_results(run.osd_bench),
         "earlier_baselines": _show_earlier_baselines(run),
         "failures": show_results(run.failures),
-        "searches": [{**s, "steps": [each for each in steps if each["search"] == s["name"]]} for s in searches],  # OLD
         "spared": stored_head.get("spared", []),
         "retried": show_results(run.retried),
         "trials": show_results(run.trials),
         "summary": [show_summary(summary) for summary in run.summary],
     }
+
+
+def _print_results_in(run: Run, value: object) -> object:
+    """Give a study's JSON, with each result in it as the run prints that."""
+    if isinstance(value, Result):
+        return run.print_result(value)
+    if isinstance(value, dict):
+        return {key: _print_results_in(run, item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_print_results_in(run, item) for item in value]
+    return value
 
 
 def show_result(document: Document, result: Result) -> Document:

@@ -47,7 +47,7 @@ def measure_or_preview(measure: Callable[[Measuring], Outcome], preview: Callabl
 
 
 def _tune(command: Command) -> Outcome:
-    from cephra.run.tuner import tune  # here, because numpy takes a tenth of a second to load
+    from cephra.run.studies import tune  # here, because numpy takes a tenth of a second to load
 
     return tune.conduct(command)
 

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 from pydantic import Field, model_validator
 
+from cephra import studies
 from cephra.drivers import DRIVERS, list_options
 from cephra.drivers.driver import Driver
 from cephra.drivers.options import SIZES
-from cephra.model.failure import Failure
 from cephra.model.until_steady import UntilSteady
 from cephra.ra import declared, reading
 from cephra.ra.declared import Declared
@@ -31,7 +31,6 @@ from cephra.ra.sections.fields import (
     lowered,
     one_of,
 )
-from cephra.ra.sections.studies import LatencyLimit
 from cephra.workspace import TREE
 
 MIXES = ("randrw", "rw")
@@ -81,10 +80,6 @@ class Workload(Section):
     """Other workloads, each at its last point, that run during each of this one's and are reported apart."""
     until_steady: Annotated[UntilSteady, Declared] | None = None
     """In place of `benchmark.until_steady`."""
-    latency_limit: LatencyLimit | None = None
-    """Searches for the rate at this limit, at the greatest `queue_depth`, in place of sweeping."""
-    failure: Annotated[Failure, Declared] | None = None
-    """Makes each point a failure test. `runtime` is then the time before the failure. Not for `rados`."""
 
     @property
     def driver(self) -> Driver:
@@ -151,20 +146,10 @@ class Workload(Section):
         return self
 
     @model_validator(mode="after")
-    def _one_method(self) -> Workload:
-        if len(given := [key for key in ("until_steady", "latency_limit", "failure") if getattr(self, key)]) > 1:
-            raise ValueError(f"`{given[0]}` and `{given[1]}` do not go together; make a workload for each")
-        if self.latency_limit and self.rate_iops:
-            raise ValueError("`latency_limit` searches for the rate; remove `rate_iops`")
-        tool = DRIVERS[self.tool]
-        others = " or ".join(name for name, other in DRIVERS.items() if other.has_percentiles)
-        if self.latency_limit and set(self.latency_limit.limits) != {"lat_mean_s"} and not tool.has_percentiles:
-            raise ValueError(f"{tool.title} gives no percentiles; limit the `mean`, or use tool {others}")
-        if self.failure and not tool.has_percentiles:
-            raise ValueError(f"{tool.title} gives no tail latency; use tool {others} for a `failure`")
-        if self.failure and (self.beside or self.mode in tool.single_passes):
-            raise ValueError("a `failure` needs one load that does not run out, with nothing `beside` it")
+    def _check_study(self) -> Workload:
+        studies.validate_workload(self)
         return self
 
 
 declared.add_settings(Workload, DRIVER_OPTIONS, after="rate_iops")
+declared.add_settings(Workload, studies.workload_settings())

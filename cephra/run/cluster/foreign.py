@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from cephra.errors import CephraError
 from cephra.node.functions import cephra_existing
-from cephra.plan.experiments.changeover import Need
 from cephra.run.context import Surveyed
+from cephra.studies.need import Need
 
 LISTING_S = 3600
 """Every object of cephra's pools is listed, and there can be millions."""
