@@ -17,7 +17,6 @@ from cephra.run import abort, estimates, reporting
 from cephra.run.baselines import drive_baseline, network_baseline, osd_baseline, preconditioning
 from cephra.run.cluster import check, clean, converge, monitoring, restart, teardown, wipe
 from cephra.run.context import Checked, Command, Measuring
-from cephra.run.session import adapted
 from cephra.run.steps import Action, Outcome, Scope, Step, no_time_s
 from cephra.run.studies import accept, benchmark, experiment
 
@@ -65,21 +64,21 @@ RUNNERS = {
     "cephra.verify": Action(after_check(check.verify), only_checks=True, repeats_for=Scope.EVERYTHING),
     "cephra.wipe": Action(after_check(wipe.wipe), no_time_s, repeats_for=Scope.EVERYTHING),
     "cephra.precondition": Action(
-        after_check(adapted(preconditioning, "before_osds")),
+        after_check(preconditioning.before_osds),
         no_time_s,
         builds=True,
         repeats_for=Scope.EVERYTHING,
     ),
     "cephra.restart": Action(after_check(restart.restart), no_time_s, builds=True),
     "cephra.drive_baseline": Action(
-        measure_or_preview(adapted(drive_baseline, "measure"), adapted(drive_baseline, "preview")),
+        measure_or_preview(drive_baseline.measure, drive_baseline.preview),
         estimates.drive_baseline_s,
         measures=True,
         why_idle=nothing_to_measure.in_drive_baseline,
         consent="drive_baseline",
     ),
     "cephra.network_baseline": Action(
-        measure_or_preview(adapted(network_baseline, "measure"), adapted(network_baseline, "preview")),
+        measure_or_preview(network_baseline.measure, network_baseline.preview),
         estimates.network_baseline_s,
         measures=True,
         why_idle=nothing_to_measure.in_network_baseline,
@@ -88,7 +87,7 @@ RUNNERS = {
         uses_iperf=True,
     ),
     "cephra.osd_baseline": Action(
-        measure_or_preview(adapted(osd_baseline, "measure"), adapted(osd_baseline, "preview")),
+        measure_or_preview(osd_baseline.measure, osd_baseline.preview),
         estimates.osd_baseline_s,
         measures=True,
         why_idle=nothing_to_measure.in_osd_baseline,
@@ -97,7 +96,7 @@ RUNNERS = {
     ),
     "cephra.fit_budget": Action(after_check(accept.fit), no_time_s),
     "cephra.benchmark": Action(
-        measure_or_preview(adapted(benchmark, "measure"), adapted(benchmark, "preview")),
+        measure_or_preview(benchmark.measure, benchmark.preview),
         estimates.benchmark_s,
         measures=True,
         why_idle=nothing_to_measure.in_benchmark,

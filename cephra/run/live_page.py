@@ -45,5 +45,5 @@ def start(master: Master, run_folder: Path) -> LivePage:
     """Start the process for a run."""
     log = run_folder / LOG
     with log.open("w") as stream:
-        process = master.start_program([sys.executable, "-m", "cephra.report.html.follow", str(run_folder)], stream)
+        process = master.start_program([sys.executable, "-m", "cephra.report.follow", str(run_folder)], stream)
     return LivePage(process, log)
