@@ -96,7 +96,7 @@ def list_warnings(shortfalls: Sequence[Shortfall[Result]]) -> list[str]:
 def find_slow_drives(results: Iterable[DriveResult]) -> list[Shortfall[DriveResult]]:
     """Judge bare drives by their siblings, which are the drives of one model in one test, and by their data sheet."""
     valid = iterations.valid(results)
-    slow = []
+    slow: list[Shortfall[DriveResult]] = []
     noisy = []
     for group in iterations.grouped(valid, _identify_drive_test).values():
         if any(map(_is_noisy_drive_test, group)):
@@ -233,7 +233,7 @@ def find_slow_paths(results: Iterable[NetworkResult], is_lab: bool) -> list[Shor
     valid = iterations.valid(results)
     single = [path for path in valid if not path.together]
     together = [path for path in valid if path.together]
-    slow = []
+    slow: list[Shortfall[NetworkResult]] = []
     if not is_lab:
         slow += _compare_with_links(single)
     for paths in iterations.grouped(single, lambda path: path.workload).values():

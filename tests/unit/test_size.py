@@ -212,6 +212,10 @@ def test_a_run_of_format_1():
         printed("--run", FIXTURES / "run-format-1", "--read-iops", "1M")
 
 
+def test_the_answer_names_every_rule_that_it_went_by():
+    assert sized("--ra", "micron-9300")["rules"].keys() == Sizing.model_fields.keys() - {"loads"}
+
+
 def test_rules_are_no_part_of_a_run():
     plain, ruled = (build(resolved(ra="lab", **more)) for more in ({}, {"sizing": {"spare_nodes": 1}}))
     assert plain.as_json() == ruled.as_json()

@@ -87,7 +87,9 @@ def count_nodes(basis: Basis, rules: Sizing, demands: Mapping[str, float], apart
         "serves": serves,
         "streams": _count_streams(serves.get("read_bandwidth"), rules),
         "rules": {
-            "fill_percent": float(rules.fill_percent),
+            "min_nodes": rules.min_nodes,
+            "production_nodes": rules.production_nodes,
+            "fill_percent": rules.fill_percent,
             "heal_nodes": rules.heal_nodes,
             "spare_nodes": rules.spare_nodes,
             "streams": dict(rules.streams),

@@ -24,6 +24,8 @@ class Speeds(TypedDict):
 class Rules(TypedDict):
     """The settings under `sizing` that the answer went by."""
 
+    min_nodes: int
+    production_nodes: int
     fill_percent: float
     heal_nodes: int
     spare_nodes: int
