@@ -13,8 +13,7 @@ from support import FIXTURES, command, succeeds
 from cephra.diagnosis import siblings
 from cephra.diagnosis.analysis import Analysis
 from cephra.diagnosis.rules import load_rules
-from cephra.report.html.page import Page
-from cephra.report.text import export
+from cephra.report import views
 from cephra.results.run import Run
 from cephra.verdicts import hardware_verdict
 from cephra.workspace import TREE
@@ -60,14 +59,14 @@ def test_a_slow_drive_is_named_by_serial_in_every_view(tmp_path):
     said = succeeds(command("cephra", "diagnose", run.folder, cwd=tmp_path))
     first = json.loads(succeeds(command("cephra", "diagnose", run.folder, "--json", cwd=tmp_path)))["findings"][0]
     assert first["serial"] == f"{run.where[0]}-drive1" and first["figures"]["value"] > 10 * first["figures"]["usual"]
-    for view in (said, Page(stored).render(), export.as_markdown(Analysis(stored))):
+    for view in (said, views.as_html(Analysis(stored)), views.as_markdown(Analysis(stored))):
         assert f"(serial {first['serial']})" in view and "replication" in view
 
 
 def test_a_process_name_stays_text_in_the_page(healthy):
     update(healthy.parts("others", "node2"), **{"<b>miner</b>": {"cores": 1.0}})
     assert healthy.faults() == [("busy_neighbour", ["node2"])]
-    assert "&lt;b&gt;miner" in Page(healthy.write()).render()
+    assert "&lt;b&gt;miner" in views.as_html(Analysis(healthy.write()))
 
 
 def nic(run, host):

@@ -17,8 +17,7 @@ from cephra.errors import CephraError
 from cephra.model.point import Point
 from cephra.model.results import CephResult
 from cephra.ra.sections.acceptance import Threshold
-from cephra.report.html import several
-from cephra.report.text import gate_text, trend_text
+from cephra.report.documents import comparison_report, gate_report, junit, trend_report
 from cephra.results import record, shifts
 from cephra.results.nights import read_nights
 from cephra.results.recorder import Recorder
@@ -86,7 +85,7 @@ def test_compare_check_and_acceptance_agree(nights):
 def test_a_loss_within_the_noise_passes_in_doubt(nights):
     found = checked(nights[1], against=nights[0], smallest_effect=0)
     assert found["verdict"] == "met"
-    assert "the loss exceeds the limit, but not the noise" in "\n".join(gate_text.lines(found))
+    assert "the loss exceeds the limit, but not the noise" in "\n".join(gate_report.as_text(found))
 
 
 def test_what_cannot_be_judged_does_not_pass(nights, tmp_path):
@@ -97,7 +96,7 @@ def test_what_cannot_be_judged_does_not_pass(nights, tmp_path):
     assert checked(wider, against=nights[0])["verdict"] == "cannot be judged"
     Recorder.reopen(wider.folder).close("failed", "fio said \x1b[31m<no>")
     found = checked(wider, [{"min_iops": 1}])
-    assert "the run is failed" in ElementTree.fromstring(gate_text.as_junit(found)).find(".//error").get("message")
+    assert "the run is failed" in ElementTree.fromstring(junit.as_junit(found)).find(".//error").get("message")
     assert checked(nights[0], [{"workload": "misspelt", "min_iops": 1}])["verdict"] == "cannot be judged"
     with pytest.raises(CephraError, match="is the run that is judged"):
         checked(nights[0], against=nights[0])
@@ -140,13 +139,13 @@ def test_a_trend_marks_the_night_of_the_change_and_what_differed(nights):
     found = trend.find_trend(summaries, 0.03, lambda run_id: Run(runs / run_id))
     marked = [(each["workload"], each["figure"], s["run"]) for each in found["series"] for s in each["shifts"]]
     assert marked == [("4k-random-read", figure, nights[5].id) for figure in ("iops", "lat_p99_s")]
-    assert "run.labels.firmware: old to new" in "\n".join(trend_text.lines(found))
-    assert several.trend(found).count("<svg") == 2
+    assert "run.labels.firmware: old to new" in "\n".join(trend_report.as_text(found))
+    assert trend_report.as_html(found).count("<svg") == 2
 
 
 def test_the_page_of_a_comparison_overlays_the_curves(nights):
     analyses = [Analysis(nights[0]), Analysis(nights[6])]
-    page = several.comparison(compare.compare_runs(analyses, 0.03), analyses)
+    page = comparison_report.as_html(compare.compare_runs(analyses, 0.03), analyses)
     assert (page.count("<svg"), page.count(">WORSE<")) == (2, 6)
 
 

@@ -11,7 +11,8 @@ from support import planned
 from cephra.diagnosis.analysis import Analysis
 from cephra.errors import CephraError
 from cephra.ra.sections.acceptance import Threshold
-from cephra.report.text import compare_text, run_text, trend_text
+from cephra.report import views
+from cephra.report.documents import comparison_report, trend_report
 from cephra.results import nights, ranking, record
 from cephra.results.run import Run
 from cephra.run.tuner.goal import Goal
@@ -86,7 +87,7 @@ def test_a_point_without_io_fails_every_kind_of_rule(night, change, verdict, ite
     assert outcomes(run, {"min_percent_of_run": 1, "run": "previous"}) == expected
     assert outcomes(run, {"queue_depth": 16, "min_iops": 1}) == (set(), verdict)
     assert outcomes(before, against=run) == ({"cannot be judged"}, "cannot be judged")
-    assert f"{POINT}: it " in "\n".join(run_text.lines(run.as_json()))
+    assert f"{POINT}: it " in "\n".join(views.as_text(Analysis(run)))
 
 
 @pytest.mark.parametrize("key", ["lat_mean_s", "lat_p99_s"])
@@ -119,7 +120,7 @@ def test_compare_shows_zero_iops_as_a_loss_of_everything(night):
     found = compared([night(), night(stall)])
     (change,) = (each for each in found["changes"] if each["point"] == POINT)
     assert (change["figure"], change["after"], change["change"], change["verdict"]) == ("iops", 0, -1, "worse")
-    assert f"{POINT}, p99: in iteration 1, it completed no reads" in "\n".join(compare_text.lines(found))
+    assert f"{POINT}, p99: in iteration 1, it completed no reads" in "\n".join(comparison_report.as_text(found))
 
 
 def test_a_trend_charts_and_names_a_night_of_zero_iops(night, tmp_path):
@@ -132,7 +133,7 @@ def test_a_trend_charts_and_names_a_night_of_zero_iops(night, tmp_path):
         (runs[2].id, -1, "worse")
     ]
     assert [gap["run"] for gap in found["gaps"]] == [runs[2].id, runs[3].id]
-    assert f"{runs[3].id}: {POINT}: it has no p99" in "\n".join(trend_text.lines(found))
+    assert f"{runs[3].id}: {POINT}: it has no p99" in "\n".join(trend_report.as_text(found))
 
 
 @pytest.mark.parametrize(("rate", "key"), [(0, "parts"), (None, "unfinished")])
