@@ -116,11 +116,15 @@ def test_paths_are_counted_as_they_would_be_built(osds, monitors, clients, clust
 
 
 def test_past_the_limit_they_are_only_counted():
-    plan = plan_for(ra="lab", roles={role: [f"h{number}" for number in range(5000)] for role in ("mon", "osd", "client")})
+    plan = plan_for(
+        ra="lab", roles={role: [f"h{number}" for number in range(5000)] for role in ("mon", "osd", "client")}
+    )
     assert plan.network_rounds == [] and deviations(plan)["baseline.network"].paper == "24,995,000 paths"
 
 
 def test_the_exports_readme_takes_text_as_text():
     markup = "<script>x</script> [a](http://example.com)"
-    readme = folder.files(plan_for(ra="lab", about={"title": markup, "source": markup, "assumptions": [markup + "\n# b"]}))
+    readme = folder.files(
+        plan_for(ra="lab", about={"title": markup, "source": markup, "assumptions": [markup + "\n# b"]})
+    )
     assert readme["README.md"].count(r"\<script\>x\</script\> \[a\]") == 3 and "\n# b" not in readme["README.md"]

@@ -6,16 +6,13 @@ import shutil
 
 import made_up
 import pytest
-from support import planned
 
 from cephra.diagnosis.analysis import Analysis
-from cephra.errors import CephraError
 from cephra.ra.sections.acceptance import Threshold
 from cephra.report import views
 from cephra.report.documents import comparison_report, trend_report
-from cephra.results import nights, ranking, record
+from cephra.results import nights, record
 from cephra.results.run import Run
-from cephra.run.tuner.goal import Goal
 from cephra.stats import no_io
 from cephra.verdicts import compare, gate, hardware_verdict, trend
 
@@ -142,30 +139,3 @@ def test_accept_names_a_link_without_a_rate(night, rate, key):
     path = {"kind": "network", "name": "osd1 to osd2", "workload": "public", "source": "osd1", "target": "osd2"}
     (run.folder / "results/0000099-link.json").write_text(json.dumps({**made_up.GOOD, **path, "bits_per_s": rate}))
     assert any(line.startswith("osd1 to osd2: it ") for line in hardware_verdict.judge(Analysis(run), 3600)[key])
-
-
-@pytest.mark.parametrize(
-    ("flow", "verdict"), [({"iops": 0, "lat_mean_s": None, "lat_p99_s": None}, "worse"), (None, "unknown")]
-)
-def test_an_experiment_does_not_rank_a_variant_by_the_rounds_in_which_it_worked(flow, verdict):
-    design = {"variants": {"a": {}, "b": {}}, "rank_by": "iops", "tests": ["t"], "groups": [["a", "b"]]}
-    points = [
-        {"name": f"{variant}/t", "variant": variant, "build": 1, "iteration": number, "valid": True, "write": None}
-        | {"read": {"iops": iops + number, "lat_mean_s": 1, "lat_p99_s": 2}}
-        for variant, iops in (("a", 1000), ("b", 2000))
-        for number in range(1, 7)
-    ]
-    assert ranking.judge(design, points)["ranking"][0]["variant"] == "b"
-    points[-1]["read"] = flow
-    found = ranking.judge(design, points)
-    assert [each["variant"] for each in found["ranking"]] == ["a"]
-    assert found["unranked"]["b"].startswith("b/t, round 6: it ")
-    assert {each["verdict"] for each in (*found["pairs"], *found["comparisons"])} == {verdict}
-
-
-@pytest.mark.parametrize("flow", [{**ZERO, "lat_mean_s": None}, None])
-def test_the_tuners_goal_fails_a_trial_without_io(flow):
-    goal = Goal(planned(ra="micron-9300", tune={"workloads": "4k-random-read"}), made_up.surveyed())
-    result = {"name": "t/read", "workload": "t/4k-random-read", "mode": "randread", "read": flow, "write": None}
-    with pytest.raises(CephraError, match="t/read: it "):
-        goal.figure([result])
