@@ -18,9 +18,9 @@ import tempfile
 import threading
 from pathlib import Path
 
-from cephra.drivers.base import GENERATOR
 from targets import Row, report
 
+from cephra.drivers.base import GENERATOR
 from cephra.lab import groups, layout
 from cephra.node.bench.process import command_for_module
 from cephra.node.sysfs import read

@@ -6,9 +6,9 @@ from unittest import mock
 import made_up
 import msgspec
 import pytest
-from cephra.drivers.base import FIO
 from support import FSID, planned, surveyed
 
+from cephra.drivers.base import FIO
 from cephra.errors import CephraError
 from cephra.master.bus import Event
 from cephra.master.fleet import Answers, BackgroundJob

@@ -10,14 +10,14 @@ from urllib.parse import quote
 
 import pytest
 import s3_server
-from cephra.drivers.base import GENERATOR
+from cephra.node.clients import buckets
 from hypothesis import given
 from hypothesis import strategies as st
 from s3_server import PREFIX
 
+from cephra.drivers.base import GENERATOR
 from cephra.errors import CephraError
 from cephra.node.bench.process import command_for_module
-from cephra.node.clients import buckets
 from cephra.tools.generator import output, s3_client
 from cephra.tools.generator.job import Job
 from cephra.tools.results import NoResult, combine, from_due, rounded

@@ -8,8 +8,8 @@ import types
 from pathlib import Path
 
 import pytest
-from cephra.drivers.base import BaseDriver
 
+from cephra.drivers.base import BaseDriver
 from cephra.drivers.task import Task
 from cephra.node.bench import load, tasks
 from cephra.node.bench.control import LOAD, Control

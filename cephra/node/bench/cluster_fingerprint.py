@@ -8,9 +8,9 @@ from typing import TypedDict
 
 from cephra.masking import masked_json
 from cephra.node.ceph import borrowed
-from cephra.node.ceph.build import gateways
 from cephra.node.ceph.cli import Ceph
 from cephra.node.ceph.replies import CrushDump
+from cephra.services import SERVICES
 from cephra.tools.command import CommandError
 
 LOGGED = 20
@@ -54,12 +54,10 @@ def describe(ceph: Ceph, pools: Collection[str]) -> Fingerprint:
 
 
 def _is_bookkeeping(key: str) -> bool:
-    """Tell whether an option only holds the state of a manager module or of cephadm, and so bears on no I/O.
-
-    cephadm keeps each gateway's port under its name, which is a new one whenever cephra places them anew.
-    """
-    is_port = key.startswith(f"client.{gateways.SERVICE}.") and key.endswith("rgw_frontends")
-    return is_port or " mgr/" in key or "/mgr/" in key
+    """Tell whether an option only holds the state of a manager module or of a service, and so bears on no I/O."""
+    if " mgr/" in key or "/mgr/" in key:
+        return True
+    return any(service.is_bookkeeping(key) for service in SERVICES.values())
 
 
 def _read_last_set(ceph: Ceph) -> dict[str, int]:

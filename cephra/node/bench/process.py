@@ -14,11 +14,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from cephra import drivers
 from cephra.drivers.base import Program
+from cephra.drivers.load_host import ENV
 from cephra.drivers.task import Task
-from cephra.node.bench import client
 from cephra.node.bench.gate import Gate
-from cephra.node.clients import attached
 from cephra.tools import command
 from cephra.tools.results import by_direction
 
@@ -116,7 +116,7 @@ def spawn(task: Task, program: Program, gate: Gate, folder: Path) -> ToolProcess
     """Fork a task's tool, in the new working folder `folder`. Unless it is a server, it waits at the gate."""
     folder.mkdir()
     for path in task.attached:
-        attached.require(path)
+        drivers.require_attached(path)
     argv = task.argv
     follower = None
     if task.io_log:
@@ -124,7 +124,7 @@ def spawn(task: Task, program: Program, gate: Gate, folder: Path) -> ToolProcess
         if task.io_log.follower:
             follower = gate.spawn(command_for_module(*task.io_log.follower), {}, wait=False, cwd=folder)
     runnable = command_for_module(program.module, *argv[1:]) if program.module else argv
-    process = gate.spawn(runnable, {**client.ENV, **task.environment}, wait=not task.is_server, cwd=folder)
+    process = gate.spawn(runnable, {**ENV, **task.environment}, wait=not task.is_server, cwd=folder)
     return ToolProcess(task, argv, folder, process, follower)
 
 

@@ -49,7 +49,7 @@ class DataSet(AllData):
         self._endpoint_has_objects_to_read = False  # should this call fail halfway
         self._writable.update(self._granted)
         for its_load in point.loads:
-            if not drivers.named(its_load.tool).uses_endpoint(self.budget):
+            if not drivers.named(its_load.tool).uses_endpoint(self.budget.site):
                 continue
             is_reading = drivers.is_reading(its_load.mode)
             if not (is_reading and has_objects_to_read):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from cephra import drivers
 from cephra.drivers.data import DELETION_S, DataBudget
-from cephra.drivers.rbd import image_name
+from cephra.drivers.rbd_images import name_image
 from cephra.english import counted, some_of
 from cephra.model.point import Point, loads_of
 from cephra.node.bench.space import Image, Usage
@@ -150,7 +150,7 @@ def make_room(context: Checked) -> DataBudget:
 def _list_planned_images(plan: Plan, loads: Sequence[Point]) -> set[tuple[str, str, int]]:
     """Give the pool, name and size of each image that these loads work on."""
     pools = {plan.images_in(load.pool) for load in image_plan.users(loads)}
-    return {(pool, image_name(number), plan.data.image_size) for pool in pools for number in range(plan.data.images)}
+    return {(pool, name_image(number), plan.data.image_size) for pool in pools for number in range(plan.data.images)}
 
 
 def _group_pools(plan: Plan) -> list[list[str]]:

@@ -5,7 +5,6 @@ import signal
 from types import SimpleNamespace
 
 from cephra.drivers.base import Extent
-
 from cephra.node.bench import load, tasks
 from cephra.node.bench.control import LEASE_EXPIRED, STOPPED
 from cephra.tools.results import add_rates
