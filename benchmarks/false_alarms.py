@@ -12,12 +12,15 @@ import random
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from targets import Row, report
 
-from cephra.plan.experiments import schedule
-from cephra.results import ranking
+from cephra.model.point import Point
+from cephra.model.results import CephResult
+from cephra.studies.experiment import ranking, schedule
+from cephra.studies.experiment.result import Design, Variant, Verdict
+
+POINT = Point("p", "p", "rbd", "randread", None, 4096, clients=1, queue_depth=1, pool="p", ramp_s=0, runtime_s=1)
 
 
 @dataclass(frozen=True)
@@ -45,10 +48,46 @@ class World:
     effects: Mapping[str, float] = field(default_factory=dict)
 
 
-def experiment(world: World, seed: int) -> dict[str, Any]:
+def make_design(groups: list[list[str]], tests: list[str], builds: int) -> Design:
+    """Make up an experiment that ranks these variants by their IOPS."""
+    names = [name for group in groups for name in group]
+    return Design(
+        name="made-up",
+        title=None,
+        rebuild_spread=5,
+        rank_by="iops",
+        rounds=0,
+        seconds=0,
+        builds=builds,
+        between="nothing",
+        variants=dict.fromkeys(names, Variant({}, "nothing", osds=1, drives=1, pools={}, deviations=[])),
+        groups=groups,
+        tests=tests,
+        visits=[],
+    )
+
+
+def make_result(visit: schedule.Visit, test: str, iops: float, p99_s: float | None) -> CephResult:
+    """Make up the valid result of one point in one visit."""
+    return CephResult(
+        point=POINT,
+        name=f"{visit.variant}/{test}",
+        workload=test,
+        valid=True,
+        problems=[],
+        started=0,
+        ended=1,
+        read={"iops": iops, "lat_p99_s": p99_s},
+        variant=visit.variant,
+        build=visit.build,
+        iteration=visit.round,
+    )
+
+
+def experiment(world: World, seed: int) -> Verdict:
     chance, names = random.Random(seed), [f"v{number}" for number in range(world.variants)]
     groups = [[name] for name in names] if world.rebuilt else [names]
-    visits, tests = schedule.visits(groups, world.rounds, world.builds), [f"p{n}" for n in range(world.points)]
+    visits, tests = schedule.order_visits(groups, world.rounds, world.builds), [f"p{n}" for n in range(world.points)]
     built: dict[tuple[str, int], float] = {}
     points, level = [], chance.gauss(0, world.wander)
     for number, visit in enumerate(visits):
@@ -59,15 +98,12 @@ def experiment(world: World, seed: int) -> dict[str, Any]:
             own = chance.gauss(0, world.noise * (world.noisier if visit.variant == names[-1] else 1))
             iops = 1000 * math.exp(shared + own) * (1 + world.effects.get(visit.variant, 0))
             iops *= 0.8 if chance.random() < world.outliers else 1
-            flow = {"iops": iops, "lat_p99_s": math.exp(chance.gauss(0, 0.1)) / iops}
-            place = {"variant": visit.variant, "build": visit.build, "iteration": visit.round}
-            points.append({"name": f"{visit.variant}/{test}", **place, "valid": True, "read": flow, "write": None})
-    design = {"variants": names, "groups": groups, "tests": tests, "rank_by": "iops", "rebuild_spread": 5}
-    return ranking.judge({**design, "builds": visits[-1].build}, points)
+            points.append(make_result(visit, test, iops, math.exp(chance.gauss(0, 0.1)) / iops))
+    return ranking.judge(make_design(groups, tests, visits[-1].build), points)
 
 
 def share_that_differ(world: World, count: int) -> float:
-    return sum(experiment(world, seed)["differs"] for seed in range(count)) / count
+    return sum(experiment(world, seed).differs for seed in range(count)) / count
 
 
 ALIKE = {

@@ -16,10 +16,10 @@ from typing import Any
 import in_lab
 from targets import Row, report
 
-from cephra.run.studies import bracket
-from cephra.run.studies.bracket import Load, Trial
-from cephra.run.studies.rate_bracket import RateBracket
-from cephra.run.tuner import goal
+from cephra.studies.search import bracket, interval
+from cephra.studies.search.bracket import Load, Trial
+from cephra.studies.search.rate_bracket import RateBracket
+from cephra.studies.tuner import goal
 
 AIM, SEARCHES, SEED = 0.1, 2000, 7
 NOISES = {
@@ -51,7 +51,7 @@ def searched(
     finder: bracket.Bracket, model: Model, limit: float, chance: random.Random, noise: float = 0, spikes: float = 0
 ) -> tuple[bracket.Step, list[Trial]]:
     trials: list[Trial] = []
-    while (step := finder.step(trials)).what in (bracket.PROBE, bracket.CONFIRMATION):
+    while (step := finder.next_step(trials)).what in (bracket.PROBE, bracket.CONFIRMATION):
         assert step.load
         iops = true_iops(finder, model, step.load)
         tail = model.tail(iops) * chance.lognormvariate(0, noise) * (3 if chance.random() < spikes else 1)
@@ -84,7 +84,7 @@ def seeded() -> list[Row]:
             step, trials = searched(finder, model, model.tail(answer), chance, *noise)
             counts.append(len(trials))
             unanswered += not step.load
-            if step.what == bracket.FOUND and (likely := bracket.interval(finder.comparable(trials))):
+            if step.what == bracket.FOUND and (likely := interval.estimate(finder.make_comparable(trials))):
                 intervals.append((likely, answer))
             missed += bool(step.load and abs(true_iops(finder, model, step.load) / answer - 1) > AIM)
         rows += [
@@ -123,7 +123,7 @@ def in_the_lab(way: str = "write") -> list[Row]:
         found += in_lab.latest()["searches"]
         sweeps.append(swept())
     truth, *each_sweep = (
-        goal.within_limit([(mean(points, "iops", d), mean(points, "lat_p99_s", d) / limit) for d in SWEPT])
+        goal.interpolate_iops([(mean(points, "iops", d), mean(points, "lat_p99_s", d) / limit) for d in SWEPT])
         for points in ([point for sweep in sweeps for point in sweep], *sweeps)
     )
     print(*(search["text"] for search in found), sep="\n")

@@ -9,20 +9,22 @@ import math
 import random
 import statistics
 import sys
-from dataclasses import asdict
+from dataclasses import replace
 
+from cephra.run.measure.order import NOTICE_S, Second
 from shorter import series
 from targets import Row, report
 
+from cephra import drivers
 from cephra.model.point import Point
+from cephra.model.results import CephResult
 from cephra.plan import published
 from cephra.plan.build import Plan, build
-from cephra.plan.loads import budget
 from cephra.ra.resolve import Layer, resolve
-from cephra.run.measure.early_stop import Shortener
-from cephra.run.measure.load import NOTICE_S, Second
-from cephra.run.studies import budget_choice
-from cephra.run.studies.budget_choice import Measured, Seen
+from cephra.run.measure.early_stop import EarlyStops
+from cephra.studies.budget import choice
+from cephra.studies.budget.choice import Measured, Measurements
+from cephra.studies.budget.curves import find_knee, group_points
 
 BUDGET_S, AIM, SEED = 4.5 * 3600, 0.03, 7
 BETWEEN_ITERATIONS, BY_THE_SECOND, OVER_A_DAY = 0.01, (0.03, 0.5), 0.02
@@ -38,13 +40,13 @@ class Cluster:
 
     def __init__(self, plan: Plan, chance: random.Random) -> None:
         self.now, self._chance, self._drift = 0.0, chance, chance.gauss(0, OVER_A_DAY) / 86400
-        self.truth = {point.name: published.iops(asdict(point), plan.published) for point in plan.points}
-        self._heaviest = {group[-1].workload: self.truth[group[-1].name] for group in budget.groups(plan.points)}
-        writers = dict.fromkeys(point.workload for point in plan.points if point.writes)
+        self.truth = {point.name: published.find_iops(point, plan.published) for point in plan.points}
+        self._heaviest = {group[-1].workload: self.truth[group[-1].name] for group in group_points(plan.points)}
+        writers = dict.fromkeys(point.workload for point in plan.points if drivers.writes(point))
         self._cliffs = {
             name: (chance.uniform(120, 540), chance.uniform(0.5, 0.85)) for name in writers if chance.random() < 0.5
         }
-        self._shortener = Shortener(())
+        self._early_stops = EarlyStops()
 
     def measure(self, point: Point, iteration: int) -> Measured:
         at, left = self._cliffs.get(point.workload, (math.inf, 1))
@@ -57,40 +59,39 @@ class Cluster:
             * self._chance.gauss(1, BETWEEN_ITERATIONS)
         )
         rates = [level * rate for rate in series(self._chance, lambda t: 1 if t < at else left, pace, *BY_THE_SECOND)]
-        if watch := self._shortener.watch(point):
+        if watch := self._early_stops.watch(point):
             flows = ({"write": {"iops": rate, "bytes_per_s": 0, "lat_mean_s": 1}} for rate in rates)
-            ends = (n for n, flow in enumerate(flows, 1) if watch.enough(Second(n, n, flow)))
+            ends = (n for n, flow in enumerate(flows, 1) if watch.is_enough(Second(n, n, flow)))
             rates = rates[: next(ends, len(rates)) + NOTICE_S + 1]
             flow = {"iops": statistics.fmean(rates), "bytes_per_s": 0, "lat_mean_s": 1}
-            steady = watch.as_result(len(rates) < point.runtime_s, int(sum(rates)))
-            self._shortener.learn(
-                {**asdict(point), "iteration": iteration, "valid": True, "steady": steady, "write": flow}
-            )
-        self.now += (seconds := budget_choice.full_s(point) - point.runtime_s + len(rates))
+            steady = watch.describe_end(len(rates) < point.runtime_s, int(sum(rates)))
+            result = CephResult(point, point.name, point.workload, valid=True, problems=[], started=0, ended=1)
+            self._early_stops.learn(replace(result, iteration=iteration, steady=steady, write=flow))
+        self.now += (seconds := choice.full_length_s(point) - point.runtime_s + len(rates))
         return Measured(statistics.fmean(rates), seconds)
 
 
-def within_budget(plan: Plan, cluster: Cluster) -> Seen:
+def within_budget(plan: Plan, cluster: Cluster) -> Measurements:
     seen: dict[str, list[Measured]] = {}
-    groups, iterations = budget.groups(plan.points), plan.settings.benchmark.iterations
+    groups, iterations = group_points(plan.points), plan.settings.benchmark.iterations
     for number, group in enumerate(groups):
         needed = {max(group, key=lambda point: cluster.truth[point.name]).name}
-        while point := budget_choice.next_point(groups[number:], seen, needed, iterations, BUDGET_S - cluster.now):
+        while point := choice.choose_next_point(groups[number:], seen, needed, iterations, BUDGET_S - cluster.now):
             seen[point.name] = [*(own := seen.get(point.name, [])), cluster.measure(point, len(own) + 1)]
     return seen
 
 
-def in_full(plan: Plan, cluster: Cluster) -> Seen:
+def in_full(plan: Plan, cluster: Cluster) -> Measurements:
     numbers = range(plan.settings.benchmark.iterations)
     return {point.name: [cluster.measure(point, number + 1) for number in numbers] for point in plan.points}
 
 
-def errors(plan: Plan, cluster: Cluster, seen: Seen) -> list[tuple[float, float]]:
+def errors(plan: Plan, cluster: Cluster, seen: Measurements) -> list[tuple[float, float]]:
     """For each curve, those of the IOPS at its peak and at its knee."""
     found = []
-    for curve in budget.groups(plan.points):
-        rates, truth = budget_choice.means(curve, seen), {point: cluster.truth[point.name] for point in curve}
-        at_knee = rates[budget_choice.knee(rates)] / truth[budget_choice.knee(truth)]
+    for curve in group_points(plan.points):
+        rates, truth = choice.mean_iops(curve, seen), {point: cluster.truth[point.name] for point in curve}
+        at_knee = rates[find_knee(rates)] / truth[find_knee(truth)]
         found.append((abs(max(rates.values()) / max(truth.values()) - 1), abs(at_knee - 1)))
     return found
 

@@ -17,12 +17,11 @@ from collections.abc import Callable
 import in_lab
 from targets import Row, report
 
-from cephra.plan.experiments import schedule
-from cephra.plan.experiments.changeover import Need
-from cephra.plan.experiments.space import Choice
 from cephra.results import significance
-from cephra.results.folder import Trial
-from cephra.run.tuner.course import Course
+from cephra.studies.experiment import schedule
+from cephra.studies.need import Need
+from cephra.studies.tuner.result import Choice, Trial
+from cephra.studies.tuner.strategy import Strategy
 
 TRIALS, ROUNDS, SEED = 30, 6, 18
 VALUES = {
@@ -82,12 +81,11 @@ class Cluster:
 def by_cephra(cluster: Cluster, chance: random.Random, count: int = TRIALS) -> Choice:
     trials: list[Trial] = []
     needs = dict.fromkeys(VALUES, Need.RESTART)
-    course = Course(VALUES, needs, cluster.suspects, trials, 1, dict.fromkeys(Need, 0), ROUNDS)
+    strategy = Strategy(VALUES, needs, cluster.suspects, trials, 1, dict.fromkeys(Need, 0), ROUNDS)
     while len(trials) < count:
-        choice = (course.next_trial(math.inf) or {}) if trials else {}
-        times = {"need": "RESTART", "change_s": 0, "measure_s": 1}
-        trials.append({"choice": dict(choice), "figure": cluster.measure(choice), "fault": None, **times})
-    return course.winner(math.inf)
+        choice = (strategy.pick_next_trial(math.inf) or {}) if trials else {}
+        trials.append(Trial(dict(choice), cluster.measure(choice), need="RESTART", change_s=0, measure_s=1))
+    return strategy.pick_winner(math.inf)
 
 
 def by_halving(cluster: Cluster, chance: random.Random) -> Choice:
@@ -118,7 +116,7 @@ def by_optuna(cluster: Cluster, chance: random.Random) -> Choice:
 
 def is_confirmed(cluster: Cluster, winner: Choice) -> bool:
     found: dict[str, list[float]] = {"site": [], "tuned": []}
-    for visit in schedule.visits([list(found)], ROUNDS, 1):
+    for visit in schedule.order_visits([list(found)], ROUNDS, 1):
         found[visit.variant].append(cluster.measure(winner if visit.variant == "tuned" else {}))
     return bool(winner) and significance.paired(*found.values()).interval(significance.LEVEL)[0] > 0
 

@@ -2,25 +2,23 @@
 
 import re
 from pathlib import Path
-from unittest import mock
 
 import pytest
 from support import planned
 from typer.testing import CliRunner
 
-from cephra import drivers
+from cephra import drivers, studies
 from cephra.cli import app
 from cephra.errors import CephraError
 from cephra.formats.export import load
-from cephra.model.faults import FAULTS, Fault
-from cephra.node.bench import observer, samplers
-from cephra.node.bench.control import Control
+from cephra.ra import declared
+from cephra.ra.schema import Settings
+from cephra.ra.sections.method import Benchmark
+from cephra.ra.sections.workload import Workload
 from cephra.report.text import plan_text
-from cephra.run.studies import benchmark
 from cephra.workspace import TREE
 from conductor import toy_study, toy_tool
 from conductor.fleet import RBD, only
-from conductor.minion import Minion
 
 TOY = {"tool": "toy", "mode": "randread", "block_size": "4KiB", "clients": 3, "queue_depth": 2}
 
@@ -40,7 +38,18 @@ def toy(monkeypatch):
 
 @pytest.fixture
 def knees(monkeypatch):
-    monkeypatch.setattr(benchmark, "STUDIES", [toy_study.STUDY, *benchmark.STUDIES])
+    """Register the toy study. The schema takes the studies' keys when it is imported, so it is built anew here."""
+    monkeypatch.setattr(studies, "STUDIES", [*studies.STUDIES, toy_study.KneeSearch()])
+    declared.add_settings(Workload, [toy_study.LEAST_GAIN])
+    rebuild_schema()
+    yield
+    del Workload.model_fields[toy_study.LEAST_GAIN.name]
+    rebuild_schema()
+
+
+def rebuild_schema():
+    for section in (Workload, Benchmark, Settings):
+        section.model_rebuild(force=True)
 
 
 def reports(run):
@@ -84,41 +93,37 @@ def test_a_tool_is_not_asked_for_what_it_cannot_do(toy, asked, refusal):
         planned(ra="lab", **only(mine={**TOY, **asked}))
 
 
+def test_a_new_study_is_planned_by_its_own_setting(knees):
+    plan = planned(ra="lab", **only(mine={**RBD, "Knee": "40%"}))
+    (point,) = plan.points
+    assert (point.name.endswith(" knee"), point.as_json()["knee"]) == (True, 40)
+    assert plan.benchmark_s == 6 * (point.seconds + studies.OVERHEAD_S)
+    with pytest.raises(CephraError, match="workloads.mine.knee: should be less than 100"):
+        planned(ra="lab", **only(mine={**RBD, "knee": 140}))
+    with pytest.raises(CephraError, match="`failure` and `knee` do not go together"):
+        planned(ra="lab", **only(mine={**RBD, "knee": 40, "failure": {"stop": "osd"}}))
+
+
 def test_a_new_study_is_run_resumed_and_reported(knees, fleet):
-    settings = only(**{"knee-1": RBD, "plain": RBD})
+    settings = only(mine={**RBD, "knee": 40}, plain=RBD)
     fleet.at("cephra_load.run", fleet.ctrl_c, nth=5)
     fleet.fails("benchmark", settings)
     fleet.succeeds("benchmark", settings)
     (run,) = fleet.runs()
     depths = [(point["workload"], point["queue_depth"]) for point in run["points"]]
-    assert depths == [("plain", 4), *(("knee-1", depth) for depth in (1, 2, 4, 8, 16))]
+    assert depths == [("plain", 4), *(("mine", depth) for depth in (1, 2, 4, 8, 16))]
+    (knee,) = run["knees"].values()
+    assert (run["status"], knee) == ("complete", {"depth": 8, "iops": run["points"][-2]["write"]["iops"]})
     for text in reports(run):
-        assert "Knees" in text and "Depths over 8 gain little." in text
+        assert "Knees" in text and "depth 8" in text
+
+    head = Path(run["folder"], "run.json")
+    head.write_text(head.read_text().replace('"depth": 8', '"depth": "eight"'))
+    with pytest.raises(CephraError, match=r"run.json is not as cephra writes it: in `knees`"):
+        fleet.runs()
 
 
 @pytest.mark.parametrize("module", [toy_tool, toy_study])
 def test_the_manual_shows_the_code_that_is_tested(module):
     code = Path(module.__file__).read_text().partition('"""\n\n')[2]
     assert f"```python\n{code}```" in (TREE / "docs/contributing.md").read_text()
-
-
-def test_a_new_fault_is_injected_and_after_a_crash_repaired_by_its_own_functions(fleet, monkeypatch):
-    monkeypatch.setitem(FAULTS, "cable", Fault(True, "toy.unplug", "toy.plug_in"))
-    monkeypatch.setattr(Minion, "toy__unplug", Minion.cephra_cluster__stop_osds, raising=False)
-    monkeypatch.setattr(Minion, "toy__plug_in", Minion.cephra_cluster__start_osds, raising=False)
-    before = fleet.condition()
-    fleet.when(lambda: fleet.ceph.down, fleet.kill)
-    fleet.fails("benchmark", only(outage={**RBD, "failure": {"stop": "cable", "down": 10}}))
-    fleet.succeeds("abort")
-    called = [job.function for job in fleet.jobs if job.function.startswith("toy") or job.function.endswith("t_osds")]
-    assert (called, fleet.condition()) == (["toy.unplug", "toy.plug_in"], before)
-
-
-def test_a_new_sampler_joins_each_sample_and_is_closed(tmp_path, monkeypatch):
-    fans = mock.Mock(**{"sample.return_value": {"fan_rpm": 900}})
-    monkeypatch.setattr(samplers, "SAMPLERS", [*samplers.SAMPLERS, lambda watched: fans])
-    sent = []
-    with samplers.started({"drives": [], "interfaces": ["lo"]}) as started:
-        observer.observe(Control(tmp_path), 1.5, started, sent.extend)
-    assert sent and all(sample["fan_rpm"] == 900 and "lo" in sample["nics"] for sample in sent)
-    fans.close.assert_called_once()

@@ -1,28 +1,59 @@
-"""A whole study: it doubles the queue depth of the workloads named `knee-*` until that gains less than 40%."""
+"""A whole study, with a setting, a result and a chapter: it doubles the queue depth until that gains too little."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
-from cephra.run.studies.study import Part, Study
+from cephra.blocks import Heading, tabulate, under_heading
+from cephra.model.setting import Percent, Setting
+from cephra.studies.study import Part, ResultKey, Study, read_setting
 from cephra.tools.results import both_ways
 
+LEAST_GAIN = Setting("knee", Percent(), "Doubles the queue depth until that gains less than so many percent.")
+DEPTHS = (1, 2, 4, 8, 16, 32)
 
-def climb(point, bench):
-    rates = {}
-    for depth in (1, 2, 4, 8, 16, 32):
+
+@dataclass
+class Knee:
+    depth: int
+    iops: float
+
+
+KNEES = ResultKey("knees", dict[str, Knee])
+
+
+class KneeSearch(Study):
+    setting = LEAST_GAIN
+    planned_kind = float
+    result_key = KNEES
+    measures_as_planned = False
+
+    def plan_points(self, workload, point, label):
+        return [replace(point, name=f"{label} knee", study={"knee": read_setting(LEAST_GAIN, workload)})]
+
+    def estimate_s(self, point, iterations):
+        return super().estimate_s(point, len(DEPTHS))
+
+    def parts(self, run, points, iterations):
+        return [Part(self.estimate_s(point, iterations), partial(find_knee, point)) for point in points]
+
+    def chapters(self, run):
+        knees = KNEES.read(run) or {}
+        rows = [[name, f"depth {knee.depth}", f"{knee.iops:,.0f}"] for name, knee in knees.items()]
+        return under_heading(Heading("Knees"), tabulate(("point", "knee", "IOPS"), rows))
+
+
+def find_knee(point, bench):
+    knee = Knee(depth=0, iops=0)
+    for depth in DEPTHS:
         step = replace(point, name=f"{point.name} at {depth}", queue_depth=depth)
-        is_measured = any(result["name"] == step.name for result in bench.results())
-        if not is_measured and (lost := bench.measure([(step, 1)])):
-            return lost
-        (rates[depth],) = (both_ways(result)["iops"] for result in bench.results() if result["name"] == step.name)
-        if rates[depth] < 1.4 * rates.get(depth // 2, 0):
+        if all(result.name != step.name for result in bench.results()):
+            lost = bench.measure([(step, 1)])
+            if lost:
+                return lost
+        (iops,) = [both_ways(result.flows)["iops"] for result in bench.results() if result.name == step.name]
+        if iops < knee.iops * (1 + LEAST_GAIN.require(point.study) / 100):
             break
-    rows = [[str(depth), f"{iops:.0f}"] for depth, iops in rates.items()]
-    bench.conclude("Knees", point.name, f"Depths over {depth // 2} gain little.", ("depth", "IOPS"), rows)
+        knee = Knee(depth, iops)
+    knees = KNEES.read(bench) or {}
+    KNEES.keep(bench, {**knees, point.name: knee})
     return []
-
-
-STUDY = Study(
-    takes=lambda point: point.workload.startswith("knee-"),
-    parts=lambda session, points, todo: [Part(6 * point.seconds, partial(climb, point)) for point in points],
-)

@@ -7,7 +7,6 @@ import types
 
 import false_alarms
 import pytest
-import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 from support import FSID, SITE, command, drive, refused, resolved, succeeds, surveyed, volume
@@ -16,19 +15,23 @@ from cephra.errors import CephraError
 from cephra.master.journal import Variant
 from cephra.master.store import Store
 from cephra.plan.build import build
-from cephra.plan.experiments import changeover, experiment, schedule
-from cephra.plan.experiments.changeover import Need
+from cephra.plan.experiments import changeover, experiment
+from cephra.plan.experiments.changeover import Planned
 from cephra.ra import variants
-from cephra.report.sections import experiment as words
-from cephra.results import ranking
-from cephra.run import stages
-from cephra.run.studies.switch import Switch
-from cephra.workspace import TREE
+from cephra.run.studies.switch import make_switch
+from cephra.studies.experiment import ranking, schedule, section
+from cephra.studies.need import Need
 
 
 def designed(other, ra="lab", survey=None, **more):
     site = resolved(SITE, ra=ra, experiment={"variants": {"a": None, "b": other}, **more})
-    return experiment.design(site, build(site, survey), lambda each: build(each, survey and survey.without_osds()))
+    return experiment.plan_experiment(
+        Planned(site, build(site, survey)), lambda each: build(each, survey and survey.without_osds())
+    )
+
+
+def plans_of(design):
+    return [planned.plan for planned in design.variants.values()]
 
 
 @pytest.mark.parametrize(
@@ -48,34 +51,34 @@ def designed(other, ra="lab", survey=None, **more):
 )
 def test_a_variant_needs_the_least(variant, need):
     design = designed(variant)
-    assert design.between is design.from_base("b") is need
+    assert design.need_between is design.need_from_site("b") is need
     assert len(design.groups) == (2 if need >= Need.POOLS else 1)
 
 
 def test_a_change_that_was_cut_off_is_done_again_whichever_way():
-    a, b = map(changeover.state, designed({"pools": {"cephra": {"size": 3}}}).plans.values())
-    midway = changeover.in_flux(a, b, Need.POOLS)
-    assert changeover.need(midway, a) is changeover.need(midway, b) is Need.POOLS
-    assert changeover.need(changeover.in_flux(a, a, Need.REBUILD), a) is Need.REBUILD
+    a, b = map(changeover.digest_state, plans_of(designed({"pools": {"cephra": {"size": 3}}})))
+    midway = changeover.mark_changing(a, b, Need.POOLS)
+    assert changeover.find_need(midway, a) is changeover.find_need(midway, b) is Need.POOLS
+    assert changeover.find_need(changeover.mark_changing(a, a, Need.REBUILD), a) is Need.REBUILD
 
 
 def test_null_in_a_variant_removes_the_setting():
     design = designed({"ceph": {"config": {"osd": {"osd_memory_target": None}}}})
-    assert ["osd_memory_target" in plan.config.get("osd", {}) for plan in design.plans.values()] == [True, False]
+    assert ["osd_memory_target" in plan.config.get("osd", {}) for plan in plans_of(design)] == [True, False]
 
 
 def test_fewer_drives_and_another_layout_are_planned_on_a_cluster_that_stands():
     taken = [drive(n, osd_of=FSID, volumes=[volume(f"/dev/nvme{n}n1", role="data", osd=n)]) for n in range(4)]
     survey = surveyed(drives=4)
     survey.inventory["h1"]["drives"] = [drive(9), *taken[1:]]
-    assert designed({"layout": {"osds_per_drive": 2}}, survey=survey).plans["b"].osds == 24
+    assert designed({"layout": {"osds_per_drive": 2}}, survey=survey).planned("b").plan.osds == 24
     assert [each["id"] for each in survey.limited(2).drives("h1")] == ["S1", "S2"]
 
 
 def test_variants_get_the_same_data():
     design = designed({"pools": {"cephra": {"size": 3}}}, ra="samsung-pm953-iops")
-    assert len({plan.data.image_size for plan in design.plans.values()}) == 1
-    assert design.plans["a"].data.image_size < design.base.data.image_size
+    assert len({plan.data.image_size for plan in plans_of(design)}) == 1
+    assert design.planned("a").plan.data.image_size < design.site.plan.data.image_size
 
 
 @pytest.mark.parametrize(
@@ -106,7 +109,7 @@ def test_an_ra_cannot_give_consent_through_its_experiments(tmp_path):
 @pytest.mark.parametrize("name", resolved().settings.experiments)
 def test_the_papers_comparisons_can_be_planned(name):
     plan = experiment.beside(resolved(ra="samsung-pm953-throughput", experiment=name))
-    assert len({(each["osds"], str(each["pools"])) for each in plan.experiment["variants"].values()}) > 1
+    assert len({(each.osds, str(each.pools)) for each in plan.experiment.variants.values()}) > 1
 
 
 def test_the_command_shows_an_experiment_and_names_the_choice():
@@ -120,7 +123,7 @@ def test_the_command_shows_an_experiment_and_names_the_choice():
 @given(st.lists(st.integers(1, 3), min_size=1, max_size=4), st.integers(2, 12), st.integers(1, 5))
 def test_every_variant_has_every_round_once(sizes, rounds, builds):
     groups = [[f"{number}.{each}" for each in range(size)] for number, size in enumerate(sizes)]
-    visits = schedule.visits(groups, rounds, builds)
+    visits = schedule.order_visits(groups, rounds, builds)
     by_variant = collections.defaultdict(list)
     for visit in visits:
         by_variant[visit.variant].append((visit.round, visit.build))
@@ -132,14 +135,13 @@ def test_every_variant_has_every_round_once(sizes, rounds, builds):
 
 def judged(values, groups, builds=1):
     """`values` has each variant's IOPS, round by round."""
-    points = [
-        {"name": f"{name}/p", "variant": name, "build": 1 + n * builds // len(rates), "iteration": n, "valid": True}
-        | {"read": {"iops": rate, "lat_p99_s": None}, "write": None}
+    results = [
+        false_alarms.make_result(schedule.Visit(name, n, 1 + n * builds // len(rates)), "p", rate, p99_s=None)
         for name, rates in values.items()
         for n, rate in enumerate(rates)
     ]
-    design = {"variants": list(values), "groups": groups, "tests": ["p"], "rank_by": "iops", "rebuild_spread": 5}
-    return ranking.judge({**design, "builds": builds}, points)
+    design = false_alarms.make_design(groups, ["p"], builds)
+    return design, ranking.judge(design, results)
 
 
 def test_the_intervals_are_those_of_scipys_tests():
@@ -152,22 +154,22 @@ def test_the_intervals_are_those_of_scipys_tests():
         ([["a", "b"]], 1, stats.ttest_rel(b, a)),
         ([["a"], ["b"]], 3, stats.ttest_ind(*by_build, equal_var=False)),
     ):
-        (pair,) = judged(values, groups, builds)["pairs"]
-        assert [pair["low"], pair["high"]] == pytest.approx([math.expm1(x) for x in test.confidence_interval(0.98)])
+        (pair,) = judged(values, groups, builds)[1].pairs
+        assert [pair.low, pair.high] == pytest.approx([math.expm1(x) for x in test.confidence_interval(0.98)])
 
 
 def test_a_step_that_a_rebuild_could_explain_is_no_difference():
     values = {"a": [100, 100.2, 99.9, 100.1], "b": [106, 106.1, 105.8, 106.2]}
-    assert words.verdict(judged(values, [["a", "b"]])) == "b is the best in IOPS."
-    assert words.verdict(judged(values, [["a"], ["b"]])).startswith("No difference shown")
+    assert section.describe_verdict(*judged(values, [["a", "b"]])) == "b is the best in IOPS."
+    assert section.describe_verdict(*judged(values, [["a"], ["b"]])).startswith("No difference shown")
 
 
 def test_equals_share_a_rank_and_one_round_shows_nothing():
     values = {"a": [50, 51, 49, 50], "b": [100, 103, 98, 101], "c": [102, 100, 101, 99]}
-    found = judged(values, [list(values)])
-    assert [(each["variant"], each["rank"]) for each in found["ranking"]][2] == ("a", 3)
-    assert "lead in IOPS, with no difference shown between them" in words.verdict(found)
-    assert words.verdict(judged({"a": [1], "b": [9], "c": []}, [["a", "b", "c"]])).startswith("Too little")
+    design, verdict = judged(values, [list(values)])
+    assert [(each.variant, each.rank) for each in verdict.ranking][2] == ("a", 3)
+    assert "lead in IOPS, with no difference shown between them" in section.describe_verdict(design, verdict)
+    assert section.describe_verdict(*judged({"a": [1], "b": [9], "c": []}, [["a", "b", "c"]])).startswith("Too little")
 
 
 def test_few_false_alarms_on_seeded_data():
@@ -177,20 +179,8 @@ def test_few_false_alarms_on_seeded_data():
 
 def test_a_site_that_changed_after_a_crash_is_no_consent_to_rebuild(tmp_path):
     store, site = Store({"cephra.state": tmp_path}), resolved(SITE, ra="lab", layout={"osds_per_drive": 2})
-    store.journal.write(Variant(dict(changeover.state(designed({}).base)), may_rebuild=False))
-    session = types.SimpleNamespace(store=store, resolved=site, survey=surveyed(), fsid=store.identity().fsid)
+    store.journal.write(Variant(dict(changeover.digest_state(designed({}).site.plan)), may_rebuild=False))
+    context = types.SimpleNamespace(store=store, resolved=site, survey=surveyed(), fsid=store.identity().fsid)
     with pytest.raises(CephraError, match="would destroy the cluster"):
-        Switch(session, build(site)).back()
-    assert store.journal.variant().state == changeover.state(designed({}).base)
-
-
-def test_a_variant_is_built_by_the_steps_of_the_orchestrations():
-    written = []
-    for stage in ("prepare", "cluster"):
-        states = yaml.safe_load((TREE / f"orch/{stage}.sls").read_text())
-        for title in list(states)[1:]:
-            (arguments,) = states[title].values()
-            step = {key: value for argument in arguments for key, value in argument.items()}
-            written.append((title, step.get("sls") or step["name"], step.get("role")))
-    assert list(stages.STEPS) == written
-    assert {step.action for step in stages.STEPS if not step.role} == set(stages.RUNNERS)
+        make_switch(context, Planned(site, build(site)), "x").go_back()
+    assert store.journal.variant().state == changeover.digest_state(designed({}).site.plan)

@@ -4,7 +4,6 @@ import dataclasses
 import itertools
 import math
 import random
-from unittest import mock
 
 import made_up
 import pytest
@@ -13,15 +12,17 @@ from hypothesis import strategies as st
 from latency_limit import Model, searched, true_iops
 from support import planned
 
+from cephra import studies
 from cephra.diagnosis.analysis import Analysis
 from cephra.errors import CephraError
-from cephra.report.html.page import Page
-from cephra.report.text import export, run_text
-from cephra.results import iterations, record
-from cephra.run.measure import demands
-from cephra.run.studies import search
-from cephra.run.studies.bracket import Bracket, Load, Trial
-from cephra.run.studies.rate_bracket import RateBracket
+from cephra.model.results import CephResult
+from cephra.report import results_csv, views
+from cephra.results.recorder import Recorder
+from cephra.run.measure import load_figures
+from cephra.stats import iterations
+from cephra.studies.search.bracket import Bracket, Load, Trial
+from cephra.studies.search.rate_bracket import RateBracket
+from cephra.studies.search.study import run_search
 
 FINDER, BY_DEPTH, MODEL = RateBracket(64, 10, 8), Bracket(64, 10, 8), Model(40)
 WORKLOAD = {"tool": "rbd", "mode": "randread", "block_size": "4k", "clients": 10, "queue_depth": [1, 64]}
@@ -45,18 +46,18 @@ def test_without_noise_it_lands_within_a_tenth_below_the_answer(share, knee):
 @given(st.integers(1, 256), st.booleans(), st.lists(st.tuples(st.floats(1, 1e6), st.floats(0.01, 100)), min_size=1))
 def test_whatever_is_measured_it_ends_and_an_answer_has_met_the_limit_twice(deepest, has_rates, figures):
     finder, trials, figures = (RateBracket if has_rates else Bracket)(deepest, 3, 8), [], itertools.cycle(figures)
-    while (step := finder.step(trials)).what in ("probe", "confirmation"):
+    while (step := finder.next_step(trials)).what in ("probe", "confirmation"):
         assert Load(1, 1) <= step.load <= Load(deepest)
         trials.append(Trial(step.load, *next(figures), step.what))
         assert len(trials) <= 24
     if step.load:
-        assert {t.role for t in trials if t.load == step.load and t.strain <= 1} == {"probe", "confirmation"}
+        assert {t.role for t in trials if t.load == step.load and t.meets_limit} == {"probe", "confirmation"}
         assert (step.load.rate < math.inf) is has_rates
 
 
 def test_a_stall_that_only_a_held_rate_shows_leaves_no_answer():
     trials = []
-    while (step := FINDER.step(trials)).load:
+    while (step := FINDER.next_step(trials)).load:
         strain = 0.9 if step.load.rate == math.inf else 190
         trials.append(Trial(step.load, min(10 * step.load.rate, 50_000), strain, step.what))
     assert step.what == "unmet"
@@ -66,7 +67,7 @@ def test_a_stall_that_only_a_held_rate_shows_leaves_no_answer():
 def test_a_rate_that_is_not_reached_counts_as_over_the_limit(sustained):
     """The cluster sustains only a share of what the first step got. Beyond that, I/Os are seconds late."""
     trials, most = [Trial(Load(64), 50_000, 3)], sustained * 50_000
-    while (step := FINDER.step(trials)).what in ("probe", "confirmation"):
+    while (step := FINDER.next_step(trials)).what in ("probe", "confirmation"):
         asked = 10 * step.load.rate
         trials.append(Trial(step.load, min(asked, most), 5000 if asked > most else 0.3 + 0.4 * asked / most, step.what))
     assert step.what == "found"
@@ -75,44 +76,65 @@ def test_a_rate_that_is_not_reached_counts_as_over_the_limit(sustained):
 
 def test_a_search_by_depth_of_an_earlier_release_goes_on_by_rate():
     trials = [Trial(Load(64), 1000, 4), Trial(Load(8), 600, 0.5), Trial(Load(9, 65), 650, 0.9)]
-    assert FINDER.step(trials) == ("probe", Load(64, 80))
+    assert FINDER.next_step(trials) == ("probe", Load(64, 80))
 
 
 def test_a_disturbed_probe_is_measured_again():
     trials = [Trial(Load(64), 1000, 4), Trial(Load(8), 600, 3), Trial(Load(2), 200, 0.3)]
-    assert BY_DEPTH.step(trials) == ("probe", Load(8))
-    assert BY_DEPTH.step([*trials, Trial(Load(8), 600, 0.7)]).load > Load(8)
+    assert BY_DEPTH.next_step(trials) == ("probe", Load(8))
+    assert BY_DEPTH.next_step([*trials, Trial(Load(8), 600, 0.7)]).load > Load(8)
 
 
 def test_after_a_failed_confirmation_it_does_not_start_from_the_bottom():
     trials = [Trial(Load(64), 1000, 2), Trial(Load(20), 900, 0.9), Trial(Load(30), 950, 1.2)]
-    assert BY_DEPTH.step([*trials, Trial(Load(20), 900, 1.1, "confirmation")]) == ("probe", Load(13))
+    assert BY_DEPTH.next_step([*trials, Trial(Load(20), 900, 1.1, "confirmation")]) == ("probe", Load(13))
 
 
-class Rig:
+def result_of(point, **fields):
+    """Make a valid result with these fields, and let the point's study add its own."""
+    result = CephResult(point, point.name, point.workload, **made_up.GOOD)
+    return studies.add_figures(dataclasses.replace(result, **fields))
+
+
+class ModelBench:
     """A run in which the model gives the figures. `slower` multiplies the tail of each confirmation in turn."""
 
-    def __init__(self, runs, limit, slower=(), count=1):
-        self.point, self.slower = point_of(latency_limit={"p99": limit}), iter(slower)
+    def __init__(self, runs, limit, slower=(), iterations=1):
+        self.point = point_of(latency_limit={"p99": limit})
         self.folder = made_up.run(runs, baselines=False, benchmark={"limits": {"points": 1}, "iterations": 1}).folder
-        self.recorder = record.Recorder(self.folder, {}, {})
-        self.session = mock.Mock(recorder=self.recorder, warnings=[], plan=planned(benchmark={"iterations": count}))
+        self.recorder = Recorder.reopen(self.folder)
+        self.keep_study_result = self.recorder.keep_study_result
+        self.slower = iter(slower)
+        self.iterations = iterations
         self.measured = 0
+        self.most_measured = math.inf
+        self.warnings = []
+        self.warn = self.warnings.append
 
-    def measure(self, tasks, labels, _):
+    @property
+    def study_results(self):
+        return self.recorder.run.study_results
+
+    def results(self):
+        return self.recorder.run.results
+
+    def say(self, text, colour=""):
+        pass
+
+    def measure(self, tasks, labels, rest_s=0):
+        if self.measured >= self.most_measured:
+            return ["lost"]
         for point, iteration in tasks:
             self.measured += 1
             iops = true_iops(FINDER, MODEL, Load(point.queue_depth, point.rate_iops or 1e9))
-            tail = MODEL.tail(iops) * (next(self.slower, 1) if labels["role"] == "confirmation" else 1)
-            flows = {"read": made_up._flow(iops, 4096, tail / 4), "write": None}
-            found = {**flows, **demands.of_limit(point, flows), **demands.of_rate(point, flows), "too_short_for": []}
-            test = {"kind": "ceph", **dataclasses.asdict(point), "iteration": iteration}
-            self.recorder.add({**test, **made_up.GOOD, **labels, **found}, {})
+            tail = MODEL.tail(iops) * (next(self.slower, 1) if labels.role == "confirmation" else 1)
+            result = result_of(point, read=made_up._flow(iops, 4096, tail / 4), iteration=iteration, **vars(labels))
+            self.recorder.add(result, {})
         return []
 
-    def search(self, measure=None):
-        search.search(self.session, self.point, measure or self.measure)
-        (found,) = self.recorder.as_json()["searches"]
+    def search(self):
+        run_search(self.point, self.iterations, self)
+        (found,) = self.recorder.run.as_json()["searches"]
         return found
 
 
@@ -127,41 +149,46 @@ class Rig:
     ],
 )
 def test_each_outcome_is_told_and_only_an_answer_counts_as_a_point(tmp_path, limit, slower, status, words):
-    rig = Rig(tmp_path, limit, slower)
-    found, run = rig.search(), rig.recorder.as_json()
-    assert (found["status"], len(found["steps"])) == (status, rig.measured)
+    bench = ModelBench(tmp_path, limit, slower)
+    found, run = bench.search(), bench.recorder.run.as_json()
+    assert (found["status"], len(found["steps"])) == (status, bench.measured)
     assert [p["name"] for p in run["points"] if p["workload"] == "own"] == [found["answer"]] * bool(found["iops"])
-    assert bool(rig.session.warnings) is (found["answer"] is None)
-    assert words in "\n".join(run_text.lines(run))
-    assert words in export.as_markdown(Analysis(rig.recorder))
-    assert export.as_csv(run).count(",own,") == rig.measured
+    assert bool(bench.warnings) is (found["answer"] is None)
+    assert words in "\n".join(views.as_text(Analysis(bench.recorder.run)))
+    assert words in views.as_markdown(Analysis(bench.recorder.run))
+    assert results_csv.render(bench.recorder.run).count(",own,") == bench.measured
 
 
 def test_a_search_resumes_where_it_was_cut_off_and_repeats_its_answer(tmp_path):
-    whole, cut = (Rig(tmp_path / name, "0.3ms", count=3) for name in "ab")
-
-    def three(*arguments):
-        return cut.measure(*arguments) if cut.measured < 3 else ["lost"]
-
-    assert cut.search(three)["status"] == "searching"
+    whole, cut = (ModelBench(tmp_path / name, "0.3ms", iterations=3) for name in "ab")
+    cut.most_measured = 3
+    assert cut.search()["status"] == "searching"
+    cut.most_measured = math.inf
     assert cut.search()["text"] == whole.search()["text"] == cut.search()["text"]
     assert cut.measured == whole.measured
     assert "3 of its 3 iterations met the limit" in cut.search()["text"]
-    page = Page(cut.recorder).render()
+    page = views.as_html(Analysis(cut.recorder.run))
     assert "Latency (p99), ms" in page
     assert "own, within its limit" in page
 
 
 def test_two_answers_at_other_loads_are_the_same_test():
-    one = {**dataclasses.asdict(point_of(queue_depth=4)), "search": "s"}
-    assert iterations.same_test(one) == iterations.same_test({**one, "queue_depth": 5, "rate_iops": 9})
-    assert iterations.same_test(one) != iterations.same_test({**one, "search": None})
+    one = point_of(queue_depth=4)
+    assert iterations.same_test(one, "s") == iterations.same_test(
+        dataclasses.replace(one, queue_depth=5, rate_iops=9), "s"
+    )
+    assert iterations.same_test(one, "s") != iterations.same_test(one, None)
 
 
 def test_the_slower_direction_and_the_tightest_limit_decide():
     flows = {"read": made_up._flow(1, 1, 0.001), "write": made_up._flow(1, 1, 0.002)}
-    found = demands.of_limit(point_of(latency_limit={"mean": "4ms", "p99": "4ms"}), flows)
-    assert found == {"latencies": {"lat_mean_s": 0.002, "lat_p99_s": 0.008}, "share_of_limit": 2}
+    result = result_of(point_of(latency_limit={"mean": "4ms", "p99": "4ms"}), **flows)
+    assert (result.latencies, result.share_of_limit) == ({"lat_mean_s": 0.002, "lat_p99_s": 0.008}, 2)
+
+
+def test_a_missing_latency_does_not_pass_for_one_within_the_limit():
+    with pytest.raises(CephraError, match="gave no p99 latency"):
+        result_of(point_of(latency_limit={"p99": "4ms"}), read=made_up._flow(1, 1, 0.001, tails=False))
 
 
 @pytest.mark.parametrize(
@@ -169,7 +196,7 @@ def test_the_slower_direction_and_the_tightest_limit_decide():
 )
 def test_a_fixed_rate_says_whether_the_cluster_kept_up(iops, said):
     point = point_of(queue_depth=4, rate_iops=100)
-    assert said in demands.note(point, demands.of_rate(point, {"read": made_up._flow(iops, 1, 1)}))
+    assert said in load_figures.describe_rate(point, {"read": made_up._flow(iops, 1, 1)})
 
 
 @pytest.mark.parametrize(

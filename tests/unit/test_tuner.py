@@ -11,20 +11,21 @@ from hypothesis import strategies as st
 from support import planned
 
 from cephra.node.bench.control import Ends
-from cephra.plan.experiments.changeover import Need
-from cephra.plan.loads import budget
 from cephra.ra import catalog
 from cephra.results import significance
-from cephra.run.studies import bracket, budget_choice
-from cephra.run.tuner import goal
-from cephra.run.tuner.course import Course
-from cephra.run.tuner.model import Model
+from cephra.studies.budget import curves
+from cephra.studies.need import Need
+from cephra.studies.search import bracket, interval
+from cephra.studies.tuner import goal
+from cephra.studies.tuner.model import fit
+from cephra.studies.tuner.result import Trial
+from cephra.studies.tuner.strategy import Strategy
 
 quick = settings(max_examples=60, derandomize=True, deadline=None)
 
 
 def trial(choice, figure, need="SETTING", seconds=10):
-    return {"choice": choice, "figure": figure, "fault": None, "need": need, "change_s": 0, "measure_s": seconds}
+    return Trial(choice, figure, need=need, change_s=0, measure_s=seconds)
 
 
 def test_the_search_gets_nearly_all_of_the_gain():
@@ -45,23 +46,23 @@ def test_a_paired_interval_is_students():
 def test_cheap_changes_come_first_and_none_that_could_not_be_confirmed():
     values, needs = {"cheap": ["1"], "dear": ["1"]}, {"cheap": Need.SETTING, "dear": Need.REBUILD}
     change_s = {**dict.fromkeys(Need, 1), Need.REBUILD: 1000}
-    course = Course(values, needs, (), trials := [trial({}, 100)], 10, change_s, 3)
-    assert course.next_trial(math.inf) == {"cheap": "1"}
+    strategy = Strategy(values, needs, (), trials := [trial({}, 100)], 10, change_s, 3)
+    assert strategy.pick_next_trial(math.inf) == {"cheap": "1"}
     trials += [trial({"cheap": "1"}, 120), trial({}, 100), trial({"cheap": "1"}, 120)] * 4
-    assert "dear" in course.next_trial(9000) and "dear" not in course.next_trial(7000)
-    assert course.next_trial(75) is None and course.winner(75) == {"cheap": "1"}
+    assert "dear" in strategy.pick_next_trial(9000) and "dear" not in strategy.pick_next_trial(7000)
+    assert strategy.pick_next_trial(75) is None and strategy.pick_winner(75) == {"cheap": "1"}
 
 
 def test_a_gain_that_every_other_value_shares_is_not_put_down_to_a_bystander():
     values = {"shards": ["4", "8", "16"], "scheduler": ["wpq"]}
     trials = [({}, 100), *(({"shards": shards, "scheduler": "wpq"}, 136) for shards in values["shards"])]
-    assert "shards" in Model(values, trials).winner(Model(values, trials).candidates())
+    assert "shards" in fit(values, trials).pick_winner(fit(values, trials).list_candidates())
 
 
 def test_a_space_too_large_to_list_is_sampled():
     values = {f"d{number}": list("abc") for number in range(16)}
-    model = Model(values, [({}, 100), ({"d3": "c"}, 150), ({"d9": "a"}, 130), ({}, 101)])
-    assert model.winner(model.candidates()) == {"d3": "c", "d9": "a"}
+    model = fit(values, [({}, 100), ({"d3": "c"}, 150), ({"d9": "a"}, 130), ({}, 101)])
+    assert model.pick_winner(model.list_candidates()) == {"d3": "c", "d9": "a"}
 
 
 @pytest.mark.parametrize(
@@ -69,7 +70,7 @@ def test_a_space_too_large_to_list_is_sampled():
     [([(100, 0.5), (400, 2)], 200), ([(100, 0.2), (90, 0.9)], 100), ([(100, 2), (200, 4)], 50)],
 )
 def test_the_iops_within_a_limit(rungs, iops):
-    assert goal.within_limit(rungs) == pytest.approx(iops)
+    assert goal.interpolate_iops(rungs) == pytest.approx(iops)
 
 
 def test_microns_plan_fits_its_budget_with_peaks_and_knees():
@@ -88,11 +89,11 @@ def test_every_ra_fits_an_hour(ra):
 @quick
 @given(st.floats(1, 3000), st.sets(st.integers(0, 8), max_size=5))
 def test_a_point_that_is_left_out_lies_within_its_bounds(bend, measured):
-    curve = budget.groups(planned(ra="micron-9300").points)[0]
-    truth = {point: budget_choice.load(point) / (budget_choice.load(point) + bend) for point in curve}
+    curve = curves.group_points(planned(ra="micron-9300").points)[0]
+    truth = {point: point.in_flight / (point.in_flight + bend) for point in curve}
     rates = {curve[number]: truth[curve[number]] for number in (*measured, 9)}
     for point in truth.keys() - rates.keys():
-        least, most = budget_choice.bounds(point, rates)
+        least, most = curves.bound_iops(point, rates)
         assert least * (1 - 1e-9) <= truth[point] <= most * (1 + 1e-9)
 
 
@@ -100,8 +101,8 @@ def test_a_point_that_is_left_out_lies_within_its_bounds(bend, measured):
 @given(st.lists(st.tuples(st.integers(1, 8), st.floats(10, 1e6), st.floats(0.01, 100)), max_size=9), st.floats(10, 1e6))
 def test_a_searchs_interval_holds_its_answer(probes, answer):
     trials = [bracket.Trial(bracket.Load(depth), iops, strain) for depth, iops, strain in probes]
-    assert bracket.interval(trials) is None
-    low, high = bracket.interval([*trials, bracket.Trial(bracket.Load(4), answer, 0.9, bracket.CONFIRMATION)])
+    assert interval.estimate(trials) is None
+    low, high = interval.estimate([*trials, bracket.Trial(bracket.Load(4), answer, 0.9, bracket.CONFIRMATION)])
     assert 0 < low <= answer <= high < math.inf
 
 
@@ -122,21 +123,20 @@ def test_samples_are_held_back_only_in_the_middle_of_a_load():
 def test_a_great_gain_of_many_changes_is_traced_to_its_cause():
     values = {name: ["1"] for name in "abcdefgh"}
     trials = [trial({}, 50), trial(dict.fromkeys(values, "1"), 5000)]
-    course = Course(values, dict.fromkeys(values, Need.SETTING), (), trials, 10, dict.fromkeys(Need, 1), 3)
+    strategy = Strategy(values, dict.fromkeys(values, Need.SETTING), (), trials, 10, dict.fromkeys(Need, 1), 3)
     while len(trials) < 10:
-        trials.append(trial(choice := course.next_trial(math.inf), 5000 if "f" in choice else 50))
-    assert course.winner(math.inf) == {"f": "1"}
+        trials.append(trial(choice := strategy.pick_next_trial(math.inf), 5000 if "f" in choice else 50))
+    assert strategy.pick_winner(math.inf) == {"f": "1"}
 
 
 @pytest.mark.parametrize(("names", "count"), [("ab", 4), ("abcdef", 14)])
 @pytest.mark.parametrize(("good", "fatal"), ["ab", "ba"])
 def test_a_value_that_fails_is_found_and_casts_no_shadow_on_those_tried_with_it(names, count, good, fatal):
     values, trials = {name: ["1"] for name in names}, [trial({}, 100)]
-    course = Course(values, dict.fromkeys(values, Need.SETTING), (), trials, 10, dict.fromkeys(Need, 1), 3)
+    strategy = Strategy(values, dict.fromkeys(values, Need.SETTING), (), trials, 10, dict.fromkeys(Need, 1), 3)
     choice = dict.fromkeys(names, "1")
     while len(trials) < count:
-        failed = {"figure": None, "fault": "no"} if fatal in choice else {}
-        trials.append(trial(choice, 150 if good in choice else 100) | failed)
-        choice = course.next_trial(math.inf)
-    assert course.winner(math.inf) == {good: "1"}
-    assert "!!!" not in "".join("!" if each["fault"] else "." for each in trials)
+        trials.append(Trial(choice, fault="no") if fatal in choice else trial(choice, 150 if good in choice else 100))
+        choice = strategy.pick_next_trial(math.inf)
+    assert strategy.pick_winner(math.inf) == {good: "1"}
+    assert "!!!" not in "".join("!" if each.fault else "." for each in trials)
