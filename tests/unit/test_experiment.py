@@ -1,6 +1,7 @@
 """Experiments, short of running one: their settings, what a variant needs, their order, and the verdict."""
 
 import collections
+import dataclasses
 import json
 import math
 import types
@@ -184,3 +185,21 @@ def test_a_site_that_changed_after_a_crash_is_no_consent_to_rebuild(tmp_path):
     with pytest.raises(CephraError, match="would destroy the cluster"):
         make_switch(context, Planned(site, build(site)), "x").go_back()
     assert store.journal.variant().state == changeover.digest_state(designed({}).site.plan)
+
+
+@pytest.mark.parametrize(
+    ("flow", "verdict"), [({"iops": 0, "lat_mean_s": None, "lat_p99_s": None}, "worse"), (None, "unknown")]
+)
+def test_a_variant_is_not_ranked_by_the_rounds_in_which_it_worked(flow, verdict):
+    design = false_alarms.make_design([["a", "b"]], ["t"], builds=1)
+    results = [
+        false_alarms.make_result(schedule.Visit(variant, number, build=1), "t", iops + number, p99_s=2)
+        for variant, iops in (("a", 1000), ("b", 2000))
+        for number in range(1, 7)
+    ]
+    assert ranking.judge(design, results).ranking[0].variant == "b"
+    results[-1] = dataclasses.replace(results[-1], read=flow)
+    found = ranking.judge(design, results)
+    assert [rank.variant for rank in found.ranking] == ["a"]
+    assert found.unranked["b"].startswith("b/t, round 6: it ")
+    assert {change.verdict for change in (*found.pairs, *found.comparisons)} == {verdict}

@@ -3,6 +3,7 @@
 import math
 import random
 
+import made_up
 import pytest
 import time_budget
 import tuner
@@ -10,6 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import planned
 
+from cephra.errors import CephraError
+from cephra.model.results import CephResult
 from cephra.node.bench.control import Ends
 from cephra.ra import catalog
 from cephra.results import significance
@@ -140,3 +143,12 @@ def test_a_value_that_fails_is_found_and_casts_no_shadow_on_those_tried_with_it(
         choice = strategy.pick_next_trial(math.inf)
     assert strategy.pick_winner(math.inf) == {good: "1"}
     assert "!!!" not in "".join("!" if each.fault else "." for each in trials)
+
+
+@pytest.mark.parametrize("flow", [{"ios": 0, "iops": 0, "bytes_per_s": 0, "lat_mean_s": None}, None])
+def test_the_goal_fails_a_trial_without_io(flow):
+    plan = planned(ra="micron-9300", tune={"workloads": "4k-random-read"})
+    tuned_for = goal.make_goal(plan.settings.tune, {point.workload: point for point in plan.points}, {})
+    result = CephResult(tuned_for.points[0], "t/read", "t/4k-random-read", **made_up.GOOD, read=flow)
+    with pytest.raises(CephraError, match="t/read: it "):
+        tuned_for.compute_figure([result])
