@@ -14,7 +14,8 @@ MOST_ROWS = 60
 MOST_PANELS = 12
 MOST_COLUMNS = 3
 ROW_HEIGHT = 0.3
-AXIS_HEIGHT = 0.8
+SPARE_HEIGHT = 0.1
+ROUNDS_HEIGHT = 1.7
 WIDEST_PERCENT = 200
 """An interval that reaches beyond three times the reference runs off the chart."""
 LOWEST_PERCENT = -105
@@ -51,7 +52,7 @@ def draw_changes(design: Design, verdict: Verdict) -> Chart:
     x_axis = Axis(title, limits=_find_limits([change for _, change in labelled]))
     top_down = len(labelled) - 0.5, -0.5
     y_axis = Axis(limits=top_down, ticks=[(row, label) for row, (label, _) in enumerate(labelled)])
-    return Chart("changes", caption, [Panel("", marks, x_axis, y_axis, ROW_HEIGHT * len(labelled) + AXIS_HEIGHT)])
+    return Chart("changes", caption, [Panel("", marks, x_axis, y_axis, ROW_HEIGHT * len(labelled) + SPARE_HEIGHT)])
 
 
 def draw_rounds(design: Design, results: Sequence[CephResult]) -> Chart:
@@ -80,7 +81,7 @@ def draw_rounds(design: Design, results: Sequence[CephResult]) -> Chart:
                 lines.append(Series(rounds, [by_round[number] for number in rounds], style))
                 legend[variant] = style
         if lines:
-            panels.append(Panel(test, lines, Axis("round", scale="tight", is_integer=True), y_axis))
+            panels.append(Panel(test, lines, Axis("round", scale="tight", is_integer=True), y_axis, ROUNDS_HEIGHT))
     columns = min(len(panels), MOST_COLUMNS)
     return Chart("rounds", "The variants, round by round.", panels, list(legend.items()), columns)
 

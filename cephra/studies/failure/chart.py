@@ -16,6 +16,7 @@ MIB = 2**20
 MS_PER_S = 1000
 LINE = Style(0, "none", "solid")
 RECOVERY_COLOUR = 1
+HEIGHT = 1.55
 
 
 def draw_timeline(result: FailureResult, caption: str) -> Chart:
@@ -54,14 +55,14 @@ def draw_timeline(result: FailureResult, caption: str) -> Chart:
     limits = times[0], times[-1]
     time_axis = Axis(limits=limits)
     panels = [
-        Panel(rate_title, [*background, Series(times, rates, LINE)], time_axis, Axis(scale="from zero")),
-        Panel("99th percentile, ms", [*background, Series(times, tails_ms, LINE)], time_axis),
+        Panel(rate_title, [*background, Series(times, rates, LINE)], time_axis, Axis(scale="from zero"), HEIGHT),
+        Panel("99th percentile, ms", [*background, Series(times, tails_ms, LINE)], time_axis, height=HEIGHT),
         Panel(
             "Placement groups not clean",
             [*background, Series(times, unclean, LINE)],
             Axis("seconds since the stop", limits=limits),
             Axis(scale="from zero", is_integer=True),
-            height=1.2,
+            height=HEIGHT / 2,
         ),
     ]
     return Chart(result.id, caption, panels, legend, columns=1)

@@ -14,7 +14,6 @@ from cephra.studies.search.result import SEARCHES, Search, as_trial
 from cephra.studies.study import MOST_CHARTS
 
 MS_PER_S = 1000
-PANEL_HEIGHT = 3
 ANSWER_STYLE = Style("good", "ring")
 LEGEND = (
     ("within the limit", Style(0)),
@@ -85,4 +84,4 @@ def _draw_latency(search: Search, steps: Sequence[CephResult], key: str) -> Pane
         marks.append(Series([trial.iops], [latency_ms], style, labels=[_get_step_number(step)]))
         if step.name == search.answer:
             marks.append(Series([trial.iops], [latency_ms], ANSWER_STYLE))
-    return Panel(f"Latency ({figure_name(key)}), ms", marks, x=Axis("IOPS"), height=PANEL_HEIGHT)
+    return Panel(f"Latency ({figure_name(key)}), ms", marks, x=Axis("IOPS"))
