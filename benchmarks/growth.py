@@ -193,7 +193,8 @@ def of_inventory(osds: int, each: int) -> Iterator[Row]:
 
 
 def of_record(runs: Path, plan: Plan, survey: Survey) -> Iterator[Row]:
-    from cephra.report.html.page import Page
+    from cephra.diagnosis.analysis import Analysis
+    from cephra.report import views
 
     yield Row("network baseline (paths)", sum(map(len, plan.network_rounds)))
     yield Row("network baseline (minutes)", round(plan.network_baseline_s / 60))
@@ -203,7 +204,7 @@ def of_record(runs: Path, plan: Plan, survey: Survey) -> Iterator[Row]:
     reading_s = cpu(lambda: measured.extend(result for result in run.read_results() if isinstance(result, DriveResult)))
     yield Row("reading all results (s)", reading_s, most=10)
     yield Row("finding slow drives (s)", cpu(lambda: parts.find_slow_drives(measured)), most=1)
-    yield Row("the report (s)", cpu(Page(run).write), most=10)
+    yield Row("the report (s)", cpu(lambda: views.write_page(Analysis(run))), most=10)
     yield Row("its size (MB)", (run.folder / record.PAGE).stat().st_size / 1e6, most=10)
     yield Row("peak memory of all this (MiB)", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024, most=500)
 

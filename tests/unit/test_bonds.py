@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from recorded import Recorded
 
 from cephra import files
-from cephra.diagnosis import baseline_findings, bonds
+from cephra.diagnosis import bonds, parts
 from cephra.diagnosis.analysis import Analysis
+from cephra.model.results import NetworkResult
 from cephra.node.bench import usage
 from cephra.node.evidence import network
 from cephra.node.inventory import host
@@ -64,7 +65,7 @@ def test_the_evidence_tells_a_ports_card_and_state(net):
 
 def test_a_port_that_drops_is_seen_unless_it_only_stood_by(net, monkeypatch):
     monkeypatch.setattr(usage.drives, "listing", list)
-    meter = usage.Meter([], ["vlan"])
+    meter = usage.HostSampler.start({"drives": [], "interfaces": ["vlan"]})
     assert meter.sample()["flapped"] == []
     (net / "p0/carrier_changes").write_text("3")
     assert meter.sample()["flapped"] == ["vlan (port p0)"]
@@ -76,15 +77,17 @@ def test_a_port_that_drops_is_seen_unless_it_only_stood_by(net, monkeypatch):
 
 @pytest.mark.parametrize(("rate", "is_flagged"), [(9.4 * G, False), (13 * G, False), (18.8 * G, False), (5 * G, True)])
 def test_a_path_between_bonds_is_held_to_one_port(rate, is_flagged):
-    path = {"kind": "network", "name": "a to b", **network_baseline.against_link(rate, [BOND, BOND])}
-    assert bool(list(baseline_findings.of_paths([path]))) == is_flagged
+    link = network_baseline.compare_with_link(rate, [BOND, BOND])._asdict()
+    ends = {"name": "a to b", "workload": "public", "source": "a", "target": "b", "streams": 1, "runtime_s": 1}
+    path = NetworkResult(**ends, valid=True, problems=[], started=0, ended=1, bits_per_s=rate, **link)
+    assert bool(parts.find_slow_paths([path], is_lab=False)) == is_flagged
 
 
 @given(st.integers(2, 8), st.floats(0.01, 1))
 def test_a_bonds_capacity_lies_between_its_best_pair_and_its_speed(ports, share):
     link = {"bits_per_s": ports * 10 * G, "port_bits_per_s": 10 * G}
     best = share * link["bits_per_s"]
-    assert best <= bonds.capacity(link, best) <= link["bits_per_s"]
+    assert best <= bonds.estimate_capacity(link, best) <= link["bits_per_s"]
 
 
 @pytest.fixture
@@ -98,12 +101,13 @@ def bond_all_hosts(run, rate_of):
             link.update(BOND)
     for path in (result for result in run.results if result["kind"] == "network"):
         rate = rate_of(path) * G
-        path.update(network_baseline.against_link(rate, [BOND, BOND]), bits_per_s=rate, use={"node1": {"cpu": 0.1}})
+        link = network_baseline.compare_with_link(rate, [BOND, BOND])._asdict()
+        path.update(link, bits_per_s=rate, use={"node1": {"cpu": 0.1}})
 
 
 def test_a_bond_carries_both_ports_though_each_pair_of_hosts_got_one(healthy):
     bond_all_hosts(healthy, lambda path: 9.4)
-    assert Analysis(healthy.write()).rig.links["node2", "public"] == pytest.approx(18.8 * G / 8)
+    assert Analysis(healthy.write()).hardware.links["node2", "public"] == pytest.approx(18.8 * G / 8)
 
 
 @pytest.mark.parametrize(("together", "causes"), [(9.4, []), (3, ["congested_fabric"])])

@@ -8,6 +8,7 @@ import msgspec
 import pytest
 from support import FSID, planned, surveyed
 
+from cephra.diagnosis.analysis import Analysis
 from cephra.drivers.base import FIO
 from cephra.errors import CephraError
 from cephra.master.bus import Event
@@ -18,8 +19,7 @@ from cephra.metrics import series
 from cephra.model.failure import Failure
 from cephra.model.results import Check, Preparation
 from cephra.node.ceph import outage as units
-from cephra.report.html.page import Page
-from cephra.report.text import run_text
+from cephra.report import views
 from cephra.results.recorder import Recorder
 from cephra.run import restore
 from cephra.run.measure.failure_test import FailureTest
@@ -132,8 +132,8 @@ def test_ceph_is_asked_first_and_the_phases_have_their_own_figures(monkeypatch, 
     recorder.add(result, {})
     run = recorder.run
     said = "for 20s. From the order to start: up after 2s, clean after 17s. Data lacked copies for 37s. A load host"
-    assert said in "\n".join(run_text.lines(run.as_json()))
-    assert "Placement groups not clean" in Page(run).render()
+    assert said in views.as_text(Analysis(run))
+    assert "Placement groups not clean" in views.as_html(Analysis(run))
     assert run.as_json()["points"] == []
 
 

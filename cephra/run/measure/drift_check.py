@@ -84,7 +84,7 @@ class DriftCheck:
         if changes:
             raise ClusterChanged(
                 f"The cluster has changed since the first point of run {self._context.recorder.id}: "
-                f"{resume.some(changes)}. {resume.AFRESH}"
+                f"{resume.some(changes)}. {resume.HOW_TO_GO_ON}"
             )
         return now
 
