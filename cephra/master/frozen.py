@@ -28,7 +28,7 @@ class Frozen:
     """Writes the file. It counts only while it is locked, so that a killed command leaves nothing in force."""
 
     def __init__(self, store: Store, own_jobs_only: bool = False) -> None:
-        """With `own_jobs_only`, as for a check or a dry run, a highstate that runs meanwhile is not served."""
+        """A check or a dry run sets `own_jobs_only`, so that a highstate which runs meanwhile is not served."""
         self._store = store
         self._own_jobs_only = own_jobs_only
         self._locked: IO[str] | None = None

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from typing import cast
-
 from cephra import drivers
 from cephra.errors import CephraError, Problems
 from cephra.masking import masked_json
 from cephra.master.store import Store
 from cephra.metrics import monitoring, reader
 from cephra.metrics.relay import Relay
-from cephra.node.pillar import MinionPillar, Server
+from cephra.node.pillar import Server
 from cephra.plan import build, fitness, minion_pillar, roles
 from cephra.plan.build import Plan
 from cephra.plan.survey import Survey
@@ -34,7 +32,7 @@ class MinionParts:
     def __init__(
         self, store: Store, survey: Survey | None, resolved: Resolved, members: roles.Members, plan: Plan | None = None
     ) -> None:
-        """`survey` is the last that passed a check. A `plan` must be the one for it; else one is made when needed."""
+        """Take the last survey that passed a check, and its plan. Without a `plan`, one is made when needed."""
         self._store = store
         self._survey = survey
         self._resolved = resolved
@@ -46,7 +44,7 @@ class MinionParts:
         return masked_json(self._resolved.settings.model_dump(mode="json", exclude=MASTER_ONLY))
 
     def make_part(self, minion: str) -> dict[str, object]:
-        """Give what only this minion gets: its part of the plan as `minion`, and a user's fault as `error`.
+        """Give what only this minion gets: a `MinionPillar` as `minion`, and a user's fault as `error`.
 
         A minion with an `error` keeps what was worked out before the fault, such as the key that it signs with.
         """
@@ -60,13 +58,12 @@ class MinionParts:
             part["error"] = str(error)
         return part
 
-    def _make_for_node(self, minion: str) -> MinionPillar:
+    def _make_for_node(self, minion: str) -> dict[str, object]:
         its_roles = roles.of(self._members, minion)
-        node = cast("MinionPillar", minion_pillar.for_node(self._resolved.settings, its_roles, self._survey, minion))
-        node["signing_key"] = Relay(self._store.folder).key_of(minion) or ""
-        return node
+        for_node = minion_pillar.for_node(self._resolved.settings, its_roles, self._survey, minion)
+        return {**for_node, "signing_key": Relay(self._store.folder).key_of(minion) or ""}
 
-    def _add_for_checked_roles(self, node: MinionPillar, minion: str) -> None:
+    def _add_for_checked_roles(self, node: dict[str, object], minion: str) -> None:
         """Add the parts that hold secrets.
 
         A minion can ask for its pillar with any override. So these follow the roles that `check` recorded.
@@ -77,7 +74,8 @@ class MinionParts:
         if minion in survey.members.get("monitoring", ()):
             node["monitoring"] = self._make_for_monitoring()
         if minion in survey.inventory:
-            node.update(minion_pillar.for_cluster(self._require_plan(survey), survey, self._store.identity(), minion))
+            for_cluster = minion_pillar.for_cluster(self._require_plan(survey), survey, self._store.identity(), minion)
+            node.update(for_cluster)
 
     def _make_for_monitoring(self) -> dict[str, Server]:
         settings = self._resolved.settings
@@ -98,13 +96,13 @@ class MinionParts:
             raise self._plan
         return self._plan
 
-    def _withhold_incomplete(self, node: MinionPillar) -> None:
+    def _withhold_incomplete(self, node: dict[str, object]) -> None:
         """Take out each part that lacks a secret. No state may take the mark of a missing secret for a password."""
         problems = []
         for key, sections in PARTS_WITH_SECRETS.items():
             missing = [line for place, line in self._resolved.missing_secrets.items() if place[0] in sections]
             if missing and node.get(key):
-                del cast("dict[str, object]", node)[key]
+                del node[key]
                 problems += missing
         if problems:
             raise Problems(f"{line}, as this minion sees it" for line in problems)

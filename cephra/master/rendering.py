@@ -34,7 +34,9 @@ def folders(opts: Mapping[str, Any]) -> list[Path]:
 
 def origin(opts: Mapping[str, Any]) -> str:
     """Name the site for messages: by its file, if it is plain which that is."""
-    files = [path for root in folders(opts) for path in root.glob("*.sls") if path.name != "top.sls"]
+    files = []
+    for root in folders(opts):
+        files += [path for path in root.glob("*.sls") if path.name != "top.sls"]
     if len(files) != 1 or not files[0].stat().st_size:
         return "the site's pillar"
     return f"{files[0].parent.name}/{files[0].name}"
@@ -49,7 +51,7 @@ def render(opts: Mapping[str, Any]) -> Map:
     require_uncached(master_opts)
     grains = _load_grains(opts["conf_file"])
     other_pillar = _compile(master_opts, grains, "the master's pillar")
-    site_opts = {
+    site_opts: dict[str, object] = {
         **master_opts,
         "pillar_roots": {"base": [opts["cephra.site"]]},
         "ext_pillar": [],

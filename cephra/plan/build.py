@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 
 import msgspec
 
@@ -28,6 +28,7 @@ from cephra.ra import declared
 from cephra.ra.resolve import Resolved
 from cephra.ra.schema import Settings
 from cephra.ra.sections.workload import Workload
+from cephra.results.stored import Paper
 from cephra.studies import OVERHEAD_S
 from cephra.studies.experiment.result import Design
 
@@ -55,7 +56,7 @@ class Plan:
     advice: list[str]
     own_options: list[str]
     """The Ceph options that the site set, not the RA. If Ceph does not know one, that is an error."""
-    paper: dict[str, object] = field(default_factory=dict)
+    paper: Paper
     """The paper's `hardware` and `pools`, whatever the site says."""
     experiment: Design | None = None
     """The variants and their order, if this is the plan of an experiment."""
@@ -157,8 +158,8 @@ class Plan:
             "drives": sum(self.shape.drives),
             "osds": self.osds,
             "layout": declared.dump(self.layout),
-            "pools": {name: declared.dump(pool) for name, pool in self.pools.items()},
-            "service_pools": {name: declared.dump(pool) for name, pool in self.service_pools.items()},
+            "pools": _dump_pools(self.pools),
+            "service_pools": _dump_pools(self.service_pools),
             "os": self.settings.os.model_dump(),
             "config": self.config,
             "data": asdict(self.data),
@@ -170,11 +171,15 @@ class Plan:
             "deviations": [asdict(deviation) for deviation in self.deviations],
             "published": [row.as_json() for row in self.published],
             "advice": self.advice,
-            "paper": self.paper,
+            "paper": {"hardware": declared.dump(self.paper.hardware), "pools": _dump_pools(self.paper.pools)},
         }
         if self.experiment:
             described["experiment"] = msgspec.to_builtins(self.experiment)
         return masked_json(described)
+
+
+def _dump_pools(pools: Mapping[str, Pool]) -> dict[str, object]:
+    return {name: declared.dump(pool) for name, pool in pools.items()}
 
 
 def build(resolved: Resolved, survey: Survey | None = None) -> Plan:
@@ -219,7 +224,7 @@ def build(resolved: Resolved, survey: Survey | None = None) -> Plan:
         network_rounds=network_rounds,
         ceph_hosts=tuple(hosts.daemons),
         published=rows,
-        paper=resolved.publisher.model_dump(mode="json", include={"hardware", "pools"}),
+        paper=Paper(hardware=resolved.publisher.hardware, pools=resolved.publisher.pools),
         deviations=deviations,
         advice=[
             *advice.advise_on_shape(resolved.publisher, storage.shape),

@@ -51,7 +51,7 @@ def rounds(
     if cluster_network:
         meshes["cluster"] = list(osds)
     must_be_measured = {*daemons, *clients} if partners else set(daemons)
-    scheduled = []
+    scheduled: list[list[NetworkPath]] = []
     for network, hosts in meshes.items():
         port_counts = {host: (ports or {}).get((host, network), 1) for host in hosts}
         for pairs in itertools.islice(_round_robin(hosts), partners):

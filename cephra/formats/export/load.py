@@ -62,7 +62,7 @@ def make_load_files(plan: Plan, hosts: Sequence[str]) -> dict[str, str]:
         transcript.add_load(point.name, data.requests(point))
     data.clean()
 
-    texts = {}
+    texts: dict[str, str] = {}
     for number, step in enumerate(transcript.steps, 1):
         file_name = _number_file(number, len(transcript.steps), step.name)
         texts |= {f"load/{host}/{file_name}": text for host, text in step.texts.items()}

@@ -296,7 +296,7 @@ def _list_candidate_changes(settings: Settings, survey: Survey, can_fetch: bool)
     """List the changes that are worth trying, the least drastic first."""
     cephadm = settings.cephadm
     own_versions = [_read_own_version(facts, "ceph-common") for facts in survey.inventory.values()]
-    own_releases = {own.release for own in own_versions if own and own.release in releases.RELEASES}
+    own_releases = {offer.release for offer in own_versions if offer and offer.release in releases.RELEASES}
     release_choices = [cephadm.release, releases.NEWEST.name]
     release_choices += [releases.RELEASES[number].name for number in sorted(own_releases, reverse=True)]
     repository_choices = [cephadm.repository, None, DISTRIBUTION] if can_fetch else [DISTRIBUTION]

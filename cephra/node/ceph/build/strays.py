@@ -15,7 +15,7 @@ RECOUNT_S = 60
 
 
 def recount(ceph: Ceph) -> None:
-    """If cephadm calls a daemon stray that it manages, have it look again now."""
+    """Have cephadm look again now if it calls a daemon stray that it manages."""
     if not _name_false_strays(ceph) or releases.STRAY_INTERVAL not in ceph.get("config", "ls"):
         return
     try:
