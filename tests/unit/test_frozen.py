@@ -25,6 +25,9 @@ class Master:
         Relay(folder).make_key()
         members = {"admin": ["h1"], "mon": ["h1"], "mgr": ["h1"], "osd": ["h1", "h2"], "client": ["h3"]}
         self.survey = replace(surveyed(), fsid=self.store.identity().fsid, members=members)
+        for facts in self.survey.inventory.values():
+            facts["salt"] = "3008.0"
+            facts["drives"][0]["controller"] = None
         self.store.keep_survey(self.survey)
         self.frozen = Frozen(self.store)
 
