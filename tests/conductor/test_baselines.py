@@ -28,7 +28,7 @@ class Hardware:
 
         def inventory(**arguments):
             facts = with_osds(**arguments)
-            blank = {**facts["drives"][0], "osd_of": None, "division": None, "volumes": [], "in_use": []}
+            blank = {**facts["drives"][0], "osd_of": None, "volumes": [], "in_use": []}
             facts["drives"] = [
                 {**blank, "path": f"/dev/loop{n}", "devices": [f"loop{n}"], "id": serial, "serial": serial}
                 for n, serial in enumerate((f"{minion.name}-a", f"{minion.name}-b"))

@@ -67,7 +67,7 @@ def test_iterations_are_left_out_only_while_valid_ones_agree(fleet, monkeypatch,
     def run_at(number, iops, job):
         monkeypatch.setattr(fleet.ceph, "speed", lambda depth, *_: (iops, depth / iops))
         if number == options.get("refuted"):
-            fleet.at("cephra_cluster.fingerprint", fleet.minions["node1"].fail)
+            fleet.clock.after(5, lambda: fleet.at("cephra_cluster.fingerprint", fleet.minions["node1"].fail))
 
     for number, iops in enumerate(rates, 1):
         fleet.at("cephra_load.run", functools.partial(run_at, number, iops), nth=FILL + number)
