@@ -154,10 +154,9 @@ def test_a_reference_finds_the_masters_secret_and_a_minion_cannot_follow_its_own
     assert PASSWORD in json.dumps(own["cephra"]["minion"]["admin"], ensure_ascii=False)
 
     host.site.write_text(without)
-    asked = host.salt(
-        "pillar.items", unmask=True, pillar={"cephra_orch": {"overrides": {"cephadm": {"registry": login}}}}
-    )
-    assert "no secret under metrics:password" in asked["cephra"]["error"]
+    wish = {"cephadm": {"registry": login}}
+    asked = host.salt("pillar.items", unmask=True, pillar={"cephra": wish, "cephra_orch": {"overrides": wish}})
+    assert asked["cephra"]["minion"]["admin"]["registry"] is None
     assert PASSWORD not in json.dumps(asked, ensure_ascii=False)
 
 

@@ -76,10 +76,13 @@ def test_every_state_renders(site, salt, family):
     succeeds(site.orchestrate("check", benchmark={"limits": {"clients": 1, "queue_depth": 1}}))
     # Ceph has no repository for SUSE.
     states = [name for name in STATES if (family, name) != ("Suse", "cephra.node.repository")]
-    given = {"ssh_public_key": "k", "overrides": {"cephadm": {"release": None if family == "Suse" else 99}}}
+    given = {
+        "cephra_orch": {"ssh_public_key": "k"},
+        "cephra": {"cephadm": {"release": None if family == "Suse" else 99}},
+    }
     salt("one", "grains.setval", "os_family", family)
     try:
-        rendered = salt("one", "state.show_sls", ",".join(states), pillar={"cephra_orch": given}).data
+        rendered = salt("one", "state.show_sls", ",".join(states), pillar=given).data
     finally:
         salt("one", "grains.delkey", "os_family")
     assert isinstance(rendered, dict), rendered
@@ -91,6 +94,8 @@ def test_every_state_renders(site, salt, family):
         "cephra.monitoring",
         "cephra.planned",
     }
+    assert {"value": "32768"} in rendered["cephra option global mon_max_pg_per_osd"]["cephra_ceph"]
+    assert "pool_present" in rendered["cephra pool cephra"]["cephra_ceph"]
     assert {"name": "chrony" if family == "Debian" else "chronyd"} in rendered["cephra time sync"]["service"]
     package = "ceph-common" if family == "Suse" else {"ceph-common": ">=99.2.0"}
     assert {"pkgs": [package]} in rendered["cephra packages for admin"]["pkg"]

@@ -118,7 +118,7 @@ def test_nothing_is_removed_or_taken_over():
         hosts.compare(Answers(orch=[{"hostname": "b", "labels": []}]), [])
     theirs = {"pool_name": "data", "application_metadata": {"rbd": {}}}
     with pytest.raises(CephraError, match="cephra did not make it"):
-        pools.compare(Answers(osd=[theirs]), {"data": {"size": 1, "pg_num": 1}})
+        pools.compare(Answers(), [theirs], "data", {"size": 1, "pg_num": 1})
 
 
 def test_an_osd_that_was_restarted_and_later_went_down_is_not_due_again():

@@ -16,7 +16,7 @@ from cephra.plan.build import build
 from cephra.workspace import TREE
 
 SECRET = "hunter2-hunter2"
-TEMPLATES = jinja2.Environment(  # noqa: S701
+TEMPLATES = jinja2.Environment(
     loader=jinja2.ChoiceLoader(
         [
             jinja2.DictLoader({"cephra/map.jinja": "{% set node = minion %}{% macro needs(key) %}{% endmacro %}"}),

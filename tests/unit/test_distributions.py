@@ -169,7 +169,7 @@ def rendered(name, system):
     environment.filters["json"] = json.dumps
     _, text = (TREE / f"salt/cephra/node/{name}.sls").read_text().split("\n", 1)
     states = yaml.safe_load(
-        environment.from_string(text).render(share=share(hosts(system), release="tentacle"), system=names)
+        environment.from_string(text).render(node=share(hosts(system), release="tentacle"), system=names)
     )
     installs = [state["pkg.installed"] for state in states.values() if "pkg.installed" in state]
     return [{key: value for argument in arguments for key, value in argument.items()} for arguments in installs]

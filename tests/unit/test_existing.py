@@ -10,10 +10,9 @@ from support import FIXTURES, FSID, GIB, resolved, surveyed
 
 from cephra.errors import CephraError
 from cephra.node.ceph.crush import Crush
-from cephra.plan import existing, fitness, roles
-from cephra.plan import minion_pillar as share
+from cephra.plan import existing, fitness, minion_pillar, roles
 from cephra.plan.build import build
-from cephra.run.cluster import guest
+from cephra.run.cluster import discovery
 
 SITE = {"roles": {"admin": "h1", "client": ["h2"]}}
 FOUND = json.loads((FIXTURES / "discovered-cluster.json").read_text())
@@ -39,7 +38,7 @@ def test_two_roles_are_enough():
     assert not [
         *fitness.of_site(settings),
         *fitness.of_hosts(settings, seen(), ()),
-        *fitness.of_networks(settings, seen()),
+        *fitness.check_networks(settings, seen()),
     ]
 
 
@@ -50,10 +49,11 @@ def test_nothing_is_done_that_the_site_does_not_allow():
     assert {point.read_ahead for point in plan.points} == {None}
     keys = {each.key for each in plan.deviations}
     assert keys >= {"baseline.drives", "baseline.network", "benchmark.drop_caches", "os.sysctl.vm.swappiness"}
-    node = share.for_node(plan.settings, ["admin"], seen(), "h1")
+    node = minion_pillar.for_node(plan.settings, ["admin"], seen(), "h1")
     assert (node["may_tune"], node["package_sets"], node["tuning"]["knobs"]) == (False, [], {})
-    admin = share.for_cluster(plan, seen(), share.Identity(FSID, "private", "public", "cephx"), "h1")
-    assert set(admin) == {"fsid", "admin"} and set(admin["admin"]) == {"pools", "at_full_size", "client", "patience"}
+    admin = minion_pillar.for_cluster(plan, seen(), minion_pillar.Identity(FSID, "private", "public", "cephx"), "h1")
+    assert set(admin) == {"fsid", "admin"} and admin["admin"].pop("tool_services") == {}
+    assert set(admin["admin"]) == {"pools", "at_full_size", "client", "patience"}
     assert not admin["admin"]["at_full_size"]
 
 
@@ -136,12 +136,14 @@ def test_no_osd_is_stopped_without_leave():
     failing = {"workloads": {"4k-random-read": {"failure": {"stop": "osd"}}}}
     with pytest.raises(CephraError, match="name stop_osds"):
         planned(benchmark=failing)
-    assert planned(benchmark=failing, existing={"allow": "stop_osds"}).points[0].failure
+    assert planned(benchmark=failing, existing={"allow": "stop_osds"}).points[0].study["failure"]
 
 
 def test_adoption_takes_nothing_away():
     cluster, survey = {"hosts": ["h1.example.com", "h2"], "monitors": ["h1", "h9"], "osds": [{"id": 4}]}, surveyed()
-    said = " ".join(guest.against_adoption(survey, cluster))
+    said = " ".join(discovery.obstacles_to_adoption(survey, cluster))
     assert "h3: not in cluster" in said and "h9: has a monitor" in said and "such as osd.4" in said
     survey.inventory["h1"]["drives"][0]["volumes"][0]["osd"] = 4
-    assert not list(guest.against_adoption(survey, {**cluster, "hosts": ["h1", "h2", "h3"], "monitors": ["h1"]}))
+    assert not list(
+        discovery.obstacles_to_adoption(survey, {**cluster, "hosts": ["h1", "h2", "h3"], "monitors": ["h1"]})
+    )

@@ -2,16 +2,17 @@ import os
 import shlex
 import shutil
 import subprocess
-from types import SimpleNamespace
+from dataclasses import replace
 from unittest import mock
 
 import pytest
 import typer
 import yaml
-from support import resolved
+from support import resolved, surveyed
 from typer.testing import CliRunner
 
 from cephra.cli.export import export
+from cephra.drivers.rados import rados_remove_objects
 from cephra.errors import CephraError
 from cephra.formats.export import folder, forms, load
 from cephra.formats.importers.options import is_secret
@@ -98,40 +99,43 @@ def test_nothing_is_overwritten(tmp_path):
 
 def test_the_load_is_that_of_a_run(monkeypatch):
     """Through a run's own DataSet and tasks, down to the tools' arguments."""
-    plan, hosts, ran = build(resolved(ra="micron-9300")), ["a", "b"], []
+    plan, hosts, ran = build(resolved(ra="micron-9300")), ["h1", "h2"], []
 
     def note(requests):
-        ran.extend(tasks.prepare(request).argv for request in requests["a"])
+        ran.extend(tasks.prepare(request).argv for request in requests["h1"])
 
-    def run(session, label, requests, *_):
-        note(requests)
-        filled = [SimpleNamespace(write=SimpleNamespace(size=plan.data.image_size))] * plan.data.images
-        return SimpleNamespace(clients=lambda parse: (filled, []))
+    def run(observation, order):
+        note(order.requests)
+        filled = [mock.Mock(**{"write.size": plan.data.image_size})] * plan.data.images
+        return mock.Mock(**{"parse.return_value": (filled, [])})
 
-    def call(minions, function, seconds, **arguments):
-        if function == "cephra_load.remove_objects" and ran[-1][0] == "rados":
-            ran.append(rados.cleanup("cephra", arguments["pool"]))
-        return arguments.get("clients")
+    def call(minions, call, deadline_s):
+        if call.function == rados_remove_objects.name and ran[-1][0] == "rados":
+            ran.append(rados.cleanup("cephra", call.arguments["pool"]))
+        return call.arguments.get("clients", {})
 
     monkeypatch.setattr(dataset.load, "run", run)
-    session = mock.Mock(plan=plan, warnings=[], **{"survey.hosts.return_value": hosts, "fleet.call": call})
-    data = dataset.DataSet(session, plan.room, mock.Mock())
+    monkeypatch.setattr(dataset, "Guard", mock.Mock(**{"return_value.is_too_full": False}))
+    survey = surveyed()
+    survey = replace(survey, members={**survey.members, "client": hosts})
+    observation = mock.Mock(**{"context.survey": survey, "context.fleet.call": call})
+    data = dataset.DataSet(observation, plan.room, mock.Mock())
     for point in plan.points:
         note(data.requests(point))
     data.clean()
 
     written = []
-    for name, text in sorted(load.on_cluster(plan, hosts).items()):
-        if name.startswith("load/a/") and name.endswith(".fio"):
+    for name, text in sorted(load.make_load_files(plan, hosts).items()):
+        if name.startswith("load/h1/") and name.endswith(".fio"):
             written.append(text.partition("\n")[2])
-        elif name.startswith("load/a/"):
+        elif name.startswith("load/h1/"):
             written += [line.partition(" > ")[0] for line in text.splitlines() if line.startswith("rados")]
-    assert written == [forms.job_file("", a).partition("\n")[2] if a[0] == "fio" else shlex.join(a) for a in ran]
+    assert written == [forms.format_job_file("", a).partition("\n")[2] if a[0] == "fio" else shlex.join(a) for a in ran]
 
 
 def test_a_script_fails_if_one_client_does(tmp_path):
     def status(*programs):
-        text = forms.at_once("", {f"{n} $x.txt": [program] for n, program in enumerate(programs)})
+        text = forms.format_at_once("", {f"{n} $x.txt": [program] for n, program in enumerate(programs)})
         return subprocess.run(["sh", "-c", text], cwd=tmp_path).returncode
 
     assert (status("true", "true"), status("false", "true")) == (0, 1)

@@ -10,6 +10,7 @@ from support import SITE, resolved, surveyed
 
 from cephra.master import pillar
 from cephra.master.frozen import Frozen, read_pillar
+from cephra.master.minion_parts import MinionParts
 from cephra.master.store import Store
 from cephra.metrics.relay import Relay
 from cephra.plan.build import build
@@ -92,3 +93,13 @@ def test_settings_that_do_not_fit_the_last_survey_leave_a_minion_its_key_and_the
     assert served["minion"]["signing_key"] and "admin" not in served["minion"]
     master.hold()
     assert "error" not in master.serve("h1")
+
+
+def test_a_missing_s3_secret_withholds_the_load_hosts_keys_and_nothing_else(master):
+    endpoint = {"urls": ["http://s3.example.com"], "access_key": "key", "secret_key": {"pillar": "s3:secret"}}
+    survey = replace(master.survey, members={**master.survey.members, "client": ["h1"], "monitoring": ["h1"]})
+    influxdb = {"url": "http://192.0.2.1", "username": "u", "password": "of InfluxDB"}
+    settings = resolved({**SITE, "s3_endpoint": endpoint}, influxdb=influxdb)
+    part = MinionParts(master.store, survey, settings, survey.members).make_part("h1")
+    assert "no secret under s3:secret" in part["error"]
+    assert {"admin", "client", "monitoring"} & part["minion"].keys() == {"admin", "monitoring"}

@@ -100,7 +100,9 @@ def test_a_symmetric_osd_gets_its_drives_node_the_address_there_and_its_own_port
         for n in (0, 1)
     ]
     drives = [divided(0, used=2, numa_node=1), divided(1, used=2, numa_node=0)]
-    bound = first_host(drives, {"addresses": links}, layout={"symmetric": True})["bindings"]
+    survey = surveyed(addresses=links)
+    survey.inventory["h1"]["drives"] = drives
+    bound = specs.bind_osds(planned(survey, ra="micron-9300", layout={"symmetric": True}), survey, "h1")
     assert [(each["osd_numa_node"], each["public_addr"]) for each in bound.values()] == [
         *[("1", "192.0.2.51")] * 2,
         *[("0", "192.0.2.50")] * 2,

@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 from support import resolved
 
 from cephra import masking
-from cephra.master.frozen import Frozen
+from cephra.master.frozen import Frozen, read_pillar
+from cephra.master.minion_parts import MASTER_ONLY
+from cephra.master.store import Store
 from cephra.node.outcome import Change, converge
 from cephra.ra.catalog import Catalog
 from cephra.tools import command
@@ -60,11 +62,10 @@ def test_json_loses_its_secrets_at_any_depth_and_nothing_more_the_second_time(tr
 def test_nothing_of_an_ra_is_taken_for_a_secret_and_it_is_frozen_whole(ra, tmp_path):
     found = resolved(ra=ra, influxdb={"url": "http://127.0.0.1:1", "username": "u", "password": "pä$$"})
     assert masking.secrets_in(found.paper.model_dump(mode="json")) == set()
-    with contextlib.closing(Frozen(tmp_path)) as frozen:
-        frozen.hold(found)
-        seen = Frozen(tmp_path).in_force()
-    assert (seen.paper.model_dump(), seen.settings.model_dump()) == (
-        found.paper.model_dump(),
-        found.settings.model_dump(),
-    )
-    assert Frozen(tmp_path).in_force() is None
+    store = Store({"cephra.state": str(tmp_path)})
+    with contextlib.closing(Frozen(store)) as frozen:
+        frozen.hold(found, {"client": ["h1"]})
+        served = read_pillar(store, "h1", for_own_job=True)
+    assert served.pop("minion")["roles"] == ["client"]
+    assert served == found.settings.model_dump(mode="json", exclude=MASTER_ONLY)
+    assert read_pillar(store, "h1", for_own_job=True) is None

@@ -139,7 +139,7 @@ def test_a_state_restarts_only_the_manager_that_cephra_bootstrapped(share, test,
     states.Ceph = connect
     states.__opts__ = {"test": test, "cachedir": str(tmp_path)}
     states.__pillar__ = {"cephra": {"minion": {**share, "fsid": "fsid", "admin": {"services": {}}}}}
-    assert (states.services_present("services")["result"], len(cluster.restarts)) == (result, restarts)
+    assert (states.monitors_and_managers_present("services")["result"], len(cluster.restarts)) == (result, restarts)
 
 
 CRASHED = Finished(

@@ -1,15 +1,13 @@
-from dataclasses import asdict
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import GIB, drive, planned, surveyed
 
 from cephra.errors import CephraError
-from cephra.plan import paths, points
+from cephra.model.point import spread
+from cephra.plan import paths, points, published
 from cephra.plan.cluster import sizing
 from cephra.ra import catalog
-from cephra.report.sections import published
 from cephra.workspace import TREE
 
 
@@ -21,7 +19,7 @@ def test_micron_is_the_papers_cluster_and_plan():
     plan = planned(ra="micron-9300")
     assert (plan.osds, len(plan.points), plan.pools["cephra"].pg_num) == (80, 33, 8192)
     assert 3 * sum(point.seconds for point in plan.points) == 18.5 * 3600
-    assert sum(row["workload"].startswith("4") for row in plan.published) == 33
+    assert sum(row.workload.startswith("4") for row in plan.published) == 33
 
 
 @pytest.mark.parametrize(
@@ -38,23 +36,23 @@ def test_micron_is_the_papers_cluster_and_plan():
 )
 def test_each_ra_has_its_papers_osds_and_headline_at_a_point_that_it_runs(ra, osds, read_iops):
     plan = planned(ra=ra)
-    rows = [row for row in plan.published if "tool" in row]
+    rows = [row for row in plan.published if row.tool]
     assert plan.osds == osds
-    assert max((row.get("iops", 0) for row in rows), default=None) == read_iops
+    assert max((row.iops or 0 for row in rows), default=None) == read_iops
     for row in rows:
-        assert any(published.row_for(asdict(point), [row]) for point in plan.points), row
+        assert any(published.find_row(point, [row]) for point in plan.points), row
     assert not [each for each in plan.deviations if each.key.startswith(("hardware", "layout", "pools"))]
 
 
 @pytest.mark.parametrize("ra", ["micron-9300", "supermicro-ultra", "micron-9200"])
 def test_published_figures_fit_the_io_in_flight(ra):
     """Catches a mistyped figure, or swapped columns."""
-    for row in (row for row in planned(ra=ra).published if "tool" in row):
-        mixed = 0.7 * row.get("read_lat_mean_s", 0) + 0.3 * row.get("write_lat_mean_s", 0)
-        if latency := row.get("lat_mean_s", mixed):
-            iops = row.get("iops") or row["bytes_per_s"] / row["block_size"]
-            rounded = 0.1 if "note" in row else 0.02
-            assert iops * latency == pytest.approx(row["clients"] * row["queue_depth"], rel=rounded), row
+    for row in (row for row in planned(ra=ra).published if row.tool):
+        mixed = 0.7 * (row.read_lat_mean_s or 0) + 0.3 * (row.write_lat_mean_s or 0)
+        if latency := row.lat_mean_s or mixed:
+            iops = row.iops or row.bytes_per_s / row.block_size
+            rounded = 0.1 if row.note else 0.02
+            assert iops * latency == pytest.approx(row.clients * row.queue_depth, rel=rounded), row
 
 
 @pytest.mark.parametrize("ra", catalog.shipped())
@@ -185,7 +183,7 @@ def test_data_never_overfills_the_cluster(hosts, drives, smallest):
 @given(st.integers(1, 200), st.integers(1, 12))
 def test_clients_spread_evenly_and_stay_on_their_host(clients, count):
     hosts = [f"h{n}" for n in range(count)]
-    spread, more = points.spread(clients, hosts), points.spread(clients + 1, hosts)
+    spread, more = spread(clients, hosts), spread(clients + 1, hosts)
     assert sorted(n for own in spread.values() for n in own) == list(range(clients))
     assert max(map(len, spread.values())) - min(map(len, spread.values())) <= 1
     assert all(set(own) <= set(more[host]) for host, own in spread.items())
@@ -210,8 +208,8 @@ def test_each_address_of_a_host_is_tested():
 
 def test_a_list_in_a_drive_test_is_a_sweep():
     test = {"mode": "read", "block_size": "4k", "jobs": [1, 2], "queue_depth": [8]}
-    tests = points.drive_tests(planned(baseline={"drives": {"tests": {"t": test}}}).settings)
-    assert [(name, each["jobs"], each["block_size"]) for name, each in tests.items() if each["workload"] == "t"] == [
+    tests = points.expand_drive_tests(planned(baseline={"drives": {"tests": {"t": test}}}).settings)
+    assert [(name, each.jobs, each.block_size) for name, each in tests.items() if each.workload == "t"] == [
         ("t jobs=1 qd=8", 1, 4096),
         ("t jobs=2 qd=8", 2, 4096),
     ]

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from cephra import drivers
-from cephra.drivers.rados import to_read
+from cephra.drivers.rados import describe_fill
 from cephra.errors import CephraError
 from cephra.model.point import Point
 from cephra.plan import effect
@@ -33,4 +33,4 @@ def test_room_for_more_objects_than_rados_bench_counts(room, given):
 
 def test_more_objects_to_read_than_it_counts_are_refused():
     with pytest.raises(CephraError, match="rados bench can count 2,000,000,000"):
-        to_read(replace(POINT, tool="rados", mode="read"), SimpleNamespace(objects_size=2**44))
+        describe_fill(replace(POINT, tool="rados", mode="read"), SimpleNamespace(objects_size=2**44))

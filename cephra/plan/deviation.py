@@ -1,3 +1,0 @@
-"""OLD."""
-
-from cephra.model.paper import Deviation as Deviation  # OLD
