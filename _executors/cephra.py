@@ -20,12 +20,13 @@ MIB = 2**20
 LARGEST_EVENT = 64 * MIB
 """The least that a master which is set up for cephra allows."""
 LARGEST_RETURN = 60 * MIB
-"""With the job's arguments, which Salt sends back too."""
+"""The most that a return may take, counting the job's arguments, which Salt sends back too."""
 
 
 def execute(opts: dict[str, Any], data: dict[str, Any], func: object, args: object, kwargs: object) -> object:
     """Do the job. Salt returns its metadata with the answer."""
-    data["metadata"] = {"cephra_proof": __salt__["cephra_node.proof"](data["jid"], data["metadata"]["cephra_keys"])}
+    proof = __salt__["cephra_node.proof"](data["jid"], data["metadata"]["cephra_keys"])
+    data["metadata"] = {"cephra_proof": proof}
     # The limit is applied by the sender, which is this job's own process. No file of the minion changes.
     opts["max_event_size"] = max(opts["max_event_size"], LARGEST_EVENT)
 

@@ -6,6 +6,7 @@ import hashlib
 import json
 import urllib.parse
 from collections.abc import Mapping
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from cephra.ra.schema import Grafana, Settings
 from cephra.workspace import TREE
 
 UID = "cephra"
-"""Of the data source, and of the dashboards' folder."""
+"""The id and the name of the data source, and of the dashboards' folder."""
 SOURCE_PATH = f"/api/datasources/uid/{UID}"
 DASHBOARDS = TREE / "grafana" / "dashboards"
 TIMEOUT_S = 10
@@ -29,12 +30,16 @@ ANYONE = Login()
 
 
 def link(url: str, run: str, started: float, until: float | None = None) -> str:
-    span = {"from": int(started * 1000), "to": int(until * 1000) if until else "now"}
-    return f"{url}/d/cephra-live?{urllib.parse.urlencode({'var-run': run, **span})}"
+    """Return the address of a run's live dashboard, from its start until the given time or now."""
+    query = {"var-run": run, "from": int(started * 1000), "to": int(until * 1000) if until else "now"}
+    return f"{url}/d/cephra-live?{urllib.parse.urlencode(query)}"
 
 
 def datasource(settings: Settings, reader: Login = ANYONE) -> dict[str, object]:
-    """As both the HTTP API and a provisioning file take it. It never has the login with which cephra writes."""
+    """Return the data source, as both the HTTP API and a provisioning file take it.
+
+    It has the login of `reader`, and never that with which cephra writes.
+    """
     influxdb = settings.influxdb
     options: dict[str, object] = {"dbName": influxdb.database, "httpMode": "GET", "timeInterval": "1s"}
     options["tlsSkipVerify"] = not influxdb.verify_tls
@@ -47,7 +52,10 @@ def datasource(settings: Settings, reader: Login = ANYONE) -> dict[str, object]:
         options["tlsAuthWithCACert"] = True
         secrets["tlsCACert"] = Path(influxdb.ca_file).read_text()
     return {
-        **{"uid": UID, "name": UID, "type": "influxdb", "access": "proxy"},
+        "uid": UID,
+        "name": UID,
+        "type": "influxdb",
+        "access": "proxy",
         "url": settings.grafana.influxdb_url or influxdb.url,
         "user": reader.username or "",
         "database": influxdb.database,  # Grafana before 9.5 reads this, and later ones `dbName`
@@ -72,6 +80,8 @@ class _SystemTrust(HTTPAdapter):
 
 
 class Server:
+    """A Grafana that cephra did not install, reached through its HTTP API."""
+
     def __init__(self, settings: Grafana) -> None:
         self._settings = settings
 
@@ -87,47 +97,71 @@ class Server:
             wanted = files.read_json(path)
             # Grafana rewrites a dashboard as it stores it, so a digest tells whether it is current.
             wanted["cephraDigest"] = hashlib.sha256(json.dumps(wanted).encode()).hexdigest()
-            stored = (self._call("GET", f"/api/dashboards/uid/{wanted['uid']}") or {}).get("dashboard", {})
-            if stored.get("cephraDigest") != wanted["cephraDigest"]:
+            stored = self._call("GET", f"/api/dashboards/uid/{wanted['uid']}") or {}
+            if stored.get("dashboard", {}).get("cephraDigest") != wanted["cephraDigest"]:
                 changed.append(wanted["uid"])
                 if not test:
                     self._call("POST", "/api/dashboards/db", {"dashboard": wanted, "folderUid": UID, "overwrite": True})
         return changed
 
     def _write_source(self, source: Mapping[str, object], test: bool) -> list[str]:
-        """It is always written, since its secrets cannot be read back."""
-        found = self._call("GET", SOURCE_PATH)
+        """Write the data source even if it seems current, since its secrets cannot be read back."""
+        stored = self._call("GET", SOURCE_PATH)
         if not test:
-            self._call(*(("PUT", SOURCE_PATH) if found else ("POST", "/api/datasources")), source)
-        if not found or any(found.get(key) != source.get(key) for key in ("url", "user", "database", "jsonData")):
+            if stored:
+                self._call("PUT", SOURCE_PATH, source)
+            else:
+                self._call("POST", "/api/datasources", source)
+        if not stored or any(stored.get(key) != source.get(key) for key in ("url", "user", "database", "jsonData")):
             return ["the data source"]
         return []
 
     def _delete_source(self, test: bool) -> list[str]:
-        """One of another name was made by hand for cephra's dashboards, and stays."""
-        found = self._call("GET", SOURCE_PATH)
-        if not found or found.get("name") != UID:
+        """Delete cephra's data source. One of another name was made by hand for cephra's dashboards, and stays."""
+        stored = self._call("GET", SOURCE_PATH)
+        if not stored or stored.get("name") != UID:
             return []
         if not test:
             self._call("DELETE", SOURCE_PATH)
         return ["no data source in place of the old one"]
 
     def _call(self, method: str, path: str, body: Mapping[str, object] | None = None) -> dict[str, Any] | None:
-        """None for what is looked for and not there."""
-        own = self._settings
-        headers, login = {}, None
-        if own.token:
-            headers["Authorization"] = f"Bearer {own.token.get_secret_value()}"
-        elif own.password:
-            login = HTTPBasicAuth((own.username or "admin").encode(), own.password.get_secret_value().encode())
-        url, verify = f"{own.url}{path}", own.verify_tls and (own.ca_file or True)
+        """Return the JSON of Grafana's answer, or None if a GET finds nothing."""
+        url = self._settings.url
+        response = self._send(method, path, body)
+        status = response.status_code
+        if status == HTTPStatus.NOT_FOUND and method == "GET":
+            return None
+        try:
+            answer = dict(response.json())
+        except (ValueError, TypeError):
+            raise CephraError(f"{url} answered {status}, and not like Grafana") from None
+        if status != HTTPStatus.OK:
+            message = f"Grafana at {url} answered {status} to {method} {path}: {answer.get('message')}"
+            if status == HTTPStatus.FORBIDDEN:
+                message = f"{message.rstrip('.')}. Writing a data source needs a login with the Admin role"
+            raise CephraError(message)
+        return answer
+
+    def _send(self, method: str, path: str, body: Mapping[str, object] | None) -> requests.Response:
+        settings = self._settings
+        headers = {}
+        login = None
+        if settings.token:
+            headers["Authorization"] = f"Bearer {settings.token.get_secret_value()}"
+        elif settings.password:
+            username = settings.username or "admin"
+            login = HTTPBasicAuth(username.encode(), settings.password.get_secret_value().encode())
         try:
             with requests.Session() as session:
-                if verify is True:
+                verify: bool | str = settings.verify_tls
+                if settings.verify_tls and settings.ca_file:
+                    verify = settings.ca_file
+                elif settings.verify_tls:
                     session.mount("https://", _SystemTrust())
-                answer = session.request(
+                return session.request(
                     method,
-                    url,
+                    f"{settings.url}{path}",
                     json=body,
                     timeout=TIMEOUT_S,
                     verify=verify,
@@ -137,19 +171,7 @@ class Server:
                 )
         except requests.exceptions.SSLError:
             raise CephraError(
-                f"The certificate of Grafana at {own.url} is not trusted (cephra.grafana.ca_file)"
+                f"The certificate of Grafana at {settings.url} is not trusted (cephra.grafana.ca_file)"
             ) from None
         except requests.RequestException:
-            raise CephraError(f"Grafana at {own.url} cannot be reached") from None
-        if answer.status_code == 404 and method == "GET":
-            return None
-        try:
-            said = dict(answer.json())
-        except (ValueError, TypeError):
-            raise CephraError(f"{own.url} answered {answer.status_code}, and not like Grafana") from None
-        if answer.status_code != 200:
-            message = f"Grafana at {own.url} answered {answer.status_code} to {method} {path}: {said.get('message')}"
-            if answer.status_code == 403:
-                message = f"{message.rstrip('.')}. Writing a data source needs a login with the Admin role"
-            raise CephraError(message)
-        return said
+            raise CephraError(f"Grafana at {settings.url} cannot be reached") from None

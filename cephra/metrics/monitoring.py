@@ -1,4 +1,4 @@
-"""What the monitoring host needs to run InfluxDB and Grafana: its share of the pillar."""
+"""What the monitoring host needs to run InfluxDB and Grafana: its part of the pillar."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import urllib.parse
 from collections.abc import Mapping
 
 import yaml
+from pydantic import SecretStr
 
 from cephra.metrics import grafana, reader
 from cephra.node.pillar import Server as ServerPillar
@@ -15,30 +16,32 @@ from cephra.plan.cluster.specs import bracketed
 from cephra.ra.schema import Server, Settings
 
 DASHBOARDS = "/var/lib/grafana/cephra"
+HTTP_PORT = 80
 
 
 def share(settings: Settings, approval: reader.Approval) -> dict[str, ServerPillar]:
-    found: dict[str, ServerPillar] = {}
+    """Return the pillar of each server that cephra is to install, under `influxdb` and `grafana`."""
+    servers: dict[str, ServerPillar] = {}
     login = approval.login(settings.influxdb)
     if settings.influxdb.install and settings.influxdb.password:
         login = reader.on_installed_server(settings.influxdb)
-        found["influxdb"] = {
-            **_server(settings.influxdb),
+        servers["influxdb"] = {
+            **_describe_server(settings.influxdb, settings.influxdb.password),
             "database": settings.influxdb.database,
             "reader": [login.username or "", login.password or ""],
         }
     source = grafana.datasource(settings, login) if login else None
     if settings.grafana.install and settings.grafana.password:
-        found["grafana"] = {
-            **_server(settings.grafana),
+        servers["grafana"] = {
+            **_describe_server(settings.grafana, settings.grafana.password),
             "provisioning": provisioning(source, DASHBOARDS),
             "dashboards": DASHBOARDS,
         }
-    return found
+    return servers
 
 
 def provisioning(source: Mapping[str, object] | None, dashboards: str) -> dict[str, str]:
-    """The files for Grafana's provisioning folders, by folder. Without a `source`, an earlier one is deleted."""
+    """Return the file for each of Grafana's provisioning folders. Without a `source`, an earlier one is deleted."""
     provider = {
         "name": grafana.UID,
         "folder": grafana.UID,
@@ -57,19 +60,19 @@ def provisioning(source: Mapping[str, object] | None, dashboards: str) -> dict[s
     }
 
 
-def _server(settings: Server) -> ServerPillar:
-    """It listens on the address in its URL, or on all if that has a name."""
+def _describe_server(settings: Server, password: SecretStr) -> ServerPillar:
+    """Return where a server listens, and its login. It listens on its URL's address, or on all if that is a name."""
     parts = urllib.parse.urlsplit(settings.url or "")
     try:
         address = str(ipaddress.ip_address(parts.hostname or ""))
     except ValueError:
         address = "127.0.0.1" if parts.hostname == "localhost" else ""
     address = bracketed(address)
-    assert settings.password
+    port = parts.port or HTTP_PORT
     return {
         "address": address,
-        "port": parts.port or 80,
-        "url": f"http://{address or '127.0.0.1'}:{parts.port or 80}",
+        "port": port,
+        "url": f"http://{address or '127.0.0.1'}:{port}",
         "username": settings.username or "",
-        "password": settings.password.get_secret_value(),
+        "password": password.get_secret_value(),
     }

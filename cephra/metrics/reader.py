@@ -26,22 +26,27 @@ class NoReader(CephraError):
 
 @dataclass(frozen=True)
 class Login:
+    """A user with a password, or a token. With neither it is anonymous."""
+
     username: str | None = None
     password: str | None = field(default=None, repr=False)
     token: str | None = field(default=None, repr=False)
 
 
 def on_installed_server(settings: InfluxDB) -> Login:
-    """The user that the state `cephra.monitoring` makes, and holds to reading."""
-    assert settings.password
+    """Return the user that the state `cephra.monitoring` makes, and holds to reading."""
+    if not settings.password:
+        raise NoReader("cephra.influxdb.password: is required for an InfluxDB that cephra installs")
     return Login(NAME, signing.signature(settings.password.get_secret_value(), NAME))
 
 
-def on_site_server(settings: InfluxDB) -> Login | None:
-    """The site's `influxdb.reader`, or else the user that cephra would make on InfluxDB 1. It is not yet checked."""
-    if given := settings.reader:
+def _choose_login_on_site_server(settings: InfluxDB) -> Login | None:
+    """Return the site's `influxdb.reader`, or else the user that cephra would make on InfluxDB 1, unchecked."""
+    given = settings.reader
+    if given:
         password = given.password.get_secret_value() if given.password else None
-        return Login(given.username, password, given.token.get_secret_value() if given.token else None)
+        token = given.token.get_secret_value() if given.token else None
+        return Login(given.username, password, token)
     if settings.version != 1 or not settings.username or not settings.password:
         return None
     # Several sites may share a server, and must not take each other's user.
@@ -51,38 +56,40 @@ def on_site_server(settings: InfluxDB) -> Login | None:
 
 def provide(settings: InfluxDB, test: bool) -> Login:
     """Return a login that the site's own InfluxDB lets read and not write. Raises NoReader if there is none."""
-    own = Database.from_settings(settings)
-    login = on_site_server(settings)
+    as_writer = Database.from_settings(settings)
+    login = _choose_login_on_site_server(settings)
     if not test:
         # InfluxDB 1 and 2 say that a database is missing before they say who may write to it.
         with contextlib.suppress(Failed):
-            own.ensure()
-    if _may_write(_with(own, Login())):
-        raise NoReader(f"InfluxDB at {own.url} lets anyone write. Turn its authentication on, and give cephra a login")
+            as_writer.ensure()
+    if _may_write(_log_in(as_writer, Login())):
+        raise NoReader(
+            f"InfluxDB at {as_writer.url} lets anyone write. Turn its authentication on, and give cephra a login"
+        )
     if login is None:
         raise NoReader("cephra.influxdb.reader should hold a login that may only read the database")
 
-    as_reader = _with(own, login)
+    as_reader = _log_in(as_writer, login)
     if not settings.reader and not _may_read(as_reader):
-        if not _is_admin(own):
+        if not _is_admin(as_writer):
             raise NoReader(
-                f"{own.username} is no admin of InfluxDB, so cephra cannot make a user that only reads. "
+                f"{as_writer.username} is no admin of InfluxDB, so cephra cannot make a user that only reads. "
                 "Make one, and give it as cephra.influxdb.reader"
             )
         if test:
             return login
-        _make_user(own, login)
+        _make_user(as_writer, login)
 
     who = "cephra.influxdb.reader" if settings.reader else f"the user {login.username}"
     if not _may_read(as_reader):
-        raise NoReader(f"InfluxDB does not let {who} read {own.database}")
-    for database in _databases(as_reader):
+        raise NoReader(f"InfluxDB does not let {who} read {as_writer.database}")
+    for database in _list_databases(as_reader):
         if _may_write(replace(as_reader, database=database)):
             raise NoReader(f"InfluxDB lets {who} write to {database}. It should only read")
     return login
 
 
-def _with(database: Database, login: Login) -> Database:
+def _log_in(database: Database, login: Login) -> Database:
     return replace(database, username=login.username, password=login.password, token=login.token)
 
 
@@ -116,19 +123,24 @@ def _may_write(database: Database) -> bool:
     return True
 
 
-def _databases(database: Database) -> list[str]:
-    """InfluxDB 1 lists all to which a user has any right. One who may write to another can delete its series."""
+def _list_databases(database: Database) -> list[str]:
+    """List the databases to try a write on: a user who may write to any one can delete series.
+
+    InfluxDB 1 lists all to which the user has any right.
+    """
     listed = [row["name"] for row in database.query("SHOW DATABASES")] if database.version == 1 else []
     return list(dict.fromkeys([database.database, *listed]))
 
 
 def _make_user(admin: Database, login: Login) -> None:
-    assert login.username and login.password
-    name = '"' + login.username.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    """Create a user that may only read, or give the one that exists its password."""
+    escaped = (login.username or "").replace("\\", "\\\\").replace('"', '\\"')
+    name = f'"{escaped}"'
+    password = quote_string(login.password or "")
     if any(row["user"] == login.username for row in admin.query("SHOW USERS")):
-        admin.query(f"SET PASSWORD FOR {name} = {quote_string(login.password)}")
+        admin.query(f"SET PASSWORD FOR {name} = {password}")
     else:
-        admin.query(f"CREATE USER {name} WITH PASSWORD {quote_string(login.password)}")
+        admin.query(f"CREATE USER {name} WITH PASSWORD {password}")
     admin.query(f'GRANT READ ON "{admin.database}" TO {name}')
 
 
@@ -145,12 +157,12 @@ class Approval:
         self._file.unlink(missing_ok=True)
 
     def login(self, settings: InfluxDB) -> Login | None:
-        """None unless the server and the login in these settings are those that passed."""
+        """Return the login, if it and the server in these settings are those that passed."""
         if self._file.exists() and files.read_json(self._file) == _fingerprint(settings):
-            return on_site_server(settings)
+            return _choose_login_on_site_server(settings)
         return None
 
 
 def _fingerprint(settings: InfluxDB) -> str:
-    login = on_site_server(settings) or Login()
+    login = _choose_login_on_site_server(settings) or Login()
     return signing.signature(NAME, [settings.url, settings.database, login.username, login.password, login.token])

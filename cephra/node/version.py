@@ -8,10 +8,13 @@ from pathlib import Path
 
 
 def digest(paths: Iterable[Path]) -> str:
-    return hashlib.sha256(b"".join(sorted(hashlib.sha256(path.read_bytes()).digest() for path in paths))).hexdigest()
+    """Hash the contents of some files, whatever their names and their order."""
+    digests = sorted(hashlib.sha256(path.read_bytes()).digest() for path in paths)
+    return hashlib.sha256(b"".join(digests)).hexdigest()
 
 
 def adapters(*folders: Path) -> str:
+    """Hash cephra's Salt modules in these folders, which may hold other formulas' too."""
     return digest(path for folder in folders for path in folder.glob("cephra*.py"))
 
 
@@ -21,4 +24,4 @@ SYNCED_PACKAGES = ("calls", "drivers", "model", "node", "services", "tools")
 SYNCED = [f"{module}.py" for module in SYNCED_MODULES] + [f"{package}/**/*.py" for package in SYNCED_PACKAGES]
 """What the links in salt/_utils/cephra bring to minions."""
 LIBRARY = digest(path for pattern in SYNCED for path in _PACKAGE.glob(pattern))
-"""Taken on import, so it also shows a process that still holds older code."""
+"""The digest of the synced library. It is taken on import, so it also shows a process that still holds older code."""

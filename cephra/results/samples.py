@@ -35,11 +35,15 @@ class EvidenceRow(Evidence):
 
 
 class StepEnd(TypedDict):
+    """How a step ended."""
+
     ok: bool
     seconds: float
 
 
 class StepRow(TypedDict):
+    """A line of a run's steps: the start or the end of one."""
+
     stage: str
     name: str
     at: float
@@ -49,9 +53,13 @@ class StepRow(TypedDict):
 
 
 def rows(path: Path) -> Iterator[object]:
-    """As far as the file is whole: a crash can cut its last lines. A number that is not finite is refused."""
+    """Yield a file's JSON lines as far as it is whole: a crash can cut its last ones.
+
+    A number that is not finite is refused.
+    """
+    open_file = gzip.open if path.suffix == ".gz" else open
     try:
-        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as lines:
+        with open_file(path, "rb") as lines:
             for number, line in enumerate(lines, 1):
                 row = json.loads(line)
                 require_finite(row, f"line {number} of {path}")

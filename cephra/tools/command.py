@@ -19,8 +19,11 @@ from cephra.errors import CephraError
 from cephra.masking import masked
 
 SHOWN_LINES = 8
-SHOWN_COMMAND = 160
+SHOWN_CHARACTERS = 160
 LOOK_S = 1.0
+KILLED_S = 10
+"""How long a process gets to die of SIGKILL."""
+EXITING_S = 5
 
 Durations = dict[str, tuple[int, float]]
 """For each command line: how often it ran, and for how many seconds in all."""
@@ -36,23 +39,28 @@ class CommandError(CephraError):
 
 @dataclass(frozen=True)
 class Finished:
+    """How a command ended, and what it printed."""
+
     status: int
     stdout: str
     stderr: str
 
 
 def describe(argv: Sequence[str]) -> str:
+    """Return a command line for a message or a log: short, and without secrets."""
     text = shlex.join(masked(argv))
-    return text if len(text) <= SHOWN_COMMAND else text[:SHOWN_COMMAND] + " ..."
+    return text if len(text) <= SHOWN_CHARACTERS else text[:SHOWN_CHARACTERS] + " ..."
 
 
 def last_lines(text: str) -> str:
-    return "\n".join([line for line in text.splitlines() if line.strip()][-SHOWN_LINES:])
+    """Return the end of a command's output, without blank lines."""
+    lines = [line for line in text.splitlines() if line.strip()]
+    return "\n".join(lines[-SHOWN_LINES:])
 
 
 @contextlib.contextmanager
 def interruptible(check: Callable[[], None]) -> Iterator[None]:
-    """`run` and `wait_until` call `check` about once a second, and end with what it raises."""
+    """Have `run` and `wait_until` call `check` about once a second in this block, and end with what it raises."""
     before = _check.set(check)
     try:
         yield
@@ -67,9 +75,11 @@ def timed(argv: Sequence[str]) -> Iterator[None]:
     try:
         yield
     finally:
-        text, seconds = describe(argv), time.monotonic() - began
+        text = describe(argv)
+        seconds = time.monotonic() - began
         log.debug("`%s` took %.2f s", text, seconds)
-        if (durations := _durations.get()) is not None:
+        durations = _durations.get()
+        if durations is not None:
             count, before = durations.get(text, (0, 0.0))
             durations[text] = count + 1, round(before + seconds, 3)
 
@@ -101,13 +111,13 @@ def kill(process: subprocess.Popen[bytes]) -> None:
             os.killpg(process.pid, signal.SIGKILL)
         # A process stuck on a dead drive cannot die, and must not hold up the error that says so.
         with contextlib.suppress(subprocess.TimeoutExpired):
-            process.wait(10)
+            process.wait(KILLED_S)
 
 
 def reap(process: subprocess.Popen[bytes]) -> None:
     """Collect a process that has closed its output, and so is about to end."""
     with contextlib.suppress(subprocess.TimeoutExpired):
-        process.wait(5)
+        process.wait(EXITING_S)
     kill(process)
 
 
@@ -136,14 +146,15 @@ def run(
 
 
 def _communicate(process: subprocess.Popen[bytes], stdin: bytes | None, timeout: float) -> tuple[bytes, bytes]:
+    """Wait for a process as `Popen.communicate` does, but let `interruptible` look in between."""
     deadline = time.monotonic() + timeout
-    while (left := deadline - time.monotonic()) > LOOK_S:
+    while deadline - time.monotonic() > LOOK_S:
         try:
             return process.communicate(stdin, LOOK_S)
         except subprocess.TimeoutExpired:
             stdin = None  # the process object goes on with what it was given
             _check.get()()
-    return process.communicate(stdin, max(left, 0))
+    return process.communicate(stdin, max(deadline - time.monotonic(), 0))
 
 
 class Deadline:

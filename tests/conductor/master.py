@@ -241,9 +241,9 @@ class Master:
         self.refuses = True
 
     def read_served_file(self, url):
-        """As `cp.get_file_str` on a minion."""
+        """As a minion fetches it."""
         name = url.removeprefix("salt://").partition("?")[0]
-        return (self.home / "state" / SERVED_FOLDER / name).read_text() if self.life else False
+        return (self.home / "state" / SERVED_FOLDER / name).read_text() if self.life else ""
 
     def send(self, minion, tag, data):
         """An event of a minion."""

@@ -77,5 +77,5 @@ def test_a_heartbeat_counts_once_and_only_for_its_host_and_observer():
     assert [reader.accept(text) for text in (newer, newer, older)] == [True, False, False]
     assert not reader.accept(lease.write_heartbeat(3.0, {"a": "a's key"}, "an earlier observer's token"))
     assert not reader.accept(lease.write_heartbeat(3.0, {"b": "a's key"}, "token"))
-    assert not any(reader.accept(damaged) for damaged in (False, "", "[]", '{"beat": 9, "signatures": 1}'))
+    assert not any(reader.accept(damaged) for damaged in ("", "[]", '{"beat": 9, "signatures": 1}'))
     assert reader.last_beat == 2.0

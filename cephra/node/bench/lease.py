@@ -56,10 +56,10 @@ class HeartbeatReader:
         self._key = key
         self._token = token
 
-    def accept(self, text: object) -> bool:
+    def accept(self, text: str) -> bool:
         """Tell whether what a fetch returned is a new heartbeat of the conductor."""
         try:
-            heartbeat = json.loads(str(text))
+            heartbeat = json.loads(text)
             beat = heartbeat["beat"]
             signature = heartbeat["signatures"][self._host]
         except (ValueError, LookupError, TypeError):
@@ -73,10 +73,11 @@ class HeartbeatReader:
 
 
 @contextlib.contextmanager
-def fetching_heartbeats(renew: Callable[[], bool], lease_s: float) -> Iterator[None]:
+def fetching_heartbeats(renew: Callable[[], bool], close: Callable[[], None], lease_s: float) -> Iterator[None]:
     """Call `renew`, which fetches the heartbeat and tells whether it was new, again and again during the block.
 
-    A thread does it: without a master, a fetch takes minutes to fail, and the lease must run out meanwhile.
+    A thread does it: without a master, a fetch can hang, and the lease must run out meanwhile.
+    The same thread calls `close` after its last fetch.
     """
     closed = threading.Event()
 
@@ -84,6 +85,7 @@ def fetching_heartbeats(renew: Callable[[], bool], lease_s: float) -> Iterator[N
         wait_s = FETCH_EVERY * lease_s
         while not closed.wait(wait_s):
             wait_s = (FETCH_EVERY if renew() else RETRY_EVERY) * lease_s
+        close()
 
     threading.Thread(target=keep_fetching, daemon=True).start()
     try:

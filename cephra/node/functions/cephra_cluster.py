@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from cephra.calls import ExecutionModule, Minion
-from cephra.node.bench import cluster_fingerprint as making
-from cephra.node.bench import osd_bench, space
+from cephra.node.bench import cluster_fingerprint, osd_bench, space
 from cephra.node.bench.control import OUTAGE, Control
 from cephra.node.ceph import health, hold, outage
 from cephra.node.ceph import sharing as other_clients
@@ -38,14 +37,14 @@ def osd_lives(minion: Minion, fsid: str) -> dict[str, int | None]:
 
 
 @MODULE.function
-def fingerprint(minion: Minion, fsid: str, pools: list[str] | None = None) -> making.Makeup:
+def fingerprint(minion: Minion, fsid: str, pools: list[str] | None = None) -> cluster_fingerprint.Makeup:
     """Return the options, versions, CRUSH map, OSDs and ``pools`` as flat facts, to tell later whether any changed.
 
     CLI Example::
 
         salt node1 cephra_cluster.fingerprint 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 '[cephra]'
     """
-    return making.describe(Ceph(fsid), pools or [])
+    return cluster_fingerprint.describe(Ceph(fsid), pools or [])
 
 
 @MODULE.function
@@ -178,7 +177,9 @@ def restart_osds(minion: Minion, fsid: str, names: list[str] | dict[str, list[st
 
         salt node2 cephra_cluster.restart_osds 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 '[osd.3]'
     """
-    restart.restart(fsid, names[minion.id] if isinstance(names, dict) else names)
+    if isinstance(names, dict):
+        names = names[minion.id]
+    restart.restart(fsid, names)
 
 
 @MODULE.function

@@ -1,4 +1,4 @@
-"""cephra's own part of a cluster, and the cluster around it. All but ``fsid`` need the admin host."""
+"""An existing cluster: what it is like, and cephra's part of it. All but ``fsid`` need an admin host."""
 
 from __future__ import annotations
 
@@ -69,8 +69,12 @@ def apply_test_settings(
     ceph = Ceph(fsid)
     if flags:
         hold.hold(ceph)
-    borrowed.borrow(ceph, {f"{who} {name}": value for who, each in config.items() for name, value in each.items()})
-    names = {who: list(each) for who, each in config.items()}
+    values = {}
+    for who, options in config.items():
+        for name, value in options.items():
+            values[f"{who} {name}"] = value
+    borrowed.borrow(ceph, values)
+    names = {who: list(options) for who, options in config.items()}
     return {"lag_s": hold.lag_s(ceph), "options": effective.settled(ceph, names, osds, client)}
 
 
@@ -101,8 +105,8 @@ def foreign_data(minion: Minion, fsid: str, whole_cluster: bool = False, only_se
         salt node1 cephra_existing.foreign_data 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 whole_cluster=True
     """
     ceph = Ceph(fsid)
-    found = foreign.in_cluster(ceph) if whole_cluster else cleanup.obstacles(ceph)
-    return [item.what for item in found if item.was_seen or not only_seen]
+    items = foreign.in_cluster(ceph) if whole_cluster else cleanup.obstacles(ceph)
+    return [item.what for item in items if item.was_seen or not only_seen]
 
 
 @MODULE.function

@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import logging
+import contextlib
 from collections.abc import Mapping
 from pathlib import Path
-
-from salt.exceptions import SaltException
 
 from cephra import drivers, signing
 from cephra.calls import ExecutionModule, Minion
 from cephra.drivers.task import Requests
 from cephra.node.bench import lease, load, observer
 from cephra.node.bench.control import LOAD, OBSERVER, Control, Ends
+from cephra.node.bench.master_link import EventSender, FileFetcher
 from cephra.node.bench.sampler import Watched
 
 MODULE = ExecutionModule("cephra_load")
-
-log = logging.getLogger(__name__)
 
 
 class SignedReport(load.Report):
@@ -59,6 +56,7 @@ def run(
     """
     control = Control(minion.state_folder)
     key = control.key()
+    events = EventSender(minion)
     held_back: list[Mapping[str, object]] = []
 
     def send_rates(rates: Mapping[str, object]) -> None:
@@ -67,7 +65,7 @@ def run(
             held_back.append(rates)
             return
         data = {**rates, "earlier": held_back} if held_back else rates
-        minion.salt["event.fire_master"](signing.signed(key, token, data), f"cephra/sample/{token}")
+        events.send(f"cephra/sample/{token}", signing.signed(key, token, data))
         held_back.clear()
 
     def announce_tools(pids: list[int]) -> None:
@@ -76,7 +74,7 @@ def run(
 
     start_at += _clock_offset(minion, clock_offsets)
     stop_file = _stop_file(minion, token)
-    with control.sole(LOAD, lease_s) as ended:
+    with contextlib.closing(events), control.sole(LOAD, lease_s) as ended:
         reports = load.run(
             requests[minion.id], start_at, seconds, stop_file, send_rates, ended, bool(lease_s), announce_tools
         )
@@ -121,23 +119,21 @@ def observe(
     key = minion.compile_pillar().get("minion", {}).get("signing_key", "")
     control.keep_key(key)
     heartbeats = lease.HeartbeatReader(minion.id, key, token)
-    fetch_file = minion.salt["cp.get_file_str"]  # Salt's loader does not serve other threads
+    fetcher = FileFetcher(minion)
+    events = EventSender(minion)
 
     def renew_by_heartbeat() -> bool:
-        try:
-            is_new = bool(heartbeat_url) and heartbeats.accept(fetch_file(heartbeat_url))
-            if is_new:
-                control.renew_by_heartbeat(heartbeats.last_beat)
-        except (SaltException, OSError) as error:
-            log.warning("cephra: the conductor's heartbeat could not be fetched: %s", error)
+        if not heartbeat_url or not heartbeats.accept(fetcher.fetch(heartbeat_url)):
             return False
-        return is_new
+        control.renew_by_heartbeat(heartbeats.last_beat)
+        return True
 
     def send_samples(samples: list[observer.Sample]) -> None:
         data = {"samples": samples, "sent": minion.clock.time(), "beat": heartbeats.last_beat}
-        minion.salt["event.fire_master"](signing.signed(key, token, data), f"cephra/use/{token}")
+        events.send(f"cephra/use/{token}", signing.signed(key, token, data))
 
-    with control.sole(OBSERVER, lease_s) as ended, lease.fetching_heartbeats(renew_by_heartbeat, lease_s):
+    fetching = lease.fetching_heartbeats(renew_by_heartbeat, fetcher.close, lease_s)
+    with contextlib.closing(events), control.sole(OBSERVER, lease_s) as ended, fetching:
         return observer.observe(watched[minion.id], control, ended, send_samples, minion.clock)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 from pathlib import Path
 from typing import TypedDict
 
@@ -14,10 +13,8 @@ from cephra.calls import ExecutionModule, Minion
 from cephra.errors import CephraError
 from cephra.node import version, withdrawal
 from cephra.node.bench.control import Control
-from cephra.node.disks import drives, guard
-from cephra.node.disks import release as releasing
-from cephra.node.inventory import collect as taking
-from cephra.node.inventory import host
+from cephra.node.disks import drives, guard, release
+from cephra.node.inventory import collect, host
 from cephra.node.inventory.types import DriveSelector, InventoryReply, Package
 from cephra.node.tuning import catalog, ledger
 
@@ -41,7 +38,7 @@ def hello(minion: Minion) -> Hello:
     """
     synced = Path(minion.opts["extension_modules"])
     return {
-        "time": time.time(),
+        "time": minion.clock.time(),
         "code": [version.LIBRARY, version.adapters(synced / "modules", synced / "states", synced / "executors")],
     }
 
@@ -55,9 +52,11 @@ def proof(minion: Minion, jid: str, keys: dict[str, str]) -> str:
         salt node1 cephra_node.proof 20260114093000000000 '{node1: ""}'
     """
     control = Control(minion.state_folder)
-    if signing.name_of(key := control.key()) != keys[minion.id]:
+    key = control.key()
+    if signing.name_of(key) != keys[minion.id]:
         pillar = minion.compile_pillar({"cephra_orch": {"proof": True}})
-        if not (key := pillar.get("minion", {}).get("signing_key")):
+        key = pillar.get("minion", {}).get("signing_key")
+        if not key:
             raise CephraError(pillar.get("error", "its pillar has no part of cephra's"))
         control.keep_key(key)
     return signing.proof(key, jid)
@@ -76,23 +75,26 @@ def inventory(
 
         salt osd1 cephra_node.inventory '{osd1: {models: ["Micron*"]}}'
     """
-    facts = taking.take((selectors or {}).get(minion.id, {}), tuning or {}, fsid)
+    selector: DriveSelector = selectors.get(minion.id, {}) if selectors else {}
+    facts = collect.take(selector, tuning or {}, fsid)
+    packages = {}
+    if "pkg.version" in minion.salt:
+        packages = {name: _look_up_package(minion, name) for name in ("cephadm", "ceph-common")}
     return {
         **facts,
         "codename": minion.grains.get("oscodename"),
         "os_major": minion.grains.get("osmajorrelease"),
-        "packages": {
-            name: _package(minion, name) for name in ("cephadm", "ceph-common") if "pkg.version" in minion.salt
-        },
+        "packages": packages,
         "os": f"{minion.grains['os']} {minion.grains.get('osrelease', '')}".strip(),
         "os_family": minion.grains["os_family"],
         "salt": minion.grains["saltversion"],
     }
 
 
-def _package(minion: Minion, name: str) -> Package:
-    """The version that is installed, or else the one that the host's sources offered when it last asked them."""
-    if installed := minion.salt["pkg.version"](name):
+def _look_up_package(minion: Minion, name: str) -> Package:
+    """Return the installed version, or else the one that the host's sources offered when it last asked them."""
+    installed = minion.salt["pkg.version"](name)
+    if installed:
         return {"installed": installed}
     try:
         return {"offered": minion.salt["pkg.latest_version"](name, refresh=False)}
@@ -187,11 +189,12 @@ def read_ahead(minion: Minion, drive_ids: dict[str, list[str]], size: int | None
 
         salt osd1 cephra_node.read_ahead '{osd1: [19162187C0DE]}' 131072
     """
-    own = [drive for drive in drives.listing() if drive["id"] in drive_ids[minion.id]]
-    names = [
-        name for drive in own for device in drive["devices"] for name in catalog.with_volumes(drives.BLOCK, device)
-    ]
-    paths = [drives.BLOCK / name / "queue/read_ahead_kb" for name in names]
+    devices = []
+    for drive in drives.listing():
+        if drive["id"] in drive_ids[minion.id]:
+            for device in drive["devices"]:
+                devices += catalog.with_volumes(drives.BLOCK, device)
+    paths = [drives.BLOCK / device / "queue/read_ahead_kb" for device in devices]
     if not all(os.access(path, os.W_OK) for path in paths):
         return False
     wanted = {} if size is None else {f"file:{path}": str(size // 1024) for path in paths}
@@ -208,4 +211,4 @@ def erase_osd_drives(minion: Minion, drive_ids: dict[str, list[str]], fsid: str,
 
         salt osd1 cephra_node.erase_osd_drives '{osd1: [19162187C0DE]}' 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 test=True
     """
-    return releasing.erase_osd_drives(drive_ids[minion.id], fsid, test)
+    return release.erase_osd_drives(drive_ids[minion.id], fsid, test)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+from collections.abc import Mapping
 
 from cephra.calls import ExecutionModule, Minion
 from cephra.node.ceph import identify
@@ -37,9 +38,10 @@ def ports(minion: Minion, targets: list[tuple[str, int, str]], groups: dict[str,
 
         salt node1 cephra_probe.ports '[[192.0.2.12, 3300, all]]' '{all: [node1]}'
     """
-    own = list({(address, port) for address, port, group in targets if minion.id in groups[group]})
-    found = dict(zip(own, probing.states(own), strict=True))
-    return [found[address, port] if minion.id in groups[group] else None for address, port, group in targets]
+    my_groups = {group for group, members in groups.items() if minion.id in members}
+    endpoints = list({(address, port) for address, port, group in targets if group in my_groups})
+    states = dict(zip(endpoints, probing.states(endpoints)))  # noqa: B905 (Python 3.9)
+    return [states[address, port] if group in my_groups else None for address, port, group in targets]
 
 
 @MODULE.function
@@ -67,7 +69,7 @@ def clock(minion: Minion, wait_s: float = 0) -> bool | None:
 
 @MODULE.function
 def urls(minion: Minion, urls: list[str]) -> str | None:
-    """Return why the first that cannot be fetched cannot. They go the way of the minion's own downloads.
+    """Fetch each URL as the minion does its own downloads. Return why the first one that fails does, or None.
 
     CLI Example::
 
@@ -101,7 +103,7 @@ def image(
     registries: list[registry.Mirror] | None = None,
     certificate: str | None = None,
     anonymous: bool = True,
-    pillar: dict[str, object] | None = None,
+    pillar: Mapping[str, object] | None = None,
 ) -> str | None:
     """Return why this image cannot be had here. With ``pillar``, the registry's login from the pillar is tried.
 
@@ -111,9 +113,10 @@ def image(
     """
     login = None
     if pillar is not None:
-        own = minion.compile_pillar(pillar)
-        if not (login := own.get("minion", {}).get("admin", {}).get("registry")):
-            return str(own.get("error", "this minion's pillar has no login"))
+        compiled = minion.compile_pillar(pillar)
+        login = compiled.get("minion", {}).get("admin", {}).get("registry")
+        if not login:
+            return str(compiled.get("error", "this minion's pillar has no login"))
     if images.local(name):
         return None
     if not pull:

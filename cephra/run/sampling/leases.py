@@ -20,7 +20,7 @@ class Leases:
     """Renews by a heartbeat file. Hosts that cannot fetch it, or whose observer has died, get a job instead."""
 
     def __init__(self, fleet: Fleet, keys: Mapping[str, str], token: str) -> None:
-        """`keys` has the signing key of each host, and `token` is that of their observers."""
+        """Take the signing key of each host, and the token of their observers."""
         self.seconds = LEASE_IN_PATIENCES * fleet.patience
         self._fleet = fleet
         self._keys = keys

@@ -39,7 +39,7 @@ class Reporter:
         runs: Path = Path(),
         say: Callable[[str], None] = lambda text: None,
     ) -> None:
-        """`run` is the run's id, and `runs` the folder of all runs. `say` tells the user of trouble with InfluxDB."""
+        """Report on the run with the id `run`, in the folder `runs`. `say` tells the user of trouble with InfluxDB."""
         self.database = Database.from_settings(settings) if settings.url else None
         self.published: Sequence[PaperRow] = ()
         """The paper's results, which go beside the run's own."""

@@ -49,7 +49,7 @@ class Telemetry:
         progress: Callable[[], Mapping[str, str | float]] = dict,
         batch_s: int = 1,
     ) -> None:
-        """`watched` says what each host's observer watches. `progress` gives the run's, which is stored too."""
+        """Observe each host in `watched`. `progress` gives the run's progress, which is stored with the samples."""
         self.batch_s = batch_s
         self.keys = {host: reporter.key_of(host) for host in watched}
         self.clocks = Clocks()
@@ -171,7 +171,7 @@ class Telemetry:
             self._leases.renew_by_job(self._request_missing_samples(now))
 
     def wind_down(self) -> None:
-        """From now on only listen, for the samples that hosts send until they are halted."""
+        """Stop flushing and renewing, and only listen for the samples that hosts send until they are halted."""
         self._is_winding_down = True
 
     def flush(self) -> None:
