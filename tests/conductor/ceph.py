@@ -6,7 +6,9 @@ import math
 import random
 
 LAG_S = 9.0
-BOOT_S, RECOVERY_S, REBUILD_S = 3, 6, 20
+BOOT_S = 3
+RECOVERY_S = 6
+REBUILD_S = 20
 PROFILE = "osd osd_mclock_profile"
 SLOWING = {("osd debug_osd", "20/20"): 2, ("osd osd_op_num_shards", "1"): 1.5, ("osd osd_op_queue", "wpq"): 1.1}
 OSD_SIZE = 12 * 2**30
@@ -22,33 +24,49 @@ def warning(message, count=1):
 
 class Ceph:
     def __init__(self, clock, fsid, hosts):
-        self.fsid, self._clock = fsid, clock
+        self.fsid = fsid
+        self.clock = clock
         self.osd_hosts = {host: [number] for number, host in enumerate(hosts)}
         self.lives = {f"osd.{number}": 1 for number in range(len(hosts))}
         """The epoch in which each OSD came up; None while it is down."""
-        self.restarts_due, self.out = set(), set()
-        self.flags, self.options, self.pools, self.images = set(), {}, {}, {}
+        self.restarts_due = set()
+        self.out = set()
+        self.flags = set()
+        self.options = {}
+        self.pools = {}
+        self.images = {}
         self.objects = collections.Counter()
         """By pool and rados bench's run name."""
         self.object_size = 0
-        self.buckets, self.gateway, self.failing_requests = {}, {"life": 1.0, "requests": 0.0}, 0
-        self.can_spare_osds = self.has_quorum = True
-        self.version, self.last_set = "20.2.4", {}
-        self.foreign_bytes = self.deleting_pgs = 0
+        self.buckets = {}
+        self.gateway = {"life": 1.0, "requests": 0.0}
+        self.failing_requests = 0
+        self.can_spare_osds = True
+        self.has_quorum = True
+        self.version = "20.2.4"
+        self.last_set = {}
+        self.foreign_bytes = 0
+        """What other pools hold."""
+        self.deleting_pgs = 0
+        """What OSDs have yet to delete."""
         self.in_own_pools = []
         """What others have put into cephra's pools."""
-        """What other pools hold, and what OSDs have yet to delete."""
         self.bulk_pools = []
         self.health = {}
         """Health checks by their code, besides those that follow from OSDs that are down."""
         self.endpoint_bytes = None
         """What the pool behind an s3_endpoint holds, with its three copies. None without such a pool."""
-        self.imbalance, self.fullest_ever = 1.0, 0.0
-        """The fullest OSD over the mean, and how full it has been."""
-        self.counters, self.bench_s = {}, {}
-        """By OSD: its figures where they are not a healthy one's, and how long its test of itself takes."""
-        self._held, self._borrowed = set(), {}
-        self._epoch, self._clean_at = 1, 0.0
+        self.imbalance = 1.0
+        """The fullest OSD over the mean."""
+        self.fullest_ever = 0.0
+        self.counters = {}
+        """By OSD, its figures where they are not a healthy one's."""
+        self.bench_s = {}
+        """By OSD, how long its test of itself takes."""
+        self._held = set()
+        self._borrowed = {}
+        self._epoch = 1
+        self._clean_at = 0.0
         self._counters = collections.defaultdict(collections.Counter)
         self._noise = random.Random(0)
 
@@ -58,7 +76,7 @@ class Ceph:
 
     @property
     def is_clean(self):
-        return self.out >= set(self.down) and self._clock.now >= self._clean_at
+        return self.out >= set(self.down) and self.clock.now >= self._clean_at
 
     def stop(self, names):
         self.lives |= dict.fromkeys(names)
@@ -67,15 +85,18 @@ class Ceph:
         def boot():
             for name in set(names) & set(self.down):
                 self._epoch += 1
-                self.lives[name], self._clean_at = self._epoch, self._clock.now + RECOVERY_S
+                self.lives[name] = self._epoch
+                self._clean_at = self.clock.now + RECOVERY_S
                 self.restarts_due.discard(name)
 
-        self._clock.after(BOOT_S, boot)
+        self.clock.after(BOOT_S, boot)
 
     def mark(self, names, out):
-        if (wanted := self.out | set(names) if out else self.out - set(names)) != self.out:
+        wanted = self.out | set(names) if out else self.out - set(names)
+        if wanted != self.out:
             is_hurried = self.options.get(PROFILE) == "high_recovery_ops"
-            self.out, self._clean_at = wanted, self._clock.now + REBUILD_S / (2 if is_hurried else 1)
+            self.out = wanted
+            self._clean_at = self.clock.now + REBUILD_S / (2 if is_hurried else 1)
 
     def use_profile(self, profile):
         if profile:
@@ -84,8 +105,8 @@ class Ceph:
             self.set_option(PROFILE, profile or self._borrowed.pop(PROFILE))
 
     def set_option(self, key, value):
-        """As a user would."""
-        self.options = {name: each for name, each in (self.options | {key: value}).items() if each is not None}
+        """Set an option as a user would, or with None remove it."""
+        self.options = {name: text for name, text in (self.options | {key: value}).items() if text is not None}
         self.last_set[f"option {key}"] = max(self.last_set.values(), default=0) + 1
 
     def raw_bytes(self, pool):
@@ -130,7 +151,8 @@ class Ceph:
         held = {"flags": sorted(self._held), "pools": [], "balancer": True} if self._held else {}
         self.flags -= self._held
         self.options = {key: value for key, value in (self.options | self._borrowed).items() if value is not None}
-        self._held, self._borrowed = set(), {}
+        self._held = set()
+        self._borrowed = {}
         return held
 
     def speed(self, depth, block_size, most_iops=None):
@@ -139,8 +161,10 @@ class Ceph:
         alone_s *= math.prod(times for option, times in SLOWING.items() if option in self.options.items())
         iops = min(depth / (alone_s * (1 + (depth - 1) / 8)), most_iops or float("inf"))
         latency_s = alone_s * 7 / 8 / (1 - iops * alone_s / 8)
-        if throttle := int(self.options.get("client rbd_qos_iops_limit", 0)):
-            iops, latency_s = min(iops, throttle), max(latency_s, depth / throttle)
+        throttle = int(self.options.get("client rbd_qos_iops_limit", 0))
+        if throttle:
+            iops = min(iops, throttle)
+            latency_s = max(latency_s, depth / throttle)
         return round(iops), latency_s
 
     def serve(self, pool, direction, ios, block_size):
@@ -158,7 +182,7 @@ class Ceph:
         state = "active+undersized+degraded" if self.down else "active+recovering"
         counters = ("reads", "writes", "read_bytes", "write_bytes")
         return {
-            "time": self._clock.now,
+            "time": self.clock.now,
             "down": self.down,
             "newest_start": self._epoch,
             "scrubbing": False,

@@ -14,7 +14,7 @@ Faults are set before the command:
     fleet.at("cephra_cluster.*", fleet.ctrl_c)  # or `kill`, `refuse`, `restart`
     fleet.when(lambda: fleet.ceph.down, fleet.minions["node3"].go_silent)
 
-A new Salt function is a method in minion.py. A new load program is a generator, as in programs.py:
+A new Salt function is a method in a file of `answers`. A new load program is a generator, as in programs.py:
 
     def toy(argv, ceph):
         for _ in range(int(argv[1])):

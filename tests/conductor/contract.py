@@ -14,14 +14,14 @@ OF_ANY_DEPLOYMENT = {
     *("state.apply", "cephra_node.hello", "cephra_node.inventory", "cephra_node.versions", "cephra_probe.ceph"),
     *("cephra_cluster.hold_still", "cephra_cluster.release", "cephra_cluster.snapshot", "cephra_load.make_images"),
     *("cephra_load.observe", "cephra_load.run", "fio", "host sample", "load sample"),
-    *("cephra_cluster.makeup", "cephra_cluster.usage", "cephra_cluster.bench_osds", "evidence"),
+    *("cephra_cluster.fingerprint", "cephra_cluster.usage", "cephra_cluster.bench_osds", "evidence"),
 }
 TABLES = (
     *("state.apply", "cephra_cluster.osd_lives", "cephra_cluster.osd_hosts", "cephra_cluster.stale_osds"),
     *("cephra_node.versions", "*/tuning", "*/zones", "*/below", "*/options", "*/health/checks", "*/versions/*"),
     *("*/mclock_capacity_iops", "*/bins", "*/histogram", "host sample/drives", "host sample/nics"),
     *("host sample/ceph/pools", "host sample/ceph/unclean*", "host sample/ceph/other_pools"),
-    *("cephra_cluster.makeup/facts", "cephra_cluster.makeup/last_set", "cephra_cluster.usage/pools"),
+    *("cephra_cluster.fingerprint/facts", "cephra_cluster.fingerprint/last_set", "cephra_cluster.usage/pools"),
     *("host sample/ceph/health", "cephra_cluster.sharing/health"),
     *("cephra_cluster.bench_osds", "cephra_cluster.bench_osds/*/tests", "evidence/osds"),
 )
@@ -33,9 +33,11 @@ FREE = "state.apply/*/changes"
 
 def assert_answers_as(home, scratch):
     """`home` is the working folder of a lab that has been deployed. Returns what could be compared."""
-    real, own = Shape(), Shape()
+    real = Shape()
+    stand_in = Shape()
     for path in (home / ".cephra/master/cache/jobs").glob("*/*/*/return.p"):
-        job, answer = (salt.payload.loads(each.read_bytes()) for each in (path.parents[1] / ".load.p", path))
+        job = salt.payload.loads((path.parents[1] / ".load.p").read_bytes())
+        answer = salt.payload.loads(path.read_bytes())
         if not answer.get("retcode"):
             real.add_answer(job["fun"], answer["return"])
     real.add_samples(home)
@@ -50,12 +52,12 @@ def assert_answers_as(home, scratch):
         existing.succeeds("benchmark", only(writes=RBD))
         existing.succeeds("clean")
     for job, answer in built.answers + existing.answers:
-        own.add_answer(job.function, json.loads(json.dumps(answer)))
-    own.add_samples(built.home)
+        stand_in.add_answer(job.function, json.loads(json.dumps(answer)))
+    stand_in.add_samples(built.home)
 
-    differences = list(_differences(own, real))
+    differences = list(_differences(stand_in, real))
     assert not differences, "\n".join(differences)
-    compared = {path for path in own.types.keys() & real.types.keys() if "/" not in path}
+    compared = {path for path in stand_in.types.keys() & real.types.keys() if "/" not in path}
     assert OF_ANY_DEPLOYMENT - compared == set()
     return compared
 
@@ -64,7 +66,8 @@ class Shape:
     """By path, such as `cephra_node.inventory/drives/*/size`: the types seen there, and each set of keys."""
 
     def __init__(self):
-        self.types, self.keys = collections.defaultdict(set), collections.defaultdict(set)
+        self.types = collections.defaultdict(set)
+        self.keys = collections.defaultdict(set)
 
     def add(self, path, value):
         if value is None or path == FREE:
@@ -80,7 +83,9 @@ class Shape:
 
     def add_answer(self, function, answer):
         self.add(function, answer)
-        for report in answer if function == "cephra_load.run" else ():
+        if function != "cephra_load.run":
+            return
+        for report in answer:
             if "--ioengine=rbd" in report["argv"] and not report["status"]:
                 text = unpack(report["output"])
                 self.add("fio", json.loads(text[text.index("{") :]))
@@ -96,15 +101,17 @@ class Shape:
                 self.add("evidence", row)
 
 
-def _differences(own, real):
-    for path in sorted(own.types.keys() & real.types.keys()):
-        if not own.types[path] <= real.types[path]:
-            yield f"{path} is {sorted(own.types[path])} in the stand-in, and {sorted(real.types[path])} in the lab"
-        elif own.keys[path]:
-            keys = frozenset.union(*own.keys[path])
-            if invented := keys - frozenset.union(*real.keys[path]):
+def _differences(stand_in, real):
+    for path in sorted(stand_in.types.keys() & real.types.keys()):
+        if not stand_in.types[path] <= real.types[path]:
+            yield f"{path} is {sorted(stand_in.types[path])} in the stand-in, and {sorted(real.types[path])} in the lab"
+        elif stand_in.keys[path]:
+            keys = frozenset.union(*stand_in.keys[path])
+            invented = keys - frozenset.union(*real.keys[path])
+            lacking = frozenset.intersection(*real.keys[path]) - keys
+            if invented:
                 yield f"{path}: only the stand-in has {sorted(invented)}"
-            if (lacking := frozenset.intersection(*real.keys[path]) - keys) and not _matches(path, TRIMMED):
+            if lacking and not _matches(path, TRIMMED):
                 yield f"{path}: the stand-in lacks {sorted(lacking)}"
 
 

@@ -13,10 +13,14 @@ from conductor.minion import Minion
 
 HOSTS = ("node1", "node2", "node3")
 WORKLOADS = (
-    *("4k-random-read", "4k-random-write", "4k-random-70-30"),
-    *("1m-object-write", "1m-object-sequential-read", "1m-object-random-read"),
+    "4k-random-read",
+    "4k-random-write",
+    "4k-random-70-30",
+    "1m-object-write",
+    "1m-object-sequential-read",
+    "1m-object-random-read",
 )
-"""Those of the RA `lab`."""
+"""The workloads of the RA `lab`."""
 SITE = {
     "ra": "lab",
     "roles": {"mon": "node*", "osd": "node*", "client": "node*"},
@@ -59,14 +63,14 @@ class Fleet(Master):
         return pillar["cephra"]
 
     def condition(self):
-        """Of the cluster and the hosts: all that a test must leave as it found it."""
+        """Return all that a test must leave as it found it, of the cluster and of the hosts."""
         hosts = {name: (minion.read_ahead, minion.load, minion.observer) for name, minion in self.minions.items()}
         return {**self.ceph.condition(), **hosts, "journal": Journal(self.home / "state").entries()}
 
 
 @contextlib.contextmanager
 def started(home, site=SITE):
-    """After orch.cluster."""
+    """Give a fleet on which orch.cluster has run."""
     with Fleet(home, site).in_place_of_salt() as fleet:
         fleet.succeeds("cluster")
         yield fleet

@@ -1,20 +1,20 @@
-"""A Salt master without daemons: a clock that jumps from one event to the next, a job publisher, and `orchestrate`."""
+"""A Salt master without daemons: it publishes jobs to stand-in minions, runs orchestrations, and has faults."""
 
 import collections
 import contextlib
 import copy
 import fnmatch
 import functools
-import heapq
 import importlib.util
 import io
-import itertools
 import json
 import os
 import shutil
 import signal
 import sys
 import time
+from collections.abc import Callable
+from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import NamedTuple
 
@@ -29,8 +29,8 @@ from cephra.master.fleet import SaltFleet
 from cephra.results import record
 from cephra.run.orchestration import Orchestration, steps_in
 from cephra.workspace import TREE
+from conductor.clock import EPOCH, Clock, ConductorClock
 
-EPOCH = 1_800_000_000.25
 LONGEST_COMMAND_S = 4 * 3600
 
 
@@ -53,48 +53,13 @@ class Ended(NamedTuple):
     said: str
 
 
-class Clock:
-    """A process is a generator that yields the seconds that it waits."""
+@dataclass
+class JobHook:
+    """An action that waits for the nth job whose function matches a glob."""
 
-    def __init__(self):
-        self.now = EPOCH
-        self._due, self._order = [], itertools.count()
-
-    def start(self, process, after_s=0.0):
-        heapq.heappush(self._due, (self.now + after_s, next(self._order), process))
-
-    def after(self, seconds, action):
-        def once():
-            action()
-            yield from ()
-
-        self.start(once(), seconds)
-
-    def sleep(self, seconds, woken=lambda: False):
-        end = self.now + seconds
-        while not woken():
-            if not self._due or self._due[0][0] > end:
-                self.now = end
-                return
-            self.now, _, process = heapq.heappop(self._due)
-            if (wait_s := next(process, None)) is not None:
-                self.start(process, wait_s)
-
-
-class ConductorClock:
-    """The conductor's view of the clock. While it sleeps, the minions work and faults strike."""
-
-    def __init__(self, master):
-        self._master = master
-
-    def time(self):
-        return self._master.clock.now
-
-    def monotonic(self):
-        return self._master.clock.now - EPOCH + 1000
-
-    def sleep(self, seconds):
-        self._master.wait(seconds)
+    function: str
+    action: Callable
+    jobs_left: int
 
 
 class Bus:
@@ -138,7 +103,9 @@ class Bus:
 
 class Master:
     def __init__(self, home, site):
-        self.home, self.site, self.clock = home, site, Clock()
+        self.home = home
+        self.site = site
+        self.clock = Clock()
         self.conductor_clock = ConductorClock(self)
         self.minions = {}
         self.jobs = []
@@ -146,22 +113,31 @@ class Master:
         self.fired = []
         """The tag and data of each event that the conductor sent."""
         self.life = 1
-        """As `master_life` gives it."""
+        """A number that changes when the salt-master starts, and is None while it is down."""
         self.refuses = False
         self.opts = {
-            **{"id": "master", "conf_file": "", "timeout": 5, "hash_type": "sha256", "grains": {"id": "master"}},
-            **{"cachedir": str(home / "cache"), "sock_dir": str(home / "sock")},
-            **{"cephra.runs": str(home / "runs"), "cephra.state": str(home / "state")},
+            "id": "master",
+            "conf_file": "",
+            "timeout": 5,
+            "grains": {"id": "master"},
+            "cachedir": str(home / "cache"),
+            "sock_dir": str(home / "sock"),
+            "cephra.runs": str(home / "runs"),
+            "cephra.state": str(home / "state"),
             "file_roots": {"base": [str(home / "state" / SERVED_FOLDER)]},
             "pillar_roots": {"base": [str(home / "site")]},
         }
         self.events = collections.deque()
-        self._at_job, self._when = [], []
-        self.is_killed, self._overdue = False, 0.0
+        self.is_killed = False
+        self._job_hooks = []
+        self._condition_hooks = []
+        self._overdue = 0.0
 
     def orchestrate(self, stage, settings=None, test=False):
         """As `salt-run state.orchestrate orch.STAGE pillar='{cephra: SETTINGS}'`."""
-        lowstate, results, printed = self.low_states([f"orch.{stage}"]), [], io.StringIO()
+        lowstate = self.low_states([f"orch.{stage}"])
+        results = []
+        printed = io.StringIO()
         pillar = {"cephra": copy.deepcopy(settings)} if settings else {}
         self._overdue = self.clock.now + LONGEST_COMMAND_S
         with contextlib.redirect_stderr(printed), contextlib.suppress(Killed):
@@ -214,15 +190,17 @@ class Master:
 
     def at(self, function, action, nth=1):
         """Call `action(job)` as the nth job from now is published whose function matches this glob."""
-        self._at_job.append(SimpleNamespace(function=function, action=action, left=nth))
+        self._job_hooks.append(JobHook(function, action, nth))
 
     def when(self, condition, action):
         """Call `action()` once, when the conductor waits and `condition()` holds."""
-        self._when.append((condition, action))
+        self._condition_hooks.append((condition, action))
 
     def forget_faults(self):
-        """Those that have not struck."""
-        self._at_job, self._when, self.refuses = [], [], False
+        """Drop the faults that have not struck."""
+        self._job_hooks = []
+        self._condition_hooks = []
+        self.refuses = False
 
     def ctrl_c(self, *_):
         signal.raise_signal(signal.SIGINT)
@@ -233,20 +211,22 @@ class Master:
         self.is_killed = True
 
     def restart(self, *_, seconds=10):
-        life, self.life = self.life, None
-        self.clock.after(seconds, lambda: setattr(self, "life", life + 1))
+        """Stop the salt-master, and start it again so much later."""
+        next_life = self.life + 1
+        self.life = None
+        self.clock.after(seconds, lambda: setattr(self, "life", next_life))
 
     def refuse(self, *_):
-        """The next job."""
+        """Have the master refuse the next job."""
         self.refuses = True
 
     def read_served_file(self, url):
-        """As a minion fetches it."""
+        """Return a file as a minion fetches it."""
         name = url.removeprefix("salt://").partition("?")[0]
         return (self.home / "state" / SERVED_FOLDER / name).read_text() if self.life else ""
 
     def send(self, minion, tag, data):
-        """An event of a minion."""
+        """Put a minion's event on the bus."""
         if self.life:
             self.events.append(bus.Event(tag, minion, json.loads(json.dumps({**data, "id": minion})), self.clock.now))
 
@@ -255,24 +235,28 @@ class Master:
         self.wait(0)
         job = Job(f"{len(self.jobs):020}", minions, function, json.loads(json.dumps(call.arguments)), metadata)
         self.jobs.append(job)
-        for hook in self._at_job:
-            hook.left -= fnmatch.fnmatch(function, hook.function)
-        due, self._at_job = [h for h in self._at_job if not h.left], [h for h in self._at_job if h.left]
+        for hook in self._job_hooks:
+            if fnmatch.fnmatch(function, hook.function):
+                hook.jobs_left -= 1
+        due = [hook for hook in self._job_hooks if not hook.jobs_left]
+        self._job_hooks = [hook for hook in self._job_hooks if hook.jobs_left]
         for hook in due:
             hook.action(job)
         if self.refuses:
             self.refuses = False
             raise CephraError(f"The Salt master did not take {function}: Salt request timed out")
-        for name in minions if self.life else ():
-            self.minions[name].take(job)
+        if self.life:
+            for name in minions:
+                self.minions[name].take(job)
         self.wait(0)
         return job.jid
 
     def wait(self, seconds, woken=lambda: False):
         """All of the conductor's waiting ends up here."""
-        for hook in [hook for hook in self._when if hook[0]()]:
-            self._when.remove(hook)
-            hook[1]()
+        due = [(condition, action) for condition, action in self._condition_hooks if condition()]
+        for condition, action in due:
+            self._condition_hooks.remove((condition, action))
+            action()
         if self.is_killed:
             raise Killed
         assert self.clock.now < self._overdue, "the command does not end"
@@ -326,7 +310,8 @@ def adapter(path, **dunders):
 @functools.cache
 def _module(path):
     spec = importlib.util.spec_from_file_location(path.removesuffix(".py").replace("/", "_"), TREE / path)
-    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
     return module
 
 
@@ -334,12 +319,20 @@ def _module(path):
 def _lowstate(sls):
     """An orchestration's states in Salt's order: what it includes, its own, and then those with `order: last`."""
     states = yaml.safe_load((TREE / f"{sls.replace('.', '/')}.sls").read_text())
-    lows = {low["__id__"]: low for included in states.pop("include", ()) for low in _lowstate(included)}
+    lows = {}
+    for included in states.pop("include", ()):
+        lows |= {low["__id__"]: low for low in _lowstate(included)}
     for title, state in states.pop("extend", {}).items():
         (arguments,) = state.values()
-        lows[title] = lows[title] | {key: value for argument in arguments for key, value in argument.items()}
+        lows[title] = lows[title] | _merge_arguments(arguments)
     for title, state in states.items():
         ((function, arguments),) = state.items()
-        low = dict(zip(("state", "fun"), function.split("."), strict=True), __sls__=sls, __id__=title, name=title)
-        lows[title] = low | {key: value for argument in arguments for key, value in argument.items()}
+        module, _, name = function.partition(".")
+        low = {"state": module, "fun": name, "__sls__": sls, "__id__": title, "name": title}
+        lows[title] = low | _merge_arguments(arguments)
     return sorted(lows.values(), key=lambda low: low.get("order") == "last")
+
+
+def _merge_arguments(arguments):
+    """Turn a state's list of one-key maps into one map."""
+    return {key: value for argument in arguments for key, value in argument.items()}

@@ -9,6 +9,8 @@ import servers
 
 from cephra.metrics import series
 from cephra.metrics.influx import Database
+from cephra.model.point import DriveTest, Point
+from cephra.model.results import CephResult, DriveResult, NetworkResult
 
 NAMES = ("live", "hosts", "results")
 DAY = 86400
@@ -30,21 +32,28 @@ def test_every_query_has_a_start_and_an_end(name):
 def database(tmp_path_factory):
     """With a run of today and one of 200 days ago, each with a baseline that is 20 days older."""
     figures = {"iops": 10, "bytes_per_s": 40960, "lat_mean_s": 0.1, "lat_p99_s": 0.2}
-    point = {"kind": "ceph", "workload": "mixed", "clients": 1, "queue_depth": 1, "read": figures, "write": figures}
+    point = Point(
+        "point", "mixed", "rbd", "randrw", 50, 4096, clients=1, queue_depth=1, pool="p", ramp_s=0, runtime_s=1
+    )
+    path = {"source": "a", "target": "b", "streams": 1, "runtime_s": 1}
+    test = DriveTest("mixed", "randread", 4096, jobs=1, queue_depth=1, ramp_s=0, runtime_s=1)
+    drive = {"test": test, "host": "a", "drive": "d", "path": "/dev/d", "model": "m", "alone": True}
     on_disk = {"INFLUXDB_DATA_INDEX_VERSION": "tsi1"}  # the index in memory lists tags whatever their time
     with servers.influxd(tmp_path_factory.mktemp("influxdb"), environment=on_disk) as port:
         database = Database(f"http://127.0.0.1:{port}", "cephra")
         for run, at in (("new", time.time() - 60), ("old", time.time() - 200 * DAY)):
-            tags, valid = {"run": run}, {"name": "point", "valid": True, "ended": at}
-            measured = series.result(tags, valid | point | {"block_size": 4096})
+            tags = {"run": run}
+            valid = {"name": "point", "workload": "mixed", "valid": True, "problems": [], "started": at, "ended": at}
+            measured = series.convert_result(tags, CephResult(point=point, read=figures, write=figures, **valid))
             measured["fields"]["paper_iops"] = 30.0
+            older = valid | {"ended": at - 20 * DAY}
             database.write(
                 [
                     measured,
-                    series.result(tags, valid | {"kind": "network", "share_of_link": 1}),
-                    series.result(tags, valid | {"kind": "drive", "share_of_data_sheet": 1, "ended": at - 20 * DAY}),
-                    *series.of_row(tags, {"time": at, "progress": {"done": 1}}),
-                    *series.use(tags, run, {"time": at, "cpu": 1, "memory_bytes": 1, "drives": {}, "nics": {}}),
+                    series.convert_result(tags, NetworkResult(share_of_link=1, **path, **valid)),
+                    series.convert_result(tags, DriveResult(share_of_data_sheet=1, **drive, **older)),
+                    *series.convert_row(tags, {"time": at, "progress": {"done": 1}}),
+                    *series.convert_row(tags, {"time": at, "host": run, "cpu": 1, "memory_bytes": 1}),
                 ]
             )
         yield database

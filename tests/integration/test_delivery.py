@@ -9,14 +9,15 @@ import time
 
 import pytest
 import servers
-from support import command, resolved
+from support import command, planned, resolved
 
 from cephra import files
-from cephra.errors import CephraError
+from cephra.clock import SYSTEM_CLOCK
 from cephra.metrics import series
 from cephra.metrics.influx import Database
 from cephra.metrics.relay import Relay
-from cephra.results import record
+from cephra.model.results import NetworkResult
+from cephra.results.head import FORMAT
 from cephra.run.sampling import delivery
 from cephra.run.sampling.reporter import Reporter
 from cephra.tools.command import wait_until
@@ -26,6 +27,8 @@ DAY = 86400
 
 class Bus:
     """Hands the conductor's events to the reactor's end of the relay."""
+
+    clock = SYSTEM_CLOCK
 
     def __init__(self, relay):
         self.relay, self.tags, self.reporter = relay, [], None
@@ -43,14 +46,15 @@ def conductor(folder, database):
     bus, said = Bus(Relay(folder / "state")), []
     settings = resolved({"influxdb": {"url": database.url, "database": database.database}}).settings.influxdb
     bus.reporter = Reporter(bus, bus.relay, settings, "now", "ra", folder / "runs", said.append)
+    bus.relay.set_database(database)
     return bus.reporter, bus, said
 
 
 def stored_run(folder, name, times):
     """A run folder with one sample at each of `times`."""
     run = folder / "runs" / name
-    files.write_json(run / "run.json", {"format": record.FORMAT, "status": "complete", "ra": "ra", "started": 0})
-    files.write_json(run / "plan.json", {"published": []})
+    files.write_json(run / "run.json", {"format": FORMAT, "status": "complete", "ra": "ra", "started": 0})
+    files.write_json(run / "plan.json", planned().as_json())
     (run / "samples").mkdir()
     rows = "".join(json.dumps({"time": at, "progress": {"done": 0.5}}) + "\n" for at in times)
     (run / "samples/all.jsonl.gz").write_bytes(gzip.compress(rows.encode()))
@@ -58,7 +62,10 @@ def stored_run(folder, name, times):
 
 
 def result(ended):
-    return {"name": f"path-{ended}", "kind": "network", "valid": True, "started": ended - 1, "ended": ended}
+    path = {"source": "a", "target": "b", "streams": 1, "runtime_s": 1}
+    return NetworkResult(
+        name=f"path-{ended}", workload="network", valid=True, problems=[], started=ended - 1, ended=ended, **path
+    )
 
 
 def steps(name, count=1, at=0):
@@ -71,7 +78,7 @@ def count(database, field, measurement):
 
 def receipts(relay, number):
     found = {}
-    assert not wait_until(lambda: found.update(relay.receipts()) or (len(found) < number and "too few"), 30, 0.02)
+    assert not wait_until(lambda: found.update(relay.take_receipts()) or (len(found) < number and "too few"), 30, 0.02)
     return found
 
 
@@ -90,7 +97,7 @@ def forgetful(url, tmp_path):
 
 
 @contextlib.contextmanager
-def why_queues_not_full(status=lambda body: 204):
+def holding_writes(status=lambda body: 204):
     """A server that answers no write until it is let. It gives the writes as they come, each a list of lines."""
     writes, let = [], threading.Event()
 
@@ -111,7 +118,7 @@ def why_queues_not_full(status=lambda body: 204):
 def behind_a_slow_write(folder, batches, status=lambda body: 204):
     """Each batch's receipt, and the writes that they took."""
     relay = Relay(folder)
-    with why_queues_not_full(status) as (database, writes, let):
+    with holding_writes(status) as (database, writes, let):
         relay.set_database(database)
         relay.pass_on(relay.seal(steps("first")))
         assert not wait_until(lambda: not writes and "no write", 30, 0.02)
@@ -140,7 +147,7 @@ def test_a_bad_event_fails_alone(tmp_path, bad):
 def test_a_gap_is_filled_several_events_at_a_time_and_is_kept_until_all_have_receipts(tmp_path):
     gaps = {str(stored_run(tmp_path, "earlier", range(1, 5002))): 0}
     files.write_json(tmp_path / "state/gaps.json", gaps)
-    with why_queues_not_full() as (database, writes, let):
+    with holding_writes() as (database, writes, let):
         reporter, bus, said = conductor(tmp_path, database)
         for _ in range(5):
             reporter.tick()
@@ -152,7 +159,7 @@ def test_a_gap_is_filled_several_events_at_a_time_and_is_kept_until_all_have_rec
 
 def test_replay_merges_its_writes(tmp_path):
     run = stored_run(tmp_path, "earlier", range(1, 21001))
-    with why_queues_not_full() as (database, writes, let):
+    with holding_writes() as (database, writes, let):
         let.set()
         finished = command("cephra", "replay", str(run), "--url", database.url, cwd=tmp_path)
     assert "Wrote 21,000 points" in finished.stdout, finished.stderr
@@ -162,14 +169,14 @@ def test_replay_merges_its_writes(tmp_path):
 @pytest.mark.parametrize("status", [400, 422, 401, 403, 413, 429, 500, 503])
 def test_the_status_decides_whether_a_write_is_tried_again(tmp_path, status):
     run, passing = stored_run(tmp_path, "now", []), status not in (400, 422)
-    with why_queues_not_full(lambda body: status) as (database, _, let):
+    with holding_writes(lambda body: status) as (database, _, let):
         let.set()
         reporter, _, said = conductor(tmp_path, database)
         reporter.step("stage", "step", time.time())
         warnings = reporter.confirm()
     assert len(said) == 1 and f"answered {status}" in said[0]
     assert bool(warnings) == passing
-    assert delivery.Delivery(None, Relay(tmp_path / "state"), print).lacks(run) == passing
+    assert delivery.Delivery(None, Relay(tmp_path / "state"), print).has_gap(run) == passing
 
 
 def test_a_result_beyond_the_retention_is_said_once_and_holds_nothing_up(tmp_path, forgetful):
@@ -207,12 +214,16 @@ def test_a_write_that_is_too_large_is_split(forgetful):
     assert count(forgetful, "text", series.STEP) == 3000
 
 
-def test_the_runner_gets_an_events_error(tmp_path, forgetful):
+def test_a_receipt_has_its_events_error(tmp_path, forgetful):
     relay = Relay(tmp_path)
     relay.set_database(forgetful)
-    assert relay.deliver(relay.seal(steps("new", 2, time.time()))) == 2
-    with pytest.raises(CephraError, match="beyond retention policy"):
-        relay.deliver(relay.seal(steps("old")))
+    new = relay.seal(steps("new", 2, time.time()))
+    old = relay.seal(steps("old"))
+    for event in (new, old):
+        relay.pass_on(event)
+    errors = receipts(relay, 2)
+    assert (errors[new["signature"]], count(forgetful, "text", series.STEP)) == ("", 2)
+    assert "beyond retention policy" in errors[old["signature"]]
 
 
 def test_results_are_counted_only_on_the_days_that_have_some(tmp_path, url, monkeypatch):

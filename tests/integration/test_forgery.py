@@ -8,7 +8,9 @@ import pytest
 import salt.config
 from support import succeeds
 
-from cephra.master.fleet import UNPROVEN, Fleet
+from cephra.calls import Call
+from cephra.master.bus import SaltBus
+from cephra.master.fleet import UNPROVEN, SaltFleet, connect
 from cephra.metrics.relay import Relay
 
 pytestmark = pytest.mark.lts
@@ -30,21 +32,24 @@ with salt.channel.client.ReqChannel.factory(opts) as channel:
 def test_a_forged_return_reaches_the_bus_and_is_refused(site, master, stranger):
     site.write(roles={"mon": "one", "osd": "one", "client": "one"})
     succeeds(site.orchestrate("check"))
-    with contextlib.closing(Fleet(salt.config.master_config(master.config_file))) as fleet:
-        order = fleet.order
+    opts = salt.config.master_config(master.config_file)
+    key_of = Relay(site.home / "state").key_of
+    sleep = Call("test.sleep", {"length": 60})
 
-        def order_and_forge(*job):
-            jid = order(*job)
-            subprocess.run([sys.executable, "-c", FORGE, stranger.config_file, jid], check=True, timeout=60)
+    class ForgedBus(SaltBus):
+        def publish(self, minions, call, timeout, options):
+            jid = super().publish(minions, call, timeout, options)
+            if call == sleep:
+                subprocess.run([sys.executable, "-c", FORGE, stranger.config_file, jid], check=True, timeout=60)
             return jid
 
-        fleet.order = order_and_forge
-        assert fleet.try_call(["one"], "test.sleep", {"length": 60}, 50).returned == {"one": "forged"}
+    with contextlib.closing(ForgedBus(opts)) as bus:
+        bus.connect()
+        assert SaltFleet(bus, opts).try_call(["one"], sleep, 50).returned == {"one": "forged"}
 
-        fleet.key_of = Relay(site.home / "state").key_of
-        answers = fleet.try_call(["one"], "test.sleep", {"length": 60}, 50)
+        answers = SaltFleet(bus, opts, key_of=key_of).try_call(["one"], sleep, 50)
         assert (answers.returned, answers.silent) == ({}, {"one": UNPROVEN})
 
-        fleet.order = order
-        assert fleet.call(["one"], "test.echo", text="its own") == {"one": "its own"}
-        fleet.call(["one"], "saltutil.term_all_jobs")
+    with contextlib.closing(connect(opts, key_of=key_of)) as fleet:
+        assert fleet.call_one("one", Call("test.echo", {"text": "its own"})) == "its own"
+        fleet.call_one("one", Call("saltutil.term_all_jobs", {}))

@@ -6,7 +6,8 @@ import pytest
 import salt.config
 from support import succeeds
 
-from cephra.master.fleet import Fleet
+from cephra.calls import Call
+from cephra.master.fleet import connect
 from cephra.metrics.relay import Relay
 
 pytestmark = pytest.mark.lts
@@ -17,18 +18,18 @@ def test_a_large_return_arrives_and_one_too_large_is_named(site, master, tmp_pat
     site.write(roles={"mon": "one", "osd": "one", "client": "one"})
     succeeds(site.orchestrate("check"))
     path = tmp_path / "result"
-    with contextlib.closing(Fleet(salt.config.master_config(master.config_file))) as fleet:
-        fleet.key_of = Relay(site.home / "state").key_of
-
+    opts = salt.config.master_config(master.config_file)
+    read = Call("file.read", {"path": str(path)})
+    with contextlib.closing(connect(opts, key_of=Relay(site.home / "state").key_of)) as fleet:
         path.write_text("x" * 5 * MIB)
-        assert len(fleet.call(["one"], "file.read", path=str(path))["one"]) == 5 * MIB
+        assert len(fleet.call_one("one", read)) == 5 * MIB
 
         path.write_text("x" * 61 * MIB)
-        (problem,) = fleet.try_call(["one"], "file.read", {"path": str(path)}, 60).problems()
+        (problem,) = fleet.try_call(["one"], read, 60).problems()
         assert "its result has 61 MiB, and Salt can carry 60" in problem
 
         # This function returns None, but a text if it is run a second time.
-        assert fleet.call(["one"], "file.makedirs", path=str(tmp_path / "new/file")) == {"one": None}
+        assert fleet.call(["one"], Call("file.makedirs", {"path": str(tmp_path / "new/file")})) == {"one": None}
 
-        fleet.key_of = None  # a job of anyone else
-        assert fleet.call(["one"], "config.get", key="max_event_size") == {"one": MIB}
+    with contextlib.closing(connect(opts)) as fleet:  # an unsigned job, like anyone else's
+        assert fleet.call(["one"], Call("config.get", {"key": "max_event_size"})) == {"one": MIB}

@@ -81,7 +81,9 @@ def test_a_login_that_may_not_write_data_sources_is_told_the_role():
 @pytest.mark.parametrize("login", [{"version": 2, "org": "ours"}, {"version": 3}])
 def test_newer_versions_get_their_own_routes_and_the_token(tmp_path, login):
     with servers.influxd(tmp_path) as port, servers.newer_influxdb(login["version"], f"http://127.0.0.1:{port}") as url:
-        database = Database.of(resolved({"influxdb": {"url": url, "token": servers.TOKEN, **login}}).settings.influxdb)
+        database = Database.from_settings(
+            resolved({"influxdb": {"url": url, "token": servers.TOKEN, **login}}).settings.influxdb
+        )
         for _ in range(2):
             database.ensure()
             round_trip(database)

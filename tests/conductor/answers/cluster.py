@@ -79,13 +79,12 @@ class Answers:
 
     def cephra_cluster__flush_stats(self, fsid, osds):
         yield 1
-        return True
 
     def cephra_cluster__holds_only_test_data(self, fsid):
         return not (self.ceph.foreign_bytes or self.ceph.in_own_pools)
 
     def cephra_cluster__drop_caches(self, fsid):
-        return True
+        pass
 
     def cephra_cluster__stale_osds(self, fsid):
         names = {host: f"osd.{number}" for host, (number,) in self.ceph.osd_hosts.items()}
@@ -94,31 +93,25 @@ class Answers:
     def cephra_cluster__restart_osds(self, fsid, names):
         self.ceph.stop(names[self.name])
         self.ceph.start(names[self.name])
-        return True
 
     def cephra_cluster__require_safe_to_stop(self, fsid, names, rebuilt_pool=None):
         if not self.ceph.can_spare_osds:
             raise Refusal(f"{', '.join(names)} stays up, as Ceph does not agree to stop it.")
-        return True
 
     def cephra_cluster__stop_osds(self, fsid, names, at_most_s):
         assert names == [f"osd.{self.number}"], f"{self.name} has no {names}"
         self.osd_timer = timer = object()
         self.clock.after(at_most_s, lambda: self.osd_timer is timer and self.ceph.start(names))
         self.ceph.stop(names)
-        return True
 
     cephra_cluster__kill_osds = cephra_cluster__stop_osds
 
     def cephra_cluster__mark_osds(self, fsid, names, out):
         self.ceph.mark(names, out)
-        return True
 
     def cephra_cluster__use_mclock_profile(self, fsid, profile=None):
         self.ceph.use_profile(profile)
-        return True
 
     def cephra_cluster__start_osds(self, fsid, names):
         self.osd_timer = None
         self.ceph.start(names)
-        return True

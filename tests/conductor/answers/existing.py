@@ -26,7 +26,6 @@ class Answers:
 
     def cephra_existing__require_restart(self, fsid):
         self.ceph.restarts_due = set(self.ceph.lives)
-        return True
 
     def cephra_existing__foreign_data(self, fsid, whole_cluster, only_seen=False):
         return list(self.ceph.in_own_pools) + (["pool foreign"] if whole_cluster and self.ceph.foreign_bytes else [])

@@ -24,7 +24,7 @@ class Answers:
         return CAPTURED["versions"]
 
     def cephra_node__withdraw(self, order):
-        return True
+        pass
 
     def cephra_node__drop_caches(self):
         return True
