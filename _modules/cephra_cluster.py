@@ -4,4 +4,3 @@ from cephra.node.functions import cephra_cluster
 from cephra.node.functions.export import export
 
 export(cephra_cluster.MODULE, globals())
-makeup = globals()["fingerprint"]  # until its callers use the typed call

@@ -22,9 +22,9 @@ from cephra.signing import proof, signed
 DRIVES = 10
 ANSWERS: dict[str, Any] = {
     "cephra_cluster.hold_still": {"lag_s": 9},
-    "cephra_cluster.makeup": {"facts": {}, "unheard": [], "last_set": {}},
+    "cephra_cluster.fingerprint": {"facts": {}, "unheard": [], "last_set": {}},
     "cephra_cluster.usage": {"capacity": 2**50, "used": 0, "near_full": 0.85, "pools": {}, "images": []},
-    "cephra_load.make_images": [],
+    "cephra_tool.rbd_make_images": [],
 }
 
 
@@ -85,7 +85,9 @@ class Hosts:
                 asyncio.run_coroutine_threadsafe(self._job(name, event), loop)
 
     async def _job(self, name: str, job: dict[str, Any]) -> None:
-        function, arguments, answer = job["fun"], (job["arg"] or [{}])[0], ANSWERS.get(job["fun"], True)
+        function = job["fun"]
+        arguments = job["arg"][0] if job["arg"] else {}
+        answer = ANSWERS.get(function, True)
         if function in ("cephra_load.observe", "cephra_load.halt") and name in self._observing:
             self._observing.pop(name).cancel()
         if function == "cephra_load.observe":
@@ -121,7 +123,8 @@ class Hosts:
             data = self._signed(name, arguments, {**rates[second % len(rates)], "second": second})
             await self._send(name, cmd="_minion_event", tag=f"cephra/sample/{arguments['token']}", data=data)
         times = {"ready": ready, "started": start, "ended": time.time(), "stalled_s": 1}
-        ending = {"status": 0, "cut_short": None, "output": self._recording.output, "messages": ""}
+        ending = {"status": 0, "cut_short": None, "late": False, "finished": False}
+        ending |= {"output": self._recording.output, "messages": ""}
         report = {"name": "fio", "argv": self._recording.point["commands"][0]["argv"], **times, **ending}
         return [self._signed(name, arguments, report)]
 

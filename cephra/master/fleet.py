@@ -7,11 +7,10 @@ import logging
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from cephra import signing
 from cephra.calls import Call, stock
-from cephra.calls.stock import QUEUE as QUEUE  # OLD
 from cephra.clock import SYSTEM_CLOCK, Clock
 from cephra.errors import CephraError, Problems
 from cephra.masking import masked_text
@@ -194,8 +193,8 @@ class SaltFleet:
         self.patience: float = max(LEAST_PATIENCE_S, opts["timeout"])  # a master with slow hosts raises its `timeout`
         self.saltenv: str | None = opts.get("cephra.saltenv")
         self.watchers: list[Watcher] = []
-        self.key_of = key_of
-        self.secrets = secrets
+        self._key_of = key_of
+        self._secrets = secrets
         self._bus = bus
         self._opts = opts
         self._interrupt = interrupt
@@ -310,8 +309,7 @@ class SaltFleet:
         published = self.clock.monotonic()
         progressed = published
         checked = published
-        last_heard = dict.fromkeys(minions, published)
-        """When each minion that has yet to answer last gave a sign of life."""
+        last_heard = dict.fromkeys(minions, published)  # the last sign of life of each that has yet to answer
         check_every_s = HEARTBEAT_CHECK_S if heartbeat else self.patience
         longest_silence_s = self.patience * (2 if heartbeat else MISSED_PROBES + 1)
 
@@ -384,11 +382,11 @@ class SaltFleet:
         return event
 
     def _signing_key(self, minion: str) -> str:
-        key = self.key_of(minion) if self.key_of else None
+        key = self._key_of(minion) if self._key_of else None
         return key or ""
 
     def _must_be_signed(self, function: str) -> bool:
-        return self.key_of is not None and not function.startswith(BEFORE_SYNC)
+        return self._key_of is not None and not function.startswith(BEFORE_SYNC)
 
     def _publish(self, minions: Sequence[str], call: Call[object], options: Mapping[str, object]) -> str:
         self._bus.require_master()
@@ -409,7 +407,7 @@ class SaltFleet:
         answer = event.data.get("return")
         succeeded = event.data.get("success", True) and not event.data.get("retcode")
         if not succeeded and isinstance(answer, str):
-            answer = masked_text(answer, self.secrets)
+            answer = masked_text(answer, self._secrets)
 
         if self._must_be_signed(function):
             metadata = event.data.get("metadata")
@@ -452,29 +450,3 @@ def _says_job_is_running(event: Event, jid: str) -> bool:
         return False
     job = event.data.get("return")
     return isinstance(job, dict) and job.get("jid") == jid
-
-
-if not TYPE_CHECKING:  # OLD: calls by name, until the last caller has moved
-    _Typed = SaltFleet
-
-    class SaltFleet(_Typed):
-        def call(self, minions, call, deadline_s=CALL_S, **arguments):
-            return super().call(minions, Call(call, arguments) if isinstance(call, str) else call, deadline_s)
-
-        def try_call(self, minions, call, *more, **named):
-            if isinstance(call, str):
-                call, more = Call(call, more[0]), more[1:]
-            return super().try_call(minions, call, *more, **named)
-
-        def publish(self, minions, call, **arguments):
-            super().publish(minions, Call(call, arguments) if isinstance(call, str) else call)
-
-        def publish_uncached(self, minions, call, **arguments):
-            super().publish_uncached(minions, Call(call, arguments) if isinstance(call, str) else call)
-
-        def publish_signed(self, minions, function, arguments):
-            return self._publish_signed(minions, Call(function, arguments))
-
-        take_return = _Typed._take_return
-
-    Fleet = connect

@@ -76,10 +76,6 @@ class Database:
             verify_tls=settings.verify_tls,
         )
 
-    @classmethod
-    def of(cls, settings: InfluxDB) -> Database | None:  # OLD
-        return cls.from_settings(settings) if settings.url else None
-
     def write(self, samples: Sequence[series.Sample]) -> None:
         """Write points. If the database has gone, make it again."""
         try:

@@ -211,32 +211,3 @@ def _make_sample(measurement: str, tags: Tags, fields: Mapping[str, object], sec
         elif isinstance(value, int | float):
             stored[name] = float(value)  # InfluxDB refuses a field whose type changes
     return {"measurement": measurement, "tags": dict(tags), "fields": stored, "time": round(seconds * 1000)}
-
-
-# OLD from here on
-def old_rows(rows):  # type: ignore[no-untyped-def]
-    import msgspec
-
-    return [msgspec.convert(row, PaperRow) if isinstance(row, dict) else row for row in rows]
-
-
-def old_result(result):  # type: ignore[no-untyped-def]
-    import msgspec
-
-    from cephra.results.documents import read_result
-
-    return read_result(msgspec.json.decode(msgspec.json.encode(result)), "") if isinstance(result, dict) else result
-
-
-def paper(point, rows):  # type: ignore[no-untyped-def]
-    import msgspec
-
-    from cephra.results.documents import read_point
-
-    if isinstance(point, dict):
-        point = read_point(msgspec.json.decode(msgspec.json.encode(point)), "")
-    return find_paper_figures(point, old_rows(rows))  # type: ignore[no-untyped-call]
-
-
-def result(tags, record, rows=()):  # type: ignore[no-untyped-def]
-    return convert_result(tags, old_result(record), old_rows(rows))  # type: ignore[no-untyped-call]

@@ -12,7 +12,7 @@ from conductor.fleet import EXISTING_SITE, FAILURE, RADOS, RBD, only, started
 
 OF_ANY_DEPLOYMENT = {
     *("state.apply", "cephra_node.hello", "cephra_node.inventory", "cephra_node.versions", "cephra_probe.ceph"),
-    *("cephra_cluster.hold_still", "cephra_cluster.release", "cephra_cluster.snapshot", "cephra_load.make_images"),
+    *("cephra_cluster.hold_still", "cephra_cluster.release", "cephra_cluster.snapshot", "cephra_tool.rbd_make_images"),
     *("cephra_load.observe", "cephra_load.run", "fio", "host sample", "load sample"),
     *("cephra_cluster.fingerprint", "cephra_cluster.usage", "cephra_cluster.bench_osds", "evidence"),
 }

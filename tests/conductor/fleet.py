@@ -8,7 +8,7 @@ from support import FIXTURES, FSID
 from cephra.master.journal import Journal
 from conductor import programs
 from conductor.ceph import Ceph
-from conductor.master import Master, adapter
+from conductor.master import Master, adapter, hearing_ctrl_c
 from conductor.minion import Minion
 
 HOSTS = ("node1", "node2", "node3")
@@ -71,6 +71,7 @@ class Fleet(Master):
 @contextlib.contextmanager
 def started(home, site=SITE):
     """Give a fleet on which orch.cluster has run."""
-    with Fleet(home, site).in_place_of_salt() as fleet:
+    fleet = Fleet(home, site)
+    with hearing_ctrl_c():
         fleet.succeeds("cluster")
         yield fleet

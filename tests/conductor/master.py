@@ -8,18 +8,14 @@ import functools
 import importlib.util
 import io
 import json
-import os
 import shutil
 import signal
 import sys
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import NamedTuple
 
-import jinja2
-import pytest
 import yaml
 
 from cephra.errors import CephraError
@@ -29,7 +25,7 @@ from cephra.master.fleet import SaltFleet
 from cephra.results import record
 from cephra.run.orchestration import Orchestration, steps_in
 from cephra.workspace import TREE
-from conductor.clock import EPOCH, Clock, ConductorClock
+from conductor.clock import Clock, ConductorClock
 
 LONGEST_COMMAND_S = 4 * 3600
 
@@ -271,33 +267,21 @@ class Master:
     def pillar(self):
         return {"cephra": copy.deepcopy(self.site)}
 
-    @contextlib.contextmanager
-    def in_place_of_salt(self):
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(time, "time", lambda: self.clock.now)
-            patch.setattr(time, "monotonic", lambda: self.clock.now - EPOCH + 1000)
-            patch.setattr(time, "sleep", self.wait)
-            patch.setattr(os, "fsync", lambda handle: None)
-            patch.setattr(jinja2.Environment, "compile", _compile_once)
-            # In the background of a shell, pytest inherits that Ctrl-C is ignored.
-            before = signal.signal(signal.SIGINT, signal.default_int_handler)
-            try:
-                yield self
-            finally:
-                signal.signal(signal.SIGINT, before)
+
+@contextlib.contextmanager
+def hearing_ctrl_c():
+    """In the background of a shell, pytest inherits that Ctrl-C is ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def _no_program(argv, *_, **__):
     """The live page is not kept current. Nothing else may start a program."""
     assert argv[:2] == [sys.executable, "-m"], f"{argv} would run on this machine"
     return SimpleNamespace(poll=lambda: 0, wait=lambda seconds: 0)
-
-
-def _compile_once(environment, source, *place, compile=jinja2.Environment.compile, known={}):  # noqa: B006
-    """The report's templates take longer to compile than a run takes here."""
-    if (key := (source, place, environment.autoescape)) not in known:
-        known[key] = compile(environment, source, *place)
-    return known[key]
 
 
 def adapter(path, **dunders):

@@ -109,9 +109,7 @@ class Minion(*ANSWER_CLASSES):
     def _run_function(self, job):
         if job.jid in self._failing_jids:
             raise Refusal("Input/output error")
-        function = job.function.replace("guest.arrive", "existing.apply_test_settings")  # OLD
-        function = function.replace("guest.", "existing.").replace(".makeup", ".fingerprint")  # OLD
-        answer = getattr(self, function.replace(".", "__"))(**job.arguments)
+        answer = getattr(self, job.function.replace(".", "__"))(**job.arguments)
         if inspect.isgenerator(answer):
             answer = yield from answer
         return answer

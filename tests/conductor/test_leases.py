@@ -35,7 +35,8 @@ def test_a_master_that_does_not_serve_the_heartbeat_renews_by_jobs(fleet):
     fleet.opts["file_roots"] = {"base": []}
     fleet.succeeds("benchmark", LONG_POINT)
     assert [point["attempt"] for point in fleet.latest()["points"]] == [1]
-    assert [job.minions for job in renewals(fleet)] == 4 * [["node1", "node2", "node3"]]
+    assert all(job.minions == ["node1", "node2", "node3"] for job in renewals(fleet))
+    assert 4 <= len(renewals(fleet)) <= 6, "one in 20 s"
 
 
 @pytest.mark.parametrize("is_forged", [False, True], ids=["stale", "forged"])

@@ -1,7 +1,6 @@
 """A point is valid only if it was watched, and says who else used the cluster."""
 
 import re
-import time
 from pathlib import Path
 
 import pytest
@@ -98,7 +97,7 @@ def test_samples_are_passed_on_while_the_outputs_of_a_point_are_parsed(fleet, mo
 
     def slowly(*arguments):
         stored.append(sum(path.stat().st_size for path in fleet.home.glob("runs/*/samples/*")))
-        time.sleep(1)
+        fleet.conductor_clock.sleep(1)
         return parse(*arguments)
 
     monkeypatch.setattr(fio, "clients_of", slowly)

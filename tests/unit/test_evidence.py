@@ -101,6 +101,7 @@ def test_a_load_that_ends_early_is_read_then_and_a_failing_sampler_stops_no_othe
     control, begun, parts = Control(tmp_path), [], []
     control.announce(Ends("of an earlier run", 0, time.time() + 600))
     samplers = EndSamplers(control, [EndSampler(Reading), EndSampler(failing)])
+    samplers.start()
     control.announce(Ends("a", time.time(), time.time() + 600, [7]))
     assert not wait_until(lambda: None if begun else "not begun", 30, 0.02)
     control.announce(Ends("a", 0, time.time() + 0.6))

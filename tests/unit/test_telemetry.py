@@ -139,5 +139,5 @@ def test_the_real_observer_samples_each_second_and_sends_again_what_is_asked_for
 
     with control.sole(OBSERVER, lease_s=4) as ended:
         reason = observer.observe({"drives": [], "interfaces": ["lo"]}, control, ended, send, clock)
-    # The job at 3 s renews until 7 s, and the heartbeat at 6 s for 70% of a lease.
+    # The job at 3 s renews until 7 s, and the heartbeat at 6 s for three quarters of a lease.
     assert (reason, sent) == (LEASE_EXPIRED, [[1], [2], [3], [1, 4], [5], [6], [7], [8], [9]])

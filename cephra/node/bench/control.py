@@ -25,6 +25,8 @@ OUTAGE = "outage"
 YIELD_S = 60
 """How long a job may take to end, once another of its kind wants its place."""
 LOCK_RETRY_S = 0.02
+LOOK_EVERY = 0.02
+"""The share of a lease that passes between two looks for renewals."""
 STOPPED = "stopped by the master"
 LEASE_EXPIRED = "ended, as the master fell silent"
 
@@ -136,8 +138,14 @@ class Control:
         renewals = {"lease": lease.renew, "ends": lease.renew, "heartbeat": lease.renew_by_heartbeat}
         seen = {name: read(self._folder / name) for name in renewals}
 
+        next_look = 0.0
+
         def has_expired() -> bool:
+            nonlocal next_look
             now = self._clock.monotonic()
+            if now < next_look and not lease.has_expired(now):
+                return False
+            next_look = now + LOOK_EVERY * lease_s
             for name, renew in renewals.items():
                 content = read(self._folder / name)
                 if content != seen[name]:

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from cephra import signing
 
-FETCH_EVERY = 0.3
+FETCH_EVERY = 0.25
 """The share of a lease that passes between two fetches of the heartbeat."""
 RETRY_EVERY = 0.1
 """The share of a lease that passes after a fetch that gave nothing new."""

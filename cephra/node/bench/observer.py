@@ -39,6 +39,7 @@ def observe(
     with contextlib.ExitStack() as stack:
         started = stack.enter_context(samplers.start_all(watched, samplers.SAMPLERS))
         end_samplers = EndSamplers(control, list(samplers.list_end_samplers(watched)))
+        end_samplers.start()
         stack.callback(end_samplers.close)
         last_second = int(clock.time())
 

@@ -13,43 +13,61 @@ from cephra.node.bench.control import Control, Ends
 from cephra.node.evidence.types import Evidence
 
 LOOK_S = 0.25
+"""How often to look for an announcement."""
+LOOK_IN_BATCHED_LOAD_S = 1
+"""The same in the middle of a load on a small host, where each wake-up counts. Only a fault ends such a load early."""
 SHORTEST_S = 0.5
-"""Counters tick too coarsely for less."""
+"""Counters tick too coarsely for a shorter time between the two ends."""
 AFTERWARDS_S = 1.5
-OSDS_A_SAMPLE = 150
+"""How long after the last end a sampler reads that would disturb the load."""
+IDLE_WAIT_S = 5
+MOST_OSDS_IN_A_SAMPLE = 150
 """An event of over 1 MiB is lost."""
 
 
 class Reading(Protocol):
-    """Is made at the first end, and reads its counters then."""
+    """Counters as they were at the first end of a load."""
 
     def since(self) -> Iterator[Evidence]:
-        """Reads them again."""
+        """Read the counters again, and yield what has happened in between."""
 
 
 class EndSampler(NamedTuple):
+    """Something to read at the two ends of each load."""
+
     begin: Callable[[Ends], Reading]
     disturbs: bool = False
-    """Reading may hold up I/O, so it is done before and after the load."""
+    """Whether reading may hold up I/O. It is then done before and after the load."""
     prepare: Callable[[], object] = lambda: None
     close: Callable[[], object] = lambda: None
 
 
 class EndSamplers:
-    """Each has a thread, so that an OSD or a drive that hangs delays no other."""
+    """Follows the announced loads. Each sampler has a thread, so that an OSD or a drive that hangs delays no other."""
 
     def __init__(self, control: Control, samplers: Sequence[EndSampler]) -> None:
-        self._control, self._closed = control, threading.Event()
-        self._parts: collections.deque[Evidence] = collections.deque()
-        self._ends, self._changed = control.ends(), threading.Condition()
+        self._control = control
+        self._samplers = samplers
+        self._evidence: collections.deque[Evidence] = collections.deque()
+        self._announced: Ends | None = None
+        self._changed = threading.Condition()
+        self._closed = threading.Event()
+
+    def start(self) -> None:
+        """Start the threads. A load that was announced before now is passed over."""
+        self._announced = self._control.ends()
         threading.Thread(target=self._listen, daemon=True).start()
-        for sampler in samplers:
-            threading.Thread(target=self._follow, args=(sampler, self._ends), daemon=True).start()
+        for sampler in self._samplers:
+            threading.Thread(target=self._follow, args=(sampler, self._announced), daemon=True).start()
 
     def take(self) -> list[Evidence]:
+        """Remove and return as much of the evidence that has gathered as fits in a sample."""
         taken: list[Evidence] = []
-        while self._parts and sum(len(part.get("osds", ())) for part in taken) < OSDS_A_SAMPLE:
-            taken.append(self._parts.popleft())
+        osds = 0
+        while self._evidence and osds < MOST_OSDS_IN_A_SAMPLE:
+            part = self._evidence.popleft()
+            osds += len(part.get("osds", ()))
+            taken.append(part)
         return taken
 
     def close(self) -> None:
@@ -58,40 +76,60 @@ class EndSamplers:
             self._changed.notify_all()
 
     def _listen(self) -> None:
-        while not self._closed.wait(LOOK_S):
-            if (ends := self._control.ends()) and ends != self._ends:
+        """Wake the samplers' threads whenever the announcement changes."""
+        while not self._closed.wait(self._choose_pause()):
+            ends = self._control.ends()
+            if ends and ends != self._announced:
                 with self._changed:
-                    self._ends = ends
+                    self._announced = ends
                     self._changed.notify_all()
 
-    def _follow(self, sampler: EndSampler, done: Ends | None) -> None:
+    def _choose_pause(self) -> float:
+        ends = self._announced
+        if ends and ends.batch_s > 1 and ends.first < time.time() < ends.last - LOOK_IN_BATCHED_LOAD_S:
+            return LOOK_IN_BATCHED_LOAD_S
+        return LOOK_S
+
+    def _follow(self, sampler: EndSampler, last_read: Ends | None) -> None:
+        """Have one sampler read each load that is announced after `last_read`."""
         sampler.prepare()
         while not self._closed.is_set():
             with self._changed:
-                if not (ends := self._ends) or (done and ends.load == done.load):
-                    self._changed.wait(5)
+                ends = self._announced
+                if not ends or (last_read and ends.load == last_read.load):
+                    self._changed.wait(IDLE_WAIT_S)
                     continue
-            done = ends
+            last_read = ends
             try:
-                parts = self._between(sampler, ends)
+                parts = self._read_both_ends(sampler, ends)
             except (CephraError, OSError, ValueError, KeyError) as error:
                 parts = [{"error": f"{type(error).__name__}: {error}"}]
-            self._parts.extend({**part, "load": ends.load} for part in parts)
+            self._evidence.extend({**part, "load": ends.load} for part in parts)
         sampler.close()
 
-    def _between(self, sampler: EndSampler, ends: Ends) -> list[Evidence]:
-        self._until(ends, lambda now: 0 if sampler.disturbs else now.first)
-        if not self._ends or self._ends.load != ends.load or self._ends.last < time.time() + SHORTEST_S:
+    def _read_both_ends(self, sampler: EndSampler, ends: Ends) -> list[Evidence]:
+        if not sampler.disturbs:
+            self._wait_for(ends.load, lambda announced: announced.first)
+        current = self._announced
+        if not current or current.load != ends.load or current.last < time.time() + SHORTEST_S:
             return []
-        reading, began = sampler.begin(ends), time.time()
-        self._until(ends, lambda now: now.last + (AFTERWARDS_S if sampler.disturbs else 0))
+        reading = sampler.begin(ends)
+        began = time.time()
+        delay_s = AFTERWARDS_S if sampler.disturbs else 0
+        self._wait_for(ends.load, lambda announced: announced.last + delay_s)
         seconds = time.time() - began
-        return [{**part, "seconds": round(seconds, 3)} for part in reading.since()] if seconds >= SHORTEST_S else []
+        if seconds < SHORTEST_S:
+            return []
+        return [{**part, "seconds": round(seconds, 3)} for part in reading.since()]
 
-    def _until(self, ends: Ends, moment: Callable[[Ends], float]) -> None:
-        """Or until the next load is announced. The conductor moves the last end of a load that stops early."""
+    def _wait_for(self, load: str, moment: Callable[[Ends], float]) -> None:
+        """Wait for a moment of a load, or until the next load is announced.
+
+        The moment is worked out anew at each change, as the conductor moves the last end of a load that stops early.
+        """
         with self._changed:
-            while not self._closed.is_set() and self._ends and self._ends.load == ends.load:
-                if (left := moment(self._ends) - time.time()) <= 0:
+            while not self._closed.is_set() and self._announced and self._announced.load == load:
+                left_s = moment(self._announced) - time.time()
+                if left_s <= 0:
                     return
-                self._changed.wait(left)
+                self._changed.wait(left_s)

@@ -75,7 +75,7 @@ class Reporter:
     def resume(self, results: Iterable[Result]) -> None:
         """Go on with a run that has these results. All since the last is sent again: a crash may have lost it."""
         last_start = 0.0
-        for result in map(series.old_result, results):  # OLD
+        for result in results:
             self._result_ends.append(result.ended)
             last_start = max(last_start, result.started)
         if self.database:
@@ -116,7 +116,7 @@ class Reporter:
 
     def results(self, results: Iterable[Result], again: bool = False) -> None:
         """Send stored results. Say `again` for those that were sent before; writing a point twice is harmless."""
-        samples = [series.result(self._tags, result, self.published) for result in results]  # OLD
+        samples = [series.convert_result(self._tags, result, self.published) for result in results]
         if not again:
             self._result_ends += [sample["time"] / 1000 for sample in samples]
         self._fire("result", samples)

@@ -28,7 +28,7 @@ HISTORY_S = 60
 """How long before a measurement the cluster's states that are kept begin."""
 SMALL_HOST = 4
 """On hosts with no more CPU threads, Salt's work for each event would show in the figures. So they send batches."""
-BATCH_S = 3
+BATCH_S = 5
 STRAGGLER_S = 0.5
 """How long the samples of a second wait for those of the last host."""
 DEAD_OBSERVER_S = 3
