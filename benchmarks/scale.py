@@ -26,24 +26,41 @@ from cephra import files
 from cephra.lab import layout, services
 from cephra.master import bus
 from cephra.master import config as master
+from cephra.master.access import SaltMaster
 from cephra.metrics.influx import Database
 from cephra.node.sysfs import read
 from cephra.plan.build import build
 from cephra.plan.survey import Survey
-from cephra.ra.resolve import Layer, resolve
 from cephra.results import record
-from cephra.run.session import Outcome, Session, Step
+from cephra.run import connecting, recording
+from cephra.run.context import Command
+from cephra.run.orchestration import Orchestration
+from cephra.run.steps import Action, Outcome, Step
 from cephra.run.studies import benchmark
+from cephra.run.studies.bench import RecordedRun
 from cephra.tools import command
 from cephra.workspace import Workspace
 
 NAMES = [f"host{number:03}" for number in range(100)]
-SHORT, LONG = 3, 30
-"""Iterations, after which the conductor's memory is read."""
+SHORT = 3
+LONG = 30
+"""The conductor's memory is read after `SHORT` iterations, and after so many."""
 DATABASE = Database(f"http://127.0.0.1:{layout.INFLUXDB_PORT}", "cephra")
 
 
+class MasterOfStandIns(SaltMaster):
+    """A real master whose site is given, and not rendered."""
+
+    def __init__(self, opts: dict[str, Any], site: dict[str, Any]) -> None:
+        super().__init__(opts)
+        self._site = site
+
+    def site_pillar(self) -> dict[str, Any]:
+        return {"cephra": self._site}
+
+
 def conduct(opts: dict[str, Any], point: dict[str, Any], inventory: dict[str, Any]) -> None:
+    """Measure the point on the stand-ins. There is no check, as each has the given inventory and no states."""
     workload = {key: point[key] for key in ("tool", "mode", "read_percent", "block_size", "queue_depth")}
     plan = {"iterations": LONG, "ramp": 0, "runtime": point["runtime_s"], "images": {"size": "4MiB"}}
     site = {
@@ -51,19 +68,17 @@ def conduct(opts: dict[str, Any], point: dict[str, Any], inventory: dict[str, An
         "influxdb": {"url": DATABASE.url},
         "benchmark": {**plan, "workloads": {"replayed": {**workload, "clients": 10 * len(NAMES)}}},
     }
-    step = Step("benchmark", "workloads", "cephra.benchmark")
-    session = Session(opts, [step], {}, test=False)
 
-    def work(session: Session) -> Outcome:
-        session.resolved = resolved = resolve(Layer("benchmark", site))
-        session.connect(resolved.settings, resolved.name)
+    def measure_points(command: Command) -> Outcome:
+        connected = connecting.connect_without_roles(command)
         members = {"admin": NAMES[:1], "mgr": NAMES[:2], "mon": NAMES[:3], "osd": NAMES, "client": NAMES}
-        survey = Survey(session.store.identity().fsid, members, dict.fromkeys(NAMES, inventory))
-        session.adopt(build(resolved, survey), survey)
-        return benchmark.sweep(session)
+        survey = Survey(connected.fsid, members, dict.fromkeys(NAMES, inventory))
+        context = recording.open_run(connected.checked(survey, build(connected.resolved, survey)))
+        return benchmark.run_studies(RecordedRun(context, context.clock.time()))
 
-    ret = session.perform(step, work)
-    sys.exit(None if ret["result"] else ret["comment"])
+    step = Step("benchmark", "workloads", "cephra.benchmark", Action(measure_points, measures=True))
+    state = Orchestration(MasterOfStandIns(opts, site), [step], {}, test=False).perform(step)
+    sys.exit(None if state["result"] else state["comment"])
 
 
 def peak_mib(pid: int | None) -> float:
@@ -77,12 +92,15 @@ def follow(conductor: Any, runs: Path) -> tuple[list[float], dict[int, float]]:
     seen: dict[int, int] = {}
     memory: dict[int, float] = {}
     alive = time.time()
-    while time.time() < (alive := time.time() if conductor.is_alive() else alive) + 10:
+    while time.time() < alive + 10:
+        if conductor.is_alive():
+            alive = time.time()
         time.sleep(0.3)
         count = len(list(runs.glob("*/results/[0-9]*")))
         memory[count] = max(memory.get(count, 0), peak_mib(conductor.pid))
         for row in DATABASE.query("SELECT count(cpu) FROM cephra_host WHERE time > now() - 40s GROUP BY time(1s)"):
-            if (new := row["count"] - seen.get(row["time"], 0)) > 0:
+            new = row["count"] - seen.get(row["time"], 0)
+            if new > 0:
                 delays += [time.time() - row["time"] / 1000] * new
                 seen[row["time"]] = row["count"]
     return delays, memory
@@ -93,20 +111,23 @@ def measure(workspace: Workspace, source: dict[str, Any]) -> int:
     if complaint := command.wait_until(lambda: "no master" if bus.master_life(opts) is None else None, 120):
         sys.exit(complaint)
     DATABASE.ensure()
-    hosts = Hosts(NAMES, opts, workspace.root, recording := Recording(source))
+    recorded = Recording(source)
+    hosts = Hosts(NAMES, opts, workspace.root, recorded)
     if not hosts.ready.wait(300):
         sys.exit("the stand-ins could not connect")
     inventory = next(iter(files.read_json(Path(source["folder"], "inventory.json"))["hosts"].values()))
-    arguments = opts, recording.point, {**inventory, "drives": [{**inventory["drives"][0], "osd_of": None}]}
-    (conductor := multiprocessing.get_context("spawn").Process(target=conduct, args=arguments)).start()
+    arguments = opts, recorded.point, {**inventory, "drives": [{**inventory["drives"][0], "osd_of": None}]}
+    conductor = multiprocessing.get_context("spawn").Process(target=conduct, args=arguments)
+    conductor.start()
     delays, memory = follow(conductor, workspace.runs)
     if conductor.exitcode:
         return 1
     run = record.find(workspace.runs, "latest")
     stored = sum(gzip.decompress(path.read_bytes()).count(b'{"host"') for path in run.folder.glob("samples/*"))
     results = sum(point["valid"] for point in run.as_json()["points"])
+    sent = sum(hosts.sent.values())
     return report(
-        Row("samples sent", sent := sum(hosts.sent.values())),
+        Row("samples sent", sent),
         Row("samples not in the run folder", sent - stored, most=0, least=0),
         Row("samples not in InfluxDB", sent - len(delays), most=0, least=0),
         Row("results not valid, or not in InfluxDB", LONG - min(results, DATABASE.count_results(run.id)), most=0),
