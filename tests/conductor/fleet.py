@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from pathlib import Path
 
 from support import FIXTURES, FSID
 
@@ -50,6 +51,11 @@ class Fleet(Master):
         self.discovered = json.loads((FIXTURES / "discovered-cluster.json").read_text())
         self.answers = []
         """Each job that a minion did, with what it returned."""
+        # Between commands, the external pillar has Salt match the site's targets against the accepted keys.
+        accepted = Path(self.opts["pki_dir"], "minions")
+        accepted.mkdir(parents=True)
+        for name in HOSTS:
+            (accepted / name).touch()
         if "osd" in site["roles"]:
             identity = {"fsid": FSID, "ssh_private_key": "none", "ssh_public_key": "none"}
             (home / "state").mkdir(parents=True)

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import NamedTuple
 
+import salt.config
 import yaml
 
 from cephra.errors import CephraError
@@ -112,7 +113,10 @@ class Master:
         """A number that changes when the salt-master starts, and is None while it is down."""
         self.refuses = False
         self.opts = {
+            **salt.config.DEFAULT_MASTER_OPTS,
+            "__role": "master",
             "id": "master",
+            "pki_dir": str(home.with_suffix(".pki")),
             "conf_file": "",
             "timeout": 5,
             "grains": {"id": "master"},

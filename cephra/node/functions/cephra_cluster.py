@@ -37,7 +37,7 @@ def osd_lives(minion: Minion, fsid: str) -> dict[str, int | None]:
 
 
 @MODULE.function
-def fingerprint(minion: Minion, fsid: str, pools: list[str] | None = None) -> cluster_fingerprint.Makeup:
+def fingerprint(minion: Minion, fsid: str, pools: list[str] | None = None) -> cluster_fingerprint.Fingerprint:
     """Return the options, versions, CRUSH map, OSDs and ``pools`` as flat facts, to tell later whether any changed.
 
     CLI Example::
