@@ -21,8 +21,9 @@ from pathlib import Path
 
 from targets import Row, report
 
+from cephra.model.figures import Rates
 from cephra.tools import fio, fio_due, fio_starts
-from cephra.tools.results import Rates, combine, from_due
+from cephra.tools.results import combine, from_due
 
 RUNTIME_S = 20
 FIGURES = ("lat_mean_s", "lat_p50_s", "lat_p99_s", "lat_p999_s")

@@ -9,12 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
-from cephra import drivers, files
+from cephra import drivers
 from cephra.diagnosis import parts
 from cephra.model.figures import PERCENTILE_KEYS, Rates
-from cephra.model.paper import PaperRow
 from cephra.model.point import Point
 from cephra.model.results import CephResult, Command, DriveResult, NetworkResult
 from cephra.plan import points, published
@@ -24,7 +21,6 @@ from cephra.ra.resolve import Layer, resolve
 from cephra.results import record
 from cephra.results.recorder import Recorder
 from cephra.results.run import Run
-from cephra.results.validation import convert
 
 OSDS = [f"osd{number}" for number in range(1, 5)]
 MONS = [f"mon{number}" for number in range(1, 4)]
@@ -77,7 +73,7 @@ def _flow(iops: float, size: int, latency: float, tails: bool = True) -> Rates:
 
 def _make_point(plan: Plan, survey: Survey, point: Point, iteration: int, factor: float) -> CephResult:
     """Make up a result with the paper's rate times `factor`, and the latency that Little's law then gives."""
-    row = published.find_row(point, [convert(row, PaperRow, "the plan") for row in msgspec.to_builtins(plan.published)])
+    row = published.find_row(point, plan.published)
     assert row and row.cpu_percent
     iops = factor * published.get_iops(row, point.block_size)
     reads = (point.read_percent or (100 if "read" in point.mode else 0)) / 100
@@ -138,9 +134,7 @@ def run(
         for iteration in range(1, plan.settings.benchmark.iterations + 1):
             factor = speed(point) * chance.gauss(1, 0.008)
             recorder.add(_make_point(plan, survey, point, iteration, factor), {})
-    recorder.close("complete")
-    head = recorder.run.stored("run.json")
-    files.write_json(recorder.folder / "run.json", {**head, "ended": STARTED + plan.benchmark_s})
+    recorder.close("complete", ended=STARTED + plan.benchmark_s)
     return recorder.run
 
 

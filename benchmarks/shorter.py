@@ -16,10 +16,10 @@ from pathlib import Path
 
 from targets import Row, report
 
+from cephra.model.figures import DIRECTIONS
 from cephra.results import record, stopping
 from cephra.run.measure.order import NOTICE_S
 from cephra.run.sampling import replay
-from cephra.tools.results import DIRECTIONS
 
 FULL_S, MIN_S, PRECISION = 600, 60, 0.02
 AIM, SHARE = 0.03, 0.25

@@ -56,7 +56,8 @@ def show_ra(
     from cephra.cli.site_settings import open_catalog
     from cephra.masking import masked_json
     from cephra.plan.build import build
-    from cephra.ra.resolve import SITE_ONLY, Layer, resolve
+    from cephra.ra.lineage import SITE_ONLY
+    from cephra.ra.resolve import Layer, resolve
     from cephra.report.text import ra_text
 
     planned = build(resolve(None, [Layer("ra show", {"ra": name})], open_catalog(None)))

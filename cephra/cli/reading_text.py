@@ -6,10 +6,9 @@ from collections.abc import Iterator
 
 from cephra.blocks import tabulate, titled_list
 from cephra.formats.readers.tool_files import Part, Reading
-from cephra.model.figures import figure_name
+from cephra.model.figures import LATENCIES, by_direction, figure_name
 from cephra.report.render import text
 from cephra.stats import figures
-from cephra.tools.results import LATENCIES, by_direction
 from cephra.units import rate_text
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from cephra.ra import reading
 from cephra.ra.catalog import Catalog
-from cephra.ra.resolve import Layer, Resolved, file_layer, resolve
+from cephra.ra.layers import file_layer
+from cephra.ra.resolve import Layer, Resolved, resolve
 from cephra.workspace import Workspace
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
-from cephra.tools.results import Flows
+from cephra.model.figures import Flows
 
 Request = Mapping[str, Any]
 """One process to run, as it comes through Salt. `kind` names the driver, and `name` the process.

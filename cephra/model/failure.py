@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass, replace
 
-from cephra.model.faults import FAULTS, KILL, Fault
 from cephra.model.setting import Checked, Choice, Count, Flag, Seconds, Sweep, Text, key
 
 SHORTEST_DOWN_S = 10
@@ -72,10 +71,6 @@ class Failure:
     @property
     def hits_whole_host(self) -> bool:
         return self.stop == "host"
-
-    @property
-    def fault(self) -> Fault:  # OLD
-        return replace(FAULTS[self.stop], inject=KILL) if self.kill else FAULTS[self.stop]
 
     def for_points(self, runtime_s: int) -> list[Failure]:
         """Give the failure of each point of a workload with this runtime: one for each mClock profile."""

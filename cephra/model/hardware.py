@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from cephra.model._old import WasSection
 from cephra.model.limits import MOST_DRIVES_PER_HOST, MOST_HOSTS
 from cephra.model.setting import (
     Amount,
@@ -24,7 +23,7 @@ DRIVE_COUNT = Count(most=MOST_DRIVES_PER_HOST)
 
 
 @dataclass(frozen=True)
-class DataSheet(WasSection):
+class DataSheet:
     """One drive's rating: IOPS for random 4 KiB, and throughput for large sequential blocks."""
 
     read_iops: float | None = key(Amount(), "The rated IOPS for random reads of 4 KiB.", default=None)
@@ -35,7 +34,7 @@ class DataSheet(WasSection):
 
 
 @dataclass(frozen=True)
-class Ports(WasSection):
+class Ports:
     """A host's links to one network, bonded or not."""
 
     count: int = key(Count(most=64), "How many links the host has.", default=1)
@@ -43,7 +42,7 @@ class Ports(WasSection):
 
 
 @dataclass(frozen=True)
-class Links(WasSection):
+class Links:
     public: Ports | None = key(
         Nested(Ports), "An OSD host's links to the public network. By default, one of the speed `link`.", default=None
     )
@@ -54,7 +53,7 @@ class Links(WasSection):
 
 
 @dataclass(frozen=True)
-class Host(WasSection):
+class Host:
     """An OSD host and its drives."""
 
     cpu: str | None = key(Text(), "The processors' model.", default=None)
@@ -118,7 +117,7 @@ class OwnHardware(Host):
 
 
 @dataclass(frozen=True)
-class Layout(WasSection):
+class Layout:
     method: str = key(
         Choice(("lvm", "raw", "namespaces")),
         "How a drive is divided: into logical volumes, GPT partitions (`raw`) or NVMe namespaces.",

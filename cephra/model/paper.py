@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 
 from cephra.masking import masked_value
-from cephra.model._old import WasSection
 from cephra.model.limits import MOST_CLIENTS, MOST_QUEUE_DEPTH
 from cephra.model.setting import (
     Amount,
@@ -25,7 +24,7 @@ from cephra.model.setting import (
 
 
 @dataclass(frozen=True)
-class About(WasSection):
+class About:
     title: str = key(Text(), "One line that names the design.")
     source: str | None = key(Text(), "The paper.", default=None)
     software: str | None = key(Text(), "What the paper ran.", default=None)
@@ -43,7 +42,7 @@ class About(WasSection):
 
 
 @dataclass(frozen=True)
-class PaperRow(WasSection):
+class PaperRow:
     """One row of a paper's table. Keys that it leaves out match any point of the workload.
 
     The plan adds the first four fields, and those values of the paper's workload that are not swept.

@@ -4,41 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TypedDict
 
-from cephra.model.figures import figure_name as figure_name  # OLD
 from cephra.model.setting import Count, Setting
 from cephra.model.until_steady import UntilSteady
 
 VERDICT_S = 3
 """The OSDs take about so long to report their counters when asked. A search waits for that after each point."""
-READS = ("get", "head", "list", "stat")
-"""The operations on objects and files that write nothing."""
-READING = ("read", "randread", *READS)
-"""The modes that write nothing."""
-WITHOUT_DATA = ("trim", "randtrim", "head", "list", "delete", "mix")
-"""The modes in which not every I/O moves a block, although they have a size."""
 NULL_STUDY_KEYS = ("latency_limit", "failure")
 """The keys of studies that the run folder's format gives every point, as null where they do not apply."""
 JOBS_PER_IMAGE = Setting("jobs_per_image", Count(most=256), "How many fio jobs share each client's image or file.", 1)
 """The one option of a driver that all must know of, since it multiplies the I/Os in flight."""
-
-
-class Options(TypedDict, total=False):  # OLD
-    sizes: dict[str, int]
-    skew: str
-    flush_every: int
-    compressible: int
-    jobs_per_image: int
-    image: str
-    fio: dict[str, str]
-    filesystem: str
-    map_options: list[str]
-    mix: dict[str, int]
-    range: int
-    part_size: int
-    buckets: int
-    directory: str
 
 
 @dataclass(frozen=True)
@@ -91,22 +66,16 @@ class Point:
         """How long its load runs, with the ramp."""
         return self.ramp_s + self.runtime_s
 
-    @property
-    def writes(self) -> bool:
-        """Whether it, or a load beside it, writes."""
-        return any(load.mode not in READING for load in self.loads)
-
     def clients_on(self, hosts: Sequence[str]) -> dict[str, list[int]]:
         """Give the numbers of the clients that each load host runs."""
         return placed(range(self.first_client, self.first_client + self.clients), hosts)
 
     def as_json(self) -> dict[str, object]:
         """Give the point as a plan stores it, with its study's settings among its own keys."""
-        stored = dict(vars(self))
-        del stored["study"], stored["rate_varies"]
+        stored = {name: value for name, value in vars(self).items() if name not in ("study", "rate_varies")}
         stored["until_steady"] = self.until_steady.as_json() if self.until_steady else None
         stored["beside"] = [load.as_json() for load in self.beside]
-        return {**dict.fromkeys(NULL_STUDY_KEYS), **stored, **self.study}
+        return {**stored, **dict.fromkeys(NULL_STUDY_KEYS), **self.study}
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from cephra.english import counted
-from cephra.model._old import WasSection
 from cephra.model.setting import (
     Choice,
     Count,
@@ -17,13 +16,13 @@ from cephra.model.setting import (
 
 
 @dataclass(frozen=True)
-class Erasure(WasSection):
+class Erasure:
     k: int = key(Count(least=2, most=32), "Chunks of data.")
     m: int = key(Count(most=8), "Chunks of parity.")
 
 
 @dataclass(frozen=True)
-class Pool(WasSection):
+class Pool:
     size: int = key(
         Count(most=10),
         "Copies. With `erasure`, those of the small pool that holds the RBD images' metadata.",

@@ -249,7 +249,7 @@ def _check_thresholds(settings: Settings, planned: list[Point], rows: list[Paper
     """List the thresholds that no result could be held to. That is better told now than after the run."""
     for number, threshold in enumerate(settings.acceptance, 1):
         name = f"cephra.acceptance: threshold {number}"
-        selected = [point for point in planned if threshold.selects(point.as_json())]
+        selected = [point for point in planned if threshold.selects(point)]
         if not selected:
             yield f"{name} fits no point of the plan; `cephra plan` lists them"
         elif threshold.min_percent_of_paper and not any(published.find_iops(point, rows) for point in selected):

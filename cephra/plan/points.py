@@ -5,20 +5,17 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator
-from typing import Any
 
 from cephra import drivers, studies
 from cephra.errors import CephraError
-from cephra.model.point import READING, VERDICT_S, DriveTest, Options, Point, figure_name, spread
+from cephra.model.limits import MOST_MEASUREMENTS
+from cephra.model.point import DriveTest, Point
 from cephra.model.until_steady import UntilSteady
 from cephra.plan.loads import together
 from cephra.ra import keys
 from cephra.ra.schema import Settings
-from cephra.ra.sections.limits import MOST_MEASUREMENTS
 from cephra.ra.sections.method import Benchmark
 from cephra.ra.sections.workload import Workload
-
-__all__ = ["VERDICT_S", "Point", "drive_tests", "expand", "figure_name", "spread"]
 
 MAX_POINTS = 10_000
 SYNC_WRITE = "4k-sync-write"
@@ -26,40 +23,58 @@ LONGEST_SYNC_S = 10
 
 
 def expand(settings: Settings) -> list[Point]:
-    """Workloads in their written order; within one, block size varies slowest and queue depth fastest."""
-    plan = settings.benchmark
-    count = sum(_count(plan, workload) for workload in plan.workloads.values())
+    """Give the points of all workloads, in their written order.
+
+    Within a workload, block size varies slowest and queue depth fastest.
+    """
+    benchmark = settings.benchmark
+    _require_few_enough(benchmark)
+    for name in benchmark.only or ():
+        if name not in benchmark.workloads:
+            suggestion = keys.suggestion(name, benchmark.workloads)
+            raise CephraError(f"cephra.benchmark.only: no workload {name}; {suggestion}")
+    alone = {name: list(_expand_workload(settings, name)) for name in benchmark.workloads}
+    points = []
+    for name, workload in benchmark.workloads.items():
+        points += [together.joined(point, workload.beside or (), alone) for point in alone[name]]
+    return points
+
+
+def _require_few_enough(benchmark: Benchmark) -> None:
+    """Refuse a plan that is too large, by counting its points before any is made."""
+    count = 0
+    for workload in benchmark.workloads.values():
+        loads = math.prod(map(len, _list_swept_values(benchmark, workload)))
+        count += loads * studies.for_workload(workload).points_per_load(workload)
     if count > MAX_POINTS:
         raise CephraError(f"cephra.benchmark.workloads: {count:,} points; the limit is {MAX_POINTS:,}")
-    if count * plan.iterations > MOST_MEASUREMENTS:
+    if count * benchmark.iterations > MOST_MEASUREMENTS:
         raise CephraError(
-            f"cephra.benchmark.iterations: {count:,} points, {plan.iterations} times each, are "
-            f"{count * plan.iterations:,} measurements; the limit is {MOST_MEASUREMENTS:,}"
+            f"cephra.benchmark.iterations: {count:,} points, {benchmark.iterations} times each, are "
+            f"{count * benchmark.iterations:,} measurements; the limit is {MOST_MEASUREMENTS:,}"
         )
-    for name in (name for name in plan.only or () if name not in plan.workloads):
-        raise CephraError(f"cephra.benchmark.only: no workload {name}; {keys.suggestion(name, plan.workloads)}")
-    alone = {name: list(_points(settings, name)) for name in plan.workloads}
-    return [together.joined(point, plan.workloads[name].beside or (), alone) for name in alone for point in alone[name]]
 
 
-def _count(plan: Benchmark, workload: Workload) -> int:
-    """How many points the workload's sweeps make."""
-    loads = math.prod(map(len, _sweeps(plan, workload)))
-    return loads * studies.for_workload(workload).points_per_load(workload)
-
-
-def _sweeps(plan: Benchmark, workload: Workload) -> tuple[list[int], list[int], list[int]]:
-    clients = _capped(workload.clients, plan.limits.clients)
+def _list_swept_values(benchmark: Benchmark, workload: Workload) -> tuple[list[int], list[int], list[int]]:
+    """List a workload's block sizes, client counts and queue depths, within `benchmark.limits`."""
     depths = studies.for_workload(workload).queue_depths(workload.queue_depth)
-    return workload.block_sizes, clients, _capped(depths, plan.limits.queue_depth)
+    limits = benchmark.limits
+    return workload.block_sizes, _cap(workload.clients, limits.clients), _cap(depths, limits.queue_depth)
 
 
-def _points(settings: Settings, name: str) -> Iterator[Point]:
-    plan, workload = settings.benchmark, settings.benchmark.workloads[name]
-    driver, runtime = drivers.named(workload.tool), int(workload.runtime or plan.runtime)
-    ramp = plan.ramp if workload.ramp is None else workload.ramp
-    study = studies.for_workload(workload)
-    loads = list(itertools.product(*_sweeps(plan, workload)))[-(plan.limits.points or 0) :]
+def _cap(values: list[int], limit: int | None) -> list[int]:
+    """Lower the values to a limit, and drop those that are then there twice."""
+    if limit is None:
+        return values
+    return list(dict.fromkeys(min(value, limit) for value in values))
+
+
+def _expand_workload(settings: Settings, name: str) -> Iterator[Point]:
+    benchmark = settings.benchmark
+    workload = benchmark.workloads[name]
+    loads = list(itertools.product(*_list_swept_values(benchmark, workload)))
+    if benchmark.limits.points:
+        loads = loads[-benchmark.limits.points :]
     for block_size, clients, depth in loads:
         size = f" bs={block_size}" if len(workload.block_sizes) > 1 else ""
         label = f"{name}{size} clients={clients}"
@@ -73,32 +88,30 @@ def _points(settings: Settings, name: str) -> Iterator[Point]:
             clients=clients,
             queue_depth=depth,
             pool=settings.pool_of(workload),
-            ramp_s=int(ramp) if driver.has_ramp and workload.mode not in driver.single_passes else 0,
-            runtime_s=runtime,
+            ramp_s=_choose_ramp(benchmark, workload),
+            runtime_s=int(workload.runtime or benchmark.runtime),
             read_ahead=workload.read_ahead,
             rate_iops=workload.rate_iops,
-            until_steady=_shortening(plan, workload),
-            options=_options(settings, workload),
+            until_steady=_choose_until_steady(benchmark, workload),
+            options=workload.driver.complete_options(workload.options, workload.block_sizes[0], settings.site),
         )
-        for planned in study.plan_points(workload, point, label):
-            if objection := driver.validate(planned):
-                raise CephraError(f"cephra.benchmark.workloads.{name}: {objection}")
+        for planned in studies.for_workload(workload).plan_points(workload, point, label):
+            if fault := workload.driver.validate(planned):
+                raise CephraError(f"cephra.benchmark.workloads.{name}: {fault}")
             yield planned
 
 
-def _options(settings: Settings, workload: Workload) -> Options:
-    options, driver = workload.options, drivers.named(workload.tool)
-    if (share := settings.benchmark.compressible) and "compressible" in driver.options and workload.block_sizes[0]:
-        options.setdefault("compressible", share)
-    if settings.ceph.encryption and "map_options" in driver.options:
-        options["map_options"] = ["ms_mode=secure", *options.get("map_options", ())]
-    return options
+def _choose_ramp(benchmark: Benchmark, workload: Workload) -> int:
+    if not workload.driver.has_ramp or workload.mode in workload.driver.single_passes:
+        return 0
+    return int(benchmark.ramp if workload.ramp is None else workload.ramp)
 
 
-def _shortening(plan: Benchmark, workload: Workload) -> UntilSteady | None:
-    if not (rule := workload.until_steady or plan.until_steady):
+def _choose_until_steady(benchmark: Benchmark, workload: Workload) -> UntilSteady | None:
+    rule = workload.until_steady or benchmark.until_steady
+    if rule is None:
         return None
-    return rule.for_workload(writes=workload.mode not in READING, moves_data=bool(workload.block_sizes[0]))
+    return rule.for_workload(writes=not drivers.is_reading(workload.mode), moves_data=workload.block_sizes[0] > 0)
 
 
 def expand_drive_tests(settings: Settings) -> dict[str, DriveTest]:
@@ -135,14 +148,3 @@ def _plan_sync_write(ramp_s: int, runtime_s: int) -> DriveTest:
         runtime_s=min(runtime_s, LONGEST_SYNC_S),
         sync=True,
     )
-
-
-def drive_tests(settings: Settings) -> dict[str, dict[str, Any]]:  # OLD
-    tests = expand_drive_tests(settings)
-    return {
-        name: {key: value for key, value in vars(test).items() if value is not False} for name, test in tests.items()
-    }
-
-
-def _capped(values: list[int], limit: int | None) -> list[int]:
-    return list(dict.fromkeys(min(value, limit or value) for value in values))

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from cephra.model.paper import PaperRow
 from cephra.model.point import Point
@@ -32,21 +31,3 @@ def find_iops(point: Point, rows: Sequence[PaperRow]) -> float:
 def get_iops(row: PaperRow, block_size: int) -> float:
     """Give a row's IOPS. A paper gives either those or the throughput."""
     return float(row.iops or (row.bytes_per_s or 0) / max(block_size, 1))
-
-
-# OLD from here on
-def row_for(point: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> Mapping[str, Any]:
-    """The row of the very same test, or nothing."""
-    if any(point.get(key) for key in ("rate_iops", "latency_limit", "search", "failure")):
-        return {}
-    return next((row for row in rows if all(row[key] == point[key] for key in TEST if key in row)), {})
-
-
-def iops(point: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> float:
-    """Zero where the paper has no rate for it."""
-    return iops_in(row_for(point, rows), point["block_size"])
-
-
-def iops_in(row: Mapping[str, Any], block_size: int) -> float:
-    """A paper gives either IOPS or throughput."""
-    return float(row.get("iops") or row.get("bytes_per_s", 0) / max(block_size, 1))

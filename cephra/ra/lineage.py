@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from cephra import drivers
 from cephra.errors import CephraError, Problems
 from cephra.ra import keys, references
 from cephra.ra.catalog import Catalog
@@ -13,9 +14,10 @@ from cephra.ra.tree import Map, Tree, map_in
 
 MAX_EXTENDS = 8
 SITE_ONLY = (
-    *("ra", "confirm", "roles", "networks", "drives", "s3_endpoint", "cephadm", "time", "influxdb", "grafana"),
+    *("ra", "confirm", "roles", "networks", "drives", "cephadm", "time", "influxdb", "grafana"),
     *("run", "report", "acceptance", "accept", "allow_risky", "existing", "own_hardware", "ceph_salt"),
     *("experiment", "tune"),
+    *(setting.name for setting in drivers.site_settings()),
 )
 """The top keys that an RA may not set. Someone else's RA must not choose your drives, or give itself your consent."""
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import functools
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -128,22 +129,23 @@ def read(path: Path) -> Any:
     return document[keys[0]]
 
 
-def plain(data: Tree, origin: str) -> Tree:
+def plain(data: object, origin: str) -> Tree:
     """Copy data into plain dicts and lists with text keys, within the limits. Aliases count as often as used."""
     values_left = MAX_VALUES
 
-    def copy(value: Tree, depth: int) -> Tree:
+    def copy(value: Any, depth: int) -> Tree:
         nonlocal values_left
         values_left -= 1
         if depth > MAX_DEPTH:
             raise CephraError(f"{origin}: nested deeper than {MAX_DEPTH} levels")
         if values_left < 0:
             raise CephraError(f"{origin}: holds more than {MAX_VALUES:,} values")
-        if isinstance(value, dict):
+        if isinstance(value, Mapping):
             return {str(key): copy(item, depth + 1) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [copy(item, depth + 1) for item in value]
-        return value
+        scalar: Tree = value
+        return scalar
 
     return copy(data, 0)
 

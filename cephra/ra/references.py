@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Mapping, Sequence
 
+from cephra import drivers
 from cephra.ra.tree import Map, Tree, map_in
 
 Place = tuple[str, ...]
@@ -13,7 +14,7 @@ Place = tuple[str, ...]
 SECRETS: tuple[Place, ...] = (
     ("cephadm", "registry", "password"),
     ("cephadm", "ssh", "private_key"),
-    ("s3_endpoint", "secret_key"),
+    *drivers.secret_keys(),
     ("influxdb", "password"),
     ("influxdb", "token"),
     ("grafana", "password"),

@@ -13,7 +13,7 @@ from cephra.model.hardware import Hardware, Host, OwnHardware
 from cephra.ra import catalog, ceph_salt, reading, references
 from cephra.ra.catalog import Catalog
 from cephra.ra.layers import Layer, expect_map, file_layer, pop_key, respell, stack
-from cephra.ra.lineage import SITE_ONLY, read_lineage
+from cephra.ra.lineage import read_lineage
 from cephra.ra.merge import merge
 from cephra.ra.schema import Settings
 from cephra.ra.sections.fields import lower
@@ -21,7 +21,7 @@ from cephra.ra.tree import Map, Tree, map_in
 from cephra.ra.validation import validate
 from cephra.studies.experiment.settings import VERBATIM
 
-__all__ = ["SITE_ONLY", "Layer", "Resolved", "file_layer", "resolve"]
+__all__ = ["Layer", "Resolved", "resolve"]  # docs/python.md has users import `Layer` from here
 
 NO_RA = "neutral"
 

@@ -9,14 +9,16 @@ from pydantic import Field, model_validator
 from cephra import drivers
 from cephra.drivers.driver import Driver
 from cephra.drivers.needs import Needs, combine
-from cephra.model.paper import PaperRow
+from cephra.model.hardware import Hardware, Layout, OwnHardware
+from cephra.model.limits import MOST_HOSTS, MOST_NAMED
+from cephra.model.paper import About, PaperRow
+from cephra.model.pool import Pool
 from cephra.node.inventory.types import DriveSelector
 from cephra.ra import declared
 from cephra.ra.declared import Declared
 from cephra.ra.sections.acceptance import Accept, Threshold
-from cephra.ra.sections.design import About, Ceph, DataSheet, Erasure, Hardware, Layout, OwnHardware, Pool, System
+from cephra.ra.sections.design import Ceph, System
 from cephra.ra.sections.fields import Name, OptionName, Section, Several, Text
-from cephra.ra.sections.limits import MOST_HOSTS, MOST_NAMED
 from cephra.ra.sections.method import Baseline, Benchmark
 from cephra.ra.sections.planning import Sizing
 from cephra.ra.sections.servers import Grafana, InfluxDB, Server
@@ -29,20 +31,14 @@ from cephra.studies.experiment.settings import Experiment
 from cephra.studies.tuner.settings import Tune
 
 __all__ = [
-    "About",
     "Ceph",
     "Cephadm",
     "Clock",
-    "DataSheet",
     "Drives",
-    "Erasure",
     "Existing",
     "Grafana",
-    "Hardware",
     "InfluxDB",
-    "Layout",
     "Networks",
-    "Pool",
     "Registry",
     "Roles",
     "Running",

@@ -31,6 +31,7 @@ from cephra.model.results import (
     PointResult,
     Result,
 )
+from cephra.node.inventory.types import ExistingCluster
 from cephra.results import upgrade
 from cephra.results.head import FORMAT, Head, Timestamp
 from cephra.results.stored import Baselines, HostFigures, Paper, StoredInventory, StoredPlan, StoredSettings
@@ -82,6 +83,15 @@ class _PlannedPoints(TypedDict, total=False):
     left_out: list[Document]
 
 
+class _InventoryOutline(TypedDict):
+    roles: dict[str, list[str]]
+    hosts: dict[str, Document]
+
+
+class _StoredCluster(TypedDict, total=False):
+    cluster: ExistingCluster | None
+
+
 class _StoredUntilSteady(TypedDict):
     min_runtime_s: float
     precision: float
@@ -130,13 +140,14 @@ def read_settings(document: object, source: object) -> StoredSettings:
 
 
 def read_inventory(document: object, source: object) -> StoredInventory:
-    """Read `inventory.json`. Hosts and cluster keep all their keys, also those that this release does not know."""
+    """Read `inventory.json`. Hosts and cluster keep the keys that they were stored with, whichever those are."""
     stored = convert(document, Document, source)
-    inventory = convert(stored, StoredInventory, source)
-    for host, facts in inventory.hosts.items():
+    outline = convert(stored, _InventoryOutline, source)
+    for host, facts in outline["hosts"].items():
         require(facts, SURVEYED, f"`{host}` in {source}")
         convert(facts, HostFigures, f"`{host}` in {source}")
-    return dataclasses.replace(inventory, cluster=stored.get("cluster"))
+    convert(stored, _StoredCluster, source)
+    return StoredInventory(outline["roles"], stored["hosts"], stored.get("cluster"))
 
 
 def read_baselines(document: object, source: object) -> Baselines:

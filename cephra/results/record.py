@@ -6,33 +6,20 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from cephra.errors import CephraError
-from cephra.results import recorder, source
-from cephra.results.head import FORMAT as FORMAT  # OLD
+from cephra.results import source
 from cephra.results.head import Head
-from cephra.results.recorder import file_name as file_name  # OLD
-from cephra.results.run import Run as Run
-from cephra.results.source import BASELINES as BASELINES  # OLD
+from cephra.results.run import Run
 
 log = logging.getLogger(__name__)
 
-KINDS = {"ceph": "points", "drive": "drives", "network": "network", "osd": "osd_bench", "failure": "failures"}  # OLD
 PREVIOUS = "previous"
 LABEL = "label:"
 PROGRESS_LOG = "progress.log"
 PROGRESS_STATUS = ".status"
 PAGE = "report.html"
 TUNED = "tuned.sls"
-
-
-def Recorder(folder: Path, head: Any, frozen: Any) -> Any:  # OLD
-    return recorder.Recorder._open(folder, {"format": 1, "deviations": []}, dict(head), frozen)
-
-
-def heads(runs: Path) -> Iterator[tuple[Run, Any]]:  # OLD
-    return ((run, run.old_head()) for run in read_heads(runs))
 
 
 def new_id(runs: Path, ra: str, started: float) -> str:
@@ -107,15 +94,11 @@ def parse_labels(labels: Sequence[str]) -> set[tuple[str, str]]:
 
 def has_labels(head: Head, wanted: set[tuple[str, str]]) -> bool:
     """Tell whether a run has all of these labels."""
-    if isinstance(head, dict):  # OLD
-        return wanted <= head.get("labels", {}).items()
     return wanted <= head.labels.items()
 
 
 def kind_of(head: Head) -> tuple[str, list[str], bool]:
     """Give a value that is the same for runs that can be set side by side: one RA, and one last measuring step."""
-    if isinstance(head, dict):  # OLD
-        return head["ra"], head.get("measures", [])[-1:], "accept" in head.get("stages", ())
     return head.ra, head.measures[-1:], "accept" in head.stages
 
 

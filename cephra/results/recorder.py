@@ -24,7 +24,6 @@ from cephra.model.paper import Deviation
 from cephra.model.results import AnyResult, Result
 from cephra.results import documents, source
 from cephra.results.head import FORMAT, Acceptance, Accepted, Head, Release, SlowPart, Snapshot, Spared
-from cephra.results.old import OldRecorder
 from cephra.results.run import Run
 from cephra.results.source import FolderFiles
 from cephra.results.stored import Baselines
@@ -45,7 +44,7 @@ def file_name(text: str) -> str:
     return re.sub(r"[^\w.=-]+", "_", text, flags=re.ASCII).strip("_")[:LONGEST_NAME]
 
 
-class Recorder(OldRecorder):
+class Recorder:
     """A run that is being written. It holds the folder's lock until it is closed. `start` and `reopen` make one."""
 
     def __init__(self, folder: Path, lock: IO[str], head: Document, last_number: int, result_count: int) -> None:
@@ -109,13 +108,13 @@ class Recorder(OldRecorder):
         """The run as it is now."""
         return Run(self.folder)
 
-    def close(self, status: str, error: str | None = None) -> None:
-        """End the run, and give up the lock."""
+    def close(self, status: str, error: str | None = None, ended: float | None = None) -> None:
+        """End the run, and give up the lock. `ended` is the conductor's time, or else the system's."""
+        if ended is None:
+            ended = time.time()
         try:
             self._reserve.unlink(missing_ok=True)
-            self._update_head(
-                {"status": status, "error": error, "ended": time.time(), "result_count": self._result_count}
-            )
+            self._update_head({"status": status, "error": error, "ended": ended, "result_count": self._result_count})
         finally:
             self._lock.close()
 
@@ -219,23 +218,18 @@ class Recorder(OldRecorder):
     def add(self, result: AnyResult, raw: Mapping[str, str]) -> AnyResult:
         """Store the tools' output, and then the result that follows from it. Give that with its `id` and `raw`."""
         self._last_number += 1
-        is_old = isinstance(result, dict)  # OLD
-        result_id = f"{self._last_number:0{NUMBER_DIGITS}}-{file_name(result['name'] if is_old else result.name)}"  # type: ignore
+        result_id = f"{self._last_number:0{NUMBER_DIGITS}}-{file_name(result.name)}"
         outputs = {f"raw/{result_id}/{file_name(name)}": text for name, text in raw.items()}
         for path, text in outputs.items():
             self._write(files.write_text, path, text)
-        stored = self.amend(
-            {**result, "id": result_id, "raw": list(outputs)}  # type: ignore  # OLD
-            if is_old
-            else replace(result, id=result_id, raw=list(outputs))
-        )
+        stored = self.amend(replace(result, id=result_id, raw=list(outputs)))
         self._result_count += 1
         return stored
 
     def amend(self, stored: AnyResult) -> AnyResult:
         """Write a result that `add` has stored anew, such as with its final verdict."""
-        document = stored if isinstance(stored, dict) else documents.write_result(stored)  # OLD
-        self._write(files.write_json, f"{source.RESULTS}/{document['id']}.json", document)
+        document = documents.write_result(stored)
+        self._write(files.write_json, f"{source.RESULTS}/{stored.id}.json", document)
         return stored
 
     def add_samples(self, name: str, samples: Sequence[Mapping[str, object]]) -> None:

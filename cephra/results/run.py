@@ -27,7 +27,6 @@ from cephra.model.results import (
 from cephra.node.ceph import releases
 from cephra.results import documents, source, view
 from cephra.results.head import Head, Release, Spared
-from cephra.results.old import OldRun
 from cephra.results.source import FolderFiles, RunFiles
 from cephra.results.stored import Baselines, Paper, StoredInventory, StoredPlan, StoredSettings
 from cephra.results.validation import Document, Record, checked, convert
@@ -45,7 +44,7 @@ SHORT_HEAD = (
 MOST_NAMED_LOSSES = 5
 
 
-class Run(OldRun):
+class Run:
     """One run. Each attribute is read when it is first used, and then kept: to see a live run's progress, make another.
 
     A file that is damaged raises a CephraError that names it and the key.
@@ -333,10 +332,10 @@ class Run(OldRun):
         """Read a result's evidence. There is none for one of an earlier release, or one that another run measured."""
         from cephra.results.samples import EvidenceRow  # it loads the samplers, which `cephra runs` is spared
 
-        name = result.get("evidence") if isinstance(result, dict) else result.evidence  # OLD
-        if not name:
+        if not result.evidence:
             return []
-        return [checked(line, EvidenceRow, self.folder / name) for line in self.files.read_evidence(name)]
+        path = self.folder / result.evidence
+        return [checked(line, EvidenceRow, path) for line in self.files.read_evidence(result.evidence)]
 
 
 def _is_trial(result: Result) -> bool:

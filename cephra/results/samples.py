@@ -9,10 +9,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TypedDict
 
+from cephra.model.figures import Flows
 from cephra.node.bench.usage import Usage
 from cephra.node.evidence.types import Evidence
 from cephra.results.validation import require_finite
-from cephra.tools.results import Flows
 
 
 class Row(Usage, Flows, total=False):

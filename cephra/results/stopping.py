@@ -8,7 +8,7 @@ import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cephra.results import iterations
+from cephra.stats import iterations
 
 BATCHES = 10
 STUDENT_T = 2.262

@@ -14,7 +14,7 @@ from cephra.model.paper import About, Deviation, PaperRow
 from cephra.model.point import Point
 from cephra.model.pool import Pool
 from cephra.model.results import DriveResult, NetworkResult, OsdResult
-from cephra.node.inventory.types import ExistingCluster
+from cephra.node.inventory.types import ExistingCluster, Inventory
 
 Count = Annotated[int, Meta(ge=1, le=MOST_COUNT)]
 """As far as any release has let a setting go. A greater one would take all memory to list."""
@@ -70,8 +70,8 @@ class StoredInventory:
     """The content of `inventory.json`."""
 
     roles: dict[str, list[str]]
-    hosts: dict[str, dict[str, object]]
-    """Each has the keys that `Inventory` had when the run was made."""
+    hosts: dict[str, Inventory]
+    """Each has the keys that `Inventory` had when the run was made. `documents.SURVEYED` are always there."""
     cluster: ExistingCluster | None = None
 
 

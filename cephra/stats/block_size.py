@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from cephra.model.point import WITHOUT_DATA, Point
+from cephra import drivers
+from cephra.model.point import Point
 
 LARGE_BLOCK = 64 * 1024
 """From this size on, papers give throughput and not IOPS."""
@@ -12,4 +13,4 @@ def is_large(test: Point) -> bool:
     """Tell whether a test is measured by its throughput, and not by its operations a second."""
     partial_read = test.options.get("range")
     size = partial_read if isinstance(partial_read, int) else test.block_size
-    return size >= LARGE_BLOCK and test.mode not in WITHOUT_DATA
+    return size >= LARGE_BLOCK and drivers.moves_blocks(test.mode)

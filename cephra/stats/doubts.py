@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from cephra import drivers
 from cephra.model.point import Point
 from cephra.model.results import PointResult
 
@@ -28,8 +29,6 @@ def list_doubts(iterations: Sequence[PointResult], advice: Sequence[str]) -> lis
 
 
 def _fits_in_memory(point: Point, advice: Sequence[str]) -> bool:
-    from cephra import drivers  # slow to import, and listing runs needs none
-
     driver = drivers.DRIVERS.get(point.tool)
     if driver is None or driver.works_on not in CACHED:
         return False

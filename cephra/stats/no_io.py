@@ -9,7 +9,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from cephra.model.point import READING, DriveTest, Point
+from cephra import drivers
+from cephra.model.point import DriveTest, Point
 from cephra.model.results import AnyResult, DriveResult, Figures, NetworkResult, NoIo, OsdResult, PointResult, Result
 
 MOVING_DATA = ("read", "write", "randread", "randwrite", "randrw", "rw", "get", "put")
@@ -42,7 +43,7 @@ def find_fault(result: Result) -> Fault | None:
         case PointResult(point=point):
             return _find_fault_in_load(result, expect_directions(point), _moves_data(point))
         case DriveResult(test=test):
-            expected = _share_out(_find_read_percent(test.mode, None, {}))
+            expected = _share_out(drivers.find_read_percent(test.mode, {}))
             return _find_fault_in_load(result, expected, _moves_data(test))
         case OsdResult():
             return _find_fault_in_load(result, expected={}, moves_data=False)
@@ -70,17 +71,9 @@ def _moves_data(test: Point | DriveTest) -> bool:
 
 def expect_directions(point: Point) -> dict[str, float]:
     """Give the directions that a point must have figures for, as far as its mode tells, with their share of I/Os."""
-    return _share_out(_find_read_percent(point.mode, point.read_percent, point.options))
-
-
-def _find_read_percent(mode: str, read_percent: float | None, options: dict[str, object]) -> float | None:
-    """Give the reads' share of a load's I/Os, as far as its settings tell."""
-    operations = options.get("mix")
-    if operations and isinstance(operations, dict):
-        return float(sum(percent for operation, percent in operations.items() if operation in READING))
-    if read_percent is None and mode in READING:
-        return 100
-    return read_percent
+    if point.read_percent is not None:
+        return _share_out(point.read_percent)
+    return _share_out(drivers.find_read_percent(point.mode, point.options))
 
 
 def _share_out(read_percent: float | None) -> dict[str, float]:

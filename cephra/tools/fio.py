@@ -9,9 +9,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from cephra.model.figures import DIRECTIONS, Direction, Flows, Rates
 from cephra.tools import fio_due, fio_options
 from cephra.tools.fio_json import Job, client_of, documents_in, flow_of, jobs_of, parse
-from cephra.tools.results import DIRECTIONS, Client, Direction, Flow, Flows, Rates, Tally, add_rates, plausible, rounded
+from cephra.tools.results import Client, Flow, Tally, add_rates, plausible, rounded
 
 __all__ = ["COMMON", "FILL", "SIGNALLED", "Reader", "on_drive", "on_images", "parse", "rates_of"]
 

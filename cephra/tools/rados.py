@@ -7,7 +7,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from cephra.tools.results import Client, Flow, Flows, NoResult, Rates, plausible
+from cephra.model.figures import Flows, Rates
+from cephra.tools.results import Client, Flow, NoResult, plausible
 
 NAMESPACE = "cephra"
 """cephra's objects live apart from all else in a pool, so cleaning up can reach nothing else."""

@@ -12,17 +12,14 @@ from fractions import Fraction
 from typing import Any
 
 from cephra.errors import CephraError
-from cephra.model.figures import DIRECTIONS as DIRECTIONS  # OLD
-from cephra.model.figures import FIGURES as FIGURES  # OLD
-from cephra.model.figures import LATENCIES as LATENCIES  # OLD
-from cephra.model.figures import PERCENTILE_KEYS as PERCENTILE_KEYS  # OLD
-from cephra.model.figures import Direction as Direction  # OLD
-from cephra.model.figures import FigureKey as FigureKey  # OLD
-from cephra.model.figures import Flows as Flows  # OLD
-from cephra.model.figures import Latency as Latency  # OLD
-from cephra.model.figures import Percentile as Percentile  # OLD
-from cephra.model.figures import Rates as Rates  # OLD
-from cephra.model.figures import by_direction as by_direction  # OLD
+from cephra.model.figures import (
+    DIRECTIONS,
+    PERCENTILE_KEYS,
+    Direction,
+    Flows,
+    Rates,
+    by_direction,
+)
 
 PERCENTILES = {
     "lat_p50_s": Fraction(50, 100),

@@ -3,7 +3,8 @@ import json
 import pytest
 from support import command, succeeds
 
-from cephra.ra.resolve import file_layer, resolve
+from cephra.ra.layers import file_layer
+from cephra.ra.resolve import resolve
 from cephra.workspace import TREE
 
 STATES = sorted(

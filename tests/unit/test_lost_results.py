@@ -6,12 +6,12 @@ import time
 
 import made_up
 import pytest
+from cephra.report.html.page import Page
 from support import FIXTURES
 
 from cephra.errors import CephraError
-from cephra.report.html.page import Page
 from cephra.results import overview
-from cephra.results.record import Run
+from cephra.results.run import Run
 from cephra.run.live_page import LivePage
 
 

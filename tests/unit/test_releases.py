@@ -17,7 +17,8 @@ from cephra.node.ceph.build import keys
 from cephra.node.inventory import collect
 from cephra.plan import minion_pillar as share
 from cephra.plan.cluster import software
-from cephra.ra.resolve import file_layer, resolve
+from cephra.ra.layers import file_layer
+from cephra.ra.resolve import resolve
 from cephra.report.text import plan_text
 
 TODAY = datetime.date(2026, 12, 1)

@@ -3,7 +3,8 @@ from support import resolved
 
 from cephra.errors import Problems
 from cephra.ra import catalog
-from cephra.ra.resolve import file_layer, resolve
+from cephra.ra.layers import file_layer
+from cephra.ra.resolve import resolve
 
 WORKLOAD = {"tool": "rbd", "mode": "randread", "block_size": "8k", "clients": 1, "queue_depth": [1, 2]}
 

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from large_ceph import LargeCeph
 from support import FIXTURES, GIB, planned, resolved, surveyed
 
+from cephra.model.pool import Pool
 from cephra.node.ceph import counters, healing, sharing
 from cephra.node.ceph.healing import Placement, Space
 from cephra.node.ceph.releases import Version
 from cephra.plan.build import build
 from cephra.plan.cluster import options
-from cephra.ra.schema import Pool
 
 FOUND = json.loads((FIXTURES / "discovered-cluster.json").read_text())
 

@@ -9,12 +9,13 @@ from collections.abc import Iterator, Mapping
 
 from pydantic import TypeAdapter, ValidationError
 
+from cephra.drivers import on_fio
 from cephra.errors import CephraError
 from cephra.formats.importers.cbt_sweeps import NOT_MADE, Point, Profiles, key_of, size_word
 from cephra.formats.importers.imported import Imported, Keys, shown
 from cephra.plan.cluster.sizing import OBJECT
 from cephra.plan.points import MAX_POINTS
-from cephra.ra.sections.fields import Skew
+from cephra.ra import declared
 from cephra.ra.sections.workload import MIXES
 from cephra.ra.tree import Map, Tree
 from cephra.units import parse_size
@@ -31,7 +32,7 @@ ENDPOINTS: dict[str, Fixed] = {
 HSBENCH_MODES = {"p": "put", "l": "list", "g": "get", "d": "delete"}
 """Its others clear, delete and make buckets, which cephra does by itself."""
 MIB = 2**20
-SKEW = TypeAdapter[str](Skew)
+SKEW = TypeAdapter[str](declared.annotation_for(on_fio.SKEW.kind))
 MODES = ("read", "write", "randread", "randwrite", *MIXES)
 READ_MODES = {"seq": "read", "rand": "randread"}
 MAX_SETTINGS = 1_000_000

@@ -10,7 +10,7 @@ from typing import Any
 from cephra.formats.readers import timing
 from cephra.formats.readers.measurement import Measurement, Span, Workload
 from cephra.formats.readers.workload import workload_of
-from cephra.results import figures
+from cephra.stats import figures
 from cephra.tools import fio_json
 from cephra.tools.fio_json import Job, client_of
 from cephra.tools.results import NoResult, measured, plausible

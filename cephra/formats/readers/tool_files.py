@@ -13,7 +13,8 @@ from cephra.formats.readers import timing
 from cephra.formats.readers.measurement import Measurement
 from cephra.formats.readers.outputs import FileResults, read_outputs
 from cephra.formats.readers.workload import workloads_text
-from cephra.tools.results import DIRECTIONS, Client, Flows, NoResult, combine
+from cephra.model.figures import DIRECTIONS, Flows
+from cephra.tools.results import Client, NoResult, combine
 from cephra.units import size_text
 
 LARGEST = 256 * 2**20

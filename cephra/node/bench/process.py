@@ -18,9 +18,9 @@ from cephra import drivers
 from cephra.drivers.base import Program
 from cephra.drivers.load_host import ENV
 from cephra.drivers.task import Task
+from cephra.model.figures import by_direction
 from cephra.node.bench.gate import Gate
 from cephra.tools import command
-from cephra.tools.results import by_direction
 
 MAX_MESSAGES = 16_000
 """This many characters are kept from the end of a tool's standard error."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
@@ -56,10 +55,8 @@ class Threshold(Section):
         """The limits that it sets, by their key."""
         return {key: value for key, value in self if key.startswith(("min_", "max_")) and value is not None}
 
-    def selects(self, point: Point | Mapping[str, object]) -> bool:
+    def selects(self, point: Point) -> bool:
         """Tell whether a point fits all the keys that the threshold gives."""
-        if isinstance(point, Mapping):  # OLD
-            return all(getattr(self, key) in (None, point[key]) for key in SELECTORS)
         return all(getattr(self, key) in (None, getattr(point, key)) for key in SELECTORS)
 
     @model_validator(mode="after")

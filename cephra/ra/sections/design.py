@@ -6,16 +6,6 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from cephra.model.hardware import DataSheet as DataSheet  # OLD
-from cephra.model.hardware import Hardware as Hardware  # OLD
-from cephra.model.hardware import Host as Host  # OLD
-from cephra.model.hardware import Layout as Layout  # OLD
-from cephra.model.hardware import Links as Links  # OLD
-from cephra.model.hardware import OwnHardware as OwnHardware  # OLD
-from cephra.model.hardware import Ports as Ports  # OLD
-from cephra.model.paper import About as About  # OLD
-from cephra.model.pool import Erasure as Erasure  # OLD
-from cephra.model.pool import Pool as Pool  # OLD
 from cephra.ra.sections.fields import (
     AnyCase,
     Count,

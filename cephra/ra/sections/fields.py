@@ -73,7 +73,6 @@ def lower(value: T) -> T | str:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-lowered = lower  # OLD
 AnyCase = BeforeValidator(lower)
 Size = Annotated[int, BeforeValidator(units.parse_size), Field(gt=0)]
 Bytes = Annotated[int, BeforeValidator(units.parse_size), Field(ge=0)]
@@ -107,23 +106,6 @@ Name = Annotated[
 OptionName = Annotated[str, matching(r"[A-Za-z0-9][\w./:@-]*", "is not the name of a setting")]
 KernelArgument = Annotated[str, matching(r"\w[\w.-]*(=[\w.,:/-]+)?", "should be like amd_iommu=off")]
 WholePercent = Annotated[int, BeforeValidator(_strip_percent_sign), Field(ge=1, le=100)]
-Skew = Annotated[
-    str,
-    AnyCase,
-    matching(
-        r"zipf:(?!(0*1|0+)(\.0*)?$)\d{1,2}(\.\d{1,4})?|pareto:0\.(?!0+$)\d{1,4}|normal:\d{1,2}"
-        r"|zoned(:\d{1,3}/\d{1,3}){2,20}",
-        "should be like zipf:1.2, pareto:0.8, normal:10 or zoned:80/20:20/80; zipf takes neither 0 nor 1",
-    ),
-]
-KernelOption = Annotated[
-    str,
-    matching(
-        r"(?!(name|secret|secretfile|key|conf|fsid|fs|mds_namespace|mon_addr|remount|bind|rbind|move)\b)"
-        r"[a-z]\w*(=[\w.:|-]+)?",
-        "should be like queue_depth=256, and name no other user, key, cluster or file system",
-    ),
-]
 Sweep = Annotated[
     list[T],
     BeforeValidator(_wrap_in_list),

@@ -7,7 +7,6 @@ from typing import Annotated, Literal
 from pydantic import Field, model_validator
 
 from cephra.model.limits import MOST_NAMED
-from cephra.model.paper import PaperRow as Published  # OLD  # noqa: F401
 from cephra.model.until_steady import UntilSteady
 from cephra.ra.declared import Declared
 from cephra.ra.sections.fields import (

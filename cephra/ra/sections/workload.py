@@ -28,7 +28,7 @@ from cephra.ra.sections.fields import (
     Several,
     Size,
     Sweep,
-    lowered,
+    lower,
     one_of,
 )
 from cephra.workspace import TREE
@@ -104,7 +104,7 @@ class Workload(Section):
     def _fill_in_profile(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        profile = profiles().get(str(lowered(given.get("profile"))))
+        profile = profiles().get(str(lower(given.get("profile"))))
         if not profile:
             return given
         inherited = dict(profile)

@@ -13,9 +13,10 @@ import time
 from collections.abc import Mapping
 
 from cephra.errors import CephraError
+from cephra.model.figures import Rates
 from cephra.tools import lateness
 from cephra.tools.generator.job import READS, Done, Job, Operation, Target
-from cephra.tools.results import Rates, Tally, rounded
+from cephra.tools.results import Tally, rounded
 
 NS = 10**9
 LOOK_S = 0.1

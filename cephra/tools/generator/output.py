@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 from dataclasses import replace
 
+from cephra.model.figures import DIRECTIONS, Direction, Flows
 from cephra.tools.generator.job import PROGRAM
-from cephra.tools.results import DIRECTIONS, Client, Direction, Flow, Flows, NoResult, Tally, measured, plausible
+from cephra.tools.results import Client, Flow, NoResult, Tally, measured, plausible
 
 
 class Reader:
