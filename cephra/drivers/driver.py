@@ -11,7 +11,7 @@ from cephra.drivers.base import BaseDriver, Host
 from cephra.drivers.data import DataBudget, DataSet, LoadHosts, SaltCall, Targets, largest_object
 from cephra.drivers.load_host import USER as USER  # OLD
 from cephra.drivers.needs import Needs
-from cephra.drivers.options import COMPRESSIBLE, get_size_shares
+from cephra.drivers.options import COMPRESSIBLE, SIZES, get_size_shares
 from cephra.drivers.task import Request, Task
 from cephra.model.point import Point
 from cephra.model.setting import Setting
@@ -144,6 +144,14 @@ class Driver(BaseDriver):
     def moves_whole_blocks(self, point: Point) -> bool:
         """Tell whether a point's throughput is its IOPS times its block size."""
         return bool(point.block_size) and point.mode not in self.blockless_modes
+
+    def bytes_per_io(self, point: Point) -> int:
+        """Return the bytes that one I/O moves."""
+        return point.block_size
+
+    def is_one_for_one(self, point: Point) -> bool:
+        """Tell whether each small I/O of the same size is one operation of an OSD, as far as the options tell."""
+        return SIZES.name not in point.options
 
     def buffer_size(self, point: Point) -> int:
         """Return how many bytes the tool holds in memory for each I/O in flight."""

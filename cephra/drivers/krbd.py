@@ -66,6 +66,9 @@ class Krbd(rbd.Rbd):
     def is_on_file(self, point: Point) -> bool:
         return FILESYSTEM.name in point.options
 
+    def is_one_for_one(self, point: Point) -> bool:
+        return super().is_one_for_one(point) and not self.is_on_file(point)
+
     def validate(self, point: Point) -> str | None:
         if self.is_on_file(point) and (rbd.IMAGE.name in point.options or point.mode in fio.DISCARDS):
             return "`filesystem` goes with neither `image` nor discards"

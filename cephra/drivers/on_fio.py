@@ -69,6 +69,9 @@ class OnFio(Driver):
         """Tell whether the point's jobs work on files, and not on whole images."""
         return self.works_on != "images"
 
+    def is_one_for_one(self, point: Point) -> bool:
+        return super().is_one_for_one(point) and FLUSH_EVERY.name not in point.options
+
     def validate(self, point: Point) -> str | None:
         discards = point.mode in fio.DISCARDS
         mixes_sizes = SIZES.name in point.options

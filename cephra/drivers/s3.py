@@ -166,6 +166,9 @@ class S3(Driver):
     def moves_whole_blocks(self, point: Point) -> bool:
         return super().moves_whole_blocks(point) and RANGE.name not in point.options
 
+    def bytes_per_io(self, point: Point) -> int:
+        return RANGE.read(point.options) or point.block_size
+
     def needs_objects(self, point: Point) -> bool:
         return _needs_stock(point)
 

@@ -16,6 +16,7 @@ from pathlib import Path
 import yaml
 
 from cephra import files
+from cephra.drivers import DRIVERS
 from cephra.lab import groups, image, services
 from cephra.lab.kind import SUITES
 from cephra.lab.layout import DATA, DEPOT
@@ -32,12 +33,16 @@ PARTS = ("repository", "registry")
 
 def folder(release: int) -> Path:
     """Other packages for the states make another."""
-    return image.folder(release) / f"bare-{hashlib.sha256(_wanted().encode()).hexdigest()[:12]}"
+    return image.folder(release) / f"bare-{hashlib.sha256(_list_packages().encode()).hexdigest()[:12]}"
 
 
-def _wanted() -> str:
+def _list_packages() -> str:
+    """Name every package that the states may install on Debian."""
     systems = yaml.safe_load((TREE / "salt/cephra/systems.yaml").read_text())
-    return " ".join(sorted({name for names in systems["Debian"]["packages"].values() for name in names}))
+    package_sets = list(systems["Debian"]["packages"].values())
+    for driver in DRIVERS.values():
+        package_sets += [packages.by_family["Debian"] for packages in driver.may_need.packages]
+    return " ".join(sorted({name for names in package_sets for name in names}))
 
 
 def version(release: int) -> str:
@@ -60,7 +65,7 @@ def build(release: int, say: Callable[[str], None]) -> None:
     (pool := served / "system/pool").mkdir(parents=True)
     say("Building the bare nodes' image and their package repository, once (about 2 minutes)")
     download = f"apt-get install --download-only --yes --no-install-recommends -o Dir::Cache::archives={pool}"
-    hook = f'APT_CONFIG="$MMDEBSTRAP_APT_CONFIG" {download} {_wanted()}'
+    hook = f'APT_CONFIG="$MMDEBSTRAP_APT_CONFIG" {download} {_list_packages()}'
     image.bootstrap(root, release, image.SYSTEM_PACKAGES, f"--customize-hook={hook}")
     image.make_node(root)
 

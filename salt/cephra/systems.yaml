@@ -9,10 +9,6 @@ Debian:
     osd: [fio, nvme-cli, fdisk]
     irqbalance: [irqbalance]
     client: [fio, ceph-common]
-    libaio: [fio]
-    fuse: [ceph-fuse, fuse3]
-    xfs: [xfsprogs]
-    ext4: [e2fsprogs]
   repository:
     key: /etc/apt/keyrings/cephra-ceph.asc
     sources: [/etc/apt/sources.list.d/cephra-ceph.list, /etc/apt/preferences.d/cephra-ceph.pref]
@@ -30,10 +26,6 @@ RedHat:
     osd: [fio, fio-engine-libaio, nvme-cli, util-linux]
     irqbalance: [irqbalance]
     client: [fio, fio-engine-rbd, ceph-common]
-    libaio: [fio-engine-libaio]
-    fuse: [ceph-fuse]
-    xfs: [xfsprogs]
-    ext4: [e2fsprogs]
   repository:
     key: /etc/pki/rpm-gpg/cephra-ceph.asc
     sources: [/etc/yum.repos.d/cephra-ceph.repo]
@@ -51,10 +43,6 @@ Suse:
     osd: [fio, nvme-cli, util-linux]
     irqbalance: [irqbalance]
     client: [fio, ceph-common]
-    libaio: [fio]
-    fuse: [ceph-fuse]
-    xfs: [xfsprogs]
-    ext4: [e2fsprogs]
   chrony_service: chronyd
   chrony_config: /etc/chrony.conf
   chrony_servers: /etc/chrony-cephra.conf

@@ -1,4 +1,4 @@
-{%- from 'cephra/map.jinja' import needs, share with context %}
+{%- from 'cephra/map.jinja' import needs, node with context %}
 {{- needs('client') }}
 
 # Apart from /etc/ceph, which belongs to cephadm or to whatever else this host does.
@@ -8,8 +8,8 @@ cephra client config:
     - makedirs: true
     - contents: |
         [global]
-        fsid = {{ share.fsid }}
-        mon_host = {{ share.client.mon_host }}
+        fsid = {{ node.fsid }}
+        mon_host = {{ node.client.mon_host }}
         keyring = /etc/cephra/keyring
 
 cephra client key:
@@ -20,8 +20,8 @@ cephra client key:
     - contents_pillar: cephra:minion:client:keyring
     - show_changes: false
 
-cephra client access to S3 and CephFS:
-{%- if 'clients' in share.client %}
+cephra client access to services:
+{%- if 'clients' in node.client %}
   file.managed:
     - name: /etc/cephra/clients.json
     - makedirs: true
