@@ -3,7 +3,7 @@
 from conductor.fleet import RBD, only
 
 IMAGE = "image cephra/vm-disk"
-DELETING = {"cephra_guest.delete_test_data", "cephra_node.erase_osd_drives", "cephra_cluster.remove"}
+DELETING = {"cephra_existing.delete_test_data", "cephra_node.erase_osd_drives", "cephra_cluster.remove"}
 
 
 def experiment(variant):

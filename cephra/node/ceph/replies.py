@@ -18,6 +18,7 @@ class PoolDetail(TypedDict):
     flags_names: str
     erasure_code_profile: str
     application_metadata: dict[str, dict[str, str]]
+    options: dict[str, str]
 
 
 class AuthEntry(TypedDict, total=False):
@@ -96,9 +97,15 @@ class Rule(TypedDict):
     steps: list[RuleStep]
 
 
+Device = TypedDict("Device", {"id": int, "name": str, "class": str}, total=False)
+"""An OSD in the CRUSH map."""
+
+
 class CrushDump(TypedDict):
     """`osd crush dump`."""
 
+    devices: list[Device]
+    tunables: dict[str, object]
     buckets: list[Bucket]
     rules: list[Rule]
 
