@@ -156,7 +156,7 @@ def test_each_outcome_is_told_and_only_an_answer_counts_as_a_point(tmp_path, lim
     assert bool(bench.warnings) is (found["answer"] is None)
     assert words in "\n".join(views.as_text(Analysis(bench.recorder.run)))
     assert words in views.as_markdown(Analysis(bench.recorder.run))
-    assert results_csv.render(bench.recorder.run).count(",own,") == bench.measured
+    assert results_csv.as_csv(bench.recorder.run).count(",own,") == bench.measured
 
 
 def test_a_search_resumes_where_it_was_cut_off_and_repeats_its_answer(tmp_path):
