@@ -34,7 +34,8 @@ def abort(command: Command) -> Outcome:
         raise CephraError(not_undone[0])
     if store.journal.variant():
         experiment.give_back(command)
-    aborted = resume.abort_unfinished(command.runs, (store.survey() or store.identity()).fsid)
+    fsid = (store.survey() or store.identity()).fsid
+    aborted = resume.abort_unfinished(command.runs, fsid, command.clock.time())
     if aborted:
         changes["aborted"] = aborted
 

@@ -232,7 +232,7 @@ class Orchestration:
                 if resources.open_run and not resources.run_is_closed:
                     recorder = resources.open_run.context.recorder
                     restore.record_what_is_left(recorder, self._context.store)
-                    recorder.close(status, cause)
+                    recorder.close(status, cause, ended=self._context.clock.time())
             if resources.events:
                 self._warn(*resources.events.reporter.confirm())
         if resources.open_run:

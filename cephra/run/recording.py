@@ -115,7 +115,7 @@ def close_run(context: Measuring) -> Run:
     if context.resources.open_run:
         context.resources.open_run.page.stop()
     context.resources.run_is_closed = True
-    recorder.close("complete")
+    recorder.close("complete", ended=context.clock.time())
     return recorder.run
 
 

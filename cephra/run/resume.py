@@ -81,7 +81,7 @@ def require_same_hardware(run: Run, survey: Survey) -> None:
         )
 
 
-def abort_unfinished(runs: Path, fsid: str) -> list[str]:
+def abort_unfinished(runs: Path, fsid: str, now: float) -> list[str]:
     """Mark the runs that a command could resume as aborted, and return their ids. The caller has the cluster's lock."""
     aborted = []
     steps_of_newer_runs: set[str] = set()
@@ -92,7 +92,7 @@ def abort_unfinished(runs: Path, fsid: str) -> list[str]:
             continue
         steps_of_newer_runs.update(measures)
         if head.status in ("interrupted", "failed"):
-            Recorder.reopen(run.folder).close("aborted", head.error)
+            Recorder.reopen(run.folder).close("aborted", head.error, ended=now)
             aborted.append(run.id)
     return aborted
 

@@ -32,8 +32,8 @@ def results(lab):
 
 def one_more_valid_point(lab, conductor):
     middle_of_a_point(conductor)
-    count = sum(result["valid"] for result in results(lab))
-    until(lambda: sum(result["valid"] for result in results(lab)) > count, "no point ended well")
+    count = sum(result.valid for result in results(lab))
+    until(lambda: sum(result.valid for result in results(lab)) > count, "no point ended well")
 
 
 def after_a_valid_point(lab, conductor):

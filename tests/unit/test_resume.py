@@ -65,7 +65,7 @@ def test_changed_settings_are_refused_by_name_until_the_run_is_aborted(earlier, 
     run = earlier(status)
     with pytest.raises(CephraError, match=r"benchmark\.runtime was 120\.0 and is 60\.0.*fresh: true"):
         chosen(**SHORTER)
-    assert resume.abort_unfinished(tmp_path, FSID) == [run.id]
+    assert resume.abort_unfinished(tmp_path, FSID, now=1) == [run.id]
     assert chosen(**SHORTER) is None
 
 

@@ -29,7 +29,7 @@ def clean(command: Command) -> Outcome:
     hosts = _clean_hosts(context)
     context.warn(*hosts.warnings)
     if not context.test:
-        resume.abort_unfinished(context.runs, survey.fsid)
+        resume.abort_unfinished(context.runs, survey.fsid, context.clock.time())
 
     changes: dict[str, object] = {}
     removed = list(cleanup["removed"])
