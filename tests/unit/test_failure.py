@@ -8,6 +8,7 @@ import msgspec
 import pytest
 from support import FSID, planned, surveyed
 
+from cephra.clock import SYSTEM_CLOCK
 from cephra.diagnosis.analysis import Analysis
 from cephra.drivers.base import FIO
 from cephra.errors import CephraError
@@ -132,7 +133,7 @@ def test_ceph_is_asked_first_and_the_phases_have_their_own_figures(monkeypatch, 
     recorder.add(result, {})
     run = recorder.run
     said = "for 20s. From the order to start: up after 2s, clean after 17s. Data lacked copies for 37s. A load host"
-    assert said in views.as_text(Analysis(run))
+    assert said in "\n".join(views.as_text(Analysis(run)))
     assert "Placement groups not clean" in views.as_html(Analysis(run))
     assert run.as_json()["points"] == []
 
@@ -169,9 +170,11 @@ def test_osds_that_could_not_be_started_are_not_forgotten(tmp_path):
     store, survey, points = Store({"cephra.state": tmp_path}), surveyed(), [plan_failure()[0]]
     store.journal.write(*restore.changes_of(survey, points))
     store.journal.write(StoppedOsds(survey.fsid, survey.admin, *VICTIMS))
-    fleet = mock.Mock(**{"ask.return_value": Answers(), "call.side_effect": CephraError("h3: went silent")})
+    fleet = mock.Mock(clock=SYSTEM_CLOCK, **{"try_call.return_value": Answers()})
+    fleet.call_one.side_effect = CephraError("h3: went silent")
     assert "osd.2 may still be stopped: h3: went silent" in restore.restore(fleet, store)[0]
     store.journal.write(*restore.changes_of(survey, []))
-    fleet.call = mock.Mock(return_value={"h1": {"osd.2": 7}})
+    fleet.call_one = mock.Mock(return_value={"osd.2": 7})
     assert (restore.restore(fleet, store), store.journal.entries()) == ([], [])
-    assert fleet.call.call_args_list[0].args[:2] == (["h3"], "cephra_cluster.start_osds")
+    minion, call, _ = fleet.call_one.call_args_list[0].args
+    assert (minion, call.function) == ("h3", "cephra_cluster.start_osds")

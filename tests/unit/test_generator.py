@@ -10,11 +10,11 @@ from urllib.parse import quote
 
 import pytest
 import s3_server
-from cephra.node.clients import buckets
 from hypothesis import given
 from hypothesis import strategies as st
 from s3_server import PREFIX
 
+from cephra.drivers import s3_buckets as buckets
 from cephra.drivers.base import GENERATOR
 from cephra.errors import CephraError
 from cephra.node.bench.process import command_for_module

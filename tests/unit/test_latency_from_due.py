@@ -151,7 +151,7 @@ def test_a_real_fio_that_is_stopped_for_a_second(tmp_path, monkeypatch, most_log
     monkeypatch.setattr(fio_due, "MOST_LOGGED", most_logged)
     request = {"kind": "rbd", "name": "fio", "clients": [0], "test": point.as_json()}
     argv = fio.on_files(request["test"], {"job": str(tmp_path / "data")}, 2**20)
-    task = on_fio.task(request, [word for word in argv if word != "--direct=1"])
+    task = on_fio.build_task(request, [word for word in argv if word != "--direct=1"])
     monkeypatch.setattr(tasks, "prepare", lambda *_: task)
     pids, stalls = [], []
 

@@ -47,7 +47,7 @@ class Deployment:
             preconditioning.record_filled(context, [("h1", drive())])
         context.survey = self.survey(drive(**divided))
         self.outcome = preconditioning.before_osds(context)
-        return report.sentences(self.survey(drive(**divided)))
+        return report.describe(self.survey(drive(**divided)))
 
 
 @pytest.fixture
@@ -88,7 +88,7 @@ def test_where_they_are_not_the_report_says_so(deployment, divided, said):
 
 def test_namespaces_that_are_made_again_have_lost_it(deployment):
     deployment.run(ON_NEW_NAMESPACES)
-    (sentence,) = report.sentences(deployment.survey(drive(**{**ON_NEW_NAMESPACES, "namespaces_change": "second"})))
+    (sentence,) = report.describe(deployment.survey(drive(**{**ON_NEW_NAMESPACES, "namespaces_change": "second"})))
     assert "making namespaces undid that" in sentence
 
 
@@ -113,10 +113,10 @@ def test_a_site_that_wants_the_discard_is_told_what_it_does(deployment):
 def test_osds_without_a_record_and_existing_clusters_cannot_be_told(deployment):
     deployment.run(ON_VOLUMES)
     survey = deployment.survey(drive(**ON_VOLUMES), drive(1, **ON_VOLUMES), drive(2, **ON_VOLUMES))
-    unknown, known = report.sentences(survey)
+    unknown, known = report.describe(survey)
     assert unknown.startswith("Of the 3 drives, 2 were") and "cannot tell" in unknown
     assert known.startswith("Of the 3 drives, 1 was preconditioned")
-    assert "cannot tell" in report.sentences(dataclasses.replace(survey, cluster={"osds": []}))[0]
+    assert "cannot tell" in report.describe(dataclasses.replace(survey, cluster={"osds": []}))[0]
 
 
 def test_a_baseline_of_an_earlier_release_is_not_denied(deployment, monkeypatch):
