@@ -23,13 +23,14 @@ def list_runs(as_json: AsJson = False, labels: Labels = None) -> None:
       cephra runs
       cephra runs --label firmware=E2MU200 --json
     """
-    from cephra.results import overview, record
+    from cephra.results import overview
+    from cephra.results.labels import has_labels, parse_labels
 
     folder = Workspace.find().runs
-    wanted_labels = record.parse_labels(labels or [])
+    wanted_labels = parse_labels(labels or [])
     runs = []
-    for run in overview.of_runs(record.newest_first(folder)):
-        if wanted_labels <= run["labels"].items():
+    for run in overview.describe_runs(folder):
+        if has_labels(run["labels"], wanted_labels):
             runs.append(run)
         elif run["status"] == "unreadable" and not run["labels"]:
             typer.echo(f"cephra: skipped run {run['id']}: {run['error']}", err=True)
@@ -48,12 +49,12 @@ def _format_runs(runs: Sequence[Overview]) -> list[str]:
     """Return a table of the runs, and then what is wrong with those that are damaged."""
     from cephra.blocks import Paragraph, tabulate
     from cephra.report.render import text
-    from cephra.stats import figures
+    from cephra.results.labels import format_labels
 
     rows = []
     for run in runs:
         started = time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(run["started"])) if run["started"] else ""
-        rows.append([run["id"], run["status"], started, figures.labels(run["labels"]), str(run["points"])])
+        rows.append([run["id"], run["status"], started, format_labels(run["labels"]), str(run["points"])])
     table = tabulate(("run", "status", "started", "labels", "points"), rows, text_columns=4)
     errors = [Paragraph(f"{run['id']}: {run['error']}") for run in runs if run["status"] in ("unreadable", "damaged")]
     return text.render([table, *errors])

@@ -12,7 +12,7 @@ from typing import TypedDict
 
 import msgspec
 
-from cephra import studies
+from cephra import drivers, studies
 from cephra.errors import CephraError
 from cephra.model import setting
 from cephra.model.figures import DIRECTIONS, FIGURES, LATENCIES, Rates
@@ -33,7 +33,7 @@ from cephra.model.results import (
 )
 from cephra.node.inventory.types import ExistingCluster
 from cephra.results import upgrade
-from cephra.results.head import FORMAT, Head, Timestamp
+from cephra.results.head import Timestamp
 from cephra.results.stored import Baselines, HostFigures, Paper, StoredInventory, StoredPlan, StoredSettings
 from cephra.results.validation import Document, convert, require
 from cephra.stats import no_io
@@ -54,14 +54,14 @@ SMALLEST_FIGURE = 1e-15
 
 SPARSE = frozenset(
     {
-        *("attempt", "evidence", "reused_from", "no_io", "pending", "sync", "together", "drive"),
+        *("attempt", "start_skew_s", "evidence", "reused_from", "no_io", "pending", "sync", "together", "drive"),
         *("variant", "build", "trial", "search", "role", "latencies", "share_of_limit", "beside"),
         *("parts", "errors", "asked_iops", "share_of_rate", "kept_up", "latency_from", "lateness_sampled"),
         *("settle_s", "drop_caches_s", "held_still", "osd_caches_dropped", "page_caches_dropped"),
     }
 )
 """The keys that a stored result has only where their field is not at its default."""
-SPARSE_FOR_OSDS = SPARSE | {"notes", "checks", "start_skew_s", "clock_offsets_s", "use", "samples", "commands"}
+SPARSE_FOR_OSDS = SPARSE | {"notes", "checks", "clock_offsets_s", "use", "samples", "commands"}
 """An OSD's test of itself is not observed, so it lacks these too."""
 PLANNED_ONLY = ("beside", "first_client")
 """The keys of a point that a plan has, and a result has not."""
@@ -103,15 +103,6 @@ class _StoredUntilSteady(TypedDict):
 class _PointParts(TypedDict, total=False):
     until_steady: _StoredUntilSteady | None
     beside: list[Document]
-
-
-def read_head(document: object, source: object, folder: object) -> Head:
-    """Read `run.json`, which is `source`, of the run in `folder`."""
-    head = document if isinstance(document, dict) else {}
-    require(head, ("format", "status", "ra", "started"), source)
-    if head["format"] != FORMAT:
-        raise CephraError(f"{folder} has format {head['format']}, and this cephra reads {FORMAT}. Upgrade it")
-    return convert(upgrade.upgrade_head(head), Head, source)
 
 
 def read_plan(document: object, source: object) -> StoredPlan:
@@ -182,7 +173,19 @@ def read_point(document: Document, source: object) -> Point:
         # Rounding undoes the error that the division by 100 left in the stored share.
         percent = round(rule["precision"] * 100, 12)
         fields["until_steady"] = {**rule, "min_runtime_s": int(rule["min_runtime_s"]), "precision_percent": percent}
-    return convert(fields, Point, source)
+    point = convert(fields, Point, source)
+    if point.options:
+        _require_readable_options(point, source)
+    return point
+
+
+def _require_readable_options(point: Point, source: object) -> None:
+    """Refuse an option of a known driver that is not of its kind. Options of other drivers are kept as they are."""
+    for option in drivers.list_options():
+        try:
+            option.read(point.options)
+        except (TypeError, ValueError, AttributeError):
+            raise CephraError(f"{source} is damaged: `options.{option.name}` has the wrong type") from None
 
 
 def read_result(document: object, source: object) -> Result:

@@ -10,6 +10,7 @@ from typing import Generic, NamedTuple, TypedDict, TypeVar
 from cephra.errors import CephraError
 from cephra.results import record
 from cephra.results.head import Head
+from cephra.results.labels import has_labels, parse_labels
 from cephra.results.run import Run
 
 MOST_NAMED = 10
@@ -44,7 +45,7 @@ def read_nights(
     runs: Path, ra: str | None, labels: Sequence[str], last: int, summarise: Callable[[Run], Night]
 ) -> Nights[Night]:
     """Read the `last` complete benchmarks that are like the newest one, and keep what `summarise` makes of each."""
-    wanted = record.parse_labels(labels)
+    wanted = parse_labels(labels)
     kind = None
     nights: list[Night] = []
     left_out = []
@@ -54,7 +55,7 @@ def read_nights(
         head = None
         try:
             head = run.read_short_head()
-            if not _is_benchmark(head, ra) or not record.has_labels(head, wanted):
+            if not _is_benchmark(head, ra) or not has_labels(head.labels, wanted):
                 continue
             if head.status != "complete":
                 raise CephraError(f"it is {head.status}")

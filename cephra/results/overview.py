@@ -8,17 +8,18 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterable
-from typing import TypedDict
+from pathlib import Path
+from typing import TYPE_CHECKING, TypedDict
 
 import msgspec
 
 from cephra.errors import CephraError
-from cephra.model.results import CephResult
 from cephra.results import source
+from cephra.results.folder import LONGEST_NAME, RunFolder, file_name, list_folders
 from cephra.results.head import Head
-from cephra.results.recorder import LONGEST_NAME, file_name
-from cephra.results.run import Run
+
+if TYPE_CHECKING:
+    from cephra.results.run import Run
 
 THOROUGH_RUNS = 20
 """In so many of the newest runs, the time of every result file is looked at. In older ones, only that of the points."""
@@ -47,6 +48,8 @@ class _AnyMap(msgspec.Struct):
 
 
 class _PlannedPoint(msgspec.Struct):
+    """A point of `plan.json`. With a failure or a latency limit, it has no plain results of its own name."""
+
     name: str
     failure: object = None
     latency_limit: object = None
@@ -68,12 +71,12 @@ class _Attempt(msgspec.Struct):
     attempt: int | None = None
 
 
-def of_runs(newest_first: Iterable[Run]) -> list[Overview]:
-    """Describe runs, and look more closely at the newest."""
-    return [of_run(run, thorough=number < THOROUGH_RUNS) for number, run in enumerate(newest_first)]
+def describe_runs(runs: Path) -> list[Overview]:
+    """Describe all runs in a folder, newest first. The newest get a closer look."""
+    return [of_run(RunFolder(folder), thorough=age < THOROUGH_RUNS) for age, folder in enumerate(list_folders(runs))]
 
 
-def of_run(run: Run, thorough: bool = True) -> Overview:
+def of_run(run: RunFolder, thorough: bool = True) -> Overview:
     """Describe a run. One that cannot be read has the status `unreadable`, and the cause under `error`."""
     overview: Overview = {
         "id": run.id,
@@ -91,10 +94,10 @@ def of_run(run: Run, thorough: bool = True) -> Overview:
         overview["labels"] = head.labels
         names = _list_results(run, head)
         if _may_have_lost_results(head, len(names)):
-            head = run.note_losses(head)
+            head = _open_whole(run).note_losses(head)
         point_files = [name for name in names if POINT_MARK in name or len(name) > LONGEST_NAME]
         for name in _find_changed_files(run, names, names if thorough else point_files):
-            run.read_result(f"{source.RESULTS}/{name}")
+            _open_whole(run).read_result(f"{source.RESULTS}/{name}")
         if head.status == "complete":
             _check_descriptions(run, thorough)
         overview["points"] = _count_points(run, head, point_files)
@@ -105,7 +108,13 @@ def of_run(run: Run, thorough: bool = True) -> Overview:
     return overview
 
 
-def _check_descriptions(run: Run, thorough: bool) -> None:
+def _open_whole(run: RunFolder) -> Run:
+    from cephra.results.run import Run  # it loads all drivers and studies, which a sound run's line does not need
+
+    return Run(run.folder, run.files)
+
+
+def _check_descriptions(run: RunFolder, thorough: bool) -> None:
     """Raise an error if the plan, the settings or the inventory is gone, or was spoilt after the run had ended."""
     head_written = (run.folder / source.HEAD).stat().st_mtime
     for name, attribute in DESCRIPTIONS.items():
@@ -117,12 +126,12 @@ def _check_descriptions(run: Run, thorough: bool) -> None:
         if status.st_size > 0 and status.st_mtime < head_written:
             continue
         if thorough:
-            getattr(run, attribute)
+            getattr(_open_whole(run), attribute)
         else:
             source.read_part(path, _AnyMap)
 
 
-def _list_results(run: Run, head: Head) -> list[str]:
+def _list_results(run: RunFolder, head: Head) -> list[str]:
     """List the names of the result files, in no order."""
     try:
         names = os.listdir(run.folder / source.RESULTS)  # noqa: PTH208 - a Path for each file would double the time
@@ -139,7 +148,7 @@ def _may_have_lost_results(head: Head, file_count: int) -> bool:
     return head.status == "complete"
 
 
-def _find_changed_files(run: Run, names: list[str], looked_at: list[str]) -> list[str]:
+def _find_changed_files(run: RunFolder, names: list[str], looked_at: list[str]) -> list[str]:
     """Find the results that were changed last, if that was after `run.json`, with which a run ends.
 
     Only the files in `looked_at` are looked at, unless the folder itself shows a change.
@@ -161,7 +170,7 @@ def _find_changed_files(run: Run, names: list[str], looked_at: list[str]) -> lis
     return [name for _, name in sorted(changed)[-MOST_CHANGED_FILES:]]
 
 
-def _count_points(run: Run, head: Head, point_files: list[str]) -> int:
+def _count_points(run: RunFolder, head: Head, point_files: list[str]) -> int:
     """Count the Ceph measurements. Several attempts at one of them count once."""
     files_by_point: dict[str, list[str]] = {}
     for name in point_files:
@@ -177,16 +186,16 @@ def _count_points(run: Run, head: Head, point_files: list[str]) -> int:
     return count
 
 
-def _count_by_reading(run: Run, names: list[str]) -> int:
+def _count_by_reading(run: RunFolder, names: list[str]) -> int:
     """Count the Ceph measurements in some files. A result of the first release has no `attempt`, and always counts."""
     results = [source.read_part(run.folder / source.RESULTS / name, _Attempt) for name in names]
-    of_ceph = [result for result in results if result.kind == CephResult.kind]
+    of_ceph = [result for result in results if result.kind == "ceph"]
     unnumbered = [result for result in of_ceph if result.attempt is None]
     attempted = {(result.name, result.iteration) for result in of_ceph if result.attempt is not None}
     return len(unnumbered) + len(attempted)
 
 
-def _count_files_due(run: Run, head: Head) -> dict[str, int]:
+def _count_files_due(run: RunFolder, head: Head) -> dict[str, int]:
     """Count the results that each plain point of a complete run has if none was retried, by their file name's end."""
     if "benchmark" not in head.stages:
         return {}

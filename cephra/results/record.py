@@ -9,7 +9,9 @@ from pathlib import Path
 
 from cephra.errors import CephraError
 from cephra.results import source
+from cephra.results.folder import list_folders
 from cephra.results.head import Head
+from cephra.results.labels import has_labels, parse_labels
 from cephra.results.run import Run
 
 log = logging.getLogger(__name__)
@@ -32,16 +34,8 @@ def new_id(runs: Path, ra: str, started: float) -> str:
 
 
 def newest_first(runs: Path) -> Iterator[Run]:
-    """Give every run of a folder. One with results but no `run.json` counts too, so that its damage is seen."""
-    folders = sorted(runs.glob("*"), key=lambda folder: folder.name, reverse=True)
-    return (Run(folder) for folder in folders if _is_run(folder))
-
-
-def _is_run(folder: Path) -> bool:
-    try:
-        return (folder / source.HEAD).exists() or (folder / source.RESULTS).is_dir()
-    except PermissionError:  # such as lost+found
-        return False
+    """Give every run of a folder, also those that are damaged."""
+    return map(Run, list_folders(runs))
 
 
 def running(runs: Path) -> Run | None:
@@ -81,22 +75,6 @@ def read_heads(runs: Path) -> Iterator[Run]:
         yield run
 
 
-def parse_labels(labels: Sequence[str]) -> set[tuple[str, str]]:
-    """Split labels that are written as KEY=VALUE."""
-    wanted = set()
-    for label in labels:
-        key, _, value = label.partition("=")
-        if not key.strip() or not value.strip():
-            raise CephraError(f"The label {label!r} should be KEY=VALUE, like firmware=E2MU200.")
-        wanted.add((key.strip(), value.strip()))
-    return wanted
-
-
-def has_labels(head: Head, wanted: set[tuple[str, str]]) -> bool:
-    """Tell whether a run has all of these labels."""
-    return wanted <= head.labels.items()
-
-
 def kind_of(head: Head) -> tuple[str, list[str], bool]:
     """Give a value that is the same for runs that can be set side by side: one RA, and one last measuring step."""
     return head.ra, head.measures[-1:], "accept" in head.stages
@@ -122,7 +100,7 @@ def _find_labelled(runs: Path, known: Sequence[Run], name: str, judged: Run | No
     wanted = parse_labels([name[len(LABEL) :]])
 
     def fits(head: Head) -> bool:
-        return has_labels(head, wanted) and (judged is None or head.status == "complete")
+        return has_labels(head.labels, wanted) and (judged is None or head.status == "complete")
 
     run = _find_first_sound([run for run in known if judged is None or run.id != judged.id], fits)
     if run is None:

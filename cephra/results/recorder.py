@@ -8,7 +8,6 @@ import fcntl
 import gzip
 import json
 import os
-import re
 import shutil
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -23,6 +22,7 @@ from cephra.masking import masked_json
 from cephra.model.paper import Deviation
 from cephra.model.results import AnyResult, Result
 from cephra.results import documents, source
+from cephra.results.folder import file_name, read_head
 from cephra.results.head import FORMAT, Acceptance, Accepted, Head, Release, SlowPart, Snapshot, Spared
 from cephra.results.run import Run
 from cephra.results.source import FolderFiles
@@ -30,18 +30,12 @@ from cephra.results.stored import Baselines
 from cephra.results.validation import Document, convert
 
 Content = TypeVar("Content")
-LONGEST_NAME = 120
 NUMBER_DIGITS = 7
 """The width of the number with which the name of a result's file begins."""
 RESERVE = 32 * 2**20
 """Set aside in the run folder, so that a disk that fills up still takes the point at hand and the run's status."""
 BULKY = ("raw", "commands", "checks", "samples", "evidence", "clock_offsets_s")
 """The keys that an earlier baseline is stored without. They stay with the run that measured it."""
-
-
-def file_name(text: str) -> str:
-    """Make a name safe to be part of a file's name."""
-    return re.sub(r"[^\w.=-]+", "_", text, flags=re.ASCII).strip("_")[:LONGEST_NAME]
 
 
 class Recorder:
@@ -123,7 +117,7 @@ class Recorder:
     @property
     def head(self) -> Head:
         """The head as it is now."""
-        return documents.read_head(self._head, self.folder / source.HEAD, self.folder)
+        return read_head(self._head, self.folder)
 
     def set_versions(self, versions: Mapping[str, Mapping[str, str]]) -> None:
         """Store the versions of each host's tools."""

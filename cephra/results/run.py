@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, TypeVar
 from cephra import studies
 from cephra.english import counted
 from cephra.errors import CephraError
-from cephra.masking import masked_json
 from cephra.model.paper import Deviation
 from cephra.model.results import (
     AnyResult,
@@ -26,8 +25,8 @@ from cephra.model.results import (
 )
 from cephra.node.ceph import releases
 from cephra.results import documents, source, view
+from cephra.results.folder import RunFolder
 from cephra.results.head import Head, Release, Spared
-from cephra.results.source import FolderFiles, RunFiles
 from cephra.results.stored import Baselines, Paper, StoredInventory, StoredPlan, StoredSettings
 from cephra.results.validation import Document, Record, checked, convert
 from cephra.stats import iterations
@@ -36,32 +35,14 @@ if TYPE_CHECKING:
     from cephra.results.samples import EvidenceRow
 
 Value = TypeVar("Value")
-SHORT_HEAD = (
-    *("format", "status", "error", "ra", "labels", "started"),
-    *("resumed", "result_count", "stages", "measures", "spared"),
-)
-"""The keys of `run.json` by which runs are listed and looked up."""
 MOST_NAMED_LOSSES = 5
 
 
-class Run:
+class Run(RunFolder):
     """One run. Each attribute is read when it is first used, and then kept: to see a live run's progress, make another.
 
     A file that is damaged raises a CephraError that names it and the key.
     """
-
-    def __init__(self, folder: Path, files: RunFiles | None = None) -> None:
-        self.folder = folder
-        self.files = files or FolderFiles(folder)
-        self.id = self.files.id
-
-    def is_held(self) -> bool:
-        """Tell whether a conductor is at work on the run."""
-        return self.files.is_held()
-
-    def is_same(self, other: Run) -> bool:
-        """Tell whether another run is this one, perhaps reached by another path."""
-        return self.folder.samefile(other.folder)
 
     def stored(self, name: str) -> Document:
         """Read one of the files that describe the run as plain JSON, without secrets."""
@@ -92,31 +73,10 @@ class Run:
     # The head
 
     @cached_property
-    def head_document(self) -> object:
-        """The plain JSON of `run.json`."""
-        return self.files.read_document(source.HEAD)
-
-    @cached_property
     def stored_head(self) -> Head:
         """The head without a look for lost results, so its status is never `damaged`."""
         head = self._read_head(self.head_document)
         return dataclasses.replace(head, ceph_version=_describe_ceph_version(head))
-
-    def read_short_head(self) -> Head:
-        """Read only the keys of `SHORT_HEAD`. Looking for secrets in the others takes most of a head's time."""
-        path = self.folder / source.HEAD
-        try:
-            document = source.read_part(path, Document)
-        except CephraError:
-            return self.stored_head  # whose error says more
-        documents.read_head(document, path, self.folder)
-        return self._read_head(masked_json({key: document[key] for key in SHORT_HEAD if key in document}))
-
-    def _read_head(self, document: object) -> Head:
-        head = documents.read_head(document, self.folder / source.HEAD, self.folder)
-        if head.status == "running" and not self.is_held():
-            return dataclasses.replace(head, status="interrupted")
-        return head
 
     @cached_property
     def head(self) -> Head:

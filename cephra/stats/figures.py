@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 from cephra.english import counted
 from cephra.model.figures import Flows, by_direction
 from cephra.model.point import Point
@@ -83,11 +81,6 @@ def _format_entry(key: str, name: str, entry: object) -> str:
     label = size_text(int(name)) if key == "sizes" else name
     unit = "%" if isinstance(entry, int) else ""
     return f"{label} {entry}{unit}"
-
-
-def labels(run_labels: Mapping[str, str]) -> str:
-    """List a run's labels as KEY=VALUE."""
-    return ", ".join(f"{key}={label}" for key, label in run_labels.items())
 
 
 def foreign_load(load: ForeignLoad) -> str:

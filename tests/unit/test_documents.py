@@ -16,6 +16,7 @@ from cephra.model.figures import LATENCIES
 from cephra.model.point import DriveTest, Point
 from cephra.model.until_steady import UntilSteady
 from cephra.results import documents, upgrade
+from cephra.results.folder import read_head
 from cephra.results.run import Run
 
 RELEASED = sorted(path.parent for path in (FIXTURES.parent / "conductor/released").rglob("run.json"))
@@ -189,7 +190,7 @@ def test_the_upgrade_makes_up_nothing_that_a_valid_result_is_judged_by(key):
 def test_a_threshold_of_the_first_release_gets_its_verdict(met, verdict):
     outcome = {"threshold": 1, "point": None, "met": met, "text": ""}
     stored = {"format": 1, "status": "complete", "ra": "lab", "started": 0, "acceptance": [outcome]}
-    head = documents.read_head(stored, "run.json", "run")
+    head = read_head(stored, FIRST_RELEASE)
     assert head.acceptance == [{**outcome, "verdict": verdict, "doubts": []}]
     assert head.lab
 
@@ -205,3 +206,10 @@ def test_a_pool_that_no_release_can_have_planned_is_refused(key, value):
     plan["pools"]["cephra"][key] = value
     with pytest.raises(CephraError, match=rf"plan.json is damaged: `pools\.cephra\.{key}"):
         documents.read_plan(plan, "plan.json")
+
+
+@pytest.mark.parametrize("options", [{"sizes": {"4096": None}}, {"sizes": 3}, {"jobs_per_image": "two"}])
+def test_an_option_of_the_wrong_type_is_refused_by_its_name(options):
+    result = next(result for result in OLD_RESULTS if result["kind"] == "ceph")
+    with pytest.raises(CephraError, match=rf"result.json is damaged: `options\.{next(iter(options))}`"):
+        documents.read_result({**result, "options": options}, "result.json")

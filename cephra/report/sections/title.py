@@ -9,8 +9,8 @@ from cephra import studies
 from cephra.blocks import Block, Paragraph, Title
 from cephra.diagnosis import caveats
 from cephra.report.section import Report, View, section
+from cephra.results.labels import format_labels
 from cephra.results.run import Run
-from cephra.stats import figures
 from cephra.units import time_text
 
 FROM_THE_LAB = "From cephra's lab: containers that share one machine. These figures say nothing about Ceph."
@@ -68,7 +68,7 @@ def describe_run(run: Run) -> str:
     if head.ended:
         facts.append(time_text(head.ended - head.started))
     if head.labels:
-        facts.append(figures.labels(head.labels))
+        facts.append(format_labels(head.labels))
     return f"Run {run.id}: {', '.join(facts)}"
 
 
@@ -76,5 +76,5 @@ def _describe_start(run: Run) -> str:
     head = run.head
     started = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(head.started))
     took = f", took {time_text(head.ended - head.started)}" if head.ended else ""
-    labels = f" {figures.labels(head.labels)}." if head.labels else ""
+    labels = f" {format_labels(head.labels)}." if head.labels else ""
     return f"cephra run {run.id}, started {started}{took}.{labels}"
