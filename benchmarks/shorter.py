@@ -17,9 +17,9 @@ from pathlib import Path
 from targets import Row, report
 
 from cephra.model.figures import DIRECTIONS
-from cephra.results import record, stopping
+from cephra.results import samples, stopping
+from cephra.results.run import Run
 from cephra.run.measure.order import NOTICE_S
-from cephra.run.sampling import replay
 
 FULL_S, MIN_S, PRECISION = 600, 60, 0.02
 AIM, SHARE = 0.03, 0.25
@@ -128,9 +128,9 @@ def iterated() -> list[Row]:
 def replayed(folder: Path) -> list[Row]:
     """With a minimum of a tenth of the full length, as on the seeded series."""
     found = []
-    for point in record.Run(folder).as_json()["points"]:
+    for point in Run(folder).as_json()["points"]:
         if point["valid"] and point["runtime_s"] >= 100:
-            seconds = [row for row in replay.rows(folder / point["samples"]) if row.get("point") == point["name"]]
+            seconds = [row for row in samples.rows(folder / point["samples"]) if row.get("point") == point["name"]]
             measured = [row for row in seconds if row["time"] > point["started"] + point["ramp_s"] + 1.5]
             values = [sum(row[way]["iops"] for way in DIRECTIONS if way in row) for row in measured]
             error, share = ended(values, stopping.Least(point["runtime_s"] * MIN_S // FULL_S))

@@ -76,7 +76,8 @@ def test_recorded_baselines_are_copied_host_by_host_as_far_as_they_are_whole(tmp
         for host, drive in drives:
             where = {"host": host, "drive": drive, "path": "/dev/sda", "model": "Drive", "alone": False}
             verdict = {"valid": True, "problems": [], "started": 0, "ended": 1}
-            figures = {"test": DriveTest(test, test, 4096, 1, 1, 0, 1), test: {"iops": 1, "bytes_per_s": 4096}}
+            rates = {"iops": 1, "bytes_per_s": 4096, "lat_mean_s": 1}
+            figures = {"test": DriveTest(test, test, 4096, 1, 1, 0, 1), test: rates}
             result = DriveResult(name=f"{test} {drive}", workload=test, **where, **verdict, **figures)
             last = recorder.add(result, {"fio.json": test})
     recorder.close("complete")

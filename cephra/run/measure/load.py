@@ -20,7 +20,7 @@ from cephra.results.samples import Row
 from cephra.results.validation import checked
 from cephra.run.measure.observation import Observation
 from cephra.run.measure.order import NOTICE_S, Order, Second
-from cephra.run.measure.output import Load, Output, exit_status, read_report
+from cephra.run.measure.output import Load, Output, has_ended_well, read_report
 from cephra.run.sampling.gathering import Gathering
 from cephra.stats import figures
 from cephra.tools.command import describe
@@ -203,11 +203,10 @@ class _RunningLoad:
         if host not in answers.silent:
             self._running_hosts.discard(host)
         reports = answers.returned.get(host)
-        if reports is None or any(self._has_failed(host, report) for report in reports):
+        if reports is None or not all(
+            has_ended_well(report, self._programs[host, report["name"]]) for report in reports
+        ):
             self._stop()
-
-    def _has_failed(self, host: str, report: SignedReport) -> bool:
-        return bool(report["cut_short"] or exit_status(report, self._programs[host, report["name"]]))
 
     def _is_genuine(self, host: str, reports: object) -> bool:
         """Tell whether a host's return is a list of signed reports, each on a process that it was asked to run."""

@@ -155,13 +155,11 @@ def measure_io_skew(clients: Sequence[Client]) -> float | None:
     return max(starts) - min(starts) if starts else None
 
 
-def exit_status(report: Report, program: Program) -> int:
-    """Return a process's exit status. That counts as zero if it was told to finish, and ended as it then should."""
-    if report["status"] is None:
-        raise ValueError(f"{report['name']} was reported before it had ended")
-    if report["finished"] and report["status"] == program.status_when_ended:
-        return 0
-    return report["status"]
+def has_ended_well(report: Report, program: Program) -> bool:
+    """Tell whether a process gave its result: at its own end, or on the signal by which it was told to finish."""
+    if report["cut_short"]:
+        return False
+    return report["status"] == 0 or (report["finished"] and report["status"] == program.status_when_ended)
 
 
 def read_report(host: str, report: Report, program: Program, correction: float) -> Output:
@@ -177,20 +175,20 @@ def read_report(host: str, report: Report, program: Program, correction: float) 
         ended=report["ended"] - correction,
         text=text,
         messages=report["messages"],
-        fault=_describe_fault(report, program, text),
+        fault=None if has_ended_well(report, program) else _describe_fault(report, text),
         stalled_s=report["stalled_s"],
         finished=report["finished"],
         late=report["late"],
     )
 
 
-def _describe_fault(report: Report, program: Program, text: str) -> str | None:
+def _describe_fault(report: Report, text: str) -> str:
     tool = report["argv"][0]
     if report["cut_short"]:
         return f"{tool} {report['cut_short']}"
-    status = exit_status(report, program)
-    if not status:
-        return None
+    status = report["status"]
+    if status is None:
+        return f"{tool} did not end, though it was killed"
     if status < 0:
         return f"{tool} was killed by signal {-status}"
     complaint = last_lines(report["messages"]) or "\n".join(line for line in text.splitlines() if "error" in line)
