@@ -77,8 +77,10 @@ class Group(Generic[Baseline]):
         """Average one figure over the drives. None unless every drive has it."""
         values = []
         for result in self.results:
-            rates = result.read or result.write if isinstance(result, DriveResult | OsdResult) else None
-            value = rates.get(key) if rates else None
+            if not isinstance(result, DriveResult | OsdResult):
+                return None
+            rates = result.read or result.write or {}
+            value = rates.get(key)
             if value is None:
                 return None
             values.append(value)

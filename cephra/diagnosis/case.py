@@ -10,6 +10,7 @@ from cephra import drivers
 from cephra.diagnosis.baselines import AllBaselines
 from cephra.diagnosis.curves import is_large
 from cephra.diagnosis.hardware import Resources
+from cephra.drivers.driver import Driver
 from cephra.model.point import Point
 from cephra.model.results import CephResult, Result
 from cephra.node.ceph.replies import models_and_serials
@@ -146,24 +147,29 @@ class Observed(Counters):
         return is_large(self.test)
 
     @property
+    def driver(self) -> Driver | None:
+        """The driver of its tool. None if the run used a tool that is not installed here."""
+        return drivers.DRIVERS.get(self.test.tool)
+
+    @property
     def works_on_images(self) -> bool:
-        driver = drivers.DRIVERS.get(self.test.tool)
-        return driver is not None and driver.works_on == "images"
+        return self.driver is not None and self.driver.works_on == "images"
 
     @property
     def is_direct(self) -> bool:
         """Whether its I/Os are all that the OSDs get of the test. A gateway, an MDS or a clone adds more."""
-        driver = drivers.DRIVERS.get(self.test.tool)
-        if driver is None or not self.test.block_size or self.result.beside:
+        if not self.test.block_size or self.result.beside:
             return False
-        return not driver.through_gateway and not driver.derived_image(self.test.options)
+        if self.driver is None:
+            return True
+        return not self.driver.through_gateway and not self.driver.derived_image(self.test.options)
 
     @property
     def is_one_for_one(self) -> bool:
         """Whether each of its I/Os is one operation of an OSD. A large I/O may be several."""
         if not self.is_direct or self.is_large:
             return False
-        return not self.test.options.keys() & {"sizes", "filesystem", "flush_every"}
+        return self.driver is None or self.driver.is_one_for_one(self.test)
 
     def estimate_cost(self, waiting_ios: float) -> float:
         """Estimate the share of throughput that is lost if so many of the I/Os in flight wait needlessly."""

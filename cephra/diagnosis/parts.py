@@ -47,7 +47,7 @@ RATED_LARGE_BLOCK = 128 * 1024
 MOST_WARNINGS = 3
 
 Tested = TypeVar("Tested", bound=Result, covariant=True)
-OfDrive = TypeVar("OfDrive", DriveResult, OsdResult)
+DriveOrOsd = TypeVar("DriveOrOsd", DriveResult, OsdResult)
 Yardstick = Literal["siblings", "data_sheet", "link", "alone"]
 Direction = Literal["from", "to"]
 
@@ -155,13 +155,13 @@ def _is_far_below(gap: Gap) -> bool:
     return TIMES_SLOWER * gap.value <= gap.usual
 
 
-def _compare_noisy(groups: Sequence[Sequence[OfDrive]], sound_share: float) -> list[Shortfall[OfDrive]]:
+def _compare_noisy(groups: Sequence[Sequence[DriveOrOsd]], sound_share: float) -> list[Shortfall[DriveOrOsd]]:
     """Find the parts that are far below their siblings in one noisy test, or steadily below them over all tests.
 
     Each group holds one test of all siblings. A part's own noise is how its share varies from test to test.
     """
-    slow_names = set()
-    by_part: dict[tuple[str, str], list[Shortfall[OfDrive]]] = {}
+    far_below = set()
+    by_part: dict[tuple[str, str], list[Shortfall[DriveOrOsd]]] = {}
     for group in groups:
         if len(group) < 2:
             continue
@@ -171,19 +171,21 @@ def _compare_noisy(groups: Sequence[Sequence[OfDrive]], sound_share: float) -> l
             result = group[index]
             by_part.setdefault(_identify_part(result), []).append(Shortfall(result, "siblings", gap))
             if index in outliers or _is_far_below(gap):
-                slow_names.add((_identify_part(result), result.name))
+                far_below.add(id(result))
 
     slow = []
-    for part, tests in by_part.items():
+    for tests in by_part.values():
         is_steadily_slow = _is_steadily_slow([test.share for test in tests])
         for test in tests:
-            if (part, test.result.name) in slow_names or (is_steadily_slow and test.share < SOUND_SHARE):
+            if id(test.result) in far_below or (is_steadily_slow and test.share < SOUND_SHARE):
                 slow.append(test)
     return slow
 
 
 def _identify_part(result: DriveResult | OsdResult) -> tuple[str, str]:
-    return result.host, result.osd if isinstance(result, OsdResult) else result.drive
+    if isinstance(result, OsdResult):
+        return result.host, result.osd
+    return result.host, result.drive
 
 
 def _is_steadily_slow(shares: Sequence[float]) -> bool:

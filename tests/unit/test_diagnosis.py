@@ -193,7 +193,7 @@ def test_a_fault_of_the_whole_cluster(cause, healthy):
 
 def test_where_an_io_takes_much_of_the_run_time_extra_operations_prove_no_other_clients(healthy):
     EVERYWHERE["foreign_load"](healthy)
-    update(healthy.results, runtime_s=0.001)
+    update([result for result in healthy.results if result["kind"] == "ceph"], runtime_s=1, queue_depth=1024)
     assert "foreign_load" not in [cause for cause, _ in healthy.faults()]
 
 
@@ -300,6 +300,10 @@ def test_every_rule_is_tested_and_in_the_manual(tmp_path):
     tested |= {Recorded(name, tmp_path).cause for name in NAMES}
     manual = (TREE / "docs/reference/diagnosis.md").read_text()
     assert {cause for cause in load_rules() if cause not in tested or f"`{cause}`" not in manual} == set()
+    rows = [line for line in manual.partition("| cause | category |")[2].splitlines() if line.startswith("| `")]
+    for cause, rule in load_rules().items():
+        row = next(row for row in rows if f"`{cause}`" in row.split("|")[1])
+        assert row.split("|")[2].strip() == rule.category.name.lower().replace("_", " ")
 
 
 def test_one_odd_point_blames_nothing(healthy):
