@@ -2,6 +2,7 @@
 
 import pytest
 
+from cephra.master.store import Store
 from conductor.fleet import RBD, only
 
 THROTTLED = {"ceph": {"config": {"client": {"rbd_qos_iops_limit": 500}}}}
@@ -48,3 +49,48 @@ def test_abort_undoes_a_variant_with_other_pools(fleet, cut):
     assert fleet.condition() == before and not fleet.ceph.restarts_due
     assert fleet.latest()["status"] == "aborted"
     assert "nothing to abort" in fleet.succeeds("abort")
+
+
+OTHER_ALLOCATION = {"ceph": {"config": {"osd": {"bluestore_min_alloc_size_ssd": "16K"}}}}
+"""It counts only when an OSD is made, so it needs a rebuild."""
+
+
+@pytest.fixture
+def teardowns(fleet):
+    """Let the stand-in be torn down, and list the journal's digest of the cluster at each teardown."""
+    digests = []
+
+    def halt_cephadm(fsid):
+        digests.append(Store(fleet.opts).journal.variant().state["REBUILD"])
+        fleet.ceph.pools = {}
+        fleet.ceph.images = {}
+
+    for minion in fleet.minions.values():
+        minion.cephra_cluster__halt_cephadm = halt_cephadm
+        minion.cephra_cluster__remove = lambda fsid, test: True
+        minion.cephra_node__erase_osd_drives = lambda drive_ids, fsid, test: []
+    return digests
+
+
+def test_a_rebuild_needs_consent_is_journalled_first_and_ends_on_the_sites_cluster(fleet, teardowns):
+    before = fleet.condition()
+    fleet.jobs.clear()
+    settings = experiment(OTHER_ALLOCATION)
+    settings["experiment"]["builds"] = 1
+    assert f"confirm: {fleet.ceph.fsid}" in fleet.fails("experiment", settings)
+    assert teardowns == [] and fleet.runs() == []
+
+    fleet.succeeds("experiment", {**settings, "confirm": fleet.ceph.fsid})
+    assert teardowns == [None, None]
+    builds = [job for job in fleet.jobs if job.arguments.get("mods") == "cephra.ceph.osds"]
+    assert len(builds) == 3  # the first visit applies every state too
+    assert [point["variant"] for point in fleet.latest()["points"]] == ["site", "site", "other", "other"]
+    assert fleet.condition() == before
+
+
+def test_abort_rebuilds_the_sites_cluster_by_the_consent_that_the_killed_experiment_had(fleet, teardowns):
+    before = during_the_other_variant(fleet, fleet.kill)
+    fleet.fails("experiment", {**experiment(OTHER_ALLOCATION), "confirm": fleet.ceph.fsid})
+    assert len(teardowns) == 1
+    fleet.succeeds("abort")
+    assert len(teardowns) == 2 and fleet.condition() == before

@@ -227,7 +227,7 @@ class Model:
             winner = _without(winner, weakest)
 
     def pick_deconfounding_trial(self, winner: Choice, candidates: Sequence[Choice]) -> Choice | None:
-        """If it is far from known which of the winner's changes made the gain, pick the least known part of it."""
+        """Pick the least known part of the winner, if it is far from known which of its changes made the gain."""
         parts = [choice for choice in candidates if choice.items() <= winner.items()]
         variances = self._variance(self.features.encode([*parts, winner]) - self.features.encode([winner]))
         if variances.max() > CONFOUNDED_SIGMAS**2 * self.noise_variance:
