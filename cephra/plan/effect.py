@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from cephra import drivers
-from cephra.drivers.driver import USER
+from cephra.drivers.load_host import USER
 from cephra.model.paper import Deviation
 from cephra.model.point import Point
 from cephra.node.ceph.releases import Version

@@ -1,5 +1,6 @@
 """The commands that bootstrap a cluster, make its OSDs, restart them and remove it, with nothing really run."""
 
+import itertools
 import stat
 from pathlib import Path
 from types import SimpleNamespace
@@ -33,7 +34,7 @@ class Host:
 
     def run(self, argv, check=True, **_):
         self.commands.append(argv)
-        for flag, word in zip(argv, argv[1:], strict=False):
+        for flag, word in itertools.pairwise(argv):
             if word.startswith("/") and Path(word).is_file():
                 self.inputs[flag] = Path(word)
                 self.inputs[f"text of {flag}"] = Path(word).read_text()

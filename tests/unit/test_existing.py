@@ -111,8 +111,8 @@ def test_a_cluster_without_room_is_refused(changes, said):
     ],
 )
 def test_what_is_not_ours_or_not_well_is_refused(changes, said):
-    assert not list(fitness.of_cluster(resolved(SITE).settings, FOUND, share.CLIENT))
-    assert said in " ".join(fitness.of_cluster(resolved(SITE).settings, {**FOUND, **changes}, share.CLIENT))
+    assert not list(fitness.of_cluster(resolved(SITE).settings, FOUND, minion_pillar.CLIENT))
+    assert said in " ".join(fitness.of_cluster(resolved(SITE).settings, {**FOUND, **changes}, minion_pillar.CLIENT))
 
 
 def test_a_rule_reaches_only_its_class_and_hosts_with_weight():

@@ -183,10 +183,10 @@ def test_data_never_overfills_the_cluster(hosts, drives, smallest):
 @given(st.integers(1, 200), st.integers(1, 12))
 def test_clients_spread_evenly_and_stay_on_their_host(clients, count):
     hosts = [f"h{n}" for n in range(count)]
-    spread, more = spread(clients, hosts), spread(clients + 1, hosts)
-    assert sorted(n for own in spread.values() for n in own) == list(range(clients))
-    assert max(map(len, spread.values())) - min(map(len, spread.values())) <= 1
-    assert all(set(own) <= set(more[host]) for host, own in spread.items())
+    fewer, more = spread(clients, hosts), spread(clients + 1, hosts)
+    assert sorted(n for own in fewer.values() for n in own) == list(range(clients))
+    assert max(map(len, fewer.values())) - min(map(len, fewer.values())) <= 1
+    assert all(set(own) <= set(more[host]) for host, own in fewer.items())
 
 
 @given(st.integers(1, 9), st.integers(0, 5), st.booleans())
