@@ -27,6 +27,7 @@ MONS = [f"mon{number}" for number in range(1, 4)]
 LOADS = [f"load{number}" for number in range(1, 11)]
 GOOD: dict[str, Any] = {"valid": True, "problems": [], "notes": [], "attempt": 1, "started": 0, "ended": 1}
 STARTED = 1.8e9
+DRIVE_SIZE = 12_800 * 10**9
 SLOW_DRIVE = "osd3-7"
 TAIL_FACTORS = (0.8, 2.2, 4, 9, 20)
 """Each percentile as a multiple of the mean latency."""
@@ -35,33 +36,55 @@ WRITE_COST_IN_MIX = 3
 
 
 def surveyed(osd_hosts: int = len(OSDS), drives: int = 10) -> Survey:
-    def drive(host: str, number: int) -> dict[str, Any]:
-        path, size = f"/dev/nvme{number}n1", 12_800 * 10**9
-        return {
-            **{
-                "path": path,
-                **dict.fromkeys(("id", "serial"), f"{host}-{number}"),
-                "model": "Micron_9300_MADEUP",
-                "firmware": "1",
-                "wear_percent": 0,
-            },
-            **{"size": size, "capacity": size, "devices": [path], "max_namespaces": 32, "osd_of": None, "numa_node": 0},
-            **dict.fromkeys(("pcie", "pcie_at_best"), "8.0 GT/s x4"),
-            **{"division": "whole", "volumes": []},
-        }
-
-    osds = [f"osd{n + 1}" for n in range(osd_hosts)]
-    inventory = {
-        host: {
-            **{"os": "Debian 13", "kernel": "6.12", "cpu": "Made-up 8168", "cores": 48, "threads": 96, "numa_nodes": 2},
-            **{"iommu": False, "c_states": False, "mitigations": False, "device_mapper": True, "memory": 384 * 2**30},
-            **{"hostname": host, "tuning": {}},
-            "addresses": [{"interface": "e0", "address": f"192.0.2.{n + 1}", "mtu": 9000, "bits_per_s": 10**11}],
-            "drives": [drive(host, number) for number in range(drives * (host in osds))],
-        }
-        for n, host in enumerate([*osds, *MONS, *LOADS])
-    }
+    """Make up Micron's rack, with so many OSD hosts and so many drives in each."""
+    osds = [f"osd{number + 1}" for number in range(osd_hosts)]
+    inventory = {}
+    for number, host in enumerate([*osds, *MONS, *LOADS], 1):
+        inventory[host] = _make_host(host, f"192.0.2.{number}", drives if host in osds else 0)
     return Survey("made-up", {"admin": MONS[:1], "mgr": MONS[:2], "mon": MONS, "osd": osds, "client": LOADS}, inventory)
+
+
+def _make_host(host: str, address: str, drives: int) -> Any:
+    """Make up as much of a host's inventory as plans and reports read."""
+    return {
+        "os": "Debian 13",
+        "kernel": "6.12",
+        "cpu": "Made-up 8168",
+        "cores": 48,
+        "threads": 96,
+        "numa_nodes": 2,
+        "iommu": False,
+        "c_states": False,
+        "mitigations": False,
+        "device_mapper": True,
+        "memory": 384 * 2**30,
+        "hostname": host,
+        "tuning": {},
+        "addresses": [{"interface": "e0", "address": address, "mtu": 9000, "bits_per_s": 10**11}],
+        "drives": [_make_drive(host, number) for number in range(drives)],
+    }
+
+
+def _make_drive(host: str, number: int) -> dict[str, object]:
+    path = f"/dev/nvme{number}n1"
+    return {
+        "path": path,
+        "id": f"{host}-{number}",
+        "serial": f"{host}-{number}",
+        "model": "Micron_9300_MADEUP",
+        "firmware": "1",
+        "wear_percent": 0,
+        "size": DRIVE_SIZE,
+        "capacity": DRIVE_SIZE,
+        "devices": [path],
+        "max_namespaces": 32,
+        "osd_of": None,
+        "numa_node": 0,
+        "pcie": "8.0 GT/s x4",
+        "pcie_at_best": "8.0 GT/s x4",
+        "division": "whole",
+        "volumes": [],
+    }
 
 
 def _flow(iops: float, size: int, latency: float, tails: bool = True) -> Rates:
@@ -71,7 +94,7 @@ def _flow(iops: float, size: int, latency: float, tails: bool = True) -> Rates:
     return rates
 
 
-def _make_point(plan: Plan, survey: Survey, point: Point, iteration: int, factor: float) -> CephResult:
+def _make_point_result(plan: Plan, survey: Survey, point: Point, iteration: int, factor: float) -> CephResult:
     """Make up a result with the paper's rate times `factor`, and the latency that Little's law then gives."""
     row = published.find_row(point, plan.published)
     assert row and row.cpu_percent
@@ -125,20 +148,20 @@ def run(
     )
     recorder.add_stages("baseline", "benchmark")
     if baselines:
-        drives = [recorder.add(result, {}) for result in _make_drives(plan, survey, chance)]
+        drives = [recorder.add(result, {}) for result in _make_drive_results(plan, survey, chance)]
         rated = [replace(drive, share_of_data_sheet=parts.compare_with_data_sheet(drive, resolved)) for drive in drives]
         recorder.add_slow_parts(*(slow.as_record() for slow in parts.find_slow_drives(rated)))
-        for path in _make_paths(plan, chance):
+        for path in _make_path_results(plan, chance):
             recorder.add(path, {})
     for point in plan.points:
         for iteration in range(1, plan.settings.benchmark.iterations + 1):
             factor = speed(point) * chance.gauss(1, 0.008)
-            recorder.add(_make_point(plan, survey, point, iteration, factor), {})
+            recorder.add(_make_point_result(plan, survey, point, iteration, factor), {})
     recorder.close("complete", ended=STARTED + plan.benchmark_s)
     return recorder.run
 
 
-def _make_paths(plan: Plan, chance: random.Random) -> Iterator[NetworkResult]:
+def _make_path_results(plan: Plan, chance: random.Random) -> Iterator[NetworkResult]:
     for path in itertools.chain(*plan.network_rounds):
         rate = chance.gauss(96e9, 1e9)
         yield NetworkResult(
@@ -154,7 +177,7 @@ def _make_paths(plan: Plan, chance: random.Random) -> Iterator[NetworkResult]:
         )
 
 
-def _make_drives(plan: Plan, survey: Survey, chance: random.Random) -> Iterator[DriveResult]:
+def _make_drive_results(plan: Plan, survey: Survey, chance: random.Random) -> Iterator[DriveResult]:
     drives = [(host, drive) for host in survey.inventory for drive in survey.drives(host)]
     tests = points.expand_drive_tests(plan.settings).items()
     for (name, test), alone, (host, drive) in itertools.product(tests, (False, True), drives):

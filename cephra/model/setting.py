@@ -15,6 +15,7 @@ validation, the JSON Schema and the reference page. On both sides, `Setting.read
 from __future__ import annotations
 
 import dataclasses
+import functools
 import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
@@ -250,7 +251,7 @@ class Nested(Kind[Value]):
 
     section: type[Value]
 
-    @property
+    @functools.cached_property
     def settings(self) -> dict[str, Setting[object]]:
         """The declared keys, by the name of their field, in the order of their declaration."""
         settings = {}
@@ -259,7 +260,7 @@ class Nested(Kind[Value]):
             settings[field.name] = declared if declared.name else dataclasses.replace(declared, name=field.name)
         return settings
 
-    @property
+    @functools.cached_property
     def defaults(self) -> dict[str, object]:
         """The value that each field has if its key is left out."""
         defaults = {}

@@ -57,7 +57,7 @@ class Declared:
     @classmethod
     def __get_pydantic_core_schema__(cls, declaration: type, handler: GetCoreSchemaHandler) -> CoreSchema:
         nested: Nested[object] = Nested(declaration)
-        section_schema = handler.generate_schema(section_for(declaration))
+        section_schema = handler.generate_schema(make_section(declaration))
 
         def validate(given: object, validate_section: Callable[[object], Section]) -> object:
             if isinstance(given, declaration):
@@ -102,7 +102,7 @@ def validate(declaration: type[Value], written: object) -> Value:
 
     A fault raises pydantic's ValidationError.
     """
-    annotation = _annotated(declaration, Declared) if dataclasses.is_dataclass(declaration) else declaration
+    annotation = _annotate(declaration, Declared) if dataclasses.is_dataclass(declaration) else declaration
     adapter: TypeAdapter[Value] = TypeAdapter(annotation)
     return adapter.validate_python(written)
 
@@ -122,7 +122,7 @@ def find_section(annotation: object) -> type[BaseModel] | None:
         return None
     if issubclass(annotation, BaseModel):
         return annotation
-    return section_for(annotation) if dataclasses.is_dataclass(annotation) else None
+    return make_section(annotation) if dataclasses.is_dataclass(annotation) else None
 
 
 def _reveal_secrets(section: Section) -> dict[str, object]:
@@ -150,44 +150,44 @@ def _define_field(setting: Setting[object]) -> tuple[AnyType, object]:
 
 
 def _as_section(nested: Nested[object], declared: object) -> Section:
+    """Turn a dataclass back into its section, in which only the keys that are not at their default count as set."""
     values: dict[str, Any] = {}
-    defaults = nested.defaults
     for field, setting in nested.settings.items():
         value = getattr(declared, field)
-        if value != defaults.get(field, dataclasses.MISSING):
-            values[setting.name] = _as_pydantic_holds_it(setting.kind, value)
+        if value != nested.defaults.get(field, dataclasses.MISSING):
+            values[setting.name] = _unload(setting.kind, value)
     declaration: type = nested.section
-    return section_for(declaration).model_construct(**values)
+    return make_section(declaration).model_construct(**values)
 
 
-def _as_pydantic_holds_it(kind: Kind[object], value: Any) -> object:
+def _unload(kind: Kind[object], value: Any) -> object:
     """Undo `Kind.load`, so that a dataclass is dumped exactly as the section from which it was made."""
+    if value is None:
+        return None
     match kind:
-        case _ if value is None:
-            return None
         case kinds.Secret():
             return SecretStr(value)
         case kinds.Seconds():
             return float(value)
         case kinds.ListOf():
-            return [_as_pydantic_holds_it(kind.item, item) for item in value]
+            return [_unload(kind.item, item) for item in value]
         case kinds.Checked():
-            return _as_pydantic_holds_it(kind.kind, value)
+            return _unload(kind.kind, value)
     return value
 
 
 @functools.cache
-def section_for(declaration: type) -> type[Section]:
+def make_section(declaration: type) -> type[Section]:
     """Make the section that validates the keys of a dataclass."""
     return create_model(
         declaration.__name__,
         __base__=Section,
-        __doc__=_first_paragraph(declaration),
+        __doc__=_read_summary(declaration),
         **_define_fields(Nested(declaration).settings.values()),
     )
 
 
-def _first_paragraph(declaration: type) -> str | None:
+def _read_summary(declaration: type) -> str | None:
     """Give the start of a class's docstring, for editors. A dataclass that has none makes one up from its fields."""
     docstring = inspect.getdoc(declaration) or ""
     if dataclasses.is_dataclass(declaration) and docstring.startswith(f"{declaration.__name__}("):
@@ -199,75 +199,76 @@ def annotation_for(kind: Kind[object]) -> AnyType:
     """Give the type with which pydantic validates a kind."""
     if type(kind) in WITHOUT_BOUNDS:
         return WITHOUT_BOUNDS[type(kind)]
-    return _number_annotation(kind) or _text_annotation(kind) or _compound_annotation(kind)
+    return _annotate_number(kind) or _annotate_text(kind) or _annotate_compound(kind)
 
 
-def _number_annotation(kind: Kind[object]) -> AnyType:
+def _annotate_number(kind: Kind[object]) -> AnyType:
     match kind:
         case kinds.Count():
-            return _bounded(fields.Integer, ge=kind.least, le=kind.most or limits.MOST_COUNT)
+            return _add_bounds(fields.Integer, ge=kind.least, le=kind.most or limits.MOST_COUNT)
         case kinds.Size():
-            return _bounded(fields.Size, ge=kind.least, le=kind.most, multiple_of=kind.multiple_of)
+            return _add_bounds(fields.Size, ge=kind.least, le=kind.most, multiple_of=kind.multiple_of)
         case kinds.Time():
-            return _bounded(fields.Time, ge=kind.least, gt=kind.above)
+            return _add_bounds(fields.Time, ge=kind.least, gt=kind.above)
         case kinds.Seconds(least=0):
             return fields.Ramp
         case kinds.Seconds():
-            return _bounded(fields.Runtime, ge=kind.least if kind.least > 1 else None)
+            return _add_bounds(fields.Runtime, ge=kind.least if kind.least > 1 else None)
         case kinds.Percent():
-            return _bounded(fields.Percent, le=kind.most, lt=kind.below)
+            return _add_bounds(fields.Percent, le=kind.most, lt=kind.below)
         case kinds.WholePercent():
-            return _bounded(fields.WholePercent, le=kind.most)
+            return _add_bounds(fields.WholePercent, le=kind.most)
     return None
 
 
-def _text_annotation(kind: Kind[object]) -> AnyType:
+def _annotate_text(kind: Kind[object]) -> AnyType:
     match kind:
         case kinds.Text():
-            return _bounded(fields.Text, max_length=kind.longest)
+            return _add_bounds(fields.Text, max_length=kind.longest)
         case kinds.RawText():
-            return _annotated(str, fields.AnyCase) if kind.any_case else str
+            return _annotate(str, fields.AnyCase) if kind.any_case else str
         case kinds.Name():
-            return _annotated(fields.Name, fields.AnyCase) if kind.any_case else fields.Name
+            return _annotate(fields.Name, fields.AnyCase) if kind.any_case else fields.Name
         case kinds.Pattern():
             text = annotation_for(kinds.RawText(kind.any_case))
-            return _annotated(text, fields.matching(kind.pattern, kind.rule))
+            return _annotate(text, fields.matching(kind.pattern, kind.rule))
         case kinds.Choice():
-            return _annotated(_subscript(Literal, *kind.choices), fields.AnyCase)
+            return _annotate(_subscript(Literal, *kind.choices), fields.AnyCase)
     return None
 
 
-def _compound_annotation(kind: Kind[object]) -> AnyType:
+def _annotate_compound(kind: Kind[object]) -> AnyType:
     match kind:
         case kinds.ListOf(takes_one=False):
-            return _bounded(_subscript(list, annotation_for(kind.item)), min_length=kind.least, max_length=kind.most)
+            return _add_bounds(_subscript(list, annotation_for(kind.item)), min_length=kind.least, max_length=kind.most)
         case kinds.ListOf():
             container = fields.Sweep if isinstance(kind, kinds.Sweep) else fields.Several
             listed = _subscript(container, annotation_for(kind.item))
-            return _bounded(listed, min_length=kind.least, max_length=kind.most)
+            return _add_bounds(listed, min_length=kind.least, max_length=kind.most)
         case kinds.MapOf():
             mapping = _subscript(dict, annotation_for(kind.key), annotation_for(kind.item))
-            return _bounded(mapping, min_length=kind.least, max_length=kind.most)
+            return _add_bounds(mapping, min_length=kind.least, max_length=kind.most)
         case kinds.Checked():
             annotation = annotation_for(kind.kind)
             if kind.before:
-                annotation = _annotated(annotation, BeforeValidator(kind.before))
+                annotation = _annotate(annotation, BeforeValidator(kind.before))
             if kind.after:
-                annotation = _annotated(annotation, AfterValidator(kind.after))
+                annotation = _annotate(annotation, AfterValidator(kind.after))
             return annotation
         case Nested():
-            return _annotated(kind.section, Declared)
+            return _annotate(kind.section, Declared)
     raise TypeError(f"{type(kind).__name__} is a kind that the schema does not know")
 
 
-def _bounded(annotation: AnyType, **bounds: Any) -> AnyType:
+def _add_bounds(annotation: AnyType, **bounds: Any) -> AnyType:
     bounds = {name: bound for name, bound in bounds.items() if bound is not None}
-    return _annotated(annotation, Field(**bounds)) if bounds else annotation
+    return _annotate(annotation, Field(**bounds)) if bounds else annotation
 
 
-def _annotated(annotation: AnyType, mark: object) -> AnyType:
+def _annotate(annotation: AnyType, mark: object) -> AnyType:
     return _subscript(Annotated, annotation, mark)
 
 
 def _subscript(generic: AnyType, *arguments: object) -> AnyType:
+    """Give `generic[arguments]`, which the type checker would refuse where the arguments are variables."""
     return generic[arguments]

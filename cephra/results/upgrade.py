@@ -1,7 +1,8 @@
 """Brings the files of older runs up to what this release writes, as they are read. The folder is never changed.
 
-This is the one place that knows how older releases differed. A key that was merely added later needs nothing here if
-its field has a default. Each function returns a new document, and leaves one of this release as it is.
+A key that was merely added later needs nothing here if its field has a default. Each function returns a new document,
+and changes no value of this release. Two gaps of the first release take other files to fill, so `Run` does that: its
+plans lack `paper`, and its heads `result_count`.
 """
 
 from __future__ import annotations

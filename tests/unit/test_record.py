@@ -4,29 +4,42 @@ import json
 import shutil
 from dataclasses import replace
 
+import made_up
 import pytest
 from support import FIXTURES, planned
 
 from cephra import files
+from cephra.diagnosis.analysis import Analysis
 from cephra.errors import CephraError
 from cephra.model.paper import Deviation
-from cephra.report.text import run_text
+from cephra.report import views
 from cephra.results import documents, overview, record
 from cephra.results.head import SlowPart, Spared
 from cephra.results.recorder import Recorder
 from cephra.results.run import Run
 from cephra.stats import doubts
 
-PLAN = planned(ra="micron-9300").as_json()
+SURVEY = made_up.surveyed()
+PLANNED = planned(SURVEY, ra="micron-9300")
+PLAN = PLANNED.as_json()
+FROZEN = {
+    "plan.json": PLAN,
+    "settings.json": PLANNED.settings.model_dump(mode="json"),
+    "inventory.json": {"roles": SURVEY.members, "hosts": SURVEY.inventory},
+}
 
 
 @pytest.fixture
 def recorder(tmp_path):
-    return Recorder.start(tmp_path / "20260101-000000-m", ra="micron-9300", started=0, frozen={"plan.json": PLAN})
+    return Recorder.start(tmp_path / "20260101-000000-m", ra="micron-9300", started=0, frozen=FROZEN)
 
 
 def point(iops, **changes):
     return documents.read_result(stored_point(iops, **changes), "a test")
+
+
+def shown_text(recorder):
+    return "\n".join(views.as_text(Analysis(recorder.run)))
 
 
 def store(recorder, document):
@@ -70,7 +83,7 @@ def test_two_runs_in_one_second_get_two_ids(recorder, tmp_path):
 def test_the_table_averages_valid_iterations_and_sets_the_paper_beside_them(recorder):
     for result in (point(1_000_000), point(1_099_444), point(5, valid=False, problems=["osd.1 did not stay up"])):
         recorder.add(result, {})
-    text = "\n".join(run_text.lines(recorder.run.as_json()))
+    text = shown_text(recorder)
     assert "1,049,722" in text
     assert "2,099,444 IOPS  50.0%" in text
     assert "osd.1 did not stay up" in text
@@ -78,7 +91,7 @@ def test_the_table_averages_valid_iterations_and_sets_the_paper_beside_them(reco
 
 def test_the_paper_is_not_set_beside_another_test(recorder):
     recorder.add(point(1000, block_size=8192), {})
-    assert "2,099,444" not in "\n".join(run_text.lines(recorder.run.as_json()))
+    assert "2,099,444" not in shown_text(recorder)
 
 
 def test_only_the_last_attempt_stands(recorder):
@@ -86,7 +99,7 @@ def test_only_the_last_attempt_stands(recorder):
         recorder.add(replace(result, attempt=attempt), {})
     shown = recorder.run.as_json()
     assert ([each["attempt"] for each in shown["points"]], [each["attempt"] for each in shown["retried"]]) == ([2], [1])
-    assert "fio was killed" in "\n".join(run_text.lines(shown))
+    assert "fio was killed" in shown_text(recorder)
 
 
 def test_iterations_give_mean_spread_and_interval(recorder):
@@ -97,7 +110,7 @@ def test_iterations_give_mean_spread_and_interval(recorder):
     expected = {"mean": 100, "min": 90, "max": 110, "stdev": 10, "ci95": 4.303 * 10 / 3**0.5}
     assert summary["read"]["iops"] == pytest.approx(expected, rel=1e-3)
     assert (summary["iterations"], summary["read"]["lat_p99_s"], summary["write"]) == (3, None, None)
-    assert "±24.8%" in "\n".join(run_text.lines(recorder.run.as_json()))
+    assert "±24.8%" in shown_text(recorder)
 
 
 def test_a_resumed_run_keeps_its_head_results_and_samples(recorder):
