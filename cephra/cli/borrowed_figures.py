@@ -16,8 +16,9 @@ def explain_borrowing(ra_file: Path, catalog: Catalog) -> str | None:
     if "published" in ra:
         return None
     extends = ra.get("extends") or []
+    parent_names = extends if isinstance(extends, list) else [extends]
     changed = " and ".join(sorted(ra.keys() & CLUSTER_KEYS))
-    for name in extends if isinstance(extends, list) else [extends]:
+    for name in parent_names:
         parent = catalog.parent(str(name), ra_file)
         if changed:
             return f"{ra_file.stem} changes the {changed} of {parent.stem}, and has no `published` figures of its own"

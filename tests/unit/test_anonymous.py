@@ -25,7 +25,7 @@ from cephra.report.sections import front
 from cephra.results.run import Run
 
 MARK = "zqxj"
-EXPERIMENT = FIXTURES.parent / "conductor/released/experiment/runs/20270115-080000-lab"
+EXPERIMENT = FIXTURES.parent / "conductor/released/d1beb45/experiment/runs/20270115-080000-lab"
 CHOICES = {"tool", "mode", "method", "rank_by", "address", "need", "between", "kind", "status", "stages", "evidence"}
 """Keys that hold one of cephra's own choices or an address. A run with another value there cannot be read at all."""
 PRIVATE = {

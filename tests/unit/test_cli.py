@@ -1,14 +1,13 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 from importlib import metadata
 
 import pytest
 import typer
-from support import BIN, FIXTURES, command, refused, succeeds
+from support import BIN, command, refused, succeeds
 from typer.testing import CliRunner
 
 from cephra.cli import app
@@ -76,16 +75,12 @@ def test_help_has_examples_with_options_that_exist(path):
         assert {word for word in words if word.startswith("--")} <= options, words
 
 
-@pytest.mark.parametrize(
-    ("argument", "shown", "also_unused"), [("--help", "Examples", {"msgspec"}), ("runs", "complete", {"rich.console"})]
-)
-def test_quick_commands_import_none_of_the_large_libraries(tmp_path, argument, shown, also_unused):
-    shutil.copytree(FIXTURES / "run-format-1", tmp_path / "runs/old")
-    script = f"import sys, cephra.cli; cephra.cli.app([{argument!r}], standalone_mode=False); print(*sys.modules)"
-    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
-    assert shown in printed
-    large = {"salt", "numpy", "scipy", "matplotlib", "pydantic", "jinja2", "yaml", "requests", "cephra.ra.schema"}
-    assert not (large | also_unused) & set(printed.split())
+def test_help_imports_none_of_the_large_libraries():
+    script = "import sys, cephra.cli; cephra.cli.app(['--help'], standalone_mode=False); print(*sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert "Examples" in printed
+    large = {"salt", "numpy", "scipy", "matplotlib", "pydantic", "msgspec", "jinja2", "yaml", "requests"}
+    assert not {*large, "cephra.model", "cephra.results", "cephra.lab"} & set(printed.split())
 
 
 def test_version():

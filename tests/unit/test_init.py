@@ -137,7 +137,7 @@ def test_salt_reads_their_entries_first_and_once(tmp_path, home, place):
     assert opts["file_roots"] == {
         "base": ["/their/states", served],
         "prod": ["/their/prod", served],
-        "cephra": [served],
+        "cephra": [served, str(home.state / master.SERVED_FOLDER)],
     }
     assert opts["ext_pillar"] == [*THEIRS["ext_pillar"], {"cephra": {}}]
     assert [next(iter(entry)) for entry in opts["reactor"]] == ["web/*", "cephra/run/*"]

@@ -5,15 +5,18 @@ import shutil
 import subprocess
 import sys
 import weakref
+from dataclasses import replace
 
 import made_up
 import pytest
 
-from cephra.diagnosis.analysis import Analysis
 from cephra.errors import CephraError
 from cephra.report.documents import trend_report
-from cephra.results import overview, reading, record
-from cephra.verdicts import nights, trend
+from cephra.results import overview, record, source
+from cephra.results.nights import read_nights
+from cephra.results.recorder import Recorder
+from cephra.results.run import Run
+from cephra.verdicts import trend
 
 DAMAGES = {
     "head": lambda folder: (folder / "run.json").write_text("{"),
@@ -44,7 +47,9 @@ def test_a_damaged_run_is_named_and_stops_nothing(runs, damage, caplog):
     listed = [overview.of_run(run, thorough=False) for run in record.newest_first(runs)]
     assert [each["id"] for each in listed if each["status"] != "complete" and each["error"]] == ["3"]
 
-    found = trend.of(nights.read(runs, None, [], 60), 0.03)
+    found = trend.find_trend(
+        read_nights(runs, None, [], 60, trend.summarise_night), 0.03, lambda name: Run(runs / name)
+    )
     (skipped,) = found["skipped"]
     assert (found["runs"], skipped["run"]) == (["1", "2", "4"], "3")
     assert f"  3: {skipped['reason']}" in trend_report.as_text(found)
@@ -63,35 +68,36 @@ def test_an_older_run_does_not_stand_in_for_a_damaged_latest_one(runs, damage):
     assert record.find(runs, "previous").id == "3"
 
 
-def test_a_trend_lets_go_of_each_run_before_it_reads_the_next(runs, monkeypatch):
+def test_a_trend_lets_go_of_each_run_before_it_reads_the_next(runs):
     alive = weakref.WeakSet()
 
     def watched(run):
         assert not alive
-        analysis = Analysis(run)
-        alive.add(analysis)
-        return analysis
+        alive.add(run)
+        return trend.summarise_night(run)
 
-    monkeypatch.setattr(nights, "Analysis", watched)
-    assert len(nights.read(runs, None, [], 60).runs) == 4
+    assert len(read_nights(runs, None, [], 60, watched).runs) == 4
 
 
 def test_the_list_opens_only_the_results_of_a_point_that_was_retried(runs, monkeypatch):
-    run = record.Run(runs / "1")
-    retried = run.old_results()[0]
-    recorder = record.Recorder(run.folder, {}, {})
-    recorder.add({**retried, "attempt": 2}, {})
+    run = Run(runs / "1")
+    retried = run.results[0]
+    recorder = Recorder.reopen(run.folder)
+    recorder.add(replace(retried, attempt=2), {})
     recorder.close("complete")
     opened = []
-    read_part = reading.read_part
-    monkeypatch.setattr(reading, "read_part", lambda path, kind: opened.append(path) or read_part(path, kind))
-    assert overview.of_run(run)["points"] == len(run.as_json()["points"]) == 6
+    read_part = source.read_part
+    monkeypatch.setattr(source, "read_part", lambda path, kind: opened.append(path) or read_part(path, kind))
+    listed = overview.of_run(run)
     names = [json.loads(path.read_text())["name"] for path in opened if path.parent.name == "results"]
-    assert names == [retried["name"]] * 4
+    assert names == [retried.name] * 4
+    assert listed["points"] == len(run.as_json()["points"]) == 6
 
 
 def test_listing_runs_imports_none_of_the_large_libraries(runs):
     script = "import sys, cephra.cli; cephra.cli.app(['runs'], standalone_mode=False); print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", script], cwd=runs.parent, capture_output=True, text=True, check=True)
     assert "job=nightly" in done.stdout
-    assert not {"salt", "numpy", "scipy", "matplotlib", "jinja2", "yaml", "cephra.ra.schema"} & {*done.stdout.split()}
+    # pydantic is not among them, as some releases of typer import it to read an option.
+    large = {"salt", "numpy", "scipy", "matplotlib", "jinja2", "yaml", "cephra.ra", "cephra.drivers", "cephra.studies"}
+    assert not large & {*done.stdout.split()}

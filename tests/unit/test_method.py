@@ -117,5 +117,5 @@ def test_options_that_an_existing_cluster_had_only_for_the_test_are_listed(recor
 
 
 def test_an_unfinished_experiment_does_not_claim_its_planned_rounds():
-    run = Run(FIXTURES.parent / "conductor/released/experiment/runs/20270115-080000-lab")
+    run = Run(FIXTURES.parent / "conductor/released/d1beb45/experiment/runs/20270115-080000-lab")
     assert "planned rounds, 0 can be compared." in views.as_markdown(Analysis(run))

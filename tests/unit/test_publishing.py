@@ -13,16 +13,16 @@ from support import command, refused, succeeds
 
 from cephra.diagnosis.analysis import Analysis
 from cephra.errors import CephraError
+from cephra.model.hardware import OwnHardware
 from cephra.plan.build import build
 from cephra.ra import reading
 from cephra.ra.resolve import Layer, resolve
 from cephra.ra.sections.acceptance import Threshold
-from cephra.model.hardware import OwnHardware
 from cephra.ra.sections.site import Report
 from cephra.report.sections import efficiency, rack, reproduction
+from cephra.results.logo import Logo
 from cephra.results.recorder import Recorder
 from cephra.results.run import Run
-from cephra.results.logo import Logo
 from cephra.verdicts import thresholds
 
 SHORT = {"only": ["4k-random-write"], "limits": {"points": 2}, "workloads": {"4k-random-write": {"runtime": "1m"}}}

@@ -138,7 +138,9 @@ def test_a_tool_has_its_drivers_title_or_else_its_name(stored):
 
 def test_a_conclusion_is_in_each_view_as_text(stored):
     found = {"study": "<Peaks>", "name": "peak", "text": "<b>at 8</b>", "header": ["depth"], "rows": [["8", "best"]]}
-    record.Recorder(stored.folder, {"conclusions": [found]}, {}).close("complete")
+    recorder = Recorder.reopen(stored.folder)
+    recorder.keep_study_result("conclusions", [found])
+    recorder.close("complete")
     assert "<Peaks>\n  peak\n  <b>at 8</b>\n  depth\n  8      best" in "\n".join(views.as_text(Analysis(stored)))
     assert "## \\<Peaks\\>\n\n### peak\n\n\\<b\\>at 8" in views.as_markdown(Analysis(stored))
     assert "<p>&lt;b&gt;at 8&lt;/b&gt;</p>" in views.as_html(Analysis(stored))

@@ -96,7 +96,8 @@ def _lay_out(chart: Chart) -> tuple[Figure, list[Axes]]:
 
     title_height = TITLE_HEIGHT if any(panel.title for panel in panels) else LEAST_MARGIN
     top = title_height + LEGEND_ROW_HEIGHT * math.ceil(len(chart.legend) / LEGEND_COLUMNS)
-    gap = title_height + (LEAST_MARGIN if shares_x else X_AXIS_HEIGHT)
+    below_panel = LEAST_MARGIN if shares_x else X_AXIS_HEIGHT
+    gap = below_panel + title_height
     height = top + sum(row_heights) + gap * (len(row_heights) - 1) + X_AXIS_HEIGHT
 
     has_named_rows = any(panel.y.ticks for panel in panels)

@@ -173,7 +173,7 @@ def _render_title(title: Title) -> Markup:
 def _render_contents(blocks: Sequence[Block]) -> Markup:
     chapters = [block for block in blocks if isinstance(block, Heading) and block.level == 1]
     links = [_render_piece(Link(chapter.text, chapter.anchor)) for chapter in chapters]
-    return _element("nav", _join_lines([_element("h3", "Contents"), *links]))
+    return _element("nav", Markup().join([_element("h3", "Contents"), *links]))
 
 
 def _render_bullets(bullets: Bullets) -> Markup:

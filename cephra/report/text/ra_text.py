@@ -8,6 +8,7 @@ from cephra.blocks import Block, Heading, Paragraph, Table, tabulate, under_head
 from cephra.english import counted
 from cephra.masking import masked_value
 from cephra.model.figures import figure_name
+from cephra.model.hardware import Hardware, Layout
 from cephra.model.paper import PaperRow
 from cephra.plan.build import Plan
 from cephra.ra import declared
@@ -41,8 +42,8 @@ def format_ra(plan: Plan) -> list[str]:
     drive_tests = [{"test": name, **test.model_dump()} for name, test in drives.tests.items()]
     iterations = counted(ra.benchmark.iterations, "iteration")
     tables = {
-        "Hardware": _tabulate_settings(declared.dump(ra.hardware, exclude_defaults=True)),
-        "OSD layout": _tabulate_settings(declared.dump(ra.layout, exclude_defaults=True)),
+        "Hardware": _tabulate_settings(_dump_given(ra.hardware)),
+        "OSD layout": _tabulate_settings(_dump_given(ra.layout)),
         "Pools": _tabulate_pools(plan),
         "System tuning": _tabulate_settings(ra.os.model_dump(exclude_unset=True, exclude_none=True)),
         "Ceph options": _tabulate_ceph_options(ra),
@@ -74,6 +75,12 @@ def _tabulate_ceph_options(ra: Settings) -> Table:
     return tabulate(("for", "option", "value"), rows, text_columns=3)
 
 
+def _dump_given(section: Hardware | Layout) -> dict[str, object]:
+    """Return the keys of a section that are not at their default. One that holds a map is returned whole."""
+    given = declared.dump(section, exclude_defaults=True)
+    return {key: value for key, value in declared.dump(section).items() if key in given}
+
+
 def _tabulate_settings(given: Mapping[str, object]) -> Table:
     return tabulate(("setting", "value"), _flatten(given), text_columns=2)
 
@@ -82,7 +89,7 @@ def _flatten(settings: Mapping[str, object], prefix: str = "") -> Iterator[list[
     for key, value in settings.items():
         if isinstance(value, dict):
             yield from _flatten(value, f"{prefix}{key}.")
-        else:
+        elif value is not None:
             yield [prefix + key, _format_value(key, value)]
 
 
