@@ -16,6 +16,7 @@ from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
+    ConfigDict,
     Field,
     GetCoreSchemaHandler,
     SecretStr,
@@ -48,6 +49,11 @@ WITHOUT_BOUNDS: dict[type, AnyType] = {
 }
 
 
+class _MadeSection(Section):
+    # A section that is made at run time has no source. Pydantic would search long for the docstrings in it.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
+
 class Declared:
     """Marks a field whose type is a dataclass with declared keys: `pool: Annotated[Pool, Declared]`.
 
@@ -75,7 +81,7 @@ def add_settings(base: type[Section], settings: Iterable[Setting[object]], after
 
     The keys follow the section's key `after` in the reference page and the run folder, or else come last.
     """
-    added = create_model("Added", __base__=Section, **_define_fields(settings)).model_fields
+    added = create_model("Added", __base__=_MadeSection, **_define_fields(settings)).model_fields
     known = base.model_fields
     if clashes := added.keys() & known.keys():
         raise TypeError(f"{base.__name__} already has the key {', '.join(sorted(clashes))}")
@@ -181,7 +187,7 @@ def make_section(declaration: type) -> type[Section]:
     """Make the section that validates the keys of a dataclass."""
     return create_model(
         declaration.__name__,
-        __base__=Section,
+        __base__=_MadeSection,
         __doc__=_read_summary(declaration),
         **_define_fields(Nested(declaration).settings.values()),
     )

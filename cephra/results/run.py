@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterator
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from cephra import studies
@@ -114,7 +113,7 @@ class Run(RunFolder):
         result_files = self.files.list_results()
         if head.result_count == len(result_files):
             return 0, []
-        present = {Path(name).stem for name in result_files}
+        present = set(map(_get_result_id, result_files))
         orphans = [result_id for result_id in self.files.list_raw() if result_id not in present]
         if head.result_count is not None:
             return head.result_count - len(result_files), orphans
@@ -197,7 +196,7 @@ class Run(RunFolder):
     def read_result(self, name: str) -> Result:
         """Read the result in one file, such as `results/0000001-x.json`."""
         result = documents.read_result(self.files.read_document(name), self.folder / name)
-        result_id = Path(name).stem
+        result_id = _get_result_id(name)
         return result if result.id == result_id else dataclasses.replace(result, id=result_id)
 
     @cached_property
@@ -296,6 +295,10 @@ class Run(RunFolder):
             return []
         path = self.folder / result.evidence
         return [checked(line, EvidenceRow, path) for line in self.files.read_evidence(result.evidence)]
+
+
+def _get_result_id(file_name: str) -> str:
+    return file_name.removeprefix(f"{source.RESULTS}/").removesuffix(".json")
 
 
 def _is_trial(result: Result) -> bool:

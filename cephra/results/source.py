@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import contextlib
 import fcntl
 import os
 from collections.abc import Iterable
@@ -24,6 +25,7 @@ INVENTORY = "inventory.json"
 BASELINES = "baselines.json"
 RESULTS = "results"
 LOCK = ".lock"
+DIGITS_AS_ZERO = bytes.maketrans(b"123456789E", b"000000000e")
 
 
 class RunFiles(Protocol):
@@ -104,20 +106,32 @@ class FolderFiles:
 
 def read_json(path: Path) -> object:
     """Read one file of a run. All its numbers are finite."""
-    try:
-        content = read_part(path, object)
-    except CephraError:
-        # The standard library also takes NaN and huge numbers, so that the error below can name their key.
-        content = files.read_json(path)
+    text = _read_bytes(path)
+    if not _may_hold_huge_number(text):
+        with contextlib.suppress(ValueError, RecursionError):
+            return msgspec.json.decode(text)  # which refuses NaN and the infinities
+    # The slow way takes any number, so that the error can name its key.
+    content = files.read_json(path)
     require_finite(content, path)
     return content
 
 
+def _may_hold_huge_number(text: bytes) -> bool:
+    """Look for a positive exponent of two digits, or for 90 digits in a row. Without them no number reaches 1e100."""
+    shapes = text.translate(DIGITS_AS_ZERO, delete=b"+")
+    return b"0e00" in shapes or b"0" * 90 in shapes
+
+
 def read_part(path: Path, kind: type[Record]) -> Record:
-    """Read only the keys that `kind` names. This is many times quicker than `read_json`, but its errors say less."""
+    """Read only the keys that `kind` names. This is quicker than `read_json`, but its errors say less."""
     try:
-        return msgspec.json.decode(path.read_bytes().removeprefix(codecs.BOM_UTF8), type=kind)
-    except OSError as error:
-        raise CephraError(f"{path}: {error.strerror}") from None
+        return msgspec.json.decode(_read_bytes(path), type=kind)
     except (ValueError, RecursionError) as error:
         raise CephraError(f"{path} is damaged: {error}") from None
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    except OSError as error:
+        raise CephraError(f"{path}: {error.strerror}") from None

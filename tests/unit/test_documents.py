@@ -15,7 +15,7 @@ from cephra.model.failure import Failure
 from cephra.model.figures import LATENCIES
 from cephra.model.point import DriveTest, Point
 from cephra.model.until_steady import UntilSteady
-from cephra.results import documents, upgrade
+from cephra.results import documents, source, upgrade
 from cephra.results.folder import read_head
 from cephra.results.run import Run
 
@@ -213,3 +213,10 @@ def test_an_option_of_the_wrong_type_is_refused_by_its_name(options):
     result = next(result for result in OLD_RESULTS if result["kind"] == "ceph")
     with pytest.raises(CephraError, match=rf"result.json is damaged: `options\.{next(iter(options))}`"):
         documents.read_result({**result, "options": options}, "result.json")
+
+
+@pytest.mark.parametrize("number", ["1e100", "1E+100", "-1e0300", "1e999", "10e99", "1" + "0" * 100, "9" * 92 + "e9"])
+def test_a_huge_number_is_refused_however_it_is_written(tmp_path, number):
+    (tmp_path / "a.json").write_text(f'{{"rates": [1, {number}]}}')
+    with pytest.raises(CephraError, match=r"`rates\[1\]` is (too large|not a finite number)"):
+        source.read_json(tmp_path / "a.json")
