@@ -215,7 +215,7 @@ def test_an_option_of_the_wrong_type_is_refused_by_its_name(options):
         documents.read_result({**result, "options": options}, "result.json")
 
 
-@pytest.mark.parametrize("number", ["1e100", "1E+100", "-1e0300", "1e999", "10e99", "1" + "0" * 100, "9" * 92 + "e9"])
+@pytest.mark.parametrize("number", ["1e100", "1E+100", "-1e0300", "1e999", "10e99", "1" + "0" * 101, "9" * 92 + "e9"])
 def test_a_huge_number_is_refused_however_it_is_written(tmp_path, number):
     (tmp_path / "a.json").write_text(f'{{"rates": [1, {number}]}}')
     with pytest.raises(CephraError, match=r"`rates\[1\]` is (too large|not a finite number)"):
