@@ -125,9 +125,9 @@ def on_node(*arguments: str) -> None:
 if __name__ == "__main__":
     own = json.loads((NODE.root / "etc/cephra/clients.json").read_text())["s3"]
     own["endpoints"] = own["endpoints"][:1]
-    on_node("cephra_s3.make_buckets", "cephra", "1")
+    on_node("cephra_tool.s3_make_buckets", "cephra", "1")
     try:
         found = [*large(own), *small(own), *(row for program in sys.argv[1:] for row in hsbench(program, own))]
     finally:
-        on_node("cephra_s3.remove_buckets")
+        on_node("cephra_tool.s3_remove_buckets")
     sys.exit(report(*found))

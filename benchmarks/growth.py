@@ -105,6 +105,22 @@ def of_ceph(hosts: int, osds: int, pgs: int) -> Iterator[Row]:
     yield Row("asking each OSD for its options (s)", ceph.commands * COMMAND_S, most=600)
 
 
+def complete(survey: Survey) -> Survey:
+    """Give the made-up hosts the keys that they lack, from a host of the lab. The master checks a stored survey."""
+    real = json.loads((TREE / "tests/conductor/captured.json").read_text())["inventory"]
+    blank_drive = {**real["drives"][0], "in_use": []}
+    inventory = {
+        host: {
+            **real,
+            **facts,
+            "addresses": [{**real["addresses"][0], **link} for link in facts["addresses"]],
+            "drives": [{**blank_drive, **drive} for drive in facts["drives"]],
+        }
+        for host, facts in survey.inventory.items()
+    }
+    return dataclasses.replace(survey, inventory=inventory)
+
+
 def of_pillar(workspace: Workspace, survey: Survey) -> Iterator[Row]:
     master.configure(workspace, {})
     workspace.site_file.write_text(json.dumps({"cephra": SITE}))
@@ -112,7 +128,7 @@ def of_pillar(workspace: Workspace, survey: Survey) -> Iterator[Row]:
     (keys := Path(opts["pki_dir"], "minions")).mkdir(parents=True)
     for host in survey.inventory:
         (keys / host).touch()
-    Store(opts).keep_survey(survey)
+    Store(opts).keep_survey(complete(survey))
 
     def of(host: str) -> dict[str, Any]:
         return dict(salt.pillar.Pillar(opts, {}, host, "base").compile_pillar()["cephra"])
