@@ -78,7 +78,6 @@ class Fleet(Master):
 def started(home, site=SITE):
     """Give a fleet on which orch.cluster has run."""
     fleet = Fleet(home, site)
-    programs.time = fleet.conductor_clock  # OLD: until programs.py asks ceph.clock
     with hearing_ctrl_c():
         fleet.succeeds("cluster")
         yield fleet

@@ -3,7 +3,6 @@
 import itertools
 import json
 import math
-import time
 
 from cephra.tools.generator.job import Job
 from cephra.tools.results import Tally
@@ -24,7 +23,7 @@ def fio(argv, ceph):
     rate = sum(map(int, options.get("rate_iops", "0").split(",")))
     ramp_s, runtime_s = int(options.get("ramp_time", 0)), int(options.get("runtime", 0))
     most_ios = math.inf if runtime_s else ceph.images[pool, images[0]]["size"] // block_size
-    began, text, bins = time.time() + ramp_s, "", {"read": {}, "write": {}}
+    began, text, bins = ceph.clock.now + ramp_s, "", {"read": {}, "write": {}}
     for second in itertools.count(1 - ramp_s):
         yield text
         iops, latency_s = ceph.speed(depth, block_size, rate)
@@ -92,7 +91,7 @@ def on_s3(argv, ceph):
     (size,), way = map(int, job.sizes), "write" if "put" in job.mix else "read"
     if way == "read" and ceph.buckets.get("objects", 0) < job.stock:
         raise Refusal("404")
-    most, started, text, tally, requests = job.most_new if way == "write" else math.inf, time.time(), "", Tally(), 0
+    most, started, text, tally, requests = job.most_new if way == "write" else math.inf, ceph.clock.now, "", Tally(), 0
     for second in itertools.count(1 - job.ramp_s):
         yield text
         iops, latency_s = ceph.speed(job.depth, size)
