@@ -146,6 +146,11 @@ class Analysis:
         replaced = [Invalid(result, was_replaced=True) for result in self.run.retried if not result.valid]
         return standing + replaced
 
+    def require_readable(self) -> None:
+        """Raise an error if a file of the run is damaged, even one that the caller would not otherwise use."""
+        for part in ("hardware", "paper_hardware"):
+            getattr(self, part)
+
     def find_bottleneck(self, curve: Curve) -> Bottleneck:
         """Find the bottleneck of a curve of `workloads`, on the paper's hardware if the curve is the paper's."""
         for workload in self.workloads:

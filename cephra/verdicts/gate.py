@@ -56,6 +56,7 @@ def check(
 ) -> Checked:
     """Judge a run by thresholds, by an earlier run, and by whether it is whole."""
     changes.require_effect(smallest_effect)
+    analysis.require_readable()
     outcomes: list[Outcome] = [
         {**outcome, "rule": f"threshold {outcome['threshold']}"} for outcome in judge(analysis, thresholds, find_run)
     ]

@@ -102,6 +102,14 @@ def test_what_cannot_be_judged_does_not_pass(nights, tmp_path):
         checked(nights[0], against=nights[0])
 
 
+@pytest.mark.parametrize("name", ["settings.json", "inventory.json"])
+def test_a_damaged_file_is_an_error_even_if_no_verdict_needs_it(nights, tmp_path, name):
+    folder = shutil.copytree(nights[0].folder, tmp_path / "run")
+    (folder / name).write_text("{")
+    with pytest.raises(CephraError, match=name):
+        checked(Run(folder))
+
+
 def test_a_large_loss_that_noise_could_explain_does_not_pass(nights, tmp_path):
     speeds = iter([0.2, 0.9, 0.5] * 4)
     noisy = made_up.run(tmp_path, 1, lambda _: next(speeds), False, benchmark={"only": ONLY, "limits": {"points": 2}})

@@ -189,7 +189,8 @@ def test_a_run_counts_at_its_knee(tmp_path):
     amend(run, "4k-random-read", valid=False)
     with pytest.raises(CephraError, match=r"every point of small random reads .* is invalid"):
         printed("--run", run.folder, "--read-iops", "1M")
-    (head := run.folder / "run.json").write_text(json.dumps(run.old_head() | {"lab": True, "status": "failed"}))
+    head = run.folder / "run.json"
+    head.write_text(json.dumps(json.loads(head.read_text()) | {"lab": True, "status": "failed"}))
     text = printed("--run", head.parent, "--write-iops", "1M")
     assert all(words in text for words in ("from the lab", "is failed", "5 invalid measurements"))
     amend(run, "4k-random-write", variant="a")
