@@ -18,6 +18,7 @@ def test_a_baseline_that_is_not_allowed(existing, stage, allow):
 
 def test_its_runner_alone(existing):
     runners = adapter("_runners/cephra.py", __opts__=existing.opts, __context__={})
+    runners.SaltMaster = lambda opts: existing.for_conductor()
     answer = runners.network_baseline()
     assert answer["retcode"] == 1 and "allow: [network_baseline]" in answer["steps"]["check"]["comment"]
     assert existing.runs() == []

@@ -21,6 +21,7 @@ def edit_sls(fleet):
     """Makes the master compile an orchestration to what `change` makes of its states."""
 
     def edit(sls, change):
+        fleet.jobs.clear()
         as_shipped = fleet.low_states
         fleet.low_states = lambda files, pillar=None: change(as_shipped(files)) if sls in files else as_shipped(files)
 
@@ -51,6 +52,7 @@ def test_a_step_without_the_check_says_what_it_lacks(fleet, edit_sls):
 
 
 def test_a_benchmark_compares_the_hosts_with_the_plan_unless_every_state_was_just_applied(fleet, edit_sls):
+    edit_sls("orch.deploy", lambda states: [state for state in states if state["__sls__"] != "orch.baseline"])
     fleet.succeeds("deploy", only(writes=RBD))
     assert "cephra.planned" not in applied(fleet)
     edit_sls("orch.deploy", lambda states: [state for state in states if state["__id__"] != "load hosts"])

@@ -27,7 +27,7 @@ def plan(points, runtime=5, **settings):
 
 
 def results(lab):
-    return record.find(lab.home / "runs", "latest").old_results()
+    return record.find(lab.home / "runs", "latest").results
 
 
 def one_more_valid_point(lab, conductor):
