@@ -18,11 +18,15 @@ class Recorded:
 
     def __init__(self, name, folder):
         stored = json.loads(gzip.decompress((FOLDER / f"{name}.json.gz").read_bytes()))
-        self.cause, self.where, self.folder = stored["cause"], stored["where"], folder / "run"
-        self.files, self.results, self.evidence = stored["files"], stored["results"], stored["evidence"]
+        self.cause = stored["cause"]
+        self.where = stored["where"]
+        self.folder = folder / "run"
+        self.files = stored["files"]
+        self.results = stored["results"]
+        self.evidence = stored["evidence"]
 
     def parts(self, key, host=None):
-        """That key of each line of evidence that has it."""
+        """Give the value of this key in each line of evidence that has it."""
         rows = (row for rows in self.evidence.values() for row in rows)
         return [row[key] for row in rows if key in row and host in (None, row["host"])]
 
@@ -35,7 +39,8 @@ class Recorded:
         for number, result in enumerate(self.results, 1):
             files.write_json(self.folder / f"results/{number:07}-result.json", result)
         for name, rows in self.evidence.items():
-            (path := self.folder / name).parent.mkdir(exist_ok=True)
+            path = self.folder / name
+            path.parent.mkdir(exist_ok=True)
             path.write_bytes(gzip.compress("".join(json.dumps(row) + "\n" for row in rows).encode()))
         return Run(self.folder)
 
@@ -43,4 +48,5 @@ class Recorded:
         return Analysis(self.write()).diagnosis
 
     def faults(self):
-        return [(each["cause"], each["where"]) for each in self.diagnose()["findings"] if each["kind"] == "fault"]
+        findings = self.diagnose()["findings"]
+        return [(finding["cause"], finding["where"]) for finding in findings if finding["kind"] == "fault"]

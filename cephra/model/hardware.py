@@ -43,6 +43,8 @@ class Ports:
 
 @dataclass(frozen=True)
 class Links:
+    """A host's links, by network."""
+
     public: Ports | None = key(
         Nested(Ports), "An OSD host's links to the public network. By default, one of the speed `link`.", default=None
     )
@@ -118,6 +120,8 @@ class OwnHardware(Host):
 
 @dataclass(frozen=True)
 class Layout:
+    """How OSDs lie on the drives."""
+
     method: str = key(
         Choice(("lvm", "raw", "namespaces")),
         "How a drive is divided: into logical volumes, GPT partitions (`raw`) or NVMe namespaces.",

@@ -25,6 +25,8 @@ from cephra.model.setting import (
 
 @dataclass(frozen=True)
 class About:
+    """The paper of a reference architecture, and what it leaves open."""
+
     title: str = key(Text(), "One line that names the design.")
     source: str | None = key(Text(), "The paper.", default=None)
     software: str | None = key(Text(), "What the paper ran.", default=None)

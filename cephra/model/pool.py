@@ -1,4 +1,4 @@
-"""A pool of Ceph: how it protects its data, and where that lies. In a plan, every pool has its `pg_num`."""
+"""A pool of Ceph, in the settings, in a plan and in a stored run. In a plan, every pool has its `pg_num`."""
 
 from __future__ import annotations
 
@@ -17,12 +17,16 @@ from cephra.model.setting import (
 
 @dataclass(frozen=True)
 class Erasure:
+    """The chunks into which an erasure-coded pool cuts each object."""
+
     k: int = key(Count(least=2, most=32), "Chunks of data.")
     m: int = key(Count(most=8), "Chunks of parity.")
 
 
 @dataclass(frozen=True)
 class Pool:
+    """One pool: how it protects its data, and where that lies."""
+
     size: int = key(
         Count(most=10),
         "Copies. With `erasure`, those of the small pool that holds the RBD images' metadata.",

@@ -38,6 +38,7 @@ BY_TYPE: dict[object, str] = {
     IPvAnyNetwork: "network",
 }
 BOUNDS = {"ge": "from", "gt": "over", "le": "to", "lt": "under"}
+CONTAINERS: dict[object, str] = {dict: "map", list: "list"}
 STEP_INTO: dict[object, str] = {dict: ".<name>", list: "[]"}
 """How a key's path shows that it lies in each entry of a map or a list."""
 
@@ -109,8 +110,8 @@ def _describe_type(annotation: object, marks: Sequence[object] = ()) -> str:
         return ", or ".join(dict.fromkeys(alternatives))
     if origin is typing.Literal:
         return _list_choices(arguments)
-    if origin in (list, dict):
-        container = "list" if origin is list else "map"
+    if origin in CONTAINERS:
+        container = CONTAINERS[origin]
         item = _describe_type(arguments[-1])
         return container if item.startswith("map") else f"{container} ({item})"
     return _describe_plain_type(annotation, _unpack_marks(marks))

@@ -18,7 +18,7 @@ SURE_OF_A_TURN = 10
 """If a direction should get so many I/Os, the chance that it gets none is below one in 20,000."""
 
 
-class Fault(NamedTuple):
+class MissingIo(NamedTuple):
     """Why a result counts as one without I/O."""
 
     kind: NoIo
@@ -33,13 +33,13 @@ def mark(result: AnyResult) -> AnyResult:
     return replace(result, valid=False, no_io=fault.kind, problems=[fault.problem])
 
 
-def find_fault(result: Result) -> Fault | None:
+def find_fault(result: Result) -> MissingIo | None:
     """Say whether a rate is zero or missing, and which one. None if the result has all its rates."""
     match result:
         case NetworkResult(bits_per_s=None):
-            return Fault("missing", "it has no rate")
+            return MissingIo("missing", "it has no rate")
         case NetworkResult(bits_per_s=0):
-            return Fault("zero", "it carried no data")
+            return MissingIo("zero", "it carried no data")
         case PointResult(point=point):
             return _find_fault_in_load(result, expect_directions(point), _moves_data(point))
         case DriveResult(test=test):
@@ -50,18 +50,18 @@ def find_fault(result: Result) -> Fault | None:
     return None
 
 
-def _find_fault_in_load(figures: Figures, expected: dict[str, float], moves_data: bool) -> Fault | None:
+def _find_fault_in_load(figures: Figures, expected: dict[str, float], moves_data: bool) -> MissingIo | None:
     measured = figures.directions
     for direction, rates in measured.items():
         if rates["iops"] == 0:
-            return Fault("zero", f"it completed no {direction}s (0 IOPS)")
+            return MissingIo("zero", f"it completed no {direction}s (0 IOPS)")
         if moves_data and rates.get("bytes_per_s") == 0:
-            return Fault("zero", f"its {direction}s moved no data")
+            return MissingIo("zero", f"its {direction}s moved no data")
     for name, share in expected.items():
         if name not in measured and not _may_be_chance(figures, share):
-            return Fault("missing", f"it has no figures for its {name}s")
+            return MissingIo("missing", f"it has no figures for its {name}s")
     if not measured:
-        return Fault("missing", "it has no figures for reads or writes")
+        return MissingIo("missing", "it has no figures for reads or writes")
     return None
 
 
