@@ -9,7 +9,6 @@ from typing import Literal, NamedTuple
 from cephra import services
 from cephra.drivers.base import BaseDriver, Host
 from cephra.drivers.data import DataBudget, DataSet, LoadHosts, SaltCall, Targets, largest_object
-from cephra.drivers.load_host import USER as USER  # OLD
 from cephra.drivers.needs import Needs
 from cephra.drivers.options import COMPRESSIBLE, SIZES, get_size_shares
 from cephra.drivers.task import Request, Task
@@ -188,22 +187,6 @@ class Driver(BaseDriver):
     def list_removal_calls(self, pool: str, targets: Targets) -> list[SaltCall[object]]:
         """List the calls that take away what its points leave in a pool. They are also made after a crash."""
         return []
-
-    def removal(self, pool, hosts):  # type: ignore  # OLD
-        from types import SimpleNamespace
-
-        return [
-            SimpleNamespace(
-                role=list(old.hosts) == [""],
-                clients=[host for host in old.hosts if host],
-                function=old.call.function,
-                arguments={name: value for name, value in old.call.arguments.items() if name != "fsid"},
-                deadline_s=old.deadline_s,
-                even_after_failure=old.even_after_failure,
-                warnings=old.warnings,
-            )
-            for old in self.list_removal_calls(pool, Targets("", "", hosts))
-        ]
 
     # On a load host.
 

@@ -151,7 +151,12 @@ class Settings(Section):
     @property
     def needs(self) -> Needs:
         """What the workloads' clients need."""
-        return combine(map(self._find_needs, self.benchmark.workloads.values()))
+        site = self.site
+        needs = []
+        for tool in self.tools:
+            workloads = [workload for workload in self.benchmark.workloads.values() if workload.driver is tool]
+            needs += [tool.find_needs(site, workload.options) for workload in workloads]
+        return combine(needs)
 
     @property
     def services(self) -> list[AnyService]:
@@ -180,16 +185,6 @@ class Settings(Section):
     def data_pools(self, service: AnyService) -> list[str]:
         """Name the pools of the workloads that a service serves, each once."""
         return list(dict.fromkeys(map(self.pool_of, self.workloads_served_by(service).values())))
-
-    def _find_needs(self, workload: Workload) -> Needs:
-        return workload.driver.find_needs(self.site, workload.options)
-
-    def uses(self, tool: str) -> bool:  # OLD
-        return any(workload.tool == tool for workload in self.benchmark.workloads.values())
-
-    @property
-    def places_gateways(self) -> bool:  # OLD
-        return SERVICES["rgw"] in self.services
 
     def drive_selector(self) -> DriveSelector:
         """Empty, and so selecting nothing, where no drive may be written."""

@@ -43,9 +43,11 @@ def test_a_4_kib_get_is_no_slower_than_a_256_kib_one(lab, tls):
 def test_a_bucket_gets_the_shards_for_all_that_a_point_may_write(lab):
     """The room of the lab's pool is too small for a point to need them, so this asks the minions itself."""
     fsid = lab.ceph("fsid")["fsid"]
-    succeeds(lab.salt("node1", "cephra_s3.make_buckets", "cephra", "2"))
+    succeeds(lab.salt("node1", "cephra_tool.s3_make_buckets", "cephra", "2"))
     try:
-        first, second = (succeeds(lab.salt("node1", "cephra_rgw.shard_buckets", fsid, "2", "37")) for _ in range(2))
+        first, second = (
+            succeeds(lab.salt("node1", "cephra_tool.rgw_shard_buckets", fsid, "2", "37")) for _ in range(2)
+        )
     finally:
-        succeeds(lab.salt("node1", "cephra_s3.remove_buckets"))
+        succeeds(lab.salt("node1", "cephra_tool.s3_remove_buckets"))
     assert (first.count("cephra-"), second.count("cephra-")) == (2, 0)

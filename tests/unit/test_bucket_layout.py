@@ -10,17 +10,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cephra.drivers import bucket_layout
-from cephra.drivers.data import DataBudget
-from cephra.drivers.s3 import S3
+from cephra.drivers.data import DataBudget, Targets
+from cephra.drivers.s3 import S3, Endpoint
 from cephra.model.point import Point
-from cephra.node.ceph.build import bucket_index
+from cephra.services import rgw_zone
+from cephra.services.site import Site
 from cephra.tools.generator import meter, s3_load
 from cephra.tools.generator.job import Job
 from cephra.tools.results import Client
 
 GIB = 2**30
 OWN = DataBudget(0, 0, {}, objects_size=400 * GIB, writable={"cephra": 50_000 * GIB})
-FOREIGN = dataclasses.replace(OWN, is_own_s3=False)
+FOREIGN = dataclasses.replace(OWN, site=Site({"s3_endpoint": Endpoint(("http://s3.example.com",), "key", "secret")}))
 STOCK = 400 * GIB // 4096
 
 
@@ -33,10 +34,12 @@ class Hosts:
     """Writes down what the load hosts and the admin host are asked to do."""
 
     def __init__(self):
-        self.names, self.steps = ["h1"], {}
+        self.targets = Targets("fsid", "h1", ["h1"])
+        self.steps = {}
 
-    def do(self, chore):
-        self.steps[chore.function.partition(".")[2]] = chore.arguments
+    def do(self, salt_call):
+        name = salt_call.call.function.partition(".")[2].partition("_")[2]
+        self.steps[name] = salt_call.call.arguments
 
     def fill(self, fill):
         self.steps["fill"] = fill.requests["h1"][0]["test"]
@@ -65,7 +68,7 @@ def test_no_more_shards_or_buckets_than_rgw_allows():
 def test_own_buckets_are_sharded_while_they_are_empty():
     steps, job = prepared(point("get"), OWN)
     assert list(steps) == ["make_buckets", "shard_buckets", "fill"]
-    assert (job["buckets"], steps["shard_buckets"]) == (1, {"count": 1, "shards": 1049})
+    assert (job["buckets"], steps["shard_buckets"]) == (1, {"fsid": "fsid", "count": 1, "shards": 1049})
 
 
 @pytest.mark.parametrize(
@@ -113,10 +116,9 @@ def test_only_the_points_own_buckets_are_resharded(monkeypatch):
     def stats(*words):
         return [{"bucket": name, "num_shards": count} for name, count in shards.items()]
 
-    monkeypatch.setattr(bucket_index.placed, "is_ours", lambda ceph, name: True)
-    monkeypatch.setattr(bucket_index.gateways, "admin", stats)
-    monkeypatch.setattr(bucket_index, "run", reshard)
-    assert bucket_index.shard(None, count=2, shards=37) == [f"{prefix}0"]
+    monkeypatch.setattr(rgw_zone, "_run_admin", stats)
+    monkeypatch.setattr(rgw_zone, "run", reshard)
+    assert rgw_zone.shard_buckets(count=2, shards=37) == [f"{prefix}0"]
     assert list(shards.values()) == [37, 53, 11, 11]
 
 

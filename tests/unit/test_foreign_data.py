@@ -5,10 +5,10 @@ import s3_server
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cephra.drivers import file_tree, s3_buckets
 from cephra.errors import CephraError
-from cephra.node.ceph.build import cleanup, file_system, gateways, pools
+from cephra.node.ceph.build import cleanup, planned, pools
 from cephra.node.ceph.contents import foreign, listing, object_names
-from cephra.node.clients import buckets, mounted
 
 MARKER = "0d5c7e1a-6c1b-4f0e-8f55-3c1d2b7a9e10.14321.1"
 OWN_BUCKET = "cephra-0123456789ab-0"
@@ -90,7 +90,7 @@ class Cluster:
         }[" ".join(words)]
 
     def kept(self, key):
-        return {gateways.SERVICE: "digest", file_system.SERVICE: "digest"}
+        return {"rgw.cephra": "digest", "mds.cephra": "digest"}
 
     def do(self, *words):
         self.removed.append(" ".join(words))
@@ -217,23 +217,19 @@ def test_new_pools_for_a_variant_delete_nothing_if_anything_must_stay(cluster):
 
 
 def test_a_pool_with_a_users_image_does_not_lose_copies(cluster):
-    cleanup.require_harmless(cluster, {"cephra": {"size": 2, "erasure": None}})
+    planned.require_harmless(cluster, cluster.pools, "cephra", {"size": 2, "erasure": None})
     cluster.images["cephra"].append(image("vm-disk"))
-    cleanup.require_harmless(cluster, {"cephra": {"size": 3, "erasure": None}})
+    planned.require_harmless(cluster, cluster.pools, "cephra", {"size": 3, "erasure": None})
     with pytest.raises(CephraError, match=r"would lose copies.*cephra/vm-disk"):
-        cleanup.require_harmless(cluster, {"cephra": {"size": 2, "erasure": None}})
+        planned.require_harmless(cluster, cluster.pools, "cephra", {"size": 2, "erasure": None})
 
 
 @given(st.sampled_from(list(APPLICATIONS)), st.text(), st.text("ghijk -/\n", min_size=1))
 def test_an_object_with_an_ordinary_name_is_foreign_in_every_pool(name, namespace, object_name):
-    assert object_names.Judge(pool(name), (), {}).of(namespace, object_name) is not None
+    assert object_names.Judge(pool(name), (), {}).judge(namespace, object_name) is not None
 
 
-def test_only_the_tests_own_files_are_removed(tmp_path, monkeypatch):
-    monkeypatch.setattr(mounted, "MOUNT", str(tmp_path))
-    monkeypatch.setattr(mounted, "is_mounted", lambda: True)
-    monkeypatch.setattr(mounted.os.path, "ismount", lambda path: True)
-    monkeypatch.setattr(mounted.access, "clients", lambda: {"cephfs": {}})
+def test_only_the_tests_own_files_are_removed(tmp_path):
     own = ("cephra-fs/data/0/0.data", "cephra-fs/data/1/1.data", "cephra-fs/names/shared/3.14")
     beside = ("projects/data/0/0.data", "plain/data/file", "cephra-fs/other/0/0.data")
     among = ("cephra-fs/data/0/notes", "cephra-fs/data/report", "cephra-fs/data/photos/0.data")
@@ -242,7 +238,10 @@ def test_only_the_tests_own_files_are_removed(tmp_path, monkeypatch):
         (tmp_path / name).touch()
     (tmp_path / "cephra-fs/data/2").symlink_to(tmp_path / "projects/data/0")
 
-    named = [line for share in (0, 1) for line in mounted.remove_files(["cephra-fs"], ["data", "names"], share, 2)]
+    tree = file_tree.MountedTree(str(tmp_path))
+    named = [
+        line for host in (0, 1) for line in file_tree.remove_files(tree, ["cephra-fs"], ["data", "names"], host, 2)
+    ]
 
     assert {str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*") if path.is_file()} == {*beside, *among}
     assert not (tmp_path / "cephra-fs/data/1").exists()
@@ -257,8 +256,8 @@ def test_only_the_tests_own_s3_objects_and_uploads_are_removed():
         theirs = {"0/letter": b"x", "photos/1": b"x", "2026/01": b"x"}
         gateway.buckets |= {first: {"0/1": b"", **theirs}, second: {"1/1": b""}, third: {"2/0": b""}}
         gateway.uploads |= {(second, "film"): {}, (second, "1/2"): {}}
-        buckets.empty(gateway.access, 0, 1)
-        named = buckets.remove(gateway.access)
+        s3_buckets.empty(gateway.access, 0, 1)
+        named = s3_buckets.remove(gateway.access)
     assert gateway.buckets == {first: theirs, second: {}}
     assert list(gateway.uploads) == [(second, "film")]
     assert named == [f"object 'photos/1' in bucket {first}", f"the unfinished upload 'film' in bucket {second}"]

@@ -1,14 +1,18 @@
 """The options that cephra's own gateways get, and that gateways which lack them are made anew."""
 
 import dataclasses
+import hashlib
+import json
 from unittest import mock
 
 import pytest
 from support import GIB, planned, surveyed
 
 from cephra.errors import CephraError
-from cephra.node.ceph.build import gateways, placed
+from cephra.node.ceph.build import placed
 from cephra.plan.cluster import services
+from cephra.services import rgw_zone
+from cephra.services.service import OWNED
 
 LIMIT = "rgw_max_concurrent_requests"
 
@@ -21,39 +25,40 @@ def s3_plan(survey, options=None, s3=None, **workload):
 
 def gateway_plan(**settings):
     survey = surveyed()
-    return services.for_gateways(s3_plan(survey, **settings), survey, "a secret")
+    return services.for_admin(s3_plan(survey, **settings), survey, "a secret")["rgw"]
 
 
 def cluster_with_gateways():
     """A stand-in that has the service, and remembers what cephra notes in it."""
-    notes = {placed.NOTE: {gateways.SERVICE: placed.UNFINISHED}}
+    notes = {OWNED: {"rgw.cephra": placed.UNFINISHED}}
     ceph = mock.Mock(kept=notes.get, keep=notes.__setitem__)
-    ceph.get.return_value = [{"service_name": gateways.SERVICE}]
+    ceph.get.return_value = [{"service_name": "rgw.cephra"}]
     return ceph
 
 
 @pytest.mark.parametrize("tls", [False, True])
 def test_gateways_that_an_earlier_release_made_get_tcp_nodelay_once(monkeypatch, tls):
-    for module, name in ((gateways, "_make_zone"), (gateways, "_make_user"), (gateways.pools, "open_to")):
-        monkeypatch.setattr(module, name, mock.Mock())
-    for name in ("_stop", "await_ready"):
+    for name in ("make_zone", "make_user"):
+        monkeypatch.setattr(rgw_zone, name, mock.Mock())
+    for name in ("_stop", "_wait"):
         monkeypatch.setattr(placed, name, mock.Mock())
     plan, ceph = gateway_plan(s3={"tls": tls}), cluster_with_gateways()
     earlier = {key: plan[key] for key in ("spec", "pools", "access", "options")}
-    placed.compare(ceph, gateways.SERVICE, earlier, None, make=lambda: None)[0].apply()
+    ceph.keep(OWNED, {"rgw.cephra": hashlib.sha256(json.dumps(earlier, sort_keys=True).encode()).hexdigest()})
+    assert placed.compare(ceph, "rgw", earlier, 1) == []
 
-    (change,) = gateways.compare(ceph, plan, 1)
+    (change,) = placed.compare(ceph, "rgw", plan, 1)
     change.apply()
 
     ceph.do.assert_any_call("config", "set", "client.rgw.cephra", "rgw_frontend_defaults", "beast tcp_nodelay=1")
     ceph.do.assert_any_call("config", "set", "client.rgw.cephra", "rgw_dynamic_resharding", "false")
-    assert gateways.compare(ceph, plan, 1) == []
+    assert placed.compare(ceph, "rgw", plan, 1) == []
 
 
 def test_the_reef_paper_on_five_hosts_gets_room_for_its_1280_connections_a_gateway():
     survey = surveyed(5, drives=6)
     plan = planned(survey, ra="ceph-reef-s3")
-    assert services.for_gateways(plan, survey, "a secret")["config"][LIMIT] == "2048"
+    assert services.for_admin(plan, survey, "a secret")["rgw"]["config"][LIMIT] == "2048"
     (raised,) = (each for each in plan.deviations if each.key.endswith(LIMIT))
     assert (raised.paper, raised.actual) == ("1024", "2048")
 
@@ -67,7 +72,7 @@ def test_benchmark_only_does_not_change_the_gateways():
     survey = surveyed()
     plan = s3_plan(survey, clients=200, queue_depth=64)
     without = dataclasses.replace(plan, points=[], left_out=tuple(plan.points))
-    assert services.for_gateways(without, survey, "a secret") == services.for_gateways(plan, survey, "a secret")
+    assert services.for_admin(without, survey, "a secret")["rgw"] == services.for_admin(plan, survey, "a secret")["rgw"]
 
 
 def test_the_sites_own_values_win():

@@ -30,7 +30,7 @@ def counts_of_gets(handler, sink=len, requests=20):
 
 def test_a_gateway_without_tcp_nodelay_gets_a_note_if_it_is_foreign_and_else_fails():
     clients = [Client("one", counts=counts_of_gets(WithNagle))]
-    (foreign,), (own,) = (s3_checks.held_back_answers(clients, is_own) for is_own in (False, True))
+    (foreign,), (own,) = (s3_checks.check_small_answers(clients, is_own) for is_own in (False, True))
     assert (foreign.passed, own.passed) == (None, False)
     assert "tcp_nodelay=1" in foreign.detail
     assert "orch.cluster" in own.detail
@@ -38,14 +38,14 @@ def test_a_gateway_without_tcp_nodelay_gets_a_note_if_it_is_foreign_and_else_fai
 
 def test_a_client_that_is_slow_itself_does_not_blame_the_gateway():
     counts = counts_of_gets(s3_server.Handler, sink=lambda piece: time.sleep(0.04), requests=10)
-    (verdict,) = s3_checks.held_back_answers([Client("one", counts=counts)], is_own=True)
+    (verdict,) = s3_checks.check_small_answers([Client("one", counts=counts)], is_own=True)
     assert (verdict.passed, counts["small_answers"]) == (True, 10)
 
 
 @pytest.mark.parametrize(("held_back", "passed"), [(4, True), (49, True), (50, None), (250, None), (500, False)])
 def test_one_gateway_among_many_is_noted(held_back, passed):
     client = Client("one", counts={"small_answers": 1000, "held_back_answers": held_back})
-    assert [verdict.passed for verdict in s3_checks.held_back_answers([client], is_own=True)] == [passed]
+    assert [verdict.passed for verdict in s3_checks.check_small_answers([client], is_own=True)] == [passed]
 
 
 def test_the_client_holds_nothing_back(monkeypatch):

@@ -55,7 +55,7 @@ def test_a_request_that_meets_a_closed_connection_arrives_once_and_whole(gateway
             time.sleep(1.5 * TIMEOUT_S)
             assert put(connection, key, size).status == 200
     assert (gateway.requests, connection.resent_requests) == ({"PUT": 2}, 2)
-    (verdict,) = s3_checks.resent_requests([Client("one", counts={"resent_requests": connection.resent_requests})])
+    (verdict,) = s3_checks.note_resent_requests([Client("one", counts={"resent_requests": connection.resent_requests})])
     assert verdict.passed is None
     assert [len(content) for content in gateway.buckets[BUCKET].values()] == [size, size]
 

@@ -3,7 +3,6 @@
 import json
 import re
 import subprocess
-from dataclasses import asdict
 
 import pytest
 from hypothesis import given
@@ -11,11 +10,9 @@ from hypothesis import strategies as st
 from support import FSID, SITE, only, planned, resolved, surveyed
 
 from cephra import drivers
-from cephra.drivers import krbd, on_fio
+from cephra.drivers import krbd_devices, load_host, on_fio
 from cephra.errors import CephraError
 from cephra.formats.export import folder
-from cephra.master import pillar as master_pillar
-from cephra.node.clients import access, attached, mapped
 from cephra.plan import load_hosts, minion_pillar
 from cephra.plan.build import build
 from cephra.plan.cluster import specs
@@ -121,8 +118,8 @@ def test_cephfs_has_pools_of_its_own_and_a_replicated_first_one():
     admin = pillar_of({"w": FS, "x": RBD}, pools={"cephra": {"erasure": {"k": 2, "m": 1}}}, cephfs={"active_mds": 3})[
         "admin"
     ]
-    assert admin["file_system"]["pools"] == ["cephra-fs-images", "cephra-fs"]
-    assert admin["file_system"]["spec"]["placement"] == {"hosts": ["h1", "h2", "h3"], "count_per_host": 2}
+    assert admin["tool_services"]["mds"]["pools"] == ["cephra-fs-images", "cephra-fs"]
+    assert admin["tool_services"]["mds"]["spec"]["placement"] == {"hosts": ["h1", "h2", "h3"], "count_per_host": 2}
     assert "cephra-fs-meta" in admin["pools"] and "meta" not in admin["client"]["caps"]["osd"]
 
 
@@ -133,12 +130,12 @@ def test_gateways_are_the_same_each_time_and_only_the_admin_has_their_tls_key():
     assert endpoints == [f"https://192.0.2.{host}:{port}" for port in (8480, 8481) for host in (1, 2, 3)]
     assert first == again
     assert ("PRIVATE KEY" in str(first), "PRIVATE KEY" in str(other)) == (True, False)
-    assert "gateways" not in pillar_of({"w": RBD})["admin"]
+    assert not pillar_of({"w": RBD})["admin"]["tool_services"]
 
 
 def test_an_endpoint_needs_no_gateways_and_its_secret_reaches_load_hosts_only():
     plan = plan_of({"w": S3}, s3_endpoint=ENDPOINT)
-    assert (plan.service_pools, plan.room.is_own_s3) == ({}, False)
+    assert (plan.service_pools, plan.settings.uses_endpoint) == ({}, True)
     assert "their-secret" not in json.dumps([plan.as_json(), plan.settings.model_dump(mode="json"), folder.files(plan)])
     own = pillar_of({"w": S3}, s3_endpoint=ENDPOINT)
     assert json.loads(own["client"]["clients"])["s3"]["secret_key"] == "their-secret"
@@ -173,8 +170,8 @@ def test_a_kernel_without_the_client_fails_the_check():
 )
 def test_an_experiment_knows_what_each_setting_takes(settings, need):
     base = {"layout": {"method": "lvm"}}
-    states = (changeover.state(plan_of({"w": S3}, **each)) for each in (base, base | settings))
-    assert changeover.need(*states).name == need
+    states = (changeover.digest_state(plan_of({"w": S3}, **each)) for each in (base, base | settings))
+    assert changeover.find_need(*states).name == need
 
 
 def test_encryption_reaches_the_osds_specs_and_the_kernels_clients():
@@ -197,8 +194,9 @@ def kernel(monkeypatch, tmp_path):
         info = f"192.0.2.1 name={user},key=client.{user} p cephra-{number} -"
         for name, text in {"config_info": info, "cluster_fsid": fsid, "pool": "p", "name": f"cephra-{number}"}.items():
             (entry / name).write_text(text + "\n")
-    monkeypatch.setattr(mapped, "DEVICES", tmp_path / "devices")
-    monkeypatch.setattr(access, "fsid", lambda: FSID)
+    monkeypatch.setattr(krbd_devices, "DEVICES", tmp_path / "devices")
+    monkeypatch.setattr(load_host, "read_fsid", lambda: FSID)
+    monkeypatch.setattr(drivers.named("krbd"), "attaches_under", (str(tmp_path), krbd_devices.MOUNTS))
     (tmp_path / "p").mkdir()
     return tmp_path / "p"
 
@@ -208,14 +206,19 @@ def kernel(monkeypatch, tmp_path):
     [("cephra-1", "/dev/rbd1"), ("cephra-2", "/dev/rbd2"), ("cephra-3", "/dev/rbd0"), ("cephra-0", "/dev/sda")],
 )
 def test_nothing_is_written_but_what_cephra_mapped_or_mounted(kernel, image, device):
-    assert mapped.own() == {"/dev/rbd0": ("p", "cephra-0")}
+    assert krbd_devices.find_own_devices() == {"/dev/rbd0": ("p", "cephra-0", 0)}
     (kernel / image).symlink_to(device)
-    for path in (str(kernel / image), f"{krbd.MOUNTS}/p/cephra-0/data", "/run/cephra/fs/p/data/0/0.data"):
+    for path in (
+        str(kernel / image),
+        f"{krbd_devices.MOUNTS}/p/cephra-0/data",
+        "/run/cephra/fs/p/data/0/0.data",
+        device,
+    ):
         with pytest.raises(CephraError, match=r"not written|nothing is written"):
-            attached.require(path)
+            drivers.require_attached(path)
     (kernel / "cephra-0").unlink(missing_ok=True)
     (kernel / "cephra-0").symlink_to("/dev/rbd0")
-    attached.require(str(kernel / "cephra-0"))
+    drivers.require_attached(str(kernel / "cephra-0"))
 
 
 @given(st.integers(5, 5000), st.integers(0, 300), st.integers(0, 2000), st.integers(1, 900))
@@ -238,9 +241,9 @@ def test_fio_takes_every_pattern_and_gives_flushes_and_latency_from_due(tmp_path
     mixed = {"mode": "randrw", "read_percent": 50, "runtime": 1, "ramp": 0, "jobs_per_image": 2, "clients": 1}
     patterns = {"skew": "zoned:80/20:20/80", "flush_every": 2, "compressible": 50, "fio": {"refill_buffers": True}}
     (point,) = plan_of({"w": {**FS, **mixed, **patterns, "rate_iops": 40}}).points
-    request = {"name": "fio", "clients": [0], "test": asdict(point)}
+    request = {"name": "fio", "clients": [0], "test": point.as_json()}
     (tmp_path / "data").write_bytes(bytes(2**22))
-    task = on_fio.task(request, fio.on_files(request["test"], {"job": str(tmp_path / "data")}, 2**22))
+    task = on_fio.build_task(request, fio.on_files(request["test"], {"job": str(tmp_path / "data")}, 2**22))
     argv = [word for word in task.io_log.prepare(task.argv, tmp_path) if word != "--direct=1"]
     printed = subprocess.check_output(argv, cwd=tmp_path, text=True)
     clients = drivers.named("cephfs").parse(task.io_log.added_to(printed, tmp_path), point, False)
@@ -277,11 +280,3 @@ def test_an_export_has_the_steps_of_every_client():
         "/run/cephra/fs/cephra-fs/data",
     ):
         assert part in text
-
-
-def test_a_missing_s3_secret_withholds_the_load_hosts_keys_and_nothing_else():
-    endpoint = {"urls": ["http://s3.example.com"], "access_key": "key", "secret_key": {"pillar": "s3:secret"}}
-    own = {"client": {"keyring": "a key"}, "monitoring": {"influxdb": {}}}
-    with pytest.raises(CephraError, match="no secret under s3:secret"):
-        master_pillar._withhold_incomplete(own, resolved({"s3_endpoint": endpoint}))
-    assert list(own) == ["monitoring"]

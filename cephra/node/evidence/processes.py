@@ -10,16 +10,27 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from cephra.drivers import DRIVERS
 from cephra.node import programs
 from cephra.node.evidence.counting import known
 from cephra.node.evidence.types import Evidence, Program
 from cephra.node.sysfs import read
+from cephra.services import SERVICES
 
 PROC = Path("/proc")
-LOAD, KERNEL, SALT = "load", "kernel threads", "salt-minion"
-GATEWAYS, MDS = "rgw", "mds"
-SERVICES = {"radosgw": GATEWAYS, "ceph-mds": MDS, "ceph-fuse": LOAD}
-"""A host's daemons of one kind count together."""
+LOAD = "load"
+KERNEL = "kernel threads"
+SALT = "salt-minion"
+ROLE_BY_PROGRAM = {
+    **{program: service.role for service in SERVICES.values() for program in service.programs},
+    **{program: LOAD for driver in DRIVERS.values() for program in driver.may_need.programs},
+}
+"""The name under which each program's time is recorded. A host's daemons of one kind count together."""
+# Positions in /proc/PID/stat, counted from the field after the name.
+PARENT = 1
+FLAGS = 6
+USER_TICKS = 11
+SYSTEM_TICKS = 12
 IS_KERNEL_THREAD = 0x00200000
 OTHERS_KEPT = 5
 OSD_NUMBER = re.compile(r"\0(?:(?:-n|--name)[\0=]osd\.|(?:-i|--id)[\0=])(\d+)")
@@ -29,6 +40,7 @@ class Process(NamedTuple):
     name: str
     """Its program if that is Ceph's, and otherwise the kernel's 15 letters. A command line may hold a secret."""
     ran_s: float
+    parent: int = 0
     ceph_program: str | None = None
 
 
@@ -36,87 +48,108 @@ class Thread(NamedTuple):
     name: str
     ran_s: float
     waited_s: float
+    """How long it was ready and did not run. This includes the time for which a cgroup's quota held it back."""
 
 
 class ProcessReading:
+    """What the host's processes had used when this was made. `load` has the process ids of the load tools."""
+
     def __init__(self, load: Collection[int]) -> None:
-        self._began, self._processes = time.monotonic(), _processes()
-        self._own = {pid: name for pid, each in self._processes.items() if (name := _role(pid, each, load))}
-        self._threads = {pid: _threads(pid) for pid in self._own}
-        self._moved = {pid: _moved(pid) for pid in self._own}
+        self._taken_at = time.monotonic()
+        self._processes = _read_processes()
+        self._roles = {}
+        for pid, process in self._processes.items():
+            if role := _find_role(pid, process, load):
+                self._roles[pid] = role
+        self._threads = {pid: _read_threads(pid) for pid in self._roles}
+        self._io_bytes = {pid: _read_io_bytes(pid) for pid in self._roles}
 
     def since(self) -> Iterator[Evidence]:
-        seconds, processes = time.monotonic() - self._began, _processes()
-        threads, moved = collections.defaultdict[str, list[Thread]](list), collections.defaultdict[str, float](float)
-        others, everyone = collections.defaultdict[str, float](float), 0.0
+        """Yield what the processes have used since this reading."""
+        seconds = time.monotonic() - self._taken_at
+        processes = _read_processes()
+        threads: dict[str, list[Thread]] = collections.defaultdict(list)
+        io_bytes: dict[str, int] = collections.defaultdict(int)
+        others_ran_s: dict[str, float] = collections.defaultdict(float)
+        all_ran_s = 0.0
         for pid, process in processes.items():
-            ran_s = max(process.ran_s - self._processes.get(pid, Process("", 0)).ran_s, 0)
-            everyone += ran_s
-            if role := self._own.get(pid):
-                threads[role] += _since(self._threads[pid], _threads(pid))
-                moved[role] += max(_moved(pid) - self._moved[pid], 0)
+            earlier = self._processes.get(pid, Process("", 0))
+            ran_s = max(process.ran_s - earlier.ran_s, 0)
+            all_ran_s += ran_s
+            if role := self._roles.get(pid):
+                threads[role] += _subtract_threads(self._threads[pid], _read_threads(pid))
+                io_bytes[role] += max(_read_io_bytes(pid) - self._io_bytes[pid], 0)
             elif ran_s:
-                others[SALT if process.name == processes[os.getpid()].name else process.name] += ran_s
-        busiest = sorted(others, key=lambda name: -others[name])[:OTHERS_KEPT]
+                is_minion = process.name == processes[os.getpid()].name
+                others_ran_s[SALT if is_minion else process.name] += ran_s
+        busiest = sorted(others_ran_s, key=lambda name: -others_ran_s[name])[:OTHERS_KEPT]
         yield {
-            "own": {role: _program(own, moved[role], seconds) for role, own in threads.items() if own},
-            "others": {name: known(cores=others[name] / seconds) for name in busiest},
-            "all_cores": round(everyone / seconds, 3),
+            "own": {role: _summarise(threads[role], io_bytes[role], seconds) for role in threads if threads[role]},
+            "others": {name: known(cores=others_ran_s[name] / seconds) for name in busiest},
+            "all_cores": round(all_ran_s / seconds, 3),
         }
 
 
-def _processes() -> dict[int, Process]:
-    found, tick_s = {}, 1 / os.sysconf("SC_CLK_TCK")
+def _read_processes() -> dict[int, Process]:
+    processes = {}
     for entry in PROC.iterdir():
-        if entry.name.isdigit() and (text := read(entry / "stat")):
-            name, _, rest = text.partition("(")[2].rpartition(")")
-            fields = rest.split()
-            ran_s = (int(fields[11]) + int(fields[12])) * tick_s
-            if int(fields[6]) & IS_KERNEL_THREAD:
-                found[int(entry.name)] = Process(KERNEL, ran_s)
-            else:
-                program = programs.ceph_program(entry)
-                found[int(entry.name)] = Process(program or "".join(filter(str.isprintable, name)), ran_s, program)
-    return found
+        if entry.name.isdigit() and (stat := read(entry / "stat")):
+            processes[int(entry.name)] = _parse_stat(entry, stat)
+    return processes
 
 
-def _role(pid: int, process: Process, load: Collection[int]) -> str | None:
+def _parse_stat(folder: Path, stat: str) -> Process:
+    """Read a process's /proc/PID/stat. Its name stands in brackets, and may itself hold brackets and spaces."""
+    name, _, rest = stat.partition("(")[2].rpartition(")")
+    fields = rest.split()
+    ran_s = (int(fields[USER_TICKS]) + int(fields[SYSTEM_TICKS])) / os.sysconf("SC_CLK_TCK")
+    if int(fields[FLAGS]) & IS_KERNEL_THREAD:
+        return Process(KERNEL, ran_s)
+    program = programs.ceph_program(folder)
+    return Process(program or "".join(filter(str.isprintable, name)), ran_s, int(fields[PARENT]), program)
+
+
+def _find_role(pid: int, process: Process, load: Collection[int]) -> str | None:
+    """Return the name under which a process of Ceph or of the load counts, such as `osd.3` or `load`."""
     if process.ceph_program == programs.OSD and (number := OSD_NUMBER.search(read(PROC / str(pid) / "cmdline"))):
         return f"osd.{number[1]}"
-    return LOAD if pid in load else SERVICES.get(process.ceph_program or "")
+    # With some engines, fio forks a process for each job.
+    if pid in load or process.parent in load:
+        return LOAD
+    return ROLE_BY_PROGRAM.get(process.ceph_program or "")
 
 
-def _threads(pid: int) -> dict[str, Thread]:
-    """Waiting includes the time for which a cgroup's quota holds a thread back."""
-    found = {}
+def _read_threads(pid: int) -> dict[str, Thread]:
     try:
         entries = list((PROC / str(pid) / "task").iterdir())
     except OSError:  # it has ended
         return {}
+    threads = {}
     for entry in entries:
-        if times := read(entry / "schedstat").split():
-            found[entry.name] = Thread(read(entry / "comm"), int(times[0]) / 1e9, int(times[1]) / 1e9)
-    return found
+        if times_ns := read(entry / "schedstat").split():
+            threads[entry.name] = Thread(read(entry / "comm"), int(times_ns[0]) / 1e9, int(times_ns[1]) / 1e9)
+    return threads
 
 
-def _moved(pid: int) -> int:
+def _read_io_bytes(pid: int) -> int:
+    """Return how many bytes a process has read from drives and written to them."""
     return sum(map(int, re.findall(r"^(?:read|write)_bytes: (\d+)", read(PROC / str(pid) / "io"), re.MULTILINE)))
 
 
-def _since(before: dict[str, Thread], after: dict[str, Thread]) -> Iterator[Thread]:
-    for number, now in after.items():
-        then = before.get(number, Thread("", 0, 0))
+def _subtract_threads(before: dict[str, Thread], after: dict[str, Thread]) -> Iterator[Thread]:
+    for thread_id, now in after.items():
+        then = before.get(thread_id, Thread("", 0, 0))
         yield Thread(now.name, max(now.ran_s - then.ran_s, 0), max(now.waited_s - then.waited_s, 0))
 
 
-def _program(threads: list[Thread], moved: float, seconds: float) -> Program:
+def _summarise(threads: list[Thread], io_bytes: int, seconds: float) -> Program:
     busiest = max(threads, key=lambda thread: thread.ran_s)
-    found: Program = known(
+    program: Program = known(
         cores=sum(thread.ran_s for thread in threads) / seconds,
         waiting_cores=sum(thread.waited_s for thread in threads) / seconds,
         busiest_thread=busiest.name,
         busiest_thread_share=busiest.ran_s / seconds,
         logging_cores=sum(thread.ran_s for thread in threads if thread.name == "log") / seconds,
-        io_bytes_per_s=moved / seconds,
+        io_bytes_per_s=io_bytes / seconds,
     )
-    return found
+    return program

@@ -29,14 +29,6 @@ def for_admin(plan: Plan, survey: Survey, secret: str) -> dict[str, Mapping[str,
     }
 
 
-def for_gateways(plan, survey, secret):  # type: ignore  # OLD
-    return for_admin(plan, survey, secret)["rgw"]
-
-
-def for_file_system(plan, survey):  # type: ignore  # OLD
-    return for_admin(plan, survey, "")["mds"]
-
-
 def for_clients(plan: Plan, survey: Survey, secret: str) -> dict[str, object]:
     """Return the contents of the load hosts' clients.json."""
     settings = plan.settings

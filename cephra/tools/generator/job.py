@@ -26,12 +26,12 @@ class Job:
     """The weight of each operation."""
     ramp_s: int = 0
     runtime_s: int = 0
-    """Without one, it runs until it has nothing left to do."""
+    """Without a runtime, it runs until it has nothing left to do."""
     rate: int | None = None
     stock: int = 0
     """How many objects or files the client has, numbered from 0."""
     most_new: int = 0
-    """It ends rather than make more."""
+    """How many objects or files it may add. It ends rather than make more."""
     folder: str = ""
     buckets: int = 1
     sizes: Mapping[str, float] = field(default_factory=dict)
@@ -43,6 +43,7 @@ class Job:
     """How often a PUT is tried again after status 503. Only for writing the data that points read."""
 
     def argv(self) -> list[str]:
+        """Return the command line, without the keys that are empty."""
         return [PROGRAM, json.dumps({key: value for key, value in asdict(self).items() if value or key == "client"})]
 
 
@@ -53,18 +54,20 @@ class Done(NamedTuple):
     size: int = 0
     requests: int = 1
     first_byte_ns: int = 0
-    """By the monotonic clock."""
+    """When the answer began to arrive, by the monotonic clock."""
     error: str | None = None
     """The status, if that is no success."""
 
 
 Operation = Callable[[], Done | None]
-"""None once there is nothing left to do."""
+"""Does one operation, or returns None once there is nothing left to do."""
 
 
 class Target(Protocol):
+    """What one client's operations work on."""
+
     def operations(self, slot: int) -> Mapping[str, Operation]:
-        """By name, for one thread, which has one in flight at a time."""
+        """Return the operations by name, for one thread. That has one in flight at a time."""
 
     def prepare(self, slot: int) -> None:
         """Get ready for that thread's next operation, which is due soon. The time for this is not measured."""

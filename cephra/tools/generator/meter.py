@@ -23,15 +23,21 @@ LOOK_S = 0.1
 PREPARE_NS = NS // 4
 """How long before an operation is due its target gets ready for it."""
 ANSWER_S = 50
-"""For the operations that are in flight at the end."""
+"""How long to wait for the operations that are in flight at the end."""
 
 
 class Meter:
+    """Runs a job with one thread for each operation in flight. The main thread counts what those have done."""
+
     def __init__(self, job: Job, target: Target) -> None:
-        self._job, self._target = job, target
-        slots = [target.operations(slot) for slot in range(job.depth)]
-        self._threads = [threading.Thread(target=self._work, args=each, daemon=True) for each in enumerate(slots)]
+        self._job = job
+        self._target = target
+        self._threads = [
+            threading.Thread(target=self._work, args=(slot, target.operations(slot)), daemon=True)
+            for slot in range(job.depth)
+        ]
         self._events: collections.deque[tuple[Done, int, int, int]] = collections.deque()
+        """The operations still to be counted, each with when it was due, issued and answered."""
         self._turns = itertools.count()
         self._failure: BaseException | None = None
         self._ended = threading.Event()
@@ -39,26 +45,37 @@ class Meter:
         self._second = collections.defaultdict[str, Tally](Tally)
         self._errors = collections.Counter[str]()
         self._requests = 0
-        self._started, self._began = time.time() + job.ramp_s, time.monotonic_ns()
-        self._from = self._last = self._began + job.ramp_s * NS
+        self._started = time.time() + job.ramp_s
+        # These four are nanoseconds of the monotonic clock.
+        self._began = time.monotonic_ns()
+        self._from = self._began + job.ramp_s * NS
+        self._last = self._from
         self._until = self._from + job.runtime_s * NS if job.runtime_s else math.inf
         self._ran_out = False
 
     def run(self) -> None:
+        """Run the job to its end, and print its result. SIGTERM ends it early."""
         signal.signal(signal.SIGTERM, self._finish)
-        cpu_s, printed, second = time.process_time(), self._began, 1
+        cpu_s = time.process_time()
+        printed = self._began
+        second = 1
         for thread in self._threads:
             thread.start()
-        while not self._failure and (alive := [thread for thread in self._threads if thread.is_alive()]):
+        while not self._failure:
+            alive = [thread for thread in self._threads if thread.is_alive()]
+            if not alive:
+                break
             alive[0].join(LOOK_S)
             self._count()
-            if (now := time.monotonic_ns()) > self._until + ANSWER_S * NS:
+            now = time.monotonic_ns()
+            if now > self._until + ANSWER_S * NS:
                 raise CephraError(f"{len(alive)} requests had no answer {ANSWER_S} s after the end")
             if now >= self._until:
                 self._ended.set()
             elif now >= self._began + second * NS:
                 self._print_live((now - printed) / NS, max(now - self._from, 0) / NS)
-                printed, second = now, (now - self._began) // NS + 1
+                printed = now
+                second = (now - self._began) // NS + 1
         if self._failure:
             raise self._failure
         self._count()
@@ -79,8 +96,10 @@ class Meter:
         self._until = min(self._until, time.monotonic_ns())
 
     def _work(self, slot: int, operations: Mapping[str, Operation]) -> None:
-        own, weights = [operations[name] for name in self._job.mix], list(itertools.accumulate(self._job.mix.values()))
-        rate, clock = self._job.rate, time.monotonic_ns
+        mixed = [operations[name] for name in self._job.mix]
+        weights = list(itertools.accumulate(self._job.mix.values()))
+        rate = self._job.rate
+        clock = time.monotonic_ns
         try:
             self._target.prepare(slot)
             while (issued := clock()) < self._until:
@@ -89,8 +108,9 @@ class Meter:
                     if not self._wait_for_turn(slot, due):
                         return
                     issued = clock()
-                operation = random.choices(own, cum_weights=weights)[0] if len(own) > 1 else own[0]
-                if (done := operation()) is None:
+                operation = random.choices(mixed, cum_weights=weights)[0] if len(mixed) > 1 else mixed[0]
+                done = operation()
+                if done is None:
                     self._ran_out = True
                     return
                 self._events.append((done, due, issued, clock()))
@@ -106,8 +126,9 @@ class Meter:
         return not self._ended.wait((due - time.monotonic_ns()) / NS) and due < self._until
 
     def _count(self) -> None:
-        """An operation belongs to the time in which it was completed."""
-        parts, is_mix = self._parts, len(self._job.mix) > 1
+        """Count the operations that were answered. Each belongs to the time in which it was completed."""
+        parts = self._parts
+        is_mix = len(self._job.mix) > 1
         for _ in range(len(self._events)):
             done, due, issued, ended = self._events.popleft()
             self._requests += done.requests
@@ -131,7 +152,8 @@ class Meter:
 
     def _count_never_issued(self) -> None:
         """At a fixed rate, count how long the operations had waited that were due at the end and not yet issued."""
-        rate, mix = self._job.rate, self._job.mix
+        rate = self._job.rate
+        mix = self._job.mix
         if not rate or self._ran_out:
             return
         waited_ns = int(self._until) - self._began - next(self._turns) * NS // rate
@@ -141,12 +163,12 @@ class Meter:
                 lateness.add_never_issued(tally, waited_ns, rate * weight / sum(mix.values()))
 
     def _print_live(self, seconds: float, measured_s: float) -> None:
-        rates = {way: _rates(tally, seconds) for way, tally in self._second.items()}
+        rates = {way: _compute_rates(tally, seconds) for way, tally in self._second.items()}
         self._second.clear()
         print(json.dumps({"live": rates, "measured_s": measured_s}), flush=True)
 
 
-def _rates(tally: Tally, seconds: float) -> Rates:
+def _compute_rates(tally: Tally, seconds: float) -> Rates:
     histogram = collections.Counter[str]()
     for nanoseconds, count in tally.bins.items():
         histogram[str(rounded(nanoseconds, 4))] += count

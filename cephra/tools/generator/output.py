@@ -16,14 +16,16 @@ class Reader:
     def __init__(self) -> None:
         self.rates: Flows = {}
         self.measured_s = 0.0
-        self._kept = self._rest = ""
+        self._kept = ""
+        self._rest = ""
 
     def feed(self, text: str) -> None:
         *lines, self._rest = (self._rest + text).split("\n")
         for line in lines:
             if line.startswith('{"live"'):
                 second = json.loads(line)
-                self.rates, self.measured_s = second["live"], second["measured_s"]
+                self.rates = second["live"]
+                self.measured_s = second["measured_s"]
             else:
                 self._kept += f"{line}\n"
 
@@ -32,10 +34,11 @@ class Reader:
 
 
 def parse(text: str) -> list[Client]:
+    """Read the result of one process. Raise NoResult if it has none."""
     with plausible(PROGRAM):
         result = json.loads(text.splitlines()[-1])["result"]
         seconds = measured(result["seconds"])
-        parts = {name: Tally(**each).flow(seconds) for name, each in result["parts"].items()}
+        parts = {name: Tally(**tally).flow(seconds) for name, tally in result["parts"].items()}
         due: dict[Direction, Flow] = {}
         for way in DIRECTIONS:
             # This tally also has what was due and not done in time, so only its latencies are taken.

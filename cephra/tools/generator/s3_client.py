@@ -23,6 +23,8 @@ from cephra.errors import CephraError
 CHUNK = 256 * 2**10
 SENT_WITH_HEAD = 64 * 2**10
 LONGEST_LINE = 8192
+STATUS_CODE = slice(9, 12)
+"""Where the code stands in `HTTP/1.1 200 OK`."""
 UNSIGNED = "UNSIGNED-PAYLOAD"
 IDLE_S = 0.5
 """A connection that has had no request for so long may get closed. cephadm's ingress gives a new one 1 s."""
@@ -43,7 +45,7 @@ class Access(TypedDict):
     secret_key: str
     region: str
     certificate: str | None
-    """Trusted in place of the system's authorities."""
+    """A certificate that is trusted in place of the system's authorities."""
     is_ours: bool
     """Whether cephra placed these gateways. Their certificate is then the very one given, and names no host."""
     bucket_prefix: str
@@ -58,22 +60,23 @@ class Response(NamedTuple):
     headers: dict[bytes, bytes]
     size: int
     body: bytes
-    """Empty if it went to a sink."""
+    """The body, or nothing if that went to a sink."""
     first_byte_ns: int
 
     @property
     def error(self) -> str | None:
-        """S3 may tell of a failure in the body of a 200."""
+        """The failure, if it is one. S3 may tell of that in the body of a 200."""
         if self.status not in (200, 204, 206):
             return str(self.status)
         return "200 with an error" if b"<Error>" in self.body else None
 
 
 @functools.lru_cache(maxsize=4)
-def _signer(secret: str, region: str, second: int) -> tuple[str, str, bytes]:
-    """The time, the scope and the key."""
+def _derive_signing_key(secret: str, region: str, second: int) -> tuple[str, str, bytes]:
+    """Return the time stamp, the scope and the key with which the requests of one second are signed."""
     stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(second))
-    key, scope = f"AWS4{secret}".encode(), (stamp[:8], region, "s3", "aws4_request")
+    key = f"AWS4{secret}".encode()
+    scope = (stamp[:8], region, "s3", "aws4_request")
     for part in scope:
         key = hmac.digest(key, part.encode(), "sha256")
     return stamp, "/".join(scope), key
@@ -86,8 +89,11 @@ def encode_query(values: Mapping[str, object]) -> str:
 
 
 def signed_headers(access: Access, host: str, method: str, path: str, query: str, second: int) -> str:
-    """`path` and `query` are encoded already. The body is not signed, as that would take a hash of every byte."""
-    stamp, scope, key = _signer(access["secret_key"], access["region"], second)
+    """Return the headers that sign a request. `path` and `query` are encoded already.
+
+    The body is not signed, as that would take a hash of every byte.
+    """
+    stamp, scope, key = _derive_signing_key(access["secret_key"], access["region"], second)
     names = "host;x-amz-content-sha256;x-amz-date"
     headers = f"host:{host}\nx-amz-content-sha256:{UNSIGNED}\nx-amz-date:{stamp}\n"
     request = hashlib.sha256(f"{method}\n{path}\n{query}\n{headers}\n{names}\n{UNSIGNED}".encode()).hexdigest()
@@ -99,7 +105,7 @@ def signed_headers(access: Access, host: str, method: str, path: str, query: str
 
 
 @functools.cache
-def _tls(certificate: str | None, is_ours: bool) -> ssl.SSLContext:
+def _make_tls_context(certificate: str | None, is_ours: bool) -> ssl.SSLContext:
     context = ssl.create_default_context(cadata=certificate)
     context.check_hostname = not is_ours
     # From 3.13 on, Python demands extensions, such as key identifiers, that cephadm's own certificates lack.
@@ -109,9 +115,12 @@ def _tls(certificate: str | None, is_ours: bool) -> ssl.SSLContext:
 
 
 class Connection:
+    """An open connection to one endpoint. It is opened anew if the server has closed it between requests."""
+
     def __init__(self, access: Access, number: int = 0, timeout_s: float | None = None) -> None:
         """Connections take turns at the endpoints by their `number`."""
-        self._access, self._timeout_s = access, timeout_s
+        self._access = access
+        self._timeout_s = timeout_s
         self.url = access["endpoints"][number % len(access["endpoints"])]
         self._place = urlsplit(self.url)
         self._buffer = memoryview(bytearray(CHUNK))
@@ -124,18 +133,21 @@ class Connection:
         self._open()
 
     def _open(self) -> None:
-        place, is_tls = self._place, self._place.scheme == "https"
+        place = self._place
+        is_tls = place.scheme == "https"
         try:
             opened = socket.create_connection((place.hostname, place.port or (443 if is_tls else 80)), 30)
             opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if is_tls:
-                context = _tls(self._access["certificate"], self._access["is_ours"])
+                context = _make_tls_context(self._access["certificate"], self._access["is_ours"])
                 opened = context.wrap_socket(opened, server_hostname=place.hostname)
         except OSError as error:
             raise Unreachable(f"gateway {self.url}: {error}") from None
         opened.settimeout(self._timeout_s)
-        self._socket, self._stream = opened, opened.makefile("rb")
-        self._idle_since, self._is_new = time.monotonic(), True
+        self._socket = opened
+        self._stream = opened.makefile("rb")
+        self._idle_since = time.monotonic()
+        self._is_new = True
 
     def _reopen(self) -> None:
         self.close()
@@ -182,7 +194,8 @@ class Connection:
             response = self._receive(method, sink)
         except (OSError, ValueError) as error:
             raise Unreachable(f"gateway {self.url}: {method} had no whole answer: {error}") from None
-        self._idle_since, self._is_new = time.monotonic(), False
+        self._idle_since = time.monotonic()
+        self._is_new = False
         if response.headers.get(b"connection", b"").lower() == b"close":
             self._reopen()
         return response
@@ -199,30 +212,34 @@ class Connection:
         except (ConnectionError, ssl.SSLEOFError, ssl.SSLZeroReturnError):
             start_of_answer = b""
         # HAProxy says 408 as it closes a connection that never had a request.
-        if not start_of_answer or start_of_answer[9:12] == b"408":
+        if not start_of_answer or start_of_answer[STATUS_CODE] == b"408":
             self.resent_requests += 1
             self._reopen()
             self._send(pieces)
 
-    def _line(self) -> bytes:
-        if not (line := self._stream.readline(LONGEST_LINE)).endswith(b"\n"):
+    def _read_line(self) -> bytes:
+        line = self._stream.readline(LONGEST_LINE)
+        if not line.endswith(b"\n"):
             raise ConnectionError("the connection was closed")
         return line.strip()
 
     def _receive(self, method: str, sink: Callable[[memoryview], object] | None) -> Response:
-        status, first_byte_ns = int(self._line()[9:12]), time.monotonic_ns()
-        headers, kept = {}, bytearray()
-        while line := self._line():
+        status = int(self._read_line()[STATUS_CODE])
+        first_byte_ns = time.monotonic_ns()
+        headers = {}
+        kept = bytearray()
+        while line := self._read_line():
             name, _, value = line.partition(b":")
             headers[name.lower()] = value.strip()
-        take, size = sink if sink and status < 300 else kept.extend, 0
+        take = sink if sink and status < 300 else kept.extend
+        size = 0
         if method == "HEAD" or status == 204:
             pass
         elif b"transfer-encoding" in headers:
-            while part := int(self._line().partition(b";")[0], 16):
+            while part := int(self._read_line().partition(b";")[0], 16):
                 size += self._read(part, take)
-                self._line()
-            while self._line():
+                self._read_line()
+            while self._read_line():
                 pass
         else:
             size = self._read(int(headers.get(b"content-length", 0)), take)
@@ -244,7 +261,8 @@ class Connection:
     def _read(self, size: int, take: Callable[[memoryview], object]) -> int:
         left = size
         while left:
-            if not (count := self._stream.readinto(self._buffer[:left])):
+            count = self._stream.readinto(self._buffer[:left])
+            if not count:
                 raise ConnectionError("the connection was closed")
             take(self._buffer[:count])
             left -= count
