@@ -85,19 +85,26 @@ def make_result(visit: schedule.Visit, test: str, iops: float, p99_s: float | No
 
 
 def experiment(world: World, seed: int) -> Verdict:
-    chance, names = random.Random(seed), [f"v{number}" for number in range(world.variants)]
+    """Make up one experiment's results, and judge them."""
+    chance = random.Random(seed)
+    names = [f"v{number}" for number in range(world.variants)]
     groups = [[name] for name in names] if world.rebuilt else [names]
-    visits, tests = schedule.order_visits(groups, world.rounds, world.builds), [f"p{n}" for n in range(world.points)]
-    built: dict[tuple[str, int], float] = {}
-    points, level = [], chance.gauss(0, world.wander)
+    visits = schedule.order_visits(groups, world.rounds, world.builds)
+    tests = [f"p{number}" for number in range(world.points)]
+    build_effects: dict[tuple[str, int], float] = {}
+    points = []
+    level = chance.gauss(0, world.wander)
     for number, visit in enumerate(visits):
         level = 0.9 * level + chance.gauss(0, world.wander * math.sqrt(1 - 0.81))
-        luck = built.setdefault((visit.variant, visit.build), chance.gauss(0, world.build)) * world.rebuilt
-        shared = luck + level + world.drift * number + chance.gauss(0, world.visit)
+        build_effect = build_effects.setdefault((visit.variant, visit.build), chance.gauss(0, world.build))
+        if not world.rebuilt:
+            build_effect = 0
+        shared = build_effect + level + world.drift * number + chance.gauss(0, world.visit)
+        noise = world.noise * world.noisier if visit.variant == names[-1] else world.noise
         for test in tests:
-            own = chance.gauss(0, world.noise * (world.noisier if visit.variant == names[-1] else 1))
-            iops = 1000 * math.exp(shared + own) * (1 + world.effects.get(visit.variant, 0))
-            iops *= 0.8 if chance.random() < world.outliers else 1
+            iops = 1000 * math.exp(shared + chance.gauss(0, noise)) * (1 + world.effects.get(visit.variant, 0))
+            if chance.random() < world.outliers:
+                iops *= 0.8
             points.append(make_result(visit, test, iops, math.exp(chance.gauss(0, 0.1)) / iops))
     return ranking.judge(make_design(groups, tests, visits[-1].build), points)
 

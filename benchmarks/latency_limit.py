@@ -21,15 +21,21 @@ from cephra.studies.search.bracket import Load, Trial
 from cephra.studies.search.rate_bracket import RateBracket
 from cephra.studies.tuner import goal
 
-AIM, SEARCHES, SEED = 0.1, 2000, 7
+AIM = 0.1
+SEARCHES = 2000
+SEED = 7
 NOISES = {
     **{f"noise of {noise:.0%}": (noise, 0.0) for noise in (0.03, 0.1, 0.25)},
     "3%, and one point in ten disturbed": (0.03, 0.1),
 }
 """The deviation of the tail latency, and how often that is tripled. IOPS have a third of the deviation."""
-DEEPEST, SWEPT, AROUND = 16, (0.3, 0.45, 0.6, 0.75, 0.9), (0.45, 0.6)
-"""The sweeps hold these shares of the most IOPS. The limit is set between the tails of the last two."""
-TIMES, TURNS = {"ramp": 1, "runtime": 4}, 5
+DEEPEST = 16
+SWEPT = (0.3, 0.45, 0.6, 0.75, 0.9)
+"""The sweeps hold these shares of the most IOPS."""
+AROUND = (0.45, 0.6)
+"""The limit is set between the tails of these two shares."""
+TIMES = {"ramp": 1, "runtime": 4}
+TURNS = 5
 
 
 @dataclass(frozen=True)
@@ -51,12 +57,15 @@ def searched(
     finder: bracket.Bracket, model: Model, limit: float, chance: random.Random, noise: float = 0, spikes: float = 0
 ) -> tuple[bracket.Step, list[Trial]]:
     trials: list[Trial] = []
-    while (step := finder.next_step(trials)).what in (bracket.PROBE, bracket.CONFIRMATION):
-        assert step.load
+    while True:
+        step = finder.next_step(trials)
+        if step.load is None or step.what not in (bracket.PROBE, bracket.CONFIRMATION):
+            return step, trials
         iops = true_iops(finder, model, step.load)
-        tail = model.tail(iops) * chance.lognormvariate(0, noise) * (3 if chance.random() < spikes else 1)
+        tail = model.tail(iops) * chance.lognormvariate(0, noise)
+        if chance.random() < spikes:
+            tail *= 3
         trials.append(Trial(step.load, iops * chance.gauss(1, noise / 3), tail / limit, step.what))
-    return step, trials
 
 
 def true_iops(finder: bracket.Bracket, model: Model, load: Load) -> float:
@@ -64,7 +73,7 @@ def true_iops(finder: bracket.Bracket, model: Model, load: Load) -> float:
 
 
 def held(intervals: list[tuple[tuple[float, float], float]]) -> list[Row]:
-    """Each with the true answer."""
+    """Say how often intervals hold the true answer that comes with each, and how wide they are."""
     holds = statistics.fmean(low <= truth <= high for (low, high), truth in intervals)
     width = statistics.median((high - low) / (high + low) for (low, high), _ in intervals)
     return [
@@ -76,17 +85,24 @@ def held(intervals: list[tuple[tuple[float, float], float]]) -> list[Row]:
 def seeded() -> list[Row]:
     rows = []
     for name, noise in NOISES.items():
-        chance, missed, unanswered, counts, intervals = random.Random(f"{SEED} {name}"), 0, 0, [], []
+        chance = random.Random(f"{SEED} {name}")
+        missed = 0
+        unanswered = 0
+        counts = []
+        intervals = []
         for _ in range(SEARCHES):
             finder = RateBracket(chance.choice((32, 64, 128)), chance.choice((10, 100)), 8)
             model = Model(finder.clients * 2 ** chance.uniform(0, 4))
             answer = chance.uniform(0.3, 0.99) * model.iops(finder.clients * finder.deepest)
             step, trials = searched(finder, model, model.tail(answer), chance, *noise)
             counts.append(len(trials))
-            unanswered += not step.load
-            if step.what == bracket.FOUND and (likely := interval.estimate(finder.make_comparable(trials))):
+            if not step.load:
+                unanswered += 1
+            elif abs(true_iops(finder, model, step.load) / answer - 1) > AIM:
+                missed += 1
+            likely = interval.estimate(finder.make_comparable(trials))
+            if step.what == bracket.FOUND and likely:
                 intervals.append((likely, answer))
-            missed += bool(step.load and abs(true_iops(finder, model, step.load) / answer - 1) > AIM)
         rows += [
             Row(f"{name}: off by over 10% (%)", round(100 * missed / SEARCHES, 1)),
             Row("  no answer (%)", round(100 * unanswered / SEARCHES, 1)),
@@ -114,29 +130,30 @@ def in_the_lab(way: str = "write") -> list[Row]:
         wanted = [rates[share] for share in shares]
         return statistics.geometric_mean(point[way][figure] for point in points if point["rate_iops"] in wanted)
 
-    sweeps, found = [swept()], []
+    sweeps = [swept()]
+    answers = []
     limit = mean(sweeps[0], "lat_p99_s", *AROUND)
     searches = {name: {**test, "latency_limit": {"p99": round(limit, 5)}} for name in ("one", "other")}
     plan = {**TIMES, "workloads": {**dict.fromkeys(in_lab.LAB_WORKLOADS), **searches}}
     for _ in range(TURNS):
         in_lab.carry_out(in_lab.orchestration("benchmark", benchmark=plan, run={"fresh": True}))
-        found += in_lab.latest()["searches"]
+        answers += in_lab.latest()["searches"]
         sweeps.append(swept())
     truth, *each_sweep = (
         goal.interpolate_iops([(mean(points, "iops", d), mean(points, "lat_p99_s", d) / limit) for d in SWEPT])
         for points in ([point for sweep in sweeps for point in sweep], *sweeps)
     )
-    print(*(search["text"] for search in found), sep="\n")
-    errors = [abs((search["iops"] or 0) / truth - 1) for search in found]
+    print(*(search["text"] for search in answers), sep="\n")
+    errors = [abs((search["iops"] or 0) / truth - 1) for search in answers]
     return [
         Row("limit on p99 (ms)", round(1000 * limit, 2)),
         Row("the IOPS there, by all sweeps", round(truth)),
         Row("  by the lowest of them", round(min(each_sweep))),
         Row("  by the highest", round(max(each_sweep))),
-        Row(f"of {len(found)} searches, within 10%", sum(error <= AIM for error in errors)),
+        Row(f"of {len(answers)} searches, within 10%", sum(error <= AIM for error in errors)),
         Row("  their distance, median (%)", round(100 * statistics.median(errors), 1)),
-        Row("  their points, with confirmations, mean", statistics.fmean(len(search["steps"]) for search in found)),
-        *held([(search["iops_between"] or (0, 1), truth) for search in found]),
+        Row("  their points, with confirmations, mean", statistics.fmean(len(search["steps"]) for search in answers)),
+        *held([(search["iops_between"] or (0, 1), truth) for search in answers]),
     ]
 
 

@@ -11,7 +11,6 @@ import statistics
 import sys
 from dataclasses import replace
 
-from cephra.run.measure.order import NOTICE_S, Second
 from shorter import series
 from targets import Row, report
 
@@ -22,13 +21,20 @@ from cephra.plan import published
 from cephra.plan.build import Plan, build
 from cephra.ra.resolve import Layer, resolve
 from cephra.run.measure.early_stop import EarlyStops
+from cephra.run.measure.order import NOTICE_S, Second
 from cephra.studies.budget import choice
 from cephra.studies.budget.choice import Measured, Measurements
 from cephra.studies.budget.curves import find_knee, group_points
 
-BUDGET_S, AIM, SEED = 4.5 * 3600, 0.03, 7
-BETWEEN_ITERATIONS, BY_THE_SECOND, OVER_A_DAY = 0.01, (0.03, 0.5), 0.02
-"""Standard deviations: of a point's level, of its seconds with their correlation, and of the run's steady drift."""
+BUDGET_S = 4.5 * 3600
+AIM = 0.03
+SEED = 7
+BETWEEN_ITERATIONS = 0.01
+"""The standard deviation of a point's level."""
+BY_THE_SECOND = (0.03, 0.5)
+"""The standard deviation of a point's seconds, and their correlation."""
+OVER_A_DAY = 0.02
+"""The standard deviation of the run's steady drift."""
 
 
 def planned(**benchmark: object) -> Plan:
@@ -39,7 +45,9 @@ class Cluster:
     """At full length each point gives the paper's figure. Half of the workloads that write meet a cliff on the way."""
 
     def __init__(self, plan: Plan, chance: random.Random) -> None:
-        self.now, self._chance, self._drift = 0.0, chance, chance.gauss(0, OVER_A_DAY) / 86400
+        self.now = 0.0
+        self._chance = chance
+        self._drift = chance.gauss(0, OVER_A_DAY) / 86400
         self.truth = {point.name: published.find_iops(point, plan.published) for point in plan.points}
         self._heaviest = {group[-1].workload: self.truth[group[-1].name] for group in group_points(plan.points)}
         writers = dict.fromkeys(point.workload for point in plan.points if drivers.writes(point))
@@ -67,17 +75,20 @@ class Cluster:
             steady = watch.describe_end(len(rates) < point.runtime_s, int(sum(rates)))
             result = CephResult(point, point.name, point.workload, valid=True, problems=[], started=0, ended=1)
             self._early_stops.learn(replace(result, iteration=iteration, steady=steady, write=flow))
-        self.now += (seconds := choice.full_length_s(point) - point.runtime_s + len(rates))
+        seconds = choice.full_length_s(point) - point.runtime_s + len(rates)
+        self.now += seconds
         return Measured(statistics.fmean(rates), seconds)
 
 
 def within_budget(plan: Plan, cluster: Cluster) -> Measurements:
     seen: dict[str, list[Measured]] = {}
-    groups, iterations = group_points(plan.points), plan.settings.benchmark.iterations
+    groups = group_points(plan.points)
+    iterations = plan.settings.benchmark.iterations
     for number, group in enumerate(groups):
         needed = {max(group, key=lambda point: cluster.truth[point.name]).name}
         while point := choice.choose_next_point(groups[number:], seen, needed, iterations, BUDGET_S - cluster.now):
-            seen[point.name] = [*(own := seen.get(point.name, [])), cluster.measure(point, len(own) + 1)]
+            repeats = seen.setdefault(point.name, [])
+            repeats.append(cluster.measure(point, len(repeats) + 1))
     return seen
 
 
@@ -87,13 +98,14 @@ def in_full(plan: Plan, cluster: Cluster) -> Measurements:
 
 
 def errors(plan: Plan, cluster: Cluster, seen: Measurements) -> list[tuple[float, float]]:
-    """For each curve, those of the IOPS at its peak and at its knee."""
-    found = []
+    """Give each curve's relative errors of the IOPS at its peak and at its knee."""
+    by_curve = []
     for curve in group_points(plan.points):
-        rates, truth = choice.mean_iops(curve, seen), {point: cluster.truth[point.name] for point in curve}
+        rates = choice.mean_iops(curve, seen)
+        truth = {point: cluster.truth[point.name] for point in curve}
         at_knee = rates[find_knee(rates)] / truth[find_knee(truth)]
-        found.append((abs(max(rates.values()) / max(truth.values()) - 1), abs(at_knee - 1)))
-    return found
+        by_curve.append((abs(max(rates.values()) / max(truth.values()) - 1), abs(at_knee - 1)))
+    return by_curve
 
 
 def main(count: int) -> int:
@@ -104,10 +116,16 @@ def main(count: int) -> int:
     ):
         clusters = [Cluster(plan, random.Random(f"{SEED} {number}")) for number in range(count)]
         runs = [errors(plan, cluster, spend(plan, cluster)) for cluster in clusters]
-        curves, is_ours = [curve for run in runs for curve in run], spend is within_budget
+        curves = [curve for run in runs for curve in run]
+        is_ours = spend is within_budget
+        longest_s = max(cluster.now for cluster in clusters)
         whole = statistics.fmean(max(map(max, run)) <= AIM for run in runs)
         rows += [
-            Row(f"{name}: hours, at most", max(each.now for each in clusters) / 3600, most=4.5 if is_ours else None),
+            Row(
+                f"{name}: hours, at most",
+                max(cluster.now for cluster in clusters) / 3600,
+                most=4.5 if is_ours else None,
+            ),
             Row("  runs with all six peaks and knees within 3% (%)", 100 * whole, least=90 if is_ours else None),
             Row("  peaks within 3% (%)", 100 * statistics.fmean(peak <= AIM for peak, _ in curves)),
             Row("  knees within 3% (%)", 100 * statistics.fmean(knee <= AIM for _, knee in curves)),

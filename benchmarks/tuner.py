@@ -23,7 +23,9 @@ from cephra.studies.need import Need
 from cephra.studies.tuner.result import Choice, Trial
 from cephra.studies.tuner.strategy import Strategy
 
-TRIALS, ROUNDS, SEED = 30, 6, 18
+TRIALS = 30
+ROUNDS = 6
+SEED = 18
 VALUES = {
     "shards": ["4", "16"],
     "threads": ["1", "4"],
@@ -40,7 +42,7 @@ LEVELS = {"shards": (-1, 1), "threads": (-1, 1), "osds": (1,)}
 """Each value's doubling of the number of worker threads."""
 EVERY = [
     {name: value for name, value in zip(VALUES, values, strict=True) if value}
-    for values in itertools.product(*([None, *own] for own in VALUES.values()))
+    for values in itertools.product(*([None, *values] for values in VALUES.values()))
 ]
 MISTUNED = {"debug_osd": "20/20", "osd_mclock_profile": "custom", "osd_mclock_scheduler_client_lim": 0.1}
 
@@ -49,26 +51,34 @@ class Cluster:
     """Two to four settings gain, one or two lose, and the rest hardly matter. Threads have one best total."""
 
     def __init__(self, chance: random.Random, noise: float, flat: bool = False) -> None:
-        self._chance, self._noise, self._drift = chance, noise, 0.0
+        self._chance = chance
+        self._noise = noise
+        self._drift = 0.0
         self._effects = {
             (name, value): 0.0 if flat else chance.gauss(0, 0.003) for name in VALUES for value in VALUES[name]
         }
-        names, gaining = chance.sample(list(VALUES), len(VALUES)), chance.randint(2, 4)
-        for place, name in enumerate([] if flat else names[: gaining + chance.randint(1, 2)]):
-            size = chance.uniform(0.03, 0.25) * (1 if place < gaining else -1)
-            for value, share in zip(
-                chance.sample(VALUES[name], len(VALUES[name])), (1, chance.uniform(-0.5, 0.9)), strict=False
-            ):
+        names = chance.sample(list(VALUES), len(VALUES))
+        gaining = chance.randint(2, 4)
+        mattering = [] if flat else names[: gaining + chance.randint(1, 2)]
+        for place, name in enumerate(mattering):
+            size = chance.uniform(0.03, 0.25)
+            if place >= gaining:
+                size = -size
+            values = chance.sample(VALUES[name], len(VALUES[name]))
+            shares = (1, chance.uniform(-0.5, 0.9))
+            for value, share in zip(values, shares, strict=False):
                 self._effects[name, value] = size * share
-        self._best_threads, self._bend = chance.uniform(-1, 1.5), 0 if flat else chance.uniform(0, 0.03)
+        self._best_threads = chance.uniform(-1, 1.5)
+        self._bend = 0 if flat else chance.uniform(0, 0.03)
         # Half of the time the diagnosis names a setting that gains, and half of the time any.
         self.suspects = [name for name in (names[0], chance.choice(names)) if chance.random() < 0.5]
 
     def truth(self, choice: Choice) -> float:
         threads = sum(LEVELS[name][VALUES[name].index(choice[name])] for name in LEVELS if name in choice)
         # mClock's profile does nothing under another scheduler.
-        counted = (each for each in choice.items() if each[0] != "profile" or "scheduler" not in choice)
-        return math.exp(sum(self._effects[each] for each in counted) - self._bend * (threads - self._best_threads) ** 2)
+        counted = [(name, value) for name, value in choice.items() if name != "profile" or "scheduler" not in choice]
+        effects = sum(self._effects[setting] for setting in counted)
+        return math.exp(effects - self._bend * (threads - self._best_threads) ** 2)
 
     def measure(self, choice: Choice) -> float:
         self._drift += self._chance.gauss(0, 0.003)
@@ -94,7 +104,7 @@ def by_halving(cluster: Cluster, chance: random.Random) -> Choice:
     while len(field) > 1:
         for choice, figures in field:
             figures.append(cluster.measure(choice))
-        field = sorted(field, key=lambda each: -statistics.fmean(each[1]))[: len(field) // 2]
+        field = sorted(field, key=lambda entry: -statistics.fmean(entry[1]))[: len(field) // 2]
     return field[0][0]
 
 
@@ -115,25 +125,26 @@ def by_optuna(cluster: Cluster, chance: random.Random) -> Choice:
 
 
 def is_confirmed(cluster: Cluster, winner: Choice) -> bool:
-    found: dict[str, list[float]] = {"site": [], "tuned": []}
-    for visit in schedule.order_visits([list(found)], ROUNDS, 1):
-        found[visit.variant].append(cluster.measure(winner if visit.variant == "tuned" else {}))
-    return bool(winner) and significance.paired(*found.values()).interval(significance.LEVEL)[0] > 0
+    figures: dict[str, list[float]] = {"site": [], "tuned": []}
+    for visit in schedule.order_visits([list(figures)], ROUNDS, 1):
+        figures[visit.variant].append(cluster.measure(winner if visit.variant == "tuned" else {}))
+    return bool(winner) and significance.paired(*figures.values()).interval(significance.LEVEL)[0] > 0
 
 
 def shares(search: Callable[[Cluster, random.Random], Choice], noise: float, count: int) -> list[float]:
     """A winner that is not confirmed gains nothing."""
-    found = []
+    gains = []
     for number in range(count):
-        cluster = Cluster(chance := random.Random(f"{SEED} {number}"), noise)
+        chance = random.Random(f"{SEED} {number}")
+        cluster = Cluster(chance, noise)
         winner = search(cluster, chance)
-        found.append(cluster.share_of_gain(winner) if is_confirmed(cluster, winner) else 0)
-    return found
+        gains.append(cluster.share_of_gain(winner) if is_confirmed(cluster, winner) else 0)
+    return gains
 
 
 def seeded(count: int) -> list[Row]:
-    ours, rows = shares(by_cephra, 0.02, count), []
-    rows += [
+    ours = shares(by_cephra, 0.02, count)
+    rows = [
         Row(f"share of the possible gain in {TRIALS} trials, mean (%)", 100 * statistics.fmean(ours), least=95),
         Row("  the worst tenth gets less than (%)", 100 * statistics.quantiles(ours, n=10)[0]),
         Row("  mean with noise of 5%, not 2% (%)", 100 * statistics.fmean(shares(by_cephra, 0.05, count // 2))),
@@ -169,4 +180,6 @@ def in_the_lab() -> list[Row]:
 
 
 if __name__ == "__main__":
-    sys.exit(report(*(in_the_lab() if sys.argv[1:] == ["lab"] else seeded(int(sys.argv[1]) if sys.argv[1:] else 100))))
+    if sys.argv[1:] == ["lab"]:
+        sys.exit(report(*in_the_lab()))
+    sys.exit(report(*seeded(int(sys.argv[1]) if sys.argv[1:] else 100)))

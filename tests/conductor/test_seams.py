@@ -98,7 +98,7 @@ def test_a_new_study_is_planned_by_its_own_setting(knees):
     (point,) = plan.points
     assert (point.name.endswith(" knee"), point.as_json()["knee"]) == (True, 40)
     assert plan.benchmark_s == 6 * (point.seconds + studies.OVERHEAD_S)
-    with pytest.raises(CephraError, match="workloads.mine.knee: should be less than 100"):
+    with pytest.raises(CephraError, match=r"workloads\.mine\.knee: should be less than 100"):
         planned(ra="lab", **only(mine={**RBD, "knee": 140}))
     with pytest.raises(CephraError, match="`failure` and `knee` do not go together"):
         planned(ra="lab", **only(mine={**RBD, "knee": 40, "failure": {"stop": "osd"}}))
