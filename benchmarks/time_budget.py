@@ -121,11 +121,7 @@ def main(count: int) -> int:
         longest_s = max(cluster.now for cluster in clusters)
         whole = statistics.fmean(max(map(max, run)) <= AIM for run in runs)
         rows += [
-            Row(
-                f"{name}: hours, at most",
-                max(cluster.now for cluster in clusters) / 3600,
-                most=4.5 if is_ours else None,
-            ),
+            Row(f"{name}: hours, at most", longest_s / 3600, most=4.5 if is_ours else None),
             Row("  runs with all six peaks and knees within 3% (%)", 100 * whole, least=90 if is_ours else None),
             Row("  peaks within 3% (%)", 100 * statistics.fmean(peak <= AIM for peak, _ in curves)),
             Row("  knees within 3% (%)", 100 * statistics.fmean(knee <= AIM for _, knee in curves)),
