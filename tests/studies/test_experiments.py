@@ -64,7 +64,7 @@ def test_restarts_and_pools_are_undone_by_abort(cluster):
         assert state(cluster)[1]["cephra"][0] == 3
         assert all(new > old for new, old in zip(starts(cluster), up, strict=True))
         succeeds(cluster.orchestrate("abort"))
-        assert "left as a variant has it" in running.communicate()[0]
+        assert "still has the settings of a variant" in running.communicate()[0]
     assert state(cluster) == before
     assert cluster.latest()["status"] == "aborted"
 

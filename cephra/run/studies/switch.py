@@ -148,7 +148,7 @@ def switching(context: Measuring, site: Planned, name: str) -> Iterator[Switch[M
     except (CephraError, OSError, Interrupted):
         obstacle = _go_back_if_quick(switch)
         if obstacle:
-            context.warn(f"The cluster is left as a variant has it ({obstacle}). {HOW_TO_GO_ON}")
+            context.warn(f"The cluster still has the settings of a variant ({obstacle}). {HOW_TO_GO_ON}")
         raise
     switch.go_back()
 
