@@ -157,7 +157,7 @@ class Fleet(Protocol):
         """Serve the watchers until `pending` has nothing to report. Return its last complaint if time runs out."""
 
     def catch_up(self) -> None:
-        """In the middle of long work, let the watchers hear what has come. Unlike a wait, it is never interrupted."""
+        """Let the watchers hear what has come, in the middle of long work. Unlike a wait, it is never interrupted."""
 
     def serving(self, watcher: Watcher) -> contextlib.AbstractContextManager[None]:
         """Serve one more watcher during the block."""
@@ -310,8 +310,12 @@ class SaltFleet:
         progressed = published
         checked = published
         last_heard = dict.fromkeys(minions, published)  # the last sign of life of each that has yet to answer
-        check_every_s = HEARTBEAT_CHECK_S if heartbeat else self.patience
-        longest_silence_s = self.patience * (2 if heartbeat else MISSED_PROBES + 1)
+        if heartbeat:
+            check_every_s: float = HEARTBEAT_CHECK_S
+            longest_silence_s = 2 * self.patience
+        else:
+            check_every_s = self.patience
+            longest_silence_s = (MISSED_PROBES + 1) * self.patience
 
         def give_up_on_the_silent(now: float) -> None:
             for minion, heard in list(last_heard.items()):

@@ -84,7 +84,10 @@ def fetching_heartbeats(renew: Callable[[], bool], close: Callable[[], None], le
     def keep_fetching() -> None:
         wait_s = FETCH_EVERY * lease_s
         while not closed.wait(wait_s):
-            wait_s = (FETCH_EVERY if renew() else RETRY_EVERY) * lease_s
+            if renew():
+                wait_s = FETCH_EVERY * lease_s
+            else:
+                wait_s = RETRY_EVERY * lease_s
         close()
 
     threading.Thread(target=keep_fetching, daemon=True).start()

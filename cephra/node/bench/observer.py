@@ -43,7 +43,10 @@ def observe(
         stack.callback(end_samplers.close)
         last_second = int(clock.time())
 
-        while (reason := ended()) is None:
+        while True:
+            reason = ended()
+            if reason:
+                break
             clock.sleep(min(1 - clock.time() % 1, LOOK_S))
             second = int(clock.time())
             if second == last_second:
