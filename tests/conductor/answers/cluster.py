@@ -26,15 +26,20 @@ class Answers:
     def cephra_cluster__usage(self, fsid, osds, pools):
         ceph = self.ceph
         images = [
-            {"pool": pool, "name": name, "size": each["size"], "raw_bytes": each["written"] * ceph.pools[pool]["size"]}
-            for (pool, name), each in ceph.images.items()
+            {
+                "pool": pool,
+                "name": name,
+                "size": image["size"],
+                "raw_bytes": image["written"] * ceph.pools[pool]["size"],
+            }
+            for (pool, name), image in ceph.images.items()
         ]
         held = {"foreign": ceph.foreign_bytes, **{pool: ceph.raw_bytes(pool) for pool in ceph.pools}}
         space = {"capacity": ceph.capacity, "used": ceph.used, "near_full": 0.85, "heal_share": ceph.heal_share}
         return {**space, "bulk_pools": ceph.bulk_pools, "pools": held, "images": images}
 
     def cephra_cluster__gateway_pools(self, fsid):
-        """It has OSDs of its own."""
+        """The pool behind an s3_endpoint has OSDs of its own."""
         ceph = self.ceph
         if ceph.endpoint_bytes is None:
             return []

@@ -9,10 +9,11 @@ class Answers:
         return self.ceph.fsid
 
     def cephra_existing__discover(self, fsid, options, client, rule):
-        ceph, found = self.ceph, self.fleet.discovered
-        own = [{**found["pools"][1], "name": name} for name in ceph.pools]
-        pools = {"pools": [found["pools"][0], *own], "has_key": bool(own)}
-        return {**found, **pools, "down": ceph.down, "options": self._in_effect(options)}
+        ceph = self.ceph
+        cluster = self.fleet.discovered
+        test_pools = [{**cluster["pools"][1], "name": name} for name in ceph.pools]
+        pools = {"pools": [cluster["pools"][0], *test_pools], "has_key": bool(test_pools)}
+        return {**cluster, **pools, "down": ceph.down, "options": self._in_effect(options)}
 
     def cephra_existing__apply_test_settings(self, fsid, flags, config, osds, client):
         if flags:
@@ -31,9 +32,10 @@ class Answers:
         return list(self.ceph.in_own_pools) + (["pool foreign"] if whole_cluster and self.ceph.foreign_bytes else [])
 
     def cephra_existing__delete_test_data(self, fsid, client, test, all_or_nothing):
-        own = [f"key {client}", *(f"pool {name}" for name in self.ceph.pools)] if self.ceph.pools else []
+        made = [f"key {client}", *(f"pool {name}" for name in self.ceph.pools)] if self.ceph.pools else []
         if self.ceph.in_own_pools:
-            return {"removed": [], "kept": own, "obstacles": list(self.ceph.in_own_pools)}
-        for part in () if test else (self.ceph.pools, self.ceph.images, self.ceph.objects):
-            part.clear()
-        return {"removed": own, "kept": [], "obstacles": []}
+            return {"removed": [], "kept": made, "obstacles": list(self.ceph.in_own_pools)}
+        if not test:
+            for part in (self.ceph.pools, self.ceph.images, self.ceph.objects):
+                part.clear()
+        return {"removed": made, "kept": [], "obstacles": []}

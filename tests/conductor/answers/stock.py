@@ -20,7 +20,8 @@ class Answers:
 
     def state__apply(self, mods, test, queue, pillar):
         """Only the cluster's options and pools follow the pillar. All else is as planned already."""
-        wanted, ceph = {}, self.ceph
+        wanted = {}
+        ceph = self.ceph
         mods = "cephra.ceph" if mods == "cephra.planned" and self.number == 0 else mods
         if mods in ("cephra.ceph", "cephra.ceph.cluster", "cephra.ceph.options", "cephra.ceph.storage"):
             admin = self.fleet.pillar_of(self.name, pillar)["minion"]["admin"]
