@@ -134,7 +134,7 @@ def osds_current(name: str) -> StateReturn:
         raise CephraError("OSDs have not been restarted since their options changed. Run orch.cluster")
 
     def compare() -> list[Change]:
-        return [Change(f"on {host}", names, "restarted", refuse) for host, names in restart.stale(_ceph()).items()]
+        return [Change(f"on {host}", names, "restarted", refuse) for host, names in restart.find_stale(_ceph()).items()]
 
     return _run_planned(name, "OSDs' options in effect", compare)
 

@@ -38,14 +38,14 @@ def drive_ready(
         """Finish what an earlier attempt has left undone on a drive of this cluster."""
         changes = [
             Change(str(volume), "half an OSD", "blank", partial(guard.erase, volume))
-            for volume in divide.unfinished(drive)
+            for volume in divide.list_unfinished(drive)
         ]
-        if divide.uncovered(drive):
+        if divide.list_uncovered(drive):
             changes += cover_namespaces()
         return changes
 
     def compare() -> list[Change]:
-        if __opts__["test"] and identity in [unfinished["id"] for unfinished in namespaces.unfinished(fsid)]:
+        if __opts__["test"] and identity in [unfinished["id"] for unfinished in namespaces.list_unfinished(fsid)]:
             # It may have no block device until the real run has put its namespaces back.
             return [Change("namespaces", "unfinished", "made anew", lambda: None)]
         drive = guard.find(name, identity, fsid)

@@ -23,10 +23,10 @@ from targets import Row, report
 from cephra.drivers.base import GENERATOR
 from cephra.lab import groups, layout
 from cephra.node.bench.process import command_for_module
-from cephra.node.sysfs import read
 from cephra.tools.generator import output
 from cephra.tools.generator.job import Job
 from cephra.tools.generator.s3_load import Objects
+from cephra.tools.sysfs import read
 
 SECONDS, LARGE, SMALL, DEPTH, STOCK = 10, 16 * 2**20, 4096, 8, 2000
 NODE = layout.NODES[0]

@@ -101,7 +101,7 @@ def of_ceph(hosts: int, osds: int, pgs: int) -> Iterator[Row]:
     yield Row("the same: PGs that the monitor maps", ceph.mapped, most=16_384)
     yield Row("return of the cluster's snapshot (KiB)", kib(health.snapshot(ceph.cli)), most=MINION_EVENT_KIB)
     ceph.commands = 0
-    effective.values(ceph.cli, {"osd": ["osd_memory_target"]}, [f"osd.{n}" for n in range(osds)], "client.cephra")
+    effective.read_values(ceph.cli, {"osd": ["osd_memory_target"]}, [f"osd.{n}" for n in range(osds)], "client.cephra")
     yield Row("asking each OSD for its options (s)", ceph.commands * COMMAND_S, most=600)
 
 

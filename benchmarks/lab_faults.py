@@ -18,8 +18,8 @@ from pathlib import Path
 import in_lab
 
 from cephra.lab import drives, groups, layout, network
-from cephra.node.sysfs import read
 from cephra.tools.command import kill, spawn
+from cephra.tools.sysfs import read
 
 
 @dataclass(frozen=True)

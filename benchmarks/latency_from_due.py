@@ -23,7 +23,7 @@ from targets import Row, report
 
 from cephra.model.figures import Rates
 from cephra.tools import fio, fio_due, fio_starts
-from cephra.tools.results import combine, from_due
+from cephra.tools.results import combine, count_from_due
 
 RUNTIME_S = 20
 FIGURES = ("lat_mean_s", "lat_p50_s", "lat_p99_s", "lat_p999_s")
@@ -66,7 +66,7 @@ def compared(target: list[str], rate: int, stall_s: float) -> list[Row]:
 
 
 def _from_due(output: str) -> Rates | None:
-    return combine(from_due(fio.clients_of(output)) or [])["read"]
+    return combine(count_from_due(fio.clients_of(output)) or [])["read"]
 
 
 def cost() -> list[Row]:

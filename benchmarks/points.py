@@ -17,8 +17,8 @@ import in_lab
 from targets import Row, report
 
 from cephra.lab import groups
-from cephra.node.sysfs import read
 from cephra.tools import fio
+from cephra.tools.sysfs import read
 
 RAMP_S = 1
 WATCHED_S = 62

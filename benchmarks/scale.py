@@ -28,7 +28,6 @@ from cephra.master import bus
 from cephra.master import config as master
 from cephra.master.access import SaltMaster
 from cephra.metrics.influx import Database
-from cephra.node.sysfs import read
 from cephra.plan.build import build
 from cephra.plan.survey import Survey
 from cephra.results import record
@@ -39,6 +38,7 @@ from cephra.run.steps import Action, Outcome, Step
 from cephra.run.studies import benchmark
 from cephra.run.studies.bench import RecordedRun
 from cephra.tools import command
+from cephra.tools.sysfs import read
 from cephra.workspace import Workspace
 
 NAMES = [f"host{number:03}" for number in range(100)]

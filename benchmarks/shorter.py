@@ -130,7 +130,7 @@ def replayed(folder: Path) -> list[Row]:
     found = []
     for point in Run(folder).as_json()["points"]:
         if point["valid"] and point["runtime_s"] >= 100:
-            seconds = [row for row in samples.rows(folder / point["samples"]) if row.get("point") == point["name"]]
+            seconds = [row for row in samples.read_rows(folder / point["samples"]) if row.get("point") == point["name"]]
             measured = [row for row in seconds if row["time"] > point["started"] + point["ramp_s"] + 1.5]
             values = [sum(row[way]["iops"] for way in DIRECTIONS if way in row) for row in measured]
             error, share = ended(values, stopping.Least(point["runtime_s"] * MIN_S // FULL_S))

@@ -17,7 +17,7 @@ from collections.abc import Callable
 import in_lab
 from targets import Row, report
 
-from cephra.results import significance
+from cephra.stats import significance
 from cephra.studies.experiment import schedule
 from cephra.studies.need import Need
 from cephra.studies.tuner.result import Choice, Trial
@@ -128,7 +128,7 @@ def is_confirmed(cluster: Cluster, winner: Choice) -> bool:
     figures: dict[str, list[float]] = {"site": [], "tuned": []}
     for visit in schedule.order_visits([list(figures)], ROUNDS, 1):
         figures[visit.variant].append(cluster.measure(winner if visit.variant == "tuned" else {}))
-    return bool(winner) and significance.paired(*figures.values()).interval(significance.LEVEL)[0] > 0
+    return bool(winner) and significance.compare_paired(*figures.values()).interval(significance.LEVEL)[0] > 0
 
 
 def shares(search: Callable[[Cluster, random.Random], Choice], noise: float, count: int) -> list[float]:

@@ -21,6 +21,6 @@ class Problems(CephraError):
             super().__init__(f"{len(self.problems)} problems:{listed}")
 
 
-def problems_of(error: Exception) -> list[str]:
+def list_problems(error: Exception) -> list[str]:
     """List the faults that an error stands for: several for `Problems`, and else its one message."""
     return error.problems if isinstance(error, Problems) else [str(error)]

@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 from cephra.lab import groups, layout, network
-from cephra.node.sysfs import read
 from cephra.tools.command import wait_until
+from cephra.tools.sysfs import read
 
 NODES = [node.name for node in layout.NODES]
 

@@ -8,12 +8,12 @@ from cephra.workspace import Workspace
 
 def list_ras() -> list[str]:
     """Return the names of cephra's RAs and of the user's own."""
-    from cephra.ra.catalog import Catalog, shipped
+    from cephra.ra.catalog import Catalog, list_shipped
 
     try:
         return list(Catalog(Workspace.find().site).names())
     except (CephraError, OSError):  # the command will say what is wrong; here it would garble the prompt
-        return list(shipped())
+        return list(list_shipped())
 
 
 def list_runs() -> list[str]:

@@ -34,12 +34,12 @@ def plan(ra: RaName = None, site: SiteFile = None, settings: Assignments = None,
     from cephra.report.text import plan_text
 
     resolved = resolve_options(ra, site, settings)
-    planned = experiment.beside(resolved)
-    estimate = duration.of(planned, resolved)
+    planned = experiment.build_with_experiment(resolved)
+    estimate = duration.estimate(planned, resolved)
     if as_json:
         print_json({**planned.as_json(), "forecast": forecast.forecast_plan(planned), "duration": estimate})
     else:
-        print_lines([*plan_text.lines(planned), "", *plan_text.format_duration(estimate)])
+        print_lines([*plan_text.format_plan(planned), "", *plan_text.format_duration(estimate)])
 
 
 @ra_app.command("show")

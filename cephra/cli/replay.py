@@ -58,13 +58,13 @@ def replay(
 
 def _write_series(run: Run, target: Database) -> int:
     """Write the run's series, and count their points. Refused ones fail the command, once the rest is written."""
-    from cephra.metrics.influx import MERGED, Refused
-    from cephra.run.sampling.replay import BATCH, batches, refusal
+    from cephra.metrics.influx import MOST_POINTS_IN_A_WRITE, Refused
+    from cephra.run.sampling.replay import BATCH, describe_refusal, replay_in_batches
 
-    unwritten = batches(run)
+    unwritten = replay_in_batches(run)
     count = 0
     first_refusal = None
-    while merged := list(itertools.islice(unwritten, MERGED // BATCH)):
+    while merged := list(itertools.islice(unwritten, MOST_POINTS_IN_A_WRITE // BATCH)):
         count += sum(len(batch) for batch in merged)
         for error in target.write_merged(merged):
             if isinstance(error, Refused):
@@ -72,7 +72,7 @@ def _write_series(run: Run, target: Database) -> int:
             elif error:
                 raise error
     if first_refusal:
-        raise CephraError(refusal(run.id, str(first_refusal)))
+        raise CephraError(describe_refusal(run.id, str(first_refusal)))
     return count
 
 

@@ -75,7 +75,9 @@ def _render_openly(run: Run, kind: Format, site: Path | None) -> str:
     publication = None
     if site:
         settings = _read_site(run, site)
-        publication = Publication(settings.report, Logo.of_site(settings.report, site.parent), settings.own_hardware)
+        publication = Publication(
+            settings.report, Logo.read_from_site(settings.report, site.parent), settings.own_hardware
+        )
     return _render(run, kind, publication, is_anonymous=False)
 
 

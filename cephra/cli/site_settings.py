@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cephra.ra import reading
 from cephra.ra.catalog import Catalog
-from cephra.ra.layers import file_layer
+from cephra.ra.layers import read_layer
 from cephra.ra.resolve import Layer, Resolved, resolve
 from cephra.workspace import Workspace
 
@@ -22,8 +22,8 @@ def resolve_options(ra: str | None, site: Path | None, assignments: list[str] | 
     if ra is not None:
         layers.append(Layer("--ra", {"ra": ra}))
     for assignment in assignments or []:
-        layers.append(Layer("--set", reading.assignment(assignment)))
-    site_layer = file_layer(site) if site else None
+        layers.append(Layer("--set", reading.parse_assignment(assignment)))
+    site_layer = read_layer(site) if site else None
     return resolve(site_layer, layers, open_catalog(site))
 
 

@@ -105,7 +105,7 @@ def _require_only_sizing(assignments: list[str]) -> None:
     from cephra.ra import keys, reading
 
     for assignment in assignments:
-        top_keys = {keys.folded(key) for key in reading.assignment(assignment)}
+        top_keys = {keys.fold(key) for key in reading.parse_assignment(assignment)}
         if top_keys != {"sizing"}:
             raise CephraError(
                 "--set: only keys under `sizing` apply; the figures hold for the cluster as it was measured"

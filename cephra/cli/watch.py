@@ -34,7 +34,7 @@ def watch(
     from cephra.results.run import Run
 
     runs = Workspace.find().runs
-    running_run = None if run else record.running(runs)
+    running_run = None if run else record.find_running(runs)
     watched_run = running_run or record.find(runs, run or "latest")
     _follow_progress(watched_run.folder)
     ended_run = Run(watched_run.folder)  # read anew, with all its results
@@ -48,10 +48,10 @@ def _follow_progress(folder: Path) -> None:
     from rich.live import Live
     from rich.text import Text
 
-    from cephra.node.sysfs import read
     from cephra.results import record
     from cephra.results.run import Run
     from cephra.run.progress import PLAIN_INTERVAL_S
+    from cephra.tools.sysfs import read
 
     console = Console(highlight=False)
     position = 0

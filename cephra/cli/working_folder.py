@@ -45,7 +45,7 @@ def write_draft(workspace: Workspace, target: str, drive_paths: str) -> list[str
 
     joined_folder = drop_in.joined(workspace)
     config_file = joined_folder / "master" if joined_folder else workspace.master_config
-    text = draft.of_minions(config_file, target, drive_paths).text
+    text = draft.draft_from_minions(config_file, target, drive_paths).text
     files.write_text(workspace.site / "draft.sls", text)
     return [
         text,

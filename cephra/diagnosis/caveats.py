@@ -9,7 +9,7 @@ from cephra.model.figures import PERCENTILE_KEYS, figure_name
 from cephra.model.results import Result, Summary
 from cephra.results.head import Head
 from cephra.results.run import Run
-from cephra.tools.results import ios_for
+from cephra.tools.results import count_needed_ios
 
 
 def list_invalid(run: Run) -> list[Result]:
@@ -56,7 +56,7 @@ def describe_thin_tails(summaries: Sequence[Summary]) -> list[str]:
             continue
         percentiles = figure_name(key) if key == PERCENTILE_KEYS[-1] else f"{figure_name(key)} and above"
         points = _name_some(names, len(summaries), "every point")
-        lines.append(f"Too few I/Os for {percentiles} (under {ios_for(key):,} of a kind): {points}")
+        lines.append(f"Too few I/Os for {percentiles} (under {count_needed_ios(key):,} of a kind): {points}")
     return lines
 
 

@@ -13,7 +13,7 @@ from cephra.drivers.krbd_devices import LINKS, MKFS, MOUNTS, krbd_map_images, kr
 from cephra.drivers.needs import KernelModule, Needs, Packages
 from cephra.drivers.rbd_images import name_image
 from cephra.drivers.task import Request, Requests, Task
-from cephra.model.point import Point, placed
+from cephra.model.point import Point, place_clients
 from cephra.model.setting import Choice, ListOf, Setting
 from cephra.services.mds import KERNEL_OPTION
 from cephra.services.site import Site
@@ -139,7 +139,7 @@ class MappedImages(rbd.ImageSet):
         super().prepare(point)
         if not stale:
             return
-        clients = placed(stale, self.load_hosts)
+        clients = place_clients(stale, self.load_hosts)
         self._mappings |= dict.fromkeys(stale, None)
         self._map(wanted, clients)
         if wanted.filesystem:
@@ -173,7 +173,7 @@ class MappedImages(rbd.ImageSet):
         self.hosts.do(SaltCall("mapping images", call, list(clients), script))
 
     def _unmap(self, numbers: list[int]) -> None:
-        if clients := placed(numbers, self.load_hosts):
+        if clients := place_clients(numbers, self.load_hosts):
             commands = rbd.collect_commands(clients, self._build_unmapping_by_hand)
             script = Script("unmap images", "Those that an earlier step mapped.", commands)
             self.hosts.do(SaltCall("unmapping images", krbd_unmap_images(clients), list(clients), script))

@@ -12,8 +12,8 @@ from cephra.calls import TOOL_FUNCTIONS, Minion
 from cephra.drivers import load_host, rbd_images
 from cephra.drivers.load_host import ENV, RUN_FOLDER, USER
 from cephra.errors import CephraError
-from cephra.node.sysfs import read
 from cephra.tools.command import CommandError, run, wait_until
+from cephra.tools.sysfs import read
 
 LINKS = f"{RUN_FOLDER}/rbd"
 """Holds POOL/IMAGE, a link to each mapped device."""

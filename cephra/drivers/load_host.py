@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cephra import files
-from cephra.node.sysfs import read
 from cephra.tools.generator.job import CLIENTS
+from cephra.tools.sysfs import read
 
 USER = "cephra"
 """The Ceph user as which the tools run."""

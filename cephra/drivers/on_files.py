@@ -24,7 +24,7 @@ from cephra.drivers.data import (
 )
 from cephra.drivers.driver import InCounters, Verdict
 from cephra.drivers.task import Request, Requests, Task
-from cephra.model.point import Point, spread
+from cephra.model.point import Point, spread_clients
 from cephra.model.setting import Choice, Setting
 from cephra.services import file_layout
 from cephra.services.file_layout import DATA, NAMES
@@ -192,7 +192,7 @@ class Files(DataSet):
         directory = _get_directory(point)
         request = partial(on_fio.request_each_host, point.tool, pool=point.pool, directory=directory, size=size)
         if self._filled != (point.pool, directory):
-            clients = spread(count, self.load_hosts)
+            clients = spread_clients(count, self.load_hosts)
             self._make_empty_folders(point, DATA, clients)
             writes = request(on_fio.describe_fill(self.budget), clients, fills=True)
             fault = partial(on_fio.find_shortfall, "files", size, clients)

@@ -13,7 +13,7 @@ from cephra.drivers.driver import InCounters, Options, Units
 from cephra.drivers.load_host import USER
 from cephra.drivers.rbd_images import name_image, rbd_derive_images, rbd_drop_derived, rbd_make_images, rbd_mark_images
 from cephra.drivers.task import Request, Requests, Task
-from cephra.model.point import Point, placed
+from cephra.model.point import Point, place_clients
 from cephra.model.setting import Choice, Setting
 from cephra.tools import fio, fio_suitability
 
@@ -137,7 +137,7 @@ class ImageSet(DataSet):
     def _fill(self, pool: str) -> None:
         """Fill the images that need it. One that was never written reads back as zeros, faster than any drive."""
         unknown = [client for client in range(self.budget.images) if Image(pool, client) not in self._filled]
-        making = self._build_making(pool, placed(unknown, self.load_hosts))
+        making = self._build_making(pool, place_clients(unknown, self.load_hosts))
         unfilled = {host: clients for host, clients in self.hosts.do(making).items() if clients}
         if unfilled:
             test = on_fio.describe_fill(self.budget)
@@ -182,7 +182,7 @@ class ImageSet(DataSet):
     def _drop_derived(self, images: set[Image]) -> None:
         for pool in sorted({image.pool for image in images}):
             header_pool = self.budget.image_pools[pool]
-            clients = placed(sorted(image.client for image in images if image.pool == pool), self.load_hosts)
+            clients = place_clients(sorted(image.client for image in images if image.pool == pool), self.load_hosts)
             commands = collect_commands(clients, partial(rbd_images.build_dropping, header_pool))
             name = f"remove what was derived in {pool}"
             script = Script(name, "Not each of them need exist.", commands, stop_on_error=False)

@@ -30,7 +30,9 @@ def configure(folder: Path, port: int, influxdb_port: int = layout.INFLUXDB_PORT
     if not (password := folder / "password").exists():
         files.write_text(password, secrets.token_urlsafe(16), 0o600)
     site = resolve(Layer("the lab", {"influxdb": {"url": f"http://127.0.0.1:{influxdb_port}"}})).settings
-    for kind, text in monitoring.provisioning(grafana.datasource(site), str(grafana.DASHBOARDS)).items():
+    for kind, text in monitoring.make_provisioning_files(
+        grafana.make_datasource(site), str(grafana.DASHBOARDS)
+    ).items():
         files.write_text(folder / "provisioning" / kind / "cephra.yaml", text)
     return {
         **{f"GF_PATHS_{name.upper()}": str(folder / name) for name in ("data", "logs", "plugins", "provisioning")},

@@ -11,7 +11,7 @@ from cephra.ra import reading
 from cephra.ra.ceph_salt import KEY
 
 
-def with_its_pillar(opts: Mapping[str, Any], pillar: Mapping[str, Any]) -> Mapping[str, Any]:
+def add_its_pillar(opts: Mapping[str, Any], pillar: Mapping[str, Any]) -> Mapping[str, Any]:
     """Add ceph-salt's tree to a pillar that lacks it.
 
     ceph-salt gives its pillar to its own minions, and not to the master. Its file is plain YAML, so it is read here.

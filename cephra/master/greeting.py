@@ -39,7 +39,7 @@ def greet(fleet: Fleet, minions: Sequence[str], problems: list[str]) -> dict[str
 
 
 def _say_hello(fleet: Fleet, minions: Sequence[str]) -> Greeting:
-    our_code = [version.LIBRARY, version.adapters(TREE / "_modules", TREE / "_states", TREE / "_executors")]
+    our_code = [version.LIBRARY, version.digest_adapters(TREE / "_modules", TREE / "_states", TREE / "_executors")]
     answered_at: dict[str, float] = {}
 
     def note_answer(minion: str, answers: object) -> None:

@@ -59,7 +59,7 @@ class MinionParts:
         return part
 
     def _make_for_node(self, minion: str) -> dict[str, object]:
-        its_roles = roles.of(self._members, minion)
+        its_roles = roles.list_roles(self._members, minion)
         for_node = minion_pillar.for_node(self._resolved.settings, its_roles, self._survey, minion)
         return {**for_node, "signing_key": Relay(self._store.folder).key_of(minion) or ""}
 
@@ -84,7 +84,7 @@ class MinionParts:
         checked_ca_file = last_used.ca_file if last_used else None
         if settings.influxdb.ca_file not in (None, checked_ca_file):
             raise CephraError("cephra.influxdb.ca_file: has changed. Run orch.check first")
-        return monitoring.share(settings, reader.Approval(self._store.folder))
+        return monitoring.make_pillar(settings, reader.Approval(self._store.folder))
 
     def _require_plan(self, survey: Survey) -> Plan:
         if self._plan is None:
@@ -113,7 +113,7 @@ def _plan_from_last_survey(resolved: Resolved, survey: Survey) -> Plan:
     settings = resolved.settings
     if settings.is_existing != bool(survey.cluster):
         raise CephraError("cephra.roles: have changed. Run orch.check first")
-    problems = [*fitness.of_site(settings), *fitness.check_networks(settings, survey)]
+    problems = [*fitness.check_site(settings), *fitness.check_networks(settings, survey)]
     if problems:
         raise Problems(problems)
     return build.build(resolved, survey)

@@ -19,7 +19,7 @@ from cephra.plan import roles
 from cephra.ra import references
 from cephra.ra.catalog import Catalog
 from cephra.ra.ceph_salt import KEY as CEPH_SALT
-from cephra.ra.keys import folded
+from cephra.ra.keys import fold
 from cephra.ra.resolve import Layer, Resolved, resolve
 from cephra.ra.schema import Roles, Settings, Target
 from cephra.ra.tree import Map, Tree
@@ -41,11 +41,11 @@ def settings_in(pillar: Mapping[str, Tree]) -> Tree:
     return next((value for key, value in pillar.items() if _is_cephra(key) and value), None)
 
 
-def on_master(opts: Mapping[str, Any], site: Map, given: Mapping[str, Tree]) -> Resolved:
+def resolve_on_master(opts: Mapping[str, Any], site: Map, given: Mapping[str, Tree]) -> Resolved:
     """Resolve the settings of a command. `site` is the master's own pillar, and `given` is the orchestration's."""
     _refuse_misplaced_settings(site, given)
     root = site_folder(opts)
-    whole = ceph_salt.with_its_pillar(opts, site)
+    whole = ceph_salt.add_its_pillar(opts, site)
     layers = [Layer(COMMAND_LINE, settings_in(given))]
     resolved = resolve(_site_layer(opts, site), layers, Catalog(root, root.parent), whole, whole.get(CEPH_SALT))
     if resolved.out_of_reach:
@@ -79,7 +79,7 @@ def _refuse_public_secrets(settings: Settings, given: Mapping[str, Tree]) -> Non
             raise CephraError(f"{COMMAND_LINE}: cephra.cephadm.{key}: put its {what} in the site; minions see pillar=")
 
 
-def matching(opts: Mapping[str, Any], target: str) -> list[str]:
+def match_minions(opts: Mapping[str, Any], target: str) -> list[str]:
     """List the accepted minions that a compound target names."""
     return list(salt.utils.minions.CkMinions(dict(opts)).check_minions(target, "compound", greedy=False)["minions"])
 
@@ -87,7 +87,7 @@ def matching(opts: Mapping[str, Any], target: str) -> list[str]:
 def members(opts: Mapping[str, Any], targets: Roles, existing_hosts: Target | None = None) -> dict[str, list[str]]:
     """Find the accepted minions of each role."""
     accepted = salt.utils.minions.CkMinions(dict(opts)).check_minions("*", "glob")["minions"]
-    return roles.assign(targets, accepted, partial(matching, opts), existing_hosts)
+    return roles.assign(targets, accepted, partial(match_minions, opts), existing_hosts)
 
 
 def for_minion(opts: Mapping[str, Any], minion: str, pillar: Mapping[str, Any]) -> dict[str, object]:
@@ -119,12 +119,12 @@ def _plan_between_commands(
     allowed_files = [Path(survey.ra_file)] if survey and survey.ra_file else []
     root = site_folder(opts)
     catalog = Catalog(root, root.parent, allowed_files)
-    ceph_salt_tree = ceph_salt.with_its_pillar(opts, pillar).get(CEPH_SALT)
+    ceph_salt_tree = ceph_salt.add_its_pillar(opts, pillar).get(CEPH_SALT)
     # A minion can put any reference into its own pillar, so references are looked up only in what it has anyway.
     resolved = resolve(_site_layer(opts, pillar), [], catalog, pillar, ceph_salt_tree)
 
     assigned = members(opts, resolved.settings.roles, resolved.settings.existing.hosts)
-    if not roles.of(assigned, minion):
+    if not roles.list_roles(assigned, minion):
         return {}
     parts = MinionParts(store, survey, resolved, assigned)
     return {**parts.dump_settings(), **parts.make_part(minion)}
@@ -144,12 +144,12 @@ def _fill_in_secrets(key: str, value: Tree, pillar: Map) -> Tree:
     """Replace each secret that is given as `{pillar: "a:b"}` with what `pillar` has there, if it has anything."""
     if not isinstance(value, Mapping):
         return value
-    holds_secret = any(folded(str(key)) == place[-1] for place in references.SECRETS)
-    is_reference = [folded(str(name)) for name in value] == ["pillar"]
+    holds_secret = any(fold(str(key)) == place[-1] for place in references.SECRETS)
+    is_reference = [fold(str(name)) for name in value] == ["pillar"]
     if not (holds_secret and is_reference):
         return {name: _fill_in_secrets(name, inner, pillar) for name, inner in value.items()}
     (path,) = value.values()
-    secret = references.at(pillar, str(path).strip().split(":"))
+    secret = references.look_up(pillar, str(path).strip().split(":"))
     if type(secret) in (str, int) and secret != "":
         return str(secret)
     return dict(value)

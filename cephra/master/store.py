@@ -23,7 +23,7 @@ from cephra.node.ceph.build import keys
 from cephra.node.inventory.types import Preconditioning
 from cephra.plan.minion_pillar import Identity
 from cephra.plan.survey import Survey
-from cephra.results.validation import checked
+from cephra.results.validation import require_type
 
 
 class Busy(CephraError):
@@ -75,7 +75,7 @@ class Store:
         if not path.exists():
             return None
         stored = files.read_json(path)
-        checked(stored, Survey, path)
+        require_type(stored, Survey, path)
         return Survey(**stored)
 
     def keep_survey(self, survey: Survey) -> None:
@@ -128,5 +128,5 @@ def _new_identity() -> Identity:
         serialization.Encoding.PEM, serialization.PrivateFormat.OpenSSH, serialization.NoEncryption()
     )
     public = key.public_key().public_bytes(serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH)
-    cephx = keys.encoded(releases.AES, secrets.token_bytes(16))
+    cephx = keys.encode(releases.AES, secrets.token_bytes(16))
     return Identity(str(uuid.uuid4()), private.decode(), f"{public.decode()} cephra", cephx)

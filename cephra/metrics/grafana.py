@@ -29,13 +29,13 @@ TIMEOUT_S = 10
 ANYONE = Login()
 
 
-def link(url: str, run: str, started: float, until: float | None = None) -> str:
+def make_link(url: str, run: str, started: float, until: float | None = None) -> str:
     """Return the address of a run's live dashboard, from its start until the given time or now."""
     query = {"var-run": run, "from": int(started * 1000), "to": int(until * 1000) if until else "now"}
     return f"{url}/d/cephra-live?{urllib.parse.urlencode(query)}"
 
 
-def datasource(settings: Settings, reader: Login = ANYONE) -> dict[str, object]:
+def make_datasource(settings: Settings, reader: Login = ANYONE) -> dict[str, object]:
     """Return the data source, as both the HTTP API and a provisioning file take it.
 
     It has the login of `reader`, and never that with which cephra writes.

@@ -23,7 +23,7 @@ from cephra.ra.schema import InfluxDB
 TIMEOUT_MS = 5000
 SLOW_LINK_BYTES_PER_MS = 500
 """A request gets more time for its body, as on a link of this speed."""
-MERGED = 20_000
+MOST_POINTS_IN_A_WRITE = 20_000
 """Waiting events are merged up to this size. InfluxDB 3 takes a second to answer a write, however small."""
 DAY_MS = 86_400_000
 QUOTED_CHARACTERS = 300

@@ -12,35 +12,35 @@ from pydantic import SecretStr
 
 from cephra.metrics import grafana, reader
 from cephra.node.pillar import Server as ServerPillar
-from cephra.plan.cluster.specs import bracketed
+from cephra.plan.cluster.specs import bracket_ipv6
 from cephra.ra.schema import Server, Settings
 
 DASHBOARDS = "/var/lib/grafana/cephra"
 HTTP_PORT = 80
 
 
-def share(settings: Settings, approval: reader.Approval) -> dict[str, ServerPillar]:
+def make_pillar(settings: Settings, approval: reader.Approval) -> dict[str, ServerPillar]:
     """Return the pillar of each server that cephra is to install, under `influxdb` and `grafana`."""
     servers: dict[str, ServerPillar] = {}
     login = approval.login(settings.influxdb)
     if settings.influxdb.install and settings.influxdb.password:
-        login = reader.on_installed_server(settings.influxdb)
+        login = reader.get_login_on_installed_server(settings.influxdb)
         servers["influxdb"] = {
             **_describe_server(settings.influxdb, settings.influxdb.password),
             "database": settings.influxdb.database,
             "reader": [login.username or "", login.password or ""],
         }
-    source = grafana.datasource(settings, login) if login else None
+    source = grafana.make_datasource(settings, login) if login else None
     if settings.grafana.install and settings.grafana.password:
         servers["grafana"] = {
             **_describe_server(settings.grafana, settings.grafana.password),
-            "provisioning": provisioning(source, DASHBOARDS),
+            "provisioning": make_provisioning_files(source, DASHBOARDS),
             "dashboards": DASHBOARDS,
         }
     return servers
 
 
-def provisioning(source: Mapping[str, object] | None, dashboards: str) -> dict[str, str]:
+def make_provisioning_files(source: Mapping[str, object] | None, dashboards: str) -> dict[str, str]:
     """Return the file for each of Grafana's provisioning folders. Without a `source`, an earlier one is deleted."""
     provider = {
         "name": grafana.UID,
@@ -67,7 +67,7 @@ def _describe_server(settings: Server, password: SecretStr) -> ServerPillar:
         address = str(ipaddress.ip_address(parts.hostname or ""))
     except ValueError:
         address = "127.0.0.1" if parts.hostname == "localhost" else ""
-    address = bracketed(address)
+    address = bracket_ipv6(address)
     port = parts.port or HTTP_PORT
     return {
         "address": address,

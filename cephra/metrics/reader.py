@@ -33,7 +33,7 @@ class Login:
     token: str | None = field(default=None, repr=False)
 
 
-def on_installed_server(settings: InfluxDB) -> Login:
+def get_login_on_installed_server(settings: InfluxDB) -> Login:
     """Return the user that the state `cephra.monitoring` makes, and holds to reading."""
     if not settings.password:
         raise NoReader("cephra.influxdb.password: is required for an InfluxDB that cephra installs")

@@ -19,7 +19,7 @@ from typing import Any, TypedDict
 
 from cephra import files, signing
 from cephra.errors import CephraError
-from cephra.metrics.influx import MERGED, Database, Refused
+from cephra.metrics.influx import MOST_POINTS_IN_A_WRITE, Database, Refused
 from cephra.metrics.series import Sample
 
 MOST_WAITING_EVENTS = 100
@@ -141,7 +141,7 @@ def _group_waiting_events(waiting: queue.Queue[Sealed]) -> Iterator[list[Sealed]
     while True:
         event = waiting.get()
         points = sum(len(member["points"]) for member in (*group, event))
-        if group and points > MERGED:
+        if group and points > MOST_POINTS_IN_A_WRITE:
             yield group
             group = []
         group.append(event)

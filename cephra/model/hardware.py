@@ -55,7 +55,7 @@ class Links:
 
 
 @dataclass(frozen=True)
-class Host:
+class HostHardware:
     """An OSD host and its drives."""
 
     cpu: str | None = key(Text(), "The processors' model.", default=None)
@@ -95,14 +95,14 @@ class _Counts:
 
 
 @dataclass(frozen=True)
-class Hardware(Host, _Counts):
+class Hardware(HostHardware, _Counts):
     """What the paper used."""
 
     colocated: bool = key(Flag(), "Whether monitors and load run on the OSD hosts.", default=False)
 
 
 @dataclass(frozen=True)
-class OwnHardware(Host):
+class OwnHardware(HostHardware):
     """What the site has. A plan that no host was surveyed for takes the rest from the paper."""
 
     osd_hosts: int | None = key(HOST_COUNT, "How many hosts hold OSDs.", default=None)

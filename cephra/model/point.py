@@ -68,7 +68,7 @@ class Point:
 
     def clients_on(self, hosts: Sequence[str]) -> dict[str, list[int]]:
         """Give the numbers of the clients that each load host runs."""
-        return placed(range(self.first_client, self.first_client + self.clients), hosts)
+        return place_clients(range(self.first_client, self.first_client + self.clients), hosts)
 
     def as_json(self) -> dict[str, object]:
         """Give the point as a plan stores it, with its study's settings among its own keys."""
@@ -94,12 +94,12 @@ class DriveTest:
     """Whether each write is synchronous."""
 
 
-def spread(clients: int, hosts: Sequence[str]) -> dict[str, list[int]]:
+def spread_clients(clients: int, hosts: Sequence[str]) -> dict[str, list[int]]:
     """Share out the clients with the numbers from 0 among the load hosts."""
-    return placed(range(clients), hosts)
+    return place_clients(range(clients), hosts)
 
 
-def placed(clients: Iterable[int], hosts: Sequence[str]) -> dict[str, list[int]]:
+def place_clients(clients: Iterable[int], hosts: Sequence[str]) -> dict[str, list[int]]:
     """Say which clients each host runs. A client has the same host at every count, where its objects are."""
     if not hosts:
         return {}
@@ -109,6 +109,6 @@ def placed(clients: Iterable[int], hosts: Sequence[str]) -> dict[str, list[int]]
     return by_host
 
 
-def loads_of(points: Iterable[Point]) -> list[Point]:
+def list_loads(points: Iterable[Point]) -> list[Point]:
     """List the points together with the loads that run beside them."""
     return [load for point in points for load in point.loads]

@@ -64,7 +64,7 @@ def converge(
     commands: command.Durations = {}
     failure = None
     try:
-        with within or nullcontext(), command.collected(commands):
+        with within or nullcontext(), command.collecting_durations(commands):
             for change in compare():
                 if not test:
                     change.apply()

@@ -8,8 +8,8 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from cephra.node.sysfs import read
 from cephra.services import SERVICES
+from cephra.tools.sysfs import read
 
 OSD = "ceph-osd"
 OSD_BUILDS = ("ceph-osd-classic", "ceph-osd-crimson")

@@ -13,7 +13,7 @@ def digest(paths: Iterable[Path]) -> str:
     return hashlib.sha256(b"".join(digests)).hexdigest()
 
 
-def adapters(*folders: Path) -> str:
+def digest_adapters(*folders: Path) -> str:
     """Hash cephra's Salt modules in these folders, which may hold other formulas' too."""
     return digest(path for folder in folders for path in folder.glob("cephra*.py"))
 

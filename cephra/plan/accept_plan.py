@@ -6,7 +6,7 @@ import math
 
 from cephra.plan.build import Plan
 from cephra.ra import catalog
-from cephra.ra.layers import Layer, file_layer
+from cephra.ra.layers import Layer, read_layer
 from cephra.ra.resolve import Resolved
 from cephra.ra.tree import Map
 from cephra.studies import OVERHEAD_S
@@ -49,7 +49,7 @@ RAMP_DIVISOR = 10
 """A test's ramp is a tenth of its time."""
 
 
-def standard(resolved: Resolved) -> Resolved:
+def with_standard_tests(resolved: Resolved) -> Resolved:
     """Replace the RA's tests with the standard ones. All hosts are tested at once, so their number costs no time."""
     settings = resolved.settings
     budget_s = settings.accept.budget
@@ -85,7 +85,7 @@ def standard(resolved: Resolved) -> Resolved:
             "images": {"size": SMALLEST_IMAGE},
         },
     }
-    return resolved.under([Layer(ORIGIN, without_own_tests), file_layer(catalog.ACCEPT), Layer(ORIGIN, fitted)])
+    return resolved.under([Layer(ORIGIN, without_own_tests), read_layer(catalog.ACCEPT), Layer(ORIGIN, fitted)])
 
 
 def with_workloads(resolved: Resolved, plan: Plan, left_s: float, slowest_osd: float | None) -> Resolved:

@@ -37,7 +37,7 @@ def advise_on_shape(paper: Settings, shape: Shape) -> Iterator[str]:
             yield f"{shape.cores_per_drive:.2g} cores per drive, and {published:.2g} in the paper: expect fewer IOPS."
 
 
-def of_data(shape: Shape, data: Data) -> Iterator[str]:
+def advise_on_data(shape: Shape, data: Data) -> Iterator[str]:
     """Point out test data that would largely fit into the OSD hosts' memory.
 
     Reads are served from one replica, so it is the size before replication that competes for memory.
@@ -51,7 +51,7 @@ def of_data(shape: Shape, data: Data) -> Iterator[str]:
             )
 
 
-def of_hosts(settings: Settings, survey: Survey) -> Iterator[str]:
+def advise_on_hosts(settings: Settings, survey: Survey) -> Iterator[str]:
     """Point out each OSD host that differs from most others, and each drive that is worn or on a slow link."""
     hosts = survey.hosts("osd")
     values_by_trait: dict[str, dict[str, object]] = {}

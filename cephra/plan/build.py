@@ -15,7 +15,7 @@ from cephra.masking import masked_json
 from cephra.model.data import Data
 from cephra.model.hardware import Layout
 from cephra.model.paper import Deviation, PaperRow
-from cephra.model.point import Point, loads_of
+from cephra.model.point import Point, list_loads
 from cephra.model.pool import Pool
 from cephra.node.ceph.releases import Version
 from cephra.plan import advice, differences, effect, paths, points, published, shape
@@ -110,7 +110,7 @@ class Plan:
         if not points:
             return []
         names = set(self.service_pools)
-        for load in loads_of(points):
+        for load in list_loads(points):
             names |= {load.pool, self.images_in(load.pool)}
         for service in self.settings.services:
             if service.writes_to_first_pool:
@@ -121,7 +121,7 @@ class Plan:
     def endpoint_loads(self) -> list[Point]:
         """The loads whose data goes to an endpoint of the site's, and not to a pool of cephra's."""
         site = self.settings.site
-        return [load for load in loads_of(self.points) if drivers.named(load.tool).uses_endpoint(site)]
+        return [load for load in list_loads(self.points) if drivers.named(load.tool).uses_endpoint(site)]
 
     @property
     def room(self) -> DataBudget:
@@ -140,7 +140,7 @@ class Plan:
             objects_size=min(self.data.objects_size, benchmark.objects.size),
             writable=writable,
             site=self.settings.site,
-            loads=loads_of(self.points),
+            loads=list_loads(self.points),
             image_options=images.choose_creation_options(benchmark.images, [*self.points, *self.left_out]),
         )
 
@@ -195,7 +195,7 @@ def build(resolved: Resolved, survey: Survey | None = None) -> Plan:
     all_points = studies.fit_points(design.loads.points, agenda, deviations)
 
     explained = {deviation.key for deviation in deviations if deviation.reason != differences.BY_SITE}
-    without_effect = effect.lost(options.applied(resolved, None, []), all_points)
+    without_effect = effect.list_without_effect(options.choose_applied(resolved, None, []), all_points)
     deviations += [deviation for deviation in without_effect if deviation.key not in explained]
 
     hosts = shape.list_hosts(settings, storage.shape, survey)
@@ -228,12 +228,12 @@ def build(resolved: Resolved, survey: Survey | None = None) -> Plan:
         deviations=deviations,
         advice=[
             *advice.advise_on_shape(resolved.publisher, storage.shape),
-            *advice.of_data(storage.shape, design.loads.data),
+            *advice.advise_on_data(storage.shape, design.loads.data),
             *design.advice,
             *effect.warn_of_throttling(design.config, all_points),
-            *effect.harmful(design.config, ceph),
+            *effect.warn_of_harm(design.config, ceph),
         ],
-        own_options=options.of_the_site(resolved),
+        own_options=options.name_set_by_site(resolved),
     )
 
 

@@ -78,13 +78,13 @@ def _design_to_build(resolved: Resolved, survey: Survey | None, deviations: list
     memory_per_osd = None
     if size.memory_per_drive is not None:
         memory_per_osd = size.memory_per_drive // fitted_layout.osds_per_drive
-    config = options.applied(resolved, memory_per_osd, deviations)
+    config = options.choose_applied(resolved, memory_per_osd, deviations)
     all_pools = storage.pools | sizing.size_service_pools(settings, storage.pools, storage.osds)
     options.allow_pools(config, all_pools, storage.osds, ceph, deviations)
     options.allow_few_hosts(config, size.osd_hosts)
     if settings.baseline.drives.precondition:
         mkfs.keep_preconditioning(config, ceph)
-    return Design(storage, loads, config, list(advice.of_hosts(settings, survey)) if survey else [])
+    return Design(storage, loads, config, list(advice.advise_on_hosts(settings, survey)) if survey else [])
 
 
 def _design_on_existing(resolved: Resolved, survey: Survey | None, deviations: list[Deviation]) -> Design:
@@ -113,7 +113,7 @@ def _design_on_existing(resolved: Resolved, survey: Survey | None, deviations: l
     else:
         storage = _plan_empty_storage(resolved, size, wanted.layout, deviations)
     loads = _fit_loads(resolved, allowed, survey, storage, deviations)
-    config = existing.choose_options(options.applied(resolved, None, deviations), wanted, cluster, deviations)
+    config = existing.choose_options(options.choose_applied(resolved, None, deviations), wanted, cluster, deviations)
     return Design(storage, loads, config, list(existing.advice(cluster)) if cluster else [])
 
 

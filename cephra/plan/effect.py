@@ -11,7 +11,7 @@ from cephra.model.point import Point
 from cephra.node.ceph.releases import Version
 from cephra.plan.cluster import risky_settings
 from cephra.plan.cluster.options import Config, list_options
-from cephra.ra.catalog import old_settings
+from cephra.ra.catalog import read_old_settings
 from cephra.units import parse_size, size_text
 
 OPS_OPTION = "objecter_inflight_ops"
@@ -28,7 +28,7 @@ def _look_up(config: Config, sections: Sequence[str], name: str) -> str | None:
     return next((config[who][name] for who in sections if name in config.get(who, {})), None)
 
 
-def lost(config: Config, points: Sequence[Point]) -> Iterator[Deviation]:
+def list_without_effect(config: Config, points: Sequence[Point]) -> Iterator[Deviation]:
     """List the options that have no effect on these points. `config` has those that are meant to be in force."""
     uses_librbd = any(drivers.named(point.tool).uses_librbd for point in points)
     has_mclock = _look_up(config, OSD_SECTIONS, "osd_op_queue") in (None, "mclock_scheduler")
@@ -40,7 +40,7 @@ def lost(config: Config, points: Sequence[Point]) -> Iterator[Deviation]:
         elif uses_librbd and name == "rbd_io_scheduler" and value != "none":
             reason = "it merges neighbouring writes, so that fio would count more I/Os than have reached the cluster"
             yield Deviation(key, value, "none", reason)
-        elif has_mclock and risky_settings.matches(name, old_settings()["ceph"]["ignored_by_mclock"]):
+        elif has_mclock and risky_settings.matches(name, read_old_settings()["ceph"]["ignored_by_mclock"]):
             yield Deviation(key, value, "without effect", "mClock, today's scheduler, does not go by it")
 
 
@@ -72,11 +72,11 @@ def _read_in_flight_limit(config: Config, name: str) -> int:
     return limit or UNLIMITED
 
 
-def harmful(config: Config, version: Version | None) -> Iterator[str]:
+def warn_of_harm(config: Config, version: Version | None) -> Iterator[str]:
     """Point out the options that are known to hurt on this version, or without one on any that cephra deploys."""
     ceph = f"Ceph {version}" if version else "today's Ceph"
     for who, name, value in list_options(config):
-        harm = old_settings()["ceph"]["harmful"].get(name)
+        harm = read_old_settings()["ceph"]["harmful"].get(name)
         if not harm or not risky_settings.applies(value, harm):
             continue
         if version is None or version.release >= harm.get("since", 0):

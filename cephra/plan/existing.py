@@ -40,7 +40,7 @@ ROOM_DIGITS = 3
 AnySection = TypeVar("AnySection", bound=Section)
 
 
-def unless(permission: str) -> str:
+def why_not_allowed(permission: str) -> str:
     """Give the reason for leaving something undone, with the entry of `existing.allow` that would permit it."""
     return f"not cephra's cluster; name {permission} in existing.allow to permit it"
 
@@ -92,13 +92,13 @@ def list_withheld(settings: Settings, survey: Survey | None) -> Iterator[Deviati
     """List all that `restrain` takes away, and the flags that are not set."""
     allowed = settings.existing.allow
     if settings.baseline.drives.tests and "drive_baseline" not in allowed:
-        yield Deviation("baseline.drives", "measured", "not measured", unless("drive_baseline"))
+        yield Deviation("baseline.drives", "measured", "not measured", why_not_allowed("drive_baseline"))
     if settings.baseline.network.enabled and "network_baseline" not in allowed:
-        yield Deviation("baseline.network", "measured", "not measured", unless("network_baseline"))
+        yield Deviation("baseline.network", "measured", "not measured", why_not_allowed("network_baseline"))
     if settings.benchmark.drop_caches and "drop_caches" not in allowed:
-        yield Deviation("benchmark.drop_caches", "true", "false", unless("drop_caches"))
+        yield Deviation("benchmark.drop_caches", "true", "false", why_not_allowed("drop_caches"))
     if "flags" not in allowed:
-        yield Deviation("benchmark.scrubbing_and_balancing", "off during tests", AS_FOUND, unless("flags"))
+        yield Deviation("benchmark.scrubbing_and_balancing", "off during tests", AS_FOUND, why_not_allowed("flags"))
     for name, workload in settings.benchmark.workloads.items():
         if workload.read_ahead is not None:
             key = f"benchmark.workloads.{name}.read_ahead"
@@ -112,13 +112,15 @@ def _list_withheld_tuning(settings: Settings, survey: Survey | None) -> Iterator
     reaches_osd_hosts = settings.existing.hosts is not None
     for key, value in tuning.wanted(settings).items():
         if not reaches_osd_hosts:
-            reason = "on the OSD hosts; name their minions in existing.hosts" if may_tune else unless("os_tuning")
+            reason = (
+                "on the OSD hosts; name their minions in existing.hosts" if may_tune else why_not_allowed("os_tuning")
+            )
             yield Deviation(f"os.{key}", value, AS_FOUND, reason)
         elif not may_tune:
             current = _collect_current_values(survey, key) if survey else set()
             if current != {value}:
                 actual = ", ".join(sorted(filter(None, current)))
-                yield Deviation(f"os.{key}", value, actual or AS_FOUND, unless("os_tuning"))
+                yield Deviation(f"os.{key}", value, actual or AS_FOUND, why_not_allowed("os_tuning"))
 
 
 def _collect_current_values(survey: Survey, key: str) -> set[str | None]:
@@ -144,15 +146,15 @@ def _refuse_studies(settings: Settings) -> Iterator[str]:
             continue
         for deed, permission in studies.permissions(point):
             if permission not in settings.existing.allow:
-                key = f"cephra.benchmark.workloads.{point.workload}.{studies.key_of(point)}"
-                yield f"{key}: would {deed}, and this is {unless(permission)}"
+                key = f"cephra.benchmark.workloads.{point.workload}.{studies.get_workload_key(point)}"
+                yield f"{key}: would {deed}, and this is {why_not_allowed(permission)}"
 
 
 def _refuse_services(settings: Settings) -> Iterator[str]:
     for service in settings.services:
         has_hosts = getattr(settings.roles, service.role) or settings.existing.hosts
         if "services" not in settings.existing.allow:
-            yield f"{service.needs_consent}, and this is {unless('services')}"
+            yield f"{service.needs_consent}, and this is {why_not_allowed('services')}"
         elif service.needs_hosts and not has_hosts:
             yield service.needs_hosts
 
@@ -271,17 +273,17 @@ def choose_options(
             deviations.append(Deviation(key, value, "not set", "this release of Ceph has no such option"))
         elif is_secret(name, value):
             deviations.append(Deviation(key, value, AS_FOUND, "a secret is not lent to such a cluster; set it by hand"))
-        elif all(same(value, current) for current in in_effect["values"]):
+        elif all(means_the_same(value, current) for current in in_effect["values"]):
             continue
         elif may_set and in_effect["live"]:
             config.setdefault(who, {})[name] = value
         else:
-            reason = "it needs a restart, which cephra leaves to you" if may_set else unless("ceph_options")
+            reason = "it needs a restart, which cephra leaves to you" if may_set else why_not_allowed("ceph_options")
             deviations.append(Deviation(key, value, ", ".join(in_effect["values"]) or "empty", reason))
     return config
 
 
-def same(one: str, other: str) -> bool:
+def means_the_same(one: str, other: str) -> bool:
     """Tell whether two spellings of an option's value mean the same.
 
     Ceph writes 1G as 1073741824, False as false, 0.5 as 0.500000, and a level of logging 0 as 0/0.

@@ -20,7 +20,7 @@ ROOM_IN_VAR = 3 * 2**30
 """What Ceph's image and daemons need in /var/lib."""
 
 
-def of_site(settings: Settings) -> Iterator[str]:
+def check_site(settings: Settings) -> Iterator[str]:
     """List the faults of the site that show without a survey."""
     if settings.is_existing:
         return _check_site_of_existing(settings)
@@ -47,7 +47,7 @@ def _check_site_to_build(settings: Settings) -> Iterator[str]:
         yield "cephra.drives: selects nothing; give paths, models, serials or a size"
 
 
-def of_monitoring(settings: Settings) -> Iterator[str]:
+def check_monitoring(settings: Settings) -> Iterator[str]:
     """List the faults in the site's settings for InfluxDB and Grafana."""
     if settings.grafana.url and not settings.influxdb.url:
         yield "cephra.influxdb.url: is required with cephra.grafana, whose dashboards read from it"
@@ -64,7 +64,7 @@ def of_monitoring(settings: Settings) -> Iterator[str]:
         yield "cephra.influxdb.version: cephra installs version 1 only; set install: false for a server of your own"
 
 
-def of_hosts(settings: Settings, survey: Survey, spent: Collection[str]) -> Iterator[str]:
+def check_hosts(settings: Settings, survey: Survey, spent: Collection[str]) -> Iterator[str]:
     """List the faults of the surveyed hosts. `spent` holds the serial numbers whose consent to wiping has been used."""
     builds = not settings.is_existing
     selects_drives = bool(settings.drive_selector())
@@ -125,7 +125,7 @@ def _check_host_names(survey: Survey) -> Iterator[str]:
             yield f"{', '.join(hosts)}: share the host name {name}; Ceph needs one each"
 
 
-def of_cluster(settings: Settings, cluster: ExistingCluster, client: str) -> Iterator[str]:
+def check_cluster(settings: Settings, cluster: ExistingCluster, client: str) -> Iterator[str]:
     """List the faults of a cluster that cephra did not bootstrap. `client` is the name of cephra's key."""
     foreign_pools = {pool["name"] for pool in cluster["pools"] if not pool["ours"]}
     for name, pool in settings.pools.items():

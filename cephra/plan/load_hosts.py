@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cephra import drivers
 from cephra.english import some_of
-from cephra.model.point import Point, spread
+from cephra.model.point import Point, spread_clients
 from cephra.node.inventory.types import Limits
 from cephra.plan.build import Plan
 from cephra.plan.cluster.options import MEMORY_SHARE
@@ -52,7 +52,7 @@ def problems(plan: Plan, survey: Survey) -> Iterator[str]:
     loads = {_summarise(point) for point in plan.points}
     budget = plan.room
     loads |= {_Load(load.tool, *drivers.named(load.tool).fill_load(budget)) for load in loads}
-    clients_by_load = {load: spread(load.jobs, hosts) for load in loads}
+    clients_by_load = {load: spread_clients(load.jobs, hosts) for load in loads}
     hosts_by_fault = defaultdict(list)
     for host in hosts:
         facts = survey.inventory[host]

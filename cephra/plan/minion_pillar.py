@@ -51,7 +51,7 @@ class Identity:
         if key_type == releases.AES:
             return self
         secret = hmac.digest(self.ssh_private_key.encode(), f"aes256k {self.client_key}".encode(), "sha256")
-        return replace(self, client_key=keys.encoded(key_type, secret))
+        return replace(self, client_key=keys.encode(key_type, secret))
 
 
 def for_node(settings: Settings, its_roles: list[str], survey: Survey | None, minion: str) -> NodePillar:
@@ -219,7 +219,7 @@ def _for_building(plan: Plan, survey: Survey, identity: Identity, minion: str) -
         part["drives"] = _plan_drives(plan, survey, minion)
     if survey.has_role(minion, "client"):
         monitors = [survey.address(host, plan.settings.networks.public) for host in survey.hosts("mon")]
-        part["client"] = _for_client(",".join(map(specs.bracketed, monitors)), plan, survey, identity)
+        part["client"] = _for_client(",".join(map(specs.bracket_ipv6, monitors)), plan, survey, identity)
     if minion == survey.admin:
         part["admin"] = _for_admin(plan, survey, identity)
     return part
@@ -247,7 +247,7 @@ def _for_client(mon_host: str, plan: Plan, survey: Survey, identity: Identity) -
     return part
 
 
-def pools_of(plan: Plan) -> dict[str, PoolPlan]:
+def list_pools(plan: Plan) -> dict[str, PoolPlan]:
     """Give all pools to make: the workloads', those for the images of erasure-coded ones, and the services'."""
     for_images = {
         plan.images_in(name): sizing.place_beside(pool, sizing.IMAGE_POOL_PGS)
@@ -278,7 +278,7 @@ def _describe_pool(pool: Pool) -> PoolPlan:
 def _for_storage(plan: Plan, survey: Survey, identity: Identity, rule: CrushRule | None = None) -> Admin:
     """Give what the admin host needs for pools, services and the load hosts' key. An existing cluster has a `rule`."""
     settings = plan.settings
-    pools = pools_of(plan)
+    pools = list_pools(plan)
     if rule:
         for pool in pools.values():
             pool["rule"] = rule
@@ -325,7 +325,7 @@ def _for_admin(plan: Plan, survey: Survey, identity: Identity) -> Admin:
         "config": config,
         "options": _list_option_arguments(config),
         "osd_hosts": [specs.for_host(plan, survey, host) for host in survey.hosts("osd")],
-        "osd_specs": specs.side_by_side(plan, survey),
+        "osd_specs": specs.make_shared_specs(plan, survey),
         "osds": plan.osds,
         "own_options": plan.own_options,
         "adopted": survey.fsid != identity.fsid,

@@ -31,12 +31,12 @@ def expand(settings: Settings) -> list[Point]:
     _require_few_enough(benchmark)
     for name in benchmark.only or ():
         if name not in benchmark.workloads:
-            suggestion = keys.suggestion(name, benchmark.workloads)
+            suggestion = keys.suggest(name, benchmark.workloads)
             raise CephraError(f"cephra.benchmark.only: no workload {name}; {suggestion}")
     alone = {name: list(_expand_workload(settings, name)) for name in benchmark.workloads}
     points = []
     for name, workload in benchmark.workloads.items():
-        points += [together.joined(point, workload.beside or (), alone) for point in alone[name]]
+        points += [together.join(point, workload.beside or (), alone) for point in alone[name]]
     return points
 
 

@@ -101,7 +101,7 @@ def holders(members: Members, role: str) -> list[str]:
     return in_order(minion for name in expand_group(members, role) for minion in members.get(name, ()))
 
 
-def of(members: Members, minion: str) -> list[str]:
+def list_roles(members: Members, minion: str) -> list[str]:
     """List the roles of a minion."""
     return sorted(role for role, names in members.items() if minion in names)
 

@@ -127,7 +127,7 @@ class Survey:
                 devices.update(osd["device"].split(","))
         return sorted(devices)
 
-    def limited(self, drives_per_host: int | None) -> Survey:
+    def limit_drives(self, drives_per_host: int | None) -> Survey:
         """Give a survey with only so many drives on each host. Those with OSDs are kept first."""
 
         def keep_first(drives: Drives) -> Drives:

@@ -42,13 +42,13 @@ def _list_files(folder: Path) -> dict[str, Path]:
     return {path.stem.lower(): path for path in sorted(folder.glob("*")) if path.suffix in SUFFIXES}
 
 
-def shipped() -> dict[str, Path]:
+def list_shipped() -> dict[str, Path]:
     """Give the files of the RAs that cephra ships, by name."""
     return _list_files(PILLAR / "ra")
 
 
 @functools.cache
-def old_settings() -> dict[str, OldSettings]:
+def read_old_settings() -> dict[str, OldSettings]:
     """Read what is known of old and risky settings, by the program that they are for."""
     return dict(reading.read(PILLAR / "old-settings.sls"))
 
@@ -67,13 +67,13 @@ class Catalog:
     def names(self) -> dict[str, Path]:
         """Give the files of the shipped RAs and of the user's own, by name."""
         of_site = _list_files(self.site / "ra") if self.site else {}
-        if clashes := of_site.keys() & shipped().keys():
+        if clashes := of_site.keys() & list_shipped().keys():
             raise CephraError(f"{of_site[min(clashes)]}: cephra ships an RA of this name. Rename it, and use `extends`")
-        return {**shipped(), **of_site}
+        return {**list_shipped(), **of_site}
 
     def describe_unknown(self, name: str) -> str:
         """Say that there is no RA of this name, and suggest one."""
-        return f"unknown RA {name!r}; {keys.suggestion(name, self.names())}"
+        return f"unknown RA {name!r}; {keys.suggest(name, self.names())}"
 
     def find(self, name: str) -> Path:
         """Find the file of an RA that is given by its name or its path."""
@@ -87,7 +87,7 @@ class Catalog:
             raise CephraError(self.describe_unknown(name))
         return named
 
-    def parent(self, name: str, child: Path) -> Path:
+    def find_parent(self, name: str, child: Path) -> Path:
         """Find what `extends` names: an RA, shared tuning, or a file beside the child."""
         if _is_path(name):
             return (child.parent / name.strip()).resolve()

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from cephra.errors import CephraError
 from cephra.ra import references
-from cephra.ra.keys import folded
+from cephra.ra.keys import fold
 from cephra.ra.tree import Map, Tree
 
 Part = TypeVar("Part", Map, list[Tree], str)
@@ -33,12 +33,12 @@ OWN_ARGUMENTS = ("password", "dashboard", "ssh-", "registry", "fsid", "mon-ip")
 """An argument of `cephadm bootstrap` with one of these in its name is not taken over."""
 
 
-def site(tree: Map) -> tuple[Map, dict[str, str]]:
+def convert_to_site(tree: Map) -> tuple[Map, dict[str, str]]:
     """Convert ceph-salt's tree into a site's settings, with references for secrets.
 
     Also give, by its key in ceph-salt, why anything was left out.
     """
-    left_out = {key: reason for key, reason in NOT_TAKEN.items() if references.at(tree, key.split(":"))}
+    left_out = {key: reason for key, reason in NOT_TAKEN.items() if references.look_up(tree, key.split(":"))}
     left_out |= {str(key): "cephra does not know this setting of ceph-salt" for key in tree if key not in KNOWN}
     config = _read_ceph_options(tree)
     arguments = {str(name).lstrip("-"): value for name, value in _read(tree, "bootstrap_arguments", dict).items()}
@@ -60,7 +60,7 @@ def site(tree: Map) -> tuple[Map, dict[str, str]]:
 
 def _read(tree: Map, key: str, kind: type[Part]) -> Part:
     """Read the value under a key like `minions:all`. A missing one is empty, and one of another kind is an error."""
-    value = references.at(tree, key.split(":"))
+    value = references.look_up(tree, key.split(":"))
     if value is None:
         return kind()
     if not isinstance(value, kind):
@@ -76,7 +76,7 @@ def _read_ceph_options(tree: Map) -> dict[str, Map]:
     config = {}
     for section in _read(tree, "bootstrap_ceph_conf", dict):
         options = _read(tree, f"bootstrap_ceph_conf:{section}", dict)
-        config[str(section)] = {folded(str(name)): value for name, value in options.items()}
+        config[str(section)] = {fold(str(name)): value for name, value in options.items()}
     return config
 
 
@@ -130,12 +130,12 @@ def _find_monitor_subnet(tree: Map) -> str | None:
 def _read_cephadm(tree: Map) -> Map:
     cephadm: Map = {"image": _read(tree, "container:images:ceph", str)}
     if login := _read(tree, "container:auth", dict):
-        password = references.to(f"{KEY}:container:auth:password")
+        password = references.refer_to(f"{KEY}:container:auth:password")
         cephadm["registry"] = {"url": login.get("registry"), "username": login.get("username"), "password": password}
     if _read(tree, "container", dict).get("registries_enabled", True):
         cephadm["registries"] = _read(tree, "container:registries", list)
     if public_key := _read(tree, "ssh:public_key", str).strip():
-        cephadm["ssh"] = {"public_key": public_key, "private_key": references.to(f"{KEY}:ssh:private_key")}
+        cephadm["ssh"] = {"public_key": public_key, "private_key": references.refer_to(f"{KEY}:ssh:private_key")}
     return cephadm
 
 

@@ -18,14 +18,14 @@ Path = tuple[str, ...]
 CEPH_CONFIG = ("ceph", "config")
 
 
-def suggestion(word: str, known: Iterable[str]) -> str:
+def suggest(word: str, known: Iterable[str]) -> str:
     """Suggest the known word that is closest to an unknown one, or else list them all."""
     names = sorted(known)
     close = difflib.get_close_matches(word, names, n=1)
     return f"did you mean {close[0]}?" if close else f"choose from {', '.join(names)}"
 
 
-def folded(key: str) -> str:
+def fold(key: str) -> str:
     """Turn a key into lower case, with `_` for spaces and dashes."""
     return re.sub(r"[\s-]+", "_", key.strip().lower())
 
@@ -53,7 +53,7 @@ def _spell_section(data: Map, faults: list[tuple[Path, str]], section: type[Base
     """Spell a map whose keys the schema fixes."""
     spelt: Map = {}
     for written, value in data.items():
-        key = folded(written)
+        key = fold(written)
         if key in spelt:
             faults.append(((*path, written), "is given twice"))
         elif key in section.model_fields:
@@ -62,7 +62,7 @@ def _spell_section(data: Map, faults: list[tuple[Path, str]], section: type[Base
             known = list(section.model_fields)
             if section is Settings and key != "overrides":
                 known.append("overrides")  # a site may have it, though it is taken out before the schema sees it
-            faults.append(((*path, written), f"unknown key; {suggestion(key, known)}"))
+            faults.append(((*path, written), f"unknown key; {suggest(key, known)}"))
     return spelt
 
 
@@ -81,7 +81,7 @@ def _spell_map(data: Map, faults: list[tuple[Path, str]], value_type: object, pa
 def _spell_free_key(key: str, path: Path) -> str:
     # To Ceph, `osd memory target`, `osd-memory-target` and `osd_memory_target` are one option.
     if path[:-1] == CEPH_CONFIG and "/" not in key:
-        return folded(key)
+        return fold(key)
     # In `OSD/class:ssd`, only the daemon's type may be in any case.
     if path == CEPH_CONFIG:
         return re.sub(r"^\w+", lambda daemon: daemon[0].lower(), key.strip())

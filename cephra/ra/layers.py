@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cephra.ra import keys, reading
 from cephra.ra.merge import merge
-from cephra.ra.tree import Map, Tree, map_in
+from cephra.ra.tree import Map, Tree, get_map
 from cephra.workspace import TREE
 
 OWN_EXPERIMENT = "own"
@@ -28,10 +28,10 @@ class Layer:
     @property
     def settings(self) -> Map:
         """The data if it is a map, and else nothing."""
-        return map_in(self.data)
+        return get_map(self.data)
 
 
-def file_layer(path: Path) -> Layer:
+def read_layer(path: Path) -> Layer:
     """Read a site or RA file. A file that cephra ships is named by its path within the tree."""
     origin = path.relative_to(TREE) if path.is_relative_to(TREE) else path
     return Layer(str(origin), reading.read(path))
@@ -48,7 +48,7 @@ def stack(layers: Sequence[Layer], below: Mapping[str, Tree] | None = None) -> M
 def pop_key(data: Map, name: str) -> Tree:
     """Remove a key, however the user has spelt it, and give its value. None if it is not there."""
     for key in data:
-        if keys.folded(key) == name:
+        if keys.fold(key) == name:
             return data.pop(key)
     return None
 
@@ -57,13 +57,13 @@ def expect_map(data: Tree, where: str, problems: list[str]) -> Map:
     """Give the data as a map. Anything else counts as empty, and as a problem unless it is null."""
     if data is not None and not isinstance(data, dict):
         problems.append(f"{where}: should be a map of keys")
-    return map_in(data)
+    return get_map(data)
 
 
 def respell(layer: Layer, problems: list[str]) -> Layer:
     """Give a copy of the layer with its keys in the schema's spelling. An unknown key is left out, and is a problem."""
     where = f"{layer.origin}: {layer.prefix}"
-    data = expect_map(reading.plain(layer.data, layer.origin), where, problems)
+    data = expect_map(reading.copy_plain(layer.data, layer.origin), where, problems)
     _name_inline_experiment(data, where, problems)
     faults: list[tuple[keys.Path, str]] = []
     known = keys.spell(data, faults)
@@ -74,7 +74,7 @@ def respell(layer: Layer, problems: list[str]) -> Layer:
 
 def _name_inline_experiment(data: Map, where: str, problems: list[str]) -> None:
     """Move an experiment that is written out under `experiment` to `experiments`, and leave its name in its place."""
-    if "experiment" not in map(keys.folded, data):
+    if "experiment" not in map(keys.fold, data):
         return
     experiment = pop_key(data, "experiment")
     if isinstance(experiment, dict):

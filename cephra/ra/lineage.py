@@ -9,8 +9,8 @@ from cephra import drivers
 from cephra.errors import CephraError, Problems
 from cephra.ra import keys, references
 from cephra.ra.catalog import Catalog
-from cephra.ra.layers import Layer, expect_map, file_layer, pop_key, respell, stack
-from cephra.ra.tree import Map, Tree, map_in
+from cephra.ra.layers import Layer, expect_map, pop_key, read_layer, respell, stack
+from cephra.ra.tree import Map, Tree, get_map
 
 MAX_EXTENDS = 8
 SITE_ONLY = (
@@ -27,7 +27,7 @@ def read_lineage(path: Path, known: Catalog, problems: list[str], children: tupl
 
     `children` are the files that extend this one, directly or not.
     """
-    layer = file_layer(path)
+    layer = read_layer(path)
     where = f"{layer.origin}: cephra.extends"
     if path in children or len(children) >= MAX_EXTENDS:
         raise Problems([f"{where}: goes in a circle, or deeper than {MAX_EXTENDS} files"])
@@ -37,7 +37,7 @@ def read_lineage(path: Path, known: Catalog, problems: list[str], children: tupl
     parents: list[Layer] = []
     for name in names:
         try:
-            parent_file = known.parent(str(name), path)
+            parent_file = known.find_parent(str(name), path)
         except CephraError as error:
             raise Problems([f"{where}: {error}"]) from None
         parents += read_lineage(parent_file, known, problems, (*children, path))
@@ -57,8 +57,8 @@ def _give_own_title(ra: Layer, name: str, parents: Sequence[Layer]) -> Layer:
 
     A vendor's title is not a derived RA's, nor is the vendor's paper the source of that RA's own figures.
     """
-    given = map_in(ra.settings.get("about"))
-    inherited = map_in(stack(parents).get("about"))
+    given = get_map(ra.settings.get("about"))
+    inherited = get_map(stack(parents).get("about"))
     about: Map = {}
     if inherited.get("title"):
         about["title"] = f"{name}, derived from: {inherited['title']}"
@@ -73,9 +73,9 @@ def _give_own_title(ra: Layer, name: str, parents: Sequence[Layer]) -> Layer:
 def _find_varied_keys(ra: Mapping[str, Tree]) -> set[str]:
     """Give the top keys that an RA's experiments would set."""
     varied: set[str] = set()
-    for experiment in map_in(ra.get("experiments")).values():
-        common = references.at(experiment, ["common"])
-        variants = map_in(references.at(experiment, ["variants"]))
+    for experiment in get_map(ra.get("experiments")).values():
+        common = references.look_up(experiment, ["common"])
+        variants = get_map(references.look_up(experiment, ["variants"]))
         for settings in (common, *variants.values()):
-            varied.update(map(keys.folded, map_in(settings)))
+            varied.update(map(keys.fold, get_map(settings)))
     return varied

@@ -12,7 +12,7 @@ from typing import Any
 import yaml
 
 from cephra.errors import CephraError
-from cephra.ra.tree import Map, Tree, map_in
+from cephra.ra.tree import Map, Tree, get_map
 
 MAX_BYTES = 2**20
 MAX_DEPTH = 16
@@ -62,7 +62,7 @@ _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: str(node.
 def parse(text: str, origin: str) -> Tree:
     """Parse one YAML document. `origin` names it in errors."""
     try:
-        return plain(yaml.load(text, _Loader), origin)
+        return copy_plain(yaml.load(text, _Loader), origin)
     except (yaml.YAMLError, ValueError) as error:
         reason = _describe_fault(error)
         if JINJA.search(text):
@@ -70,10 +70,10 @@ def parse(text: str, origin: str) -> Tree:
         raise CephraError(f"{origin}: {reason}") from None
 
 
-def documents(text: str, origin: str) -> list[Tree]:
+def parse_documents(text: str, origin: str) -> list[Tree]:
     """Parse each document of another tool's YAML, and leave out the empty ones."""
     try:
-        parsed = plain(list(yaml.load_all(text, _Loader)), origin)
+        parsed = copy_plain(list(yaml.load_all(text, _Loader)), origin)
     except LookupError:
         reason = "a value does not fit its tag"
     except (yaml.YAMLError, ValueError) as error:
@@ -95,7 +95,7 @@ def _describe_fault(error: Exception) -> str:
     return f"{reason}. Indent with spaces, not tabs" if "'\\t'" in reason else reason
 
 
-def text_of(path: Path) -> str:
+def read_text(path: Path) -> str:
     """Read a file of settings as text. It may be UTF-8 or, as Windows writes it, UTF-16."""
     try:
         with path.open("rb") as file:
@@ -121,15 +121,15 @@ _parse_cached = functools.lru_cache(maxsize=32)(parse)
 
 def read(path: Path) -> Any:
     """Read the value of `cephra` in a site or RA file."""
-    cached = _parse_cached(text_of(path), str(path))
-    document = map_in(plain(cached, str(path)))  # a copy, which the caller may change
+    cached = _parse_cached(read_text(path), str(path))
+    document = get_map(copy_plain(cached, str(path)))  # a copy, which the caller may change
     keys = [key for key in document if key.lower() == "cephra"]
     if len(keys) != 1:
         raise CephraError(f"{path}: the settings belong under one top key, `cephra`")
     return document[keys[0]]
 
 
-def plain(data: object, origin: str) -> Tree:
+def copy_plain(data: object, origin: str) -> Tree:
     """Copy data into plain dicts and lists with text keys, within the limits. Aliases count as often as used."""
     values_left = MAX_VALUES
 
@@ -150,7 +150,7 @@ def plain(data: object, origin: str) -> Tree:
     return copy(data, 0)
 
 
-def assignment(text: str) -> Map:
+def parse_assignment(text: str) -> Map:
     """Turn `a.b=VALUE` into nested settings. The names of sysctls keep their dots, as does any `a."b.c"`."""
     key, equals, value = text.partition("=")
     parts = [quoted or bare for quoted, bare in re.findall(r'"([^"]+)"|([^."]+)', key.strip())]
@@ -162,4 +162,4 @@ def assignment(text: str) -> Map:
     nested = parse(value, f"--set {key}")
     for part in reversed(parts):
         nested = {part: nested}
-    return map_in(nested)
+    return get_map(nested)

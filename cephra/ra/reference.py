@@ -59,7 +59,7 @@ EXTENDS = Key(
 )
 
 
-def every_key(
+def list_keys(
     section: type[BaseModel] = Settings, prefix: str = "", defaults: Mapping[str, Any] | None = None
 ) -> Iterator[Key]:
     """Give each key of a section, followed by those below it. `defaults` is that part of pillar/defaults.sls."""
@@ -73,7 +73,7 @@ def every_key(
         yield Key(prefix + name, kind, default, description)
         if inner:
             inner_section, steps = inner
-            yield from every_key(inner_section, f"{prefix}{name}{steps}.", defaults.get(name) or {})
+            yield from list_keys(inner_section, f"{prefix}{name}{steps}.", defaults.get(name) or {})
 
 
 def _find_inner_section(annotation: object, steps: str = "") -> tuple[type[BaseModel], str] | None:
@@ -157,7 +157,7 @@ def _describe_default(field: FieldInfo, written: Any, kind: str) -> str:
 def render() -> str:
     """Make the whole page."""
     by_top_key: dict[str, list[Key]] = {}
-    for key in every_key():
+    for key in list_keys():
         top_key = re.split(r"[.\[]", key.path)[0]
         by_top_key.setdefault(top_key, []).append(key)
     of_site = [keys for name, keys in by_top_key.items() if name in SITE_ONLY]

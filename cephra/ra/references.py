@@ -6,7 +6,7 @@ import copy
 from collections.abc import Mapping, Sequence
 
 from cephra import drivers
-from cephra.ra.tree import Map, Tree, map_in
+from cephra.ra.tree import Map, Tree, get_map
 
 Place = tuple[str, ...]
 """The keys that lead to a value in the settings."""
@@ -26,12 +26,12 @@ OUT_OF_REACH = "(not-in-this-pillar)"
 """Stands for a secret that the pillar at hand lacks: most minions need none, and `cephra plan` has no pillar."""
 
 
-def to(pillar_key: str) -> Map:
+def refer_to(pillar_key: str) -> Map:
     """Make a reference to the secret under a pillar key, such as `vault:registry`."""
     return {"pillar": pillar_key}
 
 
-def at(data: Tree, path: Sequence[str]) -> Tree:
+def look_up(data: Tree, path: Sequence[str]) -> Tree:
     """Give the value that a path of keys leads to, or None if one of them is missing."""
     for key in path:
         data = data.get(key) if isinstance(data, Mapping) else None
@@ -46,15 +46,15 @@ def fill_in_secrets(settings: Mapping[str, Tree], pillar: Mapping[str, Tree]) ->
     filled = copy.deepcopy(dict(settings))
     missing = {}
     for place in SECRETS:
-        pillar_key = _read_reference(at(filled, place))
+        pillar_key = _read_reference(look_up(filled, place))
         if pillar_key is None:
             continue
-        secret = at(dict(pillar), pillar_key.split(":"))
+        secret = look_up(dict(pillar), pillar_key.split(":"))
         if type(secret) not in (str, int) or secret == "":
             secret = OUT_OF_REACH
             missing[place] = pillar_key
         *parents, name = place
-        map_in(at(filled, parents))[name] = str(secret)
+        get_map(look_up(filled, parents))[name] = str(secret)
     return filled, missing
 
 

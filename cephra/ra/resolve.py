@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from cephra.errors import CephraError, Problems
-from cephra.model.hardware import Hardware, Host, OwnHardware
+from cephra.model.hardware import Hardware, HostHardware, OwnHardware
 from cephra.ra import catalog, ceph_salt, reading, references
 from cephra.ra.catalog import Catalog
-from cephra.ra.layers import Layer, expect_map, file_layer, pop_key, respell, stack
+from cephra.ra.layers import Layer, expect_map, pop_key, read_layer, respell, stack
 from cephra.ra.lineage import read_lineage
 from cephra.ra.merge import merge
 from cephra.ra.schema import Settings
 from cephra.ra.sections.fields import lower
-from cephra.ra.tree import Map, Tree, map_in
+from cephra.ra.tree import Map, Tree, get_map
 from cephra.ra.validation import validate
 from cephra.studies.experiment.settings import VERBATIM
 
@@ -77,7 +77,7 @@ def resolve(
     for other in overrides.keys() - {ra_name, *known.names()}:
         problems.append(f"{site_layer.origin}: cephra.overrides.{other}: {known.describe_unknown(other)}")
 
-    shipped = [respell(file_layer(path), problems) for path in (catalog.DEFAULTS, catalog.EXPERIMENTS, catalog.TUNE)]
+    shipped = [respell(read_layer(path), problems) for path in (catalog.DEFAULTS, catalog.EXPERIMENTS, catalog.TUNE)]
     ra_layers = [*shipped, *read_lineage(ra_file or catalog.NEUTRAL, known, problems)]
     paper_data = _restore_variants(merge(stack(ra_layers), {"ra": ra_name}), ra_layers)
 
@@ -88,7 +88,7 @@ def resolve(
     own_layers = [*_take_from_ceph_salt(of_ceph_salt, own_layers, problems), *own_layers]
 
     below = paper_data
-    if "workloads" in map_in(site_layer.settings.get("benchmark")):
+    if "workloads" in get_map(site_layer.settings.get("benchmark")):
         below = merge(below, {"benchmark": {"workloads": None}})  # a site's own replace the RA's whole
     data, missing = references.fill_in_secrets(stack(own_layers, below), pillar or {})
     all_layers = [*ra_layers, *own_layers]
@@ -126,7 +126,7 @@ def _describe_missing_secret(place: references.Place, pillar_key: str) -> str:
 
 def _split_site(site: Layer, problems: list[str]) -> tuple[Layer, dict[str, Layer]]:
     """Split a site into its own settings, and its overrides by RA. Those for other RAs are spell-checked too."""
-    data = expect_map(reading.plain(site.data, site.origin), f"{site.origin}: cephra", problems)
+    data = expect_map(reading.copy_plain(site.data, site.origin), f"{site.origin}: cephra", problems)
     by_written_name = expect_map(pop_key(data, "overrides"), f"{site.origin}: cephra.overrides", problems)
     overrides = {}
     for name, settings in by_written_name.items():
@@ -163,7 +163,7 @@ def _separate_own_hardware(settings: Settings, papers: Hardware) -> Settings:
     return settings.model_copy(update={"hardware": papers, "own_hardware": own_hardware})
 
 
-def _find_changes(hardware: Host, before: Host) -> dict[str, Any]:
+def _find_changes(hardware: HostHardware, before: HostHardware) -> dict[str, Any]:
     return {name: value for name, value in vars(hardware).items() if value != getattr(before, name)}
 
 
@@ -172,12 +172,12 @@ def _restore_variants(merged: Map, layers: Sequence[Layer]) -> Map:
 
     Their nulls are meant for the settings that they will go on top of, and merging the layers has spent them.
     """
-    for name, experiment in map_in(merged.get("experiments")).items():
+    for name, experiment in get_map(merged.get("experiments")).items():
         if not isinstance(experiment, dict):
             continue
         for key in experiment.keys() & set(VERBATIM):
             for layer in layers:
-                written = references.at(layer.data, ("experiments", name, key))
+                written = references.look_up(layer.data, ("experiments", name, key))
                 if isinstance(written, dict):
                     experiment[key] = _fill_empty_variants(written) if key == "variants" else dict(written)
     return merged
@@ -194,7 +194,7 @@ def _take_from_ceph_salt(pillar: Tree | CephraError, own_layers: list[Layer], pr
     A site that names all its hosts may well mean another cluster than ceph-salt's, and by default is left as it is.
     """
     site = stack(own_layers)
-    roles = set(map_in(site.get("roles")))
+    roles = set(get_map(site.get("roles")))
     names_new_cluster = roles >= {"mon", "osd", "client"}
     names_existing_cluster = "admin" in roles and not roles & {"mon", "osd"}
     is_wanted = site.get("ceph_salt", not (names_new_cluster or names_existing_cluster))
@@ -204,5 +204,5 @@ def _take_from_ceph_salt(pillar: Tree | CephraError, own_layers: list[Layer], pr
         raise pillar
     if not isinstance(pillar, dict):
         raise CephraError("ceph-salt's pillar should be a map of keys")
-    settings, _ = ceph_salt.site(pillar)
+    settings, _ = ceph_salt.convert_to_site(pillar)
     return [respell(Layer("from ceph-salt's pillar", settings), problems)]

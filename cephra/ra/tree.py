@@ -9,15 +9,15 @@ Tree: TypeAlias = str | int | float | bool | list["Tree"] | dict[str, "Tree"] | 
 Map: TypeAlias = dict[str, Tree]
 
 
-def map_in(tree: Tree) -> Map:
+def get_map(tree: Tree) -> Map:
     """Give the tree itself if it is a map, and else an empty one."""
     return tree if isinstance(tree, dict) else {}
 
 
-def flat(data: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
+def flatten(data: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
     """Give each value with its dotted key."""
     for key, value in data.items():
         if isinstance(value, dict):
-            yield from flat(value, f"{prefix}{key}.")
+            yield from flatten(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cephra.model.figures import DIRECTIONS
-from cephra.node.sysfs import read
 from cephra.results import record
+from cephra.tools.sysfs import read
 
 RECENT_S = 300
 LOG_LINES = 12

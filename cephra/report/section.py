@@ -71,7 +71,7 @@ class Report:
             return self.other_publication
         return Publication(
             self.run.setting("report", ReportSettings, ReportSettings()),
-            Logo.of_run(self.run.folder),
+            Logo.read_from_run(self.run.folder),
             self.run.setting("own_hardware", OwnHardware, OwnHardware()),
         )
 

@@ -21,7 +21,7 @@ class Logo:
     data: bytes
 
     @classmethod
-    def of_site(cls, report: Report, folder: Path) -> Logo | None:
+    def read_from_site(cls, report: Report, folder: Path) -> Logo | None:
         """Read the file that `report.logo` names, if it names one. A relative path starts from `folder`."""
         if report.logo is None:
             return None
@@ -33,7 +33,7 @@ class Logo:
         return cls(path.suffix.lower(), path.read_bytes())
 
     @classmethod
-    def of_run(cls, folder: Path) -> Logo | None:
+    def read_from_run(cls, folder: Path) -> Logo | None:
         """Read the copy in a run's folder, if there is one."""
         for path in folder.glob("logo.*"):
             if path.suffix in TYPES:

@@ -59,8 +59,8 @@ def read_nights(
                 continue
             if head.status != "complete":
                 raise CephraError(f"it is {head.status}")
-            kind = kind or record.kind_of(head)
-            if record.kind_of(head) == kind:
+            kind = kind or record.classify(head)
+            if record.classify(head) == kind:
                 run.require_sound()
                 nights.append(summarise(run))
         except (CephraError, OSError) as error:
@@ -68,7 +68,7 @@ def read_nights(
 
     skipped = []
     for entry, head in reversed(left_out):
-        if head is None or kind is None or record.kind_of(head) == kind:
+        if head is None or kind is None or record.classify(head) == kind:
             skipped.append(entry)
     if kind is None or len(nights) < 2:
         lines = [f"A trend takes two complete benchmarks of one RA, and {runs} has {len(nights)} that fit."]

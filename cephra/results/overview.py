@@ -73,10 +73,12 @@ class _Attempt(msgspec.Struct):
 
 def describe_runs(runs: Path) -> list[Overview]:
     """Describe all runs in a folder, newest first. The newest get a closer look."""
-    return [of_run(RunFolder(folder), thorough=age < THOROUGH_RUNS) for age, folder in enumerate(list_folders(runs))]
+    return [
+        describe_run(RunFolder(folder), thorough=age < THOROUGH_RUNS) for age, folder in enumerate(list_folders(runs))
+    ]
 
 
-def of_run(run: RunFolder, thorough: bool = True) -> Overview:
+def describe_run(run: RunFolder, thorough: bool = True) -> Overview:
     """Describe a run. One that cannot be read has the status `unreadable`, and the cause under `error`."""
     overview: Overview = {
         "id": run.id,

@@ -38,7 +38,7 @@ def newest_first(runs: Path) -> Iterator[Run]:
     return map(Run, list_folders(runs))
 
 
-def running(runs: Path) -> Run | None:
+def find_running(runs: Path) -> Run | None:
     """Find the run that a conductor is at work on."""
     return next((run for run in newest_first(runs) if run.is_held()), None)
 
@@ -75,20 +75,20 @@ def read_heads(runs: Path) -> Iterator[Run]:
         yield run
 
 
-def kind_of(head: Head) -> tuple[str, list[str], bool]:
+def classify(head: Head) -> tuple[str, list[str], bool]:
     """Give a value that is the same for runs that can be set side by side: one RA, and one last measuring step."""
     return head.ra, head.measures[-1:], "accept" in head.stages
 
 
 def _find_previous(runs: Path, known: Sequence[Run], later: Run) -> Run:
     try:
-        kind = kind_of(later.read_short_head())
+        kind = classify(later.read_short_head())
     except (CephraError, OSError) as error:
         log.warning("cephra: `previous` may be of another kind than run %s, which cannot be read: %s", later.id, error)
         kind = None
 
     def fits(head: Head) -> bool:
-        return head.status == "complete" and kind in (None, kind_of(head))
+        return head.status == "complete" and kind in (None, classify(head))
 
     run = _find_first_sound([run for run in known if run.id < later.id], fits)
     if run is None:

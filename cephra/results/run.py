@@ -27,7 +27,7 @@ from cephra.results import documents, source, view
 from cephra.results.folder import RunFolder
 from cephra.results.head import Head, Release, Spared
 from cephra.results.stored import Baselines, Paper, StoredInventory, StoredPlan, StoredSettings
-from cephra.results.validation import Document, Record, checked, convert
+from cephra.results.validation import Document, Record, convert, require_type
 from cephra.stats import iterations
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class Run(RunFolder):
 
     def read(self, name: str, kind: type[Record]) -> Record:
         """Read a file of the run as a TypedDict or another type of plain JSON."""
-        return checked(self.files.read_document(name), kind, self.folder / name)
+        return require_type(self.files.read_document(name), kind, self.folder / name)
 
     def as_json(self) -> Document:
         """Read the run anew, and give what `cephra show --json` prints. cephra itself uses the typed attributes."""
@@ -294,7 +294,7 @@ class Run(RunFolder):
         if not result.evidence:
             return []
         path = self.folder / result.evidence
-        return [checked(line, EvidenceRow, path) for line in self.files.read_evidence(result.evidence)]
+        return [require_type(line, EvidenceRow, path) for line in self.files.read_evidence(result.evidence)]
 
 
 def _get_result_id(file_name: str) -> str:

@@ -52,7 +52,7 @@ class StepRow(TypedDict):
     progress: Mapping[str, str | float] | None
 
 
-def rows(path: Path) -> Iterator[object]:
+def read_rows(path: Path) -> Iterator[object]:
     """Yield a file's JSON lines as far as it is whole: a crash can cut its last ones.
 
     A number that is not finite is refused.

@@ -88,9 +88,9 @@ class FolderFiles:
         return sorted(name for name in names if name[0].isdigit())
 
     def read_evidence(self, name: str) -> Iterable[object]:
-        from cephra.results.samples import rows  # it loads the samplers, which `cephra runs` is spared
+        from cephra.results.samples import read_rows  # it loads the samplers, which `cephra runs` is spared
 
-        return rows(self.folder / "evidence" / Path(name).name)
+        return read_rows(self.folder / "evidence" / Path(name).name)
 
     def is_held(self) -> bool:
         # The conductor holds the lock for as long as it lives.

@@ -25,7 +25,7 @@ def convert(value: object, kind: type[Record], source: object) -> Record:
         raise CephraError(f"{source} is not as cephra writes it: {error}") from None
 
 
-def checked(value: object, kind: type[Record], source: object) -> Record:
+def require_type(value: object, kind: type[Record], source: object) -> Record:
     """Hold plain JSON to a TypedDict, and give the value itself, with any keys that the type does not name."""
     convert(value, kind, source)
     return cast("Record", value)

@@ -33,12 +33,12 @@ def connect(command: Command, problems: list[str], is_acceptance: bool = False) 
     """
     resolved = resolve_site(command)
     if is_acceptance:
-        resolved = accept_plan.standard(resolved)
+        resolved = accept_plan.with_standard_tests(resolved)
     settings = resolved.settings
     must_find_network = is_acceptance and not settings.is_existing and not settings.networks.public
     if not must_find_network:
-        problems += fitness.of_site(settings)
-    problems += fitness.of_monitoring(settings)
+        problems += fitness.check_site(settings)
+    problems += fitness.check_monitoring(settings)
 
     control = _take_control(command)
     try:
@@ -54,7 +54,7 @@ def connect(command: Command, problems: list[str], is_acceptance: bool = False) 
 
     if must_find_network:
         context = _use_fastest_network(context)
-        problems += fitness.of_site(context.resolved.settings)
+        problems += fitness.check_site(context.resolved.settings)
     return context
 
 
@@ -68,7 +68,7 @@ def connect_without_roles(command: Command) -> Connected:
 def resolve_site(command: Command) -> Resolved:
     """Merge the RA, the site and `pillar=`. From now on the secrets in them are masked."""
     master = command.master
-    resolved = pillar.on_master(master.opts, master.site_pillar(), command.pillar)
+    resolved = pillar.resolve_on_master(master.opts, master.site_pillar(), command.pillar)
     _mask_secrets(command, resolved)
     return resolved
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from cephra.master.access import Master
-from cephra.node.sysfs import read
 from cephra.tools import command
+from cephra.tools.sysfs import read
 
 LAST_PAGE_S = 15
 """How long the process may take to write the page of a run that has ended."""

@@ -13,7 +13,7 @@ from cephra.results.head import Snapshot
 from cephra.results.logo import Logo
 from cephra.results.recorder import Recorder
 from cephra.results.run import Run
-from cephra.results.validation import checked
+from cephra.results.validation import require_type
 from cephra.run import live_page, restore, resume
 from cephra.run.context import Checked, Measuring, fields_of
 from cephra.run.measure.start_delay import StartDelay
@@ -78,7 +78,7 @@ def require_same_hardware(context: Checked) -> None:
 
 def find_logo(context: Checked) -> Logo | None:
     """Read the logo that the site names for its reports."""
-    return Logo.of_site(context.resolved.settings.report, pillar.site_folder(context.master.opts))
+    return Logo.read_from_site(context.resolved.settings.report, pillar.site_folder(context.master.opts))
 
 
 def record_plan(context: Measuring) -> None:
@@ -96,7 +96,7 @@ def dashboard_link(context: Checked, until: float | None = None) -> str | None:
     started = context.started
     if resources.unfinished_run:
         started = resources.unfinished_run.stored_head.started
-    return grafana.link(url, resources.events.run_id, started, until)
+    return grafana.make_link(url, resources.events.run_id, started, until)
 
 
 def close_run(context: Measuring) -> Run:
@@ -142,7 +142,7 @@ def _snapshot_after_peering(context: Measuring) -> Snapshot:
     deadline = context.clock.monotonic() + PEERING_S
     while True:
         answer = context.on_admin(cephra_cluster.snapshot(context.fsid))
-        cluster = checked(answer, Snapshot, context.survey.admin)
+        cluster = require_type(answer, Snapshot, context.survey.admin)
         is_peering = bool(PEERING_CHECKS.intersection(cluster["health"]["checks"]))
         if not is_peering or context.clock.monotonic() >= deadline:
             return cluster

@@ -8,11 +8,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from cephra import drivers
 from cephra.calls import Call
 from cephra.drivers.data import Targets
-from cephra.errors import CephraError, Problems, problems_of
+from cephra.errors import CephraError, Problems, list_problems
 from cephra.master.fleet import Fleet
 from cephra.master.journal import ClusterSettings, Entry, Journal, Load, ReadAhead, StateRun, StoppedOsds, ToolData
 from cephra.master.store import Store
-from cephra.model.point import Point, loads_of
+from cephra.model.point import Point, list_loads
 from cephra.node.functions import cephra_cluster, cephra_load, cephra_node
 from cephra.plan.survey import Survey
 from cephra.results.recorder import Recorder
@@ -35,7 +35,7 @@ def changes_of(survey: Survey, points: Sequence[Point], image_pools: Mapping[str
     if any(point.read_ahead is not None for point in points):
         yield ReadAhead(survey.drive_ids())
     tools_and_pools = []
-    for load in loads_of(points):
+    for load in list_loads(points):
         driver = drivers.named(load.tool)
         if driver.leaves_data(load):
             pool = image_pools.get(load.pool, load.pool) if driver.works_on == "images" else load.pool
@@ -136,7 +136,7 @@ class _Undoing:
             yield
             self._journal.remove(entry)
         except CephraError as error:
-            self.problems.append(risk + "; ".join(problems_of(error)))
+            self.problems.append(risk + "; ".join(list_problems(error)))
 
     def call(self, hosts: Collection[str], call: Call[object], deadline_s: float) -> None:
         """Call these hosts, and raise if any fails. One that has been silent once is not waited for again."""
@@ -179,7 +179,7 @@ def _remove_data(fleet: Fleet, data: ToolData, warnings: list[str]) -> None:
         try:
             answers = fleet.call(removal.hosts, removal.call, removal.deadline_s)
         except CephraError as error:
-            problems += problems_of(error)
+            problems += list_problems(error)
         else:
             warnings += removal.warnings(answers)
     if problems:

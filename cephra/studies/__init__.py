@@ -72,7 +72,7 @@ def for_point(point: Point) -> Study:
     return _SWEEP
 
 
-def key_of(point: Point) -> str:
+def get_workload_key(point: Point) -> str:
     """Give the workload's key that asked for a point's study. The point must have one."""
     return next(iter(point.study))
 

@@ -85,7 +85,7 @@ def timed(argv: Sequence[str]) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def collected(durations: Durations) -> Iterator[None]:
+def collecting_durations(durations: Durations) -> Iterator[None]:
     """Note the commands of this block in `durations` too, for the master's log."""
     before = _durations.set(durations)
     try:

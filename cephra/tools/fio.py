@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from cephra.model.figures import DIRECTIONS, Direction, Flows, Rates
 from cephra.tools import fio_due, fio_options
 from cephra.tools.fio_json import Job, client_of, documents_in, flow_of, jobs_of, parse
-from cephra.tools.results import Client, Flow, Tally, add_rates, plausible, rounded
+from cephra.tools.results import Client, Flow, Tally, add_rates, plausible, round_to_bin
 
 __all__ = ["COMMON", "FILL", "SIGNALLED", "Reader", "on_drive", "on_images", "parse", "rates_of"]
 
@@ -224,7 +224,7 @@ def _totals(figures: Mapping[str, Any]) -> Totals:
 @functools.cache
 def _coarse(nanoseconds: str) -> str:
     """Round a latency to the middle of one of eight bins to each doubling, where fio has 64."""
-    return str(rounded(int(nanoseconds), 4))
+    return str(round_to_bin(int(nanoseconds), 4))
 
 
 def _since(old: Totals, new: Totals) -> Rates | None:

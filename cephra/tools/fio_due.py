@@ -101,7 +101,7 @@ class DueLog:
         tallies = []
         for number, job in enumerate(jobs, 1):
             with (folder / f"due_lat.{number}.log").open() as lines:
-                logged = of_log(lines, self.schedule.rates)
+                logged = read_log(lines, self.schedule.rates)
             for direction in self._directions_of(job):
                 # Those that are in flight at either end may be missing.
                 if logged[direction].ios < job[direction]["total_ios"] - 2 * self.schedule.queue_depth:
@@ -142,7 +142,7 @@ def for_schedule(schedule: Schedule) -> DueLog:
     return DueLog(schedule, is_sampled=schedule.ios > MOST_LOGGED)
 
 
-def of_log(lines: Iterable[str], rates: Mapping[str, int]) -> dict[str, Tally]:
+def read_log(lines: Iterable[str], rates: Mapping[str, int]) -> dict[str, Tally]:
     """Latency from due, by direction, from a job's latency log.
 
     A line has the millisecond of an I/O's end, its latency in nanoseconds, and its direction.

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from cephra.tools.results import PERCENTILES, Client, Flow, NoResult, documents, measured, plausible
+from cephra.tools.results import PERCENTILES, Client, Flow, NoResult, find_documents, plausible, require_measurement
 
 START = re.compile(r'\{\s*"(fio version|client_stats|disk_util|global options|jobs|time|timestamp|timestamp_ms)"\s*:')
 """fio begins with its version, but other programs sort the keys."""
@@ -22,7 +22,9 @@ def parse(text: str) -> list[Client]:
 
 def documents_in(text: str) -> list[Any]:
     if fio_documents := [
-        document for document in documents(text, START) if document.keys() & {"fio version", "jobs", "client_stats"}
+        document
+        for document in find_documents(text, START)
+        if document.keys() & {"fio version", "jobs", "client_stats"}
     ]:
         return fio_documents
     raise NoResult("fio printed no JSON")
@@ -43,7 +45,7 @@ def jobs_of(document: Mapping[str, Any]) -> list[Job]:
 
 
 def client_of(job: Job) -> Client:
-    started = measured(job["job_start"]) / 1000 if job.get("job_start") else None
+    started = require_measurement(job["job_start"]) / 1000 if job.get("job_start") else None
     return Client(str(job["jobname"]), flow_of(job["read"]), flow_of(job["write"]), started)
 
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from cephra.tools.results import NoResult, documents, measured, plausible
+from cephra.tools.results import NoResult, find_documents, plausible, require_measurement
 
 PORT = 5299
 """Not the usual 5201, where the distribution's own service may listen. Each further stream has the next."""
@@ -50,7 +50,7 @@ def parse(text: str) -> float:
 def parts(text: str) -> list[dict[str, float | None]]:
     """Read each test in a text: what the server received, and what the client did (`reverse_bits_per_s`)."""
     with plausible("iperf3"):
-        return [rates_of(test)[0] for test in finished(documents(text, START, DECODER))]
+        return [rates_of(test)[0] for test in finished(find_documents(text, START, DECODER))]
 
 
 def finished(tests: Sequence[Test]) -> list[Test]:
@@ -83,16 +83,16 @@ def rates_of(test: Test) -> tuple[dict[str, float | None], bool]:
 def _rate(test: Test, suffix: str, on_server: bool, is_sender: bool) -> float:
     end = test["end"]
     if f"sum_received{suffix}" in end:
-        arrived = measured(end[f"sum_received{suffix}"]["bits_per_second"])
+        arrived = require_measurement(end[f"sum_received{suffix}"]["bits_per_second"])
         if not arrived and on_server and is_sender:
-            return measured(end[f"sum_sent{suffix}"]["bits_per_second"])
+            return require_measurement(end[f"sum_sent{suffix}"]["bits_per_second"])
         return arrived
     # UDP before iperf 3.11 has one sum: what was sent, with the loss. A receiving server leaves it at zero.
     total = end[f"sum{suffix}"]
     if total["bits_per_second"] or not on_server:
-        return measured(total["bits_per_second"] * (1 - total["lost_percent"] / 100))
+        return require_measurement(total["bits_per_second"] * (1 - total["lost_percent"] / 100))
     sums = [interval[f"sum{suffix}"] for interval in test["intervals"]]
     counted = [interval for interval in sums if not interval.get("omitted")]
     size = sum(interval["bytes"] for interval in counted)
     seconds = sum(interval["seconds"] for interval in counted)
-    return measured(8 * size / seconds)
+    return require_measurement(8 * size / seconds)

@@ -49,7 +49,7 @@ def plausible(tool: str) -> Iterator[None]:
         raise NoResult(f"{tool}'s output is cut short or damaged: {error}") from error
 
 
-def documents(text: str, start: re.Pattern[str], decoder: json.JSONDecoder | None = None) -> list[Any]:
+def find_documents(text: str, start: re.Pattern[str], decoder: json.JSONDecoder | None = None) -> list[Any]:
     """Parse each JSON document that begins like `start`, whatever stands between them."""
     decoder = decoder or json.JSONDecoder()
     parsed = []
@@ -60,7 +60,7 @@ def documents(text: str, start: re.Pattern[str], decoder: json.JSONDecoder | Non
     return parsed
 
 
-def measured(value: object) -> float:
+def require_measurement(value: object) -> float:
     """Give a number from a tool's output. Raise ValueError if no tool can have counted it."""
     if isinstance(value, bool) or not isinstance(value, (int, float)) or not 0 <= value < MOST:
         raise ValueError(f"{value!r} is no measurement")
@@ -83,12 +83,12 @@ class Flow:
 
     def __post_init__(self) -> None:
         for value in (self.ios, self.size, self.seconds, self.lat_mean_s or 0, *self.percentiles.values()):
-            measured(value)
+            require_measurement(value)
         if self.seconds:
-            measured(self.size / self.seconds + self.ios / self.seconds)
+            require_measurement(self.size / self.seconds + self.ios / self.seconds)
 
 
-def rounded(nanoseconds: int, bits: int = 7) -> int:
+def round_to_bin(nanoseconds: int, bits: int = 7) -> int:
     """Give the middle of a latency's bin. Seven bits make 64 bins to each doubling, as fio has."""
     spare = max(nanoseconds.bit_length() - bits, 0)
     return (nanoseconds >> spare << spare) + (1 << spare) // 2
@@ -108,14 +108,14 @@ class Tally:
         self.ios += 1
         self.size += size
         self.waited_ns += nanoseconds
-        middle = rounded(nanoseconds)
+        middle = round_to_bin(nanoseconds)
         self.bins[middle] = self.bins.get(middle, 0) + 1
 
     def add_many(self, nanoseconds: int, count: int) -> None:
         """Count several I/Os of one latency."""
         self.ios += count
         self.waited_ns += nanoseconds * count
-        middle = rounded(nanoseconds)
+        middle = round_to_bin(nanoseconds)
         self.bins[middle] = self.bins.get(middle, 0) + count
 
     def flow(self, seconds: float) -> Flow:
@@ -174,7 +174,7 @@ def combine(clients: Sequence[Client], over_s: float | None = None) -> Flows:
     }
 
 
-def from_due(clients: Sequence[Client]) -> list[Client] | None:
+def count_from_due(clients: Sequence[Client]) -> list[Client] | None:
     """Give the clients with each latency counted from when the I/O was due. None unless all of them tell that."""
     if not clients or any(len(client.due) != len(client.flows) for client in clients):
         return None
@@ -257,12 +257,12 @@ def too_short_for(figures: Flows) -> list[str]:
     """List the percentiles of a result that rest on fewer than ten slower I/Os, in either direction."""
     thin: list[str] = []
     for key in PERCENTILE_KEYS:
-        if any(rates.get(key) and rates["ios"] < ios_for(key) for rates in by_direction(figures).values()):
+        if any(rates.get(key) and rates["ios"] < count_needed_ios(key) for rates in by_direction(figures).values()):
             thin.append(key)
     return thin
 
 
-def ios_for(key: str) -> int:
+def count_needed_ios(key: str) -> int:
     """Count how many I/Os a percentile needs to be trusted."""
     return int(LEAST_BEYOND / (1 - PERCENTILES[key]))
 

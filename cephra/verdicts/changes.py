@@ -10,8 +10,7 @@ from cephra import drivers
 from cephra.errors import CephraError
 from cephra.model.figures import Compared
 from cephra.model.results import PointResult
-from cephra.results import significance
-from cephra.stats import iterations, no_io
+from cephra.stats import iterations, no_io, significance
 from cephra.stats.compared import get_figure
 
 SMALLEST_EFFECT = 0.03
@@ -152,7 +151,9 @@ def judge_changes(base: Tests, others: Sequence[tuple[str, Tests]], smallest_eff
         for tests in by_workload.values():
             for figure in COMPARED:
                 differences += _compare_workload([(base[test], other[test]) for test in tests], run, figure)
-    adjusted = significance.holm([difference.step.p if difference.step else None for difference in differences])
+    adjusted = significance.adjust_by_holm(
+        [difference.step.p if difference.step else None for difference in differences]
+    )
     return [_judge(difference, p, smallest_effect) for difference, p in zip(differences, adjusted, strict=True)]
 
 
@@ -169,7 +170,7 @@ def _compare_workload(
             yield _Difference(run, before[0].name, figure, pair, step=None, has_zero=True)
         else:
             pairs[before[0].name] = pair
-    steps = significance.steps(list(pairs.values()))
+    steps = significance.compare_points(list(pairs.values()))
     for (point, pair), step in zip(pairs.items(), steps, strict=True):
         yield _Difference(run, point, figure, pair, step)
 

@@ -8,7 +8,7 @@ from typing import TypedDict
 
 from cephra.diagnosis.analysis import Analysis
 from cephra.errors import CephraError
-from cephra.ra.tree import flat
+from cephra.ra.tree import flatten
 from cephra.verdicts import changes
 from cephra.verdicts.changes import SMALLEST_EFFECT, Incomparable, Judged
 
@@ -95,4 +95,4 @@ def _collect_facts(analysis: Analysis) -> dict[str, object]:
     cluster["drive_models"] = sorted({f"{drive['model']} {drive['firmware']}".strip() for drive in drives})
     if run.head.cluster:
         cluster["ceph"] = sorted(run.head.cluster["versions"]["overall"])
-    return dict([*flat(run.head.labels, "run.labels."), *flat(settings), *flat(cluster, "found.")])
+    return dict([*flatten(run.head.labels, "run.labels."), *flatten(settings), *flatten(cluster, "found.")])

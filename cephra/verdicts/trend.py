@@ -13,10 +13,9 @@ from cephra.diagnosis.analysis import Analysis
 from cephra.diagnosis.curves import CurvePoint
 from cephra.model.figures import Compared
 from cephra.model.results import PointResult
-from cephra.results import shifts, significance
 from cephra.results.nights import Nights, Skipped
 from cephra.results.run import Run
-from cephra.stats import iterations, no_io
+from cephra.stats import iterations, no_io, shifts, significance
 from cephra.stats.compared import FIGURE_NAMES
 from cephra.verdicts import changes, compare
 

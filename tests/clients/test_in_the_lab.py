@@ -8,7 +8,7 @@ import faults
 import pytest
 from support import only, pillar, succeeds
 
-from cephra.node.sysfs import read
+from cephra.tools.sysfs import read
 
 RBD = {"tool": "rbd", "mode": "randwrite", "block_size": "4KiB", "clients": 2, "queue_depth": 4}
 S3 = {"tool": "s3", "block_size": "16KiB", "clients": 2, "queue_depth": 2}

@@ -93,7 +93,7 @@ def test_a_later_run_has_the_newest_baseline_of_the_same_cluster(fleet):
 @pytest.mark.parametrize(("hosts", "drives"), [(3, 1), (10, 8), (110, 10)])
 @pytest.mark.parametrize("ra", [None, "micron-9300"])
 def test_an_hours_plan_fits_whatever_the_size(ra, hosts, drives):
-    standard, survey = accept_plan.standard(resolved(PLAIN_SITE, ra=ra)), surveyed(hosts, drives)
+    standard, survey = accept_plan.with_standard_tests(resolved(PLAIN_SITE, ra=ra)), surveyed(hosts, drives)
     first = build(standard, survey)
     baselines_s = first.drive_baseline_s + first.network_baseline_s
     plan = build(accept_plan.with_workloads(standard, first, left_s := 3600 - 900 - baselines_s, 2e9), survey)

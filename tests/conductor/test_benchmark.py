@@ -35,7 +35,7 @@ def test_a_whole_benchmark_ends_valid_and_is_reported(fleet):
 def test_the_run_folder_gives_back_every_series_that_was_sent(fleet):
     fleet.fired.clear()
     fleet.succeeds("benchmark", only(writes=RBD, outage=FAILURE))
-    replayed = [sample for batch in replay.batches(Run(Path(fleet.latest()["folder"]))) for sample in batch]
+    replayed = [sample for batch in replay.replay_in_batches(Run(Path(fleet.latest()["folder"]))) for sample in batch]
     sent = [sample for _, event in fleet.fired for sample in event["points"]]
     assert sent and [sample for sample in sent if sample not in replayed] == []
 

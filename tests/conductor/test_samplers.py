@@ -9,7 +9,7 @@ import pytest
 from cephra.node.bench import samplers
 from cephra.node.bench.sampler import Aggregate, Figure, Measurement, Parts, Sampler
 from cephra.results import record
-from cephra.results.samples import rows
+from cephra.results.samples import read_rows
 from cephra.run.sampling import replay
 from conductor.fleet import RBD, only
 
@@ -62,11 +62,11 @@ def test_a_new_samplers_figures_and_watts_reach_the_run_and_influxdb(fleet, monk
     (point,) = run["points"]
     use = point["use"]["node2"]
     assert (use["inlet_celsius"], use["fan_rpm"], use["watts"]) == (30, 1000, 500)
-    stored = [row for row in rows(Path(run["folder"], point["samples"])) if row.get("host") == "node2"]
+    stored = [row for row in read_rows(Path(run["folder"], point["samples"])) if row.get("host") == "node2"]
     assert {row["inlet_celsius"] for row in stored} == {20, 30}
 
     sent = [point for _, event in fleet.fired for point in event["points"]]
-    replayed = list(itertools.chain.from_iterable(replay.batches(record.find(fleet.home / "runs", "latest"))))
+    replayed = list(itertools.chain.from_iterable(replay.replay_in_batches(record.find(fleet.home / "runs", "latest"))))
     for points in (sent, replayed):
         assert values(points, "cephra_host", "inlet_celsius", host="node2") == {20, 30}
         assert values(points, "cephra_host", "watts", host="node2") == {500}

@@ -60,7 +60,7 @@ def reports(run):
 def test_a_new_tool_is_planned_run_and_reported(toy, fleet):
     plan = planned(ra="lab", **only(mine=TOY))
     assert ([point.ramp_s for point in plan.points], plan.data.raw_size) == ([0], 0)
-    assert re.search(r"mine +toy +4 KiB", "\n".join(plan_text.lines(plan)))
+    assert re.search(r"mine +toy +4 KiB", "\n".join(plan_text.format_plan(plan)))
     assert f"toy {plan.points[0].runtime_s} 2 >" in "".join(load.make_load_files(plan, ["a"]).values())
 
     fleet.programs["toy"] = toy_program

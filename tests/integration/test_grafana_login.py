@@ -53,7 +53,7 @@ class Site:
         influxdb = self.settings.influxdb.model_copy(update={"install": False, **changes})
         own = resolved({"grafana": {"url": self.grafana_url, **ADMIN}}).settings.grafana
         settings = self.settings.model_copy(update={"influxdb": influxdb, "grafana": own})
-        share = monitoring.share(settings, reader.Approval(self.folder))
+        share = monitoring.make_pillar(settings, reader.Approval(self.folder))
         return yaml.safe_load(share["grafana"]["provisioning"]["datasources"])
 
 
@@ -169,7 +169,7 @@ def test_newer_versions_need_a_token_that_only_reads_and_an_outage_keeps_it(site
 
 def installed(url, folder):
     settings = resolved({"influxdb": {"url": url, **ADMIN}}).settings
-    return monitoring.share(settings, reader.Approval(folder))["influxdb"]
+    return monitoring.make_pillar(settings, reader.Approval(folder))["influxdb"]
 
 
 def test_the_installed_server_stays_on_loopback_until_it_has_its_admin_and_serves_no_profiles(tmp_path):

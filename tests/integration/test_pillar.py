@@ -3,7 +3,7 @@ import json
 import pytest
 from support import command, succeeds
 
-from cephra.ra.layers import file_layer
+from cephra.ra.layers import read_layer
 from cephra.ra.resolve import resolve
 from cephra.workspace import TREE
 
@@ -27,7 +27,7 @@ def pillar_of(salt, minion, **keywords):
 
 def test_salt_and_the_command_agree(site, salt):
     site.write(overrides={"lab": {"os": {"sysctl": {"net.ipv4.tcp_wmem": None}}, "benchmark": {"runtime": "1m"}}})
-    offline = resolve(file_layer(site.file)).settings.model_dump(
+    offline = resolve(read_layer(site.file)).settings.model_dump(
         mode="json", exclude={"influxdb", "grafana", "published", "experiments", "tune", "report"}
     )
     served = pillar_of(salt, "one")

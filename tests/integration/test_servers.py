@@ -46,7 +46,7 @@ def grafana_at(url, **given):
     """Gives it the data source and the dashboards, and returns what changed."""
     site = {"influxdb": {"url": url, "database": "ours"}, "grafana": {"url": url, "token": servers.TOKEN, **given}}
     settings = resolved(site).settings
-    return grafana.Server(settings.grafana).provide(grafana.datasource(settings), test=False)
+    return grafana.Server(settings.grafana).provide(grafana.make_datasource(settings), test=False)
 
 
 def test_grafanas_certificate_may_come_from_an_authority_of_the_system(tmp_path, monkeypatch):

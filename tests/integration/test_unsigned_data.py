@@ -57,7 +57,7 @@ def test_it_is_not_drafted_and_not_written_until_it_is_wiped(device):
     with pytest.raises(CephraError, match=r"No minion has a blank drive.*data without a signature"):
         survey = surveyed(1)
         survey.inventory["h1"]["drives"] = [inspected(device)]
-        draft.of_survey(survey, {"h1": ["192.0.2.0/24"]})
+        draft.draft_from_survey(survey, {"h1": ["192.0.2.0/24"]})
     with pytest.raises(CephraError, match="holds data without a signature, so it is not written"):
         tasks.prepare(filling(device))
     assert guard.wipe(device, SERIAL, FSID) == UNSIGNED

@@ -6,7 +6,7 @@ from pathlib import Path
 from support import pillar, refused, succeeds
 
 from cephra.lab import drives, groups, layout
-from cephra.node.sysfs import read
+from cephra.tools.sysfs import read
 
 
 def test_up_brings_a_killed_lab_back_with_its_cluster(lab):

@@ -10,7 +10,7 @@ import pytest
 from support import pillar, refused, started_lab, succeeds
 
 from cephra.lab import groups, layout
-from cephra.node.sysfs import read
+from cephra.tools.sysfs import read
 
 MINUTES = float(os.environ.get("CEPHRA_TEST_MINUTES", 60))
 RAMP_S, RUNTIME_S = 5, 40

@@ -185,7 +185,7 @@ def test_an_attempt_that_was_cut_off_is_finished():
 
 def test_the_load_hosts_key_goes_to_ceph_on_standard_input_only():
     ceph = Cephadm()
-    key = keys.encoded(1, bytes(16))
+    key = keys.encode(1, bytes(16))
     (change,) = keys.compare(ceph, {"name": "client.cephra", "key": key, "caps": {"mon": "profile rbd"}})
     change.apply()
     assert ceph.commands == [("auth import -i -", f'[client.cephra]\nkey = {key}\ncaps mon = "profile rbd"\n')]

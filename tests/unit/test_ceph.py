@@ -68,14 +68,14 @@ def test_a_failure_in_cephadms_log_ends_the_wait_at_once_with_its_cause():
 
 
 def test_a_daemons_own_words_are_kept_without_their_clutter():
-    said = causes.boiled_down((FIXTURES / "cephadm-mkfs-failure.txt").read_text()).splitlines()
+    said = causes.summarise((FIXTURES / "cephadm-mkfs-failure.txt").read_text()).splitlines()
     assert "bluestore(/var/lib/ceph/osd/ceph-1/) mkfs min_alloc_size 0x1388 is not power of 2 aligned!" in said
     assert (len(said), said[-1][-21:]) == (6, "(22) Invalid argument")
 
 
 def test_a_program_of_the_host_that_fails_is_named_and_its_output_left_out():
     listing = "".join(f"sysctl: stdout vm.setting{number} = 1\n" for number in range(9))
-    said = causes.boiled_down(f"Failed to create OSD\n{listing}Traceback\nRuntimeError: Failed command: sysctl -a")
+    said = causes.summarise(f"Failed to create OSD\n{listing}Traceback\nRuntimeError: Failed command: sysctl -a")
     assert said == "Failed to create OSD\nRuntimeError: Failed command: sysctl -a"
 
 
@@ -84,7 +84,7 @@ def test_a_failure_of_an_earlier_attempt_is_not_this_ones():
 
 
 def test_a_long_line_keeps_its_end_where_the_cause_stands():
-    said = causes.boiled_down("Failed\n" + "noise\n" * 1000 + f"Error: {'x' * 900}: authentication required")
+    said = causes.summarise("Failed\n" + "noise\n" * 1000 + f"Error: {'x' * 900}: authentication required")
     assert said.endswith("authentication required") and len(said) < 400
 
 
@@ -100,8 +100,10 @@ def test_osds_that_were_made_and_never_started_are_activated():
 )
 def test_the_key_has_the_type_that_the_cluster_prefers_unless_it_has_one_that_still_works(allowed, present, chosen):
     ciphers = {"auth_preferred_cipher": {"value": 2}, "auth_allowed_ciphers": [{"value": n} for n in allowed or ()]}
-    known = [{"entity": "client.cephra", "key": keys.encoded(present, bytes(16))}] if present else []
-    assert keys.type_for(Answers(mon=ciphers if allowed else {}, auth={"auth_dump": known}), "client.cephra") == chosen
+    known = [{"entity": "client.cephra", "key": keys.encode(present, bytes(16))}] if present else []
+    assert (
+        keys.choose_type(Answers(mon=ciphers if allowed else {}, auth={"auth_dump": known}), "client.cephra") == chosen
+    )
 
 
 def test_no_osd_is_made_on_drives_that_were_not_just_checked():
@@ -125,7 +127,7 @@ def test_an_osd_that_was_restarted_and_later_went_down_is_not_due_again():
     dump = [{"osd": 0, "up_from": 9, "up": 0}, {"osd": 1, "up_from": 5, "up": 0}, {"osd": 2, "up_from": 5, "up": 1}]
     ceph = Answers(osd={"osds": dump}, node={"a.example": [0, 1, 2]})
     ceph.kept = lambda key: {"osd.0": 5, "osd.1": 5, "osd.2": 5}
-    assert restart.stale(ceph) == {"a": ["osd.1", "osd.2"]}
+    assert restart.find_stale(ceph) == {"a": ["osd.1", "osd.2"]}
 
 
 def test_a_pool_between_two_merges_is_not_clean():

@@ -49,7 +49,7 @@ def test_it_fills_in_a_site():
 
 
 def test_secrets_are_referred_to_and_the_rest_is_listed():
-    site, left_out = ceph_salt.site({**TREE, "updates": {}})
+    site, left_out = ceph_salt.convert_to_site({**TREE, "updates": {}})
     assert "of the" not in str(site) and "of ssh" not in str(site)
     assert set(left_out) == {"dashboard", "minions:latency", "updates"}
 
@@ -80,7 +80,7 @@ def test_only_the_admin_host_gets_its_key():
 
 
 def test_a_secret_that_the_pillar_lacks_is_named():
-    resolved = with_tree({"influxdb": {"password": references.to("vault:influx")}}, {"vault": {"influx": 1234}})
+    resolved = with_tree({"influxdb": {"password": references.refer_to("vault:influx")}}, {"vault": {"influx": 1234}})
     assert resolved.settings.influxdb.password.get_secret_value() == "1234"
     assert [line.split()[-1] for line in resolved.out_of_reach] == [
         "ceph-salt:container:auth:password",
@@ -91,16 +91,16 @@ def test_a_secret_that_the_pillar_lacks_is_named():
 @pytest.mark.parametrize("damage", [{"minions": {}}, {"minions": {"cephadm": "h1"}}, {"container": {"auth": "x"}}])
 def test_a_damaged_tree_names_its_key(damage):
     with pytest.raises(CephraError, match=f"ceph-salt:{next(iter(damage))}"):
-        ceph_salt.site({**TREE, **damage})
+        ceph_salt.convert_to_site({**TREE, **damage})
 
 
 def test_its_file_is_found_and_matters_only_to_a_site_that_needs_it(tmp_path):
     opts, file = {"pillar_roots": {"base": [str(tmp_path)]}}, tmp_path / "ceph-salt.sls"
-    assert on_master.with_its_pillar(opts, {}) == {}
+    assert on_master.add_its_pillar(opts, {}) == {}
     file.write_text(yaml.safe_dump({"ceph-salt": TREE}))
-    assert on_master.with_its_pillar(opts, {}) == {"ceph-salt": TREE}
+    assert on_master.add_its_pillar(opts, {}) == {"ceph-salt": TREE}
     file.write_text("a: [")
-    broken = on_master.with_its_pillar(opts, {})["ceph-salt"]
+    broken = on_master.add_its_pillar(opts, {})["ceph-salt"]
     assert resolve(Layer("site.sls", {"ceph_salt": False}), of_ceph_salt=broken)
     with pytest.raises(CephraError, match="cannot be read"):
         resolve(None, of_ceph_salt=broken)

@@ -129,7 +129,7 @@ def test_only_the_osds_that_read_an_option_at_their_start_must_restart_when_it_c
         is_first = not admin.ceph.options
         admin.plan(**settings)
         admin.apply("options")
-        assert is_first or restart.stale(admin.ceph).get("h1", []) == due
+        assert is_first or restart.find_stale(admin.ceph).get("h1", []) == due
     assert list(admin.ceph.options) == [NETWORK]
 
 
@@ -170,7 +170,7 @@ def test_what_was_set_before_a_failure_is_noted_and_its_restart_is_due(admin):
     admin.ceph.refused = "osd second"
     returns = admin.apply("options", only="option_present")
     assert returns["cephra option osd second"]["result"] is False
-    assert list(admin.ceph.kept(config.LEDGER)) == ["osd first"] and restart.stale(admin.ceph)
+    assert list(admin.ceph.kept(config.LEDGER)) == ["osd first"] and restart.find_stale(admin.ceph)
     assert admin.ceph.count("config set osd second") == 1
 
 
@@ -223,7 +223,7 @@ def test_the_pools_are_made_as_the_sls_shows_them_from_one_listing(admin):
     assert (made["pg_num_target"], made["size"], made["options"]["compression_algorithm"]) == (2048, 3, "lz4")
     assert admin.ceph.rules[made["crush_rule"]] == "cephra-class-ssd"
     assert admin.ceph.profiles == {"cephra-2-1": ["k=2", "m=1", "crush-failure-domain=host"]}
-    assert len(pools.own(admin.ceph)) == 3 and admin.ceph.options == {}
+    assert len(pools.list_own(admin.ceph)) == 3 and admin.ceph.options == {}
     assert changed(admin.apply("storage", only="pool")) == set()
     assert admin.ceph.count("osd pool ls") == 1
 
@@ -282,7 +282,7 @@ def test_a_users_option_restarts_nothing_and_is_not_taken_for_an_old_one(admin, 
     states = admin.states
     assert states.option_present("osd-cache size", "1G", "osd")["changes"]
     assert not states.option_present("osd_cache_size", "1G", "osd")["changes"]
-    assert not restart.stale(admin.ceph) and states.option_present("osd_cache_size")["result"] is False
+    assert not restart.find_stale(admin.ceph) and states.option_present("osd_cache_size")["result"] is False
     admin.apply("options")
     assert states.option_absent("osd_cache_size", "osd")["changes"] and list(admin.ceph.options) == [NETWORK]
 

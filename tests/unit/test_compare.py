@@ -8,7 +8,8 @@ from support import command, planned, refused, succeeds
 from cephra.diagnosis.analysis import Analysis
 from cephra.errors import CephraError
 from cephra.ra.sections.acceptance import Threshold
-from cephra.results import record, significance
+from cephra.results import record
+from cephra.stats import significance
 from cephra.verdicts import compare, thresholds
 
 FASTER = {"randwrite": 1.0, "randread": 0.94}
@@ -51,7 +52,7 @@ def test_equal_clusters_rarely_differ_anywhere_among_33_points(noisiest):
         for count in (10, 5, 5, 5, 4, 4):
             noises = [chance.uniform(0.01, noisiest) for _ in range(count)]
             values += significance.p_values([[[chance.gauss(1, s) for _ in range(3)] for _ in "ab"] for s in noises])
-        alarms += min(significance.holm(values)) < significance.LEVEL
+        alarms += min(significance.adjust_by_holm(values)) < significance.LEVEL
     assert alarms <= 10
 
 

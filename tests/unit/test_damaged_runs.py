@@ -119,7 +119,7 @@ def test_replay_names_the_line_of_a_sample_that_is_not_finite(home, tmp_path):
     (run.folder / "samples").mkdir()
     (run.folder / "samples/1.jsonl.gz").write_bytes(gzip.compress(b'{"time": 1, "host": "a", "cpu": NaN}\n'))
     with pytest.raises(CephraError, match=r"line 1 of .*1\.jsonl\.gz is damaged: `cpu` is not a finite number"):
-        list(replay.batches(run))
+        list(replay.replay_in_batches(run))
 
 
 @pytest.mark.parametrize("command", ["check b --against a", "compare a b", "trend"])

@@ -94,7 +94,7 @@ def test_keys_are_spelt_and_suggested():
 
 
 def test_the_reference_page_lists_them_in_their_place():
-    assert [row[:3] for row in reference.every_key(Load, "", {})] == [
+    assert [row[:3] for row in reference.list_keys(Load, "", {})] == [
         ("first", "whole number", "`1`"),
         ("tape", "map", ""),
         ("tape.password", "secret", "*required*"),

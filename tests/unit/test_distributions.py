@@ -122,7 +122,7 @@ def test_a_built_cluster_is_not_advised_another_release():
 def test_an_installed_client_of_an_existing_cluster_is_told_where_a_newer_one_is():
     noble = hosts("Ubuntu 24.04", "installed", cluster="20.2.4")
     noble.inventory["h1"].update(admin_key_type=2, reads_aes256k=False)
-    for problem in (*problems(noble, EXISTING), *software.of_admin(noble)):
+    for problem in (*problems(noble, EXISTING), *software.check_admin(noble)):
         assert problem.endswith("Upgrade its ceph-common from https://download.ceph.com/debian-20.2.5")
 
 

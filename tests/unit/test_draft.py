@@ -8,7 +8,7 @@ from cephra.ra.resolve import Layer, resolve
 
 
 def drafted(survey, subnets=None):
-    found = draft.of_survey(
+    found = draft.draft_from_survey(
         survey, {host: ["192.0.2.0/24", *(subnets or {}).get(host, ())] for host in survey.inventory}
     )
     resolve(Layer("draft", reading.parse(found.text, "draft")["cephra"]))

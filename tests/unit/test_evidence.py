@@ -69,7 +69,7 @@ def test_a_busy_process_is_the_load_if_it_is_announced_and_else_a_stranger():
 def test_an_osds_figures_are_of_the_time_between_and_keep_no_secret():
     def dump(ops, waited, encrypted):
         workers = {f"AsyncMessenger::Worker-{n}": {"msgr_recv_encrypted_bytes": encrypted} for n in range(3)}
-        return osds.flat({"osd": {"op_r": ops, "op_r_latency": {"avgcount": ops, "sum": waited}}, **workers})
+        return osds.flatten({"osd": {"op_r": ops, "op_r_latency": {"avgcount": ops, "sum": waited}}, **workers})
 
     diff = {name: {"default": "0", "final": "7"} for name in ("debug_ms", "key", "osd_uuid", "osd_some_password")}
     metadata = {"hostname": "a.example.com", "front_addr": "[v2:[2001:db8::1]:6800/1,v1:[2001:db8::1]:6801/1]"}

@@ -36,8 +36,8 @@ def test_two_roles_are_enough():
     settings = resolved(SITE).settings
     assert roles.assign(settings.roles, ["h1", "h2"], lambda target: [target]) == seen().members
     assert not [
-        *fitness.of_site(settings),
-        *fitness.of_hosts(settings, seen(), ()),
+        *fitness.check_site(settings),
+        *fitness.check_hosts(settings, seen(), ()),
         *fitness.check_networks(settings, seen()),
     ]
 
@@ -74,7 +74,7 @@ def test_only_options_that_differ_and_need_no_restart_are_set():
     ],
 )
 def test_values_are_compared_as_ceph_means_them(one, other, same):
-    assert existing.same(one, other) is same
+    assert existing.means_the_same(one, other) is same
 
 
 @given(st.integers(0, 660), st.floats(0, 0.45))
@@ -111,8 +111,8 @@ def test_a_cluster_without_room_is_refused(changes, said):
     ],
 )
 def test_what_is_not_ours_or_not_well_is_refused(changes, said):
-    assert not list(fitness.of_cluster(resolved(SITE).settings, FOUND, minion_pillar.CLIENT))
-    assert said in " ".join(fitness.of_cluster(resolved(SITE).settings, {**FOUND, **changes}, minion_pillar.CLIENT))
+    assert not list(fitness.check_cluster(resolved(SITE).settings, FOUND, minion_pillar.CLIENT))
+    assert said in " ".join(fitness.check_cluster(resolved(SITE).settings, {**FOUND, **changes}, minion_pillar.CLIENT))
 
 
 def test_a_rule_reaches_only_its_class_and_hosts_with_weight():

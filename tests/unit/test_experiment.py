@@ -73,7 +73,7 @@ def test_fewer_drives_and_another_layout_are_planned_on_a_cluster_that_stands():
     survey = surveyed(drives=4)
     survey.inventory["h1"]["drives"] = [drive(9), *taken[1:]]
     assert designed({"layout": {"osds_per_drive": 2}}, survey=survey).planned("b").plan.osds == 24
-    assert [each["id"] for each in survey.limited(2).drives("h1")] == ["S1", "S2"]
+    assert [each["id"] for each in survey.limit_drives(2).drives("h1")] == ["S1", "S2"]
 
 
 def test_variants_get_the_same_data():
@@ -109,7 +109,7 @@ def test_an_ra_cannot_give_consent_through_its_experiments(tmp_path):
 
 @pytest.mark.parametrize("name", resolved().settings.experiments)
 def test_the_papers_comparisons_can_be_planned(name):
-    plan = experiment.beside(resolved(ra="samsung-pm953-throughput", experiment=name))
+    plan = experiment.build_with_experiment(resolved(ra="samsung-pm953-throughput", experiment=name))
     assert len({(each.osds, str(each.pools)) for each in plan.experiment.variants.values()}) > 1
 
 
@@ -118,7 +118,7 @@ def test_the_command_shows_an_experiment_and_names_the_choice():
     assert "a rebuild  40 OSDs" in said
     refused(command("cephra", "plan", "--set", "experiment=replica"), "did you mean replicas?")
     with pytest.raises(CephraError, match="names none"):
-        variants.chosen(resolved())
+        variants.find_experiment(resolved())
 
 
 @given(st.lists(st.integers(1, 3), min_size=1, max_size=4), st.integers(2, 12), st.integers(1, 5))

@@ -38,7 +38,7 @@ def osd_paths(texts):
     return [path for own in devices for path in own["paths"]]
 
 
-@pytest.mark.parametrize("name", catalog.shipped())
+@pytest.mark.parametrize("name", catalog.list_shipped())
 def test_every_ra(name):
     plan = build(resolved(ra=name))
     texts = folder.files(plan, is_secret)

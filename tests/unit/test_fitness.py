@@ -12,7 +12,7 @@ EXT4 = drive(contents=["a signature of ext4"])
 def faults(facts, wipe=(), spent=()):
     survey = surveyed()
     survey.inventory["h1"].update(facts)
-    return list(fitness.of_hosts(resolved(SITE, drives={"wipe": list(wipe)}).settings, survey, spent))
+    return list(fitness.check_hosts(resolved(SITE, drives={"wipe": list(wipe)}).settings, survey, spent))
 
 
 def test_fit_hosts_have_no_faults():
@@ -54,7 +54,7 @@ def test_consent_must_name_exactly_one_drive():
 
 
 def test_a_site_must_give_a_network_and_drives():
-    assert len(list(fitness.of_site(resolved().settings))) == 2
+    assert len(list(fitness.check_site(resolved().settings))) == 2
 
 
 def test_admin_and_managers_default_to_the_first_monitors():

@@ -28,7 +28,7 @@ def test_a_threshold_above_a_ceiling_is_warned_of_and_the_papers_own_figure_is_n
     def warnings(**threshold):
         plan = planned(ra="micron-9300", acceptance=[threshold], own_hardware=threshold.pop("own", {}))
         found = forecast.forecast_plan(plan)["warnings"]
-        assert ("Out of reach:" in plan_text.lines(plan)) == bool(found)
+        assert ("Out of reach:" in plan_text.format_plan(plan)) == bool(found)
         return found
 
     assert warnings(min_percent_of_paper=100) == []

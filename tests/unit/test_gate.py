@@ -18,10 +18,11 @@ from cephra.model.point import Point
 from cephra.model.results import CephResult
 from cephra.ra.sections.acceptance import Threshold
 from cephra.report.documents import comparison_report, gate_report, junit, trend_report
-from cephra.results import record, shifts
+from cephra.results import record
 from cephra.results.nights import read_nights
 from cephra.results.recorder import Recorder
 from cephra.results.run import Run
+from cephra.stats import shifts
 from cephra.verdicts import changes, compare, gate, trend
 
 ONLY = ["4k-random-read", "4m-object-write"]

@@ -21,7 +21,7 @@ def opened(survey, site=SITE, **settings):
 def test_each_gateways_port_is_opened_in_the_zone_of_the_public_interface_and_tried():
     survey, s3 = surveyed(**ON_STORAGE), {"gateways_per_host": 2}
     assert opened(survey, s3=s3)[2:] == ["storage:6800-7568", "storage:8480", "storage:8481"]
-    needs = ports.needs(resolved(SITE, ra="lab-all", s3=s3).settings, survey)
+    needs = ports.list_needs(resolved(SITE, ra="lab-all", s3=s3).settings, survey)
     assert ports.Need("h3", "192.0.2.3", 8481, "a gateway", "client") in needs
 
 

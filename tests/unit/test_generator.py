@@ -20,7 +20,7 @@ from cephra.errors import CephraError
 from cephra.node.bench.process import command_for_module
 from cephra.tools.generator import output, s3_client
 from cephra.tools.generator.job import Job
-from cephra.tools.results import NoResult, combine, from_due, rounded
+from cephra.tools.results import NoResult, combine, count_from_due, round_to_bin
 
 FILL = Job("s3", 3, 2, {"put": 1}, most_new=20, buckets=2, sizes={"3000": 1})
 READ = replace(FILL, mix={"get": 1}, stock=20, most_new=0, runtime_s=1)
@@ -75,7 +75,7 @@ def test_signatures_are_botocores(method, key, query, second):
 
 @given(st.integers(1, 10**12))
 def test_a_bin_is_within_a_percent_of_its_latency(nanoseconds):
-    assert rounded(nanoseconds) == pytest.approx(nanoseconds, rel=0.008)
+    assert round_to_bin(nanoseconds) == pytest.approx(nanoseconds, rel=0.008)
 
 
 def test_it_counts_what_the_gateway_served_and_reads_back_parts_ranges_and_sizes(gateway, start):
@@ -142,7 +142,7 @@ def test_at_a_fixed_rate_a_stall_counts_for_all_that_were_due(gateway, start):
     pauses = iter([0, 0.5])
     gateway.meddle = lambda handler: time.sleep(next(pauses, 0))
     found = result_of(start(replace(FILL, depth=1, rate=40, most_new=30, runtime_s=60)))
-    late = [sum(n for ns, n in each.write.histogram.items() if ns > 2e8) for each in (found, *from_due([found]))]
+    late = [sum(n for ns, n in each.write.histogram.items() if ns > 2e8) for each in (found, *count_from_due([found]))]
     assert late[1] >= 12 > late[0]
     assert combine([found])["write"]["ios"] == 30
 

@@ -14,10 +14,10 @@ from cephra.drivers.task import Task
 from cephra.node.bench import load, tasks
 from cephra.node.bench.control import LOAD, Control
 from cephra.node.bench.process import ToolProcess
-from cephra.node.sysfs import read
 from cephra.run.measure.checks import list_short_clients
 from cephra.tools.command import wait_until
 from cephra.tools.results import Client, Flow
+from cephra.tools.sysfs import read
 
 
 class Shell(BaseDriver):

@@ -27,7 +27,7 @@ def test_a_run_of_the_first_release_is_held_to_its_plan(released):
     next(released.folder.glob("results/0000014*")).unlink()
     released = Run(released.folder)
     shown = released.as_json()
-    assert shown["status"] == overview.of_run(released)["status"] == "damaged"
+    assert shown["status"] == overview.describe_run(released)["status"] == "damaged"
     assert "has lost 1 result (4k-random-70-30 clients=3 qd=16)" in shown["error"]
     assert "has lost 1 result" in views.as_html(Analysis(released))
 
@@ -39,7 +39,7 @@ def test_a_spoilt_result_is_named(released, content):
     (spoilt := next(released.folder.glob("results/0000014*"))).write_text(content)
     with pytest.raises(CephraError, match=spoilt.name):
         released.as_json()
-    assert overview.of_run(released)["status"] in ("unreadable", "damaged")
+    assert overview.describe_run(released)["status"] in ("unreadable", "damaged")
 
 
 def test_the_live_pages_errors_are_kept_and_shown(tmp_path):

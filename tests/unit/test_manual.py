@@ -45,7 +45,7 @@ def test_an_example_can_be_planned(text, tmp_path):
         site["roles"] = {"admin": "a", "client": "b"}
     elif "acceptance" in site:
         site["ra"] = "micron-9300"
-    assert experiment.beside(resolve(Layer("example", site))).points
+    assert experiment.build_with_experiment(resolve(Layer("example", site))).points
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)

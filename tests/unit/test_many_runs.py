@@ -44,7 +44,7 @@ def runs(original, tmp_path):
 @pytest.mark.parametrize("damage", DAMAGES)
 def test_a_damaged_run_is_named_and_stops_nothing(runs, damage, caplog):
     DAMAGES[damage](runs / "3")
-    listed = [overview.of_run(run, thorough=False) for run in record.newest_first(runs)]
+    listed = [overview.describe_run(run, thorough=False) for run in record.newest_first(runs)]
     assert [each["id"] for each in listed if each["status"] != "complete" and each["error"]] == ["3"]
 
     found = trend.find_trend(
@@ -88,7 +88,7 @@ def test_the_list_opens_only_the_results_of_a_point_that_was_retried(runs, monke
     opened = []
     read_part = source.read_part
     monkeypatch.setattr(source, "read_part", lambda path, kind: opened.append(path) or read_part(path, kind))
-    listed = overview.of_run(run)
+    listed = overview.describe_run(run)
     names = [json.loads(path.read_text())["name"] for path in opened if path.parent.name == "results"]
     assert names == [retried.name] * 4
     assert listed["points"] == len(run.as_json()["points"]) == 6

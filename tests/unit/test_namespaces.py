@@ -115,7 +115,7 @@ def test_four_namespaces_fit_the_drives_own_capacity_and_granularity(plug_in, gr
     assert (rest, set(controller.formats.values()), len(controller.cleared)) == ([data, db], {block_format}, 4)
     assert db / (data + db) == pytest.approx(0.04, abs=0.003)
     assert 2 * (data + db) == pytest.approx(CAPACITY, rel=0.005)
-    assert namespaces.unfinished(FSID) == []
+    assert namespaces.list_unfinished(FSID) == []
 
 
 @pytest.mark.parametrize("sizes", [[2**43], [2**42, 2**40], [CAPACITY]])

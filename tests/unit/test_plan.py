@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from support import GIB, drive, planned, surveyed
 
 from cephra.errors import CephraError
-from cephra.model.point import spread
+from cephra.model.point import spread_clients
 from cephra.plan import paths, points, published
 from cephra.plan.cluster import sizing
 from cephra.ra import catalog
@@ -55,7 +55,7 @@ def test_published_figures_fit_the_io_in_flight(ra):
             assert iops * latency == pytest.approx(row.clients * row.queue_depth, rel=rounded), row
 
 
-@pytest.mark.parametrize("ra", catalog.shipped())
+@pytest.mark.parametrize("ra", catalog.list_shipped())
 def test_every_applied_option_exists_in_ceph_20(ra):
     reference = TREE.parent / "shared/corpus/reference/ceph-20.2.4-option-defaults.txt"
     if not reference.exists():
@@ -64,7 +64,7 @@ def test_every_applied_option_exists_in_ceph_20(ra):
     assert {name for options in planned(ra=ra).config.values() for name in options} <= known
 
 
-@pytest.mark.parametrize("ra", catalog.shipped())
+@pytest.mark.parametrize("ra", catalog.list_shipped())
 @given(hosts=st.integers(3, 9), drives=st.integers(1, 3), size=st.integers(12, 4000), memory=st.integers(8, 512))
 @settings(max_examples=5)
 def test_any_ra_fits_any_site(ra, hosts, drives, size, memory):
@@ -183,7 +183,7 @@ def test_data_never_overfills_the_cluster(hosts, drives, smallest):
 @given(st.integers(1, 200), st.integers(1, 12))
 def test_clients_spread_evenly_and_stay_on_their_host(clients, count):
     hosts = [f"h{n}" for n in range(count)]
-    fewer, more = spread(clients, hosts), spread(clients + 1, hosts)
+    fewer, more = spread_clients(clients, hosts), spread_clients(clients + 1, hosts)
     assert sorted(n for own in fewer.values() for n in own) == list(range(clients))
     assert max(map(len, fewer.values())) - min(map(len, fewer.values())) <= 1
     assert all(set(own) <= set(more[host]) for host, own in fewer.items())

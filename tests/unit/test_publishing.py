@@ -122,4 +122,4 @@ def test_a_logo_that_cannot_be_shown_is_refused(tmp_path):
     (tmp_path / "secret.key").touch()
     for name, complaint in (("gone.png", "no file"), ("large.png", "at most 1 MiB"), ("secret.key", "PNG, JPEG")):
         with pytest.raises(CephraError, match=complaint):
-            Logo.of_site(Report(logo=name), tmp_path)
+            Logo.read_from_site(Report(logo=name), tmp_path)

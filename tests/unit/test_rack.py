@@ -24,7 +24,7 @@ def test_ceph_never_gets_a_whole_namespace(method, division):
     survey.inventory["h1"]["drives"] = [nvme()]
     plan = planned(survey, layout={"method": method}, pools={"cephra": {"size": 1}})
     assert layout.division(plan.layout, nvme(), FSID) == division
-    assert specs.side_by_side(plan, survey) == []
+    assert specs.make_shared_specs(plan, survey) == []
     assert not [each for each in plan.deviations if each.actual == "logical volumes"]
 
 
@@ -43,7 +43,9 @@ def test_namespaces_go_to_ceph_only_under_their_logical_volumes():
             nvme(devices=["nvme0n1", "nvme0n2"], division="namespaces", volumes=volumes, osd_of=FSID)
         ]
         plan = planned(survey, layout={"method": "namespaces", "osds_per_drive": 2}, pools={"cephra": {"size": 1}})
-        return [path for spec in specs.side_by_side(plan, survey) for path in spec["spec"]["data_devices"]["paths"]]
+        return [
+            path for spec in specs.make_shared_specs(plan, survey) for path in spec["spec"]["data_devices"]["paths"]
+        ]
 
     assert given_to_ceph("/dev/cephra_x_00/namespace", None) == ["/dev/cephra_x_00/namespace"]
 
@@ -63,7 +65,9 @@ def test_hosts_share_a_spec_whatever_their_drives_are_called():
     survey = surveyed(4, drives=2)
     survey.inventory["h4"]["drives"].pop()
     plan = planned(survey)
-    shared = [(spec["placement"]["hosts"], spec["spec"]["data_devices"]) for spec in specs.side_by_side(plan, survey)]
+    shared = [
+        (spec["placement"]["hosts"], spec["spec"]["data_devices"]) for spec in specs.make_shared_specs(plan, survey)
+    ]
     links = ["/dev/cephra/0", "/dev/cephra/1"]
     assert shared == [(["h1", "h2", "h3"], {"paths": links}), (["h4"], {"paths": links[:1]})]
     assert specs.links(plan, survey, "h2") == dict(zip(links, ["/dev/nvme200n1", "/dev/nvme201n1"], strict=True))
@@ -84,7 +88,7 @@ def test_with_dbs_there_is_a_spec_for_each_place_and_not_for_each_osd():
             )
             for n in range(3)
         ]
-    shared = specs.side_by_side(planned(survey, layout={"db_percent": 9}), survey)
+    shared = specs.make_shared_specs(planned(survey, layout={"db_percent": 9}), survey)
     assert [len(spec["placement"]["hosts"]) for spec in shared] == [8, 8, 8]
     assert [shared[2]["spec"][f"{kind}_devices"]["paths"] for kind in ("data", "db")] == [
         ["/dev/cephra_x_02/data00"],
@@ -92,7 +96,7 @@ def test_with_dbs_there_is_a_spec_for_each_place_and_not_for_each_osd():
     ]
 
 
-@given(st.sampled_from(sorted(catalog.shipped())), st.integers(3, 12), st.integers(1, 6))
+@given(st.sampled_from(sorted(catalog.list_shipped())), st.integers(3, 12), st.integers(1, 6))
 def test_a_scaled_pool_keeps_enough_placement_groups_for_each_osd(ra, count, drives):
     plan, paper = planned(surveyed(count, drives), ra=ra), resolved(ra=ra).paper
     for name, pool in plan.pools.items():
@@ -105,12 +109,12 @@ def test_firewalld_opens_the_symmetric_ports_in_the_zone_of_the_interface():
     settings = resolved(SITE, layout={"symmetric": True, "osds_per_drive": 2}).settings
     knobs = share.for_node(settings, ["mon", "osd"], survey, "h1")["tuning"]["knobs"]
     assert list(knobs) == ["port:storage:3300", "port:storage:6789", "port:storage:6800-9399"]
-    assert ("192.0.2.1", 9399) in {(need.address, need.port) for need in ports.needs(settings, survey)}
+    assert ("192.0.2.1", 9399) in {(need.address, need.port) for need in ports.list_needs(settings, survey)}
     assert share.for_node(settings, ["mon", "osd"], survey, "h2")["tuning"]["knobs"] == {}
 
 
 def test_the_monitors_of_an_existing_cluster_are_tried_in_either_family():
-    needs = ports.of_monitors("[v2:192.0.2.7:3300,v1:192.0.2.7:6789],[v2:[2001:db8::7]:3300]")
+    needs = ports.list_monitor_needs("[v2:192.0.2.7:3300,v1:192.0.2.7:6789],[v2:[2001:db8::7]:3300]")
     assert [need[1:3] for need in needs] == [("192.0.2.7", 3300), ("192.0.2.7", 6789), ("2001:db8::7", 3300)]
 
 
@@ -124,7 +128,9 @@ def test_a_vlans_parent_gets_its_mtu_first_and_is_never_lowered(parent, becomes)
 
 def test_networks_of_two_families_are_refused():
     settings = resolved(SITE, networks={"cluster": "2001:db8::/64"}).settings
-    assert list(fitness.of_site(settings)) == ["cephra.networks: one is IPv4 and one IPv6; Ceph needs both of one kind"]
+    assert list(fitness.check_site(settings)) == [
+        "cephra.networks: one is IPv4 and one IPv6; Ceph needs both of one kind"
+    ]
 
 
 def test_microns_hundred_clients_on_one_host_need_more_files_than_the_minions_unit_gives():

@@ -21,8 +21,8 @@ def test_librbd_sends_each_write_by_itself():
 
 
 def test_a_scheduler_that_the_plan_asks_for_is_a_deviation():
-    assert len(list(effect.lost({"client": {"rbd_io_scheduler": "simple"}}, [POINT]))) == 1
-    assert not list(effect.lost({"client": {"rbd_io_scheduler": "none"}}, [POINT]))
+    assert len(list(effect.list_without_effect({"client": {"rbd_io_scheduler": "simple"}}, [POINT]))) == 1
+    assert not list(effect.list_without_effect({"client": {"rbd_io_scheduler": "none"}}, [POINT]))
 
 
 @pytest.mark.parametrize(("room", "given"), [(5, 5), (2**31, 2 * 10**9), (2**32 + 1, 2 * 10**9)])

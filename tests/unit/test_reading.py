@@ -64,4 +64,4 @@ def test_a_syntax_error_does_not_quote_the_line(tmp_path):
     ],
 )
 def test_assignments(text, settings):
-    assert reading.assignment(text) == settings
+    assert reading.parse_assignment(text) == settings

@@ -145,7 +145,7 @@ def test_a_damaged_head_is_refused_by_its_key_and_hides_no_other_run(recorder, t
     files.write_json(tmp_path / "20260102-000000-m/run.json", head)
     with pytest.raises(CephraError, match=r"run.json .* `iteration` - at `\$.spared\[0\]`"):
         record.find(tmp_path, "latest").as_json()
-    assert [overview.of_run(run)["status"] for run in record.newest_first(tmp_path)] == ["unreadable", "running"]
+    assert [overview.describe_run(run)["status"] for run in record.newest_first(tmp_path)] == ["unreadable", "running"]
 
 
 def test_keys_that_this_release_does_not_know_are_kept(recorder):
@@ -203,10 +203,10 @@ def test_a_full_disk_gives_up_the_reserve_for_the_point_at_hand(recorder, monkey
 @pytest.mark.parametrize("content", [None, "", "{"])
 def test_a_run_without_a_whole_plan_settings_or_inventory_is_not_listed_as_complete(tmp_path, name, content, thorough):
     folder = shutil.copytree(FIXTURES / "run-format-1", tmp_path / "1")
-    assert overview.of_run(Run(folder), thorough)["status"] == "complete"
+    assert overview.describe_run(Run(folder), thorough)["status"] == "complete"
     (folder / name).unlink()
     if content is not None:
         (folder / name).write_text(content)
-    listed = overview.of_run(Run(folder), thorough)
+    listed = overview.describe_run(Run(folder), thorough)
     assert listed["status"] == "unreadable"
     assert name in listed["error"]

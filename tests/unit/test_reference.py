@@ -2,7 +2,7 @@ from cephra.ra import reference
 
 
 def test_every_key_has_a_description():
-    assert [key.path for key in reference.every_key() if not key.description] == []
+    assert [key.path for key in reference.list_keys() if not key.description] == []
 
 
 def test_the_page_is_current():
@@ -10,7 +10,7 @@ def test_the_page_is_current():
 
 
 def test_kinds_and_defaults():
-    found = {key.path: (key.kind, key.default) for key in reference.every_key()}
+    found = {key.path: (key.kind, key.default) for key in reference.list_keys()}
     assert found["cephadm.deadline"] == ("time", "`30m`")  # from pillar/defaults.sls
     assert found["run.retries"] == ("whole number from 0 to 10", "`2`")  # from the model
     assert found["about.title"] == ("text", "*required*")

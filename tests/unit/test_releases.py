@@ -17,12 +17,12 @@ from cephra.node.ceph.build import keys
 from cephra.node.inventory import collect
 from cephra.plan import minion_pillar as share
 from cephra.plan.cluster import software
-from cephra.ra.layers import file_layer
+from cephra.ra.layers import read_layer
 from cephra.ra.resolve import resolve
 from cephra.report.text import plan_text
 
 TODAY = datetime.date(2026, 12, 1)
-STORED = share.Identity(FSID, "PRIVATE", "public", keys.encoded(releases.AES, bytes(range(16))))
+STORED = share.Identity(FSID, "PRIVATE", "public", keys.encode(releases.AES, bytes(range(16))))
 
 
 def hosts(which="installed", version="16.2.15+ds-0+deb12u1", ceph=None, **facts):
@@ -65,11 +65,11 @@ def test_what_is_no_release_mirror_or_certificate_is_refused(key, value, said):
 @given(st.integers(16, 99), st.integers(0, 2), st.integers(0, 99), st.sampled_from(["{}", "2:{}-0.el9", "{}+ds-2"]))
 def test_a_version_is_read_as_it_is_written(release, stage, point, form):
     version = releases.Version(release, stage, point)
-    assert releases.named(str(version)) == releases.version_in(form.format(version)) == version
+    assert releases.parse_release(str(version)) == releases.version_in(form.format(version)) == version
 
 
 def test_init_names_the_newest_release_that_was_tried():
-    assert resolve(file_layer(EXAMPLE_SITE)).settings.cephadm.version == releases.NEWEST.version
+    assert resolve(read_layer(EXAMPLE_SITE)).settings.cephadm.version == releases.NEWEST.version
 
 
 def test_an_old_release_and_an_untried_one_are_warned_of():
@@ -142,7 +142,7 @@ def test_a_stored_identity_gives_its_old_key_to_an_old_cluster_and_a_strong_one_
 
 
 def test_the_plan_shows_the_release_and_its_warning():
-    shown = "\n".join(plan_text.lines(planned(cephadm={"release": 23})))
+    shown = "\n".join(plan_text.format_plan(planned(cephadm={"release": 23})))
     assert "23.2.0, as quay.io/ceph/ceph:v23.2.0. Warning: Ceph 23.2.0 is newer than tentacle" in shown
 
 

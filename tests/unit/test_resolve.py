@@ -3,7 +3,7 @@ from support import resolved
 
 from cephra.errors import Problems
 from cephra.ra import catalog
-from cephra.ra.layers import file_layer
+from cephra.ra.layers import read_layer
 from cephra.ra.resolve import resolve
 
 WORKLOAD = {"tool": "rbd", "mode": "randread", "block_size": "8k", "clients": 1, "queue_depth": [1, 2]}
@@ -91,4 +91,4 @@ def test_a_login_is_never_repeated_in_an_error():
 
 
 def test_the_example_site_is_valid():
-    assert resolve(file_layer(catalog.PILLAR / "site-example.sls")).settings.benchmark.iterations == 1
+    assert resolve(read_layer(catalog.PILLAR / "site-example.sls")).settings.benchmark.iterations == 1

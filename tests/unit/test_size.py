@@ -113,7 +113,7 @@ def test_a_paper_on_s3_sizes_for_bandwidth(name):
     assert paper(name).speeds.keys() == {"read_bandwidth", "write_bandwidth"}
 
 
-@pytest.mark.parametrize("name", [name for name in catalog.shipped() if name not in WITH_FEWER])
+@pytest.mark.parametrize("name", [name for name in catalog.list_shipped() if name not in WITH_FEWER])
 def test_every_paper_has_every_figure(name):
     assert paper(name).speeds.keys() == speeds.SPEEDS.keys()
     assert not paper(name).warnings

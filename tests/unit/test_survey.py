@@ -15,7 +15,7 @@ from cephra.node import version
 from cephra.node.inventory import collect
 from cephra.node.inventory.types import Collected
 from cephra.plan.survey import Survey
-from cephra.results.validation import checked
+from cephra.results.validation import require_type
 from cephra.run.cluster import discovery, surveying
 from cephra.workspace import TREE
 
@@ -25,7 +25,7 @@ CLUSTER = json.loads((FIXTURES / "discovered-cluster.json").read_text())
 
 def survey_of(replies):
     """The survey of minions that have this master's code, and give these inventories."""
-    code = [version.LIBRARY, version.adapters(TREE / "_modules", TREE / "_states", TREE / "_executors")]
+    code = [version.LIBRARY, version.digest_adapters(TREE / "_modules", TREE / "_states", TREE / "_executors")]
 
     def try_call(minions, call, deadline_s, on_return=None):
         if call.function != "cephra_node.hello":
@@ -46,7 +46,10 @@ def test_replies_of_the_lab_pass_unchanged():
 
 def test_what_this_machine_says_of_itself_passes():
     facts = json.loads(json.dumps(collect.take({}, {"sysctl.no.such": "1", "cpu_governor": "performance"}, FSID)))
-    assert checked(facts, Collected, "this machine")["tuning"]["sysctl.no.such"] == {"value": None, "writable": False}
+    assert require_type(facts, Collected, "this machine")["tuning"]["sysctl.no.such"] == {
+        "value": None,
+        "writable": False,
+    }
 
 
 @pytest.mark.parametrize(

@@ -86,7 +86,7 @@ def test_an_old_rocksdb_string_is_warned_of_on_the_chosen_release():
 @pytest.mark.parametrize("key", ["own_hardware", "hardware"])
 def test_a_sites_hardware_is_planned_with_and_never_called_the_papers(key):
     plan = plan_for(ra="micron-9300", **{key: {"drive": "Other P5", "drive_size": "3.2TB", "drives_per_host": 6}})
-    lines = {line[:10].strip(): line for line in plan_text.lines(plan)}
+    lines = {line[:10].strip(): line for line in plan_text.format_plan(plan)}
     assert "10 x Micron 9300 MAX 12.8 TB" in lines["Paper"] and "6 x Other P5 3.2 TB" in lines["Own"]
     assert (plan.osds, plan.shape.smallest_drive, plan.settings.hardware.drive) == (48, 32 * 10**11, "Micron 9300 MAX")
 

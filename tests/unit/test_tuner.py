@@ -15,7 +15,7 @@ from cephra.errors import CephraError
 from cephra.model.results import CephResult
 from cephra.node.bench.control import Ends
 from cephra.ra import catalog
-from cephra.results import significance
+from cephra.stats import significance
 from cephra.studies.budget import curves
 from cephra.studies.need import Need
 from cephra.studies.search import bracket, interval
@@ -42,7 +42,7 @@ def test_a_lucky_winner_is_seldom_confirmed():
 
 
 def test_a_paired_interval_is_students():
-    step = significance.paired([100, 200, 400], [100 * math.exp(0.1), 200 * math.exp(0.2), 400 * math.exp(0.3)])
+    step = significance.compare_paired([100, 200, 400], [100 * math.exp(0.1), 200 * math.exp(0.2), 400 * math.exp(0.3)])
     assert step.interval(0.05) == pytest.approx((math.expm1(0.2 - 0.2484), math.expm1(0.2 + 0.2484)), abs=1e-4)
 
 
@@ -83,7 +83,7 @@ def test_microns_plan_fits_its_budget_with_peaks_and_knees():
     assert 4 * 3600 < cluster.now <= 4.5 * 3600 and max(map(max, errors)) < 0.03
 
 
-@pytest.mark.parametrize("ra", catalog.shipped())
+@pytest.mark.parametrize("ra", catalog.list_shipped())
 def test_every_ra_fits_an_hour(ra):
     plan = planned(ra=ra, benchmark={"budget": "1h"})
     assert plan.benchmark_s <= 3600 and len(plan.points) == len(planned(ra=ra).points)

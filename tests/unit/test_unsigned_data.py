@@ -42,7 +42,7 @@ def survey_of(*drives):
 
 
 def faults(survey, consent=(), spent=()):
-    return list(fitness.of_hosts(resolved(SITE, drives={"wipe": list(consent)}).settings, survey, spent))
+    return list(fitness.check_hosts(resolved(SITE, drives={"wipe": list(consent)}).settings, survey, spent))
 
 
 def pasted(fault):

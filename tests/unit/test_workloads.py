@@ -20,7 +20,7 @@ from cephra.plan.experiments import changeover
 from cephra.ra.schema import Settings
 from cephra.ra.sections.workload import profiles
 from cephra.tools import fio, fio_due, fio_options
-from cephra.tools.results import combine, from_due
+from cephra.tools.results import combine, count_from_due
 
 RBD = {"tool": "rbd", "mode": "randwrite", "block_size": "4KiB", "clients": 2, "queue_depth": 4}
 S3 = {**RBD, "tool": "s3", "mode": "get"}
@@ -177,7 +177,7 @@ def test_an_experiment_knows_what_each_setting_takes(settings, need):
 def test_encryption_reaches_the_osds_specs_and_the_kernels_clients():
     settings = {"layout": {"encrypted": True, "method": "lvm"}, "ceph": {"encryption": True}}
     plan = plan_of({"w": {**RBD, "tool": "krbd"}}, survey := surveyed(), **settings)
-    assert specs.side_by_side(plan, survey)[0]["spec"]["encrypted"] is True
+    assert specs.make_shared_specs(plan, survey)[0]["spec"]["encrypted"] is True
     assert plan.points[0].options["map_options"] == ["ms_mode=secure"]
     with pytest.raises(CephraError, match=r"layout.encrypted: it does not go with"):
         plan_of({"w": RBD}, layout={"encrypted": True})
@@ -231,7 +231,7 @@ def test_latency_from_due_is_the_truth_to_two_milliseconds(rate, stalled, stall_
         free_ns = max(due_ns, free_ns) + took_ns
         lines.append(f"{free_ns // 10**6}, {took_ns}, 1, 4096, 0\n")
         truth.append(free_ns - due_ns)
-    (tally,) = fio_due.of_log(lines, {"write": rate}).values()
+    (tally,) = fio_due.read_log(lines, {"write": rate}).values()
     assert tally.ios == 400
     assert sum(truth) / 400 - 2e6 <= tally.waited_ns / 400 <= sum(truth) / 400 + 1
     assert max(tally.bins) == pytest.approx(max(truth), rel=0.01, abs=2e6)
@@ -248,7 +248,7 @@ def test_fio_takes_every_pattern_and_gives_flushes_and_latency_from_due(tmp_path
     printed = subprocess.check_output(argv, cwd=tmp_path, text=True)
     clients = drivers.named("cephfs").parse(task.io_log.added_to(printed, tmp_path), point, False)
     assert [client.parts["flush"].ios > 0 for client in clients] == [True, True]
-    issued, due = combine(clients), combine(from_due(clients))
+    issued, due = combine(clients), combine(count_from_due(clients))
     assert due["read"]["ios"] == issued["read"]["ios"] <= sum(sum(c.due["read"].histogram.values()) for c in clients)
     assert due["read"]["lat_mean_s"] >= issued["read"]["lat_mean_s"] * 0.9
 

@@ -132,7 +132,7 @@ def from_run(analysis: Analysis, pool: str | None = None) -> Basis:
 
 def _choose_pool(wanted: str | None, names: list[str]) -> str:
     if wanted is not None and wanted not in names:
-        raise CephraError(f"--pool: no pool {wanted!r}; {keys.suggestion(wanted, names)}")
+        raise CephraError(f"--pool: no pool {wanted!r}; {keys.suggest(wanted, names)}")
     return wanted or names[0]
 
 
@@ -170,7 +170,7 @@ def _list_doubts(analysis: Analysis, results: Sequence[CephResult]) -> Iterator[
         yield "The load ran on the OSD hosts, and took some of their CPU."
     if run.plan.drives % len(analysis.hardware.osd_hosts):
         yield "The hosts have unequal numbers of drives; a node here is their mean."
-    yield from advice.of_data(_describe_memory(analysis.survey), run.plan.data)
+    yield from advice.advise_on_data(_describe_memory(analysis.survey), run.plan.data)
 
 
 def _describe_memory(survey: Survey) -> Shape:

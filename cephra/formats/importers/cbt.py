@@ -10,7 +10,7 @@ from cephra.errors import CephraError
 from cephra.formats.importers import cbt_points, cbt_sweeps
 from cephra.formats.importers.cbt_sweeps import Profiles
 from cephra.formats.importers.imported import Imported, Keys, host_name, shown
-from cephra.ra.tree import Map, Tree, map_in
+from cephra.ra.tree import Map, Tree, get_map
 
 KIND = "a CBT job"
 PGS = 1024
@@ -31,8 +31,8 @@ REASONS = {
 
 def in_teuthology(document: Tree) -> list[Tree]:
     """Return the CBT jobs among the tasks of a teuthology job."""
-    tasks = map_in(document).get("tasks")
-    return [map_in(task)["cbt"] for task in tasks if "cbt" in map_in(task)] if isinstance(tasks, list) else []
+    tasks = get_map(document).get("tasks")
+    return [get_map(task)["cbt"] for task in tasks if "cbt" in get_map(task)] if isinstance(tasks, list) else []
 
 
 def convert_teuthology(document: Tree) -> Imported:
@@ -104,7 +104,7 @@ def _roles(cluster: Keys, imported: Imported) -> list[str]:
 
 
 def _s3_profile(cluster: Keys) -> str:
-    return cbt_sweeps.key_of(map_in(cluster.data.get("rgw_pools")).get("buckets_data", "default"))
+    return cbt_sweeps.key_of(get_map(cluster.data.get("rgw_pools")).get("buckets_data", "default"))
 
 
 def _services(cluster: Keys, tools: set[object], imported: Imported) -> None:
@@ -117,7 +117,7 @@ def _services(cluster: Keys, tools: set[object], imported: Imported) -> None:
     if "s3" in tools and cluster.get("rgw_pools"):
         imported.differ("cluster.rgw_pools", "only the profile of buckets_data counts; cephra sizes the other pools")
     if "s3" in tools and not imported.existing:
-        counts = [len(each) for each in map_in(cluster.data.get("rgws")).values() if isinstance(each, dict)]
+        counts = [len(each) for each in get_map(cluster.data.get("rgws")).values() if isinstance(each, dict)]
         if max(counts, default=1) > 1:
             imported.put("s3", "gateways_per_host", value=max(counts))
 
@@ -160,7 +160,7 @@ def _pools(cluster: Keys, used: list[Profiles], imported: Imported) -> dict[Prof
         names[each], pools[name] = name, _pool(profiles, each.data, codes, imported)
         if each.images != each.data:
             images = _pool(profiles, each.images, codes, imported)
-            pools[name] = {"size": images.get("size", 3), **map_in(pools[name])}
+            pools[name] = {"size": images.get("size", 3), **get_map(pools[name])}
             imported.differ(profiles.at(each.images), "cephra sizes the pool for the images' metadata itself")
     for section in (profiles, codes):
         section.leave_rest(imported, {"no point that carries over uses it": ".*"})

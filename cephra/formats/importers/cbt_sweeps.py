@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from cephra.errors import CephraError
 from cephra.formats.importers.imported import Imported
-from cephra.ra.keys import folded
+from cephra.ra.keys import fold
 
 MAX_WORKLOADS = 1000
 
@@ -35,7 +35,7 @@ class Point(NamedTuple):
 
 
 def key_of(name: object) -> str:
-    return folded(str(name))
+    return fold(str(name))
 
 
 def size_word(size: int) -> str | int:

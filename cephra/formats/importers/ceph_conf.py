@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from cephra.errors import CephraError
 from cephra.formats.importers import options
 from cephra.formats.importers.imported import Imported, shown
-from cephra.ra.keys import folded
+from cephra.ra.keys import fold
 
 KIND = "a ceph.conf"
 _CODE = re.compile(r"(?:\\.|[^\\#;])*")
@@ -33,7 +33,7 @@ def sections(text: str, imported: Imported) -> dict[str, dict[str, str]]:
         if who is None and len(lines) > 1:
             raise CephraError(f"line {number}: stands before any section; put [global] above it")
         spelt = "_".join(written.split())
-        name = spelt if "/" in spelt else folded(spelt)
+        name = spelt if "/" in spelt else fold(spelt)
         # The second half of a key that was broken over two lines looks like a name, and ends in ==.
         if not re.fullmatch(r"[a-z][\w./-]{0,120}", name, re.ASCII) or value.startswith("="):
             imported.leave(f"line {number}", "it does not name an option")

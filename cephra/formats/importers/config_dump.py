@@ -9,7 +9,7 @@ from typing import NamedTuple
 from cephra.formats.importers import ceph_conf, options
 from cephra.formats.importers.imported import Imported, shown
 from cephra.formats.pastes.kinds import CONFIG_DUMP, DUMP_ROW
-from cephra.ra.tree import Tree, map_in
+from cephra.ra.tree import Tree, get_map
 
 KIND = CONFIG_DUMP.title
 
@@ -25,7 +25,7 @@ class Row(NamedTuple):
 
 def rows_in_json(documents: Sequence[Tree]) -> list[Row]:
     """Empty for any other kind of JSON."""
-    entries = list(map(map_in, documents))
+    entries = list(map(get_map, documents))
     if all(entry.keys() >= {"section", "name", "value"} for entry in entries):
         return [Row(str(e["section"]), str(e.get("mask") or ""), str(e["name"]), e["value"]) for e in entries]
     return []

@@ -44,13 +44,13 @@ class Draft(NamedTuple):
         return "".join(f"# {note}\n" for note in notes) + pillar_text.written(self.site)
 
 
-def of_minions(config: Path, target: str, paths: str) -> Draft:
+def draft_from_minions(config: Path, target: str, paths: str) -> Draft:
     """Draft a site for the minions that a target matches.
 
     This only reads the hosts and their drives at `paths`, and brings cephra's code to their minions.
     """
     opts = salt.config.master_config(str(config))
-    minions = pillar.matching(opts, target)
+    minions = pillar.match_minions(opts, target)
     if not minions:
         raise CephraError(f"No accepted minion matches {target!r}. See `salt-key -L`.")
     selection = resolve(Layer("draft", {"drives": {"paths": [paths], "min_size": SMALLEST_DRIVE}}))
@@ -60,11 +60,11 @@ def of_minions(config: Path, target: str, paths: str) -> Draft:
         if not survey.inventory:
             raise CephraError(f"No minion can be drafted: {some_of(problems)}")
         subnets = fleet.call(list(survey.inventory), stock.network_subnets())
-    draft = of_survey(survey, subnets)
+    draft = draft_from_survey(survey, subnets)
     return Draft(draft.site, [*draft.notes, *(f"Left out: {problem}" for problem in problems)])
 
 
-def of_survey(survey: Survey, subnets: Subnets) -> Draft:
+def draft_from_survey(survey: Survey, subnets: Subnets) -> Draft:
     """Draft a site that measures the cluster which these hosts have, or else builds one on their blank drives."""
     inventory = survey.inventory
     in_cluster = [host for host, facts in inventory.items() if facts["clusters"]]

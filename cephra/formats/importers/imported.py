@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cephra.errors import CephraError
-from cephra.ra.keys import folded
+from cephra.ra.keys import fold
 from cephra.ra.tree import Map, Tree
 
 Remarks = dict[str, dict[str, None]]
@@ -56,8 +56,8 @@ class Keys:
         if data is not None and not isinstance(data, dict):
             raise CephraError(f"{where}: should be a map of keys")
         self.where = where
-        self.written = {folded(key): key for key in data or {}}
-        self.data: Map = {folded(key): value for key, value in (data or {}).items()}
+        self.written = {fold(key): key for key in data or {}}
+        self.data: Map = {fold(key): value for key, value in (data or {}).items()}
         if len(self.data) < len(data or {}):
             raise CephraError(f"{where}: has a key twice, in two spellings")
         self.read: set[str] = set()

@@ -15,8 +15,8 @@ from cephra.formats.pastes import kinds
 from cephra.formats.pastes.lines import ranges_text
 from cephra.formats.pastes.split import Output, split, unused
 from cephra.ra import reading
-from cephra.ra.keys import folded
-from cephra.ra.tree import Tree, map_in
+from cephra.ra.keys import fold
+from cephra.ra.tree import Tree, get_map
 
 TAKES = (
     "`cephra import` takes a CBT job, ceph.conf, `ceph config dump`, sysctl.conf, cephadm's service specs, "
@@ -69,7 +69,7 @@ def read(paths: Sequence[Path]) -> dict[str, Imported]:
 
 def _outputs_of(path: Path) -> tuple[dict[Output, Converter | Specs], list[tuple[Output, str]]]:
     """Return the outputs that can be imported, and the others with what they are. Refuse a file with only others."""
-    text = reading.text_of(path)
+    text = reading.read_text(path)
     outputs = split(text).outputs
     settings = [output for output in outputs if output.kind.command == "import"]
     if len(settings) > MOST_OUTPUTS:
@@ -133,7 +133,7 @@ def _recognised_documents(documents: list[Tree], origin: str) -> Converter | Spe
 
 
 def _converter(documents: list[Tree]) -> Callable[[Tree], Imported]:
-    keys = {folded(key) for each in documents for key in map_in(each)}
+    keys = {fold(key) for each in documents for key in get_map(each)}
     if "benchmarks" in keys or keys == {"cluster"}:
         return cbt.convert
     if any(map(cbt.in_teuthology, documents)):
@@ -145,7 +145,7 @@ def _converter(documents: list[Tree]) -> Callable[[Tree], Imported]:
     if "cephra" in keys:
         raise NotTaken(kinds.SITE.title)
     if keys >= {"apiversion", "kind"}:
-        kind = shown(map_in(documents[0]).get("kind"))
+        kind = shown(get_map(documents[0]).get("kind"))
         raise NotTaken(f"a Kubernetes {kind}; of Rook's files, cephra takes only the ConfigMap rook-config-override")
     raise NotTaken(kinds.UNKNOWN.title)
 
@@ -154,12 +154,12 @@ def _documents(output: Output, origin: str) -> list[Tree]:
     """A list counts as its items."""
     text = output.text_in_place()
     try:
-        found = [reading.plain(json.loads(text), origin)]
+        found = [reading.copy_plain(json.loads(text), origin)]
     except RecursionError:
         raise CephraError(f"{origin}: nested deeper than {reading.MAX_DEPTH} levels") from None
     except ValueError as error:
         try:
-            found = reading.documents(text, origin)
+            found = reading.parse_documents(text, origin)
         except CephraError:
             if isinstance(error, json.JSONDecodeError) and output.kind is kinds.JSON:
                 raise CephraError(f"{origin}: line {error.lineno}: is not JSON: {error.msg.lower()}") from None

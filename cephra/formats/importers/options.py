@@ -10,7 +10,7 @@ from pathlib import Path
 from cephra.formats.importers.imported import Imported, shown
 from cephra.masking import is_secret
 from cephra.plan.cluster import risky_settings
-from cephra.ra.catalog import old_settings
+from cephra.ra.catalog import read_old_settings
 from cephra.ra.ceph_salt import NETWORKS
 from cephra.ra.sections.fields import CONTROL
 
@@ -18,7 +18,7 @@ LISTED_BY = "20.2.4"
 
 
 def carry_option(imported: Imported, who: str, name: str, value: str, where: str) -> None:
-    today = old_settings()["ceph"]["renamed"].get(name, name)
+    today = read_old_settings()["ceph"]["renamed"].get(name, name)
     if name in NETWORKS and who in ("global", "mon", "osd"):
         carry_network(imported, NETWORKS[name], value, where)
     elif name == "container_image" and who == "global" and re.fullmatch(r"[\w./:-]+(@sha256:\w+)?", value):
@@ -58,10 +58,10 @@ def carry_network(imported: Imported, key: str, value: str, where: str) -> None:
 
 def _carries(imported: Imported, kind: str, name: str, value: str, where: str) -> bool:
     reasons = (
-        why for why, names in old_settings()[kind]["not_imported"].items() if risky_settings.matches(name, names)
+        why for why, names in read_old_settings()[kind]["not_imported"].items() if risky_settings.matches(name, names)
     )
-    reason = risky_settings.objection(kind, name, value, allowed=[name]) or next(reasons, None)
-    if not reason and kind == "ceph" and not _exists(old_settings()["ceph"]["renamed"].get(name, name)):
+    reason = risky_settings.find_objection(kind, name, value, allowed=[name]) or next(reasons, None)
+    if not reason and kind == "ceph" and not _exists(read_old_settings()["ceph"]["renamed"].get(name, name)):
         reason = f"Ceph {LISTED_BY} has no such option; add it by hand if yours has"
     if is_secret(name, value):
         reason = "it is a secret"
@@ -69,7 +69,7 @@ def _carries(imported: Imported, kind: str, name: str, value: str, where: str) -
         reason = "its value holds a control character"
     if reason:
         imported.leave(where, reason)
-    elif risk := risky_settings.objection(kind, name, value, allowed=()):
+    elif risk := risky_settings.find_objection(kind, name, value, allowed=()):
         imported.differ(where, f"it is in the site, but stays off: {risk}")
     return not reason
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from cephra.errors import CephraError
 from cephra.formats.importers import ceph_conf
 from cephra.formats.importers.imported import Imported, Keys
-from cephra.ra.tree import Tree, map_in
+from cephra.ra.tree import Tree, get_map
 
 
 def is_override(document: Tree) -> bool:
-    config = map_in(map_in(document).get("data")).get("config")
-    return map_in(document).get("kind") == "ConfigMap" and isinstance(config, str)
+    config = get_map(get_map(document).get("data")).get("config")
+    return get_map(document).get("kind") == "ConfigMap" and isinstance(config, str)
 
 
 def convert(document: Tree) -> Imported:

@@ -15,7 +15,7 @@ from cephra.plan.build import build
 from cephra.ra import reading
 from cephra.ra.resolve import Layer, resolve
 from cephra.ra.schema import Settings
-from cephra.ra.tree import Map, map_in
+from cephra.ra.tree import Map, get_map
 
 NEEDED = {
     "roles.mon": "the monitors",
@@ -60,7 +60,7 @@ def joined(imports: Mapping[str, Imported]) -> Site:
         if len(text) > reading.MAX_BYTES:
             raise CephraError(f"{ORIGIN}: larger than 1 MiB, the limit for settings")
         answered = [Layer("what the site must add", ANSWERS)] if existing else []
-        build(resolve(Layer(ORIGIN, map_in(reading.parse(text, ORIGIN))["cephra"]), answered))
+        build(resolve(Layer(ORIGIN, get_map(reading.parse(text, ORIGIN))["cephra"]), answered))
     except CephraError as error:
         raise CephraError(f"{', '.join(imports)}: {error}") from None
     hints = {key: hint for each in imports.values() for key, hint in each.hints.items()}
@@ -71,7 +71,7 @@ def joined(imports: Mapping[str, Imported]) -> Site:
 
 def _has(site: Map, key: str) -> bool:
     top, _, below = key.partition(".")
-    return below in map_in(site.get(top)) if below else top in site
+    return below in get_map(site.get(top)) if below else top in site
 
 
 def _add(site: Map, more: Map, where: str) -> None:

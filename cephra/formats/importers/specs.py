@@ -10,8 +10,8 @@ from cephra.errors import CephraError
 from cephra.formats.importers import drive_filters, options
 from cephra.formats.importers.imported import Imported, Keys, host_name, shown
 from cephra.formats.importers.placement import Placed, placed
-from cephra.ra.keys import folded
-from cephra.ra.tree import Map, Tree, map_in
+from cephra.ra.keys import fold
+from cephra.ra.tree import Map, Tree, get_map
 
 KIND = "cephadm service specs"
 MAX_SPECS = 2000
@@ -44,12 +44,12 @@ class Group(NamedTuple):
 
 
 def is_spec(document: Tree) -> bool:
-    return "service_type" in map(folded, map_in(document))
+    return "service_type" in map(fold, get_map(document))
 
 
 def is_host(document: Tree) -> bool:
     """An entry of `ceph orch host ls`."""
-    keys = set(map(folded, map_in(document)))
+    keys = set(map(fold, get_map(document)))
     return "hostname" in keys and bool(keys & {"addr", "labels"}) and "service_type" not in keys
 
 
@@ -61,7 +61,7 @@ def hosts_in_table(text: str) -> list[Tree]:
 
 
 def is_drive_groups(document: Tree) -> bool:
-    return any("data_devices" in map(folded, map_in(group)) for group in map_in(document).values())
+    return any("data_devices" in map(fold, get_map(group)) for group in get_map(document).values())
 
 
 def convert(documents: list[Tree], hosts: Sequence[str] = ()) -> Imported:
@@ -118,9 +118,9 @@ def _specs(document: Tree, number: int) -> list[tuple[str, Keys]]:
     if is_host(document):
         return [("host", Keys(document, f"host.{shown(Keys(document, '').get('hostname'))}"))]
     if not is_spec(document):
-        if not is_drive_groups(document) or "spec" in map_in(document):
+        if not is_drive_groups(document) or "spec" in get_map(document):
             raise CephraError(f"document {number}: has no service_type")
-        return [("osd", Keys(group, shown(name))) for name, group in map_in(document).items()]
+        return [("osd", Keys(group, shown(name))) for name, group in get_map(document).items()]
     outer = Keys(document, f"document {number}")
     inner = outer.section("spec")
     if twice := outer.data.keys() & inner.data.keys():

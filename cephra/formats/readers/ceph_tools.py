@@ -8,7 +8,7 @@ import re
 from cephra.formats.readers.measurement import Measurement, Span
 from cephra.formats.readers.workload import workload_of
 from cephra.tools import rados
-from cephra.tools.results import Client, Flow, NoResult, documents, measured, plausible
+from cephra.tools.results import Client, Flow, NoResult, find_documents, plausible, require_measurement
 from cephra.units import parse_size
 
 _RBD_START = re.compile(r"bench(?:-write| +type (\w+))(?: read:write=\S+)? +io_size (\d+(?: ?[KMG]i?B)?)")
@@ -44,14 +44,14 @@ def _span(lines: str, seconds: float) -> Span | None:
     tick = _TICK.search(lines, stamps[-1].end()) if is_periodic else None
     if is_periodic and not tick:
         return None
-    start = at + float(fraction or 0) - (measured(int(tick[1])) if tick else seconds)
+    start = at + float(fraction or 0) - (require_measurement(int(tick[1])) if tick else seconds)
     return Span(start, start + seconds, is_utc=bool(zone))
 
 
 def _flow(ios: float, per_second: float, block_size: int) -> Flow | None:
     """These tools round their times, and not their rates."""
     whole = max(round(ios), 1)
-    return Flow(whole, whole * block_size, whole / measured(per_second), None) if ios else None
+    return Flow(whole, whole * block_size, whole / require_measurement(per_second), None) if ios else None
 
 
 def read_rbd(text: str) -> list[Measurement]:
@@ -81,7 +81,7 @@ def read_osd(text: str) -> list[Measurement]:
     with plausible("osd bench"):
         tests = [
             (each["bytes_written"], each["blocksize"], each["bytes_written"] / each["bytes_per_sec"])
-            for each in documents(text, _OSD_JSON)
+            for each in find_documents(text, _OSD_JSON)
         ]
         tests += [(parse_size(size), parse_size(block), float(time)) for size, block, time in _OSD_TEXT.findall(text)]
         names = re.findall(r"(osd\.\d+): *(?:\{|bench)", text)

@@ -13,7 +13,7 @@ from cephra.formats.readers.workload import workload_of
 from cephra.stats import figures
 from cephra.tools import fio_json
 from cephra.tools.fio_json import Job, client_of
-from cephra.tools.results import NoResult, measured, plausible
+from cephra.tools.results import NoResult, plausible, require_measurement
 
 UNKNOWN_ETA = 2**31 - 1
 SLACK_S = 2
@@ -45,7 +45,7 @@ def of_documents(documents: Sequence[Mapping[str, Any]]) -> list[Measurement]:
 
 
 def _seconds(job: Job) -> float:
-    return max(measured(job[way]["runtime"]) for way in ("read", "write", "trim") if way in job) / 1000
+    return max(require_measurement(job[way]["runtime"]) for way in ("read", "write", "trim") if way in job) / 1000
 
 
 def _ios(job: Job) -> int:
@@ -61,9 +61,9 @@ class Report:
         self.jobs = fio_json.jobs_of(document)
         if "client_stats" in document:
             self.jobs = self._final_rows()
-        self._elapsed_s = max(measured(job.get("elapsed", 0)) for job in self.jobs)
+        self._elapsed_s = max(require_measurement(job.get("elapsed", 0)) for job in self.jobs)
         stamp = document.get("timestamp_ms", 0) / 1000 or document.get("timestamp") or document.get("local_time")
-        self._time = measured(stamp) if stamp else None
+        self._time = require_measurement(stamp) if stamp else None
 
     def _option(self, job: Job, *names: str) -> str | None:
         """A switch that is on has the value ""."""
@@ -155,7 +155,7 @@ class Report:
 
     def _sync(self, job: Job) -> str | None:
         sync, write = job.get("sync", {}), client_of(job).write
-        if write and (mean_s := measured(sync.get("lat_ns", {}).get("mean", 0)) / 1e9):
+        if write and (mean_s := require_measurement(sync.get("lat_ns", {}).get("mean", 0)) / 1e9):
             said = f"{job['jobname']}: each sync took {figures.latency(mean_s)} more, which the latencies leave out"
             if write.lat_mean_s and sync.get("total_ios", 0) > 0.99 * write.ios:
                 return f"{said}, so a durable write took {figures.latency(write.lat_mean_s + mean_s)}"
@@ -216,7 +216,7 @@ class Report:
 
 
 def _own_span(job: Job) -> Span:
-    start = measured(job["job_start"]) / 1000
+    start = require_measurement(job["job_start"]) / 1000
     return Span(start, start + _seconds(job))
 
 

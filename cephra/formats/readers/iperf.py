@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from cephra.formats.readers.measurement import Measurement, Span
 from cephra.tools import iperf
-from cephra.tools.results import NoResult, documents, measured, plausible
+from cephra.tools.results import NoResult, find_documents, plausible, require_measurement
 
 EVENT = re.compile(r'\{\s*"(?:event"\s*:\s*"|data"\s*:)')
 SENT = "a server is not told what reaches its client, so that rate is what it sent"
@@ -24,7 +24,9 @@ _LINE = re.compile(
 
 def read_json(text: str) -> list[Measurement]:
     with plausible("iperf3"):
-        tests = list(_of_events(documents(text, EVENT, iperf.DECODER))) or documents(text, iperf.START, iperf.DECODER)
+        tests = list(_of_events(find_documents(text, EVENT, iperf.DECODER))) or find_documents(
+            text, iperf.START, iperf.DECODER
+        )
         errors = {str(test["error"])[:200] for test in tests if "error" in test}
         notes = [f"a test is left out: {error}" for error in sorted(errors) if "server has terminated" not in error]
         return [_of_json(test, notes) for test in iperf.finished(tests)]
@@ -53,7 +55,9 @@ def _of_json(test: iperf.Test, notes: Sequence[str]) -> Measurement:
     span = None
     if began := start.get("timestamp", {}).get("timesecs"):
         sums = [each for key, each in test["end"].items() if key.startswith("sum")]
-        span = Span(measured(began), began + max(measured(each.get("seconds", 0)) for each in sums))
+        span = Span(
+            require_measurement(began), began + max(require_measurement(each.get("seconds", 0)) for each in sums)
+        )
     # Client and server have the same cookie.
     identity = repr((start.get("cookie"), round(span.start / 86400) if span else rates) if "cookie" in start else test)
     return Measurement("iperf3", identity, rates=rates, span=span, notes=[*notes, *[SENT] * is_sent])
@@ -106,7 +110,7 @@ def _tests(text: str) -> Iterator[tuple[list[str], list[_Sum]]]:
 def bits_per_second(number: str, prefix: str, unit: str) -> float:
     """Return the rate that either iperf prints as `9.39 Gbits/sec`, or as `1.09 GBytes/sec`."""
     base, factor = (1024, 8) if unit == "Bytes" else (1000, 1)
-    return measured(float(number) * base ** " KMGT".index(prefix or " ") * factor)
+    return require_measurement(float(number) * base ** " KMGT".index(prefix or " ") * factor)
 
 
 def _sum(line: re.Match[str], in_summary: bool) -> _Sum | None:
@@ -115,7 +119,9 @@ def _sum(line: re.Match[str], in_summary: bool) -> _Sum | None:
     if side:
         return _Sum(line["stream"], line["role"], float(line["end"]), rate, side[0] == "receiver")
     if in_summary and loss:  # UDP before iperf 3.2
-        return _Sum(line["stream"], None, float(line["end"]), measured(rate * (1 - float(loss[1]) / 100)), True)
+        return _Sum(
+            line["stream"], None, float(line["end"]), require_measurement(rate * (1 - float(loss[1]) / 100)), True
+        )
     return None
 
 
@@ -138,5 +144,5 @@ def _of_text(text: str, sums: Sequence[_Sum]) -> Measurement:
     span = None
     if began := re.search(r"Time: (\w{3}, .{20} GMT)", text):
         start = email.utils.parsedate_to_datetime(began[1]).timestamp()
-        span = Span(start, start + measured(max(line.end_s for line in sums)))
+        span = Span(start, start + require_measurement(max(line.end_s for line in sums)))
     return Measurement("iperf3", " ".join(text.split()), rates=rates, span=span, notes=notes)

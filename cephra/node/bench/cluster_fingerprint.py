@@ -34,7 +34,7 @@ def describe(ceph: Ceph, pools: Collection[str]) -> Fingerprint:
     """Take the cluster's fingerprint. Of its pools, only those named are part of it."""
     osds = ceph.get("osd", "info")
     versions = ceph.get("versions")
-    facts = {f"option {key}": value for key, value in borrowed.stored(ceph).items() if not _is_bookkeeping(key)}
+    facts = {f"option {key}": value for key, value in borrowed.read_options(ceph).items() if not _is_bookkeeping(key)}
     for daemon in ("mon", "osd"):
         facts[f"version of the {daemon}s"] = ", ".join(sorted(versions.get(daemon, ())))
     crush = ceph.get("osd", "crush", "dump")

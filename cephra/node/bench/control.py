@@ -14,8 +14,8 @@ from cephra import files
 from cephra.clock import SYSTEM_CLOCK, Clock
 from cephra.errors import CephraError
 from cephra.node.bench.lease import Lease
-from cephra.node.sysfs import read
 from cephra.tools.command import wait_until
+from cephra.tools.sysfs import read
 
 # The kinds of job of which a host runs only one at a time.
 LOAD = "load"

@@ -20,9 +20,9 @@ from cephra.node.bench.control import Ended
 from cephra.node.bench.gate import Gate
 from cephra.node.bench.process import Pipes, ToolProcess
 from cephra.node.inventory import limits
-from cephra.node.sysfs import read
 from cephra.tools import command
 from cephra.tools.results import add_rates
+from cephra.tools.sysfs import read
 
 LATE = "was not started, as the order came late"
 FINISHED = "finished"

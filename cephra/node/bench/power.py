@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cephra.clock import SYSTEM_CLOCK, Clock
 from cephra.node.bench.sampler import Figure, Measurement, Sampler, Watched
-from cephra.node.sysfs import read
+from cephra.tools.sysfs import read
 
 HWMON = Path("/sys/class/hwmon")
 READ_EVERY_S = 10

@@ -9,7 +9,7 @@ from cephra.node.bench.power import PowerSampler
 from cephra.node.bench.sampler import Figure, Measurement, Sampler, Watched
 from cephra.node.bench.usage import HostSampler, Usage
 from cephra.node.ceph.counters import Counters
-from cephra.node.evidence.drives import DriveReading, HealthReading, chosen
+from cephra.node.evidence.drives import DriveReading, HealthReading, find_watched
 from cephra.node.evidence.ends import EndSampler
 from cephra.node.evidence.network import NetworkReading
 from cephra.node.evidence.osds import OsdReading, Osds
@@ -57,7 +57,7 @@ def list_end_samplers(watched: Watched) -> Iterator[EndSampler]:
     yield EndSampler(lambda ends: ProcessorReading())
     yield EndSampler(lambda ends: ProcessReading(ends.pids))
     yield EndSampler(lambda ends: NetworkReading(watched["interfaces"]))
-    drives = chosen(watched["drives"], watched.get("devices", ()))
+    drives = find_watched(watched["drives"], watched.get("devices", ()))
     if drives:
         yield EndSampler(lambda ends: DriveReading(drives))
         yield EndSampler(lambda ends: HealthReading(drives), disturbs=True)

@@ -110,7 +110,7 @@ def gateway_pools(ceph: Ceph) -> list[GatewayPool]:
 
 def remove_images(ceph: Ceph, pool: str, names: Sequence[str]) -> list[str]:
     """Remove those of the named images that cephra made, if the pool is cephra's. Returns their names."""
-    if not any(cephra_pool["pool_name"] == pool for cephra_pool in pools.own(ceph)):
+    if not any(cephra_pool["pool_name"] == pool for cephra_pool in pools.list_own(ceph)):
         return []
     images = _open_images(pool)
     removable = [name for name in names if images.is_ours(name)]

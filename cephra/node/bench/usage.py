@@ -12,7 +12,7 @@ from cephra.node.ceph.counters import ClusterState
 from cephra.node.disks import drives
 from cephra.node.evidence.types import Evidence
 from cephra.node.inventory import host, nics
-from cephra.node.sysfs import read
+from cephra.tools.sysfs import read
 
 NET = Path("/sys/class/net")
 SECTOR_BYTES = 512

@@ -10,7 +10,7 @@ NOTE = "cephra/borrowed"
 """The key in Ceph's key store that has the earlier values. It is written first, so that a crash loses none."""
 
 
-def stored(ceph: Ceph) -> dict[str, str]:
+def read_options(ceph: Ceph) -> dict[str, str]:
     """Read the options in the monitors' database, each under `who name`, like `osd/host:node1 debug_osd`."""
     options = {}
     for row in ceph.get("config", "dump", before_bootstrap=[]):
@@ -31,7 +31,7 @@ def borrow(ceph: Ceph, options: Mapping[str, str]) -> None:
     """Note the values that these options have, and then set them. One that is borrowed already keeps its note."""
     if not options:
         return
-    current = stored(ceph)
+    current = read_options(ceph)
     earlier_values = {key: current.get(key) for key in options}
     earlier_values.update(ceph.kept(NOTE))
     ceph.keep(NOTE, earlier_values)

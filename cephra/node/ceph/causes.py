@@ -24,7 +24,7 @@ OF_OSDS = ("Failed to create OSD", "Failed to apply osd.cephra-")
 """How Ceph 20 and earlier releases begin the entry. cephadm gives such a failure no code."""
 
 
-def boiled_down(message: str) -> str:
+def summarise(message: str) -> str:
     """Shorten a message to its first line and the last that say something, without tracebacks and clearing up."""
     first, *rest = ROLLBACK.sub("", message.strip()).splitlines() or [""]
     telling: list[str] = []
@@ -63,5 +63,5 @@ class OsdFailures:
         """Give the first new failure, in a few lines."""
         for stamp, message in self._logged().items():
             if stamp not in self._before:
-                return boiled_down(message)
+                return summarise(message)
         return None

@@ -12,9 +12,9 @@ from typing import Any
 from cephra.calls.ceph import ADMIN_CONF, Spec
 from cephra.errors import CephraError
 from cephra.node.ceph.connection import Connection
-from cephra.node.sysfs import read
 from cephra.tools import ceph_json
 from cephra.tools.command import run
+from cephra.tools.sysfs import read
 
 CONF = ADMIN_CONF
 MARK = Path("/var/lib/cephra/bootstrapping")

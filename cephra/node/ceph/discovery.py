@@ -14,8 +14,8 @@ from cephra.node.ceph.crush import Crush
 from cephra.node.ceph.replies import OsdMetadata, OsdUsage, PoolDetail, models_and_serials
 from cephra.node.inventory.host import short_name
 from cephra.node.inventory.types import ExistingCluster, ExistingOsd, ExistingPool
-from cephra.node.sysfs import read
 from cephra.tools.command import CommandError
+from cephra.tools.sysfs import read
 
 
 def fsid() -> str | None:
@@ -61,8 +61,8 @@ def describe(ceph: Ceph, options: Mapping[str, Sequence[str]], client: str, rule
         "retired": [f"osd.{osd['osd']}" for osd in osdmap["osds"] if not osd["in"]],
         "pools": _pools(ceph, osdmap["pools"], crush, members),
         "max_pgs_per_osd": int(_option(ceph, "mon_max_pg_per_osd")),
-        "has_key": bool(keys.entry_of(ceph, client)),
-        "options": effective.values(ceph, options, running, client),
+        "has_key": bool(keys.find_entry(ceph, client)),
+        "options": effective.read_values(ceph, options, running, client),
     }
 
 

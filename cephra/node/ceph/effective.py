@@ -12,7 +12,7 @@ from cephra.node.inventory.types import OptionInEffect
 from cephra.tools.command import CommandError
 
 
-def values(
+def read_values(
     ceph: Ceph, options: Mapping[str, Sequence[str]], osds: Sequence[str], client: str
 ) -> dict[str, OptionInEffect | None]:
     """Read the values that the daemons run with, under `who name`. An option that Ceph lacks gives None."""
@@ -62,11 +62,11 @@ def _kind_of_daemon(who: str, name: str) -> str:
     return "osd"
 
 
-def settled(
+def read_after_change(
     ceph: Ceph, options: Mapping[str, Sequence[str]], osds: Sequence[str], client: str
 ) -> dict[str, OptionInEffect | None]:
     """Read the values just after a change. That waits for the daemons' next report to the manager."""
     if not options:
         return {}
     time.sleep(float(ceph.do("config", "get", "mgr", "mgr_stats_period")) + 1)
-    return values(ceph, options, osds, client)
+    return read_values(ceph, options, osds, client)

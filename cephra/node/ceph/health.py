@@ -76,7 +76,7 @@ def reasons(ceph: Ceph) -> dict[str, str]:
     """Give each health check's summary and its first details, by its code."""
     explained = {}
     for code, check in ceph.get("health", "detail")["checks"].items():
-        details = [causes.boiled_down(detail["message"]) for detail in check["detail"][:3]]
+        details = [causes.summarise(detail["message"]) for detail in check["detail"][:3]]
         explained[code] = "\n".join([check["summary"]["message"], *details])
     return explained
 

@@ -27,7 +27,9 @@ def identify(ceph: Ceph, image_name: str | None, client: str, options: Sequence[
         version = max(filter(None, map(releases.version_in, ceph.get("versions")["overall"])))
         known = config.known_options(ceph) if options else set()
         unknown = [name for name in options if name not in known]
-        return Identified(source="cluster", version=str(version), key_type=keys.type_for(ceph, client), unknown=unknown)
+        return Identified(
+            source="cluster", version=str(version), key_type=keys.choose_type(ceph, client), unknown=unknown
+        )
     name = image.local(image_name)
     if not name:
         return None

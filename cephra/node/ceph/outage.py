@@ -10,11 +10,11 @@ from pathlib import Path
 from cephra.errors import CephraError
 from cephra.node import programs
 from cephra.node.ceph import borrowed
-from cephra.node.ceph.build.restart import hosts as hosts_of
-from cephra.node.ceph.build.restart import units_of
+from cephra.node.ceph.build.restart import list_osds_by_host as hosts_of
+from cephra.node.ceph.build.restart import name_units
 from cephra.node.ceph.cli import Ceph
-from cephra.node.sysfs import read
 from cephra.tools.command import CommandError, last_lines, run, wait_until
+from cephra.tools.sysfs import read
 
 PROFILE = "osd_mclock_profile"
 WAIT_S = 600
@@ -58,7 +58,7 @@ def _timer(fsid: str) -> str:
 
 def stop(fsid: str, names: Sequence[str], at_most_s: int, kill: bool = False) -> None:
     """Stop or kill OSDs of this host, after arming a timer that starts them again in `at_most_s`."""
-    units = units_of(fsid, names)
+    units = name_units(fsid, names)
     if idle := [unit for unit in units if run(["systemctl", "is-active", unit], check=False).status]:
         raise CephraError(f"{idle[0]} does not run here. Only OSDs that cephadm deployed can be stopped")
     _disarm(fsid)
@@ -88,7 +88,7 @@ def _process(fsid: str, name: str) -> int:
 
 def start(fsid: str, names: Sequence[str]) -> None:
     """Start OSDs of this host, and disarm the timer. Those that run are left alone."""
-    units = units_of(fsid, names)
+    units = name_units(fsid, names)
     run(["systemctl", "reset-failed", *units], check=False)
     run(["systemctl", "start", *units], timeout=WAIT_S)
     _disarm(fsid)

@@ -52,7 +52,7 @@ STRAY_INTERVAL = "mgr/cephadm/stray_daemon_check_interval"
 """Earlier releases look for stray daemons all the time."""
 
 
-def named(text: str) -> Version:
+def parse_release(text: str) -> Version:
     """Find the version that a release's name, its number or a whole version stands for."""
     for release in RELEASES.values():
         if text in (release.name, str(release.version.release)):

@@ -63,14 +63,14 @@ def _make_volume_group(device: str, fsid: str) -> str:
     return group
 
 
-def uncovered(drive: Drive) -> list[str]:
+def list_uncovered(drive: Drive) -> list[str]:
     """List the namespaces that have no OSD and no logical volume, and hold nothing."""
     return [
         volume["path"] for volume in drive["volumes"] if not (volume["role"] or volume["lvm"] or volume["contents"])
     ]
 
 
-def unfinished(drive: Drive) -> list[Path]:
+def list_unfinished(drive: Drive) -> list[Path]:
     """List the idle volumes of OSDs that could not be made.
 
     The small ones, the DBs, come first. They must be erased first, as only the data's label tells what they are.
@@ -85,7 +85,7 @@ def cover(path: str, identity: str, fsid: str) -> None:
     drive = guard.find(path, identity, fsid)
     if drive["osd_of"] != fsid:
         guard.require_blank(drive)
-    for device in uncovered(drive):
+    for device in list_uncovered(drive):
         group = _make_volume_group(device, fsid)
         run(["lvcreate", "--yes", "--extents=100%FREE", f"--name={labels.COVER}", group], timeout=LVM_S)
 

@@ -19,8 +19,8 @@ from cephra.node.disks import labels, namespaces, nvme, sampling
 from cephra.node.inventory import pcie
 from cephra.node.inventory.host import numa_node
 from cephra.node.inventory.types import Drive, DriveHardware, DriveSelector, ListedDrive, Volume
-from cephra.node.sysfs import read
 from cephra.tools.command import run
+from cephra.tools.sysfs import read
 
 BLOCK = Path("/sys/block")
 NOT_DRIVES = re.compile(r"(ram|zram|dm-|md|sr|fd|nbd|rbd)\d|nvme\d+c\d+n")

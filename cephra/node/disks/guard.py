@@ -102,7 +102,7 @@ def restore_namespaces(identity: str, fsid: str) -> None:
     for listed in drives.listing():
         if listed["id"] == identity:
             require_blank(drives.inspect(listed, fsid))
-    for drive in namespaces.unfinished(fsid):
+    for drive in namespaces.list_unfinished(fsid):
         if drive["id"] == identity:
             namespaces.restore(drive, fsid)
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TypedDict
 
 from cephra.errors import CephraError
-from cephra.node.sysfs import read
 from cephra.tools.command import run
+from cephra.tools.sysfs import read
 
 MAGIC = b"bluestore block device\n"
 LUKS = b"LUKS\xba\xbe"

@@ -46,7 +46,7 @@ def read_note(drive: ListedDrive, fsid: str) -> Note | None:
     return cast("Note", files.read_json(path)) if path.exists() else None
 
 
-def unfinished(fsid: str) -> list[Drive]:
+def list_unfinished(fsid: str) -> list[Drive]:
     """List this host's drives that were left in the middle of a change, each as it was before."""
     notes = [cast("Note", files.read_json(path)) for path in sorted(NOTES.glob(f"{labels.group_prefix(fsid)}*.json"))]
     return [note["drive"] for note in notes if note.get("unfinished") and nvme.find_controller(note["serial"])]

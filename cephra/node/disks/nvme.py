@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from cephra.errors import CephraError
-from cephra.node.sysfs import read
 from cephra.tools.command import CommandError, run
+from cephra.tools.sysfs import read
 
 CONTROLLERS = Path("/sys/class/nvme")
 MANAGES_NAMESPACES = 1 << 3  # in OACS

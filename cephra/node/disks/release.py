@@ -8,13 +8,13 @@ from pathlib import Path
 from cephra.errors import CephraError
 from cephra.node.disks import divide, drives, guard, labels, namespaces, sampling
 from cephra.node.inventory.types import Drive
-from cephra.node.sysfs import read
 from cephra.tools.command import run
+from cephra.tools.sysfs import read
 
 
 def erase_osd_drives(identities: Collection[str], fsid: str, test: bool) -> list[str]:
     """Blank those of these drives that are this cluster's, and nothing else. Returns their paths."""
-    half_made = namespaces.unfinished(fsid)
+    half_made = namespaces.list_unfinished(fsid)
     wanted_ids = {*identities, *(drive["id"] for drive in half_made)}
     listed = [drive for drive in drives.listing() if drive["id"] in wanted_ids]
     listed_ids = {drive["id"] for drive in listed}
@@ -44,7 +44,7 @@ def _require_only_ceph(drive: Drive, fsid: str) -> None:
 
 def _release(drive: Drive, fsid: str) -> None:
     used = [volume for volume in drive["volumes"] if volume["role"] or volume["cover"]]
-    for device in divide.unfinished(drive):
+    for device in divide.list_unfinished(drive):
         guard.erase(device)
     # DBs first: a data volume's label is what shows them to be ours, should this be cut off.
     for volume in sorted(used, key=lambda volume: volume["role"] != "db"):

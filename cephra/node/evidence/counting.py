@@ -18,7 +18,7 @@ def ratio(part: float | None, whole: float | None) -> float | None:
     return part / whole if part is not None and whole else None
 
 
-def known(**figures: object) -> Any:
+def keep_known(**figures: object) -> Any:
     """Keep the figures that have a value, rounded to the four digits that mean something."""
     return {
         key: float(f"{value:.4g}") if isinstance(value, float) else value

@@ -7,11 +7,11 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from cephra.node.disks import drives, nvme
-from cephra.node.evidence.counting import growth, known, ratio
+from cephra.node.evidence.counting import growth, keep_known, ratio
 from cephra.node.evidence.types import DriveHealth, DriveWork, Evidence
 from cephra.node.inventory import pcie
 from cephra.node.inventory.types import ListedDrive
-from cephra.node.sysfs import read
+from cephra.tools.sysfs import read
 
 STAT = {"reads": 0, "read": 2, "read_ms": 3, "writes": 4, "written": 6, "write_ms": 7, "busy_ms": 9, "queue_ms": 10}
 """The column of each counter in a block device's `stat`."""
@@ -19,7 +19,7 @@ SECTOR = 512
 ZERO_CELSIUS = 273
 
 
-def chosen(ids: Collection[str], devices: Collection[str]) -> list[ListedDrive]:
+def find_watched(ids: Collection[str], devices: Collection[str]) -> list[ListedDrive]:
     """Find the drives to watch. The site names its drives by `ids`, and an existing cluster its OSDs' `devices`."""
     return [drive for drive in drives.listing() if drive["id"] in ids or set(drive["devices"]) & set(devices)]
 
@@ -49,7 +49,7 @@ def _counters(drive: ListedDrive) -> dict[str, float]:
 
 def _work(drive: ListedDrive, grown: dict[str, float], seconds: float) -> DriveWork:
     controller = _controller(drive)
-    figures: DriveWork = known(
+    figures: DriveWork = keep_known(
         path=drive["path"],
         model=drive["model"],
         devices=drive["devices"],
@@ -93,7 +93,7 @@ def health(before: dict[str, float], after: dict[str, float]) -> DriveHealth:
     """
     grown = growth(before, after)
     throttled_s = sum(grown.get(f"thm_temp{step}_total_time", 0) for step in (1, 2))
-    figures: DriveHealth = known(
+    figures: DriveHealth = keep_known(
         celsius=after["temperature"] - ZERO_CELSIUS if after.get("temperature") else None,
         throttled_s=float(max(throttled_s, 60 * grown.get("warning_temp_time", 0))),
         throttlings=int(sum(grown.get(f"thm_temp{step}_trans_count", 0) for step in (1, 2))),

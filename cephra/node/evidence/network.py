@@ -9,11 +9,11 @@ import time
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from cephra.node.evidence.counting import growth, known, ratio
+from cephra.node.evidence.counting import growth, keep_known, ratio
 from cephra.node.evidence.types import Evidence, Nic, Peer
 from cephra.node.inventory import nics, pcie
-from cephra.node.sysfs import read
 from cephra.tools.command import run
+from cephra.tools.sysfs import read
 
 NET = Path("/sys/class/net")
 SNMP = Path("/proc/net/snmp")
@@ -74,7 +74,7 @@ def _counters(interface: str) -> dict[str, float]:
 def _nic(interface: str, grown: dict[str, float], seconds: float) -> Nic:
     entry = NET / interface
     bond = nics.bond_of(entry)
-    figures: Nic = known(
+    figures: Nic = keep_known(
         **{key: value / seconds for key, value in grown.items()},
         bits_per_s=nics.speed(entry),
         bond=bond.name if bond else None,
@@ -127,7 +127,7 @@ def peers(before: Sockets, after: Sockets, seconds: float) -> dict[str, Peer]:
         total["queued"] += (now["queued"] + then.get("queued", now["queued"])) / 2
     busiest = sorted(sums.items(), key=lambda pair: -pair[1]["bytes_acked"])[:MOST_PEERS]
     return {
-        address: known(
+        address: keep_known(
             sent_bytes_per_s=total["bytes_acked"] / seconds,
             segments=int(total["data_segs_out"]),
             retransmitted=int(max(total["retrans"] - total["dsack_dups"], 0)),

@@ -13,7 +13,7 @@ from cephra.errors import CephraError
 from cephra.masking import masked_json
 from cephra.node.ceph.cli import CONF
 from cephra.node.ceph.connection import Connection
-from cephra.node.evidence.counting import growth, known, ratio
+from cephra.node.evidence.counting import growth, keep_known, ratio
 from cephra.node.evidence.types import Evidence, Osd
 from cephra.node.inventory.host import short_name
 
@@ -95,7 +95,7 @@ class OsdReading:
         osds.connect()
         self._osds = osds
         self._began = time.monotonic()
-        self._before = {number: flat(dump) for number, dump in osds.ask("perf dump").items()}
+        self._before = {number: flatten(dump) for number, dump in osds.ask("perf dump").items()}
         self._diffs = osds.ask("config diff")  # at this end, as it is costly and the load may still be in its ramp
 
     def since(self) -> Iterator[Evidence]:
@@ -105,7 +105,7 @@ class OsdReading:
         for number, dump in dumps.items():
             if number in self._before:
                 metadata = self._osds.described[number]
-                osd = describe(self._before[number], flat(dump), seconds, metadata, self._diffs.get(number))
+                osd = describe(self._before[number], flatten(dump), seconds, metadata, self._diffs.get(number))
                 described.append((f"osd.{number}", osd))
         for first in range(0, len(described), OSDS_A_PART):
             yield {"osds": dict(described[first : first + OSDS_A_PART])}
@@ -115,7 +115,7 @@ class OsdReading:
             yield {"error": f"no counters from {', '.join(silent[:20])}"}
 
 
-def flat(dump: Mapping[str, Mapping[str, Any]]) -> dict[str, float]:
+def flatten(dump: Mapping[str, Mapping[str, Any]]) -> dict[str, float]:
     """Flatten a `perf dump` to names like `osd.op_r`.
 
     A latency becomes `osd.op_latency.sum` and `osd.op_latency.count`.
@@ -149,7 +149,7 @@ def describe(
     addresses = re.findall(
         r"v2:\[?([\da-f.:]+?)\]?:\d+/", metadata.get("front_addr", "") + metadata.get("back_addr", "")
     )
-    osd: Osd = known(
+    osd: Osd = keep_known(
         host=short_name(metadata.get("hostname", "")),
         addresses=sorted(set(addresses)),
         devices=[name for name in metadata.get("devices", "").split(",") if name],

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 from cephra.drivers import DRIVERS
 from cephra.node import programs
-from cephra.node.evidence.counting import known
+from cephra.node.evidence.counting import keep_known
 from cephra.node.evidence.types import Evidence, Program
-from cephra.node.sysfs import read
 from cephra.services import SERVICES
+from cephra.tools.sysfs import read
 
 PROC = Path("/proc")
 LOAD = "load"
@@ -85,7 +85,7 @@ class ProcessReading:
         busiest = sorted(others_ran_s, key=lambda name: -others_ran_s[name])[:OTHERS_KEPT]
         yield {
             "own": {role: _summarise(threads[role], io_bytes[role], seconds) for role in threads if threads[role]},
-            "others": {name: known(cores=others_ran_s[name] / seconds) for name in busiest},
+            "others": {name: keep_known(cores=others_ran_s[name] / seconds) for name in busiest},
             "all_cores": round(all_ran_s / seconds, 3),
         }
 
@@ -144,7 +144,7 @@ def _subtract_threads(before: dict[str, Thread], after: dict[str, Thread]) -> It
 
 def _summarise(threads: list[Thread], io_bytes: int, seconds: float) -> Program:
     busiest = max(threads, key=lambda thread: thread.ran_s)
-    program: Program = known(
+    program: Program = keep_known(
         cores=sum(thread.ran_s for thread in threads) / seconds,
         waiting_cores=sum(thread.waited_s for thread in threads) / seconds,
         busiest_thread=busiest.name,

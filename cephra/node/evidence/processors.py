@@ -8,10 +8,10 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from cephra.node.evidence.counting import growth, known, ratio
+from cephra.node.evidence.counting import growth, keep_known, ratio
 from cephra.node.evidence.types import Evidence
 from cephra.node.inventory.host import CPUS
-from cephra.node.sysfs import read
+from cephra.tools.sysfs import read
 
 PROC = Path("/proc")
 TICKS = ("user", "nice", "system", "idle", "iowait", "irq", "softirq", "steal")
@@ -40,7 +40,7 @@ class ProcessorReading:
         hertz = hertz or [float(mhz) * 1e6 for mhz in re.findall(r"cpu MHz\s*: ([\d.]+)", read(PROC / "cpuinfo"))]
         yield {
             "booted": _booted(),
-            "processors": known(
+            "processors": keep_known(
                 threads=len(cores),
                 **{key: whole[key] for key in ("busy", "system", "softirq", "steal")},
                 busiest_core=max(core["busy"] for core in cores.values()),

@@ -166,7 +166,7 @@ def stale_osds(minion: Minion, fsid: str) -> dict[str, list[str]]:
 
         salt node1 cephra_cluster.stale_osds 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
     """
-    return restart.stale(Ceph(fsid))
+    return restart.find_stale(Ceph(fsid))
 
 
 @MODULE.function
@@ -190,7 +190,7 @@ def osd_hosts(minion: Minion, fsid: str) -> dict[str, list[int]]:
 
         salt node1 cephra_cluster.osd_hosts 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
     """
-    return restart.hosts(Ceph(fsid))
+    return restart.list_osds_by_host(Ceph(fsid))
 
 
 @MODULE.function

@@ -75,7 +75,7 @@ def apply_test_settings(
             values[f"{who} {name}"] = value
     borrowed.borrow(ceph, values)
     names = {who: list(options) for who, options in config.items()}
-    return {"lag_s": hold.lag_s(ceph), "options": effective.settled(ceph, names, osds, client)}
+    return {"lag_s": hold.lag_s(ceph), "options": effective.read_after_change(ceph, names, osds, client)}
 
 
 @MODULE.function
@@ -117,4 +117,4 @@ def require_restart(minion: Minion, fsid: str) -> None:
 
         salt node1 cephra_existing.require_restart 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
     """
-    restart.require(Ceph(fsid), ["osd"])
+    restart.mark_due(Ceph(fsid), ["osd"])

@@ -39,7 +39,7 @@ def hello(minion: Minion) -> Hello:
     synced = Path(minion.opts["extension_modules"])
     return {
         "time": minion.clock.time(),
-        "code": [version.LIBRARY, version.adapters(synced / "modules", synced / "states", synced / "executors")],
+        "code": [version.LIBRARY, version.digest_adapters(synced / "modules", synced / "states", synced / "executors")],
     }
 
 

@@ -8,13 +8,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from cephra.drivers import DRIVERS
-from cephra.node import sysfs
 from cephra.node.ceph import releases
 from cephra.node.ceph.build import keys
 from cephra.node.disks import drives, namespaces
 from cephra.node.inventory import clock, host, limits
 from cephra.node.inventory.types import Collected, Drive, DriveSelector, ListedDrive
 from cephra.node.tuning import catalog, firewalld
+from cephra.tools import sysfs
 from cephra.tools.command import run
 
 GIB = 2**30
@@ -30,7 +30,7 @@ def clusters() -> list[str]:
 def _key_type(text: str) -> int | None:
     """Give the type of the first cephx key in a text. Each key begins with its type, as two bytes."""
     match = re.search(r"(?:^|=\s*)(A[Qg][A-D][A-Za-z0-9+/]{30,})", text, re.MULTILINE)
-    return keys.type_of(match[1]) if match else None
+    return keys.read_type(match[1]) if match else None
 
 
 def _reads_aes256k() -> bool | None:
@@ -69,7 +69,7 @@ def selected_drives(selector: DriveSelector, listed: list[ListedDrive], fsid: st
 
     Among them are those that a cut-off change of namespaces has left smaller, or without any block device.
     """
-    half_made = {drive["id"]: drive for drive in namespaces.unfinished(fsid) if _was_selected(selector, drive)}
+    half_made = {drive["id"]: drive for drive in namespaces.list_unfinished(fsid) if _was_selected(selector, drive)}
     selected = [drive for drive in listed if drives.selects(selector, drive) or drive["id"] in half_made]
     inspected = drives.inspect_all(selected, fsid)
     for index, drive in enumerate(inspected):

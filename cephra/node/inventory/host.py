@@ -11,8 +11,8 @@ from pathlib import Path
 
 from cephra.node.inventory import nics
 from cephra.node.inventory.types import Link, Machine
-from cephra.node.sysfs import read
 from cephra.tools.command import run
+from cephra.tools.sysfs import read
 
 CPUS = Path("/sys/devices/system/cpu")
 NET = Path("/sys/class/net")

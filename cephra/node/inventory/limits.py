@@ -7,7 +7,7 @@ import resource
 from pathlib import Path
 
 from cephra.node.inventory.types import Limits
-from cephra.node.sysfs import read
+from cephra.tools.sysfs import read
 
 CGROUPS = Path("/sys/fs/cgroup")
 UNIFIED = "0::/"

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from cephra.node.sysfs import read
+from cephra.tools.sysfs import read
 
 PCI_ADDRESS = re.compile(r"([0-9a-f]{4,}:[0-9a-f]{2}):[0-9a-f]{2}\.[0-7]")
 

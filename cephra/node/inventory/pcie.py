@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Literal
 
-from cephra.node.sysfs import read
+from cephra.tools.sysfs import read
 
 
 def link(device: Path, which: Literal["current", "max"]) -> str | None:

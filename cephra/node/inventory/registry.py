@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from cephra.node.ceph.image import Login, basic
-from cephra.node.sysfs import read
+from cephra.tools.sysfs import read
 
 CONTAINERS = Path("/etc/containers")
 TIMEOUT_S = 15
@@ -42,7 +42,7 @@ def split(name: str) -> tuple[str, str, str]:
     return host, repository, digest or tag or "latest"
 
 
-def located(name: str, mirrors: Sequence[Mirror]) -> tuple[str, Mirror]:
+def apply_mirrors(name: str, mirrors: Sequence[Mirror]) -> tuple[str, Mirror]:
     """Find the mirror with the longest prefix that fits an image's name. Returns the name there, and the mirror."""
     by_prefix = {mirror.get("prefix") or mirror["location"]: mirror for mirror in mirrors}
     fitting = [prefix for prefix in by_prefix if re.match(rf"{re.escape(prefix)}($|[/:@])", name)]
@@ -61,7 +61,7 @@ def obstacle(
     """
     if _is_set_up_by_hand(split(name)[0]):
         return None
-    name, mirror = located(name, mirrors)
+    name, mirror = apply_mirrors(name, mirrors)
     if mirror.get("blocked"):
         return "cephra.cephadm.registries blocks it"
     host, repository, reference = split(name)

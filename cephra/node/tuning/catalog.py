@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from cephra.node.inventory.types import Tunable
-from cephra.node.sysfs import read
 from cephra.node.tuning import knobs
+from cephra.tools.sysfs import read
 
 FILES = {
     "transparent_hugepages": "/sys/kernel/mm/transparent_hugepage/enabled",

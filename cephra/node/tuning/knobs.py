@@ -11,9 +11,9 @@ from pathlib import Path
 
 from cephra import files
 from cephra.errors import CephraError
-from cephra.node.sysfs import read
 from cephra.node.tuning import firewalld
 from cephra.tools.command import run
+from cephra.tools.sysfs import read
 
 MIXED = " | "
 """Stands between the values of files that are one knob and differ."""

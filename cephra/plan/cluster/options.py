@@ -9,7 +9,7 @@ from cephra.model.paper import Deviation
 from cephra.model.pool import Pool
 from cephra.node.ceph.releases import Version
 from cephra.plan.cluster import risky_settings
-from cephra.ra.catalog import old_settings
+from cephra.ra.catalog import read_old_settings
 from cephra.ra.resolve import Resolved
 from cephra.ra.schema import Settings
 from cephra.units import parse_size, size_text
@@ -46,7 +46,7 @@ def _collect_names(config: Config) -> set[str]:
     return {name for _, name, _ in list_options(config)}
 
 
-def applied(resolved: Resolved, memory_per_osd: int | None, deviations: list[Deviation]) -> Config:
+def choose_applied(resolved: Resolved, memory_per_osd: int | None, deviations: list[Deviation]) -> Config:
     """Choose the options to set. Each of the settings' that is left out or changed is added to `deviations`."""
     settings = resolved.settings
     config = _modernise(settings, deviations)
@@ -64,11 +64,11 @@ def applied(resolved: Resolved, memory_per_osd: int | None, deviations: list[Dev
 
 def _modernise(settings: Settings, deviations: list[Deviation]) -> Config:
     """Leave out the options that are gone or risky, and give the renamed ones today's names."""
-    renamed = old_settings()["ceph"]["renamed"]
+    renamed = read_old_settings()["ceph"]["renamed"]
     config: Config = {}
     for who, name, value in list_options(settings.ceph.config):
         key = f"ceph.config.{who}.{name}"
-        objection = risky_settings.objection("ceph", name, value, settings.allow_risky)
+        objection = risky_settings.find_objection("ceph", name, value, settings.allow_risky)
         if objection:
             deviations.append(Deviation(key, value, "not set", objection))
             continue
@@ -84,15 +84,15 @@ def _modernise(settings: Settings, deviations: list[Deviation]) -> Config:
 def _keep_from_being_overridden(config: Config) -> None:
     """Add each switch without which today's Ceph would override an option that is set."""
     names = _collect_names(config)
-    for switch, (value, protected) in old_settings()["ceph"]["overridden"].items():
+    for switch, (value, protected) in read_old_settings()["ceph"]["overridden"].items():
         if switch not in names and any(risky_settings.matches(name, protected) for name in names):
             config.setdefault("osd", {})[switch] = value
 
 
-def of_the_site(resolved: Resolved) -> list[str]:
+def name_set_by_site(resolved: Resolved) -> list[str]:
     """Name the options that are applied and that the RA does not have. If Ceph does not know one, that is an error."""
     added = _collect_names(resolved.settings.ceph.config) - _collect_names(resolved.paper.ceph.config)
-    return sorted(added & _collect_names(applied(resolved, None, [])))
+    return sorted(added & _collect_names(choose_applied(resolved, None, [])))
 
 
 def _fit_memory_target(who: str, options: dict[str, str], memory: int | None, deviations: list[Deviation]) -> None:

@@ -100,7 +100,7 @@ def to_open(settings: Settings, survey: Survey, host: str) -> list[str]:
     return opened + [str(port) for port in service_ports]
 
 
-def needs(settings: Settings, survey: Survey) -> Iterator[Need]:
+def list_needs(settings: Settings, survey: Survey) -> Iterator[Need]:
     """List the ports to try on the cluster's hosts."""
     for host in survey.hosts("cluster"):
         # A missing address is a fault of its own.
@@ -133,13 +133,13 @@ def _choose_last_to_try(ports: _Range) -> int:
     return LAST_PORT_OF_OLD_RELEASES if is_default else ports.last
 
 
-def of_monitors(mon_host: str) -> list[Need]:
+def list_monitor_needs(mon_host: str) -> list[Need]:
     """List the ports of an existing cluster's monitors. A load host needs only one of them."""
     endpoints = re.findall(r"v\d:([\d.]+|\[[\w:]+\]):(\d+)", mon_host)
     return [Need("the monitors", address.strip("[]"), int(port), "a monitor", "client") for address, port in endpoints]
 
 
-def of_iperf(settings: Settings, survey: Survey) -> Iterator[Need]:
+def list_iperf_needs(settings: Settings, survey: Survey) -> Iterator[Need]:
     """List the first and the last port of iperf3 on each host that takes part in the network baseline."""
     baseline = settings.baseline.network
     if not baseline.enabled:

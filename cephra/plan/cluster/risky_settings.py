@@ -5,7 +5,7 @@ from __future__ import annotations
 import fnmatch
 from collections.abc import Collection, Iterable
 
-from cephra.ra.catalog import Risk, old_settings
+from cephra.ra.catalog import Risk, read_old_settings
 
 BOOLEANS = {"0": "false", "no": "false", "off": "false", "1": "true", "yes": "true", "on": "true"}
 OPT_IN = "name it in allow_risky to apply it"
@@ -16,9 +16,9 @@ def matches(name: str, patterns: Iterable[str]) -> bool:
     return any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns)
 
 
-def objection(kind: str, name: str, value: str, allowed: Collection[str]) -> str | None:
+def find_objection(kind: str, name: str, value: str, allowed: Collection[str]) -> str | None:
     """Say why a `ceph` or `sysctl` setting is not applied, if it is not. `allowed` is the site's `allow_risky`."""
-    table = old_settings()[kind]
+    table = read_old_settings()[kind]
     for reason, patterns in table["gone"].items():
         if matches(name, patterns):
             return reason

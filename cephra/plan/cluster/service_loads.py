@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from cephra.errors import Problems
 from cephra.model.paper import Deviation
-from cephra.model.point import Point, loads_of
+from cephra.model.point import Point, list_loads
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
 from cephra.services.service import AnyService
@@ -16,7 +16,7 @@ from cephra.services.site import Capacity
 def select_loads(settings: Settings, service: AnyService, points: Sequence[Point]) -> list[Point]:
     """Pick the loads that a service serves, from these points and from the loads beside them."""
     workloads = settings.workloads_served_by(service)
-    return [load for load in loads_of(points) if load.workload in workloads]
+    return [load for load in list_loads(points) if load.workload in workloads]
 
 
 def check(

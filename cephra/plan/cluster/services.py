@@ -85,7 +85,7 @@ def _describe_host(settings: Settings, survey: Survey, host: str) -> ServiceHost
         by_short_name = {known.partition(".")[0]: known for known in survey.cluster["hosts"]}
         name = by_short_name.get(survey.hostname(host), name)
     links = survey.links(host, settings.networks.public)
-    return ServiceHost(name, specs.bracketed(links[0]["address"]) if links else None)
+    return ServiceHost(name, specs.bracket_ipv6(links[0]["address"]) if links else None)
 
 
 def _certify(seed: bytes) -> tuple[str, str]:

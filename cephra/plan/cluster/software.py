@@ -52,7 +52,7 @@ def _list_packages(settings: Settings, its_roles: Sequence[str]) -> list[str]:
 
 
 def _list_packages_on(settings: Settings, survey: Survey, host: str) -> list[str]:
-    return _list_packages(settings, roles.of(survey.members, host))
+    return _list_packages(settings, roles.list_roles(survey.members, host))
 
 
 def _read_version(facts: Inventory | None, package: str, which: Literal["installed", "offered"]) -> Version | None:
@@ -118,7 +118,7 @@ def _can_stand_in(package: str, candidate: Version | None, wanted: Version) -> b
 def _predict_package(settings: Settings, survey: Survey, host: str, package: str) -> Version | None:
     """Give the version of a package that a host will have after orch.prepare."""
     facts = survey.inventory.get(host)
-    fetched = _choose_version_to_fetch(settings, roles.of(survey.members, host), facts)
+    fetched = _choose_version_to_fetch(settings, roles.list_roles(survey.members, host), facts)
     if not fetched:
         return _read_own_version(facts, package)
     installed = _read_version(facts, package, "installed")
@@ -156,7 +156,7 @@ def key_type(settings: Settings, survey: Survey) -> int:
     return releases.AES256K if expected and releases.has_aes256k(expected) else releases.AES
 
 
-def of_admin(survey: Survey) -> Iterator[str]:
+def check_admin(survey: Survey) -> Iterator[str]:
     """Say why the admin host cannot ask a cluster that is there already. It must, before anything is installed."""
     facts = survey.inventory[survey.admin]
     if facts.get("admin_key_type") == releases.AES256K and facts.get("reads_aes256k") is False:
@@ -184,7 +184,7 @@ def problems(settings: Settings, survey: Survey) -> Iterator[str]:
         return
     hosts_by_problem = defaultdict(list)
     faults = list(_list_package_faults(settings, survey))
-    advice = working_settings(settings, survey) if faults else None
+    advice = advise_working_settings(settings, survey) if faults else None
     for host, fault in faults:
         hosts_by_problem[f"{fault.text}. {advice or fault.last_resort}"].append(host)
     if ceph and releases.lists_sysctls(ceph):
@@ -241,7 +241,7 @@ def _is_bootstrapped(survey: Survey) -> bool:
 def cannot_install(settings: Settings, survey: Survey, host: str) -> Fault | None:
     """Say why a host is known not to get its packages at all, if it is."""
     facts = survey.inventory[host]
-    its_roles = roles.of(survey.members, host)
+    its_roles = roles.list_roles(survey.members, host)
     names = _list_packages(settings, its_roles)
     fetched = _choose_version_to_fetch(settings, its_roles, facts)
     if not fetched:
@@ -280,7 +280,7 @@ def _list_too_old(settings: Settings, survey: Survey, host: str) -> Iterator[Fau
             yield Fault(text, _how_to_upgrade_client(facts))
 
 
-def working_settings(settings: Settings, survey: Survey, can_fetch: bool = True) -> str | None:
+def advise_working_settings(settings: Settings, survey: Survey, can_fetch: bool = True) -> str | None:
     """Advise the fewest changes to `cephra.cephadm` with which every host is known to get packages that work.
 
     Unless the hosts `can_fetch` from Ceph's repository, only their own sources count.
@@ -327,7 +327,7 @@ def _would_work(settings: Settings, survey: Survey, changes: Changes) -> bool:
 
 def _packages_are_known_to_exist(settings: Settings, survey: Survey, host: str) -> bool:
     facts = survey.inventory[host]
-    its_roles = roles.of(survey.members, host)
+    its_roles = roles.list_roles(survey.members, host)
     fetched = _choose_version_to_fetch(settings, its_roles, facts)
     if fetched:
         return fetched == package_sources.find_newest(facts)

@@ -22,7 +22,7 @@ LOGICAL_VOLUMES = "/dev/cephra_"
 """Begins the path of each logical volume that cephra makes."""
 
 
-def bracketed(address: str) -> str:
+def bracket_ipv6(address: str) -> str:
     """Write an address so that a port may follow it."""
     return f"[{address}]" if ":" in address else address
 
@@ -38,7 +38,7 @@ def for_host(plan: Plan, survey: Survey, host: str) -> OsdHost:
     }
 
 
-def side_by_side(plan: Plan, survey: Survey) -> list[Spec]:
+def make_shared_specs(plan: Plan, survey: Survey) -> list[Spec]:
     """Give specs that hosts with the same paths share.
 
     cephadm applies one spec after another, but each on all its hosts at once.
@@ -142,5 +142,5 @@ def _bind_to_node(plan: Plan, survey: Survey, host: str, node: int, turn: int) -
     for name, network in (("public_addr", networks.public), ("cluster_addr", networks.cluster or networks.public)):
         on_node = [link for link in survey.links(host, network) if link["numa_node"] == node]
         if on_node:
-            options[name] = bracketed(on_node[turn % len(on_node)]["address"])
+            options[name] = bracket_ipv6(on_node[turn % len(on_node)]["address"])
     return options

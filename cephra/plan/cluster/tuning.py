@@ -44,7 +44,7 @@ def _list_asked(settings: Settings) -> Iterator[tuple[str, str, str | None]]:
     for key, value in harmless.items():
         yield key, str(value), None
     for name, value in system.sysctl.items():
-        yield f"sysctl.{name}", " ".join(value.split()), risky_settings.objection("sysctl", name, value, allowed)
+        yield f"sysctl.{name}", " ".join(value.split()), risky_settings.find_objection("sysctl", name, value, allowed)
     for argument in system.kernel_arguments:
         name = argument.partition("=")[0]
         risk = f"a kernel argument can weaken a host or keep it from booting; {risky_settings.OPT_IN}"

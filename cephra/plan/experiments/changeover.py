@@ -54,7 +54,7 @@ def digest_state(plan: Plan) -> State:
     parts: dict[Need, dict[str, object]] = {
         Need.SETTING: {"os": tuning.wanted(plan.settings)},
         Need.RESTART: {},
-        Need.POOLS: {"pools": minion_pillar.pools_of(plan)},
+        Need.POOLS: {"pools": minion_pillar.list_pools(plan)},
         Need.REBUILD: {},
     }
     if plan.service_pools:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from cephra import drivers
-from cephra.errors import CephraError, Problems, problems_of
+from cephra.errors import CephraError, Problems, list_problems
 from cephra.masking import masked_json
 from cephra.model.paper import Deviation
 from cephra.model.point import Point
@@ -134,7 +134,7 @@ class PlannedExperiment:
     def _describe_variant(self, variant: str, shared_deviations: Collection[Deviation]) -> Variant:
         plan = self.variants[variant].plan
         return Variant(
-            settings=masked_json(dict[str, object](variants.paths(self.settings.variants[variant]))),
+            settings=masked_json(dict[str, object](variants.flatten_settings(self.settings.variants[variant]))),
             need=str(self.need_from_site(variant)),
             osds=plan.osds,
             drives=sum(plan.shape.drives),
@@ -145,16 +145,16 @@ class PlannedExperiment:
 
 def plan_experiment(site: Planned, make_plan: Callable[[Resolved], Plan]) -> PlannedExperiment:
     """Plan the experiment that the site names. `make_plan` plans one variant. Raises with every variant's faults."""
-    name, experiment = variants.chosen(site.resolved)
+    name, experiment = variants.find_experiment(site.resolved)
     planned: dict[str, Planned] = {}
     problems = []
     for variant in experiment.variants:
-        resolved = variants.of(site.resolved, variant)
+        resolved = variants.resolve_variant(site.resolved, variant)
         try:
             planned[variant] = Planned(resolved, make_plan(resolved))
             faults = _list_faults(experiment, variant, planned)
         except CephraError as error:
-            faults = problems_of(error)
+            faults = list_problems(error)
         problems += [f"variant {variant}: {fault}" for fault in faults]
     if problems:
         raise Problems(problems)
@@ -165,7 +165,7 @@ def plan_experiment(site: Planned, make_plan: Callable[[Resolved], Plan]) -> Pla
     return PlannedExperiment(name, experiment, site, planned, groups, visits)
 
 
-def beside(resolved: Resolved) -> Plan:
+def build_with_experiment(resolved: Resolved) -> Plan:
     """Make the site's own plan without a survey, and add the experiment that the site names, if any."""
     plan = build(resolved)
     if resolved.settings.experiment is None:
@@ -205,7 +205,7 @@ def _list_faults(experiment: Experiment, variant: str, planned: Mapping[str, Pla
         titles = " and ".join(tool.title for tool in tools)
         faults.append(f"{titles} gives no percentiles to rank by {experiment.rank_by}")
     # Otherwise the report would compare two variants that were in truth the same.
-    return faults + list_withheld(variants.paths(experiment.variants[variant]), plan)
+    return faults + list_withheld(variants.flatten_settings(experiment.variants[variant]), plan)
 
 
 def _give_same_data(planned: Mapping[str, Planned]) -> dict[str, Planned]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from cephra import drivers
-from cephra.errors import CephraError, problems_of
+from cephra.errors import CephraError, list_problems
 from cephra.plan import existing
 from cephra.plan.build import Plan
 from cephra.plan.cluster.options import MEMORY_SHARE
@@ -58,7 +58,7 @@ class Configurations:
         override = self.override(choice)
         resolved = self.site.resolved.under([Layer("cephra.tune.space", override)])
         plan = self.make_plan(resolved)
-        objection = self._find_objection(variants.paths(override), plan)
+        objection = self._find_objection(variants.flatten_settings(override), plan)
         if objection:
             raise CephraError(objection)
         return Planned(resolved, replace(plan, data=self.site.plan.data))
@@ -70,24 +70,26 @@ class Configurations:
     def is_sites_own(self, name: str, value: str) -> bool:
         """Tell whether the site has this value of a dimension already, by its settings or by Ceph's default."""
         settings = self.site.resolved.settings
-        site_values = variants.paths(settings.model_dump(mode="json"))
+        site_values = variants.flatten_settings(settings.model_dump(mode="json"))
         default = settings.tune.space[name].default or ""
-        asked = variants.paths(self.override({name: value}))
+        asked = variants.flatten_settings(self.override({name: value}))
         if not asked:
             return False
-        return all(existing.same(_look_up(site_values, key, default), str(wanted)) for key, wanted in asked.items())
+        return all(
+            existing.means_the_same(_look_up(site_values, key, default), str(wanted)) for key, wanted in asked.items()
+        )
 
     def _assign(self, key: str, value: str) -> list[Map]:
         """Make the settings that give a dotted key a value. A key with `pools.*` makes one for each pool."""
         typed_value = int(value) if value.isascii() and value.isdigit() else value
         if not key.startswith(EVERY_POOL):
-            return [reading.assignment(f"{key}={json.dumps(typed_value)}")]
+            return [reading.parse_assignment(f"{key}={json.dumps(typed_value)}")]
         multiple = MULTIPLE.fullmatch(value) if key.endswith(".pg_num") else None
         assignments = []
         for pool in self.site.resolved.settings.pools:
             pool_value = int(multiple[1]) * self._get_planned_pg_num(pool) if multiple else typed_value
             pool_key = key.replace("*", f'"{pool}"', 1)
-            assignments.append(reading.assignment(f"{pool_key}={json.dumps(pool_value)}"))
+            assignments.append(reading.parse_assignment(f"{pool_key}={json.dumps(pool_value)}"))
         return assignments
 
     def _get_planned_pg_num(self, pool: str) -> int:
@@ -150,7 +152,7 @@ def find_space(configurations: Configurations) -> Space:
     tune = site.resolved.settings.tune
     for name in tune.only or ():
         if name not in tune.space:
-            raise CephraError(f"cephra.tune.only: the space has no {name}; {keys.suggestion(name, tune.space)}")
+            raise CephraError(f"cephra.tune.only: the space has no {name}; {keys.suggest(name, tune.space)}")
     values: dict[str, list[str]] = {}
     needs: dict[str, Need] = {}
     left_out: dict[str, str] = {}
@@ -161,7 +163,7 @@ def find_space(configurations: Configurations) -> Space:
                     continue
                 plan = configurations.plan({name: value}).plan
             except CephraError as error:
-                left_out[f"{name}={value}"] = "; ".join(problems_of(error))
+                left_out[f"{name}={value}"] = "; ".join(list_problems(error))
                 continue
             need = configurations.need_from_site(plan)
             # An existing cluster's options need no change of their own, because they are set for each point.

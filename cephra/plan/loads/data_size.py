@@ -14,7 +14,7 @@ from cephra.drivers.data import chance_excess, largest_object
 from cephra.errors import CephraError
 from cephra.model.data import Data
 from cephra.model.paper import Deviation
-from cephra.model.point import Point, loads_of
+from cephra.model.point import Point, list_loads
 from cephra.model.pool import Pool
 from cephra.plan.cluster.sizing import OBJECT, Room
 from cephra.plan.loads import images, objects
@@ -43,7 +43,7 @@ def size_data(
     image_count = _count_images(wanted, points)
     if room.raw == 0 and points:
         raise CephraError(room.refusal_when_full)
-    on_objects = [load for load in loads_of(points) if drivers.named(load.tool).works_on == "objects"]
+    on_objects = [load for load in list_loads(points) if drivers.named(load.tool).works_on == "objects"]
     least_for_objects = _require_least_room(on_objects, pools, room)
 
     image_wish = _Wish(
@@ -80,7 +80,7 @@ def size_data(
 
 
 def _count_images(wanted: Benchmark, points: Sequence[Point]) -> int:
-    loads = images.users(points)
+    loads = images.list_image_loads(points)
     if not loads:
         return 0
     clients = max(load.first_client + load.clients for load in loads)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from cephra.model.paper import Deviation
-from cephra.model.point import Point, loads_of
+from cephra.model.point import Point, list_loads
 from cephra.model.pool import Pool
 from cephra.plan.cluster import service_loads
 from cephra.plan.loads import objects
@@ -52,7 +52,7 @@ def _lower(
 ) -> Settings:
     """Give the settings with no load of the paper's deeper than it may be, and add each change to `deviations`."""
     deepest_by_workload: dict[str, int] = {}
-    for load in loads_of(expand(settings)):
+    for load in list_loads(expand(settings)):
         name = load.workload
         is_papers = resolved.settings.benchmark.workloads[name] == resolved.paper.benchmark.workloads.get(name)
         allowed = max(find_deepest(load), 1)

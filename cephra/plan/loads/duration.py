@@ -50,7 +50,7 @@ class Duration(TypedDict):
     savings: list[Saving]
 
 
-def of(plan: Plan, resolved: Resolved) -> Duration:
+def estimate(plan: Plan, resolved: Resolved) -> Duration:
     """Estimate how long a plan takes, and find the settings that would save most."""
     parts = _estimate_parts(plan)
     seconds = sum(parts.values())
@@ -64,7 +64,7 @@ def _find_savings(plan: Plan, resolved: Resolved, seconds: float) -> list[Saving
     savings: list[Saving] = []
     for assignment, loss in _list_shortcuts(plan, least_s):
         try:
-            shorter = build(resolved.under([Layer("--set", reading.assignment(assignment))]))
+            shorter = build(resolved.under([Layer("--set", reading.parse_assignment(assignment))]))
         except CephraError:
             continue  # It does not suit a threshold or a workload.
         saves_s = seconds - sum(_estimate_parts(shorter).values())

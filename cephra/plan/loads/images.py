@@ -6,27 +6,29 @@ from collections.abc import Mapping, Sequence
 
 from cephra import drivers
 from cephra.errors import CephraError
-from cephra.model.point import Point, loads_of
+from cephra.model.point import Point, list_loads
 from cephra.model.pool import Pool
 from cephra.ra.sections.method import Images
 
 
-def users(points: Sequence[Point]) -> list[Point]:
+def list_image_loads(points: Sequence[Point]) -> list[Point]:
     """List the loads of these points that work on images."""
-    return [load for load in loads_of(points) if drivers.named(load.tool).works_on == "images"]
+    return [load for load in list_loads(points) if drivers.named(load.tool).works_on == "images"]
 
 
 def copies(pools: Mapping[str, Pool], points: Sequence[Point]) -> float:
     """Give the raw bytes for each byte of a client's image. A thin image, a snapshot or a clone takes as much again."""
-    with_images = {load.pool for load in users(points)}
-    with_derived = {load.pool for load in users(points) if drivers.named(load.tool).derived_image(load.options)}
+    with_images = {load.pool for load in list_image_loads(points)}
+    with_derived = {
+        load.pool for load in list_image_loads(points) if drivers.named(load.tool).derived_image(load.options)
+    }
     return sum(pools[name].overhead for name in (*with_images, *with_derived))
 
 
 def choose_creation_options(images: Images, points: Sequence[Point]) -> list[str]:
     """Give the flags for `rbd create`. Raises if a load cannot work with the features that the settings name."""
     features = images.features
-    for load in users(points):
+    for load in list_image_loads(points):
         driver = drivers.named(load.tool)
         key = f"cephra.benchmark.workloads.{load.workload}"
         jobs_share_images = load.jobs > load.clients

@@ -11,7 +11,7 @@ from cephra.model.point import Point
 from cephra.ra import keys
 
 
-def joined(point: Point, names: Sequence[str], alone: Mapping[str, Sequence[Point]]) -> Point:
+def join(point: Point, names: Sequence[str], alone: Mapping[str, Sequence[Point]]) -> Point:
     """Put the last point of each named workload beside a point: for the same time, and on other images.
 
     `alone` has the points of each workload as it runs by itself.
@@ -20,7 +20,7 @@ def joined(point: Point, names: Sequence[str], alone: Mapping[str, Sequence[Poin
     beside: list[Point] = []
     for name in names:
         if name not in alone:
-            raise CephraError(f"{key}: no workload {name}; {keys.suggestion(name, alone)}")
+            raise CephraError(f"{key}: no workload {name}; {keys.suggest(name, alone)}")
         other = alone[name][-1]
         running = [point, *beside]
         obstacle = _find_obstacle(other, running)

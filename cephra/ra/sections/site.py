@@ -169,7 +169,7 @@ class Cephadm(Section):
     @property
     def version(self) -> releases.Version | None:
         """The version that `release` stands for."""
-        return releases.named(self.release) if self.release else None
+        return releases.parse_release(self.release) if self.release else None
 
     @property
     def image_name(self) -> str | None:
@@ -188,7 +188,7 @@ class Cephadm(Section):
     def _validate_release(cls, release: str | None) -> str | None:
         if release is None:
             return None
-        releases.named(release.lower())  # It raises for an unknown one.
+        releases.parse_release(release.lower())  # It raises for an unknown one.
         return release.lower()
 
     @field_validator("repository")

@@ -65,7 +65,7 @@ def load() -> Vocabulary:
     """Read the vocabulary from the installed code and pillar, so that a new key or message needs no entry in a list."""
     public_terms = {
         *CEPH_OPTIONS.read_text().split(),
-        *catalog.shipped(),
+        *catalog.list_shipped(),
         *_read_word_list(CEPH_AND_LINUX_TERMS),
         *_read_word_list(EARLIER_TERMS),
         *_list_texts_in_pillar(),

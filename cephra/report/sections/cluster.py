@@ -59,7 +59,7 @@ def _tally(parts: Iterable[str]) -> str:
 def _tabulate_hardware(survey: Survey) -> Table:
     facts_by_host = {}
     for host, inventory in survey.inventory.items():
-        host_roles = [role for role in roles.of(survey.members, host) if role not in UNLISTED_ROLES]
+        host_roles = [role for role in roles.list_roles(survey.members, host) if role not in UNLISTED_ROLES]
         drives = [
             join_known((drive["model"] or "drive", size_text(drive["capacity"]), drive["firmware"], drive["pcie"]), " ")
             for drive in survey.drives(host)

@@ -61,7 +61,7 @@ def _group_by_roles(survey: Survey) -> dict[str, list[str]]:
     labels = {"osd": "OSD", "mon": "monitor", **service_labels, "client": "load"}
 
     def make_title(host: str) -> str:
-        host_roles = roles.of(survey.members, host)
+        host_roles = roles.list_roles(survey.members, host)
         return " + ".join(label for role, label in labels.items() if role in host_roles) or "admin"
 
     return iterations.grouped(survey.inventory, make_title)

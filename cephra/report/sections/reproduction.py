@@ -13,7 +13,7 @@ from cephra.blocks import Block, Heading, Listing, Paragraph, code
 from cephra.ra import catalog
 from cephra.ra.resolve import Layer, resolve
 from cephra.ra.schema import Settings
-from cephra.ra.tree import Map, Tree, map_in
+from cephra.ra.tree import Map, Tree, get_map
 from cephra.report.section import Report, View, section
 from cephra.results.run import Run
 
@@ -45,8 +45,8 @@ def show_how_to_reproduce(report: Report) -> Iterator[Block]:
 
 def write_site(run: Run) -> str:
     """Return a site that plans what this run did, without its hosts and drives. A user's own RA is written out."""
-    stored = map_in(run.stored("settings.json"))
-    site: Map = {"ra": run.head.ra} if run.head.ra in catalog.shipped() else {}
+    stored = get_map(run.stored("settings.json"))
+    site: Map = {"ra": run.head.ra} if run.head.ra in catalog.list_shipped() else {}
     defaults = resolve(Layer("report", dict(site))).settings.model_dump(mode="json")
     version = run.head.ceph_version
     if version and "," not in version:  # a comma parts several versions
@@ -54,17 +54,17 @@ def write_site(run: Run) -> str:
 
     design = {key: _add_new_keys(key, stored[key]) for key in DESIGN_KEYS if key in stored}
     site |= _find_changes({key: defaults[key] for key in design}, design)
-    benchmark = map_in(site.get("benchmark"))
+    benchmark = get_map(site.get("benchmark"))
     if "workloads" in benchmark:  # a site's own replace the RA's whole
-        workloads = map_in(map_in(design["benchmark"])["workloads"])
-        benchmark["workloads"] = {name: _find_changes({}, map_in(workload)) for name, workload in workloads.items()}
+        workloads = get_map(get_map(design["benchmark"])["workloads"])
+        benchmark["workloads"] = {name: _find_changes({}, get_map(workload)) for name, workload in workloads.items()}
 
     if "tune" in run.head.stages:
-        site["tune"] = _find_changes(defaults["tune"], map_in(stored["tune"]))
+        site["tune"] = _find_changes(defaults["tune"], get_map(stored["tune"]))
     if stored.get("experiment"):
         name = str(stored["experiment"])
         site["experiment"] = name
-        site["experiments"] = {name: map_in(stored["experiments"])[name]}
+        site["experiments"] = {name: get_map(stored["experiments"])[name]}
 
     # None puts the innermost maps and lists on one line each. That would include a site that has only `ra`.
     flow_style = None if site.keys() - {"ra"} else False

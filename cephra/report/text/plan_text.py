@@ -33,7 +33,7 @@ NETWORK_WORDS = {"public": "public", "cluster": "cluster", "client": "on a load 
 EXISTING = "For an existing cluster. Until orch.check has seen it, its size is taken to be the paper's."
 
 
-def lines(plan: Plan) -> list[str]:
+def format_plan(plan: Plan) -> list[str]:
     """Return the cluster, the workloads with their forecast, and how the plan differs from the paper."""
     settings = plan.settings
     groups: list[list[Block]] = [

@@ -13,9 +13,9 @@ from cephra.model.results import OsdResult
 from cephra.node.bench.osd_bench import TIMEOUT_S, Benched, Timed, take_turns
 from cephra.node.ceph.replies import models_and_serials
 from cephra.node.functions import cephra_cluster
-from cephra.plan.existing import unless
+from cephra.plan.existing import why_not_allowed
 from cephra.plan.survey import Survey
-from cephra.results.validation import checked
+from cephra.results.validation import require_type
 from cephra.run.cluster.consent import HealthBetweenLoads
 from cephra.run.context import Checked, Measuring
 from cephra.run.steps import Outcome
@@ -51,7 +51,9 @@ def measure(context: Measuring) -> Outcome:
 
 
 def _explain_omission(context: Checked) -> Outcome:
-    return Outcome(f"left out, as this is {unless('osd_baseline')}" if context.survey.cluster else "not planned")
+    return Outcome(
+        f"left out, as this is {why_not_allowed('osd_baseline')}" if context.survey.cluster else "not planned"
+    )
 
 
 def _bench_osds(context: Checked) -> dict[str, Benched]:
@@ -65,7 +67,7 @@ def _bench_osds(context: Checked) -> dict[str, Benched]:
     for numbers in turns:
         health.require()
         answers.update(context.on_admin(cephra_cluster.bench_osds(survey.fsid, numbers), deadline_s))
-    return checked(answers, dict[str, Benched], survey.admin)
+    return require_type(answers, dict[str, Benched], survey.admin)
 
 
 def _plan_turns(context: Checked) -> list[list[int]]:

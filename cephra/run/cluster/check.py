@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from cephra.calls import stock
 from cephra.english import counted
-from cephra.errors import CephraError, Problems, problems_of
+from cephra.errors import CephraError, Problems, list_problems
 from cephra.master import pillar
 from cephra.master.journal import TUNER
 from cephra.plan import advice, build, effect, existing, load_hosts, roles
@@ -87,7 +87,7 @@ def _plan_and_probe(connected: Connected, problems: list[str]) -> Checked:
             _refuse_if_nothing_to_measure(context)
             consent.require_for_steps(context)
         except CephraError as error:
-            problems += problems_of(error)
+            problems += list_problems(error)
     if problems or not context:
         raise Problems(problems)
 
@@ -110,7 +110,7 @@ def _survey_and_plan(context: Connected, problems: list[str]) -> Checked | None:
         if any(action.uses_load_tools for action in context.actions_to_check):
             problems += load_hosts.problems(plan, survey)
     except CephraError as error:
-        problems += problems_of(error)
+        problems += list_problems(error)
         return None
     return context.checked(survey, plan)
 
@@ -162,7 +162,7 @@ def _missing_reference_runs(context: Connected) -> list[str]:
 
 def _unreadable_logo(context: Connected) -> list[str]:
     try:
-        Logo.of_site(context.resolved.settings.report, pillar.site_folder(context.master.opts))
+        Logo.read_from_site(context.resolved.settings.report, pillar.site_folder(context.master.opts))
     except CephraError as error:
         return [str(error)]
     return []
@@ -216,9 +216,9 @@ def _warnings(context: Checked) -> list[str]:
     settings = context.resolved.settings
     survey = context.survey
     warnings = list(software.warnings(settings, survey, datetime.date.today()))
-    warnings += effect.harmful(context.plan.config, software.version(settings, survey))
+    warnings += effect.warn_of_harm(context.plan.config, software.version(settings, survey))
     if survey.cluster:
         warnings += existing.advice(survey.cluster)
     else:
-        warnings += advice.of_hosts(settings, survey)
+        warnings += advice.advise_on_hosts(settings, survey)
     return warnings

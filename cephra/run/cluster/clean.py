@@ -7,7 +7,7 @@ from cephra.errors import CephraError, Problems
 from cephra.node.ceph.build.cleanup import Cleanup
 from cephra.node.functions import cephra_existing, cephra_load
 from cephra.plan.minion_pillar import CLIENT
-from cephra.results.validation import checked
+from cephra.results.validation import require_type
 from cephra.run import connecting, restore, resume
 from cephra.run.cluster import converge, foreign, surveying
 from cephra.run.context import Command, Surveyed
@@ -60,7 +60,7 @@ def delete_test_data(context: Surveyed, all_or_nothing: bool) -> Cleanup:
     call = cephra_existing.delete_test_data(survey.fsid, CLIENT, test=context.test, all_or_nothing=all_or_nothing)
     with restore.borrowing_options(context.store, survey, may_borrow=not context.test):
         answer = context.on_admin(call, DELETION_S)
-    return checked(answer, Cleanup, survey.admin)
+    return require_type(answer, Cleanup, survey.admin)
 
 
 def detach(context: Surveyed) -> None:

@@ -10,7 +10,7 @@ from cephra.node.ceph.sharing import Sharing
 from cephra.node.functions import cephra_cluster
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
-from cephra.results.validation import checked
+from cephra.results.validation import require_type
 from cephra.run.context import Checked
 from cephra.run.measure.health_watch import ERROR, HealthWatch
 from cephra.units import size_text, time_text
@@ -134,4 +134,4 @@ def _has_cluster(survey: Survey) -> bool:
 
 def _read_sharing(context: Checked) -> Sharing:
     admin = context.survey.admin
-    return checked(context.fleet.call_one(admin, cephra_cluster.sharing(context.fsid), SHARING_S), Sharing, admin)
+    return require_type(context.fleet.call_one(admin, cephra_cluster.sharing(context.fsid), SHARING_S), Sharing, admin)

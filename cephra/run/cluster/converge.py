@@ -21,8 +21,8 @@ from cephra.master.journal import StateRun
 from cephra.master.pillar import FORWARDED, settings_in
 from cephra.model.paper import Deviation
 from cephra.node.outcome import describe_changes
-from cephra.ra.keys import folded
-from cephra.ra.tree import map_in
+from cephra.ra.keys import fold
+from cephra.ra.tree import get_map
 from cephra.run import restore
 from cephra.run.context import Command, Measuring, Surveyed
 from cephra.run.steps import Outcome
@@ -117,8 +117,8 @@ def forwarded(**extra: str) -> dict[str, object]:
 
 def overrides(context: Command) -> dict[str, object]:
     """Give the settings that `pillar=` gave, without the logins."""
-    given = map_in(settings_in(context.pillar))
-    return {key: value for key, value in given.items() if folded(key) not in ("influxdb", "grafana")}
+    given = get_map(settings_in(context.pillar))
+    return {key: value for key, value in given.items() if fold(key) not in ("influxdb", "grafana")}
 
 
 def _send(

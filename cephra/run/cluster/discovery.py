@@ -16,7 +16,7 @@ from cephra.plan.cluster import options
 from cephra.plan.minion_pillar import CLIENT
 from cephra.plan.survey import Survey
 from cephra.ra.resolve import Resolved
-from cephra.results.validation import checked
+from cephra.results.validation import require_type
 
 DESCRIBE_S = 600
 
@@ -38,11 +38,11 @@ def find_fsid(fleet: Fleet, admin: str, required: bool) -> str | None:
 
 def describe_cluster(fleet: Fleet, resolved: Resolved, admin: str, fsid: str) -> ExistingCluster:
     """Ask the cluster for its hosts, OSDs and pools, and for its own values of the options that the RA sets."""
-    wanted = options.applied(resolved, None, []) if resolved.settings.is_existing else {}
+    wanted = options.choose_applied(resolved, None, []) if resolved.settings.is_existing else {}
     option_names = {who: list(names) for who, names in wanted.items()}
     call = cephra_existing.discover(fsid, option_names, CLIENT, resolved.settings.existing.crush_rule)
     reply = fleet.call_one(admin, call, DESCRIBE_S)
-    return checked(reply, ExistingCluster, f"{admin}: its description of the cluster")
+    return require_type(reply, ExistingCluster, f"{admin}: its description of the cluster")
 
 
 def obstacles_to_adoption(survey: Survey, cluster: ExistingCluster) -> Iterator[str]:

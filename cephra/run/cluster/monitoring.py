@@ -41,7 +41,7 @@ def _push_to_grafana(context: Checked, login: reader.Login | None) -> list[str]:
     """Give the site's own Grafana the dashboards, and a data source if there is a login. Returns what was new."""
     settings = context.plan.settings
     try:
-        datasource = grafana.datasource(settings, login) if login else None
+        datasource = grafana.make_datasource(settings, login) if login else None
         return grafana.Server(settings.grafana).provide(datasource, context.test)
     except CephraError as error:
         context.warn(f"{error}. The run needs no Grafana, and orch.monitoring tries again.")
@@ -52,7 +52,7 @@ def _provide_read_only_login(context: Checked) -> reader.Login | None:
     """Find or make a login to InfluxDB that cannot write, for Grafana. Warns if there is none."""
     influxdb = context.plan.settings.influxdb
     if context.survey.hosts("monitoring") and influxdb.install:
-        return reader.on_installed_server(influxdb)
+        return reader.get_login_on_installed_server(influxdb)
 
     approval = reader.Approval(context.store.folder)
     try:

@@ -50,11 +50,11 @@ def _needed_ports(context: Checked, prepared: bool) -> list[ports.Need]:
     settings = context.plan.settings
     survey = context.survey
     if survey.cluster:
-        needs = ports.of_monitors(survey.cluster["mon_host"])
+        needs = ports.list_monitor_needs(survey.cluster["mon_host"])
     else:
-        needs = list(ports.needs(settings, survey))
+        needs = list(ports.list_needs(settings, survey))
     if any(action.uses_iperf for action in context.actions_to_check):
-        needs += ports.of_iperf(settings, survey)
+        needs += ports.list_iperf_needs(settings, survey)
     if prepared:
         return needs
     with_firewalld = {host for host, facts in survey.inventory.items() if facts.get("zones")}
@@ -124,7 +124,7 @@ def _probe_repositories(context: Checked) -> Iterator[str]:
     survey = context.survey
     hosts_by_repository = defaultdict(list)
     for host, facts in survey.inventory.items():
-        repository = software.repository(settings, roles.of(survey.members, host), facts)
+        repository = software.repository(settings, roles.list_roles(survey.members, host), facts)
         # The check has refused a host whose packages are known not to install, and has said what to do.
         if repository and not software.cannot_install(settings, survey, host):
             hosts_by_repository[repository["version"], repository["index"], repository["key"]].append(host)
@@ -136,7 +136,7 @@ def _probe_repositories(context: Checked) -> Iterator[str]:
 
 def _repository_advice(settings: Settings, survey: Survey) -> str:
     advice = f"If the hosts cannot reach it, name a mirror in cephra.cephadm.repository. {software.ANOTHER_SYSTEM}"
-    working_settings = software.working_settings(settings, survey, can_fetch=False)
+    working_settings = software.advise_working_settings(settings, survey, can_fetch=False)
     if working_settings:
         return f"{advice}. The hosts' own packages would do: {working_settings}"
     return advice
@@ -146,7 +146,7 @@ def _probe_epel(context: Checked) -> Iterator[str]:
     survey = context.survey
     hosts_by_url = defaultdict(list)
     for host, facts in survey.inventory.items():
-        if not software.repository(context.plan.settings, roles.of(survey.members, host), facts):
+        if not software.repository(context.plan.settings, roles.list_roles(survey.members, host), facts):
             continue
         url = package_sources.epel_url(facts)
         if url:

@@ -18,7 +18,7 @@ from cephra.plan.cluster import options, software, tuning
 from cephra.plan.minion_pillar import CLIENT
 from cephra.plan.survey import Survey
 from cephra.ra.resolve import Resolved
-from cephra.results.validation import checked
+from cephra.results.validation import require_type
 from cephra.run.cluster import discovery, drive_history
 from cephra.run.context import Connected
 
@@ -44,11 +44,11 @@ def survey_cluster(context: Connected, resolved: Resolved, problems: list[str]) 
     is_bootstrapped_by_others = settings.is_existing or context.fsid != context.store.identity().fsid
 
     if admin_answers and is_bootstrapped_by_others:
-        missing_programs = list(software.of_admin(survey))
+        missing_programs = list(software.check_admin(survey))
         if missing_programs:
             raise Problems(problems + missing_programs)
         cluster = discovery.describe_cluster(context.fleet, resolved, survey.admin, survey.fsid)
-        problems += fitness.of_cluster(settings, cluster, CLIENT)
+        problems += fitness.check_cluster(settings, cluster, CLIENT)
         if settings.is_existing:
             survey = replace(survey, cluster=cluster)
         else:
@@ -56,11 +56,11 @@ def survey_cluster(context: Connected, resolved: Resolved, problems: list[str]) 
 
     # A serial number that has left `drives.wipe` has its consent back.
     spent = context.store.spent() & set(settings.drives.wipe)
-    problems += fitness.of_hosts(settings, survey, spent)
+    problems += fitness.check_hosts(settings, survey, spent)
     if admin_answers:
         survey = replace(survey, ceph=_identify_ceph(context, resolved, survey, problems))
         problems += software.problems(settings, survey)
-    return survey.limited(settings.layout.drives_per_host)
+    return survey.limit_drives(settings.layout.drives_per_host)
 
 
 def take_inventory(
@@ -82,7 +82,7 @@ def take_inventory(
     inventory: dict[str, Inventory] = {}
     for name in roles.in_order(answers.returned):
         try:
-            facts = checked(answers.returned[name], InventoryReply, f"{name}: its inventory")
+            facts = require_type(answers.returned[name], InventoryReply, f"{name}: its inventory")
         except CephraError as error:
             problems.append(str(error))
         else:
@@ -127,7 +127,7 @@ def _identify_ceph(context: Connected, resolved: Resolved, survey: Survey, probl
     An image that does not run is a fault. A cluster that does not answer is not: the steps that need it will say so.
     """
     settings = resolved.settings
-    site_options = [] if settings.is_existing else options.of_the_site(resolved)
+    site_options = [] if settings.is_existing else options.name_set_by_site(resolved)
     call = cephra_probe.ceph(survey.fsid, settings.cephadm.image_name, CLIENT, site_options)
     answers = context.fleet.try_call([survey.admin], call, IDENTIFY_S)
     has_cluster = settings.is_existing or survey.inventory[survey.admin]["clusters"]

@@ -13,7 +13,7 @@ from cephra.model.point import Point
 from cephra.model.results import Check, ForeignLoad, Preparation
 from cephra.node.bench.cluster_fingerprint import Fingerprint
 from cephra.node.functions import cephra_cluster, cephra_node
-from cephra.run.cluster import consent, guest
+from cephra.run.cluster import consent, existing_settings
 from cephra.run.measure import cluster_checks, space
 from cephra.run.measure.counter_flush import CounterFlush
 from cephra.run.measure.dataset import DataSet
@@ -147,7 +147,7 @@ class Conditions:
         """Stop the cluster's background work as far as allowed, once. Returns how far Ceph's figures lag."""
         if self._lag_s is None:
             if self.context.survey.cluster:
-                self._lag_s = guest.arrive(self.context)
+                self._lag_s = existing_settings.apply_test_settings(self.context)
             else:
                 self._lag_s = self.context.on_admin(cephra_cluster.hold_still(self.context.survey.fsid))["lag_s"]
         return self._lag_s

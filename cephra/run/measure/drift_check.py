@@ -14,7 +14,7 @@ from cephra.master.fleet import BackgroundJob
 from cephra.model.results import Check, PointResult
 from cephra.node.bench.cluster_fingerprint import Fingerprint
 from cephra.node.functions import cephra_cluster
-from cephra.results.validation import checked
+from cephra.results.validation import require_type
 from cephra.run import resume
 from cephra.run.context import Measuring
 from cephra.run.measure.errors import ClusterChanged
@@ -153,7 +153,7 @@ class DriftCheck:
         return cephra_cluster.fingerprint(self._context.survey.fsid, sorted(pools))
 
     def _keep_as_last(self, answer: object) -> Fingerprint:
-        self._last = checked(answer, Fingerprint, self._context.survey.admin)
+        self._last = require_type(answer, Fingerprint, self._context.survey.admin)
         self._last_taken = self._context.clock.monotonic()
         return self._last
 

@@ -12,7 +12,7 @@ from cephra.node.bench.space import GatewayPool
 from cephra.node.ceph import healing
 from cephra.node.functions import cephra_cluster
 from cephra.plan.loads import objects
-from cephra.results.validation import checked
+from cephra.results.validation import require_type
 from cephra.run.context import Checked
 from cephra.run.measure.errors import TooFull
 from cephra.run.measure.space_watch import STALE_S
@@ -27,7 +27,7 @@ PROGRESS_BYTES = 256 * 2**20
 def find_tightest_pool(context: Checked) -> GatewayPool:
     """Find the pool with the least room among those that the objects may land in."""
     answer = context.on_admin(cephra_cluster.gateway_pools(context.survey.fsid))
-    pools = checked(answer, list[GatewayPool], context.survey.admin)
+    pools = require_type(answer, list[GatewayPool], context.survey.admin)
     if not pools:
         raise CephraError(
             f"cephra.s3_endpoint: cluster {context.survey.fsid} has no pool of RGW, so the endpoint belongs to another "

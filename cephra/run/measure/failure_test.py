@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from cephra import studies
-from cephra.errors import CephraError, problems_of
+from cephra.errors import CephraError, list_problems
 from cephra.master.journal import StoppedOsds
 from cephra.model.failure import Failure
 from cephra.model.point import Point
@@ -107,7 +107,7 @@ class FailureTest(Measurement):
         try:
             self._context.on_admin(question)
         except CephraError as error:
-            raise Refused(problems_of(error)) from None
+            raise Refused(list_problems(error)) from None
 
     def _write_journal(self) -> None:
         survey = self._context.survey

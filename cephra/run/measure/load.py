@@ -17,7 +17,7 @@ from cephra.node.bench import tasks
 from cephra.node.functions import cephra_load
 from cephra.node.functions.cephra_load import SignedReport
 from cephra.results.samples import Row
-from cephra.results.validation import checked
+from cephra.results.validation import require_type
 from cephra.run.measure.observation import Observation
 from cephra.run.measure.order import NOTICE_S, Order, Second
 from cephra.run.measure.output import Load, Output, has_ended_well, read_report
@@ -148,8 +148,8 @@ class _RunningLoad:
     def _hear_sample(self, tag: str, host: str, data: Mapping[str, object]) -> None:
         if not self._is_signed_by(host, data):
             return
-        held_back = checked(data.get("earlier", []), list[HostSecond], host)
-        for sample in (*held_back, checked(data, HostSecond, host)):
+        held_back = require_type(data.get("earlier", []), list[HostSecond], host)
+        for sample in (*held_back, require_type(data, HostSecond, host)):
             self._take_sample(host, sample)
 
     def _take_sample(self, host: str, sample: HostSecond) -> None:

@@ -11,7 +11,7 @@ from cephra.model.results import Check, LoadFigures
 from cephra.run.measure import checks
 from cephra.stats import figures
 from cephra.tools import fio
-from cephra.tools.results import Client, both_ways, combine, combine_parts, from_due
+from cephra.tools.results import Client, both_ways, combine, combine_parts, count_from_due
 
 KEPT_UP = 0.97
 """The cluster has kept up if it gave this share of the rate."""
@@ -36,7 +36,7 @@ def add_up(point: Point, clients: Sequence[Client], over_s: float | None = None)
     flows = combine(clients, over_s)
     parts = combine_parts(clients, over_s)
     rate = compare_with_rate(point, flows)
-    due = from_due(clients)
+    due = count_from_due(clients)
     if due:
         for direction, rates in by_direction(flows).items():
             parts[f"{direction}_once_issued"] = rates
@@ -78,7 +78,7 @@ def describe_rate(point: Point, flows: Flows) -> str | None:
 
 def check_latency_from_due(point: Point, clients: Sequence[Client]) -> list[Check]:
     """Give a note if a rate was held, and yet the latency could not be counted from when each I/O was due."""
-    if not point.rate_iops or from_due(clients):
+    if not point.rate_iops or count_from_due(clients):
         return []
     detail = (
         f"the latency of {point.workload} counts from when an I/O was issued, not from when it was due, "

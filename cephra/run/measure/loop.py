@@ -20,7 +20,7 @@ import contextlib
 import math
 from collections.abc import Callable, Iterable, Sequence
 
-from cephra.errors import CephraError, Problems, problems_of
+from cephra.errors import CephraError, Problems, list_problems
 from cephra.master.bus import Event
 from cephra.model.results import Result
 from cephra.run.cluster.consent import LoadStopped
@@ -147,7 +147,7 @@ class _Loop:
         except CephraError as error:
             if not self._may_repeat(measurement):
                 raise
-            self._repeat_or_give_up(measurement, problems_of(error))
+            self._repeat_or_give_up(measurement, list_problems(error))
 
     def _attempt(self, measurement: Measurement) -> None:
         with contextlib.ExitStack() as cleanup:

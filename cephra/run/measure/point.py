@@ -23,7 +23,7 @@ from cephra.run.measure.observation import Observation
 from cephra.run.measure.order import LoadHook, Order
 from cephra.run.measure.output import Load, Parsed, measure_io_skew
 from cephra.run.measure.sparing import Sparing
-from cephra.run.sampling.gathering import client_rates
+from cephra.run.sampling.gathering import list_client_rates
 from cephra.stats import figures
 from cephra.tools.results import Client, combine, too_short_for
 
@@ -130,7 +130,9 @@ class _PointAttempt:
             problems=list(dict.fromkeys(problem for part in parsed for problem in part.problems)),
         )
         evidence_host = observation.context.survey.admin
-        observation.telemetry.keep_evidence(load.window, evidence_host, {"clients": client_rates(clients_by_load[0])})
+        observation.telemetry.keep_evidence(
+            load.window, evidence_host, {"clients": list_client_rates(clients_by_load[0])}
+        )
 
         early_end = None if everything.problems else self._explain_early_end(parts[0], clients_by_load[0])
         jobs = sum(its_load.jobs for its_load in point.loads)

@@ -10,7 +10,7 @@ from cephra import drivers
 from cephra.drivers.data import DELETION_S, DataBudget
 from cephra.drivers.rbd_images import name_image
 from cephra.english import counted, some_of
-from cephra.model.point import Point, loads_of
+from cephra.model.point import Point, list_loads
 from cephra.node.bench.space import Image, Usage
 from cephra.node.ceph import healing
 from cephra.node.ceph.healing import COUNTED_MARGIN
@@ -19,7 +19,7 @@ from cephra.node.functions import cephra_cluster
 from cephra.plan.build import Plan
 from cephra.plan.loads import images as image_plan
 from cephra.plan.loads import objects as object_plan
-from cephra.results.validation import checked
+from cephra.results.validation import require_type
 from cephra.run.context import Checked
 from cephra.run.measure import endpoint_space
 from cephra.run.measure.endpoint_space import PROGRESS_BYTES, RECOUNT_S
@@ -94,7 +94,7 @@ class Account:
 def count(plan: Plan, usage: Usage, pools: Collection[str]) -> Account:
     """Set the test's data in these pools against the `usage` of their OSDs."""
     data = plan.data
-    all_loads = loads_of(plan.points)
+    all_loads = list_loads(plan.points)
     loads = [replace(load, beside=()) for load in all_loads if load.pool in pools]
     planned = int(data.images * data.image_size * image_plan.copies(plan.pools, loads))
     needed = data.raw_size
@@ -149,13 +149,13 @@ def make_room(context: Checked) -> DataBudget:
 
 def _list_planned_images(plan: Plan, loads: Sequence[Point]) -> set[tuple[str, str, int]]:
     """Give the pool, name and size of each image that these loads work on."""
-    pools = {plan.images_in(load.pool) for load in image_plan.users(loads)}
+    pools = {plan.images_in(load.pool) for load in image_plan.list_loads(loads)}
     return {(pool, name_image(number), plan.data.image_size) for pool in pools for number in range(plan.data.images)}
 
 
 def _group_pools(plan: Plan) -> list[list[str]]:
     """List the pools that the points use: all together, and if they lie on different OSDs, those of each rule too."""
-    used = sorted({load.pool for load in loads_of(plan.points)})
+    used = sorted({load.pool for load in list_loads(plan.points)})
     by_rule: dict[tuple[str | None, str | None], list[str]] = {}
     for name in used:
         by_rule.setdefault((plan.pools[name].device_class, plan.pools[name].crush_rule), []).append(name)
@@ -165,7 +165,7 @@ def _group_pools(plan: Plan) -> list[list[str]]:
 def _take_account(context: Checked, pools: list[str]) -> Account:
     survey = context.survey
     usage = context.on_admin(cephra_cluster.usage(survey.fsid, survey.measured_osds, pools))
-    return count(context.plan, checked(usage, Usage, survey.admin), pools)
+    return count(context.plan, require_type(usage, Usage, survey.admin), pools)
 
 
 def _make_room_for(context: Checked, pools: list[str]) -> int:

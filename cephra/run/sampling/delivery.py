@@ -115,7 +115,7 @@ class Delivery:
             self._say("InfluxDB is back; filling the gap")
         if error and event.folder not in self.refused:
             self.refused.add(event.folder)
-            self._say(replay.refusal(Path(event.folder).name, error.removeprefix(REFUSED)))
+            self._say(replay.describe_refusal(Path(event.folder).name, error.removeprefix(REFUSED)))
 
     def _count_as_lost(self, event: _SentEvent, error: str) -> None:
         if not self.trouble:
@@ -132,7 +132,9 @@ class Delivery:
             folders = self._list_fillable_folders()
             if not folders:
                 return
-            self._refill = _Refill(folders[0], replay.batches(Run(Path(folders[0])), self._gaps[folders[0]] - 1))
+            self._refill = _Refill(
+                folders[0], replay.replay_in_batches(Run(Path(folders[0])), self._gaps[folders[0]] - 1)
+            )
         folder = self._refill.folder
         run_id = Path(folder).name
         try:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 
 from cephra.errors import CephraError
 from cephra.master.fleet import Fleet
-from cephra.node.evidence.counting import known
+from cephra.node.evidence.counting import keep_known
 from cephra.node.evidence.types import ClientRate
 from cephra.node.functions import cephra_load
 from cephra.run.sampling.telemetry import Telemetry
@@ -55,7 +55,7 @@ class Gathering:
             self.announce()
 
 
-def client_rates(clients: Sequence[Client]) -> list[ClientRate]:
+def list_client_rates(clients: Sequence[Client]) -> list[ClientRate]:
     """Return the rates and mean latency of each client that did I/O, as a load's evidence has them."""
     rates = []
     for client in clients:
@@ -65,7 +65,7 @@ def client_rates(clients: Sequence[Client]) -> list[ClientRate]:
         size = sum(flow.size for flow in client.flows)
         waited_s = sum(flow.ios * (flow.lat_mean_s or 0) for flow in client.flows)
         rates.append(
-            known(
+            keep_known(
                 host=client.host,
                 name=client.name,
                 iops=ios / client.seconds,

@@ -32,7 +32,7 @@ def conduct(command: Command) -> Outcome:
     started = command.clock.time()
     problems: list[str] = []
     connected = connecting.connect(command, problems)
-    variants.chosen(connected.resolved)  # A wrong name is told before the hosts are surveyed.
+    variants.find_experiment(connected.resolved)  # A wrong name is told before the hosts are surveyed.
     context = plan_site(connected, problems)
     _require_load_hosts(context.plan, context.survey)
 
@@ -104,6 +104,6 @@ def _require_consent_to_rebuild(context: Checked, experiment: PlannedExperiment)
 
 def _asks_for_other_osds(experiment: PlannedExperiment) -> bool:
     for settings in experiment.settings.variants.values():
-        if any(key.startswith(REBUILDING_SECTIONS) for key in variants.paths(settings)):
+        if any(key.startswith(REBUILDING_SECTIONS) for key in variants.flatten_settings(settings)):
             return True
     return False

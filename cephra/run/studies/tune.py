@@ -90,7 +90,7 @@ def _make_goal(context: Checked) -> Goal:
     last_points = {point.workload: point for point in (*plan.points, *plan.left_out)}
     for name in tune.workloads:
         if name not in last_points:
-            raise CephraError(f"cephra.tune.workloads: no workload {name}; {keys.suggestion(name, last_points)}")
+            raise CephraError(f"cephra.tune.workloads: no workload {name}; {keys.suggest(name, last_points)}")
     threads = {host: context.survey.inventory[host]["threads"] for host in context.survey.hosts("osd")}
     goal = make_goal(tune, last_points, threads)
     if tune.goal == IOPS_PER_CORE and len(threads) < plan.shape.osd_hosts:

@@ -9,7 +9,7 @@ import yaml
 
 from cephra import files, masking
 from cephra.diagnosis.analysis import Analysis
-from cephra.errors import CephraError, Problems, problems_of
+from cephra.errors import CephraError, Problems, list_problems
 from cephra.model.results import CephResult, Labels
 from cephra.node.functions import cephra_cluster
 from cephra.plan.build import build
@@ -94,7 +94,7 @@ class SwitchingBench(RecordedRun):
         # A load that was stopped for harming other clients is no fault of this variant, and the next would do the same.
         if isinstance(error, consent.LoadStopped) or not self.context.fleet.has_master():
             return None
-        first, *others = problems_of(error)
+        first, *others = list_problems(error)
         text = masking.masked_text(first, self.context.resources.secrets)
         return f"{text} (and {len(others)} more)" if others else text
 

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from cephra.blocks import Block, Heading, Paragraph, tabulate
 from cephra.english import counted
 from cephra.model.point import Point
-from cephra.results import significance
-from cephra.stats import figures, iterations
+from cephra.stats import figures, iterations, significance
 from cephra.studies.budget import curves
 from cephra.studies.budget.choice import Measurements, mean_iops
 from cephra.studies.study import ResultKey
@@ -39,7 +38,7 @@ def conclude(budget_s: float, groups: Sequence[Sequence[Point]], measurements: M
     """Say how much was measured, and give each curve's peak, its knee and the points that were left out."""
     points = [point for group in groups for point in group]
     measured = [measurements[point.name] for point in points if point.name in measurements]
-    noise = significance.noise([[iteration.iops for iteration in repeats] for repeats in measured])
+    noise = significance.estimate_noise([[iteration.iops for iteration in repeats] for repeats in measured])
     total = sum(map(len, measured))
     text = f"{len(measured)} of {counted(len(points), 'point')} were measured, {counted(total, 'time')} in all. "
     if noise.freedom:

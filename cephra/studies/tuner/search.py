@@ -12,7 +12,7 @@ from cephra.english import counted
 from cephra.errors import CephraError
 from cephra.masking import masked_json
 from cephra.model.results import Labels
-from cephra.results import significance
+from cephra.stats import significance
 from cephra.studies.bench import Task, VariantBench
 from cephra.studies.experiment import schedule
 from cephra.studies.experiment.study import name_for_variant
@@ -258,7 +258,7 @@ class _TunerRun(Generic[Planned]):
         model = self._make_strategy().fit_model(repeats)
         tuning.contributions = [self._describe_contribution(model, winner, name) for name in winner]
 
-        step = significance.paired(before, after)
+        step = significance.compare_paired(before, after)
         low, high = step.interval(significance.LEVEL)
         tuning.confirmed = Confirmation(
             before=statistics.geometric_mean(before),

@@ -16,7 +16,7 @@ from cephra.errors import CephraError
 from cephra.model.figures import Rates
 from cephra.tools import lateness
 from cephra.tools.generator.job import READS, Done, Job, Operation, Target
-from cephra.tools.results import Tally, rounded
+from cephra.tools.results import Tally, round_to_bin
 
 NS = 10**9
 LOOK_S = 0.1
@@ -171,6 +171,6 @@ class Meter:
 def _compute_rates(tally: Tally, seconds: float) -> Rates:
     histogram = collections.Counter[str]()
     for nanoseconds, count in tally.bins.items():
-        histogram[str(rounded(nanoseconds, 4))] += count
+        histogram[str(round_to_bin(nanoseconds, 4))] += count
     rates: Rates = {"iops": tally.ios / seconds, "bytes_per_s": tally.size / seconds}
     return {**rates, "lat_mean_s": tally.waited_ns / tally.ios / NS, "histogram": histogram}

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from cephra.model.figures import DIRECTIONS, Direction, Flows
 from cephra.tools.generator.job import PROGRAM
-from cephra.tools.results import Client, Flow, NoResult, Tally, measured, plausible
+from cephra.tools.results import Client, Flow, NoResult, Tally, plausible, require_measurement
 
 
 class Reader:
@@ -37,7 +37,7 @@ def parse(text: str) -> list[Client]:
     """Read the result of one process. Raise NoResult if it has none."""
     with plausible(PROGRAM):
         result = json.loads(text.splitlines()[-1])["result"]
-        seconds = measured(result["seconds"])
+        seconds = require_measurement(result["seconds"])
         parts = {name: Tally(**tally).flow(seconds) for name, tally in result["parts"].items()}
         due: dict[Direction, Flow] = {}
         for way in DIRECTIONS:
@@ -53,13 +53,13 @@ def parse(text: str) -> list[Client]:
             PROGRAM,
             read=parts.pop("read", None),
             write=parts.pop("write", None),
-            started=measured(result["started"]),
+            started=require_measurement(result["started"]),
             due=due,
             parts=parts,
             errors=dict(result["errors"]),
             counts={name: int(count) for name, count in dict(result.get("counts", {})).items()},
             requests=int(result["requests"]),
-            cores=measured(result["cores"]),
+            cores=require_measurement(result["cores"]),
             ran_out=bool(result["ran_out"]),
         )
         return [client]

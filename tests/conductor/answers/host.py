@@ -6,7 +6,7 @@ from cephra.node import version
 from cephra.workspace import TREE
 from conductor.answers import CAPTURED
 
-CODE = [version.LIBRARY, version.adapters(TREE / "_modules", TREE / "_states", TREE / "_executors")]
+CODE = [version.LIBRARY, version.digest_adapters(TREE / "_modules", TREE / "_states", TREE / "_executors")]
 
 
 class Answers:

@@ -14,8 +14,8 @@ from cephra.node.ceph.cli import CONF, MARK, Ceph
 from cephra.node.inventory.collect import CEPH_HOME
 from cephra.node.outcome import Change
 from cephra.node.pillar import Admin
-from cephra.node.sysfs import read
 from cephra.tools.command import Finished, last_lines, run
+from cephra.tools.sysfs import read
 
 ALWAYS = ("--skip-dashboard", "--skip-monitoring-stack", "--orphan-initial-daemons")
 """The flags of every bootstrap. Without the last, cephadm would put monitors on the first five hosts that it gets."""

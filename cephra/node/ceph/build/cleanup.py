@@ -27,7 +27,7 @@ class Cleanup(TypedDict):
 
 def obstacles(ceph: Ceph) -> list[Foreign]:
     """Find all that would be lost or disturbed if cephra's services and pools were removed."""
-    in_the_way = foreign.in_pools(ceph, pools.own(ceph))
+    in_the_way = foreign.in_pools(ceph, pools.list_own(ceph))
     for service in SERVICES.values():
         in_the_way += service.find_disturbed(ceph)
     return in_the_way
@@ -35,7 +35,7 @@ def obstacles(ceph: Ceph) -> list[Foreign]:
 
 def remove(ceph: Ceph, client: str, test: bool, all_or_nothing: bool) -> Cleanup:
     """Remove what can go. With `all_or_nothing`, any obstacle keeps everything."""
-    own_pools = pools.own(ceph)
+    own_pools = pools.list_own(ceph)
     in_the_way = obstacles(ceph)
     kept_pools = foreign.pools_to_keep(ceph, in_the_way)
     if in_the_way and all_or_nothing:
@@ -48,7 +48,7 @@ def remove(ceph: Ceph, client: str, test: bool, all_or_nothing: bool) -> Cleanup
     # The key is made after the pools and goes before them. So one without such pools is someone else's.
     # While a pool stays, the owner of the data in it may be using the key.
     if staying:
-        if keys.entry_of(ceph, client):
+        if keys.find_entry(ceph, client):
             kept.append(f"key {client}")
     elif own_pools and keys.remove(ceph, client, test):
         removed.append(f"key {client}")

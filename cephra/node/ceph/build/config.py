@@ -64,7 +64,7 @@ class Options:
 
     def compare_wanted(self, wanted: Mapping[str, str], set_by_site: Collection[str]) -> list[Change]:
         """Find the options to set. Ceph must know those whose names are in `set_by_site`, but need not know an RA's."""
-        stored = borrowed.stored(self._ceph)
+        stored = borrowed.read_options(self._ceph)
         self._ledger = self._ceph.kept(LEDGER)
         differing = {
             key: value
@@ -87,7 +87,7 @@ class Options:
         dropped = [key for key in self._ledger if key not in planned]
         if not dropped:
             return []
-        stored = borrowed.stored(self._ceph)
+        stored = borrowed.read_options(self._ceph)
         return [Change(key, stored.get(key), None, partial(self._remove, key)) for key in dropped]
 
     def record(self) -> None:
@@ -96,10 +96,10 @@ class Options:
             return
         if self._ceph.get("osd", "ls"):
             changed = [key.split() for key in self._changed]
-            restart.require(self._ceph, {who for who, name in changed if needs_osd_restart(who, name)})
+            restart.mark_due(self._ceph, {who for who, name in changed if needs_osd_restart(who, name)})
             monitor_options = {name for who, name in changed if who.startswith(("mon", "mgr"))}
             self.awaiting_monitor_restart = sorted(filter(self._is_read_only_at_start, monitor_options))
-        stored = borrowed.stored(self._ceph)
+        stored = borrowed.read_options(self._ceph)
         for key in self._ledger.keys() & self._changed:
             self._ledger[key]["stored"] = stored.get(key, "")
         self._ceph.keep(LEDGER, self._ledger)
@@ -130,7 +130,7 @@ class Options:
         options = self._for_bulk
         self._for_bulk = {}
         self._ceph.do("config", "assimilate-conf", "-i", "-", stdin=_format_conf(options))
-        stored = borrowed.stored(self._ceph)
+        stored = borrowed.read_options(self._ceph)
         for key, value in options.items():
             if key in stored:
                 self._note_set(key, value)

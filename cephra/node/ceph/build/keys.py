@@ -22,12 +22,12 @@ class _KeyTypes(NamedTuple):
     allowed: list[int]
 
 
-def encoded(key_type: int, secret: bytes) -> str:
+def encode(key_type: int, secret: bytes) -> str:
     """Make a cephx key: its type, a time that nothing depends on, and the secret after its length."""
     return base64.b64encode(struct.pack("<HIIH", key_type, 0, 0, len(secret)) + secret).decode()
 
 
-def type_of(key: str) -> int:
+def read_type(key: str) -> int:
     """Read a cephx key's type, which is its first byte."""
     return base64.b64decode(key[:4])[0]
 
@@ -48,20 +48,20 @@ def _read_key_types(ceph: Ceph) -> _KeyTypes:
     return _KeyTypes(monmap["auth_preferred_cipher"]["value"], allowed)
 
 
-def type_for(ceph: Ceph, name: str) -> int:
+def choose_type(ceph: Ceph, name: str) -> int:
     """Choose the type of a client's key.
 
     A key that the cluster has and still takes keeps its type, as the load hosts may read no other.
     """
     types = _read_key_types(ceph)
     if len(types.allowed) > 1:
-        key = entry_of(ceph, name).get("key")
-        if key and type_of(key) in types.allowed:
-            return type_of(key)
+        key = find_entry(ceph, name).get("key")
+        if key and read_type(key) in types.allowed:
+            return read_type(key)
     return types.preferred
 
 
-def entry_of(ceph: Ceph, name: str) -> AuthEntry:
+def find_entry(ceph: Ceph, name: str) -> AuthEntry:
     """Find a client in `auth ls`. The entry is empty if there is no such client."""
     entries = ceph.get("auth", "ls", before_bootstrap={"auth_dump": []})["auth_dump"]
     return next((entry for entry in entries if entry["entity"] == name), AuthEntry())
@@ -71,10 +71,10 @@ def compare(ceph: Ceph, client: ClientKey) -> list[Change]:
     """Find whether the cluster lacks this client, or has it with another key or other capabilities."""
     name = client["name"]
     caps = dict(client["caps"])
-    current = entry_of(ceph, name)
+    current = find_entry(ceph, name)
     if current.get("key") == client["key"] and current.get("caps") == caps:
         return []
-    if ceph.exists and type_of(client["key"]) not in _read_key_types(ceph).allowed:
+    if ceph.exists and read_type(client["key"]) not in _read_key_types(ceph).allowed:
         raise CephraError("the cluster no longer takes keys of the type that the last check saw. Run orch.cluster")
     grants = "".join(f"caps {daemon} = {json.dumps(grant)}\n" for daemon, grant in caps.items())
     keyring = f"[{name}]\nkey = {client['key']}\n{grants}"
@@ -83,7 +83,7 @@ def compare(ceph: Ceph, client: ClientKey) -> list[Change]:
 
 def remove(ceph: Ceph, name: str, test: bool) -> bool:
     """Delete a client and its key, unless this is a dry run. Returns whether there was such a client."""
-    exists = bool(entry_of(ceph, name))
+    exists = bool(find_entry(ceph, name))
     if exists and not test:
         ceph.do("auth", "rm", name)
     return exists

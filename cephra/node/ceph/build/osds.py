@@ -66,7 +66,7 @@ def _make_unmanaged(spec: Spec) -> Spec:
 
 def _count_osds(ceph: Ceph) -> dict[str, int]:
     """Count the OSDs that have started at least once, by host."""
-    return {name: len(numbers) for name, numbers in restart.hosts(ceph).items()}
+    return {name: len(numbers) for name, numbers in restart.list_osds_by_host(ceph).items()}
 
 
 def _create(

@@ -41,7 +41,7 @@ def list_all(ceph: Ceph) -> list[PoolDetail]:
     return list(ceph.get("osd", "pool", "ls", "detail", before_bootstrap=[]))
 
 
-def own(ceph: Ceph) -> list[PoolDetail]:
+def list_own(ceph: Ceph) -> list[PoolDetail]:
     """List the pools that cephra made for benchmarks."""
     return [pool for pool in ceph.get("osd", "pool", "ls", "detail") if is_ours(pool)]
 

@@ -7,8 +7,8 @@ import uuid
 
 from cephra.node.ceph.cli import MARK, Ceph
 from cephra.node.inventory.collect import CEPH_HOME
-from cephra.node.sysfs import read
 from cephra.tools.command import CommandError, run
+from cephra.tools.sysfs import read
 
 HALT_S = 120
 REMOVAL_S = 3600

@@ -21,7 +21,7 @@ def _read_start_epochs(ceph: Ceph) -> dict[str, int]:
     return {f"osd.{osd['osd']}": osd["up_from"] for osd in ceph.get("osd", "dump")["osds"]}
 
 
-def require(ceph: Ceph, sections: Iterable[str]) -> None:
+def mark_due(ceph: Ceph, sections: Iterable[str]) -> None:
     """Note that OSDs must restart, as options changed in these sections: `global`, `osd`, `osd/mask` or `osd.N`."""
     epochs = _read_start_epochs(ceph)
     due = {}
@@ -34,34 +34,34 @@ def require(ceph: Ceph, sections: Iterable[str]) -> None:
         ceph.keep(DUE, {**ceph.kept(DUE), **due})
 
 
-def hosts(ceph: Ceph) -> dict[str, list[int]]:
+def list_osds_by_host(ceph: Ceph) -> dict[str, list[int]]:
     """List the numbers of the OSDs that have started at least once, by the short name of their host."""
     by_host = ceph.get("node", "ls", "osd", before_bootstrap={})
     return {short_name(host): sorted(numbers) for host, numbers in by_host.items()}
 
 
-def stale(ceph: Ceph) -> dict[str, list[str]]:
+def find_stale(ceph: Ceph) -> dict[str, list[str]]:
     """List the OSDs that have not come up since their options changed, by the short name of their host."""
     due = ceph.kept(DUE)
     if not due:
         return {}
     waiting = {name for name, epoch in _read_start_epochs(ceph).items() if due.get(name) == epoch}
     by_host = {}
-    for host, numbers in hosts(ceph).items():
+    for host, numbers in list_osds_by_host(ceph).items():
         names = [f"osd.{number}" for number in numbers if f"osd.{number}" in waiting]
         if names:
             by_host[host] = names
     return by_host
 
 
-def units_of(fsid: str, names: Iterable[str]) -> list[str]:
+def name_units(fsid: str, names: Iterable[str]) -> list[str]:
     """Give the names of the systemd units of these daemons."""
     return [f"ceph-{fsid}@{name}.service" for name in names]
 
 
 def restart(fsid: str, names: Iterable[str]) -> None:
     """Restart OSDs of this host through systemd, since cephadm never carries out a restart in an unmanaged service."""
-    units = units_of(fsid, names)
+    units = name_units(fsid, names)
     # cephadm's units give up after five starts in half an hour.
     run(["systemctl", "reset-failed", *units], check=False)
     run(["systemctl", "restart", *units], timeout=RESTART_S)

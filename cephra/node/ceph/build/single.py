@@ -19,14 +19,14 @@ def compare_option(ceph: Ceph, who: str, name: str, value: str | None) -> list[C
     """Find whether an option must be set, or removed if `value` is None."""
     name = name.replace(" ", "_").replace("-", "_")
     key = f"{who} {name}"
-    current = borrowed.stored(ceph).get(key)
+    current = borrowed.read_options(ceph).get(key)
     spellings = ceph.kept(SPELLINGS)
     if current == value or spellings.get(key) == [value, current]:
         return []
 
     def set_and_note_spelling() -> None:
         borrowed.set_option(ceph, key, value)
-        written = borrowed.stored(ceph).get(key)
+        written = borrowed.read_options(ceph).get(key)
         updated = {other: spelling for other, spelling in spellings.items() if other != key}
         if written != value:
             updated[key] = [value, written]
@@ -40,7 +40,7 @@ def compare_client(ceph: Ceph, name: str, caps: Mapping[str, str] | None) -> lis
     """Find whether a client must be made or get other capabilities, or be removed if `caps` is None."""
     if not name.startswith("client.") or name == "client.admin":
         raise CephraError(f"{name}: name a client other than the admin, such as client.backup")
-    current = keys.entry_of(ceph, name).get("caps")
+    current = keys.find_entry(ceph, name).get("caps")
     if current == caps:
         return []
     if caps is None:

@@ -25,12 +25,12 @@ TEMPORARY_IMAGE = re.compile(rf"cephra-\d+({re.escape(rbd_images.UNFINISHED)}|{r
 
 def in_cluster(ceph: Ceph) -> list[Foreign]:
     """Find all that would be lost with the cluster: other pools, and what others put into cephra's."""
-    return [*_find_other_pools(ceph), *in_pools(ceph, pools.own(ceph))]
+    return [*_find_other_pools(ceph), *in_pools(ceph, pools.list_own(ceph))]
 
 
 def is_absent_from_cluster(ceph: Ceph) -> bool:
     """Tell whether the cluster holds nothing but cephra's test data."""
-    return not list(_find_other_pools(ceph)) and not in_pools(ceph, pools.own(ceph))
+    return not list(_find_other_pools(ceph)) and not in_pools(ceph, pools.list_own(ceph))
 
 
 def in_pools(ceph: Ceph, own_pools: Sequence[PoolDetail]) -> list[Foreign]:
@@ -153,7 +153,7 @@ def _list_pools_at_stake(pool: str, by_application: Mapping[str, list[str]]) -> 
 def pools_to_keep(ceph: Ceph, obstacles: Iterable[Foreign]) -> set[str]:
     """Name the pools that hold something foreign, and those that a service needs to go on serving it."""
     kept = {pool for item in obstacles for pool in item.pools}
-    by_application = _group_by_application(pools.own(ceph))
+    by_application = _group_by_application(pools.list_own(ceph))
     for service in SERVICES.values():
         if service.anchor_pool in kept:
             kept.update(by_application.get(service.application, []))

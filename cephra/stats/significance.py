@@ -26,7 +26,7 @@ class Noise:
     freedom: int
 
 
-def noise(samples: Sequence[Sequence[float]]) -> Noise:
+def estimate_noise(samples: Sequence[Sequence[float]]) -> Noise:
     """Pool the variance of several samples, each of which is the iterations of one figure."""
     repeated = [list(map(math.log, values)) for values in samples if len(values) > 1]
     freedom = sum(len(values) - 1 for values in repeated)
@@ -61,18 +61,18 @@ class Step:
         return math.expm1(self.size - reach), math.expm1(self.size + reach)
 
 
-def steps(pairs: Sequence[Pair]) -> list[Step | None]:
+def compare_points(pairs: Sequence[Pair]) -> list[Step | None]:
     """Give the change of one figure at each point of one workload. It is None where nothing was repeated.
 
     Three iterations say little of a point's noise, so it is pooled over the workload. A point whose own is
     greater keeps that.
     """
-    pooled = noise([values for pair in pairs for values in pair])
+    pooled = estimate_noise([values for pair in pairs for values in pair])
     return [_compare_point(before, after, pooled) for before, after in pairs]
 
 
 def _compare_point(before: Sequence[float], after: Sequence[float], pooled: Noise) -> Step | None:
-    of_point = noise([before, after])
+    of_point = estimate_noise([before, after])
     if not of_point.freedom:
         return None
     size = statistics.fmean(map(math.log, after)) - statistics.fmean(map(math.log, before))
@@ -81,10 +81,10 @@ def _compare_point(before: Sequence[float], after: Sequence[float], pooled: Nois
 
 
 def p_values(pairs: Sequence[Pair]) -> list[float | None]:
-    return [step.p if step else None for step in steps(pairs)]
+    return [step.p if step else None for step in compare_points(pairs)]
 
 
-def holm(values: Sequence[float | None]) -> list[float | None]:
+def adjust_by_holm(values: Sequence[float | None]) -> list[float | None]:
     """Adjust p-values by Holm's method, so that even one false alarm among all has a chance of `LEVEL` at most."""
     ranked = sorted((value, index) for index, value in enumerate(values) if value is not None)
     adjusted: list[float | None] = [None] * len(values)
@@ -95,7 +95,7 @@ def holm(values: Sequence[float | None]) -> list[float | None]:
     return adjusted
 
 
-def paired(before: Sequence[float], after: Sequence[float]) -> Step:
+def compare_paired(before: Sequence[float], after: Sequence[float]) -> Step:
     """Give the change by a paired t-test, from two or more rounds that each measured both sides."""
     changes = [math.log(new / old) for old, new in zip(before, after, strict=True)]
     return Step(statistics.fmean(changes), statistics.stdev(changes) / math.sqrt(len(changes)), len(changes) - 1)

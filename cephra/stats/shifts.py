@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from cephra.results import significance
-from cephra.results.significance import Step
+from cephra.stats import significance
+from cephra.stats.significance import Step
 
 FEWEST = 4
 """Fewer runs do not show how much runs differ by chance."""
@@ -30,7 +30,7 @@ class _Stretch(NamedTuple):
 def find(runs: Sequence[Sequence[float]], smallest_effect: float, level: float = significance.LEVEL) -> list[int]:
     """Give the index of each run that begins a new level. A run is the figures of its iterations."""
     means = [statistics.fmean(map(math.log, values)) for values in runs]
-    within = significance.noise(runs)
+    within = significance.estimate_noise(runs)
     variance_of_mean = within.variance / statistics.harmonic_mean(list(map(len, runs)))
     segmentation = _Segmentation(means, variance_of_mean, within.freedom, smallest_effect, level)
     starts = sorted(segmentation.split(0, len(runs)))

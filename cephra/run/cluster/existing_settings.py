@@ -12,7 +12,7 @@ APPLY_S = 600
 OUTRANKED = "a more specific setting of the cluster outranks it"
 
 
-def arrive(context: Measuring) -> float:
+def apply_test_settings(context: Measuring) -> float:
     """Set the test's flags and options, and record each option that does not take effect as a deviation.
 
     This takes the place of holding the cluster still. Returns how many seconds old the cluster's counters can be.
@@ -31,7 +31,7 @@ def arrive(context: Measuring) -> float:
     for key, option in applied["options"].items():
         who, name = key.split()
         wanted = plan.config[who][name]
-        if option and not all(existing.same(wanted, value) for value in option["values"]):
+        if option and not all(existing.means_the_same(wanted, value) for value in option["values"]):
             deviation = Deviation(f"ceph.config.{who}.{name}", wanted, ", ".join(option["values"]), OUTRANKED)
             context.recorder.deviate(deviation)
     return applied["lag_s"]
