@@ -5,6 +5,7 @@ from support import command, succeeds
 
 from cephra.ra.layers import read_layer
 from cephra.ra.resolve import resolve
+from cephra.run.sampling.leases import HEARTBEAT_FILE
 from cephra.workspace import TREE
 
 STATES = sorted(
@@ -67,7 +68,8 @@ def test_no_minion_gets_anothers_secrets_even_by_asking(site, salt, stranger, in
 def test_only_the_state_tree_is_served(site, salt):
     served = salt("one", "cp.list_master").data
     assert "cephra/node/init.sls" in served
-    assert {path.split("/")[0] for path in served} == {"cephra", "orch", "_executors", "_modules", "_states", "_utils"}
+    folders = {path.split("/")[0] for path in served} - {HEARTBEAT_FILE}
+    assert folders == {"cephra", "orch", "_executors", "_modules", "_states", "_utils"}
 
 
 @pytest.mark.parametrize("family", ["Debian", "RedHat", "Suse"])
@@ -115,6 +117,7 @@ def test_a_minion_without_a_role_is_told_so(site, salt, stranger):
 def test_every_orchestration_renders(site, name):
     shown = command("salt-run", "--out=json", "state.orchestrate_show_sls", f"orch.{name}", cwd=site.home)
     (steps,) = json.loads(succeeds(shown)).values()
+    steps.pop("__extend__", None)
     assert steps
     assert all("cephra_step" in step for step in steps.values())
 
