@@ -149,7 +149,7 @@ def make_room(context: Checked) -> DataBudget:
 
 def _list_planned_images(plan: Plan, loads: Sequence[Point]) -> set[tuple[str, str, int]]:
     """Give the pool, name and size of each image that these loads work on."""
-    pools = {plan.images_in(load.pool) for load in image_plan.list_loads(loads)}
+    pools = {plan.images_in(load.pool) for load in image_plan.list_image_loads(loads)}
     return {(pool, name_image(number), plan.data.image_size) for pool in pools for number in range(plan.data.images)}
 
 

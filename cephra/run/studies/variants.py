@@ -16,7 +16,8 @@ from cephra.plan.build import build
 from cephra.plan.experiments.changeover import Planned
 from cephra.plan.survey import Survey
 from cephra.ra.resolve import Resolved
-from cephra.results.head import Release
+from cephra.results.head import Release, Snapshot
+from cephra.results.validation import require_type
 from cephra.run.cluster import consent, surveying
 from cephra.run.context import Checked, Connected, Measuring
 from cephra.run.measure.bench import open_bench
@@ -83,7 +84,8 @@ class SwitchingBench(RecordedRun):
     def record_release(self, variant: str) -> None:
         current = self.switch.context
         if all(release.variant != variant for release in current.recorder.head.releases):
-            snapshot = current.on_admin(cephra_cluster.snapshot(current.fsid))
+            answer = current.on_admin(cephra_cluster.snapshot(current.fsid))
+            snapshot = require_type(answer, Snapshot, current.survey.admin)
             current.recorder.add_release(Release(variant, list(snapshot["versions"]["overall"])))
 
     def diagnose(self) -> list[str]:
