@@ -22,7 +22,7 @@ from targets import Row, report
 
 from cephra.drivers.base import GENERATOR
 from cephra.lab import groups, layout
-from cephra.node.bench.process import command_for_module
+from cephra.node.bench.process import build_module_command
 from cephra.tools.generator import output
 from cephra.tools.generator.job import Job
 from cephra.tools.generator.s3_load import Objects
@@ -67,7 +67,7 @@ def generate(job: Job, access: dict, prefix: list[str]) -> tuple[int, float]:
         json.dump({"s3": access}, file)
         file.flush()
         printed, cpu_s = cpu_of(
-            [*prefix, *command_for_module(GENERATOR.module, *job.argv()[1:])], {"CEPHRA_CLIENTS": file.name}
+            [*prefix, *build_module_command(GENERATOR.module, *job.argv()[1:])], {"CEPHRA_CLIENTS": file.name}
         )
     (client,) = output.parse(printed)
     assert not client.errors, client.errors

@@ -104,8 +104,8 @@ def seeded() -> list[Row]:
             pilot = series(chance, shape, 1, *noise)
             others = [series(chance, shape, chance.uniform(0.5, 1), *noise) for _ in range(MEASUREMENTS - 1)]
             alone += [ended(values, stopping.Least(MIN_S)) for values in (pilot, *others)]
-            least = stopping.after_pilot(
-                stopping.Least(MIN_S), stopping.settled_s(pilot, PRECISION), statistics.fmean(pilot)
+            least = stopping.raise_to_pilot(
+                stopping.Least(MIN_S), stopping.find_settling_time(pilot, PRECISION), statistics.fmean(pilot)
             )
             piloted += [(0.0, 1.0), *(ended(values, least) for values in others)]
         found += [*rows(name, alone), *rows("  with a pilot", piloted)]

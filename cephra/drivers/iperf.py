@@ -31,7 +31,7 @@ class IperfServer(BaseDriver):
         if stream == 0:  # the first server opens the ports of all
             test = request.get("test", {})
             seconds = test.get("runtime_s", 0) + FIREWALL_SPARE_S
-            host.open_ports(request.get("interface", ""), _port_range(test.get("streams", 1)), seconds)
+            host.open_ports(request.get("interface", ""), _format_port_range(test.get("streams", 1)), seconds)
         return Task(request["name"], iperf.server(request["address"], iperf.PORT + stream), is_server=True)
 
     def program(self, request: Request) -> Program:
@@ -67,7 +67,7 @@ def _make_requests(end: str, common: Request, streams: int, runtime_s: int) -> l
     return requests
 
 
-def _port_range(streams: int) -> str:
+def _format_port_range(streams: int) -> str:
     if streams == 1:
         return str(iperf.PORT)
     return f"{iperf.PORT}-{iperf.PORT + streams - 1}"

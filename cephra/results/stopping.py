@@ -96,7 +96,7 @@ class Rule:
         return error is not None and error.ci95 <= self._precision and error.drift <= LEEWAY * self._precision
 
 
-def settled_s(series: Sequence[float], precision: float) -> int:
+def find_settling_time(series: Sequence[float], precision: float) -> int:
     """Find the second from which on the running mean of a full-length series stayed close to its final mean."""
     mean = statistics.fmean(series)
     last_far_off = 0
@@ -106,7 +106,7 @@ def settled_s(series: Sequence[float], precision: float) -> int:
     return last_far_off + 1
 
 
-def after_pilot(least: Least, settled: int, iops: float) -> Least:
+def raise_to_pilot(least: Least, settled: int, iops: float) -> Least:
     """Raise a point's minimum to the time, and the I/Os, that its pilot took to settle.
 
     Caches fill and compactions fall due by the work done, so a lighter point takes longer to meet them.

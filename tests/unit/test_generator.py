@@ -17,7 +17,7 @@ from s3_server import PREFIX
 from cephra.drivers import s3_buckets as buckets
 from cephra.drivers.base import GENERATOR
 from cephra.errors import CephraError
-from cephra.node.bench.process import command_for_module
+from cephra.node.bench.process import build_module_command
 from cephra.tools.generator import output, s3_client
 from cephra.tools.generator.job import Job
 from cephra.tools.results import NoResult, combine, count_from_due, round_to_bin
@@ -41,7 +41,7 @@ def start(gateway, tmp_path):
         environment = {**os.environ, "CEPHRA_CLIENTS": str(tmp_path / "clients.json")}
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(
-            command_for_module(GENERATOR.module, *job.argv()[1:]), env=environment, text=True, **pipes
+            build_module_command(GENERATOR.module, *job.argv()[1:]), env=environment, text=True, **pipes
         )
 
     return start

@@ -75,10 +75,10 @@ def unpack(packed: str) -> str:
 
 def finish(stop_file: Path, after_s: float) -> None:
     """Have the `run` with this file end its tools in good order, `after_s` seconds after their start."""
-    files.write_text(_finish_file(stop_file), str(float(after_s)))
+    files.write_text(_locate_finish_file(stop_file), str(float(after_s)))
 
 
-def _finish_file(stop_file: Path) -> Path:
+def _locate_finish_file(stop_file: Path) -> Path:
     return stop_file.with_name(f"{stop_file.name}.finish")
 
 
@@ -121,7 +121,7 @@ def run(
                     tool.started = time.time()
                 gate.open()
         if not reason:
-            reason = _watch(tools, pipes, seconds, reason_to_stop, sample, _finish_file(stop_file))
+            reason = _watch(tools, pipes, seconds, reason_to_stop, sample, _locate_finish_file(stop_file))
         _end(tools, pipes, reason)
         return [_report(tool, late) for tool in tools]
     finally:
@@ -131,7 +131,7 @@ def run(
         pipes.close()
         scratch.cleanup()
         stop_file.unlink(missing_ok=True)
-        _finish_file(stop_file).unlink(missing_ok=True)
+        _locate_finish_file(stop_file).unlink(missing_ok=True)
         drive_marks.close()
 
 

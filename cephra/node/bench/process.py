@@ -30,7 +30,7 @@ FOLLOWER_S = 20
 RUN_MAIN = "import importlib, sys; sys.path.insert(0, sys.argv.pop(1)); importlib.import_module(sys.argv.pop(1)).main()"
 
 
-def command_for_module(module: str, *arguments: str) -> list[str]:
+def build_module_command(module: str, *arguments: str) -> list[str]:
     """Build the command that runs a module's `main`. A minion has cephra only as code that Salt has synced."""
     return [sys.executable, "-I", "-c", RUN_MAIN, str(Path(__file__).parents[3]), module, *arguments]
 
@@ -122,8 +122,8 @@ def spawn(task: Task, program: Program, gate: Gate, folder: Path) -> ToolProcess
     if task.io_log:
         argv = task.io_log.prepare(task.argv, folder)
         if task.io_log.follower:
-            follower = gate.spawn(command_for_module(*task.io_log.follower), {}, wait=False, cwd=folder)
-    runnable = command_for_module(program.module, *argv[1:]) if program.module else argv
+            follower = gate.spawn(build_module_command(*task.io_log.follower), {}, wait=False, cwd=folder)
+    runnable = build_module_command(program.module, *argv[1:]) if program.module else argv
     process = gate.spawn(runnable, {**ENV, **task.environment}, wait=not task.is_server, cwd=folder)
     return ToolProcess(task, argv, folder, process, follower)
 

@@ -21,7 +21,7 @@ from cephra.run.baselines.preconditioning import HostDrive
 from cephra.run.context import Checked, Measuring
 from cephra.run.measure import checks, loop
 from cephra.run.measure.finished import find_finished
-from cephra.run.measure.measurement import Attempt, Fill, Measurement, Results
+from cephra.run.measure.measurement import Attempt, Measurement, Results, UnmeasuredLoad
 from cephra.run.measure.observation import Observation, observe
 from cephra.run.measure.order import Order
 from cephra.run.measure.output import Load
@@ -107,7 +107,7 @@ def _fill(observation: Observation, drives: list[HostDrive]) -> None:
     for number in range(1, passes + 1):
         mark = f"drives, pass {number}"
         if mark not in context.recorder.head.filled:
-            loop.measure_or_fail(observation, Fill(order))
+            loop.measure_or_fail(observation, UnmeasuredLoad(order))
             context.recorder.mark_filled(mark)
     if preconditions:
         preconditioning.record_filled(context, drives)
@@ -237,14 +237,14 @@ class _Turn(Measurement):
         host, drive = pair
         test = self.test
         parsed = load.parse(fio.parse)
-        made = checks.check_timed_load(load, parsed, test.jobs, test.runtime_s)
-        if checks.have_passed(made):
-            made.append(checks.check_in_flight(parsed.clients, test.queue_depth))
+        all_checks = checks.check_timed_load(load, parsed, test.jobs, test.runtime_s)
+        if checks.have_passed(all_checks):
+            all_checks.append(checks.check_in_flight(parsed.clients, test.queue_depth))
         rounds = self.preconditioning_iops.get((host, drive["id"]))
         notes = []
         if rounds and not steady.is_steady(rounds):
             notes.append(f"not steady after {len(rounds)} rounds")
-        verdict = checks.reach_verdict(made, notes)
+        verdict = checks.reach_verdict(all_checks, notes)
         flows = combine(parsed.clients)
         return DriveResult(
             name=self._name_result(pair),

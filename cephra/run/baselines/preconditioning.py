@@ -17,7 +17,7 @@ from cephra.plan.cluster import mkfs, software
 from cephra.plan.survey import Survey
 from cephra.run.context import Checked, Measuring
 from cephra.run.measure import loop
-from cephra.run.measure.measurement import Fill
+from cephra.run.measure.measurement import UnmeasuredLoad
 from cephra.run.measure.observation import observe
 from cephra.run.measure.order import Order
 from cephra.run.steps import Outcome
@@ -62,7 +62,7 @@ def before_osds(context: Checked) -> Outcome:
     order = Order.fill("preconditioning the volumes", _make_requests(context, due))
     with observe(context) as observation:
         for _ in range(PASSES):
-            loop.measure_or_fail(observation, Fill(order))
+            loop.measure_or_fail(observation, UnmeasuredLoad(order))
     record_filled(context, due, every_namespace=True)
     comment = f"filled the volumes of {counted(len(due), 'drive')} twice"
     return Outcome(comment, {"filled": len(due)}, hosts_changed=True)

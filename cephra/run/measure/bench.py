@@ -17,7 +17,7 @@ from cephra.run.measure.early_stop import Task as Task
 from cephra.run.measure.failure_test import FailureTest
 from cephra.run.measure.faults import find_victims
 from cephra.run.measure.observation import observe
-from cephra.run.measure.point import PointMeasurement, Sweep
+from cephra.run.measure.point import PointBatch, PointMeasurement
 from cephra.run.measure.sparing import Sparing
 
 NO_LABELS = Labels()
@@ -44,8 +44,8 @@ class Bench:
             for result in recorder.run.read_results():
                 if isinstance(result, CephResult):
                     early_stops.learn(result)
-        sweep = Sweep(self.conditions, labels, early_stops, Sparing(recorder) if may_spare else None)
-        measurements = [PointMeasurement(sweep, task) for task in early_stops.put_pilots_first(tasks)]
+        batch = PointBatch(self.conditions, labels, early_stops, Sparing(recorder) if may_spare else None)
+        measurements = [PointMeasurement(batch, task) for task in early_stops.put_pilots_first(tasks)]
         return loop.measure(self.conditions.observation, measurements, later_s, self.conditions.recheck)
 
     def measure_failure(self, point: Point, failure: Failure, iteration: int, later_s: float = 0) -> list[str]:

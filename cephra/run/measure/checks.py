@@ -70,7 +70,7 @@ def check_timed_load(
     if shortfalls:
         return checks
     skew_s = max(load.start_skew_s, measure_io_skew(clients) or 0)
-    latency_s = slowest_mean_latency(clients)
+    latency_s = find_slowest_mean_latency(clients)
     checks.append(check_start(skew_s, runtime_s, latency_s))
     if not expects_pauses:
         checks += check_stalls(
@@ -111,7 +111,7 @@ def check_spare_cpu(clients: Sequence[Client]) -> list[Check]:
     return [Check("generator", None, "a client took nearly all of its one core; use more clients at a lower depth")]
 
 
-def slowest_mean_latency(clients: Sequence[Client]) -> float:
+def find_slowest_mean_latency(clients: Sequence[Client]) -> float:
     """Return the highest mean latency of any flow. No window's edge is sharper than that."""
     return max((flow.lat_mean_s or 0 for client in clients for flow in client.flows), default=0)
 
@@ -144,7 +144,7 @@ def check_in_flight(clients: Sequence[Client], depth: int, why_not_full: str | N
     flows = [flow for client in clients for flow in client.flows]
     in_flight = sum(flow.ios * (flow.lat_mean_s or 0) / flow.seconds for flow in flows)
     planned = len(clients) * depth
-    edge_error = statistics.fmean(_edge_error(client) for client in clients if client.flows)
+    edge_error = statistics.fmean(_estimate_edge_error(client) for client in clients if client.flows)
     fewest = max(FEWEST_IN_FLIGHT - edge_error, 0)
     most = MOST_IN_FLIGHT + edge_error
     if why_not_full and in_flight <= most * planned:
@@ -153,7 +153,7 @@ def check_in_flight(clients: Sequence[Client], depth: int, why_not_full: str | N
     return Check("in_flight", fewest <= in_flight / planned <= most, detail)
 
 
-def _edge_error(client: Client) -> float:
+def _estimate_edge_error(client: Client) -> float:
     """Return the share by which Little's law can be off for a client.
 
     The I/Os that are in flight as its window begins bring their whole latency into it, and those at its end take
@@ -166,7 +166,7 @@ def _edge_error(client: Client) -> float:
     return longest_s / min(flow.seconds for flow in client.flows)
 
 
-def longest_gap_s(times: Iterable[float], first: float, last: float) -> float:
+def find_longest_gap_s(times: Iterable[float], first: float, last: float) -> float:
     """Return the longest stretch between `first` and `last` in which there is none of these times."""
     inside = sorted(time for time in times if first < time < last)
     return max(later - earlier for earlier, later in itertools.pairwise([first, *inside, last]))
@@ -185,5 +185,5 @@ def list_unwatched_hosts(window: Window) -> list[str]:
     return [
         host
         for host, times in window.sampled.items()
-        if not times or longest_gap_s(times, window.first, window.last) > UNSEEN_S
+        if not times or find_longest_gap_s(times, window.first, window.last) > UNSEEN_S
     ]

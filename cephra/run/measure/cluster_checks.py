@@ -10,7 +10,7 @@ from cephra.drivers.driver import InCounters
 from cephra.model.figures import DIRECTIONS, Rates
 from cephra.model.results import Check, ForeignLoad
 from cephra.node.ceph.counters import ClusterState
-from cephra.run.measure.checks import UNSEEN_S, longest_gap_s
+from cephra.run.measure.checks import UNSEEN_S, find_longest_gap_s
 from cephra.stats import figures
 from cephra.units import size_text
 
@@ -57,7 +57,7 @@ def check_placement_groups(
             unclean.update(state["unclean"].get(pool, ()))
     if unclean:
         return [Check("pgs", False, f"placement groups were {', '.join(sorted(unclean)[:NAMED_PG_STATES])}")]
-    gap_s = longest_gap_s((state["time"] for state in during), started, ended + lag_s)
+    gap_s = find_longest_gap_s((state["time"] for state in during), started, ended + lag_s)
     if gap_s > UNSEEN_S or not during:
         return [Check("pgs", False, f"the placement groups were not watched for {gap_s:.0f} s of the point")]
     checks = [Check("pgs", True, "its placement groups stayed active+clean")]

@@ -35,7 +35,7 @@ def forget(context: Measuring) -> None:
     context.recorder.freeze({FILE: {}})
 
 
-def differences(before: Fingerprint, now: Fingerprint) -> dict[str, str]:
+def describe_differences(before: Fingerprint, now: Fingerprint) -> dict[str, str]:
     """Give a sentence for each fact that differs. The options of an OSD that was not heard are left out."""
     unknown = tuple(f"{osd} runs with " for osd in (*before["unheard"], *now["unheard"]))
     old = before["facts"]
@@ -80,7 +80,7 @@ class DriftCheck:
         now = self._last if self._last and (self._pending or is_fresh) else self.take_fingerprint()
         if self._first is None:
             self._first = self._recall_or_record_first(now)
-        changes = [text for name, text in differences(self._first, now).items() if not _is_set_by_ceph(name)]
+        changes = [text for name, text in describe_differences(self._first, now).items() if not _is_set_by_ceph(name)]
         if changes:
             raise ClusterChanged(
                 f"The cluster has changed since the first point of run {self._context.recorder.id}: "
@@ -90,7 +90,9 @@ class DriftCheck:
 
     def note_self_tuning(self, now: Fingerprint) -> list[str]:
         """Give a note if Ceph has changed its own options since the run's first point."""
-        changes = [text for name, text in differences(self._first or now, now).items() if _is_set_by_ceph(name)]
+        changes = [
+            text for name, text in describe_differences(self._first or now, now).items() if _is_set_by_ceph(name)
+        ]
         return [f"since the run's first point, Ceph has tuned itself: {resume.some(changes)}"] if changes else []
 
     def take_fingerprint(self) -> Fingerprint:
@@ -185,7 +187,9 @@ def _compare(before: Fingerprint, now: Fingerprint) -> Check:
     """Check that nothing has changed. An option that was set and put back has left its trace in the monitors' log."""
     newest_before = max(before["last_set"].values(), default=0)
     touched = {name: f"{name} was set" for name, version in now["last_set"].items() if version > newest_before}
-    changes = [text for name, text in (touched | differences(before, now)).items() if not _is_set_by_ceph(name)]
+    changes = [
+        text for name, text in (touched | describe_differences(before, now)).items() if not _is_set_by_ceph(name)
+    ]
     if changes:
         return Check("cluster", False, f"the cluster changed during the point: {resume.some(changes)}")
     return Check("cluster", True, "options, versions, CRUSH map and OSDs stayed the same")

@@ -59,7 +59,7 @@ class SteadyWatch(LoadHook):
         settled_s = None
         if self._is_pilot:
             outcome = "pilot"
-            settled_s = stopping.settled_s(series, self._precision) if self._has_most_seconds else full_s
+            settled_s = stopping.find_settling_time(series, self._precision) if self._has_most_seconds else full_s
         elif was_ended_early:
             outcome = "steady"
         elif self._least.seconds >= full_s - WORTH_SAVING_S or ios < self._least.ios:
@@ -91,16 +91,16 @@ class EarlyStops:
         iterations = self._iterations.setdefault(result.name, {})
         iterations.pop(result.iteration, None)
         if result.valid:
-            iterations[result.iteration] = _Iteration(_group(result.point), result.steady, both_ways(result.flows))
+            iterations[result.iteration] = _Iteration(_find_group(result.point), result.steady, both_ways(result.flows))
 
     def put_pilots_first(self, tasks: Sequence[Task]) -> list[Task]:
-        """Where a pilot is due, move the heaviest point to the front of its group: it meets a cliff soonest."""
+        """Move the heaviest point to the front of each group that lacks a pilot: it meets a cliff soonest."""
         ordered = list(tasks)
-        for group in dict.fromkeys(_group(point) for point, _ in tasks if self._lacks_pilot(point)):
+        for group in dict.fromkeys(_find_group(point) for point, _ in tasks if self._lacks_pilot(point)):
             weights = {
                 place: point.clients * point.queue_depth
                 for place, (point, _) in enumerate(ordered)
-                if _group(point) == group
+                if _find_group(point) == group
             }
             heaviest = max(weights, key=lambda place: weights[place])
             ordered.insert(min(weights), ordered.pop(heaviest))
@@ -113,7 +113,7 @@ class EarlyStops:
             return None
         least = stopping.Least(rule.min_runtime_s, _count_least_ios(point, rule))
         if pilot := self._find_pilot(point):
-            least = stopping.after_pilot(least, pilot.steady.settled_s or 0, pilot.rates["iops"])
+            least = stopping.raise_to_pilot(least, pilot.steady.settled_s or 0, pilot.rates["iops"])
         return SteadyWatch(point, rule.precision, least, is_pilot=self._lacks_pilot(point))
 
     def iterations_agree(self, point: Point) -> bool:
@@ -127,7 +127,7 @@ class EarlyStops:
     def _find_pilot(self, point: Point) -> _Iteration | None:
         for iterations in self._iterations.values():
             for iteration in iterations.values():
-                if iteration.steady.outcome == "pilot" and iteration.group == _group(point):
+                if iteration.steady.outcome == "pilot" and iteration.group == _find_group(point):
                     return iteration
         return None
 
@@ -135,7 +135,7 @@ class EarlyStops:
         return bool(point.until_steady and point.until_steady.pilot and not self._find_pilot(point))
 
 
-def _group(point: Point) -> Group:
+def _find_group(point: Point) -> Group:
     return point.workload, point.block_size
 
 

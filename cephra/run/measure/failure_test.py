@@ -193,17 +193,17 @@ class _FailureAttempt:
         point = self.test.point
         conditions = self.test.conditions
         least_s = point.runtime_s + self.test.failure.down_s
-        made = [self.outage.check()]
+        all_checks = [self.outage.check()]
         # A pause in the I/O is what this test is to find.
-        made += checks.check_timed_load(load, parsed, point.jobs, least_s, expects_pauses=True)
-        made += checks.check_links(load.window.flapped, checks.list_unwatched_hosts(load.window))
-        if checks.have_passed(made):
+        all_checks += checks.check_timed_load(load, parsed, point.jobs, least_s, expects_pauses=True)
+        all_checks += checks.check_links(load.window.flapped, checks.list_unwatched_hosts(load.window))
+        if checks.have_passed(all_checks):
             ios = sum(flow.ios for client in parsed.clients for flow in client.flows)
-            made.append(phases.check_seconds(self.outage.seconds, ios))
-            made.append(conditions.drift.check_now(self.fingerprint))
-            made += conditions.check_foreign_load(foreign)
-            made += load_figures.check_latency_from_due(point, parsed.clients)
-        return made
+            all_checks.append(phases.check_seconds(self.outage.seconds, ios))
+            all_checks.append(conditions.drift.check_now(self.fingerprint))
+            all_checks += conditions.check_foreign_load(foreign)
+            all_checks += load_figures.check_latency_from_due(point, parsed.clients)
+        return all_checks
 
 
 def _describe(failure: Failure, by_phase: dict[str, Phase | None], clean_s: float | None) -> str:

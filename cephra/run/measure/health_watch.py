@@ -38,7 +38,7 @@ class HealthWatch:
         self._worse_since: dict[str, float] = {}
 
     def expect_outage(self) -> None:
-        """From now on, excuse what a failure test causes. The caller must look out for other OSDs that go down."""
+        """Excuse what a failure test causes, from now on. The caller must look out for other OSDs that go down."""
         self._excused = HARMLESS | OF_AN_OUTAGE | OF_A_STOPPED_DAEMON
 
     def what_is_worse(self, health: Mapping[str, HealthCheck], now: float) -> list[str]:

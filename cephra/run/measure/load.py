@@ -49,14 +49,14 @@ def run(observation: Observation, order: Order) -> Load:
         for hook in order.hooks:
             serving.enter_context(context.fleet.serving(hook))
         for _ in range(MOST_ORDERS):
-            start = context.clock.time() + context.start_delay.seconds(_kind_of_load(order))
+            start = context.clock.time() + context.start_delay.seconds(_classify_order(order))
             load = _RunningLoad(observation, order, start).carry_out()
             if not any(output.late for output in load.outputs):
                 break
     return load
 
 
-def _kind_of_load(order: Order) -> str:
+def _classify_order(order: Order) -> str:
     """Name the group of orders that take about as long to get ready. Both ends of iperf3 are in one."""
     first_request = next(iter(order.requests.values()))[0]
     return str(first_request["kind"]).partition("-")[0]
@@ -122,7 +122,7 @@ class _RunningLoad:
             window.last = min(window.last, context.clock.time())
         outputs = self._read_reports(answers, corrections)
         if outputs:
-            context.start_delay.learn(_kind_of_load(order), max(output.ready for output in outputs) - published)
+            context.start_delay.learn(_classify_order(order), max(output.ready for output in outputs) - published)
         missing = answers.problems()
         if self._why_stopped:
             missing.insert(0, self._why_stopped)

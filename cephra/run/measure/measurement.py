@@ -84,7 +84,7 @@ class Measurement(abc.ABC):
         return ()
 
 
-class Fill(Measurement):
+class UnmeasuredLoad(Measurement):
     """A load that only writes data. It leaves no result, and is repeated if a tool fails."""
 
     def __init__(self, order: Order) -> None:

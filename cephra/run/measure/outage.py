@@ -39,7 +39,7 @@ class Outage(LoadHook):
     def __init__(
         self, observation: Observation, point: Point, failure: Failure, victims: Victims, lag_s: float
     ) -> None:
-        """`lag_s` is how old the manager's PG states can be."""
+        """Make the hook for one load. `lag_s` is how old the manager's PG states can be."""
         self.seconds: list[Second] = []
         """The load's figures, from the end of its ramp."""
         self.times: dict[str, float] = {}
@@ -109,7 +109,7 @@ class Outage(LoadHook):
             return f"Ceph never saw {self._names} down"
         if self._repaired not in self.times:
             return f"{self._names} did not come up again while the load ran"
-        gap_s = checks.longest_gap_s(self.unclean, self.times["stop"], self.seconds[-1].at)
+        gap_s = checks.find_longest_gap_s(self.unclean, self.times["stop"], self.seconds[-1].at)
         if gap_s > UNSEEN_S:
             return f"the cluster was not watched for {gap_s:.0f} s"
         return None

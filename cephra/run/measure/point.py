@@ -34,7 +34,7 @@ UNJUDGED = "the run was cut off before Ceph's figures for it were in"
 
 
 @dataclass(frozen=True)
-class Sweep:
+class PointBatch:
     """What the points that a study asks for in one call have in common."""
 
     conditions: Conditions
@@ -47,17 +47,17 @@ class Sweep:
 class PointMeasurement(Measurement):
     """One iteration of one steady load on Ceph."""
 
-    def __init__(self, sweep: Sweep, task: Task) -> None:
-        self.sweep = sweep
+    def __init__(self, batch: PointBatch, task: Task) -> None:
+        self.batch = batch
         self.point, self.iteration = task
-        has_iterations = sweep.conditions.context.plan.settings.benchmark.iterations > 1
+        has_iterations = batch.conditions.context.plan.settings.benchmark.iterations > 1
         self.label = f"{self.point.name} #{self.iteration}" if has_iterations else self.point.name
         self.estimate_s = self.point.seconds + studies.OVERHEAD_S
 
     def prepare(self, number: int, cleanup: ExitStack) -> Attempt:
         point = self.point
-        conditions = self.sweep.conditions
-        steady_watch = self.sweep.early_stops.watch(point)
+        conditions = self.batch.conditions
+        steady_watch = self.batch.early_stops.watch(point)
         hooks: list[LoadHook] = [conditions.make_guard(point), _OsdWatch(conditions.observation)]
         if steady_watch:
             hooks.append(steady_watch)
@@ -83,16 +83,16 @@ class PointMeasurement(Measurement):
         return [f"{self.label}: {problem}" for result in results for problem in result.problems]
 
     def would_remove_data(self) -> bool:
-        return self.sweep.conditions.would_remove_data(self.point)
+        return self.batch.conditions.would_remove_data(self.point)
 
     def skip_if_needless(self) -> bool:
-        if not self.sweep.sparing or not self.sweep.early_stops.iterations_agree(self.point):
+        if not self.batch.sparing or not self.batch.early_stops.iterations_agree(self.point):
             return False
-        self.sweep.sparing.spare(self.point.name, self.iteration, self)
+        self.batch.sparing.spare(self.point.name, self.iteration, self)
         return True
 
     def recall_skipped(self) -> Sequence[Measurement]:
-        return self.sweep.sparing.recall(self.point.name) if self.sweep.sparing else ()
+        return self.batch.sparing.recall(self.point.name) if self.batch.sparing else ()
 
 
 class _OsdWatch(LoadHook):
@@ -120,8 +120,8 @@ class _PointAttempt:
     def judge(self, load: Load) -> Results | PendingVerdict:
         """Make the checks that need no late figures of Ceph. If they pass, the verdict is pending."""
         point = self.measurement.point
-        sweep = self.measurement.sweep
-        observation = sweep.conditions.observation
+        batch = self.measurement.batch
+        observation = batch.conditions.observation
         parts = load.split(point)
         parsed = [part.parse_point(its_load) for part, its_load in zip(parts, point.loads, strict=True)]
         clients_by_load = [part.clients for part in parsed]
@@ -136,16 +136,16 @@ class _PointAttempt:
 
         early_end = None if everything.problems else self._explain_early_end(parts[0], clients_by_load[0])
         jobs = sum(its_load.jobs for its_load in point.loads)
-        client_checks = checks.check_timed_load(load, everything, jobs, self._least_runtime_s(load, early_end))
+        client_checks = checks.check_timed_load(load, everything, jobs, self._find_least_runtime_s(load, early_end))
         drift_check = None
         if checks.have_passed(client_checks):
             client_checks += self._check_each_load(clients_by_load, early_end)
-            drift_check = sweep.conditions.drift.check_soon(self.established.fingerprint)
+            drift_check = batch.conditions.drift.check_soon(self.established.fingerprint)
 
         result = self._make_result(load, clients_by_load, early_end, self._add_visible_faults(load, client_checks))
         if not drift_check or not result.valid:
             return [(result, load.files())]
-        sweep.early_stops.learn(result)
+        batch.early_stops.learn(result)
         return _PendingPoint(self, load, clients_by_load, client_checks, drift_check, result)
 
     def _explain_early_end(self, load: Load, clients: list[Client]) -> str | None:
@@ -159,7 +159,7 @@ class _PointAttempt:
             return None
         return drivers.named(point.tool).early_end(point, short, self.established.data.budget)
 
-    def _least_runtime_s(self, load: Load, early_end: str | None) -> float:
+    def _find_least_runtime_s(self, load: Load, early_end: str | None) -> float:
         """Return how long each client must have run."""
         point = self.measurement.point
         if early_end:
@@ -177,30 +177,30 @@ class _PointAttempt:
             after = data.read_server_counters(point)
         except CephraError as error:
             return [Check("daemons", False, f"their counters could not be read after the point: {error}")]
-        made = []
+        all_checks = []
         for its_load, clients in zip(point.loads, clients_by_load, strict=True):
             driver = drivers.named(its_load.tool)
-            made.append(_check_queues(its_load, clients, early_end, is_beside=its_load is not point))
-            made += checks.check_spare_cpu(clients)
-            made += load_figures.check_latency_from_due(its_load, clients)
+            all_checks.append(_check_queues(its_load, clients, early_end, is_beside=its_load is not point))
+            all_checks += checks.check_spare_cpu(clients)
+            all_checks += load_figures.check_latency_from_due(its_load, clients)
             verdicts = list(driver.check_clients(its_load, clients, data.budget))
             if its_load.workload in before:
                 verdicts += driver.cross_check(its_load, clients, before[its_load.workload], after[its_load.workload])
-            made += [Check(*verdict) for verdict in verdicts]
-        return made
+            all_checks += [Check(*verdict) for verdict in verdicts]
+        return all_checks
 
     def _add_visible_faults(self, load: Load, client_checks: list[Check]) -> list[Check]:
         """Add the faults of OSDs and links that show already. That there are none is known only later."""
-        states = list(self.measurement.sweep.conditions.observation.telemetry.cluster)
-        made = list(client_checks)
+        states = list(self.measurement.batch.conditions.observation.telemetry.cluster)
+        all_checks = list(client_checks)
         if fault := cluster_checks.find_osd_fault(states, load.started, load.ended):
-            made.insert(0, Check("osds", False, fault))
+            all_checks.insert(0, Check("osds", False, fault))
         if load.window.flapped:
-            made += checks.check_links(load.window.flapped)
-        return made
+            all_checks += checks.check_links(load.window.flapped)
+        return all_checks
 
     def _make_result(
-        self, load: Load, clients_by_load: list[list[Client]], early_end: str | None, made: list[Check]
+        self, load: Load, clients_by_load: list[list[Client]], early_end: str | None, all_checks: list[Check]
     ) -> CephResult:
         point = self.measurement.point
         clients, *clients_beside = clients_by_load
@@ -211,7 +211,7 @@ class _PointAttempt:
             Beside(point=replace(other, first_client=0), **vars(load_figures.add_up(other, its_clients)))
             for other, its_clients in zip(point.beside, clients_beside, strict=True)
         ]
-        verdict = checks.reach_verdict(made, self.established.notes)
+        verdict = checks.reach_verdict(all_checks, self.established.notes)
         result = CephResult(
             point=replace(point, beside=(), first_client=0),
             name=point.name,
@@ -231,7 +231,7 @@ class _PointAttempt:
             steady=self.steady_watch.describe_end(load.finished, ios) if self.steady_watch else None,
         )
         trace = load.trace(load.window.means())
-        result = result.with_fields(trace, own_figures, self.measurement.sweep.labels, self.established.preparation)
+        result = result.with_fields(trace, own_figures, self.measurement.batch.labels, self.established.preparation)
         return studies.add_figures(result)
 
 
@@ -262,8 +262,8 @@ class _PendingPoint(PendingVerdict):
         result: CephResult,
     ) -> None:
         self._point = attempt.measurement.point
-        self._sweep = attempt.measurement.sweep
-        self._conditions = self._sweep.conditions
+        self._batch = attempt.measurement.batch
+        self._conditions = self._batch.conditions
         self._context = self._conditions.context
         self._states = self._conditions.observation.telemetry.cluster
         self._established = attempt.established
@@ -284,7 +284,7 @@ class _PendingPoint(PendingVerdict):
         self._conditions.drift.hurry()
 
     def is_due(self) -> bool:
-        due = self._ended + self._remaining_lag_s()
+        due = self._ended + self._compute_remaining_lag_s()
         has_figures = bool(self._states) and self._states[-1]["time"] >= due
         is_overdue = self._context.clock.time() > due + OVERDUE_S
         return (has_figures or is_overdue) and self._drift_check.check is not None
@@ -298,16 +298,18 @@ class _PendingPoint(PendingVerdict):
         foreign = self._conditions.measure_foreign_load(
             started + point.ramp_s, self._ended, self._result.flows, self._established.lag_s
         )
-        made = list(self._client_checks)
+        all_checks = list(self._client_checks)
         if self._drift_check.check:
-            made.append(self._drift_check.check)
-        made += checks.check_links(window.flapped, checks.list_unwatched_hosts(window))
-        made.append(cluster_checks.check_osds(states, started, self._ended))
-        made += cluster_checks.check_placement_groups(states, pools, started, self._ended, self._remaining_lag_s())
+            all_checks.append(self._drift_check.check)
+        all_checks += checks.check_links(window.flapped, checks.list_unwatched_hosts(window))
+        all_checks.append(cluster_checks.check_osds(states, started, self._ended))
+        all_checks += cluster_checks.check_placement_groups(
+            states, pools, started, self._ended, self._compute_remaining_lag_s()
+        )
         for pool in dict.fromkeys(load.pool for load in point.loads):
-            made += self._check_counters(states, pool)
-        made += self._conditions.check_foreign_load(foreign)
-        verdict = checks.reach_verdict(made, [*self._established.notes, *self._drift_check.notes])
+            all_checks += self._check_counters(states, pool)
+        all_checks += self._conditions.check_foreign_load(foreign)
+        verdict = checks.reach_verdict(all_checks, [*self._established.notes, *self._drift_check.notes])
         result = replace(
             self._result,
             valid=verdict.valid,
@@ -318,13 +320,13 @@ class _PendingPoint(PendingVerdict):
             foreign_load=foreign,
             use=window.means(),
         )
-        self._sweep.early_stops.learn(result)
+        self._batch.early_stops.learn(result)
         return result
 
     def _reported_at(self) -> float:
         return self._conditions.counter_flush.reported_at(self._load.collected)
 
-    def _remaining_lag_s(self) -> float:
+    def _compute_remaining_lag_s(self) -> float:
         """Return how long after the load's end Ceph's figures show all of it."""
         return min(self._established.lag_s, self._reported_at() - self._ended)
 

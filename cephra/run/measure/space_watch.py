@@ -26,7 +26,7 @@ class SpaceWatch:
     def __init__(
         self, states: Sequence[ClusterState], clock: Clock, writes: bool = True, keeps_room_to_heal: bool = True
     ) -> None:
-        """Only a failure test may use the room that is kept for healing."""
+        """Watch the cluster's `states`. Only a failure test may use the room that is kept for healing."""
         self.too_full: TooFull | None = None
         """Once set, it stays."""
         self._states = states
