@@ -4,12 +4,13 @@ import math
 import typing
 
 import pytest
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 from support import planned
 from typer.testing import CliRunner
 
 from cephra.cli import app
 from cephra.errors import CephraError
+from cephra.ra import declared
 from cephra.ra.schema import Settings
 
 READS = "benchmark.workloads.4k-random-read"
@@ -69,8 +70,8 @@ def numbers(annotation, place):
     bare = typing.get_args(annotation)[0] if typing.get_origin(annotation) is typing.Annotated else annotation
     if bare in (int, float):
         yield place, annotation
-    elif isinstance(bare, type) and issubclass(bare, BaseModel):
-        for name, field in bare.model_fields.items():
+    elif section := declared.find_section(bare):
+        for name, field in section.model_fields.items():
             yield from numbers(field.rebuild_annotation(), f"{place}.{name}")
     else:
         for part in typing.get_args(bare):
