@@ -25,7 +25,7 @@ class Program:
 
 
 FIO = Program(prints_json=True, status_when_ended=fio.SIGNALLED, live_latency_from_issue=True)
-GENERATOR = Program(prints_json=True, module="cephra.tools.generator.__main__")
+GENERATOR = Program(prints_json=True, module="cephra.drivers.generator")
 
 
 class Extent(NamedTuple):

@@ -23,6 +23,8 @@ from cephra.services.service import Counts, describe_restarts
 from cephra.services.site import Secrets, Site
 from cephra.tools import fio
 from cephra.tools.command import CommandError, run
+from cephra.tools.generator.file_load import Files, MountedFolder
+from cephra.tools.generator.job import Job, Target
 from cephra.tools.results import Client
 
 MOUNT = f"{RUN_FOLDER}/fs"
@@ -89,6 +91,9 @@ class CephFs(OnFiles):
     def build_metadata_task(self, request: Request, folder: str) -> Task:
         return on_generator.build_task(request, MOUNT + folder, attached=[MOUNT + folder])
 
+    def open_generator_target(self, job: Job, clients_file: Path) -> Target:
+        return Files(job, lambda: MountedFolder(job.folder))
+
     def require_attached(self, path: str) -> None:
         _require_mounted()
 
@@ -103,12 +108,11 @@ class CephFs(OnFiles):
         hosts = targets.load_hosts
         return [SaltCall("unmounting CephFS", cephfs_unmount(), hosts, deadline_s=REMOUNT_S, even_after_failure=True)]
 
-    def make_folders(self, pool: str, kind: str, names: list[str]) -> Call[None]:
-        return cephfs_make_folders(pool, kind, names)
-
-    def build_folders_script(self, host: str, folders: list[str]) -> Script:
-        making = ["mkdir", "-p", *(MOUNT + folder for folder in folders)]
-        return Script("make folders", "They must be empty.", {host: [making]})
+    def list_folder_calls(self, pool: str, kind: str, names: list[str], targets: Targets) -> list[SaltCall[None]]:
+        host = targets.load_hosts[0]
+        making = ["mkdir", "-p", *(f"{MOUNT}/{pool}/{kind}/{name}" for name in names)]
+        script = Script("make folders", "They must be empty.", {host: [making]})
+        return [SaltCall("making folders", cephfs_make_folders(pool, kind, names), [host], script)]
 
     def remove_files(self, pools: list[str], kinds: list[str], hosts: list[str]) -> Call[list[str]]:
         return cephfs_remove_files(pools, kinds, hosts)

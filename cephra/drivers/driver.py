@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from cephra import services
@@ -16,6 +17,7 @@ from cephra.model.point import Point
 from cephra.model.setting import Setting
 from cephra.services.service import Counts as Counts
 from cephra.services.site import Secrets, Site
+from cephra.tools.generator.job import Job, Target
 from cephra.tools.results import Client
 
 COUNTING_S = 120
@@ -92,6 +94,8 @@ class Driver(BaseDriver):
     """Whether its data passes through a daemon on its way to the OSDs."""
     endpoint_application: str | None = None
     """If it can use someone else's gateways: the application of the pools that those write to."""
+    generator_target: str | None = None
+    """If it runs `cephra-load`: the `target` of its jobs."""
     attaches_under: Sequence[str] = ()
     """The folders of a load host below which it maps devices or mounts file systems."""
 
@@ -196,6 +200,10 @@ class Driver(BaseDriver):
 
     def prepare(self, request: Request, host: Host) -> Task:
         return self.task(request)
+
+    def open_generator_target(self, job: Job, clients_file: Path) -> Target:
+        """In `cephra-load`: open what a job with its `generator_target` works on."""
+        raise NotImplementedError
 
     def require_attached(self, path: str) -> None:
         """Raise unless this path, which lies in one of `attaches_under`, leads to what cephra has attached there."""

@@ -18,7 +18,6 @@ from cephra.drivers.data import (
     Fill,
     LoadHosts,
     SaltCall,
-    Script,
     Targets,
     largest_object,
 )
@@ -57,7 +56,8 @@ class OnFiles(on_fio.OnFio):
     pool_suffix = "-fs"  # the monitors allow no RBD image in a pool of CephFS
     works_on = "objects"
     generator_target: str
-    """The `target` of its jobs for `cephra-load`."""
+    fill_depth = fio.FILL_DEPTH
+    """How many writes each client has in flight while its file is filled."""
 
     @abc.abstractmethod
     def build_data_task(self, request: Request, files: dict[int, str]) -> Task:
@@ -68,12 +68,8 @@ class OnFiles(on_fio.OnFio):
         """On a load host: make one client's task of `cephra-load`."""
 
     @abc.abstractmethod
-    def make_folders(self, pool: str, kind: str, names: list[str]) -> Call[None]:
-        """Return the call with which one load host makes the clients' folders in /POOL/KIND."""
-
-    @abc.abstractmethod
-    def build_folders_script(self, host: str, folders: list[str]) -> Script:
-        """Return what an export has in place of `make_folders`."""
+    def list_folder_calls(self, pool: str, kind: str, names: list[str], targets: Targets) -> list[SaltCall[None]]:
+        """List the calls that make /POOL/KIND, with its data in `pool`, and the clients' folders in it."""
 
     @abc.abstractmethod
     def remove_files(self, pools: list[str], kinds: list[str], hosts: list[str]) -> Call[list[str]]:
@@ -194,7 +190,8 @@ class Files(DataSet):
         if self._filled != (point.pool, directory):
             clients = spread_clients(count, self.load_hosts)
             self._make_empty_folders(point, DATA, clients)
-            writes = request(on_fio.describe_fill(self.budget), clients, fills=True)
+            test = {**on_fio.describe_fill(self.budget), "queue_depth": self._driver.fill_depth}
+            writes = request(test, clients, fills=True)
             fault = partial(on_fio.find_shortfall, "files", size, clients)
             self.hosts.fill(Fill("filling files", f"fill files in {point.pool}", writes, fio.parse, fault))
             self._filled = (point.pool, directory)
@@ -227,9 +224,8 @@ class Files(DataSet):
         directory = _get_directory(point)
         numbers = [client for on_host in clients.values() for client in on_host]
         names = sorted({file_layout.name_client_folder(directory, client) for client in numbers})
-        host = self.load_hosts[0]
-        script = self._driver.build_folders_script(host, [f"/{point.pool}/{kind}/{name}" for name in names])
-        self.hosts.do(SaltCall("making folders", self._driver.make_folders(point.pool, kind, names), [host], script))
+        for making in self._driver.list_folder_calls(point.pool, kind, names, self.hosts.targets):
+            self.hosts.do(making)
 
     def _remove(self, *kinds: str) -> None:
         if DATA in kinds:

@@ -6,8 +6,10 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
+from cephra import files
 from cephra.drivers import bucket_layout, on_generator, s3_checks
 from cephra.drivers.base import GENERATOR, Program
 from cephra.drivers.bucket_layout import BucketLayout
@@ -25,11 +27,12 @@ from cephra.services.service import Counts, count_between, describe_restarts
 from cephra.services.site import Secrets, Site
 from cephra.tools.certificates import clean_certificate
 from cephra.tools.generator import output as generator_output
-from cephra.tools.generator.job import Job
+from cephra.tools.generator.job import Job, Target
 from cephra.tools.generator.s3_client import CHUNK, Access
-from cephra.tools.generator.s3_load import ACCESS
+from cephra.tools.generator.s3_load import ACCESS, Objects
 from cephra.tools.results import Client
 
+GENERATOR_TARGET = "s3"
 READS = ("get", "head", "list")
 FILL_DEPTH = 16
 FILL_CONNECTIONS = 512
@@ -109,6 +112,7 @@ class S3(Driver):
     has_percentiles = True
     takes_any_size = True
     through_gateway = True
+    generator_target = GENERATOR_TARGET
     endpoint_application = rgw.GATEWAYS.application
 
     def uses_endpoint(self, site: Site) -> bool:
@@ -180,6 +184,9 @@ class S3(Driver):
 
     def program(self, request: Request) -> Program:
         return GENERATOR
+
+    def open_generator_target(self, job: Job, clients_file: Path) -> Target:
+        return Objects(job, files.read_json(clients_file)[ACCESS])
 
     def parse(self, output: str, point: Point, was_ended: bool) -> list[Client]:
         return generator_output.parse(output)
@@ -352,7 +359,7 @@ def _lay_out_buckets(point: Point, budget: DataBudget) -> BucketLayout:
 
 def _build_job(point: Point, budget: DataBudget) -> Job:
     return replace(
-        on_generator.build_job("s3", point, _get_mix(point)),
+        on_generator.build_job(GENERATOR_TARGET, point, _get_mix(point)),
         stock=_count_stock(point, budget),
         most_new=_count_most_new(point, budget),
         buckets=_lay_out_buckets(point, budget).buckets,

@@ -82,6 +82,8 @@ class Service(abc.ABC, Generic[Plan]):
     """The application that Ceph has enabled on the pools that it uses."""
     anchor_pool: str
     """While this pool must stay for someone else's data, the service stays too, with all pools of its application."""
+    shared_pool: str | None = None
+    """A pool that Ceph keeps for all services of this type. If it is missing, cephra makes it as one of its own."""
     is_judged_by_objects = False
     """Whether only `judge_object` can find someone else's data in it, so that it stays if a pool cannot be listed."""
     writes_to_first_pool = False
@@ -172,6 +174,9 @@ class Service(abc.ABC, Generic[Plan]):
         """Remove what must go before its daemons do, and name that. With `test`, only name it."""
         return []
 
+    def remove_remains(self, ceph: CephCommands) -> None:
+        """Remove what its daemons have left outside of cephra's pools, once they are gone."""
+
     def is_bookkeeping(self, option: str) -> bool:
         """Tell whether cephadm sets this option, given as `SECTION NAME`, whenever it places the daemons anew."""
         return False
@@ -213,5 +218,5 @@ def describe_restarts(before: Counts, after: Counts) -> str | None:
 
 
 def count_between(before: Counts, after: Counts, counter: str) -> int:
-    """Add up by how much a counter rose on all daemons. None of them may have restarted."""
-    return int(sum(after[name][counter] - before[name][counter] for name in after))
+    """Add up by how much a counter rose on the daemons that have it. None of them may have restarted."""
+    return int(sum(after[name][counter] - before[name][counter] for name in after if counter in after[name]))

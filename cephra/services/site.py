@@ -86,6 +86,8 @@ class Deployment:
     secrets: Secrets
     hosts: Sequence[ServiceHost]
     public_network: str
+    client_addresses: Sequence[str]
+    """The addresses from which the load hosts reach the public network."""
     data_pools: Sequence[str]
     """The pools of the workloads that it serves."""
     replicated_pool: str

@@ -11,7 +11,7 @@ from typing import Any
 
 from cephra.calls.ceph import ADMIN_CONF, Spec
 from cephra.errors import CephraError
-from cephra.node.ceph.connection import Connection
+from cephra.node.ceph.connection import Connection, python_of_ceph
 from cephra.tools import ceph_json
 from cephra.tools.command import run
 from cephra.tools.sysfs import read
@@ -77,3 +77,10 @@ class Ceph:
 
     def apply(self, *specs: Spec) -> None:
         self.do("orch", "apply", "-i", "-", stdin="\n---\n".join(map(json.dumps, specs)))
+
+    def run_with_bindings(self, program: str, *arguments: str) -> str:
+        """Run a Python file that imports Ceph's bindings, which Salt's own Python cannot. Return what it prints.
+
+        Its first argument is the path of the cluster's configuration.
+        """
+        return run([*python_of_ceph(), "-I", program, str(CONF), *arguments], timeout=TIMEOUT_S).stdout

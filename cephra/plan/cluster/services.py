@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import ipaddress
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -71,11 +72,21 @@ def _describe_deployment(service: AnyService, plan: Plan, survey: Survey, secret
         secrets=Secrets(secret, _certify),
         hosts=[_describe_host(settings, survey, host) for host in survey.service_hosts(service)],
         public_network=str(public),
+        client_addresses=_list_client_addresses(settings, survey),
         data_pools=data_pools,
         replicated_pool=plan.images_in(data_pools[0]),
         loads=service_loads.select_loads(settings, service, [*plan.points, *plan.left_out]),
         applied_options=plan.config,
     )
+
+
+def _list_client_addresses(settings: Settings, survey: Survey) -> list[str]:
+    """A load host that is not on the public network reaches it through a router, from any of its addresses."""
+    addresses = []
+    for host in survey.hosts("client"):
+        links = survey.links(host, settings.networks.public) or survey.inventory[host]["addresses"]
+        addresses += [link["address"] for link in links if not ipaddress.ip_address(link["address"]).is_loopback]
+    return addresses
 
 
 def _describe_host(settings: Settings, survey: Survey, host: str) -> ServiceHost:

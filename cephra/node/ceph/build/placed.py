@@ -12,6 +12,7 @@ from functools import partial
 
 from cephra.errors import CephraError
 from cephra.node.ceph import manager
+from cephra.node.ceph.build import pools
 from cephra.node.ceph.cli import Ceph
 from cephra.node.outcome import Change
 from cephra.services import SERVICES
@@ -21,6 +22,7 @@ from cephra.tools.command import wait_until
 UNFINISHED = "unfinished"
 """Stands in the cluster's note in place of a service's digest, while the service is being made."""
 REMOVAL_S = 600
+SHARED_POOL_PGS = 8
 EVENTS_SHOWN = 3
 LONGEST_EVENT = 400
 
@@ -44,6 +46,8 @@ def compare(ceph: Ceph, role: str, plan: Mapping[str, object], patience_s: float
     def make_anew() -> None:
         _note(ceph, service.name, UNFINISHED)
         _stop(ceph, service.name)
+        if service.shared_pool:
+            _make_shared_pool(ceph, service.shared_pool, service.application)
         service.make(ceph, plan, partial(_wait, ceph, service.name, patience_s))
         _note(ceph, service.name, digest)
 
@@ -57,11 +61,24 @@ def remove(ceph: Ceph, service: AnyService, test: bool) -> list[str]:
     removed = service.dismantle(ceph, test)
     if not test:
         _stop(ceph, service.name)
+        service.remove_remains(ceph)
         for row in ceph.get("config", "dump"):
             if row["section"] == service.config_section or row["section"].startswith(f"{service.config_section}."):
                 ceph.do("config", "rm", row["section"], row["name"])
         _note(ceph, service.name, None)
     return [*removed, f"service {service.name}"]
+
+
+def _make_shared_pool(ceph: Ceph, name: str, application: str) -> None:
+    """Make a pool that cephadm would otherwise make, so that it has cephra's mark and goes with cephra's others."""
+    if any(pool["pool_name"] == name for pool in pools.list_all(ceph)):
+        return
+    unfinished = name + pools.UNFINISHED
+    consent = "--yes-i-really-mean-it"  # the names of Ceph's own pools begin with a dot
+    ceph.do("osd", "pool", "create", unfinished, str(SHARED_POOL_PGS), "--autoscale-mode=off", consent)
+    ceph.do("osd", "pool", "application", "enable", unfinished, application)
+    ceph.do("osd", "pool", "application", "set", unfinished, application, pools.MARK, "true")
+    ceph.do("osd", "pool", "rename", unfinished, name, consent)
 
 
 def _exists(ceph: Ceph, name: str) -> bool:
