@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import FIXTURES
 
 from cephra.formats.pastes import kinds
-from cephra.formats.pastes.lines import ranges
+from cephra.formats.pastes.lines import find_ranges
 from cephra.formats.pastes.split import split
 
 NAMES = (
@@ -160,6 +160,6 @@ def test_every_line_is_in_one_output_or_is_framing(lines):
     texts = [prefix.format(number=number) + line for number, (prefix, line) in enumerate(lines, 1)]
     paste = split("\n".join(texts))
     placed = [line for output in paste.outputs for line in output.lines] + paste.framing
-    numbers = [number for line in placed for first, last in ranges([line]) for number in range(first, last + 1)]
+    numbers = [number for line in placed for first, last in find_ranges([line]) for number in range(first, last + 1)]
     assert len(numbers) == len(set(numbers))
     assert set(numbers) >= {number for number, (_, line) in enumerate(lines, 1) if line.strip()}

@@ -13,8 +13,9 @@ MOST_LINES = 2_000_000
 _TERMINAL_CODE = re.compile(
     r"\x1b\[[0-?]*[ -/]*[@-~]"  # colours and moves of the cursor
     r"|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # a window's title
-    r"|\x1b\(B"
+    r"|\x1b\(B"  # the switch back to ASCII
 )
+_BYTE_ORDER_MARK = "\ufeff"
 _BEFORE_UNINDENTED_LINE = re.compile(r"\n(?![ \t])")
 
 
@@ -23,6 +24,8 @@ class TooManyLines(CephraError):
 
 
 class Line(NamedTuple):
+    """A line of a paste, with its number in the file."""
+
     number: int
     text: str
     """A plain, indented JSON document is one `Line`. It needs no cleaning, and may have millions of lines."""
@@ -36,63 +39,77 @@ class Line(NamedTuple):
         return not self.text or self.text.isspace()
 
 
-def numbered_lines(text: str) -> list[Line]:
+def number_lines(text: str) -> list[Line]:
     """Return the lines of `text`, without their line endings and a terminal's codes."""
     text = _TERMINAL_CODE.sub("", text)
-    text = text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
+    line_ending = "\r\n" if "\n" in text else "\r"
+    text = text.replace(line_ending, "\n")
     lines: list[Line] = []
-    start, number = 0, 1
+    start = 0
+    number = 1
     while start < len(text):
         if len(lines) == MOST_LINES:
             raise TooManyLines(f"has more than {MOST_LINES:,} lines outside of JSON documents, the limit")
-        end = _end_of_line(text, start)
+        end = _find_end_of_line(text, start)
         # A file that was saved on Windows keeps its byte order mark when `cat` puts it behind another.
-        lines.append(Line(number, text[start:end].strip("\r\ufeff")))
+        lines.append(Line(number, text[start:end].strip(f"\r{_BYTE_ORDER_MARK}")))
         number += text.count("\n", start, end) + 1
         start = end + 1
     return lines
 
 
-def _end_of_line(text: str, start: int) -> int:
+def _find_end_of_line(text: str, start: int) -> int:
+    """Return where the line at `start` ends, or where the indented JSON document that begins there does."""
     if text.startswith("{\n", start):
-        body_end = _BEFORE_UNINDENTED_LINE.search(text, start)
-        if body_end and text[body_end.end() : body_end.end() + 2] in ("}", "}\n"):
-            return body_end.end() + 1
+        end_of_body = _BEFORE_UNINDENTED_LINE.search(text, start)
+        if end_of_body:
+            last_line = end_of_body.end()
+            if text[last_line : last_line + 2] in ("}", "}\n"):
+                return last_line + 1
     end = text.find("\n", start)
     return len(text) if end < 0 else end
 
 
-def indentation(text: str) -> int:
+def split_line(number: int, text: str, separator: str) -> list[Line]:
+    """Return the lines that one line of the file holds. They all get its number."""
+    return [Line(number, part) for part in text.split(separator)]
+
+
+def count_indentation(text: str) -> int:
+    """Return the number of spaces and tabs that `text` begins with."""
     return len(text) - len(text.lstrip(" \t"))
 
 
-def dedented(lines: Sequence[Line]) -> list[Line]:
+def dedent(lines: Sequence[Line]) -> list[Line]:
     """Take off the indentation that all lines have."""
-    width = min((indentation(line.text) for line in lines if not line.is_blank), default=0)
+    width = min((count_indentation(line.text) for line in lines if not line.is_blank), default=0)
     if not width:
         return list(lines)
     return [Line(line.number, line.text[width:]) for line in lines]
 
 
-def ranges(lines: Iterable[Line]) -> list[tuple[int, int]]:
-    """Return the first and last number of each unbroken stretch. Blank lines neither begin, end nor break one."""
-    found: list[tuple[int, int]] = []
-    reached = -1
+def find_ranges(lines: Iterable[Line]) -> list[tuple[int, int]]:
+    """Return the first and last number of each unbroken range. Blank lines neither begin, end nor break one."""
+    line_ranges: list[tuple[int, int]] = []
+    last_number_seen = -1
     for line in sorted(lines, key=lambda line: line.number):
         last = line.number + line.text.count("\n")
-        is_unbroken = line.number <= reached + 1
+        is_unbroken = line.number <= last_number_seen + 1
         if line.is_blank:
-            reached = last if is_unbroken else reached
+            if is_unbroken:
+                last_number_seen = last
             continue
-        first = found.pop()[0] if is_unbroken else line.number
-        found.append((first, last))
-        reached = last
-    return found
+        first = line.number
+        if is_unbroken:
+            first, _ = line_ranges.pop()
+        line_ranges.append((first, last))
+        last_number_seen = last
+    return line_ranges
 
 
-def ranges_text(stretches: Sequence[tuple[int, int]]) -> str:
+def ranges_text(line_ranges: Sequence[tuple[int, int]]) -> str:
     """Return `line 3`, or `lines 1-4, 9`."""
-    words = [str(first) if first == last else f"{first}-{last}" for first, last in stretches]
+    words = [str(first) if first == last else f"{first}-{last}" for first, last in line_ranges]
     if len(words) == 1 and "-" not in words[0]:
         return f"line {words[0]}"
     return f"lines {', '.join(words)}"

@@ -13,15 +13,18 @@ from typing import NamedTuple
 
 from cephra.formats.pastes import kinds
 from cephra.formats.pastes.framing import PROMPT
-from cephra.formats.pastes.kinds import any_of
+from cephra.formats.pastes.kinds import compile_any
 from cephra.formats.pastes.lines import Line
 
-MOST_LAYERS = 6
-"""Of prefixes on one line."""
+MAX_LAYERS = 6
+"""The most prefixes that one line can have."""
+MAX_LABEL_LENGTH = 255
+LINES_PER_REPEATED_NUMBER = 10
+"""Numbers count lines if at most one in so many repeats the one before, and more than one in so many is distinct."""
 
 _QUOTE = re.compile(r" {0,3}(?:(?:>|&gt;) ?)+")
 _CLOCK = r"\d\d:\d\d:\d\d([.,]\d{1,9})?( [AP]M)?"
-_TIMES = any_of(
+_TIMES = compile_any(
     rf"\d{{2,4}}[-/.]\d\d[-/.]\d{{2,4}}[T _]{_CLOCK}(Z| ?[+-]\d\d:?\d\d| UTC)?",
     rf"([A-Z][a-z]{{2}} )?[A-Z][a-z]{{2}} [ \d]?\d {_CLOCK}(( [A-Z]{{3,4}})? 20\d\d(?=[ :\]]))?",
     _CLOCK,
@@ -38,6 +41,7 @@ _LABELS = (
     re.compile(r"(?P<label>[\w.@/-]{1,255})\t"),  # parallel --tag
     re.compile(r"(?P<label>[\w.-]+ [\w.@/-]+):"),  # syslog without a pid: st1 fio:
 )
+_FILE_NAME = re.compile(r"\.[a-z]+$|/")
 _FIO_JOB = re.compile(r"[^\s:]+: \(groupid=")
 
 
@@ -51,50 +55,64 @@ class Stream(NamedTuple):
 
 def take_off_prefix(lines: Sequence[Line]) -> list[Stream]:
     """Take off the outermost prefix, and sort interleaved lines by it. The list is empty if there is no prefix."""
-    streams = _by_quoting(lines) or _without_times(lines) or _without_line_numbers(lines)
+    streams = _strip_quoting(lines) or _strip_times(lines) or _strip_line_numbers(lines)
+    if streams:
+        return streams
     for pattern in _LABELS:
-        streams = streams or _by_label(lines, pattern)
-    return streams
+        streams = _strip_labels(lines, pattern)
+        if streams:
+            return streams
+    return []
 
 
 def _is_typical(text: str) -> bool:
-    start = text[:500].lstrip()
+    """Tell whether `text` begins as a typical line of a known output does."""
+    start = text[: kinds.TELLING_CHARACTERS].lstrip()
     return bool(kinds.TYPICAL_RESULT.match(start) or kinds.TYPICAL_SETTING.match(start))
 
 
-def _leads_to_output(text: str, layers: int = MOST_LAYERS) -> bool:
-    """Whether this is a typical line of an output, perhaps behind further prefixes."""
+def _leads_to_output(text: str, layers_left: int = MAX_LAYERS) -> bool:
+    """Tell whether this is a typical line of an output, perhaps behind further prefixes."""
     if _is_typical(text):
         return True
-    if layers:
-        for pattern in (_QUOTE, _TIME, _LINE_NUMBER, *_LABELS):
-            prefix = pattern.match(text.lstrip())
-            if prefix:
-                return _leads_to_output(text.lstrip()[prefix.end() :], layers - 1)
+    if not layers_left:
+        return False
+    text = text.lstrip()
+    for pattern in (_QUOTE, _TIME, _LINE_NUMBER, *_LABELS):
+        prefix = pattern.match(text)
+        if prefix:
+            return _leads_to_output(text[prefix.end() :], layers_left - 1)
     return False
 
 
-def _by_quoting(lines: Sequence[Line]) -> list[Stream]:
-    """Each depth of quoting is a stream, so that a reply in the middle of an output does not cut it in two."""
+def _strip_quoting(lines: Sequence[Line]) -> list[Stream]:
+    """Take off a mail's `> `.
+
+    Each depth of quoting is a stream, so that a reply in the middle of an output does not cut it in two.
+    """
     by_depth: dict[int, list[Line]] = {}
+    quoted_texts = []
     for line in lines:
         quote = _QUOTE.match(line.text)
         if quote:
             depth = quote[0].count(">") + quote[0].count("&gt;")
-            by_depth.setdefault(depth, []).append(Line(line.number, line.text[quote.end() :]))
+            text = line.text[quote.end() :]
+            by_depth.setdefault(depth, []).append(Line(line.number, text))
+            quoted_texts.append(text)
         else:
             by_depth.setdefault(0, []).append(line)
-    quoted = (line for depth, own in by_depth.items() if depth for line in own)
-    if not any(_leads_to_output(line.text) for line in quoted):
+    if not any(_leads_to_output(text) for text in quoted_texts):
         return []
-    return [Stream("", own) for own in by_depth.values()]
+    return [Stream("", stream_lines) for stream_lines in by_depth.values()]
 
 
-def _without_times(lines: Sequence[Line]) -> list[Stream]:
+def _strip_times(lines: Sequence[Line]) -> list[Stream]:
+    """Take off a logger's timestamps."""
     times = [_TIME.match(line.text) for line in lines]
+    next_times = [*times[1:], None]
     stripped = []
     is_prefix = False
-    for line, time, next_time in zip(lines, times, [*times[1:], None], strict=False):
+    for line, time, next_time in zip(lines, times, next_times, strict=False):
         if not time or _is_time_of_rados(line.text[time.end() :], next_has_time=bool(next_time)):
             stripped.append(line)
             continue
@@ -105,61 +123,85 @@ def _without_times(lines: Sequence[Line]) -> list[Stream]:
 
 
 def _is_time_of_rados(rest: str, next_has_time: bool) -> bool:
-    """The times that rados bench prints itself tell when it ran, and stay. A logger's only tell when it got a line."""
+    """Tell whether rados bench itself printed the time before `rest`.
+
+    Such times tell when it ran, and stay. A logger's only tell when it got a line.
+    """
     return rest.startswith("min lat") or (rest.startswith("Total time run") and not next_has_time)
 
 
-def _without_line_numbers(lines: Sequence[Line]) -> list[Stream]:
-    """Those of `grep -n` and `cat -n`. A number that most lines repeat is a label, such as the rank of a process."""
-    stripped, numbers = [], []
+def _strip_line_numbers(lines: Sequence[Line]) -> list[Stream]:
+    """Take off the line numbers of `grep -n` and `cat -n`.
+
+    A number that most lines repeat is a label instead, such as the rank of a process.
+    """
+    stripped = []
+    numbers = []
     is_prefix = False
     for line in lines:
-        prefix = None if _TIME.match(line.text) else _LINE_NUMBER.match(line.text)
+        prefix = _match_unless_time(_LINE_NUMBER, line)
         if prefix:
             numbers.append(prefix["number"])
             line = Line(line.number, line.text[prefix.end() :])
             is_prefix = is_prefix or _leads_to_output(line.text)
         stripped.append(line)
-    repeats = sum(one == other for one, other in itertools.pairwise(numbers))
-    is_counting = repeats <= len(numbers) / 10 and len(set(numbers)) > len(numbers) / 10
+    repeats = [number for previous, number in itertools.pairwise(numbers) if number == previous]
+    threshold = len(numbers) / LINES_PER_REPEATED_NUMBER
+    is_counting = len(repeats) <= threshold and len(set(numbers)) > threshold
     return [Stream("", stripped)] if is_prefix and is_counting else []
 
 
-def _by_label(lines: Sequence[Line], pattern: re.Pattern[str]) -> list[Stream]:
-    prefixes = [None if _TIME.match(line.text) else pattern.match(line.text) for line in lines]
-    labels = {prefix["label"] for prefix in prefixes if prefix}
-    if not labels:
+def _match_unless_time(pattern: re.Pattern[str], line: Line) -> re.Match[str] | None:
+    """Match a prefix, unless the line begins with a time, whose hour would pass for a number or a label."""
+    if _TIME.match(line.text):
+        return None
+    return pattern.match(line.text)
+
+
+def _strip_labels(lines: Sequence[Line], pattern: re.Pattern[str]) -> list[Stream]:
+    """Take off the names of hosts or files that `pattern` matches, and return a stream for each."""
+    prefixes = [_match_unless_time(pattern, line) for line in lines]
+    candidates = {prefix["label"] for prefix in prefixes if prefix}
+    if not candidates:
         return []
-    labelled = [_label_and_rest(line, prefix, labels) for line, prefix in zip(lines, prefixes, strict=True)]
-    rests: dict[str, list[str]] = {}
-    for label, rest in labelled:
-        rests.setdefault(label, []).append(rest)
+    labelled = [_split_off_label(line, prefix, candidates) for line, prefix in zip(lines, prefixes, strict=True)]
+    texts_by_label: dict[str, list[str]] = {}
+    for label, text in labelled:
+        texts_by_label.setdefault(label, []).append(text)
     has_plain_output = any(_is_typical(line.text) for line in lines)
-    accepted = {label for label, own in rests.items() if label and _is_label(own, has_plain_output)}
+    accepted = {label for label, texts in texts_by_label.items() if label and _is_label(texts, has_plain_output)}
     if not accepted:
         return []
     streams: dict[str, list[Line]] = {}
-    for line, (label, rest) in zip(lines, labelled, strict=True):
+    for line, (label, text) in zip(lines, labelled, strict=True):
         if label in accepted:
-            streams.setdefault(label, []).append(Line(line.number, rest))
+            streams.setdefault(label, []).append(Line(line.number, text))
         else:
             streams.setdefault("", []).append(line)
-    return [Stream(label, own) for label, own in streams.items()]
+    return [Stream(label, stream_lines) for label, stream_lines in streams.items()]
 
 
-def _label_and_rest(line: Line, prefix: re.Match[str] | None, labels: set[str]) -> tuple[str, str]:
-    """grep puts a dash in place of the colon before the lines around a match, as in `a.log-  lat (usec): ...`."""
-    for dash in re.finditer("-", line.text[:256]):
+def _split_off_label(line: Line, prefix: re.Match[str] | None, labels: set[str]) -> tuple[str, str]:
+    """Return a line's label, which may be empty, and the rest of the line.
+
+    grep puts a dash in place of the colon before the lines around a match, as in `a.log-  lat (usec): ...`.
+    """
+    for dash in re.finditer("-", line.text[: MAX_LABEL_LENGTH + 1]):
         label = line.text[: dash.start()]
-        if label in labels and re.search(r"\.[a-z]+$|/", label):
+        if label in labels and _FILE_NAME.search(label):
             return label, line.text[dash.end() :]
     if prefix:
         return prefix["label"], line.text[prefix.end() :]
     return "", line.text
 
 
-def _is_label(rests: Sequence[str], has_plain_output: bool) -> bool:
-    """Beside lines that have no prefix, a word before a single line is a remark, or part of a fio job's name."""
-    if has_plain_output:
-        return len(rests) > 1 and any(_leads_to_output(rest) and not _FIO_JOB.match(rest.lstrip()) for rest in rests)
-    return any(map(_leads_to_output, rests))
+def _is_label(texts: Sequence[str], has_plain_output: bool) -> bool:
+    """Tell from the texts that stand behind a word whether it names a host or a file.
+
+    Beside lines that have no prefix, a word before a single line is a remark, or part of a fio job's name.
+    """
+    if not has_plain_output:
+        return any(_leads_to_output(text) for text in texts)
+    if len(texts) <= 1:
+        return False
+    return any(_leads_to_output(text) and not _FIO_JOB.match(text.lstrip()) for text in texts)

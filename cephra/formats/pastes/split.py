@@ -14,12 +14,12 @@ from typing import NamedTuple
 from cephra.formats.pastes import kinds
 from cephra.formats.pastes.framing import cut_into_sections
 from cephra.formats.pastes.kinds import Kind
-from cephra.formats.pastes.lines import Line, dedented, numbered_lines, ranges, ranges_text
+from cephra.formats.pastes.lines import Line, dedent, find_ranges, number_lines, ranges_text, split_line
 from cephra.formats.pastes.prefixes import take_off_prefix
 from cephra.formats.pastes.sorting import Sorter
 
-MOST_STEPS = 24
-"""Of cutting, and of taking off a prefix, around any one line."""
+MAX_STEPS = 24
+"""The most times that any one line is cut into a section or loses a prefix."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,17 +37,22 @@ class Output:
 
     @cached_property
     def text(self) -> str:
-        return "\n".join(line.text for line in self.lines) + ("" if self.ends_abruptly else "\n")
+        """The lines as one text. It ends in a newline unless the file ends abruptly."""
+        text = "\n".join(line.text for line in self.lines)
+        return text if self.ends_abruptly else text + "\n"
 
     @cached_property
     def first_line(self) -> int:
+        """The number of the first line that is not blank."""
         return next(line.number for line in self.lines if not line.is_blank)
 
     @property
     def place(self) -> str:
-        """Such as `lines 3-40 (st1)`."""
-        stretches = ranges(self.lines)
-        where = ranges_text([(stretches[0][0], stretches[-1][1])])
+        """Where the output stands in the paste, such as `lines 3-40 (st1)`."""
+        line_ranges = find_ranges(self.lines)
+        first, _ = line_ranges[0]
+        _, last = line_ranges[-1]
+        where = ranges_text([(first, last)])
         return f"{where} ({self.label})" if self.label else where
 
     def text_in_place(self) -> str:
@@ -55,7 +60,8 @@ class Output:
         texts: list[str] = []
         number = 1
         for line in self.lines:
-            if line.number > number and not (texts and texts[-1].endswith("\\")):
+            is_continuation = bool(texts) and texts[-1].endswith("\\")
+            if line.number > number and not is_continuation:
                 texts.append("\n" * (line.number - number - 1))
                 number = line.number
             texts.append(line.text)
@@ -65,10 +71,10 @@ class Output:
 
 @dataclass
 class Paste:
-    """Each line that is not blank is in one of the outputs, or is framing."""
+    """A file, split into its outputs. Each line that is not blank is in one of the outputs, or is framing."""
 
     outputs: list[Output] = field(default_factory=list)
-    """In the order of their first lines. Those of the kind `UNKNOWN` hold all that was not recognised."""
+    """The outputs, in the order of their first lines. Those of the kind `UNKNOWN` hold all that was not recognised."""
     framing: list[Line] = field(default_factory=list)
     """Prompts, code fences and headings."""
 
@@ -78,15 +84,17 @@ class Unused(NamedTuple):
 
     reason: str
     stretches: list[tuple[int, int]]
+    """The first and last line number of each range."""
 
 
 def split(text: str) -> Paste:
+    """Split a file's text into the outputs that it holds."""
     paste = Paste()
-    lines = numbered_lines(text)
-    _split_into(paste, lines, label="", command="", steps=MOST_STEPS)
-    for place, output in enumerate(paste.outputs):
+    lines = number_lines(text)
+    _split_into(paste, lines, label="", command="", steps_left=MAX_STEPS)
+    for position, output in enumerate(paste.outputs):
         if output.lines[-1].number == lines[-1].number and not text[-1].isspace():
-            paste.outputs[place] = replace(output, ends_abruptly=True)
+            paste.outputs[position] = replace(output, ends_abruptly=True)
     paste.outputs.sort(key=lambda output: output.first_line)
     return paste
 
@@ -96,38 +104,43 @@ def unused(outputs: Iterable[tuple[Output, str]]) -> list[Unused]:
     by_reason: dict[str, list[Line]] = {}
     for output, reason in outputs:
         by_reason.setdefault(reason, []).extend(output.lines)
-    return [Unused(reason, ranges(lines)) for reason, lines in by_reason.items()]
+    return [Unused(reason, find_ranges(lines)) for reason, lines in by_reason.items()]
 
 
-def _split_into(paste: Paste, lines: Sequence[Line], label: str, command: str, steps: int) -> None:
-    if not steps:
+def _split_into(paste: Paste, lines: Sequence[Line], label: str, command: str, steps_left: int) -> None:
+    """Add the outputs and the framing in `lines` to `paste`."""
+    if not steps_left:
         _add_outputs(paste, lines, label, command)
         return
-    sections, framing = cut_into_sections(dedented(lines))
+    sections, framing = cut_into_sections(dedent(lines))
     paste.framing += framing
     for section in sections:
-        own_label, own_command = _joined(label, section.label), section.command or command
+        section_label = _join_labels(label, section.label)
+        section_command = section.command or command
         if framing or section.label or len(sections) > 1:
-            _split_into(paste, section.lines, own_label, own_command, steps - 1)
+            _split_into(paste, section.lines, section_label, section_command, steps_left - 1)
             continue
         streams = take_off_prefix(section.lines)
         for stream in streams:
-            _split_into(paste, stream.lines, _joined(own_label, stream.label), own_command, steps - 1)
+            _split_into(paste, stream.lines, _join_labels(section_label, stream.label), section_command, steps_left - 1)
         if not streams:
-            _add_outputs(paste, section.lines, own_label, own_command)
+            _add_outputs(paste, section.lines, section_label, section_command)
 
 
-def _joined(outer: str, inner: str) -> str:
+def _join_labels(outer: str, inner: str) -> str:
     return f"{outer} {inner}".strip()
 
 
 def _add_outputs(paste: Paste, lines: Sequence[Line], label: str, command: str) -> None:
     sorter = Sorter(command)
     # A line of progress ends in a carriage return, and the next is printed over it.
-    sorter.sort([Line(line.number, text) for line in lines for text in line.text.split("\r")])
+    printed_lines = []
+    for line in lines:
+        printed_lines += split_line(line.number, line.text, "\r")
+    sorter.sort(printed_lines)
     paste.framing += sorter.framing
-    for run in sorter.runs:
-        if all(line.is_blank for line in run.lines):
+    for draft in sorter.drafts:
+        if all(line.is_blank for line in draft.lines):
             continue
-        kind = kinds.exact_kind(run.kind, "\n".join(line.text for line in run.lines))
-        paste.outputs.append(Output(kind, dedented(run.lines), label, run.command))
+        kind = kinds.refine_kind(draft.kind, "\n".join(line.text for line in draft.lines))
+        paste.outputs.append(Output(kind, dedent(draft.lines), label, draft.command))
