@@ -10,6 +10,7 @@ from support import FIXTURES
 
 from cephra.errors import CephraError
 from cephra.formats.readers import tool_files
+from cephra.formats.readers.parts import RATE_KEYS
 
 PASTES = FIXTURES / "pastes"
 
@@ -26,7 +27,7 @@ def figures(reading):
         if part["read"] or part["write"]:
             found.append(tuple(part[way] and round(part[way]["iops"]) for way in ("read", "write")))
         else:
-            found.append(tuple(part[key] and round(part[key] / 1e6) for key in tool_files.RATES))
+            found.append(tuple(part[key] and round(part[key] / 1e6) for key in RATE_KEYS))
     return found
 
 

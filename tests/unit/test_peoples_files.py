@@ -13,6 +13,7 @@ from cephra.errors import CephraError
 from cephra.formats.importers import kinds, site
 from cephra.formats.readers import timing, tool_files
 from cephra.formats.readers.measurement import Span
+from cephra.formats.readers.parts import RATE_KEYS
 
 MIB = 2**20
 
@@ -25,7 +26,7 @@ def rates(reading):
     """For each part, its IOPS; or its Mb/s each way."""
     return [
         round(sum(part[way]["iops"] for way in ("read", "write") if part[way]))
-        or tuple(part[key] and round(part[key] / 1e6) for key in tool_files.RATES)
+        or tuple(part[key] and round(part[key] / 1e6) for key in RATE_KEYS)
         for part in reading["parts"]
     ]
 
@@ -160,7 +161,7 @@ def test_both_ends_of_one_iperf3_test_count_once_and_the_client_knows_more(tmp_p
 @given(st.lists(st.tuples(st.integers(0, 100), st.integers(1, 30)), min_size=1, max_size=8))
 def test_what_is_added_up_overlapped_and_nothing_is_dropped(runs):
     spans = [Span(start, start + length) for start, length in runs]
-    sets = timing.overlapping(spans, lambda span: span)
+    sets = timing.group_overlapping(spans, lambda span: span)
     assert sorted(span for each in sets for span in each) == sorted(spans)
     assert all(max(span.start for span in each) < min(span.end for span in each) for each in sets)
 

@@ -6,91 +6,131 @@ import datetime
 import re
 
 from cephra.formats.readers.measurement import Measurement, Span
-from cephra.formats.readers.workload import workload_of
+from cephra.formats.readers.workload import describe_workload
 from cephra.tools import rados
 from cephra.tools.results import Client, Flow, NoResult, find_documents, plausible, require_measurement
 from cephra.units import parse_size
 
-_RBD_START = re.compile(r"bench(?:-write| +type (\w+))(?: read:write=\S+)? +io_size (\d+(?: ?[KMG]i?B)?)")
-_STAMP = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(\.\d+)?([+-]\d{4})? (?:(min lat)|Total time run)")
-_TICK = re.compile(r"^ *(\d+) +\d+ +\d+ +\d+ ", re.MULTILINE)
+_RBD_START = re.compile(
+    r"bench(?:-write| +type (?P<mode>\w+))(?: read:write=\S+)? +io_size (?P<io_size>\d+(?: ?[KMG]i?B)?)"
+)
+_RADOS_TIMESTAMP = re.compile(
+    r"(?P<day>\d{4}-\d\d-\d\d)[T ](?P<clock>\d\d:\d\d:\d\d)(?P<fraction>\.\d+)?(?P<zone>[+-]\d{4})? "
+    r"(?:(?P<periodic>min lat)|Total time run)"
+)
+_RADOS_PROGRESS_ROW = re.compile(r"^ *(?P<second>\d+) +\d+ +\d+ +\d+ ", re.MULTILINE)
+_RADOS_SUMMARY_FIGURE = re.compile(r"Bandwidth \(MB/sec\)|Average IOPS|s made:")
+_RADOS_FINAL_LATENCY = re.compile(r"Latency\S*: +[0.]*[1-9]\.?\d+$")
+_LAST_LINE_CHARACTERS = 80
 _OSD_JSON = re.compile(r'\{\s*"(bytes_written|blocksize|elapsed_sec|bytes_per_sec|iops)"')
-_OSD_TEXT = re.compile(r"bench: wrote ([\d.]+ ?\w+) in blocks of ([\d.]+ ?\w+) in ([\d.]+) sec")
+_OSD_TEXT = re.compile(
+    r"bench: wrote (?P<size>[\d.]+ ?\w+) in blocks of (?P<block_size>[\d.]+ ?\w+) in (?P<seconds>[\d.]+) sec"
+)
+_OSD_NAME = re.compile(r"(?P<name>osd\.\d+): *(?:\{|bench)")
 
 
 def read_rados(text: str, command: str) -> list[Measurement]:
-    """`text` is of one run. Only the `command` tells whether its reads were random."""
+    """Read one run of rados bench. Only the `command` tells whether its reads were random."""
     # A figure that ends the file may be cut off. With two digits, it is more likely the end of what was pasted.
-    if re.search(r"Latency\S*: +[0.]*[1-9]\.?\d+$", text[-80:]):
+    if _RADOS_FINAL_LATENCY.search(text[-_LAST_LINE_CHARACTERS:]):
         text += "\n"
-    if not rados.SUMMARY.search(text) and re.search(r"Bandwidth \(MB/sec\)|Average IOPS|s made:", text):
+    if not rados.SUMMARY.search(text) and _RADOS_SUMMARY_FIGURE.search(text):
         raise NoResult("rados bench's summary lacks its first lines, from `Total time run` on")
     client = rados.parse(text)
     with plausible("rados bench"):
-        span = _span(text, client.seconds)
-    notes = ["rados bench's summary has no latency"] if client.flows[0].lat_mean_s is None else []
-    modes = [mode for mode, word in rados.MODES.items() if word in command.split() and mode != "write"]
-    pattern = "write" if client.write else modes[0] if len(modes) == 1 else None
-    workloads = [workload_of(client, pattern)]
+        span = _find_rados_span(text, client.seconds)
+    notes = []
+    if client.flows[0].lat_mean_s is None:
+        notes.append("rados bench's summary has no latency")
+    pattern = "write" if client.write else _find_read_pattern(command)
+    workloads = [describe_workload(client, pattern)]
     return [Measurement(client.name, repr((client, span)), [client], span=span, notes=notes, workloads=workloads)]
 
 
-def _span(lines: str, seconds: float) -> Span | None:
-    """It prints the time every 20 seconds, before that second's line; with --show-time, before its summary too."""
-    if not (stamps := list(_STAMP.finditer(lines))):
-        return None
-    day, clock, fraction, zone, is_periodic = stamps[-1].groups()
-    at = datetime.datetime.strptime(f"{day} {clock}{zone or '+0000'}", "%Y-%m-%d %H:%M:%S%z").timestamp()
-    tick = _TICK.search(lines, stamps[-1].end()) if is_periodic else None
-    if is_periodic and not tick:
-        return None
-    start = at + float(fraction or 0) - (require_measurement(int(tick[1])) if tick else seconds)
-    return Span(start, start + seconds, is_utc=bool(zone))
+def _find_read_pattern(command: str) -> str | None:
+    """Return fio's word for the reads of a rados bench command, if the command names exactly one way to read."""
+    arguments = command.split()
+    patterns = [pattern for pattern, argument in rados.MODES.items() if argument in arguments and pattern != "write"]
+    return patterns[0] if len(patterns) == 1 else None
 
 
-def _flow(ios: float, per_second: float, block_size: int) -> Flow | None:
-    """These tools round their times, and not their rates."""
-    whole = max(round(ios), 1)
-    return Flow(whole, whole * block_size, whole / require_measurement(per_second), None) if ios else None
+def _find_rados_span(text: str, runtime_s: float) -> Span | None:
+    """Work out when rados bench ran from the last time that it printed.
+
+    It prints the time every 20 seconds, before that second's line; with --show-time, before its summary too.
+    """
+    stamps = list(_RADOS_TIMESTAMP.finditer(text))
+    if not stamps:
+        return None
+    stamp = stamps[-1]
+    zone = stamp["zone"] or "+0000"
+    time = datetime.datetime.strptime(f"{stamp['day']} {stamp['clock']}{zone}", "%Y-%m-%d %H:%M:%S%z")
+    elapsed_s = runtime_s
+    if stamp["periodic"]:
+        row = _RADOS_PROGRESS_ROW.search(text, stamp.end())
+        if not row:
+            return None
+        elapsed_s = require_measurement(int(row["second"]))
+    start = time.timestamp() + float(stamp["fraction"] or 0) - elapsed_s
+    return Span(start, start + runtime_s, is_utc=bool(stamp["zone"]))
+
+
+def _make_flow(ios: float, iops: float, block_size: int) -> Flow | None:
+    """Return a flow whose time is worked out from its rate. These tools round their times, and not their rates."""
+    if not ios:
+        return None
+    whole_ios = max(round(ios), 1)
+    return Flow(whole_ios, whole_ios * block_size, whole_ios / require_measurement(iops), None)
 
 
 def read_rbd(text: str) -> list[Measurement]:
-    """`text` is of one run."""
+    """Read one run of rbd bench."""
     start = _RBD_START.search(text)
     if not start:
         raise NoResult("it lacks rbd bench's first line, which says whether it read or wrote")
-    mode = start[1] or "write"
+    mode = start["mode"] or "write"
+    is_mixed = mode not in ("read", "write")
     flows = {}
     with plausible("rbd bench"):
-        for way in ("read", "write"):
-            label = "" if mode == way else f"{way}_"
-            totals = re.search(rf"\b{label}ops: +(\d+) +{label}ops/sec: +([\d.e+]+) ", text)
+        for direction in ("read", "write"):
+            prefix = "" if mode == direction else f"{direction}_"
+            totals = re.search(rf"\b{prefix}ops: +(?P<ios>\d+) +{prefix}ops/sec: +(?P<iops>[\d.e+]+) ", text)
             if totals:
-                flows[way] = _flow(int(totals[1]), float(totals[2]), parse_size(start[2]))
-    if len(flows) < (1 if mode in ("read", "write") else 2) or not any(flows.values()):
+                flows[direction] = _make_flow(int(totals["ios"]), float(totals["iops"]), parse_size(start["io_size"]))
+    expected_flows = 2 if is_mixed else 1
+    if len(flows) < expected_flows or not any(flows.values()):
         raise NoResult("rbd bench printed no summary")
     client = Client("rbd bench", flows.get("read"), flows.get("write"))
-    pattern = mode if mode in ("read", "write") else "rw"
+    pattern = "rw" if is_mixed else mode
     if "pattern rand" in text:
         pattern = f"rand{pattern}"
-    return [Measurement(client.name, repr(client), [client], workloads=[workload_of(client, pattern)])]
+    return [Measurement(client.name, repr(client), [client], workloads=[describe_workload(client, pattern)])]
 
 
 def read_osd(text: str) -> list[Measurement]:
-    """`ceph tell osd.* bench` asks one OSD after the other."""
+    """Return a measurement for each OSD, because `ceph tell osd.* bench` asks one OSD after the other."""
+    clients = []
     with plausible("osd bench"):
-        tests = [
-            (each["bytes_written"], each["blocksize"], each["bytes_written"] / each["bytes_per_sec"])
-            for each in find_documents(text, _OSD_JSON)
-        ]
-        tests += [(parse_size(size), parse_size(block), float(time)) for size, block, time in _OSD_TEXT.findall(text)]
-        names = re.findall(r"(osd\.\d+): *(?:\{|bench)", text)
-        clients = [
-            Client(name, write=_flow(size / block, size / block / seconds, block))
-            for name, (size, block, seconds) in zip(
-                names if len(names) == len(tests) else ["osd bench"] * len(tests), tests, strict=True
-            )
-        ]
+        tests = _parse_osd_tests(text)
+        names = _OSD_NAME.findall(text)
+        if len(names) != len(tests):
+            names = ["osd bench"] * len(tests)
+        for name, (size, block_size, seconds) in zip(names, tests, strict=True):
+            ios = size / block_size
+            clients.append(Client(name, write=_make_flow(ios, ios / seconds, block_size)))
     if not clients or not all(client.write for client in clients):
         raise NoResult("osd bench wrote nothing")
-    return [Measurement(each.name, repr(each), [each], workloads=[workload_of(each)]) for each in clients]
+    return [
+        Measurement(client.name, repr(client), [client], workloads=[describe_workload(client)]) for client in clients
+    ]
+
+
+def _parse_osd_tests(text: str) -> list[tuple[int, int, float]]:
+    """Return the bytes written, the block size and the seconds of each test, from JSON or from plain text."""
+    tests = []
+    for document in find_documents(text, _OSD_JSON):
+        size = document["bytes_written"]
+        tests.append((size, document["blocksize"], size / document["bytes_per_sec"]))
+    for line in _OSD_TEXT.finditer(text):
+        tests.append((parse_size(line["size"]), parse_size(line["block_size"]), float(line["seconds"])))
+    return tests

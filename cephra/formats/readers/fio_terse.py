@@ -1,4 +1,4 @@
-"""fio's terse output, versions 3 to 5. It has no times, and nothing between one run and the next."""
+"""Reads fio's terse output, versions 3 to 5. It has no times, and nothing between one run and the next."""
 
 from __future__ import annotations
 
@@ -9,40 +9,70 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from cephra.formats.readers import fio
-from cephra.formats.readers.fio_text import WAYS, Document, flow_document
+from cephra.formats.readers.fio_figures import JsonObject, make_flow_document
+from cephra.formats.readers.fio_report import DIRECTIONS
 from cephra.formats.readers.measurement import Measurement
 from cephra.tools.results import plausible
 
-NO_TIMES = "terse lines do not say when they ran, so whether they ran together cannot be known; they are not added up"
-STATUS = "terse lines that run ever longer may be status reports of one job, of which only the last counts"
-SHARE, MEAN_RATE = 38, 39
-"""The places, among a direction's fields, of the job's share of its group's throughput, and of its own."""
+NO_TIMES_NOTE = (
+    "terse lines do not say when they ran, so whether they ran together cannot be known; they are not added up"
+)
+STATUS_NOTE = "terse lines that run ever longer may be status reports of one job, of which only the last counts"
+
+# A line begins with these fields.
+JOB_FIELDS = ("version", "fio_version", "jobname", "groupid", "error")
+# The fields of each direction follow.
+FIELDS_PER_DIRECTION = 41
+FIELDS_PER_DIRECTION_V5 = 47
+# These are positions among the fields of a direction.
+TOTAL_KIB = 0
+RATE_KIB_S = 1
+IOPS = 2
+RUNTIME_MS = 3
+PERCENTILES_US = slice(12, 32)
+MEAN_LATENCY_US = 34
+PERCENT_OF_GROUP = 38
+MEAN_RATE_KIB_S = 39
+
+SAME_GROUP_TOLERANCE = 1e-4
+"""Two jobs of one group imply the same throughput of that group, to within this share."""
+MAX_SUM_FACTOR = 1.1
+"""The rates of a group's jobs add up to less than this multiple of the group's throughput."""
+MIN_GROWTH_FACTOR = 1.1
+"""A line may be a later status report if its runtime is more than this multiple of the one before."""
 
 
 @dataclass
 class _Row:
-    job: Document
+    """One terse line, which is one job."""
+
+    job: JsonObject
     rates: dict[str, float]
-    """By direction, in KiB/s."""
+    """The job's throughput by direction, in KiB/s."""
     group_rates: dict[str, float]
-    """By direction, that of the job's whole group. It is missing where the job had all of it."""
+    """The throughput of the job's whole group. A direction is missing where the job had all of it."""
 
 
 def read(text: str) -> list[Measurement]:
+    """Return a measurement for each group of jobs."""
     with plausible("fio"):
-        rows = [_row(_fields(line.strip())) for line in text.splitlines() if line.strip()]
-        groups = _groups(rows)
+        rows = [_parse_row(_split_fields(line.strip())) for line in text.splitlines() if line.strip()]
+        groups = _find_groups(rows)
     measurements = []
     for group in groups:
-        measurements += fio.of_documents([{"jobs": [row.job for row in group]}])
-    notes = [NO_TIMES] if len(groups) > 1 else []
+        document = {"jobs": [row.job for row in group]}
+        measurements += fio.read_documents([document])
+    notes = []
+    if len(groups) > 1:
+        notes.append(NO_TIMES_NOTE)
     if any(_may_continue(later[0].job, earlier[0].job) for earlier, later in itertools.pairwise(groups)):
-        notes.append(STATUS)
-    return [replace(each, notes=[*each.notes, *notes]) for each in measurements]
+        notes.append(STATUS_NOTE)
+    return [replace(measurement, notes=[*measurement.notes, *notes]) for measurement in measurements]
 
 
-def _fields(line: str) -> list[str]:
-    """A spreadsheet may have saved the line with quotes, and with commas or tabs for its semicolons."""
+def _split_fields(line: str) -> list[str]:
+    """Split a line. A spreadsheet may have saved it with quotes, and with commas or tabs for its semicolons."""
+    # The separator follows the version, which is one digit and may be in quotes.
     separator = line.replace('"', "", 2)[1]
     try:
         return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
@@ -50,52 +80,69 @@ def _fields(line: str) -> list[str]:
         raise ValueError(error) from error
 
 
-def _row(fields: list[str]) -> _Row:
-    width = 47 if fields[0] == "5" else 41
-    ways = WAYS[:2] if fields[0] == "3" else WAYS
-    if len(fields) <= 5 + width * len(ways):
+def _parse_row(fields: list[str]) -> _Row:
+    version = fields[0]
+    width = FIELDS_PER_DIRECTION_V5 if version == "5" else FIELDS_PER_DIRECTION
+    directions = ("read", "write") if version == "3" else DIRECTIONS
+    if len(fields) <= len(JOB_FIELDS) + width * len(directions):
         raise ValueError(f"a terse line has only {len(fields)} fields")
-    row = _Row({"jobname": fields[2], "groupid": int(fields[3]), "error": int(fields[4])}, {}, {})
-    for number, way in enumerate(ways):
-        own = fields[5 + width * number :]
-        row.job[way] = _flow(own)
-        row.rates[way] = float(own[1])
-        share = float(own[SHARE].rstrip("%")) / 100
+    header = dict(zip(JOB_FIELDS, fields, strict=False))
+    job = {"jobname": header["jobname"], "groupid": int(header["groupid"]), "error": int(header["error"])}
+    row = _Row(job, rates={}, group_rates={})
+    for number, direction in enumerate(directions):
+        flow_fields = fields[len(JOB_FIELDS) + width * number :]
+        row.job[direction] = _parse_flow(flow_fields)
+        row.rates[direction] = float(flow_fields[RATE_KIB_S])
+        share = float(flow_fields[PERCENT_OF_GROUP].rstrip("%")) / 100
         if 0 < share < 1:
-            row.group_rates[way] = float(own[MEAN_RATE]) / share
+            row.group_rates[direction] = float(flow_fields[MEAN_RATE_KIB_S]) / share
     return row
 
 
-def _flow(fields: list[str]) -> Document:
-    runtime_ms = int(fields[3])
-    flow = flow_document(int(fields[0]) * 1024, round(int(fields[2]) * runtime_ms / 1000), runtime_ms)
-    flow["lat_ns"]["mean"] = float(fields[34]) * 1000
-    percentiles = (field.split("%=") for field in fields[12:32])
-    flow["clat_ns"]["percentile"] = {at: int(value) * 1000 for at, value in percentiles}
+def _parse_flow(fields: list[str]) -> JsonObject:
+    runtime_ms = int(fields[RUNTIME_MS])
+    size = int(fields[TOTAL_KIB]) * 1024
+    ios = round(int(fields[IOPS]) * runtime_ms / 1000)
+    flow = make_flow_document(size, ios, runtime_ms)
+    flow["lat_ns"]["mean"] = float(fields[MEAN_LATENCY_US]) * 1000
+    percentiles = {}
+    for field in fields[PERCENTILES_US]:
+        percent, latency_us = field.split("%=")
+        percentiles[percent] = int(latency_us) * 1000
+    flow["clat_ns"]["percentile"] = percentiles
     return flow
 
 
-def _groups(rows: Sequence[_Row]) -> list[list[_Row]]:
+def _find_groups(rows: Sequence[_Row]) -> list[list[_Row]]:
     """Return the jobs that provably ran as one group: their shares are of the same whole, and fit into it."""
     groups: list[list[_Row]] = []
     for row in rows:
-        if groups and _belongs(row, groups[-1]):
+        if groups and _belongs_to_group(row, groups[-1]):
             groups[-1].append(row)
         else:
             groups.append([row])
     return groups
 
 
-def _belongs(row: _Row, group: Sequence[_Row]) -> bool:
+def _belongs_to_group(row: _Row, group: Sequence[_Row]) -> bool:
     if row.job["groupid"] != group[0].job["groupid"]:
         return False
-    for way, whole in row.group_rates.items():
-        is_same_whole = any(math.isclose(other.group_rates.get(way, 0), whole, rel_tol=1e-4) for other in group)
-        if is_same_whole and sum(each.rates.get(way, 0) for each in (*group, row)) < 1.1 * whole:
+    for direction, group_rate in row.group_rates.items():
+        implied_rates = [member.group_rates.get(direction, 0) for member in group]
+        if not any(math.isclose(rate, group_rate, rel_tol=SAME_GROUP_TOLERANCE) for rate in implied_rates):
+            continue
+        summed_rate = sum(member.rates.get(direction, 0) for member in (*group, row))
+        if summed_rate < MAX_SUM_FACTOR * group_rate:
             return True
     return False
 
 
-def _may_continue(later: Document, earlier: Document) -> bool:
-    grows = any(later[way]["runtime"] > 1.1 * earlier[way]["runtime"] > 0 for way in WAYS[:2])
-    return grows and later["jobname"] == earlier["jobname"]
+def _may_continue(later: JsonObject, earlier: JsonObject) -> bool:
+    """Tell whether the two jobs may be status reports of one."""
+    if later["jobname"] != earlier["jobname"]:
+        return False
+    for direction in ("read", "write"):
+        earlier_ms = earlier[direction]["runtime"]
+        if earlier_ms > 0 and later[direction]["runtime"] > MIN_GROWTH_FACTOR * earlier_ms:
+            return True
+    return False

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from cephra.formats.pastes import kinds
 from cephra.formats.pastes.kinds import Kind
 from cephra.formats.pastes.split import Output, Unused, split, unused
-from cephra.formats.readers import ceph_tools, fio, fio_terse, fio_text, iperf, iperf2
+from cephra.formats.readers import ceph_tools, fio, fio_terse, fio_text, iperf2, iperf_json, iperf_text
 from cephra.formats.readers.measurement import Measurement
 from cephra.tools.results import Client, NoResult
 
@@ -21,97 +21,126 @@ READERS: dict[Kind, tuple[str, Callable[[Output], list[Measurement]]]] = {
     kinds.RADOS: ("rados bench", lambda output: ceph_tools.read_rados(output.text, output.command)),
     kinds.RBD: ("rbd bench", lambda output: ceph_tools.read_rbd(output.text)),
     kinds.OSD_BENCH: ("osd bench", lambda output: ceph_tools.read_osd(output.text)),
-    kinds.IPERF3_JSON: ("iperf3", lambda output: iperf.read_json(output.text)),
-    kinds.IPERF3_TEXT: ("iperf3", lambda output: iperf.read_text(output.text)),
+    kinds.IPERF3_JSON: ("iperf3", lambda output: iperf_json.read(output.text)),
+    kinds.IPERF3_TEXT: ("iperf3", lambda output: iperf_text.read(output.text)),
     kinds.IPERF2: ("iperf2", lambda output: iperf2.read(output.text)),
 }
 """For each kind of output, the tool's name and its reader."""
-REPEATS = "the same fio run in a less exact format"
-_COMPLAINT = re.compile(r"\b(error|failed|must|refused|denied|cannot|unable)\b", re.IGNORECASE)
+REPEATED_FORMAT = "the same fio run in a less exact format"
+NEIGHBOURS_BEFORE = 2
+NEIGHBOURS_AFTER = 1
+"""The numbers of outputs around a failed one that are searched for an error message."""
+MAX_MESSAGES = 3
+MAX_MESSAGE_CHARACTERS = 200
+MAX_FAILURES_LISTED = 10
+SIZE_TOLERANCE = 0.01
+"""The bytes of one fio job may differ by this share between two of fio's formats."""
+_ERROR_WORD = re.compile(r"\b(error|failed|must|refused|denied|cannot|unable)\b", re.IGNORECASE)
 
 
 @dataclass
 class FileResults:
+    """The measurements in one file, the tools that made them, and the lines that were not used."""
+
     tools: set[str] = field(default_factory=set)
     measurements: list[Measurement] = field(default_factory=list)
     unused: list[Unused] = field(default_factory=list)
 
 
 def read_outputs(text: str) -> FileResults:
-    """Raise `NoResult` if none of the outputs in `text` has a result."""
+    """Read each output in a file's text. Raise `NoResult` if none of them has a result."""
     outputs = split(text).outputs
-    found: dict[Output, list[Measurement]] = {}
-    reasons: dict[Output, str] = {}
-    for place, output in enumerate(outputs):
+    by_output: dict[Output, list[Measurement]] = {}
+    why_unused: dict[Output, str] = {}
+    for position, output in enumerate(outputs):
         if output.kind not in READERS:
-            reasons[output] = output.kind.explanation
+            why_unused[output] = output.kind.explanation
             continue
         _, reader = READERS[output.kind]
         try:
-            found[output] = [_labelled(each, output.label) for each in reader(output)]
+            by_output[output] = [_add_label(measurement, output.label) for measurement in reader(output)]
         except NoResult as error:
-            reasons[output] = f"{error}{_complaint(output, outputs[max(place - 2, 0) : place + 2])}"
-    if not found:
-        raise NoResult(_why_none(reasons))
-    for output in _repeated_formats(found):
-        del found[output]
-        reasons[output] = REPEATS
-    return FileResults(
-        tools={READERS[output.kind][0] for output in found},
-        measurements=[each for own in found.values() for each in own],
-        unused=unused(reasons.items()),
-    )
+            why_unused[output] = f"{error}{_quote_nearby_errors(outputs, position)}"
+    if not by_output:
+        raise NoResult(_explain_no_result(why_unused))
+    for output in _find_repeated_formats(by_output):
+        del by_output[output]
+        why_unused[output] = REPEATED_FORMAT
+    results = FileResults(unused=unused(why_unused.items()))
+    for output, measurements in by_output.items():
+        tool, _ = READERS[output.kind]
+        results.tools.add(tool)
+        results.measurements += measurements
+    return results
 
 
-def _labelled(measurement: Measurement, label: str) -> Measurement:
-    """Without a time, equal figures from two hosts are two measurements."""
+def _add_label(measurement: Measurement, label: str) -> Measurement:
+    """Name the measurement's host or file. Without a time, equal figures from two hosts are two measurements."""
     identity = measurement.identity if measurement.span else f"{label} {measurement.identity}"
     return replace(measurement, label=label, identity=identity)
 
 
-def _complaint(failed: Output, neighbours: Sequence[Output]) -> str:
-    """Return the first message beside a failed output that may tell why it failed."""
-    for output in neighbours:
-        if output.kind is kinds.UNKNOWN and (output.label, output.command) == (failed.label, failed.command):
-            messages = [line.text.strip()[:200] for line in output.lines if _COMPLAINT.search(line.text)]
-            if messages:
-                return f". Beside it stands: {' '.join(messages[:3])}"
+def _quote_nearby_errors(outputs: Sequence[Output], position: int) -> str:
+    """Return the first messages beside the failed output at `position` that may tell why it failed."""
+    failed = outputs[position]
+    first = max(position - NEIGHBOURS_BEFORE, 0)
+    for output in outputs[first : position + NEIGHBOURS_AFTER + 1]:
+        if output.kind is not kinds.UNKNOWN or _get_origin(output) != _get_origin(failed):
+            continue
+        errors = [line.text.strip() for line in output.lines if _ERROR_WORD.search(line.text)]
+        if errors:
+            quote = " ".join(error[:MAX_MESSAGE_CHARACTERS] for error in errors[:MAX_MESSAGES])
+            return f". Beside it stands: {quote}"
     return ""
 
 
-def _why_none(reasons: dict[Output, str]) -> str:
-    failed = [output for output in reasons if output.kind in READERS]
+def _get_origin(output: Output) -> tuple[str, str]:
+    """Return the host or file, and the command, that an output came from."""
+    return output.label, output.command
+
+
+def _explain_no_result(why_unused: dict[Output, str]) -> str:
+    if not why_unused:
+        return "it is empty"
+    failed = [output for output in why_unused if output.kind in READERS]
     if len(failed) == 1:
-        return reasons[failed[0]]
+        return why_unused[failed[0]]
     if failed:
-        return "; ".join(f"{output.place}: {reasons[output]}" for output in failed[:10])
-    for output in reasons:
+        return "; ".join(f"{output.place}: {why_unused[output]}" for output in failed[:MAX_FAILURES_LISTED])
+    for output in why_unused:
         if output.kind.command or output.kind.advice:
             return f"it is {output.kind.explanation}"
     tools = ", ".join(dict.fromkeys(tool for tool, _ in READERS.values()))
-    return f"it is not output of {tools}" if reasons else "it is empty"
+    return f"it is not output of {tools}"
 
 
-def _repeated_formats(found: dict[Output, list[Measurement]]) -> list[Output]:
-    """With `--output-format=normal,json`, fio prints one run twice. Return the outputs that add nothing."""
-    known: dict[tuple[str, str], list[Client]] = {}
+def _find_repeated_formats(by_output: dict[Output, list[Measurement]]) -> list[Output]:
+    """Return the outputs that add nothing. With `--output-format=normal,json`, fio prints one run twice."""
+    clients_by_origin: dict[tuple[str, str], list[Client]] = {}
     repeated = []
     for kind in kinds.FIO:
-        more_exact = {key: list(clients) for key, clients in known.items()}
-        for output in (output for output in found if output.kind is kind):
-            clients = [client for each in found[output] for client in each.clients]
-            others = more_exact.get((output.label, output.command), [])
-            if all(any(_is_same_job(client, other) for other in others) for client in clients):
+        # This copy holds only the clients of the formats that are more exact than this one.
+        more_exact = {origin: list(clients) for origin, clients in clients_by_origin.items()}
+        for output, measurements in by_output.items():
+            if output.kind is not kind:
+                continue
+            origin = _get_origin(output)
+            clients = [client for measurement in measurements for client in measurement.clients]
+            if all(_is_among(client, more_exact.get(origin, [])) for client in clients):
                 repeated.append(output)
             else:
-                known.setdefault((output.label, output.command), []).extend(clients)
+                clients_by_origin.setdefault(origin, []).extend(clients)
     return repeated
+
+
+def _is_among(client: Client, others: Sequence[Client]) -> bool:
+    return any(_is_same_job(client, other) for other in others)
 
 
 def _is_same_job(one: Client, other: Client) -> bool:
     if (one.name, bool(one.read), bool(one.write)) != (other.name, bool(other.read), bool(other.write)):
         return False
     return all(
-        a.seconds == b.seconds and math.isclose(a.size, b.size, rel_tol=0.01)
-        for a, b in zip(one.flows, other.flows, strict=True)
+        flow.seconds == other_flow.seconds and math.isclose(flow.size, other_flow.size, rel_tol=SIZE_TOLERANCE)
+        for flow, other_flow in zip(one.flows, other.flows, strict=True)
     )

@@ -8,129 +8,191 @@ from typing import TypeVar
 from cephra.errors import CephraError
 from cephra.formats.readers.measurement import Measurement, Span
 
-TOGETHER = 0.5
-"""Two ran together if so much of the shorter lies within the longer."""
-UNKNOWN = "the files do not all say when they ran, so whether they ran together cannot be known"
-UNKNOWN_FOR_HOSTS = (
+MIN_OVERLAP = 0.5
+"""Two measurements ran together if this share of the shorter lies within the longer."""
+UNKNOWN_TIMES_NOTE = "the files do not all say when they ran, so whether they ran together cannot be known"
+UNKNOWN_HOST_TIMES_NOTE = (
     "the hosts' outputs do not all say when they ran, so whether they ran together cannot be known. "
     "Those are not added up; --together adds them up"
 )
 
-Thing = TypeVar("Thing")
+Item = TypeVar("Item")
 Files = Sequence[Sequence[Measurement]]
+"""The measurements of each file."""
 Sets = list[list[Measurement]]
+"""Sets of measurements that are added up."""
 
 
-def overlapping(things: Sequence[Thing], span: Callable[[Thing], Span]) -> list[list[Thing]]:
-    """In the order of time. Each joins the set before it if it ran together with the member that ended first."""
-    sets: list[list[Thing]] = []
-    first_to_end = None
-    for thing in sorted(things, key=span):
-        if first_to_end and (own := span(thing)).share_with(first_to_end) >= TOGETHER:
-            sets[-1].append(thing)
-            first_to_end = min(first_to_end, own, key=lambda each: each.end)
+def group_overlapping(items: Sequence[Item], get_span: Callable[[Item], Span]) -> list[list[Item]]:
+    """Return the sets of items that ran together, in the order of time.
+
+    An item joins the set before it if it ran together with the member that ended first.
+    """
+    sets: list[list[Item]] = []
+    first_to_end: Span | None = None
+    for item in sorted(items, key=get_span):
+        span = get_span(item)
+        if first_to_end and span.measure_overlap(first_to_end) >= MIN_OVERLAP:
+            sets[-1].append(item)
+            if span.end < first_to_end.end:
+                first_to_end = span
         else:
-            sets.append([thing])
-            first_to_end = span(thing)
+            sets.append([item])
+            first_to_end = span
     return sets
 
 
-def sets_of(files: Files, together: bool | None = None) -> tuple[Sets, list[str]]:
-    """Return the measurements that add up, and notes. `together` overrules the times."""
-    files, notes = _without_copies(files)
-    every = [each for file in files for each in file]
+def group_measurements(files: Files, together: bool | None = None) -> tuple[Sets, list[str]]:
+    """Return the sets of measurements that add up, and notes. `together` overrules the times."""
+    files, notes = _drop_copies(files)
+    measurements = _flatten(files)
     if together is False:
-        return [[each] for each in every], notes
+        return _keep_apart(measurements), notes
     sets = []
     # Rates of a network path never add up with those of storage.
     for is_network in (False, True):
-        own = [[each for each in file if (each.rates is not None) == is_network] for file in files]
-        own = [file for file in own if file]
-        if own and together:
-            sets += _declared_together(own)
-        elif own:
-            sets += _found_together(own, notes)
+        selected_files = _select_kind(files, is_network)
+        if not selected_files:
+            continue
+        if together:
+            sets += _group_as_declared(selected_files)
+        else:
+            inferred_sets, doubts = _group_by_evidence(selected_files)
+            sets += inferred_sets
+            notes += doubts
     if len(files) == 1:
-        places = {id(each): place for place, each in enumerate(every)}
-        sets.sort(key=lambda own: min(places[id(each)] for each in own))
+        positions = {id(measurement): position for position, measurement in enumerate(measurements)}
+        sets.sort(key=lambda members: min(positions[id(member)] for member in members))
     return sets, list(dict.fromkeys(notes))
 
 
-def _declared_together(files: Files) -> Sets:
-    """Pair what each file, or each host in a file, measured first, second, and so on."""
-    sequences = [sequence for file in files for sequence in _by_label(file)]
+def _select_kind(files: Files, is_network: bool) -> Files:
+    """Keep only the measurements of networks, or only those of storage, and only the files that have some."""
+    selected_files = []
+    for file in files:
+        selected = [measurement for measurement in file if (measurement.rates is not None) == is_network]
+        if selected:
+            selected_files.append(selected)
+    return selected_files
+
+
+def _group_as_declared(files: Files) -> Sets:
+    """Follow --together: pair what each file, or each host in a file, measured first, second, and so on."""
+    sequences = []
+    for file in files:
+        sequences += _group_by_label(file)
     if len(sequences) == 1:
-        without_times = [each for each in sequences[0] if not each.span]
-        return _by_times([each for each in sequences[0] if each.span]) + ([without_times] if without_times else [])
-    if len(set(map(len, sequences))) > 1:
+        sets = _group_by_times([measurement for measurement in sequences[0] if measurement.span])
+        without_times = [measurement for measurement in sequences[0] if not measurement.span]
+        if without_times:
+            sets.append(without_times)
+        return sets
+    if not _have_equal_lengths(sequences):
         raise CephraError("--together: the files or hosts hold different numbers of measurements, so cannot be paired")
-    return _paired(sequences)
+    return _pair_by_position(sequences)
 
 
-def _found_together(files: Files, notes: list[str]) -> Sets:
-    """Add to `notes` what cannot be known."""
-    every = [each for file in files for each in file]
-    clocks = {each.span.is_utc if each.span else None for each in every}
-    if None not in clocks and len(clocks) == 1:
-        return _by_times(every)
+def _group_by_evidence(files: Files) -> tuple[Sets, list[str]]:
+    """Group measurements by their times, or else by their workloads. Return notes on what cannot be known too."""
+    measurements = _flatten(files)
+    spans = _list_spans(measurements)
+    clocks = {span.is_utc for span in spans}
+    if len(spans) == len(measurements) and len(clocks) == 1:
+        return _group_by_times(measurements), []
     if len(files) == 1:
-        if len(_by_label(every)) > 1:
-            notes.append(UNKNOWN_FOR_HOSTS)
-        return _by_times(every)
+        notes = []
+        if len(_group_by_label(measurements)) > 1:
+            notes.append(UNKNOWN_HOST_TIMES_NOTE)
+        return _group_by_times(measurements), notes
     if _look_like_clients(files):
-        notes.append(f"{UNKNOWN}. They are added up as if they had; --apart keeps them apart")
-        return _paired(files)
-    notes.append(f"{UNKNOWN}. They are not added up")
-    return [[each] for each in every]
+        return _pair_by_position(files), [
+            f"{UNKNOWN_TIMES_NOTE}. They are added up as if they had; --apart keeps them apart"
+        ]
+    return _keep_apart(measurements), [f"{UNKNOWN_TIMES_NOTE}. They are not added up"]
 
 
-def _by_times(measurements: Sequence[Measurement]) -> Sets:
-    """Those without a time stay alone, and a host's local time compares only with its like."""
-    sets = [[each] for each in measurements if not each.span]
-    for is_utc in (True, False):
-        sets += overlapping([each for each in measurements if each.span and each.span.is_utc == is_utc], _span)
+def _group_by_times(measurements: Sequence[Measurement]) -> Sets:
+    """Group overlapping measurements. One without a time stays alone, and local times are not compared with UTC."""
+    sets = _keep_apart([measurement for measurement in measurements if not measurement.span])
+    sets += _group_on_clock(measurements, is_utc=True)
+    sets += _group_on_clock(measurements, is_utc=False)
     return sets
 
 
-def _by_label(measurements: Sequence[Measurement]) -> Sets:
+def _group_on_clock(measurements: Sequence[Measurement], is_utc: bool) -> Sets:
+    """Group the measurements whose times are in UTC, or those whose times are local."""
+    timed = []
+    for measurement in measurements:
+        if measurement.span and measurement.span.is_utc == is_utc:
+            timed.append((measurement.span, measurement))
+    sets = []
+    for members in group_overlapping(timed, get_span=lambda pair: pair[0]):
+        sets.append([measurement for _, measurement in members])
+    return sets
+
+
+def _group_by_label(measurements: Sequence[Measurement]) -> Sets:
     by_label: dict[str, list[Measurement]] = {}
-    for each in measurements:
-        by_label.setdefault(each.label, []).append(each)
+    for measurement in measurements:
+        by_label.setdefault(measurement.label, []).append(measurement)
     return list(by_label.values())
 
 
 def _look_like_clients(files: Files) -> bool:
-    """Whether each file holds the same workloads in the same order, and no times speak against it."""
-    if len(set(map(len, files))) > 1 or any(len(_by_label(file)) > 1 for file in files):
+    """Tell whether each file holds the same workloads in the same order, and no times speak against it."""
+    if not _have_equal_lengths(files):
         return False
-    return all(_do_the_same(pair) and not _known_apart(pair) for pair in _paired(files))
+    if any(len(_group_by_label(file)) > 1 for file in files):
+        return False
+    return all(_have_same_workloads(members) and not _ran_apart(members) for members in _pair_by_position(files))
 
 
-def _do_the_same(measurements: Sequence[Measurement]) -> bool:
-    return len({frozenset(each.workloads) for each in measurements}) == 1
+def _have_same_workloads(measurements: Sequence[Measurement]) -> bool:
+    return len({frozenset(measurement.workloads) for measurement in measurements}) == 1
 
 
-def _span(measurement: Measurement) -> Span:
-    assert measurement.span
-    return measurement.span
+def _have_equal_lengths(files: Files) -> bool:
+    return len({len(file) for file in files}) <= 1
 
 
-def _paired(files: Files) -> Sets:
+def _list_spans(measurements: Sequence[Measurement]) -> list[Span]:
+    return [measurement.span for measurement in measurements if measurement.span]
+
+
+def _flatten(files: Files) -> list[Measurement]:
+    return [measurement for file in files for measurement in file]
+
+
+def _keep_apart(measurements: Sequence[Measurement]) -> Sets:
+    return [[measurement] for measurement in measurements]
+
+
+def _pair_by_position(files: Files) -> Sets:
     return [list(together) for together in zip(*files, strict=True)]
 
 
-def _known_apart(measurements: Sequence[Measurement]) -> bool:
-    spans = [each.span for each in measurements if each.span]
-    clocks = ([span for span in spans if span.is_utc == is_utc] for is_utc in (True, False))
-    return any(len(overlapping(own, lambda span: span)) > 1 for own in clocks)
+def _ran_apart(measurements: Sequence[Measurement]) -> bool:
+    """Tell whether the times prove that some of the measurements did not run together."""
+    return any(len(_group_on_clock(measurements, is_utc)) > 1 for is_utc in (True, False))
 
 
-def _without_copies(files: Files) -> tuple[Files, list[str]]:
-    """Of two reports of one iperf3 test, the one with fewer notes knows more."""
-    best: dict[str, Measurement] = {}
-    for each in (each for file in files for each in file):
-        if each.identity not in best or len(each.notes) < len(best[each.identity].notes):
-            best[each.identity] = each
-    kept = [[each for each in file if best[each.identity] is each] for file in files]
-    copies = sum(map(len, files)) - len(best)
-    return list(filter(None, kept)), ["the same measurement is there more than once, and counts once"] * bool(copies)
+def _drop_copies(files: Files) -> tuple[Files, list[str]]:
+    """Keep one copy of each measurement, and return a note if there were more.
+
+    Of two reports of one iperf3 test, the one with fewer notes knows more.
+    """
+    measurements = _flatten(files)
+    best_copies: dict[str, Measurement] = {}
+    for measurement in measurements:
+        best = best_copies.get(measurement.identity)
+        if best is None or len(measurement.notes) < len(best.notes):
+            best_copies[measurement.identity] = measurement
+    kept_files = []
+    for file in files:
+        kept = [measurement for measurement in file if best_copies[measurement.identity] is measurement]
+        if kept:
+            kept_files.append(kept)
+    notes = []
+    if len(best_copies) < len(measurements):
+        notes.append("the same measurement is there more than once, and counts once")
+    return kept_files, notes

@@ -9,27 +9,32 @@ from cephra.formats.readers.measurement import Workload
 from cephra.tools.results import Client, Flow
 from cephra.units import size_text
 
-ROUNDING = 0.02
-"""Of a size worked out from a tool's totals, which may have three digits, or count the I/Os of a ramp."""
+SIZE_TOLERANCE = 0.02
+"""The relative error of a block size worked out from totals, which may have three digits, or count a ramp's I/Os."""
 
 
-def workload_of(client: Client, pattern: str | None = None) -> Workload:
-    """`pattern` is fio's word for what the client did, such as `randread`, where the output tells that."""
+def describe_workload(client: Client, pattern: str | None = None) -> Workload:
+    """Return the client's pattern and block sizes.
+
+    `pattern` is fio's word for what the client did, such as `randread`, where the output tells that.
+    """
     if not pattern:
-        pattern = " and ".join(word for word, flow in (("reads", client.read), ("writes", client.write)) if flow)
-    sizes = dict.fromkeys(_block_size(flow) for flow in client.flows)
+        flows = {"reads": client.read, "writes": client.write}
+        pattern = " and ".join(word for word, flow in flows.items() if flow)
+    sizes = dict.fromkeys(_format_block_size(flow) for flow in client.flows)
     return Workload(pattern, "/".join(sizes))
 
 
-def _block_size(flow: Flow) -> str:
+def _format_block_size(flow: Flow) -> str:
     mean = max(flow.size / flow.ios, 1)
     power_of_two = 2 ** round(math.log2(mean))
-    if math.isclose(mean, power_of_two, rel_tol=ROUNDING):
+    if math.isclose(mean, power_of_two, rel_tol=SIZE_TOLERANCE):
         return size_text(power_of_two)
     if flow.size % flow.ios == 0:
         return size_text(mean)
     return f"about {size_text(mean)}"
 
 
-def workloads_text(workloads: Iterable[Workload]) -> str:
-    return " + ".join(f"{each.pattern} {each.block_size}" for each in dict.fromkeys(workloads))
+def format_workloads(workloads: Iterable[Workload]) -> str:
+    """Return the distinct workloads as one text, such as `randread 4 KiB + write 4 MiB`."""
+    return " + ".join(f"{workload.pattern} {workload.block_size}" for workload in dict.fromkeys(workloads))
