@@ -178,7 +178,7 @@ def test_pools_fit_a_new_clusters_hosts(imported, existing, hosts, size, code):
 @settings(max_examples=50, derandomize=True)
 def test_workloads_give_their_points_and_no_others(points):
     pool = cbt_sweeps.Profiles("p", "p")
-    folded = cbt_sweeps.workloads([cbt_sweeps.Point("w", pool, (), *point) for point in points], {pool: "p"})
+    folded = cbt_sweeps.fold_into_workloads([cbt_sweeps.Point("w", pool, (), *point) for point in points], {pool: "p"})
     lists = ([each if isinstance(each, list) else [each] for each in sweep.values()] for sweep in folded.values())
     assert sorted((parse_size(a), b, c) for each in lists for a, b, c in itertools.product(*each)) == sorted(points)
 
@@ -214,7 +214,7 @@ def test_ceph_conf():
     ],
 )
 def test_values_as_ceph_conf_looks_them_up(written, value):
-    assert ceph_conf.sections(f"[osd]\na\t b = {written}\nc=1", Imported("")) == {"osd": {"a_b": value, "c": "1"}}
+    assert ceph_conf.parse_sections(f"[osd]\na\t b = {written}\nc=1", Imported("")) == {"osd": {"a_b": value, "c": "1"}}
 
 
 def test_sysctl_conf():

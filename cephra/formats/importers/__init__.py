@@ -1,1 +1,1 @@
-"""Other tools' files in, a site out."""
+"""Converts the files of other tools, such as a CBT job or a ceph.conf, into a site."""

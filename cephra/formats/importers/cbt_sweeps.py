@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from cephra.errors import CephraError
 from cephra.formats.importers.imported import Imported
 from cephra.ra.keys import fold
 
 MAX_WORKLOADS = 1000
+MAX_NAME_LENGTH = 48
+BINARY_UNITS = {"TiB": 2**40, "GiB": 2**30, "MiB": 2**20, "KiB": 2**10}
 
 
 class Profiles(NamedTuple):
@@ -20,64 +22,111 @@ class Profiles(NamedTuple):
     images: str
 
 
-NOT_MADE = Profiles("existing volumes", "existing volumes")
-"""For a pool that CBT did not make, and that the job so tells nothing of."""
+UNKNOWN_POOL = Profiles("existing volumes", "existing volumes")
+"""Stands for a pool that CBT did not make, and that the job therefore does not describe."""
+
+FixedSettings = tuple[tuple[str, str | int | None], ...]
+"""The keys of a workload that take no list, with their values."""
 
 
 class Point(NamedTuple):
+    """One measurement of a CBT job, in the terms of a workload."""
+
     label: str
     profiles: Profiles
-    fixed: tuple[tuple[str, str | int | None], ...]
-    """The keys of a workload that take no list."""
+    fixed: FixedSettings
     block_size: int
     clients: int
     queue_depth: int
 
 
-def key_of(name: object) -> str:
+class _Series(NamedTuple):
+    """What points must have in common to be in one workload."""
+
+    label: str
+    profiles: Profiles
+    fixed: FixedSettings
+
+
+class _Sweep(NamedTuple):
+    """The points of a series that have every combination of some block sizes, clients and queue depths."""
+
+    series: _Series
+    lists: dict[str, list[int]]
+
+
+def normalize_name(name: object) -> str:
+    """Spell a value from a job as a `Section` spells its keys, so that it can name one."""
     return fold(str(name))
 
 
-def size_word(size: int) -> str | int:
-    """Exact, unlike the sizes in a report."""
-    for power, unit in ((40, "TiB"), (30, "GiB"), (20, "MiB"), (10, "KiB")):
-        if size and size % 2**power == 0:
-            return f"{size >> power}{unit}"
+def format_exact_size(size: int) -> str | int:
+    """Write a size in the largest unit that divides it. Unlike the sizes in a report, it is never rounded."""
+    for unit, unit_bytes in BINARY_UNITS.items():
+        if size and size % unit_bytes == 0:
+            return f"{size // unit_bytes}{unit}"
     return size
 
 
-def free_name(wanted: str, taken: Collection[str]) -> str:
-    start = re.sub(r"[^A-Za-z0-9_.-]+", "-", wanted).strip("-_.")[:48] or "workload"
-    name, number = start, 1
+def choose_free_name(wanted: str, taken: Collection[str]) -> str:
+    """Make a valid name for a workload or a pool, with a number at its end if it is taken."""
+    stem = re.sub(r"[^A-Za-z0-9_.-]+", "-", wanted).strip("-_.")[:MAX_NAME_LENGTH] or "workload"
+    name = stem
+    number = 1
     while name in taken:
         number += 1
-        name = f"{start}-{number}"
+        name = f"{stem}-{number}"
     return name
 
 
-def workloads(
-    points: Iterable[Point], pools: Mapping[Profiles, str], imported: Imported | None = None
+def fold_into_workloads(
+    points: Iterable[Point], pool_names: Mapping[Profiles, str], imported: Imported | None = None
 ) -> dict[str, dict[str, object]]:
-    rows: list[tuple[Any, ...]] = list(points)
-    for column in (5, 4, 3):
-        lists: dict[tuple[Any, ...], list[int]] = {}
-        for row in rows:
-            lists.setdefault((*row[:column], *row[column + 1 :]), []).append(row[column])
-        rows = [(*rest[:column], tuple(values), *rest[column:]) for rest, values in lists.items()]
-    if len(rows) > MAX_WORKLOADS:
-        raise CephraError(f"benchmarks: its points make {len(rows):,} workloads; the limit is {MAX_WORKLOADS:,}")
-    found: dict[str, dict[str, object]] = {}
-    split: dict[object, list[str]] = {}
-    for label, profiles, fixed, sizes, clients, depths in rows:
-        sweeps = {"block_size": [*map(size_word, sizes)], "clients": [*clients], "queue_depth": [*depths]}
-        split.setdefault((label, profiles, fixed), []).append(name := free_name(label, found))
-        found[name] = {
-            **dict(fixed),
-            **{key: values if len(values) > 1 else values[0] for key, values in sweeps.items()},
-            **({"pool": pools[profiles]} if len(pools) > 1 else {}),
-        }
-    for names in split.values():
+    """Return a site's `benchmark.workloads` for these points, and report each series that needs several."""
+    sweeps = [_make_sweep(point) for point in points]
+    for key in ("queue_depth", "clients", "block_size"):
+        sweeps = _merge_sweeps(sweeps, key)
+    if len(sweeps) > MAX_WORKLOADS:
+        raise CephraError(f"benchmarks: its points make {len(sweeps):,} workloads; the limit is {MAX_WORKLOADS:,}")
+    workloads: dict[str, dict[str, object]] = {}
+    names_by_series: dict[_Series, list[str]] = {}
+    for sweep in sweeps:
+        name = choose_free_name(sweep.series.label, workloads)
+        workloads[name] = _make_workload(sweep, pool_names)
+        names_by_series.setdefault(sweep.series, []).append(name)
+    for names in names_by_series.values():
         if imported and len(names) > 1:
-            how = "they are one sweep of the job, split as a workload has every combination of its clients and depths"
-            imported.differ(" and ".join(names), f"{how}; each gets a curve of its own")
-    return found
+            imported.note_difference(
+                " and ".join(names),
+                "they are one sweep of the job, split as a workload has every combination of its clients and depths; "
+                "each gets a curve of its own",
+            )
+    return workloads
+
+
+def _make_sweep(point: Point) -> _Sweep:
+    lists = {"block_size": [point.block_size], "clients": [point.clients], "queue_depth": [point.queue_depth]}
+    return _Sweep(_Series(point.label, point.profiles, point.fixed), lists)
+
+
+def _merge_sweeps(sweeps: list[_Sweep], key: str) -> list[_Sweep]:
+    """Merge the sweeps that differ only in their list for one key."""
+    merged: dict[object, _Sweep] = {}
+    for sweep in sweeps:
+        other_lists = tuple(tuple(values) for name, values in sweep.lists.items() if name != key)
+        common_part = (sweep.series, other_lists)
+        if common_part not in merged:
+            merged[common_part] = _Sweep(sweep.series, {**sweep.lists, key: []})
+        merged[common_part].lists[key].extend(sweep.lists[key])
+    return list(merged.values())
+
+
+def _make_workload(sweep: _Sweep, pool_names: Mapping[Profiles, str]) -> dict[str, object]:
+    lists: dict[str, Sequence[str | int]] = dict(sweep.lists)
+    lists["block_size"] = [format_exact_size(size) for size in sweep.lists["block_size"]]
+    workload: dict[str, object] = dict(sweep.series.fixed)
+    for key, values in lists.items():
+        workload[key] = values if len(values) > 1 else values[0]
+    if len(pool_names) > 1:
+        workload["pool"] = pool_names[sweep.series.profiles]
+    return workload

@@ -17,106 +17,159 @@ from cephra.ra.resolve import Layer, resolve
 from cephra.ra.schema import Settings
 from cephra.ra.tree import Map, get_map
 
-NEEDED = {
+NEEDED_FOR_NEW_CLUSTER = {
     "roles.mon": "the monitors",
     "roles.osd": "the OSD hosts",
     "roles.client": "the hosts that make the load",
     "networks.public": "the network of the monitors and clients",
     "drives": "which drives may be used",
 }
-ANSWERS: Map = {"existing": {"allow": ["services"]}, "roles": {"rgw": "*"}}
-"""Only to see whether the rest can be planned. An import gives no consent."""
-NEEDED_IF_EXISTING = {"roles.admin": "a host of the cluster that has its admin key"}
+NEEDED_FOR_EXISTING_CLUSTER = {"roles.admin": "a host of the cluster that has its admin key"}
+ASSUMED_ANSWERS: Map = {"existing": {"allow": ["services"]}, "roles": {"rgw": "*"}}
+"""Stands in for what the user must add, only to see whether the rest can be planned. An import gives no consent."""
 ORIGIN = "the imported site"
+DEFAULT_REPLICAS = 3
+"""The size of the default pool, and so the number of OSD hosts that a plan counts on."""
+MIN_DATA_CHUNKS = 2
+MIN_ERASURE_HOSTS = MIN_DATA_CHUNKS + 1
 
 
 @dataclass(frozen=True)
 class Site:
+    """An imported site."""
+
     text: str
     to_add: dict[str, str]
-    """What `orch.deploy` needs beyond it, by key."""
+    """The keys that `orch.deploy` needs beyond the text, with what each should hold."""
 
 
 def joined(imports: Mapping[str, Imported]) -> Site:
-    """Adds to the imports' remarks what it changes."""
-    existing = any(each.existing for each in imports.values())
+    """Join the imports, which are given by origin, into one site. What this changes is added to their remarks."""
+    is_existing = any(imported.existing for imported in imports.values())
+    _drop_overruled_guesses(imports)
     site: Map = {}
-    for guesser, other in itertools.permutations(imports.values(), 2):
-        for role in guesser.guessed if not other.guessed else ():
-            if _has(other.site, f"roles.{role}") or f"roles.{role}" in other.hints:
-                guesser.site["roles"].pop(role, None)
-    for origin, each in imports.items():
-        if existing and (_has(each.site, "roles.mon") or _has(each.site, "roles.osd") or "drives" in each.site):
-            raise CephraError(f"{origin}: is for building a cluster, and the CBT job is for an existing one")
-        if existing and each.site.pop("networks", None):
-            each.leave("the networks", "cephra asks an existing cluster for them")
-        _add(site, each.site, f"{origin}: cephra")
-    for origin, each in imports.items():
-        if "drives" in each.site and _has(site, "roles.osd") and not _has(each.site, "roles.osd"):
+    for origin, imported in imports.items():
+        if is_existing:
+            _fit_to_existing_cluster(origin, imported)
+        _merge(site, imported.site, f"{origin}: cephra")
+    for origin, imported in imports.items():
+        if "drives" in imported.site and _has_key(site, "roles.osd") and not _has_key(imported.site, "roles.osd"):
             raise CephraError(f"{origin}: does not name its OSD hosts, and those of the other files may be more")
-    _fit_pools(site, next((each for each in imports.values() if "pools" in each.site), [*imports.values()][-1]))
+    _fit_pools_to_hosts(site, _find_import_with_pools(list(imports.values())))
+
     text = pillar_text.written({key: site[key] for key in Settings.model_fields if key in site})
     try:
-        if len(text) > reading.MAX_BYTES:
-            raise CephraError(f"{ORIGIN}: larger than 1 MiB, the limit for settings")
-        answered = [Layer("what the site must add", ANSWERS)] if existing else []
-        build(resolve(Layer(ORIGIN, get_map(reading.parse(text, ORIGIN))["cephra"]), answered))
+        _check_plannable(text, is_existing)
     except CephraError as error:
-        raise CephraError(f"{', '.join(imports)}: {error}") from None
-    hints = {key: hint for each in imports.values() for key, hint in each.hints.items()}
-    needed = NEEDED_IF_EXISTING if existing else NEEDED
-    to_add = {key: hints.get(key, what) for key, what in needed.items() if not _has(site, key)}
-    return Site(text, to_add | {key: what for each in imports.values() for key, what in each.questions.items()})
+        origins = ", ".join(imports)
+        raise CephraError(f"{origins}: {error}") from None
+    return Site(text, _list_keys_to_add(site, imports, is_existing))
 
 
-def _has(site: Map, key: str) -> bool:
-    top, _, below = key.partition(".")
-    return below in get_map(site.get(top)) if below else top in site
+def _drop_overruled_guesses(imports: Mapping[str, Imported]) -> None:
+    """Remove each guessed role that another import gives, or has a hint for."""
+    for guesser, other in itertools.permutations(imports.values(), 2):
+        if other.guessed_roles:
+            continue
+        for role in guesser.guessed_roles:
+            if _has_key(other.site, f"roles.{role}") or f"roles.{role}" in other.hints:
+                guesser.site["roles"].pop(role, None)
 
 
-def _add(site: Map, more: Map, where: str) -> None:
-    for key, value in more.items():
-        if isinstance(value, dict) and isinstance(below := site.setdefault(key, {}), dict):
-            _add(below, value, f"{where}.{key}")
-        elif site.setdefault(key, value) != value:
+def _fit_to_existing_cluster(origin: str, imported: Imported) -> None:
+    """Refuse an import that would build a cluster, and take the networks out of any other."""
+    if any(_has_key(imported.site, key) for key in ("roles.mon", "roles.osd", "drives")):
+        raise CephraError(f"{origin}: is for building a cluster, and the CBT job is for an existing one")
+    networks = imported.site.pop("networks", None)
+    if networks:
+        imported.leave_out("the networks", "cephra asks an existing cluster for them")
+
+
+def _check_plannable(text: str, is_existing: bool) -> None:
+    if len(text) > reading.MAX_BYTES:
+        raise CephraError(f"{ORIGIN}: larger than 1 MiB, the limit for settings")
+    overrides = [Layer("what the site must add", ASSUMED_ANSWERS)] if is_existing else []
+    settings = get_map(reading.parse(text, ORIGIN))["cephra"]
+    build(resolve(Layer(ORIGIN, settings), overrides))
+
+
+def _list_keys_to_add(site: Map, imports: Mapping[str, Imported], is_existing: bool) -> dict[str, str]:
+    hints: dict[str, str] = {}
+    questions: dict[str, str] = {}
+    for imported in imports.values():
+        hints |= imported.hints
+        questions |= imported.questions
+    needed = NEEDED_FOR_EXISTING_CLUSTER if is_existing else NEEDED_FOR_NEW_CLUSTER
+    missing = {key: hints.get(key, description) for key, description in needed.items() if not _has_key(site, key)}
+    return missing | questions
+
+
+def _has_key(site: Map, path: str) -> bool:
+    """Return whether the site has a key of one or two levels, such as `drives` or `roles.osd`."""
+    top, _, key = path.partition(".")
+    if key:
+        return key in get_map(site.get(top))
+    return top in site
+
+
+def _merge(site: Map, addition: Map, where: str) -> None:
+    """Add settings to the site, and refuse a key that it has with another value."""
+    for key, value in addition.items():
+        present = site.setdefault(key, {} if isinstance(value, dict) else value)
+        if isinstance(value, dict) and isinstance(present, dict):
+            _merge(present, value, f"{where}.{key}")
+        elif present != value:
             raise CephraError(
                 f"{where}.{key}: another of the files gives another value, or another output in this one; "
                 "import them one by one"
             )
 
 
-def _fit_pools(site: dict[str, Any], imported: Imported) -> None:
-    """Each replica or chunk needs a host of its own. CBT's clusters often put several on one."""
-    listed = site.get("roles", {}).get("osd")
-    if not isinstance(listed, list):
+def _find_import_with_pools(imports: list[Imported]) -> Imported:
+    """Return the import that gets the remarks on pools: the first that has pools, or else the last."""
+    for imported in imports:
+        if "pools" in imported.site:
+            return imported
+    return imports[-1]
+
+
+def _fit_pools_to_hosts(site: dict[str, Any], imported: Imported) -> None:
+    """Narrow the pools until each replica or chunk has a host of its own. CBT's clusters often put several on one."""
+    osd_hosts = site.get("roles", {}).get("osd")
+    if not isinstance(osd_hosts, list):
         # The cluster will tell how many hosts it has. Until then, the plan counts on enough.
-        for name, _, width in _widths(site):
-            if width > site.get("own_hardware", {}).get("osd_hosts", 3):
+        for name, _, width in _iter_pool_widths(site):
+            if width > site.get("own_hardware", {}).get("osd_hosts", DEFAULT_REPLICAS):
                 site.setdefault("own_hardware", {})["osd_hosts"] = width
-                imported.differ(f"pools.{name}", f"it needs {width} OSD hosts, which `cephra plan` takes as given")
+                difference = f"it needs {width} OSD hosts, which `cephra plan` takes as given"
+                imported.note_difference(f"pools.{name}", difference)
         return
-    hosts = len(listed)
-    if hosts < 3:
-        site.setdefault("pools", {"cephra": {"size": 3}})
-    for name, pool, width in _widths(site):
+    host_count = len(osd_hosts)
+    if host_count < DEFAULT_REPLICAS:
+        site.setdefault("pools", {"cephra": {"size": DEFAULT_REPLICAS}})
+    for name, pool, width in _iter_pool_widths(site):
         if "erasure" in pool and "size" in pool:
-            pool["size"] = min(pool["size"], hosts)
-        if width <= hosts:
+            pool["size"] = min(pool["size"], host_count)
+        if width <= host_count:
             continue
         code = pool.pop("erasure", None)
-        if code and hosts >= 3:
-            parity = min(code["m"], hosts - 2)
-            pool["erasure"], now = {"k": hosts - parity, "m": parity}, f"{hosts - parity}+{parity}"
-        else:
-            pool["size"], now = hosts, f"size {hosts}"
         before = f"{code['k']}+{code['m']}" if code else f"size {width}"
-        how = (
-            f"{before} became {now}: each replica or chunk needs a host, and the site has {counted(hosts, 'OSD host')}"
-        )
-        imported.differ(f"pools.{name}", how)
+        if code and host_count >= MIN_ERASURE_HOSTS:
+            parity_chunks = min(code["m"], host_count - MIN_DATA_CHUNKS)
+            data_chunks = host_count - parity_chunks
+            pool["erasure"] = {"k": data_chunks, "m": parity_chunks}
+            after = f"{data_chunks}+{parity_chunks}"
+        else:
+            pool["size"] = host_count
+            after = f"size {host_count}"
+        hosts = counted(host_count, "OSD host")
+        difference = f"{before} became {after}: each replica or chunk needs a host, and the site has {hosts}"
+        imported.note_difference(f"pools.{name}", difference)
 
 
-def _widths(site: Mapping[str, Any]) -> Iterator[tuple[str, dict[str, Any], int]]:
+def _iter_pool_widths(site: Mapping[str, Any]) -> Iterator[tuple[str, dict[str, Any], int]]:
+    """Yield each pool's name, its settings, and its number of replicas or chunks."""
     for name, pool in site.get("pools", {}).items():
         if pool:
-            yield name, pool, sum(pool["erasure"].values()) if "erasure" in pool else pool["size"]
+            width = sum(pool["erasure"].values()) if "erasure" in pool else pool["size"]
+            yield name, pool, width

@@ -1,4 +1,4 @@
-"""sysctl.conf and the files of sysctl.d, by the rules that procps and systemd share."""
+"""Imports sysctl.conf and the files of sysctl.d, by the rules that procps and systemd share."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from cephra.formats.importers.imported import Imported
 from cephra.plan.cluster.risky_settings import matches
 
 KIND = "a sysctl.conf"
-_TOP = r"(abi|crypto|debug|dev|fs|fscache|kernel|net|sunrpc|user|vm)"
+_TOP_LEVEL = r"(abi|crypto|debug|dev|fs|fscache|kernel|net|sunrpc|user|vm)"
 READ_ONLY = (
     "crypto.fips_*", "dev.cdrom.info", "fs.aio-nr", "fs.binfmt_misc.*", "fs.dentry-state", "fs.file-nr",
     "fs.inode-nr", "fs.inode-state", "fs.quota.*_dquots", "fs.quota.cache_hits", "fs.quota.drops", "fs.quota.lookups",
@@ -29,65 +29,85 @@ TUNABLE = (
     "net.ipv4.tcp_*", "net.ipv4.udp_?mem_min", "net.netfilter.nf_conntrack_max", "vm.dirty_*", "vm.max_map_count",
     "vm.min_free_kbytes", "vm.swappiness", "vm.vfs_cache_pressure", "vm.zone_reclaim_mode",
 )  # fmt: skip
-"""What is tuned for storage. Of `sysctl -a`, only these carry over."""
+"""The settings that are tuned for storage. Only these carry over from the output of `sysctl -a`."""
 _DIRTY_LIMITS = ("vm.dirty_bytes", "vm.dirty_ratio", "vm.dirty_background_bytes", "vm.dirty_background_ratio")
 
 
 def convert(text: str) -> Imported:
+    """Import a sysctl.conf, or the output of `sysctl -a`."""
     imported = Imported(KIND)
-    found: dict[str, str] = {}
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
-        if not line or line.startswith(("#", ";")):
-            continue
-        written, equals, value = line.partition("=")
-        # A leading - only silences a failure.
-        name, value = _dotted(written.strip().removeprefix("-").lstrip("/")), " ".join(value.split())
-        if not equals or not value:
-            imported.leave(f"line {number}", "it sets nothing, and sysctl skips it too")
-        elif not re.fullmatch(rf"{_TOP}\.[\w./:@*?\[\]-]{{1,120}}", name, re.ASCII):
-            imported.leave(f"line {number}", "it names no setting of the kernel")
-        elif re.search(r"[*?\[\]]", name):
-            imported.leave(name, "a site takes no wildcards here; name each setting")
-        else:
-            if found.get(name, value) != value:
-                imported.differ(name, "it is given more than once, and the last counts")
-            found[name] = value
-    if any(matches(name, READ_ONLY) for name in found):
-        found = _tuning_in_dump(found, imported)
-    for name, value in found.items():
-        if commented := re.match(r"([-\d ]+)[#;]", value):
-            imported.differ(name, "sysctl hands the kernel a comment after a value; here the numbers stand alone")
-            value = commented[1].strip()
-        if quoted := re.fullmatch(r"""(["'])(.+)\1""", value):
-            imported.differ(name, "sysctl hands the kernel the quotes too; here the value stands alone")
-            value = quoted[2].strip()
-        options.carry_sysctl(imported, name, value, name)
+    settings = _parse_settings(text, imported)
+    if any(matches(name, READ_ONLY) for name in settings):
+        settings = _select_tuning_from_dump(settings, imported)
+    for name, value in settings.items():
+        options.carry_sysctl(imported, name, _strip_comment_and_quotes(name, value, imported), where=name)
     return imported
 
 
-def _tuning_in_dump(found: dict[str, str], imported: Imported) -> dict[str, str]:
-    """`sysctl -a` lists all that a kernel has: its state, its interfaces, and a thousand defaults."""
+def _parse_settings(text: str, imported: Imported) -> dict[str, str]:
+    settings: dict[str, str] = {}
+    for number, raw_line in enumerate(text.split("\n"), 1):
+        line = raw_line.strip()
+        if not line or line.startswith(("#", ";")):
+            continue
+        key, equals, raw_value = line.partition("=")
+        name = _normalize_name(key)
+        value = " ".join(raw_value.split())
+        if not equals or not value:
+            imported.leave_out(f"line {number}", "it sets nothing, and sysctl skips it too")
+        elif not re.fullmatch(rf"{_TOP_LEVEL}\.[\w./:@*?\[\]-]{{1,120}}", name, re.ASCII):
+            imported.leave_out(f"line {number}", "it names no setting of the kernel")
+        elif re.search(r"[*?\[\]]", name):
+            imported.leave_out(name, "a site takes no wildcards here; name each setting")
+        else:
+            if name in settings and settings[name] != value:
+                imported.note_difference(name, "it is given more than once, and the last counts")
+            settings[name] = value
+    return settings
+
+
+def _strip_comment_and_quotes(name: str, value: str, imported: Imported) -> str:
+    commented = re.match(r"(?P<numbers>[-\d ]+)[#;]", value)
+    if commented:
+        imported.note_difference(name, "sysctl hands the kernel a comment after a value; here the numbers stand alone")
+        value = commented["numbers"].strip()
+    quoted = re.fullmatch(r"""(["'])(?P<text>.+)\1""", value)
+    if quoted:
+        imported.note_difference(name, "sysctl hands the kernel the quotes too; here the value stands alone")
+        value = quoted["text"].strip()
+    return value
+
+
+def _select_tuning_from_dump(settings: dict[str, str], imported: Imported) -> dict[str, str]:
+    """Keep only the tuning for storage. `sysctl -a` also lists a kernel's state, interfaces and a thousand defaults."""
     imported.kind = "the output of `sysctl -a`"
     tuning = {}
-    for name, value in found.items():
+    for name, value in settings.items():
         if matches(name, READ_ONLY):
-            imported.leave(name, "the kernel reports it, and it is not a setting")
+            imported.leave_out(name, "the kernel reports it, and it is not a setting")
         elif not matches(name, TUNABLE):
-            imported.leave(
+            imported.leave_out(
                 name, "`sysctl -a` lists defaults too, and this is no tuning for storage; add it if you set it"
             )
         elif name in _DIRTY_LIMITS and value == "0":
-            imported.leave(name, "it reads 0 while its twin, in bytes or as a ratio, is in force")
+            imported.leave_out(name, "it reads 0 while its twin, in bytes or as a ratio, is in force")
         else:
             tuning[name] = value
     if tuning:
-        imported.differ("os.sysctl", "`sysctl -a` does not tell what was set from what is that kernel's default")
+        imported.note_difference(
+            "os.sysctl", "`sysctl -a` does not tell what was set from what is that kernel's default"
+        )
     return tuning
 
 
-def _dotted(name: str) -> str:
-    """Where the first separator is a slash, a dot is part of a name, as in net/ipv4/conf/eth0.100/rp_filter."""
+def _normalize_name(key: str) -> str:
+    """Return the name of a setting with dots as its separators.
+
+    Where the first separator is a slash, a dot is part of a name, as in net/ipv4/conf/eth0.100/rp_filter.
+    """
+    # A leading - only silences a failure.
+    name = key.strip().removeprefix("-").lstrip("/")
     if re.match(r"\w+/", name):
         name = name.translate(str.maketrans("./", "/."))
-    # Below the top, capitals may be those of an interface's name.
+    # Below the top level, capitals may be those of an interface's name.
     return name if name[:1].islower() else name.lower()
