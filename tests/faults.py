@@ -28,7 +28,7 @@ def load():
 
 
 def generators():
-    return [pid for pid in groups.processes() if "cephra.tools.generator" in read(Path(f"/proc/{pid}/cmdline"))]
+    return [pid for pid in groups.processes() if "cephra.drivers.generator" in read(Path(f"/proc/{pid}/cmdline"))]
 
 
 def jobs():

@@ -30,7 +30,7 @@ def import_files(
     from cephra.report.render import text
 
     imports = kinds.read(files)
-    joined_site = site.joined(imports)
+    joined_site = site.join_imports(imports)
     typer.echo(joined_site.text, nl=False)
 
     groups = []

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from cephra.blocks import tabulate, titled_list
-from cephra.formats.readers.tool_files import Part, Reading
+from cephra.formats.readers.parts import Part
+from cephra.formats.readers.tool_files import Reading
 from cephra.model.figures import LATENCIES, by_direction, figure_name
 from cephra.report.render import text
 from cephra.stats import figures

@@ -14,7 +14,6 @@ from cephra.units import size_text
 FEWEST_HOSTS = 3
 HOST_SHARE = 0.1
 """The largest part of the drives that the papers put into one host."""
-NEAR_FULL = 0.85
 WORN_PERCENT = 80
 CACHED_SHARE = 0.5
 """Caches flatter the figures if memory exceeds this part of the data before replication. Micron's paper has 0.22."""

@@ -28,6 +28,7 @@ from cephra.ra.merge import merge
 from cephra.ra.schema import Networks, Settings, System
 from cephra.ra.sections.fields import Section
 from cephra.ra.tree import Map
+from cephra.services import SHARED_POOLS
 from cephra.units import parse_size, size_text
 
 AS_FOUND = "as found"
@@ -331,7 +332,11 @@ def fit_pools(
 
 def advice(cluster: ExistingCluster) -> Iterator[str]:
     """Point out what may blur a measurement on this cluster."""
-    busy = [pool for pool in cluster["pools"] if not pool["ours"] and pool["iops"] and pool["name"] != ".mgr"]
+    busy = [
+        pool
+        for pool in cluster["pools"]
+        if not pool["ours"] and pool["iops"] and pool["name"] not in (".mgr", *SHARED_POOLS)
+    ]
     if busy:
         names = ", ".join(pool["name"] for pool in busy)
         iops = sum(pool["iops"] for pool in busy)

@@ -11,7 +11,7 @@ import hypothesis
 import pytest
 from hypothesis import stateful, strategies
 
-from cephra.report.html.page import Page
+from cephra.report import views
 from conductor.fleet import EXISTING_SITE, FAILURE, RADOS, RBD, SITE, only, started
 
 SEED = int(os.environ.get("CEPHRA_TEST_SEED", 0))
@@ -51,7 +51,7 @@ FAULTS = FAILURES | INTERRUPTIONS
 
 @pytest.fixture(autouse=True)
 def undrawn(monkeypatch):
-    monkeypatch.setattr(Page, "render", lambda page: "")  # drawing takes longer than a run
+    monkeypatch.setattr(views, "write_page", lambda analysis: None)  # drawing takes longer than a run
 
 
 class User:

@@ -12,7 +12,7 @@ from browser import opened
 from dashboards import assert_every_query_has_data
 from support import assert_follows_from_fio, assert_influxdb_equals, pillar, refused, succeeds
 
-from cephra.formats.importers.options import known_options
+from cephra.formats.importers.options import read_known_options
 from cephra.lab import drives, layout
 from cephra.metrics.influx import Database
 
@@ -191,4 +191,4 @@ def test_osds_keep_their_recorded_baseline(lab):
 
 def test_the_importer_has_the_options_of_this_release(lab):
     shown = succeeds(lab.shell("node1", "ceph-conf", "--show-config")).splitlines()
-    assert {line.split()[0] for line in shown if " = " in line} - {"name", "cluster"} == known_options()
+    assert {line.split()[0] for line in shown if " = " in line} - {"name", "cluster"} == read_known_options()

@@ -15,7 +15,7 @@ from cephra.cli.export import export
 from cephra.drivers.rados import rados_remove_objects
 from cephra.errors import CephraError
 from cephra.formats.export import folder, forms, load
-from cephra.formats.importers.options import is_secret
+from cephra.masking import is_secret
 from cephra.node.bench import tasks
 from cephra.plan.build import build
 from cephra.ra import catalog

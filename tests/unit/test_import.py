@@ -29,7 +29,7 @@ HOSTS = {"head": "a", "clients": ["c1", "c2"], "iterations": 1}
 class Outcome:
     def __init__(self, paths):
         imports = kinds.read(paths)
-        made = site.joined(imports)
+        made = site.join_imports(imports)
         self.text, self.to_add = made.text, made.to_add
         self.site = reading.parse(made.text, "out")["cephra"]
         self.plan = build(resolve(Layer("out", self.site)))
@@ -364,7 +364,7 @@ def test_secrets_stay_out_of_faults(imported, text):
 @settings(max_examples=60, derandomize=True)
 def test_text_stays_text_in_salt(text):
     settings = {"a": {text: [text]}, "b": text}
-    written = pillar_text.written(settings)
+    written = pillar_text.format_site(settings)
     rendered = jinja2.Template(written).render()
     assert salt.utils.yaml.safe_load(rendered) == reading.parse(written, "out") == {"cephra": settings}
 
@@ -450,7 +450,7 @@ def test_the_kernels_rbd_never_keeps_a_jobs_devices(imported):
 def test_cephfs_on_an_existing_cluster_asks_for_consent(tmp_path):
     document = {**job(fio={"client_endpoints": "e"}), "client_endpoints": {"e": {"driver": "cephfs-fuse"}}}
     (tmp_path / "job.yaml").write_text(yaml.dump(document))
-    made = site.joined(kinds.read([tmp_path / "job.yaml"]))
+    made = site.join_imports(kinds.read([tmp_path / "job.yaml"]))
     written = reading.parse(made.text, "out")["cephra"]
     assert (written["cephfs"], "existing" in written, "existing.allow" in made.to_add) == (
         {"client": "fuse"},

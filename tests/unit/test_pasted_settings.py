@@ -25,7 +25,7 @@ def imported(tmp_path):
         """Return the site, and for each thing that was left out the reason."""
         (tmp_path / "paste").write_text(text)
         imports = kinds.read([tmp_path / "paste"])
-        made = site.joined(imports)
+        made = site.join_imports(imports)
         left = {key: why for each in imports.values() for why, keys in each.left_out.items() for key in keys}
         return yaml.safe_load(made.text)["cephra"], left
 

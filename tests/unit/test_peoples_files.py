@@ -174,7 +174,7 @@ def test_saved_on_windows_and_without_its_last_newline_it_reads_the_same(tmp_pat
 
 def imported(*paths):
     imports = kinds.read(paths)
-    made = site.joined(imports)
+    made = site.join_imports(imports)
     remarks = json.dumps([(each.left_out, each.differences) for each in imports.values()])
     return yaml.safe_load(made.text)["cephra"], remarks, made.to_add
 

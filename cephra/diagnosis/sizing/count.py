@@ -12,7 +12,7 @@ from cephra.diagnosis.sizing.types import Demand, Measured, MeasuredLoad, Measur
 from cephra.english import counted
 from cephra.errors import CephraError, Problems
 from cephra.model.limits import MOST_HOSTS
-from cephra.plan.advice import NEAR_FULL
+from cephra.node.ceph.healing import NEAR_FULL
 from cephra.ra.sections.planning import Sizing
 
 FAR_EXTRAPOLATION = 4

@@ -41,7 +41,7 @@ class Draft(NamedTuple):
     def text(self) -> str:
         """The site file. Salt runs Jinja on comments too, and hosts name their own drives, so notes lose any `{`."""
         notes = (CONTROL.sub(" ", note).replace("{", "(") for note in self.notes)
-        return "".join(f"# {note}\n" for note in notes) + pillar_text.written(self.site)
+        return "".join(f"# {note}\n" for note in notes) + pillar_text.format_site(self.site)
 
 
 def draft_from_minions(config: Path, target: str, paths: str) -> Draft:

@@ -14,7 +14,7 @@ from cephra.formats.importers import cbt, ceph_conf, ceph_salt_export, config_du
 from cephra.formats.importers.imported import Imported
 from cephra.formats.importers.section import redact
 from cephra.formats.pastes import kinds
-from cephra.formats.pastes.lines import ranges_text
+from cephra.formats.pastes.lines import format_ranges
 from cephra.formats.pastes.split import Output, split, unused
 from cephra.ra import reading
 from cephra.ra.keys import fold
@@ -58,7 +58,7 @@ def read(paths: Sequence[Path]) -> dict[str, Imported]:
     for origin, not_taken in not_taken_by_file.items():
         for remainder in unused(not_taken):
             imported = imports.setdefault(origin, Imported("the rest of it"))
-            imported.leave_out(ranges_text(remainder.stretches), f"it is {remainder.reason}")
+            imported.leave_out(format_ranges(remainder.stretches), f"it is {remainder.reason}")
     return imports
 
 
@@ -126,9 +126,9 @@ def _recognise_output(output: Output, origin: str, is_alone: bool) -> Converter 
     if output.kind is kinds.CEPH_CONF:
         if not is_alone and not any(kinds.INI_HEADING.match(line.text) for line in output.lines):
             raise NotTaken("Ceph's options without a [section], which would tell whom they are for")
-        return partial(ceph_conf.convert, output.text_in_place())
+        return partial(ceph_conf.convert, output.pad_to_line_numbers())
     if output.kind is kinds.SYSCTL:
-        return partial(sysctl_conf.convert, output.text_in_place())
+        return partial(sysctl_conf.convert, output.pad_to_line_numbers())
     if output.kind is kinds.HOST_TABLE:
         return specs.parse_host_table(output.text)
     if output.kind is kinds.CONFIG_DUMP:
@@ -171,7 +171,7 @@ def _choose_converter(documents: list[Tree]) -> Callable[[Tree], Imported]:
 
 def _parse_documents(output: Output, origin: str) -> list[Tree]:
     """Parse an output as JSON, or else as YAML. Each item of a list counts as a document."""
-    text = output.text_in_place()
+    text = output.pad_to_line_numbers()
     try:
         parsed = [reading.copy_plain(json.loads(text), origin)]
     except RecursionError:

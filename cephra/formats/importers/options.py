@@ -72,7 +72,7 @@ def carry_network(imported: Imported, key: str, value: str, where: str) -> None:
 
 
 @functools.cache
-def known_options() -> frozenset[str]:
+def read_known_options() -> frozenset[str]:
     """Return the names that `ceph-conf --show-config` prints in OPTIONS_RELEASE."""
     return frozenset(Path(__file__).with_name("ceph-options.txt").read_text().split())
 
@@ -122,7 +122,7 @@ def _get_current_name(name: str) -> str:
 
 def _may_exist(name: str) -> bool:
     """Return whether Ceph may have an option. Only a running manager knows those of its modules, so they all pass."""
-    return name in known_options() or name.startswith("mgr/")
+    return name in read_known_options() or name.startswith("mgr/")
 
 
 def _parse_scalar(value: str) -> str | int | bool:

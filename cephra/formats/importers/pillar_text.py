@@ -38,6 +38,6 @@ _Dumper.add_representer(str, _represent_text)
 _Dumper.add_representer(list, _represent_list)
 
 
-def written(site: Mapping[str, Tree]) -> str:
+def format_site(site: Mapping[str, Tree]) -> str:
     """Return the text of a pillar file that has the site under `cephra`."""
     return yaml.dump({"cephra": dict(site)}, Dumper=_Dumper, sort_keys=False, width=sys.maxsize)

@@ -43,7 +43,7 @@ class Site:
     """The keys that `orch.deploy` needs beyond the text, with what each should hold."""
 
 
-def joined(imports: Mapping[str, Imported]) -> Site:
+def join_imports(imports: Mapping[str, Imported]) -> Site:
     """Join the imports, which are given by origin, into one site. What this changes is added to their remarks."""
     is_existing = any(imported.existing for imported in imports.values())
     _drop_overruled_guesses(imports)
@@ -57,7 +57,7 @@ def joined(imports: Mapping[str, Imported]) -> Site:
             raise CephraError(f"{origin}: does not name its OSD hosts, and those of the other files may be more")
     _fit_pools_to_hosts(site, _find_import_with_pools(list(imports.values())))
 
-    text = pillar_text.written({key: site[key] for key in Settings.model_fields if key in site})
+    text = pillar_text.format_site({key: site[key] for key in Settings.model_fields if key in site})
     try:
         _check_plannable(text, is_existing)
     except CephraError as error:

@@ -107,7 +107,7 @@ def find_ranges(lines: Iterable[Line]) -> list[tuple[int, int]]:
     return line_ranges
 
 
-def ranges_text(line_ranges: Sequence[tuple[int, int]]) -> str:
+def format_ranges(line_ranges: Sequence[tuple[int, int]]) -> str:
     """Return `line 3`, or `lines 1-4, 9`."""
     words = [str(first) if first == last else f"{first}-{last}" for first, last in line_ranges]
     if len(words) == 1 and "-" not in words[0]:

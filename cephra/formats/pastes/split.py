@@ -14,7 +14,7 @@ from typing import NamedTuple
 from cephra.formats.pastes import kinds
 from cephra.formats.pastes.framing import cut_into_sections
 from cephra.formats.pastes.kinds import Kind
-from cephra.formats.pastes.lines import Line, dedent, find_ranges, number_lines, ranges_text, split_line
+from cephra.formats.pastes.lines import Line, dedent, find_ranges, format_ranges, number_lines, split_line
 from cephra.formats.pastes.prefixes import take_off_prefix
 from cephra.formats.pastes.sorting import Sorter
 
@@ -52,10 +52,10 @@ class Output:
         line_ranges = find_ranges(self.lines)
         first, _ = line_ranges[0]
         _, last = line_ranges[-1]
-        where = ranges_text([(first, last)])
+        where = format_ranges([(first, last)])
         return f"{where} ({self.label})" if self.label else where
 
-    def text_in_place(self) -> str:
+    def pad_to_line_numbers(self) -> str:
         """Return the text with empty lines where the paste has others, so that an error names the right line."""
         texts: list[str] = []
         number = 1

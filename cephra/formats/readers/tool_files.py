@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from cephra.errors import CephraError, Problems
-from cephra.formats.pastes.lines import TooManyLines, ranges_text
+from cephra.formats.pastes.lines import TooManyLines, format_ranges
 from cephra.formats.readers import timing
 from cephra.formats.readers.outputs import FileResults, read_outputs
 from cephra.formats.readers.parts import Part, merge_measurements, summarize_parts
@@ -82,7 +82,7 @@ def _list_unused_lines(paths: Sequence[Path], files: Sequence[FileResults]) -> l
 
 
 def _describe_unused(unused: UnusedLines) -> str:
-    lines = ranges_text([(first, last) for first, last in unused["lines"][:MAX_RANGES_IN_NOTE]])
+    lines = format_ranges([(first, last) for first, last in unused["lines"][:MAX_RANGES_IN_NOTE]])
     if len(unused["lines"]) > MAX_RANGES_IN_NOTE:
         lines += " and more, which --json lists"
     return f"not used: {unused['file']}, {lines}: {unused['reason']}"

@@ -16,6 +16,7 @@ from cephra.node.ceph.cli import CONF
 from cephra.node.ceph.connection import Connection
 from cephra.node.ceph.health import is_clean
 from cephra.node.ceph.replies import OsdMetadata
+from cephra.services import SHARED_POOLS
 
 TIMEOUT_S = 20
 PHASE_S = 0.7
@@ -170,7 +171,7 @@ class Counters:
             ios = totals["reads"] + totals["writes"]
             if name in self._pools:
                 test_pools[name] = totals
-            elif ios:
+            elif ios and name not in SHARED_POOLS:  # a service polls such a pool even when it is idle
                 other_pools[name] = {"ios": ios, "bytes": totals["read_bytes"] + totals["write_bytes"]}
         with_objects = {stats["poolid"] for stats in pool_stats if stats["stat_sum"]["num_objects"] > 0}
         others = [pool for pool in self._map["pools"] if sharing.is_someone_elses(pool)]

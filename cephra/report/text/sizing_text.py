@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from cephra.blocks import Block, Bullets, Heading, Paragraph, Table, tabulate, titled_list
 from cephra.diagnosis.sizing.types import Conversion, Measured, MeasuredLoad, Sized
 from cephra.english import counted
-from cephra.plan.advice import NEAR_FULL
+from cephra.node.ceph.healing import NEAR_FULL
 from cephra.ra.amounts import bytes_text
 from cephra.report.render import text
 from cephra.stats import figures
