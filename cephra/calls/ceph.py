@@ -19,6 +19,8 @@ class Spec(TypedDict, total=False):
     networks: list[str]
     spec: Mapping[str, object]
     unmanaged: bool
+    extra_container_args: list[str]
+    custom_configs: list[dict[str, str]]
 
 
 class CephCommands(Protocol):
