@@ -19,6 +19,8 @@ SERVICES = {service.role: service for service in _IN_ORDER}
 """Every service by its role. Each comes after those that it requires, and they are made in this order."""
 SECTIONS = tuple(service.settings.name for service in _IN_ORDER)
 """The pillar keys that hold the services' settings."""
+SHARED_POOLS = tuple(service.shared_pool for service in _IN_ORDER if service.shared_pool)
+"""The pools in which daemons keep their own state. Even an idle one reads there, which is no client's load."""
 
 
 def role_settings() -> list[Setting[object]]:
