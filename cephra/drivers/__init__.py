@@ -8,7 +8,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Mapping
 
-from cephra.drivers import cephfs, krbd, rados, rbd, s3
+from cephra.drivers import cephfs, krbd, nfs, rados, rbd, s3
 from cephra.drivers.driver import Driver
 from cephra.drivers.load_host import RUN_FOLDER
 from cephra.drivers.options import MIX
@@ -22,6 +22,7 @@ DRIVERS: dict[str, Driver] = {
     "krbd": krbd.Krbd(),
     "s3": s3.S3(),
     "cephfs": cephfs.CephFs(),
+    "nfs": nfs.Nfs(),
 }
 
 

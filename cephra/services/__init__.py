@@ -8,12 +8,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from cephra.model.setting import Hosts, Setting
-from cephra.services import mds, rgw
+from cephra.services import mds, nfs, rgw
 from cephra.services.service import AnyService
 
 _IN_ORDER: tuple[AnyService, ...] = (
     rgw.GATEWAYS,
     mds.FILE_SYSTEM,
+    nfs.SERVERS,
 )
 SERVICES = {service.role: service for service in _IN_ORDER}
 """Every service by its role. Each comes after those that it requires, and they are made in this order."""

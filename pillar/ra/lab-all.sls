@@ -2,10 +2,12 @@
 cephra:
   extends: lab
   about:
-    title: RBD, RADOS, S3 and CephFS, for the lab
+    title: RBD, RADOS, S3, CephFS and NFS, for the lab
   # The lab's nodes cannot load the kernel's client.
   cephfs:
     client: fuse
+  nfs:
+    servers: 2
   benchmark:
     objects: {size: 96MiB}
     files: {count: 6000}
@@ -22,3 +24,5 @@ cephra:
       s3-mix: {<<: *s3, mix: {get: 50, head: 10, list: 5, put: 25, delete: 10}, mode: mix}
       cephfs-random-70-30: {tool: cephfs, mode: randrw, read_percent: 70, block_size: 64KiB, clients: 3, queue_depth: 4}
       cephfs-create: {tool: cephfs, mode: create, clients: 3, queue_depth: 1}
+      nfs-random-70-30: {tool: nfs, mode: randrw, read_percent: 70, block_size: 64KiB, clients: 3, queue_depth: 4}
+      nfs-create: {tool: nfs, mode: create, clients: 3, queue_depth: 1}
