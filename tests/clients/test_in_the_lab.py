@@ -94,6 +94,19 @@ def test_every_operation_on_s3_and_cephfs_with_tls_and_two_of_each(lab):
     assert "nothing changed" in succeeds(lab.orchestrate("cluster", pillar(only(workloads, "lab-all", **services))))
 
 
+def test_every_operation_on_nfs(lab):
+    nfs = {**FS, "tool": "nfs"}
+    workloads = {
+        "stream": {**nfs, "mode": "write", "block_size": "1MiB", "jobs_per_image": 2},
+        "steady": {**nfs, "mode": "randread", "block_size": "4KiB", "rate_iops": 50},
+        "stat": {**nfs, "mode": "stat", "directory": "shared"},
+        "unlink": {**nfs, "mode": "delete"},
+    }
+    points = measured(lab, workloads, benchmark={"objects": {"size": "24MiB"}, "files": {"count": 1500}})
+    assert points["steady"]["kept_up"]
+    assert points["unlink"]["write"]["ios"] == 1500 or points["unlink"]["measured_s"] == 4
+
+
 def test_a_search_and_a_failure_on_s3(lab):
     workloads = {
         "search": {**S3, "mode": "get", "queue_depth": 8, "latency_limit": {"p99": "50ms", "probes": 3}},

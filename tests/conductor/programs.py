@@ -1,10 +1,12 @@
 """The load programs. Each is a generator: it yields what it prints, and a second passes. It returns its last words."""
 
+import dataclasses
 import itertools
 import json
 import math
 
-from cephra.tools.generator.job import Job
+from cephra.drivers import cephfs, krbd_devices
+from cephra.tools.generator.job import READS, Job
 from cephra.tools.results import Tally
 from conductor.ceph import Refusal
 
@@ -12,17 +14,69 @@ SPREAD = {0.5: 0.3, 1.0: 0.6, 2.5: 0.1}
 """The share of I/Os that take each multiple of the mean latency."""
 
 
+@dataclasses.dataclass
+class Attachments:
+    """What the kernel's client and the tools on files have made. Paths of files are from the file system's root."""
+
+    mapped: dict = dataclasses.field(default_factory=dict)
+    """By pool and image: the host that has mapped it, and its file system or None."""
+    mounted_on: set = dataclasses.field(default_factory=set)
+    folders: dict = dataclasses.field(default_factory=dict)
+    """By path, the names of the files in each client's folder."""
+    mds: dict = dataclasses.field(default_factory=lambda: {"life": 1, "create": 0, "stat": 0, "delete": 0})
+    nfs_life: int = 1
+
+
+def attachments(ceph):
+    return vars(ceph).setdefault("attachments", Attachments())
+
+
+def _find_folder(ceph, path):
+    """Return the pool and the files of a client's folder, given as a tool on CephFS or NFS has it."""
+    if path.startswith(cephfs.MOUNT) and not attachments(ceph).mounted_on:
+        raise Refusal("CephFS is not mounted")
+    path = path.removeprefix(cephfs.MOUNT)
+    if path not in attachments(ceph).folders:
+        raise Refusal(f"{path}: No such file or directory")
+    return path.split("/")[1], attachments(ceph).folders[path]
+
+
+def _open_file(ceph, path, may_create):
+    """Return the pool that a file or a mapped device lies in."""
+    if path.startswith(krbd_devices.LINKS):
+        pool, image = path.split("/")[4:6]
+        if (pool, image) not in attachments(ceph).mapped:
+            raise Refusal(f"{path}: No such file or directory")
+        return pool
+    folder, _, name = path.rpartition("/")
+    pool, files = _find_folder(ceph, folder)
+    if name not in files and not may_create:
+        raise Refusal(f"{path}: No such file or directory")
+    files.add(name)
+    return pool
+
+
 def fio(argv, ceph):
-    """With the rbd engine, and of each status report the keys that are read."""
+    """fio on images, devices or files. Of each status report it prints the keys that are read."""
     pairs = [word[2:].split("=", 1) for word in argv if "=" in word]
-    options, images = dict(pairs), [value for key, value in pairs if key == "rbdname"]
-    pool, block_size, depth = options["pool"], int(options["bs"]), int(options["iodepth"])
-    if absent := [image for image in images if (pool, image) not in ceph.images]:
-        raise Refusal(f"rbd_open failed: {absent[0]}")
+    options = dict(pairs)
+    job_names = [value for key, value in pairs if key == "name"]
+    images = [value for key, value in pairs if key == "rbdname"]
+    block_size, depth = int(options["bs"]), int(options["iodepth"])
+    if images:
+        pool = options["pool"]
+        if absent := [image for image in images if (pool, image) not in ceph.images]:
+            raise Refusal(f"rbd_open failed: {absent[0]}")
+        size = ceph.images[pool, images[0]]["size"]
+    else:
+        (pool,) = {
+            _open_file(ceph, path, options["allow_file_create"] == "1") for key, path in pairs if key == "filename"
+        }
+        size = int(options["size"])
     reads = float(options.get("rwmixread", 100 * ("read" in options["rw"]))) / 100
     rate = sum(map(int, options.get("rate_iops", "0").split(",")))
     ramp_s, runtime_s = int(options.get("ramp_time", 0)), int(options.get("runtime", 0))
-    most_ios = math.inf if runtime_s else ceph.images[pool, images[0]]["size"] // block_size
+    most_ios = math.inf if runtime_s else size // block_size
     began, text, bins = ceph.clock.now + ramp_s, "", {"read": {}, "write": {}}
     for second in itertools.count(1 - ramp_s):
         yield text
@@ -32,11 +86,13 @@ def fio(argv, ceph):
         for image in () if runtime_s else images:
             ceph.images[pool, image]["written"] += iops * block_size
         for direction, ios in (("read", round(iops * reads)), ("write", iops - round(iops * reads))):
-            ceph.serve(pool, direction, ios * len(images), block_size)
+            ceph.serve(pool, direction, ios * len(job_names), block_size)
             for latency_ns, count in _spread(ios, latency_s).items() if second > 0 else ():
                 bins[direction][latency_ns] = bins[direction].get(latency_ns, 0) + count
         flows = {direction: _flow(own, block_size, second) for direction, own in bins.items()}
-        jobs = [{"jobname": name, "groupid": 0, "job_start": int(began * 1000), "error": 0, **flows} for name in images]
+        jobs = [
+            {"jobname": name, "groupid": 0, "job_start": int(began * 1000), "error": 0, **flows} for name in job_names
+        ]
         text = f'{{\n"fio version": "fio-3.39", "jobs": {json.dumps(jobs)}\n}}\n'
         if second == (runtime_s or None) or not most_ios:
             return text
@@ -85,20 +141,52 @@ def rados(argv, ceph):
     )
 
 
-def on_s3(argv, ceph):
-    """cephra-load, for GET or PUT alone, of one size."""
-    job = Job(**json.loads(argv[1]))
-    (size,), way = map(int, job.sizes), "write" if "put" in job.mix else "read"
-    if way == "read" and ceph.buckets.get("objects", 0) < job.stock:
+def _open_objects(job, ceph):
+    """For GET or PUT alone, of one size. Return that size, and what so many operations do to the cluster."""
+    (size,) = map(int, job.sizes)
+    if "get" in job.mix and ceph.buckets.get("objects", 0) < job.stock:
         raise Refusal("404")
-    most, started, text, tally, requests = job.most_new if way == "write" else math.inf, ceph.clock.now, "", Tally(), 0
+
+    def do(way, numbers):
+        ceph.serve(ceph.buckets["pool"], way, len(numbers), size)
+        ceph.gateway["requests"] += len(numbers)
+        if way == "write":
+            ceph.buckets["objects"] += len(numbers)
+
+    return size, do
+
+
+def _open_empty_files(job, ceph):
+    (operation,) = job.mix
+    _, files = _find_folder(ceph, job.folder)
+
+    def do(way, numbers):
+        names = {f"{job.client}.{number}" for number in numbers}
+        if operation == "create":
+            files.update(names)
+        elif not names <= files:
+            raise Refusal("No such file or directory")
+        elif operation == "delete":
+            files.difference_update(names)
+        attachments(ceph).mds[operation] += len(names)
+
+    return 0, do
+
+
+def generator(argv, ceph):
+    """cephra-load, for one operation alone."""
+    job = Job(**json.loads(argv[1]))
+    (operation,) = job.mix
+    size, do = _open_objects(job, ceph) if job.target == "s3" else _open_empty_files(job, ceph)
+    way = "read" if operation in READS else "write"
+    most = {"put": job.most_new, "create": job.most_new, "get": math.inf}.get(operation, job.stock)
+    started, text, tally, requests = ceph.clock.now, "", Tally(), 0
     for second in itertools.count(1 - job.ramp_s):
         yield text
         iops, latency_s = ceph.speed(job.depth, size)
-        requests += (ios := min(iops, most - requests))
-        ceph.serve(ceph.buckets["pool"], way, ios, size)
-        ceph.gateway["requests"] += ios
-        ceph.buckets["objects"] += ios * (way == "write")
+        ios = min(iops, most - requests)
+        do(way, range(requests, requests + ios))
+        requests += ios
         for _ in range(ios if second > 0 else 0):
             tally.add(int(latency_s * 1e9), size)
         live = {way: {"iops": ios, "bytes_per_s": ios * size, "lat_mean_s": latency_s}}
@@ -108,3 +196,6 @@ def on_s3(argv, ceph):
     errors = {"503": ceph.failing_requests} if ceph.failing_requests and job.runtime_s else {}
     result = {"started": started + job.ramp_s, "seconds": second, "ran_out": requests == most, "requests": requests}
     return json.dumps({"result": {**result, "errors": errors, "cores": 0.1, "parts": {way: vars(tally)}}}) + "\n"
+
+
+on_s3 = generator  # OLD: until conductor/fleet.py names `generator`

@@ -1,6 +1,8 @@
 """The stand-in's answers to the functions of drivers and services: those that make and remove data, and that count."""
 
 from cephra.drivers.rbd_images import describe_filled, name_image
+from conductor.ceph import Refusal
+from conductor.programs import attachments
 
 
 class Answers:
@@ -49,8 +51,54 @@ class Answers:
     def cephra_tool__rgw_counters(self, fsid):
         return {"rgw.cephra.node1.a": dict(self.ceph.gateway)} if self.name == "node1" else {}
 
+    def cephra_tool__krbd_map_images(self, pool, images, options, filesystem=None):
+        for image in images[self.name]:
+            if not self.ceph.images[pool, image]["filled"]:
+                raise Refusal(f"{image} is mapped before it is filled")
+            attachments(self.ceph).mapped[pool, image] = (self.name, filesystem)
+
     def cephra_tool__krbd_unmap_images(self, clients=None):
-        return []
+        mapped = attachments(self.ceph).mapped
+        unmapped = [key for key, (host, _) in mapped.items() if host == self.name]
+        if clients:
+            unmapped = [key for key in unmapped if key[1] in map(name_image, clients[self.name])]
+        for key in unmapped:
+            del mapped[key]
+        return ["/".join(key) for key in unmapped]
+
+    def cephra_tool__cephfs_mount(self):
+        attachments(self.ceph).mounted_on.add(self.name)
 
     def cephra_tool__cephfs_unmount(self):
-        return False
+        was_mounted = self.name in attachments(self.ceph).mounted_on
+        attachments(self.ceph).mounted_on.discard(self.name)
+        return was_mounted
+
+    def cephra_tool__cephfs_make_folders(self, pool, kind, names):
+        for name in names:
+            attachments(self.ceph).folders.setdefault(f"/{pool}/{kind}/{name}", set())
+
+    def cephra_tool__cephfs_remove_files(self, pools, kinds, hosts):
+        folders = attachments(self.ceph).folders
+        tops = tuple(f"/{pool}/{kind}/" for pool in pools for kind in kinds)
+        for path in [path for path in folders if path.startswith(tops)]:
+            del folders[path]
+        return []
+
+    def cephra_tool__mds_await_purge(self, fsid):
+        pass
+
+    def cephra_tool__mds_counters(self, fsid):
+        return {"mds.cephra.node1.a": dict(attachments(self.ceph).mds)}
+
+    cephra_tool__nfs_make_folders = cephra_tool__cephfs_make_folders
+    cephra_tool__nfs_remove_files = cephra_tool__cephfs_remove_files
+
+    def cephra_tool__nfs_reach(self):
+        pass
+
+    def cephra_tool__nfs_make_top_folder(self, fsid, pool, kind):
+        pass
+
+    def cephra_tool__nfs_lives(self):
+        return {f"nfs.cephra.{self.name}": {"life": attachments(self.ceph).nfs_life}}
