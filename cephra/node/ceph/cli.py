@@ -24,44 +24,51 @@ TIMEOUT_S = 300
 _open = threading.local()
 
 
-def _connection(fsid: str) -> Connection:
-    """One for all states of a job. Its program ends with the job, which closes its input."""
+def _connect(fsid: str) -> Connection:
+    """Return the one connection that all states of a job share. It ends with the job, which closes its input."""
     key = fsid, os.getpid()
     if getattr(_open, "key", None) != key or not _open.connection.is_open:
-        _open.connection, _open.key = Connection(CONF, TIMEOUT_S), key
+        _open.connection = Connection(CONF, TIMEOUT_S)
+        _open.key = key
     connection: Connection = _open.connection
     return connection
 
 
 class Ceph:
+    """Runs commands on one cluster, from its admin host."""
+
     def __init__(self, fsid: str, test: bool = False, is_own: bool = False) -> None:
-        """`is_own` says that cephra bootstrapped this cluster, and so may restart its manager."""
+        """Aim at a cluster. `is_own` says that cephra bootstrapped it, and so may restart its manager."""
         self.fsid = fsid
         self.is_own = is_own
         self.exists = fsid in read(CONF) and not MARK.exists()
         self._test = test
 
     def do(self, *words: str, stdin: str = "") -> str:
+        """Run a command as `ceph` takes it, and return what that would print. `-i -` reads `stdin`."""
         if not self.exists:
             raise CephraError(f"this host has no cluster {self.fsid}. Run orch.cluster")
         plain = [word for word in words if word != "--"]
-        plain = plain[:-2] if plain[-2:] == ["-i", "-"] else plain
-        if "tell" not in plain[:2] and (printed := _connection(self.fsid).do(plain, stdin)) is not None:
-            return printed
+        if plain[-2:] == ["-i", "-"]:
+            plain = plain[:-2]
+        if "tell" not in plain[:2]:
+            printed = _connect(self.fsid).do(plain, stdin)
+            if printed is not None:
+                return printed
         return run(["ceph", "--conf", str(CONF), "--connect-timeout=30", *words], timeout=TIMEOUT_S, stdin=stdin).stdout
 
     def do_together(self, *commands: Sequence[str]) -> None:
-        """The monitors commit once a second, whether one change or many. Each must bear being done twice."""
-        if commands and not (self.exists and _connection(self.fsid).do_together(commands)):
+        """Send commands at once, since the monitors commit only once a second. Each must bear being done twice."""
+        if commands and not (self.exists and _connect(self.fsid).do_together(commands)):
             for words in commands:
                 self.do(*words)
 
     def of_osds(self, numbers: Sequence[int], prefix: str, **arguments: object) -> dict[int, Any]:
-        """Each one's answer to `ceph tell`. One that gives none is left out."""
-        return _connection(self.fsid).of_osds(numbers, prefix, **arguments)
+        """Return each OSD's answer to `ceph tell`. One that gives none is left out."""
+        return _connect(self.fsid).of_osds(numbers, prefix, **arguments)
 
     def get(self, *words: str, before_bootstrap: object = None) -> Any:
-        """A command's JSON. A dry run on a bare node gets `before_bootstrap`, so it can list what would be made."""
+        """Return a command's JSON. A dry run on a bare node gets `before_bootstrap`, to list what would be made."""
         if self._test and not self.exists:
             return before_bootstrap
         text = self.do("--format=json", *words).strip()
@@ -69,13 +76,15 @@ class Ceph:
         return ceph_json.parse(text) if text.startswith(("[", "{")) else before_bootstrap
 
     def kept(self, key: str) -> dict[str, Any]:
-        """What cephra has noted in the cluster under this key."""
+        """Return what cephra has noted in the cluster under this key."""
         return dict(json.loads(self.get("config-key", "dump", key, before_bootstrap={}).get(key, "{}")))
 
     def keep(self, key: str, note: Mapping[str, object]) -> None:
+        """Note something in the cluster's key store, in place of what this key held."""
         self.do("config-key", "set", key, "-i", "-", stdin=json.dumps(note))
 
     def apply(self, *specs: Spec) -> None:
+        """Hand service specifications to cephadm."""
         self.do("orch", "apply", "-i", "-", stdin="\n---\n".join(map(json.dumps, specs)))
 
     def run_with_bindings(self, program: str, *arguments: str) -> str:

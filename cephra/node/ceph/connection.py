@@ -1,4 +1,4 @@
-"""This side of `librados.py`."""
+"""Keeps one connection to Ceph open, by talking to the program `librados.py`."""
 
 from __future__ import annotations
 
@@ -21,18 +21,21 @@ SPARE_S = 15
 
 def python_of_ceph() -> list[str]:
     """Return the command for the Python that `ceph` runs on, which can import Ceph's bindings."""
-    if not (ceph := shutil.which("ceph")):
+    ceph = shutil.which("ceph")
+    if not ceph:
         raise command.CommandError("ceph is not installed")
     with Path(ceph).open(errors="replace") as script:
         return script.readline().removeprefix("#!").split()
 
 
 class Connection:
+    """An open connection to a cluster. It saves the second that `ceph` takes to start for each command."""
+
     def __init__(self, conf: Path, timeout_s: int) -> None:
         python = python_of_ceph()
         self._timeout_s = timeout_s
-        self._said = tempfile.TemporaryFile()  # noqa: SIM115
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._said}
+        self._messages = tempfile.TemporaryFile()  # noqa: SIM115
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._messages}
         self._process = command.spawn([*python, "-I", librados.__file__, str(conf), str(timeout_s)], None, **pipes)
         self._receive("a request to connect")
 
@@ -42,29 +45,28 @@ class Connection:
 
     def close(self) -> None:
         command.kill(self._process)
-        self._said.close()
+        self._messages.close()
 
     def get(self, to: str, prefix: str, **arguments: object) -> Any:
-        """`to` is `mon` or `mgr`."""
+        """Return the JSON of a command to the `mon` or the `mgr`."""
         return ceph_json.parse(self._ask(prefix, [to, {"prefix": prefix, "format": "json", **arguments}, ""]) or "")
 
     def of_osds(self, numbers: Sequence[int], prefix: str, **arguments: object) -> dict[int, Any]:
-        """Asks them side by side. One that refuses, or does not answer in time, is left out."""
+        """Ask these OSDs side by side. One that refuses, or does not answer in time, is left out."""
         command = {"prefix": prefix, "format": "json", **arguments}
         texts = json.loads(self._ask(prefix, ["osds", [numbers, command], ""]) or "")
         return {number: ceph_json.parse(text) for number, text in zip(numbers, texts) if text}  # noqa: B905
 
     def do(self, words: Sequence[str], stdin: str) -> str | None:
-        """What `ceph` would print for these words. None if they were not understood, and so not sent."""
-        with command.timed(argv := ["ceph", *words]):
+        """Return what `ceph` would print for these words, or None if they were not understood and so not sent."""
+        argv = ["ceph", *words]
+        with command.timed(argv):
             return self._ask(command.describe(argv), ["words", words, stdin])
 
     def do_together(self, commands: Sequence[Sequence[str]]) -> bool:
-        """False if one of them was not understood."""
-        return (
-            self._ask("; ".join(command.describe(["ceph", *each]) for each in commands), ["together", commands, ""])
-            is not None
-        )
+        """Send commands at once. Return False if one of them was not understood."""
+        name = "; ".join(command.describe(["ceph", *words]) for words in commands)
+        return self._ask(name, ["together", commands, ""]) is not None
 
     def _ask(self, name: str, request: list[object]) -> str | None:
         assert self._process.stdin
@@ -79,9 +81,12 @@ class Connection:
     def _receive(self, what: str) -> Any:
         answers = self._process.stdout
         assert answers
-        if select.select([answers], [], [], self._timeout_s + SPARE_S)[0] and (line := answers.readline()):
+        ready, _, _ = select.select([answers], [], [], self._timeout_s + SPARE_S)
+        line = answers.readline() if ready else b""
+        if line:
             return json.loads(line)
-        self._said.seek(0)
-        said = self._said.read().decode(errors="replace").strip().rpartition("\n")[2]
+        self._messages.seek(0)
+        last_message = self._messages.read().decode(errors="replace").strip().rpartition("\n")[2]
         self.close()
-        raise CephraError(f"Ceph did not answer {what}{said and f': {said}'}")
+        reason = f": {last_message}" if last_message else ""
+        raise CephraError(f"Ceph did not answer {what}{reason}")

@@ -92,8 +92,8 @@ class ProcessReading:
 
 def _read_processes() -> dict[int, Process]:
     processes = {}
-    for entry in PROC.iterdir():
-        if entry.name.isdigit() and (stat := read(entry / "stat")):
+    for entry in PROC.glob("[0-9]*"):
+        if stat := read(entry / "stat"):
             processes[int(entry.name)] = _parse_stat(entry, stat)
     return processes
 
@@ -111,8 +111,10 @@ def _parse_stat(folder: Path, stat: str) -> Process:
 
 def _find_role(pid: int, process: Process, load: Collection[int]) -> str | None:
     """Return the name under which a process of Ceph or of the load counts, such as `osd.3` or `load`."""
-    if process.ceph_program == programs.OSD and (number := OSD_NUMBER.search(read(PROC / str(pid) / "cmdline"))):
-        return f"osd.{number[1]}"
+    if process.ceph_program == programs.OSD:
+        number = OSD_NUMBER.search(read(PROC / str(pid) / "cmdline"))
+        if number:
+            return f"osd.{number[1]}"
     # With some engines, fio forks a process for each job.
     if pid in load or process.parent in load:
         return LOAD

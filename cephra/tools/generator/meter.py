@@ -80,9 +80,10 @@ class Meter:
             raise self._failure
         self._count()
         self._count_never_issued()
+        ended = self._last if self._ran_out else self._until
         result = {
             "started": self._started,
-            "seconds": ((self._last if self._ran_out else self._until) - self._from) / NS,
+            "seconds": (ended - self._from) / NS,
             "ran_out": self._ran_out,
             "requests": self._requests,
             "errors": self._errors,
@@ -102,7 +103,10 @@ class Meter:
         clock = time.monotonic_ns
         try:
             self._target.prepare(slot)
-            while (issued := clock()) < self._until:
+            while True:
+                issued = clock()
+                if issued >= self._until:
+                    return
                 due = self._began + next(self._turns) * NS // rate if rate else issued
                 if due > issued:
                     if not self._wait_for_turn(slot, due):

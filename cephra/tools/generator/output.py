@@ -47,8 +47,12 @@ def parse(text: str) -> list[Client]:
                 due[way] = replace(from_due, ios=parts[way].ios, size=parts[way].size)
         if not parts:
             statuses = ", ".join(f"{count:,} x {status}" for status, count in result["errors"].items())
-            why = statuses or ("it had nothing left to do" if result["ran_out"] else "")
-            raise NoResult(f"{PROGRAM} completed nothing after its ramp" + (f": {why}" if why else ""))
+            complaint = f"{PROGRAM} completed nothing after its ramp"
+            if statuses:
+                complaint += f": {statuses}"
+            elif result["ran_out"]:
+                complaint += ": it had nothing left to do"
+            raise NoResult(complaint)
         client = Client(
             PROGRAM,
             read=parts.pop("read", None),

@@ -34,10 +34,11 @@ class Judge:
         """Describe an object if it is someone else's."""
         if namespace == rados.NAMESPACE and name.startswith(rados.PREFIX):
             return None
-        if not namespace and (data := RBD_DATA.fullmatch(name)):
-            return self._judge_image_data(name, data["header_pool"])
-        if not namespace and self._is_rbd_bookkeeping(name):
-            return None
+        if not namespace:
+            if data := RBD_DATA.fullmatch(name):
+                return self._judge_image_data(name, data["header_pool"])
+            if self._is_rbd_bookkeeping(name):
+                return None
         stored = StoredObject(self._pool, self._applications, namespace, name)
         for service in SERVICES.values():
             if service.recognises(stored):
@@ -46,7 +47,8 @@ class Judge:
 
     def _judge_image_data(self, name: str, header_pool_id: str | None) -> ForeignObject | None:
         """An image in another pool can keep its data in this one. Its objects then have that pool's id."""
-        if header_pool_id and (header_pool := self._other_pools.get(int(header_pool_id))):
+        header_pool = self._other_pools.get(int(header_pool_id)) if header_pool_id else None
+        if header_pool:
             return ForeignObject(Kind(f"with data of images in pool {header_pool}"), name)
         return None
 
