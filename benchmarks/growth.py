@@ -193,7 +193,7 @@ def of_drives(plan: Plan, survey: Survey) -> Iterator[Row]:
     every = [(host, drive) for host in survey.hosts("osd") for drive in survey.drives(host)]
     context: Any = types.SimpleNamespace(survey=survey, plan=plan)
     order = drive_baseline.make_requests(context, every, test)
-    report = {"argv": fio.on_drive(test, "/dev/nvme0n1", 0, 2**40), "output": pack(output)}
+    report = {"argv": fio.build_for_drive(test, "/dev/nvme0n1", 0, 2**40), "output": pack(output)}
     yield Row("order for all drives (KiB)", kib(order), most=MASTER_EVENT_KIB)
     yield Row("a host's return, which repeats it (KiB)", kib([order, [report] * len(order["osd1"])]), MINION_EVENT_KIB)
     yield Row("a run's raw output of drives (MB)", len(output) * len(every) * 2 * len(tests) // 10**6)

@@ -38,7 +38,7 @@ def compared(target: list[str], rate: int, stall_s: float) -> list[Row]:
     logged, sampled = fio_due.DueLog(schedule, is_sampled=False), fio_due.DueLog(schedule, is_sampled=True)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        common = fio.on_files({**test, "rate_iops": rate}, {}, 2**24, may_create=True)
+        common = fio.build_for_files({**test, "rate_iops": rate}, {}, 2**24, may_create=True)
         replaced = tuple(word.partition("=")[0] + "=" for word in target)
         argv = [*(word for word in common if not word.startswith(replaced)), *target, "--name=job"]
         argv = sampled.prepare(logged.prepare([*argv, "--output=output"], folder), folder)
@@ -53,7 +53,7 @@ def compared(target: list[str], rate: int, stall_s: float) -> list[Row]:
                 process.send_signal(signal.SIGCONT)
         output = (folder / "output").read_text()
         figures = {
-            "from issue": combine(fio.clients_of(output))["read"],
+            "from issue": combine(fio.parse_with_parts(output))["read"],
             "from due, each I/O logged": _from_due(logged.added_to(output, folder)),
             "from due, sampled": _from_due(sampled.added_to(output, folder)),
         }
@@ -66,7 +66,7 @@ def compared(target: list[str], rate: int, stall_s: float) -> list[Row]:
 
 
 def _from_due(output: str) -> Rates | None:
-    return combine(count_from_due(fio.clients_of(output)) or [])["read"]
+    return combine(count_from_due(fio.parse_with_parts(output)) or [])["read"]
 
 
 def cost() -> list[Row]:
@@ -87,7 +87,7 @@ def cost() -> list[Row]:
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         began = time.process_time()
         for job in json.loads(Path(name, fio_starts.RESULT).read_text()):
-            fio_due.lateness_of(job["read"], job["read"]["issued"], FAST_IOPS // FAST_JOBS)
+            fio_due.tally_lateness(job["read"], job["read"]["issued"], FAST_IOPS // FAST_JOBS)
         afterwards_s = time.process_time() - began
     cpu_s = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     return [

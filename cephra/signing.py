@@ -34,7 +34,7 @@ def is_signed(key: str, token: str, data: object) -> bool:
     return holds(key, [token, content], data.get("signature"))
 
 
-def name_of(key: str) -> str:
+def make_name(key: str) -> str:
     """Make a name that tells a key from another, and gives nothing of it away."""
     return signature(key, "name")[:16]
 

@@ -85,7 +85,7 @@ class CephFs(OnFiles):
 
     def build_data_task(self, request: Request, files: dict[int, str]) -> Task:
         paths = {f"cephra-{client}": MOUNT + path for client, path in files.items()}
-        argv = fio.on_files(request["test"], paths, request["size"], may_create=request.get("fills", False))
+        argv = fio.build_for_files(request["test"], paths, request["size"], may_create=request.get("fills", False))
         return on_fio.build_task(request, argv, attached=list(paths.values()))
 
     def build_metadata_task(self, request: Request, folder: str) -> Task:

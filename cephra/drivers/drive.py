@@ -31,7 +31,7 @@ class BareDrive(BaseDriver):
         test = request["test"]
         writes = test["mode"] not in READING_MODES
         extent = host.claim_blank_drive(request["path"], request["id"], request["fsid"], request["span"], writes)
-        argv = fio.on_drive(test, extent.path, extent.offset, extent.length)
+        argv = fio.build_for_drive(test, extent.path, extent.offset, extent.length)
         return Task(request["name"], argv, fio.Reader(), ramp_s=test.get("ramp_s", 0))
 
     def program(self, request: Request) -> Program:
@@ -53,7 +53,7 @@ class FreeVolume(BaseDriver):
         extent = host.claim_free_volume(
             request["path"], request["id"], request["fsid"], request["span"], request["volume"]
         )
-        argv = fio.on_drive(fio.FILL, extent.path, extent.offset, extent.length)
+        argv = fio.build_for_drive(fio.FILL, extent.path, extent.offset, extent.length)
         return Task(request["name"], argv, fio.Reader())
 
     def program(self, request: Request) -> Program:

@@ -80,7 +80,7 @@ class Krbd(rbd.Rbd):
         for client in request["clients"]:
             image = name_image(client, request.get("image"))
             paths[image] = f"{MOUNTS}/{pool}/{image}/data" if request.get("is_file") else f"{LINKS}/{pool}/{image}"
-        argv = fio.on_files(request["test"], paths, request["size"], may_create=request.get("fills", False))
+        argv = fio.build_for_files(request["test"], paths, request["size"], may_create=request.get("fills", False))
         return on_fio.build_task(request, argv, attached=list(paths.values()))
 
     def require_attached(self, path: str) -> None:

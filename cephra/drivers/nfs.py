@@ -88,7 +88,9 @@ class Nfs(OnFiles):
         paths = {f"cephra-{client}": path for client, path in files.items()}
         # The command is that for files on a mount, with another engine, and each job is told its server.
         argv = []
-        for word in fio.on_files(request["test"], paths, request["size"], may_create=request.get("fills", False)):
+        for word in fio.build_for_files(
+            request["test"], paths, request["size"], may_create=request.get("fills", False)
+        ):
             if word.startswith("--ioengine="):
                 argv.append("--ioengine=nfs")
             elif word in url_by_file:

@@ -63,7 +63,7 @@ class OnFio(Driver):
         return FIO
 
     def parse(self, output: str, point: Point, was_ended: bool) -> list[Client]:
-        return fio.clients_of(output, point.mode in fio.DISCARDS)
+        return fio.parse_with_parts(output, point.mode in fio.DISCARDS)
 
     def is_on_file(self, point: Point) -> bool:
         """Tell whether the point's jobs work on files, and not on whole images."""

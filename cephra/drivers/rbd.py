@@ -44,7 +44,7 @@ class Rbd(on_fio.OnFio):
 
     def task(self, request: Request) -> Task:
         images = [name_image(client, request.get("image")) for client in request["clients"]]
-        argv = fio.on_images(request["test"], USER, request["pool"], images, request.get("size", 0))
+        argv = fio.build_for_images(request["test"], USER, request["pool"], images, request.get("size", 0))
         return replace(on_fio.build_task(request, argv), environment=NO_MERGING)
 
     def data_set(self, hosts: LoadHosts, budget: DataBudget) -> DataSet:

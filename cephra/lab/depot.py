@@ -27,7 +27,8 @@ PACKAGES_URL = f"http://{DEPOT.ip}"
 REGISTRY = f"{DEPOT.ip}:5000"
 USER = "lab"
 SECRETS = DATA / "depot"
-CERTIFICATE, PASSWORD = SECRETS / "ca.crt", SECRETS / "password"
+CERTIFICATE = SECRETS / "ca.crt"
+PASSWORD = SECRETS / "password"
 PARTS = ("repository", "registry")
 
 
@@ -61,7 +62,9 @@ def is_built(release: int) -> bool:
 def build(release: int, say: Callable[[str], None]) -> None:
     for older in image.folder(release).glob("bare*"):
         shutil.rmtree(older)
-    root, served, suite = folder(release) / "root", folder(release) / "served", SUITES[release]
+    root = folder(release) / "root"
+    served = folder(release) / "served"
+    suite = SUITES[release]
     (pool := served / "system/pool").mkdir(parents=True)
     say("Building the bare nodes' image and their package repository, once (about 2 minutes)")
     download = f"apt-get install --download-only --yes --no-install-recommends -o Dir::Cache::archives={pool}"

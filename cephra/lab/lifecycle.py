@@ -100,7 +100,8 @@ def status() -> dict[str, str | None]:
     if kind.current().bare:
         parts |= {part: layout.DEPOT.ip if groups.processes(part) else None for part in depot.PARTS}
     for node in NODES:
-        parts[node.name] = parts[f"{node.name} minion"] = None
+        parts[node.name] = None
+        parts[f"{node.name} minion"] = None
         if nodes.init_process(node):
             parts[node.name] = f"{node.address}, drives {' '.join(map(str, drives.of(node)))}"
             active = run(nodes.entering(node, ["systemctl", "is-active", "salt-minion"]), check=False)

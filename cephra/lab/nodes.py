@@ -74,10 +74,19 @@ def boot(node: Node, drive_count: int) -> None:
     if not (lab := kind.current()).bare:
         binds.append(f"--bind-ro={image.folder(lab.release)}/containers:/{image.SHARED_STORE}")
     nspawn = [
-        *("systemd-nspawn", "--boot", "--register=no", "--keep-unit", "--console=passive"),
-        *("--capability=all", "--drop-capability=CAP_SYS_TIME,CAP_SYS_MODULE"),
-        *("--resolv-conf=off", "--link-journal=no", f"--network-namespace-path={node.namespace}"),
-        *(f"--machine={_machine(node)}", f"--hostname={node.name}", f"--directory={node.root}"),
+        "systemd-nspawn",
+        "--boot",
+        "--register=no",
+        "--keep-unit",
+        "--console=passive",
+        "--capability=all",
+        "--drop-capability=CAP_SYS_TIME,CAP_SYS_MODULE",
+        "--resolv-conf=off",
+        "--link-journal=no",
+        f"--network-namespace-path={node.namespace}",
+        f"--machine={_machine(node)}",
+        f"--hostname={node.name}",
+        f"--directory={node.root}",
     ]
     groups.start(node.name, [*nspawn, *binds], NSPAWN_ENV)
 

@@ -26,7 +26,8 @@ RELAYS = {f"relay-{port}": port for port in (layout.PUBLISH_PORT, layout.RETURN_
 
 def program(name: str) -> str | None:
     """Look beside this Python, on the PATH, among systemd's helpers, and among what the lab has unpacked."""
-    beside, others = str(Path(sys.executable).parent), f"/usr/lib/systemd:/lib/systemd:{UNPACKED}"
+    beside = str(Path(sys.executable).parent)
+    others = f"/usr/lib/systemd:/lib/systemd:{UNPACKED}"
     return shutil.which(name, path=beside) or shutil.which(name) or shutil.which(name, path=others)
 
 

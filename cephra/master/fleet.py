@@ -402,7 +402,7 @@ class SaltFleet:
         """Publish a job through `_executors/cephra.py`, which signs each return for `_take_return`."""
         if not self._must_be_signed(call.function):
             return self._publish(minions, call, {})
-        key_names = {minion: signing.name_of(self._signing_key(minion)) for minion in minions}
+        key_names = {minion: signing.make_name(self._signing_key(minion)) for minion in minions}
         options = {"module_executors": ["cephra", "direct_call"], "metadata": {"cephra_keys": key_names}}
         return self._publish(minions, call, options)
 

@@ -21,8 +21,16 @@ NETWORKS = {"public_network": "public", "cluster_network": "cluster"}
 """By Ceph's option, the key under `networks`."""
 KINDS: dict[type, str] = {dict: "a map of keys", list: "a list", str: "text"}
 KNOWN = (
-    *("minions", "bootstrap_minion", "bootstrap_mon_ip", "bootstrap_arguments", "bootstrap_ceph_conf"),
-    *("container", "dashboard", "ssh", "time_server", "execution"),
+    "minions",
+    "bootstrap_minion",
+    "bootstrap_mon_ip",
+    "bootstrap_arguments",
+    "bootstrap_ceph_conf",
+    "container",
+    "dashboard",
+    "ssh",
+    "time_server",
+    "execution",
 )
 NOT_TAKEN = {
     "dashboard": "cephra sets up no Ceph dashboard",

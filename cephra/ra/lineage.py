@@ -14,9 +14,25 @@ from cephra.ra.tree import Map, Tree, get_map
 
 MAX_EXTENDS = 8
 SITE_ONLY = (
-    *("ra", "confirm", "roles", "networks", "drives", "cephadm", "time", "influxdb", "grafana"),
-    *("run", "report", "acceptance", "accept", "allow_risky", "existing", "own_hardware", "ceph_salt"),
-    *("experiment", "tune"),
+    "ra",
+    "confirm",
+    "roles",
+    "networks",
+    "drives",
+    "cephadm",
+    "time",
+    "influxdb",
+    "grafana",
+    "run",
+    "report",
+    "acceptance",
+    "accept",
+    "allow_risky",
+    "existing",
+    "own_hardware",
+    "ceph_salt",
+    "experiment",
+    "tune",
     *(setting.name for setting in drivers.site_settings()),
 )
 """The top keys that an RA may not set. Someone else's RA must not choose your drives, or give itself your consent."""

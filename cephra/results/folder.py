@@ -17,8 +17,17 @@ from cephra.results.validation import Document, convert, require
 
 LONGEST_NAME = 120
 SHORT_HEAD = (
-    *("format", "status", "error", "ra", "labels", "started"),
-    *("resumed", "result_count", "stages", "measures", "spared"),
+    "format",
+    "status",
+    "error",
+    "ra",
+    "labels",
+    "started",
+    "resumed",
+    "result_count",
+    "stages",
+    "measures",
+    "spared",
 )
 """The keys of `run.json` by which runs are listed and looked up."""
 

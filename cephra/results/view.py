@@ -19,8 +19,16 @@ if TYPE_CHECKING:
     from cephra.results.run import Run
 
 SUMMARY_KEYS = (
-    *("name", "workload", "tool", "mode", "read_percent"),
-    *("block_size", "clients", "queue_depth", "rate_iops", "options"),
+    "name",
+    "workload",
+    "tool",
+    "mode",
+    "read_percent",
+    "block_size",
+    "clients",
+    "queue_depth",
+    "rate_iops",
+    "options",
 )
 """The keys that tell one point from another, with which its summary begins."""
 

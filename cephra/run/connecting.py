@@ -19,7 +19,7 @@ from cephra.ra.schema import Settings
 from cephra.results import record
 from cephra.run import restore, resume
 from cephra.run.cluster import discovery, surveying
-from cephra.run.context import Command, Connected, fields_of
+from cephra.run.context import Command, Connected, copy_fields
 from cephra.run.resources import Control, Events
 from cephra.run.sampling.reporter import Reporter
 
@@ -129,7 +129,7 @@ def _connected(
     command: Command, control: Control, resolved: Resolved, fsid: str, members: dict[str, list[str]]
 ) -> Connected:
     context = Connected(
-        **fields_of(command, Command),
+        **copy_fields(command, Command),
         fleet=control.fleet,
         frozen=control.frozen,
         fsid=fsid,

@@ -98,11 +98,11 @@ class Connected(Command):
 
     def surveyed(self, survey: Survey) -> Surveyed:
         """Add what the hosts have told of themselves."""
-        return Surveyed(**fields_of(self, Connected), survey=survey)
+        return Surveyed(**copy_fields(self, Connected), survey=survey)
 
     def checked(self, survey: Survey, plan: Plan) -> Checked:
         """Add a survey, and the plan that was made for it."""
-        return Checked(**fields_of(self, Connected), survey=survey, plan=plan)
+        return Checked(**copy_fields(self, Connected), survey=survey, plan=plan)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -146,6 +146,6 @@ class Measuring(Checked):
         return stored
 
 
-def fields_of(context: Command, kind: type[Command]) -> dict[str, Any]:
+def copy_fields(context: Command, kind: type[Command]) -> dict[str, Any]:
     """Give those fields of a context that this kind of context has, to make the next kind from."""
     return {field.name: getattr(context, field.name) for field in dataclasses.fields(kind)}

@@ -15,7 +15,7 @@ from cephra.results.recorder import Recorder
 from cephra.results.run import Run
 from cephra.results.validation import require_type
 from cephra.run import live_page, restore, resume
-from cephra.run.context import Checked, Measuring, fields_of
+from cephra.run.context import Checked, Measuring, copy_fields
 from cephra.run.measure.start_delay import StartDelay
 from cephra.run.resources import OpenRun
 
@@ -44,7 +44,7 @@ def open_run(checked_context: Checked) -> Measuring:
         frozen=_frozen_files(checked_context),
     )
     context = Measuring(
-        **fields_of(checked_context, Checked),
+        **copy_fields(checked_context, Checked),
         recorder=recorder,
         reporter=resources.events.reporter,
         start_delay=StartDelay(),

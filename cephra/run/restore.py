@@ -24,7 +24,9 @@ REPAIRS = {cephra_cluster.start_osds.name: cephra_cluster.start_osds}
 """The functions that bring OSDs back, by the name under which the journal stores them."""
 
 
-def changes_of(survey: Survey, points: Sequence[Point], image_pools: Mapping[str, str] = {}) -> Iterator[Entry]:
+def list_possible_changes(
+    survey: Survey, points: Sequence[Point], image_pools: Mapping[str, str] = {}
+) -> Iterator[Entry]:
     """Give the journal's entries for all that a measuring step may change. A baseline has no `points`.
 
     `image_pools` names the pool that holds the images of each erasure-coded pool.

@@ -11,15 +11,20 @@ from typing import Any, NamedTuple
 
 from cephra.model.figures import DIRECTIONS, Direction, Flows, Rates
 from cephra.tools import fio_due, fio_options
-from cephra.tools.fio_json import Job, client_of, documents_in, flow_of, jobs_of, parse
+from cephra.tools.fio_json import Job, find_fio_documents, list_jobs, parse, read_client, read_flow
 from cephra.tools.results import Client, Flow, Tally, add_rates, plausible, round_to_bin
 
-__all__ = ["COMMON", "FILL", "SIGNALLED", "Reader", "on_drive", "on_images", "parse", "rates_of"]
+__all__ = ["parse"]  # docs/python.md has users import it from here
 
 COMMON = (
-    *("--output-format=json+", "--status-interval=1", "--eta=never", "--direct=1", "--lat_percentiles=1"),
+    "--output-format=json+",
+    "--status-interval=1",
+    "--eta=never",
+    "--direct=1",
+    "--lat_percentiles=1",
     # Otherwise every run visits the same offsets, and finds them cached.
-    *("--randrepeat=0", "--norandommap"),
+    "--randrepeat=0",
+    "--norandommap",
 )
 SIGNALLED = 128
 """fio's exit status after SIGTERM, on which it ends its jobs and prints their results."""
@@ -34,7 +39,7 @@ NAMES = {"skew": "random_distribution", "flush_every": "fsync", "compressible": 
 """fio's names for the keys of a workload."""
 
 
-def rates_of(test: Mapping[str, Any]) -> list[int]:
+def list_rates(test: Mapping[str, Any]) -> list[int]:
     """Give the IOPS that each job is held to: one rate, or that of its reads and that of its writes."""
     rate = test.get("rate_iops")
     if not rate:
@@ -47,7 +52,7 @@ def rates_of(test: Mapping[str, Any]) -> list[int]:
 
 def rates_by_direction(test: Mapping[str, Any]) -> dict[str, int]:
     """Give the rates by fio's name of each direction that the test has. There are none if no rate is held."""
-    rates = rates_of(test)
+    rates = list_rates(test)
     if not rates:
         return {}
     direction = test["mode"].removeprefix("rand")
@@ -68,7 +73,7 @@ def _pattern(test: Mapping[str, Any]) -> list[str]:
     if sizes:
         words.append(f"--blockalign={min(map(int, options['sizes']))}")
     words += [f"--{name}={options[key]}" for key, name in NAMES.items() if key in options]
-    if rates := rates_of(test):
+    if rates := list_rates(test):
         words.append(f"--rate_iops={','.join(map(str, rates))}")
     if test["mode"] in DISCARDS:
         # Each block once. librbd answers for one that is gone already without asking the cluster.
@@ -93,46 +98,48 @@ def _jobs(test: Mapping[str, Any], name: str, target: str, size: int) -> list[st
     return words
 
 
-def on_images(test: Mapping[str, Any], user: str, pool: str, images: Sequence[str], size: int = 0) -> list[str]:
+def build_for_images(test: Mapping[str, Any], user: str, pool: str, images: Sequence[str], size: int = 0) -> list[str]:
     """Build the command for RBD images. Each job is a librbd client."""
     jobs = [word for image in images for word in _jobs(test, image, f"--rbdname={image}", size)]
     return ["fio", *COMMON, "--ioengine=rbd", f"--clientname={user}", f"--pool={pool}", *_pattern(test), *jobs]
 
 
-def on_files(test: Mapping[str, Any], paths: Mapping[str, str], size: int, may_create: bool = False) -> list[str]:
+def build_for_files(
+    test: Mapping[str, Any], paths: Mapping[str, str], size: int, may_create: bool = False
+) -> list[str]:
     """Build the command for files or devices. `paths` has each by the name of its job."""
     jobs = [word for name, path in paths.items() for word in _jobs(test, name, f"--filename={path}", size)]
     target = [f"--size={size}", "--fallocate=none", f"--allow_file_create={may_create:d}"]
     return ["fio", *COMMON, "--ioengine=libaio", "--thread", *target, *_pattern(test), *jobs]
 
 
-def clients_of(text: str, discards: bool = False) -> list[Client]:
+def parse_with_parts(text: str, discards: bool = False) -> list[Client]:
     """Parse as `parse` does, and add each job's flushes and its latency from when its I/Os were due.
 
     With `discards`, those count as writes.
     """
     with plausible("fio"):
-        return [_client(job, discards) for job in jobs_of(documents_in(text)[-1])]
+        return [_client(job, discards) for job in list_jobs(find_fio_documents(text)[-1])]
 
 
 def _client(job: Job, discards: bool) -> Client:
-    client = replace(client_of(job), write=flow_of(job["trim" if discards else "write"]))
+    client = replace(read_client(job), write=read_flow(job["trim" if discards else "write"]))
     parts = {}
-    due = dict[Direction, Flow]()
+    due: dict[Direction, Flow] = {}
     waits = job.get("sync", {}).get("lat_ns", {})
     if waits.get("N"):
         bins = {int(latency): int(count) for latency, count in waits.get("bins", {}).items()}
         parts["flush"] = Flow(waits["N"], 0, client.seconds, waits["mean"] / 1e9, bins)
-    for way in DIRECTIONS:
-        counted = job.get(fio_due.KEY, {}).get("trim" if discards else way)
-        flow = getattr(client, way)
+    for direction in DIRECTIONS:
+        counted = job.get(fio_due.KEY, {}).get("trim" if discards else direction)
+        flow = getattr(client, direction)
         if counted and flow:
             late = Tally(**counted).flow(flow.seconds)
-            due[way] = replace(flow, lat_mean_s=late.lat_mean_s, histogram=late.histogram, percentiles={})
+            due[direction] = replace(flow, lat_mean_s=late.lat_mean_s, histogram=late.histogram, percentiles={})
     return replace(client, parts=parts, due=due, is_lateness_sampled=job.get(fio_due.SAMPLED_KEY, False))
 
 
-def on_drive(test: Mapping[str, Any], path: str, offset: int, size: int) -> list[str]:
+def build_for_drive(test: Mapping[str, Any], path: str, offset: int, size: int) -> list[str]:
     """Build the command for the test's jobs within one region of a drive. Sequential jobs get a part of it each."""
     jobs = test.get("jobs", 1)
     region = [f"--offset={offset}", f"--size={size}"]
@@ -157,8 +164,10 @@ class Reader:
     """Follows fio's output. It holds one cumulative document a second; the last is the result."""
 
     def __init__(self, discards: bool = False) -> None:
-        self._ways = ("read", "trim" if discards else "write")
-        self._messages = self._document = self._rest = ""
+        self._directions = ("read", "trim" if discards else "write")
+        self._messages = ""
+        self._document = ""
+        self._rest = ""
         self._before: dict[tuple[int, str, int], Totals] = {}
         self.rates: Flows = {}
         self.measured_s = 0.0
@@ -184,23 +193,25 @@ class Reader:
         try:
             jobs = json.loads(self._document)["jobs"]
             for number, job in enumerate(jobs):
-                for way in self._ways:
+                for direction in self._directions:
                     # `job_start` moves when the ramp ends.
-                    now[number, way, job.get("job_start", 0)] = _totals(job[way])
+                    now[number, direction, job.get("job_start", 0)] = _totals(job[direction])
         except (ValueError, KeyError):
             return
         flows: list[Flows] = []
         for key, totals in now.items():
-            _, way, _ = key
+            _, direction, _ = key
             rates = _since(self._before.get(key, NOTHING), totals)
-            flows.append({"read": rates} if way == "read" else {"write": rates})
+            flows.append({"read": rates} if direction == "read" else {"write": rates})
         self.rates = add_rates(flows)
         self._before = now
         self.measured_s = min((self._measured_ms(job) for job in jobs), default=0) / 1000
 
     def _measured_ms(self, job: Job) -> int:
         """Give a job's time after its ramp. In the ramp fio counts I/Os and time, but no latency."""
-        return max((job[way]["runtime"] for way in self._ways if job[way]["lat_ns"]["mean"]), default=0)
+        return max(
+            (job[direction]["runtime"] for direction in self._directions if job[direction]["lat_ns"]["mean"]), default=0
+        )
 
 
 class Totals(NamedTuple):

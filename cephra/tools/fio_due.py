@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cephra.tools import fio_starts, lateness
-from cephra.tools.fio_json import Job, documents_in
+from cephra.tools.fio_json import Job, find_fio_documents
 from cephra.tools.results import NoResult, Tally
 
 log = logging.getLogger(__name__)
@@ -81,7 +81,7 @@ class DueLog:
         If the logs are missing or incomplete, the output stays as it is, and the result counts from issue.
         """
         try:
-            document = documents_in(output)[-1]
+            document = find_fio_documents(output)[-1]
             jobs = document["jobs"]
             tallies = self._from_samples(jobs, folder) if self.is_sampled else self._from_logs(jobs, folder)
             for job, by_direction in zip(jobs, tallies, strict=True):
@@ -121,7 +121,7 @@ class DueLog:
                 in_ramp = starts[direction]["issued"] - figures["total_ios"]
                 if in_ramp > rate * (self.schedule.ramp_s + RAMP_OVERRUN_S):
                     raise ValueError("a job logged more I/Os than it did")
-                late = lateness_of(starts[direction], figures["total_ios"], rate)
+                late = tally_lateness(starts[direction], figures["total_ios"], rate)
                 bins = figures["lat_ns"].get("bins") or figures["clat_ns"]["bins"]
                 latency_bins = {int(latency_ns): count for latency_ns, count in bins.items()}
                 by_direction[direction] = lateness.paired_by_rank(late, latency_bins, figures["lat_ns"]["mean"])
@@ -169,7 +169,7 @@ def _from_due(ios: Sequence[tuple[int, int]], rate: int) -> Tally:
     return tally
 
 
-def lateness_of(starts: fio_starts.Starts, measured_ios: int, rate: int) -> Tally:
+def tally_lateness(starts: fio_starts.Starts, measured_ios: int, rate: int) -> Tally:
     """Tally how late the last `measured_ios` I/Os were issued. Those before them were of the ramp.
 
     The schedule is laid by the most punctual sample. Each sample stands for the I/Os since the one before it.

@@ -17,10 +17,10 @@ Job = Mapping[str, Any]
 def parse(text: str) -> list[Client]:
     """The jobs of the last JSON document in `text`, which may have messages around it."""
     with plausible("fio"):
-        return [client_of(job) for job in jobs_of(documents_in(text)[-1])]
+        return [read_client(job) for job in list_jobs(find_fio_documents(text)[-1])]
 
 
-def documents_in(text: str) -> list[Any]:
+def find_fio_documents(text: str) -> list[Any]:
     if fio_documents := [
         document
         for document in find_documents(text, START)
@@ -30,7 +30,7 @@ def documents_in(text: str) -> list[Any]:
     raise NoResult("fio printed no JSON")
 
 
-def jobs_of(document: Mapping[str, Any]) -> list[Job]:
+def list_jobs(document: Mapping[str, Any]) -> list[Job]:
     """List a document's jobs, without the row with their sum that fio adds in client and server mode."""
     rows = document["client_stats"] if "client_stats" in document else document["jobs"]
     jobs = [job for job in rows if job["jobname"] != "All clients"]
@@ -44,12 +44,12 @@ def jobs_of(document: Mapping[str, Any]) -> list[Job]:
     return jobs
 
 
-def client_of(job: Job) -> Client:
+def read_client(job: Job) -> Client:
     started = require_measurement(job["job_start"]) / 1000 if job.get("job_start") else None
-    return Client(str(job["jobname"]), flow_of(job["read"]), flow_of(job["write"]), started)
+    return Client(str(job["jobname"]), read_flow(job["read"]), read_flow(job["write"]), started)
 
 
-def flow_of(figures: Mapping[str, Any]) -> Flow | None:
+def read_flow(figures: Mapping[str, Any]) -> Flow | None:
     seconds = figures["runtime"] / 1000
     ios = figures["total_ios"] if "total_ios" in figures else round(figures["iops"] * seconds)
     if not ios or not seconds:

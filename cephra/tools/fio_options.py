@@ -6,17 +6,45 @@ import re
 from collections.abc import Mapping
 
 PAUSING = (
-    *("thinktime", "thinktime_spin", "thinktime_blocks", "thinktime_iotime"),
-    *("iodepth_low", "iodepth_batch", "iodepth_batch_submit", "iodepth_batch_complete"),
-    *("iodepth_batch_complete_min", "iodepth_batch_complete_max", "serialize_overlap", "fdatasync"),
+    "thinktime",
+    "thinktime_spin",
+    "thinktime_blocks",
+    "thinktime_iotime",
+    "iodepth_low",
+    "iodepth_batch",
+    "iodepth_batch_submit",
+    "iodepth_batch_complete",
+    "iodepth_batch_complete_min",
+    "iodepth_batch_complete_max",
+    "serialize_overlap",
+    "fdatasync",
 )
 """With these, fio's queue is not meant to stay full."""
 ALLOWED = (
     *PAUSING,
-    *("blockalign", "percentage_random", "random_generator", "rw_sequencer", "offset", "randseed", "sync"),
-    *("buffer_compress_chunk", "buffer_pattern", "dedupe_percentage", "refill_buffers", "scramble_buffers"),
-    *("zero_buffers", "cpus_allowed", "cpus_allowed_policy", "numa_cpu_nodes", "numa_mem_policy", "nice"),
-    *("prio", "prioclass", "busy_poll", "userspace_reap", "iomem_align"),
+    "blockalign",
+    "percentage_random",
+    "random_generator",
+    "rw_sequencer",
+    "offset",
+    "randseed",
+    "sync",
+    "buffer_compress_chunk",
+    "buffer_pattern",
+    "dedupe_percentage",
+    "refill_buffers",
+    "scramble_buffers",
+    "zero_buffers",
+    "cpus_allowed",
+    "cpus_allowed_policy",
+    "numa_cpu_nodes",
+    "numa_mem_policy",
+    "nice",
+    "prio",
+    "prioclass",
+    "busy_poll",
+    "userspace_reap",
+    "iomem_align",
 )
 VALUE = re.compile(r"[\w.,:%+-]{1,100}", re.ASCII)
 """No path, quote, variable or arithmetic."""

@@ -19,8 +19,14 @@ LIBAIO_ONLY = {
 BLOCK_LAYER = ("prio", "prioclass")
 RANDOM = ("blockalign", "percentage_random", "random_generator")
 WRITING = (
-    *("fdatasync", "sync", "buffer_compress_chunk", "buffer_pattern", "dedupe_percentage"),
-    *("refill_buffers", "scramble_buffers", "zero_buffers"),
+    "fdatasync",
+    "sync",
+    "buffer_compress_chunk",
+    "buffer_pattern",
+    "dedupe_percentage",
+    "refill_buffers",
+    "scramble_buffers",
+    "zero_buffers",
 )
 NOT_WITH_DISCARDS = ("blockalign", "percentage_random", "offset")
 NEEDS = {

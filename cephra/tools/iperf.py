@@ -50,7 +50,7 @@ def parse(text: str) -> float:
 def parts(text: str) -> list[dict[str, float | None]]:
     """Read each test in a text: what the server received, and what the client did (`reverse_bits_per_s`)."""
     with plausible("iperf3"):
-        return [rates_of(test)[0] for test in finished(find_documents(text, START, DECODER))]
+        return [read_rates(test)[0] for test in finished(find_documents(text, START, DECODER))]
 
 
 def finished(tests: Sequence[Test]) -> list[Test]:
@@ -60,7 +60,7 @@ def finished(tests: Sequence[Test]) -> list[Test]:
     raise NoResult(f"iperf3: {tests[0]['error']}" if tests else "iperf3 printed no result")
 
 
-def rates_of(test: Test) -> tuple[dict[str, float | None], bool]:
+def read_rates(test: Test) -> tuple[dict[str, float | None], bool]:
     """Give a test's rates by direction, and whether one of them is only what was sent.
 
     A server is not told what arrived.

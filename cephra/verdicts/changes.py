@@ -184,7 +184,8 @@ def _judge(difference: _Difference, p_adjusted: float | None, smallest_effect: f
     before, after = map(statistics.fmean, difference.pair)
     change = after / before - 1
     step = difference.step
-    low = high = None
+    low = None
+    high = None
     if difference.has_zero:
         verdict = "worse"
     elif step is None or p_adjusted is None:

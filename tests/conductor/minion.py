@@ -90,7 +90,7 @@ class Minion(*ANSWER_CLASSES):
                 yield wait_s
 
     def _answer(self, job):
-        if job.metadata and signing.name_of(self.key) != job.metadata["cephra_keys"][self.name]:
+        if job.metadata and signing.make_name(self.key) != job.metadata["cephra_keys"][self.name]:
             pillar = self.fleet.pillar_of(self.name, {"cephra_orch": {"proof": True}})
             self.key = pillar["minion"]["signing_key"]
         try:

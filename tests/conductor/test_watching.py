@@ -93,7 +93,7 @@ def test_a_little_is_recorded_and_no_doubt(fleet):
 
 
 def test_samples_are_passed_on_while_the_outputs_of_a_point_are_parsed(fleet, monkeypatch):
-    parse, stored = fio.clients_of, []
+    parse, stored = fio.parse_with_parts, []
 
     def slowly(*arguments):
         stored.append(sum(path.stat().st_size for path in fleet.home.glob("runs/*/samples/*")))

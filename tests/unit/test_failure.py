@@ -168,12 +168,12 @@ def test_the_timer_is_set_before_the_stop_and_removed_after_the_start(monkeypatc
 
 def test_osds_that_could_not_be_started_are_not_forgotten(tmp_path):
     store, survey, points = Store({"cephra.state": tmp_path}), surveyed(), [plan_failure()[0]]
-    store.journal.write(*restore.changes_of(survey, points))
+    store.journal.write(*restore.list_possible_changes(survey, points))
     store.journal.write(StoppedOsds(survey.fsid, survey.admin, *VICTIMS))
     fleet = mock.Mock(clock=SYSTEM_CLOCK, **{"try_call.return_value": Answers()})
     fleet.call_one.side_effect = CephraError("h3: went silent")
     assert "osd.2 may still be stopped: h3: went silent" in restore.restore(fleet, store)[0]
-    store.journal.write(*restore.changes_of(survey, []))
+    store.journal.write(*restore.list_possible_changes(survey, []))
     fleet.call_one = mock.Mock(return_value={"osd.2": 7})
     assert (restore.restore(fleet, store), store.journal.entries()) == ([], [])
     minion, call, _ = fleet.call_one.call_args_list[0].args

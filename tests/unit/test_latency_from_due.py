@@ -80,7 +80,7 @@ def test_a_bounded_sample_gives_the_lateness_of_all(stall_at, stall_ms, has_time
     truth = Tally()
     for number in range(ramp, count):
         truth.add(max(1000 * times[number] - number * 10**9 // rate - MS, 0))
-    sampled = fio_due.lateness_of(starts, count - ramp, rate)
+    sampled = fio_due.tally_lateness(starts, count - ramp, rate)
     between_samples_ms = 1000 * (count / 50) / rate
     assert p99_ms(sampled) == pytest.approx(p99_ms(truth), abs=between_samples_ms)
     assert sampled.waited_ns / sampled.ios == pytest.approx(truth.waited_ns / truth.ios, rel=0.15, abs=10 * MS)
@@ -150,7 +150,7 @@ def test_a_real_fio_that_is_stopped_for_a_second(tmp_path, monkeypatch, most_log
     (tmp_path / "data").write_bytes(bytes(2**20))
     monkeypatch.setattr(fio_due, "MOST_LOGGED", most_logged)
     request = {"kind": "rbd", "name": "fio", "clients": [0], "test": point.as_json()}
-    argv = fio.on_files(request["test"], {"job": str(tmp_path / "data")}, 2**20)
+    argv = fio.build_for_files(request["test"], {"job": str(tmp_path / "data")}, 2**20)
     task = on_fio.build_task(request, [word for word in argv if word != "--direct=1"])
     monkeypatch.setattr(tasks, "prepare", lambda *_: task)
     pids, stalls = [], []

@@ -55,7 +55,9 @@ def test_fios_live_rates_are_those_since_the_last_document():
 
 
 def test_sequential_jobs_get_a_part_of_the_drive_each():
-    argv = fio.on_drive({"mode": "write", "block_size": 4096, "queue_depth": 1, "jobs": 3}, "/dev/a:b", 512, 2**20)
+    argv = fio.build_for_drive(
+        {"mode": "write", "block_size": 4096, "queue_depth": 1, "jobs": 3}, "/dev/a:b", 512, 2**20
+    )
     assert {"--offset=512", "--size=348160", "--offset_increment=348160", r"--filename=/dev/a\:b"} <= set(argv)
 
 
@@ -113,7 +115,7 @@ def test_fios_output_reads_the_same_in_any_pieces(cuts):
 
 def test_a_rate_is_shared_between_reads_and_writes():
     test = {"mode": "randrw", "read_percent": 70, "block_size": 4096, "queue_depth": 1, "rate_iops": 200}
-    assert "--rate_iops=140,60" in fio.on_images(test, "user", "pool", ["image"])
+    assert "--rate_iops=140,60" in fio.build_for_images(test, "user", "pool", ["image"])
 
 
 def test_the_live_tail_is_near_the_exact_one():

@@ -243,7 +243,7 @@ def test_fio_takes_every_pattern_and_gives_flushes_and_latency_from_due(tmp_path
     (point,) = plan_of({"w": {**FS, **mixed, **patterns, "rate_iops": 40}}).points
     request = {"name": "fio", "clients": [0], "test": point.as_json()}
     (tmp_path / "data").write_bytes(bytes(2**22))
-    task = on_fio.build_task(request, fio.on_files(request["test"], {"job": str(tmp_path / "data")}, 2**22))
+    task = on_fio.build_task(request, fio.build_for_files(request["test"], {"job": str(tmp_path / "data")}, 2**22))
     argv = [word for word in task.io_log.prepare(task.argv, tmp_path) if word != "--direct=1"]
     printed = subprocess.check_output(argv, cwd=tmp_path, text=True)
     clients = drivers.named("cephfs").parse(task.io_log.added_to(printed, tmp_path), point, False)

@@ -46,7 +46,7 @@ def make_drive_files(plan: Plan) -> dict[str, str]:
     texts = {}
     for number, (name, test) in enumerate(steps, 1):
         about = f"{name}: runs only with {DRIVE}=DEVICE in the environment."
-        argv = fio.on_drive(test, "${" + DRIVE + "}", *region)
+        argv = fio.build_for_drive(test, "${" + DRIVE + "}", *region)
         texts[f"drives/{_number_file(number, len(steps), name)}.fio"] = forms.format_job_file(about, argv)
     return texts
 

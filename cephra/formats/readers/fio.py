@@ -17,7 +17,7 @@ from cephra.formats.readers.measurement import Measurement, Span, Workload, add_
 from cephra.formats.readers.workload import describe_workload
 from cephra.stats import figures
 from cephra.tools import fio_json
-from cephra.tools.fio_json import Job, client_of
+from cephra.tools.fio_json import Job, read_client
 from cephra.tools.results import NoResult, plausible, require_measurement
 
 UNKNOWN_ETA = 2**31 - 1
@@ -28,7 +28,7 @@ MIN_SYNCS_PER_WRITE = 0.99
 def read(text: str) -> list[Measurement]:
     """Read the JSON that fio printed."""
     with plausible("fio"):
-        documents = fio_json.documents_in(text)
+        documents = fio_json.find_fio_documents(text)
     return read_documents(documents)
 
 
@@ -53,13 +53,13 @@ def _make_measurements(report: Report) -> Iterator[Measurement]:
     notes += _list_report_notes(report)
     spans = fio_timing.find_spans(report, job_sets)
     for job_set, span in zip(job_sets, spans, strict=True):
-        jobs = [job for job in job_set if client_of(job).flows]
+        jobs = [job for job in job_set if read_client(job).flows]
         if jobs:
             yield _make_measurement(report, jobs, span, notes)
 
 
 def _make_measurement(report: Report, jobs: Sequence[Job], span: Span | None, notes: Sequence[str]) -> Measurement:
-    clients = [client_of(job) for job in jobs]
+    clients = [read_client(job) for job in jobs]
     processes = [(job.get("hostname"), job.get("pid")) for job in jobs]
     sync_notes = [_describe_syncs(report, job) for job in jobs]
     return Measurement(
@@ -77,7 +77,7 @@ def _list_report_notes(report: Report) -> list[str]:
     """Return the notes that hold for every measurement of the report."""
     notes = []
     for job in report.jobs:
-        trims = fio_json.flow_of(job["trim"]) if "trim" in job else None
+        trims = fio_json.read_flow(job["trim"]) if "trim" in job else None
         if trims:
             iops = figures.count(trims.ios / trims.seconds)
             notes.append(f"{job['jobname']}: it did trims at {iops} IOPS, which is left out")
@@ -94,7 +94,7 @@ def _describe_job(report: Report, job: Job) -> Workload:
 
     A group's row has the options of its first job only, and a job that verifies reads what it wrote.
     """
-    client = client_of(job)
+    client = read_client(job)
     option = get_option(report.document, job, "rw", "readwrite") or ""
     pattern = option.partition(":")[0].replace("readwrite", "rw")
     should_read = "read" in pattern or "rw" in pattern
@@ -114,7 +114,7 @@ def _count_clients(report: Report, job: Job) -> int | None:
 
 def _describe_syncs(report: Report, job: Job) -> str | None:
     """Return a note if the job called fsync or fdatasync, whose time fio leaves out of the write latencies."""
-    write = client_of(job).write
+    write = read_client(job).write
     if not write:
         return None
     sync = job.get("sync", {})

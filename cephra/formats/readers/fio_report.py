@@ -69,7 +69,7 @@ def _get_global_options(document: Document) -> Mapping[str, object]:
 
 def parse_report(document: Document) -> Report:
     """Pick a document's jobs and its times."""
-    jobs = fio_json.jobs_of(document)
+    jobs = fio_json.list_jobs(document)
     if "client_stats" in document:
         jobs = _select_final_rows(document, jobs)
     elapsed_s = max(require_measurement(job.get("elapsed", 0)) for job in jobs)

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from cephra.formats.readers.fio_report import SLACK_S, Report, get_longest_runtime_s, get_runtime_s, split_into_groups
-from cephra.tools.fio_json import Job, client_of
+from cephra.tools.fio_json import Job, read_client
 
 MAX_DRIFT_S = 0.5
 """Between two status reports, a job's runtime grows by the time that passed, give or take this."""
@@ -66,7 +66,7 @@ def _is_same_run_in_text(earlier: Report, later: Report, passed_s: float | None)
     pid = earlier.jobs[0]["pid"]
     if not pid or pid != later.jobs[0]["pid"] or passed_s is None:
         return False
-    if list(map(client_of, later.jobs)) == list(map(client_of, earlier.jobs)):
+    if list(map(read_client, later.jobs)) == list(map(read_client, earlier.jobs)):
         return True
     runtime_s = _add_group_runtimes(later)
     grown_s = runtime_s - _add_group_runtimes(earlier)
@@ -91,5 +91,5 @@ def _add_group_runtimes(report: Report) -> float:
 def _count_ios(jobs: Sequence[Job]) -> int:
     ios = 0
     for job in jobs:
-        ios += sum(flow.ios for flow in client_of(job).flows)
+        ios += sum(flow.ios for flow in read_client(job).flows)
     return ios

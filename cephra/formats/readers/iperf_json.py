@@ -52,7 +52,7 @@ def _has_begun(test: iperf.Test) -> bool:
 
 
 def _make_measurement(test: iperf.Test, notes: Sequence[str]) -> Measurement:
-    rates, is_sent_rate = iperf.rates_of(test)
+    rates, is_sent_rate = iperf.read_rates(test)
     start = test.get("start", {})
     span = _find_span(test)
     # Client and server have the same cookie.

@@ -24,8 +24,19 @@ PHASE_S = 0.7
 MOST_LISTED = 2048
 """`pg ls` gives 2.7 kB for each placement group, and the manager takes in no reports meanwhile."""
 TROUBLES = (
-    *("activating", "backfill_wait", "backfilling", "degraded", "down", "incomplete", "inconsistent", "laggy"),
-    *("peering", "recovering", "recovery_wait", "stale", "undersized"),
+    "activating",
+    "backfill_wait",
+    "backfilling",
+    "degraded",
+    "down",
+    "incomplete",
+    "inconsistent",
+    "laggy",
+    "peering",
+    "recovering",
+    "recovery_wait",
+    "stale",
+    "undersized",
 )
 """The words of a state by which a large pool's placement groups are listed."""
 

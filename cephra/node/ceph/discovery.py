@@ -113,7 +113,7 @@ def _pools(ceph: Ceph, details: Sequence[PoolDetail], crush: Crush, members: set
                 "ours": pools.is_ours(pool),
                 "raw_bytes": raw.get(name, 0),
                 "pgs": pool["pg_num_target"] * pool["size"] * len(holders & members) / max(len(holders), 1),
-                "iops": sum(rates.get(name, {}).get(f"{way}_op_per_sec", 0) for way in ("read", "write")),
+                "iops": sum(rates.get(name, {}).get(f"{direction}_op_per_sec", 0) for direction in ("read", "write")),
             }
         )
     return described

@@ -73,7 +73,7 @@ def _counters(interface: str) -> dict[str, float]:
 
 def _nic(interface: str, grown: dict[str, float], seconds: float) -> Nic:
     entry = NET / interface
-    bond = nics.bond_of(entry)
+    bond = nics.find_bond(entry)
     figures: Nic = keep_known(
         **{key: value / seconds for key, value in grown.items()},
         bits_per_s=nics.speed(entry),
@@ -114,7 +114,9 @@ def _address(end: str) -> str:
 
 def peers(before: Sockets, after: Sockets, seconds: float) -> dict[str, Peer]:
     """Add up the connections to each of the hosts that were sent most. `ss` leaves out a counter that is zero."""
-    sums = collections.defaultdict[str, dict[str, float]](lambda: collections.defaultdict(float))
+    sums: collections.defaultdict[str, dict[str, float]] = collections.defaultdict(
+        lambda: collections.defaultdict(float)
+    )
     for (local, peer), now in after.items():
         if _address(local) == _address(peer):
             continue

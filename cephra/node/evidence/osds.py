@@ -120,7 +120,7 @@ def flatten(dump: Mapping[str, Mapping[str, Any]]) -> dict[str, float]:
 
     A latency becomes `osd.op_latency.sum` and `osd.op_latency.count`.
     """
-    totals = collections.defaultdict[str, float](float)
+    totals: collections.defaultdict[str, float] = collections.defaultdict(float)
     for section, counters in dump.items():
         section = "msgr" if section.startswith("AsyncMessenger::Worker") else section  # there are several
         for name, value in counters.items():

@@ -53,7 +53,7 @@ def proof(minion: Minion, jid: str, keys: dict[str, str]) -> str:
     """
     control = Control(minion.state_folder)
     key = control.key()
-    if signing.name_of(key) != keys[minion.id]:
+    if signing.make_name(key) != keys[minion.id]:
         pillar = minion.compile_pillar({"cephra_orch": {"proof": True}})
         key = pillar.get("minion", {}).get("signing_key")
         if not key:

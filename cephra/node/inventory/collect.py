@@ -96,7 +96,7 @@ def take(selector: DriveSelector, tuning: Mapping[str, str], fsid: str) -> Colle
     zones = {}
     if firewalld.is_running():
         interfaces = {link["interface"] for link in facts["addresses"]} - {"lo"}
-        zones = {name: firewalld.zone_of(name) for name in sorted(interfaces)}
+        zones = {name: firewalld.find_zone(name) for name in sorted(interfaces)}
     return {
         **facts,
         "admin_key_type": _key_type(sysfs.read(ADMIN_KEYRING)),

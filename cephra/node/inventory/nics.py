@@ -30,10 +30,10 @@ def below(interface: Path) -> Iterator[Path]:
 
 def ports(interface: Path) -> list[Path]:
     """List the ports of bonds and the real NICs under this interface. A bridge's ports to its guests are neither."""
-    return [lower for lower in below(interface) if bond_of(lower) or (lower / "device").exists()]
+    return [lower for lower in below(interface) if find_bond(lower) or (lower / "device").exists()]
 
 
-def bond_of(port: Path) -> Path | None:
+def find_bond(port: Path) -> Path | None:
     return (port / "master").resolve() if (port / "bonding_slave").exists() else None
 
 
@@ -44,7 +44,7 @@ def is_standby(port: Path) -> bool:
 
 def bond_mode(port: Path) -> str | None:
     """Read the mode of this port's bond, such as `802.3ad` or `active-backup`."""
-    bond = bond_of(port)
+    bond = find_bond(port)
     return read(bond / "bonding/mode").partition(" ")[0] if bond else None
 
 
@@ -53,7 +53,7 @@ def one_port_speed(interface: Path) -> int | None:
 
     The host and the switch each choose a port by a hash, so all that two hosts exchange may take the same one.
     """
-    working = [port for port in below(interface) if bond_of(port) and not is_standby(port)]
+    working = [port for port in below(interface) if find_bond(port) and not is_standby(port)]
     slowest = min(filter(None, map(speed, working)), default=None)
     if slowest and slowest < (speed(interface) or 0):
         return slowest

@@ -15,7 +15,7 @@ def is_running() -> bool:
     return not run(["systemctl", "is-active", "--quiet", "firewalld"], check=False).status
 
 
-def zone_of(interface: str) -> str:
+def find_zone(interface: str) -> str:
     """Give the zone that an interface is in, which is the default one unless it has been assigned."""
     assigned = run(["firewall-cmd", f"--get-zone-of-interface={interface}"], check=False, timeout=TIMEOUT_S)
     if assigned.status == 0:
@@ -44,5 +44,5 @@ def put(target: str, value: str) -> None:
 def open_for(interface: str, ports: str, seconds: int) -> None:
     """Open ports for some seconds, after which firewalld closes them by itself."""
     if is_running():
-        opening = [f"--zone={zone_of(interface)}", f"--add-port={ports}/tcp", f"--timeout={seconds}"]
+        opening = [f"--zone={find_zone(interface)}", f"--add-port={ports}/tcp", f"--timeout={seconds}"]
         run(["firewall-cmd", *opening], check=False, timeout=TIMEOUT_S)

@@ -57,7 +57,7 @@ def add_up(point: Point, clients: Sequence[Client], over_s: float | None = None)
 
 def compare_with_rate(point: Point, flows: Flows) -> FixedRate | None:
     """Compare what a load did with its fixed rate. Returns None if it has none."""
-    asked_iops = point.jobs * sum(fio.rates_of(point.as_json()))
+    asked_iops = point.jobs * sum(fio.list_rates(point.as_json()))
     if not asked_iops:
         return None
     return FixedRate(asked_iops, both_ways(flows).get("iops", 0) / asked_iops)

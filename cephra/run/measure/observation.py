@@ -56,7 +56,7 @@ def observe(context: Measuring, points: Sequence[Point] = ()) -> Iterator[Observ
     """
     survey = context.survey
     fleet = context.fleet
-    context.store.journal.write(*restore.changes_of(survey, points, context.plan.room.image_pools))
+    context.store.journal.write(*restore.list_possible_changes(survey, points, context.plan.room.image_pools))
     watched = _list_what_to_watch(context, points)
     has_small_hosts = all(survey.inventory[host]["threads"] <= SMALL_HOST for host in watched)
     batch_s = BATCH_S if has_small_hosts else 1

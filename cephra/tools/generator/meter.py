@@ -41,9 +41,9 @@ class Meter:
         self._turns = itertools.count()
         self._failure: BaseException | None = None
         self._ended = threading.Event()
-        self._parts = collections.defaultdict[str, Tally](Tally)
-        self._second = collections.defaultdict[str, Tally](Tally)
-        self._errors = collections.Counter[str]()
+        self._parts: collections.defaultdict[str, Tally] = collections.defaultdict(Tally)
+        self._second: collections.defaultdict[str, Tally] = collections.defaultdict(Tally)
+        self._errors: collections.Counter[str] = collections.Counter()
         self._requests = 0
         self._started = time.time() + job.ramp_s
         # These four are nanoseconds of the monotonic clock.
@@ -139,20 +139,20 @@ class Meter:
             if done.error:
                 self._errors[done.error] += 1
                 continue
-            way = "read" if done.name in READS else "write"
-            self._second[way].add(ended - due, done.size)
+            direction = "read" if done.name in READS else "write"
+            self._second[direction].add(ended - due, done.size)
             if self._from <= ended <= self._until:
                 self._last = max(self._last, ended)
-                parts[way].add(ended - issued, done.size)
+                parts[direction].add(ended - issued, done.size)
                 if self._job.rate:
-                    parts[f"due {way}"].add(ended - due, done.size)
+                    parts[f"due {direction}"].add(ended - due, done.size)
                 if is_mix:
                     parts[done.name].add(ended - due, done.size)
                 if done.first_byte_ns:
                     parts["first_byte"].add(done.first_byte_ns - due)
             elif self._job.rate and due <= self._until < ended:
                 # Without it, a stall that lasts until the end would not show.
-                parts[f"due {way}"].add(ended - due)
+                parts[f"due {direction}"].add(ended - due)
 
     def _count_never_issued(self) -> None:
         """At a fixed rate, count how long the operations had waited that were due at the end and not yet issued."""
@@ -167,13 +167,13 @@ class Meter:
                 lateness.add_never_issued(tally, waited_ns, rate * weight / sum(mix.values()))
 
     def _print_live(self, seconds: float, measured_s: float) -> None:
-        rates = {way: _compute_rates(tally, seconds) for way, tally in self._second.items()}
+        rates = {direction: _compute_rates(tally, seconds) for direction, tally in self._second.items()}
         self._second.clear()
         print(json.dumps({"live": rates, "measured_s": measured_s}), flush=True)
 
 
 def _compute_rates(tally: Tally, seconds: float) -> Rates:
-    histogram = collections.Counter[str]()
+    histogram: collections.Counter[str] = collections.Counter()
     for nanoseconds, count in tally.bins.items():
         histogram[str(round_to_bin(nanoseconds, 4))] += count
     rates: Rates = {"iops": tally.ios / seconds, "bytes_per_s": tally.size / seconds}

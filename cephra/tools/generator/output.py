@@ -40,11 +40,11 @@ def parse(text: str) -> list[Client]:
         seconds = require_measurement(result["seconds"])
         parts = {name: Tally(**tally).flow(seconds) for name, tally in result["parts"].items()}
         due: dict[Direction, Flow] = {}
-        for way in DIRECTIONS:
+        for direction in DIRECTIONS:
             # This tally also has what was due and not done in time, so only its latencies are taken.
-            from_due = parts.pop(f"due {way}", None)
-            if from_due and way in parts:
-                due[way] = replace(from_due, ios=parts[way].ios, size=parts[way].size)
+            from_due = parts.pop(f"due {direction}", None)
+            if from_due and direction in parts:
+                due[direction] = replace(from_due, ios=parts[direction].ios, size=parts[direction].size)
         if not parts:
             statuses = ", ".join(f"{count:,} x {status}" for status, count in result["errors"].items())
             complaint = f"{PROGRAM} completed nothing after its ramp"
