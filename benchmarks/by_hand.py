@@ -53,7 +53,7 @@ def hosts() -> None:
 def daemons() -> None:
     specs: list[dict[str, Any]] = [{"service_type": kind, "placement": {"hosts": on}} for kind, on in SERVICES.items()]
     for node in layout.NODES:
-        devices = {"method": "raw", "data_devices": {"paths": list(map(str, drives.of(node)))}}
+        devices = {"method": "raw", "data_devices": {"paths": list(map(str, drives.list_devices(node)))}}
         specs.append(
             {"service_type": "osd", "service_id": node.name, "placement": {"hosts": [node.name]}, "spec": devices}
         )

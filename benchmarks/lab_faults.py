@@ -147,7 +147,7 @@ def lossy_link(pick: random.Random) -> Iterator[Planted]:
 def slow_drive(pick: random.Random) -> Iterator[Planted]:
     node = pick.choice(layout.NODES)
     unit, limit = pick.choice([("iops", 300), ("iops", 600), ("bps", 20 * 2**20), ("bps", 40 * 2**20)])
-    number = read(Path("/sys/block", drives.of(node)[0].name, "dev"))
+    number = read(Path("/sys/block", drives.list_devices(node)[0].name, "dev"))
     limits = {f"blkio.throttle.{way}_{unit}_device": f"{number} {limit}" for way in ("read", "write")}
     with limited("blkio", limits) as move, repeated(lambda: move(processes(node, "ceph-osd", "fio")), 0.2):
         yield Planted("slow_drive", {node.name, osd_of(node)}, f"{limit:,} {unit} on {node.name}")

@@ -33,7 +33,7 @@ PARTS = ("repository", "registry")
 
 
 def folder(release: int) -> Path:
-    """Other packages for the states make another."""
+    """Give the folder of the bare nodes' image and packages. Other packages for the states make another folder."""
     return image.folder(release) / f"bare-{hashlib.sha256(_list_packages().encode()).hexdigest()[:12]}"
 
 
@@ -47,7 +47,7 @@ def _list_packages() -> str:
 
 
 def version(release: int) -> str:
-    """Of the Ceph that it serves."""
+    """Give the version of Ceph that the depot serves."""
     return (folder(release) / "version").read_text()
 
 
@@ -60,12 +60,14 @@ def is_built(release: int) -> bool:
 
 
 def build(release: int, say: Callable[[str], None]) -> None:
+    """Build the bare nodes' image and both repositories, in place of older ones."""
     for older in image.folder(release).glob("bare*"):
         shutil.rmtree(older)
     root = folder(release) / "root"
     served = folder(release) / "served"
     suite = SUITES[release]
-    (pool := served / "system/pool").mkdir(parents=True)
+    pool = served / "system/pool"
+    pool.mkdir(parents=True)
     say("Building the bare nodes' image and their package repository, once (about 2 minutes)")
     download = f"apt-get install --download-only --yes --no-install-recommends -o Dir::Cache::archives={pool}"
     hook = f'APT_CONFIG="$MMDEBSTRAP_APT_CONFIG" {download} {_list_packages()}'
@@ -73,10 +75,11 @@ def build(release: int, say: Callable[[str], None]) -> None:
     image.make_node(root)
 
     number = run(["dpkg-deb", "--field", str(next(pool.glob("cephadm_*.deb"))), "Version"]).stdout.partition("+")[0]
-    (of_ceph := served / f"debian-{number}/pool").mkdir(parents=True)
+    ceph_pool = served / f"debian-{number}/pool"
+    ceph_pool.mkdir(parents=True)
     for package in pool.glob(f"*_{number}+*.deb"):
-        package.rename(of_ceph / package.name)
-    _sign([pool.parent, of_ceph.parent], suite, served / "keys/release.asc")
+        package.rename(ceph_pool / package.name)
+    _sign([pool.parent, ceph_pool.parent], suite, served / "keys/release.asc")
     shutil.copyfile(served / "keys/release.asc", root / "etc/apt/trusted.gpg.d/lab.asc")
     files.write_text(root / "etc/apt/sources.list", f"deb {PACKAGES_URL}/system {suite} main\n")
     files.write_text(folder(release) / "version", number)
@@ -104,7 +107,7 @@ def _sign(repositories: list[Path], suite: str, public_key: Path) -> None:
 
 
 def make_login(release: int) -> None:
-    """The registry's certificate and password, which last as long as the lab."""
+    """Make the registry's certificate and password, which last as long as the lab."""
     if PASSWORD.exists():
         return
     SECRETS.mkdir(exist_ok=True)
@@ -131,23 +134,25 @@ def start_missing(release: int, say: Callable[[str], None]) -> None:
             "http": {"addr": REGISTRY, "tls": {"certificate": str(CERTIFICATE), "key": str(SECRETS / "private")}},
             "auth": {"htpasswd": {"realm": "lab", "path": str(SECRETS / "htpasswd")}},
         }
-        files.write_text(path := SECRETS / "registry.yml", yaml.safe_dump(config))
+        path = SECRETS / "registry.yml"
+        files.write_text(path, yaml.safe_dump(config))
         groups.start("registry", [*at_depot, str(services.program("docker-registry")), "serve", str(path)])
 
-    def deaf() -> str | None:
+    def find_deaf_part() -> str | None:
         listening = run([*at_depot, "ss", "--listening", "--tcp", "--numeric"]).stdout
         return next((part for part, port in zip(PARTS, (80, 5000), strict=True) if f":{port} " not in listening), None)
 
-    if part := wait_until(deaf, 30, 0.2):
+    if part := wait_until(find_deaf_part, 30, 0.2):
         raise groups.failure(part, "did not open its port")
-    if not (pushed := folder(release) / "pushed").exists():
+    pushed = folder(release) / "pushed"
+    if not pushed.exists():
         say("Pushing the Ceph image to the lab's registry, once")
         _push(release)
         pushed.touch()
 
 
 def _push(release: int) -> None:
-    """With the podman of the full image, which sees the host's files under /mnt."""
+    """Push the Ceph image with the podman of the full image, which sees the host's files under /mnt."""
     store = f"--storage-opt=additionalimagestore=/mnt{image.folder(release)}/containers"
     push = [*image.PODMAN, "--root=/run/empty", store, "push"]
     options = ["--compression-level=1", f"--cert-dir=/mnt{SECRETS}", f"--creds={USER}:{PASSWORD.read_text()}"]

@@ -11,17 +11,17 @@ from cephra.tools.command import run, wait_until
 
 
 def attached() -> dict[Path, Path]:
-    """The lab's loop devices and the file behind each. Other loop devices are not ours."""
-    found = {}
+    """List the lab's loop devices and the file behind each. Other loop devices are not ours."""
+    backing_files = {}
     for entry in Path("/sys/block").glob("loop*/loop/backing_file"):
         with contextlib.suppress(OSError):
             backing = Path(entry.read_text().rstrip("\n"))
             if backing.is_relative_to(DATA.resolve()):
-                found[Path("/dev", entry.parts[3])] = backing
-    return found
+                backing_files[Path("/dev", entry.parts[3])] = backing
+    return backing_files
 
 
-def of(node: Node) -> list[Path]:
+def list_devices(node: Node) -> list[Path]:
     return sorted(device for device, file in attached().items() if file.parent.name == node.name)
 
 
@@ -37,7 +37,7 @@ def attach(node: Node, count: int) -> list[Path]:
             Path("/sys/block", Path(device).name, "queue/rotational").write_text("0")
             # The partitions of a drive from before a reboot, which not every kernel looks for.
             run(["partx", "--update", device], check=False)
-    return of(node)
+    return list_devices(node)
 
 
 def detach_all() -> None:

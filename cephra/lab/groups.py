@@ -32,12 +32,12 @@ def folders(name: str = "") -> list[Path]:
 
 def processes(name: str = "") -> list[int]:
     """Every process of one part, or of the whole lab."""
-    found: set[int] = set()
+    pids: set[int] = set()
     for folder in folders(name):
         for group, _, _ in os.walk(folder):
             with contextlib.suppress(OSError):
-                found.update(int(pid) for pid in Path(group, "cgroup.procs").read_text().split())
-    return sorted(found - {0})
+                pids.update(int(pid) for pid in Path(group, "cgroup.procs").read_text().split())
+    return sorted(pids - {0})
 
 
 def start(name: str, argv: Sequence[str], env: Mapping[str, str] | None = None) -> None:

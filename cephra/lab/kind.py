@@ -21,7 +21,9 @@ class Kind:
     """The nodes hold only a minion, and get packages and the image from the depot."""
 
     def __str__(self) -> str:
-        return f"Ceph {self.release}{' on bare nodes' if self.bare else ''}"
+        if self.bare:
+            return f"Ceph {self.release} on bare nodes"
+        return f"Ceph {self.release}"
 
 
 def current() -> Kind:
@@ -32,8 +34,8 @@ def keep(kind: Kind) -> None:
     files.write_json(NOTE, asdict(kind))
 
 
-def chosen(release: int | None, bare: bool) -> Kind:
-    """What is not asked for stays as the lab has it."""
+def choose(release: int | None, bare: bool) -> Kind:
+    """Choose the lab to start. What is not asked for stays as the lab has it."""
     if release is not None and release not in SUITES:
         raise CephraError(f"--release: the lab has Ceph {' and '.join(map(str, SUITES))}, not {release}.")
     return Kind(release or current().release, bare or current().bare)

@@ -44,7 +44,7 @@ def up(
     bare: bool = False,
 ) -> None:
     # Only root can see which lab there is.
-    lab = kind.chosen(release, bare) if os.geteuid() == 0 else kind.Kind()
+    lab = kind.choose(release, bare) if os.geteuid() == 0 else kind.Kind()
     if problems := preflight.problems(lab):
         raise Problems(problems)
     folder.require_free(workspace)
@@ -103,7 +103,7 @@ def status() -> dict[str, str | None]:
         parts[node.name] = None
         parts[f"{node.name} minion"] = None
         if nodes.init_process(node):
-            parts[node.name] = f"{node.address}, drives {' '.join(map(str, drives.of(node)))}"
+            parts[node.name] = f"{node.address}, drives {' '.join(map(str, drives.list_devices(node)))}"
             active = run(nodes.entering(node, ["systemctl", "is-active", "salt-minion"]), check=False)
             parts[f"{node.name} minion"] = "" if active.status == 0 else None
     return parts
@@ -143,7 +143,8 @@ def _provide(lab: kind.Kind, say: Callable[[str], None]) -> None:
 
 def _claim(workspace: Workspace, lab: kind.Kind, say: Callable[[str], None]) -> None:
     built = str(image.folder(lab.release))
-    if (previous := owner()) is not None:
+    previous = owner()
+    if previous is not None:
         if lab != kind.current() and any(node.folder.exists() for node in NODES):
             raise CephraError(f"The lab has {kind.current()}. For {lab}, remove it first with `cephra lab down`.")
         same_image = IMAGE_USED.exists() and IMAGE_USED.read_text() == built and image.is_built(lab.release)
@@ -168,7 +169,8 @@ def _remove() -> None:
         nodes.stop(node)
     network.remove()
     drives.detach_all()
-    if (workspace := owner()) is not None and folder.is_for_lab(workspace):
+    workspace = owner()
+    if workspace is not None and folder.is_for_lab(workspace):
         _delete(Path((master.configured(workspace) or {})["sock_dir"]), workspace.master_root)
         master.make_root(workspace)
     _delete(layout.RUNTIME, layout.DATA)

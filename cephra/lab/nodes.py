@@ -70,8 +70,10 @@ def boot(node: Node, drive_count: int) -> None:
         f"--bind={node.folder}/containers:/var/lib/containers",
         f"--bind={RELAY}:/run/master",
     ]
-    binds += ["--bind=/dev/fuse"] if Path("/dev/fuse").exists() else []
-    if not (lab := kind.current()).bare:
+    if Path("/dev/fuse").exists():
+        binds.append("--bind=/dev/fuse")
+    lab = kind.current()
+    if not lab.bare:
         binds.append(f"--bind-ro={image.folder(lab.release)}/containers:/{image.SHARED_STORE}")
     nspawn = [
         "systemd-nspawn",

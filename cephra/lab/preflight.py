@@ -30,8 +30,11 @@ PROGRAMS = {
 FOR_THE_DEPOT = {"mmdebstrap": "mmdebstrap", "apt-ftparchive": "apt-utils", "gpg": "gpg", "openssl": "openssl"}
 
 
-def of_salt(version: str) -> list[str]:
-    """The nodes get a copy of the master's Salt, with its dependencies as wheels. 3006 needs one that has none."""
+def check_salt(version: str) -> list[str]:
+    """Refuse a Salt that is too old for the nodes.
+
+    They get a copy of the master's Salt, with its dependencies as wheels, and 3006 needs one that has none.
+    """
     if int(version.partition(".")[0]) >= OLDEST_SALT:
         return []
     return [
@@ -42,38 +45,43 @@ def of_salt(version: str) -> list[str]:
 
 def problems(kind: Kind | None = None) -> list[str]:
     kind = kind or Kind()
-    found = of_salt(importlib.metadata.version("salt"))
+    faults = check_salt(importlib.metadata.version("salt"))
     if os.geteuid() != 0:
-        found.append("The lab needs root, for containers and loop devices. Use sudo.")
-    programs = PROGRAMS if image.is_built(kind.release) else {**PROGRAMS, "mmdebstrap": "mmdebstrap"}
-    programs = {**programs, **FOR_THE_DEPOT} if kind.bare else programs
-    found += [
+        faults.append("The lab needs root, for containers and loop devices. Use sudo.")
+    programs = dict(PROGRAMS)
+    if not image.is_built(kind.release):
+        programs["mmdebstrap"] = "mmdebstrap"
+    if kind.bare:
+        programs.update(FOR_THE_DEPOT)
+    faults += [
         f"{name} is missing. It comes with {package}; `sh {INSTALLER}` installs it on Debian and Ubuntu."
         for name, package in programs.items()
         if not services.program(name)
     ]
     if not (services.program("influxd") or services.program("apt-get")):
-        found.append("influxd is missing. It comes with InfluxDB 1.x.")
+        faults.append("influxd is missing. It comes with InfluxDB 1.x.")
     if not groups.hierarchies():
-        found.append("cgroup v2 is not mounted at /sys/fs/cgroup or /sys/fs/cgroup/unified.")
+        faults.append("cgroup v2 is not mounted at /sys/fs/cgroup or /sys/fs/cgroup/unified.")
     if not Path("/dev/loop-control").exists():
-        found.append("The kernel offers no loop devices (/dev/loop-control). Load its `loop` module.")
+        faults.append("The kernel offers no loop devices (/dev/loop-control). Load its `loop` module.")
     if not groups.processes():
-        found += _room()
+        faults += _check_memory_and_disk()
     for name, ports in (
         ("master", (layout.PUBLISH_PORT, layout.RETURN_PORT)),
         ("influxdb", (layout.INFLUXDB_PORT, layout.INFLUXDB_BACKUP_PORT)),
     ):
         if not groups.processes(name):
             taken = [port for port in ports if not services.port_is_free(port)]
-            found += [f"Port {port} on loopback, for the lab's {name}, is in use." for port in taken]
-    return found
+            faults += [f"Port {port} on loopback, for the lab's {name}, is in use." for port in taken]
+    return faults
 
 
-def _room() -> list[str]:
-    found = []
-    if (available := memory()["MemAvailable"]) < MEMORY:
-        found.append(f"The lab needs {MEMORY // GIB} GiB of free memory; there are {available / GIB:.1f}.")
-    if not layout.DATA.exists() and (free := shutil.disk_usage(layout.DATA.parent).free) < DISK:
-        found.append(f"The lab needs {DISK // GIB} GiB free in {layout.DATA.parent}; there are {free / GIB:.1f}.")
-    return found
+def _check_memory_and_disk() -> list[str]:
+    faults = []
+    available = memory()["MemAvailable"]
+    if available < MEMORY:
+        faults.append(f"The lab needs {MEMORY // GIB} GiB of free memory; there are {available / GIB:.1f}.")
+    free = shutil.disk_usage(layout.DATA.parent).free
+    if not layout.DATA.exists() and free < DISK:
+        faults.append(f"The lab needs {DISK // GIB} GiB free in {layout.DATA.parent}; there are {free / GIB:.1f}.")
+    return faults

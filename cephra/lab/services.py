@@ -19,7 +19,8 @@ from cephra.workspace import TREE, Workspace
 
 LAB_MARK = "cephra.lab"
 PORTS = {"master": layout.RETURN_PORT, "influxdb": layout.INFLUXDB_PORT}
-PORTS |= {"grafana": layout.GRAFANA_PORT} if grafana.command() else {}
+if grafana.command():
+    PORTS["grafana"] = layout.GRAFANA_PORT
 UNPACKED = layout.DATA / "bin"
 RELAYS = {f"relay-{port}": port for port in (layout.PUBLISH_PORT, layout.RETURN_PORT)}
 
@@ -65,8 +66,9 @@ def configure_master(workspace: Workspace, site: Path | str = layout.HERE / "sit
         "ret_port": layout.RETURN_PORT,
         "worker_threads": 3,
         "enable_fqdns_grains": False,
-        **({"cephra.grafana": grafana.URL} if grafana.command() else {}),
     }
+    if grafana.command():
+        options["cephra.grafana"] = grafana.URL
     master.configure(workspace, options)
     master.offer_site(workspace, site)
 
@@ -93,7 +95,8 @@ def start_missing(workspace: Workspace) -> None:
         ports = layout.INFLUXDB_PORT, layout.INFLUXDB_BACKUP_PORT
         files.write_text(config, influxdb_config(layout.DATA / "influxdb", *ports))
         groups.start("influxdb", [str(program("influxd")), "run", "-config", str(config)])
-    if (argv := grafana.command()) and not is_running("grafana"):
+    argv = grafana.command()
+    if argv and not is_running("grafana"):
         groups.start("grafana", argv, grafana.configure(layout.DATA / "grafana", layout.GRAFANA_PORT))
     layout.RELAY.mkdir(parents=True, exist_ok=True, mode=0o700)
     for name, port in RELAYS.items():

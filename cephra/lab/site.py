@@ -25,7 +25,7 @@ def text(kind: Kind) -> str:
 
 
 def fits(site: bytes, kind: Kind) -> bool:
-    """Whether a site names this lab's image, or has its registry's password."""
+    """Tell whether a site names this lab's image, or has its registry's password."""
     return (depot.PASSWORD.read_text() if kind.bare else image.ceph_image(kind.release)).encode() in site
 
 

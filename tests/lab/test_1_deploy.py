@@ -45,7 +45,7 @@ def test_a_dry_run_on_bare_nodes_tells_all_and_changes_nothing(lab):
 
 
 def test_a_file_system_and_a_stopped_minion_stop_it_until_mended(lab):
-    (device,) = drives.of(layout.NODES[1])
+    (device,) = drives.list_devices(layout.NODES[1])
     subprocess.check_call(["mkfs.ext4", "-q", device])
     succeeds(lab.shell("node3", "systemctl", "stop", "salt-minion"))
     assert lab.cephra("lab", "status").returncode == 1

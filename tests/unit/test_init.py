@@ -85,8 +85,8 @@ def test_the_lab_refuses_a_folder_whose_master_runs():
 
 
 def test_the_lab_says_which_salt_it_needs():
-    assert "cannot be built with Salt 3006.29" in preflight.of_salt("3006.29")[0]
-    assert preflight.of_salt("3008.4") == []
+    assert "cannot be built with Salt 3006.29" in preflight.check_salt("3006.29")[0]
+    assert preflight.check_salt("3008.4") == []
 
 
 def test_init_mends_a_folder_whose_tree_has_moved_and_keeps_the_users_files(home):
