@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import IO, Any, Protocol
 
 import salt.minion
+import salt.state
 import salt.utils.minions
 
 from cephra.clock import SYSTEM_CLOCK, Clock
@@ -72,17 +73,27 @@ class SaltMaster:
         return list(matcher.check_minions(target, "compound", greedy=False)["minions"])
 
     def low_states(self, sls_files: Sequence[str], pillar: Mapping[str, Any]) -> list[dict[str, Any]]:
-        # This is how `state.orchestrate` reads its files: through a minion inside the master's process.
+        # `state.orchestrate` reads its files in the same way: as a minion inside the master's process.
+        # `state.show_low_sls` would not do, as it ignores `extend` and `exclude`.
         minion = salt.minion.MasterMinion({**self.opts, "file_client": "local"}, returners=False, states=False)
-        compiled = minion.functions["state.show_low_sls"](
-            list(sls_files),
-            pillar=dict(pillar),
-            saltenv=self.opts.get("cephra.saltenv"),
-        )
-        errors = [entry for entry in compiled if isinstance(entry, str)]
+        saltenv = self.opts.get("cephra.saltenv") or "base"
+        with salt.state.HighState(minion.opts, dict(pillar)) as highstate:
+            highstate.push_active()
+            try:
+                high, errors = highstate.render_highstate({saltenv: list(sls_files)})
+            finally:
+                highstate.pop_active()
+            high, extend_errors = highstate.state.reconcile_extend(high)
+            errors += extend_errors + highstate.state.verify_high(high)
+            if errors:
+                raise Problems(errors)
+            compiled = highstate.state.compile_high_data(highstate.state.apply_exclude(high))
+        if isinstance(compiled, list):  # Salt 3006 gives no errors beside the states
+            return compiled
+        states, errors = compiled
         if errors:
             raise Problems(errors)
-        return list(compiled)
+        return list(states)
 
     def start_program(self, argv: Sequence[str], log: IO[str]) -> subprocess.Popen[Any]:
         return command.spawn(argv, stdout=subprocess.DEVNULL, stderr=log)
