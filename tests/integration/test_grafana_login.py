@@ -3,6 +3,7 @@
 import re
 import time
 from types import SimpleNamespace
+from unittest import mock
 
 import dashboards
 import jinja2
@@ -36,13 +37,16 @@ class Site:
         """Returns the step's warnings."""
         own = {"url": self.grafana_url, "token": servers.TOKEN}
         self.settings = resolved({"influxdb": influxdb, "grafana": own}).settings
-        session = SimpleNamespace(
+        warnings = []
+        context = mock.Mock(
             plan=SimpleNamespace(settings=self.settings),
             survey=SimpleNamespace(hosts=lambda role: []),
             store=SimpleNamespace(folder=self.folder),
             test=test,
+            warn=warnings.append,
         )
-        return " ".join(step.provide(session).warnings)
+        step.provide(context)
+        return " ".join(warnings)
 
     @property
     def source(self):
