@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from cephra.workspace import Workspace
+from cephra.workspace import TREE, Workspace
 
 # In a process of its own, as Salt's loader leaves global state behind.
 PROGRAM = """
@@ -16,15 +16,26 @@ from cephra.master.access import SaltMaster
 from cephra.run.orchestration import steps_in
 master = SaltMaster(salt.config.master_config(sys.argv[1]))
 for sls_files in sys.argv[2:]:
-    print(json.dumps([step.name for step in steps_in(master.low_states(sls_files.split(","), {}))]))
+    states = master.low_states(sls_files.split(","), {})
+    assert {state["state"] for state in states} == {"cephra_step"}
+    print(json.dumps([step.name for step in steps_in(states)]))
 """
+
+
+def compile_steps(site, *sls_files):
+    argv = [sys.executable, "-c", PROGRAM, Workspace(site.home).master_config, *sls_files]
+    return [json.loads(line) for line in subprocess.check_output(argv, text=True).splitlines()]
+
+
+def test_every_orchestration_compiles_to_steps_alone(site):
+    names = [f"orch.{path.stem}" for path in (TREE / "orch").glob("*.sls")]
+    compiled = compile_steps(site, *names)
+    assert len(compiled) == len(names) > 10 and all(compiled)
 
 
 @pytest.mark.lts
 def test_for_a_variant_and_for_an_acceptance(site):
-    config = Workspace(site.home).master_config
-    argv = [sys.executable, "-c", PROGRAM, config, "orch.prepare,orch.cluster", "orch.accept"]
-    for_variant, for_acceptance = map(json.loads, subprocess.check_output(argv, text=True).splitlines())
+    for_variant, for_acceptance = compile_steps(site, "orch.prepare,orch.cluster", "orch.accept")
     assert for_variant[:2] == ["cephra.check", "cephra.node"]
     assert for_variant.index("cephra.ceph.osds") < for_variant.index("cephra.restart")
     assert for_variant[-1] == "cephra.client"

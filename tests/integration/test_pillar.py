@@ -113,15 +113,6 @@ def test_a_minion_without_a_role_is_told_so(site, salt, stranger):
     assert "no role" in str(salt("two", "state.show_sls", "cephra.node", pillar={"any": "override"}).data)
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in (TREE / "orch").glob("*.sls")))
-def test_every_orchestration_renders(site, name):
-    shown = command("salt-run", "--out=json", "state.orchestrate_show_sls", f"orch.{name}", cwd=site.home)
-    (steps,) = json.loads(succeeds(shown)).values()
-    steps.pop("__extend__", None)
-    assert steps
-    assert all("cephra_step" in step for step in steps.values())
-
-
 def test_an_ra_of_ones_own_is_one_file_and_a_minion_cannot_name_another(site, salt, tmp_path):
     for name in ("mine", "other"):
         (tmp_path / f"{name}.sls").write_text("cephra: {extends: lab, benchmark: {iterations: 4}}")

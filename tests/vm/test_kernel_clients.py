@@ -67,8 +67,8 @@ def test_the_kernels_clients_give_valid_points(rack):
 
 def test_clean_unmaps_and_unmounts_what_a_killed_run_left(rack):
     lab, guest = rack
-    succeeds(lab.salt("--timeout=300", "vm", "cephra_fs.mount"))
-    succeeds(lab.salt("--timeout=300", "vm", "cephra_load.map_images", "cephra", "{vm: [cephra-1]}", "[]", "ext4"))
+    succeeds(lab.salt("--timeout=300", "vm", "cephra_tool.cephfs_mount"))
+    succeeds(lab.salt("--timeout=300", "vm", "cephra_tool.krbd_map_images", "cephra", "{vm: [cephra-1]}", "[]", "ext4"))
     assert len(guest.run("grep /run/cephra /proc/mounts").splitlines()) == 2
     succeeds(lab.orchestrate("clean", pillar({})))
     assert (

@@ -109,12 +109,12 @@ class Images(Section):
 
 class Objects(Section):
     size: Annotated[Size, Field(ge=2**22)]
-    """What is written for reads of objects, or as files on CephFS: over all clients, before replication."""
+    """What is written for reads of objects, or as files on CephFS or NFS: over all clients, before replication."""
 
 
 class Files(Section):
     count: FileCount = 1_000_000
-    """How many empty files are made for each `stat` and `delete` on CephFS, over all clients."""
+    """How many empty files are made for each `stat` and `delete` on CephFS or NFS, over all clients."""
 
 
 class Limits(Section):
@@ -146,9 +146,9 @@ class Benchmark(Section):
     images: Images
     """The RBD images that the `rbd` and `krbd` workloads use."""
     objects: Objects
-    """The data of the `rados`, `s3` and `cephfs` workloads."""
+    """The data of the `rados`, `s3`, `cephfs` and `nfs` workloads."""
     files: Files = Files()
-    """The files of CephFS's metadata tests."""
+    """The files of the metadata tests of CephFS and NFS."""
     compressible: Annotated[WholePercent, Field(le=99)] | None = None
     """How much compression can save of what images and files are filled with, in percent. By default, nothing."""
     workloads: Annotated[dict[Name, Workload], Field(max_length=MOST_NAMED)] = {}
