@@ -47,7 +47,7 @@ class Fleet(Master):
         super().__init__(home, json.loads(json.dumps(site)))
         self.ceph = Ceph(self.clock, FSID, HOSTS)
         self.minions = {name: Minion(self, name, number) for number, name in enumerate(HOSTS)}
-        self.programs = {"fio": programs.fio, "rados": programs.rados, "cephra-load": programs.on_s3}
+        self.programs = {"fio": programs.fio, "rados": programs.rados, "cephra-load": programs.generator}
         self.discovered = json.loads((FIXTURES / "discovered-cluster.json").read_text())
         self.answers = []
         """Each job that a minion did, with what it returned."""

@@ -196,6 +196,3 @@ def generator(argv, ceph):
     errors = {"503": ceph.failing_requests} if ceph.failing_requests and job.runtime_s else {}
     result = {"started": started + job.ramp_s, "seconds": second, "ran_out": requests == most, "requests": requests}
     return json.dumps({"result": {**result, "errors": errors, "cores": 0.1, "parts": {way: vars(tally)}}}) + "\n"
-
-
-on_s3 = generator  # OLD: until conductor/fleet.py names `generator`

@@ -26,7 +26,7 @@ def test_so_are_the_answers_on_an_open_connection():
     connection._ask = lambda *_: DUMP
     assert connection.get("mon", "osd dump") == PARSED
     connection._ask = lambda *_: json.dumps([DUMP, None])
-    assert connection.of_osds([3, 4], "perf dump") == {3: PARSED}
+    assert connection.ask_osds([3, 4], "perf dump") == {3: PARSED}
 
 
 @given(

@@ -79,7 +79,7 @@ def _time_best_try(ceph: Connection, numbers: list[int], test: dict[str, int]) -
     """Return each OSD's shortest time, or None for one that never answered."""
     times: dict[int, list[float]] = {number: [] for number in numbers}
     for _ in range(TRIES):
-        for number, answer in ceph.of_osds(numbers, "bench", **test).items():
+        for number, answer in ceph.ask_osds(numbers, "bench", **test).items():
             times[number].append(answer["elapsed_sec"])
         numbers = [number for number in numbers if times[number] and times[number][-1] < LONG_S]
     return {number: min(tries, default=None) for number, tries in times.items()}

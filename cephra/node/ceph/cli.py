@@ -63,9 +63,9 @@ class Ceph:
             for words in commands:
                 self.do(*words)
 
-    def of_osds(self, numbers: Sequence[int], prefix: str, **arguments: object) -> dict[int, Any]:
+    def ask_osds(self, numbers: Sequence[int], prefix: str, **arguments: object) -> dict[int, Any]:
         """Return each OSD's answer to `ceph tell`. One that gives none is left out."""
-        return _connect(self.fsid).of_osds(numbers, prefix, **arguments)
+        return _connect(self.fsid).ask_osds(numbers, prefix, **arguments)
 
     def get(self, *words: str, before_bootstrap: object = None) -> Any:
         """Return a command's JSON. A dry run on a bare node gets `before_bootstrap`, to list what would be made."""

@@ -51,7 +51,7 @@ class Connection:
         """Return the JSON of a command to the `mon` or the `mgr`."""
         return ceph_json.parse(self._ask(prefix, [to, {"prefix": prefix, "format": "json", **arguments}, ""]) or "")
 
-    def of_osds(self, numbers: Sequence[int], prefix: str, **arguments: object) -> dict[int, Any]:
+    def ask_osds(self, numbers: Sequence[int], prefix: str, **arguments: object) -> dict[int, Any]:
         """Ask these OSDs side by side. One that refuses, or does not answer in time, is left out."""
         command = {"prefix": prefix, "format": "json", **arguments}
         texts = json.loads(self._ask(prefix, ["osds", [numbers, command], ""]) or "")

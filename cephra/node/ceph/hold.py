@@ -67,7 +67,7 @@ def lag_s(ceph: Ceph) -> float:
 def flush_stats(ceph: Ceph, osds: Sequence[int], seconds: float) -> None:
     """Wait until the manager has what these OSDs, or all, have counted so far. Unasked, they report every 5 s."""
     osds = osds or ceph.get("osd", "ls")
-    reports = ceph.of_osds(osds, "flush_pg_stats")
+    reports = ceph.ask_osds(osds, "flush_pg_stats")
 
     def lacking() -> str | None:
         for number in list(reports):

@@ -107,7 +107,7 @@ def use_profile(ceph: Ceph, profile: str | None) -> None:
 
     def find_other_value(option: str, value: str) -> str | None:
         """Name the first OSD that does not run with this value."""
-        answers = ceph.of_osds(numbers, "config get", var=option)
+        answers = ceph.ask_osds(numbers, "config get", var=option)
         for number in numbers:
             actual = answers.get(number, {}).get(option)
             if actual != value:

@@ -87,7 +87,7 @@ class Osds:
 
     def ask(self, prefix: str) -> dict[int, Any]:
         """Send a command to each OSD, and return the answers of those that give one."""
-        return self.connect().of_osds(list(self.described), prefix)
+        return self.connect().ask_osds(list(self.described), prefix)
 
 
 class OsdReading:
