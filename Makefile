@@ -6,7 +6,7 @@ ADAPTERS := _executors _modules _states _runners _pillar _output
 
 RACKS := test-bare test-two-networks test-ipv6 test-full-size
 
-.PHONY: demo test test-lab $(RACKS) test-lts-short test-lts test-studies test-clients test-ras test-vm quick lint dashboards setup setup-test host
+.PHONY: demo test test-demo test-lab test-faults $(RACKS) test-lts-short test-lts test-studies test-clients test-ras test-vm quick lint dashboards setup setup-test host
 
 ## Set up everything, start the lab and deploy the `lab` reference architecture in it. Needs root.
 demo: host
@@ -21,15 +21,23 @@ demo: host
 	@echo "Stop it with:"
 	@echo "  $(BIN)/cephra lab down"
 
-## `quick`, the tests with Salt's daemons, and a deployment on Ceph 18. Needs root. Like all labs below, it replaces a running one.
+## `quick`, and the tests with Salt's daemons. Needs root.
 test: host
 	scripts/install-host-packages browser
 	$(MAKE) --no-print-directory quick
 	$(BIN)/pytest -n 2 --dist loadfile tests/integration
+
+## The deployment of `make demo`, on Ceph 18. Like all labs below, it replaces a running one.
+test-demo: host setup-test
 	$(BIN)/pytest tests/demo
 
-## A deployment on Ceph 20, faults in the middle of points, and a teardown.
+## On Ceph 20: a deployment, faults in the middle of points, S3, CephFS, NFS, an existing cluster and a teardown.
 test-lab: host setup-test
+	scripts/install-host-packages browser
+	$(BIN)/pytest -m 'not long' tests/lab
+
+## `test-lab` with its two long series of faults. Not part of CI.
+test-faults: host setup-test
 	scripts/install-host-packages browser
 	$(BIN)/pytest tests/lab
 
@@ -50,7 +58,7 @@ test-lts: host $(LTS)/.installed
 test-studies: host setup-test
 	$(BIN)/pytest tests/studies
 
-## Every mode and pattern of S3, CephFS and RBD, and today's pools, in the lab on Ceph 20. Slow, and not part of CI.
+## Every mode and pattern of S3, CephFS, NFS and RBD, and today's pools, in the lab on Ceph 20. Slow, and not part of CI.
 test-clients: host setup-test
 	$(BIN)/pytest tests/clients
 

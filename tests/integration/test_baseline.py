@@ -22,5 +22,6 @@ def test_drives_are_preconditioned_measured_together_and_alone_and_flagged(site,
         assert_follows_from_fio(run, result)
         assert steady.WINDOW <= len(result["preconditioning_iops"]) <= steady.MOST_ROUNDS
         assert bool(result["notes"]) != steady.is_steady(result["preconditioning_iops"])
-    assert sum(finding["against"] == "data_sheet" for finding in run["findings"]) == 4
+    # Each drive is held to its data sheet once, in the better of its two tests.
+    assert sum(finding["against"] == "data_sheet" for finding in run["findings"]) == 2
     assert "0% of its data sheet" in finished.stderr

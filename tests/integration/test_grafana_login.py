@@ -201,7 +201,7 @@ def test_the_installed_server_stays_on_loopback_until_it_has_its_admin_and_serve
 
 
 def test_the_states_open_influxdb_and_provision_grafana_only_after_its_users_exist():
-    macros = "{% macro needs(role) %}{% endmacro %}{% set share = {'monitoring': servers} %}"
+    macros = "{% macro needs(role) %}{% endmacro %}{% set node = {'monitoring': servers} %}"
     templates = jinja2.Environment(loader=jinja2.DictLoader({"cephra/map.jinja": macros}))
     states = {}
     for name in ("influxdb.sls", "grafana.sls"):

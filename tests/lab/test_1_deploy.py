@@ -17,6 +17,7 @@ from cephra.lab import drives, layout
 from cephra.metrics.influx import Database
 
 DATABASE = Database(f"http://127.0.0.1:{layout.INFLUXDB_PORT}", "cephra")
+CHARTS_OF_WORKLOADS = "xpath=//*[name()='svg'][preceding::h2[1][@id='workloads']]"
 NODES = [node.name for node in layout.NODES]
 
 
@@ -149,7 +150,7 @@ def test_the_report_opens_in_a_browser(lab):
         assert page.inner_text(".badge") == "complete" and page.inner_text(".passed").startswith(
             "Accepted, with doubts"
         )
-        assert (page.locator(".tile").count(), page.locator("#workloads ~ section svg").count()) == (6, 3)
+        assert (page.locator(".tile").count(), page.locator(CHARTS_OF_WORKLOADS).count()) == (6, 3)
         assert "From cephra's lab" in page.inner_text("header")
 
 

@@ -63,6 +63,7 @@ def ended(conductor):
     return said
 
 
+@pytest.mark.long
 def test_a_run_outlives_its_terminal_a_killed_influxdb_fio_minion_osd_and_master_and_a_cut_network(lab):
     terminal, attached = pty.openpty()
     conductor = lab.start("benchmark", plan(20, run={"retries": 5}), stdout=attached, stderr=attached)
@@ -140,6 +141,7 @@ def small_disk(lab):
     subprocess.check_call(["umount", "--lazy", runs])
 
 
+@pytest.mark.long
 def test_a_run_resumes_after_ctrl_c_a_full_disk_and_a_killed_conductor(lab, small_disk):
     settings = plan(4, 14)  # long enough for a point's verdict to come within the next
     conductor = lab.start("benchmark", settings)
