@@ -266,7 +266,7 @@ class RoomToHeal(TypedDict, total=False):
 
 
 class ExistingCluster(RoomToHeal):
-    """What `cephra_guest.discover` returns."""
+    """What `cephra_existing.discover` returns."""
 
     health: str
     versions: list[str]
