@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from cephra.workspace import TREE, Workspace
+from cephra.workspace import TREE
 
 # In a process of its own, as Salt's loader leaves global state behind.
 PROGRAM = """
@@ -22,20 +22,20 @@ for sls_files in sys.argv[2:]:
 """
 
 
-def compile_steps(site, *sls_files):
-    argv = [sys.executable, "-c", PROGRAM, Workspace(site.home).master_config, *sls_files]
+def compile_steps(master, *sls_files):
+    argv = [sys.executable, "-c", PROGRAM, master.config_file, *sls_files]
     return [json.loads(line) for line in subprocess.check_output(argv, text=True).splitlines()]
 
 
-def test_every_orchestration_compiles_to_steps_alone(site):
+def test_every_orchestration_compiles_to_steps_alone(master):
     names = [f"orch.{path.stem}" for path in (TREE / "orch").glob("*.sls")]
-    compiled = compile_steps(site, *names)
+    compiled = compile_steps(master, *names)
     assert len(compiled) == len(names) > 10 and all(compiled)
 
 
 @pytest.mark.lts
-def test_for_a_variant_and_for_an_acceptance(site):
-    for_variant, for_acceptance = compile_steps(site, "orch.prepare,orch.cluster", "orch.accept")
+def test_for_a_variant_and_for_an_acceptance(master):
+    for_variant, for_acceptance = compile_steps(master, "orch.prepare,orch.cluster", "orch.accept")
     assert for_variant[:2] == ["cephra.check", "cephra.node"]
     assert for_variant.index("cephra.ceph.osds") < for_variant.index("cephra.restart")
     assert for_variant[-1] == "cephra.client"
