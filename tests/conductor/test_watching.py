@@ -100,6 +100,6 @@ def test_samples_are_passed_on_while_the_outputs_of_a_point_are_parsed(fleet, mo
         fleet.conductor_clock.sleep(1)
         return parse(*arguments)
 
-    monkeypatch.setattr(fio, "clients_of", slowly)
+    monkeypatch.setattr(fio, "parse_with_parts", slowly)
     fleet.succeeds("benchmark", only(writes={**RBD, "clients": 3}))
     assert stored[-3] < stored[-2] < stored[-1]

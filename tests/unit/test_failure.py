@@ -111,7 +111,8 @@ def played(monkeypatch, refuse=False, recovery_s=15, other_down_at=None, stale=(
         if outage.reason_to_stop(0) or outage.is_enough(Second(now, now, rates)):
             break
     ios = sum(second.rates["write"]["iops"] for second in outage.seconds)
-    monkeypatch.setattr(fio, "clients_of", lambda *read: [Client("c", write=Flow(ios, ios * 4096, now, 0.001))])
+    client = Client("c", write=Flow(ios, ios * 4096, now, 0.001))
+    monkeypatch.setattr(fio, "parse_with_parts", lambda *read: [client])
     times = {"ready": 0, "started": 0, "ended": now}
     output = Output(host="h1", name="fio", argv=["fio"], program=FIO, text="", stalled_s=6, finished=True, **times)
     ((result, _),) = attempt.judge(Load(outputs=[output], missing=[], window=Window(0, 0, 0), collected=now))

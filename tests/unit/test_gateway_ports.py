@@ -10,6 +10,7 @@ from cephra.plan.cluster import ports
 ON_STORAGE = {"zones": {"eth0": "storage", "eth9": "external"}}
 EXISTING = {"roles": {"admin": "h1", "client": "h2", "rgw": "h1"}, "networks": SITE["networks"]}
 ENDPOINT = {"urls": "http://s3.example.com", "access_key": "A", "secret_key": "B"}
+OF_GANESHA = ["storage:12049", "storage:12050"]
 
 
 def opened(survey, site=SITE, **settings):
@@ -20,17 +21,17 @@ def opened(survey, site=SITE, **settings):
 
 def test_each_gateways_port_is_opened_in_the_zone_of_the_public_interface_and_tried():
     survey, s3 = surveyed(**ON_STORAGE), {"gateways_per_host": 2}
-    assert opened(survey, s3=s3)[2:] == ["storage:6800-7568", "storage:8480", "storage:8481"]
+    assert opened(survey, s3=s3)[2:] == ["storage:6800-7568", "storage:8480", "storage:8481", *OF_GANESHA]
     needs = ports.list_needs(resolved(SITE, ra="lab-all", s3=s3).settings, survey)
     assert ports.Need("h3", "192.0.2.3", 8481, "a gateway", "client") in needs
 
 
 def test_a_port_within_cephs_range_is_not_opened_twice():
-    assert opened(surveyed(**ON_STORAGE), s3={"port": 7480})[2:] == ["storage:6800-7568"]
+    assert opened(surveyed(**ON_STORAGE), s3={"port": 7480})[2:] == ["storage:6800-7568", *OF_GANESHA]
 
 
 def test_a_foreign_endpoint_needs_no_port():
-    assert opened(surveyed(**ON_STORAGE), s3_endpoint=ENDPOINT)[2:] == ["storage:6800-7568"]
+    assert opened(surveyed(**ON_STORAGE), s3_endpoint=ENDPOINT)[2:] == ["storage:6800-7568", *OF_GANESHA]
 
 
 def test_a_host_with_only_a_metadata_server_gets_cephs_range():
