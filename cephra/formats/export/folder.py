@@ -18,11 +18,10 @@ from cephra.plan.build import Plan
 from cephra.plan.cluster import layout, tuning
 from cephra.plan.cluster.options import Config, list_options
 from cephra.report.render import markdown
+from cephra.report.wording import shorten
 from cephra.units import size_text
 
 MAX_DRIVES = 20_000
-LONGEST_VALUE = 48
-"""In the README's list of deviations, a longer value is cut short."""
 
 IsSecret = Callable[[str, str], bool]
 """Tells by an option's name and its value whether it is a secret."""
@@ -112,15 +111,9 @@ def _list_deviations(deviations: Sequence[Deviation]) -> list[str]:
     """Give the lines that list the deviations under their reasons."""
     by_reason: dict[str, list[str]] = {}
     for deviation in deviations:
-        line = f"    {deviation.key}: {_shorten(deviation.paper)} -> {_shorten(deviation.actual)}"
+        line = f"    {deviation.key}: {shorten(deviation.paper)} -> {shorten(deviation.actual)}"
         by_reason.setdefault(deviation.reason, []).append(line)
     lines = [f"Deviations: {len(deviations) or 'none'}"]
     for reason, listed in by_reason.items():
         lines += [f"  {reason}:", *listed]
     return lines
-
-
-def _shorten(value: str) -> str:
-    if len(value) <= LONGEST_VALUE:
-        return value
-    return value[: LONGEST_VALUE - len("...")] + "..."
