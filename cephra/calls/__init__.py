@@ -57,13 +57,6 @@ class MinionFunction(Generic[Parameters, Return]):
     def __call__(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Call[Return]:
         return Call(self.name, dict(self.signature.bind(*args, **kwargs).arguments))
 
-    def implementation(
-        self, body: Callable[Concatenate[Minion, Parameters], Return]
-    ) -> Callable[Concatenate[Minion, Parameters], Return]:
-        """Decorate the real body of a function that a lower layer can only declare. mypy holds the two alike."""
-        self.body = body
-        return body
-
 
 class Declared(Protocol):
     """A `MinionFunction` of whichever parameters and return, as Salt's loader needs it."""

@@ -179,10 +179,6 @@ class Recorder:
             raise ValueError(f"`{key}` is a key of the run itself, which a study cannot have")
         self._update_head({key: result})
 
-    def get_study_result(self, key: str) -> object:
-        """Give what a study has kept under its key, as plain JSON, or None."""
-        return msgspec.to_builtins(self._head.get(key))
-
     def _add_once(self, key: str, values: Sequence[object]) -> None:
         """Add those of the values to a list in the head that it does not have yet."""
         known = self._head.get(key, [])

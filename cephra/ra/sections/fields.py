@@ -85,7 +85,6 @@ Whole = Annotated[int, BeforeValidator(_refuse_boolean), Field(ge=0, le=limits.M
 Count = Annotated[int, BeforeValidator(_refuse_boolean), Field(ge=1, le=limits.MOST_COUNT)]
 HostCount = Annotated[int, BeforeValidator(_refuse_boolean), Field(ge=1, le=limits.MOST_HOSTS)]
 SpareHosts = Annotated[int, BeforeValidator(_refuse_boolean), Field(ge=0, le=limits.MOST_HOSTS)]
-DriveCount = Annotated[int, BeforeValidator(_refuse_boolean), Field(ge=1, le=limits.MOST_DRIVES_PER_HOST)]
 ClientCount = Annotated[int, BeforeValidator(_refuse_boolean), Field(ge=1, le=limits.MOST_CLIENTS)]
 QueueDepth = Annotated[int, BeforeValidator(_refuse_boolean), Field(ge=1, le=limits.MOST_QUEUE_DEPTH)]
 JobCount = Annotated[int, BeforeValidator(_refuse_boolean), Field(ge=1, le=limits.MOST_JOBS)]

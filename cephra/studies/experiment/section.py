@@ -16,7 +16,6 @@ from cephra.studies.experiment.words import format_change, format_interval
 from cephra.units import time_text
 
 CONFIDENCE = "The intervals hold all together with 95% confidence."
-SHARED_RANKS = "Variants share a rank unless one is shown to be better."
 
 
 def make_title(design: Design) -> str:
