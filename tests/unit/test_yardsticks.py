@@ -295,6 +295,15 @@ def test_a_paused_osd_limits_the_writes_too(load):
     assert {workload["cause"] for workload in load("paused_osd").diagnose()["workloads"]} == {"osd_stalls"}
 
 
+def test_a_paused_osd_whose_threads_wake_all_at_once_is_not_short_of_cpu(load):
+    run = load("paused_osd")
+    paused = find(run, "osd_stalls")["where"]
+    host, osd = paused
+    in_writes = run.parts("own", host)[-1][osd]
+    in_writes["waiting_cores"] = 20 * in_writes["cores"]
+    assert run.faults() == [("osd_stalls", paused)]
+
+
 def test_processors_that_other_work_keeps_busy_are_no_limit(load):
     workloads = load("link_and_drive").diagnose()["workloads"]
     assert [workload["cause"] for workload in workloads] == ["slow_drive", "unclear", "slow_drive"]

@@ -102,7 +102,8 @@ OSD_SHORT_OF_CPU = Rule(
     advice="Look for a CPU limit on its container or unit, a narrow `taskset`, or other work on its cores.",
     source=f"{CEPH_BLOG}/2023/reef-osds-per-nvme/",
     test="See whether `nr_throttled` in the `cpu.stat` of its cgroup grows under load.",
-    yields_to=("too_few_pgs", "debug_logging", "osd_stalls"),
+    yields_to=("too_few_pgs", "debug_logging"),
+    always_yields_to=("osd_stalls",),  # after a pause, all its threads are ready at once
     costs_add_up=True,
 )
 
