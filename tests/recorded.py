@@ -50,3 +50,12 @@ class Recorded:
     def faults(self):
         findings = self.diagnose()["findings"]
         return [(finding["cause"], finding["where"]) for finding in findings if finding["kind"] == "fault"]
+
+
+def scale(results, factor):
+    """Make these results of baselines so many times as fast."""
+    assert results
+    for result in results:
+        for rates in filter(None, (result.get("read"), result.get("write"))):
+            rates["iops"] *= factor
+        result.update({key: result[key] * factor for key in ("bits_per_s", "share_of_link") if key in result})

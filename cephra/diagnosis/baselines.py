@@ -11,7 +11,6 @@ from cephra.model.figures import FigureKey
 from cephra.model.results import DriveResult, NetworkResult, OsdResult, Result
 from cephra.results.run import Run
 from cephra.stats import iterations
-from cephra.tools.results import add_both_ways
 
 Baseline = TypeVar("Baseline", bound=DriveResult | OsdResult | NetworkResult, covariant=True)
 
@@ -91,7 +90,7 @@ def get_rate(result: DriveResult | OsdResult | NetworkResult) -> float:
     """Give the bits a second of a path, or the IOPS of a drive or an OSD."""
     if isinstance(result, NetworkResult):
         return float(result.bits_per_s or 0)
-    return float(add_both_ways(result.flows)["iops"])
+    return result.total_iops
 
 
 def name_drive_test(result: DriveResult) -> str:

@@ -77,15 +77,11 @@ def _is_noisy_drive_test(result: DriveResult) -> bool:
     return not result.model or was_cpu_bound(result)
 
 
-def _get_iops(result: DriveResult | OsdResult) -> float:
-    return add_both_ways(result.flows)["iops"]
-
-
 def _compare_steady(group: Sequence[DriveResult]) -> Iterator[Shortfall[DriveResult]]:
     """Find the drives under `SOUND_SHARE` of the others, unless their own or their siblings' noise explains that."""
     if len(group) < 2:
         return
-    rates = [_get_iops(result) for result in group]
+    rates = [result.total_iops for result in group]
     noise_of_siblings = siblings.estimate_noise(rates)
     # One new drive among used ones writes several times as fast as they do.
     if_most = TIMES_SLOWER_IF_MOST if group[0].write else TIMES_SLOWER_IF_STEADY
@@ -119,7 +115,7 @@ def _compare_noisy(groups: Sequence[Sequence[DriveOrOsd]], sound_share: float) -
     for group in groups:
         if len(group) < 2:
             continue
-        rates = [_get_iops(result) for result in group]
+        rates = [result.total_iops for result in group]
         outliers = siblings.find_low(dict(enumerate(rates)), TIMES_SLOWER, 1 / sound_share, TIMES_SLOWER_IF_MOST)
         for index, gap in enumerate(siblings.compare_with_others(rates, outliers)):
             result = group[index]
@@ -168,8 +164,8 @@ def _compare_with_past(results: Sequence[DriveOrOsd]) -> Iterator[Shortfall[Driv
     for result in results:
         is_steady = isinstance(result, DriveResult) and not _is_noisy_drive_test(result)
         sound_share = PAST_SHARE if is_steady else NOISY_PAST_SHARE
-        if result.past and _get_iops(result) < sound_share * result.past.rate:
-            yield Shortfall(result, "past", Gap(_get_iops(result), result.past.rate))
+        if result.past and result.total_iops < sound_share * result.past.rate:
+            yield Shortfall(result, "past", Gap(result.total_iops, result.past.rate))
 
 
 def _compare_with_ratings(results: Sequence[DriveResult]) -> Iterator[Shortfall[DriveResult]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from cephra.diagnosis import siblings
+from cephra.diagnosis.baselines import get_rate
 from cephra.diagnosis.shortfall import (
     NOISY_PAST_SHARE,
     PAST_SHARE,
@@ -83,10 +84,6 @@ def _drop_explained(paths: Sequence[NetworkResult], suspects: Collection[End]) -
     return {end for end, others in far_ends.items() if not others <= proven}
 
 
-def _get_rate(path: NetworkResult) -> float:
-    return path.bits_per_s or 0
-
-
 def _compare_with_links(paths: Sequence[NetworkResult], is_lab: bool) -> Iterator[Shortfall[NetworkResult]]:
     if is_lab:
         sound_share = BUSY_LAB_LINK_SHARE if any(map(was_cpu_bound, paths)) else LAB_LINK_SHARE
@@ -95,7 +92,7 @@ def _compare_with_links(paths: Sequence[NetworkResult], is_lab: bool) -> Iterato
         paths = [path for path in paths if not was_cpu_bound(path)]
     for path in paths:
         if path.share_of_link and path.share_of_link < sound_share:
-            speed = path.link_bits_per_s or _get_rate(path) / path.share_of_link
+            speed = path.link_bits_per_s or get_rate(path) / path.share_of_link
             yield Shortfall(path, "link", Gap(path.share_of_link * speed, speed))
 
 
@@ -106,14 +103,14 @@ def _compare_with_past(paths: Sequence[NetworkResult], is_lab: bool) -> Iterator
         # A bond's best may have had several ports, by the luck of the hash.
         before = min(path.past.rate, path.link_bits_per_s or path.past.rate)
         is_noisy = is_lab or was_cpu_bound(path) or not path.link_bits_per_s
-        if _get_rate(path) < (NOISY_PAST_SHARE if is_noisy else PAST_SHARE) * before:
-            yield Shortfall(path, "past", Gap(_get_rate(path), before))
+        if get_rate(path) < (NOISY_PAST_SHARE if is_noisy else PAST_SHARE) * before:
+            yield Shortfall(path, "past", Gap(get_rate(path), before))
 
 
 def _find_best_paths(paths: Sequence[NetworkResult], direction: Direction) -> Mapping[str, NetworkResult]:
     """Find each host's fastest path. A path is as slow as its slower end, so only the fastest tells of the host."""
     by_host = iterations.group_by(paths, lambda path: get_end(path, direction))
-    return {host: max(own_paths, key=_get_rate) for host, own_paths in by_host.items()}
+    return {host: max(own_paths, key=get_rate) for host, own_paths in by_host.items()}
 
 
 def _compare_hosts(paths: Sequence[NetworkResult]) -> list[Shortfall[NetworkResult]]:
@@ -132,10 +129,10 @@ def _compare_best_paths(paths: Sequence[NetworkResult], direction: Direction) ->
     # Links may differ by design, so shares of their speeds are compared where all are known.
     figures = {host: max(path.share_of_link or 0 for path in own_paths) for host, own_paths in by_host.items()}
     if not all(figures.values()):
-        figures = {host: _get_rate(path) for host, path in best_paths.items()}
+        figures = {host: get_rate(path) for host, path in best_paths.items()}
     ratio = TIMES_SLOWER if any(map(was_cpu_bound, paths)) else TIMES_SLOWER_IF_STEADY
     for host, gap in siblings.find_low(figures, ratio, 1 / SOUND_SHARE, TIMES_SLOWER_IF_MOST).items():
-        rate = _get_rate(best_paths[host])
+        rate = get_rate(best_paths[host])
         yield Shortfall(best_paths[host], "siblings", Gap(rate, rate * gap.ratio), direction)
 
 
@@ -151,8 +148,8 @@ def _compare_with_single_paths(
             continue
         if path.source not in best_from or path.target not in best_to:
             continue
-        alone = min(_get_rate(best_from[path.source]), _get_rate(best_to[path.target]))
+        alone = min(get_rate(best_from[path.source]), get_rate(best_to[path.target]))
         # A bond's best path may have had several ports, by the luck of the hash. This path can count on one.
         alone = min(alone, path.link_bits_per_s or alone)
-        if _get_rate(path) < sound_share * alone:
-            yield Shortfall(path, "alone", Gap(_get_rate(path), alone))
+        if get_rate(path) < sound_share * alone:
+            yield Shortfall(path, "alone", Gap(get_rate(path), alone))

@@ -92,6 +92,11 @@ class Figures:
         """The directions that have figures."""
         return select_directions(self.flows)
 
+    @property
+    def total_iops(self) -> float:
+        """The IOPS of reads and writes together."""
+        return sum(rates["iops"] for rates in self.directions.values())
+
 
 @dataclass(frozen=True)
 class LoadFigures(Figures):

@@ -6,7 +6,6 @@ from functools import partial
 from cephra.blocks import Heading, tabulate, under_heading
 from cephra.model.setting import Percent, Setting
 from cephra.studies.study import Part, ResultKey, Study, read_setting
-from cephra.tools.results import add_both_ways
 
 LEAST_GAIN = Setting("knee", Percent(), "Doubles the queue depth until that gains less than so many percent.")
 DEPTHS = (1, 2, 4, 8, 16, 32)
@@ -50,7 +49,7 @@ def find_knee(point, bench):
             lost = bench.measure([(step, 1)])
             if lost:
                 return lost
-        (iops,) = [add_both_ways(result.flows)["iops"] for result in bench.results() if result.name == step.name]
+        (iops,) = [result.total_iops for result in bench.results() if result.name == step.name]
         if iops < knee.iops * (1 + LEAST_GAIN.require(point.study) / 100):
             break
         knee = Knee(depth, iops)

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from recorded import Recorded
+from recorded import Recorded, scale
 from support import FIXTURES
 
 from cephra.diagnosis import findings
@@ -70,14 +70,6 @@ def select(run, kind, *hosts):
 
 def get_drive(run, host):
     return run.files["inventory.json"]["hosts"][host]["drives"][0]
-
-
-def scale(results, factor):
-    assert results
-    for result in results:
-        for rates in filter(None, (result.get("read"), result.get("write"))):
-            rates["iops"] *= factor
-        result.update({key: result[key] * factor for key in ("bits_per_s", "share_of_link") if key in result})
 
 
 def judge(run):

@@ -8,7 +8,7 @@ import captured_clients
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from recorded import NAMES, Recorded
+from recorded import NAMES, Recorded, scale
 from support import FIXTURES, command, succeeds
 
 from cephra.diagnosis.analysis import Analysis
@@ -204,14 +204,6 @@ def baseline(run, kind, host, **keys):
         for r in run.results
         if r["kind"] == kind and host in (r.get("host"), r.get("target")) and keys.items() <= r.items()
     ]
-
-
-def scale(results, factor):
-    assert results
-    for result in results:
-        for rates in filter(None, (result.get("read"), result.get("write"))):
-            rates["iops"] *= factor
-        result.update({key: result[key] * factor for key in ("bits_per_s", "share_of_link") if key in result})
 
 
 def unprotected(run):

@@ -5,9 +5,7 @@ from __future__ import annotations
 from cephra.diagnosis.curves import Curve
 from cephra.diagnosis.probes.outcome import Outcome
 from cephra.model.probe import Probe
-from cephra.model.results import CephResult
 from cephra.stats.figures import format_count
-from cephra.tools.results import add_both_ways
 
 LEAST_RISE = 1.1
 """A figure that grows less than this has not risen."""
@@ -55,25 +53,21 @@ def judge_probe(probe: Probe, in_flight: int, iops: float) -> Outcome:
     if [result.point.in_flight == in_flight for result in valid] not in ([True, False], [False, True]):
         return Outcome("unclear", "the point was not measured at both depths")
     lighter, heavier = valid
-    evidence = _compare(lighter.point.in_flight, _get_iops(lighter), heavier.point.in_flight, _get_iops(heavier))
+    evidence = _compare(lighter.point.in_flight, lighter.total_iops, heavier.point.in_flight, heavier.total_iops)
     is_from_below = heavier.point.in_flight == in_flight
-    again = _get_iops(heavier if is_from_below else lighter)
+    again = heavier.total_iops if is_from_below else lighter.total_iops
     if not iops / TIMES_UNLIKE <= again <= iops * TIMES_UNLIKE:
         return Outcome("unclear", f"{evidence}, but the point itself did {format_count(iops)}")
 
     more_load = heavier.point.in_flight / lighter.point.in_flight
-    rise = _get_iops(heavier) / _get_iops(lighter)
+    rise = heavier.total_iops / lighter.total_iops
     if rise < LEAST_RISE:
         return Outcome("flat", evidence)
     if is_from_below:
         has_risen = rise >= RISE_FROM_BELOW * more_load
     else:
-        has_risen = rise >= SHARE_OF_LOAD * more_load and _get_iops(heavier) >= LEAST_RISE * iops
+        has_risen = rise >= SHARE_OF_LOAD * more_load and heavier.total_iops >= LEAST_RISE * iops
     return Outcome("rises" if has_risen else "unclear", evidence)
-
-
-def _get_iops(result: CephResult) -> float:
-    return add_both_ways(result.flows)["iops"]
 
 
 def _compare(in_flight: int, iops: float, more_in_flight: int, its_iops: float) -> str:

@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from cephra.diagnosis.baselines import get_rate
 from cephra.diagnosis.probes.outcome import Outcome, Verdict
 from cephra.model.results import NetworkResult
 from cephra.units import format_rate
@@ -65,14 +66,14 @@ class LinkJudge:
         own = _find_fastest(self.paths, host, network, direction)
         if own is None:
             return _Judged("unclear", f"iperf3 gave no figure {direction} {host}", 0)
-        rate = _get_rate(own)
+        rate = get_rate(own)
         evidence = f"iperf3 carries {format_rate(rate)} from {own.source} to {own.target}"
 
         partner = own.target if direction == "from" else own.source
         without_host = [path for path in self.paths if host not in (path.source, path.target)]
         other = _find_fastest(without_host, partner, network, "to" if direction == "from" else "from")
         if other:
-            evidence += f", and {format_rate(_get_rate(other))} from {other.source} to {other.target}"
+            evidence += f", and {format_rate(get_rate(other))} from {other.source} to {other.target}"
         can_be_slow = not any(use.get("cpu", 0) >= BUSY_CPU for use in own.use.values())
         if other and TIMES_SLOWER * rate < _scale_to_link(other, own):
             return _Judged("slow" if can_be_slow else "unclear", evidence, rate, stands_out=can_be_slow)
@@ -85,22 +86,18 @@ class LinkJudge:
             if can_be_slow:
                 evidence += f", so the link of {partner} may be slow as well, or instead"
             return _Judged("unclear", evidence, rate)
-        is_sound = other is not None and rate >= SOUND_SHARE * _get_rate(other)
+        is_sound = other is not None and rate >= SOUND_SHARE * get_rate(other)
         return _Judged("sound" if is_sound else "unclear", evidence, rate)
 
     def _describe_shortfall(self, path: NetworkResult, earlier: NetworkResult | None) -> str | None:
         """Say what a path is far below, of its host's baseline and its links' speed."""
-        rate = _get_rate(path)
-        if earlier and TIMES_SLOWER * rate < _get_rate(earlier) * min(path.streams / earlier.streams, 1):
-            return f"the baseline had {format_rate(_get_rate(earlier))}"
+        rate = get_rate(path)
+        if earlier and TIMES_SLOWER * rate < get_rate(earlier) * min(path.streams / earlier.streams, 1):
+            return f"the baseline had {format_rate(get_rate(earlier))}"
         stated = path.link_bits_per_s
         if stated and not self.is_lab and rate < STATED_SHARE * min(stated, path.streams * BITS_PER_STREAM):
             return f"the links state {format_rate(stated)}"
         return None
-
-
-def _get_rate(path: NetworkResult) -> float:
-    return path.bits_per_s or 0
 
 
 def _find_fastest(
@@ -112,9 +109,9 @@ def _find_fastest(
         for path in paths
         if path.workload == network and host == (path.source if direction == "from" else path.target)
     ]
-    return max(own, key=_get_rate, default=None)
+    return max(own, key=get_rate, default=None)
 
 
 def _scale_to_link(other: NetworkResult, own: NetworkResult) -> float:
     """Give another path's rate, but no more than the speed of the links of `own`."""
-    return min(_get_rate(other), own.link_bits_per_s or _get_rate(other))
+    return min(get_rate(other), own.link_bits_per_s or get_rate(other))

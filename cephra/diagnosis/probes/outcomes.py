@@ -13,7 +13,6 @@ from cephra.diagnosis.probes.outcome import Outcome, Verdict
 from cephra.model.probe import Probe, ProbeKind, ProbeLog, ProbeStatus
 from cephra.results.run import Run
 from cephra.stats import iterations
-from cephra.tools.results import add_both_ways
 
 
 class ProbeEntry(TypedDict):
@@ -97,5 +96,5 @@ def _judge_depth(run: Run, probe: Probe) -> Outcome:
     results = [result for result in iterations.select_valid(run.points) if result.name == probe.subject]
     if not results:
         return Outcome("unclear", "the run has no valid result of that point")
-    mean_iops = sum(add_both_ways(result.flows)["iops"] for result in results) / len(results)
+    mean_iops = sum(result.total_iops for result in results) / len(results)
     return depth.judge_probe(probe, results[0].point.in_flight, mean_iops)

@@ -15,6 +15,7 @@ from cephra.english import counted
 from cephra.errors import Problems
 from cephra.model.point import DriveTest
 from cephra.model.results import DriveResult, Result
+from cephra.node.inventory.types import Drive
 from cephra.plan import points
 from cephra.plan.survey import Survey
 from cephra.run.baselines import earlier, past, preconditioning, steady
@@ -89,7 +90,7 @@ def make_requests(context: Checked, drives: Sequence[HostDrive], test: dict[str,
     span = context.plan.settings.baseline.drives.span
     requests: dict[str, list[Request]] = {}
     for host, drive in drives:
-        name = _name_process(drive["path"])
+        name = name_process(drive)
         request = BareDrive.make_request(name, drive["path"], drive["id"], context.survey.fsid, span, test)
         requests.setdefault(host, []).append(request)
     return requests
@@ -99,8 +100,9 @@ def _list_bare_drives(survey: Survey) -> list[HostDrive]:
     return [(host, drive) for host in survey.hosts("osd") for drive in survey.new_drives(host)]
 
 
-def _name_process(path: str) -> str:
-    return path.rpartition("/")[2]
+def name_process(drive: Drive) -> str:
+    """Name the fio that tests a drive, like `nvme0n1`."""
+    return drive["path"].rpartition("/")[2]
 
 
 def _fill(observation: Observation, drives: list[HostDrive]) -> None:
@@ -175,7 +177,7 @@ class _Round(Measurement):
 
     def _judge(self, load: Load) -> Results:
         for host, drive in self._drives:
-            jobs, problems = load.select([(host, _name_process(drive["path"]))]).parse(fio.parse)
+            jobs, problems = load.select([(host, name_process(drive))]).parse(fio.parse)
             if problems:
                 raise Problems(problems)
             written = combine(jobs)["write"]
@@ -214,7 +216,7 @@ class _Turn(Measurement):
     def summarise(self, results: Sequence[Result]) -> str | None:
         which = "together"
         if self.alone:
-            names = sorted({_name_process(drive["path"]) for _, drive in self.drives})
+            names = sorted({name_process(drive) for _, drive in self.drives})
             which = f"{', '.join(names)} alone"
         total = add_rates([result.flows for result in results if isinstance(result, DriveResult)])
         return f"{self.label}, {counted(len(self.drives), 'drive')} {which}: {figures.format_line(total)}"
@@ -228,7 +230,7 @@ class _Turn(Measurement):
         use = load.window.means()
         results = []
         for host, drive in self.drives:
-            its_load = load.select([(host, _name_process(drive["path"]))])
+            its_load = load.select([(host, name_process(drive))])
             its_use = {host: use[host]} if host in use else {}
             result = self._make_result((host, drive), its_load, attempt).with_fields(its_load.trace(its_use))
             if result.valid:

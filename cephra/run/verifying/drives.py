@@ -8,6 +8,7 @@ from dataclasses import replace
 from cephra.drivers.task import Request
 from cephra.drivers.verifying import VerifiedDrive
 from cephra.model.data_check import DataCheck
+from cephra.run.baselines.drive_baseline import name_process
 from cephra.run.baselines.preconditioning import HostDrive
 from cephra.run.measure import loop
 from cephra.run.measure.observation import Observation
@@ -48,14 +49,14 @@ class _Verification:
         fsid = self._context.survey.fsid
         requests: dict[str, list[Request]] = {}
         for host, drive in self.todo:
-            request = VerifiedDrive.make_request(_name_process(drive["path"]), drive["path"], drive["id"], fsid, span)
+            request = VerifiedDrive.make_request(name_process(drive), drive["path"], drive["id"], fsid, span)
             requests.setdefault(host, []).append(request)
         return Order.fill(LABEL, requests)
 
     def take(self, load: Load) -> list[str]:
         outputs = {(output.host, output.name): output for output in load.outputs}
         for host, drive in list(self.todo):
-            output = outputs.get((host, _name_process(drive["path"])))
+            output = outputs.get((host, name_process(drive)))
             check = _judge(_describe((host, drive)), output) if output else None
             if check:
                 self.done.append(check)
@@ -78,7 +79,3 @@ def _judge(check: DataCheck, output: Output) -> DataCheck | None:
 def _describe(pair: HostDrive) -> DataCheck:
     host, drive = pair
     return DataCheck("drive", host, drive["path"], drive["serial"] or None)
-
-
-def _name_process(path: str) -> str:
-    return path.rpartition("/")[2]

@@ -11,7 +11,6 @@ from cephra.model.results import CephResult, Figures
 from cephra.stats import figures, iterations
 from cephra.studies.bench import RunResults
 from cephra.studies.titles import name_iteration
-from cephra.tools.results import add_both_ways
 from cephra.units import format_time
 
 MEANS_HEADER = ("a second", "throughput", "mean", "p99", "p99.9")
@@ -34,7 +33,7 @@ def show_fixed_rates(run: RunResults) -> list[Block]:
                 name_iteration(result, run.points),
                 "kept up" if result.kept_up else "DID NOT KEEP UP",
                 figures.format_count(result.asked_iops),
-                figures.format_count(add_both_ways(result.flows)["iops"]),
+                figures.format_count(result.total_iops),
                 f"{result.share_of_rate or 0:.0%}",
             ]
         )

@@ -55,13 +55,13 @@ class Goal:
         """Give the goal's figure for one workload."""
         if self.name == settings.IOPS_WITHIN_LATENCY:
             by_depth = sorted(results, key=lambda result: result.point.queue_depth)
-            return interpolate_iops([(_get_iops(result), result.share_of_limit or math.inf) for result in by_depth])
+            return interpolate_iops([(result.total_iops, result.share_of_limit or math.inf) for result in by_depth])
         (result,) = results
         if self.name == settings.IOPS_PER_CORE:
-            return _get_iops(result) / self._count_busy_cores(result)
+            return result.total_iops / self._count_busy_cores(result)
         if self.name == settings.THROUGHPUT:
             return add_both_ways(result.flows)["bytes_per_s"]
-        return _get_iops(result)
+        return result.total_iops
 
     def _count_busy_cores(self, result: CephResult) -> float:
         cores = 0.0
@@ -99,10 +99,6 @@ def interpolate_iops(by_depth: Sequence[tuple[float, float]]) -> float:
         return max(within)
     lightest_iops, lightest_share = by_depth[0]
     return lightest_iops / lightest_share
-
-
-def _get_iops(result: CephResult) -> float:
-    return add_both_ways(result.flows)["iops"]
 
 
 def _require_tunable(tune: Tune, point: Point) -> None:
