@@ -179,6 +179,10 @@ class Driver(BaseDriver):
         """Say in a few words what serves it, for `cephra plan`."""
         return None
 
+    def name_rate(self, point: Point) -> str:
+        """Name the unit of a point's operations a second."""
+        return "IOPS"
+
     def describe_units(self) -> str:
         """Say in a sentence what its clients and its IOPS count."""
         return f"With {self.title}, a client is {self.units.client}, and an I/O is {self.units.operation}."

@@ -34,6 +34,7 @@ from cephra.tools.generator import output as generator_output
 from cephra.tools.results import Client
 
 METADATA_MODES = ("create", "stat", "delete")
+METADATA_RATES = {"create": "files created/s", "stat": "stats/s", "delete": "files deleted/s"}
 FILL_DEPTH = 8
 """How many empty files each client makes at a time, before a point that needs them."""
 MIB = 2**20
@@ -106,6 +107,9 @@ class OnFiles(on_fio.OnFio):
         if point.mode in METADATA_MODES and (point.block_size or has_pattern):
             return f"{point.mode} works on empty files, and takes no `block_size` and no pattern"
         return super().validate(point)
+
+    def name_rate(self, point: Point) -> str:
+        return METADATA_RATES.get(point.mode, super().name_rate(point))
 
     def needs_objects(self, point: Point) -> bool:
         return point.mode not in METADATA_MODES

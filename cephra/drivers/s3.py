@@ -143,6 +143,13 @@ class S3(Driver):
         with_tls = ", with TLS" if gateways.tls else ""
         return f"{counted(gateways.gateways_per_host, 'gateway')} a host{with_tls}"
 
+    def name_rate(self, point: Point) -> str:
+        if point.mode == "mix" and PART_SIZE.name in point.options:
+            return "operations/s"  # an upload in parts counts once, and is several requests
+        if point.mode in ("put", "get", "delete") and RANGE.name not in point.options:
+            return "objects/s"
+        return "requests/s"
+
     def list_method_notes(self, stored_settings: Mapping[str, object]) -> list[str]:
         if not stored_settings.get(ENDPOINT.name):
             return []
