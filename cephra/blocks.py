@@ -270,13 +270,23 @@ class Entries:
     entries: Sequence[Entry]
 
 
+Outlook = Literal["good", "bad", "open", "neutral"]
+"""What an answer means for its reader.
+
+`good` has been shown to be well, and `bad` to be wrong. `open` cannot be judged, or is in doubt. `neutral` reports
+something that nobody judges.
+"""
+
+
 @dataclass(frozen=True)
-class Banner:
-    """A verdict, with the reasons for it."""
+class Answer:
+    """The one line of verdict that follows a document's title, with its main reasons and the next step."""
 
     text: str
-    has_passed: bool
+    outlook: Outlook
+    next_step: str = ""
     reasons: Sequence[str] = ()
+    """A few short lines. The whole answer must fit a telephone's first screen."""
 
 
 @dataclass(frozen=True)
@@ -314,7 +324,7 @@ Block = (
     | Topology
     | Tiles
     | Entries
-    | Banner
+    | Answer
     | Title
     | Contents
     | Folded

@@ -24,7 +24,7 @@ def make_every_block(words):
         tabulate([words], [[words]]),
         blocks.Tiles([blocks.Tile(words, words, words, words, is_in_doubt=True)]),
         blocks.Entries([blocks.Entry(words, words, [(words, paragraph)], is_fault=True)]),
-        blocks.Banner(words, has_passed=False, reasons=[words]),
+        blocks.Answer(words, "bad", next_step=words, reasons=[words]),
         blocks.Folded(words, [paragraph]),
         blocks.Topology(words, [blocks.HostGroup(words, 2, True, [words], [("public", words)])], [("public", words)]),
     ]

@@ -9,7 +9,7 @@ from pathlib import Path
 from markupsafe import Markup, escape
 
 from cephra.blocks import (
-    Banner,
+    Answer,
     Block,
     Bullets,
     Chart,
@@ -28,6 +28,7 @@ from cephra.blocks import (
     Tone,
     Topology,
     is_empty,
+    strong,
 )
 from cephra.report.render.topology import draw_topology
 
@@ -130,11 +131,8 @@ def _render_block(block: Block, draw: DrawChart) -> Markup:
             return _render_tiles(block)
         case Entries():
             return _render_entries(block)
-        case Banner():
-            reasons = _render_bullets(Bullets(block.reasons)) if block.reasons else Markup()
-            return _make_element(
-                "div", _make_element("b", block.text) + reasons, "passed" if block.has_passed else "failed"
-            )
+        case Answer():
+            return _render_answer(block)
         case Folded():
             unfolded = [Heading(block.summary, 2), *block.blocks]
             return _join_lines(_render_block(inner, draw) for inner in unfolded if not is_empty(inner))
@@ -170,6 +168,15 @@ def _render_title(title: Title) -> Markup:
             badge = Markup()
         elements.append(_make_element("p", content, _get_class(line.tone)))
     return _make_element("header", _join_lines(elements))
+
+
+def _render_answer(answer: Answer) -> Markup:
+    parts = [_make_element("b", _render_text(answer.text))]
+    if answer.reasons:
+        parts.append(_render_bullets(Bullets(answer.reasons)))
+    if answer.next_step:
+        parts.append(_make_element("p", _render_text((strong("Next:"), f" {answer.next_step}"))))
+    return _make_element("div", _join_lines(parts), f"answer {answer.outlook}")
 
 
 def _render_contents(blocks: Sequence[Block]) -> Markup:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from cephra.blocks import (
-    Banner,
+    Answer,
     Block,
     Bullets,
     Entries,
@@ -68,8 +68,9 @@ def _render_block(block: Block) -> str:
             return _render_listing(block.text)
         case Entries():
             return _render_entries(block)
-        case Banner():
-            return _join([Paragraph((strong(block.text),)), Bullets(block.reasons)])
+        case Answer():
+            next_step = f"Next: {block.next_step}" if block.next_step else ""
+            return _join([Paragraph((strong(block.text),)), Bullets(block.reasons), Paragraph(next_step)])
         case Tiles():
             return _render_table(block.as_table())
         case Folded():

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from rich.cells import cell_len
 
 from cephra.blocks import (
-    Banner,
+    Answer,
     Block,
     Bullets,
     Chart,
@@ -97,8 +97,9 @@ def _render_block(block: Block, indent: str) -> list[str]:
             return [indent + line for line in block.text.splitlines()]
         case Entries():
             return _render_entries(block)
-        case Banner():
-            return [block.text, *(INDENT + reason for reason in block.reasons)]
+        case Answer():
+            next_step = [f"Next: {block.next_step}"] if block.next_step else []
+            return [block.text, *(INDENT + reason for reason in block.reasons), *next_step]
         case Tiles():
             return _render_table(block.as_table())
     return []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from cephra.blocks import Banner, Block, Bullets, Heading, Paragraph, make_titled_list, tabulate, under_heading
+from cephra.blocks import Answer, Block, Bullets, Heading, Paragraph, make_titled_list, tabulate, under_heading
 from cephra.english import counted
 from cephra.report.section import Report, View, section
 from cephra.report.sections import causes
@@ -48,7 +48,7 @@ def show_hardware_verdict(report: Report) -> Iterator[Block]:
     size = f"{counted(run.plan.osds, 'OSD')} in {counted(len(report.analysis.hardware.osd_hosts), 'host')}"
     seconds = run.head.ended - run.head.started if run.head.ended else 0
     took = f"{format_time(seconds)} of a budget of {format_time(accepted['budget_s'])}"
-    yield Banner(describe_hardware_verdict(accepted), accepted["passed"])
+    yield Answer(describe_hardware_verdict(accepted), "good" if accepted["passed"] else "bad")
     yield Paragraph(f"Run {run.id}: {size}, Ceph {run.head.ceph_version}, {took}")
 
 
@@ -135,9 +135,11 @@ def describe_hardware_verdict(accepted: Accepted) -> str:
     return f"FAIL: {'; '.join(reasons)}"
 
 
-def _make_banner(accepted: Accepted) -> Banner:
+def _make_banner(accepted: Accepted) -> Answer:
     reasons = [*hardware_verdict.list_faults(accepted), *hardware_verdict.list_open(accepted)]
-    return Banner(describe_hardware_verdict(accepted), accepted["passed"], _cut_short(reasons))
+    return Answer(
+        describe_hardware_verdict(accepted), "good" if accepted["passed"] else "bad", reasons=_cut_short(reasons)
+    )
 
 
 def _describe_outcome(outcome: Acceptance) -> tuple[str, str]:
@@ -148,7 +150,7 @@ def _describe_outcome(outcome: Acceptance) -> tuple[str, str]:
     return f"{verdict}, in doubt", f"{outcome['text']}. Doubt: {'; '.join(outcome['doubts'])}"
 
 
-def _judge_thresholds(run: Run) -> Banner:
+def _judge_thresholds(run: Run) -> Answer:
     """Sum up the thresholds. A run that has lost results since it was judged is not accepted."""
     outcomes = run.head.acceptance
     verdict = UNJUDGED if run.status == "damaged" else combine_verdicts(outcomes)
@@ -172,7 +174,11 @@ def _judge_thresholds(run: Run) -> Banner:
     counts.append(f"{len(by_verdict.get(MET, []))} met")
 
     text = f"{opening}. Of {counted(len(outcomes), 'limit')}, {', '.join(counts)}."
-    return Banner(text, verdict == MET, _cut_short([outcome["text"] for outcome in (*missed, *unjudged)]))
+    return Answer(
+        text,
+        "good" if verdict == MET else "bad",
+        reasons=_cut_short([outcome["text"] for outcome in (*missed, *unjudged)]),
+    )
 
 
 def _cut_short(reasons: list[str]) -> list[str]:
