@@ -78,6 +78,25 @@ class Accepted(_Accepted, total=False):
     """What a pass says nothing about."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Against:
+    """The baseline that a run with `benchmark.against` is held to, and its verdict once it has one."""
+
+    name: str
+    """The setting, such as `label:role=baseline`."""
+    runs: Annotated[list[str], Meta(min_length=1)]
+    """The runs that it named when this run began: each by its id, or by its path if it lies elsewhere."""
+    min_effect: Annotated[float, Meta(ge=0)]
+    """The limit for a loss, as a share."""
+    risk_share: Annotated[float, Meta(gt=0, le=1)]
+    """The share of the gate's risks of error that one look at the results may take, as the run looks several times."""
+    verdict: str | None = None
+    """`met`, `missed` or `cannot be judged`. The site's thresholds have a verdict of their own."""
+    summary: str = ""
+    """The verdict in one sentence."""
+    outcomes: list[Acceptance] = field(default_factory=list)
+
+
 class HealthSummary(TypedDict):
     message: str
 
@@ -148,6 +167,7 @@ class Head:
     findings: list[SlowPart] = field(default_factory=list)
     acceptance: list[Acceptance] = field(default_factory=list)
     accepted: Accepted | None = None
+    against: Against | None = None
     data_checks: list[DataCheck] = field(default_factory=list)
     """What orch.accept wrote and read back."""
     spared: list[Spared] = field(default_factory=list)

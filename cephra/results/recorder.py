@@ -25,7 +25,7 @@ from cephra.model.probe import ProbeLog
 from cephra.model.results import AnyResult, Result
 from cephra.results import documents, source
 from cephra.results.folder import make_file_name, read_head
-from cephra.results.head import FORMAT, Acceptance, Accepted, Head, Release, SlowPart, Snapshot, Spared
+from cephra.results.head import FORMAT, Acceptance, Accepted, Against, Head, Release, SlowPart, Snapshot, Spared
 from cephra.results.run import Run
 from cephra.results.source import FolderFiles
 from cephra.results.stored import Baselines
@@ -136,6 +136,9 @@ class Recorder:
 
     def set_accepted(self, verdict: Accepted) -> None:
         self._update_head({"accepted": verdict})
+
+    def set_against(self, against: Against) -> None:
+        self._update_head({"against": against})
 
     def set_not_restored(self, changes: Sequence[str]) -> None:
         self._update_head({"not_restored": changes})
