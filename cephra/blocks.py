@@ -1,11 +1,13 @@
 """The blocks that a report is made of: headings, paragraphs, lists, tables and charts.
 
 A section of a report gives blocks, and a renderer turns them into terminal text, Markdown or HTML. Blocks hold plain
-text and numbers, never markup: each renderer escapes what it shows, so a user's text stays text.
+text and numbers, never markup: each renderer escapes what it shows, so a user's text stays text. Messages put commands
+and keys between backticks, which a terminal shows as they are, and a document as code.
 """
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -39,6 +41,15 @@ def strong(text: str) -> Span:
 def code(text: str) -> Span:
     """Set the words as a command or a file name."""
     return Span(text, "code")
+
+
+IN_BACKTICKS = re.compile(r"(?<!`)`([^`]+)`(?!`)")
+
+
+def find_code(words: str) -> list[str | Span]:
+    """Split words into plain pieces, and those that stood between backticks."""
+    pieces = IN_BACKTICKS.split(words)  # it puts what the group matched at the odd places
+    return [code(piece) if place % 2 else piece for place, piece in enumerate(pieces) if piece]
 
 
 def strip_styles(text: Text) -> str:

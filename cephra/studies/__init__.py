@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from cephra.blocks import Block
+from cephra.blocks import Answer, Block
 from cephra.model.paper import Deviation
 from cephra.model.point import Point
 from cephra.model.results import CephResult
@@ -197,6 +197,12 @@ def build_json_view(run: RunResults) -> dict[str, object]:
 def gather_chapters(run: RunResults) -> list[Block]:
     """Give the studies' chapters of the report."""
     return [block for study in STUDIES for block in study.chapters(run)]
+
+
+def gather_answers(run: RunResults) -> list[Answer]:
+    """List what each study has found in one line, if it has such a line."""
+    answers = [study.answer(run) for study in STUDIES]
+    return [answer for answer in answers if answer]
 
 
 def gather_alerts(run: RunResults) -> list[str]:

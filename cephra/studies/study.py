@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import msgspec
 
-from cephra.blocks import Block
+from cephra.blocks import Answer, Block
 from cephra.errors import CephraError
 from cephra.model.paper import Deviation
 from cephra.model.point import Point
@@ -192,6 +192,10 @@ class Study:
     def chapters(self, run: RunResults) -> list[Block]:
         """Give the study's chapters of the report. They are the same for the terminal, Markdown and HTML."""
         return []
+
+    def answer(self, run: RunResults) -> Answer | None:
+        """Say in one line what the study found, for the top of the report. What is wrong with the run goes first."""
+        return None
 
     def alerts(self, run: RunResults) -> list[str]:
         """List what a reader of the front page alone must not miss."""

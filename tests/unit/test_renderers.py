@@ -43,9 +43,31 @@ def test_html_has_no_markup_of_the_users():
 
 def test_markdown_has_no_markup_of_the_users():
     document = markdown.render(make_every_block(HOSTILE))
-    assert r"\<b\>x\</b\> \| \*y\* \`z\` $a$" in document
+    assert r"\<b\>x\</b\> \| \*y\* `z` $a$" in document
     assert "<b>" not in document
-    assert "`z`" not in re.sub("<summary>.*</summary>", "", document)  # Markdown is not read in that line of HTML
+
+
+def test_words_between_backticks_are_code_in_documents_and_stay_as_they_are_in_a_terminal():
+    advice = "run `ceph -s` now"
+    shown = [
+        Heading(advice),
+        Paragraph((strong(advice),)),
+        tabulate(["a"], [[advice]]),
+        blocks.Answer(advice, "bad", advice),
+    ]
+    page = html.render(shown, "")
+    assert (page.count("run <code>ceph -s</code> now"), page.count("`")) == (5, 0)
+    assert markdown.render(shown).count(advice) == 5
+    assert "\n".join(text.render(shown)).count(advice) == 5
+
+
+@pytest.mark.parametrize("words", ["`<b>x</b>`", "`a` | `b | c`", "`a``<b>`", "\\`[x](y)`", "` <b>"])
+def test_backticks_let_no_markup_through(words):
+    shown = [Paragraph((blocks.code("a"), words)), tabulate(["a"], [[words]])]
+    assert "<b>" not in html.render(shown, "")
+    paragraph, table = markdown.render(shown).split("\n\n")
+    cell = table.splitlines()[-1][1:-1]
+    assert not re.search(r"[<\[|]", re.sub(r"\\.", "", paragraph + cell))
 
 
 @pytest.mark.parametrize(("line", "escaped"), [("- a", r"\- a"), ("1. a", r"1\. a"), ("---", r"\---"), ("1.5", "1.5")])

@@ -17,9 +17,9 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from cephra.blocks import Axis, Band, Chart, Colour, Guide, Panel, Series, Stroke, Style
+from cephra.report.render import colours
 
-PALETTE = ("#1f5fa8", "#d9730d", "#2b8a5e", "#8e4fb0", "#b03a48", "#0e8fa3")
-NAMED_COLOURS = {"good": "#2b8a5e", "bad": "#b03a48", "grey": "#7a7f87", "black": "black"}
+NAMED_COLOURS = {"good": colours.GREEN, "bad": colours.BAD, "grey": colours.GREY, "black": colours.INK}
 MARKERS = {
     "none": ("", 0),
     "dot": (".", 4),
@@ -35,7 +35,7 @@ MARKERS = {
 LineStyle = Literal["", "-", "--", ":"]
 LINE_STYLES: dict[Stroke, LineStyle] = {"none": "", "solid": "-", "dashed": "--", "dotted": ":", "steps": "-"}
 POINT_OPACITY = 0.6
-BAND_OPACITY = 0.12
+BAND_OPACITY = 0.16
 SETTINGS: Any = {  # matplotlib's type for these differs between its versions
     "svg.fonttype": "none",
     "text.parse_math": False,  # a name with dollar signs is no formula
@@ -43,12 +43,18 @@ SETTINGS: Any = {  # matplotlib's type for these differs between its versions
     "axes.formatter.use_mathtext": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.edgecolor": "#9aa0a8",
+    "figure.facecolor": colours.PAPER.light,
+    "axes.facecolor": colours.PAPER.light,
+    "text.color": colours.INK.light,
+    "axes.labelcolor": colours.INK.light,
+    "xtick.color": colours.INK.light,
+    "ytick.color": colours.INK.light,
+    "axes.edgecolor": colours.AXIS.light,
     "axes.grid": True,
     "axes.axisbelow": True,
     "axes.titlesize": 10,
     "axes.titlelocation": "left",
-    "grid.color": "#e6e8eb",
+    "grid.color": colours.LINE.light,
     "legend.frameon": False,
 }
 
@@ -145,8 +151,8 @@ def _draw_panel(axes: Axes, panel: Panel, columns: int) -> None:
 
 def _get_colour(colour: Colour) -> str:
     if isinstance(colour, int):
-        return PALETTE[colour % len(PALETTE)]
-    return NAMED_COLOURS[colour]
+        return colours.PALETTE[colour % len(colours.PALETTE)].light
+    return NAMED_COLOURS[colour].light
 
 
 def _make_line(style: Style, x: Sequence[float] = (), y: Sequence[float] = ()) -> Line2D:
@@ -156,7 +162,7 @@ def _make_line(style: Style, x: Sequence[float] = (), y: Sequence[float] = ()) -
     if style.marker == "ring":
         fill = "none"
     elif style.is_hollow:
-        fill = "white"
+        fill = colours.PAPER.light
     return Line2D(
         x,
         y,

@@ -27,9 +27,11 @@ from cephra.blocks import (
     Title,
     Tone,
     Topology,
+    find_code,
     is_empty,
     strong,
 )
+from cephra.report.render import colours
 from cephra.report.render.topology import draw_topology
 
 PAGE = Markup("""<!DOCTYPE html>
@@ -48,7 +50,7 @@ PAGE = Markup("""<!DOCTYPE html>
 </html>
 """)
 STYLE_SHEET = Path(__file__).with_name("page.css")
-SPAN_TAGS = {"strong": "b", "emphasis": "i", "code": "code"}
+SPAN_TAGS = {"strong": "b", "emphasis": "i"}
 LONG_CELL = 40
 """A cell of text with more characters than this may be broken anywhere, so that its table fits the page."""
 
@@ -78,7 +80,7 @@ def render(
 
     shown = _with_anchors(block for block in blocks if not is_empty(block))
     body = [_render_contents(shown) if isinstance(block, Contents) else _render_block(block, draw) for block in shown]
-    style = Markup(STYLE_SHEET.read_text(encoding="utf-8"))
+    style = Markup(colours.write_style() + STYLE_SHEET.read_text(encoding="utf-8"))
     return str(PAGE.format(head=_join_lines(head), style=style, body=_join_lines(body)))
 
 
@@ -114,7 +116,7 @@ def _render_block(block: Block, draw: DrawChart) -> Markup:
             return _render_title(block)
         case Heading():
             anchor = Markup(' id="{}"').format(block.anchor) if block.anchor else ""
-            return Markup("<h{0}{1}>{2}</h{0}>").format(block.level + 1, anchor, block.text)
+            return Markup("<h{0}{1}>{2}</h{0}>").format(block.level + 1, anchor, _render_words(block.text))
         case Paragraph():
             return _make_element("p", _render_text(block.text), _get_class(block.tone))
         case Bullets():
@@ -140,26 +142,34 @@ def _render_block(block: Block, draw: DrawChart) -> Markup:
 
 
 def _render_text(text: Text) -> Markup:
-    if isinstance(text, str):
-        return escape(text)
-    return Markup().join(map(_render_piece, text))
+    pieces = (text,) if isinstance(text, str) else text
+    return Markup().join(map(_render_piece, pieces))
 
 
 def _render_piece(piece: str | Span | Link) -> Markup:
     if isinstance(piece, str):
-        return escape(piece)
+        return _render_words(piece)
     if isinstance(piece, Link):
-        return Markup('<a href="#{}">{}</a>').format(piece.anchor, piece.text)
+        return Markup('<a href="#{}">{}</a>').format(piece.anchor, _render_words(piece.text))
+    if piece.style == "code":
+        return _make_element("code", piece.text)
     if piece.style == "soft":
-        return _make_element("span", piece.text, "soft")
-    return _make_element(SPAN_TAGS[piece.style], piece.text)
+        return _make_element("span", _render_words(piece.text), "soft")
+    return _make_element(SPAN_TAGS[piece.style], _render_words(piece.text))
+
+
+def _render_words(words: str) -> Markup:
+    """Escape the words, and set those between backticks as code."""
+    return Markup().join(
+        escape(piece) if isinstance(piece, str) else _make_element("code", piece.text) for piece in find_code(words)
+    )
 
 
 def _render_title(title: Title) -> Markup:
     elements = []
     if title.logo_url:
         elements.append(Markup('<img class="logo" src="{}" alt="">').format(title.logo_url))
-    elements.append(_make_element("h1", title.text))
+    elements.append(_make_element("h1", _render_words(title.text)))
     badge = _make_element("span", title.status, f"badge {title.status}") + " " if title.status else Markup()
     for line in title.lines:
         content = _render_text(line.text)
@@ -197,7 +207,7 @@ def _render_table(table: Table) -> Markup:
             css_class = ""
             if column < table.text_columns:
                 css_class = "text long" if len(cell) > LONG_CELL else "text"
-            elements.append(_make_element(tag, cell, css_class))
+            elements.append(_make_element(tag, _render_words(cell), css_class))
         return _make_element("tr", Markup().join(elements))
 
     head = _make_element("thead", render_row("th", table.header))
@@ -209,7 +219,7 @@ def _render_figure(svg: Markup, caption: str) -> Markup:
     drawing = _make_element("div", svg, "drawing")
     if not caption:
         return drawing
-    return _make_element("figure", drawing + _make_element("figcaption", caption))
+    return _make_element("figure", drawing + _make_element("figcaption", _render_words(caption)))
 
 
 def _render_tiles(tiles: Tiles) -> Markup:
@@ -228,7 +238,7 @@ def _render_tiles(tiles: Tiles) -> Markup:
 def _render_entries(entries: Entries) -> Markup:
     items = []
     for entry in entries.entries:
-        parts = [_make_element("b", entry.title), _make_element("span", f"({entry.remark})", "soft")]
+        parts = [_make_element("b", _render_words(entry.title)), _make_element("span", f"({entry.remark})", "soft")]
         for label, paragraph in entry.details:
             detail = _make_element("i", f"{label}:") + " " + _render_text(paragraph.text)
             parts.append(_make_element("div", detail, _get_class(paragraph.tone)))

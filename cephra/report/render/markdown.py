@@ -21,6 +21,7 @@ from cephra.blocks import (
     Text,
     Tiles,
     Title,
+    find_code,
     is_empty,
     strip_styles,
     strong,
@@ -29,6 +30,8 @@ from cephra.blocks import (
 MARKUP = re.compile(r"[\\`*_\[\]<>|&#~]")
 LIST_MARKER = re.compile(r"^(\d*)([-+.)])(?=\s|-*$)")
 """At the start of a line, this would open a list or draw a rule."""
+UNSAFE_IN_CODE = re.compile(r"[`\\<\[|]")
+"""Code with one of these is escaped like other text. Readers differ on where such code ends, above all in a table."""
 
 
 def render(blocks: Iterable[Block]) -> str:
@@ -57,7 +60,7 @@ def _render_block(block: Block) -> str:
             return f"# {escape(block.text)}\n\n{_join(block.lines)}".strip()
         case Heading():
             hashes = "#" * (block.level + 1)
-            return f"{hashes} {escape(block.text)}"
+            return f"{hashes} {_render_words(block.text).strip()}"
         case Paragraph():
             return _render_line(block.text)
         case Bullets():
@@ -87,12 +90,26 @@ def _render_line(text: Text) -> str:
 def _render_piece(piece: str | Span | Link) -> str:
     match piece:
         case Span(style="strong"):
-            return f"**{escape(piece.text)}**"
+            return f"**{_render_words(piece.text).strip()}**"
         case Span(style="emphasis"):
-            return f"*{escape(piece.text)}*"
-        case Span(style="code") if "`" not in piece.text:
-            return f"`{' '.join(piece.text.split())}`"
-    return _escape_piece(strip_styles((piece,)))
+            return f"*{_render_words(piece.text).strip()}*"
+        case Span(style="code"):
+            return _render_code(piece.text)
+    return _render_words(strip_styles((piece,)))
+
+
+def _render_words(words: str) -> str:
+    """Escape the words, and keep those between backticks as code."""
+    pieces = [
+        _escape_piece(piece) if isinstance(piece, str) else _render_code(piece.text) for piece in find_code(words)
+    ]
+    return "".join(pieces)
+
+
+def _render_code(words: str) -> str:
+    if UNSAFE_IN_CODE.search(words) or not words.strip():
+        return _escape_piece(words)
+    return f"`{' '.join(words.split())}`"
 
 
 def _render_bullets(bullets: Bullets) -> str:
@@ -110,7 +127,7 @@ def _render_table(table: Table) -> str:
     alignments = [":--" if column < table.text_columns else "--:" for column in range(len(table.header))]
     lines = [render_row([escape(cell) for cell in table.header]), render_row(alignments)]
     for row in table.rows:
-        lines.append(render_row([escape(cell) for cell in row]))
+        lines.append(render_row([_render_words(cell).strip() for cell in row]))
     return "\n".join(lines)
 
 
@@ -125,7 +142,7 @@ def _render_listing(text: str) -> str:
 def _render_entries(entries: Entries) -> str:
     lines = []
     for number, entry in enumerate(entries.entries, 1):
-        lines.append(f"{number}. **{escape(entry.title)}** ({escape(entry.remark)})")
+        lines.append(f"{number}. {_render_piece(strong(entry.title))} ({escape(entry.remark)})")
         for label, paragraph in entry.details:
             lines.append(f"    - *{escape(label)}:* {_render_line(paragraph.text)}")
     return "\n".join(lines)

@@ -12,6 +12,7 @@ from markupsafe import Markup
 
 from cephra.blocks import HostGroup, Topology
 from cephra.english import counted
+from cephra.report.render import colours
 
 WIDTH = 900
 MARGIN = 20
@@ -23,16 +24,19 @@ STACK_OFFSETS = (8, 4, 0)
 """A group of several hosts is drawn as a stack of up to three boxes, each shifted by this much."""
 OSD_ROW_HEIGHT = 190
 """From the public network to the cluster network."""
-GREY = "#5b636e"
-BLUE = "#1f5fa8"
-GREEN = "#1d7248"
+GREY = colours.SOFT.light
+BLUE = colours.BLUE.light
+GREEN = colours.GOOD.light
+INK = colours.INK.light
+PAPER = colours.PAPER.light
+TINT = colours.TINT.light
 
 SVG = Markup(
     '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" role="img" '
     'aria-label="The hosts and their networks" font-family="DejaVu Sans, sans-serif">\n{shapes}\n</svg>'
 )
 CABLE = Markup('<line x1="{x}" y1="{start}" x2="{x}" y2="{end}" stroke="{colour}" stroke-width="2"/>')
-BOX = Markup('<rect x="{x}" y="{y}" width="{width}" height="{height}" rx="5" fill="#f5f7f9" stroke="{colour}"/>')
+BOX = Markup('<rect x="{x}" y="{y}" width="{width}" height="{height}" rx="5" fill="{fill}" stroke="{colour}"/>')
 BAR = Markup('<rect x="{x}" y="{y}" width="{width}" height="22" rx="11" fill="{colour}"/>')
 LABEL = Markup('<text x="{x}" y="{y}" font-size="12" fill="{colour}">{text}</text>')
 CENTRED = Markup('<text x="{x}" y="{y}" text-anchor="middle" font-size="12" fill="{colour}">{text}</text>')
@@ -53,7 +57,7 @@ def draw_topology(topology: Topology) -> Markup:
     for name, y in network_y.items():
         if name in subnets:
             shapes.append(BAR.format(x=MARGIN, y=y - 11, width=WIDTH - 2 * MARGIN, colour=GREY))
-            shapes.append(CENTRED.format(x=WIDTH / 2, y=y + 4, colour="white", text=f"{name} network {subnets[name]}"))
+            shapes.append(CENTRED.format(x=WIDTH / 2, y=y + 4, colour=PAPER, text=f"{name} network {subnets[name]}"))
     height = network_y["cluster"] + 16 if "cluster" in subnets else public_y + 150
     return SVG.format(width=WIDTH, height=height, shapes=Markup("\n").join(shapes))
 
@@ -72,7 +76,7 @@ def _draw_row(groups: Sequence[HostGroup], top: int, network_y: Mapping[str, int
                 yield LABEL.format(x=middle + 7, y=label_y, colour=GREY, text=speeds[name])
         for offset in STACK_OFFSETS[-group.hosts :]:
             left = middle - width / 2 + offset
-            yield BOX.format(x=left, y=top - offset, width=width, height=BOX_HEIGHT, colour=colour)
+            yield BOX.format(x=left, y=top - offset, width=width, height=BOX_HEIGHT, fill=TINT, colour=colour)
         yield BOX_TITLE.format(x=middle, y=top + 22, colour=colour, text=counted(group.hosts, f"{group.title} host"))
         for number, line in enumerate(group.lines, 1):
-            yield CENTRED.format(x=middle, y=top + 24 + LINE_HEIGHT * number, colour="#1c2128", text=line)
+            yield CENTRED.format(x=middle, y=top + 24 + LINE_HEIGHT * number, colour=INK, text=line)
