@@ -10,25 +10,58 @@ import math
 import random
 import statistics
 import sys
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import in_lab
 from targets import Row, report
 
+from cephra.model.point import Point
 from cephra.studies.search import bracket, interval
-from cephra.studies.search.bracket import Load, Trial
+from cephra.studies.search.bracket import Bracket, Load, Trial
+from cephra.studies.search.crossing import Crossing
 from cephra.studies.search.rate_bracket import RateBracket
 from cephra.studies.tuner import goal
 
 AIM = 0.1
-SEARCHES = 2000
-SEED = 7
-NOISES = {
-    **{f"noise of {noise:.0%}": (noise, 0.0) for noise in (0.03, 0.1, 0.25)},
-    "3%, and one point in ten disturbed": (0.03, 0.1),
+SEARCHES = 1000
+SEED = 11
+SHAPES: dict[str, Callable[[float], float]] = {
+    "smooth": lambda busy: (2 + 4 * busy) / math.sqrt(1 - busy**2),
+    "flat": lambda busy: 1 + busy + 0.02 / (1 - busy),
+    "cliff": lambda busy: 1 + 0.3 * busy + (busy / 0.8) ** 40,
 }
-"""The deviation of the tail latency, and how often that is tripled. IOPS have a third of the deviation."""
+"""How the tail latency grows with the share of the cluster's most IOPS."""
+
+
+class Noise(NamedTuple):
+    of_tail: float = 0
+    """The deviation of the tail latency. The cluster's speed has a third of it, which moves the tail too."""
+    disturbed: float = 0
+    """How often the tail is tripled."""
+
+
+class Case(NamedTuple):
+    noise: Noise
+    shape: str = "smooth"
+    answers: tuple[float, float] = (0.3, 0.99)
+    """The true answer lies between these shares of the most IOPS."""
+    finder: type[Bracket] = RateBracket
+    iterations: int = 1
+
+
+QUIET = Noise()
+CASES = {
+    "noise of 3%": Case(Noise(0.03)),
+    "noise of 10%": Case(Noise(0.1)),
+    "noise of 25%": Case(Noise(0.25)),
+    "3%, one point in ten disturbed": Case(Noise(0.03, 0.1)),
+    "10%, three iterations": Case(Noise(0.1), iterations=3),
+    "10%, a flat curve": Case(Noise(0.1), "flat"),
+    "10%, a cliff": Case(Noise(0.1), "cliff", (0.75, 0.86)),
+    "10%, by depth": Case(Noise(0.1), answers=(0.75, 0.99), finder=Bracket),
+}
 DEEPEST = 16
 SWEPT = (0.3, 0.45, 0.6, 0.75, 0.9)
 """The sweeps hold these shares of the most IOPS."""
@@ -44,32 +77,62 @@ class Model:
 
     knee: float
     most_iops: float = 10**6
+    shape: str = "smooth"
 
     def iops(self, in_flight: float) -> float:
         return self.most_iops * in_flight / math.hypot(in_flight, self.knee)
 
     def tail(self, iops: float) -> float:
-        busy = iops / self.most_iops
-        return self.knee / self.most_iops / math.sqrt(1 - busy**2) * (2 + 4 * busy)
+        return self.knee / self.most_iops * SHAPES[self.shape](iops / self.most_iops)
+
+
+def measure(finder: Bracket, model: Model, load: Load, limit: float, chance: random.Random, noise: Noise) -> Trial:
+    """Measure a load once. A rate is held exactly if the cluster can, and otherwise its backlog shows as latency."""
+    now = replace(model, most_iops=model.most_iops * chance.lognormvariate(0, noise.of_tail / 3))
+    iops = true_iops(finder, now, load)
+    tail = now.tail(iops) * chance.lognormvariate(0, noise.of_tail)
+    if iops < finder.clients * load.rate < math.inf:
+        tail *= 1000
+    if chance.random() < noise.disturbed:
+        tail *= 3
+    return Trial(load, iops, tail / limit)
 
 
 def searched(
-    finder: bracket.Bracket, model: Model, limit: float, chance: random.Random, noise: float = 0, spikes: float = 0
+    finder: Bracket, model: Model, limit: float, chance: random.Random, noise: Noise = QUIET, iterations: int = 1
 ) -> tuple[bracket.Step, list[Trial]]:
-    trials: list[Trial] = []
+    """Run a whole search, and give its end and all that it measured. Its repeats are judged by their mean."""
+    deciding: list[Trial] = []
+    measured: list[Trial] = []
     while True:
-        step = finder.next_step(trials)
+        step = finder.next_step(deciding)
         if step.load is None or step.what not in (bracket.PROBE, bracket.CONFIRMATION):
-            return step, trials
-        iops = true_iops(finder, model, step.load)
-        tail = model.tail(iops) * chance.lognormvariate(0, noise)
-        if chance.random() < spikes:
-            tail *= 3
-        trials.append(Trial(step.load, iops * chance.gauss(1, noise / 3), tail / limit, step.what))
+            return step, measured
+        trial = measure(finder, model, step.load, limit, chance, noise)._replace(role=step.what)
+        measured.append(trial)
+        if step.what == bracket.CONFIRMATION and trial.meets_limit and iterations > 1:
+            repeats = [measure(finder, model, step.load, limit, chance, noise) for _ in range(iterations - 1)]
+            measured += [repeat._replace(role=bracket.REPEAT) for repeat in repeats]
+            trial = trial._replace(share_of_limit=statistics.fmean(repeat.share_of_limit for repeat in repeats))
+        deciding.append(trial)
 
 
-def true_iops(finder: bracket.Bracket, model: Model, load: Load) -> float:
+def true_iops(finder: Bracket, model: Model, load: Load) -> float:
     return min(model.iops(finder.clients * load.depth), finder.clients * load.rate)
+
+
+def simulate_crossing(chance: random.Random, noise: float, speed: float = 1, iterations: int = 3) -> Crossing:
+    """Search one night's cluster, whose true IOPS at the limit are `speed` times those of the usual night."""
+    finder = RateBracket(64, 10, 8)
+    usual = Model(knee=40)
+    model = Model(usual.knee * speed, usual.most_iops * speed)
+    limit = usual.tail(0.7 * usual.most_iops)
+    step, trials = searched(finder, model, limit, chance, Noise(noise), iterations)
+    point = Point("oltp p99<=5ms", "oltp", "rbd", "randread", None, 4096, finder.clients, finder.deepest, "rbd", 1, 6)
+    estimate = interval.estimate(trials, finder.clients)
+    if step.what == bracket.UNMET:
+        return Crossing(point, min(trials).iops, estimate.error, len(trials), is_upper_bound=True)
+    return Crossing(point, estimate.iops, estimate.error, len(trials))
 
 
 def held(intervals: list[tuple[tuple[float, float], float]]) -> list[Row]:
@@ -82,34 +145,38 @@ def held(intervals: list[tuple[tuple[float, float], float]]) -> list[Row]:
     ]
 
 
-def seeded() -> list[Row]:
-    rows = []
-    for name, noise in NOISES.items():
-        chance = random.Random(f"{SEED} {name}")
-        missed = 0
-        unanswered = 0
-        counts = []
-        intervals = []
-        for _ in range(SEARCHES):
-            finder = RateBracket(chance.choice((32, 64, 128)), chance.choice((10, 100)), 8)
-            model = Model(finder.clients * 2 ** chance.uniform(0, 4))
-            answer = chance.uniform(0.3, 0.99) * model.iops(finder.clients * finder.deepest)
-            step, trials = searched(finder, model, model.tail(answer), chance, *noise)
-            counts.append(len(trials))
-            if not step.load:
-                unanswered += 1
-            elif abs(true_iops(finder, model, step.load) / answer - 1) > AIM:
-                missed += 1
-            likely = interval.estimate(finder.make_comparable(trials))
-            if step.what == bracket.FOUND and likely:
-                intervals.append((likely, answer))
-        rows += [
-            Row(f"{name}: off by over 10% (%)", round(100 * missed / SEARCHES, 1)),
-            Row("  no answer (%)", round(100 * unanswered / SEARCHES, 1)),
-            Row("  points, with confirmations, mean", round(statistics.fmean(counts), 1), most=9),
-            *held(intervals),
-        ]
-    return rows
+def seeded(count: int) -> list[Row]:
+    return [row for name, case in CASES.items() for row in run_case(name, case, count)]
+
+
+def run_case(name: str, case: Case, count: int) -> list[Row]:
+    chance = random.Random(f"{SEED} {name}")
+    missed = 0
+    unanswered = 0
+    counts = []
+    intervals = []
+    misses_in_errors = []
+    for _ in range(count):
+        finder = case.finder(chance.choice((32, 64, 128)), chance.choice((10, 100)), 8)
+        model = Model(finder.clients * 2 ** chance.uniform(0, 4), shape=case.shape)
+        answer = chance.uniform(*case.answers) * model.iops(finder.clients * finder.deepest)
+        step, trials = searched(finder, model, model.tail(answer), chance, case.noise, case.iterations)
+        counts.append(sum(trial.role != bracket.REPEAT for trial in trials))
+        if not step.load:
+            unanswered += 1
+        elif abs(true_iops(finder, model, step.load) / answer - 1) > AIM:
+            missed += 1
+        if step.what != bracket.UNMET:
+            estimate = interval.estimate(trials, finder.clients)
+            intervals.append(((estimate.lowest, estimate.highest), answer))
+            misses_in_errors.append(abs(math.log(estimate.iops / answer)) / estimate.error)
+    return [
+        Row(f"{name}: off by over 10% (%)", round(100 * missed / count, 1)),
+        Row("  no answer (%)", round(100 * unanswered / count, 1)),
+        Row("  points, with confirmations, mean", round(statistics.fmean(counts), 1), most=9),
+        *held(intervals),
+        Row("  crossings within two errors (%)", round(100 * statistics.fmean(z <= 2 for z in misses_in_errors), 1)),
+    ]
 
 
 def in_the_lab(way: str = "write") -> list[Row]:
@@ -158,4 +225,4 @@ def in_the_lab(way: str = "write") -> list[Row]:
 
 
 if __name__ == "__main__":
-    sys.exit(report(*(in_the_lab(*sys.argv[2:]) if sys.argv[1:2] == ["lab"] else seeded())))
+    sys.exit(report(*(in_the_lab(*sys.argv[2:]) if sys.argv[1:2] == ["lab"] else seeded(SEARCHES))))

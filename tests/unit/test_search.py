@@ -4,24 +4,28 @@ import dataclasses
 import itertools
 import math
 import random
+import statistics
 
 import made_up
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from latency_limit import Model, searched, true_iops
+from latency_limit import CASES, Model, run_case, searched, simulate_crossing, true_iops
 from support import planned
 
 from cephra import studies
 from cephra.diagnosis.analysis import Analysis
 from cephra.errors import CephraError
-from cephra.model.results import CephResult
+from cephra.model.results import CephResult, Labels
 from cephra.report import results_csv, views
 from cephra.results.recorder import Recorder
 from cephra.run.measure import load_figures
 from cephra.stats import iterations
+from cephra.studies.search import interval
 from cephra.studies.search.bracket import Bracket, Load, Trial
+from cephra.studies.search.crossing import find_crossings
 from cephra.studies.search.rate_bracket import RateBracket
+from cephra.studies.search.result import SEARCHES
 from cephra.studies.search.study import run_search
 
 FINDER, BY_DEPTH, MODEL = RateBracket(64, 10, 8), Bracket(64, 10, 8), Model(40)
@@ -53,6 +57,41 @@ def test_whatever_is_measured_it_ends_and_an_answer_has_met_the_limit_twice(deep
     if step.load:
         assert {t.role for t in trials if t.load == step.load and t.meets_limit} == {"probe", "confirmation"}
         assert (step.load.rate < math.inf) is has_rates
+    estimate = interval.estimate(trials, 3)
+    assert 0 < estimate.lowest <= estimate.iops <= estimate.highest < math.inf
+    assert 0 < estimate.error < math.inf
+
+
+@pytest.mark.parametrize("name", ["noise of 3%", "10%, a flat curve", "10%, by depth"])
+def test_the_interval_holds_the_truth_nine_times_in_ten(name):
+    rows = {row.name.strip(): row.value for row in run_case(name, CASES[name], 50)}
+    assert rows["intervals that hold the truth (%)"] >= 90
+    assert rows["their reach to each side, median (%)"] < 30
+
+
+def test_nights_of_an_unchanged_cluster_differ_by_no_more_than_their_searches_say():
+    chance = random.Random(1)
+    nights = [simulate_crossing(chance, 0.05) for _ in range(60)]
+    spread = statistics.stdev(math.log(night.iops) for night in nights)
+    assert spread < statistics.median(night.error for night in nights) < 3 * spread
+    assert statistics.geometric_mean(night.iops for night in nights) == pytest.approx(700_000, rel=0.02)
+
+
+def held(rate, share):
+    return Trial(Load(64, rate), 10 * rate, share)
+
+
+def test_the_interval_spans_a_gap_in_which_nothing_was_measured():
+    estimate = interval.estimate([Trial(Load(64), 1000, 3), held(80, 900), *[held(40, 0.3)] * 5], 10)
+    assert 400 < estimate.lowest < 520
+    assert 620 < estimate.highest < 800
+
+
+def test_a_lucky_step_does_not_carry_the_estimate_with_it():
+    usual = [held(rate, (rate / 60) ** 2) for rate in (40, 55, 58, 62, 65, 70, 80)]
+    assert interval.estimate([Trial(Load(64), 1000, 3), *usual, held(75, 0.98)], 10).iops == pytest.approx(
+        600, rel=0.04
+    )
 
 
 def test_a_stall_that_only_a_held_rate_shows_leaves_no_answer():
@@ -97,14 +136,14 @@ def result_of(point, **fields):
 
 
 class ModelBench:
-    """A run in which the model gives the figures. `slower` multiplies the tail of each confirmation in turn."""
+    """A run with the model's figures. `slower` and `repeats` multiply the tails of confirmations and repeats."""
 
-    def __init__(self, runs, limit, slower=(), iterations=1):
+    def __init__(self, runs, limit, slower=(), iterations=1, repeats=()):
         self.point = point_of(latency_limit={"p99": limit})
         self.folder = made_up.run(runs, baselines=False, benchmark={"limits": {"points": 1}, "iterations": 1}).folder
         self.recorder = Recorder.reopen(self.folder)
         self.keep_study_result = self.recorder.keep_study_result
-        self.slower = iter(slower)
+        self.slower = {"probe": iter(()), "confirmation": iter(slower), "repeat": iter(repeats)}
         self.iterations = iterations
         self.measured = 0
         self.most_measured = math.inf
@@ -127,7 +166,7 @@ class ModelBench:
         for point, iteration in tasks:
             self.measured += 1
             iops = true_iops(FINDER, MODEL, Load(point.queue_depth, point.rate_iops or 1e9))
-            tail = MODEL.tail(iops) * (next(self.slower, 1) if labels.role == "confirmation" else 1)
+            tail = MODEL.tail(iops) * next(self.slower[labels.role], 1)
             result = result_of(point, read=made_up._flow(iops, 4096, tail / 4), iteration=iteration, **vars(labels))
             self.recorder.add(result, {})
         return []
@@ -170,6 +209,51 @@ def test_a_search_resumes_where_it_was_cut_off_and_repeats_its_answer(tmp_path):
     page = views.as_html(Analysis(cut.recorder.run))
     assert "Latency (p99), ms" in page
     assert "own, within its limit" in page
+
+
+@pytest.mark.parametrize("repeats", [[1.3, 1.3], [1, 5]])
+def test_a_load_whose_repeats_miss_the_limit_is_no_answer_and_a_lighter_one_is_found(tmp_path, repeats):
+    steady = ModelBench(tmp_path / "a", "0.3ms", iterations=3).search()
+    bench = ModelBench(tmp_path / "b", "0.3ms", iterations=3, repeats=repeats)
+    found = bench.search()
+    assert found["status"] == "found"
+    assert found["iops"] < steady["iops"]
+    answers = [point for point in bench.recorder.run.points if point.search]
+    assert [(point.name, point.iteration) for point in answers] == [(found["answer"], number) for number in (1, 2, 3)]
+    assert all(point.share_of_limit <= 1 for point in answers)
+
+
+def test_a_search_whose_repeats_always_miss_the_limit_has_no_answer(tmp_path):
+    bench = ModelBench(tmp_path, "0.3ms", iterations=2, repeats=itertools.repeat(9))
+    found = bench.search()
+    assert (found["status"], found["answer"]) == ("unconfirmed", None)
+    assert "missed it when run again" in bench.warnings[0]
+    assert "had p99 2." in found["text"]
+
+
+def test_an_earlier_releases_answer_does_not_stand_if_its_repeats_missed(tmp_path):
+    bench = ModelBench(tmp_path, "0.3ms", repeats=[2])
+    bench.search()
+    assert studies.list_unjudged(bench.recorder.run) == []
+    (answer,) = (point for point in bench.recorder.run.points if point.search)
+    bench.measure([(answer.point, 2)], Labels(search=answer.search, role="repeat"))
+    assert SEARCHES.read(bench.recorder.run)[0].status == "found"
+    (objection,) = studies.list_unjudged(bench.recorder.run)
+    assert "missed the limit when it was repeated" in objection
+
+
+@pytest.mark.parametrize(
+    ("limit", "iops", "is_bound"), [("0.3ms", 700_000, False), ("1s", 10**6, False), ("0.01ms", 20_000, True)]
+)
+def test_each_search_that_has_ended_has_a_crossing(tmp_path, limit, iops, is_bound):
+    bench = ModelBench(tmp_path, limit)
+    bench.most_measured = 1
+    bench.search()
+    assert find_crossings(bench.recorder.run) == {}
+    bench.most_measured = math.inf
+    bench.search()
+    crossing = find_crossings(bench.recorder.run)[bench.point.name]
+    assert (crossing.iops, crossing.is_upper_bound) == (pytest.approx(iops, rel=0.1), is_bound)
 
 
 def test_two_answers_at_other_loads_are_the_same_test():

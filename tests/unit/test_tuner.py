@@ -18,7 +18,6 @@ from cephra.ra import catalog
 from cephra.stats import significance
 from cephra.studies.budget import curves
 from cephra.studies.need import Need
-from cephra.studies.search import bracket, interval
 from cephra.studies.tuner import goal
 from cephra.studies.tuner.model import fit
 from cephra.studies.tuner.result import Trial
@@ -98,15 +97,6 @@ def test_a_point_that_is_left_out_lies_within_its_bounds(bend, measured):
     for point in truth.keys() - rates.keys():
         least, most = curves.bound_iops(point, rates)
         assert least * (1 - 1e-9) <= truth[point] <= most * (1 + 1e-9)
-
-
-@quick
-@given(st.lists(st.tuples(st.integers(1, 8), st.floats(10, 1e6), st.floats(0.01, 100)), max_size=9), st.floats(10, 1e6))
-def test_a_searchs_interval_holds_its_answer(probes, answer):
-    trials = [bracket.Trial(bracket.Load(depth), iops, strain) for depth, iops, strain in probes]
-    assert interval.estimate(trials) is None
-    low, high = interval.estimate([*trials, bracket.Trial(bracket.Load(4), answer, 0.9, bracket.CONFIRMATION)])
-    assert 0 < low <= answer <= high < math.inf
 
 
 def test_samples_are_held_back_only_in_the_middle_of_a_load():

@@ -32,6 +32,8 @@ MISSES_BEFORE_DEPTH_ONE = 3
 # The roles of a trial.
 PROBE = "probe"
 CONFIRMATION = "confirmation"
+REPEAT = "repeat"
+"""A further iteration of a load that was confirmed."""
 
 # The ways in which a search ends.
 FOUND = "found"
@@ -115,10 +117,6 @@ class Bracket:
                 if between:
                     return Step(PROBE, between)
         return Step(CONFIRMATION, best.load)
-
-    def make_comparable(self, trials: Sequence[Trial]) -> list[Trial]:
-        """Return the trials as they are set against each other, both for the next step and for the interval."""
-        return list(trials)
 
     def _descend(self, curve: Sequence[Trial], trials: Sequence[Trial]) -> Load | None:
         """Choose a probe while nothing meets the limit. The lightest possible load gets a second try."""

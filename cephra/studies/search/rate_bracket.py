@@ -32,7 +32,7 @@ class RateBracket(Bracket):
             return Step(PROBE, Load(self.deepest))
         unthrottled = trials[0]
         heaviest = self._hold_to(HEAVIEST_SHARE * unthrottled.iops)
-        comparable = self.make_comparable(trials)
+        comparable = self._make_comparable(trials)
         if unthrottled.meets_limit and len(comparable) == 1:
             return Step(PROBE, heaviest)
         step = super().next_step(comparable)
@@ -40,7 +40,7 @@ class RateBracket(Bracket):
             return Step(UNREACHED, step.load)
         return step
 
-    def make_comparable(self, trials: Sequence[Trial]) -> list[Trial]:
+    def _make_comparable(self, trials: Sequence[Trial]) -> list[Trial]:
         """Count the unthrottled load as over the limit, and as no better than any load that was held to a rate.
 
         A run of an earlier release may have steps at other depths. They are left out.

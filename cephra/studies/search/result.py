@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from cephra.model.figures import name_figure
 from cephra.model.point import Point
 from cephra.model.results import CephResult
 from cephra.stats import figures
-from cephra.studies.search import bracket, interval
-from cephra.studies.search.bracket import Bracket, Load, Trial
+from cephra.stats.rate import find_rate_unit, format_rate
+from cephra.studies.search import bracket
 from cephra.studies.search.limit import read_limit
+from cephra.studies.search.steps import as_trial
 from cephra.studies.study import ResultKey
-from cephra.tools.results import add_both_ways
+
+if TYPE_CHECKING:
+    from cephra.studies.search.interval import Estimate
 
 SEARCHING = "searching"
 """The status of a search that has not ended. `bracket` has the others."""
@@ -33,19 +36,22 @@ class Search:
     iops: float | None
     text: str
     iops_between: tuple[float, float] | None = None
-    """Where the limit lies, nine times in ten."""
+    """Where the limit lies, at least nine times in ten."""
+    iops_at_limit: float | None = None
+    """Where it most likely lies. The answer is a load that was tried, and so is usually lower."""
 
 
 SEARCHES = ResultKey("searches", list[Search])
 
 
-def as_trial(step: CephResult) -> Trial:
-    """Reduce a measured step to what the bracket needs."""
-    load = Load(step.point.queue_depth, step.point.rate_iops or math.inf)
-    return Trial(load, add_both_ways(step.flows)["iops"], step.share_of_limit or 0, step.role or bracket.PROBE)
+def estimate_limit(steps: Sequence[CephResult]) -> Estimate:
+    """Estimate from all the steps of a search at which IOPS its limit lies."""
+    from cephra.studies.search import interval  # it loads numpy, which most commands need not wait for
+
+    return interval.estimate([as_trial(step) for step in steps], steps[0].point.jobs)
 
 
-def summarise(point: Point, finder: Bracket, status: str, steps: Sequence[CephResult]) -> Search:
+def summarise(point: Point, status: str, steps: Sequence[CephResult]) -> Search:
     """Say what the steps of a planned point's search amount to."""
     limit = read_limit(point).latencies
     if status not in (bracket.FOUND, bracket.UNREACHED):
@@ -57,24 +63,27 @@ def summarise(point: Point, finder: Bracket, status: str, steps: Sequence[CephRe
     repeats = [step for step in steps if step.name == answer]
     iops = sum(as_trial(step).iops for step in repeats) / len(repeats)
     text = _describe_answer(repeats, iops)
-    iops_between = None
     if status == bracket.UNREACHED:
         text = f"The limit was never reached: {text}. Raise queue_depth or clients."
-    else:
-        text += f".{_describe_next_load(repeats[0], steps)}"
-        iops_between = interval.estimate(finder.make_comparable([as_trial(step) for step in steps]))
-    if iops_between:
-        lowest, highest = map(figures.format_count, iops_between)
-        text += f" With their noise, the steps put the limit between {lowest} and {highest} IOPS."
-    return Search(point.name, point.workload, limit, status, answer, iops, text, iops_between)
+        return Search(point.name, point.workload, limit, status, answer, iops, text)
+
+    estimate = estimate_limit(steps)
+    lowest = min(estimate.lowest, iops)
+    highest = max(estimate.highest, iops)
+    unit = find_rate_unit(point)
+    text += f".{_describe_next_load(repeats[0], steps)}"
+    text += (
+        f" With their noise, the steps put the limit between {unit.format_number(lowest)} and {unit.format(highest)}, "
+        f"and most likely at {unit.format_number(estimate.iops)}."
+    )
+    return Search(point.name, point.workload, limit, status, answer, iops, text, (lowest, highest), estimate.iops)
 
 
 def _describe_answer(repeats: Sequence[CephResult], iops: float) -> str:
     """Describe the confirmed load, with all that weakens it."""
     first = repeats[0]
-    text = (
-        f"{figures.format_count(iops)} IOPS from {figures.load(first.point)}, confirmed with {_format_latencies(first)}"
-    )
+    rate = format_rate(first.point, iops)
+    text = f"{rate} from {figures.load(first.point)}, confirmed with {_format_latencies(first)}"
     if len(repeats) > 1:
         met_count = sum(as_trial(step).meets_limit for step in repeats)
         text += f"; {met_count} of its {len(repeats)} iterations met the limit"
@@ -99,10 +108,10 @@ def _describe_next_load(answer: CephResult, steps: Sequence[CephResult]) -> str:
 def _explain_no_answer(status: str, steps: Sequence[CephResult]) -> str:
     if status == SEARCHING:
         return "The search has not ended."
-    confirmations = [step for step in steps if step.role == bracket.CONFIRMATION]
-    lightest = min(confirmations or steps, key=lambda step: (as_trial(step).load, as_trial(step).share_of_limit))
-    iops = figures.format_count(as_trial(lightest).iops)
-    measured = f"{iops} IOPS from {figures.load(lightest.point)}, had {_format_latencies(lightest)}"
+    refutations = [step for step in steps if step.role != bracket.PROBE and not as_trial(step).meets_limit]
+    lightest = min(refutations or steps, key=lambda step: (as_trial(step).load, as_trial(step).share_of_limit))
+    rate = format_rate(lightest.point, as_trial(lightest).iops)
+    measured = f"{rate} from {figures.load(lightest.point)}, had {_format_latencies(lightest)}"
     if status == bracket.UNMET:
         return f"No load meets the limit. The lightest, {measured}."
     return f"No answer: each load that met the limit missed it when run again. The lightest of them, {measured}."

@@ -20,11 +20,9 @@ from cephra.studies.search import bracket, section
 from cephra.studies.search.bracket import Bracket, Load
 from cephra.studies.search.limit import SETTING, PlannedLimit, format_limit, read_limit, with_limit
 from cephra.studies.search.rate_bracket import RateBracket
-from cephra.studies.search.result import SEARCHES, SEARCHING, Search, as_trial, summarise
+from cephra.studies.search.result import SEARCHES, SEARCHING, Search, summarise
+from cephra.studies.search.steps import list_deciding_trials, measure_repeats, select_steps
 from cephra.studies.study import OVERHEAD_S, Part, Study, Workload, read_setting
-
-REPEAT = "repeat"
-"""The role of the answer's further iterations."""
 
 
 class LatencySearch(Study):
@@ -82,8 +80,7 @@ class LatencySearch(Study):
         searches = SEARCHES.read(run) or []
         stored = msgspec.convert(run.study_results.get(SEARCHES.name) or [], list[dict[str, object]])
         with_steps = [
-            {**entry, "steps": section.select_steps(run, search)}
-            for entry, search in zip(stored, searches, strict=True)
+            {**entry, "steps": select_steps(run, search.name)} for entry, search in zip(stored, searches, strict=True)
         ]
         return {SEARCHES.name: with_steps}
 
@@ -92,45 +89,59 @@ class LatencySearch(Study):
 
     def alerts(self, run: RunResults) -> list[str]:
         searches = SEARCHES.read(run) or []
-        return [f"{entry.name}: {entry.text}" for entry in searches if entry.status != bracket.FOUND]
+        not_found = [f"{entry.name}: {entry.text}" for entry in searches if entry.status != bracket.FOUND]
+        return not_found + _list_refuted_answers(run)
 
     def list_unjudged(self, run: RunResults) -> list[str]:
-        return [f"{entry.name}: {entry.text}" for entry in SEARCHES.read(run) or [] if not entry.answer]
+        unanswered = [f"{entry.name}: {entry.text}" for entry in SEARCHES.read(run) or [] if not entry.answer]
+        return unanswered + _list_refuted_answers(run)
 
 
 def run_search(point: Point, iterations: int, bench: Bench) -> list[str]:
     """Go on from the steps that the run has. Returns why a step was given up, which ends the search."""
     finder = _make_bracket(point)
+    lost: list[str] = []
+    repeated = None
     while True:
-        measured = _list_steps(bench, point)
-        steps = [step for step in measured if step.role != REPEAT]
-        what, load = finder.next_step([as_trial(step) for step in steps])
-        if load is None or what not in (bracket.PROBE, bracket.CONFIRMATION):
+        steps = _list_steps(bench, point)
+        trials = list_deciding_trials(steps)
+        what, load = finder.next_step(trials)
+        is_searching = what in (bracket.PROBE, bracket.CONFIRMATION)
+        summary = summarise(point, SEARCHING if is_searching else what, steps)
+        _keep(bench, summary)
+        if load is None or lost:
             break
-        _keep(bench, summarise(point, finder, SEARCHING, measured))
-        step = _with_load(point, load, f"{point.name} step {len(steps) + 1}")
-        probes_left = max(finder.probes - len(steps), 0) if what == bracket.PROBE else 0
-        lost = bench.measure([(step, 1)], Labels(search=point.name, role=what), probes_left * step.seconds)
-        if lost:
-            return lost
+        if is_searching:
+            step = _with_load(point, load, f"{point.name} step {len(trials) + 1}")
+            probes_left = max(finder.probes - len(trials), 0) if what == bracket.PROBE else 0
+            lost = bench.measure([(step, 1)], Labels(search=point.name, role=what), probes_left * step.seconds)
+            continue
 
-    lost = []
-    measured_iterations = {step.iteration for step in measured}
-    missing = [number for number in range(2, iterations + 1) if number not in measured_iterations]
-    if load and missing:
-        _keep(bench, summarise(point, finder, what, measured))
+        # If the repeats miss the limit, the search goes on below this load.
         answer = _with_load(point, load, steps[-1].name)
-        lost = bench.measure([(answer, number) for number in missing], Labels(search=point.name, role=REPEAT))
+        measured = {step.iteration for step in steps if step.name == answer.name}
+        repeats = [(answer, number) for number in range(2, iterations + 1) if number not in measured]
+        if not repeats or repeated == answer:
+            break
+        repeated = answer
+        lost = bench.measure(repeats, Labels(search=point.name, role=bracket.REPEAT))
 
-    summary = summarise(point, finder, what, _list_steps(bench, point))
-    _keep(bench, summary)
     line = f"{point.name}: {summary.text}"
-    if load:
+    if summary.answer:
         bench.say(line)
-    else:
+    elif not is_searching:
         bench.say(line, "yellow")
         bench.warn(line)
     return lost
+
+
+def _list_refuted_answers(run: RunResults) -> list[str]:
+    """Name each answer whose repeats missed the limit. Only an earlier release let such an answer stand."""
+    return [
+        f"{search.name}: its answer missed the limit when it was repeated, so it does not stand"
+        for search in SEARCHES.read(run) or []
+        if search.answer and measure_repeats(select_steps(run, search.name), search.answer) > 1
+    ]
 
 
 def _require_latency(seconds: float | None, key: str) -> float:
