@@ -182,7 +182,13 @@ class Analysis:
 
     def list_doubts(self, point: CurvePoint) -> list[str]:
         """List the doubts on one point, and those on the whole run."""
-        return [*self.get_summary(point).doubts, *self.run.head.doubts]
+        return self.list_doubts_by_name(point.test.name)
+
+    def list_doubts_by_name(self, name: str) -> list[str]:
+        """List the doubts on the point of this name, if it has a valid result, and those on the whole run."""
+        summary = self.summaries.get(name)
+        own_doubts = summary.doubts if summary else []
+        return [*own_doubts, *self.run.head.doubts]
 
     def list_notes(self, workload: Workload) -> list[str]:
         """List the notes that all of a workload's points share, then those of single points, then thin percentiles."""

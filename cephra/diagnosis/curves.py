@@ -22,7 +22,7 @@ FEWEST_POINTS_FOR_A_KNEE = 3
 
 
 class Figure(NamedTuple):
-    """A mean over iterations, and half the width of its 95% confidence interval."""
+    """A figure over iterations, and half the width of its 95% confidence interval. A percentile is of all I/Os."""
 
     mean: float
     ci95: float | None = None
@@ -157,10 +157,10 @@ def _average_iterations(group: Sequence[PointResult], osd_hosts: Sequence[str]) 
     totals = [add_both_ways(result.flows) for result in group]
     latency: dict[tuple[str, str], Figure] = {}
     for direction in DIRECTIONS:
+        spreads = iterations.compute_spreads([result.directions.get(direction, {}) for result in group]) or {}
         for key in LATENCIES:
-            figure = _average([result.directions.get(direction, {}).get(key) for result in group])
-            if figure:
-                latency[direction, key] = figure
+            if spread := spreads.get(key):
+                latency[direction, key] = Figure(spread["overall"], spread["ci95"])
     read_shares = [
         result.read["iops"] / total["iops"] if result.read else 0 for result, total in zip(group, totals, strict=True)
     ]

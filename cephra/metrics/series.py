@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
-from cephra.model.figures import Flows, select_directions
+from cephra.model.figures import Flows, Rates, select_directions
 from cephra.model.paper import PaperRow
 from cephra.model.point import Point
 from cephra.model.results import (
@@ -141,7 +141,7 @@ def _list_point_fields(result: PointResult) -> Fields:
         "role": result.role,
     }
     for name, rates in result.parts.items():
-        fields |= _add_prefix(name, rates)
+        fields |= _add_prefix(name, _select_figures(rates))
     if result.errors is not None:
         fields["errors"] = sum(result.errors.values())
     return fields
@@ -196,8 +196,13 @@ def _flatten_flows(flows: Flows) -> Fields:
     """Return each direction's figures with its prefix, and those of both together without one."""
     fields: Fields = dict(add_both_ways(flows))
     for direction, rates in select_directions(flows).items():
-        fields |= _add_prefix(direction, rates)
+        fields |= _add_prefix(direction, _select_figures(rates))
     return fields
+
+
+def _select_figures(rates: Rates) -> Fields:
+    """Leave out the histogram, which only the run folder keeps."""
+    return {name: value for name, value in rates.items() if name != "lat_bins"}
 
 
 def _add_prefix(prefix: str, fields: Mapping[str, object]) -> Fields:

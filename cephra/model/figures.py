@@ -34,6 +34,8 @@ class Rates(TypedDict, total=False):
     lat_p9999_s: float | None
     histogram: dict[str, int]
     """Only in live figures: how many I/Os took each latency, in nanoseconds."""
+    lat_bins: str
+    """In a point's result: its histogram, as `tools.results.pack_histogram` writes it. Older runs have none."""
 
 
 class Flows(TypedDict, total=False):
@@ -46,6 +48,8 @@ class Flows(TypedDict, total=False):
 class Spread(TypedDict):
     """One figure over several iterations."""
 
+    overall: float
+    """The figure to give. For a percentile it is that of all iterations' I/Os, and otherwise the mean."""
     mean: float
     min: float
     max: float

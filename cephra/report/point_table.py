@@ -37,7 +37,7 @@ class _Row:
 
     def get_mean(self, key: FigureKey, direction: Direction | None = None) -> float | None:
         spread = self.summary.directions[direction or self.direction].get(key)
-        return spread["mean"] if spread else None
+        return spread["overall"] if spread else None
 
 
 def tabulate_all(run: Run, noted: Collection[str], view: View) -> Table:

@@ -38,7 +38,7 @@ from cephra.results.head import Timestamp
 from cephra.results.stored import Baselines, HostFigures, Paper, StoredInventory, StoredPlan, StoredSettings
 from cephra.results.validation import Document, convert, require
 from cephra.stats import no_io
-from cephra.tools.results import MOST
+from cephra.tools.results import MOST, PACKED_HISTOGRAM
 
 NEEDED = {
     "ceph": ("workload", "tool", "mode", "block_size", "clients", "queue_depth", "notes", "read", "write"),
@@ -279,6 +279,8 @@ def _require_plausible(result: Result, source: object) -> None:
         for key in FIGURES:
             if not _is_measurement(rates.get(key)):
                 raise _make_unmeasurable_error(f"{place}.{key}", rates.get(key), source)
+        if "lat_bins" in rates and not PACKED_HISTOGRAM.fullmatch(rates["lat_bins"]):
+            raise CephraError(f"{source} is damaged: `{place}.lat_bins` is no histogram")
     if isinstance(result, NetworkResult) and not _is_measurement(result.bits_per_s):
         raise _make_unmeasurable_error("bits_per_s", result.bits_per_s, source)
 

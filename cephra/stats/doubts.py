@@ -14,6 +14,13 @@ CACHED = {"images": "The images hold ", "objects": "The objects to read hold "}
 UNREAD = ("write", "put", "create", "stat", "delete")
 """The modes that read none of the objects."""
 FITS_IN_MEMORY = "its data set is small beside the OSD hosts' memory, so caches flatter it"
+REMEDY_BY_CHECK = {
+    "foreign_load": "measure it again while they rest",
+    "scrubbing": "measure it again without scrubs; on an existing cluster, `flags` in `existing.allow` holds them back",
+}
+"""The checks whose note says that something else worked on the cluster during a point."""
+UNSETTLED = re.compile(r"^OSDs were still |^the OSDs were not seen to be quiet| were not quiet after ")
+"""The notes that a point began before the OSDs had come to rest, as every release words them."""
 
 
 def list_doubts(iterations: Sequence[PointResult], advice: Sequence[str]) -> list[str]:
@@ -26,6 +33,18 @@ def list_doubts(iterations: Sequence[PointResult], advice: Sequence[str]) -> lis
     # Iterations that ended early for one reason, each after its own time, make one doubt.
     by_reason = {re.sub(r"after [\d.]+ of", "", doubt): doubt for doubt in doubts}
     return list(by_reason.values())
+
+
+def list_disturbances(iterations: Sequence[PointResult]) -> list[str]:
+    """List what else worked on the cluster during these results, once for each kind, and what would settle it."""
+    by_remedy: dict[str, str] = {}
+    for result in iterations:
+        for check in result.checks:
+            if check.passed is None and check.name in REMEDY_BY_CHECK:
+                by_remedy.setdefault(REMEDY_BY_CHECK[check.name], check.detail)
+        for note in filter(UNSETTLED.search, result.notes):
+            by_remedy.setdefault("measure it again with a longer `run.settle`", note)
+    return [f"{disturbance}; {remedy}" for remedy, disturbance in by_remedy.items()]
 
 
 def _fits_in_memory(point: Point, advice: Sequence[str]) -> bool:

@@ -8,11 +8,10 @@ import statistics
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
-from cephra.model.figures import FIGURES, FigureKey, Rates, Spread
+from cephra.model.figures import FIGURES, PERCENTILE_KEYS, FigureKey, Rates, Spread
 from cephra.model.point import Point
 from cephra.model.results import AnyResult, PointResult, Summary
-from cephra.stats import doubts
-from cephra.tools.results import list_thin_percentiles
+from cephra.stats import doubts, percentiles
 
 Key = TypeVar("Key", bound=Hashable)
 Item = TypeVar("Item")
@@ -69,14 +68,13 @@ def summarise(results: Iterable[PointResult], advice: Sequence[str] = ()) -> lis
 
 def _summarise_point(iterations: Sequence[PointResult], advice: Sequence[str]) -> Summary:
     notes = [note for result in iterations for note in result.notes]
-    thin_percentiles = [key for result in iterations for key in list_thin_percentiles(result.flows)]
     return Summary(
         point=iterations[0].point,
         search=iterations[0].search,
         iterations=len(iterations),
         notes=list(dict.fromkeys(notes)),
         doubts=doubts.list_doubts(iterations, advice),
-        too_short_for=list(dict.fromkeys(thin_percentiles)),
+        too_short_for=[key for key in PERCENTILE_KEYS if percentiles.has_too_few_ios(iterations, key)],
         read=compute_spreads([result.read for result in iterations if result.read]),
         write=compute_spreads([result.write for result in iterations if result.write]),
     )
@@ -86,7 +84,13 @@ def compute_spreads(iterations: Sequence[Rates]) -> dict[FigureKey, Spread | Non
     """Give the spread of each figure of one direction, or None if the direction was never measured."""
     if not iterations:
         return None
-    return {key: compute_spread([rates.get(key) for rates in iterations]) for key in FIGURES if key in iterations[0]}
+    keys = [key for key in FIGURES if key in iterations[0]]
+    spreads = {key: compute_spread([rates.get(key) for rates in iterations]) for key in keys}
+    for key, merged in percentiles.merge_all(iterations).items():
+        spread = spreads[key]
+        if spread:
+            spread["overall"] = merged.high
+    return spreads
 
 
 def compute_spread(values: Sequence[float | None]) -> Spread | None:
@@ -101,4 +105,5 @@ def compute_spread(values: Sequence[float | None]) -> Spread | None:
 
         stdev = statistics.stdev(known)
         ci95 = float(stdtrit(len(known) - 1, UPPER_QUANTILE)) * stdev / math.sqrt(len(known))
-    return {"mean": statistics.fmean(known), "min": min(known), "max": max(known), "stdev": stdev, "ci95": ci95}
+    mean = statistics.fmean(known)
+    return {"overall": mean, "mean": mean, "min": min(known), "max": max(known), "stdev": stdev, "ci95": ci95}

@@ -32,6 +32,7 @@ LEAST_BEYOND = 10
 """A percentile needs at least so many slower I/Os to be trusted."""
 MOST = 2**64
 """No tool counts further."""
+PACKED_HISTOGRAM = re.compile(r"[0-9]{1,20}=[0-9]{1,20}(?: [0-9]{1,20}=[0-9]{1,20})*")
 
 
 class NoResult(CephraError):
@@ -162,15 +163,15 @@ class Client:
         return max((flow.seconds for flow in self.flows), default=0)
 
 
-def combine(clients: Sequence[Client], over_s: float | None = None) -> Flows:
+def combine(clients: Sequence[Client], over_s: float | None = None, keep_histogram: bool = False) -> Flows:
     """Give the figures of clients that ran at the same time, reads and writes apart.
 
     Rates add up. That would overstate clients that ended at different times, so for those give `over_s`:
-    all their work is then divided by that time.
+    all their work is then divided by that time. With `keep_histogram`, the figures can be merged again later.
     """
     return {
-        "read": _combine_flows([client.read for client in clients if client.read], over_s),
-        "write": _combine_flows([client.write for client in clients if client.write], over_s),
+        "read": _combine_flows([client.read for client in clients if client.read], over_s, keep_histogram),
+        "write": _combine_flows([client.write for client in clients if client.write], over_s, keep_histogram),
     }
 
 
@@ -182,16 +183,16 @@ def count_from_due(clients: Sequence[Client]) -> list[Client] | None:
 
 
 def combine_parts(clients: Sequence[Client], over_s: float | None = None) -> dict[str, Rates]:
-    """Combine the clients' further latencies by name, as `combine` does their reads and writes."""
+    """Combine the clients' further latencies by name, as `combine` does their reads and writes, with histograms."""
     combined = {}
     for name in sorted({name for client in clients for name in client.parts}):
         flows = [client.parts[name] for client in clients if name in client.parts]
-        if rates := _combine_flows(flows, over_s):
+        if rates := _combine_flows(flows, over_s, keep_histogram=True):
             combined[name] = rates
     return combined
 
 
-def _combine_flows(flows: Sequence[Flow], over_s: float | None) -> Rates | None:
+def _combine_flows(flows: Sequence[Flow], over_s: float | None, keep_histogram: bool) -> Rates | None:
     if not flows:
         return None
     ios = sum(flow.ios for flow in flows)
@@ -209,7 +210,20 @@ def _combine_flows(flows: Sequence[Flow], over_s: float | None) -> Rates | None:
     }
     for key in PERCENTILE_KEYS:
         rates[key] = compute_percentile(histogram, PERCENTILES[key]) if histogram else printed.get(key)
+    if histogram and keep_histogram:
+        rates["lat_bins"] = pack_histogram(histogram)
     return rates
+
+
+def pack_histogram(histogram: Mapping[int, int]) -> str:
+    """Write a histogram as one line of `nanoseconds=count`. As a map, it would be most of a result's file."""
+    return " ".join(f"{nanoseconds}={count}" for nanoseconds, count in sorted(histogram.items()))
+
+
+def unpack_histogram(packed: str) -> dict[int, int]:
+    """Read what `pack_histogram` has written."""
+    bins = (entry.split("=") for entry in packed.split())
+    return {int(nanoseconds): int(count) for nanoseconds, count in bins}
 
 
 def compute_percentile(histogram: dict[int, int], share: Fraction) -> float | None:

@@ -107,7 +107,7 @@ def test_iterations_give_mean_spread_and_interval(recorder):
         recorder.add(point(iops, iteration=number, attempt=1), {})
     (summary,) = recorder.run.as_json()["summary"]
     # With two degrees of freedom, t is 4.303.
-    expected = {"mean": 100, "min": 90, "max": 110, "stdev": 10, "ci95": 4.303 * 10 / 3**0.5}
+    expected = {"overall": 100, "mean": 100, "min": 90, "max": 110, "stdev": 10, "ci95": 4.303 * 10 / 3**0.5}
     assert summary["read"]["iops"] == pytest.approx(expected, rel=1e-3)
     assert (summary["iterations"], summary["read"]["lat_p99_s"], summary["write"]) == (3, None, None)
     assert "±24.8%" in shown_text(recorder)

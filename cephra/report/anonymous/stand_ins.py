@@ -13,6 +13,7 @@ from typing import Any
 from cephra.ra.schema import Settings
 from cephra.report.anonymous import addresses, shapes
 from cephra.report.anonymous.vocabulary import WORD, Vocabulary
+from cephra.tools.results import PACKED_HISTOGRAM
 
 HIDDEN = "hidden"
 PRODUCT_KEYS = {"cpu", "model", "drive", "pcie", "pcie_at_best", "os", "kernel", "salt", "versions"}
@@ -82,6 +83,8 @@ class StandIns:
             return data
         if data in self._stand_ins:
             return self._stand_ins[data]
+        if PACKED_HISTOGRAM.fullmatch(data):
+            return data
         if data not in self._messages:
             self._messages[data] = data if self._known.has_term(data) else self._hide_in_message(data)
         return self._messages[data]

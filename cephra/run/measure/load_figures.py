@@ -33,14 +33,14 @@ def add_up(point: Point, clients: Sequence[Client], over_s: float | None = None)
 
     At a fixed rate, latency counts from when an I/O was due. What it took once it was issued is then a part.
     """
-    flows = combine(clients, over_s)
+    flows = combine(clients, over_s, keep_histogram=True)
     parts = combine_parts(clients, over_s)
     rate = compare_with_rate(point, flows)
     due = count_from_due(clients)
     if due:
         for direction, rates in select_directions(flows).items():
             parts[f"{direction}_once_issued"] = rates
-        flows = combine(due, over_s)
+        flows = combine(due, over_s, keep_histogram=True)
     counts_requests = any(client.requests for client in clients)
     return LoadFigures(
         read=flows["read"],

@@ -119,7 +119,7 @@ def _format_directions(label: str, measured: Sequence[Figures]) -> list[list[str
 def _format_means(all_rates: Sequence[Rates]) -> list[str]:
     """Make the cells of `MEANS_HEADER` from a point's iterations. The throughput is blank if no data moved."""
     spreads = iterations.compute_spreads(all_rates) or {}
-    means = {key: spread["mean"] for key, spread in spreads.items() if spread}
+    means = {key: spread["overall"] for key, spread in spreads.items() if spread}
     return [
         figures.format_count(means["iops"]),
         figures.format_throughput(means["bytes_per_s"]) if means["bytes_per_s"] else "",
