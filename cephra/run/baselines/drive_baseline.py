@@ -15,7 +15,6 @@ from cephra.english import counted
 from cephra.errors import Problems
 from cephra.model.point import DriveTest
 from cephra.model.results import DriveResult, Result
-from cephra.node.inventory.types import Drive
 from cephra.plan import points
 from cephra.plan.survey import Survey
 from cephra.run.baselines import earlier, past, preconditioning, steady
@@ -29,6 +28,7 @@ from cephra.run.measure.order import Order
 from cephra.run.measure.output import Load
 from cephra.run.steps import Outcome
 from cephra.run.verifying import drives as verified_drives
+from cephra.run.verifying.drives import name_process
 from cephra.stats import figures
 from cephra.tools import fio
 from cephra.tools.results import add_rates, combine
@@ -98,11 +98,6 @@ def make_requests(context: Checked, drives: Sequence[HostDrive], test: dict[str,
 
 def _list_bare_drives(survey: Survey) -> list[HostDrive]:
     return [(host, drive) for host in survey.hosts("osd") for drive in survey.new_drives(host)]
-
-
-def name_process(drive: Drive) -> str:
-    """Name the fio that tests a drive, like `nvme0n1`."""
-    return drive["path"].rpartition("/")[2]
 
 
 def _fill(observation: Observation, drives: list[HostDrive]) -> None:

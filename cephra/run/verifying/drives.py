@@ -8,7 +8,7 @@ from dataclasses import replace
 from cephra.drivers.task import Request
 from cephra.drivers.verifying import VerifiedDrive
 from cephra.model.data_check import DataCheck
-from cephra.run.baselines.drive_baseline import name_process
+from cephra.node.inventory.types import Drive
 from cephra.run.baselines.preconditioning import HostDrive
 from cephra.run.measure import loop
 from cephra.run.measure.observation import Observation
@@ -79,3 +79,8 @@ def _judge(check: DataCheck, output: Output) -> DataCheck | None:
 def _describe(pair: HostDrive) -> DataCheck:
     host, drive = pair
     return DataCheck("drive", host, drive["path"], drive["serial"] or None)
+
+
+def name_process(drive: Drive) -> str:
+    """Name the fio that tests a drive, like `nvme0n1`."""
+    return drive["path"].rpartition("/")[2]
