@@ -52,15 +52,17 @@ class StepRow(TypedDict):
     progress: Mapping[str, str | float] | None
 
 
-def read_rows(path: Path) -> Iterator[object]:
+def read_rows(path: Path, containing: bytes = b"") -> Iterator[object]:
     """Yield a file's JSON lines as far as it is whole: a crash can cut its last ones.
 
-    A number that is not finite is refused.
+    A number that is not finite is refused. Lines without the bytes `containing` are skipped, which is quick.
     """
     open_file = gzip.open if path.suffix == ".gz" else open
     try:
         with open_file(path, "rb") as lines:
             for number, line in enumerate(lines, 1):
+                if containing not in line:
+                    continue
                 row = json.loads(line)
                 require_finite(row, f"line {number} of {path}")
                 yield row

@@ -51,6 +51,9 @@ class RunFiles(Protocol):
     def read_evidence(self, name: str) -> Iterable[object]:
         """Read the lines of a file of evidence. There are none if the file is missing."""
 
+    def read_load_samples(self, name: str) -> Iterable[object]:
+        """Read the lines of a file of samples that are a load's, and not a host's. None if the file is missing."""
+
     def is_held(self) -> bool:
         """Tell whether a conductor is at work on the run."""
 
@@ -92,6 +95,11 @@ class FolderFiles:
         from cephra.results.samples import read_rows  # it loads the samplers, which `cephra runs` is spared
 
         return read_rows(self.folder / "evidence" / Path(name).name)
+
+    def read_load_samples(self, name: str) -> Iterable[object]:
+        from cephra.results.samples import read_rows  # as in `read_evidence`
+
+        return read_rows(self.folder / "samples" / Path(name).name, containing=b'"point"')
 
     def is_held(self) -> bool:
         # The conductor holds the lock for as long as it lives.

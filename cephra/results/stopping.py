@@ -8,12 +8,11 @@ import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cephra.stats import iterations
+from cephra.stats import iterations, noise
+from cephra.stats.noise import BATCHES
 
-BATCHES = 10
 STUDENT_T = 2.262
 """Student's t for a 95% interval with nine degrees of freedom."""
-MOST_CORRELATION = 0.8
 TREND_STANDARD_ERRORS = 0.5
 """This many standard errors are added to the trend, because in a short series noise hides one."""
 LOOK_S = 5
@@ -42,18 +41,12 @@ def estimate(series: Sequence[float], full_s: int) -> Estimate | None:
     count = len(series)
     if count < BATCHES:
         return None
-    mean = statistics.fmean(series)
-    if not mean:
+    if not statistics.fmean(series):
         return None
-    edges = [count * number // BATCHES for number in range(BATCHES + 1)]
-    deviations = [statistics.fmean(series[first:last]) / mean - 1 for first, last in itertools.pairwise(edges)]
-    squares = sum(deviation**2 for deviation in deviations)
-    if not squares:
+    deviations = noise.list_batch_deviations(series)
+    if not any(deviations):
         return Estimate(0, 0)
-    # For independent values, the estimate of the lag-1 autocorrelation comes out 1/n too low.
-    correlation = sum(a * b for a, b in itertools.pairwise(deviations)) / squares + 1 / BATCHES
-    correlation = min(max(correlation, 0), MOST_CORRELATION)
-    standard_error = math.sqrt(squares / (BATCHES - 1) / BATCHES * (1 + correlation) / (1 - correlation))
+    standard_error = math.sqrt(noise.estimate_variance_of_mean(deviations))
     rise = abs(statistics.linear_regression(range(BATCHES), deviations).slope) * BATCHES
     # The standard error of a line's rise over the whole series is sqrt(12) times that of the mean.
     rise += TREND_STANDARD_ERRORS * math.sqrt(12) * standard_error

@@ -49,7 +49,7 @@ class _Segmentation:
     means: Sequence[float]
     least_variance: float
     """The variance of a run's mean that the noise between its iterations accounts for."""
-    freedom_within: int
+    freedom_within: float
     """The degrees of freedom of that noise."""
     smallest_effect: float
     level: float

@@ -23,7 +23,7 @@ class Noise:
     """The variance of a figure's logarithms, which makes it relative, with its degrees of freedom."""
 
     variance: float
-    freedom: int
+    freedom: float
 
 
 def estimate_noise(samples: Sequence[Sequence[float]]) -> Noise:
@@ -53,12 +53,17 @@ class Step:
 
     def interval(self, level: float) -> tuple[float, float]:
         """Give the confidence interval of the relative change. It leaves out zero where `p` is below the level."""
-        from scipy.special import stdtrit  # as in `p`
-
         reach = 0.0
         if self.error:
-            reach = min(-float(stdtrit(self.freedom, level / 2)) * self.error, WIDEST)
+            reach = min(find_t(self.freedom, level / 2) * self.error, WIDEST)
         return math.expm1(self.size - reach), math.expm1(self.size + reach)
+
+
+def find_t(freedom: float, chance: float) -> float:
+    """Find the value that Student's t exceeds with this chance."""
+    from scipy.special import stdtrit  # as in `Step.p`
+
+    return -float(stdtrit(freedom, chance))
 
 
 def compare_points(pairs: Sequence[Pair]) -> list[Step | None]:

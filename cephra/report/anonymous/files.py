@@ -63,6 +63,9 @@ class AnonymousFiles:
             hidden.append({**line, **public} if public else line)
         return hidden
 
+    def read_load_samples(self, name: str) -> Iterable[object]:
+        return []  # no page of one run shows them
+
     def is_held(self) -> bool:
         return self.real_files.is_held()
 
