@@ -8,6 +8,7 @@ from typing import Annotated, TypedDict
 from msgspec import Meta
 
 from cephra.model.data_check import DataCheck
+from cephra.model.osd_state import OsdState
 from cephra.model.paper import Deviation
 from cephra.model.redundancy import Redundancy
 
@@ -131,6 +132,7 @@ class Snapshot(TypedDict, total=False):
     scheduler: str
     mclock_capacity_iops: dict[str, float | None]
     redundancy: Redundancy
+    osds: OsdState
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -24,6 +24,8 @@ SETTINGS = "settings.json"
 INVENTORY = "inventory.json"
 BASELINES = "baselines.json"
 PROBES = "probes.json"
+FINGERPRINTS = "makeup.json"
+"""A `Fingerprint` of the cluster for each variant of an experiment, or else one under the empty name."""
 RESULTS = "results"
 LOCK = ".lock"
 DIGITS_AS_ZERO = bytes.maketrans(b"123456789E", b"000000000e")

@@ -22,7 +22,7 @@ TABLES = (
     *("*/mclock_capacity_iops", "*/bins", "*/histogram", "host sample/drives", "host sample/nics"),
     *("host sample/ceph/pools", "host sample/ceph/unclean*", "host sample/ceph/other_pools"),
     *("cephra_cluster.fingerprint/facts", "cephra_cluster.fingerprint/last_set", "cephra_cluster.usage/pools"),
-    *("host sample/ceph/health", "cephra_cluster.sharing/health"),
+    *("host sample/ceph/health", "cephra_cluster.sharing/health", "*/osds/groups/*/metadata"),
     *("cephra_cluster.bench_osds", "cephra_cluster.bench_osds/*/tests", "evidence/osds"),
 )
 """The dictionaries whose keys are data."""

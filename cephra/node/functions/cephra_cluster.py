@@ -5,7 +5,7 @@ from __future__ import annotations
 from cephra.calls import ExecutionModule, Minion
 from cephra.node.bench import cluster_fingerprint, osd_bench, space
 from cephra.node.bench.control import OUTAGE, Control
-from cephra.node.ceph import health, hold, image_objects, outage, redundancy
+from cephra.node.ceph import health, hold, image_objects, osd_state, outage, redundancy
 from cephra.node.ceph import sharing as other_clients
 from cephra.node.ceph.build import removal, restart
 from cephra.node.ceph.cli import Ceph
@@ -23,7 +23,11 @@ def snapshot(minion: Minion, fsid: str) -> dict[str, object]:
         salt node1 cephra_cluster.snapshot 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
     """
     ceph = Ceph(fsid)
-    return {**health.take_snapshot(ceph), "redundancy": redundancy.read_redundancy(ceph)}
+    return {
+        **health.take_snapshot(ceph),
+        "redundancy": redundancy.read_redundancy(ceph),
+        "osds": osd_state.read_osd_state(ceph),
+    }
 
 
 @MODULE.function

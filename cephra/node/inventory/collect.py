@@ -11,7 +11,7 @@ from cephra.drivers import DRIVERS
 from cephra.node.ceph import releases
 from cephra.node.ceph.build import keys
 from cephra.node.disks import drives, namespaces
-from cephra.node.inventory import clock, host, limits
+from cephra.node.inventory import clock, firmware, host, limits
 from cephra.node.inventory.types import Collected, Drive, DriveSelector, ListedDrive
 from cephra.node.tuning import catalog, firewalld
 from cephra.tools import sysfs
@@ -104,6 +104,7 @@ def take(selector: DriveSelector, tuning: Mapping[str, str], fsid: str) -> Colle
         "sysctl_fault": _find_sysctl_fault(),
         "zones": zones,
         "limits": limits.describe(),
+        "firmware": firmware.describe(link["interface"] for link in facts["addresses"]),
         "kernel_clients": _list_kernel_clients(facts["kernel"]),
         "synchronised": clock.is_synchronised(),
         "free_in_var": shutil.disk_usage("/var/lib").free // GIB * GIB,

@@ -161,6 +161,21 @@ class Package(TypedDict, total=False):
     offered: str | None
 
 
+class NicFirmware(TypedDict):
+    interface: str
+    driver: str
+    """With its version, unless that is the kernel's."""
+    firmware: str
+
+
+class Firmware(TypedDict):
+    bios: str
+    microcode: str
+    boot_options: str
+    """Only the kernel's parameters that bear on speed."""
+    nics: list[NicFirmware]
+
+
 class Machine(TypedDict):
     hostname: str
     kernel: str
@@ -199,6 +214,7 @@ class Collected(_Collected, total=False):
     """Which of the modules rbd, ceph and fuse it has."""
     synchronised: bool | None
     free_in_var: int
+    firmware: Firmware
 
 
 class _Inventory(Collected):

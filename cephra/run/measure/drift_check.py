@@ -14,13 +14,12 @@ from cephra.master.fleet import BackgroundJob
 from cephra.model.results import Check, PointResult
 from cephra.node.bench.cluster_fingerprint import Fingerprint
 from cephra.node.functions import cephra_cluster
+from cephra.results.source import FINGERPRINTS
 from cephra.results.validation import require_type
 from cephra.run import resume
 from cephra.run.context import Measuring
 from cephra.run.measure.errors import ClusterChanged
 
-FILE = "makeup.json"
-"""In the run folder: a `Fingerprint` for each variant of an experiment, or else one under the empty name."""
 FRESH_S = 3
 """A fingerprint that is younger than this is not taken again."""
 DELAY_S = 0.8
@@ -32,7 +31,7 @@ SET_BY_CEPH = ("option osd.* osd_mclock_max_capacity_iops_*", "option osd/host:*
 
 def forget(context: Measuring) -> None:
     """Drop the run's fingerprints, as an experiment is about to build its cluster anew."""
-    context.recorder.freeze({FILE: {}})
+    context.recorder.freeze({FINGERPRINTS: {}})
 
 
 def describe_differences(before: Fingerprint, now: Fingerprint) -> dict[str, str]:
@@ -163,8 +162,8 @@ class DriftCheck:
         """Return the fingerprint at this variant's first point. If there was no point yet, that is `now`."""
         recorder = self._context.recorder
         variant = self._context.variant or ""
-        has_file = (recorder.folder / FILE).exists()
-        by_variant = recorder.run.read(FILE, dict[str, Fingerprint]) if has_file else {}
+        has_file = (recorder.folder / FINGERPRINTS).exists()
+        by_variant = recorder.run.read(FINGERPRINTS, dict[str, Fingerprint]) if has_file else {}
         has_points = any(
             isinstance(result, PointResult) and result.valid and (result.variant or "") == variant
             for result in recorder.run.read_results()
@@ -175,7 +174,7 @@ class DriftCheck:
             doubt = "an earlier release began this run, so it is not known whether the cluster stayed the same"
             self._context.warn(doubt)
             recorder.add_doubt(doubt)
-        recorder.freeze({FILE: {**by_variant, variant: now}})
+        recorder.freeze({FINGERPRINTS: {**by_variant, variant: now}})
         return now
 
 

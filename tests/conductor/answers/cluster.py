@@ -24,10 +24,12 @@ class Answers:
             for name, pool in ceph.pools.items()
         ]
         redundancy = {"flags": sorted(ceph.flags), "backfill_full": 0.9, "down": ceph.down, "out": sorted(ceph.out)}
+        used = ceph.used / ceph.capacity
         return {
             **CAPTURED["snapshot"],
             "health": {"status": status, "checks": checks, "mutes": []},
             "redundancy": {**redundancy, "pools": pools},
+            "osds": {**CAPTURED["snapshot"]["osds"], "used": used, "fullest": used},
         }
 
     def cephra_cluster__osd_lives(self, fsid):

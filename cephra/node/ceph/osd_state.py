@@ -1,0 +1,46 @@
+"""Reads how the OSDs are built and how full they are. This runs on the admin host."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from cephra.model.osd_state import OsdGroup, OsdState
+from cephra.node.ceph import sharing
+from cephra.node.ceph.cli import Ceph
+
+METADATA = (
+    "ceph_version_short",
+    "osd_objectstore",
+    "rotational",
+    "bluefs_dedicated_db",
+    "bluefs_dedicated_wal",
+    "bluestore_allocator",
+    "bluestore_min_alloc_size",
+    "bluestore_onode_segmentation",
+    "bluestore_write_mode",
+)
+"""The keys of `osd metadata` that bear on speed, and name nothing of the site. Older releases lack some."""
+
+
+def read_osd_state(ceph: Ceph) -> OsdState:
+    """Describe the OSDs of the whole cluster."""
+    spaces = sharing.read_spaces(ceph.get("osd", "df")["nodes"]).values()
+    size = sum(space.size for space in spaces)
+    return {
+        "groups": group_osds(ceph.get("osd", "metadata")),
+        "require_osd_release": ceph.get("osd", "dump").get("require_osd_release", ""),
+        "used": sum(space.used for space in spaces) / size if size else None,
+        "fullest": max((space.used / space.size for space in spaces), default=None),
+    }
+
+
+def group_osds(all_metadata: Iterable[Mapping[str, Any]]) -> list[OsdGroup]:
+    """Store what OSDs share only once. One that has never started has no metadata, and is left out."""
+    groups: dict[tuple[tuple[str, str], ...], OsdGroup] = {}
+    for osd in all_metadata:
+        metadata = {key: str(osd[key]) for key in METADATA if key in osd}
+        if metadata:
+            group = groups.setdefault(tuple(metadata.items()), {"osds": [], "metadata": metadata})
+            group["osds"].append(f"osd.{osd['id']}")
+    return list(groups.values())
