@@ -11,26 +11,7 @@ from cephra.errors import CephraError
 from cephra.ra.tree import flatten
 from cephra.verdicts import changes
 from cephra.verdicts.changes import SMALLEST_EFFECT, Incomparable, Judged
-
-IGNORED_SETTINGS = (
-    "experiments",
-    "experiment",
-    "tune",
-    "ceph_salt",
-    "influxdb",
-    "grafana",
-    "run",
-    "report",
-    "confirm",
-    "acceptance",
-    "about",
-    "published",
-    "hardware",
-    "own_hardware",
-    "time",
-    "roles",
-)
-"""The settings that change no figure. In place of the roles and the described hardware, what was found is compared."""
+from cephra.verdicts.what_changed.settings import list_settings
 
 
 class Comparison(TypedDict):
@@ -82,7 +63,6 @@ def find_differences(analyses: Sequence[Analysis]) -> dict[str, list[object]]:
 def _collect_facts(analysis: Analysis) -> dict[str, object]:
     """Collect a run's labels, its settings and what it found of its cluster, by dotted keys."""
     run = analysis.run
-    settings = {key: value for key, value in run.settings.document.items() if key not in IGNORED_SETTINGS}
     cluster: dict[str, object] = {
         "hosts": run.plan.hosts,
         "drives": run.plan.drives,
@@ -95,4 +75,4 @@ def _collect_facts(analysis: Analysis) -> dict[str, object]:
     cluster["drive_models"] = sorted({f"{drive['model']} {drive['firmware']}".strip() for drive in drives})
     if run.head.cluster:
         cluster["ceph"] = sorted(run.head.cluster["versions"]["overall"])
-    return dict([*flatten(run.head.labels, "run.labels."), *flatten(settings), *flatten(cluster, "found.")])
+    return dict([*flatten(run.head.labels, "run.labels."), *list_settings(run).items(), *flatten(cluster, "found.")])

@@ -34,7 +34,7 @@ def describe(ceph: Ceph, pools: Collection[str]) -> Fingerprint:
     """Take the cluster's fingerprint. Of its pools, only those named are part of it."""
     osds = ceph.get("osd", "info")
     versions = ceph.get("versions")
-    facts = {f"option {key}": value for key, value in borrowed.read_options(ceph).items() if not _is_bookkeeping(key)}
+    facts = {f"option {key}": value for key, value in borrowed.read_options(ceph).items() if not is_bookkeeping(key)}
     for daemon in ("mon", "osd"):
         facts[f"version of the {daemon}s"] = ", ".join(sorted(versions.get(daemon, ())))
     crush = ceph.get("osd", "crush", "dump")
@@ -53,7 +53,7 @@ def describe(ceph: Ceph, pools: Collection[str]) -> Fingerprint:
     return {"facts": mask_json(facts), "unheard": unheard, "last_set": _read_last_set(ceph)}
 
 
-def _is_bookkeeping(key: str) -> bool:
+def is_bookkeeping(key: str) -> bool:
     """Tell whether an option only holds the state of a manager module or of a service, and so bears on no I/O."""
     if " mgr/" in key or "/mgr/" in key:
         return True
@@ -65,7 +65,7 @@ def _read_last_set(ceph: Ceph) -> dict[str, int]:
     last_set = {}
     for entry in reversed(ceph.get("config", "log", str(LOGGED))):
         for change in entry["changes"]:
-            if not _is_bookkeeping(change["name"]):
+            if not is_bookkeeping(change["name"]):
                 who, _, option = change["name"].rpartition("/")
                 last_set[f"option {who or 'global'} {option}"] = entry["version"]
     return last_set

@@ -1,0 +1,54 @@
+"""Reads the evidence of those few loads of a run from which a change is explained."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from cephra.diagnosis.analysis import Analysis
+from cephra.diagnosis.case import Observed, observe_point
+from cephra.errors import CephraError
+from cephra.model.results import CephResult
+from cephra.results.samples import EvidenceRow
+from cephra.stats import iterations
+
+MOST_ITERATIONS = 3
+"""Of one test in one run. The evidence of each is a megabyte on a hundred hosts."""
+
+
+class Load(NamedTuple):
+    """One iteration of a point, with its evidence as it is stored and as the diagnosis sees it."""
+
+    point: Observed
+    rows: list[EvidenceRow]
+
+
+class Loads:
+    """The loads of one run, by their test. Each is read when it is first asked for."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis = analysis
+        measured = [result for result in analysis.run.points if result.valid or result.no_io]
+        self.tests = iterations.group_by(measured, lambda result: iterations.make_test_key(result.point, result.search))
+        self._read: dict[str, Load] = {}
+
+    def read_last(self, tests: Iterable[iterations.Identity]) -> list[Load]:
+        """Read the last iteration of each of these tests that the run has."""
+        return [self._read_load(self.tests[test][-1]) for test in tests if test in self.tests]
+
+    def read_any(self) -> list[Load]:
+        """Read the run's last point, valid or not."""
+        return [self._read_load(result) for result in self.analysis.run.points[-1:]]
+
+    def read_iterations(self, test: iterations.Identity) -> list[Observed]:
+        """Read the last few iterations of one test."""
+        return [self._read_load(result).point for result in self.tests.get(test, [])[-MOST_ITERATIONS:]]
+
+    def _read_load(self, result: CephResult) -> Load:
+        if result.id not in self._read:
+            try:
+                rows = self.analysis.run.evidence(result)
+            except CephraError:  # Damaged evidence leaves the causes unknown, and must not cost the verdict.
+                rows = []
+            self._read[result.id] = Load(observe_point(result, rows, self.analysis.survey), rows)
+        return self._read[result.id]
