@@ -213,10 +213,11 @@ def _compare_faults(
         return [], [{"what": "faults", "lacking_in": lacking, "where": []}]
 
     appeared = list(faults.find_lone_faults("later", new, old, workloads))
-    # A diagnosis takes long, so the older runs get one only while some fault still seems to be new.
+    # A fault that is not certain may come and go with the noise. A diagnosis takes long, so the older runs get one
+    # only while such a fault still seems to be new.
     for analysis in baselines[1:]:
-        if appeared:
+        if any(fault["sureness"] != "certain" for fault in appeared):
             still_new = faults.find_lone_faults("later", new, faults.list_faults(analysis) or [], workloads)
             causes = {fault["cause"] for fault in still_new}
-            appeared = [fault for fault in appeared if fault["cause"] in causes]
+            appeared = [fault for fault in appeared if fault["cause"] in causes or fault["sureness"] == "certain"]
     return [*appeared, *faults.find_lone_faults("earlier", old, new, workloads)], []

@@ -11,6 +11,7 @@ from cephra.model.hop import Hop
 from cephra.node.evidence.types import OptionHelp
 from cephra.verdicts.what_changed import topics
 from cephra.verdicts.what_changed.cluster_facts import CEPH
+from cephra.verdicts.what_changed.differences import IN_BASELINE
 from cephra.verdicts.what_changed.topics import BY_KEY, Topic
 from cephra.verdicts.what_changed.types import Difference
 
@@ -45,12 +46,15 @@ def rank(
         difference = found.copy()
         topic = BY_KEY[difference["topic"]]
         name = difference["name"]
-        difference["dismissed"] = difference["dismissed"] or _find_reason_to_dismiss(topic, name, noted)
         governed = _find_governed_hops(topic, name, help_by_name)
         is_named = name in named_by_faults
+        may_explain = is_named or not governed.isdisjoint(hops)
+        if may_explain and difference["dismissed"] == IN_BASELINE:
+            difference["dismissed"] = None  # an older run of the baseline may have had the same fault
+        difference["dismissed"] = difference["dismissed"] or _find_reason_to_dismiss(topic, name, noted)
         if not difference["dismissed"]:
             noted.add(name)
-            difference["is_suspect"] = is_named or not governed.isdisjoint(hops)
+            difference["is_suspect"] = may_explain
         if topic in OPTION_TOPICS and name in help_by_name:
             difference["default"] = help_by_name[name]["default"]
         is_off_the_path = topic in OPTION_TOPICS and not governed
