@@ -22,19 +22,21 @@ from cephra.plan.build import Plan, build
 from cephra.ra.resolve import Layer, resolve
 from cephra.run.measure.early_stop import EarlyStops
 from cephra.run.measure.order import NOTICE_S, Second
-from cephra.studies.budget import choice
+from cephra.studies.budget import choice, result
 from cephra.studies.budget.choice import Measured, Measurements
 from cephra.studies.budget.curves import find_knee, group_points
 
 BUDGET_S = 4.5 * 3600
 AIM = 0.03
-SEED = 7
+SEED = 11
 BETWEEN_ITERATIONS = 0.01
 """The standard deviation of a point's level."""
 BY_THE_SECOND = (0.03, 0.5)
 """The standard deviation of a point's seconds, and their correlation."""
 OVER_A_DAY = 0.02
 """The standard deviation of the run's steady drift."""
+NOISY = 0.06
+"""The standard deviation of a point's level in the one noisy workload of the runs that test the intervals."""
 
 
 def planned(**benchmark: object) -> Plan:
@@ -108,6 +110,44 @@ def errors(plan: Plan, cluster: Cluster, seen: Measurements) -> list[tuple[float
     return by_curve
 
 
+class UnevenCluster(Cluster):
+    """One workload is far noisier than the others, and its points differ in that. The run does not drift."""
+
+    def __init__(self, plan: Plan, chance: random.Random) -> None:
+        super().__init__(plan, chance)
+        self._drift = 0
+        self.noisy = chance.choice(plan.points).workload
+        self._noises = {point.name: NOISY * 2 ** chance.uniform(-0.5, 0.5) for point in plan.points}
+
+    def measure(self, point: Point, iteration: int) -> Measured:
+        measured = super().measure(point, iteration)
+        if point.workload != self.noisy:
+            return measured
+        return measured._replace(iops=measured.iops * self._chance.lognormvariate(0, self._noises[point.name]))
+
+
+def count_held(plan: Plan, count: int) -> list[Row]:
+    """Say how often the intervals of peaks and knees hold the truth, in the noisy workload and in the others."""
+    points = {point.name: point for point in plan.points}
+    held: dict[bool, list[bool]] = {True: [], False: []}
+    unknown = 0
+    for number in range(count):
+        cluster = UnevenCluster(plan, random.Random(f"{SEED} uneven {number}"))
+        seen = within_budget(plan, cluster)
+        for name, _, _, reach, _ in result.conclude(BUDGET_S, group_points(plan.points), seen).rows:
+            if reach.startswith("±"):
+                mean = statistics.fmean(iteration.iops for iteration in seen[name])
+                is_held = abs(mean / cluster.truth[name] - 1) <= float(reach.strip("±%")) / 100
+                held[points[name].workload == cluster.noisy].append(is_held)
+            elif reach:
+                unknown += 1
+    return [
+        Row("intervals that hold the truth: the noisy workload (%)", 100 * statistics.fmean(held[True]), least=90),
+        Row("  the others (%)", 100 * statistics.fmean(held[False]), least=90),
+        Row("  peaks and knees without one (%)", 100 * unknown / (unknown + len(held[True]) + len(held[False]))),
+    ]
+
+
 def main(count: int) -> int:
     rows = []
     for name, plan, spend in (
@@ -126,7 +166,7 @@ def main(count: int) -> int:
             Row("  peaks within 3% (%)", 100 * statistics.fmean(peak <= AIM for peak, _ in curves)),
             Row("  knees within 3% (%)", 100 * statistics.fmean(knee <= AIM for _, knee in curves)),
         ]
-    return report(*rows)
+    return report(*rows, *count_held(planned(budget=BUDGET_S), 3 * count))
 
 
 if __name__ == "__main__":

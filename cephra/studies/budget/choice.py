@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cephra.model.point import VERDICT_S, Point
+from cephra.stats import significance
 from cephra.studies.budget.curves import bound_iops, estimate_knee_load, find_knee, split_by_clients
 from cephra.studies.study import OVERHEAD_S
 
@@ -114,7 +115,7 @@ def _choose_candidate(
     for point in group:
         if point.name in required and point.name not in measurements:
             return Candidate(math.inf, point)
-    noise = _pool_noise(measurements)
+    noise = _estimate_noise(group, measurements)
     candidates: list[Candidate] = []
     for curve in split_by_clients(group):
         rates = average_iops(curve, measurements)
@@ -123,21 +124,25 @@ def _choose_candidate(
             candidates += _weigh_repeats(rates, measurements, iterations, noise)
         else:
             candidates.append(Candidate(VITAL_DOUBT, curve[-1]))
+    if not pool_noise(group, measurements).freedom:
+        # Without one repeat, none of the group's figures has an interval.
+        candidates.append(Candidate(VITAL_DOUBT, find_knee(average_iops(group, measurements))))
     allowed = [
         candidate for candidate in candidates if len(measurements.get(candidate.point.name, ())) < MOST_ITERATIONS
     ]
     return max(allowed, key=lambda candidate: candidate.doubt, default=None)
 
 
-def _pool_noise(measurements: Measurements) -> float:
-    """Estimate the relative deviation between iterations from all repeated points and the prior."""
-    squares = 0.0
-    freedom = 0
-    for iterations in measurements.values():
-        if len(iterations) > 1:
-            squares += statistics.variance(math.log(iteration.iops) for iteration in iterations) * (len(iterations) - 1)
-            freedom += len(iterations) - 1
-    return math.sqrt((squares + PRIOR_WEIGHT * PRIOR_NOISE**2) / (freedom + PRIOR_WEIGHT))
+def pool_noise(points: Sequence[Point], measurements: Measurements) -> significance.Noise:
+    """Pool the noise between the iterations of these points. Other workloads' noise says nothing of theirs."""
+    repeats = [measurements.get(point.name, ()) for point in points]
+    return significance.estimate_noise([[iteration.iops for iteration in iterations] for iterations in repeats])
+
+
+def _estimate_noise(group: Sequence[Point], measurements: Measurements) -> float:
+    """Estimate the relative deviation between a group's iterations, from its repeated points and the prior."""
+    noise = pool_noise(group, measurements)
+    return math.sqrt((noise.variance * noise.freedom + PRIOR_WEIGHT * PRIOR_NOISE**2) / (noise.freedom + PRIOR_WEIGHT))
 
 
 def _log_power(point: Point, iops: float) -> float:

@@ -9,15 +9,17 @@ from dataclasses import dataclass
 from cephra.blocks import Block, Heading, Paragraph, tabulate
 from cephra.english import counted
 from cephra.model.point import Point
-from cephra.stats import figures, iterations, significance
+from cephra.stats import iterations, significance
+from cephra.stats.rate import find_rate_unit, format_rate
 from cephra.studies.budget import curves
-from cephra.studies.budget.choice import Measurements, average_iops
+from cephra.studies.budget.choice import Measurements, average_iops, pool_noise
 from cephra.studies.study import ResultKey
 from cephra.units import format_time
 
 HEADING = "Within the time budget"
-HEADER = ("point", "iterations", "IOPS", "sure within", "")
+HEADER = ("point", "iterations", "rate", "sure within", "")
 FEWEST_POINTS_FOR_KNEE = 3
+UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True)
@@ -38,17 +40,13 @@ def conclude(budget_s: float, groups: Sequence[Sequence[Point]], measurements: M
     """Say how much was measured, and give each curve's peak, its knee and the points that were left out."""
     points = [point for group in groups for point in group]
     measured = [measurements[point.name] for point in points if point.name in measurements]
-    noise = significance.estimate_noise([[iteration.iops for iteration in repeats] for repeats in measured])
     total = sum(map(len, measured))
     text = f"{len(measured)} of {counted(len(points), 'point')} were measured, {counted(total, 'time')} in all. "
-    if noise.freedom:
-        text += f"Iterations differ by {math.sqrt(noise.variance):.1%}, from which the 95% intervals follow."
-    else:
-        text += "None was repeated, so nothing is known of their noise."
+    text += _describe_noise([pool_noise(group, measurements) for group in groups])
     rows = []
     for group in groups:
         for curve in curves.split_by_clients(group):
-            rows += _tabulate_curve(curve, measurements, noise)
+            rows += _tabulate_curve(curve, group, measurements)
     return Conclusion(HEADING, f"benchmark.budget: {format_time(budget_s)}", text, list(HEADER), rows)
 
 
@@ -65,7 +63,36 @@ def show_conclusions(conclusions: Sequence[Conclusion]) -> list[Block]:
     return blocks
 
 
-def _tabulate_curve(curve: Sequence[Point], measurements: Measurements, noise: significance.Noise) -> list[list[str]]:
+def find_reach(point: Point, group: Sequence[Point], measurements: Measurements) -> float | None:
+    """Give how far the 95% interval of a point's mean reaches, as a share. None if its group was never repeated.
+
+    That is the wider of two intervals: from the point's own iterations, and from those of its whole group.
+    """
+    count = len(measurements[point.name])
+    reaches = []
+    for noise in (pool_noise([point], measurements), pool_noise(group, measurements)):
+        if noise.freedom:
+            no_change = significance.Step(0, math.sqrt(noise.variance / count), noise.freedom)
+            _, high = no_change.interval(significance.LEVEL)
+            reaches.append(high)
+    return max(reaches, default=None)
+
+
+def _describe_noise(noises: Sequence[significance.Noise]) -> str:
+    """Say how far the iterations of each group differ, and what the intervals leave out."""
+    deviations = sorted(math.sqrt(noise.variance) for noise in noises if noise.freedom)
+    if not deviations:
+        return "None was repeated, so nothing is known of their noise."
+    least = f"{deviations[0]:.1%}"
+    most = f"{deviations[-1]:.1%}"
+    span = least if least == most else f"{least} to {most}, by workload"
+    return (
+        f"Iterations differ by {span}. The 95% intervals follow from each workload's own noise. They hold for this "
+        "run only, because runs also drift as wholes: judge a difference between two with `cephra compare`."
+    )
+
+
+def _tabulate_curve(curve: Sequence[Point], group: Sequence[Point], measurements: Measurements) -> list[list[str]]:
     rates = average_iops(curve, measurements)
     rows = []
     for point in curve:
@@ -79,8 +106,9 @@ def _tabulate_curve(curve: Sequence[Point], measurements: Measurements, noise: s
             roles.append("knee")
         if roles:
             count = len(measurements[point.name])
-            precision = _format_precision(noise, count)
-            rows.append([point.name, str(count), figures.format_count(rates[point]), precision, " and ".join(roles)])
+            reach = find_reach(point, group, measurements)
+            precision = UNKNOWN if reach is None else f"±{reach:.1%}"
+            rows.append([point.name, str(count), format_rate(point, rates[point]), precision, " and ".join(roles)])
     return rows
 
 
@@ -89,13 +117,5 @@ def _guess_iops(point: Point, rates: dict[Point, float]) -> str:
     if not rates:
         return ""
     least, most = curves.bound_iops(point, rates)
-    return f"its neighbours suggest {figures.format_count(least)} to {figures.format_count(most)}" if least else ""
-
-
-def _format_precision(noise: significance.Noise, count: int) -> str:
-    """Give the 95% interval of the mean of `count` iterations, if the noise is known."""
-    if not noise.freedom:
-        return ""
-    no_change = significance.Step(0, math.sqrt(noise.variance / count), noise.freedom)
-    _, high = no_change.interval(significance.LEVEL)
-    return f"±{high:.1%}"
+    unit = find_rate_unit(point)
+    return f"its neighbours suggest {unit.format_number(least)} to {unit.format(most)}" if least else ""
