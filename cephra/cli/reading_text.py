@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from cephra.blocks import make_titled_list, tabulate
+from cephra.blocks import Answer, make_titled_list, tabulate
+from cephra.english import counted
 from cephra.formats.readers.parts import Part
 from cephra.formats.readers.tool_files import Reading
 from cephra.model.figures import LATENCIES, name_figure, select_directions
 from cephra.report.render import text
 from cephra.stats import figures
+from cephra.stats.rate import format_mebibytes
 from cephra.units import format_rate
 
 
 def format_reading(reading: Reading) -> list[str]:
-    """Return a row for each direction of each measurement, and then the notes."""
+    """Return what was read in one line, a row for each direction of each measurement, and then the notes."""
     parts = reading["parts"]
     rows = []
     notes = list(reading["notes"])
@@ -24,7 +26,17 @@ def format_reading(reading: Reading) -> list[str]:
         notes += part["notes"]
     header = ("part", "", "", "clients", "IOPS", "throughput", *map(name_figure, LATENCIES))
     distinct_notes = [_keep_printable(note) for note in dict.fromkeys(notes)]
-    return text.render([tabulate(header, rows, text_columns=3)], make_titled_list("Notes", distinct_notes))
+    table = tabulate(header, rows, text_columns=3)
+    return text.render([_answer(reading)], [table], make_titled_list("Notes", distinct_notes))
+
+
+def _answer(reading: Reading) -> Answer:
+    """Say what was read. cephra did not watch these measurements, so it vouches for none."""
+    read = f"{counted(len(reading['parts']), 'measurement')} of {reading['tool']}"
+    line = f"Not judged: {read}, which cephra has read and cannot check."
+    if reading["unused"]:
+        return Answer(line, "open", "See in the notes which lines gave no result.")
+    return Answer(line, "neutral", "For checked figures and a diagnosis, measure the cluster with `orch.benchmark`.")
 
 
 def _keep_printable(words: str) -> str:
@@ -35,7 +47,7 @@ def _list_rows(part: Part) -> Iterator[list[str]]:
     name = _keep_printable(part["name"])
     for direction, flow in select_directions(part).items():
         latencies = [figures.format_latency(flow[key]) if flow[key] else "" for key in LATENCIES]
-        rates = [figures.format_count(flow["iops"]), figures.format_throughput(flow["bytes_per_s"])]
+        rates = [figures.format_count(flow["iops"]), format_mebibytes(flow["bytes_per_s"])]
         yield [name, direction, str(part["clients"] or ""), *rates, *latencies]
 
     network_rates = {"client to server": part.get("bits_per_s"), "server to client": part.get("reverse_bits_per_s")}

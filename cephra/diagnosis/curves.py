@@ -13,8 +13,7 @@ from cephra.model.paper import PaperRow
 from cephra.model.point import Point
 from cephra.model.results import PointResult
 from cephra.plan import published
-from cephra.stats import figures, iterations
-from cephra.stats.block_size import is_large
+from cephra.stats import figures, iterations, rate
 from cephra.tools.results import add_both_ways
 from cephra.units import size_text
 
@@ -88,10 +87,8 @@ class CurvePoint:
         return figures.load(self.test) if self.in_flight else "load not given"
 
     def format_rate(self, divided_by: float = 1) -> str:
-        """Write its throughput if its blocks are large, and otherwise its IOPS."""
-        if is_large(self.test):
-            return figures.format_throughput(self.bytes_per_s / divided_by)
-        return f"{figures.format_count(self.iops.mean / divided_by)} IOPS"
+        """Write its rate in its client's own unit, or in MiB/s if its blocks are large."""
+        return rate.format_rate(self.test, self.iops.mean / divided_by, self.bytes_per_s / divided_by)
 
 
 @dataclass(frozen=True)

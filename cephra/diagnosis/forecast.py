@@ -15,6 +15,9 @@ from cephra.node.ceph import releases
 from cephra.plan import published
 from cephra.plan.build import Plan
 from cephra.ra.sections.acceptance import Threshold
+from cephra.stats.block_size import is_large
+from cephra.stats.figures import format_throughput
+from cephra.stats.rate import find_operation_unit
 
 OPERATIONS_A_CORE = {"read": 11_000, "write": 5_000}
 BYTES_A_CORE = {"read": 1.9e9, "write": 1.2e9}
@@ -126,4 +129,6 @@ def _compute_asked_iops(plan: Plan, threshold: Threshold, test: Point, resources
 
 
 def _format_rate(test: Point, iops: float) -> str:
-    return CurvePoint(test, Figure(iops), 0, {}).format_rate()
+    if is_large(test):
+        return format_throughput(iops * test.block_size)
+    return find_operation_unit(test).format(iops)

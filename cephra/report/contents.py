@@ -6,6 +6,7 @@ from cephra.blocks import Block
 from cephra.report.section import Report, Section
 from cephra.report.sections import (
     acceptance,
+    answer,
     baselines,
     causes,
     cluster,
@@ -28,12 +29,13 @@ from cephra.report.sections import (
 SECTIONS: list[Section] = [
     # The first page
     title.show_title,
-    acceptance.open_with_verdict,
+    answer.open_acceptance,
     title.show_run_line,
-    acceptance.show_hardware_verdict,
+    acceptance.show_run_line,
+    answer.show_answer,
+    answer.show_alerts,
+    acceptance.show_parts_to_look_at,
     live.show_progress,
-    acceptance.show_banner,
-    front.show_alerts,
     front.show_what_was_tested,
     front.show_what_it_reached,
     front.show_next_steps,
@@ -41,7 +43,6 @@ SECTIONS: list[Section] = [
     front.show_contents,
     # Findings
     findings.open_chapter,
-    acceptance.show_parts_to_look_at,
     causes.show_causes,
     acceptance.show_faults,
     acceptance.show_tested,

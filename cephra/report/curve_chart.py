@@ -10,14 +10,13 @@ from cephra.blocks import Axis, Chart, Colour, Marker, Panel, Series, Style
 from cephra.diagnosis.curves import Curve, CurvePoint, Figure
 from cephra.diagnosis.workloads import Workload
 from cephra.model.figures import Direction, Latency, name_figure
+from cephra.stats import rate
 from cephra.stats.block_size import is_large
 
 MOST_CHARTS = 40
 """How many workloads or tests get a chart on one page."""
 MOST_CURVES_IN_LEGEND = 12
 PANEL_HEIGHT = 1.95
-MIB = 2**20
-GIB = 2**30
 DIRECTION_MARKERS: dict[Direction, Marker] = {"read": "circle", "write": "square"}
 IN_FLIGHT = "I/Os in flight (clients \N{MULTIPLICATION SIGN} depth)"
 
@@ -99,11 +98,9 @@ def _list_plots(workload: Workload, directions: Sequence[Direction]) -> list[_Pl
 
 def _choose_rate(points: Sequence[CurvePoint]) -> tuple[str, GetFigure]:
     """Return the unit in which the workload's rate is told, and how to get a point's rate in it."""
-    if not is_large(points[0].test):
-        return "IOPS", lambda point: point.iops
-    if max(point.bytes_per_s for point in points) >= GIB:
-        return "GiB/s", partial(_get_throughput, GIB)
-    return "MiB/s", partial(_get_throughput, MIB)
+    if all(is_large(point.test) for point in points):
+        return rate.THROUGHPUT, _get_throughput
+    return rate.find_operation_unit(points[0].test).name, lambda point: point.iops
 
 
 def _choose_tail(papers_curves: Sequence[Curve]) -> Latency:
@@ -119,9 +116,9 @@ def _multiply(figure: Figure, factor: float) -> Figure:
     return Figure(figure.mean * factor, None if figure.ci95 is None else figure.ci95 * factor)
 
 
-def _get_throughput(unit: int, point: CurvePoint) -> Figure:
+def _get_throughput(point: CurvePoint) -> Figure:
     bytes_per_io = point.bytes_per_s / point.iops.mean
-    return _multiply(point.iops, bytes_per_io / unit)
+    return _multiply(point.iops, bytes_per_io / rate.MIB)
 
 
 def _get_latency_ms(direction: Direction, key: Latency, point: CurvePoint) -> Figure | None:

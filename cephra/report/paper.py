@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from cephra.model.paper import PaperRow
-from cephra.stats import figures
+from cephra.stats import figures, rate
 
 GIGABYTE = 10**9
 
 
-def format_rate(row: PaperRow | None) -> str:
-    """Write the row's IOPS or throughput. A row that does not say at which load it was measured is the paper's best."""
+def format_rate(row: PaperRow | None, operations: str = rate.IOPS) -> str:
+    """Write the row's operations a second or its throughput. A row that does not give its load is the paper's best."""
     if row is None:
         return ""
     prefix = "" if row.clients and row.queue_depth else "up to "
     if row.iops is not None:
-        return f"{prefix}{figures.format_count(row.iops)} IOPS"
+        return f"{prefix}{figures.format_count(row.iops)} {operations}"
     if row.bytes_per_s:
         return prefix + format_throughput(row.bytes_per_s)
     return ""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -12,6 +12,7 @@ from cephra.diagnosis.curves import CurvePoint
 from cephra.diagnosis.workloads import Workload
 from cephra.model.figures import LATENCIES, Direction, FigureKey, Latency, name_figure
 from cephra.model.paper import PaperRow
+from cephra.model.point import Point
 from cephra.model.results import Summary
 from cephra.plan import published
 from cephra.report import paper
@@ -19,8 +20,10 @@ from cephra.report.columns import Column, build_table
 from cephra.report.section import View
 from cephra.report.wording import format_percent
 from cephra.results.run import Run
-from cephra.stats import figures
+from cephra.stats import figures, rate
 from cephra.stats.block_size import is_large
+
+NOWHERE = View(0)
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ def tabulate_all(run: Run, noted: Collection[str], view: View) -> Table:
     rows: list[_Row] = []
     for summary in run.summary:
         rows += _list_rows(run, summary, has_note=summary.name in noted)
-    return build_table(_list_columns(), rows, view)
+    return build_table(_list_columns([summary.point for summary in run.summary]), rows, view)
 
 
 def tabulate_workload(analysis: Analysis, workload: Workload, view: View) -> Table:
@@ -53,8 +56,7 @@ def tabulate_workload(analysis: Analysis, workload: Workload, view: View) -> Tab
     rows: list[_Row] = []
     for point in workload.points:
         rows += _list_rows(analysis.run, analysis.get_summary(point), total=point)
-    is_throughput = any(is_large(point.test) for point in workload.points)
-    return build_table(_list_columns("throughput" if is_throughput else "IOPS"), rows, view)
+    return build_table(_list_columns([point.test for point in workload.points]), rows, view)
 
 
 def _list_rows(run: Run, summary: Summary, has_note: bool = False, total: CurvePoint | None = None) -> Iterator[_Row]:
@@ -63,7 +65,13 @@ def _list_rows(run: Run, summary: Summary, has_note: bool = False, total: CurveP
         yield _Row(summary, direction, number == 0, paper_row, has_note, total)
 
 
-def _list_columns(total_header: str = "") -> list[Column[_Row]]:
+def _list_columns(points: Sequence[Point]) -> list[Column[_Row]]:
+    """List the columns for these points. If their operations have different units, each cell names its own."""
+    units = {rate.find_operation_unit(point).name for point in points}
+    operations = min(units) if len(units) == 1 else "rate"
+    # Large blocks are known by their throughput alone, but objects are counted at any size.
+    counts_operations = units != {rate.IOPS} or not all(map(is_large, points))
+    has_throughput = units != {rate.IOPS} or any(map(is_large, points))
     terminal = View.TERMINAL
     documents = View.DOCUMENTS
     return [
@@ -73,15 +81,16 @@ def _list_columns(total_header: str = "") -> list[Column[_Row]]:
         _fill_once(Column("clients", lambda row: str(row.summary.point.clients))),
         _fill_once(Column("depth", lambda row: str(row.summary.point.queue_depth))),
         _fill_once(Column("n", lambda row: str(row.summary.iterations), documents)),
-        _fill_once(Column(total_header, _format_total, documents)),
+        _fill_once(Column(operations, _format_total_operations, documents if counts_operations else NOWHERE)),
+        _fill_once(Column(rate.THROUGHPUT, _format_total_throughput, documents if has_throughput else NOWHERE)),
         _fill_once(Column("95% CI", _format_total_interval, documents)),
-        Column("IOPS", lambda row: figures.format_count(row.get_mean("iops") or 0), terminal),
+        Column(operations, partial(_format_operations, len(units) > 1), terminal),
         Column("95% CI", _format_interval, terminal),
         Column("throughput", _format_throughput, terminal),
         Column("mean", lambda row: figures.format_latency(row.get_mean("lat_mean_s")), terminal),
         Column("p99", lambda row: figures.format_latency(row.get_mean("lat_p99_s")), terminal),
-        _fill_once(Column("paper", lambda row: paper.format_rate(row.paper_row), terminal)),
-        _fill_once(Column("paper", lambda row: paper.format_rate(row.paper_row).removesuffix(" IOPS"), documents)),
+        _fill_once(Column("paper", _format_paper, terminal)),
+        _fill_once(Column("paper", lambda row: _format_paper(row).removesuffix(f" {operations}"), documents)),
         _fill_once(Column("share", _format_share)),
         _fill_once(Column("OSD CPU", lambda row: format_percent(row.total.osd_cpu) if row.total else "", documents)),
         Column("", lambda row: row.direction if len(row.summary.directions) > 1 else "", documents),
@@ -98,8 +107,24 @@ def _format_workload(row: _Row) -> str:
     return f"{row.summary.workload} *" if row.has_note else row.summary.workload
 
 
-def _format_total(row: _Row) -> str:
-    return row.total.format_rate().removesuffix(" IOPS") if row.total else ""
+def _format_total_operations(row: _Row) -> str:
+    return rate.format_amount(row.total.iops.mean) if row.total else ""
+
+
+def _format_total_throughput(row: _Row) -> str:
+    if not row.total or not row.total.bytes_per_s:
+        return ""
+    return rate.format_amount(row.total.bytes_per_s / rate.MIB)
+
+
+def _format_operations(names_unit: bool, row: _Row) -> str:
+    unit = rate.find_operation_unit(row.summary.point)
+    iops = row.get_mean("iops") or 0
+    return unit.format(iops) if names_unit else unit.format_number(iops)
+
+
+def _format_paper(row: _Row) -> str:
+    return paper.format_rate(row.paper_row, rate.find_operation_unit(row.summary.point).name)
 
 
 def _format_total_interval(row: _Row) -> str:
@@ -113,7 +138,7 @@ def _format_interval(row: _Row) -> str:
 
 def _format_throughput(row: _Row) -> str:
     bytes_per_s = row.get_mean("bytes_per_s")
-    return figures.format_throughput(bytes_per_s) if bytes_per_s else "-"
+    return rate.format_mebibytes(bytes_per_s) if bytes_per_s else "-"
 
 
 def _format_milliseconds(key: Latency, row: _Row) -> str:

@@ -18,7 +18,7 @@ from cephra.tools.sysfs import read
 
 RECENT_S = 300
 LOG_LINES = 12
-IOPS = "IOPS"
+IOPS = "Operations a second"
 LATENCY = "Mean latency, ms"
 CPU = "CPU of the busiest host, %"
 OSD_HOSTS = "OSD hosts"

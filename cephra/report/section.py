@@ -7,13 +7,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from cephra.blocks import Block
+from cephra.blocks import Answer, Block
 from cephra.diagnosis.analysis import Analysis
 from cephra.model.hardware import OwnHardware
 from cephra.ra.sections.site import Report as ReportSettings
+from cephra.report import identifiers
 from cephra.report.progress import Progress
 from cephra.results.logo import Logo
 from cephra.results.run import Run
+from cephra.verdicts.answer import find_answer
 
 
 class View(enum.Flag):
@@ -64,6 +66,15 @@ class Report:
     def is_live(self) -> bool:
         """Whether this is the page of a run that goes on. It is drawn again and again, so it has no diagnosis."""
         return self.progress is not None
+
+    @cached_property
+    def answer(self) -> Answer:
+        """The run's verdict in one line."""
+        return find_answer(self.analysis)
+
+    def spell_causes(self, text: str) -> str:
+        """Put words in place of the identifiers of causes in a text of the diagnosis or of a verdict."""
+        return identifiers.spell_causes(text, self.run)
 
     @cached_property
     def publication(self) -> Publication:

@@ -4,7 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from cephra.ra.resolve import NO_RA
+
 LONGEST_VALUE = 48
+
+
+def name_design(ra: str, title: str, is_existing: bool) -> str:
+    """Give the title of what is tested. A cluster that cephra did not build takes only its tests from an RA."""
+    if not is_existing:
+        return title
+    if ra == NO_RA:
+        return "An existing Ceph cluster"
+    return f'An existing Ceph cluster, with the tests of "{title}"'
 
 
 def shorten(value: str) -> str:

@@ -9,7 +9,6 @@ from cephra.diagnosis import caveats
 from cephra.diagnosis.analysis import Analysis
 from cephra.report import views
 from cephra.report.section import View
-from cephra.report.sections.acceptance import describe_hardware_verdict
 from cephra.results import record
 from cephra.results.run import Run
 from cephra.run import recording
@@ -49,8 +48,7 @@ def _judge(context: Measuring) -> list[str]:
         recorder.set_accepted(verdict)
         if verdict["passed"]:
             return []
-        reasons = [*hardware_verdict.list_faults(verdict), *hardware_verdict.list_open(verdict)]
-        return [describe_hardware_verdict(verdict), *(f"  {reason}" for reason in reasons)]
+        return [hardware_verdict.describe(verdict)]  # the page that follows on standard output lists the parts
     if "cephra.benchmark" in recorder.head.measured:
         run = recorder.run
         find_reference = functools.partial(record.find, context.runs, judged=run)

@@ -6,6 +6,7 @@ from cephra.english import counted
 from cephra.model.figures import Flows, select_directions
 from cephra.model.point import Point
 from cephra.model.results import CephResult, ForeignLoad
+from cephra.stats import rate
 from cephra.units import size_text
 
 KIB = 2**10
@@ -50,7 +51,7 @@ def format_value(key: str, figure: float) -> str:
 
 def load(point: Point) -> str:
     """Describe a point's load, such as `4 clients at depth 32`."""
-    held = f", each held to {point.rate_iops:,} IOPS" if point.rate_iops else ""
+    held = f", each held to {point.rate_iops:,} {rate.find_operation_unit(point).name}" if point.rate_iops else ""
     return f"{counted(point.clients, 'client')} at depth {point.queue_depth}{held}"
 
 
@@ -101,17 +102,20 @@ def format_remarks(result: CephResult) -> str:
         step = f"{result.role} with {load(result.point)}: " if result.role else ""
         texts.append(f"{step}{result.share_of_limit:.0%} of the limit")
     elif result.asked_iops and not result.kept_up:
-        texts.append(f"did not keep up with {format_count(result.asked_iops)} IOPS")
+        texts.append(f"did not keep up with {rate.find_operation_unit(result.point).format(result.asked_iops)}")
     if result.foreign_load and result.foreign_load.mattered:
         texts.append(describe_foreign_load(result.foreign_load))
     return "".join(f" ({text})" for text in texts)
 
 
-def format_line(flows: Flows) -> str:
-    """Give IOPS, throughput and mean latency of each direction on one line."""
+def format_line(flows: Flows, point: Point | None = None) -> str:
+    """Give the rate, throughput and mean latency of each direction on one line. A drive's test has no point."""
+    unit = rate.find_operation_unit(point).name if point else rate.IOPS
     parts = []
     for direction, rates in select_directions(flows).items():
-        throughput = format_throughput(rates["bytes_per_s"])
-        latency = format_latency(rates["lat_mean_s"])
-        parts.append(f"{direction} {format_count(rates['iops'])} IOPS, {throughput}, {latency}")
+        texts = [f"{format_count(rates['iops'])} {unit}"]
+        if point is None or point.block_size:
+            texts.append(format_throughput(rates["bytes_per_s"]))
+        texts.append(format_latency(rates["lat_mean_s"]))
+        parts.append(f"{direction} {', '.join(texts)}")
     return "; ".join(parts)

@@ -5,6 +5,7 @@ A run stores every rate under the key `iops`. These functions take that figure, 
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from cephra import drivers
@@ -13,6 +14,7 @@ from cephra.stats.block_size import is_large
 
 MIB = 2**20
 IOPS = "IOPS"
+OPERATIONS = "operations/s"
 THROUGHPUT = "MiB/s"
 
 
@@ -61,6 +63,30 @@ def find_rate_unit(point: Point) -> RateUnit:
     return RateUnit(THROUGHPUT, size / MIB)
 
 
-def format_rate(point: Point, iops: float) -> str:
-    """Write a point's operations a second in its own unit, such as `8,206 IOPS`, `310 objects/s` or `412 MiB/s`."""
+def format_mebibytes(bytes_per_s: float) -> str:
+    """Write a throughput in MiB/s, however large or small it is, so that a column has one unit."""
+    return f"{format_amount(bytes_per_s / MIB)} {THROUGHPUT}"
+
+
+def format_rate(point: Point, iops: float, bytes_per_s: float | None = None) -> str:
+    """Write a point's operations a second in its own unit, such as `8,206 IOPS`, `310 objects/s` or `412 MiB/s`.
+
+    Give `bytes_per_s` where it was measured. Otherwise it is worked out from the block size.
+    """
+    if bytes_per_s is not None and is_large(point):
+        return format_mebibytes(bytes_per_s)
     return find_rate_unit(point).format(iops)
+
+
+def name_operations(points: Iterable[Point]) -> str:
+    """Name the unit of a figure that several points' operations go into. It is theirs if they all have the same."""
+    names = {find_operation_unit(point).name for point in points}
+    if len(names) > 1:
+        return OPERATIONS
+    return names.pop() if names else IOPS
+
+
+def find_shared_unit(points: Sequence[Point]) -> RateUnit:
+    """Return the unit for a mean over several points. It is MiB/s only if their blocks are large and of one size."""
+    units = {find_rate_unit(point) for point in points}
+    return units.pop() if len(units) == 1 else RateUnit(name_operations(points))

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from cephra.english import counted, in_words, some_of
 from cephra.model.redundancy import PoolRedundancy, Redundancy
 from cephra.node.ceph.sharing import HARMLESS_CHECKS, MANAGERS_POOLS
-from cephra.results.head import Health, Snapshot
+from cephra.results.head import Health, HealthCheck, Snapshot
 
 HARM_OF_FLAGS = {
     "noout": "a dead OSD's data is never rebuilt",
@@ -67,13 +67,23 @@ def list_untested(snapshot: Snapshot, is_existing: bool) -> Iterator[str]:
         yield f"Healing without a spare {kind}: every {kind} has a part of {names}, which stays degraded if one is down"
 
 
+def list_health_checks(health: Health, is_lab: bool) -> list[str]:
+    """Name the health checks that tell of a fault, by their codes."""
+    excused = {*HARMLESS_CHECKS, OF_THE_LABS_MACHINE} if is_lab else set(HARMLESS_CHECKS)
+    return [code for code, check in health["checks"].items() if _tells_of_fault(code, check, excused)]
+
+
+def _tells_of_fault(code: str, check: HealthCheck, excused: set[str]) -> bool:
+    is_excused = code in excused or check.get("muted", False)
+    return check.get("severity") == ERROR or not is_excused
+
+
 def _judge_health(health: Health, excused: set[str]) -> Iterator[str]:
     """Name each health check that tells of a fault. A muted warning is one that the operator has accepted."""
     if health["status"] != "HEALTH_OK" and not health["checks"]:
         yield f"the cluster is at {health['status']}"
     for code, check in health["checks"].items():
-        is_excused = code in excused or check.get("muted", False)
-        if check.get("severity") == ERROR or not is_excused:
+        if _tells_of_fault(code, check, excused):
             yield f"{check.get('severity', health['status'])}, {code}: {check['summary']['message']}"
 
 

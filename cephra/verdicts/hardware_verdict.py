@@ -24,7 +24,7 @@ OF_HARDWARE = (Category.HARDWARE, Category.NETWORK)
 def judge(analysis: Analysis, budget_s: float) -> Accepted:
     """Judge a run of orch.accept, once it has recorded the cluster as it is at the end."""
     run = analysis.run
-    failing = [finding for finding in _select_faults(analysis) if _fails(finding)]
+    failing = [finding for finding in select_faults(analysis) if fails(finding)]
     faulty = [line for finding in failing for line in _name_parts(finding)]
     faulty += _list_other_slow_parts(analysis, failing)
     unfinished = list(_list_unfinished(analysis))
@@ -62,6 +62,22 @@ def judge(analysis: Analysis, budget_s: float) -> Accepted:
     }
 
 
+def describe(accepted: Accepted) -> str:
+    """Return the verdict of orch.accept in one line."""
+    if accepted["passed"]:
+        return "PASS: all that was tested is sound"
+    reasons = []
+    if accepted["parts"]:
+        reasons.append(f"{counted(len(accepted['parts']), 'part')} to look at")
+    if accepted.get("cluster"):
+        reasons.append(f"{counted(len(accepted['cluster']), 'fault')} in the cluster")
+    if accepted["unfinished"]:
+        reasons.append("not every test was finished")
+    if accepted.get("unjudged"):
+        reasons.append("not every result could be judged")
+    return f"FAIL: {'; '.join(reasons)}"
+
+
 def list_faults(accepted: Accepted) -> list[str]:
     """List what a verdict has found at fault."""
     return [*accepted["parts"], *accepted.get("cluster", ())]
@@ -74,10 +90,10 @@ def list_open(accepted: Accepted) -> list[str]:
 
 def select_decisive(analysis: Analysis) -> list[Finding]:
     """Select the findings that keep a run from passing."""
-    return [finding for finding in _select_faults(analysis) if _fails(finding) or _prevents_judgement(finding)]
+    return [finding for finding in select_faults(analysis) if fails(finding) or _prevents_judgement(finding)]
 
 
-def _select_faults(analysis: Analysis) -> list[Finding]:
+def select_faults(analysis: Analysis) -> list[Finding]:
     """Select the diagnosis's faults. Other work on the machine that holds the lab is none of the lab's."""
     faults = [finding for finding in analysis.diagnosis["findings"] if finding["kind"] == "fault"]
     if not analysis.run.head.lab:
@@ -85,7 +101,7 @@ def _select_faults(analysis: Analysis) -> list[Finding]:
     return [fault for fault in faults if fault["where"] or fault["cause"] != BUSY_NEIGHBOUR.cause]
 
 
-def _fails(finding: Finding) -> bool:
+def fails(finding: Finding) -> bool:
     """Tell whether a fault fails the acceptance, which goes by the category of its rule and by its cost.
 
     Hardware and the network fail it wherever they are at fault, and so does how some hosts are set up. A setting, or
@@ -103,7 +119,7 @@ def _fails(finding: Finding) -> bool:
 
 def _prevents_judgement(finding: Finding) -> bool:
     """Tell whether a costly finding leaves the verdict open: it is not sure, or the load hosts held the test back."""
-    if _fails(finding):
+    if fails(finding):
         return False
     return _is_grave(finding) and _get_category(finding) is not Category.BACKGROUND
 
@@ -178,7 +194,7 @@ def _is_named(result: Result, failing: Sequence[Finding]) -> bool:
 
 
 def _list_unjudged(analysis: Analysis) -> Iterator[str]:
-    for finding in filter(_prevents_judgement, _select_faults(analysis)):
+    for finding in filter(_prevents_judgement, select_faults(analysis)):
         place = describe_part(finding) or "the cluster"
         if finding["sureness"] == "possible":
             yield f"{place}: {finding['cause']} is possible, and would cost {finding['cost']:.0%}"

@@ -147,9 +147,7 @@ def test_every_second_of_a_point_has_each_hosts_use_and_cephs_counters(lab):
 
 def test_the_report_opens_in_a_browser(lab):
     with opened(Path(succeeds(lab.cephra("report", "latest")).strip())) as page:
-        assert page.inner_text(".badge") == "complete" and page.inner_text(".passed").startswith(
-            "Accepted, with doubts"
-        )
+        assert page.inner_text(".badge") == "complete" and "Accepted" in page.inner_text(".answer")
         assert (page.locator(".tile").count(), page.locator(CHARTS_OF_WORKLOADS).count()) == (6, 3)
         assert "From cephra's lab" in page.inner_text("header")
 

@@ -20,8 +20,11 @@ from cephra.plan.experiments import changeover, experiment
 from cephra.plan.experiments.changeover import Planned
 from cephra.ra import variants
 from cephra.run.studies.switch import make_switch
+from cephra.stats.rate import RateUnit
 from cephra.studies.experiment import ranking, schedule, section
 from cephra.studies.need import Need
+
+IOPS = RateUnit("IOPS")
 
 
 def designed(other, ra="lab", survey=None, **more):
@@ -161,16 +164,17 @@ def test_the_intervals_are_those_of_scipys_tests():
 
 def test_a_step_that_a_rebuild_could_explain_is_no_difference():
     values = {"a": [100, 100.2, 99.9, 100.1], "b": [106, 106.1, 105.8, 106.2]}
-    assert section.describe_verdict(*judged(values, [["a", "b"]])) == "b is the best in IOPS."
-    assert section.describe_verdict(*judged(values, [["a"], ["b"]])).startswith("No difference shown")
+    assert section.describe_verdict(*judged(values, [["a", "b"]]), IOPS) == "b is the best in IOPS."
+    assert section.describe_verdict(*judged(values, [["a"], ["b"]]), IOPS).startswith("No difference shown")
 
 
 def test_equals_share_a_rank_and_one_round_shows_nothing():
     values = {"a": [50, 51, 49, 50], "b": [100, 103, 98, 101], "c": [102, 100, 101, 99]}
     design, verdict = judged(values, [list(values)])
     assert [(each.variant, each.rank) for each in verdict.ranking][2] == ("a", 3)
-    assert "lead in IOPS, with no difference shown between them" in section.describe_verdict(design, verdict)
-    assert section.describe_verdict(*judged({"a": [1], "b": [9], "c": []}, [["a", "b", "c"]])).startswith("Too little")
+    assert "lead in IOPS, with no difference shown between them" in section.describe_verdict(design, verdict, IOPS)
+    unfinished = judged({"a": [1], "b": [9], "c": []}, [["a", "b", "c"]])
+    assert section.describe_verdict(*unfinished, IOPS).startswith("Too little")
 
 
 def test_few_false_alarms_on_seeded_data():

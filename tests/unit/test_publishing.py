@@ -63,10 +63,9 @@ def test_the_pdf_has_the_answers_on_page_one(run, tmp_path):
     document = pypdf.PdfReader(succeeds(command("cephra", "report", run.folder, *options)).strip())
     first, second, *rest = (" ".join(page.extract_text().split()) for page in document.pages)
     assert "Rack <7> The storage team" in first
-    order = ["Not accepted", "at least 500,000", "80 OSDs on 40 drives", "p99", "the limit is OSD CPU"]
-    assert (places := [first.index(words) for words in (*order, "What to do next", "Second, on osd3")]) == sorted(
-        places
-    )
+    order = ["Not accepted", "at least 500,000", "Next:", "80 OSDs on 40 drives", "p99", "the limit is OSD CPU"]
+    places = [first.index(words) for words in (*order, "What else to do", "Second, on osd3")]
+    assert places == sorted(places)
     assert re.search(r"Contents.*Method[ .]*\d", second)
     text = " ".join([first, second, *rest])
     assert "Figure 2. 4k-random-write" in text and "1,000 EUR" in text

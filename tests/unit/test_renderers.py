@@ -6,7 +6,7 @@ import pytest
 
 from cephra import blocks
 from cephra.blocks import Bullets, Heading, Paragraph, strong, tabulate
-from cephra.report.render import html, markdown, text
+from cephra.report.render import colours, html, markdown, text
 
 HOSTILE = "<b>x</b> | *y* `z` $a$"
 TABLE = tabulate(("drive", "unused", "IOPS"), [["ディスク", "", "1"], ["b", "", "200"]], text_columns=2)
@@ -104,3 +104,36 @@ def test_the_contents_lead_to_every_chapter():
 
 def test_a_heading_without_content_is_left_out():
     assert blocks.under_heading(Heading("A"), Paragraph(""), Bullets([]), tabulate(["a"], [])) == []
+
+
+def measure_contrast(first, second):
+    """Return the ratio of contrast between two colours, as WCAG 2 defines it."""
+
+    def measure_luminance(colour):
+        channels = [int(colour[place : place + 2], 16) / 255 for place in (1, 3, 5)]
+        red, green, blue = (c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in channels)
+        return 0.2126 * red + 0.7152 * green + 0.0722 * blue
+
+    darker, lighter = sorted(map(measure_luminance, (first, second)))
+    return (lighter + 0.05) / (darker + 0.05)
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_text_and_marks_stand_out_from_their_ground(theme):
+    page = {name: getattr(shade, theme) for name, shade in colours.VARIABLES.items()}
+    for ground in ("paper", "tint", "good-tint", "bad-tint", "open-tint"):
+        for ink in ("ink", "soft", "good", "bad", "open", "busy"):
+            assert measure_contrast(page[ink], page[ground]) >= 4.5, (ink, ground)
+    for shade in (*colours.PALETTE, colours.GREY, colours.AXIS):
+        assert measure_contrast(getattr(shade, theme), page["paper"]) >= 3, shade
+
+
+def test_every_colour_of_a_drawing_has_a_dark_twin():
+    styles = [blocks.Style(colour, is_hollow=True) for colour in (*range(6), "good", "bad", "grey", "black")]
+    marks = [blocks.Series([1], [2], style, y_errors=[1], labels=["a"]) for style in styles]
+    marks += [blocks.Guide("x", 1, label="a"), blocks.Band(0, 1, "bad")]
+    chart = blocks.Chart("chart", "", [blocks.Panel("a", marks, blocks.Axis("a"))], [("a", blocks.Style("black"))])
+    body = html.render([chart, *make_every_block("a")], "").partition("<body>")[2]
+    painted = set(re.findall(r'(?:fill|stroke)(?:: |=")([#\w]+)', body))
+    assert painted - {"none"} == {shade.light for shade in colours.IN_DRAWINGS}
+    assert all("fill" in attributes for attributes in re.findall(r"<text([^>]*)>", body))

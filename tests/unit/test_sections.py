@@ -68,7 +68,9 @@ def test_the_terminal_needs_neither_inventory_nor_settings(tmp_path):
     whole = views.as_text(Analysis(Run(folder)))
     (folder / "inventory.json").unlink()
     (folder / "settings.json").unlink()
-    assert views.as_text(Analysis(Run(folder))) == whole
+    shown = views.as_text(Analysis(Run(folder)))
+    assert shown[2] == "Whether a part is at fault cannot be told." and "inventory.json" in shown[3]
+    assert shown[shown.index("", 2) :] == whole[whole.index("", 2) :]
 
 
 def test_a_running_runs_page_has_its_progress_and_redraws_only_what_changed(tmp_path, drawn):

@@ -21,7 +21,7 @@ from cephra.blocks import (
     tabulate,
     under_heading,
 )
-from cephra.diagnosis import baselines
+from cephra.diagnosis import baselines, outliers
 from cephra.diagnosis.analysis import Analysis
 from cephra.diagnosis.baselines import AllBaselines, Group
 from cephra.model.results import DriveResult, NetworkResult
@@ -30,7 +30,8 @@ from cephra.report.columns import Column, build_table
 from cephra.report.curve_chart import MOST_CHARTS
 from cephra.report.section import Report, View, section
 from cephra.report.wording import format_percent
-from cephra.stats import figures
+from cephra.stats import figures, rate
+from cephra.stats.block_size import LARGE_BLOCK
 from cephra.units import format_rate
 
 ROW_HEIGHT = 0.3
@@ -66,15 +67,22 @@ class _DriveTest:
         return self.drives.mean / of_one_drive
 
 
+def _format_rate(iops: float, block_size: int) -> str:
+    """Write the rate of a drive or an OSD: in MiB/s if the blocks are large, and otherwise in IOPS."""
+    if block_size >= LARGE_BLOCK:
+        return rate.format_mebibytes(iops * block_size)
+    return f"{figures.format_count(iops)} {rate.IOPS}"
+
+
 DRIVE_COLUMNS: list[Column[_DriveTest]] = [
     Column("test", lambda test: test.name, is_text=True),
     Column("slowest", lambda test: f"{test.drives.slowest.host} {test.drives.slowest.path}", is_text=True),
     Column("drives", lambda test: str(len(test.drives.results))),
     Column("IOPS", lambda test: figures.format_count(test.drives.mean)),
-    Column("throughput", lambda test: figures.format_throughput(test.drives.mean * test.block_size)),
+    Column("throughput", lambda test: rate.format_mebibytes(test.drives.mean * test.block_size)),
     Column("mean", lambda test: figures.format_latency(test.drives.average("lat_mean_s"))),
     Column("p99", lambda test: figures.format_latency(test.drives.average("lat_p99_s"))),
-    Column("slowest's IOPS", lambda test: figures.format_count(test.drives.rates[0]), View.TERMINAL),
+    Column("slowest's rate", lambda test: _format_rate(test.drives.rates[0], test.block_size), View.TERMINAL),
     Column(
         "slowest over median", lambda test: format_percent(test.drives.rates[0] / test.drives.median), View.DOCUMENTS
     ),
@@ -169,16 +177,17 @@ def show_osds(report: Report) -> list[Block]:
     groups = baselines.group_osds(_collect_baselines(report).osds)
     rows = []
     for name, osds in groups.items():
-        rates = [figures.format_count(iops) for iops in (osds.rates[-1], osds.median, osds.rates[0])]
+        block_size = osds.slowest.block_size
+        rates = [_format_rate(iops, block_size) for iops in (osds.rates[-1], osds.median, osds.rates[0])]
         rows.append([name, f"{osds.slowest.osd} on {osds.slowest.host}", str(len(osds.results)), *rates])
-    table = tabulate(("test", "slowest", "OSDs", "most IOPS", "median", "fewest"), rows, text_columns=2)
+    table = tabulate(("test", "slowest OSD", "OSDs", "fastest", "median", "slowest"), rows, text_columns=2)
     return under_heading(Heading("Each OSD by itself", 2), table)
 
 
 @section(View.TERMINAL | View.DOCUMENTS)
 def show_outliers(report: Report) -> list[Block]:
     """List the drives and paths that were found to be slow."""
-    return make_titled_list("Slow drives and paths", [part.text for part in report.run.head.findings])
+    return make_titled_list("Slow drives and paths", outliers.describe_slow_parts(report.run))
 
 
 def _collect_baselines(report: Report) -> AllBaselines:

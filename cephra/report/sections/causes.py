@@ -22,13 +22,14 @@ from cephra.diagnosis.analysis import Analysis
 from cephra.diagnosis.curves import Curve
 from cephra.diagnosis.diagnosis import WorkloadDiagnosis
 from cephra.diagnosis.findings import Finding, describe_place
+from cephra.english import spell_identifier
 from cephra.report.section import Report, View, section
 from cephra.report.wording import join_distinct
+from cephra.verdicts import hardware_verdict
+from cephra.verdicts.concerns import LEAST_COST
 
 FINDINGS_ON_THE_PAGE = 10
 MAIN_FINDINGS = 3
-LEAST_COST = 0.01
-"""A finding that costs a smaller share of the throughput is given no cost."""
 CEILINGS = (bottleneck.DRIVES, bottleneck.NETWORK, bottleneck.OSD_CPU, bottleneck.CLIENT_CPU, bottleneck.SHARED_CPU)
 
 
@@ -41,12 +42,12 @@ def show_causes(report: Report) -> list[Block]:
     findings = analysis.diagnosis["findings"]
     if report.view is not View.DIAGNOSE:
         most = FINDINGS_ON_THE_PAGE if report.view is View.HTML else len(findings)
-        return under_heading(Heading("Why it is no faster", 2, "why"), *list_findings(findings, most))
+        return under_heading(Heading("Why it is no faster", 2, "why"), *list_findings(report, findings, most))
 
     has_fault = any(finding["kind"] != "limit" for finding in findings)
     has_measured = bool(findings or analysis.drive_baselines or analysis.network_baselines)
     all_clear: list[Block] = [Paragraph("No part stands out.")] if has_measured and not has_fault else []
-    return all_clear + list_findings(findings, len(findings))
+    return all_clear + list_findings(report, findings, len(findings))
 
 
 @section(View.DOCUMENTS | View.DIAGNOSE)
@@ -59,7 +60,7 @@ def show_ceilings(report: Report) -> list[Block]:
         best = headline.ours
         ceilings = {ceiling["part"]: best.format_rate(ceiling["utilisation"]) for ceiling in diagnosis["ceilings"]}
         cells = [ceilings.get(part, "") for part in CEILINGS]
-        rows.append([headline.label, diagnosis["limited_by"], best.format_rate(), *cells])
+        rows.append([headline.label, name_limit(diagnosis), best.format_rate(), *cells])
     table = tabulate(("workload", "limited by", "reached", *CEILINGS), rows, text_columns=2)
     return under_heading(Heading("What was reached, and the most that each part would carry", 2), table)
 
@@ -69,7 +70,8 @@ def show_what_is_not_known(report: Report) -> list[Block]:
     """List the evidence that the diagnosis had to do without. A document of no workload has no diagnosis to qualify."""
     if not shows_diagnosis(report) or (report.view in View.DOCUMENTS and not report.analysis.headlines):
         return []
-    return under_heading(Heading("Not known", 2), Bullets(report.analysis.diagnosis["lacking"], "soft"))
+    lacking = [report.spell_causes(line) for line in report.analysis.diagnosis["lacking"]]
+    return under_heading(Heading("Not known", 2), Bullets(lacking, "soft"))
 
 
 @section(View.ORCHESTRATION)
@@ -89,9 +91,9 @@ def shows_diagnosis(report: Report) -> bool:
     return not report.is_live and not studies.replaces_results(report.run)
 
 
-def list_findings(findings: Sequence[Finding], most: int) -> list[Block]:
+def list_findings(report: Report, findings: Sequence[Finding], most: int) -> list[Block]:
     """Give the first findings in full, and say where the others are."""
-    blocks: list[Block] = [Entries([_make_entry(finding) for finding in findings[:most]])]
+    blocks: list[Block] = [Entries([_make_entry(report, finding) for finding in findings[:most]])]
     if len(findings) > most:
         blocks.append(Paragraph((code("cephra diagnose"), f" lists {len(findings) - most} more."), "soft"))
     return blocks
@@ -103,24 +105,47 @@ def describe_finding(finding: Finding) -> str:
     return f"{finding['summary']}: {place}" if place else finding["summary"]
 
 
+def name_finding(report: Report, finding: Finding) -> str:
+    """Return what was found, and where. A list of the parts that failed orch.accept is not given a second time."""
+    accepted = report.run.head.accepted
+    is_listed = accepted is not None and bool(accepted["parts"]) and report.view is not View.DIAGNOSE
+    sure_parts = [part for part in finding["parts"] if part["sureness"] != "possible"]
+    if is_listed and len(sure_parts) == len(finding["parts"]) > 1 and hardware_verdict.fails(finding):
+        return f"{finding['summary']}, in {len(sure_parts)} places"
+    return describe_finding(finding)
+
+
+def name_limit(workload: WorkloadDiagnosis) -> str:
+    """Say in words what limits a workload. The names of hosts follow a fault's cause, and keep their underscores."""
+    cause = workload["cause"]
+    limit = workload["limited_by"]
+    for spelling in (cause, cause.replace("_", " ")):
+        if limit.startswith(spelling):
+            return spell_identifier(cause) + limit.removeprefix(spelling)
+    return limit
+
+
 def describe_briefly(finding: Finding) -> str:
     """Return what was found, where, and how sure that is."""
     return f"{describe_finding(finding)} ({finding['sureness']})"
 
 
-def _make_entry(finding: Finding) -> Entry:
-    remarks = [finding["cause"], finding["sureness"]]
+def _make_entry(report: Report, finding: Finding) -> Entry:
+    remarks: list[str] = [finding["sureness"]]
+    if report.view is View.DIAGNOSE:  # by its identifier, the manual and the JSON know the cause
+        remarks.insert(0, finding["cause"])
     if finding["cost"] and finding["cost"] >= LEAST_COST:
         remarks.append(f"costs up to about {finding['cost']:.0%}")
     if finding["kind"] == "limit":
         remarks.append(f"limits {join_distinct(finding['workloads'])}")
 
-    details = [("Evidence", Paragraph(finding["evidence"])), ("Next", Paragraph(finding["advice"]))]
+    texts = {"Evidence": finding["evidence"], "Next": finding["advice"]}
     if finding["test"] and finding["test"] != finding["advice"]:
-        details.append(("To be sure", Paragraph(finding["test"])))
-    details.append(("Source", Paragraph(finding["source"] or "", "soft")))
-    given = [(label, paragraph) for label, paragraph in details if paragraph.text]
-    return Entry(describe_finding(finding), "; ".join(remarks), given, is_fault=finding["kind"] == "fault")
+        texts["To be sure"] = finding["test"]
+    details = [(label, Paragraph(report.spell_causes(text))) for label, text in texts.items() if text]
+    if finding["source"]:
+        details.append(("Source", Paragraph(finding["source"], "soft")))
+    return Entry(name_finding(report, finding), "; ".join(remarks), details, is_fault=finding["kind"] == "fault")
 
 
 def list_diagnosed_workloads(analysis: Analysis) -> list[WorkloadDiagnosis]:
@@ -138,7 +163,7 @@ def name_bottleneck(analysis: Analysis, curve: Curve) -> str:
         if diagnosis["point"] != curve.peak.test.name:
             continue
         if diagnosis["cause"] != "unclear":
-            return diagnosis["limited_by"]
+            return name_limit(diagnosis)
         if part == bottleneck.TOO_FEW_IOS:  # which the diagnosis has weighed, and not confirmed
             return bottleneck.UNCLEAR
     return part

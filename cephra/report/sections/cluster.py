@@ -20,8 +20,8 @@ from cephra.units import format_rate, size_text
 
 MOST_NAMED_HOSTS = 4
 UNLISTED_ROLES = ("admin", "mgr")
-SWITCHES = ("iommu", "c_states", "mitigations")
-"""The keys of the inventory that say whether something is on that costs speed."""
+SWITCHES = {"iommu": "IOMMU", "c_states": "C-states", "mitigations": "mitigations"}
+"""The keys of the inventory that say whether something is on that costs speed, each with its name."""
 
 
 @section(View.DOCUMENTS)
@@ -87,7 +87,7 @@ def _describe_processor(inventory: Inventory) -> str:
         counted(inventory["numa_nodes"], "NUMA node"),
     ]
     description = f"{inventory['cpu']}; {', '.join(counts)}"
-    switched_on = [switch for switch in SWITCHES if inventory.get(switch)]
+    switched_on = [name for key, name in SWITCHES.items() if inventory.get(key)]
     if switched_on:
         description += f"; on: {', '.join(switched_on)}"
     return description

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 
 from cephra import drivers
-from cephra.english import counted, in_words
+from cephra.english import counted, in_words, spell_identifier
 from cephra.model.results import AnyResult, PointResult
 from cephra.results.run import Run
 from cephra.stats import figures, iterations
@@ -162,7 +162,7 @@ def describe_checks(results: Sequence[PointResult]) -> Iterator[str]:
     """Name the checks that the measurements passed."""
     passed = []
     for result in results:
-        passed.append({check.name for check in result.checks if check.passed})
+        passed.append({spell_identifier(check.name) for check in result.checks if check.passed})
     by_all = set.intersection(*passed)
     by_some = set.union(*passed) - by_all
     if by_all:

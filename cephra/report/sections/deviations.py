@@ -1,4 +1,4 @@
-"""Every way in which a run differs from its paper, and the plan's advice."""
+"""Every way in which a run differs from its paper or its defaults, and the plan's advice."""
 
 from __future__ import annotations
 
@@ -7,9 +7,11 @@ from collections.abc import Iterator, Sequence
 from cephra import studies
 from cephra.blocks import Block, Bullets, Heading, Paragraph, make_titled_list, tabulate
 from cephra.model.paper import Deviation
+from cephra.ra.resolve import NO_RA
 from cephra.report.section import Report, View, section
 from cephra.report.wording import shorten
-from cephra.stats import iterations
+from cephra.results.run import Run
+from cephra.stats import doubts, iterations
 
 
 @section(View.TERMINAL | View.DOCUMENTS)
@@ -19,19 +21,42 @@ def show_deviations(report: Report) -> Iterator[Block]:
     if report.view in View.TERMINAL:
         yield from list_by_reason(deviations)
         return
-    yield Heading("Deviations from the paper", anchor="deviations")
     about = report.run.plan.about
+    reference, column = _name_reference(report.run)
+    yield Heading(f"Deviations from {reference}", anchor="deviations")
     if about.source and studies.replaces_results(report.run):  # otherwise the chapter Findings names it
         yield Paragraph(f"The paper: {about.source}", "soft")
     rows = [[deviation.key, deviation.paper, deviation.actual, deviation.reason] for deviation in deviations]
-    yield tabulate(("setting", "paper", "this run", "why"), rows, text_columns=4) or Paragraph("None.")
-    yield from make_titled_list("Assumed where the paper is silent", about.assumptions)
+    yield tabulate(("setting", column, "this run", "why"), rows, text_columns=4) or Paragraph("None.")
+    assumed = "Assumed where the paper is silent" if _has_paper(report.run) else "Assumed"
+    yield from make_titled_list(assumed, about.assumptions)
+
+
+def _has_paper(run: Run) -> bool:
+    return bool(run.plan.about.source or run.plan.published)
+
+
+def _name_reference(run: Run) -> tuple[str, str]:
+    """Name what a run deviates from, for a heading and for the head of a column."""
+    if _has_paper(run):
+        return "the paper", "paper"
+    if run.head.ra == NO_RA:
+        return "the defaults", "default"
+    return "the reference architecture", "as written"
 
 
 @section(View.TERMINAL | View.DOCUMENTS)
 def show_advice(report: Report) -> list[Block]:
     """List what the plan advised."""
-    return make_titled_list("Advice", report.run.plan.advice)
+    return make_titled_list("Advice", _list_advice(report))
+
+
+def _list_advice(report: Report) -> list[str]:
+    """Leave out the advice on caches if the report has it already, as a doubt on the figures."""
+    advice = report.run.plan.advice
+    if not any(doubts.FITS_IN_MEMORY in summary.doubts for summary in report.run.summary):
+        return list(advice)
+    return [line for line in advice if not line.startswith(tuple(doubts.CACHED.values()))]
 
 
 def list_by_reason(deviations: Sequence[Deviation]) -> list[Block]:

@@ -23,9 +23,9 @@ def open_chapter(report: Report) -> Iterator[Block]:
     yield Heading("Findings", anchor="verdict")
     if run.plan.about.source:
         yield Paragraph(f"The paper: {run.plan.about.source}", "soft")
-    doubts_given = 0 if studies.gather_headlines(run) else front.MOST_DOUBTS
-    for doubt in report.analysis.doubts_on_headlines[doubts_given:]:
-        yield Paragraph(f"{doubt}.", "doubt")
+    if not studies.gather_headlines(run):
+        for doubt in report.analysis.doubts_on_headlines[front.MOST_DOUBTS :]:
+            yield Paragraph(f"{doubt}.", "doubt")
 
 
 @section(View.DOCUMENTS)

@@ -7,13 +7,14 @@ from collections.abc import Iterator, Sequence
 
 from cephra import studies
 from cephra.blocks import Block, Bullets, Contents, Heading, Link, Paragraph, Tile, Tiles, strong, under_heading
-from cephra.diagnosis import bottleneck, caveats
+from cephra.diagnosis import bottleneck
 from cephra.diagnosis.analysis import Analysis
 from cephra.diagnosis.curves import CurvePoint
 from cephra.diagnosis.workloads import Headline
 from cephra.english import counted, in_words
 from cephra.report.section import Report, View, section
 from cephra.report.sections import causes
+from cephra.report.sections.answer import shape_answer
 from cephra.report.sections.cluster import has_seen_cluster
 from cephra.report.wording import format_percent, format_range, join_distinct, join_known
 from cephra.stats import figures, iterations
@@ -33,22 +34,6 @@ LIMITS_IN_A_SENTENCE = {
 
 
 @section(View.DOCUMENTS)
-def show_alerts(report: Report) -> Iterator[Block]:
-    """Say what a reader of the first page alone must not miss."""
-    run = report.run
-    if run.head.error:
-        yield Paragraph(run.head.error, "alert")
-    if report.is_live:
-        return
-    for alert in (*caveats.describe_unrestored(run.head), *studies.gather_alerts(run)):
-        yield Paragraph(alert, "alert")
-    measured, planned = report.analysis.coverage
-    if measured < planned:
-        shortfall = f"Only {measured} of {planned} planned measurements are valid."
-        yield Paragraph(f"{shortfall} A workload's best may be among the missing.", "alert")
-
-
-@section(View.DOCUMENTS)
 def show_what_was_tested(report: Report) -> Iterator[Block]:
     """Describe the cluster and its load in one paragraph."""
     yield Heading("What was tested", 2)
@@ -61,7 +46,8 @@ def show_what_it_reached(report: Report) -> Iterator[Block]:
     analysis = report.analysis
     answer = studies.gather_headlines(report.run)
     if answer:
-        yield from under_heading(Heading("What it showed", 2), *answer)
+        doubts = [Paragraph(f"{doubt}.", "doubt") for doubt in analysis.doubts_on_headlines]
+        yield from under_heading(Heading("What it showed", 2), *answer, *doubts)
         return
     headlines = analysis.headlines
     if not headlines:
@@ -80,15 +66,17 @@ def show_what_it_reached(report: Report) -> Iterator[Block]:
 
 @section(View.DOCUMENTS)
 def show_next_steps(report: Report) -> list[Block]:
-    """Give the advice of the costliest findings. A rate that the plan set is nothing to mend."""
+    """Give the advice of the costliest findings, unless the answer has. A rate that the plan set is nothing to mend."""
     if report.is_live or studies.has_variants(report.run):
         return []
+    given = shape_answer(report).next_step
     findings = [finding for finding in report.analysis.diagnosis["findings"] if finding["cause"] != "rate_limit"]
-    steps = [
-        (strong(f"{causes.describe_finding(finding)}."), f" {finding['advice']}")
-        for finding in findings[: causes.MAIN_FINDINGS]
-    ]
-    return under_heading(Heading("What to do next", 2), Bullets(steps, is_numbered=True))
+    steps = []
+    for finding in findings[: causes.MAIN_FINDINGS]:
+        advice = report.spell_causes(finding["advice"])
+        if advice not in given:
+            steps.append((strong(f"{causes.name_finding(report, finding)}."), f" {advice}"))
+    return under_heading(Heading("What else to do", 2), Bullets(steps, is_numbered=True))
 
 
 @section(View.DOCUMENTS)
@@ -192,7 +180,7 @@ def _format_shares(shares: Sequence[float]) -> str:
 def describe_limits(analysis: Analysis) -> Iterator[str]:
     """Give a sentence for each thing that limits some workloads."""
     diagnosis = analysis.diagnosis
-    by_limit = iterations.group_by(diagnosis["workloads"], lambda best: (best["cause"], best["limited_by"]))
+    by_limit = iterations.group_by(diagnosis["workloads"], lambda best: (best["cause"], causes.name_limit(best)))
     faults = {finding["cause"] for finding in diagnosis["findings"] if finding["kind"] == "fault"}
     for (cause, part), limited in list(by_limit.items())[:MOST_LIMITS]:
         names = [best["workload"] for best in limited]
@@ -201,8 +189,6 @@ def describe_limits(analysis: Analysis) -> Iterator[str]:
         if cause == "unclear":
             yield f"No one limit stands out for {workloads}."
         elif cause in faults:
-            # The names of hosts follow the cause, and keep their underscores.
-            fault = part.replace(cause, cause.replace("_", " "), 1)
-            yield f"For {workloads}, the limit is a fault: {fault}."
+            yield f"For {workloads}, the limit is a fault: {part}."
         else:
             yield f"For {workloads}, the limit is {LIMITS_IN_A_SENTENCE.get(part, part)}."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cephra.blocks import Block, Bullets, Heading, under_heading
 from cephra.diagnosis.probes.outcomes import ProbeEntry
-from cephra.english import some_of
+from cephra.english import some_of, spell_identifier
 from cephra.report.section import Report, View, section
 
 SUBJECTS = {"link": "The link of {}", "osd": "The bench of {}", "depth": "The depth of {}"}
@@ -40,5 +40,5 @@ def _describe_made(entry: ProbeEntry) -> str:
         return f"{subject} could not be probed: {entry['reason']}."
     line = f"{subject} {VERDICTS[entry['verdict']]}: {entry['evidence']}."
     if entry["causes"]:
-        line += f" It was probed for {some_of(entry['causes'])}."
+        line += f" It was probed for {some_of([spell_identifier(cause) for cause in entry['causes']])}."
     return line

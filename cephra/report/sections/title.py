@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from cephra import studies
 from cephra.blocks import Block, Paragraph, Title
-from cephra.diagnosis import caveats
 from cephra.report.section import Report, View, section
+from cephra.report.wording import name_design
 from cephra.results.labels import format_labels
 from cephra.results.run import Run
 from cephra.units import format_time
@@ -29,8 +29,8 @@ def show_title(report: Report) -> Iterator[Block]:
     lines.append(Paragraph(_describe_start(run), "soft"))
     if report.view is View.MARKDOWN:  # it has no badge for the status, and is often quoted only in part
         lines.append(Paragraph(describe_run(run)))
-        if title != run.plan.about.title:
-            lines.append(Paragraph(run.plan.about.title))
+        if title != _name_design(run):
+            lines.append(Paragraph(_name_design(run)))
     if run.head.lab:
         lines.append(Paragraph(FROM_THE_LAB, "soft"))
     if report.is_anonymous:
@@ -40,20 +40,17 @@ def show_title(report: Report) -> Iterator[Block]:
 
 @section(View.TERMINAL | View.DIAGNOSE)
 def show_run_line(report: Report) -> Iterator[Block]:
-    """Name the run in one line. Above its results, also say what went wrong."""
-    run = report.run
-    yield Paragraph(describe_run(run))
-    if report.view is View.DIAGNOSE:
-        return
-    if run.head.error:
-        yield Paragraph(f"Error: {run.head.error}", "alert")
-    for warning in caveats.describe_unrestored(run.head):
-        yield Paragraph(warning, "alert")
+    """Name the run in one line."""
+    yield Paragraph(describe_run(report.run))
 
 
 def choose_title(report: Report) -> str:
-    """Return the site's title for the report, or else the study's, or else the RA's."""
-    return report.publication.settings.title or studies.find_title(report.run) or report.run.plan.about.title
+    """Return the site's title for the report, or else the study's, or else the design's."""
+    return report.publication.settings.title or studies.find_title(report.run) or _name_design(report.run)
+
+
+def _name_design(run: Run) -> str:
+    return name_design(run.head.ra, run.plan.about.title, run.plan.existing)
 
 
 def describe_status(run: Run) -> str:

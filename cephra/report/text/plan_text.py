@@ -22,22 +22,23 @@ from cephra.ra.schema import Settings
 from cephra.report import paper
 from cephra.report.render import text
 from cephra.report.sections.deviations import list_by_reason
-from cephra.report.wording import join_distinct, join_known
-from cephra.stats import figures, iterations
+from cephra.report.wording import join_distinct, join_known, name_design
+from cephra.stats import figures, iterations, rate
 from cephra.stats.block_size import LARGE_BLOCK
 from cephra.studies.experiment.section import show_design
 from cephra.units import format_time, size_text
 
 LABEL_WIDTH = 10
 NETWORK_WORDS = {"public": "public", "cluster": "cluster", "client": "on a load host"}
-EXISTING = "For an existing cluster. Until orch.check has seen it, its size is taken to be the paper's."
+EXISTING = "For an existing cluster. Until orch.check has seen it, its size is taken to be that of `hardware`."
 
 
 def format_plan(plan: Plan) -> list[str]:
     """Return the cluster, the workloads with their forecast, and how the plan differs from the paper."""
     settings = plan.settings
+    title = name_design(plan.ra, settings.about.title, settings.is_existing)
     groups: list[list[Block]] = [
-        [Paragraph(f"{plan.ra}: {settings.about.title}"), Paragraph(settings.about.source or "")],
+        [Paragraph(f"{plan.ra}: {title}"), Paragraph(settings.about.source or "")],
         [Paragraph(EXISTING)] if settings.is_existing else [],
         [_list_facts(plan)],
     ]
@@ -204,7 +205,7 @@ def _list_methods(plan: Plan) -> list[Block]:
 
 def _describe_method(point: Point) -> Iterator[str]:
     if point.rate_iops:
-        yield f"holds each client to {point.rate_iops:,} IOPS"
+        yield f"holds each client to {point.rate_iops:,} {rate.find_operation_unit(point).name}"
     if point.options:
         yield figures.format_options(point)
     for other in point.beside:
@@ -228,16 +229,19 @@ def _show_forecast(plan: Plan) -> list[list[Block]]:
         block_size = ceilings["block_size"]
         iops_by_part = ceilings["iops"]
         lowest = min(iops_by_part, key=iops_by_part.__getitem__)
-        rates = [_format_ceiling(iops_by_part[part], block_size) if part in iops_by_part else "" for part in parts]
+        unit = rate.name_operations(point for point in plan.points if point.workload == ceilings["workload"])
+        rates = [
+            _format_ceiling(iops_by_part[part], block_size, unit) if part in iops_by_part else "" for part in parts
+        ]
         rows.append([ceilings["workload"], size_text(block_size), lowest, *rates])
     heading = Heading("Ceilings, by data sheets, links and cores. A paper typically reaches a good half of its lowest:")
     table = tabulate(("workload", "block", "lowest", *parts), rows, text_columns=3)
     return [[heading, table], make_titled_list("Out of reach", predicted["warnings"])]
 
 
-def _format_ceiling(iops: float, block_size: int) -> str:
-    """Write a forecast with three digits, as IOPS or, for large blocks, as throughput."""
+def _format_ceiling(iops: float, block_size: int, operations: str) -> str:
+    """Write a forecast with three digits, in the unit of its operations or, for large blocks, as throughput."""
     rounded = float(f"{iops:.3g}")
     if block_size >= LARGE_BLOCK:
         return figures.format_throughput(rounded * block_size)
-    return f"{figures.format_count(rounded)} IOPS"
+    return f"{figures.format_count(rounded)} {operations}"

@@ -178,7 +178,7 @@ class _RunningLoad:
         total = with_tails(second.rates)
         if total:
             progress = self._context.progress
-            progress.figures(figures.format_line(total))
+            progress.figures(figures.format_line(total, self._order.point))
             paper: Row = {"paper": self._order.paper}
             self._telemetry.live(progress.stage, self._order.label, {**total, **paper}, second.at)
 

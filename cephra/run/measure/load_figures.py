@@ -9,7 +9,7 @@ from cephra.model.figures import Flows, select_directions
 from cephra.model.point import Point
 from cephra.model.results import Check, LoadFigures
 from cephra.run.measure import checks
-from cephra.stats import figures
+from cephra.stats.rate import find_operation_unit
 from cephra.tools import fio
 from cephra.tools.results import Client, add_both_ways, combine, combine_parts, count_from_due
 
@@ -68,12 +68,11 @@ def describe_rate(point: Point, flows: Flows) -> str | None:
     rate = compare_with_rate(point, flows)
     if not rate:
         return None
+    unit = find_operation_unit(point)
     if rate.kept_up:
-        return f"each client was held to {point.rate_iops} IOPS"
-    asked = figures.format_count(rate.asked_iops)
-    return (
-        f"the cluster did not keep up: it gave {rate.share:.0%} of the {asked} IOPS asked, at depth {point.queue_depth}"
-    )
+        return f"each client was held to {point.rate_iops} {unit.name}"
+    asked = unit.format(rate.asked_iops)
+    return f"the cluster did not keep up: it gave {rate.share:.0%} of the {asked} asked, at depth {point.queue_depth}"
 
 
 def check_latency_from_due(point: Point, clients: Sequence[Client]) -> list[Check]:

@@ -10,6 +10,7 @@ from cephra.drivers.data import FILL_S
 from cephra.drivers.task import Requests
 from cephra.master.bus import Event
 from cephra.model.figures import Flows
+from cephra.model.point import Point
 
 NOTICE_S = 2
 """The time from the decision to finish a load until its end, so that all hosts end together."""
@@ -62,6 +63,8 @@ class Order:
     """Whether the figures of those seconds may come late, several at a time."""
     paper: Mapping[str, float] = field(default_factory=dict)
     """The paper's figures, which are shown beside the live ones."""
+    point: Point | None = None
+    """The point that it measures, in whose unit the live figures are shown."""
     is_fill: bool = False
     """A fill has no time of its own and is not measured. It lasts for as long as it writes."""
 

@@ -65,6 +65,7 @@ class PointMeasurement(Measurement):
         server_counters = established.data.read_server_counters(point)
         order = Order(
             label=point.name,
+            point=point,
             requests=established.requests,
             runtime_s=point.runtime_s,
             ramp_s=point.ramp_s,
@@ -77,7 +78,7 @@ class PointMeasurement(Measurement):
 
     def summarise(self, results: Sequence[Result]) -> str | None:
         (result,) = (result for result in results if isinstance(result, CephResult))
-        return f"{self.label}: {figures.format_line(result.flows)}{figures.format_remarks(result)}"
+        return f"{self.label}: {figures.format_line(result.flows, result.point)}{figures.format_remarks(result)}"
 
     def list_problems(self, results: Sequence[Result]) -> list[str]:
         return [f"{self.label}: {problem}" for result in results for problem in result.problems]

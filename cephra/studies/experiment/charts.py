@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from cephra.blocks import PALETTE_SIZE, Axis, Chart, Colour, Guide, Marker, Panel, Series, Style
 from cephra.model.results import CephResult
 from cephra.stats import no_io
 from cephra.stats.compared import FIGURE_NAMES, get_figure
+from cephra.stats.rate import RateUnit
 from cephra.studies.experiment.result import BETTER, WORSE, Change, Design, Verdict
+from cephra.studies.experiment.words import name_figure
 
 MOST_ROWS = 60
 MOST_PANELS = 12
@@ -29,7 +31,7 @@ MARKERS: tuple[Marker, ...] = ("circle", "square", "up", "down", "diamond", "plu
 """Variants get the next marker each time that the colours have been used up."""
 
 
-def draw_changes(design: Design, verdict: Verdict) -> Chart:
+def draw_changes(design: Design, verdict: Verdict, unit: RateUnit) -> Chart:
     """Draw each variant's change from the reference, with its interval: over all points, and then at each."""
     caption = "Each change from the reference, with its interval."
     labelled: list[tuple[str, Change]] = [
@@ -48,37 +50,37 @@ def draw_changes(design: Design, verdict: Verdict) -> Chart:
         interval = [_as_percent(change.low), _as_percent(change.high)]
         marks.append(Series(interval, [row, row], Style(colour, "none", "solid")))
         marks.append(Series([_as_percent(change.change)], [row], Style(colour)))
-    title = f"% change in {FIGURE_NAMES[design.rank_by]} against {design.reference}; grey shows no difference"
+    title = f"% change in {name_figure(design.rank_by, unit)} against {design.reference}; grey shows no difference"
     x_axis = Axis(title, limits=_find_limits([change for _, change in labelled]))
     top_down = len(labelled) - 0.5, -0.5
     y_axis = Axis(limits=top_down, ticks=[(row, label) for row, (label, _) in enumerate(labelled)])
     return Chart("changes", caption, [Panel("", marks, x_axis, y_axis, ROW_HEIGHT * len(labelled) + SPARE_HEIGHT)])
 
 
-def draw_rounds(design: Design, results: Sequence[CephResult]) -> Chart:
+def draw_rounds(design: Design, results: Sequence[CephResult], units: Mapping[str, RateUnit]) -> Chart:
     """Draw every measurement of the figure that ranks, round by round, so that drift and outliers can be seen."""
-    if design.rank_by == "iops":
-        scale = 1
-        y_axis = Axis("IOPS")
-    else:
-        scale = MS_PER_S
-        y_axis = Axis(f"{FIGURE_NAMES[design.rank_by]}, ms")
     styles = {variant: _choose_style(index) for index, variant in enumerate(design.variants)}
     by_name: dict[str, dict[int, float]] = {}
     for result in results:
         value = get_figure(result, design.rank_by)
         if value is not None and (result.valid or no_io.is_zero(result)):
-            by_name.setdefault(result.name, {})[result.iteration] = scale * value
+            by_name.setdefault(result.name, {})[result.iteration] = value
 
     panels = []
     legend = {}
     for test in design.tests[:MOST_PANELS]:
+        if design.rank_by == "iops":
+            scale = units[test].per_operation
+            y_axis = Axis(units[test].name)
+        else:
+            scale = MS_PER_S
+            y_axis = Axis(f"{FIGURE_NAMES[design.rank_by]}, ms")
         lines = []
         for variant, style in styles.items():
             by_round = by_name.get(f"{variant}/{test}")
             if by_round:
                 rounds = sorted(by_round)
-                lines.append(Series(rounds, [by_round[number] for number in rounds], style))
+                lines.append(Series(rounds, [scale * by_round[number] for number in rounds], style))
                 legend[variant] = style
         if lines:
             panels.append(Panel(test, lines, Axis("round", scale="tight", is_integer=True), y_axis, ROUNDS_HEIGHT))

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from cephra.blocks import Block, Heading, Paragraph, Table, strong, tabulate, under_heading
+from cephra.blocks import Answer, Block, Heading, Outlook, Paragraph, Table, strong, tabulate, under_heading
 from cephra.english import counted
 from cephra.model.figures import Compared
-from cephra.stats import figures
-from cephra.stats.compared import FIGURE_NAMES
+from cephra.stats import figures, rate
+from cephra.stats.rate import RateUnit
 from cephra.studies.bench import Release, RunResults
 from cephra.studies.experiment import charts, ranking
 from cephra.studies.experiment.result import UNKNOWN, Change, Design, Verdict
-from cephra.studies.experiment.words import format_change, format_interval
+from cephra.studies.experiment.words import format_change, format_interval, name_figure
 from cephra.units import format_time
 
 CONFIDENCE = "The intervals hold all together with 95% confidence."
@@ -30,38 +30,59 @@ def show_design(design: Design) -> list[Block]:
     return [Heading(make_title(design)), _tabulate_variants(design, releases=[]), Paragraph(duration)]
 
 
-def show_headline(run: RunResults, design: Design) -> list[Block]:
-    """Show the verdict and the ranking, for the front page."""
+def answer(run: RunResults, design: Design) -> Answer:
+    """Say in one line which variant is best. A ranking is no pass, so the answer is never `good`."""
     verdict = ranking.judge(design, run.points)
-    text = describe_verdict(design, verdict)
-    if run.status != "complete":
-        text = f"So far: {text}"
-    return [Paragraph((strong(text),)), _tabulate_ranks(design, verdict)]
+    unranked = _list_unranked(verdict)
+    if unranked and len(verdict.ranking) < 2:
+        return Answer("The variants cannot be ranked.", "open", "Mend the cause, and measure again.", unranked)
+    text = _describe_ranking(design, verdict, rate.find_shared_unit([result.point for result in run.points]))
+    outlook: Outlook = "open" if unranked else "neutral"
+    if all(pair.verdict == UNKNOWN for pair in verdict.pairs):
+        return Answer(text, "open", "Measure again with more `rounds`.", unranked)
+    if any(pair.is_shown for pair in verdict.pairs):
+        return Answer(
+            text, outlook, "Before you adopt a variant, see that it loses at no point that matters.", unranked
+        )
+    return Answer(text, outlook, "If a difference of that size matters, measure again with more `rounds`.", unranked)
+
+
+def show_headline(run: RunResults, design: Design) -> list[Block]:
+    """Show the ranking, for the front page. Until the run is complete, its answer does not have the verdict."""
+    verdict = ranking.judge(design, run.points)
+    unit = rate.find_shared_unit([result.point for result in run.points])
+    ranks = _tabulate_ranks(design, verdict, unit)
+    if run.status == "complete":
+        return [ranks]
+    return [Paragraph((strong(f"So far: {describe_verdict(design, verdict, unit)}"),)), ranks]
 
 
 def show_experiment(run: RunResults, design: Design) -> list[Block]:
     """Show the variants, how they differ at each point, and the ranking."""
     verdict = ranking.judge(design, run.points)
+    unit = rate.find_shared_unit([result.point for result in run.points])
+    units = _find_units(design, run)
+    points = _tabulate_points(design, verdict, units)
     return [
         Heading(make_title(design), anchor="points"),
         *under_heading(Heading("Variants", 2), _tabulate_variants(design, run.releases), _tabulate_deviations(design)),
-        *under_heading(Heading("Points", 2), charts.draw_rounds(design, run.points), _tabulate_points(design, verdict)),
+        *under_heading(Heading("Points", 2), charts.draw_rounds(design, run.points, units), points),
         Heading("Ranking", 2),
-        charts.draw_changes(design, verdict),
-        _tabulate_ranks(design, verdict),
-        Paragraph(describe_verdict(design, verdict)),
+        charts.draw_changes(design, verdict, unit),
+        _tabulate_ranks(design, verdict, unit),
+        Paragraph(describe_verdict(design, verdict, unit)),
         Paragraph(
             f"{describe_method(design, verdict)} Variants share a rank unless one is shown to be better.", "soft"
         ),
     ]
 
 
-def describe_verdict(design: Design, verdict: Verdict) -> str:
+def describe_verdict(design: Design, verdict: Verdict, unit: RateUnit) -> str:
     """Say which variant is best, and why any is not ranked."""
-    unranked = [f"{variant} is not ranked: {reason}." for variant, reason in verdict.unranked.items()]
+    unranked = _list_unranked(verdict)
     if unranked and len(verdict.ranking) < 2:
         return " ".join(unranked)
-    return " ".join([_describe_ranking(design, verdict), *unranked])
+    return " ".join([_describe_ranking(design, verdict, unit), *unranked])
 
 
 def describe_method(design: Design, verdict: Verdict) -> str:
@@ -79,8 +100,22 @@ def describe_method(design: Design, verdict: Verdict) -> str:
     return f"{text} {CONFIDENCE}"
 
 
-def _describe_ranking(design: Design, verdict: Verdict) -> str:
-    figure = FIGURE_NAMES[design.rank_by]
+def _list_unranked(verdict: Verdict) -> list[str]:
+    return [f"{variant} is not ranked: {reason}." for variant, reason in verdict.unranked.items()]
+
+
+def _find_units(design: Design, run: RunResults) -> dict[str, RateUnit]:
+    """Find the unit of each point's rate, by the point's name without a variant."""
+    points = {result.name: result.point for result in run.points}
+    units = {}
+    for test in design.tests:
+        names = [f"{variant}/{test}" for variant in design.variants]
+        units[test] = rate.find_shared_unit([points[name] for name in names if name in points])
+    return units
+
+
+def _describe_ranking(design: Design, verdict: Verdict, unit: RateUnit) -> str:
+    figure = name_figure(design.rank_by, unit)
     if all(pair.verdict == UNKNOWN for pair in verdict.pairs):
         return "Too little has been measured to compare the variants."
     if not any(pair.is_shown for pair in verdict.pairs):
@@ -97,25 +132,25 @@ def _describe_ranking(design: Design, verdict: Verdict) -> str:
     return f"{', '.join(leaders)} lead in {figure}, with no difference shown between them."
 
 
-def _tabulate_ranks(design: Design, verdict: Verdict) -> Table:
+def _tabulate_ranks(design: Design, verdict: Verdict, unit: RateUnit) -> Table:
     against_reference = {pair.variant: pair for pair in verdict.pairs if pair.against == design.reference}
     rows = []
     for rank in verdict.ranking:
         pair = against_reference.get(rank.variant)
         cells = _format_comparison(pair) if pair else ["", "", "the reference"]
-        rows.append([str(rank.rank), rank.variant, _format_figure(rank.mean, design.rank_by), *cells])
-    mean = f"{FIGURE_NAMES[design.rank_by]}, geometric mean"
+        rows.append([str(rank.rank), rank.variant, _format_figure(rank.mean, design.rank_by, unit), *cells])
+    mean = f"{name_figure(design.rank_by, unit)}, geometric mean"
     return tabulate(("rank", "variant", mean, f"against {design.reference}", "interval", ""), rows, text_columns=2)
 
 
-def _tabulate_points(design: Design, verdict: Verdict) -> Table:
+def _tabulate_points(design: Design, verdict: Verdict, units: Mapping[str, RateUnit]) -> Table:
     rows = [
         [
             comparison.test,
-            FIGURE_NAMES[comparison.figure],
+            name_figure(comparison.figure, units[comparison.test]),
             comparison.variant,
-            _format_figure(comparison.before, comparison.figure),
-            _format_figure(comparison.after, comparison.figure),
+            _format_figure(comparison.before, comparison.figure, units[comparison.test]),
+            _format_figure(comparison.after, comparison.figure, units[comparison.test]),
             *_format_comparison(comparison),
         ]
         for comparison in verdict.comparisons
@@ -141,7 +176,7 @@ def _tabulate_deviations(design: Design) -> Table:
         for name, variant in design.variants.items()
         for deviation in variant.deviations
     ]
-    header = ("variant", "what", "paper", "this variant", "why")
+    header = ("variant", "what", "as written", "this variant", "why")
     return tabulate(header, rows, text_columns=len(header))
 
 
@@ -163,8 +198,10 @@ def _format_comparison(change: Change) -> list[str]:
     return [size, interval, "no figure" if change.change is None else "too few rounds"]
 
 
-def _format_figure(value: float | None, key: Compared) -> str:
-    return "" if value is None else figures.format_value(key, value)
+def _format_figure(value: float | None, key: Compared, unit: RateUnit) -> str:
+    if value is None:
+        return ""
+    return unit.format_number(value) if key == "iops" else figures.format_latency(value)
 
 
 def _format_setting(value: object) -> str:

@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 
 import msgspec
 
-from cephra.blocks import Block
+from cephra.blocks import Answer, Block
 from cephra.english import counted
 from cephra.model.point import Point
 from cephra.model.results import Labels
@@ -61,6 +61,10 @@ class ExperimentStudy(Study):
     def chapters(self, run: RunResults) -> list[Block]:
         design = DESIGN.read(run)
         return section.show_experiment(run, design) if design else []
+
+    def answer(self, run: RunResults) -> Answer | None:
+        design = DESIGN.read(run)
+        return section.answer(run, design) if design else None
 
     def headline(self, run: RunResults) -> list[Block]:
         design = DESIGN.read(run)

@@ -1,8 +1,17 @@
-"""Writes the relative changes that an experiment and the tuner find."""
+"""Writes the figures and the relative changes that an experiment and the tuner find."""
 
 from __future__ import annotations
 
+from cephra.model.figures import Compared
+from cephra.stats.compared import FIGURE_NAMES
+from cephra.stats.rate import RateUnit
+
 LARGEST_SHOWN_CHANGE = 100
+
+
+def name_figure(key: Compared, unit: RateUnit) -> str:
+    """Name a compared figure: a rate by its unit, and a latency by its kind."""
+    return unit.name if key == "iops" else FIGURE_NAMES[key]
 
 
 def format_change(change: float) -> str:

@@ -8,7 +8,7 @@ from cephra.blocks import Block, Heading, Paragraph, tabulate, under_heading
 from cephra.english import counted
 from cephra.model.figures import DIRECTIONS, Rates
 from cephra.model.results import CephResult, Figures
-from cephra.stats import figures, iterations
+from cephra.stats import figures, iterations, rate
 from cephra.studies.bench import RunResults
 from cephra.studies.titles import name_iteration
 from cephra.units import format_time
@@ -28,16 +28,17 @@ def show_fixed_rates(run: RunResults) -> list[Block]:
     for result in run.points:
         if not result.valid or result.search or result.asked_iops is None:
             continue
+        unit = rate.find_operation_unit(result.point)
         rows.append(
             [
                 name_iteration(result, run.points),
                 "kept up" if result.kept_up else "DID NOT KEEP UP",
-                figures.format_count(result.asked_iops),
-                figures.format_count(result.total_iops),
+                unit.format(result.asked_iops),
+                unit.format(result.total_iops),
                 f"{result.share_of_rate or 0:.0%}",
             ]
         )
-    header = ("point", "cluster", "IOPS asked", "given", "share")
+    header = ("point", "cluster", "asked", "given", "share")
     return under_heading(Heading("Fixed rates"), tabulate(header, rows, text_columns=2))
 
 
@@ -122,7 +123,7 @@ def _format_means(all_rates: Sequence[Rates]) -> list[str]:
     means = {key: spread["overall"] for key, spread in spreads.items() if spread}
     return [
         figures.format_count(means["iops"]),
-        figures.format_throughput(means["bytes_per_s"]) if means["bytes_per_s"] else "",
+        rate.format_mebibytes(means["bytes_per_s"]) if means["bytes_per_s"] else "",
         figures.format_latency(means.get("lat_mean_s")),
         figures.format_latency(means.get("lat_p99_s")),
         figures.format_latency(means.get("lat_p999_s")),

@@ -13,6 +13,7 @@ from cephra.errors import CephraError
 from cephra.masking import mask_json
 from cephra.model.results import Labels
 from cephra.stats import significance
+from cephra.stats.rate import name_operations
 from cephra.studies.bench import Task, VariantBench
 from cephra.studies.experiment import schedule
 from cephra.studies.experiment.study import name_for_variant
@@ -207,7 +208,8 @@ class _TunerRun(Generic[Planned]):
 
         name = f"trial {number}, {format_choice(choice)}"
         if trial.figure:
-            self.bench.say(f"{name}: {format_figure(self.tuning.goal, trial.figure)}", "green")
+            operations = name_operations(result.point for result in self.bench.results())
+            self.bench.say(f"{name}: {format_figure(self.tuning.goal, trial.figure, operations)}", "green")
         else:
             self.bench.say(f"{name}: failed: {trial.fault}", "yellow")
 

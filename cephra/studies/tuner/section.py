@@ -4,22 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from cephra.blocks import Block, Heading, Paragraph, tabulate, under_heading
-from cephra.english import counted
-from cephra.stats import figures
+from cephra.blocks import Answer, Block, Heading, Paragraph, tabulate, under_heading
+from cephra.english import counted, spell_identifier
+from cephra.stats import rate
 from cephra.studies.experiment.words import format_change, format_interval
 from cephra.studies.search.limit import format_limit
 from cephra.studies.tuner import settings
 from cephra.studies.tuner.result import OVERRIDE_FILE, SEARCHING, Choice, Tuning
 
-UNITS = {settings.IOPS_PER_CORE: "IOPS a core", settings.IOPS_WITHIN_LATENCY: "IOPS within the limit"}
+AFTER_UNIT = {settings.IOPS_PER_CORE: " a core", settings.IOPS_WITHIN_LATENCY: " within the limit"}
 
 
-def format_figure(goal: str, figure: float) -> str:
-    """Write a figure of one of the tuner's goals, with its unit."""
+def format_figure(goal: str, figure: float, operations: str) -> str:
+    """Write a figure of one of the tuner's goals. `operations` is the unit of its workloads' operations a second."""
     if goal == settings.THROUGHPUT:
-        return figures.format_throughput(figure)
-    return f"{figures.format_count(figure)} {UNITS.get(goal, 'IOPS')}"
+        return rate.format_mebibytes(figure)
+    return f"{rate.format_amount(figure)} {operations}{AFTER_UNIT.get(goal, '')}"
 
 
 def format_choice(choice: Choice) -> str:
@@ -27,7 +27,24 @@ def format_choice(choice: Choice) -> str:
     return ", ".join(f"{name}={value}" for name, value in choice.items()) or "the site's settings"
 
 
-def describe_verdict(tuning: Tuning) -> str:
+def answer(tuning: Tuning) -> Answer:
+    """Say in one short line whether the tuner confirmed a gain. The front page has the settings below it."""
+    if tuning.verdict == SEARCHING:
+        return Answer("The tuner has not ended.", "open", "Give the same command again, which resumes it.")
+    keep = "Keep the site's settings, or search on with more `tune.trials`."
+    confirmed = tuning.confirmed
+    if confirmed is None:
+        return Answer(f"No gain shown in {counted(len(tuning.trials), 'trial')}.", "neutral", keep)
+    change = (
+        f"{format_change(confirmed.change)} ({format_interval(confirmed.low, confirmed.high)}, with 95% confidence)"
+    )
+    if tuning.override:
+        next_step = f"To keep the gain, merge `{OVERRIDE_FILE}` from the run's folder into the site."
+        return Answer(f"Gain confirmed: {change}.", "neutral", next_step)
+    return Answer(f"No gain shown: when it was repeated, the best trial gave {change}.", "neutral", keep)
+
+
+def describe_verdict(tuning: Tuning, operations: str) -> str:
     """Say whether the tuner confirmed a gain, and how large that is."""
     trials = counted(len(tuning.trials), "trial")
     if tuning.verdict == SEARCHING:
@@ -37,8 +54,8 @@ def describe_verdict(tuning: Tuning) -> str:
         return f"No gain shown: none of {trials} stood out from the site's own settings."
     opening = "Gain confirmed" if tuning.override else "No gain shown"
     winner = format_choice(tuning.winner or {})
-    after = format_figure(tuning.goal, confirmed.after)
-    before = format_figure(tuning.goal, confirmed.before)
+    after = format_figure(tuning.goal, confirmed.after, operations)
+    before = format_figure(tuning.goal, confirmed.before, operations)
     interval = format_interval(confirmed.low, confirmed.high)
     return (
         f"{opening}: in {tuning.rounds} fresh rounds, {winner} gave {after} against {before}, "
@@ -46,30 +63,30 @@ def describe_verdict(tuning: Tuning) -> str:
     )
 
 
-def show_tuning(tuning: Tuning) -> list[Block]:
+def show_tuning(tuning: Tuning, operations: str) -> list[Block]:
     """Make the report's chapter."""
-    blocks = [Heading("The tuner"), *_show_trials(tuning), *_show_unmeasured(tuning)]
+    blocks = [Heading("The tuner"), *_show_trials(tuning, operations), *_show_unmeasured(tuning)]
     if tuning.override:
         blocks += _show_contributions(tuning)
         blocks += _show_override(tuning.override)
-    return [*blocks, Paragraph(describe_verdict(tuning))]
+    return [*blocks, Paragraph(describe_verdict(tuning, operations))]
 
 
 def _describe_goal(tuning: Tuning) -> str:
     workloads = [f"{name} ({weight:.0%})" if weight < 1 else name for name, weight in tuning.workloads.items()]
     limit = f" ({format_limit(tuning.limit)})" if tuning.limit else ""
-    text = f"The goal was {tuning.goal}{limit} of {', '.join(workloads)}."
+    text = f"The goal was {spell_identifier(tuning.goal)}{limit} of {', '.join(workloads)}."
     if tuning.causes:
-        text += f" The first trial's diagnosis: {', '.join(tuning.causes)}."
+        text += f" The first trial's diagnosis: {', '.join(map(spell_identifier, tuning.causes))}."
     return text
 
 
-def _show_trials(tuning: Tuning) -> list[Block]:
+def _show_trials(tuning: Tuning, operations: str) -> list[Block]:
     rows = []
     for number, trial in enumerate(tuning.trials, 1):
         figure = ""
         if trial.figure:
-            figure = format_figure(tuning.goal, trial.figure)
+            figure = format_figure(tuning.goal, trial.figure, operations)
         elif trial.fault:
             figure = "failed"
         first_figure = tuning.trials[0].figure

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from cephra.blocks import Block, Paragraph, strong
+from cephra.blocks import Answer, Block, Paragraph
+from cephra.stats import rate
 from cephra.studies.bench import RunResults
 from cephra.studies.study import Study
 from cephra.studies.tuner import section
@@ -17,8 +18,16 @@ class TunerStudy(Study):
 
     def chapters(self, run: RunResults) -> list[Block]:
         tuning = TUNING.read(run)
-        return section.show_tuning(tuning) if tuning else []
+        return section.show_tuning(tuning, _name_operations(run)) if tuning else []
+
+    def answer(self, run: RunResults) -> Answer | None:
+        tuning = TUNING.read(run)
+        return section.answer(tuning) if tuning else None
 
     def headline(self, run: RunResults) -> list[Block]:
         tuning = TUNING.read(run)
-        return [Paragraph((strong(section.describe_verdict(tuning)),))] if tuning else []
+        return [Paragraph(section.describe_verdict(tuning, _name_operations(run)))] if tuning else []
+
+
+def _name_operations(run: RunResults) -> str:
+    return rate.name_operations(result.point for result in run.points)

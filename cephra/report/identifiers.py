@@ -1,0 +1,32 @@
+"""Puts words in place of the identifiers of causes, such as `too_few_ios`, which are meant for programs."""
+
+from __future__ import annotations
+
+import re
+
+from cephra.diagnosis.rules import load_rules
+from cephra.english import spell_identifier
+from cephra.results.run import Run
+
+IDENTIFIER = re.compile(r"(?<![\w./=-])`?([a-z]+(?:_[a-z]+)*)`?(?![\w/=-]|\.\w)")
+"""A word in lower case that stands by itself, and is no part of a path, a dotted key or a longer name."""
+
+
+def _is_a_name(word: str, run: Run) -> bool:
+    """Tell whether the site has given this name to a host, a pool or a workload."""
+    workloads = {point.workload for point in run.plan.points}
+    return word in workloads or word in run.plan.pools or word in run.inventory.hosts
+
+
+def spell_causes(text: str, run: Run) -> str:
+    """Spell out each cause of a rule in a text of the diagnosis. The site's names keep their underscores."""
+
+    def spell(match: re.Match[str]) -> str:
+        word = match[1]
+        if "_" not in word or word not in load_rules() or _is_a_name(word, run):
+            return match[0]
+        if match[0].count("`") == 2:
+            return f'"{spell_identifier(word)}"'
+        return match[0].replace(word, spell_identifier(word))
+
+    return IDENTIFIER.sub(spell, text)
