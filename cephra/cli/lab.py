@@ -62,6 +62,21 @@ def remove(
     typer.echo("The lab is down.")
 
 
+@app.command("add-image")
+def add_image(
+    release: Annotated[int, typer.Argument(help="The release of Ceph, 18 or 20.")],
+) -> None:
+    """Give the running nodes the Ceph image of another release, for `ceph orch upgrade`.
+
+    Examples:
+      cephra lab add-image 20
+    """
+    from cephra.lab import lifecycle
+
+    name = lifecycle.add_image(release, typer.echo)
+    typer.echo(f"Every node has the image {name}.")
+
+
 @app.command("status")
 def show_status() -> None:
     """Show which parts run. Exits with 1 unless all do.

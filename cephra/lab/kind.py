@@ -34,8 +34,14 @@ def keep(kind: Kind) -> None:
     files.write_json(NOTE, asdict(kind))
 
 
+def require_known(release: int, argument: str) -> None:
+    """Refuse a release that the lab has no image for. `argument` is where the command line gave it."""
+    if release not in SUITES:
+        raise CephraError(f"{argument}: the lab has Ceph {' and '.join(map(str, SUITES))}, not {release}.")
+
+
 def choose(release: int | None, bare: bool) -> Kind:
     """Choose the lab to start. What is not asked for stays as the lab has it."""
-    if release is not None and release not in SUITES:
-        raise CephraError(f"--release: the lab has Ceph {' and '.join(map(str, SUITES))}, not {release}.")
+    if release is not None:
+        require_known(release, "--release")
     return Kind(release or read_current().release, bare or read_current().bare)

@@ -24,6 +24,7 @@ from cephra.lab import (
     mounts,
     network,
     nodes,
+    other_release,
     preflight,
     services,
     site,
@@ -88,6 +89,13 @@ def down(purge: bool = False) -> None:
         _remove()
         if purge:
             image.remove_all()
+
+
+def add_image(release: int, say: Callable[[str], None]) -> str:
+    """Give the running nodes the Ceph image of another release, and return its name."""
+    require_root()
+    with _lock_out_others():
+        return other_release.add_image(release, say)
 
 
 def describe_status() -> dict[str, str | None]:
