@@ -13,6 +13,7 @@ from cephra.node.ceph import releases
 from cephra.node.disks import geometry
 from cephra.node.inventory.types import Drive, Volume
 from cephra.plan.cluster.options import MEMORY_SHARE, SMALLEST_MEMORY_TARGET
+from cephra.plan.cluster.upgrading import list_hosts_with_raw_dbs
 from cephra.plan.shape import Shape, compute_usable_size
 from cephra.plan.survey import Survey
 from cephra.units import size_text
@@ -65,7 +66,8 @@ def _fit_method(
         layout = replace(layout, method="raw")
 
     wants_raw_db = layout.method == "raw" and layout.db_percent
-    if wants_raw_db and ceph and not releases.starts_raw_osds_with_a_db(ceph) and not _has_raw_dbs(survey):
+    has_raw_dbs = survey is not None and bool(list_hosts_with_raw_dbs(survey))
+    if wants_raw_db and ceph and not releases.starts_raw_osds_with_a_db(ceph) and not has_raw_dbs:
         reason = f"Ceph {ceph.release} starts no raw OSD that has a separate DB"
         if without_mapper:
             deviations.append(Deviation("layout.db_percent", f"{layout.db_percent:g}", "not set", reason))
@@ -79,16 +81,6 @@ def _fit_method(
     if layout.encrypted and layout.method == "raw":
         raise CephraError("cephra.layout.encrypted: it does not go with layout.method raw")
     return layout
-
-
-def _has_raw_dbs(survey: Survey | None) -> bool:
-    """Tell whether the cluster has raw OSDs with a separate DB, as one that was built on an earlier release may."""
-    if survey is None:
-        return False
-    for drive in survey.all_drives():
-        if drive["osd_of"] and any(volume["role"] == "db" and not volume["lvm"] for volume in drive["volumes"]):
-            return True
-    return False
 
 
 def _fit_osds_per_drive(layout: Layout, shape: Shape, deviations: list[Deviation]) -> Layout:

@@ -16,7 +16,7 @@ from cephra.node.ceph.releases import Version
 from cephra.node.inventory.types import Inventory
 from cephra.node.pillar import Repository
 from cephra.plan import roles
-from cephra.plan.cluster import package_sources
+from cephra.plan.cluster import package_sources, upgrading
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
 from cephra.ra.sections.site import DISTRIBUTION
@@ -204,7 +204,12 @@ def _find_release_mismatch(settings: Settings, survey: Survey) -> str | None:
     if not named or not actual or named.release == actual.release:
         return None
     source = survey.ceph["source"] if survey.ceph else "image"
-    mend = "cephra upgrades no cluster" if source == "cluster" else "name an image of that release"
+    if source != "cluster":
+        mend = "name an image of that release"
+    elif actual.release > named.release:
+        mend = f"if it has been upgraded, set that key to {actual}, and cephra.cephadm.image too if the site has it"
+    else:
+        mend = "cephra upgrades no cluster. docs/how-to/upgrade.md shows how Ceph does"
     return f"cephra.cephadm.release: is {named.release}, but the {source} has Ceph {actual}; {mend}"
 
 
@@ -344,6 +349,7 @@ def list_warnings(settings: Settings, survey: Survey, today: datetime.date) -> I
         yield f"{warning}."
     elif warning:
         yield f"{warning}. The site names no cephadm.release; try {releases.NEWEST.name}."
+    yield from upgrading.list_warnings(survey)
     yield from _warn_of_old_kernels(settings, survey)
     hosts_by_client = defaultdict(list)
     for host in survey.hosts("client"):
