@@ -165,6 +165,7 @@ def _list_failure_fields(result: FailureResult) -> Fields:
     for name, phase in result.phases.items():
         if phase:
             fields |= _add_prefix(name, _flatten_flows(phase.flows))
+            fields[f"{name}_longest_wait_s"] = phase.longest_wait_s
     return fields
 
 

@@ -246,6 +246,9 @@ class _PhaseRates:
 class Phase(Figures, _PhaseRates):
     """The load during one phase of a failure test."""
 
+    longest_wait_s: float | None = None
+    """The longest pause that a client met: the time of the slowest I/O that ended in the phase."""
+
 
 @dataclass(frozen=True)
 class Timeline:
@@ -255,6 +258,30 @@ class Timeline:
     iops: list[float]
     lat_p99_s: list[float | None]
     unclean_pgs: list[int | None]
+    longest_wait_s: list[float | None] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One host's part in a rolling restart."""
+
+    host: str
+    osds: list[str]
+    events_s: dict[str, float]
+    """When `stop`, `down`, `start`, `up` and `end` came, from the first host's stop."""
+    phases: dict[str, Phase | None]
+    """Its `degraded` and its `recovery`, which lasts until the next host's stop or a clean cluster."""
+
+
+@dataclass(frozen=True)
+class Rolling:
+    """The course of a restart of one host after another."""
+
+    turns: list[Turn]
+    hosts_left: list[str]
+    """The hosts that were not restarted."""
+    unfinished: str | None
+    """Why they were not."""
 
 
 @dataclass(frozen=True)
@@ -277,6 +304,7 @@ class FailureResult(PointResult, _Outage):
     redundant_s: float | None = None
     """From the failure until all data had its copies again."""
     longest_pause_s: float | None = None
+    rolling: Rolling | None = None
     text: str | None = None
 
 

@@ -59,6 +59,7 @@ SPARSE = frozenset(
         "start_skew_s",
         "evidence",
         "reused_from",
+        "rolling",
         "past",
         "no_io",
         "pending",

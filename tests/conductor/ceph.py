@@ -43,6 +43,8 @@ class Ceph:
         self.gateway = {"life": 1.0, "requests": 0.0}
         self.failing_requests = 0
         self.can_spare_osds = True
+        self.restart_obstacles = []
+        self.most_down_ever = 0
         self.has_quorum = True
         self.version = "20.2.4"
         self.last_set = {}
@@ -83,6 +85,7 @@ class Ceph:
 
     def stop(self, names):
         self.lives |= dict.fromkeys(names)
+        self.most_down_ever = max(self.most_down_ever, len(self.down))
 
     def start(self, names):
         def boot():

@@ -62,7 +62,7 @@ def test_which_osds_are_stopped_and_by_whom(given, expected):
         with pytest.raises(CephraError, match=expected):
             find_victims(context, *plan_failure(**given))
     else:
-        assert find_victims(context, *plan_failure(**given)) == expected
+        assert find_victims(context, *plan_failure(**given)) == [expected]
 
 
 def played(monkeypatch, refuse=False, recovery_s=15, other_down_at=None, stale=()):
@@ -88,7 +88,7 @@ def played(monkeypatch, refuse=False, recovery_s=15, other_down_at=None, stale=(
             "drift.check_now.return_value": Check("cluster", True, ""),
         },
     )
-    attempt = FailureTest(conditions, point, failure, 1, VICTIMS).prepare(1, contextlib.ExitStack())
+    attempt = FailureTest(conditions, point, failure, 1, [VICTIMS]).prepare(1, contextlib.ExitStack())
     _, outage = attempt.order.hooks
     for now in range(1, 500):
         clock.time.return_value = now

@@ -5,7 +5,7 @@ from __future__ import annotations
 from cephra.calls import ExecutionModule, Minion
 from cephra.node.bench import cluster_fingerprint, osd_bench, space
 from cephra.node.bench.control import OUTAGE, Control
-from cephra.node.ceph import health, hold, image_objects, osd_state, outage, redundancy
+from cephra.node.ceph import health, hold, image_objects, osd_state, outage, redundancy, rolling
 from cephra.node.ceph import sharing as other_clients
 from cephra.node.ceph.build import removal, restart
 from cephra.node.ceph.cli import Ceph
@@ -220,6 +220,30 @@ def require_safe_to_stop(minion: Minion, fsid: str, names: list[str], rebuilt_po
     outage.require_safe(Ceph(fsid), names)
     if rebuilt_pool:
         outage.require_room_to_rebuild(Ceph(fsid), names, rebuilt_pool)
+
+
+@MODULE.function
+def restart_obstacles(
+    minion: Minion, fsid: str, osds_by_host: dict[str, list[str]], skipped_pools: list[str] | None = None
+) -> list[str]:
+    """Return what forbids restarting these OSDs host by host, such as a pool that cannot do without one host.
+
+    CLI Example::
+
+        salt node1 cephra_cluster.restart_obstacles 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 '{node2: [osd.3]}'
+    """
+    return rolling.list_obstacles(Ceph(fsid), osds_by_host, skipped_pools or [])
+
+
+@MODULE.function
+def objection_to_restart(minion: Minion, fsid: str, names: list[str]) -> str | None:
+    """Return why these OSDs may not stop now, or None if all OSDs are up, all PGs are active, and Ceph agrees.
+
+    CLI Example::
+
+        salt node1 cephra_cluster.objection_to_restart 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11 '[osd.3]'
+    """
+    return rolling.find_objection(Ceph(fsid), names)
 
 
 @MODULE.function

@@ -39,6 +39,7 @@ Permission = Literal[
     "drive_baseline",
     "osd_baseline",
     "stop_osds",
+    "restart_osds",
     "kill_osds",
     "mark_osds_out",
     "services",

@@ -61,7 +61,7 @@ def require(context: Checked, seconds: float) -> None:
     signs = []
     if settings.uses_endpoint:
         signs.append("the gateways of cephra.s3_endpoint serve whoever else has a key")
-    if _has_cluster(context.survey):
+    if has_cluster(context.survey):
         signs += _describe_others_pools(_read_sharing(context))
     if signs:
         raise CephraError(
@@ -91,7 +91,7 @@ class HealthBetweenLoads:
     def __init__(self, context: Checked) -> None:
         self._context = context
         self._watch = HealthWatch()
-        self.is_needed = is_shared(context.plan.settings) and _has_cluster(context.survey)
+        self.is_needed = is_shared(context.plan.settings) and has_cluster(context.survey)
 
     def require(self) -> None:
         """Raise if the health is worse than at the first call."""
@@ -117,7 +117,7 @@ def _describe_others_pools(sharing: Sharing) -> list[str]:
 
 def _refuse_health_errors(context: Checked) -> None:
     """Refuse load on a cluster of cephra's that is at HEALTH_ERR. For an existing one, the survey has done so."""
-    if context.survey.cluster or not _has_cluster(context.survey):
+    if context.survey.cluster or not has_cluster(context.survey):
         return
     health = _read_sharing(context)["health"]
     errors = [f"{code}: {check['message']}" for code, check in health.items() if check["severity"] == ERROR]
@@ -125,7 +125,7 @@ def _refuse_health_errors(context: Checked) -> None:
         raise CephraError(f"The cluster is at {ERROR}, and cephra adds no load to that: {'; '.join(errors)}")
 
 
-def _has_cluster(survey: Survey) -> bool:
+def has_cluster(survey: Survey) -> bool:
     """Tell whether a running cluster answered the survey."""
     if survey.cluster:
         return True

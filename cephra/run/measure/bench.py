@@ -54,7 +54,7 @@ class Bench:
         return loop.measure_aside(self.conditions.observation, PointMeasurement(batch, (point, 1)), CephResult)
 
     def measure_failure(self, point: Point, failure: Failure, iteration: int, later_s: float = 0) -> list[str]:
-        """Measure a point while OSDs fail. Returns why it was given up.
+        """Measure a point while OSDs fail. Returns why it was given up, or did not get through all its hosts.
 
         Raises unless the cluster is whole and clean at the end.
         """
@@ -66,6 +66,8 @@ class Bench:
         lost = loop.measure(conditions.observation, [test], later_s, conditions.recheck)
         test.repair_osds()
         conditions.settling.await_health()
+        if test.unfinished:
+            lost.append(test.unfinished)
         return lost
 
 

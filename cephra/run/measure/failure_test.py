@@ -1,4 +1,4 @@
-"""Measures a point through the failure and the return of OSDs. The fault itself is the hook `Outage`."""
+"""Measures a point through the failure and the return of OSDs. The fault itself is a hook, a `Disruption`."""
 
 from __future__ import annotations
 
@@ -8,24 +8,24 @@ from dataclasses import dataclass, replace
 
 from cephra import studies
 from cephra.errors import CephraError, list_problems
-from cephra.master.journal import StoppedOsds
 from cephra.model.failure import Failure
 from cephra.model.point import Point
-from cephra.model.results import Check, FailureResult, ForeignLoad, Phase, Result, Stopped
+from cephra.model.results import Check, FailureResult, ForeignLoad, Result
 from cephra.node.bench.cluster_fingerprint import Fingerprint
 from cephra.node.functions import cephra_cluster
 from cephra.run import restore
 from cephra.run.measure import checks, load_figures, phases
 from cephra.run.measure.conditions import Conditions, Established
+from cephra.run.measure.disruption import Disruption
 from cephra.run.measure.errors import Refused
-from cephra.run.measure.faults import Victims, choose_fault
+from cephra.run.measure.faults import Victims
 from cephra.run.measure.guard import Guard
 from cephra.run.measure.measurement import Attempt, Measurement, Results
 from cephra.run.measure.order import Order
-from cephra.run.measure.outage import ANSWER_S, Outage
+from cephra.run.measure.outage import Outage
 from cephra.run.measure.output import Load, Parsed
-from cephra.stats import figures
-from cephra.units import format_time
+from cephra.run.measure.rolling_restart import RollingRestart
+from cephra.studies.failure.summary import summarise
 
 OTHER_POOLS_S = 30
 """How long pools that are not the test's get to recover from the test before."""
@@ -40,8 +40,9 @@ class FailureTest(Measurement):
     """One iteration of a point during which OSDs fail. However an attempt ends, the journal has them started again."""
 
     def __init__(
-        self, conditions: Conditions, point: Point, failure: Failure, iteration: int, victims: Victims
+        self, conditions: Conditions, point: Point, failure: Failure, iteration: int, victims: Sequence[Victims]
     ) -> None:
+        """`victims` has the OSDs of one host, or in a rolling restart those of each host in its turn."""
         self.conditions = conditions
         self.point = point
         self.failure = failure
@@ -49,6 +50,8 @@ class FailureTest(Measurement):
         self.victims = victims
         self.label = point.name
         self.estimate_s = studies.estimate_s(point, 1)
+        self.unfinished: str | None = None
+        """Why a rolling restart with a valid result left hosts out."""
         self._context = conditions.context
 
     def await_consent(self) -> str | None:
@@ -71,7 +74,8 @@ class FailureTest(Measurement):
         conditions = self.conditions
         self.repair_osds()
         conditions.recheck()
-        longest_s = point.runtime_s + failure.down_s + failure.max_recovery_s + failure.after_s + ANSWER_S
+        hook_class = RollingRestart if failure.is_rolling else Outage
+        longest_s = point.runtime_s + hook_class.compute_longest_s(failure)
         established = conditions.establish(replace(point, runtime_s=longest_s))
         fingerprint = established.fingerprint
         if failure.mclock_profile:
@@ -80,9 +84,8 @@ class FailureTest(Measurement):
             fingerprint = conditions.drift.take_fingerprint()
         if failure.rebuild:  # once more, now that the test's data is written
             self._require_safe_to_stop()
-        self._write_journal()
-        outage = Outage(conditions.observation, point, failure, self.victims, established.lag_s)
         guard = conditions.make_guard(point, expects_outage=True)
+        outage = self._make_disruption(established.lag_s, guard)
         order = Order(
             label=point.name,
             requests=established.requests,
@@ -95,26 +98,29 @@ class FailureTest(Measurement):
 
     def summarise(self, results: Sequence[Result]) -> str | None:
         (result,) = (result for result in results if isinstance(result, FailureResult))
-        return f"{self.label}: {result.text}"
+        summary = f"{self.label}: {result.text}"
+        if result.rolling and result.rolling.unfinished:
+            self.unfinished = summary
+        return summary
 
     def repair_osds(self) -> None:
         """Start the OSDs that the journal has as stopped, and wait until Ceph has them up."""
         restore.start_osds(self._context.fleet, self._context.store)
 
+    def _make_disruption(self, lag_s: float, guard: Guard) -> Disruption:
+        observation = self.conditions.observation
+        if self.failure.is_rolling:
+            return RollingRestart(observation, self.point, self.failure, self.victims, lag_s, guard)
+        return Outage(observation, self.point, self.failure, self.victims[0], lag_s)
+
     def _require_safe_to_stop(self) -> None:
+        """Ask Ceph about the OSDs that are stopped first."""
         rebuilt_pool = self.point.pool if self.failure.rebuild else None
-        question = cephra_cluster.require_safe_to_stop(self._context.survey.fsid, self.victims.names, rebuilt_pool)
+        question = cephra_cluster.require_safe_to_stop(self._context.survey.fsid, self.victims[0].names, rebuilt_pool)
         try:
             self._context.on_admin(question)
         except CephraError as error:
             raise Refused(list_problems(error)) from None
-
-    def _write_journal(self) -> None:
-        survey = self._context.survey
-        minion, names = self.victims
-        repair = choose_fault(self.failure).repair(survey.fsid, names).function
-        entry = StoppedOsds(survey.fsid, survey.admin, minion, names, repair, marked_out=self.failure.rebuild)
-        self._context.store.journal.write(entry)
 
     def _give_back_mclock_profile(self) -> None:
         """Try to restore the cluster's own profile. The step's end does so in any case."""
@@ -133,7 +139,7 @@ class _FailureAttempt:
     fingerprint: Fingerprint
     """Of the cluster as the load began, with the test's mClock profile."""
     guard: Guard
-    outage: Outage
+    outage: Disruption
 
     def judge(self, load: Load) -> Results:
         """Bring the OSDs back, and make all checks. The load has gone on past the recovery, so no figure is late."""
@@ -154,17 +160,10 @@ class _FailureAttempt:
         notes = list(self.established.notes)
         if point.rate_iops and any(output.program.live_latency_from_issue for output in load.outputs):
             notes.append(LIVE_FROM_ISSUE)
+        notes += phases.note_unplaced_wait(self.outage.seconds, parsed.clients)
         verdict = checks.reach_verdict(self._check(load, parsed, foreign), notes)
 
-        times = self.outage.times
-        stopped_at = times.get("stop", window.first)
-        clean_s = None
-        redundant_s = None
-        if "clean" in times:
-            repair_ordered = times.get("out") or times.get("start") or stopped_at
-            clean_s = times["clean"] - repair_ordered
-            redundant_s = times["clean"] - stopped_at
-        by_phase = phases.split_into_phases(self.outage.seconds, times)
+        course = self.outage.sum_up(window.first)
         result = FailureResult(
             point=replace(point, beside=(), first_client=0),
             name=point.name,
@@ -178,15 +177,17 @@ class _FailureAttempt:
             started=load.started,
             ended=load.ended,
             foreign_load=foreign,
-            stopped=Stopped(self.test.victims.minion, self.test.victims.names, times.get("stop")),
-            events_s={event: at - stopped_at for event, at in times.items()},
-            clean_s=clean_s,
-            redundant_s=redundant_s,
+            stopped=course.stopped,
+            events_s=course.events_s,
+            clean_s=course.clean_s,
+            redundant_s=course.redundant_s,
+            rolling=course.rolling,
             longest_pause_s=max((output.stalled_s for output in load.outputs), default=None),
-            phases=by_phase,
-            timeline=phases.make_timeline(self.outage.seconds, self.outage.unclean, stopped_at),
-            text=_describe(self.test.failure, by_phase, clean_s) if verdict.valid else None,
+            phases=phases.split_into_phases(self.outage.seconds, course.spans),
+            timeline=phases.make_timeline(self.outage.seconds, self.outage.unclean, course.stopped.at or window.first),
         )
+        if verdict.valid:
+            result = replace(result, text=summarise(result))
         return result.with_fields(load.trace(window.means()), own_figures, self.established.preparation)
 
     def _check(self, load: Load, parsed: Parsed, foreign: ForeignLoad | None) -> list[Check]:
@@ -204,18 +205,3 @@ class _FailureAttempt:
             all_checks += conditions.check_foreign_load(foreign)
             all_checks += load_figures.check_latency_from_due(point, parsed.clients)
         return all_checks
-
-
-def _describe(failure: Failure, by_phase: dict[str, Phase | None], clean_s: float | None) -> str:
-    """Sum up a valid test in one line."""
-    rates = []
-    for name, phase in by_phase.items():
-        if phase:
-            when = "in recovery" if name == "recovery" else name
-            rates.append(f"{figures.format_count(phase.iops)} {when}")
-    since = "the rebuild's start" if failure.rebuild else "the start"
-    if clean_s is None:
-        ending = f"NOT clean within {format_time(failure.max_recovery_s)} of {since}"
-    else:
-        ending = f"clean {format_time(round(clean_s))} after {since}"
-    return f"IOPS {', '.join(rates)}; {ending}"

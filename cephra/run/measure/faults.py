@@ -11,6 +11,7 @@ from cephra.model.failure import Failure
 from cephra.model.point import Point
 from cephra.node.functions import cephra_cluster
 from cephra.plan import roles
+from cephra.run.cluster import rolling_hosts
 from cephra.run.context import Surveyed
 
 
@@ -66,11 +67,15 @@ def choose_fault(failure: Failure) -> Fault:
     return FAULTS["kill" if failure.kill else "stop"]
 
 
-def find_victims(context: Surveyed, point: Point, failure: Failure) -> Victims:
-    """Find the OSDs that a failure test takes down. Raises if the workload names a wrong OSD or host.
+def find_victims(context: Surveyed, point: Point, failure: Failure) -> list[Victims]:
+    """Find the OSDs that a failure test takes down, for each host in its turn. Raises if the workload cannot be run."""
+    if not failure.is_rolling:
+        return [_find_on_one_host(context, point, failure)]
+    return [Victims(*turn) for turn in rolling_hosts.choose(context, point, failure).items()]
 
-    Unless the workload says otherwise, the test takes the last host, and of that host the last OSD.
-    """
+
+def _find_on_one_host(context: Surveyed, point: Point, failure: Failure) -> Victims:
+    """Unless the workload says otherwise, take the last host, and of that host the last OSD."""
     survey = context.survey
     key = f"cephra.benchmark.workloads.{point.workload}.failure"
     osds_by_hostname = context.on_admin(cephra_cluster.osd_hosts(survey.fsid))

@@ -1,71 +1,102 @@
-"""The chart of a failure test: its rate, its tail latency and the unclean placement groups, second by second."""
+"""The chart of a failure test: its rate, its tail, its pauses and the unclean placement groups, second by second."""
 
 from __future__ import annotations
 
 import math
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from cephra.blocks import Axis, Band, Chart, Guide, Panel, Series, Style
-from cephra.model.results import FailureResult
-from cephra.stats.block_size import is_large
+from cephra.model.results import FailureResult, Turn
+from cephra.stats import rate
 
 MOST_MARKS = 900
 """In a longer timeline, each mark stands for several seconds and shows their worst latency."""
-MIB = 2**20
 MS_PER_S = 1000
 LINE = Style(0, "none", "solid")
 RECOVERY_COLOUR = 1
 HEIGHT = 1.55
+LETTERS_ACROSS = 60
+"""How many letters fit across the chart on a narrow page."""
 
 
 def draw_timeline(result: FailureResult, caption: str) -> Chart:
-    """Draw three panels over one axis of time, with the degraded and the recovering phase shaded."""
+    """Draw panels over one axis of time, with the degraded and the recovering phases shaded."""
     timeline = result.timeline
-    events = result.events_s
     stride = math.ceil(len(timeline.at_s) / MOST_MARKS)
     times = timeline.at_s[::stride]
 
-    if "out" in events:
-        order_name = "OSDs marked out"
-        order_s = recovery_start_s = events["out"]
-    else:
-        order_name = "OSDs told to start"
-        order_s = events["start"]
-        recovery_start_s = events["up"]
-    background = (
-        Band(0, recovery_start_s, "bad"),
-        Band(recovery_start_s, events.get("clean", times[-1]), RECOVERY_COLOUR),
-        Guide("x", order_s, stroke="dotted"),
-    )
-    legend = (
+    legend = [
         ("degraded", Style("bad", "none", is_translucent=True)),
         ("recovery", Style(RECOVERY_COLOUR, "none", is_translucent=True)),
-        (order_name, Style("grey", "none", "dotted")),
-    )
+    ]
+    if result.rolling:
+        background = _shade_turns(result.rolling.turns)
+    else:
+        background = _shade_outage(result.events_s, times[-1])
+        order_name = "OSDs marked out" if "out" in result.events_s else "OSDs told to start"
+        legend.append((order_name, Style("grey", "none", "dotted")))
 
-    rates = _merge_seconds(timeline.iops, stride, statistics.fmean)
-    rate_title = "IOPS"
-    if is_large(result.point):
-        rates = [iops * result.point.block_size / MIB for iops in rates]
-        rate_title = "MiB/s"
+    unit = rate.find_rate_unit(result.point)
+    rates = [unit.convert(iops) for iops in _merge_seconds(timeline.iops, stride, statistics.fmean)]
     tails_ms = [MS_PER_S * seconds for seconds in _merge_seconds(timeline.lat_p99_s, stride, max)]
+    waits_ms = [MS_PER_S * seconds for seconds in _merge_seconds(timeline.longest_wait_s, stride, max)]
     unclean = _merge_seconds(timeline.unclean_pgs, stride, max)
 
     limits = times[0], times[-1]
     time_axis = Axis(limits=limits)
     panels = [
-        Panel(rate_title, [*background, Series(times, rates, LINE)], time_axis, Axis(scale="from zero"), HEIGHT),
+        Panel(unit.name, [*background, Series(times, rates, LINE)], time_axis, Axis(scale="from zero"), HEIGHT),
         Panel("99th percentile, ms", [*background, Series(times, tails_ms, LINE)], time_axis, height=HEIGHT),
+    ]
+    if any(timeline.longest_wait_s):
+        waits = [*background, Series(times, waits_ms, LINE)]
+        panels.append(Panel("Longest pause, ms", waits, time_axis, height=HEIGHT))
+    hosts = _name_hosts(result.rolling.turns, limits) if result.rolling else []
+    panels.append(
         Panel(
             "Placement groups not clean",
-            [*background, Series(times, unclean, LINE)],
-            Axis("seconds since the stop", limits=limits),
+            [*background, *hosts, Series(times, unclean, LINE)],
+            Axis("seconds since the first stop" if result.rolling else "seconds since the stop", limits=limits),
             Axis(scale="from zero", is_integer=True),
             height=HEIGHT / 2,
-        ),
-    ]
+        )
+    )
     return Chart(result.id, caption, panels, legend, columns=1)
+
+
+def _shade_outage(events_s: Mapping[str, float], end_s: float) -> list[Band | Guide]:
+    if "out" in events_s:
+        order_s = recovery_start_s = events_s["out"]
+    else:
+        order_s = events_s["start"]
+        recovery_start_s = events_s["up"]
+    return [
+        Band(0, recovery_start_s, "bad"),
+        Band(recovery_start_s, events_s.get("clean", end_s), RECOVERY_COLOUR),
+        Guide("x", order_s, stroke="dotted"),
+    ]
+
+
+def _shade_turns(turns: Sequence[Turn]) -> list[Band | Guide]:
+    bands: list[Band | Guide] = []
+    for turn in turns:
+        bands.append(Band(turn.events_s["stop"], turn.events_s["up"], "bad"))
+        bands.append(Band(turn.events_s["up"], turn.events_s["end"], RECOVERY_COLOUR))
+    return bands
+
+
+def _name_hosts(turns: Sequence[Turn], limits: tuple[float, float]) -> list[Guide]:
+    """Name each host at its stop, unless the name before it reaches that far."""
+    letter_s = (limits[1] - limits[0]) / LETTERS_ACROSS
+    guides = []
+    free_from_s = -math.inf
+    for turn in turns:
+        stop_s = turn.events_s["stop"]
+        if stop_s >= free_from_s:
+            guides.append(Guide("x", stop_s, stroke="dotted", label=turn.host))
+            free_from_s = stop_s + (len(turn.host) + 1) * letter_s
+    return guides
 
 
 def _merge_seconds(values: Sequence[float | None], stride: int, merge: Callable[[list[float]], float]) -> list[float]:

@@ -130,6 +130,16 @@ class Answers:
         if not self.ceph.can_spare_osds:
             raise Refusal(f"{', '.join(names)} stays up, as Ceph does not agree to stop it.")
 
+    def cephra_cluster__restart_obstacles(self, fsid, osds_by_host, skipped_pools):
+        return list(self.ceph.restart_obstacles)
+
+    def cephra_cluster__objection_to_restart(self, fsid, names):
+        if self.ceph.down:
+            return f"{', '.join(self.ceph.down)} must be up first"
+        if not self.ceph.can_spare_osds:
+            return f"{', '.join(names)} stays up, as Ceph does not agree to stop it."
+        return None
+
     def cephra_cluster__stop_osds(self, fsid, names, at_most_s):
         assert names == [f"osd.{self.number}"], f"{self.name} has no {names}"
         self.osd_timer = timer = object()
