@@ -43,7 +43,7 @@ def test_each_host_has_its_turn_and_the_longest_pause_is_traced_to_its_host(flee
     assert max(waits[0], waits[2], result["phases"]["before"]["longest_wait_s"]) < 0.01
     assert "3 hosts restarted in" in said and "longest pause 2.6 s, at node2" in said
     stored = Run(Path(run["folder"])).failures
-    assert "the clients kept 13% of their rate, and an I/O waited 2.6 s." in summary.answer(stored).text
+    assert "the clients kept 13% of their rate. The longest pause was 2.6 s." in summary.answer(stored).text
     chart = draw_timeline(stored[0], "")
     (pauses,) = (panel for panel in chart.panels if panel.title == "Longest pause, ms")
     assert len(pauses.marks) == 2 * len(turns) + 1
@@ -83,6 +83,16 @@ def test_a_restart_that_runs_out_of_time_keeps_its_figures_and_fails(fleet, keys
     stored = Run(Path(fleet.latest()["folder"]))
     assert summary.answer(stored.failures).outlook == "open"
     assert studies.list_unjudged(stored) == [f"{result['name']}: the rolling restart did not finish"]
+
+
+def test_a_resumed_run_repeats_a_restart_that_did_not_finish(fleet):
+    fleet.when(lambda: fleet.ceph.down, lambda: setattr(fleet.ceph, "can_spare_osds", False))
+    fleet.fails("benchmark", rolling(max_recovery=20))
+    fleet.ceph.can_spare_osds = True
+    fleet.succeeds("benchmark", rolling(max_recovery=20))
+    (run,) = fleet.runs()
+    (result,) = fleet.latest()["failures"]
+    assert (run["status"], len(result["rolling"]["turns"])) == ("complete", 3)
 
 
 def test_a_host_whose_osds_do_not_come_back_is_the_last(fleet, monkeypatch):

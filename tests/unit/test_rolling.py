@@ -1,9 +1,12 @@
 """What a rolling restart asks of Ceph, on replies captured from the lab, and the pauses in a load's seconds."""
 
 import gzip
+import itertools
 import json
+import math
 import random
 from dataclasses import replace
+from unittest import mock
 
 import pytest
 from support import FIXTURES, FSID, drive, surveyed, volume
@@ -12,7 +15,9 @@ from cephra.model.failure import Failure
 from cephra.node.ceph import rolling
 from cephra.plan.cluster import upgrading
 from cephra.run.measure import phases
+from cephra.run.measure.faults import Victims
 from cephra.run.measure.order import Second
+from cephra.run.measure.rolling_restart import RollingRestart
 from cephra.studies.failure.summary import format_wait
 from cephra.tools.command import CommandError
 from cephra.tools.results import Client, Flow
@@ -139,6 +144,52 @@ def test_every_second_is_in_one_phase_and_the_slowest_io_in_its_own(seed):
     slowest_at = latencies_s.index(max(latencies_s)) + 1
     (name,) = (span.phase for span in spans if span.first < slowest_at <= span.last)
     assert by_phase[name].longest_wait_s == max(latencies_s)
+
+
+class Rack:
+    """Ten hosts of eight OSDs, which each take their own time to stop and to boot. Its PG states are 9 s old."""
+
+    def __init__(self, chance):
+        self.chance = chance
+        self.now = 0
+        self.hosts = [Victims(f"h{host}", [f"osd.{host * 8 + each}" for each in range(8)]) for host in range(10)]
+        self.down_from = {}
+        self.up_from = {}
+        self.active_from = 0
+
+    def list_down(self):
+        return [name for name, since in self.down_from.items() if since <= self.now < self.up_from.get(name, math.inf)]
+
+    def start_job(self, minion, call, deadline_s):
+        names = call.arguments["names"]
+        answer = None
+        if call.function.endswith(".stop_osds"):
+            assert not self.list_down() and self.now >= self.active_from, f"{minion} was stopped too early"
+            self.down_from |= {name: self.now + self.chance.randint(1, 8) for name in names}
+        elif call.function.endswith(".start_osds"):
+            self.up_from |= {name: self.now + self.chance.randint(1, 60) for name in names}
+            self.active_from = max(self.up_from.values()) + self.chance.randint(0, 30)
+        elif max(self.up_from.values(), default=0) <= self.now - 9 < self.active_from:
+            answer = "40 placement groups must become active first"
+        return mock.Mock(is_over=True, fault=None, answer=answer)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_of_ten_hosts_none_stops_before_the_last_is_up_and_active_however_old_cephs_answer(seed):
+    rack = Rack(random.Random(seed))
+    states = []
+    context = mock.Mock(**{"clock.time": lambda: rack.now, "fleet.start": rack.start_job})
+    observation = mock.Mock(context=context, telemetry=mock.Mock(cluster=states))
+    (failure,) = Failure(stop="each_host").for_points(10)
+    guard = mock.Mock(reason_to_stop=lambda start: None)
+    hook = RollingRestart(observation, mock.Mock(runtime_s=10), failure, rack.hosts, 9, guard)
+    for rack.now in itertools.count(1):
+        states[:] = [{"time": rack.now, "down": rack.list_down(), "unclean": {}}]
+        hook.tick()
+        if hook.reason_to_stop(0) or hook.is_enough(Second(rack.now, rack.now, {})):
+            break
+    assert hook.check().passed, hook.check()
+    assert [turn.host for turn in hook.sum_up(0).rolling.turns] == [host.minion for host in rack.hosts]
 
 
 def test_other_failures_are_stored_without_the_keys_of_a_rolling_restart():

@@ -10,14 +10,12 @@ from cephra.stats import figures, iterations, rate
 from cephra.studies.bench import RunResults
 from cephra.studies.failure.chart import draw_timeline
 from cephra.studies.failure.planned import read_failure
-from cephra.studies.failure.summary import format_wait
+from cephra.studies.failure.summary import SHORTEST_PAUSE_S, format_wait
 from cephra.studies.study import MOST_CHARTS
 from cephra.studies.titles import name_iteration
 from cephra.tools.results import add_both_ways, count_needed_ios
 from cephra.units import format_time
 
-SHORTEST_PAUSE_S = 2
-"""Figures come each second, so a shorter pause in the I/O does not show."""
 TAILS: tuple[Percentile, ...] = ("lat_p99_s", "lat_p999_s")
 
 

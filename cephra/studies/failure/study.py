@@ -84,7 +84,8 @@ class FailureTest(Study):
         return needed
 
     def parts(self, run: OpenRun, points: Sequence[Point], iterations: int) -> list[Part]:
-        tasks = list_missing(points, iterations, run.failure_results())
+        finished = [result for result in run.failure_results() if not has_hosts_left(result)]
+        tasks = list_missing(points, iterations, finished)
         # A wrong OSD or host is better told now than hours later.
         for point in dict.fromkeys(point for point, _ in tasks):
             run.require_osds(point, read_failure(point))

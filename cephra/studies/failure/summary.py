@@ -11,6 +11,8 @@ from cephra.stats import figures, rate
 from cephra.studies.failure.planned import read_failure
 from cephra.units import format_time
 
+SHORTEST_PAUSE_S = 2
+"""Figures come each second, so a shorter pause in the I/O does not show."""
 LONGEST_BIN_S = 16
 """fio's histogram ends at 17 s, and counts every slower I/O in its last bin."""
 
@@ -44,7 +46,7 @@ def answer(results: Sequence[FailureResult]) -> Answer | None:
     for result in results:
         if has_hosts_left(result):
             text = f"The rolling restart {result.name} did not finish. {cost}"
-            return Answer(text.strip(), "open", "Mend what held it up or give it more time, and measure a fresh run.")
+            return Answer(text.strip(), "open", "Mend what held it up, and give the command again.")
     slowest = format_time(round(max(result.clean_s or 0 for result in results)))
     text = f"Clean again within {slowest} in {counted(len(results), 'failure test')}. {cost}"
     return Answer(text.strip(), "neutral", "Compare the phases under failure with what your applications can bear.")
@@ -61,12 +63,15 @@ def _describe_worst_cost(results: Sequence[FailureResult]) -> str:
         waits_s += [phase.longest_wait_s for phase in disturbed if phase.longest_wait_s]
         if before and before.iops:
             shares += [phase.iops / before.iops for phase in disturbed]
-    costs = []
+    sentences = []
     if shares:
-        costs.append(f"the clients kept {min(shares):.0%} of their rate")
+        sentences.append(f"In the slowest phase the clients kept {min(shares):.0%} of their rate.")
+    standstill_s = max(result.longest_pause_s or 0 for result in results)
     if waits_s:
-        costs.append(f"an I/O waited {format_wait(max(waits_s))}")
-    return f"At worst {', and '.join(costs)}." if costs else ""
+        sentences.append(f"The longest pause was {format_wait(max(waits_s))}.")
+    elif standstill_s > SHORTEST_PAUSE_S:  # all that an earlier release measured
+        sentences.append(f"A load host completed no I/O for {standstill_s:.0f} s.")
+    return " ".join(sentences)
 
 
 def format_wait(seconds: float | None) -> str:
