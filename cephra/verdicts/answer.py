@@ -49,7 +49,8 @@ def find_answer(analysis: Analysis) -> Answer:
     results = [*_judge_thresholds(run), *_judge_against_baseline(run), *studies.gather_answers(run)]
     if run.status != "complete":
         results = [result for result in results if result.outlook == "bad"]  # a pass needs the whole run
-    if not endings and not faults and not results:
+    has_something_to_say = endings or faults or results or (others and not analysis.headlines)
+    if not has_something_to_say:
         results = [_describe_unjudged_run(analysis)]
 
     every = [*results, *faults, *others]
@@ -116,7 +117,8 @@ def _answer_acceptance(analysis: Analysis, accepted: Accepted) -> Answer:
         doubts = [replace(concerns.describe_fault(fault), outlook="open") for fault in notable]
         return _qualify(passed, [], [*concerns.judge_ending(analysis), *doubts])
     if decisive:
-        next_step = f"{concerns.describe_fault(decisive[0]).next_step} Then run `orch.accept` again."
+        first = decisive[0]
+        next_step = f"{first['summary']}. {concerns.describe_fault(first).next_step} Then run `orch.accept` again."
     else:
         next_step = "See to what is listed below, and run `orch.accept` again."
     return Answer(text, "bad", next_step)
@@ -179,7 +181,8 @@ def _describe_unjudged_run(analysis: Analysis) -> Answer:
         return Answer(
             "No fault was found, and the evidence does not tell what limits the run.", "open", limit["advice"]
         )
-    which = f" of {in_words(list(dict.fromkeys(limit['workloads'])), 2)}" if other_limits else ""
+    workloads = counted(len(analysis.workloads), "workload")
+    which = f" in {len(set(limit['workloads']))} of {workloads}" if other_limits else ""
     is_full = all(finding["cause"] in FULL_CLUSTER for finding in diagnosis["findings"])
     # A rate that the plan set is nothing to mend.
     next_step = PUBLISH if limit["cause"] == limits.RATE_LIMIT.cause else limit["advice"]
@@ -202,6 +205,4 @@ def _describe_baselines(run: Run) -> Answer:
     next_step = "Measure Ceph with `orch.deploy`, or with `orch.benchmark` once the cluster stands."
     if not tested:
         return Answer("The run has no valid measurement.", "neutral", next_step)
-    if run.head.findings:
-        return Answer(f"The baselines measured {in_words(tested)}. No load ran on Ceph.", "neutral", next_step)
     return Answer(f"No fault was found in {in_words(tested)}. No load ran on Ceph.", "neutral", next_step)

@@ -15,7 +15,7 @@ from cephra.diagnosis.analysis import Analysis
 from cephra.diagnosis.diagnosis import BOTTLENECK_COST
 from cephra.diagnosis.findings import Finding
 from cephra.diagnosis.rules import load_rules
-from cephra.english import counted, in_words, some_of
+from cephra.english import counted, some_of
 from cephra.results.run import Run
 from cephra.verdicts import cluster_faults, hardware_verdict
 
@@ -80,7 +80,7 @@ def describe_fault(fault: Finding) -> Answer:
     text = f"{FAULT_BY_SURENESS[fault['sureness']]}: {fault['summary']}"
     text += f" ({place})." if place else "."
     if fault["cost"] and fault["cost"] >= LEAST_COST:
-        text += f" It costs up to about {fault['cost']:.0%}."
+        text += f" It costs up to about {fault['cost']:.0%} of the throughput."
     if fault["sureness"] == "possible":
         return Answer(text, "open", fault["test"] or fault["advice"])
     return Answer(text, "bad" if is_costly(fault) else "open", fault["advice"])
@@ -114,8 +114,7 @@ def list_others(analysis: Analysis) -> Iterator[Answer]:
     if len(in_doubt) == len(analysis.headlines) > 0:
         yield Answer("The figures are in doubt.", "open")
     elif in_doubt:
-        labels = in_words([headline.label for headline in in_doubt], MOST_PLACES)
-        yield Answer(f"The figures of {labels} are in doubt.", "open")
+        yield Answer(f"The figures of {len(in_doubt)} of {len(analysis.headlines)} workloads are in doubt.", "open")
 
 
 def _judge_health(run: Run) -> Iterator[Answer]:

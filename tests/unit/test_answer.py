@@ -127,7 +127,7 @@ def test_a_costly_fault_comes_before_met_thresholds_and_dims_a_pass(tmp_path):
     run = Recorded("slow_drive", tmp_path)
     answer = answer_of(run, acceptance=[threshold("met")])
     assert answer.outlook == "bad"
-    assert re.fullmatch(r".*: A drive is slower than it should be \(node\d, .*\)\. It costs .*%\.", answer.text)
+    assert re.fullmatch(r".*: A drive is slower than it should be \(node\d, .*\)\. It costs .*% of .*", answer.text)
     assert "Also: Accepted. Of 1 limit, 1 met." in answer.reasons
     assert answer_of(run, accepted=PASSED).outlook == "open"
 

@@ -57,6 +57,7 @@ def write_style() -> str:
     for shade in IN_DRAWINGS:
         for paint in ("fill", "stroke"):
             # matplotlib writes a colour into the attribute `style`, and the drawing of the hosts into one of its own.
-            selector = f'svg [style*="{paint}: {shade.light}"], svg [{paint}="{shade.light}"]'
+            # A selector that named `svg` would miss the markers, which are copied by `use`.
+            selector = f'[style*="{paint}: {shade.light}"], [{paint}="{shade.light}"]'
             lines.append(f"{selector} {{ {paint}: {shade.dark} !important; }}")
     return "\n".join([*lines, "}", ""])

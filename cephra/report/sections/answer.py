@@ -12,9 +12,9 @@ from cephra.diagnosis import caveats
 from cephra.report.section import Report, View, section
 
 # In characters. With these, the next step is on the first screen of a telephone.
-LONGEST_LINE = 220
+LONGEST_LINE = 240
 LONGEST_REASONS = 480
-"""All reasons together, of which each gets an equal share."""
+"""All reasons together. If they are longer, each gets an equal share."""
 LONGEST_STEP = 260
 ELLIPSIS = "\N{HORIZONTAL ELLIPSIS}"
 
@@ -54,10 +54,13 @@ def shape_answer(report: Report) -> Answer:
     answer = replace(report.answer, next_step=report.spell_causes(report.answer.next_step))
     if report.view is not View.HTML:
         return answer
+    reasons = answer.reasons
+    if sum(map(len, reasons)) > LONGEST_REASONS:
+        reasons = [_cut_at_word(reason, LONGEST_REASONS // len(reasons)) for reason in reasons]
     return replace(
         answer,
         text=_cut_at_word(answer.text, LONGEST_LINE),
-        reasons=[_cut_at_word(reason, LONGEST_REASONS // len(answer.reasons)) for reason in answer.reasons],
+        reasons=reasons,
         next_step=_cut_at_sentence(answer.next_step, LONGEST_STEP),
     )
 

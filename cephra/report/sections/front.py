@@ -17,7 +17,8 @@ from cephra.report.sections import causes
 from cephra.report.sections.answer import shape_answer
 from cephra.report.sections.cluster import has_seen_cluster
 from cephra.report.wording import format_percent, format_range, join_distinct, join_known
-from cephra.stats import figures, iterations
+from cephra.stats import figures, iterations, rate
+from cephra.stats.block_size import is_large
 from cephra.units import size_text
 
 MOST_TILES = 9
@@ -114,7 +115,9 @@ def describe_test(analysis: Analysis) -> Iterator[str]:
     yield f"cephra's pools keep their data as {protections}."
     tools = list(dict.fromkeys(map(analysis.get_tool_title, analysis.workloads)))
     load = f"{counted(len(analysis.workloads), 'workload')} ran at {counted(len(run.summary), 'point')}"
-    yield f"From {_describe_load_hosts(analysis)}, {load}, with {in_words(tools, MOST_TOOLS)}."
+    has_and_in_a_title = any(" and " in tool for tool in tools)
+    listed = "; ".join(tools) if has_and_in_a_title else in_words(tools, MOST_TOOLS)
+    yield f"From {_describe_load_hosts(analysis)}, {load}, with {listed}."
 
 
 def _describe_size(analysis: Analysis) -> str:
@@ -148,8 +151,11 @@ def _make_tile(analysis: Analysis, headline: Headline) -> Tile:
     footnote = best.load
     if headline.paper:
         footnote = f"{format_percent(headline.share)} of the paper's {headline.paper.format_rate()}"
-    latency = _describe_latency(analysis, best)
-    return Tile(headline.label, best.format_rate(), latency, footnote, is_in_doubt=bool(analysis.list_doubts(best)))
+    detail = _describe_latency(analysis, best)
+    operations = rate.find_operation_unit(best.test)
+    if is_large(best.test) and operations.name != rate.IOPS:  # objects are counted at any size
+        detail = f"{operations.format(best.iops.mean)}, {detail}"
+    return Tile(headline.label, best.format_rate(), detail, footnote, is_in_doubt=bool(analysis.list_doubts(best)))
 
 
 def _describe_latency(analysis: Analysis, point: CurvePoint) -> str:

@@ -36,6 +36,8 @@ def show_each_workload(report: Report) -> Iterator[Block]:
     """
     analysis = report.analysis
     has_curves = not studies.replaces_results(report.run)
+    if report.run.failures and not analysis.workloads:
+        return  # the failure tests have a chapter of their own
     yield Heading("Workloads", anchor="workloads")
     if not analysis.workloads:
         yield Paragraph("None.")
