@@ -120,7 +120,7 @@ class Analysis:
     @cached_property
     def summaries(self) -> dict[str, Summary]:
         """The summary of each point and failure test, by its name."""
-        failures = iterations.summarise(self.run.failures, self.run.plan.advice)
+        failures = iterations.summarise(self.run.failures, self.run.flattered_points)
         return {summary.name: summary for summary in (*self.run.summary, *failures)}
 
     @property

@@ -76,6 +76,8 @@ class Driver(BaseDriver):
 
     works_on: Literal["images", "objects"] | None = None
     """The data for which the plan must leave space. Files count as objects."""
+    divides_data_once = False
+    """Whether `objects_size` is divided among the clients of its largest point, so that fewer clients read less."""
     pool_suffix = ""
     """For a tool that cannot share a pool: it gets a twin of the workload's, whose name ends so."""
     takes_any_size = False

@@ -56,6 +56,7 @@ class OnFiles(on_fio.OnFio):
     options = (*on_fio.PATTERNS, DIRECTORY)
     pool_suffix = "-fs"  # the monitors allow no RBD image in a pool of CephFS
     works_on = "objects"
+    divides_data_once = True
     generator_target: str
     fill_depth = fio.FILL_DEPTH
     """How many writes each client has in flight while its file is filled."""

@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
-from cephra.model.data import Data
+from cephra.model.point import Point, list_loads
+from cephra.node.inventory.types import ExistingCluster
 from cephra.plan.shape import Shape
 from cephra.plan.survey import Survey
 from cephra.ra.schema import Settings
+from cephra.stats import osd_cache
 from cephra.units import size_text
+
+if TYPE_CHECKING:
+    from cephra.plan.design import Design
 
 FEWEST_HOSTS = 3
 HOST_SHARE = 0.1
 """The largest part of the drives that the papers put into one host."""
 WORN_PERCENT = 80
-CACHED_SHARE = 0.5
-"""Caches flatter the figures if memory exceeds this part of the data before replication. Micron's paper has 0.22."""
+ON_CACHES = "Caches may flatter "
+EARLIER_ON_CACHES = ("The images hold ", "The objects to read hold ")
+"""How the advice on caches began in earlier releases, which judged by the hosts' memory."""
 HOST_TRAITS = ("cpu", "threads", "numa_nodes", "kernel", "iommu", "c_states", "mitigations")
 DRIVE_TRAITS = ("model", "firmware", "pcie")
 
@@ -36,18 +43,46 @@ def advise_on_shape(paper: Settings, shape: Shape) -> Iterator[str]:
             yield f"{shape.cores_per_drive:.2g} cores per drive, and {published:.2g} in the paper: expect fewer IOPS."
 
 
-def advise_on_data(shape: Shape, data: Data) -> Iterator[str]:
-    """Point out test data that would largely fit into the OSD hosts' memory.
+def advise_on_caches(design: Design, points: Sequence[Point], cluster: ExistingCluster | None) -> Iterator[str]:
+    """Point out, in one line, the workloads that could get a notable share of their reads from the OSDs' caches."""
+    storage = design.storage
+    options = _find_options_in_effect(cluster) | osd_cache.select_options(design.config, "osd")
+    memory = (storage.shape.memory_per_drive or 0) * sum(storage.shape.drives)
+    cache = storage.osds * osd_cache.size_data_cache(osd_cache.assume_target(options, memory // storage.osds))
+    client_options = osd_cache.select_options(design.config, "client")
 
-    Reads are served from one replica, so it is the size before replication that competes for memory.
-    """
-    memory = (shape.memory_per_drive or 0) * sum(shape.drives)
-    for kind, size in (("images", data.images * data.image_size), ("objects to read", data.objects_size)):
-        if size and memory > CACHED_SHARE * size:
-            yield (
-                f"The {kind} hold {size_text(size)}, beside {size_text(memory)} of memory in the OSD hosts: "
-                "caches will flatter the figures."
-            )
+    all_loads = list_loads(design.loads.points)
+    sizes: dict[Point, int] = {}
+    for load in filter(osd_cache.reads_data, list_loads(points)):
+        copies = osd_cache.count_read_copies(load, storage.pools.get(load.pool), client_options)
+        read_from = copies * osd_cache.size_read_data(load, all_loads, design.loads.data)
+        if osd_cache.estimate_cached_share(cache, read_from) >= osd_cache.NOTABLE_SHARE:
+            sizes[load] = read_from
+    if not sizes:
+        return
+    workloads = ", ".join(dict.fromkeys(load.workload for load in sizes))
+    size_keys = " and ".join(dict.fromkeys(f"`{osd_cache.name_size_key(load)}`" for load in sizes))
+    assumption = "" if osd_cache.TARGET in options else ", if cephadm chooses their `osd_memory_target`"
+    yield (
+        f"{ON_CACHES}{workloads}: a point reads from as little as {size_text(min(sizes.values()))}, "
+        f"and the OSDs can cache {size_text(cache)}{assumption}. "
+        f"A threshold that is met only from a cache does not pass. Raise {size_keys}."
+    )
+
+
+def is_on_caches(line: str) -> bool:
+    """Tell whether a line of a plan's advice, of any release, is the warning of caches."""
+    return line.startswith((ON_CACHES, *EARLIER_ON_CACHES))
+
+
+def _find_options_in_effect(cluster: ExistingCluster | None) -> dict[str, str]:
+    """Give the options that an existing cluster was asked for, and that all its OSDs agree on."""
+    config: dict[str, dict[str, str]] = {}
+    for key, in_effect in (cluster["options"] if cluster else {}).items():
+        who, _, name = key.partition(" ")
+        if in_effect and len(in_effect["values"]) == 1:
+            config.setdefault(who, {})[name] = in_effect["values"][0]
+    return osd_cache.select_options(config, "osd")
 
 
 def advise_on_hosts(settings: Settings, survey: Survey) -> Iterator[str]:

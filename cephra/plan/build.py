@@ -232,7 +232,7 @@ def build(resolved: Resolved, survey: Survey | None = None) -> Plan:
         deviations=deviations,
         advice=[
             *advice.advise_on_shape(resolved.publisher, storage.shape),
-            *advice.advise_on_data(storage.shape, design.loads.data),
+            *advice.advise_on_caches(design, running, survey.cluster if survey else None),
             *design.advice,
             *effect.warn_of_throttling(design.config, all_points),
             *effect.warn_of_harm(design.config, ceph),

@@ -25,11 +25,12 @@ from cephra.model.results import (
 )
 from cephra.node.ceph import releases
 from cephra.results import documents, source, view
+from cephra.results.cached_reads import CachedReads, find_cached_reads
 from cephra.results.folder import RunFolder
 from cephra.results.head import Head, Release, Spared
 from cephra.results.stored import Baselines, Paper, StoredInventory, StoredPlan, StoredSettings
 from cephra.results.validation import Document, Record, convert, require_type
-from cephra.stats import iterations
+from cephra.stats import iterations, osd_cache
 
 if TYPE_CHECKING:
     from cephra.results.samples import EvidenceRow
@@ -275,10 +276,20 @@ class Run(RunFolder):
         return [result for result in candidates if isinstance(result, CephResult) and _is_trial(result)]
 
     @cached_property
+    def cached_reads(self) -> dict[str, CachedReads]:
+        """By name, how much of each point's and failure test's reads came from a cache."""
+        return find_cached_reads(self)
+
+    @property
+    def flattered_points(self) -> set[str]:
+        """The names of the points and failure tests that got a notable share of their reads from a cache."""
+        return {name for name, cached in self.cached_reads.items() if cached.share >= osd_cache.NOTABLE_SHARE}
+
+    @cached_property
     def summary(self) -> list[Summary]:
         """Each point over its valid iterations, in the plan's order. Points that a study added come last."""
         positions = {point.name: position for position, point in enumerate(self.plan.points)}
-        summaries = iterations.summarise(self.points, self.plan.advice)
+        summaries = iterations.summarise(self.points, self.flattered_points)
         return sorted(summaries, key=lambda summary: positions.get(summary.name, len(positions)))
 
     @cached_property

@@ -5,15 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from cephra import drivers
-from cephra.model.point import Point
 from cephra.model.results import PointResult
 
-CACHED = {"images": "The images hold ", "objects": "The objects to read hold "}
-"""How the plan's advice begins, in every release, when it finds that data small beside the OSD hosts' memory."""
-UNREAD = ("write", "put", "create", "stat", "delete")
-"""The modes that read none of the objects."""
-FITS_IN_MEMORY = "its data set is small beside the OSD hosts' memory, so caches flatter it"
+FROM_CACHE = "its data set is small beside the caches, which flatter its reads"
 REMEDY_BY_CHECK = {
     "foreign_load": "measure it again while they rest",
     "scrubbing": "measure it again without scrubs; on an existing cluster, `flags` in `existing.allow` holds them back",
@@ -23,11 +17,11 @@ UNSETTLED = re.compile(r"^OSDs were still |^the OSDs were not seen to be quiet| 
 """The notes that a point began before the OSDs had come to rest, as every release words them."""
 
 
-def list_doubts(iterations: Sequence[PointResult], advice: Sequence[str]) -> list[str]:
-    """List the doubts on one point, from the notes of its iterations and from the plan's advice."""
+def list_doubts(iterations: Sequence[PointResult], is_cached: bool) -> list[str]:
+    """List the doubts on one point. `is_cached` says that caches served a notable share of its reads."""
     doubts = []
-    if _fits_in_memory(iterations[0].point, advice):
-        doubts.append(FITS_IN_MEMORY)
+    if is_cached:
+        doubts.append(FROM_CACHE)
     for result in iterations:
         doubts += _list_unplanned_notes(result)
     # Iterations that ended early for one reason, each after its own time, make one doubt.
@@ -45,15 +39,6 @@ def list_disturbances(iterations: Sequence[PointResult]) -> list[str]:
         for note in filter(UNSETTLED.search, result.notes):
             by_remedy.setdefault("measure it again with a longer `run.settle`", note)
     return [f"{disturbance}; {remedy}" for remedy, disturbance in by_remedy.items()]
-
-
-def _fits_in_memory(point: Point, advice: Sequence[str]) -> bool:
-    driver = drivers.DRIVERS.get(point.tool)
-    if driver is None or driver.works_on not in CACHED:
-        return False
-    if driver.works_on == "objects" and point.mode in UNREAD:
-        return False
-    return any(line.startswith(CACHED[driver.works_on]) for line in advice)
 
 
 def _list_unplanned_notes(result: PointResult) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import statistics
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from typing import TypeVar
 
 from cephra.model.figures import FIGURES, PERCENTILE_KEYS, FigureKey, Rates, Spread
@@ -61,19 +61,19 @@ def group_by_point(results: Iterable[AnyResult]) -> dict[str, list[AnyResult]]:
     return group_by(select_valid(results), lambda result: result.name)
 
 
-def summarise(results: Iterable[PointResult], advice: Sequence[str] = ()) -> list[Summary]:
-    """Summarise each point that has a valid iteration. `advice` is the plan's."""
-    return [_summarise_point(iterations, advice) for iterations in group_by_point(results).values()]
+def summarise(results: Iterable[PointResult], cached: Collection[str] = ()) -> list[Summary]:
+    """Summarise each point that has a valid iteration. `cached` names those whose reads a cache flatters."""
+    return [_summarise_point(iterations, name in cached) for name, iterations in group_by_point(results).items()]
 
 
-def _summarise_point(iterations: Sequence[PointResult], advice: Sequence[str]) -> Summary:
+def _summarise_point(iterations: Sequence[PointResult], is_cached: bool) -> Summary:
     notes = [note for result in iterations for note in result.notes]
     return Summary(
         point=iterations[0].point,
         search=iterations[0].search,
         iterations=len(iterations),
         notes=list(dict.fromkeys(notes)),
-        doubts=doubts.list_doubts(iterations, advice),
+        doubts=doubts.list_doubts(iterations, is_cached),
         too_short_for=[key for key in PERCENTILE_KEYS if percentiles.has_too_few_ios(iterations, key)],
         read=compute_spreads([result.read for result in iterations if result.read]),
         write=compute_spreads([result.write for result in iterations if result.write]),

@@ -81,6 +81,22 @@ def count_slower(all_rates: Sequence[Rates], limit_s: float) -> int:
     return sum(_count_slower_in_iteration(rates, limit_s) for rates in all_rates)
 
 
+def count_possibly_slower(all_rates: Sequence[Rates], limit_s: float) -> int:
+    """Count the I/Os of one direction that are not known to have kept a limit."""
+    return sum(_count_possibly_slower_in_iteration(rates, limit_s) for rates in all_rates)
+
+
+def _count_possibly_slower_in_iteration(rates: Rates, limit_s: float) -> int:
+    """Count by the histogram. Without one, the highest percentile that keeps the limit gives the greatest count."""
+    if "lat_bins" in rates:
+        return _count_slower_in_iteration(rates, limit_s)
+    ios = rates.get("ios", 0)
+    for key in reversed(PERCENTILE_KEYS):
+        if (rates.get(key) or math.inf) <= limit_s:
+            return math.floor((1 - PERCENTILES[key]) * ios)
+    return ios
+
+
 def _count_slower_in_iteration(rates: Rates, limit_s: float) -> int:
     """Count by the histogram. Without one, the lowest percentile that is over the limit gives the least count."""
     if "lat_bins" in rates:

@@ -10,15 +10,17 @@ from cephra.diagnosis.analysis import Analysis
 from cephra.diagnosis.curves import CurvePoint
 from cephra.english import counted
 from cephra.errors import CephraError
-from cephra.model.figures import DIRECTIONS
+from cephra.model.figures import DIRECTIONS, LATENCIES, Latency
 from cephra.model.point import Point
 from cephra.model.results import Summary
 from cephra.plan import published
 from cephra.ra.sections.acceptance import Threshold
 from cephra.results.head import Acceptance
 from cephra.results.run import Run
-from cephra.stats import figures, iterations, no_io
+from cephra.stats import figures, iterations, no_io, rate
+from cephra.stats.doubts import FROM_CACHE
 from cephra.verdicts import regression
+from cephra.verdicts.measured_point import MeasuredPoint, conclude
 from cephra.verdicts.regression import Regression
 from cephra.verdicts.verdict import MISSED, UNJUDGED, Verdict, build_outcome
 
@@ -60,8 +62,10 @@ def _judge_threshold(analysis: Analysis, number: int, threshold: Threshold, find
     for name, verdict in _judge_points_without_figures(analysis.run, threshold):
         outcomes.append(build_outcome(number, name, verdict))
     for point in _select_measured(analysis, threshold):
+        # A verdict has weighed the cache, so that is no doubt on it.
+        point_doubts = [doubt for doubt in analysis.list_doubts(point) if doubt != FROM_CACHE]
         for verdict in _judge_point(analysis, threshold, point, earlier):
-            outcomes.append(build_outcome(number, point.test.name, verdict, analysis.list_doubts(point)))
+            outcomes.append(build_outcome(number, point.test.name, verdict, point_doubts))
     return outcomes or [build_outcome(number, None, Verdict(None, f"threshold {number} found no point to judge"))]
 
 
@@ -112,41 +116,39 @@ def _judge_point(
     analysis: Analysis, threshold: Threshold, point: CurvePoint, earlier: Regression | None
 ) -> Iterator[Verdict]:
     """Judge a point by each limit that the threshold sets."""
+    results = iterations.group_by_point([*analysis.run.points, *analysis.run.failures])[point.test.name]
+    measured = MeasuredPoint(analysis.run, results, threshold.allow_cache)
     if threshold.min_iops is not None:
-        text = f"{figures.format_count(point.iops.mean)} IOPS; at least {figures.format_count(threshold.min_iops)}"
-        yield Verdict(point.iops.mean >= threshold.min_iops, text)
+        unit = rate.find_operation_unit(point.test)
+        text = f"{unit.format(point.iops.mean)}; at least {unit.format_number(threshold.min_iops)}"
+        yield measured.judge_rate(point.iops.mean, threshold.min_iops, text, unit.format)
     if threshold.min_bytes_per_s is not None:
         least = figures.format_throughput(threshold.min_bytes_per_s)
         text = f"{figures.format_throughput(point.bytes_per_s)}; at least {least}"
-        yield Verdict(point.bytes_per_s >= threshold.min_bytes_per_s, text)
-    for key, limit in threshold.limits.items():
-        if key.startswith("max_"):
-            yield from _judge_latency(point, analysis.get_summary(point), key.removeprefix("max_"), limit)
+        yield measured.judge_rate(point.bytes_per_s, threshold.min_bytes_per_s, text, figures.format_throughput)
+    for key in LATENCIES:
+        if f"max_{key}" in threshold.limits:
+            yield from _judge_latency(measured, analysis.get_summary(point), key, threshold.limits[f"max_{key}"])
     if threshold.min_percent_of_paper is not None:
-        yield from _judge_against_paper(analysis, threshold, point, threshold.min_percent_of_paper)
+        yield from _judge_against_paper(analysis, threshold, point, measured)
     if earlier and threshold.min_percent_of_run is not None:
-        yield _judge_against_run(earlier, point, threshold.min_percent_of_run)
+        verdict = _judge_against_run(earlier, point, threshold.min_percent_of_run)
+        disturbances = measured.list_disturbances()
+        yield conclude(verdict.text, disturbances) if verdict.met and disturbances else verdict
 
 
-def _judge_latency(point: CurvePoint, summary: Summary, key: str, limit: float) -> Iterator[Verdict]:
+def _judge_latency(measured: MeasuredPoint, summary: Summary, key: Latency, limit: float) -> Iterator[Verdict]:
     """Judge each direction in which the point did I/O, or should have."""
     for direction in DIRECTIONS:
-        if direction not in summary.directions and direction not in no_io.expect_directions(summary.point):
-            continue
-        latency = point.latency.get((direction, key))
-        if latency is None:
-            yield Verdict(None, f"the tool gives no {key} for its {direction}s")
-            continue
-        text = f"{direction} {key} is {figures.format_latency(latency.mean)}; at most {figures.format_latency(limit)}"
-        if key in summary.too_short_for:
-            text += " (from too few I/Os)"
-        yield Verdict(latency.mean <= limit, text)
+        if direction in summary.directions or direction in no_io.expect_directions(summary.point):
+            yield measured.judge_latency(direction, key, limit)
 
 
 def _judge_against_paper(
-    analysis: Analysis, threshold: Threshold, point: CurvePoint, least_percent: float
+    analysis: Analysis, threshold: Threshold, point: CurvePoint, measured: MeasuredPoint
 ) -> Iterator[Verdict]:
     """Judge a point that the paper has too. Others are passed over, except a best point, which is the only one."""
+    least_percent = threshold.limits["min_percent_of_paper"]
     is_failure_test = any(result.name == point.test.name for result in analysis.run.failures)
     paper_iops = 0.0
     if not is_failure_test and not point.search:
@@ -154,7 +156,7 @@ def _judge_against_paper(
     if paper_iops:
         percent = 100 * point.iops.mean / paper_iops * analysis.scales[threshold.per]
         text = f"{percent:.1f}% of the paper{SCALE_NAMES[threshold.per]}; at least {least_percent:g}%"
-        yield Verdict(percent >= least_percent, text)
+        yield measured.judge_rate(percent, least_percent, text, "{:.1f}%".format)
     elif threshold.best:
         yield Verdict(None, "it is its workload's fastest point, and the paper has no figure for it; leave `best` out")
 

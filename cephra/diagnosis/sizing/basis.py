@@ -13,10 +13,9 @@ from cephra.english import counted
 from cephra.errors import CephraError
 from cephra.model.pool import Pool
 from cephra.model.results import CephResult
-from cephra.plan import advice, existing
+from cephra.plan import existing
 from cephra.plan.build import Plan
-from cephra.plan.shape import Shape, compute_usable_size
-from cephra.plan.survey import Survey
+from cephra.plan.shape import compute_usable_size
 from cephra.ra import keys
 
 SHORTEST_S = 60
@@ -170,13 +169,6 @@ def _list_doubts(analysis: Analysis, results: Sequence[CephResult]) -> Iterator[
         yield "The load ran on the OSD hosts, and took some of their CPU."
     if run.plan.drives % len(analysis.hardware.osd_hosts):
         yield "The hosts have unequal numbers of drives; a node here is their mean."
-    yield from advice.advise_on_data(_describe_memory(analysis.survey), run.plan.data)
-
-
-def _describe_memory(survey: Survey) -> Shape:
-    """Make a shape that says how much memory the OSD hosts had for each drive, and nothing else."""
-    if survey.cluster:
-        return existing.describe_shape(survey.cluster, 0)
-    drive_counts = {host: len(survey.drives(host)) for host in survey.hosts("osd") if survey.drives(host)}
-    memory = min((survey.inventory[host]["memory"] // count for host, count in drive_counts.items()), default=None)
-    return Shape(0, 0, tuple(drive_counts.values()), None, memory, None)
+    cached = dict.fromkeys(result.workload for result in results if result.name in run.flattered_points)
+    if cached:
+        yield f"The data set is small beside the caches, which flatter the reads of {', '.join(cached)}."

@@ -13,7 +13,7 @@ SELECTORS = ("workload", "block_size", "clients", "queue_depth")
 
 
 class Threshold(Section):
-    """Holds for every point that fits the keys given, by its mean over the valid iterations."""
+    """Holds for every point that fits the keys given, over its valid iterations."""
 
     workload: Name | None = None
     """Holds only for this workload. By default, for all but failure tests."""
@@ -25,6 +25,9 @@ class Threshold(Section):
     """Holds only for points of this depth."""
     best: bool = False
     """Holds only for the fastest of those points in each workload."""
+
+    allow_cache: bool = False
+    """Lets reads that came from a cache count toward its limits, as for a workload that is meant to have a hot set."""
 
     min_iops: Amount | None = None
     """The least IOPS, of reads and writes together."""

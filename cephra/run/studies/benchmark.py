@@ -99,4 +99,4 @@ def _check_cluster(context: Checked) -> None:
             raise CephraError(
                 f"The cluster is not as planned. Run orch.prepare and orch.cluster, or orch.deploy:{listed}"
             )
-    context.warn(*advice.advise_on_data(context.plan.shape, context.plan.data))
+    context.warn(*filter(advice.is_on_caches, context.plan.advice))
