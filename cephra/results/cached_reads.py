@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from cephra.errors import CephraError
 from cephra.model.point import list_loads
 from cephra.model.results import CephResult, PointResult
 from cephra.stats import iterations, osd_cache
@@ -12,6 +13,7 @@ from cephra.stats import iterations, osd_cache
 if TYPE_CHECKING:
     from cephra.node.evidence.types import Osd
     from cephra.results.run import Run
+    from cephra.results.samples import EvidenceRow
 
 LEAST_SERVED_SHARE = 0.75
 """If the OSDs served less of the clients' bytes, a cache before them served the rest. Their windows differ a little."""
@@ -42,7 +44,7 @@ def find_cached_reads(run: Run) -> dict[str, CachedReads]:
 def _find_in_result(run: Run, result: PointResult) -> CachedReads:
     osds: dict[str, Osd] = {}
     options_by_osd: dict[str, dict[str, str]] = {}
-    for row in run.evidence(result):
+    for row in _read_evidence(run, result):
         osds.update(row.get("osds", {}))
         for group in row.get("options", ()):
             values = {name: option["value"] for name, option in group["values"].items()}
@@ -55,6 +57,14 @@ def _find_in_result(run: Run, result: PointResult) -> CachedReads:
     if share is not None:
         return CachedReads(share, is_measured=True)
     return CachedReads(_estimate(run, result, options_by_osd), is_measured=False)
+
+
+def _read_evidence(run: Run, result: PointResult) -> list[EvidenceRow]:
+    """Read a result's evidence. A damaged file shows nothing here, and the diagnosis reports it."""
+    try:
+        return run.evidence(result)
+    except CephraError:
+        return []
 
 
 def _count_read_bytes_per_s(result: PointResult) -> float:

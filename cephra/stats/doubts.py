@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from cephra.model.results import PointResult
 
-FROM_CACHE = "its data set is small beside the caches, which flatter its reads"
+FROM_CACHE = "its data set is small beside the caches, which may flatter its reads"
 REMEDY_BY_CHECK = {
     "foreign_load": "measure it again while they rest",
     "scrubbing": "measure it again without scrubs; on an existing cluster, `flags` in `existing.allow` holds them back",

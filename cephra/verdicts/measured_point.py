@@ -20,6 +20,7 @@ from cephra.verdicts.verdict import Verdict
 
 ORDINARY_CACHED_SHARE = 0.1
 """A cache that serves no more of the reads is at its ordinary work, and is not held against a figure."""
+NO_HISTOGRAMS = "that is its worst iteration's, as the run has no histograms to merge; measure it again"
 ALLOW_CACHE = "or give the threshold `allow_cache: true`"
 
 
@@ -57,19 +58,16 @@ class MeasuredPoint:
         value_s = merged.high if merged else mean_s
         text = f"{direction} {key} is {figures.format_latency(value_s)}; at most {figures.format_latency(most_s)}"
 
-        objections = []
-        if merged and percentiles.is_thin(all_rates, key):
-            if value_s > most_s and _are_too_many_slow(all_rates, most_s):
+        if percentiles.is_thin(all_rates, key):
+            if _are_too_many_slow(all_rates, most_s):
                 return Verdict(False, text)
-            objections.append(_describe_too_few_ios(all_rates, key))
-        elif merged and merged.low <= most_s < merged.high and not _is_surely_over(all_rates, key, most_s):
-            objections.append("that is its worst iteration's, as the run has no histograms to merge; measure it again")
-        elif value_s > most_s:
-            return Verdict(False, text)
+            return conclude(text, [_describe_too_few_ios(all_rates, key)])
+        if merged and merged.low <= most_s < merged.high and not _is_surely_over(all_rates, key, most_s):
+            return conclude(text, [NO_HISTOGRAMS])
         if value_s > most_s:
-            return conclude(text, objections)
+            return Verdict(False, text)
 
-        objections += self.list_disturbances()
+        objections = self.list_disturbances()
         if any(result.point.rate_iops and result.latency_from == "issue" for result in self.results):
             objections.append("it counts from when an I/O was issued, so a stall may not show; measure it again")
         if direction == "read" and self._may_miss_uncached(all_rates, key, value_s, most_s):
@@ -102,9 +100,7 @@ class MeasuredPoint:
         reads = sum(result.read["iops"] for result in self.results if result.read)
         return reads / sum(add_both_ways(result.flows)["iops"] for result in self.results)
 
-    def _may_miss_uncached(
-        self, all_rates: Sequence[Rates], key: Latency, value_s: float, most_s: float
-    ) -> bool:
+    def _may_miss_uncached(self, all_rates: Sequence[Rates], key: Latency, value_s: float, most_s: float) -> bool:
         """Tell whether the reads that came from the drives alone may miss a limit, if all slow ones are among them."""
         if not self._cached_share:
             return False
@@ -135,7 +131,7 @@ class MeasuredPoint:
         """Give the factor by which noise may have flattered a figure, and what would bring that within `room`."""
         sample = noise.make_sample(self.run.id, values, self._seconds.get(figure, ()))
         needed = margin.count_needed_iterations(sample, room)
-        remedy = "it is too near the limit for more iterations to tell"
+        remedy = f"with such noise, even {margin.MOST_ITERATIONS} iterations would not tell"
         if needed:
             remedy = f"about {needed} `benchmark.iterations` would tell"
         return math.exp(margin.compute_margin(sample)), remedy

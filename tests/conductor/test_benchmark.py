@@ -7,7 +7,8 @@ import pytest
 
 from cephra.results.run import Run
 from cephra.run.sampling import replay
-from cephra.stats.doubts import FITS_IN_MEMORY
+from cephra.stats.doubts import FROM_CACHE
+from cephra.tools.results import PERCENTILES, compute_percentile, unpack_histogram
 from conductor import programs
 from conductor.ceph import Refusal
 from conductor.fleet import FAILURE, RADOS, RBD, only
@@ -208,11 +209,25 @@ def test_a_best_point_that_the_paper_lacks_cannot_be_judged_and_is_no_pass(fleet
     assert "Not accepted: cannot be judged" in Path(fleet.latest()["folder"], "report.html").read_text()
 
 
-def test_a_data_set_that_fits_in_memory_is_a_doubt_beside_each_verdict(fleet):
+def test_a_threshold_that_is_met_from_the_cache_is_no_pass_and_the_warning_is_given_once(fleet):
     settings = only(reads={**RBD, "mode": "randread"}, objects=RADOS, fresh={**RADOS, "mode": "write"})
     said = fleet.succeeds("benchmark", {**settings, "acceptance": [{"min_iops": 1}]})
-    assert [FITS_IN_MEMORY in each["doubts"] for each in fleet.latest()["acceptance"]] == [True, True, False]
-    assert f"Doubt on reads; objects: {FITS_IN_MEMORY}" in said
+    assert FROM_CACHE not in said
+    fleet.ceph.counters.update({f"osd.{number}": {"buffer_hits": 1.0} for number in range(3)})
+    said = fleet.fails("benchmark", {**settings, "acceptance": [{"min_iops": 1}]})
+    verdicts = [each["verdict"] for each in fleet.latest()["acceptance"]]
+    assert verdicts == ["cannot be judged", "cannot be judged", "met"]
+    assert "100% of its reads came from a cache" in said and said.count(FROM_CACHE) == 1
+    page = Path(fleet.latest()["folder"], "report.html").read_text()
+    assert page.count(FROM_CACHE) == 1 and "Caches may flatter" not in page
+    fleet.succeeds("benchmark", {**settings, "acceptance": [{"min_iops": 1, "allow_cache": True}]})
+
+
+def test_results_keep_their_histograms_for_the_summary(fleet):
+    fleet.succeeds("benchmark", only(writes=RBD))
+    (point,) = fleet.latest()["points"]
+    histogram = unpack_histogram(point["write"]["lat_bins"])
+    assert compute_percentile(histogram, PERCENTILES["lat_p99_s"]) == point["write"]["lat_p99_s"]
 
 
 def test_a_run_that_has_lost_a_result_is_not_complete(fleet):

@@ -70,15 +70,15 @@ def test_foreign_load_spoils_a_point_if_the_site_says_so(fleet):
     fleet.succeeds("benchmark", BESIDE_OTHERS)
 
 
-def test_on_an_existing_cluster_it_is_said_beside_the_verdict_and_the_headline(existing):
+def test_on_an_existing_cluster_it_keeps_a_threshold_from_passing_and_is_said_beside_the_headline(existing):
     other_client(existing, 125 * 2**20)
-    said = existing.succeeds("benchmark", {**BESIDE_OTHERS, "acceptance": [{"min_iops": 1}]})
+    said = existing.fails("benchmark", {**BESIDE_OTHERS, "acceptance": [{"min_iops": 1}]})
     run = existing.latest()
     foreign = run["points"][0]["foreign_load"]
     assert foreign["mattered"] and foreign["bytes_per_s"] == pytest.approx(125 * 2**20, rel=0.05)
-    assert "met, in doubt" in said and "other clients did" in " ".join(run["acceptance"][0]["doubts"])
+    assert "CANNOT BE JUDGED" in said and "measure it again while they rest" in run["acceptance"][0]["text"]
     verdict = Path(run["folder"], "report.html").read_text().partition('<h2 id="invalid">')[0]
-    assert "Accepted, with doubts" in verdict and "Doubt on writes: other clients did" in verdict
+    assert "cannot be judged" in verdict and "Doubt on writes: other clients did" in verdict
 
 
 def test_a_little_is_recorded_and_no_doubt(fleet):

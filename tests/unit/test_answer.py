@@ -16,7 +16,7 @@ from cephra.report.anonymous.files import hide_run
 from cephra.report.section import View
 from cephra.verdicts.answer import find_answer
 
-CACHE_WARNING = re.compile(r"caches (will )?flatter")
+CACHE_WARNING = re.compile(r"(?i)caches(, which)? (will|may) flatter")
 PASSED = {"passed": True, "parts": [], "unfinished": [], "tested": ["all"], "budget_s": 60}
 
 
@@ -154,6 +154,9 @@ def test_a_failed_acceptance_lists_its_parts_once(healthy):
 
 def test_the_cache_warning_is_given_once(tmp_path):
     run = Recorded("healthy", tmp_path)
+    for osds in run.parts("osds"):
+        for osd in osds.values():
+            osd["buffer_hits"] = 0.9
     doubt = run.write().summary[0].doubts[0]
     run.files["run.json"]["acceptance"] = [threshold("met", [doubt])] * 3
     analysis = Analysis(run.write())

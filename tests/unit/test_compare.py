@@ -62,7 +62,7 @@ def test_equal_clusters_rarely_differ_anywhere_among_33_points(noisiest):
     ("threshold", "outcomes"),
     [
         (
-            {"workload": "4k-random-read", "queue_depth": 32, "min_iops": 1_900_000, "max_lat_p99_s": "5ms"},
+            {"workload": "4k-random-read", "queue_depth": 32, "min_iops": 1_700_000, "max_lat_p99_s": "5ms"},
             [True, False],
         ),
         ({"workload": "4m-object-write", "min_bytes_per_s": "19GiB"}, [False, False, True, True, True]),

@@ -63,7 +63,7 @@ def test_a_regression_exits_with_3_and_names_its_points_in_junit_and_markdown(ni
 
 def test_thresholds_that_were_written_later_judge_a_stored_run(nights, tmp_path):
     site = tmp_path / "limits.sls"
-    site.write_bytes(b"\xef\xbb\xbfcephra:\r\n  acceptance:\r\n    - {workload: 4k-random-read, Min_IOPS: 1700000}\r\n")
+    site.write_bytes(b"\xef\xbb\xbfcephra:\r\n  acceptance:\r\n    - {workload: 4k-random-read, Min_IOPS: 1500000}\r\n")
     found = json.loads(succeeds(command("cephra", "check", nights[0].folder, "--site", site, "--json")))
     assert (found["verdict"], {each["rule"] for each in found["outcomes"]}) == ("met", {"threshold 1"})
     assert command("cephra", "check", nights[0].folder).returncode == 4

@@ -217,7 +217,7 @@ def test_a_list_in_a_drive_test_is_a_sweep():
         planned(baseline={"drives": {"tests": {"t": {**test, "jobs": [0]}}}})
 
 
-def test_a_data_set_that_memory_could_hold_is_warned_of():
+def test_a_data_set_that_the_osds_could_cache_is_warned_of():
     assert not any("caches" in line for line in planned(ra="micron-9300").advice)
     small = planned(ra="micron-9300", benchmark={"images": {"size": "10GB"}})
-    assert sum("The images hold" in line for line in small.advice) == 1
+    assert sum("Caches may flatter 4k-random-read" in line for line in small.advice) == 1

@@ -198,13 +198,11 @@ def test_a_run_counts_at_its_knee(tmp_path):
         printed("--run", run.folder)
 
 
-@pytest.mark.parametrize(("memory", "warned"), [(2**30, False), (2**44, True)])
-def test_a_run_whose_data_fits_in_memory_gets_a_warning(tmp_path, memory, warned):
-    survey = made_up.surveyed()
-    run = made_up.run(tmp_path, baselines=False, survey=survey, benchmark={"iterations": 1, "limits": {"points": 1}})
-    path = run.folder / "inventory.json"
-    path.write_text(path.read_text().replace(str(survey.inventory["osd1"]["memory"]), str(memory)))
-    assert ("caches will flatter" in printed("--run", run.folder)) is warned
+@pytest.mark.parametrize(("size", "warned"), [("75GB", False), ("1GB", True)])
+def test_a_run_whose_data_fits_in_the_caches_gets_a_warning(tmp_path, size, warned):
+    benchmark = {"iterations": 1, "limits": {"points": 1}, "images": {"size": size}}
+    run = made_up.run(tmp_path, baselines=False, benchmark=benchmark)
+    assert ("small beside the caches" in printed("--run", run.folder)) is warned
 
 
 def test_a_run_of_format_1():

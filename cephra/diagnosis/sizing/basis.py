@@ -171,4 +171,4 @@ def _list_doubts(analysis: Analysis, results: Sequence[CephResult]) -> Iterator[
         yield "The hosts have unequal numbers of drives; a node here is their mean."
     cached = dict.fromkeys(result.workload for result in results if result.name in run.flattered_points)
     if cached:
-        yield f"The data set is small beside the caches, which flatter the reads of {', '.join(cached)}."
+        yield f"The data set is small beside the caches, which may flatter the reads of {', '.join(cached)}."

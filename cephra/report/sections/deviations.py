@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 from cephra import studies
 from cephra.blocks import Block, Bullets, Heading, Paragraph, make_titled_list, tabulate
 from cephra.model.paper import Deviation
+from cephra.plan import advice
 from cephra.ra.resolve import NO_RA
 from cephra.report.section import Report, View, section
 from cephra.report.wording import shorten
 from cephra.results.run import Run
-from cephra.stats import doubts, iterations
+from cephra.stats import iterations
 
 
 @section(View.TERMINAL | View.DOCUMENTS)
@@ -52,11 +53,11 @@ def show_advice(report: Report) -> list[Block]:
 
 
 def _list_advice(report: Report) -> list[str]:
-    """Leave out the advice on caches if the report has it already, as a doubt on the figures."""
-    advice = report.run.plan.advice
-    if not any(doubts.FITS_IN_MEMORY in summary.doubts for summary in report.run.summary):
-        return list(advice)
-    return [line for line in advice if not line.startswith(tuple(doubts.CACHED.values()))]
+    """Leave out the advice on caches once points are measured. Those that a cache flattered then have a doubt."""
+    lines = report.run.plan.advice
+    if not report.run.summary:
+        return list(lines)
+    return [line for line in lines if not advice.is_on_caches(line)]
 
 
 def list_by_reason(deviations: Sequence[Deviation]) -> list[Block]:
