@@ -153,6 +153,8 @@ class Series:
     y_errors: Sequence[float] = ()
     labels: Sequence[str] = ()
     """A word to write beside each point."""
+    names: Sequence[str] = ()
+    """What each point is. A browser shows it under the pointer."""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import csv
 import dataclasses
 import json
+import re
 import runpy
 import shutil
 import sys
@@ -12,11 +13,13 @@ import pytest
 from browser import opened
 from support import FIXTURES, command, planned, succeeds
 
+from cephra.blocks import Chart, Panel, Series
 from cephra.diagnosis import bottleneck, curves, hardware
 from cephra.diagnosis.analysis import Analysis
 from cephra.errors import CephraError
 from cephra.model.pool import Pool
 from cephra.report import results_csv, views
+from cephra.report.render.chart import draw_svg
 from cephra.results.recorder import Recorder
 from cephra.results.run import Run
 from cephra.workspace import TREE
@@ -153,3 +156,12 @@ def test_a_file_that_lacks_a_key_is_named_with_it(stored, name, key):
     path.write_text(path.read_text().replace(f'"{key}"', '"gone"'))
     with pytest.raises(CephraError, match=f"{name}.json .*`{key}`"):
         views.as_markdown(Analysis(stored))
+
+
+def test_a_point_of_a_chart_carries_its_name_as_text():
+    svg = draw_svg(Chart("c", "c", [Panel("p", [Series([1, 2], [5, 9], names=["<b>", "second"])])]))
+    circles = re.findall(r'<circle cx="([\d.]+)" cy="([\d.]+)"[^>]*><title>(.*?)</title>', svg)
+    assert [name for _, _, name in circles] == ["&lt;b&gt;", "second"]
+    dots = [(float(x), float(y)) for x, y in re.findall(r'<use [^>]*x="([\d.]+)" y="([\d.]+)"', svg)]
+    for x, y, _ in circles:
+        assert any(abs(float(x) - dot_x) + abs(float(y) - dot_y) < 0.2 for dot_x, dot_y in dots)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 import matplotlib
@@ -65,6 +65,8 @@ LOGARITHMIC_HEADROOM = 1.5
 LEGEND_COLUMNS = 7
 CHARACTERS_ACROSS = 110
 """About how many characters of a title fit across a chart. Longer titles are set smaller."""
+POINTS_PER_INCH = 72
+NAMED_POINT = Markup('<circle cx="{:.1f}" cy="{:.1f}" r="6" fill="transparent"><title>{}</title></circle>')
 
 # Lengths, in inches
 WIDTH = 9
@@ -90,7 +92,21 @@ def draw_svg(chart: Chart) -> Markup:
         stream = io.StringIO()
         figure.savefig(stream, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     document = stream.getvalue()
-    return Markup(document[document.index("<svg") :])
+    drawing = document[document.index("<svg") : document.rindex("</svg>")]
+    names = [name for axes, panel in zip(grid, chart.panels, strict=True) for name in _name_points(axes, panel)]
+    return Markup(drawing) + Markup("").join(names) + Markup("</svg>\n")
+
+
+def _name_points(axes: Axes, panel: Panel) -> Iterator[Markup]:
+    """Lay an unseen circle over each point that has a name, which a browser shows under the pointer."""
+    to_inches = axes.transData + axes.figure.dpi_scale_trans.inverted()
+    height = axes.figure.bbox.height / axes.figure.dpi
+    for mark in panel.marks:
+        if not isinstance(mark, Series):
+            continue
+        for name, x, y in zip(mark.names, mark.x, mark.y, strict=False):
+            from_left, from_bottom = to_inches.transform((x, y))
+            yield NAMED_POINT.format(POINTS_PER_INCH * from_left, POINTS_PER_INCH * (height - from_bottom), name)
 
 
 def _lay_out(chart: Chart) -> tuple[Figure, list[Axes]]:
