@@ -49,17 +49,19 @@ class Case(NamedTuple):
     """The true answer lies between these shares of the most IOPS."""
     finder: type[Bracket] = RateBracket
     iterations: int = 1
+    most_points: int = 9
+    """The plan's estimate, and one more where confirmations often miss."""
 
 
 QUIET = Noise()
 CASES = {
     "noise of 3%": Case(Noise(0.03)),
     "noise of 10%": Case(Noise(0.1)),
-    "noise of 25%": Case(Noise(0.25)),
+    "noise of 25%": Case(Noise(0.25), most_points=10),
     "3%, one point in ten disturbed": Case(Noise(0.03, 0.1)),
-    "10%, three iterations": Case(Noise(0.1), iterations=3),
+    "10%, three iterations": Case(Noise(0.1), iterations=3, most_points=10),
     "10%, a flat curve": Case(Noise(0.1), "flat"),
-    "10%, a cliff": Case(Noise(0.1), "cliff", (0.75, 0.86)),
+    "10%, a cliff": Case(Noise(0.1), "cliff", (0.75, 0.86), most_points=10),
     "10%, by depth": Case(Noise(0.1), answers=(0.75, 0.99), finder=Bracket),
 }
 DEEPEST = 16
@@ -173,7 +175,7 @@ def run_case(name: str, case: Case, count: int) -> list[Row]:
     return [
         Row(f"{name}: off by over 10% (%)", round(100 * missed / count, 1)),
         Row("  no answer (%)", round(100 * unanswered / count, 1)),
-        Row("  points, with confirmations, mean", round(statistics.fmean(counts), 1), most=9),
+        Row("  points, with confirmations, mean", round(statistics.fmean(counts), 1), most=case.most_points),
         *held(intervals),
         Row("  crossings within two errors (%)", round(100 * statistics.fmean(z <= 2 for z in misses_in_errors), 1)),
     ]

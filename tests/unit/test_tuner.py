@@ -16,7 +16,8 @@ from cephra.model.results import CephResult
 from cephra.node.bench.control import Ends
 from cephra.ra import catalog
 from cephra.stats import significance
-from cephra.studies.budget import curves
+from cephra.studies.budget import curves, result
+from cephra.studies.budget.choice import Measured
 from cephra.studies.need import Need
 from cephra.studies.tuner import goal
 from cephra.studies.tuner.model import fit
@@ -80,6 +81,25 @@ def test_microns_plan_fits_its_budget_with_peaks_and_knees():
     cluster = time_budget.Cluster(plan, random.Random(0))
     errors = time_budget.errors(plan, cluster, time_budget.within_budget(plan, cluster))
     assert 4 * 3600 < cluster.now <= 4.5 * 3600 and max(map(max, errors)) < 0.03
+
+
+def test_a_workloads_interval_follows_from_its_own_noise_or_is_unknown():
+    groups = curves.group_points(planned(ra="micron-9300").points)
+    quiet, noisy, single = (group[-1] for group in groups[:3])
+    iterations = {quiet: [1000, 1001] * 6, noisy: [900, 1000, 1111], single: [1000]}
+    measured = {point.name: [Measured(iops, 1) for iops in rates] for point, rates in iterations.items()}
+    reaches = {row[0]: row[3] for row in result.conclude(3600, groups, measured).rows}
+    # Student's t for two degrees of freedom is 4.303, and the logarithms differ by 0.1053.
+    assert [reaches[point.name] for point in iterations] == ["±0.0%", "±29.9%", "unknown"]
+
+
+def test_a_noisy_point_is_not_flattered_by_the_quiet_ones_of_its_workload():
+    group = curves.group_points(planned(ra="micron-9300").points)[0]
+    measured = {
+        group[0].name: [Measured(1000, 1)] * 12,
+        group[-1].name: [Measured(iops, 1) for iops in (900, 1000, 1111)],
+    }
+    assert result.find_reach(group[-1], group, measured) == pytest.approx(0.299, abs=0.001)
 
 
 @pytest.mark.parametrize("ra", catalog.list_shipped())

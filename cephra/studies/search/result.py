@@ -73,8 +73,8 @@ def summarise(point: Point, status: str, steps: Sequence[CephResult]) -> Search:
     unit = find_rate_unit(point)
     text += f".{_describe_next_load(repeats[0], steps)}"
     text += (
-        f" With their noise, the steps put the limit between {unit.format_number(lowest)} and {unit.format(highest)}, "
-        f"and most likely at {unit.format_number(estimate.iops)}."
+        f" With their noise, the steps put this run's limit between {unit.format_number(lowest)} and "
+        f"{unit.format(highest)}, and most likely at {unit.format_number(estimate.iops)}."
     )
     return Search(point.name, point.workload, limit, status, answer, iops, text, (lowest, highest), estimate.iops)
 

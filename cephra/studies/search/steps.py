@@ -6,10 +6,13 @@ import math
 import statistics
 from collections.abc import Sequence
 
+from cephra.model.figures import PERCENTILE_KEYS
 from cephra.model.results import CephResult
+from cephra.stats import percentiles
 from cephra.studies.bench import RunResults
 from cephra.studies.search import bracket
 from cephra.studies.search.bracket import Load, Trial
+from cephra.studies.search.limit import read_limit
 from cephra.tools.results import add_both_ways
 
 
@@ -48,4 +51,15 @@ def measure_repeats(steps: Sequence[CephResult], name: str) -> float:
     if not repeats:
         return 0
     shares = [as_trial(step).share_of_limit for step in repeats]
-    return max(statistics.fmean(shares), statistics.median_low(shares))
+    limits = read_limit(repeats[0].point).latencies
+    together = max(_merge_latency(repeats, key) / limit for key, limit in limits.items())
+    return max(together, statistics.median_low(shares))
+
+
+def _merge_latency(repeats: Sequence[CephResult], key: str) -> float:
+    """Give one limited latency over all repeats. Without their histograms, a percentile is that of the worst."""
+    for percentile in PERCENTILE_KEYS:
+        if percentile == key:
+            merged = percentiles.merge_percentile(repeats, percentile)
+            return merged.high if merged else 0
+    return statistics.fmean((step.latencies or {}).get(key, 0) for step in repeats)
