@@ -108,13 +108,13 @@ def _format_workload(row: _Row) -> str:
 
 
 def _format_total_operations(row: _Row) -> str:
-    return rate.format_amount(row.total.iops.mean) if row.total else ""
+    return rate.format_count(row.total.iops.mean) if row.total else ""
 
 
 def _format_total_throughput(row: _Row) -> str:
     if not row.total or not row.total.bytes_per_s:
         return ""
-    return rate.format_amount(row.total.bytes_per_s / rate.MIB)
+    return rate.format_count(row.total.bytes_per_s / rate.MIB)
 
 
 def _format_operations(names_unit: bool, row: _Row) -> str:

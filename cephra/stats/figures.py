@@ -7,6 +7,7 @@ from cephra.model.figures import Flows, select_directions
 from cephra.model.point import Point
 from cephra.model.results import CephResult, ForeignLoad
 from cephra.stats import rate
+from cephra.stats.rate import format_count as format_count
 from cephra.units import size_text
 
 KIB = 2**10
@@ -14,11 +15,6 @@ MIB = 2**20
 GIB = 2**30
 SIZE_OPTIONS = ("range", "part_size")
 """The options of a workload whose value is a number of bytes."""
-
-
-def format_count(iops: float) -> str:
-    """Format IOPS or another count, with a decimal only below 100."""
-    return f"{iops:,.0f}" if iops >= 100 else f"{iops:.1f}"
 
 
 def format_throughput(bytes_per_s: float) -> str:

@@ -32,15 +32,15 @@ class RateUnit(NamedTuple):
 
     def format_number(self, iops: float) -> str:
         """Write operations a second in this unit, for a cell under the unit's name."""
-        return format_amount(self.convert(iops))
+        return format_count(self.convert(iops))
 
     def format(self, iops: float) -> str:
         """Write operations a second in this unit, with its name."""
         return f"{self.format_number(iops)} {self.name}"
 
 
-def format_amount(amount: float) -> str:
-    """Format a rate without its unit: whole from 100 on, and with at least two digits below that."""
+def format_count(amount: float) -> str:
+    """Format a rate or another count, without a unit: whole from 100 on, and with at least two digits below that."""
     if amount >= 100:
         return f"{amount:,.0f}"
     if 0 < amount < 1:
@@ -65,7 +65,7 @@ def find_rate_unit(point: Point) -> RateUnit:
 
 def format_mebibytes(bytes_per_s: float) -> str:
     """Write a throughput in MiB/s, however large or small it is, so that a column has one unit."""
-    return f"{format_amount(bytes_per_s / MIB)} {THROUGHPUT}"
+    return f"{format_count(bytes_per_s / MIB)} {THROUGHPUT}"
 
 
 def format_rate(point: Point, iops: float, bytes_per_s: float | None = None) -> str:

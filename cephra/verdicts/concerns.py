@@ -64,9 +64,11 @@ def list_faults(analysis: Analysis) -> list[Answer]:
     faults = [finding for finding in findings if finding["kind"] == "fault"]
     if not analysis.has_variants:
         return [describe_fault(fault) for fault in faults]
-    rules = load_rules()
-    of_hardware = [fault for fault in faults if rules[fault["cause"]].category in hardware_verdict.OF_HARDWARE]
-    return [replace(describe_fault(fault), outlook="open") for fault in of_hardware]
+    return [replace(describe_fault(fault), outlook="open") for fault in faults if _is_of_hardware(fault)]
+
+
+def _is_of_hardware(finding: Finding) -> bool:
+    return finding["kind"] == "fault" and load_rules()[finding["cause"]].category in hardware_verdict.OF_HARDWARE
 
 
 def is_costly(fault: Finding) -> bool:
@@ -107,7 +109,7 @@ def list_others(analysis: Analysis) -> Iterator[Answer]:
     for alert in dict.fromkeys([*studies.gather_alerts(run), *studies.list_unjudged(run)]):
         yield Answer(alert, "open", "Read that test's own chapter before you rely on its figures.")
     slow_parts = outliers.describe_slow_parts(run)
-    if slow_parts:
+    if slow_parts and not any(map(_is_of_hardware, analysis.diagnosis["findings"])):  # which would say it better
         next_step = "Look at the slow drives and paths, and measure them again with `orch.baseline`."
         yield Answer(f"The baselines found {counted(len(slow_parts), 'slow part')}.", "open", next_step)
     in_doubt = [headline for headline in analysis.headlines if analysis.list_doubts(headline.ours)]

@@ -53,6 +53,37 @@ def test_a_run_that_nothing_judges_names_its_limit_and_is_not_green(healthy):
 
 
 @pytest.mark.parametrize(
+    ("cause", "outlook"), [("drives_full", "good"), ("too_few_ios", "neutral"), ("unclear", "open")]
+)
+def test_a_run_without_a_fault_is_green_only_if_the_cluster_itself_is_the_limit(healthy, cause, outlook):
+    analysis = Analysis(healthy.write())
+    for finding in analysis.diagnosis["findings"]:
+        finding["cause"] = cause
+    assert find_answer(analysis).outlook == outlook
+
+
+def test_baselines_alone_say_what_they_tested_unless_a_part_is_slow(healthy):
+    healthy.results = [result for result in healthy.results if result["kind"] != "ceph"]
+    answer = answer_of(healthy, stages=["baseline"], result_count=len(healthy.results))
+    assert answer.text == "No fault was found in 3 bare drives, 6 network paths and 3 OSDs. No load ran on Ceph."
+    slow = {"kind": "drive", "name": "a", "against": "past", "share": 0.1, "text": "a is slow"}
+    answer = answer_of(healthy, findings=[slow])
+    assert (answer.outlook, answer.text) == ("open", "The baselines found 1 slow part.")
+
+
+@pytest.mark.parametrize(
+    ("override", "opening", "next_step"),
+    [({"a": 1}, "Gain confirmed: +20.0% (+5.0% to", "tuned.sls"), (None, "No gain shown", "Keep the site's settings")],
+)
+def test_the_tuners_result_is_its_runs_answer(healthy, override, opening, next_step):
+    confirmed = {"before": 10, "after": 12, "change": 0.2, "low": 0.05, "high": 0.3}
+    tuning = {"goal": "iops", "workloads": {}, "limit": None, "verdict": "gain", "confirmed": confirmed}
+    answer = answer_of(healthy, tuning={**tuning, "override": override})
+    assert (answer.outlook, answer.text[: len(opening)]) == ("neutral", opening)
+    assert next_step in answer.next_step
+
+
+@pytest.mark.parametrize(
     ("head", "outlook", "opening"),
     [
         ({"acceptance": [threshold("met")]}, "good", "Accepted. Of 1 limit, 1 met."),
@@ -188,8 +219,8 @@ def test_a_hosts_underscore_is_kept_and_hidden(tmp_path):
 
 def test_only_causes_are_spelt_out(healthy):
     healthy.files["plan.json"]["points"][0]["workload"] = "slow_osd"
-    text = "See to slow_link. `too_few_pgs` on slow_osd, slow_drive.example and /x/slow_link; set `pg_num`"
-    spelt = 'See to slow link. "too few PGs" on slow_osd, slow_drive.example and /x/slow_link; set `pg_num`'
+    text = "See to slow_link. `too_few_pgs` on slow_osd, slow_drive.example and /x/slow_link; set `pg_num`: io_error"
+    spelt = 'See to slow link. "too few PGs" on slow_osd, slow_drive.example and /x/slow_link; set `pg_num`: I/O error'
     assert identifiers.spell_causes(text, healthy.write()) == spelt
 
 

@@ -55,7 +55,7 @@ def test_a_mean_over_points_has_a_unit_that_holds_for_all():
 
 @given(st.floats(1e-3, 1e9))
 def test_an_amount_is_never_rounded_far(amount):
-    assert float(rate.format_amount(amount).replace(",", "")) == pytest.approx(amount, rel=0.051)
+    assert float(rate.format_count(amount).replace(",", "")) == pytest.approx(amount, rel=0.051)
 
 
 def test_tables_and_charts_have_the_same_units(tmp_path):

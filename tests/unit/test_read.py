@@ -46,7 +46,8 @@ def test_files_merge_as_concurrent_clients(tmp_path):
     assert two["read"] == pytest.approx(
         {**one["read"], **{k: 2 * one["read"][k] for k in ("ios", "iops", "bytes_per_s")}}
     )
-    assert "p99.99" in succeeds(command("cephra", "read", FIO))
+    shown = succeeds(command("cephra", "read", FIO))
+    assert shown.startswith("Not judged: 1 measurement of fio,") and "p99.99" in shown
     refused(command("cephra", "read", "absent.json"), "absent.json: No such file")
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from cephra.diagnosis.curves import Curve
 from cephra.diagnosis.probes.outcome import Outcome
+from cephra.model.point import Point
 from cephra.model.probe import Probe
-from cephra.stats.figures import format_count
+from cephra.stats.rate import find_operation_unit, format_count
 
 LEAST_RISE = 1.1
 """A figure that grows less than this has not risen."""
@@ -22,12 +23,12 @@ def judge_sweep(curve: Curve) -> Outcome | None:
     peak = curve.peak
     heaviest = curve.points[-1]
     if heaviest.in_flight > peak.in_flight:
-        return Outcome("flat", _compare(peak.in_flight, peak.iops.mean, heaviest.in_flight, heaviest.iops.mean))
+        return Outcome("flat", _compare(peak.test, peak.iops.mean, heaviest.test, heaviest.iops.mean))
     lighter = [point for point in curve.points if 0 < point.in_flight < peak.in_flight]
     if not lighter:
         return None
     before = lighter[-1]
-    evidence = _compare(before.in_flight, before.iops.mean, peak.in_flight, peak.iops.mean)
+    evidence = _compare(before.test, before.iops.mean, peak.test, peak.iops.mean)
     more_load = peak.in_flight / before.in_flight
     rise = peak.iops.mean / before.iops.mean
     is_beyond_noise = peak.iops.mean - before.iops.mean > max(peak.iops.ci95 or 0, before.iops.ci95 or 0)
@@ -53,7 +54,7 @@ def judge_probe(probe: Probe, in_flight: int, iops: float) -> Outcome:
     if [result.point.in_flight == in_flight for result in valid] not in ([True, False], [False, True]):
         return Outcome("unclear", "the point was not measured at both depths")
     lighter, heavier = valid
-    evidence = _compare(lighter.point.in_flight, lighter.total_iops, heavier.point.in_flight, heavier.total_iops)
+    evidence = _compare(lighter.point, lighter.total_iops, heavier.point, heavier.total_iops)
     is_from_below = heavier.point.in_flight == in_flight
     again = heavier.total_iops if is_from_below else lighter.total_iops
     if not iops / TIMES_UNLIKE <= again <= iops * TIMES_UNLIKE:
@@ -70,5 +71,6 @@ def judge_probe(probe: Probe, in_flight: int, iops: float) -> Outcome:
     return Outcome("rises" if has_risen else "unclear", evidence)
 
 
-def _compare(in_flight: int, iops: float, more_in_flight: int, its_iops: float) -> str:
-    return f"{in_flight:,} in flight did {format_count(iops)} IOPS, and {more_in_flight:,} did {format_count(its_iops)}"
+def _compare(lighter: Point, iops: float, heavier: Point, its_iops: float) -> str:
+    rate = find_operation_unit(lighter).format(iops)
+    return f"{lighter.in_flight:,} in flight did {rate}, and {heavier.in_flight:,} did {format_count(its_iops)}"

@@ -14,6 +14,7 @@ from cephra.diagnosis.siblings import Gap
 from cephra.model.hop import Hop
 from cephra.node.evidence.processes import KERNEL, SALT
 from cephra.node.evidence.types import Program
+from cephra.stats.rate import find_operation_unit
 
 LEAST_CORES = 0.005
 """A program that uses fewer cores than this is at rest, and is not compared."""
@@ -141,7 +142,8 @@ def _find_starved_clients(case: Case, point: Observed) -> Iterator[Sign]:
         others = [rate for other, rate in rates.items() if other not in starved_hosts]
         if host in rates and others:
             usual = statistics.median(others)
-            text += f". Each of its clients does {rates[host]:,.0f} IOPS, and the others' {usual:,.0f}"
+            unit = find_operation_unit(point.test).name
+            text += f". Each of its clients does {rates[host]:,.0f} {unit}, and the others' {usual:,.0f}"
             cost = max(1 - rates[host] / usual, 0) / len(rates) if usual else None
         yield Sign((host,), text, gap, cost, hop=Hop.CLIENT)
 
@@ -166,8 +168,9 @@ def _find_slow_clients(case: Case, point: Observed) -> Iterator[Sign]:
     slow = siblings.find_low(
         rates, TIMES_SLOWER_CLIENT, TIMES_SLOWER_CLIENT_AMONG_MANY, if_most=siblings.WIDE_MARGIN * TIMES_SLOWER_CLIENT
     )
+    unit = find_operation_unit(point.test).name
     for host, gap in slow.items():
-        evidence = f"each client on {host} does {gap.value:,.0f} IOPS, and those of other hosts {gap.usual:,.0f}"
+        evidence = f"each client on {host} does {gap.value:,.0f} {unit}, and those of other hosts {gap.usual:,.0f}"
         yield Sign((host,), evidence, gap, (1 - 1 / gap.ratio) / len(rates), hop=Hop.CLIENT)
 
 

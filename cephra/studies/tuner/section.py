@@ -19,7 +19,7 @@ def format_figure(goal: str, figure: float, operations: str) -> str:
     """Write a figure of one of the tuner's goals. `operations` is the unit of its workloads' operations a second."""
     if goal == settings.THROUGHPUT:
         return rate.format_mebibytes(figure)
-    return f"{rate.format_amount(figure)} {operations}{AFTER_UNIT.get(goal, '')}"
+    return f"{rate.format_count(figure)} {operations}{AFTER_UNIT.get(goal, '')}"
 
 
 def format_choice(choice: Choice) -> str:
