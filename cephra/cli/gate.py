@@ -21,10 +21,19 @@ def check(
     against: Annotated[
         str | None,
         typer.Option(
-            metavar="RUN", help="Also fail on a regression from this run.", autocompletion=completion.list_runs
+            metavar="RUN",
+            help="Also judge by this baseline. A label pools all its runs.",
+            autocompletion=completion.list_runs,
         ),
     ] = None,
-    min_effect: MinEffect = DEFAULT_MIN_EFFECT_PERCENT,
+    min_effect: Annotated[
+        float | None,
+        typer.Option(
+            metavar="PERCENT",
+            min=0,
+            help=f"The loss that is allowed. By default the run's own, or {DEFAULT_MIN_EFFECT_PERCENT}.",
+        ),
+    ] = None,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
     markdown: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a summary for a pull request.")] = None,
     as_json: AsJson = False,
@@ -41,21 +50,28 @@ def check(
     from cephra.report.documents import gate_report
     from cephra.report.documents.junit import as_junit
     from cephra.results import record
+    from cephra.results.against import open_baselines
     from cephra.results.run import Run
     from cephra.verdicts import gate
 
     runs = Workspace.find().runs
     analysis = Analysis(record.find(runs, run))
 
-    def find_other_run(name: str) -> Run:
-        return record.find(runs, name, analysis.run)
+    def find_baselines(name: str) -> list[Run]:
+        return record.find_baselines(runs, name, analysis.run)
 
-    earlier = None if against is None else Analysis(find_other_run(against))
+    baselines = open_baselines(analysis.run) if against is None else find_baselines(against)
+    held_to = analysis.run.head.against
+    allowed_loss = held_to.min_effect if held_to else DEFAULT_MIN_EFFECT_PERCENT / 100
+    if min_effect is not None:
+        allowed_loss = min_effect / 100
     if site:
         thresholds = resolve_for_run(analysis.run.head.ra, site).settings.acceptance
     else:
         thresholds = gate.get_own_thresholds(analysis)
-    checked = gate.check(analysis, thresholds, find_other_run, earlier, min_effect / 100)
+    checked = gate.check(
+        analysis, thresholds, find_baselines, baselines, allowed_loss, held_to.risk_share if held_to else 1
+    )
 
     if junit:
         write_document(as_junit(checked), junit, "junit.xml")

@@ -21,6 +21,7 @@ SHORT_HEAD = (
     "status",
     "error",
     "ra",
+    "fsid",
     "labels",
     "started",
     "resumed",

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from cephra.english import counted
 from cephra.errors import CephraError
 from cephra.results import source
 from cephra.results.folder import list_folders
@@ -22,6 +25,10 @@ PROGRESS_LOG = "progress.log"
 PROGRESS_STATUS = ".status"
 PAGE = "report.html"
 TUNED = "tuned.sls"
+MOST_BASELINE_RUNS = 10
+"""So many runs with one label are pooled at most. Older ones drop out, so a baseline can be moved."""
+
+Kind = tuple[str, list[str], bool]
 
 
 def make_id(runs: Path, ra: str, started: float) -> str:
@@ -65,6 +72,70 @@ def find(runs: Path, name: str, judged: Run | None = None) -> Run:
     return matches[0]
 
 
+def find_baselines(
+    runs: Path, name: str, judged: Run | None = None, kind: Kind | None = None, fsid: str = ""
+) -> list[Run]:
+    """Find the runs that a baseline's name stands for, newest first. Only a label can stand for several.
+
+    For a run that does not exist yet, give its `kind` and its cluster's `fsid` in place of `judged`.
+    """
+    word = name.strip().lower()
+    if word == PREVIOUS and judged is None:
+        run = _find_first_sound(list(newest_first(runs)), functools.partial(_is_complete, kind=kind))
+        if run is None:
+            raise CephraError(f"No complete run like this one is in {runs}. `cephra runs` lists them.")
+        return [run]
+    if not word.startswith(LABEL):
+        return [find(runs, name, judged)]
+
+    labelled = _list_labelled(runs, name.strip(), judged)
+    if judged:
+        kind = classify(judged.stored_head)
+        fsid = judged.stored_head.fsid
+    # Two clusters, or two kinds of job, may share one folder and one label.
+    labelled = [(run, head) for run, head in labelled if classify(head) == kind] or labelled
+    labelled = [(run, head) for run, head in labelled if fsid and head.fsid == fsid] or labelled
+    if judged:
+        labelled = _leave_out_later(labelled, judged)
+    sound = (run for run, _ in labelled if _find_first_sound([run], _is_complete))
+    baselines = list(itertools.islice(sound, MOST_BASELINE_RUNS))
+    if not baselines:
+        which = "other complete run" if judged else "complete run"
+        raise CephraError(f"No {which} in {runs} has the {name.strip()}. `cephra runs` lists the labels.")
+    return baselines
+
+
+def _list_labelled(runs: Path, name: str, judged: Run | None) -> list[tuple[Run, Head]]:
+    """List the complete runs with a label, other than the judged one, each with its short head."""
+    wanted = parse_labels([name[len(LABEL) :]])
+    labelled = []
+    for run in newest_first(runs):
+        try:
+            head = run.read_short_head()
+        except (CephraError, OSError) as error:
+            log.warning("cephra: skipped run %s: %s", run.id, error)
+            continue
+        is_judged = judged is not None and run.id == judged.id
+        if _is_complete(head) and has_labels(head.labels, wanted) and not is_judged:
+            labelled.append((run, head))
+    return labelled
+
+
+def _leave_out_later(labelled: list[tuple[Run, Head]], judged: Run) -> list[tuple[Run, Head]]:
+    """Keep the runs from before the judged one, so that its verdict stays as it was. If there are none, keep all."""
+    began = (judged.stored_head.started, judged.id)
+    earlier = [(run, head) for run, head in labelled if (head.started, run.id) < began]
+    if 0 < len(earlier) < len(labelled):
+        later = counted(len(labelled) - len(earlier), "labelled run")
+        log.warning("cephra: skipped %s that began after %s. Name one by its id to use it.", later, judged.id)
+    return earlier or labelled
+
+
+def _is_complete(head: Head, kind: Kind | None = None) -> bool:
+    """Tell whether a run is complete, and of this kind if one is given."""
+    return head.status == "complete" and kind in (None, classify(head))
+
+
 def read_heads(runs: Path) -> Iterator[Run]:
     """Give the runs whose `stored_head` can be read, newest first."""
     for run in newest_first(runs):
@@ -75,7 +146,7 @@ def read_heads(runs: Path) -> Iterator[Run]:
         yield run
 
 
-def classify(head: Head) -> tuple[str, list[str], bool]:
+def classify(head: Head) -> Kind:
     """Give a value that is the same for runs that can be set side by side: one RA, and one last measuring step."""
     return head.ra, head.measures[-1:], "accept" in head.stages
 
@@ -87,10 +158,7 @@ def _find_previous(runs: Path, known: Sequence[Run], later: Run) -> Run:
         log.warning("cephra: `previous` may be of another kind than run %s, which cannot be read: %s", later.id, error)
         kind = None
 
-    def fits(head: Head) -> bool:
-        return head.status == "complete" and kind in (None, classify(head))
-
-    run = _find_first_sound([run for run in known if run.id < later.id], fits)
+    run = _find_first_sound([run for run in known if run.id < later.id], functools.partial(_is_complete, kind=kind))
     if run is None:
         raise CephraError(f"No complete run like {later.id} came before it in {runs}. `cephra runs` lists them.")
     return run

@@ -51,7 +51,7 @@ def _judge(context: Measuring) -> list[str]:
         return [hardware_verdict.describe(verdict)]  # the page that follows on standard output lists the parts
     if "cephra.benchmark" in recorder.head.measured:
         run = recorder.run
-        find_reference = functools.partial(record.find, context.runs, judged=run)
+        find_reference = functools.partial(record.find_baselines, context.runs, judged=run)
         outcomes = thresholds.judge(Analysis(run), settings.acceptance, find_reference)
         recorder.set_acceptance(outcomes)
         return thresholds.describe_unmet(outcomes)

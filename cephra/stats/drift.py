@@ -17,6 +17,10 @@ from cephra.stats.significance import Noise, Step
 
 MOST_FREEDOM_GAIN = 3
 """Pooling over a workload may give a point at most so many times its own degrees of freedom."""
+MOST_BORROWED_FREEDOM = 12
+"""What is known of the noise within runs can raise the degrees of freedom of their variance to this, and no more."""
+NOISIER = 3
+"""A later run with so many times the variance of the others is judged by its own. Less is common by chance."""
 LEAST_DRIFT_SHARE = 0.25
 """A few runs cannot show that there is no drift, so it is taken as this share of their variance at least."""
 
@@ -114,7 +118,8 @@ def compare_workload(histories: Sequence[History], later: Sequence[Sample], assu
 
     differences = []
     for history, sample, scatter, usual in zip(histories, later, scatters, usual_scatters, strict=True):
-        iteration_variance = max(scatter.iteration_variance, sample.noise.variance)
+        is_noisier = sample.noise.variance > NOISIER * usual.iteration_variance
+        iteration_variance = max(scatter.iteration_variance, sample.noise.variance if is_noisier else 0)
         usual_error = math.sqrt(usual.run_variance * (1 + 1 / len(history.current)))
         differences.append(Difference(history, sample, scatter, iteration_variance, usual_error))
     return differences
@@ -176,11 +181,25 @@ def _split_variance(history: History, within: Noise, between: Noise, assumed_noi
         # Runs that lie closer together than the assumed noise allows have shown it to be less.
         iteration_variance *= min(run_variance / assumed, 1)
         from_iterations *= min(run_variance / assumed, 1)
+    explained = max(missing_share * assumed, from_iterations)
     return Scatter(
         iteration_variance=iteration_variance,
         drift_variance=max(run_variance - from_iterations, LEAST_DRIFT_SHARE * run_variance),
         run_variance=run_variance,
-        freedom=max(between.freedom, ASSUMED_FREEDOM),
+        freedom=_count_freedom(run_variance, explained, within, between),
         is_noise_assumed=missing_share > 0 and not within.freedom,
         is_drift_assumed=missing_share > 0,
     )
+
+
+def _count_freedom(run_variance: float, explained: float, within: Noise, between: Noise) -> float:
+    """Give the degrees of freedom of a run's variance, of which the noise within runs has `explained` a part.
+
+    That part is known better than the rest, and Satterthwaite's formula joins the two.
+    """
+    freedom = max(between.freedom, ASSUMED_FREEDOM)
+    if not within.freedom or not run_variance:
+        return freedom
+    share = explained / run_variance
+    joined = 1 / (share**2 / within.freedom + (1 - share) ** 2 / max(between.freedom, 1))
+    return max(freedom, min(joined, MOST_BORROWED_FREEDOM))

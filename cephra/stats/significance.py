@@ -11,11 +11,6 @@ LEVEL = 0.05
 """The chance of a false alarm that is accepted."""
 WIDEST = 20
 """An interval that reaches so far says nothing, and one that reaches much further would overflow."""
-MOST_FREEDOM_GAIN = 3
-"""Pooling may give a point at most so many times its own degrees of freedom."""
-
-Pair = tuple[Sequence[float], Sequence[float]]
-"""One figure's iterations, before and after."""
 
 
 @dataclass(frozen=True)
@@ -64,29 +59,6 @@ def find_t(freedom: float, chance: float) -> float:
     from scipy.special import stdtrit  # as in `Step.p`
 
     return -float(stdtrit(freedom, chance))
-
-
-def compare_points(pairs: Sequence[Pair]) -> list[Step | None]:
-    """Give the change of one figure at each point of one workload. It is None where nothing was repeated.
-
-    Three iterations say little of a point's noise, so it is pooled over the workload. A point whose own is
-    greater keeps that.
-    """
-    pooled = estimate_noise([values for pair in pairs for values in pair])
-    return [_compare_point(before, after, pooled) for before, after in pairs]
-
-
-def _compare_point(before: Sequence[float], after: Sequence[float], pooled: Noise) -> Step | None:
-    of_point = estimate_noise([before, after])
-    if not of_point.freedom:
-        return None
-    size = statistics.fmean(map(math.log, after)) - statistics.fmean(map(math.log, before))
-    error = math.sqrt(max(of_point.variance, pooled.variance) * (1 / len(before) + 1 / len(after)))
-    return Step(size, error, min(pooled.freedom, MOST_FREEDOM_GAIN * of_point.freedom))
-
-
-def compute_p_values(pairs: Sequence[Pair]) -> list[float | None]:
-    return [step.p if step else None for step in compare_points(pairs)]
 
 
 def adjust_by_holm(values: Sequence[float | None]) -> list[float | None]:

@@ -1,25 +1,44 @@
-"""What changed between runs. `cephra compare`, `cephra check` and the thresholds all judge a regression here."""
+"""The figures that are compared between runs, what keeps one from being compared, and the form of a change."""
 
 from __future__ import annotations
 
-import statistics
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple, TypedDict
+from collections.abc import Sequence
+from typing import TypedDict
 
 from cephra import drivers
+from cephra.english import counted
 from cephra.errors import CephraError
 from cephra.model.figures import Compared
 from cephra.model.results import PointResult
-from cephra.stats import iterations, no_io, significance
+from cephra.stats import iterations, no_io
 from cephra.stats.compared import get_figure
+from cephra.stats.noise import LEAST_ASSUMED_DRIFT
 
 SMALLEST_EFFECT = 0.03
 """By default, a change of less than this share does not count."""
 LARGEST_EFFECT = 10
 COMPARED: tuple[Compared, ...] = ("iops", "lat_mean_s", "lat_p99_s")
+ASSUMED_NOISE = 0.05
+ASSUMED_TAIL_NOISE = 0.1
+"""The standard deviations of an iteration, where no run shows them."""
+LARGEST_SHOWN_BOUND = 10
+"""An interval's upper end is left out from this change on, which is +1,000%."""
+MIXED_ORIGINS = "latency counts from when an I/O was due in some results, and from when it was issued in others"
 
 Tests = dict[iterations.Identity, list[PointResult]]
 """The iterations of each test of one run."""
+
+
+class NoiseUsed(TypedDict):
+    """The noise by which a change was judged. Both figures are relative standard deviations."""
+
+    within_run: float
+    """Of one iteration."""
+    source: str
+    """What showed that: `iterations`, `seconds`, `search`, `runs` (those of the baseline alone) or `assumed`."""
+    drift: float
+    is_drift_assumed: bool
+    baseline_runs: int
 
 
 class Judged(TypedDict):
@@ -36,6 +55,8 @@ class Judged(TypedDict):
     p: float | None
     p_adjusted: float | None
     verdict: str
+    noise: NoiseUsed | None
+    """None if an iteration did no I/O."""
 
 
 class Incomparable(TypedDict):
@@ -45,16 +66,6 @@ class Incomparable(TypedDict):
     point: str
     figure: Compared
     reason: str
-
-
-class _Difference(NamedTuple):
-    run: str
-    point: str
-    figure: Compared
-    pair: significance.Pair
-    step: significance.Step | None
-    has_zero: bool = False
-    """Whether an iteration of the later run did no I/O. That is worse, whatever the noise."""
 
 
 def require_effect(smallest_effect: float) -> None:
@@ -119,7 +130,7 @@ def find_obstacle(before: Sequence[PointResult], after: Sequence[PointResult], f
         return "one of the runs has no figures for its reads or its writes"
     origins = {get_latency_origin(result) for result in (*before, *after)}
     if depends_on_latency(figure, before[0].search) and len(origins) > 1:
-        return "latency counts from when an I/O was due in some results, and from when it was issued in others"
+        return MIXED_ORIGINS
     return None
 
 
@@ -127,89 +138,45 @@ def _collect_directions(results: Sequence[PointResult]) -> set[str]:
     return {direction for result in results for direction in result.directions}
 
 
-def list_incomparable(base: Tests, others: Sequence[tuple[str, Tests]]) -> list[Incomparable]:
-    """List the figures that `judge_changes` has to leave out."""
-    incomparable: list[Incomparable] = []
-    for run, other in others:
-        for test in _list_shared_tests(base, other):
-            for figure in COMPARED:
-                reason = find_obstacle(base[test], other[test], figure)
-                if reason:
-                    incomparable.append({"run": run, "point": base[test][0].name, "figure": figure, "reason": reason})
-    return incomparable
-
-
-def _list_shared_tests(base: Tests, other: Tests) -> list[iterations.Identity]:
-    return [test for test in base if test in other]
-
-
-def judge_changes(base: Tests, others: Sequence[tuple[str, Tests]], smallest_effect: float) -> list[Judged]:
-    """Judge each figure of the `others`, which come with their run's id. A point has the name that it has in `base`."""
-    differences: list[_Difference] = []
-    for run, other in others:
-        by_workload = iterations.group_by(_list_shared_tests(base, other), lambda test: base[test][0].workload)
-        for tests in by_workload.values():
-            for figure in COMPARED:
-                differences += _compare_workload([(base[test], other[test]) for test in tests], run, figure)
-    adjusted = significance.adjust_by_holm(
-        [difference.step.p if difference.step else None for difference in differences]
-    )
-    return [_judge(difference, p, smallest_effect) for difference, p in zip(differences, adjusted, strict=True)]
-
-
-def _compare_workload(
-    tests: Sequence[tuple[list[PointResult], list[PointResult]]], run: str, figure: Compared
-) -> Iterator[_Difference]:
-    """Compare one figure of a workload's tests, each before and after. They are taken together, to pool their noise."""
-    pairs = {}
-    for before, after in tests:
-        pair = list_values(before, figure), list_values(after, figure)
-        if not pair[0] or find_obstacle(before, after, figure):
-            continue
-        if any(map(no_io.is_zero, after)):
-            yield _Difference(run, before[0].name, figure, pair, step=None, has_zero=True)
-        else:
-            pairs[before[0].name] = pair
-    steps = significance.compare_points(list(pairs.values()))
-    for (point, pair), step in zip(pairs.items(), steps, strict=True):
-        yield _Difference(run, point, figure, pair, step)
-
-
 def name_direction(figure: Compared, has_risen: bool) -> str:
     """Call a change `better` or `worse`. More IOPS are better, and so is less latency."""
     return "better" if has_risen == (figure == "iops") else "worse"
 
 
-def _judge(difference: _Difference, p_adjusted: float | None, smallest_effect: float) -> Judged:
-    before, after = map(statistics.fmean, difference.pair)
-    change = after / before - 1
-    step = difference.step
-    low = None
-    high = None
-    if difference.has_zero:
-        verdict = "worse"
-    elif step is None or p_adjusted is None:
-        verdict = "unknown"
-    else:
-        # The interval is widened as much as its p was, so that the interval and the verdict agree.
-        adjustment = step.p / p_adjusted if p_adjusted else 1
-        low, high = step.interval(significance.LEVEL * adjustment)
-        if p_adjusted >= significance.LEVEL:
-            verdict = "noise"
-        elif abs(change) < smallest_effect:
-            verdict = "small"
-        else:
-            verdict = name_direction(difference.figure, has_risen=change > 0)
-    return {
-        "run": difference.run,
-        "point": difference.point,
-        "figure": difference.figure,
-        "before": before,
-        "after": after,
-        "change": change,
-        "low": low,
-        "high": high,
-        "p": step.p if step else None,
-        "p_adjusted": p_adjusted,
-        "verdict": verdict,
-    }
+def get_assumed_noise(figure: Compared) -> float:
+    """Give the standard deviation of an iteration that is assumed where no run shows it."""
+    return ASSUMED_NOISE if figure in ("iops", "lat_mean_s") else ASSUMED_TAIL_NOISE
+
+
+def describe_interval(change: Judged) -> str:
+    """Write a change's confidence interval in brackets. The text is empty if it has none."""
+    if change["low"] is None or change["high"] is None:
+        return ""
+    return format_interval(change["low"], change["high"])
+
+
+def format_interval(low: float, high: float) -> str:
+    """Write an interval of relative changes like `(-12.0% to -8.0%)`."""
+    if high >= LARGEST_SHOWN_BOUND:
+        return f"(from {low:+.1%})"
+    return f"({low:+.1%} to {high:+.1%})"
+
+
+def describe_assumptions(changes: Sequence[Judged]) -> list[str]:
+    """Say what was assumed of the noise and the drift by which these changes were judged. It may be nothing."""
+    noises = [(change["figure"], change["noise"]) for change in changes if change["noise"]]
+    sentences = []
+    without_noise = sum(noise["source"] == "assumed" for _, noise in noises)
+    if without_noise:
+        sentences.append(
+            f"Neither iterations nor seconds show the noise of {counted(without_noise, 'figure')}, so it is assumed to "
+            f"be {ASSUMED_NOISE:.0%}, and {ASSUMED_TAIL_NOISE:.0%} for a tail. Set benchmark.iterations to 2 or more."
+        )
+    drifts = [noise["drift"] for figure, noise in noises if figure == "iops" and noise["is_drift_assumed"]]
+    if drifts:
+        amount = " to ".join(dict.fromkeys(f"{drift:.1%}" for drift in (min(drifts), max(drifts))))
+        sentences.append(
+            "Fewer than five baseline runs cannot show how runs drift. They are assumed to differ as much as "
+            f"iterations do, and by {LEAST_ASSUMED_DRIFT:.0%} at least: here by {amount} in their rates."
+        )
+    return sentences

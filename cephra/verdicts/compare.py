@@ -9,7 +9,7 @@ from typing import TypedDict
 from cephra.diagnosis.analysis import Analysis
 from cephra.errors import CephraError
 from cephra.ra.tree import flatten
-from cephra.verdicts import changes
+from cephra.verdicts import changes, effects
 from cephra.verdicts.changes import SMALLEST_EFFECT, Incomparable, Judged
 from cephra.verdicts.what_changed.settings import list_settings
 
@@ -33,6 +33,7 @@ def compare_runs(analyses: Sequence[Analysis], smallest_effect: float = SMALLEST
         raise CephraError("Name two runs or more; `cephra runs` lists them.")
     runs = [(analysis.run.id, changes.group_by_test(analysis.run.points)) for analysis in analyses]
     (_, base), *others = runs
+    compared = effects.judge_changes(analyses[0].run, [analysis.run for analysis in analyses[1:]], smallest_effect)
     in_all_runs = set(base).intersection(*(tests for _, tests in others))
     unmatched = {}
     for run, tests in runs:
@@ -43,8 +44,8 @@ def compare_runs(analyses: Sequence[Analysis], smallest_effect: float = SMALLEST
         "runs": [run for run, _ in runs],
         "smallest_effect": smallest_effect,
         "settings": find_differences(analyses),
-        "changes": changes.judge_changes(base, others, smallest_effect),
-        "incomparable": changes.list_incomparable(base, others),
+        "changes": compared.changes,
+        "incomparable": compared.incomparable,
         "unmatched": unmatched,
     }
 

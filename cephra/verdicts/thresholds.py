@@ -24,8 +24,8 @@ from cephra.verdicts.measured_point import MeasuredPoint, conclude
 from cephra.verdicts.regression import Regression
 from cephra.verdicts.verdict import MISSED, UNJUDGED, Verdict, build_outcome
 
-FindRun = Callable[[str], Run]
-"""Gives the earlier run that a threshold names, or raises a CephraError."""
+FindRun = Callable[[str], Sequence[Run]]
+"""Gives the baseline runs that a threshold names, newest first, or raises a CephraError."""
 SCALE_NAMES = {"cluster": "", "osd_host": " per OSD host", "drive": " per drive"}
 
 
@@ -54,7 +54,7 @@ def _judge_threshold(analysis: Analysis, number: int, threshold: Threshold, find
     earlier = None
     if threshold.run:
         try:
-            earlier = regression.compare_with_earlier(analysis.run, find_run(threshold.run))
+            earlier = regression.compare_with_baseline(analysis.run, find_run(threshold.run))
         except CephraError as error:
             return [build_outcome(number, None, Verdict(None, f"threshold {number}: {error}"))]
 
@@ -66,6 +66,9 @@ def _judge_threshold(analysis: Analysis, number: int, threshold: Threshold, find
         point_doubts = [doubt for doubt in analysis.list_doubts(point) if doubt != FROM_CACHE]
         for verdict in _judge_point(analysis, threshold, point, earlier):
             outcomes.append(build_outcome(number, point.test.name, verdict, point_doubts))
+    if earlier:
+        for name in earlier.list_unplanned(analysis.run, threshold.selects):
+            outcomes.append(build_outcome(number, name, regression.LACKING))
     return outcomes or [build_outcome(number, None, Verdict(None, f"threshold {number} found no point to judge"))]
 
 
@@ -132,7 +135,7 @@ def _judge_point(
     if threshold.min_percent_of_paper is not None:
         yield from _judge_against_paper(analysis, threshold, point, measured)
     if earlier and threshold.min_percent_of_run is not None:
-        verdict = _judge_against_run(earlier, point, threshold.min_percent_of_run)
+        verdict = earlier.judge_share(iterations.make_test_key(point.test, point.search), threshold.min_percent_of_run)
         disturbances = measured.list_disturbances()
         yield conclude(verdict.text, disturbances) if verdict.met and disturbances else verdict
 
@@ -159,16 +162,3 @@ def _judge_against_paper(
         yield measured.judge_rate(percent, least_percent, text, "{:.1f}%".format)
     elif threshold.best:
         yield Verdict(None, "it is its workload's fastest point, and the paper has no figure for it; leave `best` out")
-
-
-def _judge_against_run(earlier: Regression, point: CurvePoint, least_percent: float) -> Verdict:
-    change = earlier.find_change(iterations.make_test_key(point.test, point.search), "iops")
-    if change is None:
-        return Verdict(None, f"run {earlier.earlier_id} has no IOPS of this test")
-    if isinstance(change, Verdict):
-        return change
-    percent = 100 * (1 + change["change"])
-    text = f"{percent:.1f}% of run {earlier.earlier_id}; at least {least_percent:g}%"
-    if least_percent > 100:
-        return Verdict(percent >= least_percent, text)  # noise is no excuse for a gain that was asked for
-    return regression.judge_change(change, 1 - least_percent / 100, text)

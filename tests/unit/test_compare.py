@@ -1,5 +1,4 @@
 import json
-import random
 
 import made_up
 import pytest
@@ -9,7 +8,6 @@ from cephra.diagnosis.analysis import Analysis
 from cephra.errors import CephraError
 from cephra.ra.sections.acceptance import Threshold
 from cephra.results import record
-from cephra.stats import significance
 from cephra.verdicts import compare, thresholds
 
 FASTER = {"randwrite": 1.0, "randread": 0.94}
@@ -38,24 +36,11 @@ def test_only_changes_beyond_the_noise_and_the_smallest_effect_are_named(runs):
     refused(command("cephra", "compare", runs[0].folder), "two runs or more")
 
 
-def test_single_iterations_tell_nothing_of_the_noise(tmp_path):
+def test_single_iterations_without_seconds_show_only_a_plain_change(tmp_path):
     once = {"baselines": False, "benchmark": {"iterations": 1}}
-    pair = [made_up.run(tmp_path, speed=lambda point, factor=factor: factor, **once) for factor in (1, 2)]
-    assert {change["verdict"] for change in compared(pair)["changes"]} == {"unknown"}
-
-
-@pytest.mark.parametrize("noisiest", [0.01, 0.03])
-def test_equal_clusters_rarely_differ_anywhere_among_33_points(noisiest):
-    chance, alarms = random.Random(1), 0
-    for _ in range(200):
-        values = []
-        for count in (10, 5, 5, 5, 4, 4):
-            noises = [chance.uniform(0.01, noisiest) for _ in range(count)]
-            values += significance.compute_p_values(
-                [[[chance.gauss(1, s) for _ in range(3)] for _ in "ab"] for s in noises]
-            )
-        alarms += min(significance.adjust_by_holm(values)) < significance.LEVEL
-    assert alarms <= 10
+    pair = [made_up.run(tmp_path, speed=lambda point, factor=factor: factor, **once) for factor in (1, 0.8, 0.04)]
+    assert {change["verdict"] for change in compared(pair[:2])["changes"]} == {"unknown"}
+    assert {change["verdict"] for change in compared(pair[::2])["changes"]} == {"worse"}
 
 
 @pytest.mark.parametrize(
@@ -75,7 +60,9 @@ def test_equal_clusters_rarely_differ_anywhere_among_33_points(noisiest):
 )
 def test_thresholds(runs, threshold, outcomes):
     judged = thresholds.judge(
-        Analysis(runs[1]), [Threshold(**threshold)], lambda name: record.find(runs[0].folder.parent, name, runs[1])
+        Analysis(runs[1]),
+        [Threshold(**threshold)],
+        lambda name: record.find_baselines(runs[0].folder.parent, name, runs[1]),
     )
     assert [each["met"] for each in judged] == outcomes
 

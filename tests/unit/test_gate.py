@@ -23,7 +23,8 @@ from cephra.results.nights import read_nights
 from cephra.results.recorder import Recorder
 from cephra.results.run import Run
 from cephra.stats import shifts
-from cephra.verdicts import changes, compare, gate, trend
+from cephra.verdicts import changes, compare, effects, gate, pairing, trend
+from cephra.verdicts.measured import MeasuredRun, MeasuredTest
 
 ONLY = ["4k-random-read", "4m-object-write"]
 NIGHTS = [0.93] * 5 + [0.7, 0.7]
@@ -45,8 +46,8 @@ def nights(tmp_path_factory):
 
 def checked(run, thresholds=(), against=None, **options):
     thresholds = [Threshold(**each) for each in thresholds]
-    find_run = functools.partial(record.find, run.folder.parent, judged=run)
-    return gate.check(Analysis(Run(run.folder)), thresholds, find_run, against and Analysis(against), **options)
+    find_run = functools.partial(record.find_baselines, run.folder.parent, judged=run)
+    return gate.check(Analysis(Run(run.folder)), thresholds, find_run, [against] if against else [], **options)
 
 
 def test_a_regression_exits_with_3_and_names_its_points_in_junit_and_markdown(nights, tmp_path):
@@ -55,7 +56,7 @@ def test_a_regression_exits_with_3_and_names_its_points_in_junit_and_markdown(ni
     assert done.returncode == 3, done.stderr
     assert done.stdout.splitlines()[-1].startswith(f"FAIL: run {nights[5].id} against {nights[4].id}: 6 missed")
     (suite,) = ElementTree.parse(tmp_path / "junit.xml").getroot()
-    assert [suite.get(key) for key in ("tests", "failures", "errors")] == ["4", "2", "0"]
+    assert [suite.get(key) for key in ("tests", "failures", "errors", "skipped")] == ["5", "2", "0", "1"]
     failed = [case.get("name") for case in suite.iter("testcase") if case.find("failure") is not None]
     assert failed == ["4k-random-read clients=100 qd=16", "4k-random-read clients=100 qd=32"]
     assert "| run.labels.firmware | old | new |" in (tmp_path / "check.md").read_text()
@@ -83,16 +84,16 @@ def test_compare_check_and_acceptance_agree(nights):
             assert {each["point"] for each in found["outcomes"] if not each["met"]} == worse
 
 
-def test_a_loss_within_the_noise_passes_in_doubt(nights):
+def test_a_loss_within_the_noise_does_not_pass(nights):
     found = checked(nights[1], against=nights[0], smallest_effect=0)
-    assert found["verdict"] == "met"
-    assert "the loss exceeds the limit, but not the noise" in "\n".join(gate_report.as_text(found))
+    assert found["verdict"] == "cannot be judged"
+    assert "The smallest loss that this run could have shown" in "\n".join(gate_report.as_text(found))
 
 
 def test_what_cannot_be_judged_does_not_pass(nights, tmp_path):
     once = {"iterations": 1}
-    before, after = night(tmp_path, 1, benchmark=once), night(tmp_path, 2, 0.5, once)
-    assert checked(after, against=before)["verdict"] == "cannot be judged"
+    before, after = night(tmp_path, 1, benchmark=once), night(tmp_path, 2, benchmark=once)
+    assert checked(after, against=before)["next_step"] == "Measure with 3 iterations."
     wider = night(tmp_path, 3, benchmark={"limits": {"points": 3}})
     assert checked(wider, against=nights[0])["verdict"] == "cannot be judged"
     Recorder.reopen(wider.folder).close("failed", "fio said \x1b[31m<no>")
@@ -180,7 +181,8 @@ def test_an_interval_leaves_out_zero_exactly_when_the_change_exceeds_the_noise(p
             for iops in pair[number]:
                 rates = {"iops": iops, "lat_mean_s": None, "lat_p99_s": None}
                 results.append(CephResult(point=point, name=point.name, workload="w", read=rates, **verdict))
-        return changes.group_by_test(results)
+        tests = changes.group_by_test(results)
+        return MeasuredRun(str(number), {test: MeasuredTest(str(number), own) for test, own in tests.items()})
 
-    for change in changes.judge_changes(side(0), [("b", side(1))], 0):
+    for change in effects.judge_pairs(pairing.pair_figures([[side(0)]], side(1)), 0):
         assert (change["low"] <= 0 <= change["high"]) == (change["verdict"] == "noise")

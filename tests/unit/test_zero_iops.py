@@ -59,8 +59,8 @@ def writes(**figures):
 def outcomes(run, threshold=None, against=None, **options):
     """The verdicts of the threshold or the regression on POINT, and the verdict on the run."""
     thresholds = [Threshold(**threshold)] if threshold else []
-    find_run = functools.partial(record.find, run.folder.parent, judged=run)
-    found = gate.check(Analysis(run), thresholds, find_run, against and Analysis(against), **options)
+    find_run = functools.partial(record.find_baselines, run.folder.parent, judged=run)
+    found = gate.check(Analysis(run), thresholds, find_run, [against] if against else [], **options)
     own = {each["verdict"] for each in found["outcomes"] if each["point"] == POINT}
     return own - {"met"}, found["verdict"]
 

@@ -16,8 +16,7 @@ from cephra.report.render import html, text
 from cephra.report.sections.title import describe_run
 from cephra.stats import figures, iterations
 from cephra.stats.compared import FIGURE_NAMES
-from cephra.verdicts import regression
-from cephra.verdicts.changes import Judged
+from cephra.verdicts.changes import Judged, describe_interval
 from cephra.verdicts.compare import Comparison
 
 SETTINGS = "Settings that differ"
@@ -107,7 +106,7 @@ def _tabulate_changes(letter: str, changes: Sequence[Judged]) -> Table:
                     figures.format_value(figure, change["before"]),
                     figures.format_value(figure, change["after"]),
                     f"{change['change']:+.1%}",
-                    regression.describe_interval(change).strip("()"),
+                    describe_interval(change).strip("()"),
                     VERDICT_WORDS[change["verdict"]],
                 ]
             )
@@ -116,7 +115,9 @@ def _tabulate_changes(letter: str, changes: Sequence[Judged]) -> Table:
 
 def _show_workloads(comparison: Comparison, analyses: Sequence[Analysis]) -> Iterator[Block]:
     letters = _assign_letters(comparison)
-    workload_of_point = {result.name: result.workload for result in analyses[0].run.points}
+    workload_of_point = {
+        result.search or result.name: result.workload for result in (*analyses[0].run.points, *analyses[0].run.steps)
+    }
     by_workload = iterations.group_by(comparison["changes"], lambda change: workload_of_point[change["point"]])
     for number, workload in enumerate(_overlay_workloads(analyses, letters)):
         yield Heading(workload.name, 2)

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from cephra.blocks import Block, Folded, Heading, Paragraph, Table, strong, tabulate, under_heading
 from cephra.diagnosis import caveats
+from cephra.english import counted
 from cephra.report.documents.changes import tabulate_settings
 from cephra.report.render import markdown, text
 from cephra.verdicts.gate import Checked
@@ -19,16 +20,17 @@ SETTINGS = "Settings that differ"
 
 
 def as_text(checked: Checked) -> list[str]:
-    """Return the lines for a terminal. The verdict comes last, where a job's log ends."""
+    """Return the lines for a terminal. They lead up to the verdict, which comes last, where a job's log ends."""
     tables = under_heading(Heading(SETTINGS), _tabulate_settings(checked))
     for verdict in (MET, UNJUDGED, MISSED):
         tables += under_heading(Heading(verdict.capitalize()), _tabulate_outcomes(checked, verdict))
-    return text.render(tables, [*_list_doubts(checked), Paragraph(_format_headline(checked))])
+    remarks = [*_list_doubts(checked), *_list_notes(checked)]
+    return text.render(tables, remarks, [*_state_answer(checked), Paragraph(_format_headline(checked))])
 
 
 def as_markdown(checked: Checked) -> str:
     """Return a summary for a pull request. The verdict comes first, and what was met is folded away."""
-    blocks: list[Block] = [Heading(_format_headline(checked), 2)]
+    blocks: list[Block] = [Heading(_format_headline(checked), 2), *_state_answer(checked)]
     tables = {verdict.capitalize(): _tabulate_outcomes(checked, verdict) for verdict in (MISSED, UNJUDGED)}
     tables[SETTINGS] = _tabulate_settings(checked)
     for title, table in tables.items():
@@ -37,12 +39,28 @@ def as_markdown(checked: Checked) -> str:
     met = _tabulate_outcomes(checked, MET)
     if met:
         blocks.append(Folded(MET.capitalize(), _cut_short(met)))
-    return markdown.render([*blocks, *_list_doubts(checked)[:MOST_ROWS]])
+    return markdown.render([*blocks, *_list_doubts(checked)[:MOST_ROWS], *_list_notes(checked)])
+
+
+def _state_answer(checked: Checked) -> list[Block]:
+    blocks: list[Block] = [Paragraph(checked["summary"])]
+    if checked["next_step"]:
+        blocks.append(Paragraph(f"Next: {checked['next_step']}"))
+    return blocks
+
+
+def _list_notes(checked: Checked) -> list[Paragraph]:
+    notes = list(checked["notes"])
+    if len(checked["baselines"]) > 1:
+        notes.insert(0, f"The baseline is the mean of these runs: {', '.join(checked['baselines'])}.")
+    return [Paragraph(note, "soft") for note in notes]
 
 
 def _format_headline(checked: Checked) -> str:
     counts = Counter(outcome["verdict"] for outcome in checked["outcomes"])
     against = f" against {checked['against']}" if checked["against"] else ""
+    if len(checked["baselines"]) > 1:
+        against += f" and {counted(len(checked['baselines']) - 1, 'older run')}"
     tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in (MISSED, UNJUDGED, MET) if counts[verdict])
     return f"{HEADLINES[checked['verdict']]}: run {checked['run']}{against}: {tally}"
 

@@ -1,0 +1,56 @@
+"""The gate's verdicts on a baseline's figures, summed up in one sentence and one next step."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from cephra.english import counted, in_words
+from cephra.verdicts import limit, remedy
+from cephra.verdicts.judgement import Judgement
+
+
+def summarise(judgements: Sequence[Judgement], allowed_loss: float) -> str:
+    """Say in one sentence, or two, what the comparison with the baseline has shown."""
+    points = _list_points(judgements)
+    missed = _list_points([judgement for judgement in judgements if judgement.verdict.met is False])
+    if missed:
+        return f"Slower than the baseline in {len(missed)} of {counted(len(points), 'point')}: {in_words(missed, 3)}."
+    undecided = [judgement for judgement in judgements if judgement.verdict.met is None]
+    if undecided:
+        share = f"{len(_list_points(undecided))} of {counted(len(points), 'point')}"
+        return f"No loss is shown, but none is ruled out in {share}.{_describe_sensitivity(undecided)}"
+    if not judgements:
+        return "Neither this run nor the baseline has a point to compare."
+    allowed, excluded = limit.set_limit("iops", allowed_loss, usual_error=0)
+    return (
+        f"No point has lost more than {_format_share(allowed)}, and a loss of {_format_share(excluded)} is ruled out."
+    )
+
+
+def _format_share(share: float) -> str:
+    return f"{100 * min(share, 1):g}%"
+
+
+def _list_points(judgements: Sequence[Judgement]) -> list[str]:
+    return list(dict.fromkeys(judgement.point for judgement in judgements))
+
+
+def _describe_sensitivity(undecided: Sequence[Judgement]) -> str:
+    """Say which is the smallest loss of rate that could have failed the undecided points."""
+    smallest = [
+        limit.convert_to_loss("iops", judgement.evidence.smallest_shown)
+        for judgement in undecided
+        if judgement.evidence and judgement.figure == "iops"
+    ]
+    if not smallest:
+        return ""
+    amount = " to ".join(dict.fromkeys(f"{loss:.0%}" for loss in (min(smallest), max(smallest))))
+    return f" The smallest loss that this run could have shown there is {amount}."
+
+
+def advise(judgements: Sequence[Judgement]) -> str:
+    """Say in one sentence what would settle the figures that cannot be judged. It is empty if nothing is known to."""
+    instruction = remedy.combine([judgement.remedy for judgement in judgements if judgement.remedy]).describe()
+    if not instruction:
+        return ""
+    return f"{instruction[0].upper()}{instruction[1:]}."
