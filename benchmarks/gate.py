@@ -69,15 +69,15 @@ def simulate_run(chance: random.Random, case: Case, run: str, speed: float = 1, 
             offset = chance.gauss(0, case.drift)
         its_speed = speed * math.exp(offset) * (1 - loss if workload == 0 else 1)
         if case.has_search and workload == 0:
-            measured = [_simulate_search(chance, case, run, its_speed)]
+            measured = [simulate_search(chance, case, run, its_speed)]
         else:
-            points = [_make_point(workload, 4**number) for number in range(case.depths)]
+            points = [make_point(workload, 4**number) for number in range(case.depths)]
             measured = [simulate_point(chance, case, run, point, its_speed) for point in points]
         tests |= {iterations.make_test_key(test.point, test.results[0].search): test for test in measured}
     return MeasuredRun(run, tests)
 
 
-def _make_point(workload: int, depth: int) -> Point:
+def make_point(workload: int, depth: int) -> Point:
     return Point(
         f"w{workload} qd={depth}", f"w{workload}", "rbd", "randread", None, 4096, 4, depth, "rbd", 30, RUNTIME_S
     )
@@ -142,7 +142,7 @@ def _make_result(point: Point, iteration: int, iops: float, tail_s: float) -> Ce
     )
 
 
-def _simulate_search(chance: random.Random, case: Case, run: str, speed: float) -> MeasuredTest:
+def simulate_search(chance: random.Random, case: Case, run: str, speed: float) -> MeasuredTest:
     crossing = latency_limit.simulate_crossing(chance, case.noise, speed, case.iterations)
     step = replace(_make_result(crossing.point, 1, crossing.iops, 0.005), search=crossing.point.name)
     return MeasuredTest(run, [step], crossing)

@@ -66,6 +66,9 @@ class Scatter:
     run_variance: float
     """That of a baseline run's mean, from drift and noise together."""
     freedom: float
+    """Those of `run_variance`."""
+    drift_freedom: float
+    """Those of `drift_variance`, which may be fewer."""
     is_noise_assumed: bool
     is_drift_assumed: bool
     """Whether too few runs show the drift, so that an assumption stands in for the missing ones."""
@@ -89,14 +92,24 @@ class Difference:
         return _compute_fixed_variance(self.scatter, len(self.history.current))
 
     @property
+    def freedom(self) -> float:
+        """The degrees of freedom. The more iterations a run has beyond the baseline's, the more rests on the drift."""
+        scatter = self.scatter
+        usual_iterations = statistics.harmonic_mean([sample.iterations for sample in self.history.samples])
+        if scatter.is_drift_assumed or self.later.iterations <= usual_iterations:
+            return scatter.freedom
+        weight = (usual_iterations / self.later.iterations) ** 2
+        return weight * scatter.freedom + (1 - weight) * scatter.drift_freedom
+
+    @property
     def step(self) -> Step:
         """The logarithm of the change, with its standard error."""
         variance = self.fixed_variance + self.iteration_variance / self.later.iterations
-        return Step(self.later.level - self.history.level, math.sqrt(variance), self.scatter.freedom)
+        return Step(self.later.level - self.history.level, math.sqrt(variance), self.freedom)
 
     def project_baseline(self, runs: int) -> Noise:
         """Give `fixed_variance` as it would be with so many baseline runs, if they vary like the present ones."""
-        return Noise(_compute_fixed_variance(self.scatter, runs), max(self.scatter.freedom, runs - 1))
+        return Noise(_compute_fixed_variance(self.scatter, runs), max(self.freedom, runs - 1))
 
 
 def _compute_fixed_variance(scatter: Scatter, baseline_runs: int) -> float:
@@ -187,6 +200,7 @@ def _split_variance(history: History, within: Noise, between: Noise, assumed_noi
         drift_variance=max(run_variance - from_iterations, LEAST_DRIFT_SHARE * run_variance),
         run_variance=run_variance,
         freedom=_count_freedom(run_variance, explained, within, between),
+        drift_freedom=max(between.freedom, ASSUMED_FREEDOM),
         is_noise_assumed=missing_share > 0 and not within.freedom,
         is_drift_assumed=missing_share > 0,
     )

@@ -19,6 +19,7 @@ from cephra.verdicts.changes import SMALLEST_EFFECT, Judged
 from cephra.verdicts.judgement import Judgement
 from cephra.verdicts.thresholds import FindRun, judge
 from cephra.verdicts.verdict import MET, MISSED, UNJUDGED, Verdict, build_outcome, combine_verdicts
+from cephra.verdicts.what_changed import WhatChanged, explain_change
 
 EXIT_CODES = {MET: 0, MISSED: 3, UNJUDGED: 4}
 NO_THRESHOLD = 0
@@ -70,6 +71,7 @@ class Checked(TypedDict):
     outcomes: list[Outcome]
     changes: list[Judged]
     """Each figure's change from the baseline, in the form of `cephra compare`."""
+    what_changed: WhatChanged | None
     settings: dict[str, list[object]]
     """The settings that differ from the run `against`."""
 
@@ -111,6 +113,7 @@ def check(
         "notes": [],
         "outcomes": outcomes,
         "changes": [],
+        "what_changed": None,
         "settings": {},
     }
     if against:
@@ -200,11 +203,19 @@ def _add_regressions(
     checked["changes"] = effects.judge_pairs(compared.pairs, allowed_loss)
     checked["notes"] = [*compared.notes, *changes.describe_assumptions(checked["changes"])]
     checked["settings"] = compare.find_differences([Analysis(against[0]), analysis])
+    pooled = [Analysis(run) for run in against if run.id in compared.baseline_ids]
+    checked["what_changed"] = explain_change(pooled, analysis, _drop_tolerated(checked["changes"], judgements))
     checked["summary"] = conclusion.summarise(judgements, allowed_loss)
     if any(judgement.verdict.met is False for judgement in judgements):
-        checked["next_step"] = f"See what differs with `cephra compare {against[0].id} {analysis.run.id}`."
+        checked["next_step"] = f"`cephra compare {against[0].id} {analysis.run.id}` shows both runs in full."
     else:
         checked["next_step"] = conclusion.advise(judgements)
+
+
+def _drop_tolerated(judged: Sequence[Judged], judgements: Sequence[Judgement]) -> list[Judged]:
+    """Leave out the figures that pass without being better. A tail may have risen, and be within its tolerance."""
+    passed = {(judgement.point, judgement.figure) for judgement in judgements if judgement.verdict.met}
+    return [each for each in judged if each["verdict"] == "better" or (each["point"], each["figure"]) not in passed]
 
 
 def _convert_judgement(analysis: Analysis, judgement: Judgement) -> Outcome:

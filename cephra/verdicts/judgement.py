@@ -89,7 +89,7 @@ def weigh(figure: Compared, difference: Difference, allowed_loss: float, risks: 
         iteration_variance=difference.iteration_variance,
         iterations=difference.later.iterations,
         fixed_variance=difference.fixed_variance,
-        freedom=difference.scatter.freedom,
+        freedom=difference.freedom,
         limit=limit.convert_to_slowdown(figure, allowed),
         excluded=limit.convert_to_slowdown(figure, excluded),
         false_alarm=risks.false_alarm,

@@ -8,9 +8,10 @@ from dataclasses import replace
 from cephra.blocks import Block, Folded, Heading, Paragraph, Table, strong, tabulate, under_heading
 from cephra.diagnosis import caveats
 from cephra.english import counted
+from cephra.report.documents import what_changed
 from cephra.report.documents.changes import tabulate_settings
 from cephra.report.render import markdown, text
-from cephra.verdicts.gate import Checked
+from cephra.verdicts.gate import REGRESSION, Checked
 from cephra.verdicts.verdict import MET, MISSED, UNJUDGED
 
 MOST_ROWS = 50
@@ -25,12 +26,14 @@ def as_text(checked: Checked) -> list[str]:
     for verdict in (MET, UNJUDGED, MISSED):
         tables += under_heading(Heading(verdict.capitalize()), _tabulate_outcomes(checked, verdict))
     remarks = [*_list_doubts(checked), *_list_notes(checked)]
-    return text.render(tables, remarks, [*_state_answer(checked), Paragraph(_format_headline(checked))])
+    return text.render(
+        tables, remarks, _show_change(checked), [*_state_answer(checked), Paragraph(_format_headline(checked))]
+    )
 
 
 def as_markdown(checked: Checked) -> str:
     """Return a summary for a pull request. The verdict comes first, and what was met is folded away."""
-    blocks: list[Block] = [Heading(_format_headline(checked), 2), *_state_answer(checked)]
+    blocks: list[Block] = [Heading(_format_headline(checked), 2), *_state_answer(checked), *_show_change(checked)]
     tables = {verdict.capitalize(): _tabulate_outcomes(checked, verdict) for verdict in (MISSED, UNJUDGED)}
     tables[SETTINGS] = _tabulate_settings(checked)
     for title, table in tables.items():
@@ -44,9 +47,17 @@ def as_markdown(checked: Checked) -> str:
 
 def _state_answer(checked: Checked) -> list[Block]:
     blocks: list[Block] = [Paragraph(checked["summary"])]
-    if checked["next_step"]:
-        blocks.append(Paragraph(f"Next: {checked['next_step']}"))
+    next_step = checked["next_step"]
+    has_loss = any(outcome["rule"] == REGRESSION and outcome["verdict"] == MISSED for outcome in checked["outcomes"])
+    if has_loss and checked["what_changed"]:
+        next_step = f"{what_changed.name_next_step(checked['what_changed'])} {next_step}"
+    if next_step:
+        blocks.append(Paragraph(f"Next: {next_step}"))
     return blocks
+
+
+def _show_change(checked: Checked) -> list[Block]:
+    return what_changed.show_change(checked["what_changed"]) if checked["what_changed"] else []
 
 
 def _list_notes(checked: Checked) -> list[Paragraph]:

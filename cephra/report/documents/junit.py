@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from cephra.ra.sections.fields import CONTROL
+from cephra.report.documents import what_changed
 from cephra.stats import iterations
 from cephra.verdicts.gate import REGRESSION, Checked, Outcome
 from cephra.verdicts.verdict import MET, MISSED, UNJUDGED, combine_verdicts
@@ -34,9 +35,12 @@ def as_junit(checked: Checked) -> str:
     SubElement(properties, "property", name="run", value=checked["run"])
     if checked["baselines"]:
         SubElement(properties, "property", name="baselines", value=" ".join(checked["baselines"]))
+    context = list(checked["notes"])
+    if checked["what_changed"]:
+        context = [*what_changed.list_lines(checked["what_changed"], with_figures=False), *context]
     for (rule, name), outcomes in cases.items():
         case = SubElement(suite, "testcase", classname=f"cephra.{rule}", name=name, time="0")
-        _fill_case(case, outcomes, checked["notes"] if rule == REGRESSION else [])
+        _fill_case(case, outcomes, context if rule == REGRESSION else [])
     for name, doubts in doubts_by_case.items():
         case = SubElement(suite, "testcase", classname="cephra.doubt", name=name, time="0")
         SubElement(case, "skipped", message="; ".join(doubts)).text = "\n".join(doubts)
