@@ -71,11 +71,11 @@ def judge_pair(pair: Pair, allowed_loss: float, risks: Risks, baseline_flaw: str
     if unfit:
         return unfit
     if decision:
-        hidden = _describe_loss(pair.figure, max(evidence.largest_hidden, 0))
-        text = f"{describe_change(pair)}; {_describe_limit(pair.figure, evidence)}; over {hidden} is ruled out"
+        worst = _format_slowdown(pair.figure, evidence.largest_hidden)
+        text = f"{describe_change(pair)} ({worst} at worst); {_describe_limit(pair.figure, evidence)}"
         return Judgement(pair.test, pair.after.name, pair.figure, Verdict(True, text), evidence)
     remedy = find_remedy(evidence, pair.difference, pair.after.point.runtime_s)
-    text = f"{describe_change(pair)}; {_describe_open_range(pair.figure, evidence)}; {remedy.describe()}"
+    text = f"{describe_change(pair)} {_describe_open_range(pair.figure, evidence)}; {remedy.describe()}"
     return Judgement(pair.test, pair.after.name, pair.figure, Verdict(None, text), evidence, remedy)
 
 
@@ -149,19 +149,15 @@ def describe_change(pair: Pair) -> str:
 
 
 def _describe_limit(figure: Compared, evidence: Evidence) -> str:
-    if evidence.limit < 0:
-        return f"{-limit.convert_to_loss(figure, evidence.limit):.1%} more is asked for"
-    return f"the limit is {_describe_loss(figure, evidence.limit)}"
+    return f"the limit is {_format_slowdown(figure, evidence.limit)}"
 
 
 def _describe_open_range(figure: Compared, evidence: Evidence) -> str:
-    if evidence.limit < 0:
-        return f"{_describe_limit(figure, evidence)}, and noise could explain the difference"
-    hidden = _describe_loss(figure, max(evidence.largest_hidden, evidence.slowdown + evidence.newest_lead))
-    smallest = _describe_loss(figure, evidence.smallest_shown)
-    return f"up to {hidden} is possible, and under {smallest} cannot be shown"
+    worst = _format_slowdown(figure, max(evidence.largest_hidden, evidence.slowdown + evidence.newest_lead))
+    return f"({worst} at worst); it takes {_format_slowdown(figure, evidence.smallest_shown)} to fail"
 
 
-def _describe_loss(figure: Compared, slowdown: float) -> str:
-    """Write a slowdown like `5.0% less` for a rate, or `5.0% more` for a latency."""
-    return f"{limit.convert_to_loss(figure, slowdown):,.1%} {'less' if figure == 'iops' else 'more'}"
+def _format_slowdown(figure: Compared, slowdown: float) -> str:
+    """Write a slowdown as the figure's change: `-5.0%` for a rate, and `+5.0%` for a latency."""
+    loss = limit.convert_to_loss(figure, slowdown)
+    return f"{-loss if figure == 'iops' else loss:+,.1%}"

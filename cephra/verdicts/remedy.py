@@ -81,7 +81,8 @@ def _list_options(evidence: Evidence, difference: Difference, runtime_s: int) ->
     """List what could be measured, the cheapest first, each with the evidence that it would give."""
     by_baseline = [(Remedy(), evidence)]
     for runs in (RUNS_TO_SHOW_DRIFT, MOST_BASELINE_RUNS):
-        if runs > len(difference.history.current):
+        # What more runs would show of a drift that is only assumed cannot be foretold.
+        if runs > len(difference.history.current) and not difference.scatter.is_drift_assumed:
             fixed = difference.project_baseline(runs)
             projected = replace(evidence, fixed_variance=fixed.variance, freedom=fixed.freedom)
             by_baseline.append((Remedy(baseline_runs=runs), projected))
