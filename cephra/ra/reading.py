@@ -109,7 +109,7 @@ def read_text(path: Path) -> str:
     except UnicodeDecodeError as error:
         raise CephraError(f"{path}: byte {error.start} is not UTF-8; save the file as UTF-8") from None
     # Text that was pasted from a web page has no-break spaces. YAML would take one for part of a word.
-    if pasted := re.search(r"^ *(?:[\w.-]+:)?\xa0", text, re.MULTILINE):
+    if pasted := re.search(r"^ *(?:- *)?(?:\w[\w.-]*:)?\xa0", text, re.MULTILINE):
         line = text.count("\n", 0, pasted.end()) + 1
         raise CephraError(f"{path}: line {line}: has a no-break space; replace it with a plain one")
     return text

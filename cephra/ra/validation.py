@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 
 from cephra.ra.layers import Layer
 from cephra.ra.schema import Settings
-from cephra.ra.tree import Map, Tree
+from cephra.ra.tree import Map, Tree, get_map
 
 PLAINER = {
     "missing": "is required, and a key left empty counts as removed",
@@ -30,6 +30,8 @@ def validate(data: Map, layers: Sequence[Layer], problems: list[str]) -> Setting
     # Values that are passed on as they are, such as Ceph's options and an experiment's variants, need this too.
     for path in _find_not_finite(data, []):
         messages[_describe_place(path, layers)] = "should be a finite number"
+    for key in _list_empty_limits(data):
+        messages[_describe_place(["acceptance", key], layers)] = "has no value; give it one, or remove it"
     settings = None
     try:
         settings = Settings.model_validate(data)
@@ -46,6 +48,17 @@ def _describe_place(path: list[str], layers: Sequence[Layer]) -> str:
     layer = max(reversed(layers), key=lambda layer: _count_present_keys(layer.data, path))
     dotted_key = ".".join((layer.prefix, *path))
     return f"{layer.origin}: {dotted_key}"
+
+
+def _list_empty_limits(data: Map) -> list[str]:
+    """List the thresholds' limits that are left empty. Counted as removed, they would let a run pass unjudged."""
+    thresholds = data.get("acceptance")
+    empty = []
+    for threshold in thresholds if isinstance(thresholds, list) else [thresholds]:
+        for key, value in get_map(threshold).items():
+            if value is None and key.startswith(("min_", "max_")):
+                empty.append(key)
+    return empty
 
 
 def _find_not_finite(data: Tree, path: list[str]) -> Iterator[list[str]]:

@@ -97,8 +97,12 @@ class MeasuredPoint:
 
     @property
     def _read_share(self) -> float:
-        reads = sum(result.read["iops"] for result in self.results if result.read)
-        return reads / sum(add_both_ways(result.flows)["iops"] for result in self.results)
+        """The reads' share of the I/Os or of the bytes, whichever is greater. They differ in a mix of operations."""
+        last = self.results[-1]
+        if not last.read:
+            return 0
+        both = add_both_ways(last.flows)
+        return max(last.read["iops"] / both["iops"], last.read["bytes_per_s"] / (both["bytes_per_s"] or 1))
 
     def _may_miss_uncached(self, all_rates: Sequence[Rates], key: Latency, value_s: float, most_s: float) -> bool:
         """Tell whether the reads that came from the drives alone may miss a limit, if all slow ones are among them."""

@@ -28,6 +28,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for 
     [
         ("cephra:\n  ra: lab\n  ra: lab\n", "line 3: ra is given twice"),
         ("cephra:\n  ra:\xa0lab\n", "line 2: has a no-break space"),
+        ("cephra:\n  acceptance:\n    - workload:\xa0 reads\n      min_iops: 1\n", "line 3: has a no-break space"),
         ("cephra:\n\tra: lab\n", "not tabs"),
         ("ra: lab\n", "under one top key"),
         ("", "under one top key"),

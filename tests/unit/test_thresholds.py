@@ -253,3 +253,20 @@ def test_a_histogram_survives_anonymity_and_a_damaged_one_is_named(reads):
     reads.results[0]["read"]["lat_bins"] = "2000000=many"
     with pytest.raises(CephraError, match=r"`read\.lat_bins` is no histogram"):
         reads.write().require_sound()
+
+
+def test_a_limit_that_is_left_empty_is_refused():
+    with pytest.raises(CephraError, match=r"acceptance\.max_lat_p99_s: has no value"):
+        planned(acceptance=[{"min_iops": 1, "Max_Lat_P99_s": None}])
+
+
+def test_cached_reads_do_not_count_against_the_writes_beside_them(reads):
+    reads.repeat(500, 500)
+    for result in reads.results:
+        result.update(mode="randrw", read_percent=50, write=dict(result["read"]))
+    reads.set_hits(1.0)
+    assert reads.judge(min_iops=490)[0] == "met"
+    assert reads.judge(min_iops=510)[0] == UNJUDGED
+    threshold = Threshold(workload=reads.point["workload"], queue_depth=1, max_lat_mean_s=1)
+    outcomes = thresholds.judge(Analysis(reads.write()), [threshold], find_no_run)
+    assert [each["verdict"] for each in outcomes] == [UNJUDGED, "met"]
