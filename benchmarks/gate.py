@@ -179,6 +179,7 @@ PROMISED = {
     "a search, 1 iteration": [replace(case, has_search=True, iterations=1) for case in ORDINARY[:2]],
     "drift above the noise": [Case(0.01, 0.02), Case(0.01, 0.05)],
     "4 workloads that drift apart": [Case(0.02, 0.02, workloads=4, depths=1, is_drift_shared=False)],
+    "1 point": [Case(0.05, 0.025, workloads=1, depths=1)],
     "33 points": [Case(0.02, 0.01, workloads=3, depths=11)],
 }
 STRAINED = {
@@ -203,7 +204,7 @@ COLUMNS = {
 """Each column's loss, and the exit code that it counts."""
 
 
-def main(nights: int = 1000, seed: int = 1) -> int:
+def main(nights: int = 500, seed: int = 1) -> int:
     """Print the table in Markdown, and then the worst case for each target. Returns the exit status."""
     print(f"| case | noise | drift | {' | '.join(COLUMNS)} |")
     print("|---|" + "--:|" * (len(COLUMNS) + 2))

@@ -116,17 +116,28 @@ def _compute_fixed_variance(scatter: Scatter, baseline_runs: int) -> float:
     return scatter.drift_variance + scatter.run_variance / baseline_runs
 
 
-def compare_workload(histories: Sequence[History], later: Sequence[Sample], assumed_noise: float) -> list[Difference]:
+def find_typical_variance(histories: Sequence[History], later: Sequence[Sample]) -> float:
+    """Give the median variance of an iteration over these points, of whatever workload. 0 if none is known."""
+    noises = []
+    for history, sample in zip(histories, later, strict=True):
+        noises.append(noise.pool(each.noise for each in (*history.samples, sample)))
+    return statistics.median([each.variance for each in noises if each.freedom] or [0])
+
+
+def compare_workload(
+    histories: Sequence[History], later: Sequence[Sample], assumed_noise: float, typical_variance: float = 0
+) -> list[Difference]:
     """Compare one figure of each point of a workload with its history. The points pool what they show of the noise.
 
-    `assumed_noise` is the standard deviation of an iteration where no run shows it.
+    `assumed_noise` is the standard deviation of an iteration where no run shows it. Runs drift as wholes, so a drift
+    that is assumed is no less than the `typical_variance` of all the run's points, however quiet this workload is.
     """
     of_baseline = [noise.pool(sample.noise for sample in history.samples) for history in histories]
     of_all_runs = [noise.pool([earlier, sample.noise]) for earlier, sample in zip(of_baseline, later, strict=True)]
     within = []
     for earlier, overall in zip(_raise_to_pooled(of_baseline), _raise_to_pooled(of_all_runs), strict=True):
         within.append(Noise(max(earlier.variance, overall.variance), overall.freedom))
-    scatters = _add_drift(histories, within, assumed_noise)
+    scatters = _add_drift(histories, within, assumed_noise, typical_variance)
     usual_scatters = estimate_scatters(histories, assumed_noise)
 
     differences = []
@@ -150,9 +161,11 @@ def _raise_to_pooled(noises: Sequence[Noise]) -> list[Noise]:
     return [Noise(max(own.variance, pooled.variance), pooled.freedom) for own in noises]
 
 
-def _add_drift(histories: Sequence[History], within: Sequence[Noise], assumed_noise: float) -> list[Scatter]:
-    between = _estimate_between_runs(histories)
-    return [_split_variance(*parts, assumed_noise) for parts in zip(histories, within, between, strict=True)]
+def _add_drift(
+    histories: Sequence[History], within: Sequence[Noise], assumed_noise: float, typical_variance: float = 0
+) -> list[Scatter]:
+    by_point = zip(histories, within, _estimate_between_runs(histories), strict=True)
+    return [_split_variance(*parts, assumed_noise, typical_variance) for parts in by_point]
 
 
 def _estimate_between_runs(histories: Sequence[History]) -> list[Noise]:
@@ -179,12 +192,14 @@ def _multiply(one: dict[str, float], other: dict[str, float]) -> float:
     return sum(residual * other.get(run, 0) for run, residual in one.items())
 
 
-def _split_variance(history: History, within: Noise, between: Noise, assumed_noise: float) -> Scatter:
+def _split_variance(
+    history: History, within: Noise, between: Noise, assumed_noise: float, typical_variance: float
+) -> Scatter:
     """Split the variance of a run's mean into the part that its iterations explain, and drift."""
     iteration_variance = within.variance if within.freedom else assumed_noise**2
     from_iterations = iteration_variance * statistics.fmean(1 / sample.iterations for sample in history.samples)
     missing_share = max(1 - history.freedom / ASSUMED_FREEDOM, 0)
-    assumed = noise.assume_drift(iteration_variance).variance + from_iterations
+    assumed = noise.assume_drift(max(iteration_variance, typical_variance)).variance + from_iterations
 
     # The assumption stands in for missing runs. It never lowers what the present ones show.
     run_variance = max(between.variance, missing_share * assumed + (1 - missing_share) * between.variance)

@@ -48,9 +48,16 @@ def _describe_sensitivity(undecided: Sequence[Judgement]) -> str:
     return f" The smallest loss that this run could have shown there is {amount}."
 
 
-def advise(judgements: Sequence[Judgement]) -> str:
-    """Say in one sentence what would settle the figures that cannot be judged. It is empty if nothing is known to."""
-    instruction = remedy.combine([judgement.remedy for judgement in judgements if judgement.remedy]).describe()
+def advise(judgements: Sequence[Judgement], repeats_by_itself: bool) -> str:
+    """Say what would settle the figures that cannot be judged. It is empty if nothing is known to.
+
+    A run with `benchmark.against` `repeats_by_itself` the points that need it, as far as its time allows.
+    """
+    needed = remedy.combine([judgement.remedy for judgement in judgements if judgement.remedy])
+    instruction = needed.describe()
     if not instruction:
         return ""
-    return f"{instruction[0].upper()}{instruction[1:]}."
+    sentence = f"{instruction[0].upper()}{instruction[1:]}."
+    if needed.iterations and repeats_by_itself:
+        return f"{sentence} The run adds iterations by itself, if `benchmark.budget` leaves time for them."
+    return sentence

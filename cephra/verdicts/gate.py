@@ -209,7 +209,7 @@ def _add_regressions(
     if any(judgement.verdict.met is False for judgement in judgements):
         checked["next_step"] = f"`cephra compare {against[0].id} {analysis.run.id}` shows both runs in full."
     else:
-        checked["next_step"] = conclusion.advise(judgements)
+        checked["next_step"] = conclusion.advise(judgements, analysis.run.head.against is not None)
 
 
 def _drop_tolerated(judged: Sequence[Judged], judgements: Sequence[Judgement]) -> list[Judged]:

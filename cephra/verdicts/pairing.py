@@ -49,18 +49,31 @@ def pair_figures(levels: Levels, later: MeasuredRun) -> list[Pair]:
 
     comparable = [pair for pair in pairs if not pair.obstacle and not any(map(no_io.is_zero, pair.after.results))]
     differences = {}
-    for (*_, figure), group in iterations.group_by(comparable, _name_noise_group).items():
-        histories = [_trace_history(pair, levels[1:]) for pair in group]
-        samples = [pair.after.make_sample(figure) for pair in group]
-        compared = drift.compare_workload(histories, samples, changes.get_assumed_noise(figure))
-        for pair, difference in zip(group, compared, strict=True):
-            differences[pair.test, figure] = difference
+    for (figure, _), of_kind in iterations.group_by(comparable, _name_kind).items():
+        for test, difference in _compare_kind(of_kind, levels[1:]).items():
+            differences[test, figure] = difference
     return [replace(pair, difference=differences.get((pair.test, pair.figure))) for pair in pairs]
 
 
-def _name_noise_group(pair: Pair) -> tuple[str, bool, Compared]:
-    """Give a value that is the same for figures that pool their noise. A search has a noise of another kind."""
-    return pair.after.point.workload, pair.after.crossing is not None, pair.figure
+def _name_kind(pair: Pair) -> tuple[Compared, bool]:
+    """Give a value that is the same for figures whose noise is of one kind. That of a search is another."""
+    return pair.figure, pair.after.crossing is not None
+
+
+def _compare_kind(pairs: Sequence[Pair], former_levels: Levels) -> dict[iterations.Identity, Difference]:
+    """Compare one figure of several tests, workload by workload."""
+    histories = {pair.test: _trace_history(pair, former_levels) for pair in pairs}
+    samples = {pair.test: pair.after.make_sample(pair.figure) for pair in pairs}
+    typical_variance = drift.find_typical_variance(list(histories.values()), list(samples.values()))
+    assumed_noise = changes.get_assumed_noise(pairs[0].figure)
+    differences: dict[iterations.Identity, Difference] = {}
+    for of_workload in iterations.group_by(pairs, lambda pair: pair.after.point.workload).values():
+        tests = [pair.test for pair in of_workload]
+        compared = drift.compare_workload(
+            [histories[test] for test in tests], [samples[test] for test in tests], assumed_noise, typical_variance
+        )
+        differences.update(zip(tests, compared, strict=True))
+    return differences
 
 
 def _pair_figure(
