@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -136,13 +137,15 @@ def compare(
         typer.Argument(help="Two or more. The others are set beside the first.", autocompletion=completion.list_runs),
     ],
     min_effect: MinEffect = DEFAULT_MIN_EFFECT_PERCENT,
+    in_full: Annotated[bool, typer.Option("--all", help="List every difference, also those of no note.")] = False,
     as_json: AsJson = False,
     html: AsHtml = None,
 ) -> None:
-    """Set runs side by side: the settings that differ, and the changes that exceed the noise.
+    """Say which run is slower, by how much, and what has changed in the cluster.
 
     Examples:
       cephra compare previous latest --html changes.html
+      cephra compare label:role=baseline latest --all
       cephra compare 20260114 20260115 --min-effect 5 --json
     """
     from cephra.diagnosis.analysis import Analysis
@@ -150,11 +153,33 @@ def compare(
     from cephra.results import record
     from cephra.verdicts.compare import compare_runs
 
-    analyses = [Analysis(record.find(Workspace.find().runs, name)) for name in runs]
-    comparison = compare_runs(analyses, min_effect / 100)
+    folder = Workspace.find().runs
+    others = [record.find(folder, name) for name in runs[1:]]
+    first, *peers = _find_first_runs(folder, runs[0], others)
+    analyses = [Analysis(run) for run in (first, *others)]
+    comparison = compare_runs(analyses, min_effect / 100, peers)
     if html:
-        publish_document(comparison_report.as_html(comparison, analyses), html, "compare.html")
+        publish_document(comparison_report.as_html(comparison, analyses, in_full), html, "compare.html")
     elif as_json:
-        print_json(comparison)
+        print_json(comparison_report.as_json(comparison))
     else:
-        print_lines(comparison_report.as_text(comparison))
+        print_lines(comparison_report.as_text(comparison, in_full))
+
+
+def _find_first_runs(folder: Path, name: str, others: Sequence[Run]) -> list[Run]:
+    """Find the runs that the first name stands for, newest first.
+
+    A label stands for all its complete runs but the `others`. If it has no such run, it stands for its newest.
+    """
+    from cephra.results import record
+
+    newest = record.find(folder, name)
+    if not others or not name.strip().lower().startswith(record.LABEL):
+        return [newest]
+    head = others[0].stored_head
+    try:
+        labelled = record.find_baselines(folder, name, kind=record.classify(head), fsid=head.fsid)
+    except CephraError:
+        return [newest]
+    compared = {run.id for run in others}
+    return [run for run in labelled if run.id not in compared] or [newest]

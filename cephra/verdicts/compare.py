@@ -1,4 +1,4 @@
-"""Sets runs beside the first of them: what differs in their settings, and in their results."""
+"""Sets runs beside the first of them: how their figures differ, and what has changed."""
 
 from __future__ import annotations
 
@@ -9,45 +9,101 @@ from typing import TypedDict
 from cephra.diagnosis.analysis import Analysis
 from cephra.errors import CephraError
 from cephra.ra.tree import flatten
-from cephra.verdicts import changes, effects
+from cephra.results.run import Run
+from cephra.stats import rate
+from cephra.verdicts import baseline, changes, effects, measured
 from cephra.verdicts.changes import SMALLEST_EFFECT, Incomparable, Judged
+from cephra.verdicts.what_changed import WhatChanged, explain_change
 from cephra.verdicts.what_changed.settings import list_settings
 
 
+class AboutPoint(TypedDict):
+    """A point's workload, and the unit in which its client gives the figure `iops`."""
+
+    workload: str
+    unit: str
+    per_operation: float
+    """How much of the unit one operation a second makes."""
+
+
 class Comparison(TypedDict):
-    """What `cephra compare --json` prints."""
+    """What `cephra compare --json` prints, after its verdict."""
 
     runs: list[str]
+    baseline: list[str]
+    """The first run, and the older runs of its label that are pooled with it."""
+    notes: list[str]
+    """Which runs of that label were left out, and why."""
+    labels: dict[str, dict[str, str]]
     smallest_effect: float
+    what_changed: list[WhatChanged]
+    """One for each run after the first."""
     settings: dict[str, list[object]]
+    points: dict[str, AboutPoint]
     changes: list[Judged]
     incomparable: list[Incomparable]
     unmatched: dict[str, list[str]]
     """By run, its points that some other run lacks."""
 
 
-def compare_runs(analyses: Sequence[Analysis], smallest_effect: float = SMALLEST_EFFECT) -> Comparison:
-    """Compare each later run with the first."""
+def compare_runs(
+    analyses: Sequence[Analysis], smallest_effect: float = SMALLEST_EFFECT, peers: Sequence[Run] = ()
+) -> Comparison:
+    """Compare each later run with the first. `peers` are older runs with the first one's label, newest first."""
     changes.require_effect(smallest_effect)
     if len(analyses) < 2:
         raise CephraError("Name two runs or more; `cephra runs` lists them.")
-    runs = [(analysis.run.id, changes.group_by_test(analysis.run.points)) for analysis in analyses]
-    (_, base), *others = runs
-    compared = effects.judge_changes(analyses[0].run, [analysis.run for analysis in analyses[1:]], smallest_effect)
-    in_all_runs = set(base).intersection(*(tests for _, tests in others))
-    unmatched = {}
-    for run, tests in runs:
-        names = [results[0].name for test, results in tests.items() if test not in in_all_runs]
-        if names:
-            unmatched[run] = names
+    first = analyses[0]
+    others = list({analysis.run.id: analysis for analysis in analyses[1:]}.values())
+    pooled = baseline.Baseline([first.run], [])
+    if peers and not first.has_variants:
+        pooled = baseline.select([first.run, *peers])
+    older = pooled.runs[1:]
+    compared = effects.judge_changes(first.run, [analysis.run for analysis in others], smallest_effect, older)
+
+    baselines = [first, *map(Analysis, older)]
+    what_changed = []
+    for analysis in others:
+        of_this_run = [change for change in compared.changes if change["run"] == analysis.run.id]
+        what_changed.append(explain_change(baselines, analysis, of_this_run))
+    runs = [analysis.run for analysis in analyses]
     return {
-        "runs": [run for run, _ in runs],
+        "runs": [run.id for run in runs],
+        "baseline": [run.id for run in pooled.runs],
+        "notes": pooled.notes,
+        "labels": {run.id: run.head.labels for run in runs},
         "smallest_effect": smallest_effect,
+        "what_changed": what_changed,
         "settings": find_differences(analyses),
+        "points": _describe_points(pooled.runs),
         "changes": compared.changes,
         "incomparable": compared.incomparable,
-        "unmatched": unmatched,
+        "unmatched": _list_unmatched(runs),
     }
+
+
+def _describe_points(runs: Sequence[Run]) -> dict[str, AboutPoint]:
+    points: dict[str, AboutPoint] = {}
+    for run in runs:
+        for test in measured.read_run(run, with_failure_tests=False).tests.values():
+            unit = rate.find_rate_unit(test.point)
+            about: AboutPoint = {
+                "workload": test.point.workload,
+                "unit": unit.name,
+                "per_operation": unit.per_operation,
+            }
+            points.setdefault(test.name, about)
+    return points
+
+
+def _list_unmatched(runs: Sequence[Run]) -> dict[str, list[str]]:
+    tests_by_run = {run.id: measured.read_run(run, with_failure_tests=False).tests for run in runs}
+    unmatched = {}
+    for run, tests in tests_by_run.items():
+        names = [each.name for test, each in tests.items() if any(test not in other for other in tests_by_run.values())]
+        if names:
+            unmatched[run] = names
+    return unmatched
 
 
 def find_differences(analyses: Sequence[Analysis]) -> dict[str, list[object]]:

@@ -151,7 +151,7 @@ def test_many_differences_stay_a_few_lines_with_the_one_that_governs_the_hop_fir
     what = explain(load(), after)
     assert [name for _, name in noted(what)[:3]] == ["rbd_qos_iops_limit", "kernel", "health"]
     assert len(lines(what)) <= 14
-    assert any("and 26 more. `cephra compare run2 run1 --all` lists all." in line for line in lines(what))
+    assert any("and 24 more. `cephra compare run2 run1 --all` lists all." in line for line in lines(what))
 
 
 @pytest.mark.parametrize(
@@ -260,6 +260,23 @@ def test_a_value_that_an_older_baseline_run_had_is_of_note_only_as_a_suspect(loa
     what = explain(load(), older, load("qos_limit"))
     assert noted(what) == [("rbd_pool_option", "rbd_qos_iops_limit")]
     assert what["mixed_baseline"] == ["rbd_qos_iops_limit", "health"]
+
+
+def test_what_explains_a_gain_is_no_suspect_for_a_loss_in_another_workload(load):
+    what = explain(load("qos_limit"), load("two_drives"))
+    assert {shift["direction"] for shift in what["shifts"]} == {"worse", "better"}
+    assert ("rbd_pool_option", "rbd_qos_iops_limit") in noted(what)
+    assert "rbd_qos_iops_limit" not in name_next_step(what)
+
+
+def test_a_stored_option_is_a_suspect_only_if_it_is_unknown_what_was_in_force(load):
+    before = load()
+    after = load("two_drives")
+    fingerprint(after)["option osd bluestore_cache_size"] = "1"
+    assert not any(difference["is_suspect"] for difference in explain(before, after)["differences"])
+    for rows in before.evidence.values():
+        rows[:] = [row for row in rows if "weights" not in row]
+    assert "bluestore_cache_size" in name_next_step(explain(before, after))
 
 
 def test_a_hop_that_only_one_run_has_measured_does_not_seem_to_have_grown(load):

@@ -33,14 +33,21 @@ def name_places(noun: str, where: Sequence[str], compared: int) -> str:
     return f"{noun}{'s' if len(where) > 1 else ''} {in_words(where)}"
 
 
-def name_subject(difference: Difference) -> str:
-    """Name what differs and where, like "`osd_op_queue` of all 80 OSDs"."""
+def name_fact(difference: Difference) -> str:
+    """Name what differs, without its places."""
     topic = topics.BY_KEY[difference["topic"]]
     name = difference["name"]
     if name == PRESENCE:
         return f"the set of {topic.holder}s"
-    if topic in NAMED_IN_CODE or "_" in name:
-        name = f"`{name}`"
+    return f"`{name}`" if topic in NAMED_IN_CODE or "_" in name else name
+
+
+def name_subject(difference: Difference) -> str:
+    """Name what differs and where, like "`osd_op_queue` of all 80 OSDs"."""
+    topic = topics.BY_KEY[difference["topic"]]
+    name = name_fact(difference)
+    if difference["name"] == PRESENCE:
+        return name
     if topic is topics.SETTING:
         return f"the setting {name}"
     if topic is topics.FLAG:

@@ -9,7 +9,7 @@ from cephra.diagnosis.time_spent import KEYS, UNACCOUNTED
 from cephra.english import counted, in_words, some_of
 from cephra.model.hop import Hop
 from cephra.report.documents.changes import format_change
-from cephra.report.documents.differences import describe_difference, name_places, name_subject
+from cephra.report.documents.differences import describe_difference, name_fact, name_places, name_subject
 from cephra.stats import iterations
 from cephra.stats.compared import FIGURE_NAMES
 from cephra.stats.figures import format_latency, format_throughput
@@ -127,7 +127,7 @@ def _describe_differences(what: WhatChanged, earlier: str, later: str) -> Iterat
     if rest:
         # The few lines must not hide that the health has changed.
         rest.sort(key=lambda difference: difference["topic"] != topics.HEALTH.key)
-        listed = some_of([name_subject(difference) for difference in rest], 2)
+        listed = some_of([name_fact(difference) for difference in rest])
         yield f"Also different: {listed}. `cephra compare {what['earlier']} {what['later']} --all` lists all."
     if not noted:
         yield "Nothing of note differs in what both runs have recorded of the cluster and its settings."

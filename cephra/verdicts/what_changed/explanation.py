@@ -35,6 +35,7 @@ MOST_WORKLOADS = 16
 """Options are read from one load of each of so many workloads."""
 OF_ANY_LOAD = (topics.OSD_OPTION, topics.FLAG, topics.LINK_IN_USE)
 """The facts in a load's evidence that do not depend on its workload."""
+OPTIONS = {topic.title for topic in topics.OPTIONS_IN_FORCE}
 
 
 class _Pair(NamedTuple):
@@ -73,22 +74,27 @@ def explain_change(
     measured = {results[0].workload for test, results in later_run.tests.items() if test in newest.tests}
     lone_faults, unknown_faults = _compare_faults(baselines[:MOST_BASELINES], later, measured)
 
-    ranked = ranking.rank(
-        differences.find_differences(before, after, others),
-        _collect_help([*_read_loads(newest, shared), *_read_loads(later_run, shared)]),
-        hops.list_hops(time),
-        {name for fault in lone_faults for name in fault["settings"]},
+    unknown_facts = _list_unknown_facts(before, after, bool(shared))
+
+    # Where some workloads lost and others gained, the suspects are those of the losses.
+    losses = {pair.name for pair in pairs if pair.is_worse}
+    slower: Side = "later" if losses or not pairs else "earlier"
+    clues = ranking.Clues(
+        hops=hops.list_hops([move for move in time if move["point"] in losses or not losses]),
+        named_by_faults={name for fault in lone_faults if fault["only_in"] == slower for name in fault["settings"]},
+        help_by_name=_collect_help([*_read_loads(newest, shared), *_read_loads(later_run, shared)]),
+        lacks_options_in_force=any(entry["what"] in OPTIONS and entry["lacking_in"] for entry in unknown_facts),
     )
     return {
         "earlier": newest.analysis.run.id,
         "later": later.run.id,
         "shifts": found_shifts,
-        "differences": ranked,
+        "differences": ranking.rank(differences.find_differences(before, after, others), clues),
         "mixed_baseline": _list_mixed_facts(before, others),
         "time": time,
         "counters": [moved for pair in pairs for moved in _find_counters_moved(pair)],
         "faults": lone_faults,
-        "unknown": [*_list_unknown_facts(before, after, bool(shared)), *_list_unknown_hops(pairs), *unknown_faults],
+        "unknown": [*unknown_facts, *_list_unknown_hops(pairs), *unknown_faults],
     }
 
 
@@ -193,7 +199,7 @@ def _list_mixed_facts(newest: Facts, others: Sequence[Facts]) -> list[str]:
     """Name the facts of note in which the baseline's older runs differ from its newest."""
     names = []
     for other in others:
-        for difference in ranking.rank(differences.find_differences(other, newest), {}, (), ()):
+        for difference in ranking.rank(differences.find_differences(other, newest), ranking.Clues()):
             if difference["dismissed"]:
                 continue
             is_presence = difference["name"] == differences.PRESENCE

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from cephra.diagnosis.suspects import scope
 from cephra.diagnosis.suspects.candidates import LIBRARIES_OF_SERVICES
@@ -27,19 +28,28 @@ SETTINGS_BESIDE_THE_POINTS = (
     *("benchmark.budget", "benchmark.limits."),
 )
 """These decide what is measured, and not how a point performs."""
-FOLLOW_THE_VERSION = ("container_image", "ceph.image", "ceph.release", "require_osd_release")
+FOLLOW_THE_VERSION = ("container_image", "cephadm.image", "cephadm.release", "require_osd_release")
 CLIENT_LIBRARIES = (scope.LIBRBD, scope.LIBCEPHFS)
 SERVICE_LIBRARIES = {library for libraries in LIBRARIES_OF_SERVICES.values() for library in libraries}
 HOPS_OF_FACTS = {"NIC driver": Hop.WIRE, "NIC firmware": Hop.WIRE}
 
 
-def rank(
-    differences: Sequence[Difference],
-    help_by_name: Mapping[str, OptionHelp],
-    hops: Collection[Hop],
-    named_by_faults: Collection[str],
-) -> list[Difference]:
-    """Dismiss what adds nothing, mark the suspects, and sort. `hops` are those whose time has changed."""
+@dataclass(frozen=True)
+class Clues:
+    """What points to the cause of a change."""
+
+    hops: Collection[Hop] = ()
+    """Those whose time has changed."""
+    named_by_faults: Collection[str] = ()
+    """The options that the slower run's own faults name."""
+    help_by_name: Mapping[str, OptionHelp] = field(default_factory=dict)
+    lacks_options_in_force: bool = False
+    """Otherwise an option that differs only in the monitors' database has not taken effect, and is no suspect."""
+
+
+def rank(differences: Sequence[Difference], clues: Clues) -> list[Difference]:
+    """Dismiss what adds nothing, mark the suspects, and sort."""
+    help_by_name = clues.help_by_name
     ranked: list[tuple[tuple[bool, ...], Difference]] = []
     noted: set[str] = set()
     for found in differences:
@@ -47,8 +57,10 @@ def rank(
         topic = BY_KEY[difference["topic"]]
         name = difference["name"]
         governed = _find_governed_hops(topic, name, help_by_name)
-        is_named = name in named_by_faults
-        may_explain = is_named or not governed.isdisjoint(hops)
+        if topic is topics.STORED_OPTION and not clues.lacks_options_in_force:
+            governed = frozenset()
+        is_named = name in clues.named_by_faults
+        may_explain = is_named or not governed.isdisjoint(clues.hops)
         if may_explain and difference["dismissed"] == IN_BASELINE:
             difference["dismissed"] = None  # an older run of the baseline may have had the same fault
         difference["dismissed"] = difference["dismissed"] or _find_reason_to_dismiss(topic, name, noted)
