@@ -64,7 +64,7 @@ def with_standard_tests(resolved: Resolved) -> Resolved:
     budget_s = settings.accept.budget
     without_own_tests: Map = {
         "baseline": {"drives": {"tests": None}},
-        "benchmark": {"only": None, "until_steady": None, "budget": None, "images": {"count": None}},
+        "benchmark": {"only": None, "until_steady": None, "budget": None, "against": None, "images": {"count": None}},
     }
     if settings.is_existing and existing.list_forbidden(settings):
         # orch.benchmark refuses these workloads too, so nothing has to be built for them.

@@ -30,6 +30,7 @@ from cephra.ra.schema import Settings
 from cephra.ra.sections.workload import Workload
 from cephra.results.stored import Paper
 from cephra.studies import OVERHEAD_S
+from cephra.studies.bench import Agenda
 from cephra.studies.experiment.result import Design
 
 FIRST_WITH_EC_OPTIMIZATIONS = 20
@@ -97,8 +98,18 @@ class Plan:
 
     @property
     def unbudgeted_s(self) -> float:
-        """How long all iterations of all points would take."""
-        return sum(studies.estimate_s(point, self.settings.benchmark.iterations) for point in self.points)
+        """How long all iterations of all points would take, with every repeat that `benchmark.against` allows."""
+        return studies.estimate_agenda(self.agenda).most_s
+
+    @property
+    def shortest_benchmark_s(self) -> float:
+        """How long the points take if `benchmark.against` repeats none."""
+        return min(studies.estimate_agenda(self.agenda).least_s, self.benchmark_s)
+
+    @property
+    def agenda(self) -> Agenda:
+        """What the plan asks of the benchmark step."""
+        return points.make_agenda(self.settings, self.points)
 
     def images_in(self, pool: str) -> str:
         """Name the pool that holds a pool's RBD images. An erasure-coded one can hold only their data."""
@@ -172,6 +183,7 @@ class Plan:
             "left_out": [point.as_json() for point in self.left_out],
             "seconds": self.drive_baseline_s + self.network_baseline_s + self.benchmark_s,
             "benchmark_seconds": self.benchmark_s,
+            "shortest_benchmark_seconds": self.shortest_benchmark_s,
             "deviations": [asdict(deviation) for deviation in self.deviations],
             "published": [row.as_json() for row in self.published],
             "advice": self.advice,
@@ -195,7 +207,7 @@ def build(resolved: Resolved, survey: Survey | None = None) -> Plan:
     storage = design.storage
 
     running = [point for point in design.loads.points if benchmark.runs(point.workload)]
-    agenda = studies.make_agenda(running, benchmark.iterations, benchmark.budget)
+    agenda = points.make_agenda(settings, running)
     all_points = studies.fit_points(design.loads.points, agenda, deviations)
 
     explained = {deviation.key for deviation in deviations if deviation.reason != differences.BY_SITE}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from cephra import drivers, studies
 from cephra.errors import CephraError
@@ -16,6 +16,7 @@ from cephra.ra import keys
 from cephra.ra.schema import Settings
 from cephra.ra.sections.method import Benchmark
 from cephra.ra.sections.workload import Workload
+from cephra.studies.bench import Agenda
 
 MAX_POINTS = 10_000
 SYNC_WRITE = "4k-sync-write"
@@ -38,6 +39,21 @@ def expand(settings: Settings) -> list[Point]:
     for name, workload in benchmark.workloads.items():
         points += [together.join(point, workload.beside or (), alone) for point in alone[name]]
     return points
+
+
+def make_agenda(settings: Settings, points: Sequence[Point]) -> Agenda:
+    """Put together what the settings ask of the benchmark step, for the points that run."""
+    benchmark = settings.benchmark
+    judged = [point for point in points if any(threshold.selects(point) for threshold in settings.acceptance)]
+    return Agenda(
+        points=points,
+        iterations=benchmark.iterations,
+        budget_s=benchmark.budget,
+        estimate_s=studies.estimate_s,
+        is_measured_as_planned=studies.is_measured_as_planned,
+        against=benchmark.against,
+        with_threshold=frozenset(point.name for point in judged),
+    )
 
 
 def _require_few_enough(benchmark: Benchmark) -> None:

@@ -42,9 +42,9 @@ def resolve_variant(resolved: Resolved, variant: str) -> Resolved:
                 problems.append(f"{origin}: {layer.prefix}.{key}: cannot vary; these can: {', '.join(MAY_VARY)}.image")
     if problems:
         raise Problems(problems)
-    # Every variant must measure the same points, and a budget would choose them by their results.
-    without_budget = Layer(origin, {"benchmark": {"budget": None}})
-    return resolved.under([*layers, without_budget])
+    # Every variant must measure the same points, and a budget or a baseline would choose them by their results.
+    as_planned = Layer(origin, {"benchmark": {"budget": None, "against": None}})
+    return resolved.under([*layers, as_planned])
 
 
 def _may_vary(dotted_key: str) -> bool:

@@ -6,6 +6,7 @@ from cephra.blocks import Block
 from cephra.report.section import Report, Section
 from cephra.report.sections import (
     acceptance,
+    against,
     answer,
     baselines,
     causes,
@@ -50,6 +51,7 @@ SECTIONS: list[Section] = [
     acceptance.show_points,
     findings.show_best_points,
     acceptance.show_thresholds,
+    against.show_outcomes,
     causes.show_ceilings,
     time_spent.show_hops,
     time_spent.show_slowest_parts,
@@ -70,6 +72,7 @@ SECTIONS: list[Section] = [
     efficiency.show_efficiency,
     study_results.show_after_results,
     acceptance.list_thresholds,
+    against.list_outcomes,
     invalid.show_invalid,
     deviations.show_deviations,
     deviations.show_advice,

@@ -95,6 +95,9 @@ class Against:
     """`met`, `missed` or `cannot be judged`. The site's thresholds have a verdict of their own."""
     summary: str = ""
     """The verdict in one sentence."""
+    next_step: str = ""
+    notes: list[str] = field(default_factory=list)
+    """What was assumed of noise and drift, and which runs were left out."""
     outcomes: list[Acceptance] = field(default_factory=list)
 
 

@@ -103,6 +103,7 @@ RUNNERS = {
         why_idle=nothing_to_measure.explain_for_benchmark,
         load_s=estimates.benchmark_load_s,
         uses_load_tools=True,
+        is_held_to_baseline=True,
     ),
     "cephra.verify_data": Action(
         measure_or_preview(verified_images.verify, verified_images.preview), verified_images.estimate_s

@@ -26,6 +26,7 @@ from cephra.model.results import AnyResult
 from cephra.plan.build import Plan
 from cephra.plan.survey import Survey
 from cephra.ra.resolve import Resolved
+from cephra.results.head import Against
 from cephra.results.recorder import Recorder
 from cephra.run.measure.start_delay import StartDelay
 from cephra.run.progress import Progress
@@ -121,6 +122,8 @@ class Checked(Surveyed):
     """There is a plan that fits the hosts."""
 
     plan: Plan
+    against: Against | None = None
+    """The baseline that the check has found for `benchmark.against`."""
     deadline: float = math.inf
     """No point begins that would end after this time."""
     applied: frozenset[str] = frozenset()

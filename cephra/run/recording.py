@@ -57,6 +57,8 @@ def open_run(checked_context: Checked) -> Measuring:
         logo.keep(recorder.folder)
     recorder.add_stages(*dict.fromkeys(step.stage for step in context.steps))
     recorder.add_measures(*(step.name for step in context.measuring_steps))
+    if context.against:
+        recorder.set_against(context.against)
     _record_ceph_version(context)
     context.reporter.published = context.plan.published
     context.progress.mirror(recorder.folder)

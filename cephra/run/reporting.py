@@ -8,13 +8,18 @@ from cephra import files
 from cephra.diagnosis import caveats
 from cephra.diagnosis.analysis import Analysis
 from cephra.report import views
+from cephra.report.documents import what_changed
 from cephra.report.section import View
 from cephra.results import record
+from cephra.results.against import open_baselines
+from cephra.results.head import Against
 from cephra.results.run import Run
 from cephra.run import recording
 from cephra.run.context import Command, Measuring
 from cephra.run.steps import Outcome
-from cephra.verdicts import hardware_verdict, thresholds
+from cephra.verdicts import changes, gate, hardware_verdict, thresholds
+from cephra.verdicts.against import add_verdict, split_outcomes
+from cephra.verdicts.verdict import MET, MISSED
 
 
 def report(context: Command) -> Outcome:
@@ -50,12 +55,47 @@ def _judge(context: Measuring) -> list[str]:
             return []
         return [hardware_verdict.describe(verdict)]  # the page that follows on standard output lists the parts
     if "cephra.benchmark" in recorder.head.measured:
-        run = recorder.run
-        find_reference = functools.partial(record.find_baselines, context.runs, judged=run)
-        outcomes = thresholds.judge(Analysis(run), settings.acceptance, find_reference)
-        recorder.set_acceptance(outcomes)
-        return thresholds.describe_unmet(outcomes)
+        return _judge_benchmark(context)
     return []
+
+
+def _judge_benchmark(context: Measuring) -> list[str]:
+    """Hold the run to the site's thresholds and to its baseline, just as `cephra check` will."""
+    recorder = context.recorder
+    run = recorder.run
+    own_thresholds = context.plan.settings.acceptance
+    against = run.head.against
+    if not own_thresholds and not against:
+        return []
+    checked = gate.check(
+        Analysis(run),
+        own_thresholds,
+        functools.partial(record.find_baselines, context.runs, judged=run),
+        open_baselines(run),
+        smallest_effect=against.min_effect if against else changes.SMALLEST_EFFECT,
+        risk_share=against.risk_share if against else 1,
+        is_closing=True,
+    )
+    of_thresholds, others = split_outcomes(checked)
+    recorder.set_acceptance(of_thresholds)
+    failures = thresholds.describe_unmet(of_thresholds)
+    if against:
+        against = add_verdict(against, checked)
+        recorder.set_against(against)
+        return failures + _explain_verdict(against, checked)
+    return failures + [f"{outcome['verdict'].capitalize()}: {outcome['text']}" for outcome in others]
+
+
+def _explain_verdict(against: Against, checked: gate.Checked) -> list[str]:
+    """Give the lines with which a run fails against its baseline: the verdict, and what changed or would settle it."""
+    if against.verdict == MET:
+        return []
+    lines = [against.summary]
+    if against.verdict == MISSED and checked["what_changed"]:
+        lines += [f"  {line}" for line in what_changed.list_lines(checked["what_changed"])]
+    if against.next_step:
+        lines.append(against.next_step)
+    return lines
 
 
 def _show(run: Run, is_dry_run: bool) -> Outcome:

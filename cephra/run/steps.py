@@ -86,6 +86,8 @@ class Action:
     """For how long it would slow the cluster's other clients down."""
     uses_iperf: bool = False
     uses_load_tools: bool = False
+    is_held_to_baseline: bool = False
+    """Whether `benchmark.against` applies to what it measures."""
 
 
 @dataclass(frozen=True)

@@ -14,13 +14,14 @@ from cephra.model.paper import Deviation
 from cephra.model.point import Point
 from cephra.model.results import CephResult
 from cephra.model.setting import Setting
-from cephra.studies.bench import Agenda, OpenRun, RunResults, StoredResults
+from cephra.studies.against.study import UntilDecided
+from cephra.studies.bench import Agenda, Estimate, OpenRun, RunResults, StoredResults
 from cephra.studies.budget.study import TimeBudget, find_deadline
 from cephra.studies.experiment.study import ExperimentStudy
 from cephra.studies.failure.study import FailureTest
 from cephra.studies.search.study import LatencySearch
 from cephra.studies.study import OVERHEAD_S as OVERHEAD_S
-from cephra.studies.study import Permission, Study, Workload
+from cephra.studies.study import Part, Permission, Study, Workload
 from cephra.studies.sweep.study import Sweep
 from cephra.studies.tuner.study import TunerStudy
 
@@ -29,6 +30,7 @@ _SWEEP = Sweep()
 STUDIES: list[Study] = [
     ExperimentStudy(),
     TunerStudy(),
+    UntilDecided(),
     TimeBudget(),
     _SWEEP,
     LatencySearch(),
@@ -103,9 +105,14 @@ def injects_fault(point: Point) -> bool:
     return find_for_point(point).injects_fault
 
 
-def make_agenda(points: Sequence[Point], iterations: int, budget_s: float | None) -> Agenda:
-    """Put together what a plan asks of the benchmark step."""
-    return Agenda(points, iterations, budget_s, estimate_s, is_measured_as_planned)
+def estimate_agenda(agenda: Agenda) -> Estimate:
+    """Estimate how long all points of an agenda take, whatever its budget is."""
+    for study in STUDIES:
+        estimate = study.estimate_agenda(agenda)
+        if estimate:
+            return estimate
+    seconds = sum(estimate_s(point, agenda.iterations) for point in agenda.points)
+    return Estimate(seconds, seconds)
 
 
 def fit_points(points: list[Point], agenda: Agenda, deviations: list[Deviation]) -> list[Point]:
@@ -129,7 +136,21 @@ def find_budget_end(run: OpenRun) -> float:
     return find_deadline(run, budget_s) if budget_s else math.inf
 
 
-def assign_points(agenda: Agenda) -> list[tuple[Study, list[Point]]]:
+def lay_out_parts(run: OpenRun, iterations: int) -> list[Part]:
+    """Lay out the studies' work on a run, in the order in which it is done."""
+    first: list[Part] = []
+    follow_ups: list[Part] = []
+    with_faults: list[Part] = []
+    for study, points in _assign_points(run.agenda):
+        if study.injects_fault:
+            with_faults += study.parts(run, points, iterations)
+        else:
+            first += study.parts(run, points, iterations)
+        follow_ups += study.follow_up(run, points)
+    return [*first, *follow_ups, *with_faults]
+
+
+def _assign_points(agenda: Agenda) -> list[tuple[Study, list[Point]]]:
     """Give each planned point to the first study that takes it. The studies come in the order in which they run."""
     assigned = []
     unassigned: Sequence[Point] = agenda.points

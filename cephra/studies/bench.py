@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 from cephra.errors import CephraError
 from cephra.model.failure import Failure
@@ -36,6 +36,25 @@ class Agenda:
     """Estimates the time for so many iterations of a point, by the study that planned it."""
     is_measured_as_planned: Callable[[Point], bool]
     """Tells whether a point gets results under its own name, one for each iteration."""
+    against: str | None = None
+    """The baseline that the run is held to, as `benchmark.against` names it."""
+    with_threshold: frozenset[str] = frozenset()
+    """The names of the points that an acceptance threshold judges."""
+
+
+class Estimate(NamedTuple):
+    """How long an agenda takes, without early ends and whatever its budget is."""
+
+    least_s: float
+    most_s: float
+
+
+class Undecided(NamedTuple):
+    """A point that is shown neither to keep up with the run's baseline nor to fall behind it."""
+
+    name: str
+    may_be_settled: bool
+    """Whether more iterations have a fair chance to decide it."""
 
 
 class StoredResults(Protocol):
@@ -107,6 +126,9 @@ class Bench(OpenRun, Protocol):
 
     def measure_failure(self, point: Point, failure: Failure, iteration: int) -> list[str]:
         """Measure a load while OSDs fail and recover, and say why it was given up, if it was."""
+
+    def list_undecided(self) -> list[Undecided]:
+        """Hold the results so far to the baseline of `benchmark.against`, and list the points that are undecided."""
 
 
 class VariantBench(OpenRun, Protocol[Planned_contra]):

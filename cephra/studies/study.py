@@ -14,7 +14,7 @@ from cephra.model.paper import Deviation
 from cephra.model.point import Point
 from cephra.model.results import CephResult
 from cephra.model.setting import Setting
-from cephra.studies.bench import Agenda, Bench, OpenRun, RunResults, StoredResults
+from cephra.studies.bench import Agenda, Bench, Estimate, OpenRun, RunResults, StoredResults
 
 OVERHEAD_S = 1.5
 """Each measurement takes about this long to start the tools and collect their output."""
@@ -156,6 +156,10 @@ class Study:
         """Adjust all planned points to the agenda, and add to `deviations` what that changes."""
         return points
 
+    def estimate_agenda(self, agenda: Agenda) -> Estimate | None:
+        """Estimate the whole agenda, if the study has the points measured more or less often than is planned."""
+        return None
+
     def select_points(self, points: Sequence[Point], agenda: Agenda) -> list[Point]:
         """Select the points that the study measures, among those that no study before it in the registry has."""
         if self.setting is None:
@@ -170,6 +174,13 @@ class Study:
         """Lay out the work on the points that the study selected, less what a resumed run has already.
 
         All studies are asked before anything is measured, so an error here costs no time.
+        """
+        return []
+
+    def follow_up(self, run: OpenRun, points: Sequence[Point]) -> list[Part]:
+        """Lay out further work on the selected points, which needs the results of the other studies.
+
+        It comes after the parts of all studies, except those that inject a fault.
         """
         return []
 

@@ -18,6 +18,7 @@ from cephra.ra.sections.fields import (
     JobCount,
     Name,
     OneOrSweep,
+    Percent,
     QueueDepth,
     Ramp,
     Runtime,
@@ -25,6 +26,7 @@ from cephra.ra.sections.fields import (
     Several,
     Size,
     Time,
+    Value,
     WholePercent,
 )
 from cephra.ra.sections.workload import Workload
@@ -141,6 +143,11 @@ class Benchmark(Section):
     """Ends points early. `runtime` and `iterations` are then the most. Searches and failure tests are not shortened."""
     budget: Annotated[Time, Field(ge=30)] | None = None
     """The [most time](../how-to/shorter-runs.md) for the workloads. cephra then chooses the points and iterations."""
+    against: Annotated[Value, Field(min_length=1)] | None = None
+    """The baseline to [hold the run to](../how-to/nightly.md#measure-until-it-is-decided), named as for
+    `cephra check --against`. Only undecided points are repeated, and the run ends with the verdict."""
+    min_effect: Percent = 3
+    """With `against`, the limit for a loss in percent, like `--min-effect` of `cephra check`."""
     drop_caches: bool
     """Drops the hosts' page caches and the OSDs' own caches before each iteration."""
     images: Images

@@ -181,6 +181,10 @@ def _describe_baseline(plan: Plan) -> str:
 
 
 def _describe_points(plan: Plan) -> str:
+    against = plan.settings.benchmark.against
+    if against:
+        times = f"{format_time(plan.shortest_benchmark_s)} without repeats, {format_time(plan.benchmark_s)} at most"
+        return f"{len(plan.points)}, until decided against {against}: {times}"
     repeats = counted(plan.settings.benchmark.iterations, "iteration")
     points = f"{len(plan.points)} x {repeats}: {format_time(plan.benchmark_s)}"
     if plan.benchmark_s < plan.unbudgeted_s:

@@ -17,7 +17,7 @@ from cephra.ra.resolve import Resolved
 from cephra.ra.schema import Settings
 from cephra.results import record
 from cephra.results.logo import Logo
-from cephra.run import connecting
+from cephra.run import against, connecting
 from cephra.run.cluster import consent, converge, readiness, rolling_hosts, surveying
 from cephra.run.context import Checked, Command, Connected
 from cephra.run.steps import CheckedContext, Outcome
@@ -82,6 +82,7 @@ def _plan_and_probe(connected: Connected, problems: list[str]) -> Checked:
     """Plan, and have the hosts try what later steps will need. Raises with all `problems`, the earlier ones too."""
     context = _survey_and_plan(connected, problems)
     if context:
+        context = _add_baseline(context, problems)
         try:
             problems += readiness.probe_unprepared_hosts(context)
             problems += rolling_hosts.list_problems(context)
@@ -98,6 +99,15 @@ def _plan_and_probe(connected: Connected, problems: list[str]) -> Checked:
     if problems:
         raise Problems(problems)
     return context
+
+
+def _add_baseline(context: Checked, problems: list[str]) -> Checked:
+    """Add the baseline of `benchmark.against` to the context, or else to `problems` why it cannot serve."""
+    try:
+        return replace(context, against=against.fix_baseline(context))
+    except CephraError as error:
+        problems += list_problems(error)
+        return context
 
 
 def _survey_and_plan(context: Connected, problems: list[str]) -> Checked | None:

@@ -51,7 +51,8 @@ class PointMeasurement(Measurement):
         self.batch = batch
         self.point, self.iteration = task
         has_iterations = batch.conditions.context.plan.settings.benchmark.iterations > 1
-        self.label = f"{self.point.name} #{self.iteration}" if has_iterations else self.point.name
+        is_numbered = has_iterations or self.iteration > 1
+        self.label = f"{self.point.name} #{self.iteration}" if is_numbered else self.point.name
         self.estimate_s = self.point.seconds + studies.OVERHEAD_S
 
     def prepare(self, number: int, cleanup: ExitStack) -> Attempt:

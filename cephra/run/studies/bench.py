@@ -4,19 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from cephra import studies
 from cephra.model.failure import Failure
 from cephra.model.point import Point
 from cephra.model.results import CephResult, FailureResult, Labels
 from cephra.plan import published
+from cephra.results.against import open_baselines
 from cephra.results.head import Spared
+from cephra.results.run import Run
+from cephra.run import against
 from cephra.run.context import Measuring
 from cephra.run.measure.bench import Bench
 from cephra.run.measure.faults import find_victims
 from cephra.run.measure.finished import find_finished
-from cephra.studies.bench import NO_LABELS, Agenda, Task
+from cephra.studies.bench import NO_LABELS, Agenda, Task, Undecided
 
 
 @dataclass(frozen=True)
@@ -34,11 +37,9 @@ class RecordedRun:
     def study_results(self) -> Mapping[str, object]:
         return self.context.recorder.run.study_results
 
-    @property
+    @cached_property
     def agenda(self) -> Agenda:
-        plan = self.context.plan
-        benchmark = plan.settings.benchmark
-        return studies.make_agenda(plan.points, benchmark.iterations, benchmark.budget)
+        return self.context.plan.agenda
 
     def now(self) -> float:
         return self.context.clock.time()
@@ -53,7 +54,7 @@ class RecordedRun:
         return published.find_iops(point, self.context.plan.published)
 
     def has_threshold(self, point: Point) -> bool:
-        return any(threshold.selects(point) for threshold in self.context.plan.settings.acceptance)
+        return point.name in self.agenda.with_threshold
 
     def require_osds(self, point: Point, failure: Failure) -> None:
         find_victims(self.context, point, failure)
@@ -83,3 +84,12 @@ class StudyBench(RecordedRun):
 
     def measure_failure(self, point: Point, failure: Failure, iteration: int) -> list[str]:
         return self.loop.measure_failure(point, failure, iteration, self.later_s)
+
+    def list_undecided(self) -> list[Undecided]:
+        self.context.progress.doing("comparing the results with the baseline")
+        return against.list_undecided(self.context.recorder.run, self._baselines)
+
+    @cached_property
+    def _baselines(self) -> list[Run]:
+        """The runs of `benchmark.against`, which are read once for all looks."""
+        return open_baselines(self.context.recorder.run)

@@ -6,6 +6,7 @@ from cephra import studies
 from cephra.english import counted
 from cephra.errors import CephraError, Problems
 from cephra.plan import advice
+from cephra.plan.build import Plan
 from cephra.run import building
 from cephra.run.baselines import earlier
 from cephra.run.cluster import converge
@@ -32,12 +33,17 @@ def preview(context: Checked) -> Outcome:
     has_cluster = bool(context.survey.cluster) or not building.is_converged(context)
     details = space.preview(context) if has_cluster else []
     names = [point.name for point in plan.points]
-    which = f"{len(names)} points"
+    return Outcome(f"would measure {_describe_work(plan)}", {"points": names}, details=details)
+
+
+def _describe_work(plan: Plan) -> str:
+    points = f"{len(plan.points)} points"
+    time = format_time(plan.benchmark_s)
+    if plan.settings.benchmark.against:
+        return f"{points} in about {format_time(plan.shortest_benchmark_s)}, or up to {time} until they are decided"
     if plan.benchmark_s < plan.unbudgeted_s:
-        which = f"the most telling of {which}"
-    return Outcome(
-        f"would measure {which} in about {format_time(plan.benchmark_s)}", {"points": names}, details=details
-    )
+        return f"the most telling of {points} in about {time}"
+    return f"{points} in about {time}"
 
 
 def measure(context: Measuring) -> Outcome:
@@ -56,11 +62,7 @@ def run_studies(run: RecordedRun) -> Outcome:
     is_rationed = studies.is_rationed(agenda)
     iterations = 1 if is_rationed else agenda.iterations
     measured_before = [*run.results(), *run.failure_results()]
-    parts: list[Part] = []
-    for study, points in studies.assign_points(agenda):
-        parts += study.parts(run, points, iterations)
-
-    lost = _measure_parts(run, parts)
+    lost = _measure_parts(run, studies.lay_out_parts(run, iterations))
     # The verdict of orch.accept names what was lost.
     if lost and not run.context.is_acceptance:
         raise Problems(lost)

@@ -109,7 +109,7 @@ def _estimate_timing(plan: Plan, goal: Goal) -> Timing:
 def _plan_for_run(site_plan: Plan, goal: Goal) -> Plan:
     """Make the plan that the run stores: the goal's points, each once."""
     settings = site_plan.settings
-    once = settings.benchmark.model_copy(update={"iterations": 1})
+    once = settings.benchmark.model_copy(update={"iterations": 1, "against": None})
     return replace(site_plan, points=goal.points, settings=settings.model_copy(update={"benchmark": once}))
 
 

@@ -30,8 +30,11 @@ PRECISION_PERCENT = 1
 
 
 def find_binding_budget_s(agenda: Agenda) -> float | None:
-    """Return the budget if there is one and the whole plan would not fit in it, and otherwise None."""
-    if agenda.budget_s is None:
+    """Return the budget if there is one and the whole plan would not fit in it, and otherwise None.
+
+    With `benchmark.against` the budget is for repeats, and never chooses or shortens points.
+    """
+    if agenda.budget_s is None or agenda.against:
         return None
     whole_s = SETUP_S + sum(agenda.estimate_s(point, agenda.iterations) for point in agenda.points)
     return agenda.budget_s if whole_s > agenda.budget_s else None

@@ -1,0 +1,1 @@
+"""`benchmark.against`: repeats the points that a baseline leaves undecided."""
