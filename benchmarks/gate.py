@@ -94,7 +94,7 @@ def simulate_point(chance: random.Random, case: Case, run: str, point: Point, sp
     means = [point.in_flight / rate for rate in rates]
     tails = [4 * mean * factor for mean, factor in zip(means, _wander(chance, TAIL_NOISE * case.noise), strict=True)]
     seconds: Seconds = {"iops": rates, "lat_mean_s": means, "lat_p99_s": tails}
-    result = _make_result(point, 1, sum(rates) / RUNTIME_S, sum(tails) / RUNTIME_S)
+    result = make_result(point, 1, sum(rates) / RUNTIME_S, sum(tails) / RUNTIME_S)
     return MeasuredTest(run, [result], read_seconds=lambda: seconds)
 
 
@@ -102,7 +102,7 @@ def simulate_iteration(chance: random.Random, case: Case, point: Point, iops: fl
     """Measure one iteration of a point whose true rate in this run is `iops`."""
     iops *= math.exp(chance.gauss(0, case.noise)) * _draw_hiccup(chance, case)
     tail = 4 * point.in_flight / iops * math.exp(chance.gauss(0, TAIL_NOISE * case.noise))
-    return _make_result(point, number, iops, tail)
+    return make_result(point, number, iops, tail)
 
 
 def _draw_hiccup(chance: random.Random, case: Case) -> float:
@@ -121,7 +121,7 @@ def _wander(chance: random.Random, noise: float) -> list[float]:
     return factors
 
 
-def _make_result(point: Point, iteration: int, iops: float, tail_s: float) -> CephResult:
+def make_result(point: Point, iteration: int, iops: float, tail_s: float) -> CephResult:
     read: Rates = {
         "ios": round(iops * RUNTIME_S),
         "iops": iops,
@@ -144,7 +144,7 @@ def _make_result(point: Point, iteration: int, iops: float, tail_s: float) -> Ce
 
 def simulate_search(chance: random.Random, case: Case, run: str, speed: float) -> MeasuredTest:
     crossing = latency_limit.simulate_crossing(chance, case.noise, speed, case.iterations)
-    step = replace(_make_result(crossing.point, 1, crossing.iops, 0.005), search=crossing.point.name)
+    step = replace(make_result(crossing.point, 1, crossing.iops, 0.005), search=crossing.point.name)
     return MeasuredTest(run, [step], crossing)
 
 

@@ -28,6 +28,8 @@ class Evidence:
     """The accepted chance that it passes although the true slowdown is `excluded`."""
     newest_lead: float = 0
     """By how much the newest baseline run is better than the mean of all."""
+    is_loss_throughout: bool = False
+    """Whether the run is uneven, and even its best part is a loss that is shown."""
 
     @property
     def error(self) -> float:
@@ -55,7 +57,7 @@ class Evidence:
 
     def decide(self) -> bool | None:
         """Give True for a pass, False for a loss that is shown, and None if neither is."""
-        if self.slowdown > self.smallest_shown:
+        if self.slowdown > self.smallest_shown or self.is_loss_throughout:
             return False
         if self.slowdown <= self.limit and self.largest_hidden <= self.excluded and not self.is_behind_newest:
             return True

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cephra.stats import noise
-from cephra.stats.noise import ASSUMED_FREEDOM, Sample
+from cephra.stats.noise import ASSUMED_FREEDOM, LEAST_ASSUMED_DRIFT, Sample
 from cephra.stats.significance import Noise, Step
 
 MOST_FREEDOM_GAIN = 3
@@ -21,6 +21,8 @@ MOST_BORROWED_FREEDOM = 12
 """What is known of the noise within runs can raise the degrees of freedom of their variance to this, and no more."""
 NOISIER = 3
 """A later run with so many times the variance of the others is judged by its own. Less is common by chance."""
+UNEVEN = 9
+"""With so many times their variance, a later run is uneven by itself, and what it has more says nothing of theirs."""
 LEAST_DRIFT_SHARE = 0.25
 """A few runs cannot show that there is no drift, so it is taken as this share of their variance at least."""
 
@@ -47,6 +49,11 @@ class History:
     def freedom(self) -> int:
         """The degrees of freedom with which the runs show their variance."""
         return sum(len(samples) - 1 for samples in (self.current, *self.former) if samples)
+
+    @property
+    def within(self) -> Noise:
+        """The noise of an iteration, as all the runs show it."""
+        return noise.pool(sample.noise for sample in self.samples)
 
     def find_residuals(self) -> dict[str, float]:
         """Give, by run, how far it lies from the mean of its level."""
@@ -107,6 +114,41 @@ class Difference:
         variance = self.fixed_variance + self.iteration_variance / self.later.iterations
         return Step(self.later.level - self.history.level, math.sqrt(variance), self.freedom)
 
+    @property
+    def is_uneven(self) -> bool:
+        """Whether the later run varies far more within itself than the baseline runs do."""
+        return self.later.noise.variance > _find_most_usual_variance(self.history)
+
+    @property
+    def least_step(self) -> Step | None:
+        """For an uneven run: the change of its part that is nearest to the baseline, with the baseline's noise.
+
+        Stalls must not hide that even the best of a run is far worse. None if its parts lie on both sides.
+        """
+        if not self.is_uneven or not self.later.span:
+            return None
+        lowest, highest = self.later.span
+        before = math.exp(self.history.level)
+        if lowest <= before <= highest:
+            return None
+        nearest = lowest if before < lowest else highest
+        error = math.sqrt(self.fixed_variance + self.scatter.iteration_variance)
+        return Step(math.log(nearest / before), error, self.freedom)
+
+    @property
+    def p(self) -> float:
+        """The two-sided p-value of the change."""
+        return min(step.p for step in (self.step, self.least_step) if step)
+
+    def interval(self, level: float) -> tuple[float, float]:
+        """Give the confidence interval of the relative change. It leaves out zero where `p` is below the level."""
+        low, high = self.step.interval(level)
+        least = self.least_step
+        if least is None:
+            return low, high
+        least_low, least_high = least.interval(level)
+        return (max(low, least_low), high) if least.size > 0 else (low, min(high, least_high))
+
     def project_baseline(self, runs: int) -> Noise:
         """Give `fixed_variance` as it would be with so many baseline runs, if they vary like the present ones."""
         return Noise(_compute_fixed_variance(self.scatter, runs), max(self.freedom, runs - 1))
@@ -118,9 +160,7 @@ def _compute_fixed_variance(scatter: Scatter, baseline_runs: int) -> float:
 
 def find_typical_variance(histories: Sequence[History], later: Sequence[Sample]) -> float:
     """Give the median variance of an iteration over these points, of whatever workload. 0 if none is known."""
-    noises = []
-    for history, sample in zip(histories, later, strict=True):
-        noises.append(noise.pool(each.noise for each in (*history.samples, sample)))
+    noises = [_pool_with_later(history, sample) for history, sample in zip(histories, later, strict=True)]
     return statistics.median([each.variance for each in noises if each.freedom] or [0])
 
 
@@ -132,8 +172,8 @@ def compare_workload(
     `assumed_noise` is the standard deviation of an iteration where no run shows it. Runs drift as wholes, so a drift
     that is assumed is no less than the `typical_variance` of all the run's points, however quiet this workload is.
     """
-    of_baseline = [noise.pool(sample.noise for sample in history.samples) for history in histories]
-    of_all_runs = [noise.pool([earlier, sample.noise]) for earlier, sample in zip(of_baseline, later, strict=True)]
+    of_baseline = [history.within for history in histories]
+    of_all_runs = [_pool_with_later(history, sample) for history, sample in zip(histories, later, strict=True)]
     within = []
     for earlier, overall in zip(_raise_to_pooled(of_baseline), _raise_to_pooled(of_all_runs), strict=True):
         within.append(Noise(max(earlier.variance, overall.variance), overall.freedom))
@@ -151,8 +191,20 @@ def compare_workload(
 
 def estimate_scatters(histories: Sequence[History], assumed_noise: float) -> list[Scatter]:
     """Estimate how one figure of each point of a workload varies, from the baseline runs alone."""
-    within = [noise.pool(sample.noise for sample in history.samples) for history in histories]
+    within = [history.within for history in histories]
     return _add_drift(histories, _raise_to_pooled(within), assumed_noise)
+
+
+def _pool_with_later(history: History, later: Sample) -> Noise:
+    """Pool the noise within the baseline runs and the later one, as far as that is usual."""
+    usual = Noise(min(later.noise.variance, _find_most_usual_variance(history)), later.noise.freedom)
+    return noise.pool([history.within, usual])
+
+
+def _find_most_usual_variance(history: History) -> float:
+    if not history.within.freedom:
+        return math.inf
+    return UNEVEN * max(history.within.variance, LEAST_ASSUMED_DRIFT**2)
 
 
 def _raise_to_pooled(noises: Sequence[Noise]) -> list[Noise]:

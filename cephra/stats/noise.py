@@ -36,6 +36,8 @@ class Sample:
     """That of one iteration. It has no degrees of freedom if the run does not show it."""
     source: Source
     """What shows the noise."""
+    span: tuple[float, float] | None = None
+    """The least and the most of its iterations, or of the batches of a single one's seconds."""
 
     @property
     def level(self) -> float:
@@ -47,11 +49,12 @@ def make_sample(run: str, values: Sequence[float], seconds: Sequence[float] = ()
     """Sum up a figure's iterations in one run. A single one takes its noise from its `seconds`."""
     mean = statistics.fmean(values)
     if len(values) > 1:
-        return Sample(run, mean, len(values), estimate_noise([values]), "iterations")
+        return Sample(run, mean, len(values), estimate_noise([values]), "iterations", (min(values), max(values)))
     noise = estimate_from_seconds(seconds)
     if noise is None:
         return Sample(run, mean, 1, UNKNOWN, "assumed")
-    return Sample(run, mean, 1, noise, "seconds")
+    batches = [mean * (1 + deviation) for deviation in list_batch_deviations(seconds)]
+    return Sample(run, mean, 1, noise, "seconds", (min(batches), max(batches)))
 
 
 def estimate_from_seconds(series: Sequence[float]) -> Noise | None:

@@ -41,7 +41,7 @@ def judge_changes(base: Run, others: Sequence[Run], smallest_effect: float, peer
 def judge_pairs(pairs: Sequence[Pair], smallest_effect: float) -> list[Judged]:
     """Judge the figures that can be compared, all of them counted. A point has the name that it has in the baseline."""
     comparable = [pair for pair in pairs if not pair.obstacle]
-    adjusted = significance.adjust_by_holm([pair.difference.step.p if pair.difference else None for pair in comparable])
+    adjusted = significance.adjust_by_holm([pair.difference.p if pair.difference else None for pair in comparable])
     return [_judge(pair, p, smallest_effect) for pair, p in zip(comparable, adjusted, strict=True)]
 
 
@@ -65,7 +65,8 @@ def _judge(pair: Pair, p_adjusted: float | None, smallest_effect: float) -> Judg
         return judged  # an iteration did no I/O, which is worse whatever the noise
 
     step = pair.difference.step
-    judged["p"] = step.p
+    p_value = pair.difference.p
+    judged["p"] = p_value
     judged["noise"] = describe_noise(pair.difference)
     is_noise = p_adjusted >= significance.LEVEL
     is_only_a_bound = pair.after.crossing is not None and pair.after.crossing.is_upper_bound
@@ -75,8 +76,8 @@ def _judge(pair: Pair, p_adjusted: float | None, smallest_effect: float) -> Judg
         return judged
 
     # The interval is widened as much as its p was, so that the interval and the verdict agree.
-    adjustment = step.p / p_adjusted if step.p else 1
-    judged["low"], judged["high"] = step.interval(significance.LEVEL * adjustment)
+    adjustment = p_value / p_adjusted if p_value else 1
+    judged["low"], judged["high"] = pair.difference.interval(significance.LEVEL * adjustment)
     if is_noise:
         judged["verdict"] = "noise"
     elif abs(judged["change"]) < smallest_effect:

@@ -62,7 +62,7 @@ def judge_pair(pair: Pair, allowed_loss: float, risks: Risks, baseline_flaw: str
     evidence = weigh(pair.figure, pair.difference, allowed_loss, risks)
     decision = evidence.decide()
     if decision is False:
-        interval = changes.format_interval(*pair.difference.step.interval(significance.LEVEL))
+        interval = changes.format_interval(*pair.difference.interval(significance.LEVEL))
         text = f"{describe_change(pair)} {interval}; {_describe_limit(pair.figure, evidence)}"
         return Judgement(pair.test, pair.after.name, pair.figure, Verdict(False, text), evidence)
 
@@ -84,7 +84,7 @@ def weigh(figure: Compared, difference: Difference, allowed_loss: float, risks: 
     sign = -1 if figure == "iops" else 1
     allowed, excluded = limit.set_limit(figure, allowed_loss, difference.usual_error)
     history = difference.history
-    return Evidence(
+    evidence = Evidence(
         slowdown=sign * difference.step.size,
         iteration_variance=difference.iteration_variance,
         iterations=difference.later.iterations,
@@ -96,6 +96,11 @@ def weigh(figure: Compared, difference: Difference, allowed_loss: float, risks: 
         false_pass=risks.false_pass,
         newest_lead=sign * (history.level - history.current[0].level),
     )
+    least = difference.least_step
+    if least is None:
+        return evidence
+    at_best = replace(evidence, slowdown=sign * least.size, fixed_variance=least.error**2, iteration_variance=0)
+    return replace(evidence, is_loss_throughout=at_best.decide() is False)
 
 
 def _judge_thin_percentile(pair: Pair) -> Judgement | None:
@@ -160,4 +165,6 @@ def _describe_open_range(figure: Compared, evidence: Evidence) -> str:
 def _format_slowdown(figure: Compared, slowdown: float) -> str:
     """Write a slowdown as the figure's change: `-5.0%` for a rate, and `+5.0%` for a latency."""
     loss = limit.convert_to_loss(figure, slowdown)
+    if loss >= changes.LARGEST_SHOWN_BOUND:
+        return f"over {changes.LARGEST_SHOWN_BOUND:+,.0%}"
     return f"{-loss if figure == 'iops' else loss:+,.1%}"

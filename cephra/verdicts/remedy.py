@@ -66,6 +66,8 @@ def find_remedy(evidence: Evidence, difference: Difference, runtime_s: int) -> R
     for remedy, projected in options:
         if projected.decide() is not None:
             return remedy
+    if difference.is_uneven:
+        return Remedy(advice="find out why this run is far less even than the baseline")
     if difference.scatter.is_drift_assumed:
         return Remedy(baseline_runs=RUNS_TO_SHOW_DRIFT)
     if evidence.excluded <= 0 or _would_pass_unchanged(evidence):
