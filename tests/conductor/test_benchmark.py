@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from cephra.diagnosis.analysis import Analysis
 from cephra.results.run import Run
 from cephra.run.sampling import replay
 from cephra.stats.doubts import FROM_CACHE
 from cephra.tools.results import PERCENTILES, compute_percentile, unpack_histogram
+from cephra.verdicts import gate
 from conductor import programs
 from conductor.ceph import Refusal
 from conductor.fleet import FAILURE, RADOS, RBD, only
@@ -218,6 +220,9 @@ def test_a_threshold_that_is_met_from_the_cache_is_no_pass_and_the_warning_is_gi
     verdicts = [each["verdict"] for each in fleet.latest()["acceptance"]]
     assert verdicts == ["cannot be judged", "cannot be judged", "met"]
     assert "100% of its reads came from a cache" in said and said.count(FROM_CACHE) == 1
+    analysis = Analysis(Run(Path(fleet.latest()["folder"])))
+    checked = gate.check(analysis, gate.get_own_thresholds(analysis), lambda name: [])
+    assert [each["text"] for each in checked["outcomes"]] == [each["text"] for each in fleet.latest()["acceptance"]]
     page = Path(fleet.latest()["folder"], "report.html").read_text()
     assert page.count(FROM_CACHE) == 1 and "Caches may flatter" not in page
     fleet.succeeds("benchmark", {**settings, "acceptance": [{"min_iops": 1, "allow_cache": True}]})
