@@ -29,7 +29,7 @@ def test_a_loss_of_93_percent_in_one_iteration_leads_with_the_slower_run_and_its
     first, second, *rest = comparison_report.as_text(comparison)
     assert first == "B is slower than A in all 3 workloads: up to -93% IOPS in small-reads."
     assert second.startswith("Next: ") and "`rbd_qos_iops_limit` of pool cephra" in second
-    assert ["MiB/s", "1,290", "520"] in [line.split()[3:6] for line in rest]
+    assert ["MiB/s", "-59.7%", "WORSE", "1,290", "520"] in [line.split()[3:8] for line in rest]
     assert not any("rbd_config_pool_override_update_timestamp" in line for line in rest)
     assert any("rbd_config_pool_override" in line for line in comparison_report.as_text(comparison, in_full=True))
     assert next(iter(comparison_report.as_json(comparison).items()))[1]["outlook"] == "bad"
@@ -74,8 +74,6 @@ def test_a_value_from_the_cluster_stays_text_in_the_page(tmp_path):
     later = recorded(tmp_path, "healthy", "b")
     later.files["makeup.json"][""]["facts"]["option mon motd"] = "<script>"
     analyses = analyse(recorded(tmp_path, "healthy", "a"), later)
-    for analysis in analyses:
-        vars(analysis)["workloads"] = []  # without curves, no time goes into charts
     page = comparison_report.as_html(compare_runs(analyses), analyses)
     assert "<script>" not in page and page.count("&lt;script&gt;") == 2
 

@@ -279,6 +279,14 @@ def test_a_stored_option_is_a_suspect_only_if_it_is_unknown_what_was_in_force(lo
     assert "bluestore_cache_size" in name_next_step(explain(before, after))
 
 
+def test_a_change_that_makes_every_point_invalid_is_still_named(load):
+    after = load("qos_limit")
+    for result in after.results:
+        result.update(valid=False, problems=["it stalled"])
+    what = explain(load(), after)
+    assert (what["shifts"], noted(what)[0]) == ([], ("rbd_pool_option", "rbd_qos_iops_limit"))
+
+
 def test_a_hop_that_only_one_run_has_measured_does_not_seem_to_have_grown(load):
     before = load()
     for programs in before.parts("ceph_programs"):

@@ -37,8 +37,8 @@ from cephra.verdicts.compare import Comparison
 from cephra.verdicts.what_changed import WhatChanged
 
 ABOUT_INTERVALS = (
-    "Error bars are each point's 95% confidence interval. A change's interval leaves out zero only if the change "
-    "exceeds the noise, with all figures of this comparison counted."
+    "A change's interval leaves out zero only if the change exceeds the noise, with all figures of this comparison "
+    "counted. In a chart, error bars are each point's 95% confidence interval."
 )
 MOST_GAPS = 6
 """So many of the points and figures that are left out are named, unless all is asked for."""
@@ -79,7 +79,7 @@ def as_html(comparison: Comparison, analyses: Sequence[Analysis], in_full: bool 
         blocks += _show_what_changed(comparison, what, level=1)
     workloads = list(_show_workloads(comparison, analyses))
     if workloads:
-        blocks += [Heading("Workloads"), Paragraph(ABOUT_INTERVALS, "soft"), *_describe_noise(comparison), *workloads]
+        blocks += [Heading("Workloads"), *workloads, Paragraph(ABOUT_INTERVALS, "soft"), *_describe_noise(comparison)]
     blocks += _list_gaps(comparison, in_full)
     for what in comparison["what_changed"]:
         if in_full or has_shared_points(comparison, what["later"]):
@@ -154,14 +154,14 @@ def _tabulate_changes(comparison: Comparison, letter: str, changes: Sequence[Jud
                 [
                     point if number == 0 else "",
                     _name_figure(comparison, point, change["figure"]),
-                    format_figure(change["before"]),
-                    format_figure(change["after"]),
                     f"{change['change']:+,.1%}",
                     VERDICT_WORDS[change["verdict"]],
+                    format_figure(change["before"]),
+                    format_figure(change["after"]),
                     describe_interval(change).strip("()"),
                 ]
             )
-    return tabulate(("point", "figure", "A", letter, "change", "", "interval"), rows, text_columns=2)
+    return tabulate(("point", "figure", "change", "", "A", letter, "interval"), rows, text_columns=2)
 
 
 def _show_workloads(comparison: Comparison, analyses: Sequence[Analysis]) -> Iterator[Block]:
@@ -172,7 +172,9 @@ def _show_workloads(comparison: Comparison, analyses: Sequence[Analysis]) -> Ite
     overlaid = _overlay_workloads(analyses, letters)
     for number, (name, changes) in enumerate(by_workload.items()):
         yield Heading(name, 2)
-        if number < MOST_CHARTS and name in overlaid:
+        # Single points make no curve, and the table has their figures.
+        has_curve = name in overlaid and any(len(curve.points) > 1 for curve in overlaid[name].curves)
+        if has_curve and number < MOST_CHARTS:
             yield chart_curves(overlaid[name], f"{name} in each run.")
         for run, changes_of_run in iterations.group_by(changes, lambda change: change["run"]).items():
             yield _tabulate_changes(comparison, letters[run], changes_of_run)

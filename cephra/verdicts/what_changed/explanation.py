@@ -71,8 +71,8 @@ def explain_change(
     workloads = settings.list_workloads(newest.analysis.run) & settings.list_workloads(later.run)
     before, *others = [_read_facts(run, shared, workloads) for run in earlier_runs]
     after = _read_facts(later_run, shared, workloads)
-    measured = {results[0].workload for test, results in later_run.tests.items() if test in newest.tests}
-    lone_faults, unknown_faults = _compare_faults(baselines[:MOST_BASELINES], later, measured)
+    attempted = {result.workload for test, result in later_run.last_attempts.items() if test in newest.last_attempts}
+    lone_faults, unknown_faults = _compare_faults(baselines[:MOST_BASELINES], later, attempted)
 
     unknown_facts = _list_unknown_facts(before, after, bool(shared))
 
@@ -165,11 +165,11 @@ def _list_unknown_hops(pairs: Sequence[_Pair]) -> list[Unknown]:
 
 
 def _choose_shared_tests(earlier: Loads, later: Loads, preferred: Sequence[Identity]) -> list[Identity]:
-    """Choose one test of each workload that both runs have measured."""
+    """Choose one test of each workload that both runs have attempted."""
     by_workload: dict[str, Identity] = {}
-    for test in (*preferred, *later.tests):
-        if test in earlier.tests:
-            by_workload.setdefault(later.tests[test][0].workload, test)
+    for test in (*preferred, *later.last_attempts):
+        if test in earlier.last_attempts:
+            by_workload.setdefault(later.last_attempts[test].workload, test)
     return list(by_workload.values())[:MOST_WORKLOADS]
 
 

@@ -11,6 +11,7 @@ from cephra.errors import CephraError
 from cephra.model.results import CephResult
 from cephra.results.samples import EvidenceRow
 from cephra.stats import iterations
+from cephra.verdicts.changes import identify_test
 
 MOST_ITERATIONS = 3
 """Of one test in one run. The evidence of each is a megabyte on a hundred hosts."""
@@ -28,13 +29,15 @@ class Loads:
 
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
-        measured = [result for result in analysis.run.points if result.valid or result.no_io]
-        self.tests = iterations.group_by(measured, lambda result: iterations.make_test_key(result.point, result.search))
+        points = analysis.run.points
+        self.tests = iterations.group_by((result for result in points if result.valid or result.no_io), identify_test)
+        # An invalid attempt tells as well as any what was in force, and the change may be why it is invalid.
+        self.last_attempts = {identify_test(result): result for result in points}
         self._read: dict[str, Load] = {}
 
     def read_last(self, tests: Iterable[iterations.Identity]) -> list[Load]:
-        """Read the last iteration of each of these tests that the run has."""
-        return [self._read_load(self.tests[test][-1]) for test in tests if test in self.tests]
+        """Read the last attempt at each of these tests that the run has, valid or not."""
+        return [self._read_load(self.last_attempts[test]) for test in tests if test in self.last_attempts]
 
     def read_any(self) -> list[Load]:
         """Read the run's last point, valid or not."""
