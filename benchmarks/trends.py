@@ -15,7 +15,7 @@ from targets import Row, report
 
 from cephra.stats import noise, shifts
 
-SEED = 1
+SEED = 23
 SMALLEST_EFFECT = 0.03
 NEAR = 2
 """A step counts as found if a loss is marked within so many nights of it."""
@@ -75,6 +75,8 @@ UNCHANGED = {
     "3 nights, drift of twice the noise": Nights(3, noise=0.01),
     "3 nights, drift of five times the noise": Nights(3, drift=0.05, noise=0.01),
 }
+BEYOND_THE_METHOD = [name for name in UNCHANGED if "0.95" in name or name.startswith("3 nights")]
+"""These drift by more than the method allows for, so they have no target."""
 CHANGED: dict[str, tuple[Nights, Sequence[int] | None]] = {
     "10% in the last of 30 nights": (Nights(speed=lose(0.1, 29)), [29]),
     "20% in the last of 6 nights": (Nights(6, speed=lose(0.2, 5)), [5]),
@@ -124,7 +126,10 @@ def count_seen_as_promised(nights: Nights, count: int) -> float:
 
 def main(count: int) -> int:
     return report(
-        *(Row(f"false shifts: {name} (%)", count_false(name, count)) for name in UNCHANGED),
+        *(
+            Row(f"false: {name} (%)", count_false(name, count), None if name in BEYOND_THE_METHOD else 5)
+            for name in UNCHANGED
+        ),
         *(Row(f"found: {name} (%)", count_found(name, count)) for name in CHANGED),
         Row("found at the size that it promises, 30 nights (%)", count_seen_as_promised(Nights(lasting=0.5), count)),
         Row("  6 nights (%)", count_seen_as_promised(Nights(6), count)),

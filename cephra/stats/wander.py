@@ -23,7 +23,7 @@ from cephra.stats.significance import WIDEST, Noise, Step
 
 Floats = NDArray[np.float64]
 
-WANDERS = ((0, 0), (1, 0.4), (1, 0.7), (1, 0.85), (0.5, 0.85))
+WANDERS = ((0, 0), (1, 0.4), (1, 0.7), (1, 0.9), (0.5, 0.85))
 """Each is the share of a run's variance that wanders, and how much of that is left in the next run."""
 FEWEST_FREEDOM = 2
 """Where no run shows its own noise, the runs must differ with so many degrees of freedom."""

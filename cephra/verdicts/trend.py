@@ -1,129 +1,28 @@
-"""Each workload over many runs: what `cephra trend --json` prints."""
+"""Each workload over many runs: where it changed, what changed with it, and what the runs cannot show."""
 
 from __future__ import annotations
 
-import functools
-import itertools
-import statistics
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, TypedDict
+from dataclasses import replace
 
 from cephra.diagnosis.analysis import Analysis
 from cephra.diagnosis.curves import CurvePoint
 from cephra.model.figures import Compared
-from cephra.model.results import PointResult
-from cephra.results.nights import Nights, Skipped
+from cephra.results.nights import Nights
 from cephra.results.run import Run
-from cephra.stats import iterations, no_io, shifts, significance
-from cephra.stats.compared import FIGURE_NAMES
-from cephra.verdicts import changes, compare
+from cephra.stats import iterations, no_io, noise, significance
+from cephra.stats.rate import find_rate_unit
+from cephra.verdicts import changes, compare, measured
+from cephra.verdicts.measured import MeasuredTest
+from cephra.verdicts.trend_series import Followed, Night, NightFigures, make_series, select_readings
+from cephra.verdicts.trend_types import BlindSpot, FollowedPoint, Gap, Series, Shift, Trend, TrendVerdict
+from cephra.verdicts.what_changed import explain_change
 
-CHARTED_FIGURES = 2
-"""So many figures of each workload are searched for shifts, which share the chance of a false one."""
-
-FindDifferences = Callable[[str, str], dict[str, list[object]]]
-"""Gives the settings in which two runs differ, from their ids."""
-
-
-class FollowedPoint(TypedDict):
-    """The settings of the point at which a workload is followed."""
-
-    name: str
-    workload: str
-    tool: str
-    mode: str
-    read_percent: int | None
-    block_size: int
-    clients: int
-    queue_depth: int
-    rate_iops: int | None
-    search: str | None
-    options: dict[str, object]
-    pool: str
-
-
-class Mark(TypedDict):
-    """One run's figure."""
-
-    run: str
-    started: float
-    labels: dict[str, str]
-    mean: float
-    ci95: float | None
-    level: float
-    """The mean of the runs between the shifts on either side of it."""
-
-
-class Shift(TypedDict):
-    """A lasting change in a figure's level."""
-
-    run: str
-    """The first run at the new level."""
-    before: float
-    after: float
-    change: float
-    verdict: str
-    settings: dict[str, list[object]]
-    """The settings that differ from the run before."""
-
-
-class Series(TypedDict):
-    """One figure of one workload over the runs."""
-
-    workload: str
-    point: FollowedPoint
-    figure: Compared
-    marks: list[Mark]
-    shifts: list[Shift]
-
-
-class Gap(TypedDict):
-    """A point that did no I/O in a run, or a followed point that lacks a figure there."""
-
-    run: str
-    point: str
-    reason: str
-
-
-class Trend(TypedDict):
-    """What `cephra trend --json` prints."""
-
-    ra: str
-    runs: list[str]
-    series: list[Series]
-    gaps: list[Gap]
-    skipped: list[Skipped]
-
-
-@dataclass(frozen=True, slots=True)
-class NightFigures:
-    """The figures of one point in one run."""
-
-    values: dict[Compared, list[float]]
-    """The values of each figure that all its iterations have."""
-    has_fault: bool
-    """Whether an iteration did no I/O, or lacks a direction."""
-    latency_origin: str
-
-
-class _Followed(NamedTuple):
-    test: iterations.Identity
-    point: FollowedPoint
-
-
-@dataclass(frozen=True)
-class Night:
-    """As much of a run as a trend needs."""
-
-    run_id: str
-    started: float
-    labels: dict[str, str]
-    best: dict[str, _Followed]
-    """Each workload's best point, by the label of its headline."""
-    tests: dict[iterations.Identity, NightFigures]
-    faults: dict[str, str]
-    """What is wrong with each point that has an iteration without I/O, by the point's name."""
+MOST_EXPLAINED = 12
+"""So many pairs of runs are searched for what has changed, since that takes the diagnosis of both."""
+MOST_HIDDEN_LOSS = 0.1
+"""A trend vouches for its newest run only if it would show this loss there, or twice the smallest effect."""
 
 
 def summarise_night(run: Run) -> Night:
@@ -131,20 +30,21 @@ def summarise_night(run: Run) -> Night:
     faults: dict[str, str] = {}
     for result in no_io.select_marked(run.points):
         faults.setdefault(result.name, no_io.describe(result))
-    return Night(
-        run_id=run.id,
-        started=run.head.started,
-        labels=run.head.labels,
-        best={headline.label: _follow_point(headline.ours) for headline in Analysis(run).headlines},
-        tests={test: _collect_figures(results) for test, results in changes.group_by_test(run.points).items()},
-        faults=faults,
-    )
+    best = {headline.label: _follow_point(headline.ours) for headline in Analysis(run).headlines}
+    best_tests = {followed.test for followed in best.values()}
+    tests = {}
+    for key, test in measured.read_run(run, with_failure_tests=False).tests.items():
+        if test.crossing and test.crossing.is_upper_bound:
+            faults[test.name] = "no load met its limit"
+        # Reading the seconds of every point would take too long for a year of runs.
+        tests[key] = _collect_figures(test if key in best_tests else replace(test, read_seconds=dict))
+    return Night(run.id, run.head.started, run.head.labels, best, tests, faults)
 
 
-def _follow_point(best: CurvePoint) -> _Followed:
+def _follow_point(best: CurvePoint) -> Followed:
     test = best.test
     point: FollowedPoint = {
-        "name": test.name,
+        "name": best.search or test.name,
         "workload": test.workload,
         "tool": test.tool,
         "mode": test.mode,
@@ -157,148 +57,146 @@ def _follow_point(best: CurvePoint) -> _Followed:
         "options": test.options,
         "pool": test.pool,
     }
-    return _Followed(iterations.make_test_key(test, best.search), point)
+    return Followed(iterations.make_test_key(test, best.search), point, find_rate_unit(test))
 
 
-def _collect_figures(results: Sequence[PointResult]) -> NightFigures:
-    values = {}
-    for figure in changes.COMPARED:
-        known = changes.list_values(results, figure)
-        if len(known) == len(results):
-            values[figure] = known
-    return NightFigures(values, bool(no_io.select_marked(results)), changes.get_latency_origin(results[0]))
+def _collect_figures(test: MeasuredTest) -> NightFigures:
+    is_disturbed = bool(test.disturbances)
+    if test.crossing:
+        samples: dict[Compared, noise.Sample] = {"iops": test.make_sample("iops")}
+        return NightFigures(samples, test.crossing.is_upper_bound, is_disturbed, test.crossing.latency_from)
+    has_fault = bool(no_io.select_marked(test.results))
+    samples = {}
+    for figure in test.figures:
+        values = test.list_values(figure)
+        if len(values) < len(test.results):
+            continue
+        if has_fault:
+            samples[figure] = noise.make_sample(test.run, [sum(values) / len(values)])
+        else:
+            samples[figure] = test.make_sample(figure)
+    return NightFigures(samples, has_fault, is_disturbed, changes.get_latency_origin(test.results[0]))
 
 
 def find_trend(nights: Nights[Night], smallest_effect: float, load_run: Callable[[str], Run]) -> Trend:
-    """Follow each workload at one point: its best in the newest run that has it.
+    """Follow each workload at one point, and find where its figures changed.
 
-    `load_run` gives a run by its id. The two runs around a shift are loaded again for their settings, since keeping
-    those of every run would take too much memory.
+    `load_run` gives a run by its id. The two runs around a shift are loaded again to tell them apart, since keeping
+    every run would take too much memory.
     """
     changes.require_effect(smallest_effect)
-
-    @functools.cache
-    def find_differences(before: str, after: str) -> dict[str, list[object]]:
-        return compare.find_differences([Analysis(load_run(before)), Analysis(load_run(after))])
-
-    followed_by_label: dict[str, _Followed] = {}
     gaps: list[Gap] = []
     for night in nights.runs:
-        followed_by_label |= night.best
         gaps += [{"run": night.run_id, "point": point, "reason": reason} for point, reason in night.faults.items()]
-    false_alarm_level = significance.LEVEL / (CHARTED_FIGURES * max(len(followed_by_label), 1))
 
-    series = []
+    followed_by_label = _choose_points(nights.runs)
+    charted = []
     for label, followed in followed_by_label.items():
         for figure in _choose_figures(followed.point):
-            readings, lacking = _select_readings(nights.runs, followed, figure)
+            readings, lacking = select_readings(nights.runs, followed, figure)
             gaps += lacking
             if readings:
-                marks = _place_marks(readings, figure, smallest_effect, false_alarm_level)
-                changed = list(_find_shifts(readings, marks, figure, find_differences))
-                series.append(Series(workload=label, point=followed.point, figure=figure, marks=marks, shifts=changed))
+                charted.append((label, followed, figure, readings))
+    false_alarm_level = significance.LEVEL / max(len(charted), 1)
+    series = [make_series(*chart, smallest_effect, false_alarm_level) for chart in charted]
+    _explain_shifts(series, load_run)
+
+    blind_spots = list(_find_flaws_of_newest_run(nights, followed_by_label, gaps))
+    blind_spots += _find_noisy_workloads(series, max(MOST_HIDDEN_LOSS, 2 * smallest_effect))
     return {
         "ra": nights.ra,
         "runs": [night.run_id for night in nights.runs],
+        "verdict": _judge(series, blind_spots),
+        "blind_spots": blind_spots,
         "series": series,
         "gaps": sorted(gaps, key=lambda gap: gap["run"]),
         "skipped": nights.skipped,
     }
 
 
-def _choose_figures(point: FollowedPoint) -> tuple[Compared, Compared]:
-    """Choose what to chart. A fixed rate's IOPS say nothing, and otherwise mean latency follows from the IOPS."""
+def _choose_points(nights: Sequence[Night]) -> dict[str, Followed]:
+    """Choose for each workload the point that was its best most often, among those that it had when last measured.
+
+    The newest run's best would not do: after a loss at one point, another is the best, and the loss goes unseen.
+    """
+    chosen = {}
+    for label in dict.fromkeys(label for night in nights for label in night.best):
+        with_workload = [night for night in nights if label in night.best]
+        newest = with_workload[-1]
+        bests = [night.best[label] for night in with_workload if night.best[label].test in newest.tests]
+        ((test, _),) = Counter(best.test for best in bests or [newest.best[label]]).most_common(1)
+        chosen[label] = next(night.best[label] for night in reversed(with_workload) if night.best[label].test == test)
+    return chosen
+
+
+def _choose_figures(point: FollowedPoint) -> tuple[Compared, ...]:
+    """Choose what to chart, the main figure first.
+
+    A search ends near its limit, so its latency says nothing. Nor do the IOPS of a fixed rate. Otherwise the mean
+    latency follows from the IOPS.
+    """
+    if point["search"]:
+        return ("iops",)
     return ("lat_mean_s", "lat_p99_s") if point["rate_iops"] else ("iops", "lat_p99_s")
 
 
-class _Reading(NamedTuple):
-    """The followed point in one run."""
-
-    night: Night
-    figures: NightFigures
+def select_main_series(series: Sequence[Series]) -> list[Series]:
+    """Select each workload's rate, or its mean latency if the rate is fixed."""
+    return [each for each in series if each["figure"] != "lat_p99_s"]
 
 
-def _select_readings(
-    nights: Sequence[Night], followed: _Followed, figure: Compared
-) -> tuple[list[_Reading], list[Gap]]:
-    """Select the runs in which a figure of the point can be charted, and give a gap for each other that measured it."""
-    point = followed.point
-    measured = [_Reading(night, night.tests[followed.test]) for night in nights if followed.test in night.tests]
-    is_ever_measured = any(figure in reading.figures.values for reading in measured)
-    if not is_ever_measured and not changes.is_given(point["tool"], figure):
-        return [], []
-
-    sound = [reading.figures for reading in measured if not reading.figures.has_fault]
-    depends_on_latency = changes.depends_on_latency(figure, point["search"])
-    name = FIGURE_NAMES[figure]
-    usable = []
-    gaps: list[Gap] = []
-    for reading in measured:
-        night, figures = reading
-        if figures.has_fault:
-            if figure in figures.values:  # its fault is among the gaps already
-                usable.append(reading)
-        elif figure not in figures.values:
-            gaps.append({"run": night.run_id, "point": point["name"], "reason": f"it has no {name}"})
-        elif depends_on_latency and figures.latency_origin != sound[-1].latency_origin:
-            reason = f"its {name} is left out, as latency is counted in another way than in the newest run"
-            gaps.append({"run": night.run_id, "point": point["name"], "reason": reason})
-        else:
-            usable.append(reading)
-    if all(reading.figures.has_fault for reading in usable):
-        return [], gaps
-    return usable, gaps
+def group_shifts(series: Sequence[Series]) -> dict[tuple[str, str], list[tuple[Series, Shift]]]:
+    """Group the shifts of all series by the runs on their two sides. Lasting losses come first, and then the newest."""
+    pairs = [(each, shift) for each in series for shift in each["shifts"]]
+    pairs.sort(key=lambda pair: (is_lasting_loss(pair[1]), pair[1]["run"]), reverse=True)
+    return iterations.group_by(pairs, lambda pair: (pair[1]["since"], pair[1]["until"] or pair[1]["run"]))
 
 
-def _place_marks(
-    readings: Sequence[_Reading], figure: Compared, smallest_effect: float, false_alarm_level: float
-) -> list[Mark]:
-    """Make a mark for each run. One that did no I/O has no part in the levels, and stands at the level before it."""
-    sound = [reading for reading in readings if not reading.figures.has_fault]
-    values = [reading.figures.values[figure] for reading in sound]
-    starts = shifts.find(values, smallest_effect, false_alarm_level)
-    levels = {}
-    for start, end in itertools.pairwise([0, *starts, len(sound)]):
-        mean = statistics.fmean(map(statistics.fmean, values[start:end]))
-        levels.update({reading.night.run_id: mean for reading in sound[start:end]})
-
-    marks = []
-    level = levels[sound[0].night.run_id]
-    for night, figures in readings:
-        level = levels.get(night.run_id, level)
-        spread = iterations.compute_spread(figures.values[figure])
-        marks.append(
-            Mark(
-                run=night.run_id,
-                started=night.started,
-                labels=night.labels,
-                mean=statistics.fmean(figures.values[figure]),
-                ci95=spread["ci95"] if spread else None,
-                level=level,
-            )
-        )
-    return marks
+def is_lasting_loss(shift: Shift) -> bool:
+    """Tell whether a shift is for the worse, and still holds in the newest run."""
+    return shift["verdict"] == "worse" and shift["lasts"]
 
 
-def _find_shifts(
-    readings: Sequence[_Reading], marks: Sequence[Mark], figure: Compared, find_differences: FindDifferences
-) -> Iterator[Shift]:
-    """Find each change of level, and each run with which the point began to do no I/O."""
-    for (earlier, earlier_mark), (reading, mark) in itertools.pairwise(zip(readings, marks, strict=True)):
-        before = earlier_mark["level"]
-        if reading.figures.has_fault and not earlier.figures.has_fault:
-            after = mark["mean"]
-            verdict = "worse"
-        elif mark["level"] != before:
-            after = mark["level"]
-            verdict = changes.name_direction(figure, has_risen=after > before)
-        else:
-            continue
-        yield {
-            "run": mark["run"],
-            "before": before,
-            "after": after,
-            "change": after / before - 1,
-            "verdict": verdict,
-            "settings": find_differences(earlier_mark["run"], mark["run"]),
-        }
+def _explain_shifts(series: Sequence[Series], load_run: Callable[[str], Run]) -> None:
+    """Fill in what differs between the runs on the two sides of each shift."""
+    for number, (run_ids, pairs) in enumerate(group_shifts(series).items()):
+        before, after = (Analysis(load_run(run_id)) for run_id in run_ids)
+        settings = compare.find_differences([before, after])
+        what_changed = None
+        if number < MOST_EXPLAINED:
+            points = list(dict.fromkeys(each["point"]["name"] for each, _ in pairs))
+            what_changed = explain_change([before], after, points=points)
+        for _, shift in pairs:
+            shift["settings"] = settings
+            shift["what_changed"] = what_changed
+
+
+def _find_flaws_of_newest_run(
+    nights: Nights[Night], followed_by_label: dict[str, Followed], gaps: Sequence[Gap]
+) -> Iterator[BlindSpot]:
+    newest = nights.runs[-1]
+    for skipped in nights.skipped:
+        if skipped["run"] > newest.run_id:
+            yield BlindSpot(kind="skipped", subject=skipped["run"])
+    for point in dict.fromkeys(gap["point"] for gap in gaps if gap["run"] == newest.run_id):
+        yield BlindSpot(kind="gap", subject=point)
+    for label, followed in followed_by_label.items():
+        if followed.test not in newest.tests:
+            yield BlindSpot(kind="missing", subject=label)
+        elif newest.tests[followed.test].is_disturbed:
+            yield BlindSpot(kind="disturbed", subject=label)
+
+
+def _find_noisy_workloads(series: Sequence[Series], most_hidden_loss: float) -> Iterator[BlindSpot]:
+    for each in select_main_series(series):
+        seen = each["smallest_seen"]
+        if seen is None:
+            yield BlindSpot(kind="unknown_noise", subject=each["workload"])
+        elif abs(seen["in_newest_run"]) > most_hidden_loss:
+            yield BlindSpot(kind="noisy", subject=each["workload"])
+
+
+def _judge(series: Sequence[Series], blind_spots: Sequence[BlindSpot]) -> TrendVerdict:
+    if any(is_lasting_loss(shift) for each in series for shift in each["shifts"]):
+        return "worse"
+    return "cannot be judged" if blind_spots or not series else "no loss"

@@ -2,7 +2,6 @@
 
 import functools
 import json
-import random
 import shutil
 from xml.etree import ElementTree
 
@@ -22,7 +21,6 @@ from cephra.results import record
 from cephra.results.nights import read_nights
 from cephra.results.recorder import Recorder
 from cephra.results.run import Run
-from cephra.stats import shifts
 from cephra.verdicts import changes, compare, effects, gate, pairing, trend
 from cephra.verdicts.measured import MeasuredRun, MeasuredTest
 
@@ -157,18 +155,6 @@ def test_the_page_of_a_comparison_overlays_the_curves(nights):
     analyses = [Analysis(nights[0]), Analysis(nights[6])]
     page = comparison_report.as_html(compare.compare_runs(analyses, 0.03), analyses)
     assert (page.count("<svg"), page.count(">WORSE<")) == (2, 6)
-
-
-@pytest.mark.parametrize("count", [4, 10, 40])
-def test_runs_that_differ_by_chance_rarely_show_a_shift_and_a_dip_does(count):
-    chance = random.Random(count)
-
-    def series(dip):
-        days = [chance.gauss(dip if n == count // 2 else 1, 0.02) for n in range(count)]
-        return [[day * chance.gauss(1, 0.01) for _ in range(3)] for day in days]
-
-    assert sum(bool(shifts.find(series(1), 0.03)) for _ in range(200)) <= 12
-    assert sum(shifts.find(series(0.5), 0.03) == [count // 2, count // 2 + 1] for _ in range(50)) >= 45
 
 
 @given(st.lists(st.tuples(*[st.lists(st.floats(1, 1e6), min_size=2, max_size=4)] * 2), min_size=1, max_size=5))

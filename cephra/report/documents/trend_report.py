@@ -2,43 +2,47 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
-from cephra import blocks, drivers
 from cephra.blocks import (
-    Axis,
     Block,
     Chart,
-    Guide,
     Heading,
-    Panel,
     Paragraph,
-    Style,
     Table,
     Title,
     make_titled_list,
     tabulate,
+    under_heading,
 )
 from cephra.english import counted, some_of
 from cephra.report.curve_chart import MOST_CHARTS
-from cephra.report.documents.changes import VERDICT_WORDS, format_setting
+from cephra.report.documents import trend_chart
+from cephra.report.documents.changes import VERDICT_WORDS, format_change, format_settings
+from cephra.report.documents.trend_answer import format_figure, format_seen, make_answer, name_figure
+from cephra.report.documents.what_changed import list_lines
 from cephra.report.render import html, text
-from cephra.stats import figures, iterations
-from cephra.stats.block_size import LARGE_BLOCK
-from cephra.stats.compared import FIGURE_NAMES
-from cephra.verdicts.trend import Series, Shift, Trend
+from cephra.stats import iterations
+from cephra.stats.noise import ASSUMED_FREEDOM
+from cephra.verdicts.trend import group_shifts, select_main_series
+from cephra.verdicts.trend_types import Series, Shift, Trend
 
-BARS = "▁▂▃▄▅▆▇█"
-MOST_BARS = 60
-LEAST_SPAN = 0.2
-"""The bars span at least this share of the greatest figure. Less would draw noise as large as a real change."""
-MOST_SETTINGS = 3
-MOST_TICKS = 6
-LATENCY_TITLES = {"lat_mean_s": "Mean latency, ms", "lat_p99_s": "99th percentile, ms"}
+MOST_LABELS = 3
+MOST_COLUMNS = 6
+"""The table of runs has the figures of at most so many workloads."""
+LABEL_PREFIX = "run.labels."
 ABOUT_CHARTS = (
-    "Each is followed at its best point of the newest run. Error bars are 95% confidence intervals, the grey line is "
-    "the level, and a dashed line marks a change."
+    "Each is followed at the point that was most often its best. Point at a dot for its run. Error bars are 95% "
+    "intervals within a run, and the grey line is the level. A dashed line marks a change that lasts, a dotted one a "
+    "temporary one, and a shaded stretch a slow one."
+)
+ABOUT_SEEN = (
+    "A sudden change of the given size would show nine times in ten: in the newest run alone, or once it has lasted "
+    "for half of the runs since the last change. A smaller one can hide in the noise."
+)
+ABOUT_FEW_RUNS = (
+    "So few runs do not show how far runs drift. They are assumed to differ by as much as iterations do, and by 1% at "
+    "least. If they drift more, a change can be false."
 )
 
 
@@ -46,12 +50,12 @@ def as_text(trend: Trend) -> list[str]:
     """Return the lines for a terminal, with a row of bars for each figure."""
     rows = []
     for series in trend["series"]:
-        newest = figures.format_value(series["figure"], series["marks"][-1]["mean"])
-        rows.append([series["point"]["name"], FIGURE_NAMES[series["figure"]], _draw_bars(series), newest])
-    table = tabulate(("point", "figure", "oldest to newest", "newest"), rows, text_columns=3)
-    shifts = _tabulate_shifts(trend)
-    changes: list[Block] = [Heading("Changes"), shifts] if shifts else [_say_nothing_changed(trend)]
-    return text.render([Paragraph(_describe_runs(trend))], [table], changes, _list_gaps(trend))
+        newest = format_figure(series, series["marks"][-1]["mean"])
+        bars = trend_chart.draw_bars(series)
+        rows.append([series["point"]["name"], name_figure(series), bars, newest, _describe_seen(series)[0]])
+    table = tabulate(("point", "figure", "oldest to newest", "newest", "would show"), rows, text_columns=3)
+    runs: list[Block] = [Paragraph(_describe_runs(trend)), table, _state_assumption(trend)]
+    return text.render([make_answer(trend)], runs, _show_changes(trend), _list_gaps(trend))
 
 
 def as_html(trend: Trend) -> str:
@@ -59,16 +63,23 @@ def as_html(trend: Trend) -> str:
     title = f"Trend of {trend['ra']}"
     page: list[Block] = [
         Title(title, [Paragraph(f"{_describe_runs(trend)}.")]),
-        Heading("Changes"),
-        _tabulate_shifts(trend) or _say_nothing_changed(trend),
-        *_list_gaps(trend),
+        make_answer(trend),
+        *_show_changes(trend),
         Heading("Workloads"),
         Paragraph(ABOUT_CHARTS, "soft"),
     ]
     by_point = iterations.group_by(trend["series"], lambda series: series["point"]["name"])
     for name in list(by_point)[:MOST_CHARTS]:
-        panels = [_chart_series(series, trend["runs"]) for series in by_point[name]]
+        panels = [trend_chart.draw_panel(series, trend["runs"]) for series in by_point[name]]
         page += [Heading(name, 2), Chart(name, f"{name} in each run.", panels)]
+    page += [
+        Heading("What would have shown"),
+        Paragraph(ABOUT_SEEN, "soft"),
+        _state_assumption(trend),
+        _tabulate_seen(trend["series"]),
+        *_list_gaps(trend),
+        *under_heading(Heading("Runs"), _tabulate_runs(trend)),
+    ]
     return html.render(page, title)
 
 
@@ -77,10 +88,11 @@ def _describe_runs(trend: Trend) -> str:
     return f"{counted(len(runs), 'run')} of {trend['ra']}, from {runs[0]} to {runs[-1]}"
 
 
-def _say_nothing_changed(trend: Trend) -> Paragraph:
-    if trend["gaps"] or trend["skipped"]:
-        return Paragraph("Among the figures that are charted, none has changed by more than its noise.")
-    return Paragraph("No workload has changed by more than its noise.")
+def _state_assumption(trend: Trend) -> Paragraph:
+    """Say what is assumed of the drift, if a figure with known noise has too few runs to show it."""
+    counts = [len(series["marks"]) for series in trend["series"] if series["smallest_seen"]]
+    is_assumed = any(count - 2 < ASSUMED_FREEDOM for count in counts)
+    return Paragraph(ABOUT_FEW_RUNS if is_assumed else "", "soft")
 
 
 def _list_gaps(trend: Trend) -> list[Block]:
@@ -92,82 +104,69 @@ def _list_gaps(trend: Trend) -> list[Block]:
     )
 
 
-def _tabulate_shifts(trend: Trend) -> Table:
+def _show_changes(trend: Trend) -> list[Block]:
+    """Show the shifts, and then what tells the runs on their two sides apart."""
     rows = []
-    for series in trend["series"]:
-        figure = series["figure"]
-        for shift in series["shifts"]:
-            rows.append(
-                [
-                    shift["run"],
-                    series["workload"],
-                    FIGURE_NAMES[figure],
-                    _describe_settings(shift),
-                    figures.format_value(figure, shift["before"]),
-                    figures.format_value(figure, shift["after"]),
-                    f"{shift['change']:+.1%} {VERDICT_WORDS[shift['verdict']]}".strip(),
-                ]
-            )
-    header = ("from run", "workload", "figure", "what differs", "before", "after", "change")
-    return tabulate(header, sorted(rows), text_columns=4)
+    explanations: list[Block] = []
+    said: set[str] = set()
+    for (since, until), pairs in group_shifts(trend["series"]).items():
+        rows += [_make_shift_row(series, shift) for series, shift in pairs]
+        _, shift = pairs[0]
+        lines = _describe_labels(shift)
+        if shift["what_changed"]:
+            lines += list_lines(shift["what_changed"], "the earlier run", "the later run", with_figures=False)
+        else:
+            lines.append(f"`cephra compare {since} {until}` says what changed.")
+        # What the runs have not recorded is the same at most shifts.
+        lines = [line for line in lines if not line.startswith("Unknown:") or line not in said]
+        said.update(lines)
+        explanations += make_titled_list(f"From {since} to {until}", lines)
+    table = tabulate(("workload", "change", "figure", "before", "after", "from run", ""), rows, text_columns=7)
+    return under_heading(Heading("Changes"), table, *explanations)
 
 
-def _describe_settings(shift: Shift) -> str:
+def _make_shift_row(series: Series, shift: Shift) -> list[str]:
+    remarks = []
+    if shift["until"]:
+        remarks.append(f"slowly, until {shift['until']}")
+    if not shift["lasts"]:
+        remarks.append("temporary")
+    return [
+        series["workload"],
+        f"{format_change(shift['change'])} {VERDICT_WORDS[shift['verdict']]}",
+        name_figure(series),
+        format_figure(series, shift["before"]),
+        format_figure(series, shift["after"]),
+        shift["run"],
+        "; ".join(remarks),
+    ]
+
+
+def _describe_labels(shift: Shift) -> list[str]:
+    """Make a line of the labels that differ across a shift, if any do."""
     changed = []
     for key, values in shift["settings"].items():
-        changed.append(f"{key}: " + " to ".join(map(format_setting, values)))
-    return some_of(changed, MOST_SETTINGS)
+        if key.startswith(LABEL_PREFIX):
+            changed.append(f"{key}: " + " to ".join(format_settings(values)))
+    return [f"Differs: {some_of(changed, MOST_LABELS)}."] if changed else []
 
 
-def _draw_bars(series: Series) -> str:
-    """Draw a bar for each run. A `|` stands before the first run of a new level."""
-    marks = series["marks"][-MOST_BARS:]
-    top = max(mark["mean"] for mark in marks)
-    if top == 0:
-        return BARS[0] * len(marks)
-    bottom = min(mark["mean"] for mark in marks)
-    span = max(top - bottom, LEAST_SPAN * top)
-    shifted_runs = {shift["run"] for shift in series["shifts"]}
-    bars = ""
-    for mark in marks:
-        if mark["run"] in shifted_runs:
-            bars += "|"
-        height = 1 - (top - mark["mean"]) / span
-        bars += BARS[round(height * (len(BARS) - 1))]
-    return bars
+def _describe_seen(series: Series) -> tuple[str, str]:
+    """Write the smallest changes that would show: in the newest run, and lasting."""
+    seen = series["smallest_seen"]
+    if seen is None:
+        return "unknown", "unknown"
+    return format_seen(seen["in_newest_run"]), format_seen(seen["lasting"])
 
 
-def _choose_unit(series: Series) -> tuple[str, float]:
-    """Return the title of the series' panel, and the factor from its figures to that unit."""
-    if series["figure"] in LATENCY_TITLES:
-        return LATENCY_TITLES[series["figure"]], 1000
-    point = series["point"]
-    partial_read = point["options"].get("range")
-    io_size = partial_read if isinstance(partial_read, int) else point["block_size"]
-    if io_size >= LARGE_BLOCK and drivers.moves_blocks(point["mode"]):
-        return "MiB/s", io_size / 2**20
-    return "IOPS", 1
+def _tabulate_seen(all_series: Sequence[Series]) -> Table:
+    rows = [[series["workload"], name_figure(series), *_describe_seen(series)] for series in all_series]
+    return tabulate(("workload", "figure", "in the newest run", "lasting"), rows, text_columns=2)
 
 
-def _chart_series(series: Series, runs: Sequence[str]) -> Panel:
-    title, factor = _choose_unit(series)
-    places = [runs.index(mark["run"]) for mark in series["marks"]]
-    levels = [factor * mark["level"] for mark in series["marks"]]
-    means = [factor * mark["mean"] for mark in series["marks"]]
-    errors = [factor * (mark["ci95"] or 0) for mark in series["marks"]]
-    marks: list[blocks.Series | Guide] = [
-        blocks.Series(places, levels, Style("grey", marker="none", stroke="steps")),
-        blocks.Series(places, means, y_errors=errors),
-    ]
-    for shift in series["shifts"]:
-        between_runs = runs.index(shift["run"]) - 0.5
-        colour: blocks.Colour = "bad" if shift["verdict"] == "worse" else "good"
-        marks.append(Guide("x", between_runs, colour, label=f"{shift['change']:+.0%}"))
-    tick_places = range(0, len(runs), math.ceil(len(runs) / MOST_TICKS))
-    ticks = [(place, _format_month_and_day(runs[place])) for place in tick_places]
-    return Panel(title, marks, x=Axis("runs, by month and day", scale="tight", ticks=ticks), height=1.9)
-
-
-def _format_month_and_day(run_id: str) -> str:
-    """Take MM-DD from an id, which starts with YYYYMMDD."""
-    return f"{run_id[4:6]}-{run_id[6:8]}"
+def _tabulate_runs(trend: Trend) -> Table:
+    """Make a table of each workload's main figure in each run, newest first."""
+    columns = select_main_series(trend["series"])[:MOST_COLUMNS]
+    cells = [{mark["run"]: format_figure(series, mark["mean"]) for mark in series["marks"]} for series in columns]
+    rows = [[run, *(by_run.get(run, "") for by_run in cells)] for run in reversed(trend["runs"])]
+    return tabulate(("run", *(series["workload"] for series in columns)), rows)
