@@ -295,6 +295,15 @@ def test_a_hop_that_only_one_run_has_measured_does_not_seem_to_have_grown(load):
     assert move["hops"] == ["unaccounted"] and "client" not in move["after_s"]
 
 
+def test_a_setting_that_an_earlier_release_lacked_is_unknown_and_no_difference(load):
+    before = load()
+    settings = before.files["settings.json"]
+    del settings["s3"], settings["benchmark"]["files"], settings["ceph"]["config"]["mon"]["mon_data_avail_warn"]
+    what = explain(before, load("two_drives"))
+    assert [name for topic, name in noted(what) if topic == "setting"] == ["ceph.config.mon.mon_data_avail_warn"]
+    assert {"what": "cephra's newer settings", "lacking_in": ["earlier"], "where": []} in what["unknown"]
+
+
 def test_how_a_run_is_judged_and_workloads_that_one_run_lacks_are_no_settings_that_differ(load):
     after = load()
     benchmark = after.files["settings.json"]["benchmark"]

@@ -68,23 +68,19 @@ def explain_change(
     time = _find_time_moved(pairs)
 
     shared = _choose_shared_tests(newest, later_run, [tests[pair.name] for pair in pairs])
-    workloads = settings.list_workloads(newest.analysis.run) & settings.list_workloads(later.run)
-    before, *others = [_read_facts(run, shared, workloads) for run in earlier_runs]
-    after = _read_facts(later_run, shared, workloads)
+    shared_settings = settings.find_shared(newest.analysis.run, later.run)
+    before, *others = [_read_facts(run, shared, shared_settings) for run in earlier_runs]
+    after = _read_facts(later_run, shared, shared_settings)
     attempted = {result.workload for test, result in later_run.last_attempts.items() if test in newest.last_attempts}
     lone_faults, unknown_faults = _compare_faults(baselines[:MOST_BASELINES], later, attempted)
 
     unknown_facts = _list_unknown_facts(before, after, bool(shared))
+    if shared_settings.unknown:
+        older: Side = "earlier" if newest.analysis.run.head.started < later.run.head.started else "later"
+        unknown_facts.append({"what": "cephra's newer settings", "lacking_in": [older], "where": []})
 
-    # Where some workloads lost and others gained, the suspects are those of the losses.
-    losses = {pair.name for pair in pairs if pair.is_worse}
-    slower: Side = "later" if losses or not pairs else "earlier"
-    clues = ranking.Clues(
-        hops=hops.list_hops([move for move in time if move["point"] in losses or not losses]),
-        named_by_faults={name for fault in lone_faults if fault["only_in"] == slower for name in fault["settings"]},
-        help_by_name=_collect_help([*_read_loads(newest, shared), *_read_loads(later_run, shared)]),
-        lacks_options_in_force=any(entry["what"] in OPTIONS and entry["lacking_in"] for entry in unknown_facts),
-    )
+    help_by_name = _collect_help([*_read_loads(newest, shared), *_read_loads(later_run, shared)])
+    clues = _gather_clues(pairs, time, lone_faults, help_by_name, unknown_facts)
     return {
         "earlier": newest.analysis.run.id,
         "later": later.run.id,
@@ -96,6 +92,24 @@ def explain_change(
         "faults": lone_faults,
         "unknown": [*unknown_facts, *_list_unknown_hops(pairs), *unknown_faults],
     }
+
+
+def _gather_clues(
+    pairs: Sequence[_Pair],
+    time: Sequence[TimeMoved],
+    lone_faults: Sequence[LoneFault],
+    help_by_name: Mapping[str, OptionHelp],
+    unknown: Sequence[Unknown],
+) -> ranking.Clues:
+    """Gather what points to a cause. Where some workloads lost and others gained, only the losses count."""
+    losses = {pair.name for pair in pairs if pair.is_worse}
+    slower: Side = "later" if losses or not pairs else "earlier"
+    return ranking.Clues(
+        hops=hops.list_hops([move for move in time if move["point"] in losses or not losses]),
+        named_by_faults={name for fault in lone_faults if fault["only_in"] == slower for name in fault["settings"]},
+        help_by_name=help_by_name,
+        lacks_options_in_force=any(entry["what"] in OPTIONS and entry["lacking_in"] for entry in unknown),
+    )
 
 
 def _name_tests(earlier_runs: Sequence[Loads], later: Loads) -> dict[str, Identity]:
@@ -177,7 +191,7 @@ def _read_loads(run: Loads, shared: Sequence[Identity]) -> list[Load]:
     return run.read_last(shared) if shared else run.read_any()
 
 
-def _read_facts(run: Loads, shared: Sequence[Identity], workloads: set[str]) -> Facts:
+def _read_facts(run: Loads, shared: Sequence[Identity], shared_settings: settings.Shared) -> Facts:
     """Read all that a run has recorded of its cluster. The evidence is that of the `shared` tests, if there are any."""
     loads = _read_loads(run, shared)
     in_force = load_facts.read_facts(loads)
@@ -186,7 +200,7 @@ def _read_facts(run: Loads, shared: Sequence[Identity], workloads: set[str]) -> 
     return {
         **cluster_facts.read_facts(run.analysis.run),
         **host_facts.read_facts(run.analysis, load_facts.read_governors(loads)),
-        **settings.read_facts(run.analysis.run, workloads),
+        **settings.read_facts(run.analysis.run, shared_settings),
         **in_force,
     }
 

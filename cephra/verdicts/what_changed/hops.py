@@ -54,6 +54,10 @@ def _average(accounts: Sequence[Account], unmeasured: Collection[Hop]) -> dict[s
 
 
 def list_hops(moves: Sequence[TimeMoved]) -> set[Hop]:
-    """List the hops that hold the change of any of these points."""
-    keys = {key for move in moves for key in move["hops"]}
+    """List the hops that hold the change of these points. Unaccounted time may be in any unmeasured hop."""
+    keys: set[str] = set()
+    for move in moves:
+        keys.update(move["hops"])
+        if UNACCOUNTED in move["hops"]:
+            keys.update(key for key in KEYS.values() if key not in move["after_s"])
     return {hop for hop, key in KEYS.items() if key in keys}
