@@ -8,9 +8,11 @@ import salt.loader
 import salt.minion
 from salt.exceptions import CommandExecutionError, SaltInvocationError
 
-from cephra.calls import Call, ExecutionModule
+from cephra.calls import Call, ExecutionModule, Minion
 from cephra.node.bench.control import Control
 from cephra.node.functions import cephra_cluster, cephra_existing, cephra_load, cephra_node, cephra_probe
+from cephra.node.inventory.types import InventoryReply
+from cephra.results.validation import require_type
 from cephra.workspace import TREE
 
 MODULES = [module.MODULE for module in (cephra_cluster, cephra_existing, cephra_load, cephra_node, cephra_probe)]
@@ -60,3 +62,12 @@ def test_salt_passes_a_jobs_arguments_and_the_minion(loaded):
 def test_an_error_fails_the_job_with_its_message_alone(loaded):
     with pytest.raises(CommandExecutionError, match="this host has no cluster no-such-fsid"):
         loaded["cephra_cluster.snapshot"]("no-such-fsid")
+
+
+@pytest.mark.parametrize(("answer", "offered"), [("18.2.7-2", "18.2.7-2"), ("", ""), ({}, "")])
+def test_a_new_host_has_an_inventory_whatever_apt_knows_of_cephs_packages(answer, offered):
+    functions = {"pkg.version": lambda name: "", "pkg.latest_version": lambda name, refresh: answer}
+    grains = {"os": "Debian", "os_family": "Debian", "saltversion": "3008.4"}
+    minion = Minion({"id": "node1"}, grains, functions, ceph=None)
+    inventory = require_type(cephra_node.inventory.body(minion), InventoryReply, "node1")
+    assert inventory["packages"]["cephadm"] == {"offered": offered}

@@ -100,9 +100,12 @@ def _look_up_package(minion: Minion, name: str) -> Package:
     if installed:
         return {"installed": installed}
     try:
-        return {"offered": minion.salt["pkg.latest_version"](name, refresh=False)}
+        offered = minion.salt["pkg.latest_version"](name, refresh=False)
     except CommandExecutionError:  # its sources cannot be read, which matters only if something is to be installed
         return {}
+    if isinstance(offered, dict):  # Salt's answer where apt has never heard of the package, as on a new host
+        return {"offered": ""}
+    return {"offered": offered}
 
 
 @MODULE.function
