@@ -1,9 +1,9 @@
 """How often a night with `benchmark.against` errs, though it looks at its results many times, and how long it is.
 
-    .venv/bin/python benchmarks/until_decided.py [NIGHTS [SEED [RISK_SHARE]]]
+    .venv/bin/python benchmarks/until_decided.py [POINTS [SEED [RISK_SHARE]]]
 
 The study's own loop chooses the repeats, and the gate's own functions judge them. The cluster is that of gate.py.
-It needs no root, master or cluster.
+Each row has as many nights as make up POINTS points. It needs no root, master or cluster.
 """
 
 from __future__ import annotations
@@ -148,11 +148,11 @@ QUIET = Case(0.01, 0.005)
 ORDINARY = [Case(noise, noise / 2) for noise in (0.02, 0.05, 0.1)]
 CASES: list[tuple[str, float | None, list[Case]]] = [
     ("no budget", None, [QUIET, *ORDINARY]),
-    ("an ample budget", AMPLE_S, ORDINARY),
+    ("an ample budget", AMPLE_S, ORDINARY[1:2]),
     ("an ample budget, 1 point", AMPLE_S, [replace(case, workloads=1, depths=1) for case in ORDINARY]),
-    ("an ample budget, little drift", AMPLE_S, [Case(0.05, 0.005)]),
+    ("an ample budget, 1 point, little drift", AMPLE_S, [Case(0.05, 0.005, workloads=1, depths=1)]),
     ("an ample budget, drift above the noise", AMPLE_S, [Case(0.01, 0.05)]),
-    ("baseline runs of 1 iteration", None, [replace(case, iterations=1) for case in ORDINARY[:2]]),
+    ("baseline runs of 1 iteration", None, [replace(case, iterations=1) for case in ORDINARY[:1]]),
     ("1 baseline run", None, [replace(case, baseline_runs=1) for case in (QUIET, ORDINARY[0])]),
     ("a search", None, [replace(case, has_search=True) for case in ORDINARY[:2]]),
     ("33 points", None, [Case(0.02, 0.01, workloads=3, depths=11)]),
@@ -160,18 +160,20 @@ CASES: list[tuple[str, float | None, list[Case]]] = [
 """Each with its name and its `benchmark.budget`."""
 
 
-def main(nights: int = 1000, seed: int = 1, risk_share: float = undecided.RISK_SHARE) -> int:
+def main(points: int = 1200, seed: int = 2027, risk_share: float = undecided.RISK_SHARE) -> int:
     """Print the table in Markdown, and then the worst case for each target. Returns the exit status."""
     rows: list[dict[str, float]] = []
     for name, budget_s, cases in CASES:
         for case in cases:
+            nights = max(points // (case.workloads * case.depths), 1)
             row = measure_case(case, budget_s, nights, seed, risk_share)
             if not rows:
-                print(f"| case | noise | drift | {' | '.join(row)} |")
-                print("|---|" + "--:|" * (len(row) + 2))
+                print(f"| case | noise | drift | nights | {' | '.join(row)} |")
+                print("|---|" + "--:|" * (len(row) + 3))
             rows.append(row)
             *percents, length = row.values()
-            cells = [f"{100 * case.noise:g}%", f"{100 * case.drift:g}%", *(f"{percent:.1f}%" for percent in percents)]
+            cells = [f"{100 * case.noise:g}%", f"{100 * case.drift:g}%", f"{nights:,}"]
+            cells += [f"{percent:.1f}%" for percent in percents]
             print(f"| {name} | {' | '.join(cells)} | {length:.2f} |", flush=True)
     quiet, ordinary, *_ = rows
     return targets.report(

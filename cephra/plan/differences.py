@@ -17,6 +17,8 @@ from cephra.units import format_rate, format_time, size_text
 
 COMPARED = {"layout", "os", "ceph", "pools", "baseline", "benchmark"}
 """The sections of the settings that are compared, besides those of the tools in use."""
+ONLY_JUDGING = ("benchmark.min_effect",)
+"""The keys in those sections that say how a run is judged, and not how it is measured."""
 SIZE_KEYS = ("size", "block_size", "span", "read_ahead")
 TIME_KEYS = ("ramp", "runtime", "budget")
 BY_SITE = "set by the site or the command line"
@@ -35,6 +37,8 @@ def compare_settings(resolved: Resolved) -> Iterator[Deviation]:
     ours = resolved.settings.model_dump(include=sections)
     set_by_site = {deviation.key for deviation in _compare_trees((), of_ra, ours)}
     for deviation in _compare_trees((), published, ours):
+        if deviation.key in ONLY_JUDGING:
+            continue
         if deviation.key in set_by_site:
             yield deviation
         else:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from cephra import studies
 from cephra.english import counted, in_words
 from cephra.errors import CephraError, Problems
+from cephra.model.figures import Compared
 from cephra.model.point import Point
 from cephra.results import record
 from cephra.results.against import open_baselines, refer_to
@@ -14,12 +15,14 @@ from cephra.results.head import Against
 from cephra.results.run import Run
 from cephra.run import resume
 from cephra.run.context import Checked
-from cephra.stats import iterations
+from cephra.stats import iterations, percentiles
 from cephra.studies.bench import Undecided
-from cephra.verdicts import baseline, measured, regression, undecided
+from cephra.verdicts import baseline, measured, pairing, regression, undecided
+from cephra.verdicts.measured import MeasuredRun
 
 KEY = "cephra.benchmark.against"
 BENCHMARK_STEP = "cephra.benchmark"
+TAIL: Compared = "lat_p99_s"
 HOW_TO_MAKE_ONE = "To measure a baseline, run the same plan with pillar='{cephra: {benchmark: {against: null}}}'."
 
 
@@ -40,7 +43,9 @@ def fix_baseline(context: Checked) -> Against | None:
     problems = baseline.list_objections(runs)
     if problems:
         raise Problems([f"{KEY}: {problem}" for problem in problems])
-    _require_common_points(context, name, runs)
+    pooled = [measured.read_run(run) for run in runs]
+    _require_common_points(context, name, pooled)
+    _warn_of_thin_tails(context, name, pooled)
     return Against(
         name=name,
         runs=[refer_to(run, context.runs) for run in runs],
@@ -70,10 +75,10 @@ def _find_runs(context: Checked, name: str) -> list[Run]:
     return list(selected.runs)
 
 
-def _require_common_points(context: Checked, name: str, runs: Sequence[Run]) -> None:
+def _require_common_points(context: Checked, name: str, pooled: Sequence[MeasuredRun]) -> None:
     """Refuse a baseline that has none of the plan's points. If it differs in some, a loss can still be shown."""
     planned = {_identify(point): point.name for point in context.plan.points}
-    newest, *older = [measured.read_run(run).tests for run in runs]
+    newest, *older = [run.tests for run in pooled]
     known = set(newest).union(*older)
     new = [point for test, point in planned.items() if test not in known]
     dropped = [test.name for key, test in newest.items() if key not in planned]
@@ -87,6 +92,20 @@ def _require_common_points(context: Checked, name: str, runs: Sequence[Run]) -> 
     if dropped:
         lacking = f"{counted(len(dropped), 'point')} of {name}"
         context.warn(f"This run cannot pass, as its plan lacks {lacking}: {in_words(dropped)}.")
+
+
+def _warn_of_thin_tails(context: Checked, name: str, pooled: Sequence[MeasuredRun]) -> None:
+    """Name the points whose p99 rests on too few I/Os in the baseline. No repeat can make up for that."""
+    thin = []
+    for key, test in pooled[0].tests.items():
+        results = [result for alike in pairing.select_alike(pooled, key) for result in alike.results]
+        if TAIL in test.figures and percentiles.has_too_few_ios(results, TAIL):
+            thin.append(test.name)
+    if thin:
+        context.warn(
+            f"This run cannot pass, as {name} has too few I/Os for a p99 in {in_words(thin)}. "
+            "Measure the baseline with longer points, or more often."
+        )
 
 
 def _identify(point: Point) -> iterations.Identity:

@@ -164,7 +164,7 @@ def _judge_against_baseline(run: Run) -> Iterator[Answer]:
         yield Answer(against.summary, "bad", f"See what changed with `cephra compare {against.runs[0]} {run.id}`.")
     else:
         text = against.summary or "The run was not judged against its baseline."
-        yield Answer(text, "open", f"See what would settle it with `cephra check {run.id}`.")
+        yield Answer(text, "open", against.next_step or f"See what would settle it with `cephra check {run.id}`.")
 
 
 def _describe_unjudged_run(analysis: Analysis) -> Answer:

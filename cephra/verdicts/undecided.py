@@ -14,7 +14,7 @@ from cephra.studies.against.allowance import MOST_ITERATIONS
 from cephra.studies.bench import Undecided
 from cephra.verdicts.judgement import Judgement
 
-RISK_SHARE = 0.4
+RISK_SHARE = 0.5
 """Each look at the results is another chance to err, so one look takes only this share of the gate's risks.
 
 benchmarks/until_decided.py measures that the risks of a whole night then stay within the gate's promises.
@@ -52,6 +52,10 @@ def _estimate_chances(judgement: Judgement) -> Chances:
         return Chances(met=1, missed=0)
     if judgement.evidence is None:
         return Chances(met=0, missed=0)
+    remedy = judgement.remedy
+    if remedy and remedy.iterations and not remedy.baseline_runs:
+        # The gate asks for iterations alone. It also does so where the noise is unknown, and nothing can be foreseen.
+        return Chances(met=1, missed=0)
     return look_ahead(judgement.evidence)
 
 

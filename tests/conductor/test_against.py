@@ -86,7 +86,17 @@ def test_a_quiet_night_measures_each_point_once_and_lacks_nothing(fleet, cephra)
     for text in (said, page, cephra("show", "latest").output):
         assert "Within 5% of the baseline in 2 points." in text
     assert cephra("check").exit_code == 0
-    assert baseline[:8] in page and "role=baseline" not in cephra("report", "--anonymous", "--markdown", "-").output
+    assert "benchmark.min_effect" not in [deviation["key"] for deviation in run["deviations"]]
+
+
+def test_a_workload_that_only_the_baseline_has_is_no_pass_and_stays_anonymous(fleet, cephra, tmp_path):
+    baseline = measure_baseline(fleet, workloads={**WORKLOADS, "initech": RBD})
+    elsewhere = shutil.move(fleet.home / "runs" / baseline, tmp_path / "globex")
+    assert "in 1 of 3 points: initech" in fleet.fails("benchmark", night(str(elsewhere)))
+    assert cephra("check").exit_code == 4
+    report = cephra("report", "--anonymous", "--format", "markdown", "--output", "-").output
+    assert "Against the baseline" in report and "in 1 of 3 points" in report
+    assert "initech" not in report and "globex" not in report
 
 
 def test_a_plain_loss_fails_at_once_and_a_later_check_keeps_to_the_same_baseline(fleet, cephra):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from cephra.diagnosis import baselines
 from cephra.diagnosis.analysis import Analysis
@@ -30,6 +31,7 @@ def learn_run(run: Run, descriptions: Mapping[str, Document]) -> StandIns:
     _name_tests(stand_ins, run)
     _name_pools(stand_ins, run)
     _name_experiment(stand_ins, run)
+    _name_baseline(stand_ins, run)
     stand_ins.learn([descriptions[source.INVENTORY], descriptions[source.SETTINGS]])
     stand_ins.learn({key: descriptions[source.HEAD].get(key) for key in HEAD_KEYS})
     stand_ins.learn(str(run.folder))
@@ -131,3 +133,15 @@ def _name_experiment(stand_ins: StandIns, run: Run) -> None:
         stand_ins.replace(design.title, "An experiment of the site's own")
     for variant in design.variants:
         stand_ins.name("variant", variant)
+
+
+def _name_baseline(stand_ins: StandIns, run: Run) -> None:
+    """Hide the runs of `benchmark.against`, and the workloads that only they have."""
+    against = run.head.against
+    if against is None:
+        return
+    for reference in against.runs:
+        stand_ins.name("baseline", reference, Path(reference).name)
+    for outcome in against.outcomes:
+        if outcome["point"]:
+            stand_ins.name("workload", outcome["point"].split()[0])
