@@ -13,10 +13,12 @@ from typing import NamedTuple
 
 from targets import Row, report
 
-from cephra.stats import noise, shifts
+from cephra.stats import noise, shifts, significance
 
 SEED = 23
 SMALLEST_EFFECT = 0.03
+FIGURES = 6
+"""A trend of three workloads has so many."""
 NEAR = 2
 """A step counts as found if a loss is marked within so many nights of it."""
 
@@ -45,13 +47,15 @@ def simulate(nights: Nights, chance: random.Random) -> list[list[float]]:
     return runs
 
 
-def trace(runs: Sequence[Sequence[float]]) -> shifts.Course:
-    return shifts.trace([noise.make_sample(str(night), values) for night, values in enumerate(runs)], SMALLEST_EFFECT)
+def trace(runs: Sequence[Sequence[float]], figures: int = 1) -> shifts.Course:
+    """Trace one of so many figures of a trend, which share the chance of a false shift."""
+    samples = [noise.make_sample(str(night), values) for night, values in enumerate(runs)]
+    return shifts.trace(samples, SMALLEST_EFFECT, significance.LEVEL / figures)
 
 
-def list_losses(runs: Sequence[Sequence[float]]) -> list[range]:
+def list_losses(runs: Sequence[Sequence[float]], figures: int = 1) -> list[range]:
     """Give the nights of each loss that is marked."""
-    return [range(shift.first, shift.last + 1) for shift in trace(runs).shifts if shift.after < shift.before]
+    return [range(shift.first, shift.last + 1) for shift in trace(runs, figures).shifts if shift.after < shift.before]
 
 
 def has_shift(runs: Sequence[Sequence[float]]) -> bool:
@@ -97,13 +101,22 @@ def count_false(name: str, count: int) -> float:
     return 100 * sum(has_shift(simulate(UNCHANGED[name], chance)) for _ in range(count)) / count
 
 
-def count_found(name: str, count: int) -> float:
+def count_false_trends(name: str, count: int) -> float:
+    """Give the percentage of unchanged trends in which any figure has a shift. Each figure drifts by itself."""
+    chance = random.Random(f"{SEED} whole {name}")
+    false = 0
+    for _ in range(count):
+        false += any(trace(simulate(UNCHANGED[name], chance), FIGURES).shifts for _ in range(FIGURES))
+    return 100 * false / count
+
+
+def count_found(name: str, count: int, figures: int = 1) -> float:
     """Give the percentage of changed series in which each loss is marked."""
     chance = random.Random(f"{SEED} {name}")
     nights, steps = CHANGED[name]
     found = 0
     for _ in range(count):
-        losses = list_losses(simulate(nights, chance))
+        losses = list_losses(simulate(nights, chance), figures)
         if steps is None:
             found += bool(losses)
         else:
@@ -131,10 +144,12 @@ def main(count: int) -> int:
             for name in UNCHANGED
         ),
         *(Row(f"found: {name} (%)", count_found(name, count)) for name in CHANGED),
+        Row("false, in any of six figures, by 0.8 (%)", count_false_trends("30 nights, correlated by 0.8", count), 5),
+        *(Row(f"of six: {name} (%)", count_found(name, count, FIGURES)) for name in CHANGED),
         Row("found at the size that it promises, 30 nights (%)", count_seen_as_promised(Nights(lasting=0.5), count)),
         Row("  6 nights (%)", count_seen_as_promised(Nights(6), count)),
     )
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 1000))
+    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 500))

@@ -1,4 +1,4 @@
-"""Where a figure changed its level over many runs, at once or slowly. docs/design/statistics.md gives the method."""
+"""Where a figure changed its level over many runs, at once or slowly. docs/design/trends.md gives the method."""
 
 from __future__ import annotations
 

@@ -2,7 +2,7 @@
 
 A cluster's speed wanders: its fullness, its neighbours and the room's temperature outlast a night. A few slow runs in
 a row are then no proof of a change. How much it wanders is not known, so each test is made for several degrees of it,
-and they count by how well they fit the runs. All figures are logarithms. docs/design/statistics.md gives the method.
+and they count by how well they fit the runs. All figures are logarithms. docs/design/trends.md gives the method.
 """
 
 from __future__ import annotations

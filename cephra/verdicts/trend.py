@@ -15,7 +15,14 @@ from cephra.stats import iterations, no_io, noise, significance
 from cephra.stats.rate import find_rate_unit
 from cephra.verdicts import changes, compare, measured
 from cephra.verdicts.measured import MeasuredTest
-from cephra.verdicts.trend_series import Followed, Night, NightFigures, make_series, select_readings
+from cephra.verdicts.trend_series import (
+    Followed,
+    Night,
+    NightFigures,
+    make_series,
+    measure_unproven_loss,
+    select_readings,
+)
 from cephra.verdicts.trend_types import BlindSpot, FollowedPoint, Gap, Series, Shift, Trend, TrendVerdict
 from cephra.verdicts.what_changed import explain_change
 
@@ -101,8 +108,12 @@ def find_trend(nights: Nights[Night], smallest_effect: float, load_run: Callable
     series = [make_series(*chart, smallest_effect, false_alarm_level) for chart in charted]
     _explain_shifts(series, load_run)
 
-    blind_spots = list(_find_flaws_of_newest_run(nights, followed_by_label, gaps))
-    blind_spots += _find_noisy_workloads(series, max(MOST_HIDDEN_LOSS, 2 * smallest_effect))
+    most_hidden_loss = max(MOST_HIDDEN_LOSS, 2 * smallest_effect)
+    blind_spots = [
+        *_find_unproven_losses(series, most_hidden_loss),
+        *_find_flaws_of_newest_run(nights, followed_by_label, gaps),
+        *_find_noisy_workloads(series, most_hidden_loss),
+    ]
     return {
         "ra": nights.ra,
         "runs": [night.run_id for night in nights.runs],
@@ -169,6 +180,12 @@ def _explain_shifts(series: Sequence[Series], load_run: Callable[[str], Run]) ->
         for _, shift in pairs:
             shift["settings"] = settings
             shift["what_changed"] = what_changed
+
+
+def _find_unproven_losses(series: Sequence[Series], most_hidden_loss: float) -> Iterator[BlindSpot]:
+    for each in select_main_series(series):
+        if abs(measure_unproven_loss(each)) > most_hidden_loss:
+            yield BlindSpot(kind="unproven", subject=each["workload"])
 
 
 def _find_flaws_of_newest_run(

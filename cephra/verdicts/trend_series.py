@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -119,6 +120,20 @@ def make_series(
         shifts=sorted(found, key=lambda shift: shift["run"]),
         smallest_seen=_convert_seen(course.seen, figure),
     )
+
+
+def measure_unproven_loss(series: Series) -> float:
+    """Give the change of the newest run from the oldest third of the runs since the last shift, if it is a loss.
+
+    No test has proved it, or there would be a later shift. It takes in a decline that is too slow to prove.
+    """
+    *earlier, newest = series["marks"]
+    level_since = max((shift["until"] or shift["run"] for shift in series["shifts"]), default="")
+    means = [mark["mean"] for mark in earlier if mark["run"] >= level_since and mark["mean"]]
+    if not means:
+        return 0
+    change = newest["mean"] / statistics.median(means[: math.ceil(len(means) / 3)]) - 1
+    return change if changes.name_direction(series["figure"], has_risen=change > 0) == "worse" else 0
 
 
 def _place_marks(readings: Sequence[Reading], figure: Compared, levels: dict[str, float]) -> list[Mark]:

@@ -96,7 +96,7 @@ class Gap(TypedDict):
 class BlindSpot(TypedDict):
     """A reason why a trend cannot vouch for its newest run."""
 
-    kind: Literal["skipped", "gap", "disturbed", "missing", "unknown_noise", "noisy"]
+    kind: Literal["unproven", "skipped", "gap", "disturbed", "missing", "unknown_noise", "noisy"]
     subject: str
     """The workload, or the run or point if it was skipped or has a gap."""
 

@@ -89,7 +89,7 @@ def find(monkeypatch):
     ("speeds", "spread", "outlook", "words"),
     [
         ([1] * 12, 0.005, "good", r"No change shows in 12 runs, and a loss of \d% in the newest would have"),
-        ([1] * 12, 0.15, "open", r"but noise could hide a loss of \d\d% in reads"),
+        ([1] * 11 + [1.1], 0.1, "open", r"but noise could hide a loss of \d\d% in reads"),
         ([1] * 11 + [0.8], 0.005, "bad", r"Slower: reads, [\d,]+ to \d+ IOPS \(-20%\) since run 20270112"),
         ([1 - night / 150 for night in range(28)], 0.005, "bad", r"\(-1[78]%\) slowly since run"),
         ([1] * 6 + [0.7] + [1] * 6, 0.005, "good", "No lasting loss.*came back: reads"),
@@ -97,7 +97,7 @@ def find(monkeypatch):
         ([1] * 6 + [1.3] * 6, 0.005, "good", "Faster: reads"),
         ([1] * 6 + [1.3] * 6 + [1] * 3, 0.005, "bad", r"\(-23%\) since run 20270113"),
         ([1] * 6 + [0.6] * 4 + [0.9] * 4, 0.005, "bad", "since run 20270107"),
-        ([1, 1, 0.7], 0.1, "open", r"Perhaps slower in the newest run, but not proved: reads \(-\d\d%\)"),
+        ([1, 1, 0.7], 0.1, "open", r"Perhaps slower, but not proved: reads \(-\d\d%\)"),
     ],
 )
 def test_the_verdict_says_what_was_lost_or_what_could_have_been_seen(find, speeds, spread, outlook, words):
@@ -106,6 +106,13 @@ def test_the_verdict_says_what_was_lost_or_what_could_have_been_seen(find, speed
     assert answer.outlook == outlook
     assert re.search(words, " ".join([answer.text, *answer.reasons]))
     assert trend_report.as_text(found)[0] == answer.text
+
+
+def test_a_decline_that_cannot_be_told_from_wandering_is_not_called_unchanged(find):
+    speeds = [1, 1.01, 0.99, 0.95, 0.93, 0.94, 0.96, 0.95, 0.92, 0.9, 0.88, 0.87]
+    found = find(make_nights(speeds))
+    assert (found["series"][0]["shifts"], found["verdict"]) == ([], "cannot be judged")
+    assert re.match(r"Perhaps slower, but not proved: reads \(-1[23]%\)", trend_answer.make_answer(found).reasons[0])
 
 
 def test_a_dip_that_has_ended_stays_temporary_after_a_later_loss(find):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import statistics
 from collections.abc import Iterator, Sequence
 
 from cephra.blocks import Answer
@@ -12,13 +11,14 @@ from cephra.report.documents.what_changed import list_noted, name_next_step
 from cephra.stats import figures, iterations
 from cephra.stats.compared import FIGURE_NAMES
 from cephra.stats.rate import RateUnit
-from cephra.verdicts.changes import name_direction
-from cephra.verdicts.trend import MOST_HIDDEN_LOSS, group_shifts, is_lasting_loss, select_main_series
+from cephra.verdicts.trend import group_shifts, is_lasting_loss, select_main_series
+from cephra.verdicts.trend_series import measure_unproven_loss
 from cephra.verdicts.trend_types import Series, Shift, Trend
 
 MOST_REASONS = 3
 MOST_NAMED = 3
 BLIND_SPOTS = {
+    "unproven": ("Perhaps slower, but not proved: {}.", "Run it again, to see whether the loss lasts."),
     "skipped": ("A newer run was skipped: {}.", "See under `Skipped runs` why the newest run is left out."),
     "gap": ("The newest run lacks a figure of {}.", "See under `Points without a figure` what the newest run lacks."),
     "disturbed": ("The cluster was busy with other work during {} in the newest run.", "Run it again at a quiet time."),
@@ -77,13 +77,15 @@ def make_answer(trend: Trend) -> Answer:
     elif trend["verdict"] == "no loss":
         text = f"{finding} shows in {runs}, and a loss of {hidden[noisiest]:.0%} in the newest would have."
         return Answer(text, "good", reasons=[*others, *_describe_tails(trend["series"])][:MOST_REASONS])
+    elif any(spot["kind"] == "unproven" for spot in trend["blind_spots"]):
+        text = f"Cannot be judged: a workload looks slower, but the noise of these {runs} could explain that."
     elif hidden[noisiest] > LARGEST_SHOWN_LOSS:
         text = f"Cannot be judged: in these {runs}, noise could hide nearly any loss in {noisiest}."
     elif any(spot["kind"] == "noisy" for spot in trend["blind_spots"]):
         text = f"{finding} shows in {runs}, but noise could hide a loss of {hidden[noisiest]:.0%} in {noisiest}."
     else:
         text = f"{finding} shows in {runs}, but they do not vouch for every workload as it is now."
-    reasons = [*_describe_unproven_losses(trend), *_describe_blind_spots(trend), *others]
+    reasons = [*_describe_blind_spots(trend).values(), *others]
     next_step = BLIND_SPOTS[trend["blind_spots"][0]["kind"]][1] if trend["blind_spots"] else ""
     return Answer(text, "open", next_step, reasons[:MOST_REASONS])
 
@@ -100,7 +102,7 @@ def _describe_losses(trend: Trend) -> Answer:
     if len(reasons) > MOST_REASONS:
         unnamed = [each["workload"] for each, _ in rest[MOST_REASONS - 1 :]]
         reasons[MOST_REASONS - 1 :] = [f"Also slower: {some_of(unnamed, MOST_NAMED)}."]
-    reasons += _describe_unproven_losses(trend)
+    reasons += [sentence for kind, sentence in _describe_blind_spots(trend).items() if kind == "unproven"]
     return Answer(
         f"Slower: {_describe_shift(series, shift)}.", "bad", _choose_next_step(shift, trend), reasons[:MOST_REASONS]
     )
@@ -141,22 +143,6 @@ def _describe_other_shifts(series: Sequence[Series]) -> Iterator[str]:
         yield f"Changed for a while, and came back: {_list_names(passing)}."
 
 
-def _describe_unproven_losses(trend: Trend) -> Iterator[str]:
-    """Name the workloads whose newest run is far worse than the others at its level, though noise could explain it."""
-    losses = []
-    for series in select_main_series(trend["series"]):
-        *earlier, newest = series["marks"]
-        level_since = max((shift["until"] or shift["run"] for shift in series["shifts"]), default="")
-        means = [mark["mean"] for mark in earlier if mark["run"] >= level_since and mark["mean"]]
-        if not means or newest["run"] != trend["runs"][-1]:
-            continue
-        change = newest["mean"] / statistics.median(means) - 1
-        if abs(change) > MOST_HIDDEN_LOSS and name_direction(series["figure"], has_risen=change > 0) == "worse":
-            losses.append(f"{series['workload']} ({format_change(change)})")
-    if losses:
-        yield f"Perhaps slower in the newest run, but not proved: {_list_names(losses)}."
-
-
 def _describe_tails(series: Sequence[Series]) -> Iterator[str]:
     tails = [each["smallest_seen"] for each in series if each["figure"] == "lat_p99_s"]
     rises = [seen["in_newest_run"] for seen in tails if seen]
@@ -166,10 +152,17 @@ def _describe_tails(series: Sequence[Series]) -> Iterator[str]:
         yield f"A p99 would have had to rise by up to {max(rises):.0%} to show."
 
 
-def _describe_blind_spots(trend: Trend) -> Iterator[str]:
+def _describe_blind_spots(trend: Trend) -> dict[str, str]:
+    """Make a sentence for each kind of blind spot that the trend has."""
+    losses = {series["workload"]: measure_unproven_loss(series) for series in select_main_series(trend["series"])}
+    sentences: dict[str, str] = {}
     for kind, spots in iterations.group_by(trend["blind_spots"], lambda spot: spot["kind"]).items():
+        subjects = [spot["subject"] for spot in spots]
+        if kind == "unproven":
+            subjects = [f"{workload} ({format_change(losses[workload])})" for workload in subjects]
         sentence, _ = BLIND_SPOTS[kind]
-        yield sentence.format(_list_names([spot["subject"] for spot in spots]))
+        sentences[kind] = sentence.format(_list_names(subjects))
+    return sentences
 
 
 def _list_names(names: Sequence[str]) -> str:

@@ -71,7 +71,8 @@ def as_html(trend: Trend) -> str:
     by_point = iterations.group_by(trend["series"], lambda series: series["point"]["name"])
     for name in list(by_point)[:MOST_CHARTS]:
         panels = [trend_chart.draw_panel(series, trend["runs"]) for series in by_point[name]]
-        page += [Heading(name, 2), Chart(name, f"{name} in each run.", panels)]
+        # A single panel keeps its half of the width too, so that a telephone shows the newest run without scrolling.
+        page += [Heading(name, 2), Chart(name, f"{name} in each run.", panels, columns=2)]
     page += [
         Heading("What would have shown"),
         Paragraph(ABOUT_SEEN, "soft"),
@@ -121,24 +122,22 @@ def _show_changes(trend: Trend) -> list[Block]:
         lines = [line for line in lines if not line.startswith("Unknown:") or line not in said]
         said.update(lines)
         explanations += make_titled_list(f"From {since} to {until}", lines)
-    table = tabulate(("workload", "change", "figure", "before", "after", "from run", ""), rows, text_columns=7)
+    table = tabulate(
+        ("workload", "change", "figure", "before", "after", "from run", "slowly until"), rows, text_columns=7
+    )
     return under_heading(Heading("Changes"), table, *explanations)
 
 
 def _make_shift_row(series: Series, shift: Shift) -> list[str]:
-    remarks = []
-    if shift["until"]:
-        remarks.append(f"slowly, until {shift['until']}")
-    if not shift["lasts"]:
-        remarks.append("temporary")
+    change = f"{format_change(shift['change'])} {VERDICT_WORDS[shift['verdict']]}"
     return [
         series["workload"],
-        f"{format_change(shift['change'])} {VERDICT_WORDS[shift['verdict']]}",
+        change if shift["lasts"] else f"{change}, temporary",
         name_figure(series),
         format_figure(series, shift["before"]),
         format_figure(series, shift["after"]),
         shift["run"],
-        "; ".join(remarks),
+        shift["until"] or "",
     ]
 
 
@@ -148,7 +147,7 @@ def _describe_labels(shift: Shift) -> list[str]:
     for key, values in shift["settings"].items():
         if key.startswith(LABEL_PREFIX):
             changed.append(f"{key}: " + " to ".join(format_settings(values)))
-    return [f"Differs: {some_of(changed, MOST_LABELS)}."] if changed else []
+    return [f"Labels: {some_of(changed, MOST_LABELS)}."] if changed else []
 
 
 def _describe_seen(series: Series) -> tuple[str, str]:
