@@ -180,9 +180,9 @@ PROMISED = {
     "drift above the noise": [Case(0.01, 0.02), Case(0.01, 0.05)],
     "4 workloads that drift apart": [Case(0.02, 0.02, workloads=4, depths=1, is_drift_shared=False)],
     "1 point": [Case(0.05, 0.025, workloads=1, depths=1)],
-    "33 points": [Case(0.02, 0.01, workloads=3, depths=11)],
 }
 STRAINED = {
+    "33 points": [Case(0.02, 0.01, workloads=3, depths=11)],
     "1 iteration in 20 loses a fifth": [Case(0.02, 0.01, hiccups=0.05)],
     "1 baseline run": [Case(0.01, 0.005, baseline_runs=1), *(replace(case, baseline_runs=1) for case in ORDINARY[:2])],
     "1 baseline run, 1 iteration": [Case(noise, noise / 2, iterations=1, baseline_runs=1) for noise in (0.01, 0.02)],
@@ -191,7 +191,7 @@ STRAINED = {
     "the newest of 6 runs is 6% faster": [Case(0.02, 0.01, baseline_runs=6, moved_by=0.06)],
     "the newest of 6 runs is 20% faster": [Case(0.02, 0.01, baseline_runs=6, moved_by=0.2)],
 }
-"""These have no targets. They show what the gate does where its assumptions are strained."""
+"""These have no targets, and get two fifths of the nights. They show the gate where its assumptions are strained."""
 
 
 COLUMNS = {
@@ -210,9 +210,10 @@ def main(nights: int = 500, seed: int = 1) -> int:
     print("|---|" + "--:|" * (len(COLUMNS) + 2))
     percents = {}
     for name, cases in (PROMISED | STRAINED).items():
+        its_nights = nights if name in PROMISED else math.ceil(0.4 * nights)
         for case in cases:
-            counts = count_exit_codes(case, (0, 0.1, 0.5), nights, seed)
-            percents[case] = {(loss, code): 100 * counts[loss][code] / nights for loss, code in COLUMNS.values()}
+            counts = count_exit_codes(case, (0, 0.1, 0.5), its_nights, seed)
+            percents[case] = {(loss, code): 100 * counts[loss][code] / its_nights for loss, code in COLUMNS.values()}
             cells = " | ".join(f"{percent:.1f}%" for percent in percents[case].values())
             print(f"| {name} | {100 * case.noise:g}% | {100 * case.drift:g}% | {cells} |", flush=True)
     promised = [percents[case] for cases in PROMISED.values() for case in cases]

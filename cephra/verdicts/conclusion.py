@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cephra.english import counted, in_words
-from cephra.verdicts import limit, remedy
+from cephra.model.figures import Compared
+from cephra.stats.compared import FIGURE_NAMES
+from cephra.stats.decision import Evidence
+from cephra.verdicts import changes, limit, remedy
 from cephra.verdicts.judgement import Judgement
 
 
@@ -22,9 +25,13 @@ def summarise(judgements: Sequence[Judgement], allowed_loss: float) -> str:
     if not judgements:
         return "Neither this run nor the baseline has a point to compare."
     allowed, excluded = limit.set_limit("iops", allowed_loss, usual_error=0)
-    return (
+    promise = (
         f"No point has lost more than {_format_share(allowed)}, and a loss of {_format_share(excluded)} is ruled out."
     )
+    tail_limits = _list_shares(judgements, "lat_p99_s", lambda evidence: evidence.limit)
+    if tail_limits:
+        return f"{promise} Each p99 is within its own limit, of {_format_range(tail_limits)}."
+    return promise
 
 
 def _format_share(share: float) -> str:
@@ -35,17 +42,26 @@ def _list_points(judgements: Sequence[Judgement]) -> list[str]:
     return list(dict.fromkeys(judgement.point for judgement in judgements))
 
 
+def _list_shares(
+    judgements: Sequence[Judgement], figure: Compared, get_slowdown: Callable[[Evidence], float]
+) -> list[float]:
+    """List one bound of each judgement of this figure, as the share by which the figure is worse there."""
+    all_evidence = [each.evidence for each in judgements if each.evidence and each.figure == figure]
+    return [limit.convert_to_loss(figure, get_slowdown(evidence)) for evidence in all_evidence]
+
+
+def _format_range(shares: Sequence[float]) -> str:
+    return " to ".join(dict.fromkeys(f"{share:,.0%}" for share in (min(shares), max(shares))))
+
+
 def _describe_sensitivity(undecided: Sequence[Judgement]) -> str:
-    """Say which is the smallest loss of rate that could have failed the undecided points."""
-    smallest = [
-        limit.convert_to_loss("iops", judgement.evidence.smallest_shown)
-        for judgement in undecided
-        if judgement.evidence and judgement.figure == "iops"
-    ]
-    if not smallest:
-        return ""
-    amount = " to ".join(dict.fromkeys(f"{loss:.0%}" for loss in (min(smallest), max(smallest))))
-    return f" The smallest loss that this run could have shown there is {amount}."
+    """Say which is the smallest loss that could have failed the undecided points: of their rate, if that is one."""
+    for figure in changes.COMPARED:
+        smallest = _list_shares(undecided, figure, lambda evidence: evidence.smallest_shown)
+        if smallest:
+            what = "loss" if figure == "iops" else f"rise in {FIGURE_NAMES[figure]}"
+            return f" The smallest {what} that this run could have shown there is {_format_range(smallest)}."
+    return ""
 
 
 def advise(judgements: Sequence[Judgement], repeats_by_itself: bool) -> str:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from cephra.english import counted, in_words
 from cephra.errors import CephraError
 from cephra.model.point import Point
+from cephra.results.record import MOST_BASELINE_RUNS
 from cephra.results.run import Run
 from cephra.stats import iterations, no_io, significance
 from cephra.verdicts import baseline, judgement, levels, measured, pairing
@@ -112,8 +114,14 @@ def compare_with_baseline(run: Run, baselines: Sequence[Run]) -> Regression:
         if run.is_same(earlier):
             raise CephraError(f"The baseline is {earlier.id}, which is the run that is judged.")
     selected = baseline.select(baselines)
-    regression = compare_measured(measured.read_run(run), [measured.read_run(earlier) for earlier in selected.runs])
+    regression = compare_measured(measured.read_run(run), [_read_baseline_run(earlier) for earlier in selected.runs])
     return replace(regression, notes=[*selected.notes, *regression.notes])
+
+
+@functools.lru_cache(maxsize=MOST_BASELINE_RUNS)
+def _read_baseline_run(run: Run) -> MeasuredRun:
+    """Read a baseline run once, however often it is compared with. Reading the seconds of ten takes a while."""
+    return measured.read_run(run)
 
 
 def compare_measured(later: MeasuredRun, baselines: Sequence[MeasuredRun]) -> Regression:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from cephra.results.record import MOST_BASELINE_RUNS
 from cephra.stats.decision import Evidence
 from cephra.stats.drift import Difference
 from cephra.stats.noise import ASSUMED_FREEDOM
@@ -13,7 +14,6 @@ from cephra.stats.noise import ASSUMED_FREEDOM
 MOST_ITERATIONS = 10
 FEWEST_TO_SHOW_NOISE = 3
 RUNS_TO_SHOW_DRIFT = ASSUMED_FREEDOM + 1
-MOST_BASELINE_RUNS = 10
 
 
 @dataclass(frozen=True)

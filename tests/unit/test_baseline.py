@@ -267,7 +267,7 @@ def test_a_label_pools_all_its_runs_and_the_output_leads_to_the_answer(stored):
     done = command("cephra", "check", "--against", LABEL, "--min-effect", "5", cwd=home)
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.splitlines()[-2:] == [
-        "No point has lost more than 5%, and a loss of 10% is ruled out.",
+        "No point has lost more than 5%, and a loss of 10% is ruled out. Each p99 is within its own limit, of 10%.",
         f"PASS: run {stored[5].id} against {stored[4].id} and 4 older runs: 6 met",
     ]
     found = check(stored[5].folder)

@@ -48,7 +48,7 @@ class Threshold(Section):
     per: Annotated[Literal["cluster", "osd_host", "drive"], AnyCase] = "cluster"
     """What the paper's figure and this run's are each divided by."""
     min_percent_of_run: Share | None = None
-    """The least share of the same point of `run`. A loss must also exceed the noise.
+    """The least share of the same point of `run`. Twice the allowed loss must also be ruled out.
     A point that `run` lacks cannot be judged."""
     run: Text | None = None
     """An earlier run: its id or the start of that, its folder, `previous` or `label:KEY=VALUE`."""
