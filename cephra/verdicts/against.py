@@ -41,7 +41,7 @@ def _summarise(against: Against, verdict: str, outcomes: Sequence[Acceptance]) -
     limit = f"{100 * against.min_effect:g}%"
     points = counted(len(_name_points(outcomes)), "point")
     if verdict == MET:
-        return f"Within {limit} of the baseline in {points}."
+        return f"Within {limit} of the baseline in {points}. A p99 has a wider limit of its own."
     decisive = [outcome for outcome in outcomes if outcome["verdict"] == verdict]
     opening = "Slower than the baseline" if verdict == MISSED else f"Not shown to be within {limit} of the baseline"
     names = _name_points(decisive)
