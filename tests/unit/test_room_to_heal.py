@@ -127,6 +127,8 @@ def test_a_rule_heals_only_within_its_class_and_by_its_largest_domains():
     topology = sharing.Topology({"buckets": buckets, "rules": rules}, [])
     assert topology.placement(0, 2) == ("host", 2, [[[4]], [[2]], [[0]]])
     assert topology.placement(1, 4)[:2] == ("rack", 2)
+    any_racks = sharing.Topology({"buckets": buckets, "rules": [rule(2, -1, ("rack", 0), ("host", 2))]}, [])
+    assert any_racks.placement(2, 4)[:2] == ("rack", 2)
     pools, osds = [pool("cephra", 0, 2), pool(".mgr", 1, 4)], dict.fromkeys(range(8), Space(1, 0))
     assert sharing.compute_least_heal_share(topology.placements_on({0, 2, 4}, pools), osds) == pytest.approx(2 / 3)
     pools.append(pool("theirs", 1, 4))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 from cephra.errors import CephraError
@@ -61,6 +62,16 @@ class Crush:
         counts = [step.get("num", 0) for step in choices if step["type"] == kind]
         most = sum(counts) if counts and min(counts) > 0 else None
         return kind, most, [osds for osds in domains.values() if osds]
+
+    def count_copies_in_domain(self, rule: int) -> int:
+        """Count the copies or chunks that a rule puts into each failure domain: 2 for two hosts in each datacenter."""
+        counts = []
+        for step in self._rules[rule]["steps"]:
+            if step["op"] == "emit":
+                break
+            if step["op"].startswith("choose") and "type" in step:
+                counts.append(step.get("num", 0))
+        return math.prod(max(count, 1) for count in counts[1:])
 
     def _reached(self, rule: int) -> set[int]:
         tops = (step["item"] for step in self._rules[rule]["steps"] if step["op"] == "take")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, TypedDict
 
@@ -111,7 +112,8 @@ class Topology:
     def placement(self, rule: int, width: int) -> Placement:
         """Describe where a pool with this rule keeps its data, if it has `width` copies or chunks."""
         kind, most, domains = self._crush.failure_domains(rule)
-        return Placement(kind, min(width, most or width), [self._by_drive(osds) for osds in domains])
+        needed = math.ceil(width / self._crush.count_copies_in_domain(rule))
+        return Placement(kind, min(needed, most or needed), [self._by_drive(osds) for osds in domains])
 
     def osds_of(self, chosen: Iterable[PoolDetail]) -> set[int]:
         return {osd for rule in {pool["crush_rule"] for pool in chosen} for osd in self._crush.osds(rule)}
