@@ -7,6 +7,7 @@ from typing import Annotated, TypedDict
 
 from msgspec import Meta
 
+from cephra.model.cluster_maps import ClusterMaps, OsdAnswers
 from cephra.model.data_check import DataCheck
 from cephra.model.osd_state import OsdState
 from cephra.model.paper import Deviation
@@ -136,6 +137,8 @@ class Snapshot(TypedDict, total=False):
     mclock_capacity_iops: dict[str, float | None]
     redundancy: Redundancy
     osds: OsdState
+    maps: ClusterMaps
+    osd_answers: OsdAnswers | None
 
 
 @dataclass(frozen=True, kw_only=True)

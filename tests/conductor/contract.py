@@ -23,6 +23,7 @@ TABLES = (
     *("host sample/ceph/pools", "host sample/ceph/unclean*", "host sample/ceph/other_pools"),
     *("cephra_cluster.fingerprint/facts", "cephra_cluster.fingerprint/last_set", "cephra_cluster.usage/pools"),
     *("host sample/ceph/health", "cephra_cluster.sharing/health", "*/osds/groups/*/metadata"),
+    *("*/osd_answers/memory_targets", "*/osd_answers/spilled_bytes", "*/osd_answers/fragmentation"),
     *("cephra_cluster.bench_osds", "cephra_cluster.bench_osds/*/tests", "evidence/osds"),
 )
 """The dictionaries whose keys are data."""

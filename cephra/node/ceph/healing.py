@@ -107,8 +107,14 @@ def compute_fullest_after_loss(placement: Placement, osds: Mapping[int, Space]) 
     whole = add_up([drive for drives in domains for drive in drives])
     shares = [whole.share / placement.heal_share(osds), _compute_fullest_after_spreading(domains)]
     if len(domains) <= placement.width:
-        shares += [_compute_fullest_after_spreading([[drive] for drive in drives]) for drives in domains]
+        shares.append(compute_fullest_after_inner_loss(placement, osds))
     return max(shares)
+
+
+def compute_fullest_after_inner_loss(placement: Placement, osds: Mapping[int, Space]) -> float:
+    """Work out how full the fullest drive would be once a lost drive has been rebuilt inside its failure domain."""
+    shares = [_compute_fullest_after_spreading([[drive] for drive in drives]) for drives in placement.drives(osds)]
+    return max(shares, default=0.0)
 
 
 def _compute_fullest_after_spreading(groups: Sequence[Sequence[Space]]) -> float:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from cephra.model.redundancy import PoolRedundancy, Redundancy
@@ -11,12 +11,21 @@ from cephra.node.ceph.cli import Ceph
 
 
 def read_redundancy(ceph: Ceph) -> Redundancy:
-    """Describe the cluster's flags, its OSDs that do not serve, and how each pool is protected."""
+    """Describe a running cluster, without the flags that cephra holds for a test."""
     osdmap = ceph.get("osd", "dump")
     topology = sharing.Topology(ceph.get("osd", "crush", "dump"), ceph.get("osd", "metadata"))
     spaces = sharing.read_spaces(ceph.get("osd", "df")["nodes"])
     held_flags = ceph.read_note(hold.NOTE).get("flags", ())
+    return describe_redundancy(osdmap, topology, spaces, held_flags)
 
+
+def describe_redundancy(
+    osdmap: Mapping[str, Any],
+    topology: sharing.Topology,
+    spaces: Mapping[int, healing.Space],
+    held_flags: Collection[str] = (),
+) -> Redundancy:
+    """Describe the cluster's flags, its OSDs that do not serve, and how each pool is protected."""
     pools: list[PoolRedundancy] = []
     for pool in osdmap["pools"]:
         placement = topology.placement(pool["crush_rule"], pool["size"])
@@ -25,7 +34,7 @@ def read_redundancy(ceph: Ceph) -> Redundancy:
                 "name": pool["pool_name"],
                 "size": pool["size"],
                 "min_size": pool["min_size"],
-                "data_chunks": _count_data_chunks(osdmap, pool["erasure_code_profile"]),
+                "data_chunks": count_data_chunks(osdmap, pool["erasure_code_profile"]),
                 "failure_domain": placement.failure_domain,
                 "spread": placement.width,
                 "domains": len(placement.drives(spaces)),
@@ -41,6 +50,6 @@ def read_redundancy(ceph: Ceph) -> Redundancy:
     }
 
 
-def _count_data_chunks(osdmap: Mapping[str, Any], profile: str) -> int:
+def count_data_chunks(osdmap: Mapping[str, Any], profile: str) -> int:
     """Give k of an erasure-code profile. A replicated pool has no profile, and any one of its copies will do."""
     return int(osdmap["erasure_code_profiles"].get(profile, {}).get("k", 1))

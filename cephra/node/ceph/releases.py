@@ -90,10 +90,15 @@ def lists_sysctls(version: Version) -> bool:
     return version.release >= 20
 
 
+def is_past_end_of_life(version: Version, today: datetime.date) -> bool:
+    """Tell whether the Ceph project has stopped mending a release, which must not be newer than cephra knows."""
+    return version.release not in RELEASES or RELEASES[version.release].end_of_life < today
+
+
 def warn_of_version(version: Version, today: datetime.date) -> str | None:
     """Warn of a version that is past its end of life, or newer than cephra knows."""
     if version.release > NEWEST.version.release:
         return f"Ceph {version} is newer than {NEWEST.name} ({NEWEST.version.release}), the last that cephra has run on"
-    if version.release not in RELEASES or RELEASES[version.release].end_of_life < today:
+    if is_past_end_of_life(version, today):
         return f"Ceph {version} is past its end of life"
     return None

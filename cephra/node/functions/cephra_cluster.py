@@ -5,7 +5,17 @@ from __future__ import annotations
 from cephra.calls import ExecutionModule, Minion
 from cephra.node.bench import cluster_fingerprint, osd_bench, space
 from cephra.node.bench.control import OUTAGE, Control
-from cephra.node.ceph import health, hold, image_objects, osd_state, outage, redundancy, rolling
+from cephra.node.ceph import (
+    cluster_maps,
+    health,
+    hold,
+    image_objects,
+    osd_answers,
+    osd_state,
+    outage,
+    redundancy,
+    rolling,
+)
 from cephra.node.ceph import sharing as other_clients
 from cephra.node.ceph.build import removal, restart
 from cephra.node.ceph.cli import Ceph
@@ -23,10 +33,13 @@ def snapshot(minion: Minion, fsid: str) -> dict[str, object]:
         salt node1 cephra_cluster.snapshot 0e9b55d4-7a52-4c6b-9d6e-3f1f4a3c8a11
     """
     ceph = Ceph(fsid)
+    maps = cluster_maps.read_maps(ceph)
     return {
         **health.take_snapshot(ceph),
         "redundancy": redundancy.read_redundancy(ceph),
         "osds": osd_state.read_osd_state(ceph),
+        "maps": maps,
+        "osd_answers": osd_answers.read_osd_answers([osd["name"] for osd in maps["osds"] if osd["is_up"]]),
     }
 
 

@@ -25,11 +25,13 @@ class Answers:
         ]
         redundancy = {"flags": sorted(ceph.flags), "backfill_full": 0.9, "down": ceph.down, "out": sorted(ceph.out)}
         used = ceph.used / ceph.capacity
+        maps = CAPTURED["snapshot"]["maps"]
         return {
             **CAPTURED["snapshot"],
             "health": {"status": status, "checks": checks, "mutes": []},
             "redundancy": {**redundancy, "pools": pools},
             "osds": {**CAPTURED["snapshot"]["osds"], "used": used, "fullest": used},
+            "maps": {**maps, "pools": [{**maps["pools"][1], "name": p["name"], "size": p["size"]} for p in pools]},
         }
 
     def cephra_cluster__osd_lives(self, fsid):
