@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from cephra.cli import export, gate, importing, init, lab, plans, read, replay, reports, results, size, watch
+from cephra.cli import diagnose, export, gate, importing, init, lab, plans, read, replay, reports, results, size, watch
 from cephra.errors import CephraError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
@@ -21,7 +21,7 @@ app.command("plan")(plans.plan)
 app.command("runs")(results.list_runs)
 app.command("show")(results.show)
 app.command("watch")(watch.watch)
-app.command("diagnose")(reports.diagnose)
+app.command("diagnose")(diagnose.diagnose)
 app.command("report")(reports.report)
 app.command("compare")(reports.compare)
 app.command("check")(gate.check)

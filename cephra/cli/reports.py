@@ -1,4 +1,4 @@
-"""`cephra report`, `cephra diagnose` and `cephra compare`."""
+"""`cephra report` and `cephra compare`."""
 
 from __future__ import annotations
 
@@ -110,25 +110,6 @@ def _render(run: Run, kind: Format, publication: Publication | None, is_anonymou
     if kind is Format.MARKDOWN:
         return views.as_markdown(Analysis(run), publication, is_anonymous)
     return views.as_html(Analysis(run), publication, is_anonymous)
-
-
-def diagnose(run: RunName = "latest", as_json: AsJson = False) -> None:
-    """Say why a run was no faster: the parts at fault, costliest first, and else what limits it.
-
-    Examples:
-      cephra diagnose
-      cephra diagnose 20260114 --json
-    """
-    from cephra.diagnosis.analysis import Analysis
-    from cephra.report import views
-    from cephra.report.section import View
-    from cephra.results import record
-
-    analysis = Analysis(record.find(Workspace.find().runs, run))
-    if as_json:
-        print_json(analysis.diagnosis)
-    else:
-        print_lines(views.as_text(analysis, View.DIAGNOSE))
 
 
 def compare(

@@ -76,8 +76,16 @@ def warn_of_harm(config: Config, version: Version | None) -> Iterator[str]:
     """Point out the options that are known to hurt on this version, or without one on any that cephra deploys."""
     ceph = f"Ceph {version}" if version else "today's Ceph"
     for who, name, value in list_options(config):
-        harm = read_old_settings()["ceph"]["harmful"].get(name)
-        if not harm or not risky_settings.applies(value, harm):
-            continue
-        if version is None or version.release >= harm.get("since", 0):
-            yield f"ceph.config.{who}.{name} is an old tuning that is known to hurt on {ceph}: {harm['because']}."
+        harm = find_harm(name, value, version)
+        if harm:
+            yield f"ceph.config.{who}.{name} is an old tuning that is known to hurt on {ceph}: {harm}."
+
+
+def find_harm(name: str, value: str, version: Version | None) -> str | None:
+    """Say why this value of an option hurts on this version, if it is known to."""
+    harm = read_old_settings()["ceph"]["harmful"].get(name)
+    if not harm or not risky_settings.applies(value, harm):
+        return None
+    if version and version.release < harm.get("since", 0):
+        return None
+    return harm["because"]

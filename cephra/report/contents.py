@@ -8,6 +8,7 @@ from cephra.report.sections import (
     acceptance,
     against,
     answer,
+    audit,
     baselines,
     causes,
     cluster,
@@ -58,6 +59,7 @@ SECTIONS: list[Section] = [
     time_spent.show_tail,
     probes.show_probes,
     causes.show_what_is_not_known,
+    audit.show_audit,
     study_results.show_in_place_of_findings,
     # The other chapters
     cluster.show_cluster,

@@ -22,9 +22,14 @@ def parse(text: str) -> Any:
         return json.loads(text)
     except json.JSONDecodeError:
         # Only now, as this pass takes several times as long as parsing does.
-        repaired = STRING_OR_NON_FINITE.sub(lambda match: match[1] or "null", text)
+        repaired = replace_non_finite(text)
     try:
         return json.loads(repaired)
     except json.JSONDecodeError as error:
         # The text may hold keys, so none of it is quoted.
         raise CephraError(f"Ceph's answer is not JSON: {error}") from None
+
+
+def replace_non_finite(text: str) -> str:
+    """Put `null` in place of each number that C has printed as `inf` or `nan`."""
+    return STRING_OR_NON_FINITE.sub(lambda match: match[1] or "null", text)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from cephra.english import counted, in_words, some_of
 from cephra.model.redundancy import PoolRedundancy, Redundancy
@@ -33,7 +33,6 @@ ERROR = "HEALTH_ERR"
 def list_faults(snapshot: Snapshot, is_lab: bool, is_existing: bool) -> list[str]:
     """Say in one line each what is wrong with the cluster at the end of a run, when cephra's own flags are gone."""
     redundancy = snapshot.get("redundancy")
-    flags = [flag for flag in HARM_OF_FLAGS if redundancy and flag in redundancy["flags"]]
     excused = set(HARMLESS_CHECKS)
     if redundancy:
         excused.add(FLAGS_CHECK)  # the flags are judged one by one
@@ -41,8 +40,8 @@ def list_faults(snapshot: Snapshot, is_lab: bool, is_existing: bool) -> list[str
         excused.add(OF_THE_LABS_MACHINE)
 
     faults = list(_judge_health(snapshot["health"], excused))
-    faults += [f"the flag {flag} is set, so {HARM_OF_FLAGS[flag]}" for flag in flags]
     if redundancy:
+        faults += judge_flags(redundancy)
         faults += _judge_osds(redundancy, is_existing)
         faults += _judge_pools(redundancy)
     return faults
@@ -60,7 +59,7 @@ def list_untested(snapshot: Snapshot, is_existing: bool) -> Iterator[str]:
         return
     if is_existing and redundancy["out"]:
         yield f"OSDs that are out: {some_of(redundancy['out'])}"
-    without_spare = [pool for pool in _select_pools(redundancy) if pool["domains"] == pool["spread"]]
+    without_spare = [pool for pool in select_pools(redundancy) if has_no_spare(pool)]
     if without_spare:
         kind = without_spare[0]["failure_domain"]
         names = some_of([pool["name"] for pool in without_spare])
@@ -70,12 +69,7 @@ def list_untested(snapshot: Snapshot, is_existing: bool) -> Iterator[str]:
 def list_health_checks(health: Health, is_lab: bool) -> list[str]:
     """Name the health checks that tell of a fault, by their codes."""
     excused = {*HARMLESS_CHECKS, OF_THE_LABS_MACHINE} if is_lab else set(HARMLESS_CHECKS)
-    return [code for code, check in health["checks"].items() if _tells_of_fault(code, check, excused)]
-
-
-def _tells_of_fault(code: str, check: HealthCheck, excused: set[str]) -> bool:
-    is_excused = code in excused or check.get("muted", False)
-    return check.get("severity") == ERROR or not is_excused
+    return [code for code, check in health["checks"].items() if is_fault(code, check, excused)]
 
 
 def _judge_health(health: Health, excused: set[str]) -> Iterator[str]:
@@ -83,8 +77,24 @@ def _judge_health(health: Health, excused: set[str]) -> Iterator[str]:
     if health["status"] != "HEALTH_OK" and not health["checks"]:
         yield f"the cluster is at {health['status']}"
     for code, check in health["checks"].items():
-        if _tells_of_fault(code, check, excused):
+        if is_fault(code, check, excused):
             yield f"{check.get('severity', health['status'])}, {code}: {check['summary']['message']}"
+
+
+def is_fault(code: str, check: HealthCheck, excused: Collection[str]) -> bool:
+    """Tell whether a health check tells of a fault. An error always does."""
+    is_excused = code in excused or check.get("muted", False)
+    return check.get("severity") == ERROR or not is_excused
+
+
+def judge_flags(redundancy: Redundancy) -> list[str]:
+    """Say of each harmful flag that is set what it does."""
+    return [f"the flag {flag} is set, so {harm}" for flag, harm in HARM_OF_FLAGS.items() if flag in redundancy["flags"]]
+
+
+def has_no_spare(pool: PoolRedundancy) -> bool:
+    """Tell whether a pool has a part in every failure domain, so that a lost one's data has nowhere to go."""
+    return pool["domains"] == pool["spread"]
 
 
 def _judge_osds(redundancy: Redundancy, is_existing: bool) -> Iterator[str]:
@@ -95,7 +105,7 @@ def _judge_osds(redundancy: Redundancy, is_existing: bool) -> Iterator[str]:
         yield f"out: {some_of(redundancy['out'])}"
 
 
-def _select_pools(redundancy: Redundancy) -> list[PoolRedundancy]:
+def select_pools(redundancy: Redundancy) -> list[PoolRedundancy]:
     """Leave out the manager's pool, which holds no client's data."""
     return [pool for pool in redundancy["pools"] if pool["name"] not in MANAGERS_POOLS]
 
@@ -103,16 +113,18 @@ def _select_pools(redundancy: Redundancy) -> list[PoolRedundancy]:
 def _judge_pools(redundancy: Redundancy) -> Iterator[str]:
     """Give a line for each weakness, with the pools that have it."""
     pools_by_weakness: dict[str, list[str]] = {}
-    for pool in _select_pools(redundancy):
-        weakness = _find_weakness(pool, redundancy["backfill_full"])
+    for pool in select_pools(redundancy):
+        weakness = find_weakness(pool)
+        if not weakness:
+            weakness = find_lack_of_room(pool["fullest_after_loss"], redundancy["backfill_full"])
         if weakness:
             pools_by_weakness.setdefault(weakness, []).append(pool["name"])
     for weakness, names in pools_by_weakness.items():
         yield f"{'pool' if len(names) == 1 else 'pools'} {some_of(names)}: {weakness}"
 
 
-def _find_weakness(pool: PoolRedundancy, backfill_full: float) -> str | None:
-    """Say why a pool would not survive or heal the loss of one failure domain, if it would not."""
+def find_weakness(pool: PoolRedundancy) -> str | None:
+    """Say why a pool would not survive the loss of one failure domain, if it would not."""
     kind = pool["failure_domain"]
     left = pool["size"] - math.ceil(pool["size"] / pool["spread"])
     if pool["domains"] < pool["spread"]:
@@ -123,9 +135,14 @@ def _find_weakness(pool: PoolRedundancy, backfill_full: float) -> str | None:
         return "the failure domain is the OSD, so the loss of one host can lose data"
     if left < pool["min_size"]:
         return f"the loss of one {kind} stops I/O, as min_size is {pool['min_size']} of {pool['size']}"
-    if pool["fullest_after_loss"] >= backfill_full:
-        return (
-            f"no room to heal: after a loss a drive would be {pool['fullest_after_loss']:.0%} full, "
-            f"and Ceph stops at {backfill_full:.0%}"
-        )
     return None
+
+
+def find_lack_of_room(fullest_after_loss: float, backfill_full: float) -> str | None:
+    """Say that Ceph could not heal a loss, if a drive would then be too full."""
+    if fullest_after_loss < backfill_full:
+        return None
+    return (
+        f"no room to heal: after a loss a drive would be {fullest_after_loss:.0%} full, "
+        f"and Ceph stops at {backfill_full:.0%}"
+    )

@@ -115,6 +115,7 @@ def test_deploy_ends_in_results_from_a_healthy_cluster(lab, release):
 
 def test_the_diagnosis_has_seen_every_osd_and_baseline_and_names_the_shared_processors(lab):
     run, found = lab.latest(), json.loads(succeeds(lab.cephra("diagnose", "--json")))
+    assert {"db_spillover", "fragmentation", "old_maps", "redundancy"} <= set(found["audit"]["passed"])
     assert [len(run[key]) for key in ("sync_writes", "all_at_once", "osd_bench")] == [3, 3, 6]
     assert all(0 < path["rtt_s"] < 0.1 for path in run["network"])
     assert found["osds_seen"] == 3 and found["workloads"][1]["time_s"]["replication"] > 0

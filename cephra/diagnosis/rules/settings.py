@@ -52,6 +52,12 @@ TOO_FEW_PGS = Rule(
 )
 
 
+def are_too_few_pgs(copies: float, osd_count: int, imbalance: float) -> bool:
+    """Judge a pool's copies of placement groups on one OSD. The busiest OSD has `imbalance` times the mean load."""
+    is_uneven = osd_count >= FEWEST_OSDS and imbalance >= TIMES_THE_MEAN_LOAD
+    return copies < (FEW_PGS if is_uneven else FAR_TOO_FEW_PGS)
+
+
 @TOO_FEW_PGS.in_point
 def _find_too_few_pgs(case: Case, point: Observed) -> Iterator[Sign]:
     pool = case.hardware.pools.get(point.test.pool)
@@ -60,8 +66,7 @@ def _find_too_few_pgs(case: Case, point: Observed) -> Iterator[Sign]:
     copies = pool.pg_num * pool.width / case.osd_count
     ops = [point.count_client_ops(osd) for osd in point.osds]
     imbalance = max(ops) / statistics.fmean(ops) if any(ops) else 0
-    is_uneven = case.osd_count >= FEWEST_OSDS and imbalance >= TIMES_THE_MEAN_LOAD
-    if copies >= (FEW_PGS if is_uneven else FAR_TOO_FEW_PGS):
+    if not are_too_few_pgs(copies, case.osd_count, imbalance):
         return
     pgs = counted(pool.pg_num, "placement group")
     evidence = f"pool {point.test.pool} has {pgs}, which is {copies:.2g} copies for each OSD"
@@ -82,7 +87,7 @@ DEBUG_LOGGING = Rule(
 )
 
 
-def _is_verbose(option: str, value: str) -> bool:
+def is_verbose(option: str, value: str) -> bool:
     """Tell whether an option sets a high debug level. Its value is like `5/20`: in the log, and in memory."""
     levels = re.fullmatch(r"(\d+)(?:/(\d+))?", value)
     if not option.startswith("debug_") or not levels:
@@ -92,7 +97,7 @@ def _is_verbose(option: str, value: str) -> bool:
 
 
 def _list_verbose(options: Mapping[str, str]) -> list[str]:
-    return [f"{option}={value}" for option, value in options.items() if _is_verbose(option, value)]
+    return [f"{option}={value}" for option, value in options.items() if is_verbose(option, value)]
 
 
 @DEBUG_LOGGING.in_point
@@ -140,7 +145,7 @@ def _find_stored_debug_levels(case: Case) -> Iterator[Sign]:
         return
     sections = ("client",) if case.has_seen_osds else ("client", "osd", "global")
     for option in case.snapshot.get("config", ()):
-        if option["section"].startswith(sections) and _is_verbose(option["name"], option["value"]):
+        if option["section"].startswith(sections) and is_verbose(option["name"], option["value"]):
             evidence = f"the monitors hold {option['name']}={option['value']} for {option['section']}"
             yield Sign(case.osd_places.get(option["section"], ()), evidence)
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import codecs
+import io
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypedDict
+from typing import IO, TypedDict
 
 from cephra.errors import CephraError, Problems
 from cephra.formats.pastes.lines import TooManyLines, format_ranges
@@ -89,15 +90,23 @@ def _describe_unused(unused: UnusedLines) -> str:
 
 
 def _read_text(path: Path) -> str:
-    """Return the text of a file in UTF-8 or UTF-16, with plain spaces in place of no-break spaces."""
-    too_large = f"{path} is larger than {size_text(MAX_FILE_BYTES)}, the limit"
     with path.open("rb") as stream:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise CephraError(too_large)
-        data = stream.read(MAX_FILE_BYTES + 1)
-    # A pipe does not tell its size.
+        return decode(read_limited(stream, str(path), path.stat().st_size))
+
+
+def read_limited(stream: IO[bytes] | io.BufferedIOBase, name: str, size: int = 0) -> bytes:
+    """Read a stream to its end, unless it is too large. `size` is that of its file, which a pipe does not tell."""
+    too_large = f"{name} is larger than {size_text(MAX_FILE_BYTES)}, the limit"
+    if size > MAX_FILE_BYTES:
+        raise CephraError(too_large)
+    data = stream.read(MAX_FILE_BYTES + 1)
     if len(data) > MAX_FILE_BYTES:
         raise CephraError(too_large)
+    return data
+
+
+def decode(data: bytes) -> str:
+    """Return text that is in UTF-8 or UTF-16, with plain spaces in place of no-break spaces."""
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
     return text.replace("\N{NO-BREAK SPACE}", " ")

@@ -20,7 +20,7 @@ SEPARATORS = r"""\s,;:()\[\]{}<>"'`=/|\\*%!?#&\N{MULTIPLICATION SIGN}\N{PLUS-MIN
 WORD = re.compile(rf"[^{SEPARATORS}]+(?:\.+[^{SEPARATORS}]+)*")
 """A domain, an address for mail and a name with hyphens are each one word."""
 PLAIN_WORD = re.compile(r"[A-Za-z0-9-]+")
-WRITE_NO_RUNS = {"blocks.py", "cli", "formats", "lab", "report", "sizing"}
+WRITE_NO_RUNS = {"audit", "blocks.py", "cli", "formats", "lab", "report", "sizing"}
 """The modules and packages whose text never gets into a run."""
 CEPH_AND_LINUX_TERMS = Path(__file__).with_name("terms.txt")
 EARLIER_TERMS = Path(__file__).with_name("earlier-terms.txt")

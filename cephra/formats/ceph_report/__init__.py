@@ -1,0 +1,1 @@
+"""Reads what `ceph report` has printed, as a cluster for the audit."""
