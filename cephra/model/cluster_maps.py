@@ -62,8 +62,6 @@ class MappedPool(TypedDict):
     has_checksums: bool
     scrub_flags: list[str]
     """Which of `noscrub` and `nodeep-scrub` it has."""
-    fullest_after_inner_loss: float
-    """The share of its fullest drive, once the loss of a drive or a host has been healed inside a failure domain."""
 
 
 class PgCounts(TypedDict):

@@ -168,6 +168,12 @@ def test_three_copies_on_three_hosts_pass_and_are_said_to_have_no_spare(lab):
     assert verdict["passed"] and "without a spare host" in " ".join(verdict["untested"])
 
 
+def test_three_copies_on_three_hosts_need_no_room_for_a_lost_host_as_its_data_has_nowhere_to_go(lab):
+    lab.ceph.pool.update(size=3, min_size=2)
+    fill(lab.ceph)
+    assert judge(lab)["passed"]
+
+
 def test_an_osd_that_is_down_fails_it(lab):
     lab.ceph.osdmap["osds"][1]["up"] = 0
     assert judge(lab)["cluster"] == ["down: osd.1"]

@@ -50,8 +50,7 @@ def look_for_room(cluster: Cluster) -> Iterator[Outcome]:
     lacks = {}
     for pool in _list_pools(cluster):
         if pool["domains"] >= pool["spread"]:  # otherwise its redundancy is at fault
-            fullest = _find_fullest_after_loss(cluster, pool)
-            lacks[pool["name"]] = cluster_faults.find_lack_of_room(fullest, backfill_full)
+            lacks[pool["name"]] = cluster_faults.find_lack_of_room(pool["fullest_after_loss"], backfill_full)
     is_estimate = cluster.maps is not None and all(osd["used"] is None for osd in cluster.maps["osds"])
     for seen in group_pools("critical", lacks):
         remark = ", even with the data spread evenly" if is_estimate else ""
@@ -64,14 +63,6 @@ def look_for_room(cluster: Cluster) -> Iterator[Outcome]:
         yield Unseen("there is room if the data is spread evenly, but how full each OSD is, is not known")
     elif in_parts:
         yield Unseen(f"there is room on the whole, but the rule of {name_pools(in_parts)} heals each part by itself")
-
-
-def _find_fullest_after_loss(cluster: Cluster, pool: PoolRedundancy) -> float:
-    """Give the fullest drive's share after a loss. Without a spare domain, only a loss inside one moves data."""
-    if not cluster_faults.has_no_spare(pool):
-        return pool["fullest_after_loss"]
-    inner = [other["fullest_after_inner_loss"] for other in cluster.client_pools if other["name"] == pool["name"]]
-    return cluster.require(max(inner, default=None))
 
 
 @check(

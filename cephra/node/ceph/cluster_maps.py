@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from cephra.model.cluster_maps import ClusterMaps, MappedHost, MappedOsd, MappedPool, MappedRule, PgCounts
-from cephra.node.ceph import healing, sharing
+from cephra.node.ceph import sharing
 from cephra.node.ceph.cli import Ceph
 from cephra.node.ceph.crush import Crush
-from cephra.node.ceph.healing import Placement, Space
+from cephra.node.ceph.healing import Space
 from cephra.node.ceph.replies import CrushDump
 
 CRUSH_WEIGHT_OF_ONE = 0x10000
@@ -67,13 +66,11 @@ def read_maps(ceph: Ceph) -> ClusterMaps:
 def describe_maps(dumps: Dumps) -> ClusterMaps:
     """Keep what the audit needs of Ceph's replies."""
     osdmap = dumps.osdmap
-    placements = {(pool["crush_rule"], pool["size"]) for pool in osdmap["pools"]}
-    fullest = {(rule, size): _compute_fullest_after_inner_loss(dumps, rule, size) for rule, size in placements}
     return {
         "osds": _describe_osds(dumps),
         "hosts": _describe_hosts(dumps),
-        "rules": _describe_rules(dumps.crush, {rule for rule, _ in placements}),
-        "pools": [_describe_pool(dumps, pool, fullest[pool["crush_rule"], pool["size"]]) for pool in osdmap["pools"]],
+        "rules": _describe_rules(dumps.crush, {pool["crush_rule"] for pool in osdmap["pools"]}),
+        "pools": [_describe_pool(dumps, pool) for pool in osdmap["pools"]],
         "pgs": _count_pgs(dumps.pgs_by_state),
         "monitors": dumps.monitors,
         "full_ratio": round(osdmap["full_ratio"], 4),
@@ -154,7 +151,7 @@ def _describe_rules(dump: CrushDump, used: set[int]) -> list[MappedRule]:
     ]
 
 
-def _describe_pool(dumps: Dumps, pool: Mapping[str, Any], fullest: float) -> MappedPool:
+def _describe_pool(dumps: Dumps, pool: Mapping[str, Any]) -> MappedPool:
     name = pool["pool_name"]
     return {
         "name": name,
@@ -168,7 +165,6 @@ def _describe_pool(dumps: Dumps, pool: Mapping[str, Any], fullest: float) -> Map
         "is_cache_tier": pool.get("cache_mode", "none") != "none",
         "has_checksums": pool.get("options", {}).get("csum_type") not in NO_CHECKSUMS,
         "scrub_flags": [flag for flag in pool["flags_names"].split(",") if flag in SCRUB_FLAGS],
-        "fullest_after_inner_loss": round(fullest, 4),
     }
 
 
@@ -178,25 +174,6 @@ def _holds_metadata(pool: Mapping[str, Any]) -> bool:
     if tags is None:
         return bool(pool["pool_name"].endswith(".buckets.index"))
     return "metadata" in tags if tags else bool(pool["pool_name"].endswith(("meta", "metadata")))
-
-
-def _compute_fullest_after_inner_loss(dumps: Dumps, rule: int, size: int) -> float:
-    """Work out the worse of two losses inside a failure domain: of a drive, and of a host if it can spare one."""
-    by_drive = dumps.topology.placement(rule, size)
-    copies_in_domain = math.ceil(size / by_drive.width)
-    domains = [_group_by_host(dumps, drives) for drives in by_drive.domains]
-    with_spare_host = [hosts for hosts in domains if len(hosts) > copies_in_domain]
-    by_host = Placement(by_drive.failure_domain, by_drive.width, with_spare_host)
-    return max(healing.compute_fullest_after_inner_loss(placement, dumps.spaces) for placement in (by_drive, by_host))
-
-
-def _group_by_host(dumps: Dumps, drives: Iterable[Sequence[int]]) -> list[list[int]]:
-    hosts: dict[str, list[int]] = {}
-    for drive in drives:
-        for number in drive:
-            if number in dumps.spaces:
-                hosts.setdefault(dumps.metadata_by_osd.get(number, {}).get("hostname", ""), []).append(number)
-    return list(hosts.values())
 
 
 def _count_pgs(pgs_by_state: Mapping[str, int]) -> PgCounts:

@@ -38,7 +38,7 @@ def describe_redundancy(
                 "failure_domain": placement.failure_domain,
                 "spread": placement.width,
                 "domains": len(placement.drives(spaces)),
-                "fullest_after_loss": healing.compute_fullest_after_loss(placement, spaces),
+                "fullest_after_loss": topology.compute_fullest_once_healed(pool["crush_rule"], pool["size"], spaces),
             }
         )
     return {

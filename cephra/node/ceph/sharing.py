@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, TypedDict
 
-from cephra.node.ceph import hold
+from cephra.node.ceph import healing, hold
 from cephra.node.ceph.build import pools
 from cephra.node.ceph.cli import Ceph
 from cephra.node.ceph.crush import Crush
@@ -114,6 +114,31 @@ class Topology:
         kind, most, domains = self._crush.failure_domains(rule)
         needed = math.ceil(width / self._crush.count_copies_in_domain(rule))
         return Placement(kind, min(needed, most or needed), [self._by_drive(osds) for osds in domains])
+
+    def compute_fullest_once_healed(self, rule: int, size: int, spaces: Mapping[int, Space]) -> float:
+        """Work out how full a pool's fullest drive would be, once Ceph has healed the worst loss that it can heal.
+
+        Without a spare failure domain, the loss of a whole one moves no data. What moves data then is a loss inside a
+        domain: of a drive, or of a host if the domain can spare one.
+        """
+        by_drive = self.placement(rule, size)
+        if len(by_drive.drives(spaces)) > by_drive.width:
+            return healing.compute_fullest_after_loss(by_drive, spaces)
+        copies_in_domain = math.ceil(size / by_drive.width)
+        domains = [self._group_by_host(drives, spaces) for drives in by_drive.domains]
+        with_spare_host = [hosts for hosts in domains if len(hosts) > copies_in_domain]
+        by_host = Placement(by_drive.failure_domain, by_drive.width, with_spare_host)
+        return max(healing.compute_fullest_after_inner_loss(placement, spaces) for placement in (by_drive, by_host))
+
+    def _group_by_host(self, drives: Iterable[Sequence[int]], serving: Collection[int]) -> list[list[int]]:
+        """Group those OSDs of these drives that are `serving` by their host."""
+        hosts: dict[str, list[int]] = {}
+        for drive in drives:
+            for number in drive:
+                if number in serving:
+                    host, _ = self._drive_of.get(number, ("", ""))
+                    hosts.setdefault(host, []).append(number)
+        return list(hosts.values())
 
     def osds_of(self, chosen: Iterable[PoolDetail]) -> set[int]:
         return {osd for rule in {pool["crush_rule"] for pool in chosen} for osd in self._crush.osds(rule)}
