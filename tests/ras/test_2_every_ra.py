@@ -14,6 +14,8 @@ SAME_LAYOUT = [
 def test_it_deploys_and_runs(lab, release, ra, first):
     if first and ra != "micron-9300":
         lab.tear_down()
+    if ra == "ceph-squid-s3":  # its pool is erasure-coded, and has the name of the last RA's replicated one
+        succeeds(lab.orchestrate("clean", pillar({"ra": "ceph-reef-s3"})))
     succeeds(lab.orchestrate("deploy", pillar({"ra": ra, "baseline": {"network": {"enabled": first}}})))
     run = lab.latest()
     assert (run["ra"], run["status"]) == (ra, "complete")
