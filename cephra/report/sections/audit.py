@@ -71,15 +71,18 @@ def _list_gaps(audit: Audit) -> list[str]:
     with_concern = {concern["check"] for concern in audit["concerns"]}
     lines = []
     for reason, checks in checks_by_reason.items():
-        names = [f"the rest of {name}" if name in with_concern else name for name in checks]
+        names = [f"the rest of {_spell(name)}" if name in with_concern else _spell(name) for name in checks]
         lines.append(f"Not checked: {', '.join(names)} ({reason})")
     if audit["in_findings"]:
-        lines.append(f"Left to the findings above: {', '.join(audit['in_findings'])}")
+        lines.append(f"Left to the findings above: {', '.join(map(_spell, audit['in_findings']))}")
     return lines
+
+
+def _spell(check: str) -> str:
+    return check.replace("_", " ")
 
 
 def _make_entry(concern: Concern) -> Entry:
     details = [("Evidence", Paragraph(line)) for line in concern["evidence"]]
     details += [("Next", Paragraph(concern["advice"])), ("Source", Paragraph(concern["source"], "soft"))]
-    remark = f"{concern['check']}; {concern['severity']}"
-    return Entry(concern["summary"], remark, details, is_fault=concern["severity"] == "critical")
+    return Entry(concern["summary"], concern["severity"], details, is_fault=concern["severity"] == "critical")
