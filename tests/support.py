@@ -98,7 +98,10 @@ def surveyed(count=3, drives=1, **first_host):
 
 
 def assert_influxdb_equals(database, run):
-    """Every result of a run, as `cephra show --json` gives it, is in InfluxDB with the very same figures."""
+    """Every result of a run, as `cephra show --json` gives it, is in InfluxDB with the very same figures.
+
+    A histogram stays in the run folder.
+    """
     keys = ("drives", "sync_writes", "network", "all_at_once", "osd_bench", "points", "retried")
     results = [result for key in keys for result in run[key]]
     assert results
@@ -110,7 +113,7 @@ def assert_influxdb_equals(database, run):
         assert row.get("bits_per_s") == result.get("bits_per_s")
         for way in ("read", "write"):
             stored = {key: value for key, value in row.items() if key.startswith(f"{way}_") and value is not None}
-            figures = (result.get(way) or {}).items()
+            figures = [(key, value) for key, value in (result.get(way) or {}).items() if key != "lat_bins"]
             assert stored == {f"{way}_{key}": value for key, value in figures if value is not None}
 
 
