@@ -58,7 +58,9 @@ def _describe_events(result: FailureResult) -> str:
         text = _describe_turns(result, result.rolling)
     else:
         text = _describe_outage(result)
-    if result.longest_pause_s and result.longest_pause_s > SHORTEST_PAUSE_S:
+    # This figure goes by the tools' reports, one a second. It is given only where it tells more than the phases do.
+    longest_wait_s = max((phase.longest_wait_s or 0 for phase in result.phases.values() if phase), default=0)
+    if result.longest_pause_s and result.longest_pause_s > longest_wait_s + SHORTEST_PAUSE_S:
         text += f" A load host completed no I/O for {result.longest_pause_s:.0f} s."
     if result.point.rate_iops:
         asked = rate.find_operation_unit(result.point).format(result.point.rate_iops * result.point.clients)
