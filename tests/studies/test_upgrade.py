@@ -160,13 +160,14 @@ def test_5_before_and_after_get_a_verdict(following, runs):
     require(runs, "after")
     checked = following.cephra("check", "latest", "--against", "label:role=before-upgrade", "--min-effect", "5")
     print(f"exit code {checked.returncode}\n{checked.stdout}{checked.stderr}")
-    compared = succeeds(following.cephra("compare", "label:role=before-upgrade", "latest", "--html", "upgrade.html"))
-    print(compared)
+    succeeds(following.cephra("compare", "label:role=before-upgrade", "latest", "--html", "upgrade.html"))
+    compared = (following.home / "upgrade.html").read_text()
     # The lab's noise decides which verdict it is. Whichever, each point must have been held to its baseline.
     assert checked.returncode in (0, 3, 4) and "Traceback" not in checked.stderr
     changes = json.loads(succeeds(following.cephra("compare", runs["before"], runs["after"], "--json")))["changes"]
     assert len({change["point"] for change in changes}) == len(BENCHMARK["only"])
     assert OLD in compared and NEW in compared
+    assert "bluestore_allocator" not in compared  # Ceph 18 has one too, and merely does not report it
 
 
 def test_6_the_check_knows_the_upgraded_cluster(following, runs):
