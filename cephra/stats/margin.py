@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 
 from cephra.stats.noise import Sample
-from cephra.stats.significance import LEVEL, WIDEST
+from cephra.stats.significance import LEVEL, WIDEST, find_t
 
 ASSUMED_MARGIN = math.log(1.05)
 """The margin of a single iteration whose noise nothing shows."""
@@ -36,6 +36,4 @@ def count_needed_iterations(sample: Sample, room: float) -> int | None:
 
 
 def _compute_bound(variance: float, iterations: int, freedom: float) -> float:
-    from scipy.special import stdtrit  # a third of a second, which most commands need not spend
-
-    return min(float(stdtrit(freedom, 1 - LEVEL)) * math.sqrt(variance / iterations), WIDEST)
+    return min(find_t(freedom, LEVEL) * math.sqrt(variance / iterations), WIDEST)

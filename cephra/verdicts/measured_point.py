@@ -41,7 +41,7 @@ class MeasuredPoint:
         if from_drives < least:
             objections.append(self._describe_cache(f"without that it may be {write(from_drives)}"))
         if not all(result.kept_up for result in self.results):  # the clients set a rate that is held, and not chance
-            rates = [add_both_ways(result.flows)["iops"] for result in self.results]
+            rates = [result.total_iops for result in self.results]
             factor, remedy = self._weigh_noise(rates, "iops", room=value / least)
             if value / factor < least:
                 objections.append(f"within its noise it may be {write(value / factor)}; {remedy}")

@@ -61,7 +61,7 @@ def describe(ceph: Ceph, options: Mapping[str, Sequence[str]], client: str, rule
         "heal_share": sharing.compute_least_heal_share(topology.placements_on(members, other_pools), spaces),
         "bulk_pools": topology.bulk_pools(members, osdmap["pools"]),
         "near_full": sharing.read_near_full_share(osdmap),
-        "down": [f"osd.{osd['osd']}" for osd in osdmap["osds"] if osd["in"] and not osd["up"]],
+        "down": sharing.list_down(osdmap),
         "retired": [f"osd.{osd['osd']}" for osd in osdmap["osds"] if not osd["in"]],
         "pools": _describe_pools(ceph, osdmap["pools"], crush, members),
         "max_pgs_per_osd": int(_read_option(ceph, "mon_max_pg_per_osd")),

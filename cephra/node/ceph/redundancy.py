@@ -44,7 +44,7 @@ def describe_redundancy(
     return {
         "flags": [flag for flag in osdmap["flags_set"] if flag not in held_flags],
         "backfill_full": round(osdmap["backfillfull_ratio"], 4),
-        "down": [f"osd.{osd['osd']}" for osd in osdmap["osds"] if osd["in"] and not osd["up"]],
+        "down": sharing.list_down(osdmap),
         "out": [f"osd.{osd['osd']}" for osd in osdmap["osds"] if not osd["in"]],
         "pools": pools,
     }

@@ -7,7 +7,7 @@ from typing import Any
 
 from cephra.english import counted, some_of
 from cephra.errors import CephraError
-from cephra.node.ceph import outage
+from cephra.node.ceph import outage, sharing
 from cephra.node.ceph.cli import Ceph
 from cephra.tools.command import CommandError
 
@@ -26,7 +26,7 @@ def list_obstacles(ceph: Ceph, osds_by_host: Mapping[str, Sequence[str]], skippe
     obstacles = list(_describe_flags(osdmap))
     if _is_upgrading(ceph):
         obstacles.append(UPGRADING)
-    down = _list_down(osdmap["osds"])
+    down = sharing.list_down(osdmap)
     if down:  # every pool would seem to lack copies
         return [*obstacles, f"{some_of(down)} must be up first"]
     groups = ceph.get("pg", "dump", "pgs_brief").get("pg_stats", [])
@@ -58,7 +58,7 @@ def find_objection(ceph: Ceph, names: Sequence[str]) -> str | None:
     if _is_upgrading(ceph):
         return UPGRADING
     osdmap = ceph.get("osd", "dump")  # last, as it takes the monitor seconds in a large cluster
-    down = _list_down(osdmap["osds"])
+    down = sharing.list_down(osdmap)
     if down:
         return f"{some_of(down)} must be up first"
     return next(_describe_flags(osdmap), None)
@@ -75,10 +75,6 @@ def _list_needed_hosts(
         if any(osds & stopped and len(osds - stopped) < min_size for osds in groups):
             needed.append(host)
     return needed
-
-
-def _list_down(osds: Sequence[Mapping[str, Any]]) -> list[str]:
-    return [f"osd.{osd['osd']}" for osd in osds if osd["in"] and not osd["up"]]
 
 
 def _is_active(state: str) -> bool:

@@ -97,6 +97,11 @@ def read_spaces(osd_df: Iterable[OsdUsage]) -> dict[int, Space]:
     }
 
 
+def list_down(osdmap: Mapping[str, Any]) -> list[str]:
+    """Name the OSDs that are in, and do not run."""
+    return [f"osd.{osd['osd']}" for osd in osdmap["osds"] if osd["in"] and not osd["up"]]
+
+
 def read_near_full_share(osdmap: Mapping[str, Any]) -> float:
     """The share of an OSD at which Ceph warns, or stops backfilling if that comes first."""
     return float(min(osdmap["nearfull_ratio"], osdmap["backfillfull_ratio"]))

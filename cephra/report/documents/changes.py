@@ -23,11 +23,6 @@ def tabulate_settings(differing: Mapping[str, Sequence[object]], run_names: Sequ
     return tabulate(header, rows, text_columns=len(header))
 
 
-def format_setting(value: object) -> str:
-    """Write a setting's value, cut short if it is long."""
-    return shorten(_write_in_full(value))
-
-
 def format_settings(values: Sequence[object]) -> list[str]:
     """Write the values that one setting has in several runs. Of long ones, only the part that differs is kept."""
     texts = [_write_in_full(value) for value in values]

@@ -16,7 +16,6 @@ from cephra.studies.budget.curves import group_points
 from cephra.studies.budget.fitting import SETUP_S, find_binding_budget_s
 from cephra.studies.budget.result import CONCLUSIONS, conclude, show_conclusions
 from cephra.studies.study import OVERHEAD_S, Part, Study
-from cephra.tools.results import add_both_ways
 from cephra.units import format_time
 
 
@@ -106,7 +105,7 @@ def _list_measurements(run: OpenRun) -> Measurements:
     measurements: dict[str, list[Measured]] = {}
     for result in run.results():
         if not result.search:
-            measured = Measured(add_both_ways(result.flows)["iops"], _measure_cost_s(result))
+            measured = Measured(result.total_iops, _measure_cost_s(result))
             measurements.setdefault(result.name, []).append(measured)
     return measurements
 

@@ -13,7 +13,6 @@ from cephra.studies.bench import RunResults
 from cephra.studies.search import bracket
 from cephra.studies.search.bracket import Load, Trial
 from cephra.studies.search.limit import read_limit
-from cephra.tools.results import add_both_ways
 
 
 def select_steps(run: RunResults, search: str) -> list[CephResult]:
@@ -24,7 +23,7 @@ def select_steps(run: RunResults, search: str) -> list[CephResult]:
 def as_trial(step: CephResult) -> Trial:
     """Reduce a measured step to its load, its IOPS and how near the limit it came."""
     load = Load(step.point.queue_depth, step.point.rate_iops or math.inf)
-    return Trial(load, add_both_ways(step.flows)["iops"], step.share_of_limit or 0, step.role or bracket.PROBE)
+    return Trial(load, step.total_iops, step.share_of_limit or 0, step.role or bracket.PROBE)
 
 
 def list_deciding_trials(steps: Sequence[CephResult]) -> list[Trial]:
